@@ -1,0 +1,67 @@
+"""How bad input is refused."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing wrong with a spec or a data file."""
+
+    file: str
+    line: int | None
+    place: str
+    cause: str
+    fix: str
+
+    def __str__(self) -> str:
+        where = self.file if self.line is None else f"{self.file}:{self.line}"
+        return ": ".join(filter(None, [where, self.place, self.cause])) + f"\n  Fix: {self.fix}"
+
+
+class Refused(Exception):
+    """The spec or its data cannot be used. `problems` lists everything that was found wrong."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = tuple(dict.fromkeys(problems))
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class Problems(list[Problem]):
+    """Gathers the refusals of independent steps, so that one run reports them all."""
+
+    @contextmanager
+    def gather(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refusal:
+            self.extend(refusal.problems)
+
+    def refuse_if_any(self) -> None:
+        if self:
+            raise Refused(*self)
+
+
+def count(number: int, noun: str) -> str:
+    """
+    >>> count(1, "row"), count(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggest(word: str, options: Iterable[str]) -> str:
+    """The fix for a name that is not among the options.
+
+    >>> suggest("scor", ["id", "score"])
+    'did you mean "score"?'
+    """
+    known = list(options)
+    if closest := get_close_matches(word, known, n=1):
+        return f'did you mean "{closest[0]}"?'
+    return "use one of: " + ", ".join(known[:25]) + (", ..." if len(known) > 25 else "")

@@ -1,0 +1,1 @@
+"""YAML to a frozen, validated spec that remembers its line numbers."""

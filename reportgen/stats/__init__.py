@@ -1,0 +1,1 @@
+"""Pure kernels: arrays in, numbers out."""

@@ -1,0 +1,145 @@
+"""95% intervals and tests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import hypot, sqrt
+
+import numpy as np
+from scipy.special import bdtr, expit, logit, ndtr, ndtri
+
+from reportgen.stats.arrays import Floats, Ints, sum_by
+
+Z = float(ndtri(0.975))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A number with its uncertainty. An undefined one has no value, and its reason in `note`."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    se: float | None = None
+    p: float | None = None
+    note: str = ""
+
+    def noting(self, note: str) -> "Estimate":
+        return replace(self, note="; ".join(filter(None, [self.note, note])))
+
+    def times(self, factor: float) -> "Estimate":
+        if self.value is None:
+            return self
+        if self.low is None or self.high is None or self.se is None:
+            return replace(self, value=self.value * factor)
+        low, high = sorted([self.low * factor, self.high * factor])
+        return replace(self, value=self.value * factor, low=low, high=high, se=self.se * abs(factor))
+
+
+def undefined(reason: str) -> Estimate:
+    return Estimate(None, note=reason)
+
+
+def by_unit(values: Floats, group: Ints | None) -> Floats:
+    """Row values summed over the independent units: groups if there are any, else the rows themselves."""
+    return values if group is None else sum_by(group, values)
+
+
+def standard_error(influence: Floats, group: Ints | None) -> float:
+    """From each row's first-order effect on an estimate."""
+    return sqrt(np.square(by_unit(influence, group)).sum())
+
+
+def wilson(rate: float, size: float) -> Estimate:
+    """Wilson's score interval.
+
+    >>> round(wilson(5 / 50, 50).low, 3)
+    0.043
+    """
+    spread = Z * Z / size
+    centre = (rate + spread / 2) / (1 + spread)
+    half = Z * sqrt(rate * (1 - rate) / size + spread / (4 * size)) / (1 + spread)
+    low, high = 0.0 if rate == 0 else centre - half, 1.0 if rate == 1 else centre + half
+    return Estimate(rate, low, high, sqrt(rate * (1 - rate) / size))
+
+
+def proportion(hit: Floats, weight: Floats, group: Ints | None) -> Estimate:
+    """A weighted share, with Wilson's interval at the effective sample size.
+
+    That size is the number of independent, equal rows that would give the same variance. With no weights
+    or groups it is the row count. It never exceeds the row count.
+    """
+    total = weight.sum()
+    rate = min(float((hit * weight).sum() / total), 1.0)
+    se = standard_error(weight * (hit - rate) / total, group)
+    if 0 < rate < 1 and se > 1e-12:
+        size = min(rate * (1 - rate) / se**2, np.count_nonzero(weight))
+    else:
+        size = total**2 / np.square(by_unit(weight, group)).sum()
+    return wilson(rate, float(size))
+
+
+def normal(value: float, se: float, floor: float = -np.inf) -> Estimate:
+    return Estimate(value, max(value - Z * se, floor), value + Z * se, se)
+
+
+def on_logit_scale(value: float, se: float, size: float) -> Estimate:
+    """For a value in [0, 1]. At either end the standard error vanishes, so Wilson's on `size` stands in."""
+    if not 1e-12 < value < 1 - 1e-12:
+        return replace(wilson(float(round(value)), size), se=se)
+    half = Z * se / (value * (1 - value))
+    return Estimate(value, float(expit(logit(value) - half)), float(expit(logit(value) + half)), se)
+
+
+def normal_difference(value: float, se: float) -> Estimate:
+    if se < 1e-12 and abs(value) > 1e-12:
+        return Estimate(value, note="no interval: the rows show no variation")
+    return replace(normal(value, se), p=1.0 if se < 1e-12 else float(2 * ndtr(-abs(value) / se)))
+
+
+def independent_difference(first: Estimate, second: Estimate) -> Estimate:
+    """first - second on separate rows, by Newcombe's (1998) combination of the two intervals."""
+
+    def arms(estimate: Estimate) -> tuple[float, float, float]:
+        assert estimate.value is not None
+        if estimate.low is None or estimate.high is None:
+            return estimate.value, 0.0, 0.0
+        return estimate.value, estimate.value - estimate.low, estimate.high - estimate.value
+
+    (a, a_down, a_up), (b, b_down, b_up) = arms(first), arms(second)
+    se = hypot(first.se or 0.0, second.se or 0.0)
+    return Estimate(a - b, a - b - hypot(a_down, b_up), a - b + hypot(a_up, b_down), se)
+
+
+def percentile(value: float, draws: Floats) -> Estimate:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return Estimate(value, min(float(low), value), max(float(high), value), float(draws.std()))
+
+
+def percentile_difference(value: float, draws: Floats) -> Estimate:
+    """A paired difference. `p` is twice the share of draws on the far side of zero."""
+    estimate = percentile(value, draws)
+    if value == 0 or not estimate.se:
+        return replace(estimate, p=1.0)
+    beyond = np.count_nonzero(draws * value <= 0)
+    # Past the last draw, only the normal tail can tell small from tiny.
+    tail = beyond / len(draws) if beyond else min(1 / len(draws), ndtr(-abs(value) / estimate.se))
+    return replace(estimate, p=min(1.0, 2 * float(tail)))
+
+
+def mcnemar(only_first: int, only_second: int) -> float:
+    """The exact two-sided p, from the rows that only one of two models gets right."""
+    if only_first == only_second:
+        return 1.0
+    return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """
+    >>> holm([0.04, 0.01, 0.03])
+    [0.06, 0.03, 0.06]
+    """
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(np.argsort(p_values, kind="stable")):
+        highest = max(highest, (len(p_values) - rank) * p_values[index])
+        adjusted[index] = min(1.0, highest)
+    return adjusted
