@@ -1,4 +1,4 @@
-"""How bad input is refused."""
+"""How bad input is refused, and how a failed output is reported."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,6 +30,10 @@ class Refused(Exception):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+
+class Broken(RuntimeError):
+    """An output could not be made, for a reason that the message tells the user how to mend."""
 
 
 class Problems(list[Problem]):

@@ -1,0 +1,1 @@
+"""The verdict and every computed sentence. Reads measured results, never rows."""

@@ -1,0 +1,1 @@
+"""Columns, estimators and baselines, all turned into scores on aligned rows."""

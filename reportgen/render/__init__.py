@@ -1,0 +1,1 @@
+"""HTML, PDF and exports. Reads results and nothing else."""

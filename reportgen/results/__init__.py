@@ -1,0 +1,1 @@
+"""The report as data: what `results.json` stores and the templates read."""

@@ -3,11 +3,13 @@
 Scalars stay text, so that the field's type decides the reading: `no`, `010` and `1.10` arrive as typed.
 """
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from clevercsv.encoding import get_encoding
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
@@ -36,15 +38,23 @@ class Origin:
 
 @dataclass
 class Document:
+    text: str
     content: Any
     origin: Origin
     problems: list[Problem]
 
 
+def from_mapping(content: Mapping[str, Any]) -> Document:
+    return Document(
+        json.dumps(dict(content), indent=2, default=str, ensure_ascii=False), dict(content), Origin(), []
+    )
+
+
 def read_document(path: Path) -> Document:
     yaml = YAML(typ="safe", pure=True)
     try:
-        root = yaml.compose(path.read_bytes())
+        text = path.read_text(encoding=get_encoding(path))
+        root = yaml.compose(text)
         walk = _Walk(str(path), yaml)
         content = None if root is None else walk.value(root, ())
     except OSError as error:
@@ -53,11 +63,13 @@ def read_document(path: Path) -> Document:
         mark = error.problem_mark or error.context_mark
         begun = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
         fix = "indent with spaces, close every bracket, and quote text that holds : # { or ["
-        raise Refused(Problem(str(path), mark.line + 1, "", f"not YAML: {error.problem}{begun}", fix)) from None
-    except (YAMLError, RecursionError) as error:
+        raise Refused(
+            Problem(str(path), mark.line + 1, "", f"not YAML: {error.problem}{begun}", fix)
+        ) from None
+    except (YAMLError, UnicodeError, RecursionError) as error:
         cause = f"not readable as YAML: {str(error).splitlines()[0]}"
         raise Refused(Problem(str(path), None, "", cause, "save the spec as UTF-8 text")) from None
-    return Document(content, Origin(str(path), path.parent, walk.lines), walk.problems)
+    return Document(text, content, Origin(str(path), path.parent, walk.lines), walk.problems)
 
 
 @dataclass

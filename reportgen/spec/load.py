@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from reportgen.errors import Problem, Refused, suggest
-from reportgen.spec.document import Document, KeyPath, Origin, read_document
+from reportgen.spec.document import KeyPath, Origin, from_mapping, read_document
 from reportgen.spec.rules import RULES, Supplied
 from reportgen.spec.schema import Keys, Spec
 
@@ -25,7 +25,7 @@ class LoadedSpec:
 
     spec: Spec
     origin: Origin
-    as_written: dict[str, Any]
+    text: str
     problems: tuple[Problem, ...]
     refused_keys: frozenset[KeyPath]
 
@@ -36,7 +36,7 @@ class LoadedSpec:
 
 def load_spec(source: SpecSource, supplied: Supplied) -> LoadedSpec:
     if isinstance(source, Mapping):
-        document, defaults = Document(dict(source), Origin(), []), {}
+        document, defaults = from_mapping(source), {}
     else:
         document, defaults = read_document(Path(source)), {"name": Path(source).stem}
     origin, problems = document.origin, document.problems
@@ -52,15 +52,17 @@ def load_spec(source: SpecSource, supplied: Supplied) -> LoadedSpec:
     if spec is None:
         raise Refused(*sorted(problems, key=lambda problem: problem.line or 0))
 
-    loaded = LoadedSpec(spec, origin, document.content, (), frozenset(refused))
+    loaded = LoadedSpec(spec, origin, document.text, (), frozenset(refused))
     for rule, keys in RULES:
         if all(loaded.intact(key) for key in keys):
             problems += [origin.problem(*fault) for fault in rule(spec, supplied) if loaded.intact(*fault[0])]
     problems.sort(key=lambda problem: problem.line or 0)
-    return LoadedSpec(spec, origin, document.content, tuple(problems), frozenset(refused))
+    return LoadedSpec(spec, origin, document.text, tuple(problems), frozenset(refused))
 
 
-def _validate(content: dict[str, Any], origin: Origin, problems: list[Problem]) -> tuple[Spec | None, set[KeyPath]]:
+def _validate(
+    content: dict[str, Any], origin: Origin, problems: list[Problem]
+) -> tuple[Spec | None, set[KeyPath]]:
     """Report the faulty keys, then drop them until what remains is a spec."""
     refused: set[KeyPath] = set()
     while True:

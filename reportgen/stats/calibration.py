@@ -57,7 +57,9 @@ def intercept_and_slope(probability: Floats, label: Bools, weight: Floats) -> li
         step = influence.sum(axis=1)
         coefficients += step
         if np.abs(step).max() < 1e-10:
-            return [Linearised(float(value), rows) for value, rows in zip(coefficients, influence, strict=True)]
+            return [
+                Linearised(float(value), rows) for value, rows in zip(coefficients, influence, strict=True)
+            ]
     return None
 
 

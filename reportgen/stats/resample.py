@@ -98,6 +98,9 @@ class Resampler:
         near = self.weight * margin.near
         positive, gain = np.average(self.label, weights=near), np.average(self.gain, weights=near)
         draws += np.outer([positive, 1 - positive, -positive, positive - 1, gain, 0], unspent)
+        # A draw cannot drop more rows of a class than it acted on: the rest come from the other class.
+        swap = np.minimum(draws[1], 0) - np.minimum(draws[0], 0)
+        draws += np.outer([1, -1, -1, 1, self.typical[0][0] - self.typical[1][0], 0], swap)
 
 
 def _contributions(label: Bools, acted: Floats, gain: Floats, idle_cost: Floats) -> list[Floats]:

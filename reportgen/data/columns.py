@@ -1,0 +1,62 @@
+"""The columns that a spec names, and whether each table has them."""
+
+from collections.abc import Iterator
+
+from reportgen.data.table import Table
+from reportgen.errors import Problem, suggest
+from reportgen.spec.document import KeyPath
+from reportgen.spec.load import LoadedSpec
+from reportgen.spec.schema import ColumnSplit, Spec
+
+Named = list[tuple[KeyPath, str]]
+
+
+def role_columns(spec: Spec) -> Named:
+    return [
+        ((key,), name) for key in ("target", "id", "weight", "group", "time") if (name := getattr(spec, key))
+    ]
+
+
+def amount_columns(spec: Spec) -> Named:
+    return [((key, outcome), amount.column) for key, outcome, amount in spec.amounts() if amount.column]
+
+
+def prediction_columns(spec: Spec) -> Named:
+    return [
+        (("models", name, "predictions"), m.predictions) for name, m in spec.models.items() if m.predictions
+    ]
+
+
+def split_columns(spec: Spec) -> Named:
+    splits = {name: dataset.split for name, dataset in spec.datasets.items()}
+    return [(("datasets", n, "split"), s.column) for n, s in splits.items() if isinstance(s, ColumnSplit)]
+
+
+def feature_columns(spec: Spec) -> Named:
+    return [(("features", key), name) for key, names in spec.features or () for name in names or ()]
+
+
+def expected_headers(spec: Spec) -> set[str]:
+    kinds = (role_columns, amount_columns, prediction_columns, split_columns, feature_columns)
+    return {name for kind in kinds for _, name in kind(spec)}
+
+
+def missing_columns(
+    loaded: LoadedSpec, tables: dict[str, Table], headline_source: str | None
+) -> Iterator[Problem]:
+    spec = loaded.spec
+
+    def missing(path: KeyPath, name: str, table: Table) -> Problem:
+        fix = suggest(name, filter(None, table.headers))
+        return loaded.origin.problem(path, f'column "{name}" is not in {table.source}', fix)
+
+    for source, table in tables.items():
+        needed = role_columns(spec) + amount_columns(spec)
+        needed += [(path, name) for path, name in split_columns(spec) if path[1] == source]
+        # Elsewhere, a model without predictions loses only what needs that set.
+        needed += prediction_columns(spec) if source == headline_source else []
+        yield from (missing(path, name, table) for path, name in needed if not table.has(name))
+    if tables.keys() == spec.datasets.keys():
+        for path, name in feature_columns(spec):
+            if tables and not any(table.has(name) for table in tables.values()):
+                yield missing(path, name, next(iter(tables.values())))

@@ -1,0 +1,80 @@
+"""Which rows are positive, however the labels are spelt."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.data.table import MISSING, Table, fold
+from reportgen.errors import Refused, count
+from reportgen.spec.load import LoadedSpec
+from reportgen.stats.arrays import Bools
+
+# With one of these pairs, a set that lacks a class is a quiet night and not a misspelt `positive`.
+OPPOSITE = {"1": "0", "0": "1", "yes": "no", "no": "yes"}
+
+
+def class_key(label: str) -> str:
+    """
+    >>> [class_key(label) for label in ["1.0", "TRUE", "False.", " Churn", "010"]]
+    ['1', '1', '0', 'churn', '010']
+    """
+    key = re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", fold(label))
+    return {"true": "1", "false": "0"}.get(key.removesuffix("."), key)
+
+
+def matching(table: Table, name: str, *keys: str | None) -> Bools:
+    text = table.text(name)
+    return text.isin([cell for cell in text.unique() if class_key(cell) in keys]).to_numpy()
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The two classes in the user's own spelling."""
+
+    positive: str
+    negative: str
+
+    def is_positive(self, table: Table, name: str) -> Bools:
+        return matching(table, name, class_key(self.positive))
+
+    def is_known(self, table: Table, name: str) -> Bools:
+        return matching(table, name, class_key(self.positive), class_key(self.negative))
+
+
+def find_classes(tables: Sequence[Table], loaded: LoadedSpec) -> Classes:
+    spec, origin = loaded.spec, loaded.origin
+    positive = None if spec.positive is None else class_key(spec.positive)
+    rows: Counter[str] = Counter()
+    spelling: dict[str, str] = {}
+    for table in tables:
+        for cell, number in table.text(spec.target).value_counts().items():
+            if (key := class_key(str(cell))) not in MISSING or key == positive:
+                rows[key] += number
+                spelling.setdefault(key, str(cell))
+    found = ", ".join(f"{spelling[key]} ({count(rows[key], 'row')})" for key in sorted(rows)[:10])
+
+    if not rows:
+        cause = f'column "{spec.target}" holds no labels'
+        raise Refused(origin.problem(("target",), cause, "name the column with the true outcomes"))
+    if len(rows) > 2:
+        rarest = min(rows, key=rows.__getitem__)
+        table = next(table for table in tables if np.any(matching(table, spec.target, rarest)))
+        cause = f"{len(rows):,} classes where a binary task has two: {found}; this row holds {{cell}}"
+        fix = "recode the labels to two classes, and remove any row of totals or notes"
+        raise table.refusal(spec.target, matching(table, spec.target, rarest), cause, fix)
+    if positive is None:
+        if not set(rows) <= {"0", "1"}:
+            cause = "labels are " + " and ".join(f'"{spelling[key]}"' for key in sorted(rows))
+            raise Refused(origin.problem(("target",), cause, 'set "positive" to one of them'))
+        positive = "1"
+    if positive not in rows and set(rows) != {OPPOSITE.get(positive)}:
+        cause = f'positive class "{spec.positive}" is not in column "{spec.target}"; found {found}'
+        raise Refused(origin.problem(("positive",), cause, 'set "positive" to one of those'))
+    named = spelling.get(positive, spec.positive or positive)
+    negative = next(
+        (spelling[key] for key in rows if key != positive), OPPOSITE.get(positive, f"not {named}")
+    )
+    return Classes(named, negative)

@@ -1,0 +1,91 @@
+"""Which sets a spec's datasets give, and which rows go to each."""
+
+import numpy as np
+
+from reportgen.data.cases import read_groups
+from reportgen.data.labels import Classes, class_key, matching
+from reportgen.data.table import Table
+from reportgen.data.times import read_times
+from reportgen.errors import Problems, Refused, count, suggest
+from reportgen.spec.load import LoadedSpec
+from reportgen.spec.schema import ROLES, TRAINING_ROLES, ColumnSplit, Spec
+from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.dealing import deal_in_order, deal_stratified
+
+
+def set_sources(loaded: LoadedSpec, tables: dict[str, Table]) -> dict[str, str]:
+    """Each set's name, with the dataset that it comes from, in the order train, train_dev, dev, test, others."""
+    sources: dict[str, str] = {}
+    problems = Problems()
+    for source, dataset in loaded.spec.datasets.items():
+        if isinstance(dataset.split, ColumnSplit):
+            names = list(_by_column(tables[source], dataset.split))
+        else:
+            names = list(dataset.split.shares) if dataset.split else [source]
+        for name in names:
+            if sources.setdefault(name, source) != source:
+                cause = f'set "{name}" comes from both "{sources[name]}" and "{source}"'
+                problems.append(loaded.origin.problem(("datasets", source), cause, "rename one of them"))
+    problems.refuse_if_any()
+    return {name: sources[name] for name in [*ROLES, *sources] if name in sources}
+
+
+def choose_headline(loaded: LoadedSpec, sets: list[str]) -> str:
+    named, origin = loaded.spec.headline, loaded.origin
+    held_out = [name for name in sets if name not in TRAINING_ROLES]
+    evaluation = [name for name in held_out if name != "dev"] or held_out
+    if not held_out:
+        fix = "add a `test` set, or split the file: `split: {train: 0.6, dev: 0.2, test: 0.2}`"
+        raise Refused(origin.problem(("datasets",), "there are only training rows", fix))
+    if named is None and len(evaluation) > 1:
+        cause = f"there are several evaluation sets ({', '.join(evaluation)})"
+        raise Refused(origin.problem(("datasets",), cause, "name the one for page one in `headline`"))
+    if named is not None and named not in held_out:
+        raise Refused(
+            origin.problem(("headline",), f'"{named}" is not a held-out set', suggest(named, held_out))
+        )
+    return named or evaluation[0]
+
+
+def split_rows(spec: Spec, source: str, table: Table, classes: Classes) -> dict[str, Bools]:
+    split = spec.datasets[source].split
+    if split is None:
+        return {source: np.full(len(table), True)}
+    if isinstance(split, ColumnSplit):
+        return _by_column(table, split)
+    # Roles first, so that a split in time always trains on the past.
+    shares = {name: split.shares[name] for name in [*ROLES, *split.shares] if name in split.shares}
+    group = read_groups(table, spec)
+    if spec.time is not None:
+        part = deal_in_order(_in_time_order(table, spec, spec.time, group), list(shares.values()))
+    else:
+        unit = np.arange(len(table)) if group is None else group
+        shuffled = np.random.default_rng(spec.seed).permutation(int(unit.max()) + 1)[unit]
+        part = deal_stratified(shuffled, classes.is_positive(table, spec.target), list(shares.values()))
+    return {name: part == number for number, name in enumerate(shares)}
+
+
+def _in_time_order(table: Table, spec: Spec, time: str, group: Ints | None) -> Ints:
+    times = read_times(table, time, by_day=spec.per_day)
+    if group is None:
+        return times
+    first_seen = np.full(group.max() + 1, times.max())
+    np.minimum.at(first_seen, group, times)
+    return first_seen[group]
+
+
+def _by_column(table: Table, split: ColumnSplit) -> dict[str, Bools]:
+    named = {name: {class_key(value) for value in values} for name, values in split.values.items()}
+    taken = {key for keys in named.values() for key in keys}
+    values = {role: {role} - taken for role in ROLES} | named
+    rows = {name: matching(table, split.column, *keys) for name, keys in values.items()}
+    sets_of_row = np.sum(list(rows.values()), axis=0)
+    if (stray := sets_of_row == 0).any():
+        cause = f"{{cell}} maps to no set ({count(int(stray.sum()), 'row')} in all)"
+        fix = f"map it in the spec, as in `split: {{column: {split.column}, dev: val}}`"
+        raise table.refusal(split.column, stray, cause, fix)
+    if (twice := sets_of_row > 1).any():
+        raise table.refusal(
+            split.column, twice, "{cell} maps to two sets", "list it under one set in `split`"
+        )
+    return {name: mask for name, mask in rows.items() if name in named or mask.any()}

@@ -1,0 +1,212 @@
+"""The computed sentences that open each section."""
+
+from collections.abc import Callable
+
+from reportgen.judge import advice
+from reportgen.judge.brief import Brief, Sentences, in_words, listed
+from reportgen.judge.summary import budget_binds
+from reportgen.judge.verdict import excludes_zero, standings
+from reportgen.results.catalogue import TIE_SPLIT
+from reportgen.results.figures import percent, plain
+
+UNEVEN = 0.25
+
+
+def _baselines(brief: Brief) -> Sentences:
+    evidence, model, metric = brief.evidence, brief.subject, brief.setting.decide_by
+    baselines = [
+        name for name in evidence.contenders if evidence.model(name).role == "baseline" and name != model
+    ]
+    rivals = [
+        name for name in evidence.contenders if name != model and brief.get(metric, name).value is not None
+    ]
+    standing = {
+        name: each for name, each in standings(evidence, metric, model, rivals).items() if name in baselines
+    }
+    if not standing:
+        yield f"No baseline has a {in_words(metric)} to compare with."
+    elif worse := [name for name, each in standing.items() if each == "worse"]:
+        yield f"No: {model} is clearly worse than {listed(worse)} in {_currency_of(brief)}."
+    elif close := [name for name, each in standing.items() if each != "better"]:
+        yield f"Not clearly: in {_currency_of(brief)}, {model} cannot be told apart from {listed(close)}."
+    else:
+        yield f"Yes: in {_currency_of(brief)}, {model} clearly beats {listed(list(standing))}."
+    yield from _accuracy_trap(brief)
+
+
+def _currency_of(brief: Brief) -> str:
+    metric = brief.setting.decide_by
+    if metric not in ("gain", "gain_within_budget"):
+        return in_words(metric)
+    return "money" if brief.setting.has_money else "errors avoided"
+
+
+def _accuracy_trap(brief: Brief) -> Sentences:
+    evidence, prevalence = brief.evidence, brief.evidence.number("prevalence")
+    constant = "all_negative" if prevalence <= 0.5 else "all_positive"
+    unproven = [name for name in evidence.rankers if (brief.get("accuracy", name, constant).low or 0) <= 0]
+    if not unproven and min(prevalence, 1 - prevalence) >= UNEVEN:
+        return
+    yield (
+        f"Beware the accuracy trap: {percent(prevalence)} of the {brief.setting.cases} are positive, so "
+        f"{constant} is {percent(evidence.number('accuracy', constant))} accurate without looking at them."
+    )
+    if unproven:
+        yield f"The accuracy of {listed(unproven)} is not clearly above that."
+
+
+def _comparison(brief: Brief) -> Sentences:
+    verdict = brief.verdict
+    phrases = {
+        "better": "clearly better than",
+        "worse": "clearly worse than",
+        "too_close_to_call": "too close to call against",
+    }
+    deciding = [each for each in verdict.comparisons if each.metric == brief.setting.decide_by]
+    clauses = [
+        f"{phrase} {listed(names)}"
+        for standing, phrase in phrases.items()
+        if (names := [each.versus for each in deciding if each.standing == standing])
+    ]
+    yield f"In {_currency_of(brief)}, {verdict.model} is {'; '.join(clauses) or 'the only one with a value'}."
+
+
+def _ranking(brief: Brief) -> Sentences:
+    best = brief.best("roc_auc")
+    others = [name for name in brief.evidence.rankers if name != best]
+    yield f"{best} {'ranks best, with' if others else 'has'} an AUC of {brief.full('roc_auc', best)}."
+    standing = standings(brief.evidence, "roc_auc", best, others)
+    if close := [name for name in others if standing[name] != "better"]:
+        yield f"Its lead over {listed(close)} is too close to call."
+    lift = plain(brief.evidence.number("lift_at_10", best), 2)
+    yield f"Its top 10% holds {lift} times as many positives as a random 10%."
+
+
+def _worth(brief: Brief) -> Sentences:
+    evidence, setting, model = brief.evidence, brief.setting, brief.subject
+    who = f"Budget aside, {model}" if setting.budget else model
+    if setting.has_money:
+        yield (
+            f"{who} gains {brief.full('gain', model)} over doing nothing, across "
+            f"{plain(evidence.number('population'))} {setting.cases}: {brief.value('gain_per_case', model)} each."
+        )
+    else:
+        yield f"The spec has no costs, so every error counts 1. {who} errs on {brief.full('error_rate', model)}."
+    bayes = brief.get("bayes_threshold").value
+    if bayes is not None and setting.has_money:
+        yield (
+            f"A miss costs {plain(evidence.number('miss_to_false_alarm'))} times as much as a false alarm, so "
+            f"acting pays from a probability of {plain(bayes)}, the Bayes threshold."
+        )
+    if evidence.model(model).threshold_rule == "cross_fitted":
+        yield (
+            "With no separate dev set its threshold is cross-fitted: the one shown comes from all rows, "
+            "and the counts and money from held-out folds."
+        )
+    with_loss = [name for name in evidence.rankers if brief.get("log_loss", name).value is not None]
+    if with_loss[1:]:
+        by_loss, by_cost = brief.best("log_loss", with_loss), brief.best("average_cost", with_loss)
+        if by_loss != by_cost:
+            yield f"The two risks rank the models differently: {by_loss} has the lowest log loss, {by_cost} the lowest cost."
+
+
+def _budget(brief: Brief) -> Sentences:
+    evidence, model = brief.evidence, brief.subject
+    within, without = brief.best("gain_within_budget"), brief.best("gain")
+    gain_within, gain_without = (
+        brief.amount(brief.get("gain_within_budget", within)),
+        brief.amount(brief.get("gain", without)),
+    )
+    yield (
+        f"The budget covers {plain(evidence.number('budget_actions'))} {brief.setting.cases}, "
+        f"{percent(evidence.number('budget_share'))} of all. Within it {within} gains most, {gain_within}."
+    )
+    if any(budget_binds(brief, name) for name in evidence.rankers):
+        share = percent(evidence.number("share", without))
+        who = "it would gain" if without == within else f"{without} would lead instead, and gain"
+        yield f"With no budget {who} {gain_without}, acting on {share}."
+    else:
+        yield "The budget does not bind: every model reaches its threshold first."
+    yield f"A perfect model would gain {brief.amount(brief.get('perfect_gain_within_budget'))} within the budget."
+    leads = [lead for lead in evidence.leads if lead.kind == "budget"]
+    if changes := [f"to {lead.model} at {brief.budget_level(lead.start)}" for lead in leads[1:]]:
+        yield f"As the budget grows, the lead passes from {leads[0].model} {', then '.join(changes)}."
+    if TIE_SPLIT in brief.get("threshold_within_budget", model).note:
+        text = (
+            f"For {model} {TIE_SPLIT} at the budget's edge, so its figures are the average over random picks."
+        )
+        plain_threshold = brief.get("best_unsplit_threshold_within_budget", model)
+        if plain_threshold.value is not None:
+            profit = brief.value("best_unsplit_profit_within_budget", model)
+            text += f" In hindsight the best plain threshold within the budget is {plain_threshold.printed}, for a profit of {profit}."
+        yield text
+
+
+def _costs(brief: Brief) -> Sentences:
+    evidence, budget = brief.evidence, brief.setting.budget
+    stated = evidence.number("miss_to_false_alarm")
+    leads = [lead for lead in evidence.leads if lead.kind == ("costs_within_budget" if budget else "costs")]
+    index = next(i for i, lead in enumerate(leads) if lead.end is None or stated <= lead.end)
+    lead = leads[index]
+    span = (
+        f"for ratios {'of ' if lead.start and lead.end else ''}{brief.figures.span(lead)}"
+        if leads[1:]
+        else "at any ratio"
+    )
+    yield (
+        f"{lead.model} is cheapest {span} of a miss to a false alarm{', within the budget' if budget else ''}; "
+        f"the audit uses {plain(stated)}."
+    )
+    if index:
+        yield f"Just below that range {leads[index - 1].model} takes over."
+    if lead.end is not None:
+        yield f"Just above it {leads[index + 1].model} takes over."
+    if lead.model != brief.verdict.model:
+        yield f"This is in hindsight, which the verdict for {brief.verdict.model} does not use."
+
+
+def _calibration(brief: Brief) -> Sentences:
+    candidates = [brief.subject, *brief.verdict.leaderboard]
+    model = next(name for name in candidates if brief.get("calibration_bias", name).value is not None)
+    slope, bias = brief.get("calibration_slope", model), brief.get("calibration_bias", model)
+    faults = []
+    if excludes_zero(bias):
+        faults.append(
+            f"too {'high' if (bias.value or 0) > 0 else 'low'} by {brief.figures.size(bias)} on average"
+        )
+    if slope.low is not None and slope.high is not None and not slope.low <= 1 <= slope.high:
+        faults.append(
+            f"too {'extreme' if slope.high < 1 else 'timid'} (slope {brief.figures.value(slope)}, where 1 is right)"
+        )
+    if faults:
+        yield f"Not as they stand: the probabilities of {model} are {listed(faults)}."
+    elif slope.value is None:
+        yield f"These rows cannot tell for {model}: {slope.note}."
+    else:
+        yield f"No clear fault in level or slope shows for {model}: its slope is {brief.figures.full(slope)}, where 1 is right."
+    cost = brief.get("miscalibration_cost", model)
+    if cost.value is not None:
+        lost = brief.figures.value(cost) + ("" if brief.setting.has_money else " errors")
+        aside = ", budget aside" if brief.setting.budget else ""
+        yield f"Taking them at face value, at the Bayes threshold, costs at most {lost} against the best threshold in hindsight{aside}."
+
+
+ANSWERS: dict[str, Callable[[Brief], Sentences]] = {
+    "baselines": _baselines,
+    "comparison": _comparison,
+    "ranking": _ranking,
+    "worth": _worth,
+    "budget": _budget,
+    "costs": _costs,
+    "calibration": _calibration,
+    "breakdown": advice.answer,
+}
+
+
+def answers(brief: Brief) -> dict[str, tuple[str, ...]]:
+    """A section appears in the report when it has an answer."""
+    if not brief.evidence.rankers:
+        return {}
+    return {
+        section: tuple(answer(brief)) for section, answer in ANSWERS.items() if not brief.skipped(section)
+    }

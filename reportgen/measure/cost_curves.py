@@ -1,0 +1,63 @@
+"""What if the costs are wrong? The cheapest model at every ratio of a miss to a false alarm."""
+
+from typing import Literal
+
+import numpy as np
+
+from reportgen.measure.study import Measured, Sample, Study, curve, point
+from reportgen.results.records import Lead, Skipped
+from reportgen.stats.arrays import Floats
+from reportgen.stats.hull import cost_curve, upper_hull
+
+
+def measure(study: Study) -> Measured:
+    sample = study.headline
+    cases = sample.cases
+    # Rates weighted by each row's regret, which are the plain rates when costs are fixed.
+    misses = cases.weight * cases.label * cases.miss_regret
+    false_alarms = cases.weight * ~cases.label * cases.false_alarm_regret
+    if cases.bayes_threshold is None or min(misses.sum(), false_alarms.sum()) <= 0:
+        reason = "Cost curves need both classes, and both kinds of mistake to cost something."
+        yield Skipped(section="costs", reason=reason)
+        return
+    stated = float(misses.sum() / (misses.sum() + false_alarms.sum()))
+    rates = np.array([false_alarms / false_alarms.sum(), misses / misses.sum()])
+
+    hulls = _hulls(sample, rates, None)
+    for model in study.rankers:
+        yield curve("cost_curve", model, *cost_curve(*hulls[model]))
+    yield point("cost_curve_stated", "", stated, 0)
+    # Turns the odds of the probability cost into the regret of a miss, counted in false alarms.
+    ratio_at_even_odds = cases.regrets[1] / cases.regrets[0] * (1 - stated) / stated
+    yield from _leads("costs", hulls, ratio_at_even_odds)
+    if study.budget is not None:
+        yield from _leads(
+            "costs_within_budget", _hulls(sample, rates, study.budget.limit), ratio_at_even_odds
+        )
+
+
+def _hulls(sample: Sample, rates: Floats, limit: float | None) -> dict[str, Floats]:
+    """The false and true positive rates of each model's useful thresholds."""
+    hulls = {"all_negative": np.zeros((2, 1))}
+    for model in ["all_positive", *sample.study.rankers]:
+        scores = sample.scores[model]
+        affordable = 1.0 if limit is None else sample.queue(scores).acted(limit)
+        points = np.array([scores.ranking.cumulative(rate * affordable) for rate in rates])
+        hulls[model] = points[:, upper_hull(*points)]
+    return hulls
+
+
+def _leads(
+    kind: Literal["costs", "costs_within_budget"], hulls: dict[str, Floats], ratio_at_even_odds: float
+) -> Measured:
+    owners = [model for model, points in hulls.items() for _ in points.T]
+    # Rounded, so that a point which a model shares with a baseline goes to the baseline, listed first.
+    fpr, tpr = np.hstack(list(hulls.values())).round(12)
+    best = upper_hull(fpr, tpr)
+    ratios = ratio_at_even_odds * np.diff(fpr[best]) / np.diff(tpr[best])
+    start = 0.0
+    for index, following, ratio in zip(best, best[1:], ratios, strict=False):
+        if owners[index] != owners[following]:
+            yield Lead(kind=kind, model=owners[index], start=start, end=float(ratio))
+            start = float(ratio)
+    yield Lead(kind=kind, model=owners[best[-1]], start=start, end=None)

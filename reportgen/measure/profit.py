@@ -1,0 +1,126 @@
+"""Profit curves, and what the budget does to them."""
+
+import numpy as np
+
+from reportgen.measure.study import Measured, Sample, Study, curve, point
+from reportgen.measure.thresholds import HINDSIGHT
+from reportgen.results.catalogue import TIE_SPLIT
+from reportgen.results.records import BudgetInfo, Lead, Skipped
+from reportgen.stats.arrays import Floats
+from reportgen.stats.intervals import Estimate, undefined
+from reportgen.stats.ranking import best_cut
+
+BUDGET_STEPS = 200
+# A lead that never reaches this share of the highest gain is noise where two curves run together.
+NOTABLE_LEAD = 0.02
+
+
+def measure(study: Study) -> Measured:
+    yield from _profit_curves(study.headline)
+    if study.budget is None:
+        yield Skipped(section="budget", reason="The spec has no `budget`. Add one to see who wins within it.")
+        return
+    for sample in study.samples.values():
+        for model in sample.scores:
+            yield from _cut(sample, model, study.budget)
+            yield from _hindsight(sample, model, study.budget)
+    yield from _other_budgets(study.headline, study.budget)
+
+
+def _limits(sample: Sample, budget: BudgetInfo) -> Floats:
+    """Budgets from none to one that covers every row, the actual one among them."""
+    cases = sample.cases
+    in_actions = budget.unit == "actions" and cases.period is not None
+    largest = np.bincount(cases.period, cases.weight).max() if in_actions and cases.period is not None else 1
+    finer = np.linspace(0, min(largest, 3 * budget.limit), BUDGET_STEPS // 4 + 1)
+    return np.unique([*np.linspace(0, largest, BUDGET_STEPS * 4 // 5 + 1), *finer, budget.limit])
+
+
+def _profit_curves(sample: Sample) -> Measured:
+    """Gain against how far down the ranking one acts, with the point at which each policy stops."""
+    study, cases, budget = sample.study, sample.cases, sample.study.budget
+    for model in [*study.rankers, "all_positive"]:
+        scores = sample.scores[model]
+        if budget is not None and budget.per_day:
+            limits = _limits(sample, budget)
+            yield curve("profit", model, limits, sample.queue(scores).sweep(sample.gains, limits))
+            continue
+        share = scores.ranking.cumulative(cases.weight) / cases.total
+        used = scores.ranking.cut(study.policies[model].threshold)
+        at_budget = int(np.searchsorted(share, budget.limit)) if budget else 0
+        yield curve(
+            "profit", model, share, scores.ranking.cumulative(sample.gains), [used, at_budget - 1, at_budget]
+        )
+        if model in study.rankers:
+            eligible = sample.eligible[model]
+            acted = sample.queue(scores, eligible).acted(budget.limit) if budget else eligible * 1.0
+            yield point("profit_point", model, cases.mean(acted), float((acted * sample.gains).sum()))
+
+
+def _cut(sample: Sample, model: str, budget: BudgetInfo) -> Measured:
+    """Where the policy stops, and what it would add if the budget stopped it later."""
+    scores, eligible = sample.scores[model], sample.eligible[model]
+    queue = sample.queue(scores, eligible)
+    acted = queue.acted(budget.limit)
+    extra = (queue.acted(2 * budget.limit) - acted) * sample.gains
+    yield sample.row("extra_gain_at_double_budget", float(extra.sum()), model)
+
+    metric = "threshold_within_budget"
+    partial = queue.step_of[(acted > 0) & (acted < 1)]
+    note = TIE_SPLIT if len(partial) > len(np.unique(partial)) else ""
+    if np.array_equal(acted, eligible):
+        yield sample.threshold_row(metric, model, sample.study.policies[model].threshold)
+    elif not acted.any():
+        yield sample.threshold_row(metric, model, np.inf)
+    elif model not in sample.study.rankers:
+        yield sample.row(metric, undefined("rows are taken at random"), model)
+    elif budget.per_day:
+        yield sample.row(metric, undefined("the cut differs from day to day").noting(note), model)
+    else:
+        yield sample.threshold_row(metric, model, float(scores.values[acted > 0].min()), note)
+
+
+def _hindsight(sample: Sample, model: str, budget: BudgetInfo) -> Measured:
+    scores = sample.scores[model]
+    affordable = sample.queue(scores).acted(budget.limit)
+    gain = scores.ranking.cumulative(sample.gains * affordable)
+
+    def row(metric: str, value: float) -> Measured:
+        yield sample.row(f"{metric}_within_budget", Estimate(float(value), note=HINDSIGHT), model)
+
+    yield from row("best_gain", gain.max())
+    yield from row("best_profit", gain.max() + sample.idle_profit)
+    split = (affordable > 0) & (affordable < 1)
+    if split.sum() > 1 and model in sample.study.rankers and not budget.per_day:
+        best = best_cut(gain[: scores.ranking.level_of[split][0] + 1])
+        yield from row("best_unsplit_profit", gain[best] + sample.idle_profit)
+        threshold = scores.ranking.threshold(best)
+        yield sample.threshold_row("best_unsplit_threshold_within_budget", model, threshold, HINDSIGHT)
+
+
+def _other_budgets(sample: Sample, budget: BudgetInfo) -> Measured:
+    limits, gains = _limits(sample, budget), {}
+    for model in ["all_negative", "all_positive", *sample.study.rankers]:
+        gains[model] = sample.queue(sample.scores[model], sample.eligible[model]).sweep(sample.gains, limits)
+        if model != "all_negative":
+            yield curve("budget", model, limits, gains[model])
+    yield from _leads(limits, gains, int(np.searchsorted(limits, budget.limit)))
+
+
+def _leads(limits: Floats, gains: dict[str, Floats], actual: int) -> Measured:
+    names, table = list(gains), np.array(list(gains.values()))
+    notable = NOTABLE_LEAD * np.abs(table.max(axis=0)).max()
+    leaders = np.array([best_cut(column) for column in table.T])
+    # At a budget of zero every model ties.
+    leaders[0] = leaders[1]
+    runs = np.split(np.arange(len(limits)), np.flatnonzero(np.diff(leaders)) + 1)
+    ordered = np.sort(table, axis=0)
+    margin = ordered[-1] - ordered[-2]
+    # The run that holds the actual budget always stands, so that this agrees with the leaderboard.
+    kept = [run for run in runs if margin[run].max() > notable or actual in run]
+    starts = [
+        run[0] for run, before in zip(kept[1:], kept, strict=False) if leaders[run[0]] != leaders[before[0]]
+    ]
+    edges = [0.0, *(float(limits[start]) for start in starts)]
+    for start, begins, ends in zip([kept[0][0], *starts], edges, [*edges[1:], None], strict=True):
+        yield Lead(kind="budget", model=names[leaders[start]], start=begins, end=ends)

@@ -1,0 +1,65 @@
+"""Cost against threshold: at the Bayes threshold, at the one tuned on dev, and at the best in hindsight."""
+
+import numpy as np
+
+from reportgen.measure.study import Measured, Sample, Study, curve, point
+from reportgen.results.records import Skipped
+from reportgen.stats.arrays import Floats
+from reportgen.stats.intervals import Estimate
+from reportgen.stats.ranking import best_cut
+
+HINDSIGHT = "optimistic: chosen on these rows"
+
+
+def measure(study: Study) -> Measured:
+    for sample in study.samples.values():
+        for model in sample.scores:
+            yield from _of_model(sample, model)
+
+
+def _of_model(sample: Sample, model: str) -> Measured:
+    study, cases, scores = sample.study, sample.cases, sample.scores[model]
+    ranking, predictor = scores.ranking, study.lineup.predictors[model]
+    gain = ranking.cumulative(sample.gains)
+    cost = -(gain + sample.idle_profit) / sample.population
+    best = best_cut(gain)
+    hindsight = {
+        "min_average_cost": cost[best],
+        "best_profit": gain[best] + sample.idle_profit,
+        "best_gain": gain[best],
+        "best_share": ranking.cumulative(cases.weight)[best] / cases.total,
+    }
+    for metric, value in hindsight.items():
+        yield sample.row(metric, Estimate(float(value), note=HINDSIGHT), model)
+    if model not in study.rankers:
+        return
+    yield sample.threshold_row("best_threshold", model, ranking.threshold(best), HINDSIGHT)
+
+    bayes = predictor.bayes_threshold(study.costs)
+    for rule, threshold in (("bayes", bayes), ("tuned", study.tuned_on_dev(model))):
+        if threshold is not None:
+            yield sample.threshold_row(f"threshold_{rule}", model, threshold)
+            yield sample.row(f"average_cost_{rule}", float(cost[ranking.cut(threshold)]), model)
+    if bayes is not None:
+        lost = max(0.0, float(gain[best] - gain[ranking.cut(bayes)]))
+        yield sample.row("miscalibration_cost", Estimate(lost, note=f"at most; {HINDSIGHT}"), model)
+    if sample is study.headline:
+        yield from _cost_against_threshold(sample, model, cost, best)
+
+
+def _cost_against_threshold(sample: Sample, model: str, cost: Floats, best: int) -> Measured:
+    study, ranking = sample.study, sample.scores[model].ranking
+    predictor = study.lineup.predictors[model]
+    if predictor.kind == "label":
+        yield Skipped(
+            section="thresholds", model=model, reason="It gives decisions, not scores. Supply scores."
+        )
+        return
+    # Probabilities share one axis; any other score has a scale of its own.
+    shared_axis = predictor.kind == "probability" and not predictor.ranks_by_gain and predictor.sign == 1
+    kind = "cost_by_probability" if shared_axis else "cost_by_score"
+    threshold = study.policies[model].threshold
+    used = ranking.cut(threshold)
+    yield curve(kind, model, predictor.sign * ranking.levels, cost[1:], keep=[best - 1, used - 1])
+    if np.isfinite(threshold):
+        yield point(f"{kind}_point", model, predictor.sign * threshold, cost[used])

@@ -1,0 +1,73 @@
+"""Every chart, by the name that templates use, as inline SVG."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from zlib import crc32
+
+import altair as alt
+import vl_convert
+from markupsafe import Markup, escape
+
+from reportgen.render import fonts
+from reportgen.render.charts import bars, calibration, money, ranking
+from reportgen.render.charts.plot import GRID, MUTED
+from reportgen.results.records import Results
+
+# Each with the words that stand in for it.
+CHARTS: dict[str, tuple[Callable[..., alt.LayerChart], str]] = {
+    "profit": (money.profit, "Profit curves"),
+    "leads": (bars.leads, "Paired differences with their 95% intervals"),
+    "roc": (ranking.roc, "ROC curves with their convex hull"),
+    "precision_recall": (ranking.precision_recall, "Precision against recall"),
+    "gain": (ranking.gain, "Cumulative gain curves"),
+    "lift": (ranking.lift, "Lift curves"),
+    "cost_by_probability": (money.cost_by_probability, "Cost against threshold"),
+    "cost_by_score": (money.cost_by_score, "Cost against threshold"),
+    "budget": (money.budget, "Gain against the size of the budget"),
+    "cost_curves": (money.cost_curves, "Cost curves"),
+    "reliability": (calibration.reliability, "Reliability curves"),
+    "net_benefit": (calibration.net_benefit, "Decision curves"),
+    "scores_by_class": (calibration.scores_by_class, "Probabilities by true class"),
+    "breakdown": (bars.breakdown, "The parts of each model's error"),
+}
+
+AXIS = {
+    "domain": False,
+    "ticks": False,
+    "gridColor": GRID,
+    "labelColor": MUTED,
+    "labelFontSize": 11,
+    "labelPadding": 5,
+    "titleColor": MUTED,
+    "titleFontSize": 11.5,
+    "titleFontWeight": 400,
+    "titlePadding": 6,
+}
+PRESENTATION = {
+    "autosize": {"type": "fit", "contains": "padding"},
+    "padding": 3,
+    "background": "transparent",
+    "config": {"font": fonts.FAMILY, "axis": AXIS, "view": {"stroke": None}, "aria": False},
+}
+
+
+@cache
+def _register_font() -> None:
+    vl_convert.register_font_directory(str(fonts.FOLDER))
+
+
+def draw(results: Results, name: str, *arguments: str) -> Markup:
+    build, description = CHARTS[name]
+    _register_font()
+    svg = vl_convert.vegalite_to_svg(
+        build(results, *arguments).to_dict() | PRESENTATION, allowed_base_urls=[]
+    )
+    # The renderer numbers its ids per process. Ours are the same each time, and unique within the page.
+    prefix = f"{name}-{crc32(' '.join(arguments).encode()):x}"
+    ids = {old: f"{prefix}-{number}" for number, old in enumerate(re.findall(r'<clipPath id="(\w+)"', svg))}
+    svg = re.sub(
+        r'(<clipPath id="|<\w[^<>]* clip-path="url\(#)(\w+)', lambda match: match[1] + ids[match[2]], svg
+    )
+    opening, _, content = svg.partition(">")
+    return Markup(f'{opening} role="img"><title>{escape(description)}</title>{content}')

@@ -1,0 +1,35 @@
+"""The one typeface. Charts are laid out and drawn in the same font, or their labels would collide."""
+
+from base64 import b64encode
+from functools import lru_cache
+from io import BytesIO
+from pathlib import Path
+
+import font_source_sans_pro
+from fontTools import subset
+from fontTools.ttLib import TTFont
+
+FAMILY = "Source Sans Pro"
+FOLDER = Path(font_source_sans_pro.font_directory)
+WEIGHTS = {400: "SourceSansPro-Regular.ttf", 600: "SourceSansPro-Semibold.ttf"}
+
+
+def font_faces(text: str) -> str:
+    """CSS that embeds the glyphs which `text` needs."""
+    # All of ASCII too, for the page numbers and bullets that the stylesheet generates.
+    return _font_faces(frozenset(map(ord, text + "•")).union(range(32, 127)))
+
+
+@lru_cache(maxsize=8)
+def _font_faces(characters: frozenset[int]) -> str:
+    faces = []
+    for weight, file in WEIGHTS.items():
+        with TTFont(FOLDER / file, recalcTimestamp=False) as font:
+            subsetter = subset.Subsetter(subset.Options(layout_features=["kern"], hinting=False))
+            subsetter.populate(unicodes=characters)
+            subsetter.subset(font)
+            font.flavor = "woff"
+            font.save(packed := BytesIO())
+        source = f"url(data:font/woff;base64,{b64encode(packed.getvalue()).decode()})"
+        faces.append(f'@font-face {{ font-family: "{FAMILY}"; font-weight: {weight}; src: {source}; }}')
+    return "\n".join(faces)

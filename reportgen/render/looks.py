@@ -1,0 +1,37 @@
+"""Each model's colour and dash, the same in every chart and table."""
+
+from typing import NamedTuple
+
+from reportgen.results.records import Setting
+
+
+class Look(NamedTuple):
+    colour: str
+    dash: tuple[int, ...]
+
+
+SOLID = (1, 0)
+# From Okabe and Ito's and Tol's colour-blind-safe sets. Seven colours and five dashes give 35 distinct pairs.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#332288", "#56B4E9")
+DASHES = (SOLID, (7, 2), (2, 2), (8, 2, 2, 2), (4, 4))
+BASELINES = {
+    "logistic_baseline": Look("#5B6470", (5, 3)),
+    "all_positive": Look("#8D96A1", (1, 3)),
+    "all_negative": Look("#8D96A1", SOLID),
+    "majority_baseline": Look("#8D96A1", (3, 5)),
+}
+PART_COLOURS = {
+    "unavoidable_error": "#CDD2D8",
+    "avoidable_bias": "#3B4A6B",
+    "bias": "#3B4A6B",
+    "variance": "#DDAA33",
+    "data_mismatch": "#BB5566",
+    "dev_overfit": "#88CCEE",
+}
+
+
+def looks(setting: Setting) -> dict[str, Look]:
+    names = [model.name for model in setting.models if model.role == "model"]
+    return {
+        name: Look(COLOURS[i % len(COLOURS)], DASHES[i % len(DASHES)]) for i, name in enumerate(names)
+    } | BASELINES

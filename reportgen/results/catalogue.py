@@ -1,0 +1,97 @@
+"""Every metric's label, unit and better direction."""
+
+from typing import Literal, NamedTuple
+
+Unit = Literal["count", "rate", "score", "money", "money_per_case", "threshold", "breakdown"]
+
+
+class Definition(NamedTuple):
+    label: str
+    unit: Unit
+    # 1 when higher is better, -1 when lower is, 0 when neither.
+    better: int = 0
+
+
+_AT_THRESHOLD = {
+    "profit": Definition("Profit", "money", 1),
+    "gain": Definition("Gain", "money", 1),
+    "gain_per_case": Definition("Gain per case", "money_per_case", 1),
+    "share": Definition("Share acted on", "rate"),
+    "threshold": Definition("Threshold", "threshold"),
+    "precision": Definition("Precision", "rate", 1),
+    "recall": Definition("Recall", "rate", 1),
+    "best_profit": Definition("Best profit in hindsight", "money", 1),
+    "best_gain": Definition("Best gain in hindsight", "money", 1),
+    "perfect_gain": Definition("Gain of a perfect model", "money"),
+}
+
+METRICS = {
+    "rows": Definition("Rows", "count"),
+    "positives": Definition("Positive rows", "count"),
+    "prevalence": Definition("Share of positives", "rate"),
+    "population": Definition("Population", "count"),
+    "days": Definition("Days", "count"),
+    "bayes_threshold": Definition("Bayes threshold", "score"),
+    "cost_tp": Definition("Net cost of a true positive", "money_per_case"),
+    "cost_fp": Definition("Net cost of a false positive", "money_per_case"),
+    "cost_fn": Definition("Net cost of a false negative", "money_per_case"),
+    "cost_tn": Definition("Net cost of a true negative", "money_per_case"),
+    "miss_to_false_alarm": Definition("Regret of a miss over that of a false alarm", "score"),
+    "iso_cost_slope": Definition("Slope of equal cost in ROC space", "score"),
+    "budget_actions": Definition("Actions in the budget", "count"),
+    "budget_share": Definition("Share that the budget covers", "rate"),
+    "roc_auc": Definition("AUC", "score", 1),
+    "average_precision": Definition("Average precision", "score", 1),
+    "brier": Definition("Brier score", "score", -1),
+    "log_loss": Definition("Log loss", "score", -1),
+    "lift_at_10": Definition("Lift in the top 10%", "score", 1),
+    "tp": Definition("True positives", "count", 1),
+    "fp": Definition("False positives", "count", -1),
+    "fn": Definition("False negatives", "count", -1),
+    "tn": Definition("True negatives", "count", 1),
+    "accuracy": Definition("Accuracy", "rate", 1),
+    "error_rate": Definition("Error rate", "rate", -1),
+    "specificity": Definition("Specificity", "rate", 1),
+    "f1": Definition("F1", "score", 1),
+    "mcc": Definition("MCC", "score", 1),
+    "average_cost": Definition("Cost per case", "money_per_case", -1),
+    **_AT_THRESHOLD,
+    **{
+        f"{name}_within_budget": definition._replace(label=f"{definition.label} within the budget")
+        for name, definition in _AT_THRESHOLD.items()
+    },
+    "profit_at_budget": Definition("Profit if all the budget is spent", "money", 1),
+    "extra_gain_at_double_budget": Definition("Extra gain from twice the budget", "money"),
+    "best_unsplit_profit_within_budget": Definition(
+        "Best profit within the budget, no tie split", "money", 1
+    ),
+    "best_unsplit_threshold_within_budget": Definition("Its threshold", "threshold"),
+    "min_average_cost": Definition("Lowest cost per case in hindsight", "money_per_case", -1),
+    "best_share": Definition("Best share in hindsight", "rate"),
+    "best_threshold": Definition("Best threshold in hindsight", "threshold"),
+    "threshold_bayes": Definition("Bayes threshold on the model's scale", "threshold"),
+    "threshold_tuned": Definition("Threshold tuned on dev", "threshold"),
+    "average_cost_bayes": Definition("Cost per case at the Bayes threshold", "money_per_case", -1),
+    "average_cost_tuned": Definition("Cost per case at the tuned threshold", "money_per_case", -1),
+    "calibration_slope": Definition("Calibration slope", "score"),
+    "calibration_intercept": Definition("Calibration intercept", "score"),
+    "calibration_bias": Definition("Predicted minus observed share", "rate"),
+    "brier_miscalibration": Definition("Miscalibration", "score", -1),
+    "brier_discrimination": Definition("Discrimination", "score", 1),
+    "brier_uncertainty": Definition("Uncertainty", "score"),
+    "miscalibration_cost": Definition("Cost of miscalibration", "money", -1),
+    "breakdown_error": Definition("Error", "breakdown", -1),
+    "unavoidable_error": Definition("Unavoidable", "breakdown"),
+    "avoidable_bias": Definition("Avoidable bias", "breakdown", -1),
+    "bias": Definition("Bias, with the unavoidable error", "breakdown", -1),
+    "variance": Definition("Variance", "breakdown", -1),
+    "data_mismatch": Definition("Data mismatch", "breakdown", -1),
+    "dev_overfit": Definition("Overfit to dev", "breakdown", -1),
+    "bayes_error_bound": Definition("Upper bound on the Bayes error", "breakdown"),
+}
+
+BREAKDOWN_PARTS = ("unavoidable_error", "avoidable_bias", "bias", "variance", "data_mismatch", "dev_overfit")
+NOT_SEPARABLE = "variance and data mismatch, not separable"
+APPROXIMATE = "approximate"
+SAME_DECISIONS = "the same decision on every row"
+TIE_SPLIT = "a tie was split"

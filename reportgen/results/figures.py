@@ -1,0 +1,126 @@
+"""Numbers as they are printed, with no more digits than their uncertainty earns."""
+
+from dataclasses import dataclass
+from math import floor, log10
+
+from babel.numbers import get_currency_symbol
+
+from reportgen.results.catalogue import METRICS, Unit
+from reportgen.results.records import Lead, Metric, Setting
+
+MINUS = "−"
+
+
+def _magnitude(value: float) -> int:
+    return floor(log10(abs(value))) if value else 0
+
+
+def digits(value: float, places: int) -> str:
+    """
+    >>> digits(-312_450.0, -3), digits(-0.001, 2)
+    ('−312,000', '0.00')
+    """
+    return f"{round(value, places) + 0.0:,.{max(places, 0)}f}".replace("-", MINUS)
+
+
+def plain(value: float, figures: int = 3) -> str:
+    """A number with no uncertainty, without trailing zeros.
+
+    >>> plain(8000), plain(1 / 6), plain(0.5)
+    ('8,000', '0.167', '0.5')
+    """
+    text = digits(value, max(0, figures - 1 - _magnitude(value)))
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def percent(share: float) -> str:
+    """
+    >>> percent(0.08), percent(0.2549), percent(0.9996)
+    ('8%', '25.5%', '99.96%')
+    """
+    return plain(100 * share, 3 if share < 0.999 else 5) + "%"
+
+
+@dataclass(frozen=True)
+class Figures:
+    setting: Setting
+
+    def value(self, row: Metric, *, signed: bool = False) -> str:
+        if row.printed:
+            return row.printed
+        if row.value is None:
+            return "undefined" if row.note else ""
+        text = self._number(row, row.value)
+        text += " points" if self._in_points(row) else ""
+        return "+" + text if signed and row.value > 0 else text
+
+    def size(self, row: Metric) -> str:
+        """The value without its sign, for a sentence that gives the direction in words."""
+        return self.value(row).removeprefix(MINUS)
+
+    def interval(self, row: Metric) -> str:
+        if row.low is None or row.high is None or row.high - row.low < 1e-12:
+            return ""
+        return f"{self._number(row, row.low)} to {self._number(row, row.high)}"
+
+    def full(self, row: Metric) -> str:
+        interval = self.interval(row)
+        return f"{self.value(row)} (95%: {interval})" if interval else self.value(row)
+
+    def money(self, amount: float) -> str:
+        """An amount with no uncertainty."""
+        text = plain(amount, 4)
+        # Money is written to the cent, not to the dime.
+        return self._with_currency(text + "0" if self.symbol and text[-2:-1] == "." else text)
+
+    @property
+    def symbol(self) -> str:
+        currency = self.setting.currency if self.setting.has_money else None
+        symbol = get_currency_symbol(currency, "en_US") if currency else ""
+        return symbol + "\u00a0" if symbol[-1:].isalpha() else symbol
+
+    def label(self, metric: str) -> str:
+        label = METRICS[metric].label
+        if self.setting.has_money:
+            return label
+        return label.replace("Gain", "Errors avoided").replace("Cost per case", "Errors per case")
+
+    @staticmethod
+    def span(lead: Lead) -> str:
+        """A range of cost ratios."""
+        if lead.end is None:
+            return f"above {plain(lead.start)}" if lead.start else "any"
+        return f"{plain(lead.start)} to {plain(lead.end)}" if lead.start else f"up to {plain(lead.end)}"
+
+    def unit(self, metric: str) -> Unit:
+        unit = METRICS[metric].unit
+        if unit == "breakdown":
+            return "money_per_case" if self.setting.breakdown_loss == "cost" else "rate"
+        return unit
+
+    def _in_points(self, row: Metric) -> bool:
+        gaps = ("avoidable_bias", "variance", "data_mismatch", "dev_overfit", "calibration_bias")
+        return self.unit(row.metric) == "rate" and (bool(row.versus) or row.metric in gaps)
+
+    def _with_currency(self, text: str) -> str:
+        return MINUS + self.symbol + text[1:] if text.startswith(MINUS) else self.symbol + text
+
+    def _number(self, row: Metric, number: float) -> str:
+        unit = self.unit(row.metric)
+        spread = (row.high - row.low) / 2 if row.low is not None and row.high is not None else 0
+        # Two digits of the interval's half-width.
+        earned = 1 - _magnitude(spread) if spread > 1e-12 else None
+        if unit == "rate":
+            places = 1 if earned is None else min(max(earned - 2, 1), 3)
+            return digits(100 * number, places) + ("" if self._in_points(row) else "%")
+        if unit == "score":
+            return digits(number, 3 if earned is None else min(max(earned, 2), 4))
+        if unit in ("count", "threshold"):
+            return plain(number)
+        if earned is None:
+            return self.money(number)
+        if unit == "money":
+            # Small totals stay whole, so that they can be checked against the counts by hand.
+            places = max(earned, min(0, 2 - _magnitude(row.value or spread)))
+            return self._with_currency(digits(number, min(places, 0) if spread >= 2 else max(places, 2)))
+        return self._with_currency(digits(number, earned if earned <= 0 else max(earned, 2)))

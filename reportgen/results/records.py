@@ -1,0 +1,209 @@
+"""The stored format. A change that old files do not satisfy needs a new `FORMAT` and a migration."""
+
+import datetime
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Metric(Record):
+    """One row of the metrics table. With `versus`, the paired difference `model - versus`."""
+
+    dataset: str
+    model: str = ""
+    versus: str = ""
+    metric: str
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    se: float | None = None
+    p: float | None = None
+    note: str = ""
+    # For a threshold: the shortest digits that select the same rows as its exact value.
+    printed: str = ""
+
+
+class Curve(Record):
+    """A thinned line on the headline set."""
+
+    kind: str
+    model: str
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+
+class Lead(Record):
+    """A range of budgets or costs over which one model is ahead. An open end is None."""
+
+    kind: Literal["budget", "costs", "costs_within_budget"]
+    model: str
+    start: float
+    end: float | None
+
+
+class Finding(Record):
+    """An `error` is a part of the report that broke, and a `warning` undermines the verdict."""
+
+    level: Literal["error", "warning", "note"]
+    code: str
+    text: str
+
+
+class Skipped(Record):
+    section: str
+    model: str = ""
+    reason: str
+
+
+class SetInfo(Record):
+    name: str
+    source: str
+    file: str
+    sha256: str
+    encoding: str | None
+    unlabelled: int
+    weightless: int
+    unscored: int
+
+
+class ModelInfo(Record):
+    name: str
+    role: Literal["model", "baseline"]
+    source: str
+    kind: Literal["probability", "logit", "raw", "label"]
+    threshold_rule: Literal["fixed", "bayes", "tuned", "cross_fitted", "decisions", "constant", "one_action"]
+    acts_when: str
+    ranks: bool
+
+
+class BudgetInfo(Record):
+    """`limit` is a share of the cases, or with `unit` "actions" a number of them each day."""
+
+    limit: float
+    unit: Literal["share", "actions"]
+    per_day: bool
+    total: float | None
+    per_action: float | None
+
+
+class Setting(Record):
+    """What was audited, in the user's words."""
+
+    target: str
+    positive: str
+    negative: str
+    headline: str
+    has_money: bool
+    currency: str | None
+    per_row_costs: bool
+    weighted: bool
+    budget: BudgetInfo | None
+    champion: str | None
+    decide_by: str
+    breakdown_loss: Literal["error", "balanced_error", "cost"]
+    cases: str
+    action: str
+    notes: tuple[str, ...]
+    features: tuple[str, ...]
+    sets: tuple[SetInfo, ...]
+    models: tuple[ModelInfo, ...]
+
+
+class Provenance(Record):
+    spec_file: str
+    spec: str
+    seed: int
+    versions: dict[str, str]
+
+
+class Evidence(Record):
+    """Everything that was measured."""
+
+    setting: Setting
+    metrics: tuple[Metric, ...]
+    curves: tuple[Curve, ...]
+    leads: tuple[Lead, ...]
+    findings: tuple[Finding, ...]
+    skipped: tuple[Skipped, ...]
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str, str, str], Metric]:
+        return {(row.dataset, row.model, row.versus, row.metric): row for row in self.metrics}
+
+    def get(self, metric: str, model: str = "", versus: str = "", *, on: str | None = None) -> Metric:
+        """A row of the headline set, or of the set `on`. One that was never measured has no value."""
+        dataset = on or self.setting.headline
+        return self._index.get((dataset, model, versus, metric)) or Metric(
+            dataset=dataset, model=model, versus=versus, metric=metric, value=None
+        )
+
+    def number(self, metric: str, model: str = "", versus: str = "", *, on: str | None = None) -> float:
+        """The value of a row that is always defined."""
+        value = self.get(metric, model, versus, on=on).value
+        if value is None:
+            raise LookupError(f"{metric} of {model or 'the set'} was not measured")
+        return value
+
+    def model(self, name: str) -> ModelInfo:
+        return next(model for model in self.setting.models if model.name == name)
+
+    def budgeted(self, metric: str) -> str:
+        """The name of the metric that the budget allows, if there is one."""
+        return f"{metric}_within_budget" if self.setting.budget else metric
+
+    @property
+    def rankers(self) -> list[str]:
+        """The models and baselines that tell rows apart."""
+        return [model.name for model in self.setting.models if model.ranks]
+
+    @property
+    def contenders(self) -> list[str]:
+        """`majority_baseline` decides as one of the other two constants does, so it competes only as a probability."""
+        names = [model.name for model in self.setting.models]
+        by_probability = self.setting.decide_by in ("brier", "log_loss")
+        return [name for name in names if by_probability or name != "majority_baseline"]
+
+
+Standing = Literal["better", "worse", "too_close_to_call"]
+Outcome = Literal["clear", "too_close_to_call", "dev_and_test_disagree", "champion_stays"]
+
+
+class Comparison(Record):
+    """How the verdict's model stands against another, after Holm's adjustment."""
+
+    metric: str
+    versus: str
+    standing: Standing
+
+
+class Verdict(Record):
+    model: str
+    outcome: Outcome
+    runner_up: str | None
+    # The leader on `picked_on`, before the champion's claim is weighed.
+    picked: str
+    picked_on: str
+    leaderboard: tuple[str, ...]
+    comparisons: tuple[Comparison, ...]
+    rows_to_settle: int | None
+    headline: str = ""
+    text: tuple[str, ...] = ()
+
+
+class Results(Evidence):
+    format: int
+    name: str
+    title: str
+    date: datetime.date
+    verdict: Verdict
+    next_steps: tuple[str, ...]
+    # Each section's opening sentences.
+    answers: dict[str, tuple[str, ...]]
+    provenance: Provenance

@@ -1,0 +1,39 @@
+"""Reading and writing `results.json`."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from reportgen.errors import Problem, Refused
+from reportgen.results.records import FORMAT, Results
+
+
+def dump_results(results: Results) -> str:
+    content = results.model_dump(mode="json", exclude_defaults=True)
+    first = {key: content[key] for key in ("format", "name", "title", "date", "verdict")}
+    return json.dumps(first | content, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def load_results(path: Path) -> Results:
+    def refusal(
+        place: str, cause: str, fix: str = "give a results.json written by `reportgen run`"
+    ) -> Refused:
+        return Refused(Problem(str(path), None, place, cause, fix))
+
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise refusal("", str(error.strerror)) from None
+    except ValueError as error:
+        raise refusal("", f"not JSON: {error}") from None
+    stored = content.get("format") if isinstance(content, dict) else None
+    if isinstance(stored, int) and stored > FORMAT:
+        raise refusal(
+            "format", f"format {stored} is newer than this release reads ({FORMAT})", "upgrade reportgen"
+        )
+    try:
+        return Results.model_validate(content)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        raise refusal(".".join(map(str, error["loc"])), f"not a stored report: {error['msg']}") from None
