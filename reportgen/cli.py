@@ -46,9 +46,7 @@ class _Status:
             self.fail(BROKEN, f"{subject}: {error}")
         except Exception as error:
             progress.debug("the failure in full", exc_info=True)
-            self.fail(
-                BROKEN, f"{subject}: reportgen failed: {error!r}\n  Run with --verbose for the details."
-            )
+            self.fail(BROKEN, f"{subject}: reportgen failed: {error!r}\n  Run with --verbose for the details.")
 
     def fail(self, code: int, message: str) -> None:
         typer.echo(message, err=True)
@@ -102,9 +100,7 @@ def check(specs: Specs) -> None:
 @app.command()
 def render(
     results: Annotated[Path, typer.Argument(help="A results.json.", show_default=False)],
-    out: Annotated[
-        Path | None, typer.Option(help="The folder to write to; beside RESULTS if not given.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder to write to; beside RESULTS if not given.")] = None,
     formats: Formats = "html,pdf",
 ) -> None:
     """Write the HTML and PDF again from stored results, with no data at hand."""
@@ -141,9 +137,7 @@ def _load(paths: list[Path], status: _Status) -> list[tuple[Path, "LoadedSpec"]]
         owner = owners.setdefault(re.sub(r"[\s_-]+", "-", loaded.spec.name.casefold()), path)
         if owner != path:
             cause = f'"{loaded.spec.name}" names the same report as {owner}'
-            status.fail(
-                REFUSED, str(loaded.origin.problem(("name",), cause, "give each spec its own `name`"))
-            )
+            status.fail(REFUSED, str(loaded.origin.problem(("name",), cause, "give each spec its own `name`")))
     if len(owners) < len(specs):
         raise typer.Exit(status.code)
     return specs

@@ -66,9 +66,7 @@ class Report:
         return render_html(self._results)
 
     def __str__(self) -> str:
-        flagged = [
-            f"{each.level.title()}: {each.text}" for each in self._results.findings if each.level != "note"
-        ]
+        flagged = [f"{each.level.title()}: {each.text}" for each in self._results.findings if each.level != "note"]
         return "\n  ".join([f"{self._results.name}: {self.verdict.headline}", *self.verdict.text, *flagged])
 
     def _repr_html_(self) -> str:

@@ -71,6 +71,4 @@ def audit(
         seed=spec.seed,
         versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
     )
-    return Report(
-        conclude(evidence, spec.name, spec.title or spec.name, date or datetime.date.today(), provenance)
-    )
+    return Report(conclude(evidence, spec.name, spec.title or spec.name, date or datetime.date.today(), provenance))

@@ -92,7 +92,7 @@ class Cases:
 def read_cases(table: Table, spec: Spec, classes: Classes) -> Cases:
     problems = Problems()
     group = period = None
-    net: dict[str, Floats | float] = {outcome: 0.0 for outcome in OUTCOMES}
+    net: dict[str, Floats | float] = dict.fromkeys(OUTCOMES, 0.0)
     if not spec.has_money:
         net |= {"fp": 1.0, "fn": 1.0}
     for key, outcome, amount in spec.amounts():
@@ -113,9 +113,7 @@ def read_weights(table: Table, spec: Spec) -> Floats:
         return np.ones(len(table))
     weight = read_finite(table, spec.weight, "weight")
     if (weight < 0).any():
-        raise table.refusal(
-            spec.weight, weight < 0, "the weight {cell} is negative", "use weights of 0 or more"
-        )
+        raise table.refusal(spec.weight, weight < 0, "the weight {cell} is negative", "use weights of 0 or more")
     if not weight.any():
         raise table.refusal(spec.weight, weight == 0, "every weight is 0", "give some rows a weight above 0")
     return weight

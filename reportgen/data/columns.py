@@ -12,9 +12,7 @@ Named = list[tuple[KeyPath, str]]
 
 
 def role_columns(spec: Spec) -> Named:
-    return [
-        ((key,), name) for key in ("target", "id", "weight", "group", "time") if (name := getattr(spec, key))
-    ]
+    return [((key,), name) for key in ("target", "id", "weight", "group", "time") if (name := getattr(spec, key))]
 
 
 def amount_columns(spec: Spec) -> Named:
@@ -22,9 +20,7 @@ def amount_columns(spec: Spec) -> Named:
 
 
 def prediction_columns(spec: Spec) -> Named:
-    return [
-        (("models", name, "predictions"), m.predictions) for name, m in spec.models.items() if m.predictions
-    ]
+    return [(("models", name, "predictions"), m.predictions) for name, m in spec.models.items() if m.predictions]
 
 
 def split_columns(spec: Spec) -> Named:
@@ -41,9 +37,7 @@ def expected_headers(spec: Spec) -> set[str]:
     return {name for kind in kinds for _, name in kind(spec)}
 
 
-def missing_columns(
-    loaded: LoadedSpec, tables: dict[str, Table], headline_source: str | None
-) -> Iterator[Problem]:
+def missing_columns(loaded: LoadedSpec, tables: dict[str, Table], headline_source: str | None) -> Iterator[Problem]:
     spec = loaded.spec
 
     def missing(path: KeyPath, name: str, table: Table) -> Problem:

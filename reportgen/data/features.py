@@ -68,9 +68,7 @@ def _numbers(table: Table, name: str) -> pd.Series:
 def _categories(table: Table, name: str) -> pd.Series:
     # Spelt as labels are, so that "Yes" in one file is "yes" in another, and 415 is 415.0.
     codes, cells = pd.factorize(table.text(name))
-    return pd.Series(
-        np.array([class_key(cell) or np.nan for cell in cells], dtype=object)[codes], dtype=object
-    )
+    return pd.Series(np.array([class_key(cell) or np.nan for cell in cells], dtype=object)[codes], dtype=object)
 
 
 def as_supplied(table: Table, names: list[str]) -> pd.DataFrame:

@@ -74,7 +74,5 @@ def find_classes(tables: Sequence[Table], loaded: LoadedSpec) -> Classes:
         cause = f'positive class "{spec.positive}" is not in column "{spec.target}"; found {found}'
         raise Refused(origin.problem(("positive",), cause, 'set "positive" to one of those'))
     named = spelling.get(positive, spec.positive or positive)
-    negative = next(
-        (spelling[key] for key in rows if key != positive), OPPOSITE.get(positive, f"not {named}")
-    )
+    negative = next((spelling[key] for key in rows if key != positive), OPPOSITE.get(positive, f"not {named}"))
     return Classes(named, negative)

@@ -43,9 +43,7 @@ def load_data(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: 
     spec = loaded.spec
     tables = _open_tables(loaded, frames, problems)
     sources, headline = {}, ""
-    can_split = all(
-        source in tables and tables[source].has(name) for (_, source, _), name in split_columns(spec)
-    )
+    can_split = all(source in tables and tables[source].has(name) for (_, source, _), name in split_columns(spec))
     if spec.datasets and can_split and loaded.intact("datasets") and loaded.intact("headline"):
         with problems.gather():
             sources = set_sources(loaded, tables)
@@ -71,9 +69,7 @@ def load_data(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: 
     return Data(_with_features(loaded, {name: sets[name] for name in sources}), headline, classes)
 
 
-def _open_tables(
-    loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems
-) -> dict[str, Table]:
+def _open_tables(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems) -> dict[str, Table]:
     tables = {}
     for name, options in loaded.spec.datasets.items():
         with problems.gather():
@@ -84,9 +80,7 @@ def _open_tables(
     return tables
 
 
-def _read_set(
-    loaded: LoadedSpec, name: str, source: str, table: Table, classes: Classes, is_headline: bool
-) -> DataSet:
+def _read_set(loaded: LoadedSpec, name: str, source: str, table: Table, classes: Classes, is_headline: bool) -> DataSet:
     spec = loaded.spec
     labelled = table.rows(classes.is_known(table, spec.target))
     if not len(labelled):

@@ -9,9 +9,7 @@ from reportgen.spec.schema import Model, Spec
 from reportgen.stats.arrays import Floats
 
 
-def read_predictions(
-    table: Table, spec: Spec, model: Model, classes: Classes, *, required: bool
-) -> Floats | None:
+def read_predictions(table: Table, spec: Spec, model: Model, classes: Classes, *, required: bool) -> Floats | None:
     """NaN marks a row to drop. None when the model has no predictions for this set."""
     name = model.predictions
     if name is None or not table.has(name):

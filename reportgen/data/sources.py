@@ -27,7 +27,7 @@ def open_file(name: str, options: Dataset, origin: Origin, expected: Collection[
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
-        cause = "file not found" if isinstance(error, FileNotFoundError) else error.strerror
+        cause = "file not found" if isinstance(error, FileNotFoundError) else str(error.strerror)
         fix = "give the path of a file, relative to the spec"
         raise Refused(origin.problem(("datasets", name), f"{cause}: {path}", fix)) from None
     if path.suffix.lower() not in (".parquet", ".pq"):

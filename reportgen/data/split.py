@@ -41,9 +41,7 @@ def choose_headline(loaded: LoadedSpec, sets: list[str]) -> str:
         cause = f"there are several evaluation sets ({', '.join(evaluation)})"
         raise Refused(origin.problem(("datasets",), cause, "name the one for page one in `headline`"))
     if named is not None and named not in held_out:
-        raise Refused(
-            origin.problem(("headline",), f'"{named}" is not a held-out set', suggest(named, held_out))
-        )
+        raise Refused(origin.problem(("headline",), f'"{named}" is not a held-out set', suggest(named, held_out)))
     return named or evaluation[0]
 
 
@@ -85,7 +83,5 @@ def _by_column(table: Table, split: ColumnSplit) -> dict[str, Bools]:
         fix = f"map it in the spec, as in `split: {{column: {split.column}, dev: val}}`"
         raise table.refusal(split.column, stray, cause, fix)
     if (twice := sets_of_row > 1).any():
-        raise table.refusal(
-            split.column, twice, "{cell} maps to two sets", "list it under one set in `split`"
-        )
+        raise table.refusal(split.column, twice, "{cell} maps to two sets", "list it under one set in `split`")
     return {name: mask for name, mask in rows.items() if name in named or mask.any()}

@@ -28,7 +28,5 @@ def read_times(table: Table, name: str, *, by_day: bool) -> Ints:
     except ValueError as error:
         raise table.refusal(name, np.full(len(table), True), f"`date_format`: {error}", fix) from None
     if (bad := times.isna().to_numpy()).any():
-        raise table.refusal(
-            name, bad, f"{{cell}} is not a date of the form {date_format or 'YYYY-MM-DD'}", fix
-        )
+        raise table.refusal(name, bad, f"{{cell}} is not a date of the form {date_format or 'YYYY-MM-DD'}", fix)
     return pd.factorize(times.dt.normalize() if by_day else times, sort=True)[0]

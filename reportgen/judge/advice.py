@@ -87,7 +87,7 @@ def _shifted_prevalence(brief: Brief) -> str:
 
 
 def answer(brief: Brief) -> Sentences:
-    model, evidence = brief.subject, brief.evidence
+    model, evidence, headline = brief.subject, brief.evidence, brief.setting.headline
     has_parts = brief.get("variance", model).value is not None
     if not has_parts:
         yield (
@@ -97,9 +97,7 @@ def answer(brief: Brief) -> Sentences:
     elif shift := _shifted_prevalence(brief):
         yield f"No advice: positives are {shift}, so the sets' errors are not comparable."
     else:
-        unclear = (
-            f"No advice on more data: no part of the error of {model} stands clear of its sampling noise."
-        )
+        unclear = f"No advice on more data: no part of the error of {model} stands clear of its sampling noise."
         yield from advise(brief, model) or [unclear]
 
     reference, error = brief.get("unavoidable_error", model).value, brief.get("breakdown_error", model).value
@@ -112,15 +110,13 @@ def answer(brief: Brief) -> Sentences:
     if reference is not None and error is not None and error > reference:
         yield (
             f"The Bayes error is at most the reference, {percent(reference)}, so at least "
-            f"{plain(100 * (error - reference))} points of the {percent(error)} on {brief.setting.headline} are avoidable."
+            f"{plain(100 * (error - reference))} points of the {percent(error)} on {headline} are avoidable."
         )
     elif reference is not None and error is not None:
-        yield f"At {percent(error)} on {brief.setting.headline}, it already matches the reference, {percent(reference)}."
+        yield f"At {percent(error)} on {headline}, it already matches the reference, {percent(reference)}."
     elif brief.get("bayes_error_bound").value is not None:
-        how = (
-            "" if brief.setting.breakdown_loss == "cost" else "; set `reference.human_error` to split it off"
-        )
-        yield f"With no reference, the unavoidable part is only known to be at most {brief.value('bayes_error_bound')}{how}."
+        how = "" if brief.setting.breakdown_loss == "cost" else "; set `reference.human_error` to split it off"
+        yield f"With no reference, the unavoidable part is at most {brief.value('bayes_error_bound')}{how}."
     prevalence = evidence.number("prevalence")
     if has_parts and brief.setting.breakdown_loss == "error" and min(prevalence, 1 - prevalence) < RARE:
         yield (

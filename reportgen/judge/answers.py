@@ -14,15 +14,9 @@ UNEVEN = 0.25
 
 def _baselines(brief: Brief) -> Sentences:
     evidence, model, metric = brief.evidence, brief.subject, brief.setting.decide_by
-    baselines = [
-        name for name in evidence.contenders if evidence.model(name).role == "baseline" and name != model
-    ]
-    rivals = [
-        name for name in evidence.contenders if name != model and brief.get(metric, name).value is not None
-    ]
-    standing = {
-        name: each for name, each in standings(evidence, metric, model, rivals).items() if name in baselines
-    }
+    baselines = [name for name in evidence.contenders if evidence.model(name).role == "baseline" and name != model]
+    rivals = [name for name in evidence.contenders if name != model and brief.get(metric, name).value is not None]
+    standing = {name: each for name, each in standings(evidence, metric, model, rivals).items() if name in baselines}
     if not standing:
         yield f"No baseline has a {in_words(metric)} to compare with."
     elif worse := [name for name, each in standing.items() if each == "worse"]:
@@ -107,23 +101,23 @@ def _worth(brief: Brief) -> Sentences:
     if with_loss[1:]:
         by_loss, by_cost = brief.best("log_loss", with_loss), brief.best("average_cost", with_loss)
         if by_loss != by_cost:
-            yield f"The two risks rank the models differently: {by_loss} has the lowest log loss, {by_cost} the lowest cost."
+            yield f"Log loss and cost rank the models differently: the first favours {by_loss}, the second {by_cost}."
 
 
 def _budget(brief: Brief) -> Sentences:
     evidence, model = brief.evidence, brief.subject
     within, without = brief.best("gain_within_budget"), brief.best("gain")
-    gain_within, gain_without = (
-        brief.amount(brief.get("gain_within_budget", within)),
-        brief.amount(brief.get("gain", without)),
-    )
+    gain_without = brief.amount(brief.get("gain", without))
     yield (
         f"The budget covers {plain(evidence.number('budget_actions'))} {brief.setting.cases}, "
-        f"{percent(evidence.number('budget_share'))} of all. Within it {within} gains most, {gain_within}."
+        f"{percent(evidence.number('budget_share'))} of all; within it {within} gains most, "
+        f"{brief.amount(brief.get('gain_within_budget', within))}."
     )
+    if within != model and not excludes_zero(brief.get("gain_within_budget", within, model)):
+        yield f"Its lead over {model} is too close to call."
     if any(budget_binds(brief, name) for name in evidence.rankers):
         share = percent(evidence.number("share", without))
-        who = "it would gain" if without == within else f"{without} would lead instead, and gain"
+        who = f"{without} would {'still lead' if without == within else 'lead instead'}, and gain"
         yield f"With no budget {who} {gain_without}, acting on {share}."
     else:
         yield "The budget does not bind: every model reaches its threshold first."
@@ -132,13 +126,11 @@ def _budget(brief: Brief) -> Sentences:
     if changes := [f"to {lead.model} at {brief.budget_level(lead.start)}" for lead in leads[1:]]:
         yield f"As the budget grows, the lead passes from {leads[0].model} {', then '.join(changes)}."
     if TIE_SPLIT in brief.get("threshold_within_budget", model).note:
-        text = (
-            f"For {model} {TIE_SPLIT} at the budget's edge, so its figures are the average over random picks."
-        )
+        text = f"For {model} {TIE_SPLIT} at the budget's edge, so its figures are the average over random picks."
         plain_threshold = brief.get("best_unsplit_threshold_within_budget", model)
         if plain_threshold.value is not None:
             profit = brief.value("best_unsplit_profit_within_budget", model)
-            text += f" In hindsight the best plain threshold within the budget is {plain_threshold.printed}, for a profit of {profit}."
+            text += f" The best plain threshold within it, in hindsight, is {plain_threshold.printed}: profit {profit}."
         yield text
 
 
@@ -171,9 +163,7 @@ def _calibration(brief: Brief) -> Sentences:
     slope, bias = brief.get("calibration_slope", model), brief.get("calibration_bias", model)
     faults = []
     if excludes_zero(bias):
-        faults.append(
-            f"too {'high' if (bias.value or 0) > 0 else 'low'} by {brief.figures.size(bias)} on average"
-        )
+        faults.append(f"too {'high' if (bias.value or 0) > 0 else 'low'} by {brief.figures.size(bias)} on average")
     if slope.low is not None and slope.high is not None and not slope.low <= 1 <= slope.high:
         faults.append(
             f"too {'extreme' if slope.high < 1 else 'timid'} (slope {brief.figures.value(slope)}, where 1 is right)"
@@ -183,12 +173,12 @@ def _calibration(brief: Brief) -> Sentences:
     elif slope.value is None:
         yield f"These rows cannot tell for {model}: {slope.note}."
     else:
-        yield f"No clear fault in level or slope shows for {model}: its slope is {brief.figures.full(slope)}, where 1 is right."
+        yield f"No clear fault shows for {model}: its slope is {brief.figures.full(slope)}, where 1 is right."
     cost = brief.get("miscalibration_cost", model)
     if cost.value is not None:
         lost = brief.figures.value(cost) + ("" if brief.setting.has_money else " errors")
         aside = ", budget aside" if brief.setting.budget else ""
-        yield f"Taking them at face value, at the Bayes threshold, costs at most {lost} against the best threshold in hindsight{aside}."
+        yield f"Using them as they are, at the Bayes threshold, loses at most {lost} to the best threshold{aside}."
 
 
 ANSWERS: dict[str, Callable[[Brief], Sentences]] = {
@@ -207,6 +197,4 @@ def answers(brief: Brief) -> dict[str, tuple[str, ...]]:
     """A section appears in the report when it has an answer."""
     if not brief.evidence.rankers:
         return {}
-    return {
-        section: tuple(answer(brief)) for section, answer in ANSWERS.items() if not brief.skipped(section)
-    }
+    return {section: tuple(answer(brief)) for section, answer in ANSWERS.items() if not brief.skipped(section)}

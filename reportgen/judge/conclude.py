@@ -10,9 +10,7 @@ from reportgen.judge.verdict import decide
 from reportgen.results.records import FORMAT, Evidence, Provenance, Results
 
 
-def conclude(
-    evidence: Evidence, name: str, title: str, date: datetime.date, provenance: Provenance
-) -> Results:
+def conclude(evidence: Evidence, name: str, title: str, date: datetime.date, provenance: Provenance) -> Results:
     brief = Brief(evidence, decide(evidence))
     wording = {"headline": summary.headline(brief), "text": tuple(summary.explanation(brief))}
     return Results(

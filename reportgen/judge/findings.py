@@ -70,4 +70,4 @@ def _odd_costs(brief: Brief) -> Iterator[str]:
 def _thin_data(brief: Brief) -> Iterator[str]:
     notes = brief.get(brief.setting.decide_by, brief.subject).note.split("; ")
     if reason := next((note for note in notes if note.startswith(APPROXIMATE)), None):
-        yield f"The intervals are {reason}."
+        yield f"Treat the intervals as rough ({reason.removeprefix(APPROXIMATE + ': ')})."

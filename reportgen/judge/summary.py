@@ -6,13 +6,13 @@ from reportgen.judge.verdict import excludes_zero
 from reportgen.results.catalogue import SAME_DECISIONS, TIE_SPLIT
 from reportgen.results.figures import percent, plain
 
+NEAR_PERFECT = 0.95
+
 
 def headline(brief: Brief) -> str:
     verdict, setting = brief.verdict, brief.setting
     if verdict.outcome == "dev_and_test_disagree":
-        return (
-            f"No winner: dev picks {verdict.model}, but {verdict.runner_up} is better on {setting.headline}."
-        )
+        return f"No winner: dev picks {verdict.model}, but {verdict.runner_up} is better on {setting.headline}."
     action = _action(brief, verdict.model)
     if verdict.outcome == "champion_stays":
         return f"Keep {verdict.model} and {action}."
@@ -24,7 +24,8 @@ def headline(brief: Brief) -> str:
 def _action(brief: Brief, model: str) -> str:
     setting, evidence, budget = brief.setting, brief.evidence, brief.setting.budget
     share = evidence.number(evidence.budgeted("share"), model)
-    cases = f"{plain(round(share * evidence.number('population')) or share * evidence.number('population'))} {setting.cases}"
+    number = share * evidence.number("population")
+    cases = f"{plain(round(number) or number)} {setting.cases}"
     if share == 0:
         return f"{setting.action} nobody"
     if share > 1 - 1e-9:
@@ -32,9 +33,10 @@ def _action(brief: Brief, model: str) -> str:
     if not evidence.model(model).ranks:
         return f"{setting.action} {percent(share)} at random ({cases})"
     if budget is not None and budget.per_day and budget_binds(brief, model):
-        return f"{setting.action} up to the top {plain(budget.limit) if budget.unit == 'actions' else percent(budget.limit)} each day"
+        limit = plain(budget.limit) if budget.unit == "actions" else percent(budget.limit)
+        return f"{setting.action} up to the top {limit} each day"
     if evidence.model(model).kind == "label":
-        return f"{setting.action} {percent(share)} ({cases}) that it flags"
+        return f"{setting.action} {percent(share)} ({cases}), as it flags them"
     return f"{setting.action} the top {percent(share)} ({cases})"
 
 
@@ -54,14 +56,13 @@ def _worth(brief: Brief) -> Sentences:
     setting, verdict, evidence = brief.setting, brief.verdict, brief.evidence
     model, gain = verdict.model, evidence.budgeted("gain")
     who = model if verdict.outcome == "dev_and_test_disagree" else "That"
-    baselines = [
-        name for name in verdict.leaderboard if evidence.model(name).role == "baseline" and name != model
-    ]
+    baselines = [name for name in verdict.leaderboard if evidence.model(name).role == "baseline" and name != model]
     baseline = next(iter(baselines), "all_negative")
+    best_baseline = f"the {'next' if evidence.model(model).role == 'baseline' else 'best'} baseline, {baseline}"
     if not setting.has_money and not setting.budget:
         yield (
             f"{who} gets {brief.full('error_rate', model)} of {setting.cases} wrong, "
-            f"against {brief.value('error_rate', baseline)} for the best baseline, {baseline}."
+            f"against {brief.value('error_rate', baseline)} for {best_baseline}."
         )
     elif evidence.number(evidence.budgeted("share"), model) > 0:
         verb, noun = ("gains", "") if setting.has_money else ("avoids", " errors")
@@ -69,7 +70,7 @@ def _worth(brief: Brief) -> Sentences:
         if baseline not in ("all_negative", verdict.runner_up):
             lead = brief.get(gain, model, baseline)
             side = "more" if (lead.value or 0) >= 0 else "less"
-            text += f", and {brief.figures.size(lead)} {side} than the best baseline, {baseline}"
+            text += f", and {brief.figures.size(lead)} {side} than {best_baseline}"
         yield text + "."
     if setting.decide_by not in (gain, "error_rate"):
         yield f"Models are ranked by {in_words(setting.decide_by)}: {brief.full(setting.decide_by, model)} for {model}."
@@ -83,9 +84,7 @@ def _lead(brief: Brief) -> Sentences:
     lead = brief.advantage(metric, model, rival)
     ahead = (lead.value or 0) >= 0
     margin = brief.figures.full(lead if ahead else brief.advantage(metric, rival, model))
-    standing = next(
-        each.standing for each in verdict.comparisons if (each.metric, each.versus) == (metric, rival)
-    )
+    standing = next(each.standing for each in verdict.comparisons if (each.metric, each.versus) == (metric, rival))
     if verdict.outcome == "dev_and_test_disagree":
         yield f"But {rival} beats it by {margin}."
     elif standing == "better":
@@ -96,11 +95,7 @@ def _lead(brief: Brief) -> Sentences:
         yield f"It cannot be compared with {rival}: {in_words(metric)} is undefined."
     else:
         allowance = " once all the comparisons are allowed for" if excludes_zero(lead) else ""
-        who = (
-            f"Its lead over {rival}"
-            if ahead
-            else f"{rival} is ahead on {brief.setting.headline}, but its lead"
-        )
+        who = f"Its lead over {rival}" if ahead else f"On {brief.setting.headline} {rival} is ahead, but its lead"
         yield f"{who}, {margin}, is too close to call{allowance}."
 
 
@@ -113,7 +108,7 @@ def _how_chosen(brief: Brief) -> Sentences:
     elif verdict.model != verdict.picked:
         yield f"The dev set preferred {verdict.picked}, which does not clearly beat {brief.setting.champion}."
     elif verdict.outcome != "dev_and_test_disagree":
-        yield f"It was picked on dev and measured on {headline_set}."
+        yield f"The choice was made on dev and measured on {headline_set}."
 
 
 def next_steps(brief: Brief) -> Sentences:
@@ -133,7 +128,11 @@ def next_steps(brief: Brief) -> Sentences:
     extra = brief.get("extra_gain_at_double_budget", model)
     if setting.budget and (extra.value or 0) > 0:
         yield f"Consider a larger budget: twice as much would add about {brief.amount(extra)}."
-    if advice := advise(brief, brief.subject):
+    perfect = evidence.get("perfect_gain_within_budget").value
+    if perfect and evidence.number("gain_within_budget", model) >= NEAR_PERFECT * perfect:
+        ceiling = brief.amount(brief.get("perfect_gain_within_budget"))
+        yield f"Do not pay for a better model: within this budget even a perfect one would gain only {ceiling}."
+    elif advice := advise(brief, brief.subject):
         yield advice[0]
     if not setting.has_money:
         yield "Add `costs` or `benefits` to the spec to get this decision in money."
@@ -153,9 +152,6 @@ def _operating_rule(brief: Brief, model: str) -> Sentences:
     if budget_binds(brief, model):
         text += ", best scores first, until the budget is spent"
         text += f" (here at {cut.printed})" if cut.value is not None and TIE_SPLIT not in cut.note else ""
-    elif (
-        setting.budget
-        and brief.evidence.number("share", model) < brief.evidence.number("budget_share") - 1e-9
-    ):
+    elif setting.budget and brief.evidence.number("share", model) < brief.evidence.number("budget_share") - 1e-9:
         text += "; that leaves part of the budget unspent"
     yield text + "."

@@ -84,17 +84,13 @@ def decide(evidence: Evidence) -> Verdict:
             for each in dict.fromkeys([metric, "roc_auc", "error_rate"])
             for other, result in against_the_rest(model, each).items()
         ),
-        rows_to_settle=_rows_to_settle(evidence, evidence.get(metric, model, runner_up or ""))
-        if unsettled
-        else None,
+        rows_to_settle=_rows_to_settle(evidence, evidence.get(metric, model, runner_up or "")) if unsettled else None,
     )
 
 
 def _dev_can_pick(evidence: Evidence) -> bool:
     rows, positives = evidence.get("rows", on="dev").value, evidence.get("positives", on="dev").value
-    every_model_ran = all(
-        evidence.get("tp", name, on="dev").value is not None for name in evidence.contenders
-    )
+    every_model_ran = all(evidence.get("tp", name, on="dev").value is not None for name in evidence.contenders)
     return every_model_ran and positives not in (0, rows)
 
 

@@ -32,9 +32,7 @@ def measure(study: Study) -> Measured:
             if (sample := study.samples.get(name)) and model in sample.scores
         ]
         if loss == "balanced_error" and not all(sample.cases.smaller_class for sample in chain):
-            yield Skipped(
-                section="breakdown", model=model, reason="Balanced error needs both classes in every set."
-            )
+            yield Skipped(section="breakdown", model=model, reason="Balanced error needs both classes in every set.")
             continue
         errors = _errors(study, model, chain)
         for sample in chain if errors else []:
@@ -45,9 +43,7 @@ def measure(study: Study) -> Measured:
         if "train" in errors:
             yield from _parts(study, model, errors, reference)
         else:
-            reason = (
-                "It has no predictions on training rows. Add a `train` set with this model's predictions."
-            )
+            reason = "It has no predictions on training rows. Add a `train` set with this model's predictions."
             yield Skipped(section="breakdown", model=model, reason=reason)
     if limits:
         yield headline.row("bayes_error_bound", min(limits))
@@ -97,9 +93,7 @@ def _parts(study: Study, model: str, errors: dict[str, Estimate], reference: flo
         yield headline.row("bias", errors["train"], model)
         yield headline.row("avoidable_bias", undefined("not available: there is no reference error"), model)
     else:
-        yield headline.row(
-            "avoidable_bias", independent_difference(errors["train"], Estimate(reference)), model
-        )
+        yield headline.row("avoidable_bias", independent_difference(errors["train"], Estimate(reference)), model)
     for earlier, later in pairwise(errors):
         gap = independent_difference(errors[later], errors[earlier])
         if earlier == "train" and later != "train_dev":

@@ -16,9 +16,7 @@ BINS = np.linspace(0, 1, 21)
 def measure(study: Study) -> Measured:
     sample = study.headline
     cases = sample.cases
-    probabilities = {
-        model: p for model in study.rankers if (p := sample.scores[model].probability) is not None
-    }
+    probabilities = {model: p for model in study.rankers if (p := sample.scores[model].probability) is not None}
     reason = f"{NOT_PROBABILITIES.capitalize()}. Supply probabilities, or set `kind: logit`."
     if not probabilities or not cases.smaller_class:
         lacking = f"The set has {sample.missing_class.note}. Calibration needs both classes."
@@ -52,9 +50,7 @@ def _reliability(sample: Sample, model: str, probability: Floats) -> Measured:
 def _line(sample: Sample, model: str, probability: Floats) -> Measured:
     cases = sample.cases
     bias = scoring.mean(probability - cases.label, cases.weight)
-    yield sample.row(
-        "calibration_bias", normal(bias.value, standard_error(bias.influence, cases.group)), model
-    )
+    yield sample.row("calibration_bias", normal(bias.value, standard_error(bias.influence, cases.group)), model)
     fit = calibration.intercept_and_slope(probability, cases.label, cases.weight)
     certain = np.count_nonzero((probability == 0) | (probability == 1))
     note = f"without the {certain:,} of {len(cases):,} rows at probability 0 or 1" if certain else ""

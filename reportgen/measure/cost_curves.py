@@ -1,11 +1,11 @@
 """What if the costs are wrong? The cheapest model at every ratio of a miss to a false alarm."""
 
-from typing import Literal
+from itertools import pairwise
 
 import numpy as np
 
-from reportgen.measure.study import Measured, Sample, Study, curve, point
-from reportgen.results.records import Lead, Skipped
+from reportgen.measure.study import Measured, Sample, Study, curve, leads, point
+from reportgen.results.records import LeadKind, Skipped
 from reportgen.stats.arrays import Floats
 from reportgen.stats.hull import cost_curve, upper_hull
 
@@ -31,14 +31,12 @@ def measure(study: Study) -> Measured:
     ratio_at_even_odds = cases.regrets[1] / cases.regrets[0] * (1 - stated) / stated
     yield from _leads("costs", hulls, ratio_at_even_odds)
     if study.budget is not None:
-        yield from _leads(
-            "costs_within_budget", _hulls(sample, rates, study.budget.limit), ratio_at_even_odds
-        )
+        yield from _leads("costs_within_budget", _hulls(sample, rates, study.budget.limit), ratio_at_even_odds)
 
 
 def _hulls(sample: Sample, rates: Floats, limit: float | None) -> dict[str, Floats]:
     """The false and true positive rates of each model's useful thresholds."""
-    hulls = {"all_negative": np.zeros((2, 1))}
+    hulls: dict[str, Floats] = {"all_negative": np.zeros((2, 1))}
     for model in ["all_positive", *sample.study.rankers]:
         scores = sample.scores[model]
         affordable = 1.0 if limit is None else sample.queue(scores).acted(limit)
@@ -47,17 +45,15 @@ def _hulls(sample: Sample, rates: Floats, limit: float | None) -> dict[str, Floa
     return hulls
 
 
-def _leads(
-    kind: Literal["costs", "costs_within_budget"], hulls: dict[str, Floats], ratio_at_even_odds: float
-) -> Measured:
+def _leads(kind: LeadKind, hulls: dict[str, Floats], ratio_at_even_odds: float) -> Measured:
     owners = [model for model, points in hulls.items() for _ in points.T]
     # Rounded, so that a point which a model shares with a baseline goes to the baseline, listed first.
     fpr, tpr = np.hstack(list(hulls.values())).round(12)
     best = upper_hull(fpr, tpr)
     ratios = ratio_at_even_odds * np.diff(fpr[best]) / np.diff(tpr[best])
-    start = 0.0
-    for index, following, ratio in zip(best, best[1:], ratios, strict=False):
-        if owners[index] != owners[following]:
-            yield Lead(kind=kind, model=owners[index], start=start, end=float(ratio))
-            start = float(ratio)
-    yield Lead(kind=kind, model=owners[best[-1]], start=start, end=None)
+    bounds = [0.0, *map(float, ratios), np.inf]
+    # A point on a straight stretch of the hull wins at one ratio only.
+    ranges = [
+        (owners[i], low) for i, (low, high) in zip(best, pairwise(bounds), strict=True) if high > low * (1 + 1e-6)
+    ]
+    yield from leads(kind, ranges)

@@ -45,11 +45,7 @@ def _shared(study: Study, column: str | None, noun: str) -> Measured:
         if first in ("train", "train_dev", "dev") and (shared := later[later.isin(earlier)].nunique()):
             text = f"The sets {first} and {second} share {count(shared, noun)}, so results on {second} may be too good."
             yield Finding(level="warning", code=f"shared_{noun}s", text=text)
-    if (
-        noun == "id"
-        and study.spec.group is None
-        and (repeats := values[study.headline.name].duplicated().sum())
-    ):
+    if noun == "id" and study.spec.group is None and (repeats := values[study.headline.name].duplicated().sum()):
         text = (
             f"In {study.headline.name}, the id of {count(repeats, 'row')} repeats an earlier row's, so the "
             "intervals may be too narrow. Remove the copies, or name the column in `group`."
@@ -65,9 +61,7 @@ def _models(study: Study) -> Measured:
         for warning in predictor.warnings:
             yield Finding(level="note", code="fit_warning", text=f"While fitting {name}: {warning}")
         for absent in (each for each in study.samples if each not in predictor.outputs):
-            yield Skipped(
-                section="sets", model=name, reason=f"It has no predictions on {absent}. Add them there."
-            )
+            yield Skipped(section="sets", model=name, reason=f"It has no predictions on {absent}. Add them there.")
     if "logistic_baseline" not in {*study.lineup.predictors, *study.lineup.failures}:
         reason = "It needs a `train` set with both classes, and `features` if no estimator is fitted."
         yield Skipped(section="baselines", model="logistic_baseline", reason=reason)

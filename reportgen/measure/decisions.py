@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.measure.study import Measured, Sample, Study
 from reportgen.results.catalogue import APPROXIMATE, METRICS, SAME_DECISIONS
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.budget import Margin
 from reportgen.stats.intervals import (
     Estimate,
@@ -29,7 +29,7 @@ UNDEFINED = {
     "recall": "no positive rows",
     "specificity": "no negative rows",
     "f1": "no positive rows, and no row is acted on",
-    "mcc": "a class or a decision never occurs",
+    "mcc": "one class or one decision",
 }
 
 
@@ -112,9 +112,7 @@ def _resample(
 
 def _caveat(sample: Sample, model: str, acted: Floats, sides: set[bool]) -> str:
     cases = sample.cases
-    sizes = [
-        (acted if acts else 1 - acted)[rows].sum() for acts in sides for rows in (cases.label, ~cases.label)
-    ]
+    sizes = [(acted if acts else 1 - acted)[rows].sum() for acts in sides for rows in (cases.label, ~cases.label)]
     if min(sizes) < ENOUGH_IN_A_CELL:
         return f"{APPROXIMATE}: under {ENOUGH_IN_A_CELL} rows in a confusion cell"
     squares = np.square(sample.gains * acted)
@@ -143,7 +141,7 @@ def _at_threshold(sample: Sample, model: str, resampled: _Resampled) -> Measured
         yield sample.row(cell, float(getattr(resampled.outcomes, cell)[0]), model)
     right = (acted == cases.label) * 1.0
     # Each proportion: what counts as a hit, and among which rows.
-    proportions = {
+    proportions: dict[str, tuple[Floats, Floats | Bools | float]] = {
         "accuracy": (right, 1.0),
         "error_rate": (1 - right, 1.0),
         "precision": (right, acted),
@@ -160,7 +158,8 @@ def _at_threshold(sample: Sample, model: str, resampled: _Resampled) -> Measured
 
 
 def _with_budget(sample: Sample, resampler: Resampler, limit: float) -> Measured:
-    within, spent = {}, {}
+    within: dict[str, _Resampled] = {}
+    spent: dict[str, _Resampled] = {}
     for model, scores in sample.scores.items():
         for runs, eligible, sides in (
             (within, sample.eligible[model], _sides(sample, model)),
@@ -193,9 +192,7 @@ def _pairs(sample: Sample, runs: dict[str, _Resampled], names: dict[str, str]) -
                 yield from sample.pair(names[metric], undefined(UNDEFINED[metric]), model, versus)
                 continue
             tied = abs(draws[0]) <= 1e-12 * np.nanmax(np.abs(draws))
-            estimate = percentile_difference(
-                0.0 if tied else float(draws[0]), draws[1:][~np.isnan(draws[1:])]
-            )
+            estimate = percentile_difference(0.0 if tied else float(draws[0]), draws[1:][~np.isnan(draws[1:])])
             if metric in ("accuracy", "error_rate") and equal_rows:
                 right, also_right = first.acted == cases.label, second.acted == cases.label
                 p = mcnemar(int((right & ~also_right).sum()), int((also_right & ~right).sum()))

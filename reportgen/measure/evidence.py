@@ -47,9 +47,7 @@ def gather_evidence(study: Study) -> Evidence:
             reason = f"It failed: {type(error).__name__}: {error}"
             records.append(Skipped(section=section, reason=reason))
             records.append(
-                Finding(
-                    level="error", code="section_failed", text=f"The {section} section is missing. {reason}"
-                )
+                Finding(level="error", code="section_failed", text=f"The {section} section is missing. {reason}")
             )
 
     def of_type(kind: type[T]) -> tuple[T, ...]:
@@ -83,6 +81,7 @@ def _setting(study: Study) -> Setting:
         currency=spec.currency,
         per_row_costs=any(amount.column for _, _, amount in spec.amounts()),
         weighted=spec.weight is not None,
+        scaled=study.headline.scale != 1,
         budget=study.budget,
         champion=spec.champion,
         decide_by=spec.decide_by or default_metric,

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from reportgen.measure.study import Measured, Sample, Study, curve, point
+from reportgen.measure.study import Measured, Sample, Study, curve, leads, point
 from reportgen.measure.thresholds import HINDSIGHT
 from reportgen.results.catalogue import TIE_SPLIT
-from reportgen.results.records import BudgetInfo, Lead, Skipped
+from reportgen.results.records import BudgetInfo, Skipped
 from reportgen.stats.arrays import Floats
 from reportgen.stats.intervals import Estimate, undefined
 from reportgen.stats.ranking import best_cut
@@ -48,9 +48,7 @@ def _profit_curves(sample: Sample) -> Measured:
         share = scores.ranking.cumulative(cases.weight) / cases.total
         used = scores.ranking.cut(study.policies[model].threshold)
         at_budget = int(np.searchsorted(share, budget.limit)) if budget else 0
-        yield curve(
-            "profit", model, share, scores.ranking.cumulative(sample.gains), [used, at_budget - 1, at_budget]
-        )
+        yield curve("profit", model, share, scores.ranking.cumulative(sample.gains), [used, at_budget - 1, at_budget])
         if model in study.rankers:
             eligible = sample.eligible[model]
             acted = sample.queue(scores, eligible).acted(budget.limit) if budget else eligible * 1.0
@@ -118,9 +116,4 @@ def _leads(limits: Floats, gains: dict[str, Floats], actual: int) -> Measured:
     margin = ordered[-1] - ordered[-2]
     # The run that holds the actual budget always stands, so that this agrees with the leaderboard.
     kept = [run for run in runs if margin[run].max() > notable or actual in run]
-    starts = [
-        run[0] for run, before in zip(kept[1:], kept, strict=False) if leaders[run[0]] != leaders[before[0]]
-    ]
-    edges = [0.0, *(float(limits[start]) for start in starts)]
-    for start, begins, ends in zip([kept[0][0], *starts], edges, [*edges[1:], None], strict=True):
-        yield Lead(kind="budget", model=names[leaders[start]], start=begins, end=ends)
+    yield from leads("budget", [(names[leaders[run[0]]], float(limits[run[0]])) for run in kept])

@@ -34,9 +34,7 @@ def measure(study: Study) -> Measured:
             for (model, (_, first)), (versus, (_, second)) in combinations(scored.items(), 2):
                 if sample.held_out and first is not None and second is not None:
                     se = standard_error(first.influence - second.influence, sample.cases.group)
-                    yield from sample.pair(
-                        metric, normal_difference(first.value - second.value, se), model, versus
-                    )
+                    yield from sample.pair(metric, normal_difference(first.value - second.value, se), model, versus)
 
 
 def _of_ranking(sample: Sample, model: str, metric: str) -> Scored:

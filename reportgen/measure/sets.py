@@ -38,9 +38,7 @@ def _budget(sample: Sample) -> Measured:
     if cases.period is not None:
         yield sample.row("days", int(cases.period.max()) + 1)
         if budget.unit == "actions":
-            share = float(
-                np.minimum(np.bincount(cases.period, cases.weight), budget.limit).sum() / cases.total
-            )
+            share = float(np.minimum(np.bincount(cases.period, cases.weight), budget.limit).sum() / cases.total)
     yield sample.row("budget_share", share)
     actions = round(share * sample.population, 6)
     yield sample.row("budget_actions", Estimate(actions, note="over all days" if budget.per_day else ""))

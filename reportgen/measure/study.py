@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from reportgen.measure.policy import (
 from reportgen.models.lineup import Lineup
 from reportgen.models.scores import Scores
 from reportgen.results.catalogue import APPROXIMATE
-from reportgen.results.records import BudgetInfo, Curve, Finding, Lead, Metric, Skipped
+from reportgen.results.records import BudgetInfo, Curve, Finding, Lead, LeadKind, Metric, Skipped
 from reportgen.spec.schema import TRAINING_ROLES, Spec
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.budget import Queue
@@ -212,3 +213,11 @@ def curve(kind: str, model: str, x: Floats, y: Floats, keep: Sequence[int] = ())
 
 def point(kind: str, model: str, x: float, y: float) -> Curve:
     return curve(kind, model, np.array([x]), np.array([y]))
+
+
+def leads(kind: LeadKind, ranges: list[tuple[str, float]]) -> Measured:
+    """From each range's leader and start, in order. Neighbours with one leader are joined."""
+    joined = [next(run) for _, run in groupby(ranges, key=lambda each: each[0])]
+    bounds = [start for _, start in joined[1:]]
+    for (model, _), start, end in zip(joined, [0.0, *bounds], [*bounds, None], strict=True):
+        yield Lead(kind=kind, model=model, start=start, end=end)

@@ -51,9 +51,7 @@ def _cost_against_threshold(sample: Sample, model: str, cost: Floats, best: int)
     study, ranking = sample.study, sample.scores[model].ranking
     predictor = study.lineup.predictors[model]
     if predictor.kind == "label":
-        yield Skipped(
-            section="thresholds", model=model, reason="It gives decisions, not scores. Supply scores."
-        )
+        yield Skipped(section="thresholds", model=model, reason="It gives decisions, not scores. Supply scores.")
         return
     # Probabilities share one axis; any other score has a scale of its own.
     shared_axis = predictor.kind == "probability" and not predictor.ranks_by_gain and predictor.sign == 1

@@ -77,9 +77,7 @@ def fit_and_predict(name: str, estimator: Any, options: Model, data: Data, seed:
         if "n_jobs" in parameters and parameters["n_jobs"] is not None:
             # Threads add up trees in any order, which changes the last bits and so the ties.
             estimator.set_params(n_jobs=1)
-        outputs = {
-            key: predict(estimator, encoder.transform(each.features), 1) for key, each in data.sets.items()
-        }
+        outputs = {key: predict(estimator, encoder.transform(each.features), 1) for key, each in data.sets.items()}
     said = dict.fromkeys(str(warning.message).strip().splitlines()[0] for warning in caught)
     source = f"{type(estimator).__name__}, fitted on train"
     return Predictor(name, source, kind_of(estimator, outputs), outputs, options, warnings=tuple(said))
@@ -95,9 +93,7 @@ def _encoder(features: pd.DataFrame) -> Any:
     numbers = make_pipeline(
         SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True), StandardScaler()
     )
-    categories = OneHotEncoder(
-        handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
-    )
+    categories = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False)
     return ColumnTransformer([("numbers", numbers, is_number), ("categories", categories, ~is_number)])
 
 

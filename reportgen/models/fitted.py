@@ -18,9 +18,7 @@ def score_fitted(loaded: LoadedSpec, name: str, model: Any, data: Data) -> Predi
     by_name = hasattr(model, "feature_names_in_")
     features = loaded.spec.features
     if not by_name and not (features and features.include):
-        raise refusal(
-            "the model does not know its features by name", "list them, in its order, in `features`"
-        )
+        raise refusal("the model does not know its features by name", "list them, in its order, in `features`")
     headline = data.sets[data.headline].table
     names = list(model.feature_names_in_) if by_name else choose_features(loaded, headline)
     if absent := [column for column in names if not headline.has(column)]:

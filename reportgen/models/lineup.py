@@ -47,9 +47,7 @@ def column_predictors(loaded: LoadedSpec, data: Data) -> dict[str, Predictor]:
     predictors = {}
     for name, model in loaded.spec.models.items():
         if model.predictions is not None:
-            outputs = {
-                key: each.predictions[name] for key, each in data.sets.items() if name in each.predictions
-            }
+            outputs = {key: each.predictions[name] for key, each in data.sets.items() if name in each.predictions}
             kind = model.kind or detect_kind(outputs.values())
             predictors[name] = Predictor(name, f'column "{model.predictions}"', kind, outputs, model)
     check_options(loaded, predictors)
@@ -63,25 +61,21 @@ def check_options(loaded: LoadedSpec, predictors: Mapping[str, Predictor]) -> No
         own = predictor.options.threshold
         threshold = loaded.spec.threshold if own is None else own
         path = ("threshold",) if own is None else ("models", name, "threshold")
+        out_of_range = isinstance(threshold, float) and not 0 <= threshold <= 1
         lacking = f'the scores of "{name}" are not probabilities'
         if predictor.ranks_by_gain and not predictor.has_probabilities:
             problems.append(loaded.origin.problem(("models", name, "rank_by"), lacking, "remove `rank_by`"))
         elif threshold == "bayes" and predictor.kind == "raw":
-            problems.append(
-                loaded.origin.problem(path, lacking, "use auto or a number, or set `kind: logit`")
-            )
-        elif predictor.kind == "probability" and not predictor.ranks_by_gain:
-            if isinstance(threshold, float) and not 0 <= threshold <= 1:
-                cause = f'{threshold:g} is outside [0, 1], and the scores of "{name}" are probabilities'
-                problems.append(loaded.origin.problem(path, cause, "write 0.3 for 30%, or set `kind: raw`"))
+            problems.append(loaded.origin.problem(path, lacking, "use auto or a number, or set `kind: logit`"))
+        elif out_of_range and predictor.kind == "probability" and not predictor.ranks_by_gain:
+            cause = f'{threshold} is outside [0, 1], and the scores of "{name}" are probabilities'
+            problems.append(loaded.origin.problem(path, cause, "write 0.3 for 30%, or set `kind: raw`"))
         if loaded.spec.decide_by in ("brier", "log_loss") and not predictor.has_probabilities:
             problems.append(loaded.origin.problem(("decide_by",), lacking, "decide by another metric"))
     problems.refuse_if_any()
 
 
-def line_up(
-    loaded: LoadedSpec, data: Data, estimators: Mapping[str, Any], fitted: Mapping[str, Any]
-) -> Lineup:
+def line_up(loaded: LoadedSpec, data: Data, estimators: Mapping[str, Any], fitted: Mapping[str, Any]) -> Lineup:
     lineup, columns = Lineup(), column_predictors(loaded, data)
     for name, options in loaded.spec.models.items():
         with lineup.surviving(name):
@@ -98,9 +92,7 @@ def line_up(
             shared &= ~np.isnan(values)
         cases = each.cases.rows(shared)
         scoring = [predictor for predictor in lineup.predictors.values() if key in predictor.outputs]
-        lineup.sets[key] = ScoredSet(
-            cases, {p.name: p.scores(p.outputs[key][shared], cases) for p in scoring}
-        )
+        lineup.sets[key] = ScoredSet(cases, {p.name: p.scores(p.outputs[key][shared], cases) for p in scoring})
     return lineup
 
 

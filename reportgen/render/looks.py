@@ -32,6 +32,4 @@ PART_COLOURS = {
 
 def looks(setting: Setting) -> dict[str, Look]:
     names = [model.name for model in setting.models if model.role == "model"]
-    return {
-        name: Look(COLOURS[i % len(COLOURS)], DASHES[i % len(DASHES)]) for i, name in enumerate(names)
-    } | BASELINES
+    return {name: Look(COLOURS[i % len(COLOURS)], DASHES[i % len(DASHES)]) for i, name in enumerate(names)} | BASELINES

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Unit = Literal["count", "rate", "score", "money", "money_per_case", "threshold", "breakdown"]
+Unit = Literal["count", "rate", "score", "ratio", "money", "money_per_case", "threshold", "breakdown"]
 
 
 class Definition(NamedTuple):
@@ -36,15 +36,15 @@ METRICS = {
     "cost_fp": Definition("Net cost of a false positive", "money_per_case"),
     "cost_fn": Definition("Net cost of a false negative", "money_per_case"),
     "cost_tn": Definition("Net cost of a true negative", "money_per_case"),
-    "miss_to_false_alarm": Definition("Regret of a miss over that of a false alarm", "score"),
-    "iso_cost_slope": Definition("Slope of equal cost in ROC space", "score"),
+    "miss_to_false_alarm": Definition("Regret of a miss over that of a false alarm", "ratio"),
+    "iso_cost_slope": Definition("Slope of equal cost in ROC space", "ratio"),
     "budget_actions": Definition("Actions in the budget", "count"),
     "budget_share": Definition("Share that the budget covers", "rate"),
     "roc_auc": Definition("AUC", "score", 1),
     "average_precision": Definition("Average precision", "score", 1),
     "brier": Definition("Brier score", "score", -1),
     "log_loss": Definition("Log loss", "score", -1),
-    "lift_at_10": Definition("Lift in the top 10%", "score", 1),
+    "lift_at_10": Definition("Lift in the top 10%", "ratio", 1),
     "tp": Definition("True positives", "count", 1),
     "fp": Definition("False positives", "count", -1),
     "fn": Definition("False negatives", "count", -1),
@@ -62,9 +62,7 @@ METRICS = {
     },
     "profit_at_budget": Definition("Profit if all the budget is spent", "money", 1),
     "extra_gain_at_double_budget": Definition("Extra gain from twice the budget", "money"),
-    "best_unsplit_profit_within_budget": Definition(
-        "Best profit within the budget, no tie split", "money", 1
-    ),
+    "best_unsplit_profit_within_budget": Definition("Best profit within the budget, no tie split", "money", 1),
     "best_unsplit_threshold_within_budget": Definition("Its threshold", "threshold"),
     "min_average_cost": Definition("Lowest cost per case in hindsight", "money_per_case", -1),
     "best_share": Definition("Best share in hindsight", "rate"),

@@ -111,14 +111,16 @@ class Figures:
         # Two digits of the interval's half-width.
         earned = 1 - _magnitude(spread) if spread > 1e-12 else None
         if unit == "rate":
-            places = 1 if earned is None else min(max(earned - 2, 1), 3)
+            places = 1 if earned is None else min(max(earned - 3, 1), 4)
             return digits(100 * number, places) + ("" if self._in_points(row) else "%")
         if unit == "score":
             return digits(number, 3 if earned is None else min(max(earned, 2), 4))
-        if unit in ("count", "threshold"):
+        if unit in ("count", "ratio", "threshold"):
             return plain(number)
         if earned is None:
-            return self.money(number)
+            # A total over the rows themselves is exact; one scaled to a population is not.
+            exact = row.metric.startswith("cost_") or (unit == "money" and not self.setting.scaled)
+            return self.money(number if exact else float(f"{number:.3g}"))
         if unit == "money":
             # Small totals stay whole, so that they can be checked against the counts by hand.
             places = max(earned, min(0, 2 - _magnitude(row.value or spread)))

@@ -39,10 +39,13 @@ class Curve(Record):
     y: tuple[float, ...]
 
 
+LeadKind = Literal["budget", "costs", "costs_within_budget"]
+
+
 class Lead(Record):
     """A range of budgets or costs over which one model is ahead. An open end is None."""
 
-    kind: Literal["budget", "costs", "costs_within_budget"]
+    kind: LeadKind
     model: str
     start: float
     end: float | None
@@ -104,6 +107,8 @@ class Setting(Record):
     currency: str | None
     per_row_costs: bool
     weighted: bool
+    # Whether totals are for a stated population rather than for the rows.
+    scaled: bool
     budget: BudgetInfo | None
     champion: str | None
     decide_by: str

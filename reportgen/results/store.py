@@ -16,9 +16,7 @@ def dump_results(results: Results) -> str:
 
 
 def load_results(path: Path) -> Results:
-    def refusal(
-        place: str, cause: str, fix: str = "give a results.json written by `reportgen run`"
-    ) -> Refused:
+    def refusal(place: str, cause: str, fix: str = "give a results.json written by `reportgen run`") -> Refused:
         return Refused(Problem(str(path), None, place, cause, fix))
 
     try:
@@ -29,11 +27,9 @@ def load_results(path: Path) -> Results:
         raise refusal("", f"not JSON: {error}") from None
     stored = content.get("format") if isinstance(content, dict) else None
     if isinstance(stored, int) and stored > FORMAT:
-        raise refusal(
-            "format", f"format {stored} is newer than this release reads ({FORMAT})", "upgrade reportgen"
-        )
+        raise refusal("format", f"format {stored} is newer than this release reads ({FORMAT})", "upgrade reportgen")
     try:
         return Results.model_validate(content)
     except ValidationError as failure:
-        error = failure.errors()[0]
-        raise refusal(".".join(map(str, error["loc"])), f"not a stored report: {error['msg']}") from None
+        first = failure.errors()[0]
+        raise refusal(".".join(map(str, first["loc"])), f"not a stored report: {first['msg']}") from None

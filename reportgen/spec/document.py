@@ -45,9 +45,7 @@ class Document:
 
 
 def from_mapping(content: Mapping[str, Any]) -> Document:
-    return Document(
-        json.dumps(dict(content), indent=2, default=str, ensure_ascii=False), dict(content), Origin(), []
-    )
+    return Document(json.dumps(dict(content), indent=2, default=str, ensure_ascii=False), dict(content), Origin(), [])
 
 
 def read_document(path: Path) -> Document:
@@ -63,9 +61,7 @@ def read_document(path: Path) -> Document:
         mark = error.problem_mark or error.context_mark
         begun = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
         fix = "indent with spaces, close every bracket, and quote text that holds : # { or ["
-        raise Refused(
-            Problem(str(path), mark.line + 1, "", f"not YAML: {error.problem}{begun}", fix)
-        ) from None
+        raise Refused(Problem(str(path), mark.line + 1, "", f"not YAML: {error.problem}{begun}", fix)) from None
     except (YAMLError, UnicodeError, RecursionError) as error:
         cause = f"not readable as YAML: {str(error).splitlines()[0]}"
         raise Refused(Problem(str(path), None, "", cause, "save the spec as UTF-8 text")) from None

@@ -44,7 +44,7 @@ def load_spec(source: SpecSource, supplied: Supplied) -> LoadedSpec:
         fix = "write `target:`, `datasets:` and `models:`, each on a line of its own"
         raise Refused(origin.problem((), "this is not a spec: it holds no keys", fix))
 
-    content = defaults | deepcopy(document.content)
+    content: dict[str, Any] = defaults | deepcopy(document.content)
     for key, names in (("datasets", supplied.datasets), ("models", supplied.models)):
         if names and isinstance(content.get(key, {}), dict):
             content[key] = content.get(key, {}) | {n: {} for n in sorted(names - set(content.get(key, {})))}
@@ -60,9 +60,7 @@ def load_spec(source: SpecSource, supplied: Supplied) -> LoadedSpec:
     return LoadedSpec(spec, origin, document.text, tuple(problems), frozenset(refused))
 
 
-def _validate(
-    content: dict[str, Any], origin: Origin, problems: list[Problem]
-) -> tuple[Spec | None, set[KeyPath]]:
+def _validate(content: dict[str, Any], origin: Origin, problems: list[Problem]) -> tuple[Spec | None, set[KeyPath]]:
     """Report the faulty keys, then drop them until what remains is a spec."""
     refused: set[KeyPath] = set()
     while True:
@@ -138,7 +136,7 @@ def _explain(error: ErrorDetails) -> tuple[str, str]:
         return f'unknown key "{location[-1]}"', fix
     if kind == "missing":
         return f'the key "{location[-1]}" is missing', "add it"
-    shown = {dict: "a mapping", list: "a list"}.get(type(given), f'"{given}"')
+    shown = "a mapping" if isinstance(given, dict) else "a list" if isinstance(given, list) else f'"{given}"'
     cause = "the value is empty" if given in (None, "") else f"{shown} is not allowed here"
     if kind == "model_type":
         return cause, f"write a mapping, with keys from: {', '.join(_keys_at(location))}"

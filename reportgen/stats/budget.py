@@ -38,9 +38,7 @@ class Queue:
     end: Floats
 
     @classmethod
-    def of(
-        cls, ranking: Ranking, weight: Floats, eligible: Bools, period: Ints | None, *, relative: bool
-    ) -> "Queue":
+    def of(cls, ranking: Ranking, weight: Floats, eligible: Bools, period: Ints | None, *, relative: bool) -> "Queue":
         levels = len(ranking.levels)
         if period is None:
             step_of, step_period = ranking.level_of, np.zeros(levels, dtype=np.intp)

@@ -22,9 +22,7 @@ class BrierParts(NamedTuple):
 def reliability(ranking: Ranking, label: Bools, weight: Floats) -> Floats:
     """The isotonic fit of the share of positives, at each level of a ranking by probability."""
     size = ranking.totals(weight)
-    fitted: Floats = isotonic_regression(
-        ranking.totals(weight * label) / size, weights=size, increasing=False
-    ).x
+    fitted: Floats = isotonic_regression(ranking.totals(weight * label) / size, weights=size, increasing=False).x
     return fitted
 
 
@@ -57,9 +55,7 @@ def intercept_and_slope(probability: Floats, label: Bools, weight: Floats) -> li
         step = influence.sum(axis=1)
         coefficients += step
         if np.abs(step).max() < 1e-10:
-            return [
-                Linearised(float(value), rows) for value, rows in zip(coefficients, influence, strict=True)
-            ]
+            return [Linearised(float(value), rows) for value, rows in zip(coefficients, influence, strict=True)]
     return None
 
 

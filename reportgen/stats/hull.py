@@ -14,7 +14,7 @@ def upper_hull(x: Floats, y: Floats) -> Ints:
     """
     order = np.lexsort((-y, x))
     best_so_far = np.maximum.accumulate(y[order])
-    frontier = order[np.concatenate([[True], np.diff(best_so_far) > 0])]
+    frontier: Ints = order[np.concatenate([[True], np.diff(best_so_far) > 0])]
     if len(frontier) < 3:
         return frontier
     # A concave majorant's slopes are the falling isotonic fit of the staircase's slopes.

@@ -72,7 +72,7 @@ def proportion(hit: Floats, weight: Floats, group: Ints | None) -> Estimate:
     rate = min(float((hit * weight).sum() / total), 1.0)
     se = standard_error(weight * (hit - rate) / total, group)
     if 0 < rate < 1 and se > 1e-12:
-        size = min(rate * (1 - rate) / se**2, np.count_nonzero(weight))
+        size = min(rate * (1 - rate) / se**2, int(np.count_nonzero(weight)))
     else:
         size = total**2 / np.square(by_unit(weight, group)).sum()
     return wilson(rate, float(size))

@@ -32,9 +32,7 @@ def roc_auc(ranking: Ranking, label: Bools, weight: Floats) -> Linearised:
     count = int(label.sum())
     of_positive = (negatives_below - auc) * (_sample_correction(count) / positives[-1])
     of_negative = (positives_above - auc) * (_sample_correction(len(label) - count) / negatives[-1])
-    return Linearised(
-        auc, weight * np.where(label, of_positive[ranking.level_of], of_negative[ranking.level_of])
-    )
+    return Linearised(auc, weight * np.where(label, of_positive[ranking.level_of], of_negative[ranking.level_of]))
 
 
 def average_precision(ranking: Ranking, label: Bools, weight: Floats) -> Linearised:

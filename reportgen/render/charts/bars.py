@@ -10,7 +10,7 @@ from reportgen.results.catalogue import BREAKDOWN_PARTS, METRICS
 from reportgen.results.figures import Figures
 from reportgen.results.records import Results
 
-ROW_HEIGHT, AXIS_HEIGHT = 24, 44
+ROW_HEIGHT, AXIS_HEIGHT = 21, 44
 
 
 def _axis(results: Results, metric: str, title: str, values: list[float]) -> dict[str, Any]:
@@ -47,9 +47,7 @@ def leads(results: Results) -> alt.LayerChart:
     ]
     values = [value for row in differences for value in (row.value, row.low, row.high) if value is not None]
     axis = _axis(results, metric, f"Difference in {METRICS[metric].label.lower()}", values)
-    base = table(rows).encode(
-        y=_rows([str(row["model"]) for row in rows]), color=alt.Color("colour:N", scale=None)
-    )
+    base = table(rows).encode(y=_rows([str(row["model"]) for row in rows]), color=alt.Color("colour:N", scale=None))
     whiskers = base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", **axis), x2="high:Q")
     dots = base.mark_circle(size=60, opacity=1).encode(x=alt.X("x:Q", **axis))
     return _with_zero([whiskers, dots], alt.X("x:Q", **axis), len(rows))
@@ -58,7 +56,7 @@ def leads(results: Results) -> alt.LayerChart:
 def breakdown(results: Results) -> alt.LayerChart:
     """Parts stack to the right of zero, and negative ones to the left. A diamond marks their sum."""
     models = [name for name in results.rankers if results.get("variance", name).value is not None]
-    bars, edges = [], []
+    bars, edges = [], [0.0]
     for model in models:
         reached = {True: 0.0, False: 0.0}
         for part in BREAKDOWN_PARTS:
@@ -77,10 +75,6 @@ def breakdown(results: Results) -> alt.LayerChart:
         alt.X("x:Q", **_axis(results, "breakdown_error", title[results.setting.breakdown_loss], edges)),
         _rows(models),
     )
-    parts = (
-        table(bars).mark_bar(height=15).encode(x=x, x2="end:Q", y=y, color=alt.Color("colour:N", scale=None))
-    )
-    sums = table(totals).mark_point(
-        shape="diamond", size=70, fill="white", stroke=INK, strokeWidth=1.2, opacity=1
-    )
+    parts = table(bars).mark_bar(height=15).encode(x=x, x2="end:Q", y=y, color=alt.Color("colour:N", scale=None))
+    sums = table(totals).mark_point(shape="diamond", size=70, fill="white", stroke=INK, strokeWidth=1.2, opacity=1)
     return _with_zero([parts, sums.encode(x=x, y=y)], x, len(models))

@@ -8,16 +8,14 @@ from reportgen.results.records import Results
 
 
 def reliability(results: Results) -> alt.LayerChart:
-    plot = Plot(
-        results, share_axis("Predicted probability"), share_axis("Observed share of positives"), height=215
-    )
+    plot = Plot(results, share_axis("Predicted probability"), share_axis("Observed share of positives"), height=270)
     return plot.guide((0, 1), (0, 1)).lines("reliability").chart()
 
 
 def net_benefit(results: Results) -> alt.LayerChart:
     _, high = extent(each.y for each in curves(results, "net_benefit"))
     y = Axis("Net benefit per case", (-0.15 * abs(high), 1.05 * abs(high)))
-    plot = Plot(results, share_axis("Threshold probability"), y, height=215).guide((0, 1), (0, 0))
+    plot = Plot(results, share_axis("Threshold probability"), y, height=270).guide((0, 1), (0, 0))
     if results.setting.has_money and (bayes := results.get("bayes_threshold").value) is not None:
         plot.marker(bayes, "Stated costs")
     return plot.lines("net_benefit").chart()
@@ -25,11 +23,9 @@ def net_benefit(results: Results) -> alt.LayerChart:
 
 def scores_by_class(results: Results, model: str) -> alt.LayerChart:
     """Positives above the line and negatives below it."""
-    (positives,), (negatives,) = (
-        curves(results, f"scores_of_{each}", model) for each in ("positives", "negatives")
-    )
+    (positives,), (negatives,) = (curves(results, f"scores_of_{each}", model) for each in ("positives", "negatives"))
     high = max(*positives.y, *negatives.y)
-    plot = Plot(results, share_axis(""), Axis("", (-high, high), hidden=True), HALF // 2 - 4, 80)
+    plot = Plot(results, share_axis(""), Axis("", (-high, high), hidden=True), HALF // 2 - 4, 110)
     edges = [0, *positives.x, 1, 1]
     for heights, colour in (
         (positives.y, looks(results.setting)[model].colour),

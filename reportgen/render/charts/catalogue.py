@@ -60,14 +60,10 @@ def _register_font() -> None:
 def draw(results: Results, name: str, *arguments: str) -> Markup:
     build, description = CHARTS[name]
     _register_font()
-    svg = vl_convert.vegalite_to_svg(
-        build(results, *arguments).to_dict() | PRESENTATION, allowed_base_urls=[]
-    )
+    svg = vl_convert.vegalite_to_svg(build(results, *arguments).to_dict() | PRESENTATION, allowed_base_urls=[])
     # The renderer numbers its ids per process. Ours are the same each time, and unique within the page.
     prefix = f"{name}-{crc32(' '.join(arguments).encode()):x}"
     ids = {old: f"{prefix}-{number}" for number, old in enumerate(re.findall(r'<clipPath id="(\w+)"', svg))}
-    svg = re.sub(
-        r'(<clipPath id="|<\w[^<>]* clip-path="url\(#)(\w+)', lambda match: match[1] + ids[match[2]], svg
-    )
+    svg = re.sub(r'(<clipPath id="|<\w[^<>]* clip-path="url\(#)(\w+)', lambda match: match[1] + ids[match[2]], svg)
     opening, _, content = svg.partition(">")
     return Markup(f'{opening} role="img"><title>{escape(description)}</title>{content}')

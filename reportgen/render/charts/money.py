@@ -9,10 +9,7 @@ from reportgen.results.records import Results
 
 
 def _gain_plot(results: Results, kind: str, x: Axis, height: int) -> alt.LayerChart:
-    shown = [
-        [y for at, y in zip(each.x, each.y, strict=True) if at <= x.domain[1]]
-        for each in curves(results, kind)
-    ]
+    shown = [[y for at, y in zip(each.x, each.y, strict=True) if at <= x.domain[1]] for each in curves(results, kind)]
     low, high = extent(shown + [each.y for each in curves(results, f"{kind}_point")])
     # Deep losses far down the ranking would flatten the part that matters.
     stops, _ = extent(each.y for each in curves(results, f"{kind}_point"))
@@ -29,14 +26,12 @@ def _reach_axis(results: Results, title: str, high: float) -> Axis:
     budget, cases = results.setting.budget, results.setting.cases
     if budget and budget.unit == "actions":
         return Axis(title.format(f"Number of {cases} a day"), (0, high), ",~g")
-    return share_axis(
-        title.format(f"Share of {cases}{' each day' if budget and budget.per_day else ''}"), high
-    )
+    return share_axis(title.format(f"Share of {cases}{' each day' if budget and budget.per_day else ''}"), high)
 
 
 def profit(results: Results) -> alt.LayerChart:
     _, high = extent(each.x for each in curves(results, "profit"))
-    return _gain_plot(results, "profit", _reach_axis(results, "{} acted on, best scores first", high), 240)
+    return _gain_plot(results, "profit", _reach_axis(results, "{} acted on, best scores first", high), 270)
 
 
 def budget(results: Results) -> alt.LayerChart:
@@ -44,7 +39,7 @@ def budget(results: Results) -> alt.LayerChart:
     limit = results.setting.budget.limit if results.setting.budget else 0
     changes = [1.3 * lead.start for lead in results.leads if lead.kind == "budget"]
     x = _reach_axis(results, "{} that the budget covers", min(high, max(4 * limit, *changes) or high))
-    return _gain_plot(results, "budget", x, 220)
+    return _gain_plot(results, "budget", x, 195)
 
 
 def _cost_axis(results: Results, kind: str, model: str | None) -> Axis:
@@ -56,7 +51,7 @@ def _cost_axis(results: Results, kind: str, model: str | None) -> Axis:
 
 def cost_by_probability(results: Results) -> alt.LayerChart:
     kind = "cost_by_probability"
-    plot = Plot(results, Axis("Threshold", (0, 1)), _cost_axis(results, kind, None), FULL, 210)
+    plot = Plot(results, Axis("Threshold", (0, 1)), _cost_axis(results, kind, None), FULL, 240)
     if (bayes := results.get("bayes_threshold").value) is not None:
         plot.marker(bayes, f"Bayes: {plain(bayes)}")
     return plot.lines(kind, interpolate="step-after").chart()
@@ -78,6 +73,4 @@ def cost_curves(results: Results) -> alt.LayerChart:
     plot = Plot(results, x, Axis("Cost, as a share of the worst", (0, 1.25 * high or 0.5), "~%", nice=True))
     plot.line((0, 1), (0, 1), BASELINES["all_negative"], width=1)
     plot.line((0, 1), (1, 0), BASELINES["all_positive"])
-    return (
-        plot.marker(curves(results, "cost_curve_stated")[0].x[0], "Stated costs").lines("cost_curve").chart()
-    )
+    return plot.marker(curves(results, "cost_curve_stated")[0].x[0], "Stated costs").lines("cost_curve").chart()

@@ -29,9 +29,7 @@ class Axis:
         low, high = self.domain
         return {
             "scale": alt.Scale(domain=[low, high if high > low else low + 1], nice=self.nice, zero=False),
-            "axis": None
-            if self.hidden
-            else alt.Axis(title=self.title or None, labelExpr=expression, tickCount=ticks),
+            "axis": None if self.hidden else alt.Axis(title=self.title or None, labelExpr=expression, tickCount=ticks),
         }
 
 
@@ -73,13 +71,9 @@ class Plot:
             "y": alt.Y("y:Q", **self.y.options(max(self.height // 50, 2))),
         }
 
-    def line(
-        self, x: Sequence[float], y: Sequence[float], look: Look, width: float = 1.8, **mark: Any
-    ) -> None:
+    def line(self, x: Sequence[float], y: Sequence[float], look: Look, width: float = 1.8, **mark: Any) -> None:
         rows = [{"x": a, "y": b, "i": i} for i, (a, b) in enumerate(zip(x, y, strict=True))]
-        line = table(rows).mark_line(
-            color=look.colour, strokeDash=look.dash, strokeWidth=width, clip=True, **mark
-        )
+        line = table(rows).mark_line(color=look.colour, strokeDash=look.dash, strokeWidth=width, clip=True, **mark)
         # Joined in threshold order: sorted by x, a vertical step would zigzag.
         self.layers.append(line.encode(**self._position(), order="i:Q"))
 
@@ -106,12 +100,8 @@ class Plot:
         low, high = self.x.domain
         if low <= x <= high:
             at, position = table([{"x": x}]), self._position()["x"]
-            align = (
-                "left"
-                if x < low + 0.12 * (high - low)
-                else "right"
-                if x > high - 0.12 * (high - low)
-                else "center"
+            align: Any = (
+                "left" if x < low + 0.12 * (high - low) else "right" if x > high - 0.12 * (high - low) else "center"
             )
             text = at.mark_text(align=align, baseline="bottom", dy=-3, color=INK, fontSize=11, fontWeight=600)
             self.layers.append(at.mark_rule(color=INK, strokeWidth=1).encode(x=position))

@@ -8,7 +8,7 @@ from reportgen.results.records import Results
 
 
 def roc(results: Results) -> alt.LayerChart:
-    plot = Plot(results, share_axis("False positive rate"), share_axis("Recall")).guide((0, 1), (0, 1))
+    plot = Plot(results, share_axis("False positive rate"), share_axis("Recall"), height=290).guide((0, 1), (0, 1))
     for hull in curves(results, "roc_hull"):
         plot.line(hull.x, hull.y, Look("#F1DFA6", SOLID), width=5, strokeJoin="round")
     for line in curves(results, "iso_cost"):
@@ -18,7 +18,7 @@ def roc(results: Results) -> alt.LayerChart:
 
 def precision_recall(results: Results) -> alt.LayerChart:
     prevalence = results.number("prevalence")
-    plot = Plot(results, share_axis("Recall"), share_axis("Precision")).guide(
+    plot = Plot(results, share_axis("Recall"), share_axis("Precision"), height=290).guide(
         (0, 1), (prevalence, prevalence)
     )
     # Steps, as average precision counts them: straight lines would overstate the area.
@@ -26,13 +26,11 @@ def precision_recall(results: Results) -> alt.LayerChart:
 
 
 def gain(results: Results) -> alt.LayerChart:
-    plot = Plot(results, share_axis("Share acted on"), share_axis("Positives reached"), height=190)
+    plot = Plot(results, share_axis("Share acted on"), share_axis("Positives reached"), height=230)
     return plot.guide((0, 1), (0, 1)).lines("gain").chart()
 
 
 def lift(results: Results) -> alt.LayerChart:
     _, high = extent(each.y for each in curves(results, "lift"))
-    plot = Plot(
-        results, share_axis("Share acted on"), Axis("Lift over random", (0, high), nice=True), height=190
-    )
+    plot = Plot(results, share_axis("Share acted on"), Axis("Lift over random", (0, high), nice=True), height=230)
     return plot.guide((0, 1), (1, 1)).lines("lift").chart()
