@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.data.cases import Cases
 from reportgen.models.scores import Predictor, Scores
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.dealing import deal_stratified
+from reportgen.stats.dealing import deal_in_order
 from reportgen.stats.ranking import Ranking
 
 FOLDS = 5
@@ -63,7 +63,8 @@ def choose_policy(
 
 def cross_fitted_thresholds(scores: Scores, cases: Cases, unit: Ints) -> Floats:
     """For each row, the cheapest threshold on the other folds."""
-    fold = deal_stratified(unit, cases.label, [1 / FOLDS] * FOLDS)
+    # Not stratified: that would tell each fold's threshold the held-out rows' share of positives.
+    fold = deal_in_order(unit, [1 / FOLDS] * FOLDS)
     gains = cases.gain * cases.weight
     return np.array([scores.ranking.best_threshold(gains * (fold != k)) for k in range(FOLDS)])[fold]
 

@@ -89,7 +89,7 @@ def _hindsight(sample: Sample, model: str, budget: BudgetInfo) -> Measured:
     yield from row("best_gain", gain.max())
     yield from row("best_profit", gain.max() + sample.idle_profit)
     split = (affordable > 0) & (affordable < 1)
-    if split.sum() > 1 and model in sample.study.rankers and not budget.per_day:
+    if split.any() and model in sample.study.rankers and not budget.per_day:
         best = best_cut(gain[: scores.ranking.level_of[split][0] + 1])
         yield from row("best_unsplit_profit", gain[best] + sample.idle_profit)
         threshold = scores.ranking.threshold(best)

@@ -206,7 +206,7 @@ def curve(kind: str, model: str, x: Floats, y: Floats, keep: Sequence[int] = ())
     points = thin(x, y, keep)
 
     def stored(values: Floats) -> tuple[float, ...]:
-        return tuple(float(f"{value:.9g}") + 0.0 for value in values[points])
+        return tuple(float(f"{value:.11g}") + 0.0 for value in values[points])
 
     return Curve(kind=kind, model=model, x=stored(x), y=stored(y))
 
