@@ -1,0 +1,126 @@
+"""Running small audits and reading their numbers back."""
+
+import json
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import reportgen
+from reportgen.cli import app
+
+ROOT = Path(__file__).parent.parent
+PAYOFFS = {"benefits": {"tp": 10}, "costs": {"fp": 4}}
+CELLS = ("tp", "fp", "fn", "tn")
+EIGHT_ROWS = "id,label,score\n1,1,0.9\n2,1,0.8\n3,0,0.7\n4,1,0.6\n5,0,0.4\n6,1,0.3\n7,0,0.2\n8,0,0.1\n"
+SMALL_SPEC = "target: label\ndatasets: {test: data.csv}\nmodels: {m: {predictions: score}}\n"
+
+
+class Audit:
+    """A report, with shorthand for its rows. The model defaults to "m"."""
+
+    def __init__(self, report):
+        self.report, self.results, self.verdict = report, report._results, report.verdict
+
+    def row(self, metric, model="m", versus="", on=None):
+        return self.results.get(metric, model, versus, on=on)
+
+    def __call__(self, metric, model="m", versus="", on=None):
+        return self.results.number(metric, model, versus, on=on)
+
+    def cells(self, model="m"):
+        return tuple(self(cell, model) for cell in CELLS)
+
+    def curve(self, kind, model="m"):
+        (found,) = [each for each in self.results.curves if (each.kind, each.model) == (kind, model)]
+        return list(found.x), list(found.y)
+
+    def leads(self, kind):
+        return [(lead.model, lead.start, lead.end) for lead in self.results.leads if lead.kind == kind]
+
+    def answer(self, section):
+        return " ".join(self.results.answers[section])
+
+    def finding(self, code):
+        return " ".join(each.text for each in self.results.findings if each.code == code)
+
+    @property
+    def page(self):
+        return Page(self.report._html)
+
+
+def audit(data, split=None, **keys):
+    """`data` is CSV text, the columns of a test set, or DataFrames by set."""
+    spec = {"target": "label", "models": {"m": {"predictions": "score"}}} | keys
+    if isinstance(data, str | bytes):
+        Path("data.csv").write_bytes(data.encode() if isinstance(data, str) else data)
+        dataset = {"path": "data.csv"} | ({"split": split} if split else {}) | spec.pop("dataset", {})
+        return Audit(reportgen.run({"datasets": {"test": dataset}} | spec))
+    if isinstance(data, dict) and isinstance(next(iter(data.values())), pd.DataFrame):
+        return Audit(reportgen.run(spec, datasets=data))
+    spec |= {"datasets": {"test": {"split": split}}} if split else {}
+    return Audit(reportgen.run(spec, datasets={"test": pd.DataFrame(data)}))
+
+
+def refusal(*arguments, **keys):
+    with pytest.raises(reportgen.Refused) as caught:
+        audit(*arguments, **keys)
+    return str(caught.value)
+
+
+def write(spec=SMALL_SPEC, data=EIGHT_ROWS):
+    Path("audit.yaml").write_text(spec, encoding="utf-8")
+    Path("data.csv").write_text(data, encoding="utf-8")
+    return "audit.yaml"
+
+
+def cli(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def strict_json(path):
+    return json.loads(Path(path).read_bytes(), parse_constant=lambda name: pytest.fail(f"{name} in {path}"))
+
+
+def errors_table(**sets):
+    """Sets with balanced labels, given as name=(rows, errors)."""
+    rows = [
+        {"split": name, "label": i % 2, "score": 0.9 if (i % 2) != (i < errors) else 0.1}
+        for name, (size, errors) in sets.items()
+        for i in range(size)
+    ]
+    return pd.DataFrame(rows)
+
+
+def pdf_can_be_made():
+    try:
+        import weasyprint  # noqa: F401
+    except OSError:
+        return False
+    return True
+
+
+needs_pango = pytest.mark.skipif(not pdf_can_be_made(), reason="the Pango library is not installed")
+
+
+class Page(HTMLParser):
+    """An HTML page's elements and its visible text."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.html, self.elements, self._text = html, [], []
+        self.feed(html)
+        self.text = " ".join(" ".join(self._text).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if self.elements and self.elements[-1][0] != "style":
+            self._text.append(data)
+
+    @property
+    def charts(self):
+        return sum(tag == "svg" and attributes.get("role") == "img" for tag, attributes in self.elements)

@@ -1,0 +1,154 @@
+"""The commands, their files and their exit statuses, and the Python API."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import ROOT, SMALL_SPEC, Page, cli, needs_pango, strict_json, write
+
+import reportgen
+from reportgen.measure import calibration
+from reportgen.results.store import dump_results, load_results
+
+FOLDER = Path("reports/audit")
+HTML_ONLY = ("--format", "html")
+FITTED = """\
+target: credit_risk
+positive: bad
+datasets: {all: {path: data.csv, split: {train: 0.6, dev: 0.2, test: 0.2}}}
+models:
+  m: {estimator: sklearn.ensemble.RandomForestClassifier, params: {n_estimators: 20, n_jobs: 2}}
+costs: {fn: 5, fp: 1}
+budget: {share: 0.2}
+"""
+CREDIT = (ROOT / "examples/credit/german_credit.csv").read_text()
+
+
+def files(folder=FOLDER):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def process(*arguments, **environment):
+    command = [sys.executable, "-m", "reportgen", *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | environment, check=False)
+
+
+@needs_pango
+def test_run_writes_four_files_and_a_later_run_leaves_none_stale():
+    result = cli("run", write(), "--date", "2026-03-01")
+    assert result.exit_code == 0
+    assert result.stdout.startswith("audit: Use m and act on the top 50% (4 cases).")
+    assert "wrote" in result.stderr
+    assert set(files()) == {"report.html", "report.pdf", "results.json", "metrics.csv"}
+    header, first = files()["metrics.csv"].decode().splitlines()[:2]
+    assert header == "audit,date,dataset,slice,model,versus,class,variant,metric,value,low,high,se,p,note"
+    assert first == "audit,2026-03-01,test,,,,,,rows,8.0,,,,,"
+    assert strict_json(FOLDER / "results.json")["verdict"]["outcome"] == "too_close_to_call"
+    cli("run", "audit.yaml", *HTML_ONLY)
+    assert set(files()) == {"report.html", "results.json", "metrics.csv"}
+
+
+def test_another_process_gives_the_same_bytes_and_so_does_render():
+    arguments = ("run", write(FITTED, CREDIT), "--date", "2026-03-01", *HTML_ONLY)
+    assert cli(*arguments).exit_code == 0
+    assert process(*arguments, "--out", "again", PYTHONHASHSEED="7").returncode == 0
+    assert files() == files(Path("again/audit"))
+    Path("data.csv").unlink()
+    assert cli("render", FOLDER / "results.json", "--out", "rendered", *HTML_ONLY).exit_code == 0
+    assert files(Path("rendered")) == {"report.html": files()["report.html"]}
+
+
+def test_paired_rows_come_in_both_orders_and_no_row_twice():
+    table = reportgen.run(write(FITTED, CREDIT)).metrics
+    assert not table.duplicated(["dataset", "model", "versus", "metric"]).any()
+    pairs = table[table.versus != ""].set_index(["dataset", "metric", "model", "versus"]).sort_index()
+    mirrored = pairs.swaplevel().sort_index()
+    for column, opposite in (("value", -mirrored.value), ("low", -mirrored.high), ("p", mirrored.p)):
+        assert pairs[column].tolist() == pytest.approx(opposite.tolist(), nan_ok=True)
+    assert (table.note[table.value.isna()] != "").all()
+
+
+@pytest.mark.parametrize(
+    "sample", sorted((ROOT / "tests/data/stored").glob("format-*.json")), ids=lambda path: path.stem
+)
+def test_every_stored_format_opens_whole(sample):
+    assert cli("render", sample, "--out", "old", *HTML_ONLY).exit_code == 0
+    stored = strict_json(sample)
+    assert stored["verdict"]["headline"] in Page(Path("old/report.html").read_text(encoding="utf-8")).text
+    Path("again.json").write_text(dump_results(load_results(sample)), encoding="utf-8")
+    assert strict_json("again.json") == stored
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [("{", "not JSON"), ('{"format": 1}', "not a stored report"), ('{"format": 99}', "upgrade")],
+)
+def test_render_refuses_what_it_cannot_read(content, expected):
+    Path("results.json").write_text(content)
+    result = cli("render", "results.json")
+    assert result.exit_code == 2
+    assert expected in result.stderr
+
+
+def test_without_pango_the_html_is_written_and_the_message_says_what_to_install():
+    Path("shadow").mkdir()
+    Path("shadow/weasyprint.py").write_text("print('banner')\nraise OSError('cannot load library libpango-1.0-0')")
+    result = process("run", write(), PYTHONPATH="shadow")
+    assert result.returncode == 3
+    assert "apt install libpango-1.0-0" in result.stderr
+    assert "banner" not in result.stdout
+    assert set(files()) == {"report.html", "results.json", "metrics.csv"}
+
+
+def test_a_refused_spec_stops_no_other():
+    Path("bad.yaml").write_text(SMALL_SPEC.replace("data.csv", "absent.csv"))
+    result = cli("run", "bad.yaml", "absent.yaml", write(), *HTML_ONLY)
+    assert result.exit_code == 2
+    assert [path.name for path in Path("reports").iterdir()] == ["audit"]
+
+
+def test_two_specs_for_one_folder_are_refused_before_anything_is_written():
+    Path("other.yaml").write_text(SMALL_SPEC + "name: churn-eu")
+    result = cli("run", write(SMALL_SPEC + "name: Churn EU"), "other.yaml")
+    assert (result.exit_code, Path("reports").exists()) == (2, False)
+    assert "other.yaml:4: name" in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [("--format", "docx"), ("--date", "tomorrow"), ("--colour",)])
+def test_a_bad_command_line_is_refused(arguments):
+    assert cli("run", write(), *arguments).exit_code == 2
+
+
+def test_a_model_that_raises_is_left_out_and_named():
+    broken = "models:\n  bad: {estimator: sklearn.naive_bayes.MultinomialNB}"
+    assert cli("run", write(FITTED.replace("models:", broken), CREDIT), *HTML_ONLY).exit_code == 3
+    assert "bad failed and is left out: ValueError" in Page(files()["report.html"].decode()).text
+    assert "m" in set(pd.read_csv(FOLDER / "metrics.csv").model)
+
+
+def test_a_section_that_raises_is_left_out_and_named(monkeypatch):
+    monkeypatch.setattr(calibration, "measure", lambda study: 1 / 0)
+    assert cli("run", write(), *HTML_ONLY).exit_code == 3
+    text = Page(files()["report.html"].decode()).text
+    assert "The calibration section is missing" in text
+    assert "How well does it rank?" in text
+
+
+def test_a_folder_that_cannot_be_written():
+    Path("reports").write_text("a file")
+    result = cli("run", write())
+    assert result.exit_code == 3
+    assert "reports" in result.stderr
+
+
+def test_the_python_api():
+    report = reportgen.run(write(), datasets={"test": pd.DataFrame({"label": [0, 1], "score": [0.2, 0.7]})})
+    assert isinstance(report, reportgen.Report)
+    assert report.passed
+    assert report.metrics.query("metric == 'rows'").value.tolist() == [2]
+    assert report.verdict.headline in Page(Page(report._repr_html_()).elements[0][1]["srcdoc"]).text
+    assert not Path("reports").exists()
+    assert report.save("reports", formats=["html"]) == FOLDER

@@ -1,0 +1,33 @@
+"""The packaging and the docs keep up with the code."""
+
+import re
+import tomllib
+from typing import get_args
+
+from helpers import ROOT
+
+from reportgen.results.catalogue import METRICS
+from reportgen.spec.schema import DecidingMetric, Keys, ShareSplit
+
+
+def test_every_package_is_shipped():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("reportgen/**/__init__.py")}
+    assert set(listed) == found | {"reportgen.templates"}
+
+
+def test_the_lock_file_names_only_the_public_index():
+    assert set(re.findall(r"\w+://([^/\"]*)", (ROOT / "uv.lock").read_text())) == {"pypi.org", "files.pythonhosted.org"}
+
+
+def documented(page):
+    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs" / page).read_text("utf-8")))))
+
+
+def test_every_key_and_metric_is_documented():
+    keys = {key for kind in Keys.__subclasses__() for key in kind.model_fields if kind is not ShareSplit}
+    assert keys - {"values"} <= documented("spec.md")
+    assert {name.removesuffix("_within_budget") for name in METRICS} <= {
+        name.removesuffix("_within_budget") for name in documented("outputs.md")
+    }
+    assert all(METRICS[name].better for name in get_args(DecidingMetric))
