@@ -44,6 +44,6 @@ def test_page_one_stands_alone(examples, name):
     pages = PdfReader(got.report.save("out") / "report.pdf").pages
     first = "".join(pages[0].extract_text().split())
     for text in (got.verdict.headline, *got.verdict.text, *got.results.next_steps, "assumption", "Gain over doing"):
-        assert "".join(text.replace("`", "").split()) in first
+        assert "".join(text.split()) in first
     assert len(pages) <= 10
     assert got.report.passed

@@ -20,7 +20,7 @@ def test_human_5_training_15_dev_16():
 def test_model_10_against_human_2():
     got = audit(errors_table(test=(1000, 100)), reference={"human_error": "2%"})
     assert "at most the reference, 2%, so at least 8 points of the 10% on test are avoidable" in got.answer("breakdown")
-    assert "Add a `train` set" in got.answer("breakdown")
+    assert "Add a train set" in got.answer("breakdown")
 
 
 def test_with_1_percent_positives_all_negative_is_99_percent_accurate():

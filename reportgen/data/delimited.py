@@ -72,6 +72,9 @@ def read_delimited(path: Path, options: Dataset, digest: str, expected: Collecti
 def _separator(path: Path, encoding: str) -> str:
     with path.open(encoding=encoding) as text:
         sample = "".join(text.readlines(SAMPLE_CHARACTERS))
+    if "\0" in sample:
+        fix = "export it again, or name its `encoding` under this dataset if it is UTF-16"
+        raise Refused(Problem(str(path), sample.count("\n", 0, sample.index("\0")) + 1, "", "it holds a NUL byte", fix))
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     return (dialect and dialect.delimiter) or ","
 

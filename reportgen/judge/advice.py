@@ -62,7 +62,7 @@ def _on_variance(brief: Brief, model: str, variance: Metric) -> list[str]:
         ]
     if NOT_SEPARABLE in variance.note:
         return [
-            f"More data may help {model}, if it is like the held-out rows. Add a `train_dev` set to find out.",
+            f"More data may help {model}, if it is like the held-out rows. Add a train_dev set to find out.",
             f"The largest part, {size}, is {NOT_SEPARABLE}.",
         ]
     return [
@@ -92,7 +92,7 @@ def answer(brief: Brief) -> Sentences:
     if not has_parts:
         yield (
             f"Whether more data would help {model} cannot be told without its error on the training rows. "
-            "Add a `train` set with its predictions."
+            "Add a train set with its predictions."
         )
     elif shift := _shifted_prevalence(brief):
         yield f"No advice: positives are {shift}, so the sets' errors are not comparable."
@@ -115,11 +115,11 @@ def answer(brief: Brief) -> Sentences:
     elif reference is not None and error is not None:
         yield f"At {percent(error)} on {headline}, it already matches the reference, {percent(reference)}."
     elif brief.get("bayes_error_bound").value is not None:
-        how = "" if brief.setting.breakdown_loss == "cost" else "; set `reference.human_error` to split it off"
+        how = "" if brief.setting.breakdown_loss == "cost" else "; set reference.human_error to split it off"
         yield f"With no reference, the unavoidable part is at most {brief.value('bayes_error_bound')}{how}."
     prevalence = evidence.number("prevalence")
     if has_parts and brief.setting.breakdown_loss == "error" and min(prevalence, 1 - prevalence) < RARE:
         yield (
             f"With {percent(prevalence)} positives the plain error rate says little: "
-            "try `breakdown: {loss: balanced_error}` or `cost`."
+            "set breakdown.loss to balanced_error or cost."
         )

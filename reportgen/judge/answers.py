@@ -140,19 +140,14 @@ def _costs(brief: Brief) -> Sentences:
     leads = [lead for lead in evidence.leads if lead.kind == ("costs_within_budget" if budget else "costs")]
     index = next(i for i, lead in enumerate(leads) if lead.end is None or stated <= lead.end)
     lead = leads[index]
-    span = (
-        f"for ratios {'of ' if lead.start and lead.end else ''}{brief.figures.span(lead)}"
-        if leads[1:]
-        else "at any ratio"
-    )
+    span = f"when a miss costs {brief.figures.span(lead)} false alarms" if leads[1:] else "whatever a miss costs"
     yield (
-        f"{lead.model} is cheapest {span} of a miss to a false alarm{', within the budget' if budget else ''}; "
-        f"the audit uses {plain(stated)}."
+        f"{lead.model} is cheapest{' within the budget' if budget else ''} {span}; "
+        f"the audit takes {'it' if leads[1:] else 'one'} to cost {plain(stated)}{'' if leads[1:] else ' false alarms'}."
     )
-    if index:
-        yield f"Just below that range {leads[index - 1].model} takes over."
-    if lead.end is not None:
-        yield f"Just above it {leads[index + 1].model} takes over."
+    neighbours = [each.model for each in leads[max(index - 1, 0) : index + 2] if each is not lead]
+    if neighbours:
+        yield f"Outside that range the lead passes to {' or '.join(dict.fromkeys(neighbours))}."
     if lead.model != brief.verdict.model:
         yield f"This is in hindsight, which the verdict for {brief.verdict.model} does not use."
 

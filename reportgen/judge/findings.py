@@ -27,7 +27,7 @@ def _reversed_scores(brief: Brief) -> Iterator[str]:
         if auc.value is not None and (auc.value < SUSPECT_AUC or (auc.high or 1) < 0.5):
             yield (
                 f"AUC is below 0.5 for {model.name} ({model.source}); check that the score is for class "
-                f'"{brief.setting.positive}", as `positive` says, or set `direction: lower`.'
+                f'"{brief.setting.positive}", the positive one, or set its direction to lower.'
             )
 
 
@@ -63,7 +63,7 @@ def _odd_costs(brief: Brief) -> Iterator[str]:
         if regret <= 0:
             yield (
                 f"A {mistake} pays {'more than' if regret else 'as much as'} a {right}, so one action always "
-                "wins. Check `costs` and `benefits`: money lost is a positive cost."
+                "wins. Check costs and benefits: money lost is a positive cost."
             )
 
 

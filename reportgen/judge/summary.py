@@ -135,7 +135,7 @@ def next_steps(brief: Brief) -> Sentences:
     elif advice := advise(brief, brief.subject):
         yield advice[0]
     if not setting.has_money:
-        yield "Add `costs` or `benefits` to the spec to get this decision in money."
+        yield "Add costs or benefits to the spec to get this decision in money."
 
 
 def _operating_rule(brief: Brief, model: str) -> Sentences:

@@ -43,7 +43,7 @@ def measure(study: Study) -> Measured:
         if "train" in errors:
             yield from _parts(study, model, errors, reference)
         else:
-            reason = "It has no predictions on training rows. Add a `train` set with this model's predictions."
+            reason = "It has no predictions on training rows. Add a train set with this model's predictions."
             yield Skipped(section="breakdown", model=model, reason=reason)
     if limits:
         yield headline.row("bayes_error_bound", min(limits))

@@ -17,7 +17,7 @@ def measure(study: Study) -> Measured:
     sample = study.headline
     cases = sample.cases
     probabilities = {model: p for model in study.rankers if (p := sample.scores[model].probability) is not None}
-    reason = f"{NOT_PROBABILITIES.capitalize()}. Supply probabilities, or set `kind: logit`."
+    reason = f"{NOT_PROBABILITIES.capitalize()}. Supply probabilities, or set kind to logit for log-odds."
     if not probabilities or not cases.smaller_class:
         lacking = f"The set has {sample.missing_class.note}. Calibration needs both classes."
         yield Skipped(section="calibration", reason=lacking if probabilities else reason)

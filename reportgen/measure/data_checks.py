@@ -48,7 +48,7 @@ def _shared(study: Study, column: str | None, noun: str) -> Measured:
     if noun == "id" and study.spec.group is None and (repeats := values[study.headline.name].duplicated().sum()):
         text = (
             f"In {study.headline.name}, the id of {count(repeats, 'row')} repeats an earlier row's, so the "
-            "intervals may be too narrow. Remove the copies, or name the column in `group`."
+            "intervals may be too narrow. Remove the copies, or name the column in group."
         )
         yield Finding(level="warning", code="repeated_ids", text=text)
 
@@ -63,5 +63,5 @@ def _models(study: Study) -> Measured:
         for absent in (each for each in study.samples if each not in predictor.outputs):
             yield Skipped(section="sets", model=name, reason=f"It has no predictions on {absent}. Add them there.")
     if "logistic_baseline" not in {*study.lineup.predictors, *study.lineup.failures}:
-        reason = "It needs a `train` set with both classes, and `features` if no estimator is fitted."
+        reason = "It needs a train set with both classes, and features if no estimator is fitted."
         yield Skipped(section="baselines", model="logistic_baseline", reason=reason)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from decimal import Context, Decimal
 from typing import Literal
 
 import numpy as np
@@ -79,11 +79,7 @@ def printed_threshold(threshold: float, sign: int, rankings: Iterable[Ranking]) 
     exact = Decimal(repr(threshold)).normalize()
     length = len(exact.as_tuple().digits)
     # One digit more is worth it when it gives the exact value.
-    shorter = (
-        Context(prec=places, rounding=rounding).create_decimal(exact)
-        for places in range(3, length - 1)
-        for rounding in (ROUND_HALF_EVEN, ROUND_FLOOR)
-    )
+    shorter = (Context(prec=places).create_decimal(exact) for places in range(3, length - 1))
     same = (each for each in shorter if all(ranking.cut(float(each)) == cut for ranking, cut in cuts))
     chosen = (sign * next(same, exact) + 0).normalize()
     return f"{chosen:f}" if -7 < chosen.adjusted() < 16 else f"{chosen:e}"

@@ -18,7 +18,7 @@ NOTABLE_LEAD = 0.02
 def measure(study: Study) -> Measured:
     yield from _profit_curves(study.headline)
     if study.budget is None:
-        yield Skipped(section="budget", reason="The spec has no `budget`. Add one to see who wins within it.")
+        yield Skipped(section="budget", reason="The spec has no budget. Add one to see who wins within it.")
         return
     for sample in study.samples.values():
         for model in sample.scores:

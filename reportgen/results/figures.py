@@ -89,7 +89,7 @@ class Figures:
     def span(lead: Lead) -> str:
         """A range of cost ratios."""
         if lead.end is None:
-            return f"above {plain(lead.start)}" if lead.start else "any"
+            return f"over {plain(lead.start)}" if lead.start else "any"
         return f"{plain(lead.start)} to {plain(lead.end)}" if lead.start else f"up to {plain(lead.end)}"
 
     def unit(self, metric: str) -> Unit:
@@ -106,23 +106,26 @@ class Figures:
         return MINUS + self.symbol + text[1:] if text.startswith(MINUS) else self.symbol + text
 
     def _number(self, row: Metric, number: float) -> str:
-        unit = self.unit(row.metric)
+        # Figures that are equal on paper must round alike, whatever their last bits.
+        unit, number = self.unit(row.metric), float(f"{number:.12g}")
         spread = (row.high - row.low) / 2 if row.low is not None and row.high is not None else 0
-        # Two digits of the interval's half-width.
+        # The decimal places that give two digits of the interval's half-width.
         earned = 1 - _magnitude(spread) if spread > 1e-12 else None
+        three_digits = 2 - _magnitude(row.value or spread)
         if unit == "rate":
-            places = 1 if earned is None else min(max(earned - 3, 1), 4)
+            extreme = 0 < min(abs(row.value or 0), 1 - abs(row.value or 0)) < 0.01
+            places = min(max((earned or 4) - 3, 1), 4) if extreme else 1
             return digits(100 * number, places) + ("" if self._in_points(row) else "%")
         if unit == "score":
-            return digits(number, 3 if earned is None else min(max(earned, 2), 4))
+            return digits(number, 2 if spread > 0.2 else 4 if 0 < spread < 0.001 else 3)
         if unit in ("count", "ratio", "threshold"):
             return plain(number)
         if earned is None:
             # A total over the rows themselves is exact; one scaled to a population is not.
             exact = row.metric.startswith("cost_") or (unit == "money" and not self.setting.scaled)
-            return self.money(number if exact else float(f"{number:.3g}"))
-        if unit == "money":
+            return self.money(number if exact else round(number, three_digits))
+        if unit == "money" and spread >= 2:
             # Small totals stay whole, so that they can be checked against the counts by hand.
-            places = max(earned, min(0, 2 - _magnitude(row.value or spread)))
-            return self._with_currency(digits(number, min(places, 0) if spread >= 2 else max(places, 2)))
-        return self._with_currency(digits(number, earned if earned <= 0 else max(earned, 2)))
+            return self._with_currency(digits(number, min(0, max(earned, three_digits))))
+        places = max(earned, min(three_digits, earned + 1))
+        return self._with_currency(digits(number, places if places <= 0 else max(places, 2)))

@@ -85,9 +85,7 @@ class Plot:
         for each in curves(self.results, f"{kind}_point", model):
             (x,), (y,), colour = each.x, each.y, look[each.model].colour
             if self.x.domain[0] <= x <= self.x.domain[1] and self.y.domain[0] <= y <= self.y.domain[1]:
-                dot = table([{"x": x, "y": y}]).mark_point(
-                    size=55, fill=colour, stroke="white", strokeWidth=1, opacity=1
-                )
+                dot = table([{"x": x, "y": y}]).mark_point(size=90, fill=colour, stroke=INK, strokeWidth=1, opacity=1)
                 self.layers.append(dot.encode(**self._position()))
         return self
 
