@@ -68,6 +68,7 @@ def run(
         datetime.datetime | None,
         typer.Option(formats=["%Y-%m-%d"], help="The report's date; today if not given."),
     ] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Processes for refits; one a core if not given.")] = None,
 ) -> None:
     """Audit the models and write report.html, report.pdf, results.json and metrics.csv."""
     from reportgen.runner import audit
@@ -75,7 +76,7 @@ def run(
     chosen, status = _formats(formats), _Status()
     for path, loaded in _load(specs, status):
         with status.watching(path):
-            report = audit(loaded, {}, {}, date.date() if date else None)
+            report = audit(loaded, {}, {}, date.date() if date else None, jobs)
             typer.echo(str(report))
             if not report.passed:
                 status.fail(BROKEN, f"{loaded.spec.name}: a part of the audit broke; the report says which")
@@ -91,7 +92,7 @@ def check(specs: Specs) -> None:
     status = _Status()
     for path, loaded in _load(specs, status):
         with status.watching(path):
-            data, _ = prepare(loaded, {})
+            data, _ = prepare(loaded, {}, {})
             sizes = ", ".join(f"{name} {len(each.cases):,}" for name, each in data.sets.items())
             typer.echo(f"{path}: ok (rows: {sizes})")
     raise typer.Exit(status.code)

@@ -13,10 +13,12 @@ import pandas as pd
 from reportgen.data.load import Data, load_data
 from reportgen.errors import Problems
 from reportgen.judge.conclude import conclude
-from reportgen.measure.evidence import gather_evidence
-from reportgen.measure.study import Study
-from reportgen.models.estimators import build_estimator
+from reportgen.judge.verdict import decide, preference
+from reportgen.measure.evidence import gather_evidence, study_of, with_analyses
+from reportgen.measure.refits.trial import Refits
+from reportgen.models.building import Built, build_models
 from reportgen.models.lineup import column_predictors, line_up
+from reportgen.models.workers import Workers
 from reportgen.report import Report
 from reportgen.results.records import Provenance
 from reportgen.spec.load import LoadedSpec, SpecSource, load_spec
@@ -33,26 +35,25 @@ def run(
     datasets: Mapping[str, pd.DataFrame] | None = None,
     models: Mapping[str, Any] | None = None,
     date: datetime.date | None = None,
+    jobs: int | None = None,
 ) -> Report:
     """Audit the models of `spec`, a path or a dict. Nothing is written until `Report.save`.
 
-    `datasets` adds frames or replaces the spec's files of the same names, `models` adds fitted models, and
-    `date` is the date on the report. Raises `Refused` when the spec or the data cannot be used.
+    `datasets` adds frames or replaces the spec's files of the same names, `models` adds fitted models,
+    `date` is the date on the report, and `jobs` is the number of processes for refits, by default one a core.
+    Raises `Refused` when the spec or the data cannot be used.
     """
     frames, fitted = datasets or {}, models or {}
-    return audit(load_spec(spec, Supplied(frozenset(frames), frozenset(fitted))), frames, fitted, date)
+    return audit(load_spec(spec, Supplied(frozenset(frames), frozenset(fitted))), frames, fitted, date, jobs)
 
 
-def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame]) -> tuple[Data, dict[str, Any]]:
-    """Everything that can be refused without computing. Returns the data and the unfitted estimators."""
-    problems, estimators = Problems(loaded.problems), {}
-    for name, model in loaded.spec.models.items():
-        if model.estimator is not None:
-            with problems.gather():
-                estimators[name] = build_estimator(loaded, name)
+def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> tuple[Data, Built]:
+    """Everything that can be refused without computing."""
+    problems = Problems(loaded.problems)
+    built = build_models(loaded, fitted, problems)
     data = load_data(loaded, frames, problems)
     column_predictors(loaded, data)
-    return data, estimators
+    return data, built
 
 
 def audit(
@@ -60,11 +61,14 @@ def audit(
     frames: Mapping[str, pd.DataFrame],
     fitted: Mapping[str, Any],
     date: datetime.date | None,
+    jobs: int | None,
 ) -> Report:
     spec = loaded.spec
-    data, estimators = prepare(loaded, frames)
-    progress.info("%s: %s", spec.name, "fitting and measuring" if estimators else "measuring")
-    evidence = gather_evidence(Study(spec, data, line_up(loaded, data, estimators, fitted)))
+    data, built = prepare(loaded, frames, fitted)
+    progress.info("%s: %s", spec.name, "fitting and measuring" if built.estimators else "measuring")
+    study = study_of(spec, data, line_up(loaded, data, built.estimators, built.fitted))
+    evidence = gather_evidence(study)
+    evidence = with_analyses(evidence, Refits(study, preference(evidence, decide(evidence)), Workers(jobs)))
     provenance = Provenance(
         spec_file=Path(loaded.origin.file).name,
         spec=loaded.text,

@@ -24,11 +24,19 @@ class Audit:
     def __init__(self, report):
         self.report, self.results, self.verdict = report, report._results, report.verdict
 
-    def row(self, metric, model="m", versus="", on=None):
-        return self.results.get(metric, model, versus, on=on)
+    def row(self, metric, model="m", versus="", **where):
+        return self.results.get(metric, model, versus, **where)
 
-    def __call__(self, metric, model="m", versus="", on=None):
-        return self.results.number(metric, model, versus, on=on)
+    def __call__(self, metric, model="m", versus="", **where):
+        value = self.row(metric, model, versus, **where).value
+        assert value is not None, f"{metric} of {model} has no value"
+        return value
+
+    def every(self, metric, model="m"):
+        return {row.variant or row.of_class: row.value for row in self.results.every(metric, model)}
+
+    def skipped(self, section):
+        return " ".join(each.reason for each in self.results.skipped if each.section == section)
 
     def cells(self, model="m"):
         return tuple(self(cell, model) for cell in CELLS)
@@ -57,11 +65,11 @@ def audit(data, split=None, **keys):
     if isinstance(data, str | bytes):
         Path("data.csv").write_bytes(data.encode() if isinstance(data, str) else data)
         dataset = {"path": "data.csv"} | ({"split": split} if split else {}) | spec.pop("dataset", {})
-        return Audit(reportgen.run({"datasets": {"test": dataset}} | spec))
+        return Audit(reportgen.run({"datasets": {"test": dataset}} | spec, jobs=1))
     if isinstance(data, dict) and isinstance(next(iter(data.values())), pd.DataFrame):
-        return Audit(reportgen.run(spec, datasets=data))
+        return Audit(reportgen.run(spec, datasets=data, jobs=1))
     spec |= {"datasets": {"test": {"split": split}}} if split else {}
-    return Audit(reportgen.run(spec, datasets={"test": pd.DataFrame(data)}))
+    return Audit(reportgen.run(spec, datasets={"test": pd.DataFrame(data)}, jobs=1))
 
 
 def refusal(*arguments, **keys):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import integrate, optimize, special, stats
 
-from reportgen.measure.study import Study
+from reportgen.measure import evidence
 from reportgen.models.lineup import line_up
 from reportgen.runner import prepare
 from reportgen.spec.load import load_spec
@@ -83,5 +83,5 @@ def study_of(frame, **keys):
     """The product's own steps up to measuring, so that a simulation pays only for the measures it reads."""
     spec = {"target": "y", "models": {name: {"predictions": name} for name in "ab"}} | keys
     loaded = load_spec(spec, Supplied(frozenset({"test"})))
-    data, _ = prepare(loaded, {"test": frame})
-    return Study(loaded.spec, data, line_up(loaded, data, {}, {}))
+    data, _ = prepare(loaded, {"test": frame}, {})
+    return evidence.study_of(loaded.spec, data, line_up(loaded, data, {}, {}))

@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, SMALL_SPEC, Page, cli, needs_pango, strict_json, write
 
 import reportgen
-from reportgen.measure import calibration
+from reportgen.measure.binary import calibration
 from reportgen.results.store import dump_results, load_results
 
 FOLDER = Path("reports/audit")

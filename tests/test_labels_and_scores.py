@@ -31,7 +31,7 @@ CHURN = labelled("churn|churn|stay|churn|stay|churn|stay|stay")
 def test_one_label_in_several_spellings(labels, positive, shown):
     got = audit(labelled(labels), positive=positive)
     assert (got.cells(), got("accuracy"), got("roc_auc")) == ((3, 1, 1, 3), 0.75, 0.8125)
-    assert got.results.setting.positive == shown
+    assert got.results.setting.classes[1] == shown
 
 
 def test_a_positive_class_that_is_not_there():

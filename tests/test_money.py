@@ -130,7 +130,7 @@ def profit_by_loop(orders, acts):
 
 def test_per_row_costs_are_summed_along_the_ranking(orders):
     got = audit(orders, population=3000, **PER_ROW)
-    bayes = 8 / (8 + 1.25 * orders.amount.mean())
+    bayes = 8 / (8 + 1.25 * orders.amount[orders.label == 1].mean())
     assert got("threshold") == pytest.approx(bayes)
     assert got("profit") == pytest.approx(10 * profit_by_loop(orders, orders.score >= bayes))
     assert got("best_profit") == pytest.approx(

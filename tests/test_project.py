@@ -2,12 +2,13 @@
 
 import re
 import tomllib
-from typing import get_args
 
 from helpers import ROOT
 
 from reportgen.results.catalogue import METRICS
-from reportgen.spec.schema import DecidingMetric, Keys, ShareSplit
+from reportgen.spec.datasets import ShareSplit
+from reportgen.spec.tasks import DECIDING_METRICS
+from reportgen.spec.values import Keys
 
 
 def test_every_package_is_shipped():
@@ -26,8 +27,8 @@ def documented(page):
 
 def test_every_key_and_metric_is_documented():
     keys = {key for kind in Keys.__subclasses__() for key in kind.model_fields if kind is not ShareSplit}
-    assert keys - {"values"} <= documented("spec.md")
+    assert keys - {"values", "matrix"} <= documented("spec.md") | documented("data.md") | documented("models.md")
     assert {name.removesuffix("_within_budget") for name in METRICS} <= {
         name.removesuffix("_within_budget") for name in documented("outputs.md")
     }
-    assert all(METRICS[name].better for name in get_args(DecidingMetric))
+    assert all(METRICS[name].better for names in DECIDING_METRICS.values() for name in names)

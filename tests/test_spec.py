@@ -96,7 +96,7 @@ weight: w
         ("decide_by: gain_within_budget", "needs a budget"),
         ("name: ../up", "cannot name a folder"),
         ("headline: train", "not a held-out set"),
-        ("task: regression", "binary"),
+        ("task: ranking", "binary"),
         ("features: {exclude: [scor]}", 'did you mean "score"?'),
         ("title: [a", "not YAML"),
         ("\ttitle: a", "not YAML"),

@@ -11,7 +11,7 @@ import pytest
 from simulation import World, study_of
 
 from reportgen.judge.verdict import decide
-from reportgen.measure import decisions, scores
+from reportgen.measure.binary import decisions, scores
 from reportgen.measure.evidence import gather_evidence
 from reportgen.stats.budget import Queue
 from reportgen.stats.intervals import mcnemar, normal_difference, percentile_difference, standard_error

@@ -11,10 +11,10 @@ datasets:
 models:
   boosting:
     estimator: sklearn.ensemble.HistGradientBoostingClassifier
-    params: {max_depth: 4, learning_rate: 0.05}
+    params: {max_depth: 4, max_iter: 40, learning_rate: 0.15}
   forest:
     estimator: sklearn.ensemble.RandomForestClassifier
-    params: {n_estimators: 200}
+    params: {n_estimators: 50}
   tree:
     estimator: sklearn.tree.DecisionTreeClassifier
     params: {max_depth: 3}

@@ -11,7 +11,7 @@ datasets:
 models:
   forest:
     estimator: sklearn.ensemble.RandomForestClassifier
-    params: {n_estimators: 300, min_samples_leaf: 5}
+    params: {n_estimators: 200, min_samples_leaf: 5}
   boosting:
     estimator: sklearn.ensemble.GradientBoostingClassifier
     params: {max_depth: 2, learning_rate: 0.05}

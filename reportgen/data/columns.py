@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from reportgen.data.table import Table
 from reportgen.errors import Problem, suggest
+from reportgen.spec.datasets import ColumnSplit
 from reportgen.spec.document import KeyPath
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.schema import ColumnSplit, Spec
+from reportgen.spec.schema import Spec
 
 Named = list[tuple[KeyPath, str]]
 
@@ -20,7 +21,14 @@ def amount_columns(spec: Spec) -> Named:
 
 
 def prediction_columns(spec: Spec) -> Named:
-    return [(("models", name, "predictions"), m.predictions) for name, m in spec.models.items() if m.predictions]
+    return [(("models", name, key), column) for name, model in spec.models.items() for key, column in model.columns]
+
+
+def reference_columns(spec: Spec) -> Named:
+    if spec.reference is None:
+        return []
+    truth: Named = [(("reference", "truth"), spec.reference.truth)] if spec.reference.truth else []
+    return truth + [(("reference", "labelers"), name) for name in spec.reference.labelers]
 
 
 def split_columns(spec: Spec) -> Named:
@@ -32,8 +40,12 @@ def feature_columns(spec: Spec) -> Named:
     return [(("features", key), name) for key, names in spec.features or () for name in names or ()]
 
 
+def plotted_columns(spec: Spec) -> Named:
+    return [(("plot_features",), name) for name in spec.plot_features]
+
+
 def expected_headers(spec: Spec) -> set[str]:
-    kinds = (role_columns, amount_columns, prediction_columns, split_columns, feature_columns)
+    kinds = (role_columns, amount_columns, prediction_columns, reference_columns, split_columns, feature_columns)
     return {name for kind in kinds for _, name in kind(spec)}
 
 
@@ -49,8 +61,9 @@ def missing_columns(loaded: LoadedSpec, tables: dict[str, Table], headline_sourc
         needed += [(path, name) for path, name in split_columns(spec) if path[1] == source]
         # Elsewhere, a model without predictions loses only what needs that set.
         needed += prediction_columns(spec) if source == headline_source else []
+        needed += [each for each in reference_columns(spec) if each[0][1] == "truth" and source == headline_source]
         yield from (missing(path, name, table) for path, name in needed if not table.has(name))
     if tables.keys() == spec.datasets.keys():
-        for path, name in feature_columns(spec):
+        for path, name in feature_columns(spec) + reference_columns(spec) + plotted_columns(spec):
             if tables and not any(table.has(name) for table in tables.values()):
                 yield missing(path, name, next(iter(tables.values())))

@@ -14,7 +14,7 @@ from clevercsv.encoding import get_encoding
 
 from reportgen.data.table import Table, fold
 from reportgen.errors import Problem, Refused
-from reportgen.spec.schema import Dataset
+from reportgen.spec.datasets import Dataset
 
 SAMPLE_CHARACTERS = 16_000
 HEADER_SEARCH_ROWS = 30

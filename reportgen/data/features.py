@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.data.columns import prediction_columns, role_columns, split_columns
+from reportgen.data.columns import prediction_columns, reference_columns, role_columns, split_columns
 from reportgen.data.labels import class_key
 from reportgen.data.numbers import read_numbers, try_numbers
 from reportgen.data.table import Table, fold
@@ -19,7 +19,7 @@ def choose_features(loaded: LoadedSpec, table: Table) -> list[str]:
     spec, features = loaded.spec, loaded.spec.features or Features()
     excluded = {fold(name) for name in features.exclude}
     if features.include is None:
-        taken = role_columns(spec) + prediction_columns(spec) + split_columns(spec)
+        taken = role_columns(spec) + prediction_columns(spec) + reference_columns(spec) + split_columns(spec)
         excluded |= {*INDEX_HEADERS, *(fold(name) for _, name in taken)}
     elif fold(spec.target) in {fold(name) for name in features.include} - excluded:
         cause = f'"{spec.target}" is the target, so a model would be given the answer'

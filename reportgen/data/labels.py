@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.data.table import MISSING, Table, fold
 from reportgen.errors import Refused, count
 from reportgen.spec.load import LoadedSpec
-from reportgen.stats.arrays import Bools
+from reportgen.stats.arrays import Bools, Floats
 
 # With one of these pairs, a set that lacks a class is a quiet night and not a misspelt `positive`.
 OPPOSITE = {"1": "0", "0": "1", "yes": "no", "no": "yes"}
@@ -37,33 +37,45 @@ class Classes:
     positive: str
     negative: str
 
-    def is_positive(self, table: Table, name: str) -> Bools:
-        return matching(table, name, class_key(self.positive))
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.negative, self.positive
 
-    def is_known(self, table: Table, name: str) -> Bools:
-        return matching(table, name, class_key(self.positive), class_key(self.negative))
+    def truth(self, table: Table, name: str) -> Floats:
+        """1 for a positive row, 0 for a negative one and NaN for any other."""
+        negative = np.where(matching(table, name, class_key(self.negative)), 0.0, np.nan)
+        return np.where(matching(table, name, class_key(self.positive)), 1.0, negative)
+
+
+def count_labels(
+    tables: Sequence[Table], loaded: LoadedSpec, named: Collection[str | None]
+) -> tuple[Counter[str], dict[str, str]]:
+    """Each class's rows and its spelling, by key. "NA" and its like are classes only when the spec names them."""
+    spec = loaded.spec
+    rows: Counter[str] = Counter()
+    spelling: dict[str, str] = {}
+    for table in tables:
+        for cell, number in table.text(spec.target).value_counts().items():
+            if (key := class_key(str(cell))) not in MISSING or key in named:
+                rows[key] += number
+                spelling.setdefault(key, str(cell))
+    if not rows:
+        cause = f'column "{spec.target}" holds no labels'
+        raise Refused(loaded.origin.problem(("target",), cause, "name the column with the true outcomes"))
+    return rows, spelling
 
 
 def find_classes(tables: Sequence[Table], loaded: LoadedSpec) -> Classes:
     spec, origin = loaded.spec, loaded.origin
     positive = None if spec.positive is None else class_key(spec.positive)
-    rows: Counter[str] = Counter()
-    spelling: dict[str, str] = {}
-    for table in tables:
-        for cell, number in table.text(spec.target).value_counts().items():
-            if (key := class_key(str(cell))) not in MISSING or key == positive:
-                rows[key] += number
-                spelling.setdefault(key, str(cell))
+    rows, spelling = count_labels(tables, loaded, [positive])
     found = ", ".join(f"{spelling[key]} ({count(rows[key], 'row')})" for key in sorted(rows)[:10])
 
-    if not rows:
-        cause = f'column "{spec.target}" holds no labels'
-        raise Refused(origin.problem(("target",), cause, "name the column with the true outcomes"))
     if len(rows) > 2:
         rarest = min(rows, key=rows.__getitem__)
         table = next(table for table in tables if np.any(matching(table, spec.target, rarest)))
         cause = f"{len(rows):,} classes where a binary task has two: {found}; this row holds {{cell}}"
-        fix = "recode the labels to two classes, and remove any row of totals or notes"
+        fix = "set `task` to multiclass or regression, or recode the labels and remove any row of totals or notes"
         raise table.refusal(spec.target, matching(table, spec.target, rarest), cause, fix)
     if positive is None:
         if not set(rows) <= {"0", "1"}:

@@ -32,7 +32,8 @@ def read_finite(table: Table, name: str, what: str) -> Floats:
 def try_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
     """The numbers, and which cells hold some other text."""
     column, all_read = table.column(name), np.zeros(len(table), dtype=bool)
-    if pd.api.types.is_numeric_dtype(column):
+    # Single precision goes through its text: widened as it is, its 0.7 would fall short of a threshold of 0.7.
+    if pd.api.types.is_numeric_dtype(column) and str(column.dtype).lower() != "float32":
         return column.to_numpy(dtype=np.float64, na_value=np.nan), all_read
     text = table.text(name)
     text = text.mask(text.str.lower().isin(NO_NUMBER))

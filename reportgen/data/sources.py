@@ -11,8 +11,8 @@ import pyarrow.parquet
 from reportgen.data.delimited import read_delimited
 from reportgen.data.table import Table
 from reportgen.errors import Problem, Refused
+from reportgen.spec.datasets import Dataset
 from reportgen.spec.document import Origin
-from reportgen.spec.schema import Dataset
 
 UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zip", ".feather", ".pkl")
 

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from reportgen.data.cases import read_groups
-from reportgen.data.labels import Classes, class_key, matching
+from reportgen.data.cases import Rows, read_groups
+from reportgen.data.labels import class_key, matching
 from reportgen.data.table import Table
+from reportgen.data.target import Target
 from reportgen.data.times import read_times
 from reportgen.errors import Problems, Refused, count, suggest
+from reportgen.spec.datasets import ColumnSplit, FoldSplit
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.schema import ROLES, TRAINING_ROLES, ColumnSplit, Spec
-from reportgen.stats.arrays import Bools, Ints
-from reportgen.stats.dealing import deal_in_order, deal_stratified
+from reportgen.spec.schema import ROLES, TRAINING_ROLES, Spec, Task
+from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.dealing import deal_at_random, deal_folds, deal_in_order
 
 
 def set_sources(loaded: LoadedSpec, tables: dict[str, Table]) -> dict[str, str]:
@@ -20,6 +22,8 @@ def set_sources(loaded: LoadedSpec, tables: dict[str, Table]) -> dict[str, str]:
     for source, dataset in loaded.spec.datasets.items():
         if isinstance(dataset.split, ColumnSplit):
             names = list(_by_column(tables[source], dataset.split))
+        elif isinstance(dataset.split, FoldSplit):
+            names = ["train", out_of_fold_name(source)]
         else:
             names = list(dataset.split.shares) if dataset.split else [source]
         for name in names:
@@ -28,6 +32,11 @@ def set_sources(loaded: LoadedSpec, tables: dict[str, Table]) -> dict[str, str]:
                 problems.append(loaded.origin.problem(("datasets", source), cause, "rename one of them"))
     problems.refuse_if_any()
     return {name: sources[name] for name in [*ROLES, *sources] if name in sources}
+
+
+def out_of_fold_name(source: str) -> str:
+    """Folds of the training data play the part of dev."""
+    return "dev" if source in TRAINING_ROLES else source
 
 
 def choose_headline(loaded: LoadedSpec, sets: list[str]) -> str:
@@ -45,22 +54,39 @@ def choose_headline(loaded: LoadedSpec, sets: list[str]) -> str:
     return named or evaluation[0]
 
 
-def split_rows(spec: Spec, source: str, table: Table, classes: Classes) -> dict[str, Bools]:
+def split_rows(spec: Spec, source: str, table: Table, target: Target) -> dict[str, Bools]:
     split = spec.datasets[source].split
     if split is None:
         return {source: np.full(len(table), True)}
     if isinstance(split, ColumnSplit):
         return _by_column(table, split)
+    if isinstance(split, FoldSplit):
+        return dict.fromkeys(["train", out_of_fold_name(source)], np.full(len(table), True))
     # Roles first, so that a split in time always trains on the past.
     shares = {name: split.shares[name] for name in [*ROLES, *split.shares] if name in split.shares}
     group = read_groups(table, spec)
     if spec.time is not None:
         part = deal_in_order(_in_time_order(table, spec, spec.time, group), list(shares.values()))
     else:
-        unit = np.arange(len(table)) if group is None else group
-        shuffled = np.random.default_rng(spec.seed).permutation(int(unit.max()) + 1)[unit]
-        part = deal_stratified(shuffled, classes.is_positive(table, spec.target), list(shares.values()))
+        stratum = strata(np.nan_to_num(target.truth(table, spec.target)), spec.task)
+        part = deal_at_random(stratum, group, list(shares.values()), np.random.default_rng(spec.seed))
     return {name: part == number for number, name in enumerate(shares)}
+
+
+def strata(truth: Floats, task: Task) -> Ints:
+    return np.zeros(len(truth), dtype=np.intp) if task == "regression" else truth.astype(np.intp)
+
+
+def assign_folds(loaded: LoadedSpec, source: str, table: Table, rows: Rows, folds: int) -> Ints:
+    spec = loaded.spec
+    if spec.time is not None:
+        fold = deal_in_order(_in_time_order(table, spec, spec.time, rows.group), [1 / folds] * folds)
+    else:
+        fold = deal_folds(strata(rows.truth, spec.task), rows.group, folds, np.random.default_rng(spec.seed))
+    if (filled := len(np.unique(fold))) < folds:
+        cause = f"the rows, groups or dates fill only {filled} of {folds} folds"
+        raise Refused(loaded.origin.problem(("datasets", source, "split"), cause, "use fewer folds"))
+    return fold
 
 
 def _in_time_order(table: Table, spec: Spec, time: str, group: Ints | None) -> Ints:

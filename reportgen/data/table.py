@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import Problem, Refused
-from reportgen.spec.schema import Dataset
+from reportgen.spec.datasets import Dataset
 from reportgen.stats.arrays import Bools
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")

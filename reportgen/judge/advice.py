@@ -1,22 +1,79 @@
-"""Will more data help? Read from the error breakdown, and only where a gap is clear of its noise."""
+"""Will more data help? From the learning curve and the error breakdown, where a gap is clear of its noise."""
 
 from itertools import combinations
+from math import log, sqrt
 
-from reportgen.judge.brief import Brief, Sentences
+from reportgen.judge.brief import Brief, Sentences, listed
 from reportgen.results.catalogue import NOT_SEPARABLE
 from reportgen.results.figures import percent, plain
 from reportgen.results.records import Metric
 from reportgen.stats.intervals import Estimate, independent_difference
 
+HELPS = ("More data is likely", "More data may")
+DOES_NOT_HELP = ("More data is unlikely", "More data will not", "More of the same")
 RARE = 0.1
 # Shares of positives differ clearly when the gap passes both this many standard errors and this fraction.
 PREVALENCE_ERRORS, PREVALENCE_FRACTION = 2.58, 0.1
 # A training error under this fraction of the held-out error means that the model recalls its training rows.
 MEMORISED = 0.1
+# Doubling the rows is worth it when it takes off this fraction of the error that can be avoided.
+NOTABLE_GAIN = 0.05
 
 
 def advise(brief: Brief, model: str) -> list[str]:
-    """The advice, then its grounds. Empty when the breakdown supports none."""
+    """The advice, then its grounds. A learning curve that shows something overrules the breakdown."""
+    from_gaps, trend = _from_gaps(brief, model), _trend(brief, model)
+    if trend == "falling" and _promise(from_gaps) != "falling":
+        opening = f"More data is likely to help {model}: its learning curve is still falling."
+    elif trend == "flat" and _promise(from_gaps) != "flat":
+        opening = f"More of the same data is unlikely to help {model} much: its learning curve has flattened."
+    else:
+        return from_gaps
+    return [opening, f"The last doubling of its training rows took off {brief.full('gain_from_doubling', model)}."]
+
+
+def _promise(advice: list[str]) -> str:
+    """The learning curve that the breakdown's advice predicts."""
+    opening = advice[0] if advice else ""
+    return "falling" if opening.startswith(HELPS) else "flat" if opening.startswith(DOES_NOT_HELP) else ""
+
+
+def _trend(brief: Brief, model: str) -> str:
+    gain, error = brief.get("gain_from_doubling", model), brief.get("breakdown_error", model).value
+    if gain.value is None or gain.low is None or gain.high is None or error is None:
+        return ""
+    floor = brief.get("unavoidable_error", model).value or 0
+    # However fast it fell, an error that has reached the reference has nowhere to go.
+    if abs(error - floor) <= NOTABLE_GAIN * floor:
+        return "flat"
+    if gain.low > 0 and gain.value > NOTABLE_GAIN * (error - floor):
+        return "falling"
+    return "flat" if gain.high <= max(2 * NOTABLE_GAIN * (error - floor), NOTABLE_GAIN * error) else ""
+
+
+def from_learning_curve(brief: Brief) -> Sentences:
+    model = brief.about("gain_from_doubling")
+    trend, promise = _trend(brief, model), _promise(_from_gaps(brief, model))
+    opening = {"falling": "Probably", "flat": "Not much", "": "These rows cannot tell"}[trend]
+    saved = brief.full("gain_from_doubling", model)
+    yield f"{opening}: the last doubling of the training rows took {saved} off the error of {model}."
+    if trend and promise:
+        yield f"That {'backs' if trend == promise else 'overrules'} the breakdown's advice."
+    if trend == "falling":
+        yield "The next doubling will usually take off less."
+    elif trend and (brief.get("gain_from_doubling", model).low or 0) > 0:
+        yield "Little more is to be had from rows alone."
+    others = [name for name in brief.evidence.having("gain_from_doubling") if name != model]
+    for each, verbs in (
+        ("falling", ("is still improving", "are still improving")),
+        ("flat", ("has flattened", "have flattened")),
+    ):
+        if names := [name for name in others if _trend(brief, name) == each]:
+            yield f"{listed(names)} {verbs[len(names) > 1]}."
+
+
+def _from_gaps(brief: Brief, model: str) -> list[str]:
+    """Empty when the breakdown supports no advice."""
     names = ("avoidable_bias", "bias", "variance", "data_mismatch", "dev_overfit")
     parts = {name: row for name in names if (row := brief.get(name, model)).value is not None}
     if "variance" not in parts or _shifted_prevalence(brief):
@@ -32,6 +89,15 @@ def advise(brief: Brief, model: str) -> list[str]:
         return [
             f"More data is unlikely to help {model} much: most of its error is there on the training rows too.",
             f"Training error is {size}; variance adds {brief.figures.full(variance)}.",
+        ]
+    if (
+        largest.metric == "avoidable_bias"
+        and _clearly_above(variance, 0)
+        and not _clearly_above(largest, variance.value or 0)
+    ):
+        return [
+            f"More data may help {model}, but only in part: its bias needs better features or a more flexible model.",
+            f"Avoidable bias is {size} and variance {brief.figures.full(variance)}.",
         ]
     if largest.metric == "avoidable_bias":
         return [
@@ -56,8 +122,9 @@ def _on_variance(brief: Brief, model: str, variance: Metric) -> list[str]:
     training = brief.evidence.number("breakdown_error", model, on="train")
     memorises = training < MEMORISED * brief.evidence.number("breakdown_error", model)
     if memorises or (brief.get("avoidable_bias", model).value or 0) < 0:
+        remedy = "" if brief.get("gain_from_doubling", model).value is not None else "; a learning curve would"
         return [
-            f"{model} fits its training rows too closely to show whether more data would help; a learning curve would.",
+            f"{model} fits its training rows too closely to show whether more data would help{remedy}.",
             f"Its error rises by {size} on new rows.",
         ]
     if NOT_SEPARABLE in variance.note:
@@ -77,17 +144,22 @@ def _clearly_above(row: Metric, level: float) -> bool:
 
 def _shifted_prevalence(brief: Brief) -> str:
     sets = dict.fromkeys(["train", "train_dev", "dev", brief.setting.headline])
-    rows = [row for name in sets if (row := brief.evidence.get("prevalence", on=name)).value is not None]
-    for first, second in combinations(rows, 2):
-        a, b = first.value or 0, second.value or 0
-        se = independent_difference(Estimate(a, se=first.se), Estimate(b, se=second.se)).se or 0
-        if abs(a - b) > max(PREVALENCE_ERRORS * se, PREVALENCE_FRACTION * min(a, b, 1 - a, 1 - b)):
-            return f"{percent(a)} of {first.dataset} and {percent(b)} of {second.dataset}"
+    classes = brief.setting.classes if brief.setting.task == "multiclass" else ("",)
+    for label in classes:
+        rows = [row for name in sets if (row := brief.evidence.get("prevalence", on=name, of=label)).value is not None]
+        for first, second in combinations(rows, 2):
+            a, b = first.value or 0, second.value or 0
+            se = independent_difference(Estimate(a, se=first.se), Estimate(b, se=second.se)).se or 0
+            # With many classes, one of them would pass the usual limit by chance.
+            errors = PREVALENCE_ERRORS + sqrt(log(len(classes)))
+            if abs(a - b) > max(errors * se, PREVALENCE_FRACTION * min(a, b, 1 - a, 1 - b)):
+                who = f"{label} is" if label else "positives are"
+                return f"{who} {percent(a)} of {first.dataset} and {percent(b)} of {second.dataset}"
     return ""
 
 
 def answer(brief: Brief) -> Sentences:
-    model, evidence, headline = brief.subject, brief.evidence, brief.setting.headline
+    model, evidence = brief.subject, brief.evidence
     has_parts = brief.get("variance", model).value is not None
     if not has_parts:
         yield (
@@ -95,31 +167,49 @@ def answer(brief: Brief) -> Sentences:
             "Add a train set with its predictions."
         )
     elif shift := _shifted_prevalence(brief):
-        yield f"No advice: positives are {shift}, so the sets' errors are not comparable."
+        yield f"No advice: {shift}, so the sets' errors are not comparable."
     else:
-        unclear = f"No advice on more data: no part of the error of {model} stands clear of its sampling noise."
+        unclear = f"No advice on more data from these gaps: for {model}, sampling noise hides which part is largest."
         yield from advise(brief, model) or [unclear]
 
-    reference, error = brief.get("unavoidable_error", model).value, brief.get("breakdown_error", model).value
     avoidable = brief.get("avoidable_bias", model)
     if avoidable.value is not None and avoidable.value < 0:
         yield (
             f"Avoidable bias is {brief.figures.value(avoidable)}: on its training rows the model beats the "
             "reference, which is therefore no floor there."
         )
-    if reference is not None and error is not None and error > reference:
-        yield (
-            f"The Bayes error is at most the reference, {percent(reference)}, so at least "
-            f"{plain(100 * (error - reference))} points of the {percent(error)} on {headline} are avoidable."
-        )
-    elif reference is not None and error is not None:
-        yield f"At {percent(error)} on {headline}, it already matches the reference, {percent(reference)}."
-    elif brief.get("bayes_error_bound").value is not None:
-        how = "" if brief.setting.breakdown_loss == "cost" else "; set reference.human_error to split it off"
-        yield f"With no reference, the unavoidable part is at most {brief.value('bayes_error_bound')}{how}."
-    prevalence = evidence.number("prevalence")
-    if has_parts and brief.setting.breakdown_loss == "error" and min(prevalence, 1 - prevalence) < RARE:
+    yield from _room(brief, model)
+    prevalence = evidence.get("prevalence").value
+    if has_parts and brief.setting.breakdown_loss == "error" and prevalence and min(prevalence, 1 - prevalence) < RARE:
         yield (
             f"With {percent(prevalence)} positives the plain error rate says little: "
             "set breakdown.loss to balanced_error or cost."
+        )
+
+
+def _room(brief: Brief, model: str) -> Sentences:
+    """How much of the held-out error could be avoided."""
+    loss, headline = brief.setting.breakdown_loss, brief.setting.headline
+    reference, error = brief.get("unavoidable_error", model).value, brief.get("breakdown_error", model)
+    squared = loss == "squared_error"
+    written = plain if squared else percent
+    if reference is None or error.value is None:
+        if brief.get("bayes_error_bound").value is not None:
+            key = "noise_variance" if squared else "human_error"
+            how = "" if loss == "cost" else f"; set reference.{key} to split it off"
+            yield f"With no reference, the unavoidable part is at most {brief.value('bayes_error_bound')}{how}."
+    elif error.value <= reference:
+        yield f"At {written(error.value)} on {headline}, it already matches the reference, {written(reference)}."
+    elif (error.low or 0) <= reference:
+        yield f"Its {written(error.value)} on {headline} cannot be told from the reference, {written(reference)}."
+    elif squared:
+        yield (
+            f"The noise floor (the Bayes risk) is {plain(reference)}, so {plain(error.value - reference)} of the "
+            f"{plain(error.value)} on {headline} is avoidable."
+        )
+    else:
+        yield (
+            f"The Bayes error is at most the reference, {percent(reference)}, so at least "
+            f"{plain(100 * (error.value - reference))} points of the {percent(error.value)} on {headline} are "
+            "avoidable."
         )

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 
-from reportgen.judge import advice
+from reportgen.judge import advice, analyses, multiclass, regression
+from reportgen.judge.binary import answers as binary
 from reportgen.judge.brief import Brief, Sentences, in_words, listed
-from reportgen.judge.summary import budget_binds
-from reportgen.judge.verdict import excludes_zero, standings
-from reportgen.results.catalogue import TIE_SPLIT
-from reportgen.results.figures import percent, plain
-
-UNEVEN = 0.25
+from reportgen.judge.verdict import standings
 
 
 def _baselines(brief: Brief) -> Sentences:
@@ -20,33 +16,13 @@ def _baselines(brief: Brief) -> Sentences:
     if not standing:
         yield f"No baseline has a {in_words(metric)} to compare with."
     elif worse := [name for name, each in standing.items() if each == "worse"]:
-        yield f"No: {model} is clearly worse than {listed(worse)} in {_currency_of(brief)}."
+        yield f"No: {model} is clearly worse than {listed(worse)} in {brief.currency}."
     elif close := [name for name, each in standing.items() if each != "better"]:
-        yield f"Not clearly: in {_currency_of(brief)}, {model} cannot be told apart from {listed(close)}."
+        yield f"Not clearly: in {brief.currency}, {model} cannot be told apart from {listed(close)}."
     else:
-        yield f"Yes: in {_currency_of(brief)}, {model} clearly beats {listed(list(standing))}."
-    yield from _accuracy_trap(brief)
-
-
-def _currency_of(brief: Brief) -> str:
-    metric = brief.setting.decide_by
-    if metric not in ("gain", "gain_within_budget"):
-        return in_words(metric)
-    return "money" if brief.setting.has_money else "errors avoided"
-
-
-def _accuracy_trap(brief: Brief) -> Sentences:
-    evidence, prevalence = brief.evidence, brief.evidence.number("prevalence")
-    constant = "all_negative" if prevalence <= 0.5 else "all_positive"
-    unproven = [name for name in evidence.rankers if (brief.get("accuracy", name, constant).low or 0) <= 0]
-    if not unproven and min(prevalence, 1 - prevalence) >= UNEVEN:
-        return
-    yield (
-        f"Beware the accuracy trap: {percent(prevalence)} of the {brief.setting.cases} are positive, so "
-        f"{constant} is {percent(evidence.number('accuracy', constant))} accurate without looking at them."
-    )
-    if unproven:
-        yield f"The accuracy of {listed(unproven)} is not clearly above that."
+        yield f"Yes: in {brief.currency}, {model} clearly beats {listed(list(standing))}."
+    if brief.setting.task != "regression":
+        yield from (binary if brief.setting.task == "binary" else multiclass).accuracy_trap(brief)
 
 
 def _comparison(brief: Brief) -> Sentences:
@@ -62,129 +38,28 @@ def _comparison(brief: Brief) -> Sentences:
         for standing, phrase in phrases.items()
         if (names := [each.versus for each in deciding if each.standing == standing])
     ]
-    yield f"In {_currency_of(brief)}, {verdict.model} is {'; '.join(clauses) or 'the only one with a value'}."
+    yield f"In {brief.currency}, {verdict.model} is {'; '.join(clauses) or 'the only one with a value'}."
 
 
-def _ranking(brief: Brief) -> Sentences:
-    best = brief.best("roc_auc")
-    others = [name for name in brief.evidence.rankers if name != best]
-    yield f"{best} {'ranks best, with' if others else 'has'} an AUC of {brief.full('roc_auc', best)}."
-    standing = standings(brief.evidence, "roc_auc", best, others)
-    if close := [name for name in others if standing[name] != "better"]:
-        yield f"Its lead over {listed(close)} is too close to call."
-    lift = plain(brief.evidence.number("lift_at_10", best), 2)
-    yield f"Its top 10% holds {lift} times as many positives as a random 10%."
+Answers = dict[str, Callable[[Brief], Sentences]]
 
-
-def _worth(brief: Brief) -> Sentences:
-    evidence, setting, model = brief.evidence, brief.setting, brief.subject
-    who = f"Budget aside, {model}" if setting.budget else model
-    if setting.has_money:
-        yield (
-            f"{who} gains {brief.full('gain', model)} over doing nothing, across "
-            f"{plain(evidence.number('population'))} {setting.cases}: {brief.value('gain_per_case', model)} each."
-        )
-    else:
-        yield f"The spec has no costs, so every error counts 1. {who} errs on {brief.full('error_rate', model)}."
-    bayes = brief.get("bayes_threshold").value
-    if bayes is not None and setting.has_money:
-        yield (
-            f"A miss costs {plain(evidence.number('miss_to_false_alarm'))} times as much as a false alarm, so "
-            f"acting pays from a probability of {plain(bayes)}, the Bayes threshold."
-        )
-    if evidence.model(model).threshold_rule == "cross_fitted":
-        yield (
-            "With no separate dev set its threshold is cross-fitted: the one shown comes from all rows, "
-            "and the counts and money from held-out folds."
-        )
-    with_loss = [name for name in evidence.rankers if brief.get("log_loss", name).value is not None]
-    if with_loss[1:]:
-        by_loss, by_cost = brief.best("log_loss", with_loss), brief.best("average_cost", with_loss)
-        if by_loss != by_cost:
-            yield f"Log loss and cost rank the models differently: the first favours {by_loss}, the second {by_cost}."
-
-
-def _budget(brief: Brief) -> Sentences:
-    evidence, model = brief.evidence, brief.subject
-    within, without = brief.best("gain_within_budget"), brief.best("gain")
-    gain_without = brief.amount(brief.get("gain", without))
-    yield (
-        f"The budget covers {plain(evidence.number('budget_actions'))} {brief.setting.cases}, "
-        f"{percent(evidence.number('budget_share'))} of all; within it {within} gains most, "
-        f"{brief.amount(brief.get('gain_within_budget', within))}."
-    )
-    if within != model and not excludes_zero(brief.get("gain_within_budget", within, model)):
-        yield f"Its lead over {model} is too close to call."
-    if any(budget_binds(brief, name) for name in evidence.rankers):
-        share = percent(evidence.number("share", without))
-        who = f"{without} would {'still lead' if without == within else 'lead instead'}, and gain"
-        yield f"With no budget {who} {gain_without}, acting on {share}."
-    else:
-        yield "The budget does not bind: every model reaches its threshold first."
-    yield f"A perfect model would gain {brief.amount(brief.get('perfect_gain_within_budget'))} within the budget."
-    leads = [lead for lead in evidence.leads if lead.kind == "budget"]
-    if changes := [f"to {lead.model} at {brief.budget_level(lead.start)}" for lead in leads[1:]]:
-        yield f"As the budget grows, the lead passes from {leads[0].model} {', then '.join(changes)}."
-    if TIE_SPLIT in brief.get("threshold_within_budget", model).note:
-        text = f"For {model} {TIE_SPLIT} at the budget's edge, so its figures are the average over random picks."
-        plain_threshold = brief.get("best_unsplit_threshold_within_budget", model)
-        if plain_threshold.value is not None:
-            profit = brief.value("best_unsplit_profit_within_budget", model)
-            text += f" The best plain threshold within it, in hindsight, is {plain_threshold.printed}: profit {profit}."
-        yield text
-
-
-def _costs(brief: Brief) -> Sentences:
-    evidence, budget = brief.evidence, brief.setting.budget
-    stated = evidence.number("miss_to_false_alarm")
-    leads = [lead for lead in evidence.leads if lead.kind == ("costs_within_budget" if budget else "costs")]
-    index = next(i for i, lead in enumerate(leads) if lead.end is None or stated <= lead.end)
-    lead = leads[index]
-    span = f"when a miss costs {brief.figures.span(lead)} false alarms" if leads[1:] else "whatever a miss costs"
-    yield (
-        f"{lead.model} is cheapest{' within the budget' if budget else ''} {span}; "
-        f"the audit takes {'it' if leads[1:] else 'one'} to cost {plain(stated)}{'' if leads[1:] else ' false alarms'}."
-    )
-    neighbours = [each.model for each in leads[max(index - 1, 0) : index + 2] if each is not lead]
-    if neighbours:
-        yield f"Outside that range the lead passes to {' or '.join(dict.fromkeys(neighbours))}."
-    if lead.model != brief.verdict.model:
-        yield f"This is in hindsight, which the verdict for {brief.verdict.model} does not use."
-
-
-def _calibration(brief: Brief) -> Sentences:
-    candidates = [brief.subject, *brief.verdict.leaderboard]
-    model = next(name for name in candidates if brief.get("calibration_bias", name).value is not None)
-    slope, bias = brief.get("calibration_slope", model), brief.get("calibration_bias", model)
-    faults = []
-    if excludes_zero(bias):
-        faults.append(f"too {'high' if (bias.value or 0) > 0 else 'low'} by {brief.figures.size(bias)} on average")
-    if slope.low is not None and slope.high is not None and not slope.low <= 1 <= slope.high:
-        faults.append(
-            f"too {'extreme' if slope.high < 1 else 'timid'} (slope {brief.figures.value(slope)}, where 1 is right)"
-        )
-    if faults:
-        yield f"Not as they stand: the probabilities of {model} are {listed(faults)}."
-    elif slope.value is None:
-        yield f"These rows cannot tell for {model}: {slope.note}."
-    else:
-        yield f"No clear fault shows for {model}: its slope is {brief.figures.full(slope)}, where 1 is right."
-    cost = brief.get("miscalibration_cost", model)
-    if cost.value is not None:
-        lost = brief.figures.value(cost) + ("" if brief.setting.has_money else " errors")
-        aside = ", budget aside" if brief.setting.budget else ""
-        yield f"Using them as they are, at the Bayes threshold, loses at most {lost} to the best threshold{aside}."
-
-
-ANSWERS: dict[str, Callable[[Brief], Sentences]] = {
-    "baselines": _baselines,
-    "comparison": _comparison,
-    "ranking": _ranking,
-    "worth": _worth,
-    "budget": _budget,
-    "costs": _costs,
-    "calibration": _calibration,
-    "breakdown": advice.answer,
+OF_TASK: dict[str, Answers] = {
+    "binary": {
+        "ranking": binary.ranking,
+        "worth": binary.worth,
+        "budget": binary.budget,
+        "costs": binary.costs,
+        "calibration": binary.calibration,
+    },
+    "multiclass": {"classes": multiclass.classes, "ranking": multiclass.ranking, "worth": multiclass.risk},
+    "regression": {"residuals": regression.residuals, "bands": regression.bands, "worth": regression.risk},
+}
+OF_ANALYSIS: Answers = {
+    "learning_curve": advice.from_learning_curve,
+    "bias_variance": analyses.bias_variance,
+    "feature_selection": analyses.feature_selection,
+    "imbalance": analyses.imbalance,
+    "model_shape": analyses.model_shape,
 }
 
 
@@ -192,4 +67,6 @@ def answers(brief: Brief) -> dict[str, tuple[str, ...]]:
     """A section appears in the report when it has an answer."""
     if not brief.evidence.rankers:
         return {}
-    return {section: tuple(answer(brief)) for section, answer in ANSWERS.items() if not brief.skipped(section)}
+    sections = {"baselines": _baselines, "comparison": _comparison, **OF_TASK[brief.setting.task]}
+    sections |= {"breakdown": advice.answer} | {name: OF_ANALYSIS[name] for name in brief.setting.analyses}
+    return {name: tuple(answer(brief)) for name, answer in sections.items() if not brief.evidence.skips(name)}

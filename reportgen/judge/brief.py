@@ -7,7 +7,7 @@ from functools import cached_property
 from reportgen.judge.verdict import ranked
 from reportgen.results.catalogue import METRICS
 from reportgen.results.figures import Figures, percent, plain
-from reportgen.results.records import Evidence, Metric, Setting, Verdict
+from reportgen.results.records import Evidence, Metric, Setting, Standing, Verdict
 
 Sentences = Iterator[str]
 
@@ -22,7 +22,7 @@ def listed(names: Sequence[str]) -> str:
 
 def in_words(metric: str) -> str:
     label = METRICS[metric].label
-    return label if label.isupper() or label.startswith("Brier") else label[0].lower() + label[1:]
+    return label if label.isupper() or label.startswith(("Brier", "Gaussian")) else label[0].lower() + label[1:]
 
 
 @dataclass(frozen=True)
@@ -73,5 +73,59 @@ class Brief:
             return f"{percent(limit)} ({self.figures.money(spend)})"
         return percent(limit)
 
-    def skipped(self, section: str) -> bool:
-        return any(each.section == section and not each.model for each in self.evidence.skipped)
+    def standing(self, versus: str) -> Standing | None:
+        """How the verdict's model stands against another in the deciding metric."""
+        compared = (each for each in self.verdict.comparisons if each.metric == self.setting.decide_by)
+        return next((each.standing for each in compared if each.versus == versus), None)
+
+    @property
+    def best_baseline(self) -> str | None:
+        """Other than the verdict's model."""
+        others = (name for name in self.verdict.leaderboard if name != self.verdict.model)
+        return next((name for name in others if self.evidence.model(name).role == "baseline"), None)
+
+    @property
+    def best_baseline_in_words(self) -> str:
+        is_baseline = self.evidence.model(self.verdict.model).role == "baseline"
+        return f"the {'next' if is_baseline else 'best'} baseline, {self.best_baseline}"
+
+    @property
+    def currency(self) -> str:
+        """What the verdict is decided in."""
+        metric = self.setting.decide_by
+        if metric not in ("gain", "gain_within_budget"):
+            return in_words(metric)
+        return "money" if self.setting.has_money else "errors avoided"
+
+    @property
+    def price_uncharged(self) -> bool:
+        """Whether an action has a price in the budget that the costs leave out."""
+        budget = self.setting.budget
+        if budget is None or not budget.per_action or not self.setting.has_money:
+            return False
+        return self.evidence.number("cost_fp") - self.evidence.number("cost_tn") < budget.per_action * (1 - 1e-9)
+
+    def risks_disagree(self, likelihood: str, decision: str) -> Sentences:
+        """Whether the loss that models are fitted by and the one they are judged by favour different models."""
+        models = [name for name in self.evidence.rankers if self.get(likelihood, name).value is not None]
+        if models[1:] and (first := self.best(likelihood, models)) != (second := self.best(decision, models)):
+            judged = "cost" if decision == "average_cost" else in_words(decision)
+            yield (
+                f"{METRICS[likelihood].label} and {judged} rank the models differently: "
+                f"the first favours {first}, the second {second}."
+            )
+
+    def cost_against_baseline(self, who: str) -> Sentences:
+        """For a task in which doing nothing is not an option, so money is counted from a baseline."""
+        model, baseline = self.verdict.model, self.best_baseline
+        yield f"{who} costs {self.full('average_cost', model)} a case."
+        if baseline is not None:
+            saves = self.evidence.number("profit", model, baseline) >= 0
+            amount = self.full("profit", *((model, baseline) if saves else (baseline, model)))
+            cases = f"{plain(self.evidence.number('population'))} {self.setting.cases}"
+            yield f"Across {cases} that is {amount} {'less' if saves else 'more'} than {self.best_baseline_in_words}."
+
+    def about(self, metric: str) -> str:
+        """The model to speak of, among those that have this metric."""
+        having = self.evidence.having(metric)
+        return next(name for name in [self.verdict.model, *self.verdict.leaderboard, *having] if name in having)

@@ -22,6 +22,7 @@ def conclude(evidence: Evidence, name: str, title: str, date: datetime.date, pro
         next_steps=tuple(summary.next_steps(brief)),
         answers=answers(brief),
         provenance=provenance,
+        subject=brief.subject,
         setting=evidence.setting,
         metrics=evidence.metrics,
         curves=evidence.curves,

@@ -1,18 +1,30 @@
 """Warnings that follow from the numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from reportgen.judge.binary import findings as binary
 from reportgen.judge.brief import Brief, listed
+from reportgen.judge.regression import narrow_bands
 from reportgen.judge.verdict import ranked
-from reportgen.results.catalogue import APPROXIMATE
+from reportgen.results.catalogue import APPROXIMATE, METRICS
 from reportgen.results.records import Finding
 
-# So far below 0.5 that it is worth a word even when few rows leave the interval wide.
-SUSPECT_AUC = 0.35
+# Each check's name is the code of its warnings.
+OF_TASK: dict[str, list[Callable[[Brief], Iterator[str]]]] = {
+    "binary": [
+        binary.reversed_scores,
+        binary.odd_costs,
+        binary.uncharged_price,
+        binary.miscalibrated,
+        binary.retuned_champion,
+    ],
+    "multiclass": [],
+    "regression": [narrow_bands],
+}
 
 
 def findings(brief: Brief) -> Iterator[Finding]:
-    for check in (_reversed_scores, _beaten_by_baseline, _odd_costs, _thin_data):
+    for check in (*OF_TASK[brief.setting.task], _beaten_by_baseline, _thin_data):
         for text in check(brief):
             yield Finding(level="warning", code=check.__name__.removeprefix("_"), text=text)
     for model in brief.setting.models:
@@ -21,22 +33,15 @@ def findings(brief: Brief) -> Iterator[Finding]:
             yield Finding(level="note", code="raw_scores", text=text)
 
 
-def _reversed_scores(brief: Brief) -> Iterator[str]:
-    for model in brief.setting.models:
-        auc = brief.get("roc_auc", model.name)
-        if auc.value is not None and (auc.value < SUSPECT_AUC or (auc.high or 1) < 0.5):
-            yield (
-                f"AUC is below 0.5 for {model.name} ({model.source}); check that the score is for class "
-                f'"{brief.setting.positive}", the positive one, or set its direction to lower.'
-            )
-
-
 def _beaten_by_baseline(brief: Brief) -> Iterator[str]:
     evidence = brief.evidence
-    metric = evidence.budgeted("gain")
+    task, has_money = brief.setting.task, brief.setting.has_money
+    plain_loss = "rmse" if task == "regression" else "error_rate"
+    metric = evidence.budgeted("gain") if task == "binary" else "average_cost" if has_money else plain_loss
     baselines = [name for name in evidence.contenders if evidence.model(name).role == "baseline"]
     best = ranked(evidence, metric, baselines)[0]
-    leads = {name: evidence.number(metric, name, best) for name in evidence.rankers if name not in baselines}
+    own = [name for name in evidence.rankers if name not in baselines]
+    leads = {name: evidence.number(metric, name, best) * METRICS[metric].better for name in own}
     meaning = {"all_negative": " (acting on nobody)", "all_positive": " (acting on everybody)"}.get(best, "")
     if best == "all_positive" and brief.setting.budget:
         meaning = " (acting at random)"
@@ -47,23 +52,7 @@ def _beaten_by_baseline(brief: Brief) -> Iterator[str]:
         if names:
             yield (
                 f"On {brief.setting.headline}, {listed(names)} {plural if names[1:] else verb} the baseline "
-                f"{best}{meaning} in {'money' if brief.setting.has_money else 'errors'}."
-            )
-
-
-def _odd_costs(brief: Brief) -> Iterator[str]:
-    tp, fp, fn, tn = (brief.evidence.number(f"cost_{cell}") for cell in ("tp", "fp", "fn", "tn"))
-    if fp == tn and fn == tp:
-        yield "With these costs decisions do not matter: acting and not acting pay the same."
-        return
-    for mistake, right, regret in (
-        ("false alarm", "true negative", fp - tn),
-        ("miss", "true positive", fn - tp),
-    ):
-        if regret <= 0:
-            yield (
-                f"A {mistake} pays {'more than' if regret else 'as much as'} a {right}, so one action always "
-                "wins. Check costs and benefits: money lost is a positive cost."
+                f"{best}{meaning} in {'money' if has_money else 'RMSE' if task == 'regression' else 'errors'}."
             )
 
 

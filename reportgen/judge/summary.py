@@ -1,94 +1,80 @@
 """The verdict in words, and what to do next."""
 
+from reportgen.judge import multiclass, regression
 from reportgen.judge.advice import advise
+from reportgen.judge.binary import summary as binary
 from reportgen.judge.brief import Brief, Sentences, in_words
 from reportgen.judge.verdict import excludes_zero
-from reportgen.results.catalogue import SAME_DECISIONS, TIE_SPLIT
-from reportgen.results.figures import percent, plain
+from reportgen.results.catalogue import SAME_DECISIONS
+from reportgen.results.figures import plain
 
-NEAR_PERFECT = 0.95
+WORTH = {"binary": binary.worth, "multiclass": multiclass.worth, "regression": regression.worth}
+STEPS = {"binary": binary.budget_steps, "multiclass": multiclass.steps, "regression": regression.steps}
+# The deciding metrics that those sentences give anyway.
+SPOKEN = ("gain", "gain_within_budget", "error_rate", "average_cost", "rmse")
 
 
 def headline(brief: Brief) -> str:
-    verdict, setting = brief.verdict, brief.setting
+    verdict, setting, model = brief.verdict, brief.setting, brief.verdict.model
     if verdict.outcome == "dev_and_test_disagree":
-        return f"No winner: dev picks {verdict.model}, but {verdict.runner_up} is better on {setting.headline}."
-    action = _action(brief, verdict.model)
-    if verdict.outcome == "champion_stays":
-        return f"Keep {verdict.model} and {action}."
-    if not brief.evidence.model(verdict.model).ranks:
-        return f"Use no model: {action}."
-    return f"Use {verdict.model} and {action}."
-
-
-def _action(brief: Brief, model: str) -> str:
-    setting, evidence, budget = brief.setting, brief.evidence, brief.setting.budget
-    share = evidence.number(evidence.budgeted("share"), model)
-    number = share * evidence.number("population")
-    cases = f"{plain(round(number) or number)} {setting.cases}"
-    if share == 0:
-        return f"{setting.action} nobody"
-    if share > 1 - 1e-9:
-        return f"{setting.action} all {cases}"
-    if not evidence.model(model).ranks:
-        return f"{setting.action} {percent(share)} at random ({cases})"
-    if budget is not None and budget.per_day and budget_binds(brief, model):
-        limit = plain(budget.limit) if budget.unit == "actions" else percent(budget.limit)
-        return f"{setting.action} up to the top {limit} each day"
-    if evidence.model(model).kind == "label":
-        return f"{setting.action} {percent(share)} ({cases}), as it flags them"
-    return f"{setting.action} the top {percent(share)} ({cases})"
-
-
-def budget_binds(brief: Brief, model: str) -> bool:
-    """Whether the budget stops the model before its threshold does."""
-    evidence = brief.evidence
-    return evidence.number(evidence.budgeted("share"), model) < evidence.number("share", model) - 1e-9
+        return f"No winner: dev picks {model}, but {verdict.runner_up} is better on {setting.headline}."
+    verb, ranks = "Keep" if verdict.outcome == "champion_stays" else "Use", brief.evidence.model(model).ranks
+    if setting.task == "binary":
+        action = binary.action(brief, model)
+        return f"{verb} {model} and {action}." if ranks or verb == "Keep" else f"Use no model: {action}."
+    if not ranks and verb == "Use":
+        return f"Use no model: none does better than {brief.evidence.model(model).source.partition(', and')[0]}."
+    if setting.task == "multiclass" and setting.has_money:
+        return f"{verb} {model}, at a cost of {brief.value('average_cost', model)} a case."
+    if setting.task == "multiclass":
+        return f"{verb} {model}: it gets {brief.value('accuracy', model)} of {setting.cases} right."
+    return f"{verb} {model}: it misses {setting.target} by {brief.value('mae', model)} on average."
 
 
 def explanation(brief: Brief) -> Sentences:
-    yield from _worth(brief)
+    metric, model = brief.setting.decide_by, brief.verdict.model
+    yield from WORTH[brief.setting.task](brief)
+    if metric not in SPOKEN:
+        yield f"Models are ranked by {in_words(metric)}: {brief.full(metric, model)} for {model}."
     yield from _lead(brief)
+    yield from _against_champion(brief)
     yield from _how_chosen(brief)
 
 
-def _worth(brief: Brief) -> Sentences:
-    setting, verdict, evidence = brief.setting, brief.verdict, brief.evidence
-    model, gain = verdict.model, evidence.budgeted("gain")
-    who = model if verdict.outcome == "dev_and_test_disagree" else "That"
-    baselines = [name for name in verdict.leaderboard if evidence.model(name).role == "baseline" and name != model]
-    baseline = next(iter(baselines), "all_negative")
-    best_baseline = f"the {'next' if evidence.model(model).role == 'baseline' else 'best'} baseline, {baseline}"
-    if not setting.has_money and not setting.budget:
+def _against_champion(brief: Brief) -> Sentences:
+    verdict, champion = brief.verdict, brief.setting.champion
+    if champion is None or champion in (verdict.model, verdict.runner_up):
+        return
+    if champion not in verdict.leaderboard:
         yield (
-            f"{who} gets {brief.full('error_rate', model)} of {setting.cases} wrong, "
-            f"against {brief.value('error_rate', baseline)} for {best_baseline}."
+            f"The model in use, {champion}, failed, so nothing was compared with it: do not replace it on this report."
         )
-    elif evidence.number(evidence.budgeted("share"), model) > 0:
-        verb, noun = ("gains", "") if setting.has_money else ("avoids", " errors")
-        text = f"{who} {verb} {brief.full(gain, model)}{noun} over doing nothing"
-        if baseline not in ("all_negative", verdict.runner_up):
-            lead = brief.get(gain, model, baseline)
-            side = "more" if (lead.value or 0) >= 0 else "less"
-            text += f", and {brief.figures.size(lead)} {side} than {best_baseline}"
-        yield text + "."
-    if setting.decide_by not in (gain, "error_rate"):
-        yield f"Models are ranked by {in_words(setting.decide_by)}: {brief.full(setting.decide_by, model)} for {model}."
+    elif brief.standing(champion) == "better":
+        margin = brief.figures.full(brief.advantage(brief.setting.decide_by, verdict.model, champion))
+        yield f"It beats the model in use, {champion}, by {margin}."
 
 
 def _lead(brief: Brief) -> Sentences:
     verdict, metric = brief.verdict, brief.setting.decide_by
     model, rival = verdict.model, verdict.runner_up
     if rival is None:
+        yield f"It cannot be compared with another: their {in_words(metric)} is undefined."
         return
     lead = brief.advantage(metric, model, rival)
     ahead = (lead.value or 0) >= 0
     margin = brief.figures.full(lead if ahead else brief.advantage(metric, rival, model))
-    standing = next(each.standing for each in verdict.comparisons if (each.metric, each.versus) == (metric, rival))
+    margin += (
+        " a case"
+        if metric in ("average_cost", "gain_per_case")
+        else f" in {in_words(metric)}"
+        if brief.figures.unit(metric) == "quantity"
+        else ""
+    )
+    standing, role = brief.standing(rival), "model in use" if rival == brief.setting.champion else "runner-up"
     if verdict.outcome == "dev_and_test_disagree":
         yield f"But {rival} beats it by {margin}."
     elif standing == "better":
-        yield f"It clearly beats the runner-up, {rival}, by {margin}."
+        yield f"It clearly beats the {role}, {rival}, by {margin}."
     elif SAME_DECISIONS in lead.note:
         yield f"{rival} makes the same decision on every row."
     elif lead.value is None:
@@ -113,45 +99,20 @@ def _how_chosen(brief: Brief) -> Sentences:
 
 def next_steps(brief: Brief) -> Sentences:
     verdict, evidence, setting = brief.verdict, brief.evidence, brief.setting
-    model = verdict.model
+    model, rival = verdict.model, verdict.runner_up
     if verdict.outcome == "dev_and_test_disagree":
         yield f"Find out how dev and {setting.headline} differ before choosing, then compare on fresh rows."
-    elif evidence.model(model).ranks:
-        yield from _operating_rule(brief, model)
+    elif setting.task == "binary" and evidence.model(model).ranks:
+        yield from list(binary.better_threshold(brief, model)) or binary.operating_rule(brief, model)
     if verdict.rows_to_settle:
         yield (
-            f"To settle {model} against {verdict.runner_up}, evaluate on about {verdict.rows_to_settle:,} rows; "
+            f"To settle {model} against {rival}, evaluate on about {verdict.rows_to_settle:,} rows; "
             f"there are {plain(evidence.number('rows'))} now."
         )
-    elif verdict.outcome == "too_close_to_call":
-        yield f"No practical test would separate {model} from {verdict.runner_up}: take the one that is cheaper to run."
-    extra = brief.get("extra_gain_at_double_budget", model)
-    if setting.budget and (extra.value or 0) > 0:
-        yield f"Consider a larger budget: twice as much would add about {brief.amount(extra)}."
-    perfect = evidence.get("perfect_gain_within_budget").value
-    if perfect and evidence.number("gain_within_budget", model) >= NEAR_PERFECT * perfect:
-        ceiling = brief.amount(brief.get("perfect_gain_within_budget"))
-        yield f"Do not pay for a better model: within this budget even a perfect one would gain only {ceiling}."
-    elif advice := advise(brief, brief.subject):
-        yield advice[0]
+    elif verdict.outcome == "too_close_to_call" and rival:
+        yield f"These rows show no lead between {model} and {rival}: evaluate on more, or take the cheaper to run."
+    yield from STEPS[setting.task](brief)
+    if advice := binary.ceiling(brief) or next(iter(advise(brief, brief.subject)), ""):
+        yield advice
     if not setting.has_money:
-        yield "Add costs or benefits to the spec to get this decision in money."
-
-
-def _operating_rule(brief: Brief, model: str) -> Sentences:
-    info, setting = brief.evidence.model(model), brief.setting
-    threshold, cut = brief.get("threshold", model), brief.get("threshold_within_budget", model)
-    if threshold.printed == "nobody":
-        return
-    if info.threshold_rule == "decisions":
-        text = f"Follow the decisions of {model}"
-    elif threshold.value is None:
-        text = f"Go down the ranking of {model}"
-    else:
-        text = f"Run {model} and act when {info.acts_when} {threshold.printed}"
-    if budget_binds(brief, model):
-        text += ", best scores first, until the budget is spent"
-        text += f" (here at {cut.printed})" if cut.value is not None and TIE_SPLIT not in cut.note else ""
-    elif setting.budget and brief.evidence.number("share", model) < brief.evidence.number("budget_share") - 1e-9:
-        text += "; that leaves part of the budget unspent"
-    yield text + "."
+        yield f"Add costs{' or benefits' * (setting.task == 'binary')} to the spec to get this decision in money."

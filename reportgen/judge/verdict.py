@@ -17,6 +17,12 @@ OUTCOMES: dict[Standing, Outcome] = {
     "too_close_to_call": "too_close_to_call",
     "better": "clear",
 }
+# Shown beside the deciding metric when models are compared.
+ALSO_COMPARED = {
+    "binary": ("roc_auc", "error_rate"),
+    "multiclass": ("macro_f1", "error_rate"),
+    "regression": ("rmse", "mae"),
+}
 
 
 def standings(evidence: Evidence, metric: str, model: str, others: list[str]) -> dict[str, Standing]:
@@ -53,45 +59,56 @@ def decide(evidence: Evidence) -> Verdict:
     leaderboard = ranked(evidence, metric, evidence.contenders)
     field = [name for name in leaderboard if evidence.get(metric, name).value is not None] or leaderboard
     picked_on = "dev" if _dev_can_pick(evidence) else evidence.setting.headline
-    preference = ranked(evidence, metric, [name for name in evidence.contenders if name in field], picked_on)
+    order = ranked(evidence, metric, [name for name in evidence.contenders if name in field], picked_on)
 
     def against_the_rest(name: str, on_metric: str = metric) -> dict[str, Standing]:
         return standings(evidence, on_metric, name, [other for other in field if other != name])
 
-    model, stays = preference[0], False
-    if champion is not None and champion in field:
+    model, stays = order[0], False
+    if champion is not None and champion in leaderboard:
         challengers = [name for name, standing in against_the_rest(champion).items() if standing == "worse"]
         if not challengers:
             model, stays = champion, True
         elif "worse" not in against_the_rest(model).values():
             # Only a model that clearly beats the champion may replace it.
-            model = next(name for name in preference if name in challengers)
+            model = next(name for name in order if name in challengers)
     standing = against_the_rest(model)
     # The rival to name is the strongest one that beats the model, or else that it has not shaken off.
     rivals = sorted(standing, key=lambda name: list(OUTCOMES).index(standing[name]))
     runner_up = next(iter(rivals), None)
-    against_runner_up: Standing = standing[runner_up] if runner_up else "better"
+    against_runner_up: Standing = standing[runner_up] if runner_up else "too_close_to_call"
     unsettled = runner_up is not None and against_runner_up == "too_close_to_call"
     return Verdict(
         model=model,
         outcome="champion_stays" if stays else OUTCOMES[against_runner_up],
         runner_up=runner_up,
-        picked=preference[0],
+        picked=order[0],
         picked_on=picked_on,
         leaderboard=tuple(leaderboard),
         comparisons=tuple(
             Comparison(metric=each, versus=other, standing=result)
-            for each in dict.fromkeys([metric, "roc_auc", "error_rate"])
+            for each in dict.fromkeys([metric, *ALSO_COMPARED[evidence.setting.task]])
             for other, result in against_the_rest(model, each).items()
         ),
         rows_to_settle=_rows_to_settle(evidence, evidence.get(metric, model, runner_up or "")) if unsettled else None,
     )
 
 
+def preference(evidence: Evidence, verdict: Verdict) -> list[str]:
+    """The models that tell rows apart: the verdict's, then the others as they were ranked when it was picked."""
+    order = ranked(evidence, evidence.setting.decide_by, evidence.rankers, verdict.picked_on)
+    return sorted(order, key=lambda name: name != verdict.model)
+
+
 def _dev_can_pick(evidence: Evidence) -> bool:
-    rows, positives = evidence.get("rows", on="dev").value, evidence.get("positives", on="dev").value
-    every_model_ran = all(evidence.get("tp", name, on="dev").value is not None for name in evidence.contenders)
-    return every_model_ran and positives not in (0, rows)
+    task = evidence.setting.task
+    witness = "rmse" if task == "regression" else "accuracy"
+    every_model_ran = all(evidence.get(witness, name, on="dev").value is not None for name in evidence.contenders)
+    one_class = task == "binary" and evidence.get("positives", on="dev").value in (
+        0,
+        evidence.get("rows", on="dev").value,
+    )
+    return every_model_ran and not one_class
 
 
 def _rows_to_settle(evidence: Evidence, lead: Metric) -> int | None:

@@ -2,13 +2,29 @@
 
 from itertools import combinations
 
+import numpy as np
+
+from reportgen.data.numbers import read_numbers
+from reportgen.data.table import fold
 from reportgen.errors import count
+from reportgen.measure.binary.study import BinaryStudy
 from reportgen.measure.study import Measured, Study
+from reportgen.models.lineup import linear_baseline_name
 from reportgen.results.records import Finding, Skipped
+
+LEARNT_FROM = ("train", "train_dev", "dev")
+ENOUGH_TO_TELL = 10
 
 
 def measure(study: Study) -> Measured:
+    for sample in study.samples.values():
+        yield sample.row("rows", len(sample.cases))
+        yield sample.row("population", sample.population)
     yield from _left_out(study)
+    yield from _same_files(study)
+    if isinstance(study, BinaryStudy):
+        yield from _telling_amounts(study)
+        yield from _daily_budget(study)
     yield from _shared(study, study.spec.id, "id")
     yield from _shared(study, study.spec.group, "group")
     yield from _models(study)
@@ -30,9 +46,50 @@ def _left_out(study: Study) -> Measured:
                 f"All models are compared on the {count(len(cases), 'shared row')}."
             )
             yield Finding(level="warning", code="dropped_rows", text=text)
-        if not cases.smaller_class:
-            text = f"The set {name} has {study.samples[name].missing_class.note}, so it cannot tell models apart."
+        if not np.ptp(cases.truth):
+            lacks = study.samples[name].missing_class.note if isinstance(study, BinaryStudy) else "only one outcome"
+            text = f"The set {name} has {lacks}, so it cannot tell models apart."
             yield Finding(level="warning", code="one_class", text=text)
+
+
+def _same_files(study: Study) -> Measured:
+    for (first, earlier), (second, later) in combinations(study.data.sets.items(), 2):
+        same = earlier.table.sha256 == later.table.sha256 and earlier.source != later.source
+        if same and first in LEARNT_FROM and earlier.table.frame.index.isin(later.table.frame.index).any():
+            text = f"The sets {first} and {second} come from the same rows, so results on {second} may be too good."
+            yield Finding(level="warning", code="same_rows", text=text)
+
+
+def _telling_amounts(study: BinaryStudy) -> Measured:
+    """An amount that is 0 for all of one class, and hardly ever for the other, is known only after the outcome."""
+    data, models = study.data.sets[study.headline.name], study.lineup.predictors.values()
+    features = set() if data.features is None else set(map(fold, data.features.columns))
+    for column in dict.fromkeys(amount.column for _, _, amount in study.spec.amounts() if amount.column):
+        zero, positive = read_numbers(data.table, column) == 0, data.cases.truth == 1
+        classes = [zero[rows].mean() for rows in (positive, ~positive) if rows.sum() >= ENOUGH_TO_TELL]
+        uses = ["a feature"] * (fold(column) in features) + ["ranked by"] * any(each.ranks_by_gain for each in models)
+        if uses and len(classes) == 2 and max(classes) == 1 and min(classes) < 0.5:
+            text = (
+                f'The amount "{column}" is 0 for one whole class, so it gives away the answer, and it is '
+                f"{' and '.join(uses)}. If it is known only after the outcome, these results are not real."
+            )
+            yield Finding(level="warning", code="telling_amount", text=text)
+
+
+def _daily_budget(study: BinaryStudy) -> Measured:
+    budget, cases, data = study.budget, study.headline.cases, study.data.sets[study.headline.name]
+    if budget is None or cases.period is None:
+        return
+    unseen = 1 - len(cases) / (len(data.cases) + data.unlabelled)
+    if budget.unit == "actions" and unseen > 0.02:
+        text = (
+            f"Each day's actions all go to the rows that were measured, though {unseen:.0%} were left out, so the "
+            "gain is off."
+        )
+        yield Finding(level="warning", code="daily_budget", text=text)
+    elif budget.unit == "share" and 0 < (each := budget.limit * cases.total / (cases.period.max() + 1)) < 1:
+        text = f"The budget allows {each:.2g} of an action on an average day. The figures count such fractions."
+        yield Finding(level="warning", code="daily_budget", text=text)
 
 
 def _shared(study: Study, column: str | None, noun: str) -> Measured:
@@ -42,7 +99,8 @@ def _shared(study: Study, column: str | None, noun: str) -> Measured:
     values = {name: text[text != ""] for name, text in values.items()}
     for (first, earlier), (second, later) in combinations(values.items(), 2):
         # Two evaluation sets may overlap freely: nothing is learnt from either.
-        if first in ("train", "train_dev", "dev") and (shared := later[later.isin(earlier)].nunique()):
+        cross_validated = first == "train" and study.samples[second].cases.fold is not None
+        if first in LEARNT_FROM and not cross_validated and (shared := later[later.isin(earlier)].nunique()):
             text = f"The sets {first} and {second} share {count(shared, noun)}, so results on {second} may be too good."
             yield Finding(level="warning", code=f"shared_{noun}s", text=text)
     if noun == "id" and study.spec.group is None and (repeats := values[study.headline.name].duplicated().sum()):
@@ -62,6 +120,6 @@ def _models(study: Study) -> Measured:
             yield Finding(level="note", code="fit_warning", text=f"While fitting {name}: {warning}")
         for absent in (each for each in study.samples if each not in predictor.outputs):
             yield Skipped(section="sets", model=name, reason=f"It has no predictions on {absent}. Add them there.")
-    if "logistic_baseline" not in {*study.lineup.predictors, *study.lineup.failures}:
-        reason = "It needs a train set with both classes, and features if no estimator is fitted."
-        yield Skipped(section="baselines", model="logistic_baseline", reason=reason)
+    if (baseline := linear_baseline_name(study.spec)) not in {*study.lineup.predictors, *study.lineup.failures}:
+        reason = "It needs a train set with more than one outcome, and features if no estimator is fitted."
+        yield Skipped(section="baselines", model=baseline, reason=reason)

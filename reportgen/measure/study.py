@@ -1,36 +1,29 @@
-"""What every measure starts from: the scored sets, each model's policy and the budget."""
+"""What every measure starts from: the scored sets, and how an estimate becomes a row of the table."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import combinations
 
 import numpy as np
 
-from reportgen.data.cases import Cases
+from reportgen.data.cases import Rows
 from reportgen.data.load import Data
-from reportgen.measure.policy import (
-    Policy,
-    cheapest_threshold,
-    choose_policy,
-    cross_fitted_thresholds,
-    printed_threshold,
-)
 from reportgen.models.lineup import Lineup
-from reportgen.models.scores import Scores
-from reportgen.results.catalogue import APPROXIMATE
-from reportgen.results.records import BudgetInfo, Curve, Finding, Lead, LeadKind, Metric, Skipped
+from reportgen.results.catalogue import APPROXIMATE, METRICS, SHARES
+from reportgen.results.records import Curve, Finding, Lead, Metric, Skipped
 from reportgen.spec.schema import TRAINING_ROLES, Spec
-from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.budget import Queue
+from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.dealing import shuffled_units
-from reportgen.stats.intervals import Estimate, undefined
-from reportgen.stats.thinning import thin
+from reportgen.stats.intervals import Estimate, for_few_units, normal_difference
+from reportgen.stats.scoring import Linearised
 
 Measured = Iterator[Metric | Curve | Lead | Finding | Skipped]
+# A model's estimate, and the influences that pair it with another's when it has a value.
+Scored = tuple[Estimate, Linearised | None]
 
-ENOUGH_OF_A_CLASS = 100
-ENOUGH_GROUPS = 100
+ENOUGH = 100
+NOT_PROBABILITIES = "not computed: scores are not probabilities"
 
 
 @dataclass(frozen=True)
@@ -40,81 +33,26 @@ class Study:
     lineup: Lineup
 
     @cached_property
-    def samples(self) -> dict[str, "Sample"]:
-        return {name: Sample(self, name, each.cases, each.scores) for name, each in self.lineup.sets.items()}
+    def samples(self) -> Mapping[str, "Sample"]:
+        return {name: Sample(self, name, each.cases, each.outputs) for name, each in self.lineup.sets.items()}
 
     @property
     def headline(self) -> "Sample":
         return self.samples[self.data.headline]
 
     @cached_property
-    def dev(self) -> "Sample | None":
-        """The dev set, if thresholds can be tuned on it and then judged elsewhere."""
-        dev = self.samples.get("dev")
-        return dev if dev is not None and dev is not self.headline and dev.cases.smaller_class else None
-
-    @property
-    def costs(self) -> Cases:
-        """The set whose average costs give the Bayes threshold that policies use."""
-        return self.samples.get("dev", self.headline).cases
-
-    @cached_property
     def rankers(self) -> list[str]:
-        return [name for name, each in self.lineup.predictors.items() if each.always_acts is None]
-
-    @cached_property
-    def budget(self) -> BudgetInfo | None:
-        budget = self.spec.budget
-        if budget is None:
-            return None
-        actions, per_day = budget.allowed_actions, self.spec.per_day
-        if actions is None:
-            limit = float(budget.share or 0)
-        else:
-            limit = actions if per_day else min(1.0, actions / self.headline.population)
-        return BudgetInfo(
-            limit=limit,
-            unit="actions" if per_day and actions is not None else "share",
-            per_day=per_day,
-            total=None if budget.total is None else float(budget.total),
-            per_action=None if budget.per_action is None else float(budget.per_action),
-        )
-
-    def tuned_on_dev(self, model: str) -> float | None:
-        if self.dev is None or model not in self.dev.scores:
-            return None
-        return cheapest_threshold(self.dev.scores[model], self.dev.cases)
-
-    @cached_property
-    def policies(self) -> dict[str, Policy]:
-        return {
-            name: choose_policy(
-                predictor,
-                self.spec.threshold,
-                tuned_on_dev=self.tuned_on_dev(name),
-                costs=self.costs,
-                headline=(self.headline.scores[name], self.headline.cases),
-                headline_is_dev=self.headline.name == "dev",
-            )
-            for name, predictor in self.lineup.predictors.items()
-        }
-
-    def printed(self, model: str, threshold: float) -> str:
-        if np.isinf(threshold):
-            return "nobody" if threshold > 0 else "everybody"
-        held_out = (each for each in self.samples.values() if each.held_out and model in each.scores)
-        rankings = (each.scores[model].ranking for each in held_out)
-        return printed_threshold(threshold, self.lineup.predictors[model].sign, rankings)
+        return [name for name, each in self.lineup.predictors.items() if not each.constant]
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One set, seen through the study's policies and budget."""
+    """One set, with each model's output on it."""
 
     study: Study
     name: str
-    cases: Cases
-    scores: dict[str, Scores]
+    cases: Rows
+    outputs: dict[str, Floats]
 
     @property
     def held_out(self) -> bool:
@@ -129,95 +67,68 @@ class Sample:
         """Turns a total over the rows into one over the population."""
         return self.population / self.cases.total
 
-    @cached_property
-    def gains(self) -> Floats:
-        """What acting on each row adds to the gain over the population."""
-        return self.cases.gain * self.cases.weight * self.scale
+    @property
+    def reference(self) -> dict[str, Floats]:
+        kept = self.study.lineup.sets[self.name].kept
+        return {column: values[kept] for column, values in self.study.data.sets[self.name].reference.items()}
 
-    @cached_property
-    def idle_profit(self) -> float:
-        return -float((self.cases.idle_cost * self.cases.weight).sum()) * self.scale
-
-    @cached_property
-    def unit(self) -> Ints:
+    def units(self, columns: list[Floats]) -> Ints:
+        """The rows or groups in a seeded order, which depends on these columns and not on the order of the rows."""
         cases = self.cases
-        columns = [cases.label * 1.0, cases.gain, cases.idle_cost]
-        columns += [self.scores[name].values for name in sorted(self.scores)]
         # Only the order of the weights, so that their scale changes no interval.
-        columns += [np.unique(cases.weight, return_inverse=True)[1] * 1.0] if self.study.spec.weight else []
-        columns += [] if cases.period is None else [cases.period * 1.0]
-        return shuffled_units(columns, cases.group, self.study.spec.seed)
+        weights = [np.unique(cases.weight, return_inverse=True)[1] * 1.0] if self.study.spec.weight else []
+        periods = [] if cases.period is None else [cases.period * 1.0]
+        return shuffled_units([cases.truth, *columns, *weights, *periods], cases.group, self.study.spec.seed)
 
     @cached_property
-    def eligible(self) -> dict[str, Bools]:
-        """The rows that each model acts on, budget aside."""
-        eligible = {}
-        for name, scores in self.scores.items():
-            policy = self.study.policies[name]
-            held_out_folds = policy.rule == "cross_fitted" and self is self.study.headline
-            eligible[name] = scores.values >= (
-                cross_fitted_thresholds(scores, self.cases, self.unit) if held_out_folds else policy.threshold
-            )
-        return eligible
-
-    def queue(self, scores: Scores, eligible: Bools | None = None) -> Queue:
-        """The order in which the budget reaches the eligible rows, or all rows."""
-        budget, cases = self.study.budget, self.cases
-        rows = np.full(len(cases), True) if eligible is None else eligible
-        relative = budget is None or budget.unit == "share"
-        return Queue.of(scores.ranking, cases.weight, rows, cases.period, relative=relative)
+    def groups(self) -> int | None:
+        return None if self.cases.group is None else int(self.cases.group.max()) + 1
 
     @cached_property
     def thinness(self) -> str:
         """Why intervals on this set are approximate, if they are."""
-        if self.cases.smaller_class < ENOUGH_OF_A_CLASS:
-            return f"{APPROXIMATE}: under {ENOUGH_OF_A_CLASS} rows of a class"
-        if self.cases.group is not None and self.cases.group.max() + 1 < ENOUGH_GROUPS:
-            return f"{APPROXIMATE}: under {ENOUGH_GROUPS} groups"
-        return ""
+        if shortage := self.shortage():
+            return f"{APPROXIMATE}: {shortage}"
+        if self.groups is not None and self.groups < ENOUGH:
+            return f"{APPROXIMATE}: under {ENOUGH} groups"
+        return "" if self.cases.fold is None else f"{APPROXIMATE}: the folds share training rows"
 
-    @property
-    def missing_class(self) -> Estimate:
-        return undefined("no negative rows" if self.cases.positives else "no positive rows")
+    def shortage(self) -> str:
+        return f"under {ENOUGH} rows" if len(self.cases) < ENOUGH else ""
 
-    def row(self, metric: str, estimate: Estimate | float, model: str = "", versus: str = "") -> Metric:
+    def row(
+        self,
+        metric: str,
+        estimate: Estimate | float,
+        model: str = "",
+        versus: str = "",
+        *,
+        of_class: str = "",
+        variant: str = "",
+    ) -> Metric:
         if not isinstance(estimate, Estimate):
             estimate = Estimate(estimate)
-        elif estimate.low != estimate.high and APPROXIMATE not in estimate.note:
-            estimate = estimate.noting(self.thinness)
+        elif estimate.low != estimate.high:
+            if self.groups is not None:
+                is_share = not versus and metric in SHARES
+                estimate = for_few_units(estimate, self.groups, (0, 1) if is_share else (-np.inf, np.inf))
+            if APPROXIMATE not in estimate.note:
+                estimate = estimate.noting(self.thinness)
+        assert metric in METRICS, metric
         # Adding zero turns -0.0 into 0.0.
-        fields = {key: v + 0.0 if isinstance(v, float) else v for key, v in asdict(estimate).items()}
-        return Metric(dataset=self.name, model=model, versus=versus, metric=metric, **fields)
+        fields = {key: v + 0.0 if isinstance(v, float) else v for key, v in vars(estimate).items()}
+        names = {"dataset": self.name, "model": model, "versus": versus, "class": of_class, "variant": variant}
+        return Metric.model_validate(fields | names | {"metric": metric})
 
     def pair(self, metric: str, difference: Estimate, model: str, versus: str) -> Measured:
         yield self.row(metric, difference, model, versus)
         yield self.row(metric, difference.times(-1), versus, model)
 
-    def threshold_row(self, metric: str, model: str, threshold: float, note: str = "") -> Metric:
-        printed, sign = self.study.printed(model, threshold), self.study.lineup.predictors[model].sign
-        if np.isinf(threshold):
-            estimate = undefined(f"act on {printed}").noting(note)
-        else:
-            estimate = Estimate(sign * threshold, note=note)
-        return self.row(metric, estimate, model).model_copy(update={"printed": printed})
-
-
-def curve(kind: str, model: str, x: Floats, y: Floats, keep: Sequence[int] = ()) -> Curve:
-    points = thin(x, y, keep)
-
-    def stored(values: Floats) -> tuple[float, ...]:
-        return tuple(float(f"{value:.11g}") + 0.0 for value in values[points])
-
-    return Curve(kind=kind, model=model, x=stored(x), y=stored(y))
-
-
-def point(kind: str, model: str, x: float, y: float) -> Curve:
-    return curve(kind, model, np.array([x]), np.array([y]))
-
-
-def leads(kind: LeadKind, ranges: list[tuple[str, float]]) -> Measured:
-    """From each range's leader and start, in order. Neighbours with one leader are joined."""
-    joined = [next(run) for _, run in groupby(ranges, key=lambda each: each[0])]
-    bounds = [start for _, start in joined[1:]]
-    for (model, _), start, end in zip(joined, [0.0, *bounds], [*bounds, None], strict=True):
-        yield Lead(kind=kind, model=model, start=start, end=end)
+    def compared(self, metric: str, scored: Mapping[str, Scored]) -> Measured:
+        """Each model's row and, on a held-out set, every paired difference."""
+        for model, (estimate, _) in scored.items():
+            yield self.row(metric, estimate, model)
+        for (model, (_, first)), (versus, (_, second)) in combinations(scored.items(), 2) if self.held_out else ():
+            if first is not None and second is not None:
+                se = self.cases.standard_error(first.influence - second.influence)
+                yield from self.pair(metric, normal_difference(first.value - second.value, se), model, versus)

@@ -1,23 +1,18 @@
-"""Fitting estimators on the training rows. scikit-learn is imported only when there is one to fit."""
+"""Building a spec's estimators and reading their output. scikit-learn is imported only when there is one."""
 
-import warnings
 from importlib import import_module
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from reportgen.data.load import Data
 from reportgen.errors import Refused, suggest
-from reportgen.models.scores import Predictor, detect_kind
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.schema import Kind, Model
+from reportgen.spec.schema import Task
 from reportgen.stats.arrays import Floats
-
-MAX_CATEGORIES = 100
 
 
 def build_estimator(loaded: LoadedSpec, name: str) -> Any:
+    from sklearn.base import BaseEstimator
     from sklearn.utils._param_validation import InvalidParameterError
 
     model = loaded.spec.models[name]
@@ -45,75 +40,43 @@ def build_estimator(loaded: LoadedSpec, name: str) -> Any:
         known = factory._get_param_names() if hasattr(factory, "_get_param_names") else []
         unknown = next((key for key in model.params if known and key not in known), None)
         raise refusal("params", str(error), suggest(unknown, known) if unknown else "correct them") from None
+    kind = estimator.__sklearn_tags__().estimator_type if isinstance(estimator, BaseEstimator) else None
+    if (kind, loaded.spec.task) in (("classifier", "regression"), ("regressor", "multiclass")):
+        cause = f"{class_name} is a {kind}, and the task is {loaded.spec.task}"
+        raise refusal("estimator", cause, "name an estimator that suits the task")
     return estimator
 
 
-def logistic_regression() -> Any:
-    from sklearn.linear_model import LogisticRegression
+def linear_baseline(task: Task) -> Any:
+    from sklearn.linear_model import LinearRegression, LogisticRegression
 
-    return LogisticRegression(max_iter=1000)
-
-
-def fit_and_predict(name: str, estimator: Any, options: Model, data: Data, seed: int) -> Predictor:
-    from sklearn.utils.validation import has_fit_parameter
-
-    train = data.sets["train"]
-    assert train.features is not None
-    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    if parameters.get("random_state", seed) is None:
-        estimator.set_params(random_state=seed)
-    weight = train.cases.weight
-    weighted = weight.min() != weight.max()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        extra = {}
-        if weighted and has_fit_parameter(estimator, "sample_weight"):
-            # Scaled, since regularisation would otherwise depend on the weights' unit.
-            extra["sample_weight"] = weight / weight.mean()
-        elif weighted:
-            warnings.warn("it takes no sample weights, so it was fitted without them", stacklevel=1)
-        encoder = _encoder(train.features)
-        estimator.fit(encoder.fit_transform(train.features), train.cases.label.astype(int), **extra)
-        if "n_jobs" in parameters and parameters["n_jobs"] is not None:
-            # Threads add up trees in any order, which changes the last bits and so the ties.
-            estimator.set_params(n_jobs=1)
-        outputs = {key: predict(estimator, encoder.transform(each.features), 1) for key, each in data.sets.items()}
-    said = dict.fromkeys(str(warning.message).strip().splitlines()[0] for warning in caught)
-    source = f"{type(estimator).__name__}, fitted on train"
-    return Predictor(name, source, kind_of(estimator, outputs), outputs, options, warnings=tuple(said))
+    return LinearRegression() if task == "regression" else LogisticRegression(max_iter=1000)
 
 
-def _encoder(features: pd.DataFrame) -> Any:
-    from sklearn.compose import ColumnTransformer
-    from sklearn.impute import SimpleImputer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+def predict(estimator: Any, features: Any, task: Task, labels: list[Any]) -> Floats:
+    """The finest output that the estimator offers. `labels` are its own names for our classes, in our order."""
+    if task == "regression":
+        output = np.reshape(estimator.predict(features), len(features))
+    elif task == "binary":
+        output = np.reshape(_score(estimator, features, labels[1]), len(features))
+    elif hasattr(estimator, "predict_proba"):
+        # A class that it never saw gets probability 0.
+        place = np.array([[own == label for label in labels] for own in estimator.classes_])
+        output = np.asarray(estimator.predict_proba(features)) @ place
+    else:
+        predicted = np.reshape(estimator.predict(features), len(features))
+        output = np.column_stack([predicted == label for label in labels])
+    values: Floats = output.astype(np.float64)
+    if not np.isfinite(values).all():
+        raise ValueError(f"{np.count_nonzero(~np.isfinite(values)):,} of its scores are not finite")
+    return values
 
-    is_number = (features.dtypes == np.float64).to_numpy()
-    numbers = make_pipeline(
-        SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True), StandardScaler()
-    )
-    categories = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False)
-    return ColumnTransformer([("numbers", numbers, is_number), ("categories", categories, ~is_number)])
 
-
-def predict(estimator: Any, features: Any, positive: Any) -> Floats:
-    """The finest score that the estimator offers for the class `positive`."""
+def _score(estimator: Any, features: Any, positive: Any) -> Any:
     classes = list(getattr(estimator, "classes_", [0, 1]))
     if hasattr(estimator, "predict_proba"):
-        output = np.asarray(estimator.predict_proba(features))[:, classes.index(positive)]
-    elif hasattr(estimator, "decision_function"):
-        output = np.asarray(estimator.decision_function(features)) * (1 if classes[1] == positive else -1)
-    else:
-        output = np.asarray(estimator.predict(features))
-        output = output == positive if hasattr(estimator, "classes_") else output
-    scores: Floats = output.astype(np.float64).reshape(len(features))
-    if not np.isfinite(scores).all():
-        raise ValueError(f"{np.count_nonzero(~np.isfinite(scores)):,} of its scores are not finite")
-    return scores
-
-
-def kind_of(estimator: Any, outputs: dict[str, Floats]) -> Kind:
-    if hasattr(estimator, "predict_proba"):
-        return "probability"
-    return "label" if detect_kind(outputs.values()) == "label" else "raw"
+        return np.asarray(estimator.predict_proba(features)) @ np.array([each == positive for each in classes])
+    if hasattr(estimator, "decision_function"):
+        return np.asarray(estimator.decision_function(features)) * (1 if classes[1] == positive else -1)
+    output = np.asarray(estimator.predict(features))
+    return output == positive if hasattr(estimator, "classes_") else output

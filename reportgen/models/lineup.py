@@ -7,20 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.data.cases import Cases
-from reportgen.data.load import Data
+from reportgen.data.cases import Cases, Rows
+from reportgen.data.load import Data, shared_rows
 from reportgen.errors import Problems, Refused
-from reportgen.models.estimators import fit_and_predict, logistic_regression
+from reportgen.models.baselines import constant_baselines
+from reportgen.models.estimators import linear_baseline
 from reportgen.models.fitted import score_fitted
-from reportgen.models.scores import Predictor, Scores, detect_kind
+from reportgen.models.recipe import Recipe
+from reportgen.models.scores import OutputKind, Predictor, detect_kind
+from reportgen.models.trained import train_predictor
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.schema import Model
+from reportgen.spec.models import Model
+from reportgen.spec.schema import Spec
+from reportgen.stats.arrays import Bools, Floats, sum_by
 
 
 @dataclass(frozen=True)
 class ScoredSet:
-    cases: Cases
-    scores: dict[str, Scores]
+    """`kept` marks the rows of the data that every model scored, to which the rest is cut."""
+
+    cases: Rows
+    outputs: dict[str, Floats]
+    kept: Bools
 
 
 @dataclass
@@ -48,8 +56,11 @@ def column_predictors(loaded: LoadedSpec, data: Data) -> dict[str, Predictor]:
     for name, model in loaded.spec.models.items():
         if model.predictions is not None:
             outputs = {key: each.predictions[name] for key, each in data.sets.items() if name in each.predictions}
-            kind = model.kind or detect_kind(outputs.values())
-            predictors[name] = Predictor(name, f'column "{model.predictions}"', kind, outputs, model)
+            by_class = isinstance(model.predictions, dict)
+            kind: OutputKind = "probability" if by_class else model.kind or detect_kind(outputs.values())
+            source = "a column for each class" if by_class else f'column "{model.predictions}"'
+            is_quantity = loaded.spec.task == "regression"
+            predictors[name] = Predictor(name, source, "quantity" if is_quantity else kind, outputs, model)
     check_options(loaded, predictors)
     return predictors
 
@@ -76,39 +87,47 @@ def check_options(loaded: LoadedSpec, predictors: Mapping[str, Predictor]) -> No
 
 
 def line_up(loaded: LoadedSpec, data: Data, estimators: Mapping[str, Any], fitted: Mapping[str, Any]) -> Lineup:
-    lineup, columns = Lineup(), column_predictors(loaded, data)
-    for name, options in loaded.spec.models.items():
+    spec, lineup, columns = loaded.spec, Lineup(), column_predictors(loaded, data)
+    for name, options in spec.models.items():
         with lineup.surviving(name):
             if name in estimators:
-                lineup.add(fit_and_predict(name, estimators[name], options, data, loaded.spec.seed))
+                recipe = Recipe(estimators[name], spec.seed, options.select, options.balance)
+                lineup.add(train_predictor(name, recipe, options, spec, data))
             else:
                 lineup.add(columns.get(name) or score_fitted(loaded, name, fitted[name], data))
     check_options(loaded, lineup.predictors)
-    _add_baselines(lineup, data, loaded.spec.seed)
+    train, name = data.sets.get("train"), linear_baseline_name(spec)
+    if train is not None and train.features is not None and np.ptp(train.cases.truth):
+        with lineup.surviving(name):
+            recipe = Recipe(linear_baseline(spec.task), spec.seed)
+            lineup.add(replace(train_predictor(name, recipe, Model(), spec, data), role="baseline"))
+    for predictor in constant_baselines(spec, data):
+        lineup.add(predictor)
+    return align(spec, data, lineup)
 
+
+def linear_baseline_name(spec: Spec) -> str:
+    return "linear_baseline" if spec.task == "regression" else "logistic_baseline"
+
+
+def align(spec: Spec, data: Data, lineup: Lineup) -> Lineup:
+    """Cut every set to its shared rows, and bring sets and models to the deployment's class shares."""
+    predictors = {name: replace(p, prior_ratio=_prior_ratio(spec, data, p)) for name, p in lineup.predictors.items()}
+    sets = {}
     for key, each in data.sets.items():
-        shared = np.full(len(each.cases), True)
-        for values in each.predictions.values():
-            shared &= ~np.isnan(values)
-        cases = each.cases.rows(shared)
-        scoring = [predictor for predictor in lineup.predictors.values() if key in predictor.outputs]
-        lineup.sets[key] = ScoredSet(cases, {p.name: p.scores(p.outputs[key][shared], cases) for p in scoring})
-    return lineup
+        kept = shared_rows(each.predictions, len(each.cases))
+        cases = each.cases.rows(kept)
+        if spec.prevalence and isinstance(cases, Cases):
+            cases = cases.at_prevalence(spec.prevalence)
+        sets[key] = ScoredSet(cases, {n: p.outputs[key][kept] for n, p in predictors.items() if key in p.outputs}, kept)
+    return Lineup(predictors, sets, lineup.failures)
 
 
-def _add_baselines(lineup: Lineup, data: Data, seed: int) -> None:
-    def constant(name: str, source: str, value: float) -> Predictor:
-        outputs = {key: np.full(len(each.cases), value) for key, each in data.sets.items()}
-        return Predictor(name, source, "label", outputs, role="baseline", always_acts=value > 0.5)
-
-    train = data.sets.get("train")
-    if train is not None and train.features is not None and train.cases.smaller_class:
-        with lineup.surviving("logistic_baseline"):
-            logistic = fit_and_predict("logistic_baseline", logistic_regression(), Model(), data, seed)
-            lineup.add(replace(logistic, role="baseline"))
-    lineup.add(constant("all_negative", "acts on no row", 0.0))
-    lineup.add(constant("all_positive", "acts on every row", 1.0))
-    if train is not None:
-        source = "the training rows' commoner class and share of positives"
-        majority = constant("majority_baseline", source, train.cases.mean(train.cases.label))
-        lineup.add(replace(majority, kind="probability"))
+def _prior_ratio(spec: Spec, data: Data, predictor: Predictor) -> Floats | None:
+    """A model with no training rows in the audit is taken to be calibrated for the place where it is used."""
+    if "train" not in predictor.outputs or not (spec.prevalence or predictor.options.balance):
+        return None
+    train = data.sets["train"].cases
+    shares = sum_by(train.classes, train.weight, len(data.target.names)) / train.total
+    deployed = np.array([1 - spec.prevalence, spec.prevalence]) if spec.prevalence else shares
+    return deployed if predictor.options.balance else deployed / shares

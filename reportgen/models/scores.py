@@ -1,17 +1,22 @@
 """A model's scores, turned so that higher always means "act"."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logit
 
 from reportgen.data.cases import Cases
-from reportgen.spec.schema import Kind, Model
-from reportgen.stats.arrays import Floats
+from reportgen.models.recipe import Recipe
+from reportgen.spec.models import Kind, Model
+from reportgen.spec.schema import Task
+from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.ranking import Ranking
+
+OutputKind = Kind | Literal["quantity"]
 
 
 @dataclass(frozen=True)
@@ -32,18 +37,37 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Live:
+    """A model that can score altered rows: the headline set's features, and a function of features and folds."""
+
+    features: pd.DataFrame
+    predict: Callable[[pd.DataFrame, Ints | None], Floats]
+
+
+@dataclass(frozen=True)
 class Predictor:
     """A model or a baseline, with its output on each set that it has any for."""
 
     name: str
     source: str
-    kind: Kind
+    kind: OutputKind
     outputs: dict[str, Floats]
     options: Model = field(default_factory=Model)
     role: Literal["model", "baseline"] = "model"
-    # A baseline that takes one action on every row, whatever the costs.
+    # A baseline that tells no rows apart and, in a binary task, the action that it always takes.
+    constant: bool = False
     always_acts: bool | None = None
     warnings: tuple[str, ...] = ()
+    recipe: Recipe | None = None
+    live: Live | None = None
+    selected: tuple[str, ...] = ()
+    # By class: its share where the model is used, over its share in the rows that the model learnt from.
+    prior_ratio: Floats | None = None
+
+    @property
+    def prior_shift(self) -> float:
+        """What turns a binary model's log-odds into those of the place where it is used."""
+        return 0.0 if self.prior_ratio is None else float(np.log(self.prior_ratio[1] / self.prior_ratio[0]))
 
     @property
     def has_probabilities(self) -> bool:
@@ -65,7 +89,8 @@ class Predictor:
             return Scores(values, None)
         probability = expit(values) if self.kind == "logit" else 1 - output if lower else output
         if self.ranks_by_gain:
-            values = probability * cases.miss_regret - (1 - probability) * cases.false_alarm_regret
+            chance = expit(logit(probability) + self.prior_shift) if self.prior_shift else probability
+            values = chance * cases.miss_regret - (1 - chance) * cases.false_alarm_regret
         return Scores(values, probability)
 
     def bayes_threshold(self, cases: Cases) -> float | None:
@@ -75,9 +100,11 @@ class Predictor:
         threshold = cases.bayes_threshold
         if threshold is None or not self.has_probabilities:
             return None
+        if self.prior_shift:
+            threshold = float(expit(logit(threshold) - self.prior_shift))
         if self.kind == "logit":
             return float(logit(threshold))
-        return threshold if self.sign == 1 else threshold - 1
+        return threshold if self.sign == 1 else float(f"{threshold - 1:.15g}")
 
 
 def detect_kind(outputs: Iterable[Floats]) -> Kind:
@@ -86,3 +113,11 @@ def detect_kind(outputs: Iterable[Floats]) -> Kind:
     if ((values == 0) | (values == 1)).all():
         return "label"
     return "probability" if values.min() >= 0 and values.max() <= 1 else "raw"
+
+
+def kind_of(estimator: Any, task: Task, outputs: dict[str, Floats]) -> OutputKind:
+    if task == "regression":
+        return "quantity"
+    if hasattr(estimator, "predict_proba"):
+        return "probability"
+    return "label" if detect_kind(outputs.values()) == "label" else "raw"

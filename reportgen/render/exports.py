@@ -25,10 +25,8 @@ def metrics_frame(results: Results) -> pd.DataFrame:
         "audit": results.name,
         "date": results.date.isoformat(),
         "slice": "",
-        "class": "",
-        "variant": "",
     }
-    frame = pd.DataFrame([shared | row.model_dump() for row in results.metrics], columns=COLUMNS)
+    frame = pd.DataFrame([shared | row.model_dump(by_alias=True) for row in results.metrics], columns=COLUMNS)
     return frame.astype(dict.fromkeys(NUMBERS, "float64"))
 
 

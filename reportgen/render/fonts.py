@@ -16,8 +16,8 @@ WEIGHTS = {400: "SourceSansPro-Regular.ttf", 600: "SourceSansPro-Semibold.ttf"}
 
 def font_faces(text: str) -> str:
     """CSS that embeds the glyphs which `text` needs."""
-    # All of ASCII too, for the page numbers and bullets that the stylesheet generates.
-    return _font_faces(frozenset(map(ord, text + "•")).union(range(32, 127)))
+    # With ASCII and our own signs, which the stylesheet may generate, and so that reports share one subset.
+    return _font_faces(frozenset(map(ord, text + "•·−–≥≤≈²÷…\n\u00a0")).union(range(32, 127)))
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,6 @@
 """Each model's colour and dash, the same in every chart and table."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from reportgen.results.records import Setting
@@ -16,6 +17,8 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#332288", "#5
 DASHES = (SOLID, (7, 2), (2, 2), (8, 2, 2, 2), (4, 4))
 BASELINES = {
     "logistic_baseline": Look("#5B6470", (5, 3)),
+    "linear_baseline": Look("#5B6470", (5, 3)),
+    "mean_baseline": Look("#8D96A1", (3, 5)),
     "all_positive": Look("#8D96A1", (1, 3)),
     "all_negative": Look("#8D96A1", SOLID),
     "majority_baseline": Look("#8D96A1", (3, 5)),
@@ -27,9 +30,32 @@ PART_COLOURS = {
     "variance": "#DDAA33",
     "data_mismatch": "#BB5566",
     "dev_overfit": "#88CCEE",
+    "refit_noise": "#CDD2D8",
+    "refit_bias2": "#3B4A6B",
+    "refit_bias2_plus_noise": "#3B4A6B",
+    "refit_variance": "#DDAA33",
 }
+# For lines that are not models (classes, features, methods), in colours that no model has.
+PALETTE = tuple(
+    Look(colour, DASHES[number % len(DASHES)])
+    for number, colour in enumerate(("#1B2430", "#BB5566", "#44AA99", "#B58900", "#882255", "#6699CC", "#117733"))
+)
+FAINT = Look("#C5CBD2", SOLID)
+
+
+def highlighted(labels: Iterable[str]) -> dict[str, Look]:
+    """The first few labels get a look of their own. The rest are drawn faintly."""
+    return dict(zip(labels, PALETTE, strict=False))
 
 
 def looks(setting: Setting) -> dict[str, Look]:
     names = [model.name for model in setting.models if model.role == "model"]
     return {name: Look(COLOURS[i % len(COLOURS)], DASHES[i % len(DASHES)]) for i, name in enumerate(names)} | BASELINES
+
+
+def shade(colour: str, strength: float) -> str:
+    """
+    >>> shade("#0000FF", 0.2)
+    '#CCCCFF'
+    """
+    return "#" + "".join(f"{round(255 - strength * (255 - part)):02X}" for part in bytes.fromhex(colour[1:]))

@@ -6,21 +6,29 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reportgen.render.charts.catalogue import draw
 from reportgen.render.fonts import font_faces
-from reportgen.render.looks import PART_COLOURS, looks
+from reportgen.render.looks import PALETTE, PART_COLOURS, highlighted, looks
 from reportgen.results import catalogue
 from reportgen.results.figures import Figures, digits, percent, plain
 from reportgen.results.records import Results
 
-# In the order of the report. Each has a template of its name under sections/.
+# In the order of the report. Each has a template of its name under sections/<task>/ or sections/.
 QUESTIONS = {
     "baselines": "Is it better than doing nothing clever?",
     "comparison": "Is the lead real?",
+    "classes": "Which classes does it confuse?",
+    "residuals": "Where does it miss?",
+    "bands": "How far can one prediction be trusted?",
     "ranking": "How well does it rank?",
     "worth": "What is it worth?",
     "budget": "What does the budget allow?",
     "costs": "What if the costs are wrong?",
     "calibration": "Can the probabilities be trusted?",
     "breakdown": "Where does the error come from?",
+    "learning_curve": "Will more data help?",
+    "bias_variance": "Is it too rigid or too flexible?",
+    "feature_selection": "Which features does it need?",
+    "imbalance": "Does rebalancing the classes help?",
+    "model_shape": "What does it rely on?",
 }
 FONT_SLOT = "/* fonts */"
 
@@ -51,6 +59,9 @@ def render_html(results: Results) -> str:
             questions=QUESTIONS,
             looks=looks(results.setting),
             part_colours=PART_COLOURS,
+            palette=PALETTE,
+            highlighted=highlighted,
+            subject=results.subject,
             draw=lambda chart, *arguments: draw(results, chart, *arguments),
         )
     )

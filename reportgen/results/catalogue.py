@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-Unit = Literal["count", "rate", "score", "ratio", "money", "money_per_case", "threshold", "breakdown"]
+# A quantity is in the target's unit or its square, and "breakdown" in that of the breakdown's loss.
+Unit = Literal["count", "rate", "score", "ratio", "quantity", "money", "money_per_case", "threshold", "breakdown"]
 
 
 class Definition(NamedTuple):
@@ -11,6 +12,21 @@ class Definition(NamedTuple):
     # 1 when higher is better, -1 when lower is, 0 when neither.
     better: int = 0
 
+
+SELECTION_METHODS = {
+    "lasso": "Lasso",
+    "k_best": "k-best",
+    "forward": "Forward",
+    "backward": "Backward",
+    "forward_backward": "Forward-backward",
+}
+UNBALANCED, AT_DEFAULT = "unbalanced", " at the default threshold"
+BALANCES = {
+    UNBALANCED: "No rebalancing",
+    "upsample": "Up-sampling",
+    "downsample": "Down-sampling",
+    "class_weight": "Class weights",
+}
 
 _AT_THRESHOLD = {
     "profit": Definition("Profit", "money", 1),
@@ -31,6 +47,7 @@ METRICS = {
     "prevalence": Definition("Share of positives", "rate"),
     "population": Definition("Population", "count"),
     "days": Definition("Days", "count"),
+    "days_in_totals": Definition("Days that the totals cover", "count"),
     "bayes_threshold": Definition("Bayes threshold", "score"),
     "cost_tp": Definition("Net cost of a true positive", "money_per_case"),
     "cost_fp": Definition("Net cost of a false positive", "money_per_case"),
@@ -86,9 +103,70 @@ METRICS = {
     "data_mismatch": Definition("Data mismatch", "breakdown", -1),
     "dev_overfit": Definition("Overfit to dev", "breakdown", -1),
     "bayes_error_bound": Definition("Upper bound on the Bayes error", "breakdown"),
+    "labeler_error": Definition("Labeler's error", "rate"),
+    "labeler_ties": Definition("Answers left out because the others tie", "count"),
+    "macro_f1": Definition("Macro F1", "score", 1),
+    "confusion": Definition("Rows of a class given an answer", "count"),
+    "class_cost": Definition("Cost of an answer to a class", "money_per_case"),
+    "average_cost_likeliest": Definition("Cost per case with the likeliest class", "money_per_case", -1),
+    "target_mean": Definition("Mean of the target", "quantity"),
+    "rmse": Definition("RMSE", "quantity", -1),
+    "mae": Definition("MAE", "quantity", -1),
+    "mape": Definition("MAPE", "rate", -1),
+    "r2": Definition("R²", "score", 1),
+    "mean_error": Definition("Mean error", "quantity"),
+    "rmse_in_half": Definition("RMSE in half of the rows", "quantity", -1),
+    "gaussian_nll": Definition("Gaussian log loss", "score", -1),
+    "cost_over": Definition("Cost of a unit too high", "money_per_case"),
+    "cost_under": Definition("Cost of a unit too low", "money_per_case"),
+    "cheapest_shift": Definition("Cheapest shift", "quantity"),
+    "gain_from_shift": Definition("Gain from the shift", "money", 1),
+    "interval_level": Definition("Promised coverage", "rate"),
+    "interval_coverage": Definition("Coverage", "rate", 1),
+    "interval_width": Definition("Width of the prediction band", "quantity", -1),
+    "mean_interval_width": Definition("Width of the band of the mean", "quantity", -1),
+    "learning_error": Definition("Held-out error", "breakdown", -1),
+    "learning_training_error": Definition("Training error", "breakdown", -1),
+    "gain_from_doubling": Definition("Error saved by the last doubling", "breakdown"),
+    "refit_rows": Definition("Rows in a half", "count"),
+    "refit_loss": Definition("Loss", "quantity", -1),
+    "refit_variance": Definition("Variance", "quantity", -1),
+    "refit_bias2_plus_noise": Definition("Bias² + noise", "quantity", -1),
+    "refit_bias2": Definition("Bias²", "quantity", -1),
+    "refit_noise": Definition("Noise", "quantity"),
+    "selection_size": Definition("Features needed", "count"),
+    "selection_loss": Definition("Loss with those features", "quantity", -1),
+    "smallest_set": Definition("Features in the smallest set", "count"),
+    "in_smallest_set": Definition("In the smallest set", "count"),
+    "loss_with_all_features": Definition("Loss with every feature", "quantity", -1),
+    "selection_excess_loss": Definition("Extra loss with the smallest set", "quantity", -1),
+    **{f"kept_by_{method}": Definition(label, "rate") for method, label in SELECTION_METHODS.items()},
+    "imbalance_gain": Definition("Gain", "money", 1),
+    "imbalance_lead": Definition("Lead over moving the threshold", "money", 1),
+    "imbalance_auc": Definition("AUC", "score", 1),
+    "imbalance_brier": Definition("Brier score", "score", -1),
+    "imbalance_bias": Definition("Predicted minus observed share", "rate"),
+    "importance": Definition("Rise in loss when shuffled", "quantity"),
 }
 
+# The metrics that lie between 0 and 1, and the rates that are gaps between two others.
+GAPS = (
+    "avoidable_bias",
+    "variance",
+    "data_mismatch",
+    "dev_overfit",
+    "calibration_bias",
+    "imbalance_bias",
+    "gain_from_doubling",
+)
+SHARES = {name for name, each in METRICS.items() if each.unit == "rate"} - {"mape", *GAPS}
+SHARES |= {"roc_auc", "average_precision", "f1", "macro_f1"}
 BREAKDOWN_PARTS = ("unavoidable_error", "avoidable_bias", "bias", "variance", "data_mismatch", "dev_overfit")
+# By whether the noise is known.
+REFIT_PARTS = {
+    True: ("refit_noise", "refit_bias2", "refit_variance"),
+    False: ("refit_bias2_plus_noise", "refit_variance"),
+}
 NOT_SEPARABLE = "variance and data mismatch, not separable"
 APPROXIMATE = "approximate"
 SAME_DECISIONS = "the same decision on every row"

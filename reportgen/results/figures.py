@@ -5,10 +5,17 @@ from math import floor, log10
 
 from babel.numbers import get_currency_symbol
 
-from reportgen.results.catalogue import METRICS, Unit
+from reportgen.results.catalogue import GAPS, METRICS, Unit
 from reportgen.results.records import Lead, Metric, Setting
 
 MINUS = "−"
+LOSS_NAMES = {
+    "error": "Error rate",
+    "balanced_error": "Balanced error rate",
+    "cost": "Cost of errors per case",
+    "squared_error": "Mean squared error",
+}
+LOSS_UNITS: dict[str, Unit] = {"cost": "money_per_case", "squared_error": "quantity"}
 
 
 def _magnitude(value: float) -> int:
@@ -85,6 +92,15 @@ class Figures:
             return label
         return label.replace("Gain", "Errors avoided").replace("Cost per case", "Errors per case")
 
+    @property
+    def loss_name(self) -> str:
+        """The breakdown's measure of error."""
+        return LOSS_NAMES[self.setting.breakdown_loss]
+
+    @property
+    def squared_name(self) -> str:
+        return "Mean squared error" if self.setting.task == "regression" else "Brier score"
+
     @staticmethod
     def span(lead: Lead) -> str:
         """A range of cost ratios."""
@@ -95,12 +111,11 @@ class Figures:
     def unit(self, metric: str) -> Unit:
         unit = METRICS[metric].unit
         if unit == "breakdown":
-            return "money_per_case" if self.setting.breakdown_loss == "cost" else "rate"
+            return LOSS_UNITS.get(self.setting.breakdown_loss, "rate")
         return unit
 
     def _in_points(self, row: Metric) -> bool:
-        gaps = ("avoidable_bias", "variance", "data_mismatch", "dev_overfit", "calibration_bias")
-        return self.unit(row.metric) == "rate" and (bool(row.versus) or row.metric in gaps)
+        return self.unit(row.metric) == "rate" and (bool(row.versus) or row.metric in GAPS)
 
     def _with_currency(self, text: str) -> str:
         return MINUS + self.symbol + text[1:] if text.startswith(MINUS) else self.symbol + text
@@ -120,6 +135,10 @@ class Figures:
             return digits(number, 2 if spread > 0.2 else 4 if 0 < spread < 0.001 else 3)
         if unit in ("count", "ratio", "threshold"):
             return plain(number)
+        if unit == "quantity":
+            return digits(
+                number, three_digits if earned is None else min(max(earned, three_digits), earned + 1, three_digits + 2)
+            )
         if earned is None:
             # A total over the rows themselves is exact; one scaled to a population is not.
             exact = row.metric.startswith("cost_") or (unit == "money" and not self.setting.scaled)

@@ -4,7 +4,7 @@ import datetime
 from functools import cached_property
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = 1
 
@@ -19,6 +19,8 @@ class Metric(Record):
     dataset: str
     model: str = ""
     versus: str = ""
+    of_class: str = Field("", validation_alias="class", serialization_alias="class")
+    variant: str = ""
     metric: str
     value: float | None
     low: float | None = None
@@ -31,12 +33,15 @@ class Metric(Record):
 
 
 class Curve(Record):
-    """A thinned line on the headline set."""
+    """What a chart draws of the headline set: a thinned line, dots, or with `z` a band, bars or a surface."""
 
     kind: str
     model: str
     x: tuple[float, ...]
     y: tuple[float, ...]
+    z: tuple[float, ...] = ()
+    # The class, feature or method that it is of.
+    label: str = ""
 
 
 LeadKind = Literal["budget", "costs", "costs_within_budget"]
@@ -74,16 +79,18 @@ class SetInfo(Record):
     unlabelled: int
     weightless: int
     unscored: int
+    folds: int = 0
 
 
 class ModelInfo(Record):
     name: str
     role: Literal["model", "baseline"]
     source: str
-    kind: Literal["probability", "logit", "raw", "label"]
-    threshold_rule: Literal["fixed", "bayes", "tuned", "cross_fitted", "decisions", "constant", "one_action"]
+    kind: Literal["probability", "logit", "raw", "label", "quantity"]
+    threshold_rule: Literal["fixed", "bayes", "tuned", "cross_fitted", "decisions", "constant", "one_action"] | None
     acts_when: str
     ranks: bool
+    selected: tuple[str, ...] = ()
 
 
 class BudgetInfo(Record):
@@ -100,8 +107,9 @@ class Setting(Record):
     """What was audited, in the user's words."""
 
     target: str
-    positive: str
-    negative: str
+    task: Literal["binary", "multiclass", "regression"]
+    # In a binary task, the negative class and then the positive one.
+    classes: tuple[str, ...]
     headline: str
     has_money: bool
     currency: str | None
@@ -112,7 +120,8 @@ class Setting(Record):
     budget: BudgetInfo | None
     champion: str | None
     decide_by: str
-    breakdown_loss: Literal["error", "balanced_error", "cost"]
+    breakdown_loss: Literal["error", "balanced_error", "cost", "squared_error"]
+    analyses: tuple[str, ...]
     cases: str
     action: str
     notes: tuple[str, ...]
@@ -139,15 +148,37 @@ class Evidence(Record):
     skipped: tuple[Skipped, ...]
 
     @cached_property
-    def _index(self) -> dict[tuple[str, str, str, str], Metric]:
-        return {(row.dataset, row.model, row.versus, row.metric): row for row in self.metrics}
+    def _index(self) -> dict[tuple[str, str, str, str], list[Metric]]:
+        index: dict[tuple[str, str, str, str], list[Metric]] = {}
+        for row in self.metrics:
+            index.setdefault((row.dataset, row.model, row.versus, row.metric), []).append(row)
+        return index
 
-    def get(self, metric: str, model: str = "", versus: str = "", *, on: str | None = None) -> Metric:
-        """A row of the headline set, or of the set `on`. One that was never measured has no value."""
+    def get(
+        self, metric: str, model: str = "", versus: str = "", *, on: str | None = None, of: str = "", variant: str = ""
+    ) -> Metric:
+        """A row of the headline set or the set `on`, for the class `of`. One never measured has no value."""
         dataset = on or self.setting.headline
-        return self._index.get((dataset, model, versus, metric)) or Metric(
-            dataset=dataset, model=model, versus=versus, metric=metric, value=None
-        )
+        for row in self._index.get((dataset, model, versus, metric), ()):
+            if (row.of_class, row.variant) == (of, variant):
+                return row
+        return Metric(dataset=dataset, model=model, versus=versus, metric=metric, value=None)
+
+    def every(self, metric: str, model: str = "", *, on: str | None = None) -> list[Metric]:
+        """The rows for a class or a variant that have a value."""
+        rows = self._index.get((on or self.setting.headline, model, "", metric), ())
+        return [row for row in rows if (row.of_class or row.variant) and row.value is not None]
+
+    def having(self, metric: str) -> list[str]:
+        """The models with a value of this metric on the headline set."""
+        names = [model.name for model in self.setting.models]
+        return [name for name in names if self.get(metric, name).value is not None or self.every(metric, name)]
+
+    def drawn(self, kind: str, model: str | None = None) -> list[Curve]:
+        return [each for each in self.curves if each.kind == kind and model in (None, each.model)]
+
+    def skips(self, section: str) -> bool:
+        return any(each.section == section and not each.model for each in self.skipped)
 
     def number(self, metric: str, model: str = "", versus: str = "", *, on: str | None = None) -> float:
         """The value of a row that is always defined."""
@@ -170,10 +201,10 @@ class Evidence(Record):
 
     @property
     def contenders(self) -> list[str]:
-        """`majority_baseline` decides as one of the other two constants does, so it competes only as a probability."""
+        """A binary `majority_baseline` decides as another constant does, so it competes only as a probability."""
         names = [model.name for model in self.setting.models]
-        by_probability = self.setting.decide_by in ("brier", "log_loss")
-        return [name for name in names if by_probability or name != "majority_baseline"]
+        competes = self.setting.task != "binary" or self.setting.decide_by in ("brier", "log_loss")
+        return [name for name in names if competes or name != "majority_baseline"]
 
 
 Standing = Literal["better", "worse", "too_close_to_call"]
@@ -212,3 +243,5 @@ class Results(Evidence):
     # Each section's opening sentences.
     answers: dict[str, tuple[str, ...]]
     provenance: Provenance
+    # The model that the sections speak of.
+    subject: str

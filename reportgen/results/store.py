@@ -10,7 +10,7 @@ from reportgen.results.records import FORMAT, Results
 
 
 def dump_results(results: Results) -> str:
-    content = results.model_dump(mode="json", exclude_defaults=True)
+    content = results.model_dump(mode="json", exclude_defaults=True, by_alias=True)
     first = {key: content[key] for key in ("format", "name", "title", "date", "verdict")}
     return json.dumps(first | content, ensure_ascii=False, allow_nan=False) + "\n"
 

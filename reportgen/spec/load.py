@@ -14,7 +14,8 @@ from pydantic_core import ErrorDetails
 from reportgen.errors import Problem, Refused, suggest
 from reportgen.spec.document import KeyPath, Origin, from_mapping, read_document
 from reportgen.spec.rules import RULES, Supplied
-from reportgen.spec.schema import Keys, Spec
+from reportgen.spec.schema import Spec
+from reportgen.spec.values import Keys
 
 SpecSource = str | PathLike[str] | Mapping[str, Any]
 
@@ -112,9 +113,9 @@ def _keys_at(location: KeyPath) -> list[str]:
             yield from key_sets(argument)
 
     keys: type[Keys] = Spec
-    steps = iter(location)
+    steps = (step for step in location if isinstance(step, str))
     for step in steps:
-        keys = next(key_sets(keys.model_fields[str(step)].annotation))
+        keys = next(key_sets(keys.model_fields[step].annotation))
         if step in ("datasets", "models"):
             next(steps)
     return list(keys.model_fields)

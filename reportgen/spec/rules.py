@@ -1,13 +1,11 @@
 """Checks that span several keys of a spec."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from reportgen.errors import suggest
-from reportgen.spec.document import KeyPath
 from reportgen.spec.schema import RESERVED_MODELS, Spec
-
-Faults = Iterator[tuple[KeyPath, str, str]]
+from reportgen.spec.tasks import CONSTANTS, COST_FORMS, DECIDING_METRICS, Faults, keys_of_other_tasks
 
 
 @dataclass(frozen=True)
@@ -36,17 +34,21 @@ def _models(spec: Spec, supplied: Supplied) -> Faults:
         sources = [model.predictions is not None, model.estimator is not None, name in supplied.models]
         if sum(sources) != 1:
             yield path, "a model needs exactly one source", "give either `predictions` or `estimator`"
-        elif model.params and model.estimator is None:
-            yield (*path, "params"), "only an estimator takes `params`", "remove it"
-        elif model.predictions is None:
-            for key in sorted({"kind", "direction"} & model.model_fields_set):
-                yield (*path, key), f"`{key}` describes a column of predictions", "remove it"
-        if model.predictions == spec.target:
-            yield (*path, "predictions"), "this column is the target itself", "name the model's scores"
+            continue
+        given = model.model_fields_set
+        for key in sorted({"params", "select", "balance"} & given) if model.estimator is None else ():
+            yield (*path, key), f"only an estimator takes `{key}`", "remove it"
+        for key in sorted({"kind", "direction", "lower", "upper"} & given) if model.predictions is None else ():
+            yield (*path, key), f"`{key}` describes a column of predictions", "remove it"
+        if (model.lower is None) != (model.upper is None):
+            yield path, "a band has two ends", "give both `lower` and `upper`"
+        for key, column in model.columns:
+            if column == spec.target:
+                yield (*path, key), "this column is the target itself", "name the model's scores"
 
 
 def _champion(spec: Spec, _: Supplied) -> Faults:
-    if spec.champion is not None and spec.champion not in (known := [*spec.models, *RESERVED_MODELS[:2]]):
+    if spec.champion is not None and spec.champion not in (known := [*spec.models, *CONSTANTS[spec.task]]):
         yield ("champion",), f'"{spec.champion}" is not one of the models', suggest(spec.champion, known)
 
 
@@ -56,22 +58,31 @@ def _days(spec: Spec, _: Supplied) -> Faults:
 
 
 def _deciding_metric(spec: Spec, _: Supplied) -> Faults:
-    if spec.decide_by and spec.decide_by.endswith("_budget") and spec.budget is None:
+    if spec.decide_by and spec.decide_by not in (known := DECIDING_METRICS[spec.task]):
+        yield ("decide_by",), f'"{spec.decide_by}" cannot decide a {spec.task} task', suggest(spec.decide_by, known)
+    elif spec.decide_by in ("average_cost", "profit") and spec.task == "regression" and not spec.has_money:
+        yield ("decide_by",), f"{spec.decide_by} needs costs", "add `costs: {over: 1, under: 3}`"
+    elif spec.decide_by and spec.decide_by.endswith("_budget") and spec.budget is None:
         yield ("decide_by",), f"{spec.decide_by} needs a budget", "add `budget`, or name another metric"
 
 
 def _amounts(spec: Spec, _: Supplied) -> Faults:
     for key in ("costs", "benefits"):
         if getattr(spec, key) is not None and not getattr(spec, key).model_fields_set:
-            yield (key,), "no outcome is given", "give amounts for tp, fp, fn or tn, or remove the key"
+            yield (key,), "no outcome is given", f"write {COST_FORMS[spec.task]}, or remove the key"
+
+
+def _task(spec: Spec, _: Supplied) -> Faults:
+    yield from keys_of_other_tasks(spec)
 
 
 # Each rule with the keys that it reads: it is not run on keys that were themselves refused.
 RULES: list[tuple[Callable[[Spec, Supplied], Faults], set[str]]] = [
     (_datasets, set()),
     (_models, set()),
-    (_champion, {"models"}),
+    (_task, {"task"}),
+    (_champion, {"models", "task"}),
     (_days, {"time"}),
-    (_deciding_metric, {"budget"}),
+    (_deciding_metric, {"budget", "task", "costs"}),
     (_amounts, set()),
 ]

@@ -1,19 +1,29 @@
 """The keys of a spec. Rules that span several top-level keys are in `rules.py`."""
 
 import re
-from codecs import lookup
 from decimal import Decimal
-from math import isclose
 from typing import Annotated, Any, Literal, Self
 
 from babel.numbers import is_currency
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from reportgen.spec.values import Fraction, Text, Texts, Threshold, Whole, as_number, invalid
+from reportgen.spec.datasets import Dataset
+from reportgen.spec.models import Model
+from reportgen.spec.values import (
+    Fraction,
+    Keys,
+    Text,
+    Texts,
+    Threshold,
+    Whole,
+    as_list,
+    as_number,
+    invalid,
+)
 
 TRAINING_ROLES = ("train", "train_dev")
 ROLES = (*TRAINING_ROLES, "dev", "test")
-OUTCOMES = ("tp", "fp", "fn", "tn")
+OUTCOMES = {"binary": ("tp", "fp", "fn", "tn"), "regression": ("over", "under"), "multiclass": ()}
 RESERVED_MODELS = (
     "all_negative",
     "all_positive",
@@ -23,93 +33,8 @@ RESERVED_MODELS = (
     "linear_baseline",
 )
 
-Kind = Literal["probability", "logit", "raw", "label"]
-DecidingMetric = Literal[
-    "gain",
-    "gain_per_case",
-    "profit",
-    "average_cost",
-    "gain_within_budget",
-    "gain_per_case_within_budget",
-    "profit_within_budget",
-    "precision_within_budget",
-    "recall_within_budget",
-    "profit_at_budget",
-    "accuracy",
-    "error_rate",
-    "precision",
-    "recall",
-    "specificity",
-    "f1",
-    "mcc",
-    "roc_auc",
-    "average_precision",
-    "brier",
-    "log_loss",
-]
-
-
-class Keys(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class ShareSplit(Keys):
-    shares: dict[Text, Fraction]
-
-    @model_validator(mode="after")
-    def _sums_to_one(self) -> Self:
-        total = sum(self.shares.values())
-        if not isclose(total, 1, abs_tol=1e-6) or 0 in self.shares.values():
-            raise invalid(f"the shares sum to {total:g}", "give each set a share above 0, summing to 1")
-        return self
-
-
-class ColumnSplit(Keys):
-    column: Text
-    values: dict[Text, Texts]
-
-
-class Dataset(Keys):
-    path: Text | None = None
-    split: Annotated[ShareSplit | ColumnSplit | None, Field(default=None)]
-    encoding: Text | None = None
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
-    decimal: Literal[".", ","] | None = None
-    date_format: Text | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return value if isinstance(value, dict) else {"path": value}
-
-    @field_validator("split", mode="plain")
-    @classmethod
-    def _by_share_or_column(cls, value: Any) -> ShareSplit | ColumnSplit:
-        if not isinstance(value, dict) or not value:
-            raise invalid("not a split", "write {train: 0.6, dev: 0.2, test: 0.2} or {column: fold}")
-        if "folds" in value:
-            raise invalid("cross-validation folds are not supported", "give each set's share, or a column")
-        if "column" not in value:
-            return ShareSplit(shares=value)
-        return ColumnSplit(column=value["column"], values={k: v for k, v in value.items() if k != "column"})
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, value: str | None) -> str | None:
-        try:
-            return value and lookup(value).name
-        except LookupError:
-            raise invalid(f'unknown encoding "{value}"', "use a name such as utf-8 or cp1252") from None
-
-
-class Model(Keys):
-    predictions: Text | None = None
-    kind: Kind | None = None
-    direction: Literal["higher", "lower"] = "higher"
-    estimator: Text | None = None
-    params: dict[str, Any] = {}
-    threshold: Threshold | None = None
-    rank_by: Literal["score", "expected_gain"] = "score"
+Task = Literal["binary", "multiclass", "regression"]
+Analysis = Literal["learning_curve", "bias_variance", "feature_selection", "imbalance", "model_shape"]
 
 
 class Amount(Keys):
@@ -130,11 +55,29 @@ def _as_amount(value: Any) -> Any:
 AnyAmount = Annotated[Amount, BeforeValidator(_as_amount)]
 
 
+class ClassCost(Keys):
+    """Without `actual` or `predicted`, it covers every mistake that fits the rest."""
+
+    actual: Text | None = None
+    predicted: Text | None = None
+    cost: float
+
+
 class Amounts(Keys):
     tp: AnyAmount = Amount(times=0)
     fp: AnyAmount = Amount(times=0)
     fn: AnyAmount = Amount(times=0)
     tn: AnyAmount = Amount(times=0)
+    over: AnyAmount = Amount(times=0)
+    under: AnyAmount = Amount(times=0)
+    matrix: tuple[ClassCost, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list(cls, value: Any) -> Any:
+        if isinstance(value, list) and not all(isinstance(each, dict) for each in value or [None]):
+            raise invalid("a list is not allowed here", "name each outcome, as in {fp: 1, fn: 5}")
+        return {"matrix": value} if isinstance(value, list) else value
 
 
 class Budget(Keys):
@@ -174,7 +117,16 @@ class Features(Keys):
 
 
 class Reference(Keys):
-    human_error: Fraction
+    human_error: Fraction | None = None
+    labelers: Texts = ()
+    noise_variance: Annotated[float, Field(ge=0)] | None = None
+    truth: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(value not in (None, ()) for _, value in self) != 1:
+            raise invalid("a reference has one source", "give one of human_error, labelers, noise_variance or truth")
+        return self
 
 
 class Breakdown(Keys):
@@ -190,7 +142,7 @@ class Wording(Keys):
 class Spec(Keys):
     name: Text = "audit"
     title: Text | None = None
-    task: Literal["binary"] = "binary"
+    task: Task = "binary"
     target: Text
     positive: Text | None = None
     id: Text | None = None
@@ -210,9 +162,12 @@ class Spec(Keys):
     population: Annotated[float, Field(gt=0)] | None = None
     budget: Budget | None = None
     threshold: Threshold = "auto"
-    decide_by: DecidingMetric | None = None
+    prevalence: Annotated[Fraction, Field(gt=0, lt=1)] | None = None
+    decide_by: Text | None = None
     reference: Reference | None = None
     breakdown: Breakdown = Breakdown()
+    analyses: Annotated[tuple[Analysis, ...], BeforeValidator(as_list)] = ()
+    plot_features: Annotated[Texts, Field(max_length=2)] = ()
     report: Wording = Wording()
 
     @field_validator("name")
@@ -240,4 +195,4 @@ class Spec(Keys):
     def amounts(self) -> list[tuple[str, str, Amount]]:
         """Every (`costs` or `benefits`, outcome, amount)."""
         sides = {"costs": self.costs, "benefits": self.benefits}
-        return [(key, outcome, amount) for key, side in sides.items() if side for outcome, amount in side]
+        return [(key, each, getattr(side, each)) for key, side in sides.items() if side for each in OUTCOMES[self.task]]

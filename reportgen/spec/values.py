@@ -4,8 +4,12 @@ import os
 from math import isfinite
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 from pydantic_core import PydanticCustomError
+
+
+class Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 def invalid(cause: str, fix: str) -> PydanticCustomError:
@@ -44,12 +48,20 @@ def _as_threshold(value: Any) -> Any:
     return number
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _as_predictions(value: Any) -> Any:
+    columns = value if isinstance(value, dict) else {"": value}
+    if not columns or not all(isinstance(_as_text(each), str) and each != "" for each in columns.values()):
+        raise invalid("no column is named", "name a column, or one for each class: {low: p_low, high: p_high}")
+    return {str(label): str(column) for label, column in value.items()} if isinstance(value, dict) else str(value)
+
+
 Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
-Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Whole = Annotated[int, BeforeValidator(_as_whole), Field(ge=0)]
 Fraction = Annotated[float, BeforeValidator(_as_fraction), Field(ge=0, le=1)]
 Threshold = Annotated[Literal["auto", "bayes", "tuned"] | float, PlainValidator(_as_threshold)]
+Predictions = Annotated[str | dict[str, str], PlainValidator(_as_predictions)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reportgen.stats.arrays import Bools, Floats, Ints, sum_by
+from reportgen.stats.arrays import Floats, Ints
 
 
 def shuffled_units(columns: Sequence[Floats], group: Ints | None, seed: int) -> Ints:
@@ -28,11 +28,27 @@ def deal_in_order(unit: Ints, shares: Sequence[float]) -> Ints:
     return np.searchsorted(np.cumsum(shares)[:-1], middle)[unit]
 
 
-def deal_stratified(unit: Ints, label: Bools, shares: Sequence[float]) -> Ints:
-    """As `deal_in_order`, separately for the units that hold a positive and those that do not."""
-    holds_positive = (sum_by(unit, label.astype(np.float64)) > 0)[unit]
+def deal_stratified(unit: Ints, stratum: Ints, shares: Sequence[float]) -> Ints:
+    """As `deal_in_order`, separately in each stratum. A unit that spans several goes with the highest."""
+    highest = np.zeros(unit.max() + 1, dtype=np.intp)
+    np.maximum.at(highest, unit, stratum)
     part = np.zeros(len(unit), dtype=np.intp)
-    for stratum in (holds_positive, ~holds_positive):
-        if stratum.any():
-            part[stratum] = deal_in_order(unit[stratum], shares)
+    for each in np.unique(highest):
+        rows = highest[unit] == each
+        if rows.any():
+            part[rows] = deal_in_order(unit[rows], shares)
     return part
+
+
+def deal_at_random(stratum: Ints, group: Ints | None, shares: Sequence[float], rng: np.random.Generator) -> Ints:
+    unit = np.arange(len(stratum)) if group is None else group
+    return deal_stratified(rng.permutation(int(unit.max()) + 1)[unit], stratum, shares)
+
+
+def deal_folds(stratum: Ints, group: Ints | None, folds: int, rng: np.random.Generator) -> Ints:
+    """Units go to the folds in turn, so that even strata of one unit leave the folds level."""
+    unit = np.arange(len(stratum)) if group is None else group
+    highest = np.zeros(unit.max() + 1, dtype=np.intp)
+    np.maximum.at(highest, unit, stratum)
+    order = np.lexsort((rng.permutation(len(highest)), highest))
+    return (np.argsort(order) % folds)[unit]

@@ -1,11 +1,11 @@
 """95% intervals and tests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from math import hypot, sqrt
+from math import exp, hypot, sqrt
 
 import numpy as np
-from scipy.special import bdtr, expit, logit, ndtr, ndtri
+from scipy.special import bdtr, expit, logit, ndtr, ndtri, stdtr, stdtrit
 
 from reportgen.stats.arrays import Floats, Ints, sum_by
 
@@ -62,17 +62,19 @@ def wilson(rate: float, size: float) -> Estimate:
     return Estimate(rate, low, high, sqrt(rate * (1 - rate) / size))
 
 
-def proportion(hit: Floats, weight: Floats, group: Ints | None) -> Estimate:
+def proportion(hit: Floats, weight: Floats, group: Ints | None, spread: Callable[[Floats], float]) -> Estimate:
     """A weighted share, with Wilson's interval at the effective sample size.
 
     That size is the number of independent, equal rows that would give the same variance. With no weights
-    or groups it is the row count. It never exceeds the row count.
+    or groups it is the row count, and the rarer outcome never counts for more rows than it has. `spread` turns
+    influences into a standard error.
     """
     total = weight.sum()
     rate = min(float((hit * weight).sum() / total), 1.0)
-    se = standard_error(weight * (hit - rate) / total, group)
+    se = spread(weight * (hit - rate) / total)
     if 0 < rate < 1 and se > 1e-12:
-        size = min(rate * (1 - rate) / se**2, int(np.count_nonzero(weight)))
+        rarer = np.count_nonzero(weight * (hit if rate <= 0.5 else 1 - hit))
+        size = min(rate * (1 - rate) / se**2, rarer / min(rate, 1 - rate))
     else:
         size = total**2 / np.square(by_unit(weight, group)).sum()
     return wilson(rate, float(size))
@@ -88,6 +90,12 @@ def on_logit_scale(value: float, se: float, size: float) -> Estimate:
         return replace(wilson(float(round(value)), size), se=se)
     half = Z * se / (value * (1 - value))
     return Estimate(value, float(expit(logit(value) - half)), float(expit(logit(value) + half)), se)
+
+
+def on_log_scale(value: float, se: float) -> Estimate:
+    """For a mean of losses, whose sampling error leans upwards."""
+    factor = exp(Z * se / value) if value > 0 else 1.0
+    return Estimate(value, value / factor, value * factor, se)
 
 
 def normal_difference(value: float, se: float) -> Estimate:
@@ -111,7 +119,8 @@ def independent_difference(first: Estimate, second: Estimate) -> Estimate:
 
 
 def percentile(value: float, draws: Floats) -> Estimate:
-    low, high = np.quantile(draws, [0.025, 0.975])
+    # np.quantile gives the same, but takes several times as long as this sort.
+    low, high = np.interp(np.array([0.025, 0.975]) * (len(draws) - 1), np.arange(len(draws)), np.sort(draws))
     return Estimate(value, min(float(low), value), max(float(high), value), float(draws.std()))
 
 
@@ -119,11 +128,24 @@ def percentile_difference(value: float, draws: Floats) -> Estimate:
     """A paired difference. `p` is twice the share of draws on the far side of zero."""
     estimate = percentile(value, draws)
     if value == 0 or not estimate.se:
-        return replace(estimate, p=1.0)
+        return replace(estimate, p=float(value == 0))
     beyond = np.count_nonzero(draws * value <= 0)
     # Past the last draw, only the normal tail can tell small from tiny.
     tail = beyond / len(draws) if beyond else min(1 / len(draws), ndtr(-abs(value) / estimate.se))
     return replace(estimate, p=min(1.0, 2 * float(tail)))
+
+
+def for_few_units(estimate: Estimate, units: int, bounds: tuple[float, float]) -> Estimate:
+    """Allow for a variance that was itself estimated from this many units: Student's t for the normal."""
+    if estimate.value is None or estimate.low is None or estimate.high is None:
+        return estimate
+    if units < 2:
+        return Estimate(estimate.value, note="no interval: there is one group")
+    bias, value = sqrt(units / (units - 1)), estimate.value
+    factor = bias * float(stdtrit(units - 1, 0.975)) / Z
+    low, high = np.clip([value - (value - estimate.low) * factor, value + (estimate.high - value) * factor], *bounds)
+    p = None if estimate.p is None else float(2 * stdtr(units - 1, ndtri(estimate.p / 2) / bias))
+    return replace(estimate, low=float(low), high=float(high), se=(estimate.se or 0) * bias, p=p)
 
 
 def mcnemar(only_first: int, only_second: int) -> float:

@@ -37,6 +37,22 @@ def _bundle_weights(seed: int) -> Floats:
     return np.random.default_rng([seed, 1]).standard_exponential((BUNDLES, DRAWS))
 
 
+def _totals(columns: list[Floats], unit: Ints, seed: int) -> Floats:
+    """Each column's total in each draw."""
+    bundle = unit % BUNDLES
+    totals = np.array([sum_by(bundle, column) for column in columns])
+    return totals @ _bundle_weights(seed)[: totals.shape[1]]
+
+
+def mean_cost(cost: Floats, possible: Floats, weight: Floats, unit: Ints, seed: int, name: str) -> Floats:
+    """The observed mean, then its draws, with a share of a pseudo-row at each of the `possible` costs."""
+    total, size = _totals([cost * weight, weight], unit, seed)
+    rng = np.random.default_rng([seed, 2, crc32(name.encode())])
+    # Half a row each, as in a two-by-two table, but never more than four rows in all.
+    mass = rng.standard_gamma(min(0.5, 4 / len(possible)), (len(possible), DRAWS)) * weight.sum() / (unit.max() + 1)
+    return np.append(np.average(cost, weights=weight), (total + possible @ mass) / (size + mass.sum(axis=0)))
+
+
 @dataclass(frozen=True)
 class Resampler:
     """`gain` is what acting on a row earns over leaving it, and `idle_cost` what leaving it costs."""
@@ -51,6 +67,8 @@ class Resampler:
     # The (gain, idle cost) of a typical positive and a typical negative, for the pseudo-rows.
     typical: tuple[tuple[float, float], tuple[float, float]]
     seed: int
+    # Whether every draw keeps each class's share of the weight.
+    fixed_shares: bool = False
 
     def outcomes(self, acted: Floats, name: str, margin: Margin | None, *, sides: set[bool]) -> Outcomes:
         """Resample the policy that acts on the fraction `acted` of each row.
@@ -69,9 +87,13 @@ class Resampler:
         return Outcomes(*np.column_stack([observed, draws]))
 
     def _draw(self, columns: list[Floats]) -> Floats:
-        bundle = self.unit % BUNDLES
-        totals = np.array([sum_by(bundle, column * self.weight) for column in columns])
-        return totals @ _bundle_weights(self.seed)[: totals.shape[1]]
+        if not self.fixed_shares:
+            return _totals([column * self.weight for column in columns], self.unit, self.seed)
+        draws = np.zeros((len(columns), DRAWS))
+        for weight in (self.weight * self.label, self.weight * ~self.label):
+            totals = _totals([weight, *(column * weight for column in columns)], self.unit, self.seed)
+            draws += totals[1:] * weight.sum() / totals[0]
+        return draws
 
     def _add_pseudo_rows(self, draws: Floats, name: str, sides: set[bool]) -> Floats:
         """Returns the weight that they add to the actions taken."""

@@ -4,11 +4,12 @@ Summed squares of the influences give the variance, and the difference of two mo
 variance of their paired difference. Weights and groups therefore need no formulas of their own.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.arrays import Bools, Floats
+from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.ranking import Ranking
 
 LOG_LOSS_CLIP = 1e-15
@@ -67,3 +68,20 @@ def given_to_truth(probability: Floats, label: Bools) -> Floats:
 
 def log_loss(probability: Floats, label: Bools, weight: Floats) -> Linearised:
     return mean(-np.log(np.maximum(given_to_truth(probability, label), LOG_LOSS_CLIP)), weight)
+
+
+def clipping_note(given: Floats) -> str:
+    """What to say of a log loss, from the probability given to each row's true class."""
+    clipped = np.count_nonzero(given < LOG_LOSS_CLIP)
+    rows = f"{clipped:,} of {len(given):,} rows"
+    return f"{rows} give the true class probability 0, clipped at {LOG_LOSS_CLIP}" if clipped else ""
+
+
+def within_folds(fold: Ints, score: Callable[[Bools], Linearised | None]) -> Linearised | None:
+    """The mean of `score` over the folds in which it has a value."""
+    values, influence = [], np.zeros(len(fold))
+    for each in np.unique(fold):
+        if (result := score(fold == each)) is not None:
+            values.append(result.value)
+            influence[fold == each] = result.influence
+    return Linearised(float(np.mean(values)), influence / len(values)) if values else None

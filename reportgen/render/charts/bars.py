@@ -1,80 +1,103 @@
-"""Charts with one row a model."""
+"""Charts with one row for each model, class or feature."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
 
-from reportgen.render.charts.plot import FULL, INK, Axis, extent, money_axis, table
+from reportgen.render.charts.plot import COLOUR, FULL, HALF, INK, Layer, chart, extent, layer, metric_axis, number
 from reportgen.render.looks import PART_COLOURS, looks
-from reportgen.results.catalogue import BREAKDOWN_PARTS, METRICS
+from reportgen.results.catalogue import AT_DEFAULT, BALANCES, BREAKDOWN_PARTS, REFIT_PARTS
 from reportgen.results.figures import Figures
-from reportgen.results.records import Results
+from reportgen.results.records import Metric, Results
 
 ROW_HEIGHT, AXIS_HEIGHT = 21, 44
+MOST_ROWS = 10
 
 
-def _axis(results: Results, metric: str, title: str, values: list[float]) -> dict[str, Any]:
-    low, high = extent([values, [0]])
-    unit = Figures(results.setting).unit(metric)
-    if unit.startswith("money"):
-        return money_axis(results, title, low, high).options(7)
-    return Axis(title, (low, high), "~%" if unit == "rate" else "~g", nice=True).options(7)
+def _rows(names: Sequence[str]) -> dict[str, Any]:
+    axis = {"title": None, "grid": False, "labelLimit": 240, "labelColor": INK, "labelFontSize": 12, "labelPadding": 8}
+    return {"field": "name", "type": "nominal", "scale": {"domain": list(names)}, "axis": axis}
 
 
-def _rows(names: list[str]) -> alt.Y:
-    axis = alt.Axis(title=None, grid=False, labelLimit=240, labelColor=INK, labelFontSize=12, labelPadding=8)
-    return alt.Y("model:N", scale=alt.Scale(domain=names), axis=axis)
+def _axis(results: Results, metric: str, title: str, values: list[float], width: int = FULL) -> dict[str, Any]:
+    return metric_axis(results, metric, title, *extent([values, [0]])).options(width // 90)
 
 
-def _with_zero(layers: list[alt.Chart], x: alt.X, rows: int) -> alt.LayerChart:
-    zero = table([{"x": 0}]).mark_rule(color=INK).encode(x=x)
-    return alt.LayerChart(layer=[*layers, zero], width=FULL, height=AXIS_HEIGHT + ROW_HEIGHT * rows)
+def _with_zero(layers: list[Layer], axis: dict[str, Any], rows: int, width: int = FULL) -> alt.LayerChart:
+    zero = layer("rule", [{"x": 0}], {"x": number("x", **axis)}, color=INK)
+    return chart([*layers, zero], width, AXIS_HEIGHT + ROW_HEIGHT * rows)
+
+
+def _whiskers(results: Results, title: str, named: list[tuple[str, Metric, str]], width: int = FULL) -> alt.LayerChart:
+    """Each is a name, its row and its colour."""
+    shown = [(name, row, colour) for name, row, colour in named if row.value is not None]
+    rows = [
+        {"name": name, "x": row.value, "low": row.low, "high": row.high, "colour": colour}
+        for name, row, colour in shown
+    ]
+    values = [value for _, row, _ in shown for value in (row.value, row.low, row.high) if value is not None]
+    axis = _axis(results, named[0][1].metric, title, values, width)
+    place = {"y": _rows([name for name, _, _ in shown]), "color": COLOUR}
+    whiskers = layer("rule", rows, place | {"x": number("low", **axis), "x2": {"field": "high"}}, strokeWidth=2)
+    dots = layer("circle", rows, place | {"x": number("x", **axis)}, size=60, opacity=1)
+    return _with_zero([whiskers, dots], axis, len(rows), width)
 
 
 def leads(results: Results) -> alt.LayerChart:
     metric, model, look = results.setting.decide_by, results.verdict.model, looks(results.setting)
-    differences = [results.get(metric, model, other) for other in results.verdict.leaderboard]
-    rows = [
-        {
-            "model": row.versus,
-            "x": row.value,
-            "low": row.low,
-            "high": row.high,
-            "colour": look[row.versus].colour,
-        }
-        for row in differences
-        if row.value is not None
+    named = [(other, results.get(metric, model, other), look[other].colour) for other in results.verdict.leaderboard]
+    return _whiskers(results, f"{Figures(results.setting).label(metric)}: the difference", named)
+
+
+def recall_by_class(results: Results, model: str) -> alt.LayerChart:
+    weakest = sorted(results.every("recall", model), key=lambda row: row.value or 0)[:MOST_ROWS]
+    colour = looks(results.setting)[model].colour
+    return _whiskers(results, "Share of the class that is found", [(row.of_class, row, colour) for row in weakest])
+
+
+def importance(results: Results, model: str) -> alt.LayerChart:
+    top = sorted(results.every("importance", model), key=lambda row: -(row.value or 0))[:MOST_ROWS]
+    colour = looks(results.setting)[model].colour
+    return _whiskers(results, "Rise in loss when it is shuffled", [(row.variant, row, colour) for row in top])
+
+
+def imbalance(results: Results, model: str) -> alt.LayerChart:
+    named = [
+        (f"{label}, {where}", results.get("imbalance_gain", model, variant=way + end), colour)
+        for way, label in BALANCES.items()
+        for end, where, colour in (
+            (AT_DEFAULT, "default", "#8D96A1"),
+            ("", "moved", looks(results.setting)[model].colour),
+        )
     ]
-    values = [value for row in differences for value in (row.value, row.low, row.high) if value is not None]
-    axis = _axis(results, metric, f"Difference in {METRICS[metric].label.lower()}", values)
-    base = table(rows).encode(y=_rows([str(row["model"]) for row in rows]), color=alt.Color("colour:N", scale=None))
-    whiskers = base.mark_rule(strokeWidth=2).encode(x=alt.X("low:Q", **axis), x2="high:Q")
-    dots = base.mark_circle(size=60, opacity=1).encode(x=alt.X("x:Q", **axis))
-    return _with_zero([whiskers, dots], alt.X("x:Q", **axis), len(rows))
+    return _whiskers(results, Figures(results.setting).label("gain"), named, HALF)
 
 
-def breakdown(results: Results) -> alt.LayerChart:
+def _stacked(results: Results, models: list[str], parts: Sequence[str], total: str, title: str) -> alt.LayerChart:
     """Parts stack to the right of zero, and negative ones to the left. A diamond marks their sum."""
-    models = [name for name in results.rankers if results.get("variance", name).value is not None]
     bars, edges = [], [0.0]
     for model in models:
         reached = {True: 0.0, False: 0.0}
-        for part in BREAKDOWN_PARTS:
+        for part in parts:
             if (value := results.get(part, model).value) is not None:
                 start = reached[value > 0]
                 reached[value > 0] += value
-                bars.append({"model": model, "x": start, "end": start + value, "colour": PART_COLOURS[part]})
+                bars.append({"name": model, "x": start, "end": start + value, "colour": PART_COLOURS[part]})
         edges += reached.values()
-    totals = [{"model": model, "x": results.number("breakdown_error", model)} for model in models]
-    title = {
-        "error": "Error rate",
-        "balanced_error": "Balanced error rate",
-        "cost": "Cost of errors per case",
-    }
-    x, y = (
-        alt.X("x:Q", **_axis(results, "breakdown_error", title[results.setting.breakdown_loss], edges)),
-        _rows(models),
-    )
-    parts = table(bars).mark_bar(height=15).encode(x=x, x2="end:Q", y=y, color=alt.Color("colour:N", scale=None))
-    sums = table(totals).mark_point(shape="diamond", size=70, fill="white", stroke=INK, strokeWidth=1.2, opacity=1)
-    return _with_zero([parts, sums.encode(x=x, y=y)], x, len(models))
+    totals = [{"name": model, "x": results.number(total, model)} for model in models]
+    axis = _axis(results, total, title, edges)
+    place = {"x": number("x", **axis), "y": _rows(models)}
+    stacks = layer("bar", bars, place | {"x2": {"field": "end"}, "color": COLOUR}, height=15)
+    sums = layer("point", totals, place, shape="diamond", size=70, fill="white", stroke=INK, strokeWidth=1.2, opacity=1)
+    return _with_zero([stacks, sums], axis, len(models))
+
+
+def breakdown(results: Results) -> alt.LayerChart:
+    title = Figures(results.setting).loss_name
+    return _stacked(results, results.having("variance"), BREAKDOWN_PARTS, "breakdown_error", title)
+
+
+def refit_parts(results: Results) -> alt.LayerChart:
+    parts = REFIT_PARTS[bool(results.having("refit_noise"))]
+    return _stacked(results, results.having("refit_loss"), parts, "refit_loss", Figures(results.setting).squared_name)

@@ -2,7 +2,7 @@
 
 import altair as alt
 
-from reportgen.render.charts.plot import HALF, Axis, Plot, curves, extent, share_axis
+from reportgen.render.charts.plot import HALF, Axis, Plot, extent, share_axis
 from reportgen.render.looks import SOLID, Look, looks
 from reportgen.results.records import Results
 
@@ -13,7 +13,7 @@ def reliability(results: Results) -> alt.LayerChart:
 
 
 def net_benefit(results: Results) -> alt.LayerChart:
-    _, high = extent(each.y for each in curves(results, "net_benefit"))
+    _, high = extent(each.y for each in results.drawn("net_benefit"))
     y = Axis("Net benefit per case", (-0.15 * abs(high), 1.05 * abs(high)))
     plot = Plot(results, share_axis("Threshold probability"), y, height=270).guide((0, 1), (0, 0))
     if results.setting.has_money and (bayes := results.get("bayes_threshold").value) is not None:
@@ -23,7 +23,7 @@ def net_benefit(results: Results) -> alt.LayerChart:
 
 def scores_by_class(results: Results, model: str) -> alt.LayerChart:
     """Positives above the line and negatives below it."""
-    (positives,), (negatives,) = (curves(results, f"scores_of_{each}", model) for each in ("positives", "negatives"))
+    (positives,), (negatives,) = (results.drawn(f"scores_of_{each}", model) for each in ("positives", "negatives"))
     high = max(*positives.y, *negatives.y)
     plot = Plot(results, share_axis(""), Axis("", (-high, high), hidden=True), HALF // 2 - 4, 110)
     edges = [0, *positives.x, 1, 1]

@@ -7,10 +7,11 @@ from zlib import crc32
 
 import altair as alt
 import vl_convert
+from altair.utils.schemapi import debug_mode
 from markupsafe import Markup, escape
 
 from reportgen.render import fonts
-from reportgen.render.charts import bars, calibration, money, ranking
+from reportgen.render.charts import bars, calibration, money, multiclass, ranking, refits, regression
 from reportgen.render.charts.plot import GRID, MUTED
 from reportgen.results.records import Results
 
@@ -30,6 +31,24 @@ CHARTS: dict[str, tuple[Callable[..., alt.LayerChart], str]] = {
     "net_benefit": (calibration.net_benefit, "Decision curves"),
     "scores_by_class": (calibration.scores_by_class, "Probabilities by true class"),
     "breakdown": (bars.breakdown, "The parts of each model's error"),
+    "recall_by_class": (bars.recall_by_class, "Recall of each class, weakest first"),
+    "confusion": (multiclass.confusion, "Confusion matrix"),
+    "class_roc": (multiclass.class_roc, "ROC curves of each class against the rest"),
+    "observed": (regression.observed, "Observed against predicted values"),
+    "residuals": (regression.residuals, "Residuals against predicted values"),
+    "residual_histogram": (regression.residual_histogram, "Histogram of the residuals"),
+    "bands": (regression.bands, "The band of the mean inside the prediction band"),
+    "learning": (refits.learning, "Training and held-out error against training size"),
+    "refit_parts": (bars.refit_parts, "Each model's loss as noise, bias squared and variance"),
+    "bundle": (refits.bundle, "Fits on different training rows around their mean"),
+    "sweep": (refits.sweep, "Bias and variance against a parameter"),
+    "selection": (refits.selection, "Cross-validated loss against the number of features"),
+    "lasso_path": (refits.lasso_path, "Lasso coefficients against the penalty"),
+    "imbalance": (bars.imbalance, "Gain with each way of rebalancing"),
+    "imbalance_reliability": (refits.imbalance_reliability, "Reliability with each way of rebalancing"),
+    "importance": (bars.importance, "Permutation importance"),
+    "along": (refits.along, "The model's output along one feature"),
+    "surface": (refits.surface, "The model's probability over two features"),
 }
 
 AXIS = {
@@ -60,7 +79,10 @@ def _register_font() -> None:
 def draw(results: Results, name: str, *arguments: str) -> Markup:
     build, description = CHARTS[name]
     _register_font()
-    svg = vl_convert.vegalite_to_svg(build(results, *arguments).to_dict() | PRESENTATION, allowed_base_urls=[])
+    # The renderer compiles the chart anyway, and fails on one that is not valid.
+    with debug_mode(False):
+        chart = build(results, *arguments).to_dict(validate=False)
+    svg = vl_convert.vegalite_to_svg(chart | PRESENTATION, allowed_base_urls=[])
     # The renderer numbers its ids per process. Ours are the same each time, and unique within the page.
     prefix = f"{name}-{crc32(' '.join(arguments).encode()):x}"
     ids = {old: f"{prefix}-{number}" for number, old in enumerate(re.findall(r'<clipPath id="(\w+)"', svg))}

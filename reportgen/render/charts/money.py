@@ -2,17 +2,17 @@
 
 import altair as alt
 
-from reportgen.render.charts.plot import FULL, HALF, Axis, Plot, curves, extent, money_axis, share_axis
+from reportgen.render.charts.plot import FULL, HALF, Axis, Plot, extent, money_axis, share_axis
 from reportgen.render.looks import BASELINES
 from reportgen.results.figures import percent, plain
 from reportgen.results.records import Results
 
 
 def _gain_plot(results: Results, kind: str, x: Axis, height: int) -> alt.LayerChart:
-    shown = [[y for at, y in zip(each.x, each.y, strict=True) if at <= x.domain[1]] for each in curves(results, kind)]
-    low, high = extent(shown + [each.y for each in curves(results, f"{kind}_point")])
+    shown = [[y for at, y in zip(each.x, each.y, strict=True) if at <= x.domain[1]] for each in results.drawn(kind)]
+    low, high = extent(shown + [each.y for each in results.drawn(f"{kind}_point")])
     # Deep losses far down the ranking would flatten the part that matters.
-    stops, _ = extent(each.y for each in curves(results, f"{kind}_point"))
+    stops, _ = extent(each.y for each in results.drawn(f"{kind}_point"))
     low = min(max(low, -0.4 * high), stops) if high > 0 else low
     title = "Gain over doing nothing" if results.setting.has_money else "Errors avoided"
     plot = Plot(results, x, money_axis(results, title, low, high), FULL, height).guide(x.domain, (0, 0))
@@ -30,12 +30,12 @@ def _reach_axis(results: Results, title: str, high: float) -> Axis:
 
 
 def profit(results: Results) -> alt.LayerChart:
-    _, high = extent(each.x for each in curves(results, "profit"))
+    _, high = extent(each.x for each in results.drawn("profit"))
     return _gain_plot(results, "profit", _reach_axis(results, "{} acted on, best scores first", high), 270)
 
 
 def budget(results: Results) -> alt.LayerChart:
-    _, high = extent(each.x for each in curves(results, "budget"))
+    _, high = extent(each.x for each in results.drawn("budget"))
     limit = results.setting.budget.limit if results.setting.budget else 0
     changes = [1.3 * lead.start for lead in results.leads if lead.kind == "budget"]
     x = _reach_axis(results, "{} that the budget covers", min(high, max(4 * limit, *changes) or high))
@@ -43,7 +43,7 @@ def budget(results: Results) -> alt.LayerChart:
 
 
 def _cost_axis(results: Results, kind: str, model: str | None) -> Axis:
-    low, high = extent(each.y for each in curves(results, kind, model))
+    low, high = extent(each.y for each in results.drawn(kind, model))
     if results.setting.has_money:
         return money_axis(results, "Cost per case", low, high)
     return Axis("Error rate", (low, high), "~%", nice=True)
@@ -59,7 +59,7 @@ def cost_by_probability(results: Results) -> alt.LayerChart:
 
 def cost_by_score(results: Results, model: str) -> alt.LayerChart:
     kind = "cost_by_score"
-    x = Axis("Threshold", extent(each.x for each in curves(results, kind, model)), ",~g")
+    x = Axis("Threshold", extent(each.x for each in results.drawn(kind, model)), ",~g")
     return (
         Plot(results, x, _cost_axis(results, kind, model), HALF, 180)
         .lines(kind, model, interpolate="step-after")
@@ -68,9 +68,9 @@ def cost_by_score(results: Results, model: str) -> alt.LayerChart:
 
 
 def cost_curves(results: Results) -> alt.LayerChart:
-    _, high = extent(each.y for each in curves(results, "cost_curve"))
+    _, high = extent(each.y for each in results.drawn("cost_curve"))
     x = share_axis("Misses' share of all that is at stake")
     plot = Plot(results, x, Axis("Cost, as a share of the worst", (0, 1.25 * high or 0.5), "~%", nice=True))
     plot.line((0, 1), (0, 1), BASELINES["all_negative"], width=1)
     plot.line((0, 1), (1, 0), BASELINES["all_positive"])
-    return plot.marker(curves(results, "cost_curve_stated")[0].x[0], "Stated costs").lines("cost_curve").chart()
+    return plot.marker(results.drawn("cost_curve_stated")[0].x[0], "Stated costs").lines("cost_curve").chart()

@@ -1,12 +1,13 @@
 """A small drawing surface over Altair. Fields have fixed names, so a model's name is only ever a value."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import altair as alt
 
-from reportgen.render.looks import SOLID, Look, looks
+from reportgen.render.looks import FAINT, SOLID, Look, looks
 from reportgen.results.figures import Figures
 from reportgen.results.records import Curve, Results
 
@@ -22,15 +23,37 @@ class Axis:
     prefix: str = ""
     nice: bool = False
     hidden: bool = False
+    log: bool = False
+    # Where the ticks stand, and what they say if not their values.
+    ticks: Sequence[float] = ()
+    names: Sequence[str] = ()
 
     def options(self, ticks: int) -> dict[str, Any]:
         label = f"format(abs(datum.value), '{self.format}')"
         expression = f"(datum.value < 0 ? '−' : '') + {self.prefix!r} + replace({label}, 'G', 'B')"
         low, high = self.domain
+        domain = [low, high if high > low else low + (abs(low) or 1)]
+        if self.names:
+            expression = f"{json.dumps(list(self.names))}[datum.value]"
+        axis: dict[str, Any] = {"title": self.title or None, "labelExpr": expression}
+        axis |= {"values": list(self.ticks)} if self.ticks else {"tickCount": ticks}
         return {
-            "scale": alt.Scale(domain=[low, high if high > low else low + 1], nice=self.nice, zero=False),
-            "axis": None if self.hidden else alt.Axis(title=self.title or None, labelExpr=expression, tickCount=ticks),
+            "scale": {"domain": domain, "nice": self.nice} | ({"type": "log"} if self.log else {"zero": False}),
+            "axis": None if self.hidden else axis,
         }
+
+
+def number_axis(title: str, low: float, high: float, *, nice: bool = True) -> Axis:
+    """Large values take a suffix, unless they differ too little for it, as years do."""
+    largest = max(abs(low), abs(high))
+    return Axis(title, (low, high), "~s" if largest >= 10_000 and high - low > largest / 50 else ",~g", nice=nice)
+
+
+def metric_axis(results: Results, metric: str, title: str, low: float, high: float) -> Axis:
+    unit = Figures(results.setting).unit(metric)
+    if unit.startswith("money"):
+        return money_axis(results, title, low, high)
+    return Axis(title, (low, high), "~%", nice=True) if unit == "rate" else number_axis(title, low, high)
 
 
 def share_axis(title: str, high: float = 1.0) -> Axis:
@@ -42,18 +65,29 @@ def money_axis(results: Results, title: str, low: float, high: float) -> Axis:
     return Axis(title, (low, high), "~s" if large else ",~g", Figures(results.setting).symbol, nice=True)
 
 
-def curves(results: Results, kind: str, model: str | None = None) -> list[Curve]:
-    return [each for each in results.curves if each.kind == kind and model in (None, each.model)]
-
-
 def extent(values: Iterable[Sequence[float]]) -> tuple[float, float]:
     flat = [value for each in values for value in each]
     return min(flat, default=0.0), max(flat, default=1.0)
 
 
-def table(rows: list[dict[str, Any]]) -> alt.Chart:
-    # A plain dict: wrapped in alt.Data, every row would be validated against the schema.
-    return alt.Chart({"values": rows})
+Layer = alt.Chart
+
+
+def layer(mark: str, rows: list[dict[str, Any]], encoding: dict[str, Any], **properties: Any) -> Layer:
+    # Plain dicts: as Altair objects, every row and channel would be validated on its own.
+    parts: dict[str, Any] = {"data": {"values": rows}, "mark": {"type": mark, **properties}}
+    return alt.Chart(**parts, encoding=alt.FacetedEncoding(**encoding))
+
+
+def number(name: str, **options: Any) -> dict[str, Any]:
+    return {"field": name, "type": "quantitative", **options}
+
+
+def chart(layers: list[Layer], width: int, height: int) -> alt.LayerChart:
+    return alt.LayerChart(layer=layers, width=width, height=height)
+
+
+COLOUR = {"field": "colour", "type": "nominal", "scale": None}
 
 
 @dataclass
@@ -63,30 +97,52 @@ class Plot:
     y: Axis
     width: int = HALF
     height: int = 230
-    layers: list[alt.Chart] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)
 
     def _position(self) -> dict[str, Any]:
         return {
-            "x": alt.X("x:Q", **self.x.options(self.width // 70)),
-            "y": alt.Y("y:Q", **self.y.options(max(self.height // 50, 2))),
+            "x": number("x", **self.x.options(max(self.width // 70, 3))),
+            "y": number("y", **self.y.options(max(self.height // 50, 2))),
         }
 
     def line(self, x: Sequence[float], y: Sequence[float], look: Look, width: float = 1.8, **mark: Any) -> None:
         rows = [{"x": a, "y": b, "i": i} for i, (a, b) in enumerate(zip(x, y, strict=True))]
-        line = table(rows).mark_line(color=look.colour, strokeDash=look.dash, strokeWidth=width, clip=True, **mark)
         # Joined in threshold order: sorted by x, a vertical step would zigzag.
-        self.layers.append(line.encode(**self._position(), order="i:Q"))
+        encoding = self._position() | {"order": number("i")}
+        style = {"color": look.colour, "strokeDash": look.dash, "strokeWidth": width, "clip": True}
+        self.layers.append(layer("line", rows, encoding, **style, **mark))
+
+    def dots(self, x: Sequence[float], y: Sequence[float], colour: str, size: int = 16, **mark: Any) -> None:
+        (left, right), (bottom, top) = self.x.domain, self.y.domain
+        rows = [{"x": a, "y": b} for a, b in zip(x, y, strict=True) if left <= a <= right and bottom <= b <= top]
+        style = {"size": size, "fill": colour, "fillOpacity": 0.5, "strokeWidth": 0, "opacity": 1} | mark
+        self.layers.append(layer("point", rows, self._position(), **style))
+
+    def band(
+        self, x: Sequence[float], low: Sequence[float], high: Sequence[float], colour: str, opacity: float
+    ) -> None:
+        self.line([*x, *x[::-1]], [*low, *high[::-1]], Look(colour, SOLID), 0, fill=colour, fillOpacity=opacity)
+
+    def boxes(self, boxes: Iterable[tuple[float, float, float, float, str]], **mark: Any) -> None:
+        """Each is its left, right, bottom, top and colour."""
+        rows = [dict(zip(("x", "x2", "y", "y2", "colour"), each, strict=True)) for each in boxes]
+        encoding = self._position() | {"x2": {"field": "x2"}, "y2": {"field": "y2"}, "fill": COLOUR, "stroke": COLOUR}
+        # The outline hides the seams that a PDF viewer draws between neighbours.
+        self.layers.append(layer("rect", rows, encoding, strokeWidth=0.4, clip=True, **mark))
 
     def lines(self, kind: str, model: str | None = None, **mark: Any) -> "Plot":
         """Every stored curve of a kind, and the dots that go with it."""
         look = looks(self.results.setting)
-        for each in reversed(curves(self.results, kind, model)):
+        for each in reversed(self.results.drawn(kind, model)):
             self.line(each.x, each.y, look[each.model], **mark)
-        for each in curves(self.results, f"{kind}_point", model):
-            (x,), (y,), colour = each.x, each.y, look[each.model].colour
-            if self.x.domain[0] <= x <= self.x.domain[1] and self.y.domain[0] <= y <= self.y.domain[1]:
-                dot = table([{"x": x, "y": y}]).mark_point(size=90, fill=colour, stroke=INK, strokeWidth=1, opacity=1)
-                self.layers.append(dot.encode(**self._position()))
+        for each in self.results.drawn(f"{kind}_point", model):
+            self.dots(each.x, each.y, look[each.model].colour, 90, fillOpacity=1, stroke=INK, strokeWidth=1)
+        return self
+
+    def labelled(self, curves: Sequence[Curve], look: dict[str, Look]) -> "Plot":
+        """Curves told apart by their labels. Those without a look go faintly behind."""
+        for each in sorted(curves, key=lambda each: each.label in look):
+            self.line(each.x, each.y, look.get(each.label, FAINT), 1.8 if each.label in look else 0.8)
         return self
 
     def guide(self, x: Sequence[float], y: Sequence[float]) -> "Plot":
@@ -97,14 +153,13 @@ class Plot:
         """A labelled vertical line."""
         low, high = self.x.domain
         if low <= x <= high:
-            at, position = table([{"x": x}]), self._position()["x"]
-            align: Any = (
-                "left" if x < low + 0.12 * (high - low) else "right" if x > high - 0.12 * (high - low) else "center"
-            )
-            text = at.mark_text(align=align, baseline="bottom", dy=-3, color=INK, fontSize=11, fontWeight=600)
-            self.layers.append(at.mark_rule(color=INK, strokeWidth=1).encode(x=position))
-            self.layers.append(text.encode(x=position, y=alt.value(0), text=alt.value(label)))
+            at, position = [{"x": x}], {"x": self._position()["x"]}
+            align = "left" if x < low + 0.12 * (high - low) else "right" if x > high - 0.12 * (high - low) else "center"
+            words = position | {"y": {"value": 0}, "text": {"value": label}}
+            self.layers.append(layer("rule", at, position, color=INK, strokeWidth=1))
+            style = {"align": align, "baseline": "bottom", "dy": -3, "color": INK, "fontSize": 11, "fontWeight": 600}
+            self.layers.append(layer("text", at, words, **style))
         return self
 
     def chart(self) -> alt.LayerChart:
-        return alt.LayerChart(layer=self.layers, width=self.width, height=self.height)
+        return chart(self.layers, self.width, self.height)

@@ -2,16 +2,16 @@
 
 import altair as alt
 
-from reportgen.render.charts.plot import INK, Axis, Plot, curves, extent, share_axis
+from reportgen.render.charts.plot import INK, Axis, Plot, extent, share_axis
 from reportgen.render.looks import SOLID, Look
 from reportgen.results.records import Results
 
 
 def roc(results: Results) -> alt.LayerChart:
     plot = Plot(results, share_axis("False positive rate"), share_axis("Recall"), height=290).guide((0, 1), (0, 1))
-    for hull in curves(results, "roc_hull"):
+    for hull in results.drawn("roc_hull"):
         plot.line(hull.x, hull.y, Look("#F1DFA6", SOLID), width=5, strokeJoin="round")
-    for line in curves(results, "iso_cost"):
+    for line in results.drawn("iso_cost"):
         plot.line(line.x, line.y, Look(INK, SOLID), width=0.8)
     return plot.lines("roc").chart()
 
@@ -31,6 +31,6 @@ def gain(results: Results) -> alt.LayerChart:
 
 
 def lift(results: Results) -> alt.LayerChart:
-    _, high = extent(each.y for each in curves(results, "lift"))
+    _, high = extent(each.y for each in results.drawn("lift"))
     plot = Plot(results, share_axis("Share acted on"), Axis("Lift over random", (0, high), nice=True), height=230)
     return plot.guide((0, 1), (1, 1)).lines("lift").chart()

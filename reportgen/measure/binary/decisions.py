@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from reportgen.measure.study import Measured, Sample, Study
+from reportgen.measure.binary.study import BinarySample, BinaryStudy
+from reportgen.measure.study import Measured
 from reportgen.results.catalogue import APPROXIMATE, METRICS, SAME_DECISIONS
 from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.budget import Margin
@@ -14,7 +15,6 @@ from reportgen.stats.intervals import (
     mcnemar,
     percentile,
     percentile_difference,
-    proportion,
     undefined,
 )
 from reportgen.stats.resample import Outcomes, Resampler
@@ -43,7 +43,7 @@ class _Resampled:
     caveat: str
 
 
-def measure(study: Study) -> Measured:
+def measure(study: BinaryStudy) -> Measured:
     for sample in study.samples.values():
         resampler = _resampler(sample)
         free = {
@@ -57,14 +57,12 @@ def measure(study: Study) -> Measured:
             yield from _with_budget(sample, resampler, study.budget.limit)
 
 
-def _resampler(sample: Sample) -> Resampler:
+def _resampler(sample: BinarySample) -> Resampler:
     cases = sample.cases
 
     def typical(positive: bool) -> tuple[float, float]:
-        rows = cases.label == positive
-        like = cases.rows(rows) if rows.any() else cases
-        gain = like.miss_regret if positive else -like.false_alarm_regret
-        return like.mean(gain), like.mean(like.cost["fn" if positive else "tn"])
+        gain = cases.regrets[1] if positive else -cases.regrets[0]
+        return gain, cases.typical(cases.cost["fn" if positive else "tn"], positive=positive)
 
     return Resampler(
         cases.label,
@@ -75,10 +73,11 @@ def _resampler(sample: Sample) -> Resampler:
         sample.unit,
         (typical(True), typical(False)),
         sample.study.spec.seed,
+        cases.fixed_shares,
     )
 
 
-def _sides(sample: Sample, model: str) -> set[bool]:
+def _sides(sample: BinarySample, model: str) -> set[bool]:
     """Which of acting (True) and leaving alone (False) the model's threshold can do to a new row."""
     policy = sample.study.policies[model]
     if np.isinf(policy.threshold) and policy.rule != "cross_fitted":
@@ -87,7 +86,7 @@ def _sides(sample: Sample, model: str) -> set[bool]:
 
 
 def _resample(
-    sample: Sample, resampler: Resampler, model: str, acted: Floats, margin: Margin | None, sides: set[bool]
+    sample: BinarySample, resampler: Resampler, model: str, acted: Floats, margin: Margin | None, sides: set[bool]
 ) -> _Resampled:
     outcomes = resampler.outcomes(acted, model, margin, sides=sides)
     tp, fp, fn, tn, gain, idle_cost = outcomes
@@ -110,7 +109,7 @@ def _resample(
     return _Resampled(acted, outcomes, metrics, _caveat(sample, model, acted, sides))
 
 
-def _caveat(sample: Sample, model: str, acted: Floats, sides: set[bool]) -> str:
+def _caveat(sample: BinarySample, model: str, acted: Floats, sides: set[bool]) -> str:
     cases = sample.cases
     sizes = [(acted if acts else 1 - acted)[rows].sum() for acts in sides for rows in (cases.label, ~cases.label)]
     if min(sizes) < ENOUGH_IN_A_CELL:
@@ -133,7 +132,7 @@ def _estimate(resampled: _Resampled, metric: str) -> Estimate:
     return estimate.noting(resampled.caveat)
 
 
-def _at_threshold(sample: Sample, model: str, resampled: _Resampled) -> Measured:
+def _at_threshold(sample: BinarySample, model: str, resampled: _Resampled) -> Measured:
     cases, acted, policy = sample.cases, resampled.acted, sample.study.policies[model]
     note = "from all rows; counts and money are from held-out folds" if policy.rule == "cross_fitted" else ""
     yield sample.threshold_row("threshold", model, policy.threshold, note)
@@ -153,11 +152,11 @@ def _at_threshold(sample: Sample, model: str, resampled: _Resampled) -> Measured
         estimate = _estimate(resampled, metric)
         if metric in proportions and estimate.se:
             hit, among = proportions[metric]
-            estimate = proportion(hit, cases.weight * among, cases.group)
+            estimate = cases.proportion(hit, among)
         yield sample.row(metric, estimate, model)
 
 
-def _with_budget(sample: Sample, resampler: Resampler, limit: float) -> Measured:
+def _with_budget(sample: BinarySample, resampler: Resampler, limit: float) -> Measured:
     within: dict[str, _Resampled] = {}
     spent: dict[str, _Resampled] = {}
     for model, scores in sample.scores.items():
@@ -176,10 +175,10 @@ def _with_budget(sample: Sample, resampler: Resampler, limit: float) -> Measured
     yield from _pairs(sample, spent, {"profit": "profit_at_budget"})
 
 
-def _pairs(sample: Sample, runs: dict[str, _Resampled], names: dict[str, str]) -> Measured:
+def _pairs(sample: BinarySample, runs: dict[str, _Resampled], names: dict[str, str]) -> Measured:
     """`names` maps the metrics to compare to their names in the table."""
     cases = sample.cases
-    equal_rows = cases.group is None and cases.weight.min() == cases.weight.max()
+    equal_rows = cases.plain
     for (model, first), (versus, second) in combinations(runs.items(), 2) if sample.held_out else ():
         note = SAME_DECISIONS if np.array_equal(first.acted, second.acted) else first.caveat or second.caveat
         differences = {metric: first.metrics[metric] - second.metrics[metric] for metric in first.metrics}

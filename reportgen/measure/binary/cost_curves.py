@@ -4,13 +4,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from reportgen.measure.study import Measured, Sample, Study, curve, leads, point
+from reportgen.measure.binary.study import BinarySample, BinaryStudy
+from reportgen.measure.curves import curve, leads, point
+from reportgen.measure.study import Measured
 from reportgen.results.records import LeadKind, Skipped
 from reportgen.stats.arrays import Floats
 from reportgen.stats.hull import cost_curve, upper_hull
 
 
-def measure(study: Study) -> Measured:
+def measure(study: BinaryStudy) -> Measured:
     sample = study.headline
     cases = sample.cases
     # Rates weighted by each row's regret, which are the plain rates when costs are fixed.
@@ -34,7 +36,7 @@ def measure(study: Study) -> Measured:
         yield from _leads("costs_within_budget", _hulls(sample, rates, study.budget.limit), ratio_at_even_odds)
 
 
-def _hulls(sample: Sample, rates: Floats, limit: float | None) -> dict[str, Floats]:
+def _hulls(sample: BinarySample, rates: Floats, limit: float | None) -> dict[str, Floats]:
     """The false and true positive rates of each model's useful thresholds."""
     hulls: dict[str, Floats] = {"all_negative": np.zeros((2, 1))}
     for model in ["all_positive", *sample.study.rankers]:

@@ -2,26 +2,28 @@
 
 import numpy as np
 
-from reportgen.measure.study import Measured, Sample, Study
+from reportgen.measure.binary.study import BinarySample, BinaryStudy
+from reportgen.measure.study import Measured
 from reportgen.models.scores import Scores
-from reportgen.stats.intervals import Estimate, proportion, undefined
+from reportgen.stats.intervals import Estimate, undefined
 
 
-def measure(study: Study) -> Measured:
+def measure(study: BinaryStudy) -> Measured:
     for sample in study.samples.values():
         cases = sample.cases
-        yield sample.row("rows", len(cases))
         yield sample.row("positives", cases.positives)
-        yield sample.row("prevalence", proportion(cases.label * 1.0, cases.weight, cases.group))
-        yield sample.row("population", sample.population)
+        yield sample.row(
+            "prevalence",
+            Estimate(study.spec.prevalence, note="stated") if cases.fixed_shares else cases.proportion(cases.label),
+        )
         yield from _costs(sample)
         yield from _budget(sample)
 
 
-def _costs(sample: Sample) -> Measured:
+def _costs(sample: BinarySample) -> Measured:
     cases = sample.cases
     for outcome, cost in cases.cost.items():
-        yield sample.row(f"cost_{outcome}", cases.mean(cost))
+        yield sample.row(f"cost_{outcome}", cases.typical(cost, positive=outcome in ("tp", "fn")))
     if cases.bayes_threshold is None:
         yield sample.row("bayes_threshold", undefined("one action is best whatever the score"))
     else:
@@ -30,13 +32,14 @@ def _costs(sample: Sample) -> Measured:
     yield sample.row("perfect_gain", float(np.maximum(sample.gains, 0).sum()))
 
 
-def _budget(sample: Sample) -> Measured:
+def _budget(sample: BinarySample) -> Measured:
     budget, cases = sample.study.budget, sample.cases
     if budget is None:
         return
     share = budget.limit
     if cases.period is not None:
         yield sample.row("days", int(cases.period.max()) + 1)
+        yield sample.row("days_in_totals", (int(cases.period.max()) + 1) * sample.scale)
         if budget.unit == "actions":
             share = float(np.minimum(np.bincount(cases.period, cases.weight), budget.limit).sum() / cases.total)
     yield sample.row("budget_share", share)

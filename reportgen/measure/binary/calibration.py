@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from reportgen.measure.scores import NOT_PROBABILITIES
-from reportgen.measure.study import Measured, Sample, Study, curve
+from reportgen.measure.binary.study import BinarySample, BinaryStudy
+from reportgen.measure.curves import curve
+from reportgen.measure.study import NOT_PROBABILITIES, Measured
 from reportgen.results.records import Skipped
 from reportgen.stats import calibration, scoring
 from reportgen.stats.arrays import Floats
-from reportgen.stats.intervals import normal, standard_error, undefined
+from reportgen.stats.intervals import normal, undefined
 
 THRESHOLDS = np.arange(1, 100) / 100
 BINS = np.linspace(0, 1, 21)
 
 
-def measure(study: Study) -> Measured:
+def measure(study: BinaryStudy) -> Measured:
     sample = study.headline
     cases = sample.cases
     probabilities = {model: p for model in study.rankers if (p := sample.scores[model].probability) is not None}
@@ -35,7 +36,7 @@ def measure(study: Study) -> Measured:
         yield curve("net_benefit", model, THRESHOLDS, benefit)
 
 
-def _reliability(sample: Sample, model: str, probability: Floats) -> Measured:
+def _reliability(sample: BinarySample, model: str, probability: Floats) -> Measured:
     cases, ranking = sample.cases, sample.scores[model].by_probability
     observed = calibration.reliability(ranking, cases.label, cases.weight)
     yield curve("reliability", model, ranking.levels[::-1], observed[::-1])
@@ -47,10 +48,10 @@ def _reliability(sample: Sample, model: str, probability: Floats) -> Measured:
         yield curve(kind, model, BINS[:-1], mass / mass.sum())
 
 
-def _line(sample: Sample, model: str, probability: Floats) -> Measured:
+def _line(sample: BinarySample, model: str, probability: Floats) -> Measured:
     cases = sample.cases
     bias = scoring.mean(probability - cases.label, cases.weight)
-    yield sample.row("calibration_bias", normal(bias.value, standard_error(bias.influence, cases.group)), model)
+    yield sample.row("calibration_bias", normal(bias.value, cases.standard_error(bias.influence)), model)
     fit = calibration.intercept_and_slope(probability, cases.label, cases.weight)
     certain = np.count_nonzero((probability == 0) | (probability == 1))
     note = f"without the {certain:,} of {len(cases):,} rows at probability 0 or 1" if certain else ""
@@ -58,5 +59,5 @@ def _line(sample: Sample, model: str, probability: Floats) -> Measured:
         if fit is None:
             estimate = undefined("the classes' scores do not overlap")
         else:
-            estimate = normal(fit[index].value, standard_error(fit[index].influence, cases.group))
+            estimate = normal(fit[index].value, cases.standard_error(fit[index].influence))
         yield sample.row(metric, estimate.noting(note), model)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from reportgen.measure.study import Measured, Sample, Study, curve, point
+from reportgen.measure.binary.study import BinarySample, BinaryStudy
+from reportgen.measure.curves import curve, point
+from reportgen.measure.study import Measured
 from reportgen.results.records import Skipped
 from reportgen.stats.arrays import Floats
 from reportgen.stats.hull import upper_hull
@@ -11,7 +13,7 @@ from reportgen.stats.hull import upper_hull
 LIFT_SHARES = np.arange(1, 101) / 100
 
 
-def measure(study: Study) -> Measured:
+def measure(study: BinaryStudy) -> Measured:
     sample = study.headline
     cases = sample.cases
     if not cases.smaller_class:
@@ -41,7 +43,7 @@ def measure(study: Study) -> Measured:
     yield from _iso_cost(sample, fpr[hull], tpr[hull])
 
 
-def _operating_point(sample: Sample, model: str) -> Measured:
+def _operating_point(sample: BinarySample, model: str) -> Measured:
     cases, acted = sample.cases, sample.eligible[model]
 
     def rate(rows: Floats, among: Floats) -> float:
@@ -53,7 +55,7 @@ def _operating_point(sample: Sample, model: str) -> Measured:
         yield point("precision_recall_point", model, rate(acts, positive), rate(positive, acts))
 
 
-def _iso_cost(sample: Sample, fpr: Floats, tpr: Floats) -> Measured:
+def _iso_cost(sample: BinarySample, fpr: Floats, tpr: Floats) -> Measured:
     """The line of equal cost that touches the hull, from edge to edge of the unit square."""
     cases = sample.cases
     if cases.bayes_threshold is None:

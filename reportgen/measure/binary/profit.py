@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from reportgen.measure.study import Measured, Sample, Study, curve, leads, point
-from reportgen.measure.thresholds import HINDSIGHT
+from reportgen.measure.binary.study import BinarySample, BinaryStudy
+from reportgen.measure.binary.thresholds import HINDSIGHT
+from reportgen.measure.curves import curve, leads, point
+from reportgen.measure.study import Measured
 from reportgen.results.catalogue import TIE_SPLIT
 from reportgen.results.records import BudgetInfo, Skipped
 from reportgen.stats.arrays import Floats
@@ -15,7 +17,7 @@ BUDGET_STEPS = 200
 NOTABLE_LEAD = 0.02
 
 
-def measure(study: Study) -> Measured:
+def measure(study: BinaryStudy) -> Measured:
     yield from _profit_curves(study.headline)
     if study.budget is None:
         yield Skipped(section="budget", reason="The spec has no budget. Add one to see who wins within it.")
@@ -27,7 +29,7 @@ def measure(study: Study) -> Measured:
     yield from _other_budgets(study.headline, study.budget)
 
 
-def _limits(sample: Sample, budget: BudgetInfo) -> Floats:
+def _limits(sample: BinarySample, budget: BudgetInfo) -> Floats:
     """Budgets from none to one that covers every row, the actual one among them."""
     cases = sample.cases
     in_actions = budget.unit == "actions" and cases.period is not None
@@ -36,7 +38,7 @@ def _limits(sample: Sample, budget: BudgetInfo) -> Floats:
     return np.unique([*np.linspace(0, largest, BUDGET_STEPS * 4 // 5 + 1), *finer, budget.limit])
 
 
-def _profit_curves(sample: Sample) -> Measured:
+def _profit_curves(sample: BinarySample) -> Measured:
     """Gain against how far down the ranking one acts, with the point at which each policy stops."""
     study, cases, budget = sample.study, sample.cases, sample.study.budget
     for model in [*study.rankers, "all_positive"]:
@@ -55,7 +57,7 @@ def _profit_curves(sample: Sample) -> Measured:
             yield point("profit_point", model, cases.mean(acted), float((acted * sample.gains).sum()))
 
 
-def _cut(sample: Sample, model: str, budget: BudgetInfo) -> Measured:
+def _cut(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured:
     """Where the policy stops, and what it would add if the budget stopped it later."""
     scores, eligible = sample.scores[model], sample.eligible[model]
     queue = sample.queue(scores, eligible)
@@ -78,7 +80,7 @@ def _cut(sample: Sample, model: str, budget: BudgetInfo) -> Measured:
         yield sample.threshold_row(metric, model, float(scores.values[acted > 0].min()), note)
 
 
-def _hindsight(sample: Sample, model: str, budget: BudgetInfo) -> Measured:
+def _hindsight(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured:
     scores = sample.scores[model]
     affordable = sample.queue(scores).acted(budget.limit)
     gain = scores.ranking.cumulative(sample.gains * affordable)
@@ -96,7 +98,7 @@ def _hindsight(sample: Sample, model: str, budget: BudgetInfo) -> Measured:
         yield sample.threshold_row("best_unsplit_threshold_within_budget", model, threshold, HINDSIGHT)
 
 
-def _other_budgets(sample: Sample, budget: BudgetInfo) -> Measured:
+def _other_budgets(sample: BinarySample, budget: BudgetInfo) -> Measured:
     limits, gains = _limits(sample, budget), {}
     for model in ["all_negative", "all_positive", *sample.study.rankers]:
         gains[model] = sample.queue(sample.scores[model], sample.eligible[model]).sweep(sample.gains, limits)

@@ -10,10 +10,7 @@ import numpy as np
 from reportgen.data.cases import Cases
 from reportgen.models.scores import Predictor, Scores
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.dealing import deal_in_order
 from reportgen.stats.ranking import Ranking
-
-FOLDS = 5
 
 Rule = Literal["fixed", "bayes", "tuned", "cross_fitted", "decisions", "constant", "one_action"]
 
@@ -61,12 +58,10 @@ def choose_policy(
     return Policy("cross_fitted", cheapest_threshold(*headline))
 
 
-def cross_fitted_thresholds(scores: Scores, cases: Cases, unit: Ints) -> Floats:
+def cross_fitted_thresholds(scores: Scores, cases: Cases, fold: Ints) -> Floats:
     """For each row, the cheapest threshold on the other folds."""
-    # Not stratified: that would tell each fold's threshold the held-out rows' share of positives.
-    fold = deal_in_order(unit, [1 / FOLDS] * FOLDS)
     gains = cases.gain * cases.weight
-    return np.array([scores.ranking.best_threshold(gains * (fold != k)) for k in range(FOLDS)])[fold]
+    return np.array([scores.ranking.best_threshold(gains * (fold != k)) for k in range(fold.max() + 1)])[fold]
 
 
 def printed_threshold(threshold: float, sign: int, rankings: Iterable[Ranking]) -> str:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from reportgen.measure.study import Measured, Sample, Study, curve, point
+from reportgen.measure.binary.study import BinarySample, BinaryStudy
+from reportgen.measure.curves import curve, point
+from reportgen.measure.study import Measured
 from reportgen.results.records import Skipped
 from reportgen.stats.arrays import Floats
 from reportgen.stats.intervals import Estimate
@@ -11,13 +13,13 @@ from reportgen.stats.ranking import best_cut
 HINDSIGHT = "optimistic: chosen on these rows"
 
 
-def measure(study: Study) -> Measured:
+def measure(study: BinaryStudy) -> Measured:
     for sample in study.samples.values():
         for model in sample.scores:
             yield from _of_model(sample, model)
 
 
-def _of_model(sample: Sample, model: str) -> Measured:
+def _of_model(sample: BinarySample, model: str) -> Measured:
     study, cases, scores = sample.study, sample.cases, sample.scores[model]
     ranking, predictor = scores.ranking, study.lineup.predictors[model]
     gain = ranking.cumulative(sample.gains)
@@ -47,7 +49,7 @@ def _of_model(sample: Sample, model: str) -> Measured:
         yield from _cost_against_threshold(sample, model, cost, best)
 
 
-def _cost_against_threshold(sample: Sample, model: str, cost: Floats, best: int) -> Measured:
+def _cost_against_threshold(sample: BinarySample, model: str, cost: Floats, best: int) -> Measured:
     study, ranking = sample.study, sample.scores[model].ranking
     predictor = study.lineup.predictors[model]
     if predictor.kind == "label":

@@ -1,0 +1,39 @@
+# audit.yaml with every analysis on.
+name: churn_diagnosis
+title: Churn model diagnosis
+target: churn
+positive: "yes"
+
+datasets:
+  customers:
+    path: mlc_churn.csv
+    split: {train: 0.6, dev: 0.2, test: 0.2}
+
+models:
+  boosting:
+    estimator: sklearn.ensemble.HistGradientBoostingClassifier
+    params: {max_depth: 4, max_iter: 40, learning_rate: 0.15}
+  forest:
+    estimator: sklearn.ensemble.RandomForestClassifier
+    params: {n_estimators: 50}
+  tree:
+    estimator: sklearn.tree.DecisionTreeClassifier
+    params: {max_depth: 3}
+
+# Every figure from here on is an assumption.
+costs: {tp: 5, fp: 5}   # each contact
+benefits: {tp: 50}      # what contacting a customer who would leave is worth, on average
+currency: USD
+population: 100000
+budget: {total: 40000, per_action: 5}
+reference: {human_error: 0.02}
+
+analyses: [learning_curve, bias_variance, feature_selection, imbalance, model_shape]
+
+report:
+  cases: customers
+  action: contact
+  notes:
+    - >-
+      The data is artificial (MLC++ telecom churn). The 100,000 customers, the $40,000 budget, $5 a contact,
+      $50 for reaching a customer who would leave and the 2% human error rate are assumptions.

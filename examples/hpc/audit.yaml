@@ -1,0 +1,32 @@
+name: hpc
+title: Job length audit
+task: multiclass
+target: obs
+
+datasets:
+  jobs: hpc_cv.csv
+
+models:
+  discriminant:
+    predictions: {VF: VF, F: F, M: M, L: L}
+  likeliest_class:
+    predictions: pred
+
+# Assumptions: a job put in too short a queue is killed and run again, which is worse than waiting.
+costs:
+  - {cost: 1}   # any mistake that is not listed
+  - {actual: M, predicted: VF, cost: 5}
+  - {actual: M, predicted: F, cost: 5}
+  - {actual: L, predicted: VF, cost: 10}
+  - {actual: L, predicted: F, cost: 10}
+  - {actual: L, predicted: M, cost: 5}
+currency: USD
+population: 100000
+
+report:
+  cases: jobs
+  notes:
+    - >-
+      The classes are very fast, fast, moderate and long computing jobs, and the predictions are those of a linear
+      discriminant (Kuhn and Johnson 2013); likeliest_class is the same model, ignoring costs. The 100,000 jobs and
+      the costs are assumptions.

@@ -1,0 +1,131 @@
+"""The sentences that open the sections on bias and variance, features, imbalance and shape."""
+
+from reportgen.errors import count
+from reportgen.judge.brief import Brief, Sentences, listed
+from reportgen.judge.verdict import LEVEL, excludes_zero
+from reportgen.results.catalogue import AT_DEFAULT, BALANCES, SELECTION_METHODS, UNBALANCED
+from reportgen.results.figures import percent, plain
+from reportgen.stats.intervals import holm
+
+MOST_NAMED = 8
+# A feature is a stable choice when this share of the halves keeps it.
+STABLE = 0.8
+# Where noise cannot be split off, variance is worth acting on from this share of the loss.
+NOTABLE_VARIANCE = 0.2
+
+
+def diagnosis(brief: Brief, model: str) -> str:
+    """Which part clearly outweighs the other: "bias", "variance", or "" if neither does."""
+    variance, bias = brief.get("refit_variance", model), brief.get("refit_bias2", model)
+    rest = bias if bias.value is not None else brief.get("refit_bias2_plus_noise", model)
+    if (variance.low or 0) > (rest.high or 0):
+        return "variance"
+    return "bias" if bias.value is not None and (bias.low or 0) > (variance.high or 0) else ""
+
+
+def bias_variance(brief: Brief) -> Sentences:
+    models = brief.evidence.having("refit_loss")
+    model = brief.about("refit_loss")
+    variance, found = brief.full("refit_variance", model), diagnosis(brief, model)
+    if brief.get("refit_bias2", model).value is not None:
+        opening = {"bias": f"{model} is too rigid", "variance": f"{model} is too flexible"}
+        yield (
+            f"{opening.get(found, f'Neither clearly dominates for {model}')}: its bias² is "
+            f"{brief.full('refit_bias2', model)} and its variance {variance}, on top of noise of "
+            f"{brief.value('refit_noise', model)}."
+        )
+    else:
+        share = brief.evidence.number("refit_variance", model) / (brief.evidence.number("refit_loss", model) or 1)
+        yield f"Variance is {percent(round(share, 2))} of the loss of {model}: {variance}."
+        remedy = (
+            "More rows, averaging or regularisation would cut it"
+            if share >= NOTABLE_VARIANCE
+            else "Steadying it would gain little"
+        )
+        yield f"{remedy}; the rest is bias² and noise, which cannot be told apart unless the noise is known."
+    for part, verdict in (("bias", "too rigid"), ("variance", "too flexible")):
+        if names := [name for name in models if name != model and diagnosis(brief, name) == part]:
+            yield (
+                f"{listed(names)} {'are' if names[1:] else 'is'} {verdict}: {part} outweighs the "
+                f"{'variance' if part == 'bias' else 'bias'}."
+            )
+    if sweep := brief.evidence.drawn("refit_sweep"):
+        best = min(sweep, key=lambda each: brief.evidence.number("refit_loss", each.model))
+        yield f"At this size the loss is lowest at {best.label}."
+
+
+def feature_selection(brief: Brief) -> Sentences:
+    evidence, model = brief.evidence, brief.about("smallest_set")
+    chosen = [row.variant for row in evidence.every("in_smallest_set", model)]
+    method, total = brief.get("smallest_set", model).note, len(brief.setting.features)
+    if len(chosen) == total:
+        yield f"All {total:,}: no smaller set that was tried serves {model} as well."
+        return
+    names = f": {listed(chosen)}" if len(chosen) <= MOST_NAMED else ""
+    yield f"{model} needs {len(chosen):,} of the {total:,} features, going by cross-validation on train{names}."
+    excess = brief.get("selection_excess_loss", model)
+    effect = (
+        "is too small to measure"
+        if not excludes_zero(excess)
+        else "is a clear gain"
+        if (excess.value or 0) < 0
+        else "is a clear loss, so keep more"
+    )
+    yield (
+        f"On {brief.setting.headline} that set, chosen by {SELECTION_METHODS[method].lower()} selection, changes a "
+        "loss "
+        f"of {brief.value('loss_with_all_features', model)} by {brief.figures.full(excess)}, which {effect}."
+    )
+    shaky = [name for name in chosen if (evidence.get(f"kept_by_{method}", model, variant=name).value or 0) < STABLE]
+    if shaky:
+        which = listed(shaky) if len(shaky) <= MOST_NAMED else count(len(shaky), "feature")
+        yield f"The choice of {which} is unstable: other rows often pick others."
+
+
+def imbalance(brief: Brief) -> Sentences:
+    evidence, model = brief.evidence, brief.about("imbalance_gain")
+    leads = [row for row in evidence.every("imbalance_lead", model) if UNBALANCED not in row.variant]
+    adjusted = holm([1.0 if row.p is None else row.p for row in leads])
+    winners = [row for row, p in zip(leads, adjusted, strict=True) if p < LEVEL and (row.low or 0) > 0]
+    if winners:
+        best = max(winners, key=lambda row: row.value or 0)
+        way = BALANCES[best.variant.removesuffix(AT_DEFAULT)].lower()
+        yield f"Yes: for {model}, {way} beats moving the threshold by {brief.figures.full(best)}."
+    else:
+        yield f"No: for {model}, no way of rebalancing clearly beats simply moving the threshold."
+    moved, usual = (evidence.get("imbalance_gain", model, variant=UNBALANCED + end) for end in ("", AT_DEFAULT))
+    yield (
+        f"Without rebalancing it gains {brief.amount(moved)} at a moved threshold and {brief.amount(usual)} at the "
+        "default one."
+    )
+    biased = [
+        row for row in evidence.every("imbalance_bias", model) if row.variant != UNBALANCED and excludes_zero(row)
+    ]
+    if biased:
+        worst = max(biased, key=lambda row: abs(row.value or 0))
+        side = "high" if (worst.value or 0) > 0 else "low"
+        yield (
+            f"With {BALANCES[worst.variant].lower()} the probabilities are too {side} by "
+            f"{brief.figures.size(worst)} on average."
+        )
+
+
+def model_shape(brief: Brief) -> Sentences:
+    evidence, model = brief.evidence, brief.about("importance")
+    rows = sorted(evidence.every("importance", model), key=lambda row: -(row.value or 0))
+    clear = [row for row in rows if (row.low or 0) > 0]
+    if not clear:
+        yield f"No single feature clearly matters to {model}: shuffling any one leaves its loss within noise."
+    else:
+        yield f"{model} relies most on {listed([row.variant for row in clear[:3]])}."
+        if idle := len(rows) - len(clear):
+            yield f"Shuffling does no clear harm for {idle:,} of the {len(rows):,} features."
+    for line in evidence.drawn("shape", model):
+        if line.y and min(line.y) < max(line.y):
+            low, high = (line.y.index(pick(line.y)) for pick in (min, max))
+            is_binary = brief.setting.task == "binary"
+            lowest, highest = (percent(round(line.y[i], 3)) if is_binary else plain(line.y[i]) for i in (low, high))
+            yield (
+                f"Along {line.label}, its average {'probability' if is_binary else 'prediction'} runs from {lowest} "
+                f"at {plain(line.x[low])} to {highest} at {plain(line.x[high])}."
+            )

@@ -1,0 +1,68 @@
+"""Warnings about a binary task's scores, costs and thresholds."""
+
+from collections.abc import Iterator
+
+from reportgen.judge.binary.summary import NOTABLE_GAIN
+from reportgen.judge.brief import Brief
+from reportgen.judge.verdict import excludes_zero
+
+# So far below 0.5 that it is worth a word even when few rows leave the interval wide.
+SUSPECT_AUC = 0.35
+
+
+def reversed_scores(brief: Brief) -> Iterator[str]:
+    for model in brief.setting.models:
+        auc = brief.get("roc_auc", model.name)
+        if auc.value is not None and (auc.value < SUSPECT_AUC or (auc.high or 1) < 0.5):
+            yield (
+                f"AUC is below 0.5 for {model.name} ({model.source}); check that the score is for class "
+                f'"{brief.setting.classes[1]}", the positive one, or set its direction to lower.'
+            )
+
+
+def odd_costs(brief: Brief) -> Iterator[str]:
+    tp, fp, fn, tn = (brief.evidence.number(f"cost_{cell}") for cell in ("tp", "fp", "fn", "tn"))
+    if fp == tn and fn == tp:
+        yield "With these costs decisions do not matter: acting and not acting pay the same."
+        return
+    for mistake, right, regret in (
+        ("false alarm", "true negative", fp - tn),
+        ("miss", "true positive", fn - tp),
+    ):
+        if regret <= 0:
+            yield (
+                f"A {mistake} pays {'more than' if regret else 'as much as'} a {right}, so one action always "
+                "wins. Check costs and benefits: money lost is a positive cost."
+            )
+
+
+def uncharged_price(brief: Brief) -> Iterator[str]:
+    if brief.price_uncharged and brief.setting.budget:
+        price = brief.figures.money(brief.setting.budget.per_action or 0)
+        yield (
+            f"The budget's {price} an action only sets the limit, and the costs leave it out, so the gains are "
+            "before that spend. Add it to the costs of tp and fp."
+        )
+
+
+def miscalibrated(brief: Brief) -> Iterator[str]:
+    for model in brief.setting.models:
+        lost, slope = brief.get("miscalibration_cost", model.name), brief.get("calibration_slope", model.name)
+        if model.threshold_rule != "bayes" or lost.value is None or model.role == "baseline":
+            continue
+        off = excludes_zero(brief.get("calibration_bias", model.name)) or not (slope.low or 0) <= 1 <= (slope.high or 1)
+        best = brief.evidence.number("best_gain", model.name)
+        if off and lost.value > max(2 * NOTABLE_GAIN * best, brief.get("gain", model.name).se or 0):
+            yield (
+                f"{model.name} is judged at the Bayes threshold, but its probabilities are off, which costs it up to "
+                f"{brief.amount(lost)}. Set its threshold to tuned before you rule it out."
+            )
+
+
+def retuned_champion(brief: Brief) -> Iterator[str]:
+    for model in brief.setting.models:
+        if model.name == brief.setting.champion and model.threshold_rule in ("tuned", "cross_fitted", "bayes"):
+            yield (
+                f"{model.name} is measured at a threshold chosen here, which may not be the one in use. "
+                "To measure it as it runs, pin its threshold."
+            )

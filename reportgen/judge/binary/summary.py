@@ -1,0 +1,122 @@
+"""A binary verdict's action, its worth, and the steps that follow from thresholds and budgets."""
+
+from reportgen.errors import count
+from reportgen.judge.brief import Brief, Sentences
+from reportgen.results.catalogue import TIE_SPLIT
+from reportgen.results.figures import percent, plain
+
+NEAR_PERFECT = 0.95
+# A threshold is worth changing for this share of what the model could gain.
+NOTABLE_GAIN = 0.1
+
+
+def action(brief: Brief, model: str) -> str:
+    setting, evidence, budget = brief.setting, brief.evidence, brief.setting.budget
+    share = evidence.number(evidence.budgeted("share"), model)
+    number = share * evidence.number("population")
+    cases = f"{plain(round(number) or number)} {setting.cases}"
+    if share == 0 or brief.get("threshold", model).printed == "nobody":
+        return f"{setting.action} nobody"
+    if share > 1 - 1e-9:
+        return f"{setting.action} all {cases}"
+    if not evidence.model(model).ranks:
+        return f"{setting.action} {percent(share)} at random ({cases})"
+    if budget is not None and budget.per_day and budget_binds(brief, model):
+        limit = plain(budget.limit) if budget.unit == "actions" else percent(budget.limit)
+        return f"{setting.action} up to the top {limit} each day"
+    if evidence.model(model).kind == "label":
+        return f"{setting.action} {percent(share)} ({cases}), as it flags them"
+    return f"{setting.action} the top {percent(share)} ({cases})"
+
+
+def budget_binds(brief: Brief, model: str) -> bool:
+    """Whether the budget stops the model before its threshold does."""
+    evidence = brief.evidence
+    return evidence.number(evidence.budgeted("share"), model) < evidence.number("share", model) - 1e-9
+
+
+def worth(brief: Brief) -> Sentences:
+    setting, verdict, evidence = brief.setting, brief.verdict, brief.evidence
+    model, gain = verdict.model, evidence.budgeted("gain")
+    who = model if verdict.outcome == "dev_and_test_disagree" else "That"
+    baseline, best_baseline = brief.best_baseline or "all_negative", brief.best_baseline_in_words
+    if not setting.has_money and not setting.budget:
+        yield (
+            f"{who} gets {brief.full('error_rate', model)} of {setting.cases} wrong, "
+            f"against {brief.value('error_rate', baseline)} for {best_baseline}."
+        )
+    elif evidence.number(evidence.budgeted("share"), model) > 0:
+        verb, noun = ("gains", "") if setting.has_money else ("avoids", " errors")
+        if evidence.number(gain, model) < 0:
+            loss = brief.full(gain, "all_negative", model)
+            text = f"{who} {'loses' if setting.has_money else 'adds'} {loss}{noun} against doing nothing"
+        else:
+            text = f"{who} {verb} {brief.full(gain, model)}{noun} over doing nothing"
+        if setting.budget and setting.budget.per_day:
+            text += f" in {count(round(evidence.number('days_in_totals')), 'day')}"
+        if baseline not in ("all_negative", verdict.runner_up):
+            lead = brief.get(gain, model, baseline)
+            side = "more" if (lead.value or 0) >= 0 else "less"
+            text += f", and {brief.figures.size(lead)} {side} than {best_baseline}"
+        yield text + "."
+
+
+def operating_rule(brief: Brief, model: str) -> Sentences:
+    info, setting = brief.evidence.model(model), brief.setting
+    threshold, cut = brief.get("threshold", model), brief.get("threshold_within_budget", model)
+    if threshold.printed == "nobody":
+        return
+    if info.threshold_rule == "decisions":
+        text = f"Follow the decisions of {model}"
+    elif threshold.value is None:
+        text = f"Go down the ranking of {model}"
+    else:
+        text = f"Run {model} and act when {info.acts_when} {threshold.printed}"
+    if setting.budget and info.threshold_rule == "cross_fitted":
+        # The share acted on is that of the folds' thresholds, which says little about this one.
+        text += ", best scores first, as far as the budget goes"
+    elif budget_binds(brief, model):
+        text += ", best scores first, until the budget is spent"
+        text += f" (here at {cut.printed})" if cut.value is not None and TIE_SPLIT not in cut.note else ""
+    elif setting.budget and brief.evidence.number("share", model) < brief.evidence.number("budget_share") - 1e-9:
+        text += "; that leaves part of the budget unspent"
+    yield text + "."
+
+
+def better_threshold(brief: Brief, model: str) -> Sentences:
+    """For a pinned threshold, against one that was chosen without the headline rows."""
+    evidence = brief.evidence
+    if evidence.model(model).threshold_rule != "fixed" or (
+        budget_binds(brief, model) and evidence.number("gain_within_budget", model) > 0
+    ):
+        return
+    for rule, how in (("tuned", "tuned on dev"), ("bayes", "the Bayes threshold")):
+        cost = brief.get(f"average_cost_{rule}", model).value
+        if cost is not None:
+            saved = (evidence.number("average_cost", model) - cost) * evidence.number("population")
+            now = brief.get("gain", model)
+            if saved > max(NOTABLE_GAIN * evidence.number("best_gain", model), now.se or 0):
+                amount = brief.figures.money(float(f"{saved:.2g}")) + ("" if brief.setting.has_money else " errors")
+                aside = ", budget aside" if brief.setting.budget else ""
+                printed = brief.get(f"threshold_{rule}", model).printed
+                yield f"Move the threshold of {model} to {printed} ({how}): it would save about {amount}{aside}."
+            return
+
+
+def budget_steps(brief: Brief) -> Sentences:
+    extra = brief.get("extra_gain_at_double_budget", brief.verdict.model)
+    if (extra.value or 0) > 0 and not brief.price_uncharged:
+        yield f"Consider a larger budget: twice as much would add about {brief.amount(extra)}."
+
+
+def ceiling(brief: Brief) -> str:
+    """Why a better model is not worth having, if it is not."""
+    perfect = brief.get("perfect_gain_within_budget")
+    if (
+        not perfect.value
+        or brief.evidence.number("gain_within_budget", brief.verdict.model) < NEAR_PERFECT * perfect.value
+    ):
+        return ""
+    return (
+        f"Do not pay for a better model: within this budget even a perfect one would gain only {brief.amount(perfect)}."
+    )

@@ -1,0 +1,187 @@
+"""The measures of a multiclass task: decisions of least risk, what they cost, and each class's share of the errors."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from reportgen.data.cases import Rows
+from reportgen.measure.curves import curve
+from reportgen.measure.losses import class_costs, decide
+from reportgen.measure.study import NOT_PROBABILITIES, Measured, Sample, Scored, Study
+from reportgen.models.recipe import squared_loss
+from reportgen.results.catalogue import APPROXIMATE, SAME_DECISIONS
+from reportgen.results.records import Finding, Skipped
+from reportgen.stats import scoring
+from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.intervals import (
+    Estimate,
+    mcnemar,
+    normal,
+    on_logit_scale,
+    percentile,
+    percentile_difference,
+    undefined,
+)
+from reportgen.stats.multiclass import confusion, hand_till_auc, mean_f1
+from reportgen.stats.ranking import Ranking
+from reportgen.stats.resample import mean_cost
+from reportgen.stats.scoring import LOG_LOSS_CLIP, Linearised
+
+ENOUGH_OF_A_CLASS = 30
+THIN_CLASS = f"{APPROXIMATE}: under {ENOUGH_OF_A_CLASS} rows of a class"
+
+
+def measure(study: Study) -> Measured:
+    for sample in study.samples.values():
+        decided = {model: decide(study, model, output) for model, output in sample.outputs.items()}
+        cases, names = sample.cases, study.data.target.names
+        for number, name in enumerate(names):
+            yield sample.row("prevalence", cases.proportion(cases.classes == number), of_class=name)
+        yield from _decisions(sample, decided)
+        yield from sample.compared("macro_f1", {model: _macro_f1(sample, each) for model, each in decided.items()})
+        yield from sample.compared("roc_auc", {model: _auc(sample, model) for model in decided})
+        for metric in ("brier", "log_loss"):
+            yield from sample.compared(metric, {model: _of_probabilities(sample, model, metric) for model in decided})
+        for model in study.rankers if sample.held_out else ():
+            if model in decided:
+                yield from _by_class(sample, model, decided[model])
+    yield from _costs(study)
+    if not any(study.lineup.predictors[model].has_probabilities for model in study.rankers):
+        yield Skipped(section="ranking", reason="It needs probabilities. Give a column for each class.")
+
+
+def _decisions(sample: Sample, decided: dict[str, Ints]) -> Measured:
+    """Error and cost are both the mean of a table's cell for each row, so one bootstrap serves them."""
+    cases, study = sample.cases, sample.study
+    unit = sample.units([decided[name] * 1.0 for name in sorted(decided)])
+
+    def resampled(table: Floats) -> dict[str, Floats]:
+        draws = {}
+        for model, chosen in decided.items():
+            reachable = table[:, np.unique(chosen)] if study.lineup.predictors[model].constant else table
+            costs = table[cases.classes, chosen]
+            draws[model] = mean_cost(costs, np.unique(reachable), cases.weight, unit, study.spec.seed, model)
+        return draws
+
+    errors, costs = resampled(1 - np.eye(len(study.data.target.names))), resampled(class_costs(study))
+    right = {model: chosen == cases.classes for model, chosen in decided.items()}
+    for model in decided:
+        yield sample.row("accuracy", cases.proportion(right[model]), model)
+        yield sample.row("error_rate", cases.proportion(~right[model]), model)
+        cost = percentile(float(costs[model][0]), costs[model][1:])
+        yield sample.row("average_cost", cost, model)
+        yield sample.row("profit", cost.times(-sample.population), model)
+        if study.spec.has_money:
+            likeliest = decide(study, model, sample.outputs[model], "error")
+            yield sample.row("average_cost_likeliest", cases.mean(class_costs(study)[cases.classes, likeliest]), model)
+    for model, versus in combinations(decided, 2) if sample.held_out else ():
+        note = SAME_DECISIONS if np.array_equal(decided[model], decided[versus]) else ""
+        error, cost = (_difference(each[model] - each[versus]).noting(note) for each in (errors, costs))
+        if cases.plain:
+            only = [int((right[a] & ~right[b]).sum()) for a, b in ((model, versus), (versus, model))]
+            error = replace(error, p=mcnemar(*only))
+        yield from sample.pair("error_rate", error, model, versus)
+        yield from sample.pair("accuracy", error.times(-1), model, versus)
+        yield from sample.pair("average_cost", cost, model, versus)
+        yield from sample.pair("profit", cost.times(-sample.population), model, versus)
+
+
+def _difference(draws: Floats) -> Estimate:
+    tied = abs(draws[0]) <= 1e-12 * np.abs(draws).max()
+    return percentile_difference(0.0 if tied else float(draws[0]), draws[1:])
+
+
+def _share(cases: Rows, result: Linearised, rows: int) -> Estimate:
+    """For a score in [0, 1] that rests on a class of this many rows."""
+    estimate = on_logit_scale(result.value, cases.standard_error(result.influence), max(rows, 1))
+    return estimate.noting(THIN_CLASS if rows < ENOUGH_OF_A_CLASS else "")
+
+
+def _smallest_class(cases: Rows) -> int:
+    return int(np.unique(cases.classes, return_counts=True)[1].min())
+
+
+def _macro_f1(sample: Sample, decided: Ints) -> Scored:
+    cases, classes = sample.cases, len(sample.study.data.target.names)
+    result = mean_f1(cases.classes, decided, cases.weight, classes, np.union1d(cases.classes, decided))
+    return _share(cases, result, _smallest_class(cases)), result
+
+
+def _auc(sample: Sample, model: str) -> Scored:
+    cases, output = sample.cases, sample.outputs[model]
+    if not sample.study.lineup.predictors[model].has_probabilities:
+        return undefined(NOT_PROBABILITIES), None
+
+    def score(part: Rows, columns: Floats) -> Linearised | None:
+        rankings = [Ranking.of(column) for column in columns.T]
+        return hand_till_auc(rankings, part.classes, part.weight) if np.ptp(part.classes) else None
+
+    fold = np.zeros(len(cases), dtype=np.intp) if cases.fold is None else cases.fold
+    result = scoring.within_folds(fold, lambda rows: score(cases.rows(rows), output[rows]))
+    return (undefined("one class"), None) if result is None else (_share(cases, result, _smallest_class(cases)), result)
+
+
+def _of_probabilities(sample: Sample, model: str, metric: str) -> Scored:
+    cases, output = sample.cases, sample.outputs[model]
+    if not sample.study.lineup.predictors[model].has_probabilities:
+        return undefined(NOT_PROBABILITIES), None
+    given = output[np.arange(len(cases)), cases.classes]
+    losses = squared_loss(output, cases.truth, False) if metric == "brier" else -np.log(given.clip(LOG_LOSS_CLIP))
+    result = scoring.mean(losses, cases.weight)
+    estimate = normal(result.value, cases.standard_error(result.influence), floor=0)
+    return estimate.noting(scoring.clipping_note(given) if metric == "log_loss" else ""), result
+
+
+def _by_class(sample: Sample, model: str, decided: Ints) -> Measured:
+    cases, names, on_headline = sample.cases, sample.study.data.target.names, sample is sample.study.headline
+    for number, name in enumerate(names):
+        actual, chosen = cases.classes == number, decided == number
+        estimates = {
+            "precision": cases.proportion(actual, chosen) if chosen.any() else undefined("never predicted"),
+            "recall": cases.proportion(chosen, actual) if actual.any() else undefined("no rows of this class"),
+            "f1": undefined("no rows of this class, and never predicted"),
+        }
+        if actual.any() or chosen.any():
+            result = mean_f1(cases.classes, decided, cases.weight, len(names), np.array([number]))
+            estimates["f1"] = _share(cases, result, int(actual.sum()))
+        if sample.study.lineup.predictors[model].has_probabilities:
+            estimates["roc_auc"] = _against_rest(cases, sample.outputs[model][:, number], actual)
+            if on_headline and actual.any() and not actual.all():
+                ranking = Ranking.of(sample.outputs[model][:, number])
+                tp, fp = ranking.cumulative(cases.weight * actual), ranking.cumulative(cases.weight * ~actual)
+                yield curve("class_roc", model, fp / fp[-1], tp / tp[-1], label=name)
+        for metric, estimate in estimates.items():
+            yield sample.row(metric, estimate, model, of_class=name)
+    table = confusion(cases.classes, decided, cases.weight, len(names))
+    for row, column in np.argwhere(table) if on_headline else ():
+        yield sample.row("confusion", float(table[row, column]), model, of_class=names[row], variant=names[column])
+
+
+def _against_rest(cases: Rows, probability: Floats, actual: Bools) -> Estimate:
+    def score(rows: Bools) -> Linearised | None:
+        both = actual[rows].any() and not actual[rows].all()
+        return scoring.roc_auc(Ranking.of(probability[rows]), actual[rows], cases.weight[rows]) if both else None
+
+    result = scoring.within_folds(np.zeros(len(cases), dtype=np.intp) if cases.fold is None else cases.fold, score)
+    return (
+        undefined("it needs rows in and out of the class")
+        if result is None
+        else _share(cases, result, int(actual.sum()))
+    )
+
+
+def _costs(study: Study) -> Measured:
+    if not study.spec.has_money:
+        return
+    cost, names = class_costs(study), study.data.target.names
+    for row, column in np.argwhere(cost):
+        yield study.headline.row("class_cost", float(cost[row, column]), of_class=names[row], variant=names[column])
+    free = np.argwhere((cost <= cost.diagonal()[:, None]) & ~np.eye(len(names), dtype=bool))
+    if len(free):
+        actual, predicted = (names[each] for each in free[0])
+        text = (
+            f"{len(free):,} of the {cost.size - len(names):,} kinds of mistake cost no more than the right answer, "
+            f"such as calling {actual} {predicted}. To price every unlisted one, add {{cost: 1}} to costs."
+        )
+        yield Finding(level="warning", code="odd_costs", text=text)

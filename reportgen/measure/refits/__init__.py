@@ -1,0 +1,1 @@
+"""The analyses that a spec asks for, because they refit or rescore models."""

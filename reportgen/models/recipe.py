@@ -1,0 +1,129 @@
+"""Everything that is learnt from training rows, in one step that every fold and refit repeats."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.models.estimators import predict
+from reportgen.models.selection import candidate_sizes, choose_subsets
+from reportgen.models.training import Training
+from reportgen.spec.models import Balance, Method, Selection
+from reportgen.spec.schema import Task
+from reportgen.stats.arrays import Bools, Floats, Ints, sum_by
+from reportgen.stats.dealing import deal_folds
+
+INNER_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Fitted:
+    encoder: Any
+    # The encoded columns in use, and the user's names for their features.
+    columns: Bools
+    features: tuple[str, ...]
+    estimator: Any
+    task: Task
+    classes: int
+
+    def predict(self, features: pd.DataFrame) -> Floats:
+        return self.predict_encoded(self.encoder.transform(features))
+
+    def predict_encoded(self, x: Floats) -> Floats:
+        return predict(self.estimator, x[:, self.columns], self.task, list(range(self.classes)))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Encode, select, balance, then fit a fresh copy of `estimator`."""
+
+    estimator: Any
+    seed: int
+    select: Selection | None = None
+    balance: Balance | None = None
+
+    def reseeded(self, number: int) -> "Recipe":
+        return replace(self, seed=(self.seed + 1 + number) % 2**32)
+
+    def fit(self, training: Training) -> Fitted:
+        if self.select is None:
+            return self.fit_on(training, tuple(range(training.features.shape[1])))
+        size = self.select.k or self._best_size(training, self.select.method)
+        return self.fit_on(training, choose_subsets(training, self.select.method, [size])[0])
+
+    def fit_on(self, training: Training, features: tuple[int, ...]) -> Fitted:
+        from sklearn.base import clone
+        from sklearn.utils.validation import has_fit_parameter
+
+        estimator, encoded = clone(self.estimator, safe=False), training.encoded
+        parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        for key, value in parameters.items():
+            if value is None and key.rpartition("__")[2] == "random_state":
+                estimator.set_params(**{key: self.seed})
+        rows, weight = self._balanced(training)
+        extra = {}
+        if np.ptp(weight) and has_fit_parameter(estimator, "sample_weight"):
+            # Scaled, since regularisation would otherwise depend on the weights' unit.
+            extra["sample_weight"] = weight / weight.mean()
+        elif np.ptp(weight) and self.balance == "class_weight":
+            raise ValueError("it takes no sample weights; use `balance: upsample`")
+        elif np.ptp(weight):
+            warnings.warn("it takes no sample weights, so it was fitted without them", stacklevel=1)
+        columns = np.isin(encoded.feature_of, features)
+        truth = training.rows.truth if training.task == "regression" else training.rows.classes
+        estimator.fit(encoded.x[np.ix_(rows, columns)], truth[rows], **extra)
+        if parameters.get("n_jobs") is not None:
+            # Threads add up trees in any order, which changes the last bits and so the ties.
+            estimator.set_params(n_jobs=1)
+        names = tuple(training.features.columns[list(features)])
+        return Fitted(encoded.encoder, columns, names, estimator, training.task, training.classes)
+
+    def _balanced(self, training: Training) -> tuple[Ints, Floats]:
+        """The rows to fit on and their weights. Balanced, every class has the same total weight."""
+        rows, weight, classes = np.arange(len(training)), training.rows.weight, training.strata
+        if self.balance is None:
+            return rows, weight
+        if self.balance != "class_weight":
+            rng, members = np.random.default_rng([self.seed, 3]), [rows[classes == k] for k in np.unique(classes)]
+            size = (max if self.balance == "upsample" else min)(map(len, members))
+            rows = np.sort(np.concatenate([np.resize(rng.permutation(each), size) for each in members]))
+        return rows, weight[rows] / sum_by(classes[rows], weight[rows])[classes[rows]]
+
+    def inner_folds(self, training: Training) -> list[Bools]:
+        """The held-out rows of each fold within the training rows."""
+        fold = deal_folds(training.strata, training.rows.group, INNER_FOLDS, np.random.default_rng([self.seed, 4]))
+        return [fold == each for each in np.unique(fold)]
+
+    def fold_losses(self, training: Training, held_out: Bools, methods: list[Method], sizes: list[int]) -> Floats:
+        """Each held-out row's loss, by method and size, with the features chosen on the other rows."""
+        rest, judged = training.take(~held_out), training.take(held_out)
+        x = rest.encoded.encoder.transform(judged.features)
+        subsets = [choose_subsets(rest, method, sizes) for method in methods]
+        # Balancing shifts the probabilities, which would blur what the features add.
+        plain, losses = replace(self, balance=None), {}
+        for subset in {subset for each in subsets for subset in each}:
+            fitted = plain.fit_on(rest, subset)
+            losses[subset] = squared_loss(fitted.predict_encoded(x), judged.rows.truth, gives_margins(fitted.estimator))
+        return np.array([[losses[subset] for subset in each] for each in subsets])
+
+    def _best_size(self, training: Training, method: Method) -> int:
+        sizes = candidate_sizes(training.features.shape[1])
+        totals = [
+            self.fold_losses(training, held_out, [method], sizes)[0] @ training.rows.weight[held_out]
+            for held_out in self.inner_folds(training)
+        ]
+        return sizes[int(np.sum(totals, axis=0).argmin())]
+
+
+def gives_margins(estimator: Any) -> bool:
+    return hasattr(estimator, "decision_function") and not hasattr(estimator, "predict_proba")
+
+
+def squared_loss(output: Floats, truth: Floats, margins: bool) -> Floats:
+    """Each row's squared error, or Brier score. Margins count as the decisions that they imply."""
+    if output.ndim == 2:
+        summed: Floats = np.square(output - (truth[:, None] == np.arange(output.shape[1]))).sum(axis=1)
+        return summed
+    return np.square(((output >= 0) if margins else output) - truth)

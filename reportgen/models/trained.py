@@ -1,0 +1,71 @@
+"""Fitting a recipe on the training rows and scoring every set with it."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.load import Data
+from reportgen.models.recipe import Fitted, Recipe
+from reportgen.models.scores import Live, Predictor, kind_of
+from reportgen.models.training import Training
+from reportgen.spec.models import Model
+from reportgen.spec.schema import Spec
+from reportgen.stats.arrays import Floats, Ints
+
+BALANCED = {"upsample": "up-sampled", "downsample": "down-sampled", "class_weight": "with class weights"}
+MOST_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Fits:
+    """The fit on every training row and, with folds, the fit without each fold."""
+
+    whole: Fitted
+    without: dict[int, Fitted]
+
+    def predict(self, features: pd.DataFrame, fold: Ints | None = None) -> Floats:
+        if fold is None:
+            return self.whole.predict(features)
+        parts = [self.without[each].predict(features[fold == each]) for each in np.unique(fold)]
+        return np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]
+
+
+def training_rows(spec: Spec, data: Data) -> Training:
+    train = data.sets["train"]
+    assert train.features is not None
+    return Training(train.features, train.cases, spec.task, len(data.target.names))
+
+
+def train_predictor(name: str, recipe: Recipe, options: Model, spec: Spec, data: Data) -> Predictor:
+    training, fold = training_rows(spec, data), data.fold
+    features = {key: each.features for key, each in data.sets.items() if each.features is not None}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        without = {} if fold is None else {int(k): recipe.fit(training.take(fold != k)) for k in np.unique(fold)}
+        fits = Fits(recipe.fit(training), without)
+        outputs = {key: fits.predict(frame, data.sets[key].cases.fold) for key, frame in features.items()}
+    said = dict.fromkeys(str(warning.message).strip().partition("\n")[0] for warning in caught)
+    return Predictor(
+        name,
+        _described(recipe, fits.whole, training),
+        kind_of(fits.whole.estimator, spec.task, outputs),
+        outputs,
+        options,
+        warnings=tuple(said),
+        recipe=recipe,
+        live=Live(features[data.headline], fits.predict),
+        selected=fits.whole.features if recipe.select else (),
+    )
+
+
+def _described(recipe: Recipe, fitted: Fitted, training: Training) -> str:
+    parts = [type(fitted.estimator).__name__, "fitted on train"]
+    if recipe.balance:
+        parts.append(BALANCED[recipe.balance])
+    if recipe.select:
+        kept, more = ", ".join(fitted.features[:MOST_NAMED]), ", ..." * (len(fitted.features) > MOST_NAMED)
+        size = f"{len(fitted.features)} of {training.features.shape[1]:,}"
+        parts.append(f"with {size} features by {recipe.select.method} ({kept}{more})")
+    return ", ".join(parts)

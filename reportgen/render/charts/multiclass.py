@@ -1,0 +1,49 @@
+"""Charts of a multiclass task."""
+
+from typing import Any
+
+import altair as alt
+
+from reportgen.render.charts.plot import COLOUR, FULL, HALF, INK, Plot, chart, layer, share_axis
+from reportgen.render.looks import highlighted, shade
+from reportgen.results.figures import plain
+from reportgen.results.records import Results
+
+# Counts are written in the cells up to this many classes, and beyond it only for the common mistakes.
+MOST_WRITTEN = 16
+NOTABLE_MISTAKE = 0.1
+
+
+def confusion(results: Results, model: str) -> alt.LayerChart:
+    """Right answers are blue and mistakes orange, darker with their share of the class."""
+    names, cells = results.setting.classes, results.every("confusion", model)
+    totals = {name: sum(each.value or 0 for each in cells if each.of_class == name) for name in names}
+    few, rows = len(names) <= MOST_WRITTEN, []
+    for each in cells:
+        share, right = (each.value or 0) / totals[each.of_class], each.of_class == each.variant
+        strength = 0.08 + 0.92 * share**0.6
+        written = (
+            plain(each.value or 0) if few else f"{100 * share:.0f}" if share >= NOTABLE_MISTAKE and not right else ""
+        )
+        colour = shade("#14497A" if right else "#B8480A", strength)
+        ink = "white" if strength > 0.55 else INK
+        rows.append({"y": each.of_class, "x": each.variant, "colour": colour, "text": written, "ink": ink})
+    font = max(min(12, 440 / len(names)), 3)
+    flat = max(map(len, names)) * len(names) < 70
+
+    def side(field: str, title: str, **more: Any) -> dict[str, Any]:
+        axis = {"title": title, "labelFontSize": font, "labelColor": INK, "labelLimit": 110, "labelOverlap": False}
+        return {"field": field, "type": "nominal", "scale": {"domain": list(names)}, "axis": axis | more}
+
+    place = {"x": side("x", "Predicted", orient="top", labelAngle=0 if flat else -90), "y": side("y", "Actual")}
+    every_cell = [{"y": name, "x": name, "colour": "#F3F6F9"} for name in names]
+    boxes = layer("rect", every_cell + rows, place | {"color": COLOUR}, stroke="white", strokeWidth=1 if few else 0.4)
+    words = place | {"text": {"field": "text"}, "color": COLOUR | {"field": "ink"}}
+    texts = layer("text", [row for row in rows if row["text"]], words, fontSize=font if few else font * 0.85)
+    return chart([boxes, texts], FULL, min(FULL, (50 if flat else 130) + 30 * len(names)))
+
+
+def class_roc(results: Results, model: str) -> alt.LayerChart:
+    plot = Plot(results, share_axis("False positive rate"), share_axis("Recall"), HALF, 290).guide((0, 1), (0, 1))
+    hardest = [row.of_class for row in sorted(results.every("roc_auc", model), key=lambda row: row.value or 0)]
+    return plot.labelled(results.drawn("class_roc", model), highlighted(hardest)).chart()

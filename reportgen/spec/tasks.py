@@ -1,0 +1,67 @@
+"""Which keys, baselines and metrics belong to which task."""
+
+from collections.abc import Iterator, Mapping
+
+from reportgen.spec.document import KeyPath
+from reportgen.spec.schema import OUTCOMES, Spec
+from reportgen.spec.values import Keys
+
+Faults = Iterator[tuple[KeyPath, str, str]]
+
+BINARY, REGRESSION, CLASSES = ("binary",), ("regression",), ("binary", "multiclass")
+
+CONSTANTS = {
+    "binary": ("all_negative", "all_positive"),
+    "multiclass": ("majority_baseline",),
+    "regression": ("mean_baseline",),
+}
+COST_FORMS = {
+    "binary": "amounts for tp, fp, fn or tn",
+    "multiclass": "a list such as [{actual: high, predicted: low, cost: 9}]",
+    "regression": "{over: 1, under: 3}",
+}
+DECIDING_METRICS = {
+    "binary": (
+        *("gain", "gain_per_case", "profit", "average_cost", "profit_at_budget"),
+        *(f"{name}_within_budget" for name in ("gain", "gain_per_case", "profit", "precision", "recall")),
+        *("accuracy", "error_rate", "precision", "recall", "specificity", "f1", "mcc"),
+        *("roc_auc", "average_precision", "brier", "log_loss"),
+    ),
+    "multiclass": ("average_cost", "profit", "accuracy", "error_rate", "macro_f1", "roc_auc", "brier", "log_loss"),
+    "regression": ("average_cost", "profit", "rmse", "mae", "mape", "r2"),
+}
+
+# The tasks that take each key. A key that is not listed suits them all.
+AUDIT_KEYS = dict.fromkeys(["positive", "benefits", "budget", "threshold", "prevalence"], BINARY) | {
+    "breakdown": CLASSES
+}
+MODEL_KEYS = (
+    dict.fromkeys(["kind", "direction", "threshold", "rank_by"], BINARY)
+    | dict.fromkeys(["lower", "upper", "level"], REGRESSION)
+    | {"balance": CLASSES}
+)
+REFERENCE_KEYS = {
+    "human_error": CLASSES,
+    "labelers": CLASSES,
+    "noise_variance": REGRESSION,
+    "truth": BINARY + REGRESSION,
+}
+
+
+def keys_of_other_tasks(spec: Spec) -> Faults:
+    def foreign(path: KeyPath, keys: Keys | None, tasks: Mapping[str, tuple[str, ...]]) -> Faults:
+        for key in sorted(keys.model_fields_set & set(tasks)) if keys else ():
+            if spec.task not in tasks[key] and getattr(keys, key) is not None:
+                cause = f"`{key}` does not apply to a {spec.task} task"
+                yield (*path, key), cause, f"remove it, or set `task: {tasks[key][0]}`"
+
+    yield from foreign((), spec, AUDIT_KEYS)
+    yield from foreign(("reference",), spec.reference, REFERENCE_KEYS)
+    for name, model in spec.models.items():
+        yield from foreign(("models", name), model, MODEL_KEYS)
+        if isinstance(model.predictions, dict) and spec.task != "multiclass":
+            cause = "a column for each class describes a multiclass task"
+            yield ("models", name, "predictions"), cause, "set `task: multiclass`, or name one column"
+    for key, amounts in (("costs", spec.costs), ("benefits", spec.benefits)):
+        if amounts and amounts.model_fields_set - set(OUTCOMES[spec.task] or ["matrix"]):
+            yield (key,), f"these are not the {key} of a {spec.task} task", f"write {COST_FORMS[spec.task]}"
