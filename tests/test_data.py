@@ -80,7 +80,7 @@ def test_an_ambiguous_number_is_settled_by_a_key(cell, mark, cost):
 def test_dates_in_another_form_need_their_format():
     data = "label,score,day\n1,0.9,03/04/2026\n0,0.8,03/04/2026\n1,0.7,04/04/2026\n"
     keys = {"time": "day", "budget": {"actions": 1, "per": "day"}}
-    assert '"03/04/2026" is not a date' in refusal(data, **keys)
+    assert '"03/04/2026" is ambiguous' in refusal(data, **keys)
     assert audit(data, dataset={"date_format": "%d/%m/%Y"}, **keys)("recall_within_budget") == 1
 
 
@@ -96,8 +96,8 @@ def customers():
 def split(frame, **keys):
     shares = {"test": 0.25, "train": 0.5, "dev": 0.25}
     spec = {"target": "label", "datasets": {"all": {"split": shares}}, "models": {"m": {"predictions": "score"}}}
-    data, _ = prepare(load_spec(spec | keys, Supplied(frozenset({"all"}))), {"all": frame})
-    return [frame.iloc[each.table.frame.index] for each in data.sets.values()]
+    data, _ = prepare(load_spec(spec | keys, Supplied(frozenset({"all"}))), {"all": frame}, {})
+    return [frame.iloc[each.table.positions_in_source] for each in data.sets.values()]
 
 
 def test_a_split_is_stratified_and_follows_the_seed(customers):

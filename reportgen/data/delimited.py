@@ -12,7 +12,7 @@ import pyarrow.csv
 from clevercsv import Detector
 from clevercsv.encoding import get_encoding
 
-from reportgen.data.table import Table, fold
+from reportgen.data.table import Place, Table, fold
 from reportgen.errors import Problem, Refused
 from reportgen.spec.datasets import Dataset
 
@@ -62,11 +62,11 @@ def read_delimited(path: Path, options: Dataset, digest: str, expected: Collecti
         fix = "save it as UTF-8, or name its `encoding` under this dataset in the spec"
         raise Refused(Problem(str(path), None, "", f"not readable as {encoding} text", fix)) from None
 
-    def line_of(position: int) -> int:
-        return next(islice(file.body(header), position, None)).first_line
+    def locate(position: int) -> Place:
+        return Place(str(path), next(islice(file.body(header), position, None)).first_line)
 
     headers = tuple(cell.lstrip("\ufeff").strip().strip('"') for cell in header.cells)
-    return Table(str(path), headers, frame, options, digest, encoding, file.separator, line_of)
+    return Table(str(path), headers, len(frame), frame.__getitem__, options, digest, encoding, file.separator, locate)
 
 
 def _separator(path: Path, encoding: str) -> str:

@@ -26,8 +26,15 @@ def class_key(label: str) -> str:
 
 
 def matching(table: Table, name: str, *keys: str | None) -> Bools:
-    text = table.text(name)
-    return text.isin([cell for cell in text.unique() if class_key(cell) in keys]).to_numpy()
+    codes, cells = table.codes(name)
+    return np.array([class_key(cell) in keys for cell in cells], dtype=bool)[codes]
+
+
+def numbered(table: Table, name: str, labels: Sequence[str]) -> Floats:
+    """Each row's place among the labels, or NaN."""
+    place = {class_key(label): number for number, label in enumerate(labels)}
+    codes, cells = table.codes(name)
+    return np.array([place.get(class_key(cell), np.nan) for cell in cells], dtype=np.float64)[codes]
 
 
 @dataclass(frozen=True)
@@ -43,8 +50,16 @@ class Classes:
 
     def truth(self, table: Table, name: str) -> Floats:
         """1 for a positive row, 0 for a negative one and NaN for any other."""
-        negative = np.where(matching(table, name, class_key(self.negative)), 0.0, np.nan)
-        return np.where(matching(table, name, class_key(self.positive)), 1.0, negative)
+        return numbered(table, name, self.names)
+
+
+def commonest_first(table: Table, name: str) -> list[tuple[str, int]]:
+    """Each distinct cell, with its number of rows."""
+    codes, cells = table.codes(name)
+    counts = np.zeros(len(cells), dtype=np.intp)
+    # `bincount` would first widen every code to eight bytes.
+    np.add.at(counts, codes, 1)
+    return sorted(zip(cells, counts.tolist(), strict=True), key=lambda each: -each[1])
 
 
 def count_labels(
@@ -55,10 +70,10 @@ def count_labels(
     rows: Counter[str] = Counter()
     spelling: dict[str, str] = {}
     for table in tables:
-        for cell, number in table.text(spec.target).value_counts().items():
-            if (key := class_key(str(cell))) not in MISSING or key in named:
+        for cell, number in commonest_first(table, spec.target):
+            if (key := class_key(cell)) not in MISSING or key in named:
                 rows[key] += number
-                spelling.setdefault(key, str(cell))
+                spelling.setdefault(key, cell)
     if not rows:
         cause = f'column "{spec.target}" holds no labels'
         raise Refused(loaded.origin.problem(("target",), cause, "name the column with the true outcomes"))

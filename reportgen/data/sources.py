@@ -51,7 +51,7 @@ def open_frame(name: str, frame: pd.DataFrame, options: Dataset) -> Table:
 def _from_frame(source: str, frame: pd.DataFrame, options: Dataset, digest: str) -> Table:
     headers = tuple(str(header).strip() for header in frame.columns)
     numbered = frame.reset_index(drop=True).set_axis(range(len(headers)), axis="columns")
-    return _with_rows(Table(source, headers, numbered, options, digest))
+    return _with_rows(Table(source, headers, len(numbered), numbered.__getitem__, options, digest))
 
 
 def _with_rows(table: Table) -> Table:

@@ -1,14 +1,17 @@
 """A table as it was read, which can say where each of its cells came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from reportgen.data.cells import Codes, as_text, encode, without_unused
 from reportgen.errors import Problem, Refused
 from reportgen.spec.datasets import Dataset
-from reportgen.stats.arrays import Bools
+from reportgen.stats.arrays import Bools, Ints
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
 
@@ -18,49 +21,124 @@ def fold(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-@dataclass(frozen=True)
+class Place(NamedTuple):
+    """Where a row is. `within` is its sheet, or its number in a file that has no lines."""
+
+    file: str
+    line: int | None
+    within: str = ""
+
+
+class Joined(NamedTuple):
+    """A column of another file. `match` is its row for each of ours, or -1."""
+
+    table: "Table"
+    name: str
+    match: Ints
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
-    """`frame` has numbered columns, and each row's position in the source for an index."""
+    """Some or all of a source's `size` rows. `read` gives a whole column of the source, by its position."""
 
     source: str
     headers: tuple[str, ...]
-    frame: pd.DataFrame
+    size: int
+    read: Callable[[int], pd.Series] = field(repr=False)
     options: Dataset
     sha256: str
-    # For a text file: how it was decoded and split, and the line on which a row starts.
+    # For delimited text: how it was decoded and split.
     encoding: str | None = None
     separator: str | None = None
-    line_of: Callable[[int], int] | None = field(default=None, repr=False)
+    locate: Callable[[int], Place] | None = field(default=None, repr=False)
+    kept: Bools | None = field(default=None, repr=False)
+    # Predictions from other files. They are not among the headers, so never features.
+    joined: Mapping[str, tuple[Joined, ...]] = field(default_factory=dict, repr=False)
+    # Of the whole source, and shared by every selection of its rows.
+    _encoded: dict[str, tuple[Codes, pd.Series]] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def _length(self) -> int:
+        return self.size if self.kept is None else int(np.count_nonzero(self.kept))
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return self._length
+
+    @property
+    def positions_in_source(self) -> Ints:
+        return np.arange(self.size) if self.kept is None else np.flatnonzero(self.kept)
+
+    @property
+    def whole(self) -> "Table":
+        return replace(self, kept=None)
 
     def positions(self, name: str) -> list[int]:
         exact = [i for i, header in enumerate(self.headers) if header == name]
         return exact or [i for i, header in enumerate(self.headers) if fold(header) == fold(name)]
 
     def has(self, name: str) -> bool:
-        return bool(self.positions(name))
+        return name in self.joined or bool(self.positions(name))
 
     def column(self, name: str) -> pd.Series:
+        """In the type that the source gave it, with rows numbered from 0. It is read anew each time."""
+        if name in self.joined:
+            text = pd.Series("", index=range(len(self)), dtype="str")
+            for other, own_name, match in self.parts(name):
+                text = text.mask(match >= 0, other.text(own_name).iloc[match].reset_index(drop=True))
+            return text
         first, *others = self.positions(name)
         if others:
             cause = f'column "{name}" occurs twice (columns {first + 1} and {others[0] + 1})'
             raise Refused(Problem(self.source, None, "", cause, "rename or remove one of them"))
-        return self.frame[first]
+        column = self.read(first)
+        return column if self.kept is None else pd.Series(column.array[self.kept], dtype=column.dtype, copy=False)
+
+    def parts(self, name: str) -> Iterator[Joined]:
+        """The files behind a joined column, matched to these rows."""
+        for part in self.joined.get(name, ()):
+            yield part if self.kept is None else part._replace(match=part.match[self.kept])
 
     def text(self, name: str) -> pd.Series:
         """Cells as typed, without the spaces around them. An empty cell is ""."""
-        return self.column(name).astype("str").fillna("").str.strip()
+        return as_text(self.column(name))
+
+    def codes(self, name: str) -> tuple[Codes, list[str]]:
+        """The distinct cells of `text`, sorted, and each row's place among them in the smallest signed type."""
+        codes, cells = self.distinct(name)
+        return codes, cells.tolist()
+
+    def distinct(self, name: str) -> tuple[Codes, pd.Series]:
+        """As `codes`, for a column that may have millions of distinct cells."""
+        if name not in self._encoded:
+            self._encoded[name] = encode(self.whole.column(name))
+            self._encoded[name][0].setflags(write=False)
+        codes, cells = self._encoded[name]
+        return (codes, cells) if self.kept is None else without_unused(codes[self.kept], cells)
 
     def rows(self, keep: Bools) -> "Table":
-        return self if keep.all() else replace(self, frame=self.frame[keep])
+        if keep.all():
+            return self
+        kept = np.zeros(self.size, dtype=bool)
+        kept[slice(None) if self.kept is None else self.kept] = keep
+        return replace(self, kept=kept)
+
+    def cell(self, name: str, row: int) -> str:
+        return str(as_text(self.column(name).iloc[row : row + 1]).iloc[0])
+
+    def place(self, row: int) -> Place:
+        position = row if self.kept is None else int(self.positions_in_source[row])
+        return self.locate(position) if self.locate else Place(self.source, None, f"row {position + 1}")
 
     def refusal(self, name: str, bad: Bools, cause: str, fix: str) -> Refused:
         """Refuse a column, at the first row where `bad` holds. `{cell}` in the cause is that row's text."""
         first = int(np.argmax(bad))
-        cause = cause.replace("{cell}", f'"{self.text(name).iloc[first][:60]}"')
-        position = int(self.frame.index[first])
-        if self.line_of is None:
-            return Refused(Problem(self.source, None, f'row {position + 1}, column "{name}"', cause, fix))
-        return Refused(Problem(self.source, self.line_of(position), f'column "{name}"', cause, fix))
+        for other, own_name, match in self.parts(name):
+            if match[first] >= 0:
+                return other.refusal(own_name, np.arange(len(other)) == match[first], cause, fix)
+        cause = cause.replace("{cell}", f'"{self.cell(name, first)[:60]}"')
+        file, line, within = self.place(first)
+        return Refused(Problem(file, line, ", ".join(filter(None, [within, f'column "{name}"'])), cause, fix))
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(index=self.positions_in_source)

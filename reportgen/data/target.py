@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from reportgen.data.labels import Classes, class_key, count_labels, find_classes
+from reportgen.data.labels import Classes, class_key, count_labels, find_classes, numbered
 from reportgen.data.numbers import read_numbers
 from reportgen.data.table import Table
 from reportgen.errors import Problems, Refused, suggest
@@ -24,9 +24,7 @@ class ManyClasses:
 
     def truth(self, table: Table, name: str) -> Floats:
         """Each row's place in `names`, or NaN."""
-        place = {class_key(label): number for number, label in enumerate(self.names)}
-        text = table.text(name)
-        return text.map({cell: place.get(class_key(cell)) for cell in text.unique()}).to_numpy(np.float64)
+        return numbered(table, name, self.names)
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,99 @@
-"""Reading the `time` column."""
+"""Reading a column of dates, in any spelling that can be read in only one way."""
+
+import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from reportgen.data.numbers import try_numbers
 from reportgen.data.table import Table
 from reportgen.stats.arrays import Ints
 
-UTC_OFFSET = r"(\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+Times = NDArray[np.datetime64]
+
+OFFSET = r" ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
+CLOCK = r"\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
+DAY_AND_CLOCK = rf"^(.*?)(?:(?:T|,? +(?:at )?)(\d?{CLOCK}(?:{OFFSET})?))?$"
+DAY_FORMS = (
+    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d"),
+    *("%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"),
+)
+FIX = 'write dates as 2026-03-31, or give their form under this dataset: `date_format: "%d/%m/%Y"`'
 
 
 def read_times(table: Table, name: str, *, by_day: bool) -> Ints:
     """Each row's place in time, counted from 0; rows at one instant, or on one day, share a place."""
-    date_format = table.options.date_format
-    if not by_day and date_format is None:
+    if not by_day and table.options.date_format is None and table.column(name).dtype.kind != "M":
         # Week numbers and the like put rows in order as well as dates do.
         numbers, _ = try_numbers(table, name)
         if np.isfinite(numbers).all():
-            return np.unique(numbers, return_inverse=True)[1]
-    text = table.text(name)
-    if by_day and date_format is None:
-        # A day is the one on the user's own clock.
-        text = text.str.replace(UTC_OFFSET, r"\1", regex=True)
-    fix = 'write dates as 2026-03-31, or give their form under this dataset: `date_format: "%d/%m/%Y"`'
-    try:
-        times = pd.to_datetime(text, format=date_format or "ISO8601", errors="coerce", utc=True)
-    except ValueError as error:
-        raise table.refusal(name, np.full(len(table), True), f"`date_format`: {error}", fix) from None
-    if (bad := times.isna().to_numpy()).any():
-        raise table.refusal(name, bad, f"{{cell}} is not a date of the form {date_format or 'YYYY-MM-DD'}", fix)
-    return pd.factorize(times.dt.normalize() if by_day else times, sort=True)[0]
+            return pd.factorize(numbers, sort=True)[0]
+    times = read_dates(table, name) if by_day else _read(table, name, own_clock=False)
+    return pd.factorize(times.view(np.int64), sort=True)[0]
+
+
+def read_dates(table: Table, name: str) -> Times:
+    """Each row's day on the user's own clock, as `datetime64[D]`."""
+    return _read(table, name, own_clock=True).astype("datetime64[D]")
+
+
+def _read(table: Table, name: str, *, own_clock: bool) -> Times:
+    column, form = table.column(name), table.options.date_format
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=not own_clock)
+        readings = [column.dt.tz_localize(None).to_numpy()]
+    else:
+        # The whole source shows which number is the day, even where one set's rows do not.
+        codes, cells = table.whole.distinct(name)
+        codes = codes if table.kept is None else codes[table.kept]
+        if own_clock and (form is None or "%z" in form):
+            cells = cells.str.replace(rf"({CLOCK}){OFFSET}$", r"\1", regex=True)
+        try:
+            given = form and (re.sub(" ?%z", "", form) if own_clock else form)
+            readings = [each[codes] for each in ([_parsed(cells, given)] if given else _best_readings(cells))]
+        except (ValueError, re.error) as error:
+            raise table.refusal(name, np.full(len(table), True), f"`date_format`: {error}", FIX) from None
+    times, *rivals = readings
+    if (bad := np.isnat(times)).any():
+        like = f"of the form {form}" if form else "in a known form, the same in every row"
+        raise table.refusal(name, bad, f"{{cell}} is not a date {like}", FIX)
+    for rival in rivals:
+        if (differ := rival != times).any():
+            cause = "{cell} is ambiguous: the day, month and year could be in more than one order"
+            raise table.refusal(name, differ, cause, 'set `date_format` under this dataset, as in "%d/%m/%Y"')
+    return times
+
+
+def _parsed(cells: pd.Series, form: str) -> Times:
+    # pandas would read "now" and "today".
+    times = pd.to_datetime(cells.where(cells.str.contains(r"\d")), format=form, errors="coerce", utc=True)
+    return times.dt.tz_localize(None).to_numpy()
+
+
+def _best_readings(cells: pd.Series) -> list[Times]:
+    """The cells in each form that reads the most of them."""
+    readings = [_parsed(cells, "ISO8601")]
+    if np.isnat(readings[0][(cells != "").to_numpy()]).any():
+        parts = cells.str.extract(DAY_AND_CLOCK).fillna("")
+        codes, days = pd.factorize(parts[0])
+        plain = pd.Series([_plain_day(day) for day in days], dtype="str")
+        by_form = [_parsed(plain, form) for form in DAY_FORMS]
+        for each in _fullest(by_form):
+            day = pd.Series(np.datetime_as_string(each, "D")[codes], dtype="str").mask(np.isnat(each)[codes])
+            readings.append(_parsed((day + " " + parts[1]).str.strip(), "mixed"))
+    return _fullest(readings)
+
+
+def _fullest(readings: list[Times]) -> list[Times]:
+    fewest = min(np.isnat(each).sum() for each in readings)
+    return [each for each in readings if np.isnat(each).sum() == fewest]
+
+
+def _plain_day(day: str) -> str:
+    """
+    >>> _plain_day("Tuesday, March 3rd, 2026"), _plain_day("03.04.2026"), _plain_day("3Sept26")
+    ('mar 3 2026', '03 04 2026', '3 sep 26')
+    """
+    day = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bof\b", "", day.lower())
+    return " ".join(part if part.isdigit() else part[:3] for part in re.findall(r"\d+|[^\W\d]+", day))

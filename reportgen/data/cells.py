@@ -1,0 +1,72 @@
+"""A column's cells as text, or as codes into its distinct cells, whatever type it was stored in."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow
+from numpy.typing import NDArray
+
+Codes = NDArray[np.signedinteger[Any]]
+
+# Whole numbers that span less than this are coded by subtraction, which needs no hashing.
+NARROW_RANGE = 2**15
+
+
+def is_dictionary(column: pd.Series) -> bool:
+    """Whether it is text that was read from Parquet, each distinct cell once."""
+    return isinstance(column.dtype, pd.ArrowDtype) and pyarrow.types.is_dictionary(column.dtype.pyarrow_dtype)
+
+
+def as_strings(column: pd.Series) -> pd.Series:
+    if is_dictionary(column):
+        return pd.Series(pyarrow.array(column).cast(pyarrow.large_string()), dtype="str")
+    if column.dtype == object:
+        # pandas would decode bytes, and fail on those that are not text.
+        column = column.map(lambda cell: cell.hex() if isinstance(cell, bytes) else str(cell), na_action="ignore")
+    return column.astype("str")
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    return as_strings(column).fillna("").str.strip()
+
+
+def encode(column: pd.Series) -> tuple[Codes, pd.Series]:
+    """
+    >>> codes, cells = encode(pd.Series(["b", " a", None, "a"]))
+    >>> codes.tolist(), cells.tolist()
+    ([2, 1, 0, 1], ['', 'a', 'b'])
+    """
+    raw, values = _raw_codes(column)
+    merged, cells = pd.factorize(as_text(values), sort=True)
+    return without_unused(merged.astype(_code_type(len(cells)))[raw], pd.Series(cells))
+
+
+def without_unused(codes: Codes, cells: pd.Series) -> tuple[Codes, pd.Series]:
+    used = np.zeros(len(cells), dtype=bool)
+    used[codes] = True
+    if used.all():
+        return codes, cells
+    return (used.cumsum() - 1).astype(_code_type(used.sum()))[codes], cells[used].reset_index(drop=True)
+
+
+def _code_type(size: int) -> np.dtype[Any]:
+    return np.min_scalar_type(-int(size) - 1)
+
+
+def _raw_codes(column: pd.Series) -> tuple[Codes, pd.Series]:
+    if is_dictionary(column) and len(column):
+        chunks = pyarrow.chunked_array(pyarrow.array(column)).unify_dictionaries().chunks
+        values = pd.Series(chunks[0].dictionary.cast(pyarrow.large_string()), dtype="str")
+        small = _code_type(len(values))
+        codes = np.concatenate([chunk.indices.fill_null(len(values)).to_numpy().astype(small) for chunk in chunks])
+        return codes, pd.concat([values, pd.Series([""])])
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu" and len(column):
+        numbers = column.to_numpy()
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < NARROW_RANGE and max(-low, high) < 2**62:
+            codes = np.empty(len(numbers), _code_type(high - low))
+            np.subtract(numbers, low, out=codes, dtype=np.int64, casting="unsafe")
+            return codes, pd.Series(np.arange(low, high + 1).astype(numbers.dtype))
+    codes, distinct = pd.factorize(as_strings(column) if column.dtype == object else column, use_na_sentinel=False)
+    return codes, pd.Series(distinct)
