@@ -1,6 +1,7 @@
 """Reading a CSV file with every cell as text: guessing types is what turns 007 into 7."""
 
 import csv
+import io
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -10,14 +11,14 @@ import pandas as pd
 import pyarrow
 import pyarrow.csv
 from clevercsv import Detector
-from clevercsv.encoding import get_encoding
 
-from reportgen.data.table import Place, Table, fold
+from reportgen.data.header import HEADER_SEARCH_ROWS, header_among
+from reportgen.data.table import Place, Table
+from reportgen.data.text_file import read_text_file
 from reportgen.errors import Problem, Refused
 from reportgen.spec.datasets import Dataset
 
 SAMPLE_CHARACTERS = 16_000
-HEADER_SEARCH_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,12 @@ class _Record:
 @dataclass(frozen=True)
 class _File:
     path: Path
-    encoding: str
+    utf8: bytes
     separator: str
 
     def records(self, *, strict: bool = False) -> Iterator[_Record]:
         """The rows that are not blank, with their lines. Slow, so only for the header and for errors."""
-        with self.path.open(encoding=self.encoding, newline="") as text:
+        with io.TextIOWrapper(io.BytesIO(self.utf8), "utf-8", newline="") as text:
             reader, previous = csv.reader(text, delimiter=self.separator, strict=strict), 0
             try:
                 for cells in reader:
@@ -53,43 +54,32 @@ class _File:
 
 
 def read_delimited(path: Path, options: Dataset, digest: str, expected: Collection[str]) -> Table:
-    encoding = (options.encoding or get_encoding(path) or "utf-8").lower().replace("ascii", "utf-8")
-    try:
-        file = _File(path, encoding, options.separator or _separator(path, encoding))
-        header = _header(file, expected)
-        frame = _cells(file, header)
-    except UnicodeError:
-        fix = "save it as UTF-8, or name its `encoding` under this dataset in the spec"
-        raise Refused(Problem(str(path), None, "", f"not readable as {encoding} text", fix)) from None
+    utf8, encoding = read_text_file(path, options.encoding)
+    if (nul := utf8.find(b"\0")) >= 0:
+        fix = "export it again, or name its `encoding` beside its `path` if it is UTF-16"
+        raise Refused(Problem(str(path), utf8.count(b"\n", 0, nul) + 1, "", "it holds a NUL byte", fix))
+    file = _File(path, utf8, options.separator or _separator(utf8))
+    header = _header(file, expected)
+    frame = _cells(file, header)
 
     def locate(position: int) -> Place:
         return Place(str(path), next(islice(file.body(header), position, None)).first_line)
 
-    headers = tuple(cell.lstrip("\ufeff").strip().strip('"') for cell in header.cells)
+    headers = tuple(cell.strip().strip('"') for cell in header.cells)
     return Table(str(path), headers, len(frame), frame.__getitem__, options, digest, encoding, file.separator, locate)
 
 
-def _separator(path: Path, encoding: str) -> str:
-    with path.open(encoding=encoding) as text:
-        sample = "".join(text.readlines(SAMPLE_CHARACTERS))
-    if "\0" in sample:
-        fix = "export it again, or name its `encoding` under this dataset if it is UTF-16"
-        raise Refused(Problem(str(path), sample.count("\n", 0, sample.index("\0")) + 1, "", "it holds a NUL byte", fix))
+def _separator(utf8: bytes) -> str:
+    sample = "".join(io.TextIOWrapper(io.BytesIO(utf8), "utf-8").readlines(SAMPLE_CHARACTERS))
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     return (dialect and dialect.delimiter) or ","
 
 
 def _header(file: _File, expected: Collection[str]) -> _Record:
-    wanted = {fold(name) for name in expected}
-
-    def likeness(record: _Record) -> tuple[int, int]:
-        named = len(wanted & {fold(cell) for cell in record.cells})
-        return named, sum(bool(cell.strip()) for cell in record.cells) if named else len(record.cells)
-
-    header = max(islice(file.records(), HEADER_SEARCH_ROWS), key=likeness, default=None)
-    if header is None:
+    top = list(islice(file.records(), HEADER_SEARCH_ROWS))
+    if not top:
         raise file.refusal(None, "the file is empty", "check the job that exports it")
-    return header
+    return top[header_among([record.cells for record in top], expected)]
 
 
 def _cells(file: _File, header: _Record) -> pd.DataFrame:
@@ -98,11 +88,9 @@ def _cells(file: _File, header: _Record) -> pd.DataFrame:
         return pd.DataFrame()
     try:
         table = pyarrow.csv.read_csv(
-            file.path,
+            pyarrow.BufferReader(file.utf8),
             # One thread: a worker that calls back into Python can hang the interpreter at exit.
-            pyarrow.csv.ReadOptions(
-                column_names=names, skip_rows=header.last_line, encoding=file.encoding, use_threads=False
-            ),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=header.last_line, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=file.separator,
                 newlines_in_values=True,

@@ -1,16 +1,22 @@
 """Turning a column into numbers exactly, or saying which cell is in the way."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow
+from numpy.typing import NDArray
 
+from reportgen.data.cells import Codes, as_strings, is_dictionary
 from reportgen.data.table import MISSING, Table
 from reportgen.stats.arrays import Bools, Floats
 
 NO_NUMBER = (*MISSING, "none", "?", "-", ".", "\\n")
-DOTTED_THOUSANDS = r"-?[1-9]\d{0,2}(\.\d{3})?|0"
+DOTTED_THOUSANDS = r"-?[1-9]\d{0,2}(\.\d{3})?|0|"
+# Any letter but those of 1e3 and inf.
+NEVER_IN_A_NUMBER = r"(?i)[:/a-dghj-mo-z]"
+BATCH_ROWS = 2**18
 
 
 def read_numbers(table: Table, name: str) -> Floats:
@@ -31,34 +37,80 @@ def read_finite(table: Table, name: str, what: str) -> Floats:
 
 def try_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
     """The numbers, and which cells hold some other text."""
+    if name in table.joined:
+        return _joined_numbers(table, name)
     column, all_read = table.column(name), np.zeros(len(table), dtype=bool)
-    # Single precision goes through its text: widened as it is, its 0.7 would fall short of a threshold of 0.7.
-    if pd.api.types.is_numeric_dtype(column) and str(column.dtype).lower() != "float32":
+    if str(column.dtype).lower() in ("float32", "float[pyarrow]"):
+        return widen(column.to_numpy(dtype=np.float32, na_value=np.nan)), all_read
+    if column.dtype == np.float64:
+        return column.to_numpy(), all_read
+    if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=np.float64, na_value=np.nan), all_read
-    text = table.text(name)
-    text = text.mask(text.str.lower().isin(NO_NUMBER))
+    if not is_dictionary(column) and (values := _plain_numbers(table, column)) is not None:
+        return values, all_read
+    codes, cells = table.distinct(name)
+    cells = cells.mask(cells.str.lower().isin(NO_NUMBER))
+    if (values := _plain_numbers(table, cells)) is None:
+        values = _formatted_numbers(table, name, cells, codes)
+    return values[codes], (np.isnan(values) & cells.notna().to_numpy())[codes]
+
+
+def widen(values: NDArray[Any]) -> Floats:
+    """Single precision goes through its text: widened as it is, its 0.7 would fall short of a threshold of 0.7.
+
+    >>> widen(np.array([0.7], dtype=np.float32)).tolist()
+    [0.7]
+    """
+    if values.dtype != np.float32:
+        return values.astype(np.float64)
+    narrow, wide = values.ravel(), np.empty(values.size)
+    for start in range(0, values.size, BATCH_ROWS):
+        batch = slice(start, start + BATCH_ROWS)
+        wide[batch] = pyarrow.array(narrow[batch]).cast("string").cast("float64").to_numpy()
+    return wide.reshape(values.shape)
+
+
+def _joined_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
+    """Each file is read in its own notation."""
+    values, unreadable = np.full(len(table), np.nan), np.zeros(len(table), dtype=bool)
+    for other, own_name, match in table.parts(name):
+        found = match >= 0
+        values[found], unreadable[found] = (each[match[found]] for each in try_numbers(other, own_name))
+    return values, unreadable
+
+
+def _plain_numbers(table: Table, column: pd.Series) -> Floats | None:
+    """The numbers, if every cell is empty or written as a program would write it."""
+    text = as_strings(column)
     # Where semicolons separate cells, 1.234 may well be a thousand and more.
     dots_may_group = table.separator == ";" and text.dropna().str.fullmatch(DOTTED_THOUSANDS).all()
-    if table.options.decimal == "." or (table.options.decimal is None and not dots_may_group):
-        try:
-            return pyarrow.array(text).cast("float64").to_numpy(zero_copy_only=False), all_read
-        except pyarrow.ArrowInvalid:
-            pass
-    return _formatted_numbers(table, name, text)
+    if table.options.decimal == "," or (table.options.decimal is None and dots_may_group):
+        return None
+    try:
+        # A few cells first: failing is slow, since Arrow words an error for every cell.
+        pyarrow.array(text.iloc[:100].replace("", None)).cast("float64")
+        values: Floats = pyarrow.array(text.mask(text == "")).cast("float64").to_numpy(zero_copy_only=False)
+    except pyarrow.ArrowInvalid:
+        return None
+    return values
 
 
-def _formatted_numbers(table: Table, name: str, text: pd.Series) -> tuple[Floats, Bools]:
-    codes, cells = pd.factorize(text)
+def _formatted_numbers(table: Table, name: str, cells: pd.Series, codes: Codes) -> Floats:
+    """The number in each distinct cell."""
     marks = [table.options.decimal] if table.options.decimal else [".", ","]
-    # The code of an empty cell is -1, which picks the NaN at the end.
-    readings = [np.array([*(parse_number(cell, mark) for cell in cells), np.nan])[codes] for mark in marks]
+    hopeful = (cells.notna() & ~cells.str.contains(NEVER_IN_A_NUMBER)).to_numpy()
+    readings = [np.full(len(cells), np.nan) for _ in marks]
+    for mark, values in zip(marks, readings, strict=True):
+        values[hopeful] = [parse_number(cell, mark) for cell in cells[hopeful]]
     readings.sort(key=lambda values: int(np.isnan(values).sum()))
     best, other = readings[0], readings[-1]
     differ = ~np.isnan(best) & (best != other)
     if differ.any() and np.isnan(best).sum() == np.isnan(other).sum():
         cause = "{cell} is ambiguous: the mark could be a decimal point or a thousands separator"
-        raise table.refusal(name, differ, cause, 'set `decimal: "."` or `decimal: ","` under this dataset')
-    return best, np.isnan(best) & (codes >= 0)
+        raise table.refusal(
+            name, differ[codes], cause, 'set `decimal: "."` or `decimal: ","` beside the file\'s `path`'
+        )
+    return best
 
 
 def parse_number(cell: str, decimal: str) -> float:

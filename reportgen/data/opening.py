@@ -5,7 +5,10 @@ from collections.abc import Mapping
 import pandas as pd
 
 from reportgen.data.columns import expected_headers
-from reportgen.data.sources import open_file, open_frame
+from reportgen.data.joining import join_predictions
+from reportgen.data.records import from_frame
+from reportgen.data.sources import open_file, with_rows
+from reportgen.data.sql import read_query
 from reportgen.data.table import Table
 from reportgen.errors import Problems
 from reportgen.spec.load import LoadedSpec
@@ -16,7 +19,9 @@ def open_tables(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems
     for name, options in loaded.spec.datasets.items():
         with problems.gather():
             if name in frames:
-                tables[name] = open_frame(name, frames[name], options)
+                tables[name] = with_rows(from_frame(name, frames[name], options))
             elif options.path is not None:
-                tables[name] = open_file(name, options, loaded.origin, expected_headers(loaded.spec))
-    return tables
+                tables[name] = open_file(("datasets", name), options, loaded.origin, expected_headers(loaded.spec))
+            elif options.sql and options.url_env:
+                tables[name] = with_rows(read_query(name, options, loaded.origin))
+    return join_predictions(loaded, tables, problems)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 from reportgen.data.labels import Classes, class_key, matching
 from reportgen.data.numbers import read_numbers, try_numbers
@@ -25,7 +26,7 @@ def read_predictions(table: Table, spec: Spec, model: Model, target: Target, *, 
     if not columns or not all(map(table.has, columns)):
         return None
     if isinstance(model.predictions, dict):
-        return _class_probabilities(table, spec, model.predictions, target, required)
+        return _class_probabilities(table, spec, dict(zip(model.predictions, columns, strict=True)), target, required)
     (name,) = columns
     if isinstance(target, Classes):
         values = _present(table, spec, name, _scores(table, name, model, target), required)
@@ -49,17 +50,18 @@ def read_classes(table: Table, name: str, target: Target) -> Floats:
 
 def read_band(table: Table, model: Model, predicted: Floats) -> Floats | None:
     """Each row's lower and upper end."""
-    if not (model.lower and model.upper and table.has(model.lower) and table.has(model.upper)):
+    names = [column for key, column in model.columns if key != "predictions"]
+    if len(names) < 2 or not all(map(table.has, names)):
         return None
-    ends = {name: read_numbers(table, name) for name in (model.lower, model.upper)}
+    ends = {name: read_numbers(table, name) for name in names}
     if all(np.isnan(values).all() for values in ends.values()):
         return None
     for name, values in ends.items():
         if (missing := ~np.isfinite(values) & ~np.isnan(predicted)).any():
             raise table.refusal(name, missing, "the end of the band is missing", "give every prediction its band")
-    lower, upper = ends[model.lower], ends[model.upper]
+    lower, upper = (ends[name] for name in names)
     if (crossed := lower > upper).any():
-        raise table.refusal(model.lower, crossed, f'{{cell}} is above "{model.upper}"', "swap `lower` and `upper`")
+        raise table.refusal(names[0], crossed, f'{{cell}} is above "{model.upper}"', "swap `lower` and `upper`")
     return np.column_stack([lower, upper])
 
 
@@ -86,11 +88,18 @@ def _present(table: Table, spec: Spec, name: str, values: Floats, required: bool
     if missing.all() and not required:
         return None
     if missing.all() or (missing.any() and spec.missing_predictions == "refuse"):
-        first = f" (first: id {table.text(spec.id).iloc[int(missing.argmax())]})" if spec.id else ""
-        cause = f'"{name}" is missing in {missing.sum():,} of {len(missing):,} rows{first}'
         fix = "score every row, or set `missing_predictions: drop` to compare models on the rows they share"
+        if (
+            name in table.joined
+            and (absent := ~np.any([~missing, *(p.match >= 0 for p in table.parts(name))], 0)).any()
+        ):
+            have = "has" if absent.sum() == 1 else "have"
+            cause = f"{absent.sum():,} of {len(absent):,} labelled rows {have} no prediction (id {{cell}}) for {name}"
+            raise table.refusal(str(spec.id), absent, cause, fix)
+        first = f" (first: id {table.cell(spec.id, int(missing.argmax()))})" if spec.id else ""
+        cause = f'"{name}" is missing in {missing.sum():,} of {len(missing):,} rows{first}'
         raise table.refusal(name, missing, cause, fix)
-    return np.where(missing, np.nan, values)
+    return np.where(missing, np.nan, values) if missing.any() else values
 
 
 def _of_kind(table: Table, name: str, values: Floats, model: Model, classes: Classes) -> Floats:
@@ -110,16 +119,17 @@ def with_known_kind(model: Model, tables: Iterable[Table], target: Target) -> Mo
 
     It must do so everywhere: on its training rows alone, a model's probabilities may well be all 0 and 1.
     """
-    name = model.predictions
-    if model.kind is not None or not isinstance(name, str) or not isinstance(target, Classes):
+    if model.kind is not None or not isinstance(model.predictions, str) or not isinstance(target, Classes):
         return model
+    name = model.in_table(model.predictions)
     spelt = all(_decisions(table, name, target) is not None for table in tables if table.has(name))
     return model.model_copy(update={"kind": "label"}) if spelt else model
 
 
 def _decisions(table: Table, name: str, classes: Classes) -> Floats | None:
     values, _ = try_numbers(table, name)
-    if len(np.unique(values[np.isfinite(values)])) > 2:
+    # The first rows nearly always settle it.
+    if any(len(pd.unique(some[np.isfinite(some)])) > 2 for some in (values[:1000], values)):
         return None
     empty = matching(table, name, *MISSING)
     readings = (each.truth(table, name) for each in (classes, Classes("true", "false"), Classes("yes", "no")))

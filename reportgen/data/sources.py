@@ -1,61 +1,89 @@
-"""Opening a dataset: a CSV file, a Parquet file or a DataFrame."""
+"""Finding the files that a path names, and the reader for their kind."""
 
 import hashlib
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
+from itertools import takewhile
+from os.path import expanduser
 from pathlib import Path
 
-import pandas as pd
-import pyarrow
-import pyarrow.parquet
-
 from reportgen.data.delimited import read_delimited
+from reportgen.data.excel import read_excel
+from reportgen.data.json_lines import read_json_lines
+from reportgen.data.parquet import read_parquet
 from reportgen.data.table import Table
+from reportgen.data.totals import without_totals
 from reportgen.errors import Problem, Refused
 from reportgen.spec.datasets import Dataset
-from reportgen.spec.document import Origin
+from reportgen.spec.document import KeyPath, Origin
 
-UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".gz", ".zip", ".feather", ".pkl")
+PARQUET = (".parquet", ".pq")
+EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+JSON_LINES = (".jsonl", ".ndjson")
+UNREAD = (".json", ".zip", ".bz2", ".xz", ".zst", ".feather", ".pkl", ".pickle", ".db", ".sqlite")
 
 
-def open_file(name: str, options: Dataset, origin: Origin, expected: Collection[str]) -> Table:
+def open_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collection[str]) -> Table:
     """`expected` are the columns that the spec names: they tell a header from a title above it."""
-    path = origin.folder / Path(options.path or "").expanduser()
-    if path.suffix.lower() in UNREAD_SUFFIXES:
-        cause = f"{path.suffix} files are not supported"
-        raise Refused(origin.problem(("datasets", name), cause, "save the table as CSV or Parquet"))
+
+    def refusal(cause: str, fix: str = "give the path of a file, relative to the spec") -> Refused:
+        return Refused(origin.problem(key, cause, fix))
+
+    if "://" in str(options.path):
+        # Not shown, since it may hold a password.
+        raise refusal("this is an address, not a path", "download the file, or use `sql` and `url_env` for a database")
+    path = origin.folder / expanduser(str(options.path))  # noqa: PTH111 (`Path` fails on Excel's ~$book.xlsx)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in UNREAD:
+        raise refusal(
+            f"{suffix} files are not supported", "save the table as CSV, Parquet, Excel or JSON Lines (.jsonl)"
+        )
+    if options.sheet and suffix not in EXCEL:
+        raise refusal(f"{path.name} is not a workbook, so it has no sheets", "remove `sheet`")
     try:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        cause = "file not found" if isinstance(error, FileNotFoundError) else str(error.strerror)
-        fix = "give the path of a file, relative to the spec"
-        raise Refused(origin.problem(("datasets", name), f"{cause}: {path}", fix)) from None
-    if path.suffix.lower() not in (".parquet", ".pq"):
-        return _with_rows(read_delimited(path, options, digest, expected))
-    try:
-        frame = pyarrow.parquet.read_table(path).to_pandas()
-    except (pyarrow.ArrowException, OSError) as error:
-        raise Refused(Problem(str(path), None, "", f"not Parquet: {error}", "export it again")) from None
-    return _from_frame(str(path), frame, options, digest)
+        root, files = _files(path, refusal)
+        digest = _digest(root, files)
+    except FileNotFoundError:
+        raise refusal(f"file not found: {path}") from None
+    except (OSError, ValueError) as error:
+        raise refusal(f"{getattr(error, 'strerror', error)}: {path}") from None
+    if files != [path] or suffix in PARQUET:
+        return with_rows(read_parquet(str(path), root, files, options, digest))
+    if suffix in JSON_LINES:
+        return with_rows(read_json_lines(path, options, digest))
+    read = read_excel if suffix in EXCEL else read_delimited
+    return with_rows(without_totals(read(path, options, digest, expected), expected))
 
 
-def open_frame(name: str, frame: pd.DataFrame, options: Dataset) -> Table:
-    if not isinstance(frame, pd.DataFrame):
-        cause = f"a {type(frame).__name__} was passed"
-        raise Refused(Problem(f'datasets["{name}"]', None, "", cause, "pass a pandas DataFrame"))
-    hashable = frame.astype({column: "str" for column, dtype in frame.dtypes.items() if dtype == "object"})
-    digest = hashlib.sha256(pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes())
-    return _from_frame(f'DataFrame "{name}"', frame, options, digest.hexdigest())
-
-
-def _from_frame(source: str, frame: pd.DataFrame, options: Dataset, digest: str) -> Table:
-    headers = tuple(str(header).strip() for header in frame.columns)
-    numbered = frame.reset_index(drop=True).set_axis(range(len(headers)), axis="columns")
-    return _with_rows(Table(source, headers, len(numbered), numbered.__getitem__, options, digest))
-
-
-def _with_rows(table: Table) -> Table:
+def with_rows(table: Table) -> Table:
     if not len(table):
-        cause = "dataset has a header but no rows"
+        cause = "dataset has a header but no rows" if table.headers else "the file is empty"
         raise Refused(Problem(table.source, None, "", cause, "check the job that exports it"))
     return table
+
+
+def _files(path: Path, refusal: Callable[[str, str], Refused]) -> tuple[Path, list[Path]]:
+    """A file, or those of a folder or a pattern in order of name, and the folder that they are all in."""
+    root = path if path.exists() else Path(*takewhile(lambda part: not re.search(r"[*?]", part), path.parts))
+    if root == path and not path.is_dir():
+        return path.parent, [path]
+    matches = [path] if root == path else root.glob(str(path.relative_to(root)))
+    found = {each for match in matches for each in (match.rglob("*") if match.is_dir() else [match])}
+    if any(each.name == "_delta_log" for each in [*found, *root.glob("_delta_log")]):
+        raise refusal(f"{root} is a Delta table, whose files include deleted rows", "export it as plain Parquet")
+    # Such as _SUCCESS and .crc files, but not a partition such as _day=1.
+    hidden = re.compile(r"[._][^=]*")
+    files = [each for each in found if each.is_file() and not any(map(hidden.fullmatch, each.relative_to(root).parts))]
+    if not files:
+        raise refusal(f"no file is found at {path}", "give the path of a file, or of a folder of Parquet files")
+    if other := next((each for each in sorted(files) if each.suffix.lower() in (".csv", ".tsv", *EXCEL)), None):
+        raise refusal(f"{other} is not Parquet", "name one file: a folder or a pattern must hold only Parquet files")
+    return root, sorted(files)
+
+
+def _digest(root: Path, files: list[Path]) -> str:
+    digests = {}
+    for path in files:
+        with path.open("rb") as file:
+            digests[path.relative_to(root).as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests.popitem()[1] if len(files) == 1 else hashlib.sha256(repr(digests).encode()).hexdigest()

@@ -1,5 +1,7 @@
 """Which sets a spec's datasets give, and which rows go to each."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from reportgen.data.cases import Rows, read_groups
@@ -8,7 +10,7 @@ from reportgen.data.table import Table
 from reportgen.data.target import Target
 from reportgen.data.times import read_times
 from reportgen.errors import Problems, Refused, count, suggest
-from reportgen.spec.datasets import ColumnSplit, FoldSplit
+from reportgen.spec.datasets import ColumnSplit, FoldSplit, Split
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import ROLES, TRAINING_ROLES, Spec, Task
 from reportgen.stats.arrays import Bools, Floats, Ints
@@ -20,18 +22,20 @@ def set_sources(loaded: LoadedSpec, tables: dict[str, Table]) -> dict[str, str]:
     sources: dict[str, str] = {}
     problems = Problems()
     for source, dataset in loaded.spec.datasets.items():
-        if isinstance(dataset.split, ColumnSplit):
-            names = list(_by_column(tables[source], dataset.split))
-        elif isinstance(dataset.split, FoldSplit):
-            names = ["train", out_of_fold_name(source)]
-        else:
-            names = list(dataset.split.shares) if dataset.split else [source]
-        for name in names:
+        for name in set_names(source, dataset.split, tables):
             if sources.setdefault(name, source) != source:
                 cause = f'set "{name}" comes from both "{sources[name]}" and "{source}"'
                 problems.append(loaded.origin.problem(("datasets", source), cause, "rename one of them"))
     problems.refuse_if_any()
     return {name: sources[name] for name in [*ROLES, *sources] if name in sources}
+
+
+def set_names(source: str, split: Split | None, tables: Mapping[str, Table]) -> list[str]:
+    if isinstance(split, ColumnSplit):
+        return list(rows_by_column(tables[source], split))
+    if isinstance(split, FoldSplit):
+        return ["train", out_of_fold_name(source)]
+    return list(split.shares) if split else [source]
 
 
 def out_of_fold_name(source: str) -> str:
@@ -59,7 +63,7 @@ def split_rows(spec: Spec, source: str, table: Table, target: Target) -> dict[st
     if split is None:
         return {source: np.full(len(table), True)}
     if isinstance(split, ColumnSplit):
-        return _by_column(table, split)
+        return rows_by_column(table, split)
     if isinstance(split, FoldSplit):
         return dict.fromkeys(["train", out_of_fold_name(source)], np.full(len(table), True))
     # Roles first, so that a split in time always trains on the past.
@@ -98,12 +102,12 @@ def _in_time_order(table: Table, spec: Spec, time: str, group: Ints | None) -> I
     return first_seen[group]
 
 
-def _by_column(table: Table, split: ColumnSplit) -> dict[str, Bools]:
+def rows_by_column(table: Table, split: ColumnSplit) -> dict[str, Bools]:
     named = {name: {class_key(value) for value in values} for name, values in split.values.items()}
     taken = {key for keys in named.values() for key in keys}
     values = {role: {role} - taken for role in ROLES} | named
     rows = {name: matching(table, split.column, *keys) for name, keys in values.items()}
-    sets_of_row = np.sum(list(rows.values()), axis=0)
+    sets_of_row = sum(rows.values(), np.zeros(len(table), dtype=np.int16))
     if (stray := sets_of_row == 0).any():
         cause = f"{{cell}} maps to no set ({count(int(stray.sum()), 'row')} in all)"
         fix = f"map it in the spec, as in `split: {{column: {split.column}, dev: val}}`"

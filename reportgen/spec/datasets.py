@@ -4,15 +4,16 @@ from codecs import lookup
 from math import isclose
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from reportgen.spec.document import MOST
 from reportgen.spec.values import Fraction, Keys, Text, Texts, Whole, invalid
 
 MOST_FOLDS = 20
 
 
 class ShareSplit(Keys):
-    shares: dict[Text, Fraction]
+    shares: Annotated[dict[Text, Fraction], Field(max_length=MOST["datasets"])]
 
     @model_validator(mode="after")
     def _sums_to_one(self) -> Self:
@@ -24,20 +25,54 @@ class ShareSplit(Keys):
 
 class ColumnSplit(Keys):
     column: Text
-    values: dict[Text, Texts]
+    values: Annotated[dict[Text, Texts], Field(max_length=MOST["datasets"])]
 
 
 class FoldSplit(Keys):
     folds: Annotated[Whole, Field(ge=2, le=MOST_FOLDS)]
 
 
+Split = FoldSplit | ShareSplit | ColumnSplit
+
+
+def _known_encoding(value: str) -> str:
+    try:
+        return lookup(value).name
+    except (LookupError, ValueError):
+        raise invalid(f'unknown encoding "{value}"', "use a name such as utf-8 or cp1252") from None
+
+
+def _one_character(value: str) -> str:
+    value = "\t" if value in ("tab", "\\t") else value
+    if len(value) != 1 or not value.isascii() or value in '"\r\n\0':
+        raise invalid(f'"{value}" cannot separate cells', 'give one character, such as ";", or tab')
+    return value
+
+
+def _variable_name(value: str) -> str:
+    # The value is not shown: it may be the address itself, with its password.
+    if not (value.isidentifier() and value.isascii()):
+        raise invalid("not the name of an environment variable", "put the address in one, and write its name here")
+    return value
+
+
+Encoding = Annotated[Text, AfterValidator(_known_encoding)]
+Separator = Annotated[str, AfterValidator(_one_character)]
+DecimalMark = Literal[".", ","]
+Totals = Literal["drop", "keep"]
+
+
 class Dataset(Keys):
     path: Text | None = None
-    split: Annotated[FoldSplit | ShareSplit | ColumnSplit | None, Field(default=None)]
-    encoding: Text | None = None
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
-    decimal: Literal[".", ","] | None = None
+    sql: Text | None = None
+    url_env: Annotated[Text, AfterValidator(_variable_name)] | None = None
+    split: Annotated[Split | None, Field(default=None)]
+    sheet: Text | None = None
+    encoding: Encoding | None = None
+    separator: Separator | None = None
+    decimal: DecimalMark | None = None
     date_format: Text | None = None
+    totals: Totals | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -46,7 +81,7 @@ class Dataset(Keys):
 
     @field_validator("split", mode="plain")
     @classmethod
-    def _kind_of_split(cls, value: Any) -> FoldSplit | ShareSplit | ColumnSplit:
+    def _kind_of_split(cls, value: Any) -> Split:
         if not isinstance(value, dict) or not value:
             raise invalid("not a split", "write {train: 0.6, dev: 0.2, test: 0.2}, {column: set} or {folds: 5}")
         if "folds" in value:
@@ -54,11 +89,3 @@ class Dataset(Keys):
         if "column" not in value:
             return ShareSplit(shares=value)
         return ColumnSplit(column=value["column"], values={k: v for k, v in value.items() if k != "column"})
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, value: str | None) -> str | None:
-        try:
-            return value and lookup(value).name
-        except LookupError:
-            raise invalid(f'unknown encoding "{value}"', "use a name such as utf-8 or cp1252") from None

@@ -20,6 +20,8 @@ KeyPath = tuple[str | int, ...]
 
 MAX_VALUES = 100_000
 MAX_DEPTH = 40
+MAX_BYTES = 250_000
+MOST = {"models": 100, "datasets": 50}
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,12 @@ class Document:
     origin: Origin
     problems: list[Problem]
 
+    def __post_init__(self) -> None:
+        for key, most in MOST.items() if isinstance(self.content, dict) else ():
+            if isinstance(named := self.content.get(key), dict) and len(named) > most:
+                cause = f"a spec may have {most} {key}, and this one has {len(named):,}"
+                raise Refused(self.origin.problem((key,), cause, "divide them among several specs"))
+
 
 def from_mapping(content: Mapping[str, Any]) -> Document:
     return Document(json.dumps(dict(content), indent=2, default=str, ensure_ascii=False), dict(content), Origin(), [])
@@ -51,6 +59,9 @@ def from_mapping(content: Mapping[str, Any]) -> Document:
 def read_document(path: Path) -> Document:
     yaml = YAML(typ="safe", pure=True)
     try:
+        if path.stat().st_size > MAX_BYTES:
+            cause = f"a spec may have {MAX_BYTES:,} bytes, and this file has {path.stat().st_size:,}"
+            raise Refused(Problem(str(path), None, "", cause, "give the path of a spec, not of the data"))
         text = path.read_text(encoding=get_encoding(path))
         root = yaml.compose(text)
         walk = _Walk(str(path), yaml)
@@ -62,7 +73,7 @@ def read_document(path: Path) -> Document:
         begun = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
         fix = "indent with spaces, close every bracket, and quote text that holds : # { or ["
         raise Refused(Problem(str(path), mark.line + 1, "", f"not YAML: {error.problem}{begun}", fix)) from None
-    except (YAMLError, UnicodeError, RecursionError) as error:
+    except (YAMLError, ValueError, LookupError, RecursionError) as error:
         cause = f"not readable as YAML: {str(error).splitlines()[0]}"
         raise Refused(Problem(str(path), None, "", cause, "save the spec as UTF-8 text")) from None
     return Document(text, content, Origin(str(path), path.parent, walk.lines), walk.problems)

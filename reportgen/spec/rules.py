@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from reportgen.errors import suggest
+from reportgen.spec.models import READING_KEYS
 from reportgen.spec.schema import RESERVED_MODELS, Spec
 from reportgen.spec.tasks import CONSTANTS, COST_FORMS, DECIDING_METRICS, Faults, keys_of_other_tasks
 
@@ -20,8 +21,14 @@ def _datasets(spec: Spec, supplied: Supplied) -> Faults:
     if not spec.datasets:
         yield ("datasets",), "no dataset is given", "add `datasets: {test: scores.csv}`"
     for name, dataset in spec.datasets.items():
-        if dataset.path is None and name not in supplied.datasets:
-            yield ("datasets", name), "no file is named", "add `path`"
+        path = ("datasets", name)
+        if dataset.path and dataset.sql:
+            yield path, "a dataset has one source", "give either `path` or `sql`"
+        elif (dataset.sql is None) != (dataset.url_env is None):
+            fix = "give both `sql` and `url_env`, the environment variable that holds the database's address"
+            yield path, "a query and its database go together", fix
+        elif not (dataset.path or dataset.sql or name in supplied.datasets):
+            yield path, "no file is named", "add `path`, or `sql` and `url_env`"
 
 
 def _models(spec: Spec, supplied: Supplied) -> Faults:
@@ -31,20 +38,36 @@ def _models(spec: Spec, supplied: Supplied) -> Faults:
         path = ("models", name)
         if name in RESERVED_MODELS:
             yield path, f'"{name}" is the name of a baseline', "give the model another name"
-        sources = [model.predictions is not None, model.estimator is not None, name in supplied.models]
+        sources = [
+            model.predictions is not None,
+            model.file is not None,
+            model.estimator is not None,
+            name in supplied.models,
+        ]
         if sum(sources) != 1:
-            yield path, "a model needs exactly one source", "give either `predictions` or `estimator`"
+            yield path, "a model needs exactly one source", "give one of `predictions`, `file` and `estimator`"
             continue
         given = model.model_fields_set
-        for key in sorted({"params", "select", "balance"} & given) if model.estimator is None else ():
+        for key in sorted({"params", "preprocess", "select", "balance"} & given) if model.estimator is None else ():
             yield (*path, key), f"only an estimator takes `{key}`", "remove it"
-        for key in sorted({"kind", "direction", "lower", "upper"} & given) if model.predictions is None else ():
+        for key in sorted({"kind", "direction", "lower", "upper", "path"} & given) if model.predictions is None else ():
             yield (*path, key), f"`{key}` describes a column of predictions", "remove it"
+        for key in sorted({"trust", "allow_other_version", "classes"} & given) if model.file is None else ():
+            yield (*path, key), f"only a saved model takes `{key}`", "remove it, or name the model's `file`"
+        for key in sorted(set(READING_KEYS) & given) if model.path is None else ():
+            yield (*path, key), f"`{key}` describes a file of predictions", "move it to the dataset, or add `path`"
         if (model.lower is None) != (model.upper is None):
             yield path, "a band has two ends", "give both `lower` and `upper`"
         for key, column in model.columns:
             if column == spec.target:
                 yield (*path, key), "this column is the target itself", "name the model's scores"
+
+
+def _join(spec: Spec, _: Supplied) -> Faults:
+    for name, model in spec.models.items():
+        if model.path and model.predictions and spec.id is None:
+            cause = "predictions in another file are matched to rows by id"
+            yield ("models", name, "path"), cause, "name the column that both files have in `id`"
 
 
 def _champion(spec: Spec, _: Supplied) -> Faults:
@@ -80,6 +103,7 @@ def _task(spec: Spec, _: Supplied) -> Faults:
 RULES: list[tuple[Callable[[Spec, Supplied], Faults], set[str]]] = [
     (_datasets, set()),
     (_models, set()),
+    (_join, {"id"}),
     (_task, {"task"}),
     (_champion, {"models", "task"}),
     (_days, {"time"}),

@@ -1,0 +1,74 @@
+"""Tables whose cells each have a type of their own: DataFrames, sheets, JSON and the rows of a query."""
+
+import datetime
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Number
+from typing import Any
+
+import pandas as pd
+
+from reportgen.data.cells import as_strings
+from reportgen.data.table import Place, Table
+from reportgen.errors import Problem, Refused
+from reportgen.spec.datasets import Dataset
+
+EXACT_FLOATS = 2**53
+
+
+def from_frame(name: str, frame: pd.DataFrame, options: Dataset) -> Table:
+    if not isinstance(frame, pd.DataFrame):
+        cause = f"a {type(frame).__name__} was passed"
+        raise Refused(Problem(f'datasets["{name}"]', None, "", cause, "pass a pandas DataFrame"))
+    columns = [column.reset_index(drop=True) for _, column in frame.items()]
+    headers = tuple(str(header).strip() for header in frame.columns)
+    return Table(f'DataFrame "{name}"', headers, len(frame), columns.__getitem__, options, _digest(columns))
+
+
+def from_records(
+    source: str,
+    headers: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    options: Dataset,
+    digest: str | None = None,
+    locate: Callable[[int], Place] | None = None,
+) -> Table:
+    columns = [_column([row[i] for row in rows], options) for i in range(len(headers))]
+    names = tuple(header.strip() for header in headers)
+    return Table(source, names, len(rows), columns.__getitem__, options, digest or _digest(columns), locate=locate)
+
+
+def _digest(columns: Iterable[pd.Series]) -> str:
+    digest = hashlib.sha256()
+    for column in columns:
+        hashable = as_strings(column) if column.dtype == object else column
+        digest.update(pd.util.hash_pandas_object(hashable, index=False).to_numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _column(cells: list[Any], options: Dataset) -> pd.Series:
+    """Numbers, truth values or local times if that is all it holds, and otherwise text."""
+    filled = [cell for cell in cells if cell is not None]
+    kinds = set(map(type, filled))
+    if kinds == {bool}:
+        return pd.Series(cells, dtype="bool" if len(filled) == len(cells) else "boolean")
+    if kinds <= {int, float} and all(type(cell) is float or abs(cell) < EXACT_FLOATS for cell in filled):
+        whole = kinds == {int}
+        return pd.Series(cells, dtype="float64" if not whole else "int64" if len(filled) == len(cells) else "Int64")
+    if kinds <= {datetime.date, datetime.datetime} and not any(getattr(cell, "tzinfo", None) for cell in filled):
+        return pd.Series(cells, dtype="datetime64[us]")
+    return pd.Series([_written(cell, options) for cell in cells], dtype="str")
+
+
+def _written(cell: Any, options: Dataset) -> str | None:
+    """A cell in the notation that the spec gives for the text around it."""
+    if cell is None:
+        return None
+    if isinstance(cell, datetime.date) and options.date_format:
+        return cell.strftime(options.date_format)
+    text = str(cell)
+    if isinstance(cell, Number):
+        # With a fourth decimal, a true 1.234 cannot be taken for a thousand and more.
+        return (text + "0" * (text[-4:-3] == ".")).replace(".", options.decimal or ".")
+    # Half of a surrogate pair is valid JSON, but not text.
+    return text.encode(errors="replace").decode()
