@@ -1,18 +1,24 @@
 """Which columns feed the fitted models, and whether each holds numbers or categories."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from reportgen.data.cells import as_strings, is_dictionary
 from reportgen.data.columns import prediction_columns, reference_columns, role_columns, split_columns
-from reportgen.data.labels import class_key
+from reportgen.data.labels import class_key, commonest_first
 from reportgen.data.numbers import read_numbers, try_numbers
-from reportgen.data.table import Table, fold
+from reportgen.data.table import MISSING, Table, fold
 from reportgen.errors import Problems, Refused, suggest
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Features
+from reportgen.spec.values import as_number
 
 # What pandas and R call the index that they write out with a table.
-INDEX_HEADERS = ("", "unnamed: 0", "__index_level_0__")
+INDEX_HEADERS = ("", "unnamed: 0", "__index_level_0__", "...1")
+TRUTH = {"true": True, "false": False}
 
 
 def choose_features(loaded: LoadedSpec, table: Table) -> list[str]:
@@ -42,15 +48,16 @@ def read_features(
                     fix = f"add the column, list it in `features.exclude`, or {suggest(name, table.headers)}"
                     cause = f'feature "{name}" is not in {table.source}'
                     raise Refused(loaded.origin.problem(("features",), cause, fix))
-            read = _numbers if fold(name) not in categorical and _holds_numbers(train, name) else _categories
+            is_number = fold(name) not in categorical and _holds_numbers(train, name)
+            spelling = {} if is_number else _spelling([train, *tables.values()], name)
             for set_name, table in tables.items():
-                columns[set_name][name] = read(table, name)
+                columns[set_name][name] = _numbers(table, name) if is_number else _categories(table, name, spelling)
     problems.refuse_if_any()
     return {set_name: pd.DataFrame(set_columns) for set_name, set_columns in columns.items()}
 
 
 def _holds_numbers(table: Table, name: str) -> bool:
-    if pd.api.types.is_bool_dtype(table.column(name)) or table.column(name).dtype == "category":
+    if (dtype := table.column(name).dtype).kind == "b" or dtype == "category":
         return False
     values, is_text = try_numbers(table, name)
     numbers = values[~np.isnan(values)]
@@ -65,20 +72,56 @@ def _numbers(table: Table, name: str) -> pd.Series:
     return pd.Series(np.where(np.isinf(values), np.nan, values))
 
 
-def _categories(table: Table, name: str) -> pd.Series:
-    # Spelt as labels are, so that "Yes" in one file is "yes" in another, and 415 is 415.0.
-    codes, cells = pd.factorize(table.text(name))
-    return pd.Series(np.array([class_key(cell) or np.nan for cell in cells], dtype=object)[codes], dtype=object)
+def _spelling(tables: list[Table], name: str) -> dict[str, Any]:
+    """One spelling for each category, so that "Yes" in one file is "yes" in another, and 415 is 415.0."""
+    spelling: dict[str, Any] = {}
+    for cell, _ in (each for table in tables for each in commonest_first(table, name)):
+        if cell:
+            spelling.setdefault(class_key(cell), cell)
+    is_truth = all(cell.lower() in TRUTH for cell in spelling.values())
+    return {key: TRUTH[cell.lower()] for key, cell in spelling.items()} if is_truth else spelling
 
 
-def as_supplied(table: Table, names: list[str]) -> pd.DataFrame:
-    """For a model fitted elsewhere, which knows its categories only by their exact spelling."""
+def _categories(table: Table, name: str, spelling: Mapping[str, Any]) -> pd.Series:
+    codes, cells = table.codes(name)
+    return pd.Series(np.array([spelling.get(class_key(cell), np.nan) for cell in cells], object)[codes], dtype=object)
 
-    def typed(name: str) -> pd.Series:
-        if table.encoding is None:
-            return table.column(name).reset_index(drop=True)
-        values, is_text = try_numbers(table, name)
-        text = table.text(name).reset_index(drop=True)
-        return text.mask(text == "") if is_text.any() else pd.Series(values)
 
-    return pd.DataFrame({name: typed(name) for name in names})
+def as_supplied(table: Table, names: list[str], categories: Mapping[str, list[Any]]) -> pd.DataFrame:
+    """For a model fitted elsewhere, which knows a category only in its own type and spelling, if it tells us."""
+    return pd.DataFrame(
+        {name: _as_seen(table, name, categories[name]) if name in categories else _typed(table, name) for name in names}
+    )
+
+
+def _as_seen(table: Table, name: str, seen: list[Any]) -> pd.Series:
+    known = [each for each in seen if not pd.isna(each)]
+    exact, alike = {str(each): each for each in known}, {class_key(str(each)): each for each in known}
+    gap = next((each for each in seen if pd.isna(each)), np.nan)
+    is_text = all(isinstance(each, str) for each in known)
+
+    def category(cell: str) -> Any:
+        key = class_key(cell)
+        if cell in exact or key in alike:
+            return exact.get(cell, alike.get(key))
+        if not cell or (seen and key in MISSING):
+            return gap
+        number = None if is_text else as_number(cell)
+        return cell if number is None else number
+
+    codes, cells = table.codes(name)
+    values = pd.Series(np.array([category(cell) for cell in cells], object)[codes], dtype=object)
+    return values if is_text else values.infer_objects()
+
+
+def _typed(table: Table, name: str) -> pd.Series:
+    """In the type that the source gives it or, from delimited text, that pandas would."""
+    column = table.column(name)
+    if table.encoding is None:
+        is_nullable = column.dtype.kind in "iu" and column.hasnans
+        return column.astype(np.float64) if is_nullable else as_strings(column) if is_dictionary(column) else column
+    if _holds_numbers(table, name):
+        return pd.Series(read_numbers(table, name))
+    text = table.text(name)
+    truth = text.str.lower().map(TRUTH)
+    return truth if (truth.notna() | (text == "")).all() else text.mask(text == "")

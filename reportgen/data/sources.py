@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Callable, Collection
 from itertools import takewhile
-from os.path import expanduser
 from pathlib import Path
 
 from reportgen.data.delimited import read_delimited
@@ -32,7 +31,7 @@ def open_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collecti
     if "://" in str(options.path):
         # Not shown, since it may hold a password.
         raise refusal("this is an address, not a path", "download the file, or use `sql` and `url_env` for a database")
-    path = origin.folder / expanduser(str(options.path))  # noqa: PTH111 (`Path` fails on Excel's ~$book.xlsx)
+    path = origin.beside(str(options.path))
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in UNREAD:
         raise refusal(

@@ -138,7 +138,3 @@ class Table:
         cause = cause.replace("{cell}", f'"{self.cell(name, first)[:60]}"')
         file, line, within = self.place(first)
         return Refused(Problem(file, line, ", ".join(filter(None, [within, f'column "{name}"'])), cause, fix))
-
-    @property
-    def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(index=self.positions_in_source)

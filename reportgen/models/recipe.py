@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.models.estimators import predict
+from reportgen.models.own_columns import OwnColumns, is_pipeline
 from reportgen.models.selection import candidate_sizes, choose_subsets
 from reportgen.models.training import Training
 from reportgen.spec.models import Balance, Method, Selection
@@ -21,8 +22,8 @@ INNER_FOLDS = 5
 @dataclass(frozen=True)
 class Fitted:
     encoder: Any
-    # The encoded columns in use, and the user's names for their features.
-    columns: Bools
+    # The encoded columns in use, unless it takes the user's own, and the user's names for its features.
+    columns: Bools | None
     features: tuple[str, ...]
     estimator: Any
     task: Task
@@ -31,8 +32,10 @@ class Fitted:
     def predict(self, features: pd.DataFrame) -> Floats:
         return self.predict_encoded(self.encoder.transform(features))
 
-    def predict_encoded(self, x: Floats) -> Floats:
-        return predict(self.estimator, x[:, self.columns], self.task, list(range(self.classes)))
+    def predict_encoded(self, x: Any) -> Floats:
+        """`x` is what this fit's own `encoder` gives."""
+        x = x if self.columns is None else x[:, self.columns]
+        return predict(self.estimator, x, self.task, list(range(self.classes)))
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,11 @@ class Recipe:
     seed: int
     select: Selection | None = None
     balance: Balance | None = None
+    preprocess: bool | None = None
+
+    @property
+    def encodes(self) -> bool:
+        return not is_pipeline(self.estimator) if self.preprocess is None else self.preprocess
 
     def reseeded(self, number: int) -> "Recipe":
         return replace(self, seed=(self.seed + 1 + number) % 2**32)
@@ -55,30 +63,50 @@ class Recipe:
 
     def fit_on(self, training: Training, features: tuple[int, ...]) -> Fitted:
         from sklearn.base import clone
-        from sklearn.utils.validation import has_fit_parameter
 
-        estimator, encoded = clone(self.estimator, safe=False), training.encoded
+        estimator = clone(self.estimator, safe=False)
         parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
         for key, value in parameters.items():
             if value is None and key.rpartition("__")[2] == "random_state":
                 estimator.set_params(**{key: self.seed})
         rows, weight = self._balanced(training)
         extra = {}
-        if np.ptp(weight) and has_fit_parameter(estimator, "sample_weight"):
+        if np.ptp(weight) and (key := _weight_parameter(estimator)):
             # Scaled, since regularisation would otherwise depend on the weights' unit.
-            extra["sample_weight"] = weight / weight.mean()
+            extra[key] = weight / weight.mean()
         elif np.ptp(weight) and self.balance == "class_weight":
             raise ValueError("it takes no sample weights; use `balance: upsample`")
         elif np.ptp(weight):
             warnings.warn("it takes no sample weights, so it was fitted without them", stacklevel=1)
-        columns = np.isin(encoded.feature_of, features)
         truth = training.rows.truth if training.task == "regression" else training.rows.classes
-        estimator.fit(encoded.x[np.ix_(rows, columns)], truth[rows], **extra)
-        if parameters.get("n_jobs") is not None:
+        x: Floats | pd.DataFrame
+        if self.encodes:
+            encoder, columns = training.encoded.encoder, np.isin(training.encoded.feature_of, features)
+            x = training.encoded.x[np.ix_(rows, columns)]
+        else:
+            encoder, columns = OwnColumns.keeping(training.features, features), None
+            x = encoder.transform(training.features.iloc[rows])
+        try:
+            estimator.fit(x, truth[rows], **extra)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            if hint := self._hint(training, error):
+                said = str(error).strip().partition("\n")[0]
+                raise ValueError(f"{said} ({hint})") from error
+            raise
+        for key, value in parameters.items():
             # Threads add up trees in any order, which changes the last bits and so the ties.
-            estimator.set_params(n_jobs=1)
+            if value is not None and key.rpartition("__")[2] == "n_jobs":
+                estimator.set_params(**{key: 1})
         names = tuple(training.features.columns[list(features)])
-        return Fitted(encoded.encoder, columns, names, estimator, training.task, training.classes)
+        return Fitted(encoder, columns, names, estimator, training.task, training.classes)
+
+    def _hint(self, training: Training, error: Exception) -> str:
+        """For a failure that may come from the form in which the features were given."""
+        if self.encodes:
+            by_name = isinstance(error, IndexError | AttributeError) or "dataframe" in str(error).lower()
+            return "if it needs the columns by name, set `preprocess: false`" * by_name
+        is_clean = (training.features.dtypes == np.float64).all() and training.features.notna().all(axis=None)
+        return "" if is_clean else "it is given text and gaps as they are; `preprocess: true` turns them into numbers"
 
     def _balanced(self, training: Training) -> tuple[Ints, Floats]:
         """The rows to fit on and their weights. Balanced, every class has the same total weight."""
@@ -105,7 +133,8 @@ class Recipe:
         plain, losses = replace(self, balance=None), {}
         for subset in {subset for each in subsets for subset in each}:
             fitted = plain.fit_on(rest, subset)
-            losses[subset] = squared_loss(fitted.predict_encoded(x), judged.rows.truth, gives_margins(fitted.estimator))
+            output = fitted.predict_encoded(x) if self.encodes else fitted.predict(judged.features)
+            losses[subset] = squared_loss(output, judged.rows.truth, gives_margins(fitted.estimator))
         return np.array([[losses[subset] for subset in each] for each in subsets])
 
     def _best_size(self, training: Training, method: Method) -> int:
@@ -115,6 +144,16 @@ class Recipe:
             for held_out in self.inner_folds(training)
         ]
         return sizes[int(np.sum(totals, axis=0).argmin())]
+
+
+def _weight_parameter(estimator: Any) -> str:
+    """What `fit` calls the rows' weights, or "" if it takes none. A pipeline passes them to its last step."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    if hasattr(estimator, "steps"):
+        name, last = estimator.steps[-1]
+        return (inner := _weight_parameter(last)) and f"{name}__{inner}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else ""
 
 
 def gives_margins(estimator: Any) -> bool:

@@ -8,12 +8,23 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.cases import Rows
+from reportgen.data.labels import class_key
 from reportgen.data.split import strata
 from reportgen.spec.schema import Task
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.dealing import deal_at_random
 
 MOST_CATEGORIES = 100
+
+
+def _keyed(categories: pd.DataFrame) -> pd.DataFrame:
+    """So that the order of the encoded columns, and with it a seeded fit, does not depend on spelling."""
+
+    def keys(column: pd.Series) -> pd.Series:
+        codes, cells = pd.factorize(column)
+        return pd.Series(np.array([*(class_key(str(cell)) for cell in cells), np.nan], object)[codes], dtype=object)
+
+    return pd.DataFrame({name: keys(column) for name, column in categories.items()})
 
 
 @dataclass(frozen=True)
@@ -53,15 +64,19 @@ class Training:
         from sklearn.compose import ColumnTransformer
         from sklearn.impute import SimpleImputer
         from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import OneHotEncoder, StandardScaler
+        from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
         is_number = (self.features.dtypes == np.float64).to_numpy()
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
         one_hot = OneHotEncoder(
             handle_unknown="infrequent_if_exist", max_categories=MOST_CATEGORIES, sparse_output=False
         )
+        keyed_one_hot = make_pipeline(FunctionTransformer(_keyed), one_hot)
         encoder = ColumnTransformer(
-            [("numbers", make_pipeline(imputer, StandardScaler()), is_number), ("categories", one_hot, ~is_number)]
+            [
+                ("numbers", make_pipeline(imputer, StandardScaler()), is_number),
+                ("categories", keyed_one_hot, ~is_number),
+            ]
         )
         x = encoder.fit_transform(self.features)
         numbers, categories = np.flatnonzero(is_number), np.flatnonzero(~is_number)

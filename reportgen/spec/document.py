@@ -4,6 +4,7 @@ Scalars stay text, so that the field's type decides the reading: `no`, `010` and
 """
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,6 +32,10 @@ class Origin:
     file: str = "spec"
     folder: Path = Path()
     lines: Mapping[KeyPath, int] = field(default_factory=dict)
+
+    def beside(self, path: str) -> Path:
+        # `Path.expanduser` fails on a name such as ~old.csv.
+        return self.folder / os.path.expanduser(path)  # noqa: PTH111
 
     def problem(self, path: KeyPath, cause: str, fix: str) -> Problem:
         prefixes = (path[:length] for length in range(len(path), -1, -1))

@@ -52,7 +52,9 @@ def _models(spec: Spec, supplied: Supplied) -> Faults:
             yield (*path, key), f"only an estimator takes `{key}`", "remove it"
         for key in sorted({"kind", "direction", "lower", "upper", "path"} & given) if model.predictions is None else ():
             yield (*path, key), f"`{key}` describes a column of predictions", "remove it"
-        for key in sorted({"trust", "allow_other_version", "classes"} & given) if model.file is None else ():
+        for key in (
+            sorted({"trust", "allow_other_version", "classes"} & given) if model.columns or model.estimator else ()
+        ):
             yield (*path, key), f"only a saved model takes `{key}`", "remove it, or name the model's `file`"
         for key in sorted(set(READING_KEYS) & given) if model.path is None else ():
             yield (*path, key), f"`{key}` describes a file of predictions", "move it to the dataset, or add `path`"

@@ -1,0 +1,114 @@
+"""Building the estimator that a spec names, with any others that are nested in its parameters."""
+
+import inspect
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from reportgen.errors import Refused, suggest
+from reportgen.spec.document import KeyPath, Origin
+from reportgen.spec.importing import install_fix
+from reportgen.spec.load import LoadedSpec
+
+
+def build_estimator(loaded: LoadedSpec, name: str) -> Any:
+    model, place = loaded.spec.models[name], _Place(loaded.origin, ("models", name))
+    estimator = _build(place, str(model.estimator), model.params)
+    if not any(hasattr(estimator, method) for method in ("predict", "predict_proba", "decision_function")):
+        cause = f"{type(estimator).__name__} makes no predictions"
+        raise place.refusal("estimator", cause, "name a model, or a pipeline that ends in one")
+    kind = _kind(estimator)
+    if (kind, loaded.spec.task) in (("classifier", "regression"), ("regressor", "multiclass")):
+        cause = f"{type(estimator).__name__} is a {kind}, and the task is {loaded.spec.task}"
+        raise place.refusal("estimator", cause, "name an estimator that suits the task")
+    return estimator
+
+
+@dataclass(frozen=True)
+class _Place:
+    origin: Origin
+    path: KeyPath
+
+    def at(self, key: str | int) -> "_Place":
+        return _Place(self.origin, (*self.path, key))
+
+    def refusal(self, key: str, cause: str, fix: str) -> Refused:
+        return Refused(self.origin.problem((*self.path, key), cause, fix))
+
+
+def _kind(estimator: Any) -> str | None:
+    try:
+        return str(estimator.__sklearn_tags__().estimator_type)
+    except AttributeError:
+        # It, or a step of it, follows scikit-learn's interface without inheriting from it.
+        return None
+
+
+def _imported(place: _Place, key: str, name: str) -> Any:
+    module, _, attribute = name.rpartition(".")
+    if not all(part.isidentifier() for part in name.split(".")) or not module:
+        raise place.refusal(key, f'cannot import "{name}"', "give a full name such as sklearn.svm.LinearSVC")
+    try:
+        package = import_module(module)
+    except ImportError as error:
+        raise place.refusal(key, f'cannot import "{name}": {error}', install_fix(error)) from None
+    except (Exception, SystemExit) as error:
+        raise place.refusal(key, f"importing {module} failed: {error!r}", "correct that module") from None
+    if not hasattr(package, attribute):
+        known = [each for each in dir(package) if not each.startswith("_")]
+        raise place.refusal(key, f'{module} has no {key} "{attribute}"', suggest(attribute, known))
+    return getattr(package, attribute)
+
+
+def _build(place: _Place, name: str, params: dict[str, Any]) -> Any:
+    """`name` is a class, a function that returns an estimator, or an estimator."""
+    from sklearn.base import clone
+    from sklearn.utils._param_validation import InvalidParameterError
+
+    factory = _imported(place, "estimator", name)
+    unfit = place.refusal("estimator", f'"{name}" is not an estimator', "name something that has a `fit` method")
+    if not (hasattr(factory, "fit") or inspect.isfunction(factory)):
+        raise unfit
+    arguments = {key: _argument(place.at("params").at(key), value) for key, value in params.items()}
+    estimator: Any
+    try:
+        if inspect.isclass(factory) or inspect.isfunction(factory):
+            estimator = factory(**_with_tuples(factory, arguments))
+        else:
+            estimator = clone(factory, safe=False).set_params(**arguments) if arguments else factory
+        # scikit-learn would check the values only in `fit`, when it is too late to refuse the spec.
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()
+        if hasattr(estimator, "_validate_steps"):
+            estimator._validate_steps()
+    except InvalidParameterError as error:
+        raise place.refusal("params", str(error), "correct the value") from None
+    except Exception as error:
+        known = factory._get_param_names() if hasattr(factory, "_get_param_names") else []
+        unknown = next((key for key in params if known and key not in known), None)
+        raise place.refusal("params", str(error), suggest(unknown, known) if unknown else "correct them") from None
+    if not hasattr(estimator, "fit"):
+        raise unfit
+    return estimator
+
+
+def _with_tuples(factory: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """YAML has no tuples, and parameters such as `ngram_range` take nothing else."""
+    tuples = {key for key, each in inspect.signature(factory).parameters.items() if isinstance(each.default, tuple)}
+    return {key: tuple(each) if key in tuples and isinstance(each, list) else each for key, each in arguments.items()}
+
+
+def _argument(place: _Place, value: Any) -> Any:
+    if isinstance(value, list):
+        items = [_argument(place.at(number), each) for number, each in enumerate(value)]
+        is_step = len(items) > 1 and isinstance(items[0], str) and hasattr(items[1], "fit")
+        return tuple(items) if is_step else items
+    if not isinstance(value, dict):
+        return value
+    if set(value) == {"function"}:
+        return _imported(place, "function", str(value["function"]))
+    if not isinstance(value.get("estimator"), str):
+        return {key: _argument(place.at(key), each) for key, each in value.items()}
+    if set(value) - {"estimator", "params"} or not isinstance(value.get("params", {}), dict):
+        raise place.refusal("estimator", "a nested estimator takes only `params`", "write its arguments under `params`")
+    return _build(place, value["estimator"], value.get("params", {}))
