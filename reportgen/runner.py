@@ -17,6 +17,7 @@ from reportgen.judge.verdict import decide, preference
 from reportgen.measure.evidence import gather_evidence, study_of, with_analyses
 from reportgen.measure.refits.trial import Refits
 from reportgen.models.building import Built, build_models
+from reportgen.models.fitted import check_fitted
 from reportgen.models.lineup import column_predictors, line_up
 from reportgen.models.workers import Workers
 from reportgen.report import Report
@@ -53,6 +54,7 @@ def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapp
     built = build_models(loaded, fitted, problems)
     data = load_data(loaded, frames, problems)
     column_predictors(loaded, data)
+    check_fitted(loaded, built.fitted, data)
     return data, built
 
 

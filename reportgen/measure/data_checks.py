@@ -55,7 +55,8 @@ def _left_out(study: Study) -> Measured:
 def _same_files(study: Study) -> Measured:
     for (first, earlier), (second, later) in combinations(study.data.sets.items(), 2):
         same = earlier.table.sha256 == later.table.sha256 and earlier.source != later.source
-        if same and first in LEARNT_FROM and earlier.table.frame.index.isin(later.table.frame.index).any():
+        learnt = same and first in LEARNT_FROM
+        if learnt and np.isin(earlier.table.positions_in_source, later.table.positions_in_source).any():
             text = f"The sets {first} and {second} come from the same rows, so results on {second} may be too good."
             yield Finding(level="warning", code="same_rows", text=text)
 

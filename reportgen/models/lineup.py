@@ -58,7 +58,7 @@ def column_predictors(loaded: LoadedSpec, data: Data) -> dict[str, Predictor]:
             outputs = {key: each.predictions[name] for key, each in data.sets.items() if name in each.predictions}
             by_class = isinstance(model.predictions, dict)
             kind: OutputKind = "probability" if by_class else model.kind or detect_kind(outputs.values())
-            source = "a column for each class" if by_class else f'column "{model.predictions}"'
+            source = "a column for each class" if by_class else f'column "{model.columns[0][1]}"'
             is_quantity = loaded.spec.task == "regression"
             predictors[name] = Predictor(name, source, "quantity" if is_quantity else kind, outputs, model)
     check_options(loaded, predictors)
@@ -91,7 +91,7 @@ def line_up(loaded: LoadedSpec, data: Data, estimators: Mapping[str, Any], fitte
     for name, options in spec.models.items():
         with lineup.surviving(name):
             if name in estimators:
-                recipe = Recipe(estimators[name], spec.seed, options.select, options.balance)
+                recipe = Recipe(estimators[name], spec.seed, options.select, options.balance, options.preprocess)
                 lineup.add(train_predictor(name, recipe, options, spec, data))
             else:
                 lineup.add(columns.get(name) or score_fitted(loaded, name, fitted[name], data))

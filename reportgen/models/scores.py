@@ -58,6 +58,8 @@ class Predictor:
     constant: bool = False
     always_acts: bool | None = None
     warnings: tuple[str, ...] = ()
+    # Sentences that belong on page one.
+    cautions: tuple[str, ...] = ()
     recipe: Recipe | None = None
     live: Live | None = None
     selected: tuple[str, ...] = ()

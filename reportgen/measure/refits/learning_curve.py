@@ -36,7 +36,7 @@ def _refit(trial: Trial, recipe: Recipe, share: float, repeat: int) -> list[_Ref
     for training, held_out in trial.splits():
         part = training if share == 1 else training.take(training.deal(share, [recipe.seed, 7, repeat]))
         fitted = recipe.fit(part)
-        on_training = fitted.predict_encoded(part.encoded.x)
+        on_training = fitted.predict(part.features)
         refits.append(_Refit(part.rows, on_training, held_out, fitted.predict(trial.features[held_out])))
     return refits
 
