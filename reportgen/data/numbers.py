@@ -122,7 +122,7 @@ def parse_number(cell: str, decimal: str) -> float:
     cell = re.sub(r"^\((.*)\)$", r"-\1", re.sub(r"\s*[$€£¥]\s*", "", cell).replace("−", "-"))
     grouping = "[\\s'\u2019" + ("," if decimal == "." else ".") + "]"
     match = re.fullmatch(
-        rf"([+-]?)([1-9]\d{{0,2}}(?:{grouping}\d{{3}})+|\d*)(?:[{decimal}](\d*))?(?:[eE]([+-]?\d+))?\s*(%?)",
+        rf"([+-]?)([1-9]\d{{0,2}}(?:{grouping}\d{{3}})+|\d*)(?:[{decimal}](\d*))?(?:[eE]([+-]?\d{{1,9}}))?\s*(%?)",
         cell,
     )
     if match is None or not (match[2] or match[3]):

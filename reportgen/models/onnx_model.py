@@ -49,7 +49,10 @@ class OnnxClassifier(OnnxModel):
         if classes:
             self.classes_ = classes
 
-    predict_proba = OnnxModel.predict
+    def predict_proba(self, features: Any) -> Any:
+        output = np.reshape(self.predict(features), (len(features), -1))
+        # Of two classes, some graphs score only the second.
+        return np.hstack([1 - output, output]) if output.shape[1] == 1 else output
 
 
 def load_onnx(path: Path) -> OnnxModel:

@@ -66,7 +66,7 @@ class Dataset(Keys):
     path: Text | None = None
     sql: Text | None = None
     url_env: Annotated[Text, AfterValidator(_variable_name)] | None = None
-    split: Annotated[Split | None, Field(default=None)]
+    split: Split | None = None
     sheet: Text | None = None
     encoding: Encoding | None = None
     separator: Separator | None = None

@@ -41,6 +41,6 @@ def _is_in(module: ModuleType, folder: Path) -> bool:
 
 def install_fix(error: ImportError) -> str:
     module = (error.name or "").partition(".")[0]
-    if not module or module in sys.modules:
+    if not module or sys.modules.get(module):
         return "check the name against the library's installed version"
     return f"run `pip install {PACKAGES.get(module, module)}` if it is a library, or put {module}.py beside the spec"
