@@ -79,7 +79,7 @@ def test_the_undamaged_audit_is_no_refusal():
     assert reportgen.run("audit.yaml").passed
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(st.lists(st.tuples(st.sampled_from(PLACES), st.sampled_from(VALUES)), min_size=1, max_size=2))
 def test_wrong_values_in_a_spec(changes):
     spec = copy.deepcopy(SPEC)

@@ -54,7 +54,7 @@ def test_scores_are_never_flipped():
 
 
 def test_a_third_class_is_refused_where_it_occurs():
-    message = refusal(EIGHT_ROWS + "9,unsure,4.0\n")
+    message = refusal(EIGHT_ROWS + "9,unsure,0.5\n")
     assert "data.csv:10" in message
     assert "0 (4 rows), 1 (4 rows), unsure (1 row)" in message
 

@@ -1,5 +1,6 @@
 """Saved models, other libraries' estimators and users' pipelines give the results of their own predictions."""
 
+import pickle
 import sys
 import warnings
 from pathlib import Path
@@ -191,6 +192,31 @@ def test_boosting_libraries_give_their_own_predictions(people, name, params):
     assert "in `classes`" in refusal(frame, models={"m": saved}, **keys)
     models = {"m": {"predictions": {each: each for each in order}}, "saved": saved | {"classes": order}}
     assert_same(audit(frame, models=models, **keys))
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [("xgboost.XGBClassifier", {"enable_categorical": True}), ("lightgbm.LGBMClassifier", {"verbose": -1})],
+)
+def test_a_saved_booster_gets_its_own_kind_of_categories(people, name, params):
+    module, _, kind = name.partition(".")
+    params = params | ({"min_data_per_group": 1, "cat_smooth": 1} if module == "lightgbm" else {})
+    people["zone"] = np.where(people.area == "7", 415, 408)
+    features = people[["zone", "day mins", "plan"]].astype({"plan": "category", "zone": "category"})
+    model = getattr(pytest.importorskip(module), kind)(n_estimators=10, n_jobs=1, **params)
+    joblib.dump(model.fit(features, people.label == "churn"), "m.joblib")
+    assert model.feature_importances_.all()
+    some = people.assign(own=model.predict_proba(features)[:, 1])[people.plan != "Gold"]
+    assert_same(against_its_scores(some, some.own, {"file": "m.joblib", "trust": True}))
+
+
+def test_an_xgboost_model_of_another_version_is_refused(people):
+    xgboost = pytest.importorskip("xgboost")
+    saved = pickle.dumps(xgboost.XGBClassifier(n_estimators=1).fit(people[NUMBERS], people.label == "churn"))
+    major = int(xgboost.__version__.partition(".")[0])
+    Path("m.pkl").write_bytes(saved.replace(b"version[#L\0\0\0\0\0\0\0\3i%c" % major, b"version[#L\0\0\0\0\0\0\0\3i\2"))
+    message = refusal(people, positive="churn", models={"m": {"file": "m.pkl", "trust": True}})
+    assert "saved with another version of XGBoost" in message
 
 
 NESTED = """\

@@ -56,6 +56,7 @@ KINDS = {
     "data.tsv": lambda path: FRAME.to_csv(path, sep="\t"),
     "data.csv.gz": lambda path: Path(path).write_bytes(gzip.compress(EIGHT_ROWS.encode("utf-16"))),
     "from_r.csv": lambda path: FRAME.rename(index=str).to_csv(path, index_label="", quoting=2),
+    "from_r.txt": lambda path: FRAME.rename(lambda i: str(i + 1)).to_csv(path, sep="\t", index_label=False, quoting=2),
     "data.jsonl": lambda path: FRAME.astype({"label": bool}).to_json(path, orient="records", lines=True),
     "data.ndjson.gz": lambda path: FRAME.to_json(path, orient="records", lines=True),
     "data.xlsx": lambda path: workbook(path, Notes=[["See the next sheet"]], Scores=[["Title"], [], *ROWS]),
@@ -90,6 +91,13 @@ def test_cells_stay_as_typed():
             ["9007199254740993", "", "3"],
         )
     assert list(opened(workbook(S=[["id"], ["007"], [7], ["NA"]])).text("id")) == ["007", "7", "NA"]
+
+
+def test_an_accent_is_one_letter_however_it_is_encoded():
+    got = audit(
+        "re\u0301el,score\nre\u0301sili\u00e9,0.9\nr\u00e9sili\u00e9,0.8\nnon,0.1\n", target="réel", positive="résilié"
+    )
+    assert got("positives", "") == 2
 
 
 def test_a_sheets_own_numbers_are_never_read_as_thousands():
@@ -146,14 +154,14 @@ def test_a_file_that_changes_between_two_columns_is_refused():
 
 def test_a_parquet_column_costs_one_array_and_a_selection_of_rows_none():
     rows = 400_000
-    pd.DataFrame({"a": np.linspace(0, 1, rows), "b": 1.0, "region": ["north", "south"] * (rows // 2)}).to_parquet(
+    pd.DataFrame({"a": np.linspace(0, 1, rows), "b": 1.0, "gbm.v2": ["north", "south"] * (rows // 2)}).to_parquet(
         "a.pq"
     )
     keep = np.arange(rows) % 2 == 0
     tracemalloc.start()
     try:
         table = opened("a.pq")
-        assert table.rows(keep).codes("region")[1] == ["north"]
+        assert table.rows(keep).codes("gbm.v2")[1] == ["north"]
         assert tracemalloc.get_traced_memory()[1] < 8 * rows
         assert read_numbers(table, "a")[-1] == 1
         assert tracemalloc.get_traced_memory()[1] < 12 * rows

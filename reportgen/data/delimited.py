@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -79,7 +79,13 @@ def _header(file: _File, expected: Collection[str]) -> _Record:
     top = list(islice(file.records(), HEADER_SEARCH_ROWS))
     if not top:
         raise file.refusal(None, "the file is empty", "check the job that exports it")
-    return top[header_among([record.cells for record in top], expected)]
+    header = top[header_among([record.cells for record in top], expected)]
+    # R's write.table gives its quoted row numbers no header. Between commas, the extra cell may be half a number.
+    first = next((record.cells for record in top if record.first_line > header.last_line), [])
+    is_wider = len(first) == len(header.cells) + 1 and first[-1] and file.separator != ","
+    if is_wider and f'\n"1"{file.separator}'.encode() in file.utf8[:SAMPLE_CHARACTERS]:
+        return replace(header, cells=["", *header.cells])
+    return header
 
 
 def _cells(file: _File, header: _Record) -> pd.DataFrame:

@@ -43,7 +43,7 @@ def read_excel(path: Path, options: Dataset, digest: str, expected: Collection[s
     sheet, *rivals = (sheet for sheet in sheets if named_in(sheet.headers, expected) == most)
     if rivals:
         cause = f"several sheets could be meant ({', '.join(each.name for each in [sheet, *rivals])})"
-        raise refusal(cause, f"name one beside the file's `path`, as in `sheet: {sheet.name}`")
+        raise refusal(cause, f"name one beside the file's `path`, as in `sheet: {sheet.name}`; for `init`, use --sheet")
     numbers = list(sheet.rows)
 
     def locate(position: int) -> Place:

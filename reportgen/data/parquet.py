@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
+from numpy.typing import NDArray
 
 from reportgen.data.table import Place, Table
 from reportgen.errors import Problem, Refused
@@ -98,21 +99,32 @@ def _is_text(kind: Any) -> bool:
 
 
 def _column(parts: Sequence[_Part], name: str, size: int) -> pd.Series:
-    kinds = {part.type_of(name) for part in parts}
-    chunks = (chunk for part in parts for chunk in part.chunks(name))
+    def chunks() -> Iterator[Any]:
+        return (chunk for part in parts for chunk in part.chunks(name))
+
+    kind, *others = {part.type_of(name) for part in parts}
     with _readable(parts[0].path):
-        if kinds in ({pyarrow.float64()}, {pyarrow.float32()}):
-            values, start = np.empty(size, kinds.pop().to_pandas_dtype()), 0
-            for chunk in chunks:
-                values[start : start + len(chunk)] = chunk.to_numpy(zero_copy_only=False)
-                start += len(chunk)
-            return pd.Series(values, copy=False)
-        if len(kinds) > 1 or _is_text(kind := kinds.pop()):
+        if others or _is_text(kind):
             # Text is what files that disagree on a column's type have in common.
-            coded = [each if each.type == TEXT else each.cast(pyarrow.string()).dictionary_encode() for each in chunks]
+            coded = [each if each.type == TEXT else each.cast("string").dictionary_encode() for each in chunks()]
             return pd.Series(pd.arrays.ArrowExtensionArray(pyarrow.chunked_array(coded, TEXT)))
-        whole = pyarrow.chunked_array(list(chunks))
+        is_whole = pyarrow.types.is_integer(kind)
+        if (is_whole or pyarrow.types.is_floating(kind)) and (values := _numbers(chunks(), kind, size)) is not None:
+            return pd.Series(values, copy=False)
         # As floats, whole numbers with gaps would lose digits.
-        exact = pd.ArrowDtype if whole.null_count and pyarrow.types.is_integer(kind) else None
-        column: pd.Series = whole.to_pandas(date_as_object=False, types_mapper=exact)
+        exact = pd.ArrowDtype if is_whole else None
+        column: pd.Series = pyarrow.chunked_array(list(chunks())).to_pandas(date_as_object=False, types_mapper=exact)
         return column
+
+
+def _numbers(chunks: Iterator[Any], kind: Any, size: int) -> NDArray[Any] | None:
+    """Into one array, a batch at a time. None for whole numbers with gaps."""
+    values, start = np.empty(size, kind.to_pandas_dtype()), 0
+    for chunk in chunks:
+        if chunk.null_count and values.dtype.kind != "f":
+            return None
+        values[start : start + len(chunk)] = chunk.to_numpy(zero_copy_only=False)
+        start += len(chunk)
+    if start != size:
+        raise pyarrow.ArrowInvalid(f"a column has {start:,} of {size:,} rows")
+    return values

@@ -127,7 +127,8 @@ def with_known_kind(model: Model, tables: Iterable[Table], target: Target) -> Mo
 
 
 def _decisions(table: Table, name: str, classes: Classes) -> Floats | None:
-    values, _ = try_numbers(table, name)
+    is_floats = name not in table.joined and (column := table.column(name)).dtype in (np.float32, np.float64)
+    values = column.to_numpy() if is_floats else try_numbers(table, name)[0]
     # The first rows nearly always settle it.
     if any(len(pd.unique(some[np.isfinite(some)])) > 2 for some in (values[:1000], values)):
         return None

@@ -46,7 +46,10 @@ def open_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collecti
         raise refusal(f"file not found: {path}") from None
     except (OSError, ValueError) as error:
         raise refusal(f"{getattr(error, 'strerror', error)}: {path}") from None
-    if files != [path] or suffix in PARQUET:
+    is_parquet = files != [path] or suffix in PARQUET
+    if options.totals == "drop" and (is_parquet or suffix in JSON_LINES):
+        raise refusal("rows of totals are found only in delimited text and workbooks", "remove them and `totals`")
+    if is_parquet:
         return with_rows(read_parquet(str(path), root, files, options, digest))
     if suffix in JSON_LINES:
         return with_rows(read_json_lines(path, options, digest))

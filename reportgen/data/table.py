@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from reportgen.data.cells import Codes, as_text, encode, without_unused
 from reportgen.errors import Problem, Refused
@@ -17,8 +19,8 @@ MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
 
 
 def fold(name: str) -> str:
-    """Headers match whatever their letter case and spacing."""
-    return " ".join(name.split()).casefold()
+    """Headers match whatever their letter case and spacing, and however their accents are encoded."""
+    return " ".join(normalize("NFC", name).split()).casefold()
 
 
 class Place(NamedTuple):
@@ -112,6 +114,8 @@ class Table:
         if name not in self._encoded:
             self._encoded[name] = encode(self.whole.column(name))
             self._encoded[name][0].setflags(write=False)
+            # Arrow would keep the column's memory for itself, where NumPy cannot use it.
+            pyarrow.default_memory_pool().release_unused()
         codes, cells = self._encoded[name]
         return (codes, cells) if self.kept is None else without_unused(codes[self.kept], cells)
 

@@ -14,6 +14,7 @@ from reportgen.data.load import Data
 from reportgen.data.predictions import ROUNDED_SUM
 from reportgen.data.table import Table, fold
 from reportgen.errors import Problems, Refused
+from reportgen.models.boosters import with_native_categories
 from reportgen.models.estimators import predict
 from reportgen.models.saved import Saved
 from reportgen.models.scores import Live, Predictor, kind_of
@@ -56,7 +57,9 @@ class _Scorer:
     labels: list[Any]
 
     def __call__(self, frame: pd.DataFrame, _: Ints | None = None) -> Floats:
-        features = frame.set_axis(self.names, axis="columns") if self.names else frame.to_numpy()
+        if self.names is None:
+            return predict(self.model, frame.to_numpy(), self.task, self.labels)
+        features = with_native_categories(self.model, frame.set_axis(self.names, axis="columns"))
         return predict(self.model, features, self.task, self.labels)
 
 

@@ -27,6 +27,8 @@ def _datasets(spec: Spec, supplied: Supplied) -> Faults:
         elif (dataset.sql is None) != (dataset.url_env is None):
             fix = "give both `sql` and `url_env`, the environment variable that holds the database's address"
             yield path, "a query and its database go together", fix
+        elif dataset.sql and (dataset.sheet or dataset.totals):
+            yield path, "`sheet` and `totals` describe a file", "remove them, and choose the rows in the query"
         elif not (dataset.path or dataset.sql or name in supplied.datasets):
             yield path, "no file is named", "add `path`, or `sql` and `url_env`"
 
