@@ -12,11 +12,16 @@ MOST_NAMED = 8
 STABLE = 0.8
 # Where noise cannot be split off, variance is worth acting on from this share of the loss.
 NOTABLE_VARIANCE = 0.2
+# Even the right model has some variance, so a part is a fault only from this share of the loss.
+NOTABLE_PART = 0.1
 
 
 def diagnosis(brief: Brief, model: str) -> str:
-    """Which part clearly outweighs the other: "bias", "variance", or "" if neither does."""
+    """The part that clearly outweighs the other, "bias" or "variance"; "noise" if both are small; or else ""."""
     variance, bias = brief.get("refit_variance", model), brief.get("refit_bias2", model)
+    notable = NOTABLE_PART * brief.evidence.number("refit_loss", model)
+    if bias.value is not None and max(bias.value, variance.value or 0) <= notable:
+        return "noise"
     rest = bias if bias.value is not None else brief.get("refit_bias2_plus_noise", model)
     if (variance.low or 0) > (rest.high or 0):
         return "variance"
@@ -28,7 +33,11 @@ def bias_variance(brief: Brief) -> Sentences:
     model = brief.about("refit_loss")
     variance, found = brief.full("refit_variance", model), diagnosis(brief, model)
     if brief.get("refit_bias2", model).value is not None:
-        opening = {"bias": f"{model} is too rigid", "variance": f"{model} is too flexible"}
+        opening = {
+            "bias": f"{model} is too rigid",
+            "variance": f"{model} is too flexible",
+            "noise": f"Neither matters much for {model}",
+        }
         yield (
             f"{opening.get(found, f'Neither clearly dominates for {model}')}: its bias² is "
             f"{brief.full('refit_bias2', model)} and its variance {variance}, on top of noise of "
@@ -40,7 +49,7 @@ def bias_variance(brief: Brief) -> Sentences:
         remedy = (
             "More rows, averaging or regularisation would cut it"
             if share >= NOTABLE_VARIANCE
-            else "Steadying it would gain little"
+            else "Steadying it can gain no more than that"
         )
         yield f"{remedy}; the rest is bias² and noise, which cannot be told apart unless the noise is known."
     for part, verdict in (("bias", "too rigid"), ("variance", "too flexible")):
@@ -62,7 +71,7 @@ def feature_selection(brief: Brief) -> Sentences:
         yield f"All {total:,}: no smaller set that was tried serves {model} as well."
         return
     names = f": {listed(chosen)}" if len(chosen) <= MOST_NAMED else ""
-    yield f"{model} needs {len(chosen):,} of the {total:,} features, going by cross-validation on train{names}."
+    yield f"{model} can do with {len(chosen):,} of the {total:,} features, going by cross-validation on train{names}."
     excess = brief.get("selection_excess_loss", model)
     effect = (
         "is too small to measure"

@@ -17,7 +17,7 @@ from reportgen.models.workers import all_of
 from reportgen.results.records import Skipped
 from reportgen.spec.models import Method, Selection
 from reportgen.stats import scoring
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.intervals import Estimate, normal
 
 SECTION = "feature_selection"
@@ -48,14 +48,15 @@ def measure(refits: Refits) -> Measured:
     losses = np.zeros((len(METHODS), len(sizes), len(training)))
     for held_out, result in zip(folds, all_of(refits.workers.run("Feature selection", calls)), strict=True):
         losses[:, :, held_out] = result
-    means, smallest = losses @ training.rows.weight / training.rows.total, []
-    for method, by_size, mean in zip(METHODS, losses, means, strict=True):
-        smallest.append(_smallest(training, by_size))
+    means, enough = losses @ training.rows.weight / training.rows.total, _as_good_as_the_best(training, losses)
+    # A method that never comes close is shown at its own best size.
+    smallest = np.where(enough.any(axis=1), enough.argmax(axis=1), means.argmin(axis=1)).tolist()
+    for method, mean, size in zip(METHODS, means, smallest, strict=True):
         yield series("selection", model, sizes, mean, label=method)
-        yield sample.row("selection_size", sizes[smallest[-1]], model, variant=method)
-        loss = Estimate(float(mean[smallest[-1]]), note="cross-validated on train")
+        yield sample.row("selection_size", sizes[size], model, variant=method)
+        loss = Estimate(float(mean[size]), note="cross-validated on train")
         yield sample.row("selection_loss", loss, model, variant=method)
-    best = min(range(len(METHODS)), key=lambda each: (smallest[each], means[each, smallest[each]]))
+    best = min(np.flatnonzero(enough.any(axis=1)), key=lambda each: (smallest[each], means[each, smallest[each]]))
     yield from _confirmed(refits, model, recipe, Selection(method=METHODS[best], k=sizes[smallest[best]]))
     yield from _stability(refits, model, [sizes[each] for each in smallest], best)
 
@@ -64,11 +65,17 @@ def measure(refits: Refits) -> Measured:
         yield series("lasso_path", model, fractions, path[feature], label=training.features.columns[feature], digits=4)
 
 
-def _smallest(training: Training, losses: Floats) -> int:
-    """The first size whose loss is within one paired standard error of that with every feature."""
-    rows = training.rows
-    excess = (scoring.mean(each - losses[-1], rows.weight) for each in losses)
-    return next(size for size, each in enumerate(excess) if each.value <= rows.standard_error(each.influence))
+def _as_good_as_the_best(training: Training, losses: Floats) -> Bools:
+    """By method and size: whether the loss is within one paired standard error of the lowest.
+
+    Not of the loss with every feature, which can be so overfitted that any one feature matches it.
+    """
+    rows, tried = training.rows, losses.reshape(-1, len(training))
+    lowest = tried[(tried @ rows.weight).argmin()]
+    excess = (scoring.mean(each - lowest, rows.weight) for each in tried)
+    rounding = 1e-12 * float(losses.mean())
+    close = [each.value <= rows.standard_error(each.influence) + rounding for each in excess]
+    return np.reshape(close, losses.shape[:2])
 
 
 def _confirmed(refits: Refits, model: str, recipe: Recipe, selection: Selection) -> Measured:
