@@ -47,3 +47,57 @@ def test_page_one_stands_alone(examples, name):
         assert "".join(text.split()) in first
     assert len(pages) <= 10
     assert got.report.passed
+
+
+def example(path):
+    """Each of these runs in one test only, since parallel workers would each repeat a shared fixture."""
+    got = Audit(reportgen.run(ROOT / "examples" / path, jobs=1))
+    assert got.report.passed
+    return got
+
+
+def test_concrete_needs_more_than_least_squares_and_should_aim_low():
+    got = example("concrete/audit.yaml")
+    model = got.verdict.model
+    assert got.row("average_cost", model, "linear_baseline").high < 0
+    assert got("cheapest_shift", model) < 0 < got.row("gain_from_shift", model).low
+    assert got.row("interval_coverage", model).low < 0.95 < got.row("interval_coverage", model).high
+    assert got("mean_interval_width", model) < got("interval_width", model)
+    assert got.answer("learning_curve").startswith("Probably")
+    assert "relies most on age, cement and water" in got.answer("model_shape")
+
+
+def test_polynomials_trade_bias_for_variance():
+    got = example("bias_variance/audit.yaml")
+    assert got.verdict.model == "degree_5"
+    for sentence in (
+        "Neither matters much for degree_5",
+        "degree_1, degree_3 and linear_baseline are too rigid",
+        "degree_8 and degree_12 are too flexible",
+        "the loss is lowest at degree=5",
+    ):
+        assert sentence in got.answer("bias_variance")
+    assert got("refit_noise", "degree_5") == pytest.approx(0.09, abs=3 * 0.09 * (2 / 1000) ** 0.5)
+    # It is already at the noise floor.
+    assert not any("More data is likely" in step for step in got.results.next_steps)
+    assert "Bias and variance against degree" in got.page.text
+
+
+def test_hpc_gives_up_accuracy_to_save_money():
+    got = example("hpc/audit.yaml")
+    assert (got.verdict.model, got.verdict.outcome) == ("discriminant", "clear")
+    assert got.row("accuracy", "discriminant", "likeliest_class").high < 0
+    assert got("average_cost_likeliest", "discriminant") == pytest.approx(got("average_cost", "likeliest_class"))
+    assert "taking F for M, on 447 of the rows" in got.page.text
+
+
+def test_the_churn_diagnosis_answers_every_analysis():
+    got = example("churn/diagnose.yaml")
+    analyses, text = got.results.setting.analyses, "".join(got.page.text.split())
+    assert len(analyses) == 5
+    for section in analyses:
+        assert not got.skipped(section)
+        assert "".join(got.answer(section).split()) in text
+    assert {"international_plan", "number_customer_service_calls"} < set(got.every("in_smallest_set", "boosting"))
+    assert got.answer("imbalance").startswith("No")
+    assert "relies most on total_day_minutes" in got.answer("model_shape")

@@ -26,7 +26,7 @@ def advise(brief: Brief, model: str) -> list[str]:
     if trend == "falling" and _promise(from_gaps) != "falling":
         opening = f"More data is likely to help {model}: its learning curve is still falling."
     elif trend == "flat" and _promise(from_gaps) != "flat":
-        opening = f"More of the same data is unlikely to help {model} much: its learning curve has flattened."
+        opening = f"More of the same data is unlikely to help {model} much, going by its learning curve."
     else:
         return from_gaps
     return [opening, f"The last doubling of its training rows took off {brief.full('gain_from_doubling', model)}."]
@@ -39,16 +39,20 @@ def _promise(advice: list[str]) -> str:
 
 
 def _trend(brief: Brief, model: str) -> str:
-    gain, error = brief.get("gain_from_doubling", model), brief.get("breakdown_error", model).value
-    if gain.value is None or gain.low is None or gain.high is None or error is None:
+    gain, error = brief.get("gain_from_doubling", model), brief.get("breakdown_error", model)
+    if gain.value is None or gain.low is None or gain.high is None or error.value is None:
         return ""
     floor = brief.get("unavoidable_error", model).value or 0
-    # However fast it fell, an error that has reached the reference has nowhere to go.
-    if abs(error - floor) <= NOTABLE_GAIN * floor:
+    # A reference that the model clearly beats is no floor.
+    floor = 0 if (error.high or 0) < floor else floor
+    room = error.value - floor
+    # However fast it fell, an error has nowhere to go below the noise. People's error, though, can be beaten.
+    if brief.setting.breakdown_loss == "squared_error" and room <= NOTABLE_GAIN * floor:
         return "flat"
-    if gain.low > 0 and gain.value > NOTABLE_GAIN * (error - floor):
-        return "falling"
-    return "flat" if gain.high <= max(2 * NOTABLE_GAIN * (error - floor), NOTABLE_GAIN * error) else ""
+    near_floor = floor > 0 and (error.low or 0) <= floor
+    if gain.low > 0 and gain.value > NOTABLE_GAIN * (error.value if near_floor else room):
+        return "" if near_floor else "falling"
+    return "flat" if gain.high <= NOTABLE_GAIN * max(2 * room, error.value) else ""
 
 
 def from_learning_curve(brief: Brief) -> Sentences:
@@ -61,12 +65,12 @@ def from_learning_curve(brief: Brief) -> Sentences:
         yield f"That {'backs' if trend == promise else 'overrules'} the breakdown's advice."
     if trend == "falling":
         yield "The next doubling will usually take off less."
-    elif trend and (brief.get("gain_from_doubling", model).low or 0) > 0:
-        yield "Little more is to be had from rows alone."
+    elif (brief.get("gain_from_doubling", model).low or 0) > 0:
+        yield "Little more is to be had from rows alone." if trend else "That is real, but little room may be left."
     others = [name for name in brief.evidence.having("gain_from_doubling") if name != model]
     for each, verbs in (
         ("falling", ("is still improving", "are still improving")),
-        ("flat", ("has flattened", "have flattened")),
+        ("flat", ("has little to gain", "have little to gain")),
     ):
         if names := [name for name in others if _trend(brief, name) == each]:
             yield f"{listed(names)} {verbs[len(names) > 1]}."

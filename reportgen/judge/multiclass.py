@@ -62,10 +62,9 @@ def classes(brief: Brief) -> Sentences:
         yield f"None: {model} gets every row right."
         return
     kind = "costliest" if brief.setting.has_money else "commonest"
-    yield (
-        f"The {kind} mistake of {model} is taking {worst.of_class} for {worst.variant}, on {figures.value(worst)} "
-        "of the rows."
-    )
+    size = figures.value(worst)
+    rows = f"rows with a total weight of {size}" if brief.setting.weighted else f"{size} of the rows"
+    yield f"The {kind} mistake of {model} is taking {worst.of_class} for {worst.variant}, on {rows}."
     if recalls[1:]:
         yield (
             f"It finds {figures.full(recalls[0])} of {recalls[0].of_class}, its weakest class, "

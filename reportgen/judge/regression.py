@@ -30,11 +30,12 @@ def _shift(brief: Brief, model: str) -> Sentences:
 
 def steps(brief: Brief) -> Sentences:
     model = brief.subject
-    yield from _shift(brief, model)
+    yield from (shift := list(_shift(brief, model)))
     width = brief.get("interval_width", model)
+    quote = "Quote the band around each unshifted prediction" if shift else "Quote each prediction with its band"
     if width.value is not None and not _falls_short(brief, model):
         yield (
-            f"Quote each prediction with its band, {brief.figures.value(width)} wide on average: "
+            f"{quote}, {brief.figures.value(width)} wide on average: "
             f"{brief.value('interval_coverage', model)} of outcomes fell inside."
         )
 

@@ -85,7 +85,7 @@ def _labelers(study: Study) -> Generator[Metric | Finding, None, Estimate | None
     against = "the vote of the others, since the target is their own vote" if own_vote else "the target"
     if own_vote:
         yield study.headline.row("labeler_ties", int((~np.isnan(votes) & np.isnan(answers)).sum()))
-    elif copies := [name for name, errors in zip(names, wrong.T, strict=True) if not errors.any()]:
+    elif copies := [names[each] for each in np.flatnonzero(judged.any(axis=0) & ~wrong.any(axis=0))]:
         text = (
             f"The labeler {copies[0]} never differs from the target. If the target is their work, the reference is "
             "too low."

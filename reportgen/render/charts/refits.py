@@ -33,8 +33,10 @@ def learning(results: Results, model: str) -> alt.LayerChart:
     )
     if floor is not None:
         plot.line(x.domain, (floor, floor), Look(INK, SOLID), 0.9)
-    plot.line(training.x, training.y, Look(colour, (2, 2)), 1.4)
-    plot.line(held_out.x, held_out.y, Look(colour, SOLID), 2)
+    # A PDF viewer lays out a line even where it is clipped, and may run out of memory on a wild one.
+    on_training, on_held_out = ([min(each, 20 * high) for each in line.y] for line in (training, held_out))
+    plot.line(training.x, on_training, Look(colour, (2, 2)), 1.4)
+    plot.line(held_out.x, on_held_out, Look(colour, SOLID), 2)
     plot.dots(held_out.x, held_out.y, colour, 28, fillOpacity=1)
     return plot.chart()
 
@@ -47,7 +49,7 @@ def bundle(results: Results, model: str) -> alt.LayerChart:
     y = share_axis("Probability") if results.setting.task == "binary" else number_axis("Prediction", low, high)
     plot = Plot(
         results,
-        number_axis(mean.label, mean.x[0], mean.x[-1], nice=False),
+        number_axis("", mean.x[0], mean.x[-1], nice=False),
         y,
         _panel_width(len(results.drawn("refit_mean"))),
         165,
