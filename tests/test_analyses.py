@@ -5,14 +5,16 @@ import pandas as pd
 import pytest
 from helpers import EIGHT_ROWS, audit
 from scipy.special import expit, logit
-from simulation import World
+from simulation import World, study_of
 from test_reference_values import exactly
 
 import reportgen
+from reportgen.measure.refits.bias_variance import PAIRS, _Pair, _parts
 
 EVERY_ANALYSIS = ["learning_curve", "bias_variance", "feature_selection", "imbalance", "model_shape"]
 HALVES = {"train": 0.5, "test": 0.5}
 LOGISTIC = {"estimator": "sklearn.linear_model.LogisticRegression"}
+LEAST_SQUARES = {"estimator": "sklearn.linear_model.LinearRegression"}
 NOISE = 0.25
 RARE = World(auc=0.85, prevalence=0.1, rows=4000)
 
@@ -32,7 +34,7 @@ def gaussians(world, seed=0):
 def curve_fits():
     rng = np.random.default_rng(0)
     models = {
-        "rigid": {"estimator": "sklearn.linear_model.LinearRegression"},
+        "rigid": LEAST_SQUARES,
         "flexible": {"estimator": "sklearn.tree.DecisionTreeRegressor"},
     }
     sets = {"train": sine(rng, 1000), "test": sine(rng, 3000)}
@@ -61,6 +63,44 @@ def test_a_rigid_model_is_diagnosed_as_bias_and_a_flexible_one_as_variance(curve
     said = curve_fits.answer("bias_variance")
     assert "flexible is too flexible" in said
     assert "rigid and linear_baseline are too rigid" in said
+
+
+def test_the_intervals_allow_for_the_luck_of_the_one_training_set():
+    rng = np.random.default_rng(0)
+    test = sine(rng, 3000)
+    study = study_of(test.assign(y=test.label, a=0, b=0), task="regression", reference={"truth": "f"})
+
+    def fit(rows):
+        return np.polyval(np.polyfit(*rows, 5), test.x.to_numpy())
+
+    def fresh(rows):
+        return sine(rng, rows)[["x", "label"]].to_numpy().T
+
+    fits = np.array([fit(fresh(50)) for _ in range(600)])
+    truth = {"refit_variance": fits.var(axis=0).mean(), "refit_bias2": np.mean((fits.mean(axis=0) - test.f) ** 2)}
+    covered = {part: [] for part in truth}
+    for _ in range(100):
+        train = fresh(100)
+        halves = (np.split(rng.permutation(train, axis=1), 2, axis=1) for _ in range(PAIRS))
+        for row in _parts(study, "a", [_Pair(50, list(map(fit, each)), []) for each in halves]):
+            if row.metric in truth:
+                covered[row.metric].append(row.low <= truth[row.metric] <= row.high)
+    assert min(map(np.mean, covered.values())) >= 0.95 - 3 * np.sqrt(0.95 * 0.05 / 100)
+
+
+def test_a_stated_noise_above_the_whole_loss_is_doubted():
+    frame = sine(np.random.default_rng(0), 200).drop(columns="f")
+    keys = {"reference": {"noise_variance": 5}, "analyses": ["bias_variance"]}
+    got = audit(frame, HALVES, task="regression", models={"m": LEAST_SQUARES}, **keys)
+    assert got.answer("bias_variance").startswith("The stated noise, 5.00, looks too high")
+    assert "already beats the reference" in got.answer("breakdown")
+
+
+def test_the_shift_from_balancing_is_not_taken_for_bias():
+    frame = gaussians(RARE).assign(f=lambda each: RARE.probability(each.x))
+    models = {"m": LOGISTIC | {"balance": "class_weight"}}
+    got = audit(frame, HALVES, models=models, reference={"truth": "f"}, analyses=["bias_variance"])
+    assert got("refit_bias2") == pytest.approx(0, abs=3 * got.row("refit_bias2").se)
 
 
 def test_a_learning_curve_ends_at_the_models_own_errors(curve_fits):
@@ -99,7 +139,7 @@ def test_columns_are_skipped_with_the_reason():
 
 def test_analyses_that_do_not_apply_say_why():
     frame = sine(np.random.default_rng(0), 60).drop(columns="f")
-    models = {"m": {"estimator": "sklearn.linear_model.LinearRegression"}}
+    models = {"m": LEAST_SQUARES}
     got = audit(frame, HALVES, task="regression", models=models, analyses=["imbalance", "feature_selection"])
     assert "for binary tasks" in got.skipped("imbalance")
     assert "one feature" in got.skipped("feature_selection")

@@ -73,10 +73,11 @@ def test_polynomials_trade_bias_for_variance():
     for sentence in (
         "Neither matters much for degree_5",
         "degree_1, degree_3 and linear_baseline are too rigid",
-        "degree_8 and degree_12 are too flexible",
+        "full_tree is too flexible",
         "the loss is lowest at degree=5",
     ):
         assert sentence in got.answer("bias_variance")
+    assert got("refit_variance", "degree_12") > 2 * got("refit_variance", "degree_5")
     assert got("refit_noise", "degree_5") == pytest.approx(0.09, abs=3 * 0.09 * (2 / 1000) ** 0.5)
     # It is already at the noise floor.
     assert not any("More data is likely" in step for step in got.results.next_steps)

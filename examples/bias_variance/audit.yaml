@@ -15,8 +15,8 @@ models:
     params: &params {kernel: poly, alpha: 1.0e-6, degree: 1}
   degree_3: {<<: *polynomial, params: {<<: *params, degree: 3}}
   degree_5: {<<: *polynomial, params: {<<: *params, degree: 5}}
-  degree_8: {<<: *polynomial, params: {<<: *params, degree: 8}}
   degree_12: {<<: *polynomial, params: {<<: *params, degree: 12}}
+  full_tree: {estimator: sklearn.tree.DecisionTreeRegressor}   # passes through every training row
 
 reference: {truth: f}
 analyses: [bias_variance, learning_curve]

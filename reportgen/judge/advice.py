@@ -203,7 +203,8 @@ def _room(brief: Brief, model: str) -> Sentences:
             how = "" if loss == "cost" else f"; set reference.{key} to split it off"
             yield f"With no reference, the unavoidable part is at most {brief.value('bayes_error_bound')}{how}."
     elif error.value <= reference:
-        yield f"At {written(error.value)} on {headline}, it already matches the reference, {written(reference)}."
+        verb = "beats" if (error.high or 0) < reference else "matches"
+        yield f"At {written(error.value)} on {headline}, it already {verb} the reference, {written(reference)}."
     elif (error.low or 0) <= reference:
         yield f"Its {written(error.value)} on {headline} cannot be told from the reference, {written(reference)}."
     elif squared:

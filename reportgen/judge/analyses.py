@@ -5,6 +5,7 @@ from reportgen.judge.brief import Brief, Sentences, listed
 from reportgen.judge.verdict import LEVEL, excludes_zero
 from reportgen.results.catalogue import AT_DEFAULT, BALANCES, SELECTION_METHODS, UNBALANCED
 from reportgen.results.figures import percent, plain
+from reportgen.results.records import Metric
 from reportgen.stats.intervals import holm
 
 MOST_NAMED = 8
@@ -23,16 +24,26 @@ def diagnosis(brief: Brief, model: str) -> str:
     if bias.value is not None and max(bias.value, variance.value or 0) <= notable:
         return "noise"
     rest = bias if bias.value is not None else brief.get("refit_bias2_plus_noise", model)
-    if (variance.low or 0) > (rest.high or 0):
+    if _outweighs(variance, rest):
         return "variance"
-    return "bias" if bias.value is not None and (bias.low or 0) > (variance.high or 0) else ""
+    return "bias" if bias.value is not None and _outweighs(bias, variance) else ""
+
+
+def _outweighs(larger: Metric, smaller: Metric) -> bool:
+    """Both intervals hold the same training set's luck, so asking them not to overlap would count it twice."""
+    return (larger.low or 0) > (smaller.value or 0) and (smaller.high or 0) < (larger.value or 0)
 
 
 def bias_variance(brief: Brief) -> Sentences:
     models = brief.evidence.having("refit_loss")
     model = brief.about("refit_loss")
     variance, found = brief.full("refit_variance", model), diagnosis(brief, model)
-    if brief.get("refit_bias2", model).value is not None:
+    if (brief.get("refit_bias2", model).high or 0) < 0:
+        yield (
+            f"The stated noise, {brief.value('refit_noise', model)}, looks too high: for {model}, bias² and noise "
+            f"together are only {brief.full('refit_bias2_plus_noise', model)}. Its variance is {variance}."
+        )
+    elif brief.get("refit_bias2", model).value is not None:
         opening = {
             "bias": f"{model} is too rigid",
             "variance": f"{model} is too flexible",

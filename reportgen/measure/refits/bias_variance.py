@@ -86,14 +86,20 @@ def _grid(refits: Refits) -> tuple[str, pd.DataFrame | None]:
 
 def _parts(study: Study, model: str, runs: list[_Pair]) -> Measured:
     sample, cases, reference = study.headline, study.headline.cases, study.spec.reference
+    outputs = [[_as_deployed(study, model, each) for each in run.outputs] for run in runs]
     # Each array has a row for each pair and a column for each headline row.
-    loss = np.array([sum(squared_loss(each, cases.truth, False) for each in run.outputs) / 2 for run in runs])
-    variance = np.array([np.square(np.subtract(*run.outputs)).reshape(len(cases), -1).sum(axis=1) / 2 for run in runs])
+    first, second = (np.array([squared_loss(pair[side], cases.truth, False) for pair in outputs]) for side in (0, 1))
+    loss = (first + second) / 2
+    variance = np.array([np.square(np.subtract(*pair)).reshape(len(cases), -1).sum(axis=1) / 2 for pair in outputs])
+    # Every pair is cut from one training set, whose own luck is half the gap between its halves' losses.
+    luck = float(np.sqrt(np.mean(np.square((first - second) @ cases.weight / cases.total / 2))))
 
-    def estimate(values: Floats) -> Estimate:
+    def estimate(metric: str, values: Floats) -> Estimate:
         mean = scoring.mean(values.mean(axis=0), cases.weight)
         between = float(np.std(values @ cases.weight / cases.total, ddof=1)) / sqrt(len(values))
-        return normal(mean.value, hypot(cases.standard_error(mean.influence), between))
+        error = hypot(cases.standard_error(mean.influence), between, 0 if metric == "refit_noise" else luck)
+        # Only a difference can be negative.
+        return normal(mean.value, error) if "bias2" in metric else normal(mean.value, error, floor=0)
 
     parts = {"refit_loss": loss, "refit_variance": variance, "refit_bias2_plus_noise": loss - variance}
     if reference is not None and reference.truth is not None:
@@ -103,8 +109,18 @@ def _parts(study: Study, model: str, runs: list[_Pair]) -> Measured:
         parts["refit_bias2"] = loss - variance - reference.noise_variance
         yield sample.row("refit_noise", reference.noise_variance, model)
     for metric, values in parts.items():
-        yield sample.row(metric, estimate(values), model)
+        yield sample.row(metric, estimate(metric, values), model)
     yield sample.row("refit_rows", runs[0].rows, model)
+
+
+def _as_deployed(study: Study, model: str, output: Floats) -> Floats:
+    """Without the shift that `balance` or `prevalence` puts in the probabilities, which would pass for bias."""
+    predictor = study.lineup.predictors[model]
+    if predictor.prior_ratio is None or not predictor.has_probabilities:
+        return output
+    odds = (output if output.ndim == 2 else np.column_stack([1 - output, output])) * predictor.prior_ratio
+    chances: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return chances if output.ndim == 2 else chances[:, 1]
 
 
 def _bundle(model: str, feature: str, x: Floats, runs: list[_Pair]) -> Iterator[Curve]:

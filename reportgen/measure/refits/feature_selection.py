@@ -56,7 +56,9 @@ def measure(refits: Refits) -> Measured:
         yield sample.row("selection_size", sizes[size], model, variant=method)
         loss = Estimate(float(mean[size]), note="cross-validated on train")
         yield sample.row("selection_loss", loss, model, variant=method)
-    best = min(np.flatnonzero(enough.any(axis=1)), key=lambda each: (smallest[each], means[each, smallest[each]]))
+    best = min(
+        np.flatnonzero(enough.any(axis=1)).tolist(), key=lambda each: (smallest[each], means[each, smallest[each]])
+    )
     yield from _confirmed(refits, model, recipe, Selection(method=METHODS[best], k=sizes[smallest[best]]))
     yield from _stability(refits, model, [sizes[each] for each in smallest], best)
 
