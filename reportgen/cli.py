@@ -2,7 +2,6 @@
 
 import datetime
 import logging
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,16 +10,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reportgen.errors import Broken, Refused
+from reportgen import setup_commands
+from reportgen.errors import REFUSED, Problem, Refused
+from reportgen.files import FORMATS, write_whole
 
 if TYPE_CHECKING:
-    from reportgen.spec.load import LoadedSpec
+    from reportgen.batch import Outcome
 
-REFUSED, BROKEN = 2, 3
+EXAMPLES = """\b
+Examples:
+  reportgen init scores.csv           write a starting spec
+  reportgen run scores.yaml           write its report to reports/scores/
+  reportgen run *.yaml --site site    add tonight's reports to a site
+
+Exit status: 0 written, 1 a gate failed, 2 input refused, 3 something broke."""
 
 app = typer.Typer(
     help="Turn a YAML spec into a model evaluation report that ends in a decision.",
-    epilog="Exit status: 0 written, 2 input refused, 3 something broke.",
+    epilog=EXAMPLES,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -29,28 +36,10 @@ progress = logging.getLogger("reportgen")
 
 Specs = Annotated[list[Path], typer.Argument(metavar="SPEC...", help="YAML specs.", show_default=False)]
 Formats = Annotated[str, typer.Option("--format", help="html, pdf or both, separated by a comma.")]
-
-
-class _Status:
-    """The highest exit status so far. One spec's failure does not stop the others."""
-
-    code = 0
-
-    @contextmanager
-    def watching(self, subject: Path) -> Iterator[None]:
-        try:
-            yield
-        except Refused as refusal:
-            self.fail(REFUSED, str(refusal))
-        except (Broken, OSError) as error:
-            self.fail(BROKEN, f"{subject}: {error}")
-        except Exception as error:
-            progress.debug("the failure in full", exc_info=True)
-            self.fail(BROKEN, f"{subject}: reportgen failed: {error!r}\n  Run with --verbose for the details.")
-
-    def fail(self, code: int, message: str) -> None:
-        typer.echo(message, err=True)
-        self.code = max(self.code, code)
+Date = Annotated[
+    datetime.datetime | None,
+    typer.Option(formats=["%Y-%m-%d"], help="The report's date, which fills {date}; today if not given."),
+]
 
 
 @app.callback()
@@ -59,86 +48,117 @@ def _start(verbose: Annotated[bool, typer.Option("--verbose", help="Show traceba
     progress.setLevel(logging.DEBUG if verbose else logging.INFO)
 
 
-@app.command(epilog="Example: reportgen run audit.yaml --out reports")
+@app.command(epilog="Example: reportgen run churn.yaml fraud.yaml --site /srv/audits --date 2026-03-01")
 def run(
     specs: Specs,
     out: Annotated[Path, typer.Option(help="Each report goes to OUT/<name>/.")] = Path("reports"),
     formats: Formats = "html,pdf",
-    date: Annotated[
-        datetime.datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], help="The report's date; today if not given."),
-    ] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Processes for refits; one a core if not given.")] = None,
+    site: Annotated[Path | None, typer.Option(help="A folder that keeps every run, as a static site.")] = None,
+    date: Date = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Processes to use; one a core if not given.")] = None,
 ) -> None:
-    """Audit the models and write report.html, report.pdf, results.json and metrics.csv."""
-    from reportgen.runner import audit
+    """Audit the models, judge the gates and write the reports."""
+    chosen, day = _formats(formats), date.date() if date else datetime.date.today()
+    from reportgen.batch import Batch, load_jobs
+    from reportgen.models.workers import Workers
+    from reportgen.site.publishing import Site
 
-    chosen, status = _formats(formats), _Status()
-    for path, loaded in _load(specs, status):
-        with status.watching(path):
-            report = audit(loaded, {}, {}, date.date() if date else None, jobs)
-            typer.echo(str(report))
-            if not report.passed:
-                status.fail(BROKEN, f"{loaded.spec.name}: a part of the audit broke; the report says which")
-            progress.info("%s: wrote %s", loaded.spec.name, report.save(out, chosen))
-    raise typer.Exit(status.code)
+    with _refusing():
+        loaded = load_jobs(specs, day)
+    batch = Batch(out, chosen, Site(site) if site else None, day, Workers(jobs))
+    outcomes = [_said(batch.run(job)) for job in loaded]
+    if outcomes[1:]:
+        built = sum(each.built for each in outcomes)
+        typer.echo(f"{built} built, {len(outcomes) - built} failed")
+    raise typer.Exit(max(each.code for each in outcomes))
 
 
-@app.command()
-def check(specs: Specs) -> None:
+@app.command(epilog="Example: reportgen check audit.yaml")
+def check(specs: Specs, date: Date = None) -> None:
     """Check specs and their data, without fitting or measuring anything."""
+    from reportgen.batch import load_jobs
     from reportgen.runner import prepare
 
-    status = _Status()
-    for path, loaded in _load(specs, status):
-        with status.watching(path):
-            data, _ = prepare(loaded, {}, {})
-            sizes = ", ".join(f"{name} {len(each.cases):,}" for name, each in data.sets.items())
-            typer.echo(f"{path}: ok (rows: {sizes})")
-    raise typer.Exit(status.code)
+    with _refusing():
+        jobs, code = load_jobs(specs, date.date() if date else datetime.date.today()), 0
+    for job in jobs:
+        with _watching(job.path) as outcome:
+            if isinstance(job.loaded, Refused):
+                raise job.loaded
+            data = prepare(job.loaded, {}, {}).data
+            outcome.verdict = (
+                f"{job.path}: ok (rows: "
+                f"{', '.join(f'{name} {len(each.cases):,}' for name, each in data.scored.items())})"
+            )
+        code = max(code, outcome.code)
+    raise typer.Exit(code)
 
 
-@app.command()
+@app.command(epilog="Example: reportgen render reports/churn/results.json --format pdf")
 def render(
     results: Annotated[Path, typer.Argument(help="A results.json.", show_default=False)],
     out: Annotated[Path | None, typer.Option(help="The folder to write to; beside RESULTS if not given.")] = None,
     formats: Formats = "html,pdf",
 ) -> None:
     """Write the HTML and PDF again from stored results, with no data at hand."""
+    chosen, folder = _formats(formats), out or results.parent
     from reportgen.report import Report
     from reportgen.results.store import load_results
 
-    chosen, status, folder = _formats(formats), _Status(), out or results.parent
-    with status.watching(results):
-        Report(load_results(results))._write_pages(folder, chosen)
+    with _watching(results) as outcome:
+        for name, content in Report(load_results(results))._pages(chosen):
+            write_whole(folder / name, content)
         progress.info("wrote %s", folder)
-    raise typer.Exit(status.code)
+    raise typer.Exit(outcome.code)
+
+
+@app.command(epilog="Example: reportgen rebuild /srv/audits")
+def rebuild(site: Annotated[Path, typer.Argument(help="A site's folder.", show_default=False)]) -> None:
+    """Write a site's pages again from its stored runs."""
+    from reportgen.site.publishing import Site
+
+    with _watching(site) as outcome:
+        if not Site(site).names:
+            raise Refused(Problem(str(site), None, "", "it holds no stored runs", "give the folder passed to --site"))
+        Site(site).rebuild()
+        progress.info("wrote %s", site / "index.html")
+    raise typer.Exit(outcome.code)
+
+
+setup_commands.register(app)
 
 
 def _formats(text: str) -> list[str]:
-    from reportgen.report import FORMATS
-
     chosen = [each.strip().lower() for each in text.split(",")]
     if not set(chosen) <= set(FORMATS):
         raise typer.BadParameter(f'"{text}": use html, pdf or html,pdf', param_hint="--format")
     return chosen
 
 
-def _load(paths: list[Path], status: _Status) -> list[tuple[Path, "LoadedSpec"]]:
-    """The specs that can be read. Two that would share a folder stop everything before a file is written."""
-    from reportgen.spec.load import load_spec
-    from reportgen.spec.rules import Supplied
+def _said(outcome: "Outcome") -> "Outcome":
+    if outcome.verdict:
+        typer.echo(outcome.verdict)
+    for complaint in outcome.complaints:
+        typer.echo(complaint, err=True)
+    return outcome
 
-    specs = []
-    for path in dict.fromkeys(paths):
-        with status.watching(path):
-            specs.append((path, load_spec(path, Supplied())))
-    owners: dict[str, Path] = {}
-    for path, loaded in specs:
-        owner = owners.setdefault(re.sub(r"[\s_-]+", "-", loaded.spec.name.casefold()), path)
-        if owner != path:
-            cause = f'"{loaded.spec.name}" names the same report as {owner}'
-            status.fail(REFUSED, str(loaded.origin.problem(("name",), cause, "give each spec its own `name`")))
-    if len(owners) < len(specs):
-        raise typer.Exit(status.code)
-    return specs
+
+@contextmanager
+def _watching(subject: Path) -> Iterator["Outcome"]:
+    from reportgen.batch import Outcome
+
+    outcome = Outcome()
+    try:
+        yield outcome
+    except Exception as error:
+        outcome.fail(subject, error)
+    _said(outcome)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        typer.echo(str(refusal), err=True)
+        raise typer.Exit(REFUSED) from None

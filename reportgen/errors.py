@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+GATE_FAILED, REFUSED, BROKEN = 1, 2, 3
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -1,18 +1,19 @@
 """A finished audit, and writing its files."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from html import escape
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
+from reportgen.files import FORMATS, write_whole
 from reportgen.render.exports import metrics_csv, metrics_frame
-from reportgen.results.records import Results, Verdict
+from reportgen.render.notices import junit_xml, summary_md, terminal_text
+from reportgen.results.judged import Results, Verdict
 from reportgen.results.store import dump_results
-
-FORMATS = ("html", "pdf")
 
 
 class Report:
@@ -32,8 +33,8 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        """False when a model or a section broke."""
-        return all(finding.level != "error" for finding in self._results.findings)
+        """False when a gate failed, or a model or a section broke."""
+        return self._results.status not in ("failed", "broken")
 
     def save(self, directory: str | os.PathLike[str], formats: Collection[str] = FORMATS) -> Path:
         """Write the files to `directory/<name>/`, replacing an earlier run's, and return that folder.
@@ -43,21 +44,28 @@ class Report:
         if unknown := set(formats) - set(FORMATS):
             raise ValueError(f"formats must be among {FORMATS}, not {sorted(unknown)}")
         folder = Path(directory, self._results.name)
-        _write(folder / "results.json", dump_results(self._results).encode())
         # An earlier run's pages must not pass for this one's.
         for suffix in FORMATS:
             (folder / f"report.{suffix}").unlink(missing_ok=True)
-        _write(folder / "metrics.csv", metrics_csv(self._results).encode())
-        self._write_pages(folder, formats)
+        for name, content in chain(self._tables.items(), self._pages(formats)):
+            write_whole(folder / name, content)
         return folder
 
-    def _write_pages(self, folder: Path, formats: Collection[str]) -> None:
-        if "html" in formats:
-            _write(folder / "report.html", self._html.encode())
-        if "pdf" in formats:
-            from reportgen.render.pdf import render_pdf
+    @cached_property
+    def _tables(self) -> dict[str, bytes]:
+        writers = {
+            "results.json": dump_results,
+            "metrics.csv": metrics_csv,
+            "junit.xml": junit_xml,
+            "summary.md": summary_md,
+        }
+        return {name: write(self._results).encode() for name, write in writers.items()}
 
-            _write(folder / "report.pdf", render_pdf(self._html))
+    def _pages(self, formats: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        if "html" in formats:
+            yield "report.html", self._html.encode()
+        if "pdf" in formats:
+            yield "report.pdf", self._pdf
 
     @cached_property
     def _html(self) -> str:
@@ -65,21 +73,15 @@ class Report:
 
         return render_html(self._results)
 
+    @cached_property
+    def _pdf(self) -> bytes:
+        from reportgen.render.pdf import render_pdf
+
+        return render_pdf(self._html)
+
     def __str__(self) -> str:
-        flagged = [f"{each.level.title()}: {each.text}" for each in self._results.findings if each.level != "note"]
-        return "\n  ".join([f"{self._results.name}: {self.verdict.headline}", *self.verdict.text, *flagged])
+        return terminal_text(self._results)
 
     def _repr_html_(self) -> str:
         # In a frame, so that the report's styles and the notebook's leave each other alone.
         return f'<iframe sandbox title="Report" srcdoc="{escape(self._html)}" width="100%" height="900"></iframe>'
-
-
-def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

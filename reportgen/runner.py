@@ -3,24 +3,27 @@
 import datetime
 import logging
 import platform
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from reportgen.data.load import Data, load_data
 from reportgen.errors import Problems
-from reportgen.judge.conclude import conclude
+from reportgen.judge.conclude import Occasion, conclude
 from reportgen.judge.verdict import decide, preference
 from reportgen.measure.evidence import gather_evidence, study_of, with_analyses
+from reportgen.measure.own_metrics import load_function
 from reportgen.measure.refits.trial import Refits
+from reportgen.measure.requests import gate_problems, gate_rules, unknown_sets
 from reportgen.models.building import Built, build_models
 from reportgen.models.fitted import check_fitted
 from reportgen.models.lineup import column_predictors, line_up
 from reportgen.models.workers import Workers
 from reportgen.report import Report
+from reportgen.results.judged import PastRun
 from reportgen.results.records import Provenance
 from reportgen.spec.load import LoadedSpec, SpecSource, load_spec
 from reportgen.spec.rules import Supplied
@@ -45,36 +48,51 @@ def run(
     Raises `Refused` when the spec or the data cannot be used.
     """
     frames, fitted = datasets or {}, models or {}
-    return audit(load_spec(spec, Supplied(frozenset(frames), frozenset(fitted))), frames, fitted, date, jobs)
+    return audit(load_spec(spec, Supplied(frozenset(frames), frozenset(fitted)), date), frames, fitted, Workers(jobs))
 
 
-def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> tuple[Data, Built]:
+class Prepared(NamedTuple):
+    data: Data
+    built: Built
+    functions: dict[str, Callable[..., float]]
+
+
+def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> Prepared:
     """Everything that can be refused without computing."""
-    problems = Problems(loaded.problems)
+    problems = Problems([*loaded.problems, *gate_problems(loaded)])
     built = build_models(loaded, fitted, problems)
+    functions = {}
+    for name in loaded.spec.metrics:
+        with problems.gather():
+            functions[name] = load_function(loaded, name)
     data = load_data(loaded, frames, problems)
+    Problems(unknown_sets(loaded, data)).refuse_if_any()
     column_predictors(loaded, data)
     check_fitted(loaded, built.fitted, data)
-    return data, built
+    return Prepared(data, built, functions)
 
 
 def audit(
     loaded: LoadedSpec,
     frames: Mapping[str, pd.DataFrame],
     fitted: Mapping[str, Any],
-    date: datetime.date | None,
-    jobs: int | None,
+    workers: Workers,
+    history: Sequence[PastRun] | None = None,
 ) -> Report:
     spec = loaded.spec
-    data, built = prepare(loaded, frames, fitted)
+    data, built, functions = prepare(loaded, frames, fitted)
     progress.info("%s: %s", spec.name, "fitting and measuring" if built.estimators else "measuring")
-    study = study_of(spec, data, line_up(loaded, data, built.estimators, built.fitted))
+    study = study_of(spec, data, line_up(loaded, data, built.estimators, built.fitted), functions)
     evidence = gather_evidence(study)
-    evidence = with_analyses(evidence, Refits(study, preference(evidence, decide(evidence)), Workers(jobs)))
+    if study.has_labels:
+        evidence = with_analyses(evidence, Refits(study, preference(evidence, decide(evidence)), workers))
     provenance = Provenance(
         spec_file=Path(loaded.origin.file).name,
         spec=loaded.text,
         seed=spec.seed,
         versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
     )
-    return Report(conclude(evidence, spec.name, spec.title or spec.name, date or datetime.date.today(), provenance))
+    rules = list(gate_rules(spec, data.headline))
+    return Report(
+        conclude(evidence, Occasion(spec.name, spec.title or spec.name, loaded.date, provenance, rules, history))
+    )

@@ -8,9 +8,7 @@ from typing import Annotated
 
 import typer
 
-from reportgen.errors import Refused
-
-REFUSED = 2
+from reportgen.errors import REFUSED, Refused
 
 
 def register(app: typer.Typer) -> None:

@@ -1,4 +1,6 @@
+import logging
 import os
+import shutil
 
 # The test processes already use every core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -14,6 +16,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # A command leaves its handler on a stream that is closed when it ends.
+    logging.getLogger("reportgen").handlers = []
 
 
 @pytest.hookimpl(wrapper=True)
@@ -23,3 +27,31 @@ def pytest_runtest_makereport(item):
     if report.skipped and os.environ.get("REPORTGEN_NO_SKIPS") and not item.get_closest_marker("unshipped_data"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    """For tests of files and words, where drawing would be most of the time."""
+    monkeypatch.setattr("vl_convert.vegalite_to_svg", lambda *_, **__: "<svg></svg>")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if chromium is None:
+        pytest.skip("Chromium is not on the PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def tab(browser):
+    """A page that notes what it requests and what goes wrong."""
+    page = browser.new_page()
+    page.requested, page.errors = [], []
+    page.on("request", lambda request: page.requested.append(request.url))
+    page.on("pageerror", lambda error: page.errors.append(str(error)))
+    page.on("console", lambda message: page.errors.append(message.text) if message.type == "error" else None)
+    yield page
+    page.close()

@@ -1,15 +1,23 @@
 """Running small audits and reading their numbers back."""
 
+import datetime
 import json
 from html.parser import HTMLParser
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit, ndtri
 from typer.testing import CliRunner
 
 import reportgen
+from reportgen import runner
 from reportgen.cli import app
+from reportgen.models.workers import Workers
+from reportgen.results.judged import PastRun
+from reportgen.spec.load import load_spec
+from reportgen.spec.rules import Supplied
 
 ROOT = Path(__file__).parent.parent
 PAYOFFS = {"benefits": {"tp": 10}, "costs": {"fp": 4}}
@@ -51,6 +59,14 @@ class Audit:
     def answer(self, section):
         return " ".join(self.results.answers[section])
 
+    def check(self, code):
+        (found,) = [each for each in self.results.checks if each.code == code]
+        return f"{found.status}: {found.text}"
+
+    @property
+    def gates(self):
+        return [f"{gate.outcome}: {gate.text}" for gate in self.results.gates]
+
     def finding(self, code):
         return " ".join(each.text for each in self.results.findings if each.code == code)
 
@@ -70,6 +86,22 @@ def audit(data, split=None, **keys):
         return Audit(reportgen.run(spec, datasets=data, jobs=1))
     spec |= {"datasets": {"test": {"split": split}}} if split else {}
     return Audit(reportgen.run(spec, datasets={"test": pd.DataFrame(data)}, jobs=1))
+
+
+def night(frame, date, history=(), **keys):
+    """An audit with a site's history, which is a list of earlier audits' results, but with no files."""
+    spec = {"target": "label", "models": {"m": {"predictions": "score"}}} | keys
+    loaded = load_spec(spec, Supplied(frozenset({"test"})), datetime.date(2026, 1, 1) + datetime.timedelta(date))
+    past = [PastRun(each.date, each.status, lambda each=each: each) for each in reversed(history)]
+    return Audit(runner.audit(loaded, {"test": frame}, {}, Workers(1), past))
+
+
+def scored(rows=5000, auc=0.85, seed=0, prevalence=0.14):
+    """Labels, with the true probability of a signal that has this AUC."""
+    rng, shift = np.random.default_rng(seed), np.sqrt(2) * ndtri(auc)
+    label = rng.random(rows) < prevalence
+    score = expit(logit(prevalence) + shift * rng.normal(shift * label) - shift**2 / 2)
+    return pd.DataFrame({"label": label * 1, "score": score})
 
 
 def refusal(*arguments, **keys):

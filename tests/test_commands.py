@@ -14,6 +14,7 @@ from reportgen.measure.binary import calibration
 from reportgen.results.store import dump_results, load_results
 
 FOLDER = Path("reports/audit")
+TABLES = {"results.json", "metrics.csv", "junit.xml", "summary.md"}
 HTML_ONLY = ("--format", "html")
 FITTED = """\
 target: credit_risk
@@ -37,18 +38,18 @@ def process(*arguments, **environment):
 
 
 @needs_pango
-def test_run_writes_four_files_and_a_later_run_leaves_none_stale():
+def test_run_writes_its_files_and_a_later_run_leaves_none_stale():
     result = cli("run", write(), "--date", "2026-03-01")
     assert result.exit_code == 0
     assert result.stdout.startswith("audit: Use m and act on the top 50% (4 cases).")
     assert "wrote" in result.stderr
-    assert set(files()) == {"report.html", "report.pdf", "results.json", "metrics.csv"}
+    assert set(files()) == TABLES | {"report.html", "report.pdf"}
     header, first = files()["metrics.csv"].decode().splitlines()[:2]
     assert header == "audit,date,dataset,slice,model,versus,class,variant,metric,value,low,high,se,p,note"
     assert first == "audit,2026-03-01,test,,,,,,rows,8.0,,,,,"
     assert strict_json(FOLDER / "results.json")["verdict"]["outcome"] == "too_close_to_call"
     cli("run", "audit.yaml", *HTML_ONLY)
-    assert set(files()) == {"report.html", "results.json", "metrics.csv"}
+    assert set(files()) == TABLES | {"report.html"}
 
 
 def test_another_process_gives_the_same_bytes_and_so_does_render():
@@ -63,7 +64,7 @@ def test_another_process_gives_the_same_bytes_and_so_does_render():
 
 def test_paired_rows_come_in_both_orders_and_no_row_twice():
     table = reportgen.run(write(FITTED, CREDIT)).metrics
-    assert not table.duplicated(["dataset", "model", "versus", "metric"]).any()
+    assert not table.duplicated(["dataset", "model", "versus", "class", "variant", "metric"]).any()
     pairs = table[table.versus != ""].set_index(["dataset", "metric", "model", "versus"]).sort_index()
     mirrored = pairs.swaplevel().sort_index()
     for column, opposite in (("value", -mirrored.value), ("low", -mirrored.high), ("p", mirrored.p)):
@@ -100,7 +101,7 @@ def test_without_pango_the_html_is_written_and_the_message_says_what_to_install(
     assert result.returncode == 3
     assert "apt install libpango-1.0-0" in result.stderr
     assert "banner" not in result.stdout
-    assert set(files()) == {"report.html", "results.json", "metrics.csv"}
+    assert set(files()) == TABLES | {"report.html"}
 
 
 def test_a_refused_spec_stops_no_other():

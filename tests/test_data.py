@@ -96,7 +96,7 @@ def customers():
 def split(frame, **keys):
     shares = {"test": 0.25, "train": 0.5, "dev": 0.25}
     spec = {"target": "label", "datasets": {"all": {"split": shares}}, "models": {"m": {"predictions": "score"}}}
-    data, _ = prepare(load_spec(spec | keys, Supplied(frozenset({"all"}))), {"all": frame}, {})
+    data, *_ = prepare(load_spec(spec | keys, Supplied(frozenset({"all"}))), {"all": frame}, {})
     return [frame.iloc[each.table.positions_in_source] for each in data.sets.values()]
 
 

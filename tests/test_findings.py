@@ -15,8 +15,8 @@ def scored(rows=400, seed=0):
 
 
 def test_the_same_rows_as_dev_and_test():
-    assert "dev and test come from the same rows" in audit({"dev": scored(), "test": scored()}).finding("same_rows")
-    assert not audit({"dev": scored(seed=1), "test": scored()}).finding("same_rows")
+    assert "dev and test come from the same rows" in audit({"dev": scored(), "test": scored()}).finding("shared_rows")
+    assert not audit({"dev": scored(seed=1), "test": scored()}).finding("shared_rows")
 
 
 @pytest.mark.parametrize(("rank_by", "flagged"), [("expected_gain", True), ("score", False)])

@@ -12,9 +12,9 @@ from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
 from reportgen.results.catalogue import METRICS
-from reportgen.stats import scoring
 from reportgen.stats.hull import cost_curve, upper_hull
 from reportgen.stats.ranking import Ranking
+from reportgen.stats.tally import Tally
 
 SCORE = st.sampled_from([0.05, 0.3, 0.5, 0.7, 0.95])
 ROW = st.fixed_dictionaries(
@@ -127,7 +127,7 @@ def test_average_precision_influence_is_its_derivative(table):
         return metrics.average_precision_score(label, table.a, sample_weight=weights)
 
     slopes = [(at(weight * (1 + step)) - at(weight * (1 - step))) / 2e-5 for step in 1e-5 * np.eye(len(table))]
-    assert scoring.average_precision(Ranking.of(table.a.to_numpy()), label, weight).influence == pytest.approx(
+    assert Tally.of(Ranking.of(table.a.to_numpy()), label, weight).average_precision().influence == pytest.approx(
         slopes, abs=1e-7
     )
 

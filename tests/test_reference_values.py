@@ -18,7 +18,7 @@ UNSHIPPED = Path(os.environ.get("REPORTGEN_REFERENCE_DATA", ROOT.parent / "share
 
 
 def unshipped(test):
-    reason = "set REPORTGEN_REFERENCE_DATA to a folder with the aSAH and ROCR data and values"
+    reason = "set REPORTGEN_REFERENCE_DATA to a folder with the data and values that may not ship"
     return pytest.mark.unshipped_data(pytest.mark.skipif(not (UNSHIPPED / "reference").is_dir(), reason=reason)(test))
 
 

@@ -20,10 +20,6 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 import reportgen
-from reportgen.models.fitted import score_fitted
-from reportgen.runner import prepare
-from reportgen.spec.load import load_spec
-from reportgen.spec.rules import Supplied
 
 NUMBERS = ["day mins", "calls"]
 PATIENTS = "id,visits,age,label\n1,10,80,1\n2,20,60,1\n3,70,30,0\n4,90,10,0\n"
@@ -109,10 +105,8 @@ def test_another_library_version_is_refused_unless_allowed(path, monkeypatch):
         saved = save_by_age(path, dump)
     sentence = f"saved with scikit-learn 1.3.2, running {sklearn.__version__}"
     assert f"{sentence}; re-save it or supply predictions" in refusal(PATIENTS, models={"m": saved})
-    spec = {"target": "label", "datasets": {"test": "data.csv"}, "models": {"m": saved | {"allow_other_version": True}}}
-    data, built = prepare(loaded := load_spec(spec, Supplied()), {}, {})
-    (caution,) = score_fitted(loaded, "m", built.fitted["m"], data).cautions
-    assert caution.startswith(f"m was {sentence}")
+    allowed = audit(PATIENTS, models={"m": saved | {"allow_other_version": True}})
+    assert f"Warning: m was {sentence}" in str(allowed.report)
 
 
 @pytest.mark.parametrize(

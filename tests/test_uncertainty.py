@@ -13,10 +13,11 @@ from simulation import World, study_of
 from reportgen.judge.verdict import decide
 from reportgen.measure.binary import decisions, scores
 from reportgen.measure.evidence import gather_evidence
-from reportgen.stats.budget import Queue
+from reportgen.stats.arrays import repeated
+from reportgen.stats.budget import Acted, Queue
 from reportgen.stats.intervals import mcnemar, normal_difference, percentile_difference, standard_error
 from reportgen.stats.ranking import Ranking
-from reportgen.stats.resample import Resampler
+from reportgen.stats.resample import BUNDLES, Plan, Resampler
 from reportgen.stats.scoring import roc_auc
 
 # (world, cost of a miss, threshold, budget share). Each expects 100 rows of a class and 10 in every cell, or more.
@@ -97,17 +98,18 @@ def test_intervals_cover_the_truth_with_a_daily_budget():
 
 
 def paired_p_values(frame, miss, threshold, share, rng):
-    label, weight = frame.y.to_numpy(), np.ones(len(frame))
-    gain = np.where(label, miss, -1.0)
-    resampler = Resampler(label, weight, gain, 0 * gain, None, rng.permutation(len(frame)), ((miss, 0), (-1, 0)), 0)
-    auc, right, free, within = [], [], [], []
+    label, weight = frame.y.to_numpy(), repeated(1.0, len(frame))
+    resampler = Resampler(label, weight, None, rng.permutation(len(frame)) % BUNDLES, (-1, miss), (0, 0), seed=0)
+    auc, right, plans = [], [], []
     for name in "ab":
         ranking, acts = Ranking.of(frame[name].to_numpy()), frame[name].to_numpy() >= threshold
-        queue = Queue.of(ranking, weight, acts, None, relative=True)
+        queue = Queue.of(ranking, weight, ranking.cut(threshold), None, relative=True)
         auc.append(roc_auc(ranking, label, weight))
         right.append(acts == label)
-        free.append(resampler.outcomes(acts * 1.0, name, None, sides={True, False}).gain)
-        within.append(resampler.outcomes(queue.acted(share), name, queue.margin(share), sides={True, False}).gain)
+        plans.append(Plan(name, Acted.of(acts), {True, False}))
+        plans.append(Plan(name, acted := queue.acted(share), {True, False}, queue.margin(share, acted)))
+    gains = [each.gain for each in resampler.outcomes(plans)]
+    free, within = gains[::2], gains[1::2]
     se = standard_error(auc[0].influence - auc[1].influence, None)
     money, budgeted = free[0] - free[1], within[0] - within[1]
     return {

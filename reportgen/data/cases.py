@@ -7,14 +7,26 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from reportgen.data.numbers import read_finite
+from reportgen.data.numbers import read_finite, read_numbers
 from reportgen.data.table import Table
 from reportgen.data.target import Target
-from reportgen.data.times import read_times
+from reportgen.data.times import read_dates
 from reportgen.errors import Problems
 from reportgen.spec.schema import OUTCOMES, Spec
 from reportgen.stats import intervals
-from reportgen.stats.arrays import Bools, Floats, Ints, centred_within
+from reportgen.stats.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Positions,
+    centred_within,
+    is_level,
+    is_ones,
+    is_repeated,
+    repeated,
+    take,
+    total_of,
+)
 from reportgen.stats.intervals import Estimate
 
 
@@ -22,14 +34,14 @@ from reportgen.stats.intervals import Estimate
 class Rows:
     """`truth` is a quantity, or the number of a class. `cost` holds each outcome's net cost on each row.
 
-    Groups, periods and folds are numbered from 0.
+    Groups and folds are numbered from 0. `day` is given where a budget is daily.
     """
 
     truth: Floats
     weight: Floats
     cost: dict[str, Floats]
     group: Ints | None = None
-    period: Ints | None = None
+    day: Ints | None = None
     fold: Ints | None = None
     # Whether the classes' shares were set by `prevalence`, and so carry no sampling noise.
     fixed_shares: bool = False
@@ -39,44 +51,52 @@ class Rows:
 
     @cached_property
     def total(self) -> float:
-        return float(self.weight.sum())
+        return float(len(self)) if is_ones(self.weight) else float(self.weight.sum())
 
     @cached_property
     def classes(self) -> Ints:
         return self.truth.astype(np.intp)
 
-    @property
+    @cached_property
+    def period(self) -> Ints | None:
+        return None if self.day is None else numbered(self.day)
+
+    @cached_property
     def plain(self) -> bool:
         """Whether the rows are independent and count alike, as exact tests assume."""
-        return self.group is None and self.weight.min() == self.weight.max()
+        return self.group is None and is_level(self.weight)
 
     def mean(self, values: Floats | Bools) -> float:
         """Exact for a constant, so that a threshold of 5 / 50 is 0.1."""
-        if values.min() == values.max():
-            return float(values[0])
-        return float(np.average(values, weights=self.weight))
+        return float(values[0]) if is_level(values) else total_of(lambda rows: values[rows], self.weight) / self.total
 
-    def standard_error(self, influence: Floats) -> float:
+    def by_unit(self, influence: Floats) -> Floats:
         if self.fixed_shares:
             influence = centred_within(self.classes, influence, self.weight)
-        return intervals.standard_error(influence, self.group)
+        return intervals.by_unit(influence, self.group)
 
-    def proportion(self, hit: Floats | Bools, among: Floats | Bools | float = 1.0) -> Estimate:
-        return intervals.proportion(hit * 1.0, self.weight * among, self.group, self.standard_error)
+    def standard_error(self, influence: Floats) -> float:
+        return intervals.standard_error(self.by_unit(influence), None)
+
+    def proportion(self, hit: Floats | Bools, among: Floats | Bools | None = None) -> Estimate:
+        among = None if among is None or is_repeated(among) else among
+        if self.plain and not self.fixed_shares and hit.dtype == bool and (among is None or among.dtype == bool):
+            size = len(self) if among is None else np.count_nonzero(among)
+            hits = np.count_nonzero(hit if among is None else np.logical_and(hit, among))
+            return intervals.wilson(int(hits) / int(size), int(size))
+        weight = self.weight if among is None else self.weight * among
+        return intervals.proportion(hit * 1.0, weight, self.group, self.standard_error)
 
     def rows(self, keep: Bools | Ints) -> Self:
-        def renumbered(codes: Ints | None) -> Ints | None:
-            return None if codes is None else np.unique(codes[keep], return_inverse=True)[1]
-
         if keep.dtype == bool and keep.all():
             return self
         return replace(
             self,
             truth=self.truth[keep],
-            weight=self.weight[keep],
-            cost={outcome: values[keep] for outcome, values in self.cost.items()},
-            group=renumbered(self.group),
-            period=renumbered(self.period),
+            weight=take(self.weight, keep),
+            cost={outcome: take(values, keep) for outcome, values in self.cost.items()},
+            group=None if self.group is None else numbered(self.group[keep]),
+            day=None if self.day is None else self.day[keep],
             fold=None if self.fold is None else self.fold[keep],
         )
 
@@ -91,28 +111,44 @@ class Cases(Rows):
 
     @cached_property
     def positives(self) -> int:
-        return int(self.label.sum())
+        return int(np.count_nonzero(self.label))
 
     @property
     def smaller_class(self) -> int:
         return min(self.positives, len(self) - self.positives)
 
     @property
-    def false_alarm_regret(self) -> Floats:
-        return self.cost["fp"] - self.cost["tn"]
+    def fixed_costs(self) -> bool:
+        return all(map(is_repeated, self.cost.values()))
 
-    @property
+    def _regret(self, mistake: str, right: str) -> Floats:
+        wrong, correct = self.cost[mistake], self.cost[right]
+        return (
+            repeated(wrong[0] - correct[0], len(self))
+            if is_repeated(wrong) and is_repeated(correct)
+            else wrong - correct
+        )
+
+    @cached_property
+    def false_alarm_regret(self) -> Floats:
+        return self._regret("fp", "tn")
+
+    @cached_property
     def miss_regret(self) -> Floats:
-        return self.cost["fn"] - self.cost["tp"]
+        return self._regret("fn", "tp")
+
+    def gain_of(self, rows: Positions) -> Floats:
+        """What acting on each of these rows earns over leaving it alone."""
+        if self.fixed_costs:
+            return np.array([-self.regrets[0], self.regrets[1]]).take(self.label[rows].view(np.uint8))
+        return np.where(self.label[rows], self.miss_regret[rows], -self.false_alarm_regret[rows])
+
+    def idle_cost_of(self, rows: Positions) -> Floats:
+        return np.where(self.label[rows], take(self.cost["fn"], rows), take(self.cost["tn"], rows))
 
     @cached_property
     def gain(self) -> Floats:
-        """What acting on each row earns over leaving it alone."""
-        return np.where(self.label, self.miss_regret, -self.false_alarm_regret)
-
-    @cached_property
-    def idle_cost(self) -> Floats:
-        return np.where(self.label, self.cost["fn"], self.cost["tn"])
+        return self.gain_of(slice(None))
 
     @cached_property
     def regrets(self) -> tuple[float, float]:
@@ -121,11 +157,10 @@ class Cases(Rows):
 
     def typical(self, amounts: Floats, *, positive: bool) -> float:
         """The mean over one class, since an outcome's amount on the other class's rows is never paid."""
-        rows = self.label == positive
-        if not rows.any() or amounts.min() == amounts.max():
+        if is_level(amounts) or not (rows := self.label == positive).any():
             return self.mean(amounts)
         paid = amounts[rows]
-        return float(paid[0] if paid.min() == paid.max() else np.average(paid, weights=self.weight[rows]))
+        return float(paid[0] if is_level(paid) else np.average(paid, weights=self.weight[rows]))
 
     @property
     def bayes_threshold(self) -> float | None:
@@ -139,29 +174,43 @@ class Cases(Rows):
         return replace(self, weight=self.weight * factor, fixed_shares=True)
 
 
-def read_rows(table: Table, spec: Spec, target: Target) -> Rows:
+def numbered(values: Ints) -> Ints:
+    return pd.factorize(values, sort=True)[0]
+
+
+def read_rows(table: Table, spec: Spec, target: Target, *, labelled: bool = True) -> Rows:
+    """Rows that await their labels have no truth and no groups, and may lack amounts that follow the outcome."""
     problems = Problems()
-    group = period = None
+    group = day = None
     net: dict[str, Floats | float] = dict.fromkeys(OUTCOMES[spec.task], 0.0)
     if not spec.has_money and spec.task == "binary":
         net |= {"fp": 1.0, "fn": 1.0}
     for key, outcome, amount in spec.amounts():
         with problems.gather():
-            each = read_finite(table, amount.column, "amount") if amount.column else 1.0
+            each = _read_amounts(table, amount.column, labelled) if amount.column else 1.0
             net[outcome] = net[outcome] + each * amount.times * (1 if key == "costs" else -1)
     with problems.gather():
-        group = read_groups(table, spec)
+        group = read_groups(table, spec) if labelled else None
     with problems.gather():
-        period = read_times(table, spec.time, by_day=True) if spec.time and spec.per_day else None
+        day = read_dates(table, spec.time).view(np.int64) if spec.time and spec.per_day else None
     problems.refuse_if_any()
     cost = {outcome: np.broadcast_to(values, len(table)) for outcome, values in net.items()}
     kind = Cases if spec.task == "binary" else Rows
-    return kind(target.truth(table, spec.target), read_weights(table, spec), cost, group, period)
+    truth = target.truth(table, spec.target) if labelled else repeated(np.nan, len(table))
+    narrow = labelled and spec.task != "regression"
+    return kind(truth.astype(np.float32, copy=False) if narrow else truth, read_weights(table, spec), cost, group, day)
+
+
+def _read_amounts(table: Table, name: str, labelled: bool) -> Floats:
+    if labelled:
+        return read_finite(table, name, "amount")
+    values = read_numbers(table, name)
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def read_weights(table: Table, spec: Spec) -> Floats:
     if spec.weight is None:
-        return np.ones(len(table))
+        return repeated(1.0, len(table))
     weight = read_finite(table, spec.weight, "weight")
     if (weight < 0).any():
         raise table.refusal(spec.weight, weight < 0, "the weight {cell} is negative", "use weights of 0 or more")
@@ -173,7 +222,7 @@ def read_weights(table: Table, spec: Spec) -> Floats:
 def read_groups(table: Table, spec: Spec) -> Ints | None:
     if spec.group is None:
         return None
-    text = table.text(spec.group)
-    if (empty := (text == "").to_numpy()).any():
-        raise table.refusal(spec.group, empty, "the group is missing", "give every row its group")
-    return pd.factorize(text, sort=True)[0]
+    codes, cells = table.distinct(spec.group)
+    if cells.iloc[0] == "":
+        raise table.refusal(spec.group, codes == 0, "the group is missing", "give every row its group")
+    return codes.astype(np.intp)

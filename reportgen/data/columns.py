@@ -44,8 +44,20 @@ def plotted_columns(spec: Spec) -> Named:
     return [(("plot_features",), name) for name in spec.plot_features]
 
 
+def slice_columns(spec: Spec) -> Named:
+    return [(("slices" if each in spec.slices else "gates",), each.column) for each in spec.slicings]
+
+
 def expected_headers(spec: Spec) -> set[str]:
-    kinds = (role_columns, amount_columns, prediction_columns, reference_columns, split_columns, feature_columns)
+    kinds = (
+        role_columns,
+        amount_columns,
+        prediction_columns,
+        reference_columns,
+        split_columns,
+        feature_columns,
+        slice_columns,
+    )
     return {name for kind in kinds for _, name in kind(spec)}
 
 
@@ -60,7 +72,7 @@ def missing_columns(loaded: LoadedSpec, tables: dict[str, Table], headline_sourc
         needed = role_columns(spec) + amount_columns(spec)
         needed += [(path, name) for path, name in split_columns(spec) if path[1] == source]
         # Elsewhere, a model without predictions loses only what needs that set.
-        needed += prediction_columns(spec) if source == headline_source else []
+        needed += prediction_columns(spec) + slice_columns(spec) if source == headline_source else []
         needed += [each for each in reference_columns(spec) if each[0][1] == "truth" and source == headline_source]
         yield from (missing(path, name, table) for path, name in needed if not table.has(name))
     if tables.keys() == spec.datasets.keys():

@@ -6,41 +6,38 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import Cases, Rows, read_rows, read_weights
+from reportgen.data.cases import Cases, Rows
 from reportgen.data.columns import missing_columns, split_columns
 from reportgen.data.features import choose_features, read_features
+from reportgen.data.labels import OPPOSITE, Classes, class_key, matching
 from reportgen.data.opening import open_tables
-from reportgen.data.predictions import read_band, read_predictions, with_known_kind
-from reportgen.data.reference import read_reference
-from reportgen.data.split import assign_folds, choose_headline, set_sources, split_rows
-from reportgen.data.table import Table
+from reportgen.data.predictions import with_known_kind
+from reportgen.data.sets import DataSet, SetReader, shared_rows
+from reportgen.data.split import choose_headline, set_sources, split_rows
+from reportgen.data.table import MISSING, Table
 from reportgen.data.target import ManyClasses, Target, find_target
 from reportgen.errors import Problems, Refused
-from reportgen.spec.datasets import FoldSplit
 from reportgen.spec.load import LoadedSpec
-from reportgen.stats.arrays import Bools, Floats, Ints
-
-
-@dataclass(frozen=True)
-class DataSet:
-    """The labelled rows of one set that carry weight. `predictions` and `bands` are keyed by model."""
-
-    source: str
-    table: Table
-    cases: Rows
-    predictions: dict[str, Floats]
-    bands: dict[str, Floats]
-    reference: dict[str, Floats]
-    unlabelled: int
-    weightless: int
-    features: pd.DataFrame | None = None
+from reportgen.spec.schema import Spec
+from reportgen.stats.arrays import Ints
 
 
 @dataclass(frozen=True)
 class Data:
+    """`sets` holds labelled rows and `waiting` the others, each by the name of its set."""
+
     sets: dict[str, DataSet]
+    waiting: dict[str, DataSet]
     headline: str
     target: Target
+
+    def waiting_key(self, name: str) -> str:
+        return f"{name} (no labels)" if name in self.sets else name
+
+    @property
+    def scored(self) -> dict[str, DataSet]:
+        """All the rows that models score."""
+        return self.sets | {self.waiting_key(name): each for name, each in self.waiting.items()}
 
     @property
     def fold(self) -> Ints | None:
@@ -51,7 +48,7 @@ class Data:
 def load_data(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems) -> Data:
     """`problems` holds what is already known to be wrong with the spec."""
     spec = loaded.spec
-    tables = open_tables(loaded, frames, problems)
+    tables = _with_empty_labels(spec, open_tables(loaded, frames, problems))
     sources, headline = {}, ""
     can_split = all(source in tables and tables[source].has(name) for (_, source, _), name in split_columns(spec))
     if spec.datasets and can_split and loaded.intact("datasets") and loaded.intact("headline"):
@@ -67,58 +64,47 @@ def load_data(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: 
     has_target = tables and all(table.has(spec.target) for table in tables.values())
     if has_target and loaded.intact("positive") and loaded.intact("task"):
         with problems.gather():
-            target = find_target(list(tables.values()), loaded)
+            target = _find_target(list(tables.values()), loaded)
     problems.refuse_if_any()
 
     models = {name: with_known_kind(model, tables.values(), target) for name, model in spec.models.items()}
-    as_read, sets = replace(loaded, spec=spec.model_copy(update={"models": models})), {}
+    as_read, parts = replace(loaded, spec=spec.model_copy(update={"models": models})), {}
     for source, table in tables.items():
         with problems.gather():
             for name, rows in split_rows(spec, source, table, target).items():
-                sets[name] = _read_set(as_read, name, source, table.rows(rows), target, name == headline)
+                parts[name] = SetReader(as_read, name, source, target, name == headline).read(table.rows(rows))
     problems.refuse_if_any()
-    _check_costs(loaded, sets[headline].cases, target)
+    sets, waiting = ({name: part for name in sources if (part := parts[name][each])} for each in (0, 1))
+    data = Data(sets, waiting, headline, target)
+    if headline in sets:
+        _check_costs(loaded, sets[headline].cases, target)
     _check_prevalence(loaded, sets)
-    return Data(_with_features(loaded, {name: sets[name] for name in sources}), headline, target)
+    return _with_features(loaded, data)
 
 
-def _read_set(loaded: LoadedSpec, name: str, source: str, table: Table, target: Target, is_headline: bool) -> DataSet:
+def _with_empty_labels(spec: Spec, tables: dict[str, Table]) -> dict[str, Table]:
+    """Tonight's scores may come without a column of labels, if labels are known to be late and its name is right."""
+
+    def completed(table: Table) -> Table:
+        def read(position: int) -> pd.Series:
+            return (
+                table.read(position) if position < len(table.headers) else pd.Series("", range(table.size), "category")
+            )
+
+        return table if table.has(spec.target) else replace(table, headers=(*table.headers, spec.target), read=read)
+
+    if spec.label_delay is None or not any(table.has(spec.target) for table in tables.values()):
+        return tables
+    return {name: completed(table) for name, table in tables.items()}
+
+
+def _find_target(tables: list[Table], loaded: LoadedSpec) -> Target:
     spec = loaded.spec
-    labelled = table.rows(~np.isnan(target.truth(table, spec.target)))
-    if not len(labelled):
-        cause = f'set "{name}" has no labelled rows'
-        raise Refused(loaded.origin.problem(("datasets", source), cause, "add rows, or change the split"))
-    used = labelled.rows(read_weights(labelled, spec) > 0)
-    problems, predictions, bands, split = Problems(), {}, {}, spec.datasets[source].split
-    folds = split.folds if isinstance(split, FoldSplit) else 0
-    # The columns of a cross-validated file are out-of-fold predictions, not training ones.
-    for model_name, model in spec.models.items() if not (folds and name == "train") else ():
-        with problems.gather():
-            values = read_predictions(used, spec, model, target, required=is_headline)
-            if values is not None:
-                predictions[model_name] = values
-                if (band := read_band(used, model, values)) is not None:
-                    bands[model_name] = band
-    with problems.gather():
-        cases = read_rows(used, spec, target)
-        if folds and name != "train":
-            cases = replace(cases, fold=assign_folds(loaded, source, used, cases, folds))
-    with problems.gather():
-        reference = read_reference(used, spec, target)
-    if not shared_rows(predictions, len(used)).any():
-        cause = f'no row of set "{name}" is scored by every model'
-        problems.append(loaded.origin.problem(("models",), cause, "score the same rows with each model"))
-    problems.refuse_if_any()
-    left_out = len(table) - len(labelled), len(labelled) - len(used)
-    return DataSet(source, used, cases, predictions, bands, reference, *left_out)
-
-
-def shared_rows(predictions: dict[str, Floats], rows: int) -> Bools:
-    """The rows that every model scored."""
-    shared = np.full(rows, True)
-    for values in predictions.values():
-        shared &= ~np.isnan(values).reshape(rows, -1).any(axis=1)
-    return shared
+    if spec.task == "binary" and all(matching(table, spec.target, *MISSING).all() for table in tables):
+        positive = spec.positive or "1"
+        if class_key(positive) not in MISSING:
+            return Classes(positive, OPPOSITE.get(class_key(positive), f"not {positive}"))
+    return find_target(tables, loaded)
 
 
 def _check_costs(loaded: LoadedSpec, cases: Rows, target: Target) -> None:
@@ -141,21 +127,25 @@ def _check_prevalence(loaded: LoadedSpec, sets: dict[str, DataSet]) -> None:
             raise Refused(loaded.origin.problem(("prevalence",), cause, "add rows of the other class"))
 
 
-def _with_features(loaded: LoadedSpec, sets: dict[str, DataSet]) -> dict[str, DataSet]:
+def _with_features(loaded: LoadedSpec, data: Data) -> Data:
     spec = loaded.spec
     fits_models = any(model.estimator for model in spec.models.values())
     # Without an estimator the file is an export of scores, whose stray columns must not feed a baseline.
-    if "train" not in sets or not (fits_models or spec.features):
-        return sets
-    train = sets["train"]
-    names = choose_features(loaded, train.table)
+    if not (fits_models or spec.features):
+        return data
+    first = next(iter(data.scored.values()))
+    names = choose_features(loaded, first.table)
     if fits_models and not names:
         raise Refused(loaded.origin.problem(("features",), "no column is left as a feature", "list some"))
-    if fits_models and not np.ptp(train.cases.truth):
+    if fits_models and not np.ptp(first.cases.truth):
         noun = "value" if spec.task == "regression" else "class"
         cause = f"the training rows hold only one {noun}, so nothing can be fitted"
-        raise Refused(loaded.origin.problem(("datasets", train.source), cause, f"add rows of another {noun}"))
+        raise Refused(loaded.origin.problem(("datasets", first.source), cause, f"add rows of another {noun}"))
     if not names:
-        return sets
-    frames = read_features(loaded, names, {name: data.table for name, data in sets.items()}, train.table)
-    return {name: replace(data, features=frames[name]) for name, data in sets.items()}
+        return data
+    frames = read_features(loaded, names, {key: each.table for key, each in data.scored.items()}, first.table)
+    return replace(
+        data,
+        sets={name: replace(each, features=frames[name]) for name, each in data.sets.items()},
+        waiting={name: replace(each, features=frames[data.waiting_key(name)]) for name, each in data.waiting.items()},
+    )

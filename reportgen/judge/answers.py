@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from reportgen.judge import advice, analyses, multiclass, regression
+from reportgen.judge import advice, analyses, multiclass, regression, slices
 from reportgen.judge.binary import answers as binary
-from reportgen.judge.brief import Brief, Sentences, in_words, listed
+from reportgen.judge.brief import Brief, Sentences, listed
 from reportgen.judge.verdict import standings
 
 
@@ -14,7 +14,7 @@ def _baselines(brief: Brief) -> Sentences:
     rivals = [name for name in evidence.contenders if name != model and brief.get(metric, name).value is not None]
     standing = {name: each for name, each in standings(evidence, metric, model, rivals).items() if name in baselines}
     if not standing:
-        yield f"No baseline has a {in_words(metric)} to compare with."
+        yield f"No baseline has a {brief.in_words(metric)} to compare with."
     elif worse := [name for name, each in standing.items() if each == "worse"]:
         yield f"No: {model} is clearly worse than {listed(worse)} in {brief.currency}."
     elif close := [name for name, each in standing.items() if each != "better"]:
@@ -68,5 +68,6 @@ def answers(brief: Brief) -> dict[str, tuple[str, ...]]:
     if not brief.evidence.rankers:
         return {}
     sections = {"baselines": _baselines, "comparison": _comparison, **OF_TASK[brief.setting.task]}
+    sections |= {"slices": slices.answer} if brief.setting.slices else {}
     sections |= {"breakdown": advice.answer} | {name: OF_ANALYSIS[name] for name in brief.setting.analyses}
     return {name: tuple(answer(brief)) for name, answer in sections.items() if not brief.evidence.skips(name)}

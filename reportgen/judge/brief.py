@@ -7,7 +7,8 @@ from functools import cached_property
 from reportgen.judge.verdict import ranked
 from reportgen.results.catalogue import METRICS
 from reportgen.results.figures import Figures, percent, plain
-from reportgen.results.records import Evidence, Metric, Setting, Standing, Verdict
+from reportgen.results.judged import Standing, Verdict
+from reportgen.results.records import Evidence, Metric, Setting
 
 Sentences = Iterator[str]
 
@@ -18,11 +19,6 @@ def listed(names: Sequence[str]) -> str:
     ('a', 'a, b and c')
     """
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def in_words(metric: str) -> str:
-    label = METRICS[metric].label
-    return label if label.isupper() or label.startswith(("Brier", "Gaussian")) else label[0].lower() + label[1:]
 
 
 @dataclass(frozen=True)
@@ -44,6 +40,11 @@ class Brief:
         candidates = [self.verdict.model, *self.verdict.leaderboard]
         return next((name for name in candidates if self.evidence.model(name).ranks), self.verdict.model)
 
+    def in_words(self, metric: str) -> str:
+        label = self.figures.label(metric)
+        keeps_case = label.isupper() or label.startswith(("Brier", "Gaussian")) or metric in self.setting.own_metrics
+        return label if keeps_case else label[0].lower() + label[1:]
+
     def get(self, metric: str, model: str = "", versus: str = "") -> Metric:
         return self.evidence.get(metric, model, versus)
 
@@ -58,11 +59,12 @@ class Brief:
 
     def amount(self, row: Metric) -> str:
         """A gain in words: money, or without costs the errors that it spares."""
-        return self.figures.value(row) + ("" if self.setting.has_money else " errors avoided")
+        text = self.figures.value(row)
+        return text if self.setting.has_money else f"{text} error{'s' * (text != '1')} avoided"
 
     def advantage(self, metric: str, model: str, versus: str) -> Metric:
         """The paired difference, turned so that a positive value favours `model`."""
-        return self.get(metric, *((model, versus) if METRICS[metric].better > 0 else (versus, model)))
+        return self.get(metric, *((model, versus) if self.setting.define(metric).better > 0 else (versus, model)))
 
     def budget_level(self, limit: float) -> str:
         budget = self.setting.budget
@@ -94,7 +96,7 @@ class Brief:
         """What the verdict is decided in."""
         metric = self.setting.decide_by
         if metric not in ("gain", "gain_within_budget"):
-            return in_words(metric)
+            return self.in_words(metric)
         return "money" if self.setting.has_money else "errors avoided"
 
     @property
@@ -109,7 +111,7 @@ class Brief:
         """Whether the loss that models are fitted by and the one they are judged by favour different models."""
         models = [name for name in self.evidence.rankers if self.get(likelihood, name).value is not None]
         if models[1:] and (first := self.best(likelihood, models)) != (second := self.best(decision, models)):
-            judged = "cost" if decision == "average_cost" else in_words(decision)
+            judged = "cost" if decision == "average_cost" else self.in_words(decision)
             yield (
                 f"{METRICS[likelihood].label} and {judged} rank the models differently: "
                 f"the first favours {first}, the second {second}."

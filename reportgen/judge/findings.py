@@ -57,6 +57,8 @@ def _beaten_by_baseline(brief: Brief) -> Iterator[str]:
 
 
 def _thin_data(brief: Brief) -> Iterator[str]:
+    if any(each.code == "few_positives" and each.status == "flagged" for each in brief.evidence.checks):
+        return
     notes = brief.get(brief.setting.decide_by, brief.subject).note.split("; ")
     if reason := next((note for note in notes if note.startswith(APPROXIMATE)), None):
         yield f"Treat the intervals as rough ({reason.removeprefix(APPROXIMATE + ': ')})."

@@ -1,9 +1,9 @@
 """The verdict in words, and what to do next."""
 
-from reportgen.judge import multiclass, regression
+from reportgen.judge import multiclass, regression, slices
 from reportgen.judge.advice import advise
 from reportgen.judge.binary import summary as binary
-from reportgen.judge.brief import Brief, Sentences, in_words
+from reportgen.judge.brief import Brief, Sentences
 from reportgen.judge.verdict import excludes_zero
 from reportgen.results.catalogue import SAME_DECISIONS
 from reportgen.results.figures import plain
@@ -35,7 +35,7 @@ def explanation(brief: Brief) -> Sentences:
     metric, model = brief.setting.decide_by, brief.verdict.model
     yield from WORTH[brief.setting.task](brief)
     if metric not in SPOKEN:
-        yield f"Models are ranked by {in_words(metric)}: {brief.full(metric, model)} for {model}."
+        yield f"Models are ranked by {brief.in_words(metric)}: {brief.full(metric, model)} for {model}."
     yield from _lead(brief)
     yield from _against_champion(brief)
     yield from _how_chosen(brief)
@@ -58,7 +58,7 @@ def _lead(brief: Brief) -> Sentences:
     verdict, metric = brief.verdict, brief.setting.decide_by
     model, rival = verdict.model, verdict.runner_up
     if rival is None:
-        yield f"It cannot be compared with another: their {in_words(metric)} is undefined."
+        yield f"It cannot be compared with another: their {brief.in_words(metric)} is undefined."
         return
     lead = brief.advantage(metric, model, rival)
     ahead = (lead.value or 0) >= 0
@@ -66,7 +66,7 @@ def _lead(brief: Brief) -> Sentences:
     margin += (
         " a case"
         if metric in ("average_cost", "gain_per_case")
-        else f" in {in_words(metric)}"
+        else f" in {brief.in_words(metric)}"
         if brief.figures.unit(metric) == "quantity"
         else ""
     )
@@ -78,7 +78,7 @@ def _lead(brief: Brief) -> Sentences:
     elif SAME_DECISIONS in lead.note:
         yield f"{rival} makes the same decision on every row."
     elif lead.value is None:
-        yield f"It cannot be compared with {rival}: {in_words(metric)} is undefined."
+        yield f"It cannot be compared with {rival}: {brief.in_words(metric)} is undefined."
     else:
         allowance = " once all the comparisons are allowed for" if excludes_zero(lead) else ""
         who = f"Its lead over {rival}" if ahead else f"On {brief.setting.headline} {rival} is ahead, but its lead"
@@ -111,7 +111,9 @@ def next_steps(brief: Brief) -> Sentences:
         )
     elif verdict.outcome == "too_close_to_call" and rival:
         yield f"These rows show no lead between {model} and {rival}: evaluate on more, or take the cheaper to run."
-    yield from STEPS[setting.task](brief)
+    if verdict.outcome != "dev_and_test_disagree":
+        yield from STEPS[setting.task](brief)
+    yield from slices.steps(brief)
     if advice := binary.ceiling(brief) or next(iter(advise(brief, brief.subject)), ""):
         yield advice
     if not setting.has_money:

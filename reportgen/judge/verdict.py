@@ -2,8 +2,8 @@
 
 from math import ceil
 
-from reportgen.results.catalogue import METRICS
-from reportgen.results.records import Comparison, Evidence, Metric, Outcome, Standing, Verdict
+from reportgen.results.judged import Comparison, Outcome, Standing, Verdict
+from reportgen.results.records import Evidence, Metric
 from reportgen.stats.intervals import Z, holm
 
 LEVEL = 0.05
@@ -30,7 +30,7 @@ def standings(evidence: Evidence, metric: str, model: str, others: list[str]) ->
     rows = [evidence.get(metric, model, other) for other in others]
     adjusted = holm([1.0 if row.p is None else row.p for row in rows])
     return {
-        other: "too_close_to_call" if p >= LEVEL or not excludes_zero(row) else _side(row)
+        other: "too_close_to_call" if p >= LEVEL or not excludes_zero(row) else _side(evidence, row)
         for other, row, p in zip(others, rows, adjusted, strict=True)
     }
 
@@ -39,8 +39,8 @@ def excludes_zero(row: Metric) -> bool:
     return row.low is not None and row.high is not None and (row.low > 0 or row.high < 0)
 
 
-def _side(row: Metric) -> Standing:
-    return "better" if (row.value or 0) * METRICS[row.metric].better > 0 else "worse"
+def _side(evidence: Evidence, row: Metric) -> Standing:
+    return "better" if (row.value or 0) * evidence.setting.define(row.metric).better > 0 else "worse"
 
 
 def ranked(evidence: Evidence, metric: str, names: list[str], on: str | None = None) -> list[str]:
@@ -48,7 +48,7 @@ def ranked(evidence: Evidence, metric: str, names: list[str], on: str | None = N
 
     def key(name: str) -> tuple[bool, float, bool, bool]:
         value = evidence.get(metric, name, on=on).value
-        shortfall = float(f"{-(value or 0) * METRICS[metric].better:.11g}")
+        shortfall = float(f"{-(value or 0) * evidence.setting.define(metric).better:.11g}")
         return value is None, shortfall, name != evidence.setting.champion, evidence.model(name).ranks
 
     return sorted(names, key=key)

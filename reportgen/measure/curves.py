@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.results.records import Curve, Lead, LeadKind
 from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.tally import Tally
 from reportgen.stats.thinning import thin
 
 MOST_DOTS = 400
@@ -19,6 +20,13 @@ def _stored(values: Floats | Sequence[float], digits: int) -> tuple[float, ...]:
 def curve(kind: str, model: str, x: Floats, y: Floats, keep: Sequence[int] = (), label: str = "") -> Curve:
     points = thin(x, y, keep)
     return Curve(kind=kind, model=model, x=_stored(x[points], 11), y=_stored(y[points], 11), label=label)
+
+
+def outline(tally: Tally, *wanted: int) -> tuple[Ints, list[int]]:
+    """The cuts to draw a curve from, and the places among them of some that it must pass through."""
+    exact = np.clip(wanted, 0, tally.ranking.last_cut).astype(np.intp)
+    cuts = np.union1d(tally.outline, exact)
+    return cuts, np.searchsorted(cuts, exact).tolist()
 
 
 def point(kind: str, model: str, x: float, y: float) -> Curve:

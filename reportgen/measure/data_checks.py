@@ -1,7 +1,5 @@
 """What a reader should know about the rows and the models before trusting the numbers."""
 
-from itertools import combinations
-
 import numpy as np
 
 from reportgen.data.numbers import read_numbers
@@ -11,8 +9,8 @@ from reportgen.measure.binary.study import BinaryStudy
 from reportgen.measure.study import Measured, Study
 from reportgen.models.lineup import linear_baseline_name
 from reportgen.results.records import Finding, Skipped
+from reportgen.stats.arrays import is_level
 
-LEARNT_FROM = ("train", "train_dev", "dev")
 ENOUGH_TO_TELL = 10
 
 
@@ -20,45 +18,41 @@ def measure(study: Study) -> Measured:
     for sample in study.samples.values():
         yield sample.row("rows", len(sample.cases))
         yield sample.row("population", sample.population)
+    for name, sample in {**study.waiting, **study.samples}.items():
+        yield sample.row("unlabelled_rows", study.data.scored[name].left_out.unlabelled)
     yield from _left_out(study)
-    yield from _same_files(study)
-    if isinstance(study, BinaryStudy):
-        yield from _telling_amounts(study)
-        yield from _daily_budget(study)
-    yield from _shared(study, study.spec.id, "id")
-    yield from _shared(study, study.spec.group, "group")
+    if study.has_labels:
+        yield from _repeated_ids(study)
+        if isinstance(study, BinaryStudy):
+            yield from _telling_amounts(study)
+            yield from _daily_budget(study)
     yield from _models(study)
 
 
 def _left_out(study: Study) -> Measured:
+    for name in dict.fromkeys([*study.data.sets, *study.data.waiting]):
+        left_out, measured = (
+            study.data.scored[name].left_out,
+            len(study.samples[name].cases) if name in study.samples else 0,
+        )
+        if overdue := left_out.unlabelled - left_out.not_due:
+            text = f"Left out of {name}: {count(overdue, 'row')} with no label."
+            yield Finding(level="warning" if overdue > measured / 20 else "note", code="unlabelled_rows", text=text)
+        if left_out.not_due:
+            text = f"Left out of {name}: {count(left_out.not_due, 'row')} whose labels are not yet due."
+            yield Finding(level="note", code="labels_not_due", text=text)
     for name, data in study.data.sets.items():
         cases = study.samples[name].cases
-        if data.unlabelled:
-            text = f"Left out of {name}: {count(data.unlabelled, 'row')} with no label."
-            yield Finding(
-                level="warning" if data.unlabelled > len(cases) / 20 else "note",
-                code="unlabelled_rows",
-                text=text,
-            )
         if dropped := len(data.cases) - len(cases):
             text = (
                 f"Left out of {name}: {count(dropped, 'row')} with a missing prediction. "
                 f"All models are compared on the {count(len(cases), 'shared row')}."
             )
             yield Finding(level="warning", code="dropped_rows", text=text)
-        if not np.ptp(cases.truth):
+        if is_level(cases.truth):
             lacks = study.samples[name].missing_class.note if isinstance(study, BinaryStudy) else "only one outcome"
             text = f"The set {name} has {lacks}, so it cannot tell models apart."
             yield Finding(level="warning", code="one_class", text=text)
-
-
-def _same_files(study: Study) -> Measured:
-    for (first, earlier), (second, later) in combinations(study.data.sets.items(), 2):
-        same = earlier.table.sha256 == later.table.sha256 and earlier.source != later.source
-        learnt = same and first in LEARNT_FROM
-        if learnt and np.isin(earlier.table.positions_in_source, later.table.positions_in_source).any():
-            text = f"The sets {first} and {second} come from the same rows, so results on {second} may be too good."
-            yield Finding(level="warning", code="same_rows", text=text)
 
 
 def _telling_amounts(study: BinaryStudy) -> Measured:
@@ -81,10 +75,11 @@ def _daily_budget(study: BinaryStudy) -> Measured:
     budget, cases, data = study.budget, study.headline.cases, study.data.sets[study.headline.name]
     if budget is None or cases.period is None:
         return
-    unseen = 1 - len(cases) / (len(data.cases) + data.unlabelled)
+    waiting = study.headline.spending.waiting
+    unseen = 1 - (len(cases) + (len(waiting.cases) if waiting else 0)) / (len(data.cases) + data.left_out.unlabelled)
     if budget.unit == "actions" and unseen > 0.02:
         text = (
-            f"Each day's actions all go to the rows that were measured, though {unseen:.0%} were left out, so the "
+            f"Each day's actions all go to the rows that have scores, though {unseen:.0%} were left out, so the "
             "gain is off."
         )
         yield Finding(level="warning", code="daily_budget", text=text)
@@ -93,18 +88,12 @@ def _daily_budget(study: BinaryStudy) -> Measured:
         yield Finding(level="warning", code="daily_budget", text=text)
 
 
-def _shared(study: Study, column: str | None, noun: str) -> Measured:
-    if column is None:
+def _repeated_ids(study: Study) -> Measured:
+    if study.spec.id is None or study.spec.group is not None:
         return
-    values = {name: data.table.text(column) for name, data in study.data.sets.items()}
-    values = {name: text[text != ""] for name, text in values.items()}
-    for (first, earlier), (second, later) in combinations(values.items(), 2):
-        # Two evaluation sets may overlap freely: nothing is learnt from either.
-        cross_validated = first == "train" and study.samples[second].cases.fold is not None
-        if first in LEARNT_FROM and not cross_validated and (shared := later[later.isin(earlier)].nunique()):
-            text = f"The sets {first} and {second} share {count(shared, noun)}, so results on {second} may be too good."
-            yield Finding(level="warning", code=f"shared_{noun}s", text=text)
-    if noun == "id" and study.spec.group is None and (repeats := values[study.headline.name].duplicated().sum()):
+    codes, cells = study.data.sets[study.headline.name].table.distinct(study.spec.id)
+    blank = cells.iloc[0] == ""
+    if repeats := int(np.count_nonzero(codes >= blank)) - (len(cells) - blank):
         text = (
             f"In {study.headline.name}, the id of {count(repeats, 'row')} repeats an earlier row's, so the "
             "intervals may be too narrow. Remove the copies, or name the column in group."
@@ -117,6 +106,8 @@ def _models(study: Study) -> Measured:
         yield Finding(level="error", code="model_failed", text=f"{name} failed and is left out: {error}")
     for name in study.rankers:
         predictor = study.lineup.predictors[name]
+        for caution in predictor.cautions:
+            yield Finding(level="warning", code="other_version", text=caution)
         for warning in predictor.warnings:
             yield Finding(level="note", code="fit_warning", text=f"While fitting {name}: {warning}")
         for absent in (each for each in study.samples if each not in predictor.outputs):

@@ -1,7 +1,6 @@
 """The measures of a multiclass task: decisions of least risk, what they cost, and each class's share of the errors."""
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
@@ -34,21 +33,26 @@ THIN_CLASS = f"{APPROXIMATE}: under {ENOUGH_OF_A_CLASS} rows of a class"
 
 def measure(study: Study) -> Measured:
     for sample in study.samples.values():
-        decided = {model: decide(study, model, output) for model, output in sample.outputs.items()}
-        cases, names = sample.cases, study.data.target.names
-        for number, name in enumerate(names):
-            yield sample.row("prevalence", cases.proportion(cases.classes == number), of_class=name)
-        yield from _decisions(sample, decided)
-        yield from sample.compared("macro_f1", {model: _macro_f1(sample, each) for model, each in decided.items()})
-        yield from sample.compared("roc_auc", {model: _auc(sample, model) for model in decided})
-        for metric in ("brier", "log_loss"):
-            yield from sample.compared(metric, {model: _of_probabilities(sample, model, metric) for model in decided})
-        for model in study.rankers if sample.held_out else ():
-            if model in decided:
-                yield from _by_class(sample, model, decided[model])
+        yield from of_sample(sample)
     yield from _costs(study)
     if not any(study.lineup.predictors[model].has_probabilities for model in study.rankers):
         yield Skipped(section="ranking", reason="It needs probabilities. Give a column for each class.")
+
+
+def of_sample(sample: Sample) -> Measured:
+    study, cases = sample.study, sample.cases
+    decided = {model: decide(study, model, output) for model, output in sample.outputs.items()}
+    for number, name in enumerate(study.data.target.names):
+        yield sample.row("prevalence", cases.proportion(cases.classes == number), of_class=name)
+    yield from _decisions(sample, decided)
+    yield from sample.compared("macro_f1", {model: _macro_f1(sample, each) for model, each in decided.items()})
+    yield from sample.compared("roc_auc", {model: _auc(sample, model) for model in decided})
+    for metric in ("brier", "log_loss"):
+        yield from sample.compared(metric, {model: _of_probabilities(sample, model, metric) for model in decided})
+    by_class = sample.part is None or any(gate.slice and gate.of_class for gate in study.spec.gates)
+    for model in study.rankers if sample.held_out and by_class else ():
+        if model in decided:
+            yield from _by_class(sample, model, decided[model])
 
 
 def _decisions(sample: Sample, decided: dict[str, Ints]) -> Measured:
@@ -75,7 +79,7 @@ def _decisions(sample: Sample, decided: dict[str, Ints]) -> Measured:
         if study.spec.has_money:
             likeliest = decide(study, model, sample.outputs[model], "error")
             yield sample.row("average_cost_likeliest", cases.mean(class_costs(study)[cases.classes, likeliest]), model)
-    for model, versus in combinations(decided, 2) if sample.held_out else ():
+    for model, versus in sample.pairs(decided):
         note = SAME_DECISIONS if np.array_equal(decided[model], decided[versus]) else ""
         error, cost = (_difference(each[model] - each[versus]).noting(note) for each in (errors, costs))
         if cases.plain:
@@ -130,7 +134,7 @@ def _of_probabilities(sample: Sample, model: str, metric: str) -> Scored:
     losses = squared_loss(output, cases.truth, False) if metric == "brier" else -np.log(given.clip(LOG_LOSS_CLIP))
     result = scoring.mean(losses, cases.weight)
     estimate = normal(result.value, cases.standard_error(result.influence), floor=0)
-    return estimate.noting(scoring.clipping_note(given) if metric == "log_loss" else ""), result
+    return estimate.noting(scoring.clipping_note(given.__getitem__, len(given)) if metric == "log_loss" else ""), result
 
 
 def _by_class(sample: Sample, model: str, decided: Ints) -> Measured:

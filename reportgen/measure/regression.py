@@ -21,20 +21,23 @@ TREND_BINS, HISTOGRAM_BINS = 10, 24
 
 
 def measure(study: Study) -> Measured:
-    scorers = SCORERS | ({"average_cost": _average_cost} if study.spec.has_money else {})
     for sample in study.samples.values():
-        cases = sample.cases
-        errors: dict[str, Floats] = {model: output - cases.truth for model, output in sample.outputs.items()}
-        yield sample.row("target_mean", cases.mean(cases.truth))
-        for metric, score in scorers.items():
-            yield from sample.compared(metric, {model: score(cases, error) for model, error in errors.items()})
-        for model, error in errors.items():
-            bias = scoring.mean(error, cases.weight)
-            yield sample.row("mean_error", normal(bias.value, cases.standard_error(bias.influence)), model)
-        if study.spec.has_money:
-            yield from _money(sample, errors)
+        yield from of_sample(sample)
     for model in study.rankers:
         yield from _residuals(study.headline, model)
+
+
+def of_sample(sample: Sample) -> Measured:
+    cases, has_money = sample.cases, sample.study.spec.has_money
+    errors: dict[str, Floats] = {model: output - cases.truth for model, output in sample.outputs.items()}
+    yield sample.row("target_mean", cases.mean(cases.truth))
+    for metric, score in (SCORERS | ({"average_cost": _average_cost} if has_money else {})).items():
+        yield from sample.compared(metric, {model: score(cases, error) for model, error in errors.items()})
+    for model, error in errors.items():
+        bias = scoring.mean(error, cases.weight)
+        yield sample.row("mean_error", normal(bias.value, cases.standard_error(bias.influence)), model)
+    if has_money:
+        yield from _money(sample, errors)
 
 
 def _loss(cases: Rows, result: Linearised) -> Scored:
@@ -57,6 +60,8 @@ def _mae(cases: Rows, error: Floats) -> Scored:
 def _mape(cases: Rows, error: Floats) -> Scored:
     if zeros := np.count_nonzero(cases.truth == 0):
         return undefined(f"the target is 0 in {zeros:,} of {len(cases):,} rows"), None
+    if cases.truth.min() < 0 < cases.truth.max():
+        return undefined("the target takes both signs"), None
     return _loss(cases, scoring.mean(np.abs(error / cases.truth), cases.weight))
 
 

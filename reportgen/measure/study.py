@@ -1,9 +1,10 @@
 """What every measure starts from: the scored sets, and how an estimate becomes a row of the table."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,14 +12,14 @@ from reportgen.data.cases import Rows
 from reportgen.data.load import Data
 from reportgen.models.lineup import Lineup
 from reportgen.results.catalogue import APPROXIMATE, METRICS, SHARES
-from reportgen.results.records import Curve, Finding, Lead, Metric, Skipped
+from reportgen.results.records import Check, Curve, Finding, Lead, Metric, Profile, Skipped
 from reportgen.spec.schema import TRAINING_ROLES, Spec
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.arrays import Floats, Ints, dot, take
 from reportgen.stats.dealing import shuffled_units
-from reportgen.stats.intervals import Estimate, for_few_units, normal_difference
+from reportgen.stats.intervals import Estimate, for_few_units, normal_difference, paired_error
 from reportgen.stats.scoring import Linearised
 
-Measured = Iterator[Metric | Curve | Lead | Finding | Skipped]
+Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile]
 # A model's estimate, and the influences that pair it with another's when it has a value.
 Scored = tuple[Estimate, Linearised | None]
 
@@ -31,14 +32,28 @@ class Study:
     spec: Spec
     data: Data
     lineup: Lineup
+    # The user's own metrics.
+    functions: Mapping[str, Callable[..., float]] = field(default_factory=dict)
+
+    def _sample(self, name: str, key: str) -> "Sample":
+        return Sample(self, name, self.lineup.sets[key].cases, self.lineup.sets[key].outputs)
 
     @cached_property
     def samples(self) -> Mapping[str, "Sample"]:
-        return {name: Sample(self, name, each.cases, each.outputs) for name, each in self.lineup.sets.items()}
+        return {name: self._sample(name, name) for name in self.data.sets}
+
+    @cached_property
+    def waiting(self) -> Mapping[str, "Sample"]:
+        """The rows of each set that have no labels yet."""
+        return {name: self._sample(name, self.data.waiting_key(name)) for name in self.data.waiting}
+
+    @property
+    def has_labels(self) -> bool:
+        return self.data.headline in self.samples
 
     @property
     def headline(self) -> "Sample":
-        return self.samples[self.data.headline]
+        return (self.samples if self.has_labels else self.waiting)[self.data.headline]
 
     @cached_property
     def rankers(self) -> list[str]:
@@ -46,13 +61,28 @@ class Study:
 
 
 @dataclass(frozen=True)
+class Part:
+    """A slice's name, such as region=north, the set that it is of, and its rows there."""
+
+    name: str
+    whole: Any
+    rows: Ints
+
+
+@dataclass(frozen=True)
 class Sample:
-    """One set, with each model's output on it."""
+    """One set or slice, with each model's output on it."""
 
     study: Study
     name: str
     cases: Rows
     outputs: dict[str, Floats]
+    part: Part | None = None
+
+    def sliced(self, name: str, rows: Ints) -> Self:
+        outputs = {model: take(output, rows) for model, output in self.outputs.items()}
+        cases = replace(self.cases.rows(rows), fixed_shares=False)
+        return replace(self, cases=cases, outputs=outputs, part=Part(name, self, rows))
 
     @property
     def held_out(self) -> bool:
@@ -60,12 +90,17 @@ class Sample:
 
     @property
     def population(self) -> float:
-        return self.study.spec.population or self.cases.total
+        return self.cases.total * self.scale if self.part else self.study.spec.population or self.cases.total
 
     @property
     def scale(self) -> float:
         """Turns a total over the rows into one over the population."""
-        return self.population / self.cases.total
+        return float(self.part.whole.scale) if self.part else self.population / self.cases.total
+
+    def pairs(self, models: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """The models to compare: all of them on a held-out set, but in a slice only those that a gate asks for."""
+        gated = {gate.beats or gate.versus for gate in self.study.spec.gates if gate.slice}
+        return (pair for pair in combinations(models, 2) if self.held_out and (not self.part or gated & set(pair)))
 
     @property
     def reference(self) -> dict[str, Floats]:
@@ -76,9 +111,14 @@ class Sample:
         """The rows or groups in a seeded order, which depends on these columns and not on the order of the rows."""
         cases = self.cases
         # Only the order of the weights, so that their scale changes no interval.
-        weights = [np.unique(cases.weight, return_inverse=True)[1] * 1.0] if self.study.spec.weight else []
-        periods = [] if cases.period is None else [cases.period * 1.0]
-        return shuffled_units([cases.truth, *columns, *weights, *periods], cases.group, self.study.spec.seed)
+        weights = [np.unique(cases.weight, return_inverse=True)[1]] if self.study.spec.weight else []
+        every: list[Floats | Ints] = [
+            cases.truth,
+            *columns,
+            *weights,
+            *([] if cases.period is None else [cases.period]),
+        ]
+        return shuffled_units(every, cases.group, self.study.spec.seed)
 
     @cached_property
     def groups(self) -> int | None:
@@ -114,11 +154,11 @@ class Sample:
                 estimate = for_few_units(estimate, self.groups, (0, 1) if is_share else (-np.inf, np.inf))
             if APPROXIMATE not in estimate.note:
                 estimate = estimate.noting(self.thinness)
-        assert metric in METRICS, metric
+        assert metric in METRICS or metric in self.study.spec.metrics, metric
         # Adding zero turns -0.0 into 0.0.
         fields = {key: v + 0.0 if isinstance(v, float) else v for key, v in vars(estimate).items()}
         names = {"dataset": self.name, "model": model, "versus": versus, "class": of_class, "variant": variant}
-        return Metric.model_validate(fields | names | {"metric": metric})
+        return Metric.model_validate(fields | names | {"metric": metric, "slice": self.part.name if self.part else ""})
 
     def pair(self, metric: str, difference: Estimate, model: str, versus: str) -> Measured:
         yield self.row(metric, difference, model, versus)
@@ -128,7 +168,12 @@ class Sample:
         """Each model's row and, on a held-out set, every paired difference."""
         for model, (estimate, _) in scored.items():
             yield self.row(metric, estimate, model)
-        for (model, (_, first)), (versus, (_, second)) in combinations(scored.items(), 2) if self.held_out else ():
-            if first is not None and second is not None:
-                se = self.cases.standard_error(first.influence - second.influence)
-                yield from self.pair(metric, normal_difference(first.value - second.value, se), model, versus)
+        results = {model: result for model, (_, result) in scored.items() if result is not None}
+        pairs = list(self.pairs(results))
+        units = {model: self.cases.by_unit(results[model].influence) for model in set().union(*pairs)}
+        variance = {model: dot(each, each) for model, each in units.items()}
+        for model, versus in pairs:
+            se = paired_error(units[model], units[versus], variance[model] + variance[versus])
+            yield from self.pair(
+                metric, normal_difference(results[model].value - results[versus].value, se), model, versus
+            )

@@ -7,7 +7,7 @@ from typing import Any
 
 from reportgen.errors import Refused, suggest
 from reportgen.spec.document import KeyPath, Origin
-from reportgen.spec.importing import install_fix
+from reportgen.spec.importing import install_fix, modules_beside
 from reportgen.spec.load import LoadedSpec
 
 
@@ -22,6 +22,11 @@ def build_estimator(loaded: LoadedSpec, name: str) -> Any:
         cause = f"{type(estimator).__name__} is a {kind}, and the task is {loaded.spec.task}"
         raise place.refusal("estimator", cause, "name an estimator that suits the task")
     return estimator
+
+
+def import_function(origin: Origin, path: KeyPath, name: str) -> Any:
+    with modules_beside(origin.folder):
+        return _imported(_Place(origin, path), "function", name)
 
 
 @dataclass(frozen=True)

@@ -31,14 +31,14 @@ def check_fitted(loaded: LoadedSpec, fitted: Mapping[str, Saved], data: Data) ->
     problems = Problems()
     for name, saved in fitted.items():
         with problems.gather():
-            _Feed(loaded, name, saved.model, data).frame(data.sets[data.headline].table)
+            _Feed(loaded, name, saved.model, data).frame(data.scored[data.headline].table)
     problems.refuse_if_any()
 
 
 def score_fitted(loaded: LoadedSpec, name: str, saved: Saved, data: Data) -> Predictor:
     feed = _Feed(loaded, name, saved.model, data)
     # Cross-validated rows are held out from it, not its training rows.
-    tables = {key: each.table for key, each in data.sets.items() if key != "train" or data.fold is None}
+    tables = {key: each.table for key, each in data.scored.items() if key != "train" or data.fold is None}
     frames = {key: feed.frame(table) for key, table in tables.items() if all(map(table.has, feed.columns))}
     outputs = {key: feed.scorer(frame) for key, frame in frames.items()}
     kind, live = kind_of(saved.model, loaded.spec.task, outputs), Live(frames[data.headline], feed.scorer)
@@ -68,7 +68,7 @@ class _Feed:
 
     def __init__(self, loaded: LoadedSpec, name: str, model: Any, data: Data) -> None:
         self.loaded, self.name, self.model = loaded, name, model
-        headline, names = data.sets[data.headline].table, _feature_names(model)
+        headline, names = data.scored[data.headline].table, _feature_names(model)
         self.columns = [self._column(each, headline) for each in names] if names else self._listed_columns(headline)
         if fold(loaded.spec.target) in map(fold, self.columns):
             cause = f'it reads the target "{loaded.spec.target}", so it is given the answer'

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.cases import Cases, Rows
-from reportgen.data.load import Data, shared_rows
+from reportgen.data.load import Data
+from reportgen.data.sets import shared_rows
 from reportgen.errors import Problems, Refused
 from reportgen.models.baselines import constant_baselines
 from reportgen.models.estimators import linear_baseline
@@ -19,7 +20,7 @@ from reportgen.models.trained import train_predictor
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Floats, sum_by
+from reportgen.stats.arrays import Bools, Floats, sum_by, take
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def column_predictors(loaded: LoadedSpec, data: Data) -> dict[str, Predictor]:
     predictors = {}
     for name, model in loaded.spec.models.items():
         if model.predictions is not None:
-            outputs = {key: each.predictions[name] for key, each in data.sets.items() if name in each.predictions}
+            outputs = {key: each.predictions[name] for key, each in data.scored.items() if name in each.predictions}
             by_class = isinstance(model.predictions, dict)
             kind: OutputKind = "probability" if by_class else model.kind or detect_kind(outputs.values())
             source = "a column for each class" if by_class else f'column "{model.columns[0][1]}"'
@@ -114,12 +115,14 @@ def align(spec: Spec, data: Data, lineup: Lineup) -> Lineup:
     """Cut every set to its shared rows, and bring sets and models to the deployment's class shares."""
     predictors = {name: replace(p, prior_ratio=_prior_ratio(spec, data, p)) for name, p in lineup.predictors.items()}
     sets = {}
-    for key, each in data.sets.items():
+    for key, each in data.scored.items():
         kept = shared_rows(each.predictions, len(each.cases))
         cases = each.cases.rows(kept)
-        if spec.prevalence and isinstance(cases, Cases):
+        if spec.prevalence and key in data.sets and isinstance(cases, Cases):
             cases = cases.at_prevalence(spec.prevalence)
-        sets[key] = ScoredSet(cases, {n: p.outputs[key][kept] for n, p in predictors.items() if key in p.outputs}, kept)
+        rows = slice(None) if kept.all() else kept
+        outputs = {name: take(p.outputs[key], rows) for name, p in predictors.items() if key in p.outputs}
+        sets[key] = ScoredSet(cases, outputs, kept)
     return Lineup(predictors, sets, lineup.failures)
 
 

@@ -13,27 +13,61 @@ from reportgen.data.cases import Cases
 from reportgen.models.recipe import Recipe
 from reportgen.spec.models import Kind, Model
 from reportgen.spec.schema import Task
-from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.ranking import Ranking
+from reportgen.stats.arrays import Bools, Floats, Ints, blocks, is_repeated, repeated
+from reportgen.stats.ranking import Ranking, best_cut
+from reportgen.stats.tally import Tally
 
 OutputKind = Kind | Literal["quantity"]
 
 
 @dataclass(frozen=True)
 class Scores:
-    """`values` rank the rows. `probability` is that of the positive class, if the model gives one."""
+    """`values` rank the `cases`. `probability` is that of the positive class, if the model gives one."""
 
     values: Floats
     probability: Floats | None
+    cases: Cases
 
     @cached_property
     def ranking(self) -> Ranking:
         return Ranking.of(self.values)
 
     @cached_property
+    def tally(self) -> Tally:
+        return Tally.of(self.ranking, self.cases.label, self.cases.weight)
+
+    @cached_property
+    def tally_by_probability(self) -> Tally:
+        if self.probability is None or self.probability is self.values:
+            return self.tally
+        return Tally.of(Ranking.of(self.probability), self.cases.label, self.cases.weight)
+
+    @property
     def by_probability(self) -> Ranking:
-        assert self.probability is not None
-        return self.ranking if self.probability is self.values else Ranking.of(self.probability)
+        return self.tally_by_probability.ranking
+
+    def gain_at(self, cuts: Ints) -> Floats:
+        """What acting down to each cut earns on these rows."""
+        if not self.cases.fixed_costs:
+            return self._running_gain[cuts]
+        (tp, fp), (false_alarm, miss) = self.tally.at(cuts), self.cases.regrets
+        return tp * miss - fp * false_alarm
+
+    @cached_property
+    def _running_gain(self) -> Floats:
+        return self.ranking.cumulative(self.cases.gain * self.cases.weight)
+
+    @cached_property
+    def best_cut(self) -> int:
+        # With fixed costs that punish both mistakes, only a corner of the convex hull can be best.
+        on_hull = self.cases.fixed_costs and self.cases.bayes_threshold is not None
+        cuts = self.tally.corners if on_hull else np.arange(self.ranking.last_cut + 1)
+        return int(cuts[best_cut(self.gain_at(cuts))])
+
+    def acts(self, threshold: Floats | float) -> Bools:
+        if is_repeated(self.values) and isinstance(threshold, float):
+            return repeated(self.values[0] >= threshold, len(self.values))
+        return self.values >= threshold
 
 
 @dataclass(frozen=True)
@@ -88,12 +122,12 @@ class Predictor:
         lower = self.options.direction == "lower"
         values = -output if lower else output
         if not self.has_probabilities:
-            return Scores(values, None)
+            return Scores(values, None, cases)
         probability = expit(values) if self.kind == "logit" else 1 - output if lower else output
         if self.ranks_by_gain:
             chance = expit(logit(probability) + self.prior_shift) if self.prior_shift else probability
             values = chance * cases.miss_regret - (1 - chance) * cases.false_alarm_regret
-        return Scores(values, probability)
+        return Scores(values, probability, cases)
 
     def bayes_threshold(self, cases: Cases) -> float | None:
         """The Bayes threshold, on the scale of this model's `Scores.values`."""
@@ -110,11 +144,10 @@ class Predictor:
 
 
 def detect_kind(outputs: Iterable[Floats]) -> Kind:
-    values = np.concatenate(list(outputs))
-    values = values[~np.isnan(values)]
-    if ((values == 0) | (values == 1)).all():
+    parts = [values[rows] for values in outputs for rows in blocks(len(values))]
+    if all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in parts):
         return "label"
-    return "probability" if values.min() >= 0 and values.max() <= 1 else "raw"
+    return "raw" if any(((part < 0) | (part > 1)).any() for part in parts) else "probability"
 
 
 def kind_of(estimator: Any, task: Task, outputs: dict[str, Floats]) -> OutputKind:

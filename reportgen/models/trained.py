@@ -40,12 +40,12 @@ def training_rows(spec: Spec, data: Data) -> Training:
 
 def train_predictor(name: str, recipe: Recipe, options: Model, spec: Spec, data: Data) -> Predictor:
     training, fold = training_rows(spec, data), data.fold
-    features = {key: each.features for key, each in data.sets.items() if each.features is not None}
+    features = {key: each.features for key, each in data.scored.items() if each.features is not None}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         without = {} if fold is None else {int(k): recipe.fit(training.take(fold != k)) for k in np.unique(fold)}
         fits = Fits(recipe.fit(training), without)
-        outputs = {key: fits.predict(frame, data.sets[key].cases.fold) for key, frame in features.items()}
+        outputs = {key: fits.predict(frame, data.scored[key].cases.fold) for key, frame in features.items()}
     said = dict.fromkeys(str(warning.message).strip().partition("\n")[0] for warning in caught)
     return Predictor(
         name,

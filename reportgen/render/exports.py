@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reportgen.results.records import Results
+from reportgen.results.judged import Results
 
 NUMBERS = ["value", "low", "high", "se", "p"]
 COLUMNS = [
@@ -24,7 +24,6 @@ def metrics_frame(results: Results) -> pd.DataFrame:
     shared = {
         "audit": results.name,
         "date": results.date.isoformat(),
-        "slice": "",
     }
     frame = pd.DataFrame([shared | row.model_dump(by_alias=True) for row in results.metrics], columns=COLUMNS)
     return frame.astype(dict.fromkeys(NUMBERS, "float64"))

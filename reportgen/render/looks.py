@@ -40,6 +40,7 @@ PALETTE = tuple(
     Look(colour, DASHES[number % len(DASHES)])
     for number, colour in enumerate(("#1B2430", "#BB5566", "#44AA99", "#B58900", "#882255", "#6699CC", "#117733"))
 )
+ALARM = "#B3261E"
 FAINT = Look("#C5CBD2", SOLID)
 
 

@@ -1,15 +1,12 @@
 """The report as one self-contained HTML page."""
 
-from functools import cache
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from reportgen.render.charts.catalogue import draw
-from reportgen.render.fonts import font_faces
+from reportgen.render.environment import environment, with_fonts
 from reportgen.render.looks import PALETTE, PART_COLOURS, highlighted, looks
+from reportgen.render.notices import GATE_WORDS, STATUS_WORDS, worst_first
 from reportgen.results import catalogue
-from reportgen.results.figures import Figures, digits, percent, plain
-from reportgen.results.records import Results
+from reportgen.results.figures import Figures
+from reportgen.results.judged import Results
 
 # In the order of the report. Each has a template of its name under sections/<task>/ or sections/.
 QUESTIONS = {
@@ -29,26 +26,16 @@ QUESTIONS = {
     "feature_selection": "Which features does it need?",
     "imbalance": "Does rebalancing the classes help?",
     "model_shape": "What does it rely on?",
+    "slices": "Whom does it fail?",
+    "estimate": "What do the rows without labels suggest?",
+    "checks": "Can the data be trusted?",
+    "changes": "What changed?",
 }
-FONT_SLOT = "/* fonts */"
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("reportgen.templates", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"plain": plain, "percent": percent, "digits": digits}
-    return environment
 
 
 def render_html(results: Results) -> str:
     page = (
-        _environment()
+        environment()
         .get_template("report.html")
         .render(
             results=results,
@@ -61,8 +48,11 @@ def render_html(results: Results) -> str:
             part_colours=PART_COLOURS,
             palette=PALETTE,
             highlighted=highlighted,
+            status_words=STATUS_WORDS,
+            gate_words=GATE_WORDS,
+            gates=worst_first(results),
             subject=results.subject,
             draw=lambda chart, *arguments: draw(results, chart, *arguments),
         )
     )
-    return page.replace(FONT_SLOT, font_faces(page), 1)
+    return with_fonts(page)

@@ -36,6 +36,7 @@ _AT_THRESHOLD = {
     "threshold": Definition("Threshold", "threshold"),
     "precision": Definition("Precision", "rate", 1),
     "recall": Definition("Recall", "rate", 1),
+    "false_positive_rate": Definition("False positive rate", "rate", -1),
     "best_profit": Definition("Best profit in hindsight", "money", 1),
     "best_gain": Definition("Best gain in hindsight", "money", 1),
     "perfect_gain": Definition("Gain of a perfect model", "money"),
@@ -43,6 +44,7 @@ _AT_THRESHOLD = {
 
 METRICS = {
     "rows": Definition("Rows", "count"),
+    "unlabelled_rows": Definition("Rows without a label", "count"),
     "positives": Definition("Positive rows", "count"),
     "prevalence": Definition("Share of positives", "rate"),
     "population": Definition("Population", "count"),
@@ -147,6 +149,24 @@ METRICS = {
     "imbalance_brier": Definition("Brier score", "score", -1),
     "imbalance_bias": Definition("Predicted minus observed share", "rate"),
     "importance": Definition("Rise in loss when shuffled", "quantity"),
+    "selection_rate_gap": Definition("Gap in the share acted on", "rate", -1),
+    "recall_gap": Definition("Gap in recall", "rate", -1),
+    "false_positive_rate_gap": Definition("Gap in false positive rate", "rate", -1),
+    "feature_drift": Definition("Feature drift", "rate", -1),
+    "score_drift": Definition("Score drift", "rate", -1),
+    "target_drift": Definition("Drift of the outcome", "rate", -1),
+}
+# Each gap between slices, with the rate that it is in.
+SLICE_GAPS = {"selection_rate_gap": "share", "recall_gap": "recall", "false_positive_rate_gap": "false_positive_rate"}
+# Unlike cost or error rate, AUC does not follow a slice's share of positives.
+SLICES_JUDGED_BY = {"binary": "roc_auc", "multiclass": "error_rate", "regression": "mae"}
+DRIFTS = {"target": "target_drift", "score": "score_drift", "feature": "feature_drift"}
+# The metrics that belong to a set, and so to no model.
+OF_A_SET = {
+    *("rows", "unlabelled_rows", "positives", "prevalence", "population", "days", "days_in_totals", "target_mean"),
+    *("bayes_threshold", "miss_to_false_alarm", "iso_cost_slope", "budget_actions", "budget_share", "class_cost"),
+    *("perfect_gain", "perfect_gain_within_budget", "bayes_error_bound", "labeler_error", "labeler_ties"),
+    *("feature_drift", "target_drift", *(name for name in METRICS if name.startswith("cost_"))),
 }
 
 # The metrics that lie between 0 and 1, and the rates that are gaps between two others.
@@ -158,6 +178,8 @@ GAPS = (
     "calibration_bias",
     "imbalance_bias",
     "gain_from_doubling",
+    *SLICE_GAPS,
+    *DRIFTS.values(),
 )
 SHARES = {name for name, each in METRICS.items() if each.unit == "rate"} - {"mape", *GAPS}
 SHARES |= {"roc_auc", "average_precision", "f1", "macro_f1"}
@@ -171,3 +193,18 @@ NOT_SEPARABLE = "variance and data mismatch, not separable"
 APPROXIMATE = "approximate"
 SAME_DECISIONS = "the same decision on every row"
 TIE_SPLIT = "a tie was split"
+ESTIMATE = "estimate"
+LAST_RUN = "last run"
+# Drift is notable when this share of the rows has moved.
+NOTABLE_SHIFT = 0.1
+DRIFTED = "drifted"
+CHECKS = {
+    "shared_rows": "Rows shared with the training set",
+    "shared_ids": "Ids shared between sets",
+    "target_leak": "A feature that gives away the target",
+    "time_order": "Held-out rows older than training rows",
+    "few_positives": "Too few positives",
+    "constant_scores": "Constant scores",
+    "same_data": "The same data as in the last run",
+    "drift": "Drift",
+}

@@ -5,7 +5,7 @@ from math import floor, log10
 
 from babel.numbers import get_currency_symbol
 
-from reportgen.results.catalogue import GAPS, METRICS, Unit
+from reportgen.results.catalogue import GAPS, Unit
 from reportgen.results.records import Lead, Metric, Setting
 
 MINUS = "−"
@@ -74,9 +74,19 @@ class Figures:
         interval = self.interval(row)
         return f"{self.value(row)} (95%: {interval})" if interval else self.value(row)
 
-    def money(self, amount: float) -> str:
+    def about(self, row: Metric) -> str:
+        return "" if row.value is None else self.exact(row, float(f"{row.value:.2g}"))
+
+    def exact(self, row: Metric, number: float, figures: int = 8) -> str:
+        """A number in the row's unit, such as a limit, to so many significant figures."""
+        unit = self.unit(row.metric)
+        if unit == "rate":
+            return plain(100 * number, figures) + (" points" if self._in_points(row) else "%")
+        return self.money(number, figures) if unit.startswith("money") else plain(number, figures)
+
+    def money(self, amount: float, figures: int = 4) -> str:
         """An amount with no uncertainty."""
-        text = plain(amount, 4)
+        text = plain(amount, figures)
         # Money is written to the cent, not to the dime.
         return self._with_currency(text + "0" if self.symbol and text[-2:-1] == "." else text)
 
@@ -87,7 +97,7 @@ class Figures:
         return symbol + "\u00a0" if symbol[-1:].isalpha() else symbol
 
     def label(self, metric: str) -> str:
-        label = METRICS[metric].label
+        label = self.setting.define(metric).label
         if self.setting.has_money:
             return label
         return label.replace("Gain", "Errors avoided").replace("Cost per case", "Errors per case")
@@ -109,7 +119,7 @@ class Figures:
         return f"{plain(lead.start)} to {plain(lead.end)}" if lead.start else f"up to {plain(lead.end)}"
 
     def unit(self, metric: str) -> Unit:
-        unit = METRICS[metric].unit
+        unit = self.setting.define(metric).unit
         if unit == "breakdown":
             return LOSS_UNITS.get(self.setting.breakdown_loss, "rate")
         return unit

@@ -1,12 +1,11 @@
-"""The stored format. A change that old files do not satisfy needs a new `FORMAT` and a migration."""
+"""What was measured. These records are stored, so `judged.FORMAT` covers them too."""
 
-import datetime
 from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-FORMAT = 1
+from reportgen.results.catalogue import DRIFTED, DRIFTS, METRICS, Definition
 
 
 class Record(BaseModel):
@@ -17,6 +16,7 @@ class Metric(Record):
     """One row of the metrics table. With `versus`, the paired difference `model - versus`."""
 
     dataset: str
+    slice: str = ""
     model: str = ""
     versus: str = ""
     of_class: str = Field("", validation_alias="class", serialization_alias="class")
@@ -64,6 +64,31 @@ class Finding(Record):
     text: str
 
 
+class Check(Record):
+    code: str
+    status: Literal["passed", "flagged", "not_applicable"]
+    text: str
+
+
+class Profile(Record):
+    """The distribution of a column, small enough to store and to compare with a later night's.
+
+    Numbers give the share of rows `below` and `up_to` each of some values. Categories give their `shares`, and
+    the rest are each at most `rarest`. `rows` is the number of independent rows that it is worth.
+    """
+
+    dataset: str
+    kind: Literal["feature", "score", "target"]
+    name: str
+    rows: float
+    missing: float = 0.0
+    values: tuple[float, ...] = ()
+    below: tuple[float, ...] = ()
+    up_to: tuple[float, ...] = ()
+    shares: dict[str, float] = {}
+    rarest: float = 0.0
+
+
 class Skipped(Record):
     section: str
     model: str = ""
@@ -80,6 +105,7 @@ class SetInfo(Record):
     weightless: int
     unscored: int
     folds: int = 0
+    not_due: int = 0
 
 
 class ModelInfo(Record):
@@ -128,6 +154,28 @@ class Setting(Record):
     features: tuple[str, ...]
     sets: tuple[SetInfo, ...]
     models: tuple[ModelInfo, ...]
+    # The headline set's slices, by column.
+    slices: dict[str, tuple[str, ...]] = {}
+    own_metrics: dict[str, Definition] = {}
+
+    def define(self, metric: str) -> Definition:
+        return self.own_metrics.get(metric) or METRICS[metric]
+
+    def budgeted(self, metric: str) -> str:
+        """The name of the metric that the budget allows, if there is one."""
+        return f"{metric}_within_budget" if self.budget else metric
+
+    @property
+    def watched(self) -> list[str]:
+        """The metrics to follow across slices and nights: rates and money per case, since totals follow the traffic."""
+        if self.task == "binary":
+            first = self.budgeted("gain_per_case") if self.has_money or self.budget else "error_rate"
+            usual = [first, "roc_auc", self.budgeted("precision"), self.budgeted("recall")]
+        else:
+            usual = ["average_cost"] * self.has_money
+            usual += ["rmse", "mae", "r2"] if self.task == "regression" else ["error_rate", "macro_f1", "log_loss"]
+        deciding = [] if self.define(self.decide_by).unit == "money" else [self.decide_by]
+        return list(dict.fromkeys([*deciding, *usual, *self.own_metrics]))
 
 
 class Provenance(Record):
@@ -146,28 +194,51 @@ class Evidence(Record):
     leads: tuple[Lead, ...]
     findings: tuple[Finding, ...]
     skipped: tuple[Skipped, ...]
+    checks: tuple[Check, ...] = ()
+    profiles: tuple[Profile, ...] = ()
 
     @cached_property
-    def _index(self) -> dict[tuple[str, str, str, str], list[Metric]]:
-        index: dict[tuple[str, str, str, str], list[Metric]] = {}
+    def _index(self) -> dict[tuple[str, str, str, str, str], dict[tuple[str, str], Metric]]:
+        index: dict[tuple[str, str, str, str, str], dict[tuple[str, str], Metric]] = {}
         for row in self.metrics:
-            index.setdefault((row.dataset, row.model, row.versus, row.metric), []).append(row)
+            index.setdefault((row.dataset, row.slice, row.model, row.versus, row.metric), {})[
+                row.of_class, row.variant
+            ] = row
         return index
 
     def get(
-        self, metric: str, model: str = "", versus: str = "", *, on: str | None = None, of: str = "", variant: str = ""
+        self,
+        metric: str,
+        model: str = "",
+        versus: str = "",
+        *,
+        on: str | None = None,
+        of: str = "",
+        variant: str = "",
+        within: str = "",
     ) -> Metric:
-        """A row of the headline set or the set `on`, for the class `of`. One never measured has no value."""
+        """A row of the headline set or the set `on`, for the class `of` and the slice `within`.
+
+        One that was never measured has no value and no note.
+        """
         dataset = on or self.setting.headline
-        for row in self._index.get((dataset, model, versus, metric), ()):
-            if (row.of_class, row.variant) == (of, variant):
-                return row
-        return Metric(dataset=dataset, model=model, versus=versus, metric=metric, value=None)
+        row = self._index.get((dataset, within, model, versus, metric), {}).get((of, variant))
+        return row or Metric(dataset=dataset, slice=within, model=model, versus=versus, metric=metric, value=None)
 
     def every(self, metric: str, model: str = "", *, on: str | None = None) -> list[Metric]:
         """The rows for a class or a variant that have a value."""
-        rows = self._index.get((on or self.setting.headline, model, "", metric), ())
+        rows = self._index.get((on or self.setting.headline, "", model, "", metric), {}).values()
         return [row for row in rows if (row.of_class or row.variant) and row.value is not None]
+
+    @property
+    def has_labels(self) -> bool:
+        return self.get("rows").value is not None
+
+    @property
+    def drifts(self) -> list[Metric]:
+        """Those that drifted first, then by size."""
+        rows = (row for row in self.metrics if row.metric in DRIFTS.values())
+        return sorted(rows, key=lambda row: (DRIFTED not in row.note, -(row.value or 0)))
 
     def having(self, metric: str) -> list[str]:
         """The models with a value of this metric on the headline set."""
@@ -191,8 +262,7 @@ class Evidence(Record):
         return next(model for model in self.setting.models if model.name == name)
 
     def budgeted(self, metric: str) -> str:
-        """The name of the metric that the budget allows, if there is one."""
-        return f"{metric}_within_budget" if self.setting.budget else metric
+        return self.setting.budgeted(metric)
 
     @property
     def rankers(self) -> list[str]:
@@ -205,43 +275,3 @@ class Evidence(Record):
         names = [model.name for model in self.setting.models]
         competes = self.setting.task != "binary" or self.setting.decide_by in ("brier", "log_loss")
         return [name for name in names if competes or name != "majority_baseline"]
-
-
-Standing = Literal["better", "worse", "too_close_to_call"]
-Outcome = Literal["clear", "too_close_to_call", "dev_and_test_disagree", "champion_stays"]
-
-
-class Comparison(Record):
-    """How the verdict's model stands against another, after Holm's adjustment."""
-
-    metric: str
-    versus: str
-    standing: Standing
-
-
-class Verdict(Record):
-    model: str
-    outcome: Outcome
-    runner_up: str | None
-    # The leader on `picked_on`, before the champion's claim is weighed.
-    picked: str
-    picked_on: str
-    leaderboard: tuple[str, ...]
-    comparisons: tuple[Comparison, ...]
-    rows_to_settle: int | None
-    headline: str = ""
-    text: tuple[str, ...] = ()
-
-
-class Results(Evidence):
-    format: int
-    name: str
-    title: str
-    date: datetime.date
-    verdict: Verdict
-    next_steps: tuple[str, ...]
-    # Each section's opening sentences.
-    answers: dict[str, tuple[str, ...]]
-    provenance: Provenance
-    # The model that the sections speak of.
-    subject: str

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from reportgen.errors import Problem, Refused
-from reportgen.results.records import FORMAT, Results
+from reportgen.results.judged import FORMAT, Results
 
 
 def dump_results(results: Results) -> str:

@@ -52,6 +52,9 @@ SHORTHANDS: dict[str, Callable[[Schema], Schema]] = {
     "Amounts._from_list": lambda long: any_of(long, long["properties"]["matrix"]),
     "Features._from_list": lambda long: any_of(long, TEXTS),
     "Selection._from_method": lambda long: any_of(long, long["properties"]["method"]),
+    "_as_days": lambda long: any_of(long, {"type": "string", "pattern": r"^\s*\d+ ?(d|days?|w|weeks?)\s*$"}),
+    "Slicing._from_column": lambda long: any_of(long, TEXT),
+    "OwnMetric._from_function": lambda long: any_of(long, TEXT),
     "Dataset._from_path": lambda long: any_of(long, TEXT),
     "Dataset._kind_of_split": lambda _: SPLIT,
 }

@@ -1,5 +1,6 @@
 """Validating a spec, and wording what is wrong with it."""
 
+import datetime
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from reportgen.errors import Problem, Refused, suggest
+from reportgen.spec.dates import fill_dates
 from reportgen.spec.document import KeyPath, Origin, from_mapping, read_document
 from reportgen.spec.rules import RULES, Supplied
 from reportgen.spec.schema import Spec
@@ -29,13 +31,15 @@ class LoadedSpec:
     text: str
     problems: tuple[Problem, ...]
     refused_keys: frozenset[KeyPath]
+    date: datetime.date
 
     def intact(self, *path: str | int) -> bool:
         """Whether nothing at, under or above this key was refused."""
         return not any(path[: len(key)] == key[: len(path)] for key in self.refused_keys)
 
 
-def load_spec(source: SpecSource, supplied: Supplied) -> LoadedSpec:
+def load_spec(source: SpecSource, supplied: Supplied, date: datetime.date | None = None) -> LoadedSpec:
+    date = date or datetime.date.today()
     if isinstance(source, Mapping):
         document, defaults = from_mapping(source), {}
     else:
@@ -46,6 +50,7 @@ def load_spec(source: SpecSource, supplied: Supplied) -> LoadedSpec:
         raise Refused(origin.problem((), "this is not a spec: it holds no keys", fix))
 
     content: dict[str, Any] = defaults | deepcopy(document.content)
+    fill_dates(content, date)
     for key, names in (("datasets", supplied.datasets), ("models", supplied.models)):
         if names and isinstance(content.get(key, {}), dict):
             content[key] = content.get(key, {}) | {n: {} for n in sorted(names - set(content.get(key, {})))}
@@ -53,12 +58,12 @@ def load_spec(source: SpecSource, supplied: Supplied) -> LoadedSpec:
     if spec is None:
         raise Refused(*sorted(problems, key=lambda problem: problem.line or 0))
 
-    loaded = LoadedSpec(spec, origin, document.text, (), frozenset(refused))
+    loaded = LoadedSpec(spec, origin, document.text, (), frozenset(refused), date)
     for rule, keys in RULES:
         if all(loaded.intact(key) for key in keys):
             problems += [origin.problem(*fault) for fault in rule(spec, supplied) if loaded.intact(*fault[0])]
     problems.sort(key=lambda problem: problem.line or 0)
-    return LoadedSpec(spec, origin, document.text, tuple(problems), frozenset(refused))
+    return LoadedSpec(spec, origin, document.text, tuple(problems), frozenset(refused), date)
 
 
 def _validate(content: dict[str, Any], origin: Origin, problems: list[Problem]) -> tuple[Spec | None, set[KeyPath]]:
@@ -116,9 +121,9 @@ def _keys_at(location: KeyPath) -> list[str]:
     steps = (step for step in location if isinstance(step, str))
     for step in steps:
         keys = next(key_sets(keys.model_fields[step].annotation))
-        if step in ("datasets", "models"):
+        if step in ("datasets", "models", "metrics", "scenarios"):
             next(steps)
-    return list(keys.model_fields)
+    return [field.alias or name for name, field in keys.model_fields.items()]
 
 
 def _meant(error: ErrorDetails) -> list[str]:

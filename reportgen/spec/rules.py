@@ -85,7 +85,7 @@ def _days(spec: Spec, _: Supplied) -> Faults:
 
 
 def _deciding_metric(spec: Spec, _: Supplied) -> Faults:
-    if spec.decide_by and spec.decide_by not in (known := DECIDING_METRICS[spec.task]):
+    if spec.decide_by and spec.decide_by not in (known := [*DECIDING_METRICS[spec.task], *spec.metrics]):
         yield ("decide_by",), f'"{spec.decide_by}" cannot decide a {spec.task} task', suggest(spec.decide_by, known)
     elif spec.decide_by in ("average_cost", "profit") and spec.task == "regression" and not spec.has_money:
         yield ("decide_by",), f"{spec.decide_by} needs costs", "add `costs: {over: 1, under: 3}`"
@@ -111,6 +111,6 @@ RULES: list[tuple[Callable[[Spec, Supplied], Faults], set[str]]] = [
     (_task, {"task"}),
     (_champion, {"models", "task"}),
     (_days, {"time"}),
-    (_deciding_metric, {"budget", "task", "costs"}),
+    (_deciding_metric, {"budget", "task", "costs", "metrics"}),
     (_amounts, set()),
 ]

@@ -9,7 +9,9 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.models import Model
+from reportgen.spec.monitoring import Gate, OwnMetric, Slicing
 from reportgen.spec.values import (
+    Days,
     Fraction,
     Keys,
     Text,
@@ -168,12 +170,21 @@ class Spec(Keys):
     breakdown: Breakdown = Breakdown()
     analyses: Annotated[tuple[Analysis, ...], BeforeValidator(as_list)] = ()
     plot_features: Annotated[Texts, Field(max_length=2)] = ()
+    metrics: dict[Text, OwnMetric] = {}
+    slices: Annotated[tuple[Slicing, ...], BeforeValidator(as_list), Field(max_length=50)] = ()
+    gates: Annotated[tuple[Gate, ...], BeforeValidator(as_list), Field(max_length=1000)] = ()
+    label_delay: Days | None = None
+    retention: Days | None = None
     report: Wording = Wording()
 
     @field_validator("name")
     @classmethod
     def _names_one_folder(cls, value: str) -> str:
-        if re.search(r'[/\\:*?"<>|\x00-\x1f]', value) or not value.strip(". ") or len(value.encode()) > 200:
+        if (
+            re.search(r'[/\\:*?"<>|\x00-\x1f]', value)
+            or re.match(r"\s*(\.|$|index\.html$)", value)
+            or len(value.encode()) > 200
+        ):
             raise invalid(f'"{value}" cannot name a folder', "use letters, digits, spaces, - and _")
         return value
 
@@ -191,6 +202,14 @@ class Spec(Keys):
     @property
     def per_day(self) -> bool:
         return self.budget is not None and self.budget.per == "day"
+
+    @property
+    def slicings(self) -> list[Slicing]:
+        """Those in `slices`, and any other column that a gate names."""
+        named = {each.column.casefold(): each for each in self.slices}
+        for column in (gate.slice.partition("=")[0].strip() for gate in self.gates if gate.slice):
+            named.setdefault(column.casefold(), Slicing(column=column or "="))
+        return list(named.values())
 
     def amounts(self) -> list[tuple[str, str, Amount]]:
         """Every (`costs` or `benefits`, outcome, amount)."""

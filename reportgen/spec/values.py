@@ -1,6 +1,7 @@
 """The scalar types of a spec, and the error that their validators raise."""
 
 import os
+import re
 from math import isfinite
 from typing import Annotated, Any, Literal
 
@@ -48,6 +49,14 @@ def _as_threshold(value: Any) -> Any:
     return number
 
 
+def _as_days(value: Any) -> Any:
+    if isinstance(value, str) and (match := re.fullmatch(r"(\d+) ?(d|days?|w|weeks?|)", value.strip().lower())):
+        return int(match[1]) * (7 if match[2].startswith("w") else 1)
+    if not isinstance(value, int):
+        raise invalid(f'"{value}" is not a number of days', "write 30d or 4w")
+    return value
+
+
 def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -63,5 +72,7 @@ Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Whole = Annotated[int, BeforeValidator(_as_whole), Field(ge=0)]
 Fraction = Annotated[float, BeforeValidator(_as_fraction), Field(ge=0, le=1)]
+Limit = Annotated[float, BeforeValidator(_as_fraction)]
+Days = Annotated[int, BeforeValidator(_as_days), Field(ge=0, le=36_500)]
 Threshold = Annotated[Literal["auto", "bayes", "tuned"] | float, PlainValidator(_as_threshold)]
 Predictions = Annotated[str | dict[str, str], PlainValidator(_as_predictions)]

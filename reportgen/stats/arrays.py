@@ -1,13 +1,66 @@
-"""Names for the array types that the kernels pass around."""
+"""The arrays that the kernels pass around, and ways to walk a long one without copying it."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.intp]
+Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+# Sums of weights, which are whole numbers when rows have none.
+Totals = NDArray[Any]
+Positions = Ints | slice
+# A value for each row, worked out for the rows that are asked for.
+OfRows = Callable[[Positions], NDArray[Any]]
+AnyArray = TypeVar("AnyArray", bound=NDArray[Any])
+# A block's temporaries stay in the processor's cache.
+BLOCK = 2**15
+
+
+def blocks(size: int) -> Iterator[slice]:
+    return (slice(start, min(start + BLOCK, size)) for start in range(0, size, BLOCK))
+
+
+def repeated(value: Any, size: int) -> NDArray[Any]:
+    """One value for every row, stored once."""
+    return np.broadcast_to(value, (size, *np.shape(value)))
+
+
+def is_repeated(values: NDArray[Any]) -> bool:
+    return len(values) > 0 and values.strides[0] == 0
+
+
+def is_level(values: NDArray[Any]) -> bool:
+    return is_repeated(values) or bool(values.min() == values.max())
+
+
+def is_ones(weight: Floats) -> bool:
+    return is_repeated(weight) and bool(weight[0] == 1)
+
+
+def take(values: AnyArray, rows: Bools | Positions) -> AnyArray:
+    """`values[rows]`, with a repeated value still stored once."""
+    if isinstance(rows, slice) or not is_repeated(values):
+        return values[rows]  # type: ignore[return-value]
+    return repeated(values[0], int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows))  # type: ignore[return-value]
+
+
+def index_type(size: int) -> type[np.integer[Any]]:
+    return np.int32 if size < 2**31 - 1 else np.int64
+
+
+def total_of(values: OfRows, weight: Floats) -> float:
+    """The weighted sum."""
+    return float(sum(np.sum(values(rows) * weight[rows], dtype=np.float64) for rows in blocks(len(weight))))
+
+
+def dot(first: Floats, second: Floats) -> float:
+    """Without BLAS, whose last bits depend on its number of threads."""
+    if is_repeated(first) and is_repeated(second):
+        return float(first[0] * second[0] * len(first))
+    return float(np.einsum("i,i->", first, second, dtype=np.float64))
 
 
 def sum_by(codes: Ints, values: Floats, size: int = 0) -> Floats:

@@ -4,20 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.arrays import Floats, Ints, blocks
+from reportgen.stats.sorting import order_by_leading_bits
 
 
-def shuffled_units(columns: Sequence[Floats], group: Ints | None, seed: int) -> Ints:
+def shuffled_units(columns: Sequence[Floats | Ints], group: Ints | None, seed: int) -> Ints:
     """Number the units in a random order that depends on their contents, not on the order of the rows."""
     fingerprint = np.zeros(len(columns[0]), dtype=np.uint64)
-    for column in columns:
-        fingerprint = (fingerprint ^ (column + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-        fingerprint ^= fingerprint >> np.uint64(29)
+    for rows in blocks(len(fingerprint)):
+        mixed = fingerprint[rows]
+        for column in columns:
+            mixed ^= np.add(column[rows], 0.0, dtype=np.float64).view(np.uint64)
+            mixed ^= mixed >> np.uint64(32)
+            mixed *= np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(29)
     if group is not None:
         of_rows, fingerprint = fingerprint, np.zeros(group.max() + 1, dtype=np.uint64)
         np.add.at(fingerprint, group, of_rows)
-    number = np.empty(len(fingerprint), dtype=np.intp)
-    number[np.argsort(fingerprint)] = np.random.default_rng([seed, 0]).permutation(len(number))
+    order, _ = order_by_leading_bits(fingerprint.view(np.int64))
+    del fingerprint
+    number, shuffled = np.empty_like(order), np.arange(len(order), dtype=order.dtype)
+    np.random.default_rng([seed, 0]).shuffle(shuffled)
+    number[order] = shuffled
     return number if group is None else number[group]
 
 

@@ -15,12 +15,17 @@ def upper_hull(x: Floats, y: Floats) -> Ints:
     order = np.lexsort((-y, x))
     best_so_far = np.maximum.accumulate(y[order])
     frontier: Ints = order[np.concatenate([[True], np.diff(best_so_far) > 0])]
-    if len(frontier) < 3:
-        return frontier
-    # A concave majorant's slopes are the falling isotonic fit of the staircase's slopes.
-    run, rise = np.diff(x[frontier]), np.diff(y[frontier])
-    blocks: Ints = isotonic_regression(rise / run, weights=run, increasing=False).blocks
-    return frontier[blocks]
+    return frontier[concave_corners(x[frontier], y[frontier])]
+
+
+def concave_corners(x: Floats, y: Floats) -> Ints:
+    """The points on the least concave line that lies above them all. `x` rises."""
+    if len(x) < 3:
+        return np.arange(len(x))
+    # Its slopes are the falling isotonic fit of the slopes between the points.
+    run = np.maximum(np.diff(x), np.spacing(x[-1]) / 4)
+    corners: Ints = isotonic_regression(np.diff(y) / run, weights=run, increasing=False).blocks
+    return corners
 
 
 def cost_curve(fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from math import exp, hypot, sqrt
 import numpy as np
 from scipy.special import bdtr, expit, logit, ndtr, ndtri, stdtr, stdtrit
 
-from reportgen.stats.arrays import Floats, Ints, sum_by
+from reportgen.stats.arrays import Floats, Ints, dot, sum_by
 
 Z = float(ndtri(0.975))
 
@@ -46,7 +46,15 @@ def by_unit(values: Floats, group: Ints | None) -> Floats:
 
 def standard_error(influence: Floats, group: Ints | None) -> float:
     """From each row's first-order effect on an estimate."""
-    return sqrt(np.square(by_unit(influence, group)).sum())
+    units = by_unit(influence, group)
+    return sqrt(dot(units, units))
+
+
+def paired_error(first: Floats, second: Floats, variances: float) -> float:
+    """The standard error of a difference, from two influences by unit and the sum of their variances."""
+    variance = variances - 2 * dot(first, second)
+    # So close a pair would be lost in the rounding of that subtraction.
+    return sqrt(variance) if variance > 1e-4 * variances else standard_error(first - second, None)
 
 
 def wilson(rate: float, size: float) -> Estimate:
@@ -119,14 +127,16 @@ def independent_difference(first: Estimate, second: Estimate) -> Estimate:
 
 
 def percentile(value: float, draws: Floats) -> Estimate:
-    # np.quantile gives the same, but takes several times as long as this sort.
-    low, high = np.interp(np.array([0.025, 0.975]) * (len(draws) - 1), np.arange(len(draws)), np.sort(draws))
-    return Estimate(value, min(float(low), value), max(float(high), value), float(draws.std()))
+    # np.quantile and np.std give the same, but take several times as long.
+    ordered, outer = np.sort(draws), int(0.025 * len(draws))
+    centred = ordered - ordered.sum() / len(draws)
+    low, high = float(ordered[outer]), float(ordered[-1 - outer])
+    return Estimate(value, min(low, value), max(high, value), sqrt(dot(centred, centred) / len(draws)))
 
 
 def percentile_difference(value: float, draws: Floats) -> Estimate:
     """A paired difference. `p` is twice the share of draws on the far side of zero."""
-    estimate = percentile(value, draws)
+    estimate = percentile(value, draws) if len(draws) else Estimate(value)
     if value == 0 or not estimate.se:
         return replace(estimate, p=float(value == 0))
     beyond = np.count_nonzero(draws * value <= 0)

@@ -3,15 +3,15 @@
 import numpy as np
 
 from reportgen.measure.binary.study import BinarySample, BinaryStudy
-from reportgen.measure.curves import curve
+from reportgen.measure.curves import curve, outline
 from reportgen.measure.study import NOT_PROBABILITIES, Measured
 from reportgen.results.records import Skipped
 from reportgen.stats import calibration, scoring
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import Floats, total_of
 from reportgen.stats.intervals import normal, undefined
 
 THRESHOLDS = np.arange(1, 100) / 100
-BINS = np.linspace(0, 1, 21)
+BINS = np.arange(20) / 20
 
 
 def measure(study: BinaryStudy) -> Measured:
@@ -30,28 +30,31 @@ def measure(study: BinaryStudy) -> Measured:
         else:
             yield Skipped(section="calibration", model=model, reason=reason)
     for model in [*probabilities, "all_positive"]:
-        scores = sample.scores[model]
-        ranking = scores.by_probability if model in probabilities else scores.ranking
-        benefit = calibration.net_benefit(ranking, cases.label, cases.weight, THRESHOLDS)
-        yield curve("net_benefit", model, THRESHOLDS, benefit)
+        yield curve(
+            "net_benefit",
+            model,
+            THRESHOLDS,
+            calibration.net_benefit(sample.scores[model].tally_by_probability, THRESHOLDS),
+        )
 
 
 def _reliability(sample: BinarySample, model: str, probability: Floats) -> Measured:
-    cases, ranking = sample.cases, sample.scores[model].by_probability
-    observed = calibration.reliability(ranking, cases.label, cases.weight)
-    yield curve("reliability", model, ranking.levels[::-1], observed[::-1])
-    parts = calibration.brier_parts(probability, observed[ranking.level_of], cases.label, cases.weight)
-    for name, value in parts._asdict().items():
+    cases, tally = sample.cases, sample.scores[model].tally_by_probability
+    cuts = outline(tally, *tally.corners + 1)[0][:0:-1]
+    yield curve("reliability", model, tally.ranking.thresholds(cuts), calibration.reliability(tally, cuts))
+    brier = total_of(lambda rows: np.square(probability[rows] - cases.label[rows]), cases.weight) / cases.total
+    for name, value in calibration.brier_parts(tally, brier)._asdict().items():
         yield sample.row(f"brier_{name}", value, model)
-    for kind, rows in (("scores_of_positives", cases.label), ("scores_of_negatives", ~cases.label)):
-        mass, _ = np.histogram(probability[rows], BINS, weights=cases.weight[rows])
-        yield curve(kind, model, BINS[:-1], mass / mass.sum())
+    from_edge_up = tally.at(np.array([*map(tally.ranking.cut, BINS), 0]))
+    for kind, mass in zip(("scores_of_positives", "scores_of_negatives"), from_edge_up, strict=True):
+        yield curve(kind, model, BINS, -np.diff(mass) / mass[0])
 
 
 def _line(sample: BinarySample, model: str, probability: Floats) -> Measured:
     cases = sample.cases
-    bias = scoring.mean(probability - cases.label, cases.weight)
+    bias = scoring.mean(lambda rows: probability[rows] - cases.label[rows], cases.weight)
     yield sample.row("calibration_bias", normal(bias.value, cases.standard_error(bias.influence)), model)
+    del bias
     fit = calibration.intercept_and_slope(probability, cases.label, cases.weight)
     certain = np.count_nonzero((probability == 0) | (probability == 1))
     note = f"without the {certain:,} of {len(cases):,} rows at probability 0 or 1" if certain else ""

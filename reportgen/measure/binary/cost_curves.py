@@ -8,24 +8,28 @@ from reportgen.measure.binary.study import BinarySample, BinaryStudy
 from reportgen.measure.curves import curve, leads, point
 from reportgen.measure.study import Measured
 from reportgen.results.records import LeadKind, Skipped
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import Floats, OfRows, take
 from reportgen.stats.hull import cost_curve, upper_hull
 
 
 def measure(study: BinaryStudy) -> Measured:
     sample = study.headline
     cases = sample.cases
-    # Rates weighted by each row's regret, which are the plain rates when costs are fixed.
-    misses = cases.weight * cases.label * cases.miss_regret
-    false_alarms = cases.weight * ~cases.label * cases.false_alarm_regret
-    if cases.bayes_threshold is None or min(misses.sum(), false_alarms.sum()) <= 0:
+    prevalence = cases.mean(cases.label)
+    false_alarms, misses = np.multiply(cases.regrets, [1 - prevalence, prevalence]) * cases.total
+    if cases.bayes_threshold is None or min(misses, false_alarms) <= 0:
         reason = "Cost curves need both classes, and both kinds of mistake to cost something."
         yield Skipped(section="costs", reason=reason)
         return
-    stated = float(misses.sum() / (misses.sum() + false_alarms.sum()))
-    rates = np.array([false_alarms / false_alarms.sum(), misses / misses.sum()])
-
-    hulls = _hulls(sample, rates, None)
+    stated = float(misses / (misses + false_alarms))
+    # Rates weighted by each row's regret, which are the plain rates when costs are fixed.
+    rates: list[OfRows] = [
+        lambda rows: (
+            take(cases.weight, rows) * ~cases.label[rows] * take(cases.false_alarm_regret, rows) / false_alarms
+        ),
+        lambda rows: take(cases.weight, rows) * cases.label[rows] * take(cases.miss_regret, rows) / misses,
+    ]
+    hulls = _hulls(sample, rates, within_budget=False)
     for model in study.rankers:
         yield curve("cost_curve", model, *cost_curve(*hulls[model]))
     yield point("cost_curve_stated", "", stated, 0)
@@ -33,16 +37,20 @@ def measure(study: BinaryStudy) -> Measured:
     ratio_at_even_odds = cases.regrets[1] / cases.regrets[0] * (1 - stated) / stated
     yield from _leads("costs", hulls, ratio_at_even_odds)
     if study.budget is not None:
-        yield from _leads("costs_within_budget", _hulls(sample, rates, study.budget.limit), ratio_at_even_odds)
+        yield from _leads("costs_within_budget", _hulls(sample, rates, within_budget=True), ratio_at_even_odds)
 
 
-def _hulls(sample: BinarySample, rates: Floats, limit: float | None) -> dict[str, Floats]:
+def _hulls(sample: BinarySample, rates: list[OfRows], *, within_budget: bool) -> dict[str, Floats]:
     """The false and true positive rates of each model's useful thresholds."""
     hulls: dict[str, Floats] = {"all_negative": np.zeros((2, 1))}
     for model in ["all_positive", *sample.study.rankers]:
         scores = sample.scores[model]
-        affordable = 1.0 if limit is None else sample.queue(scores).acted(limit)
-        points = np.array([scores.ranking.cumulative(rate * affordable) for rate in rates])
+        if within_budget:
+            points = np.array([sample.spending.affordable(model, rate) for rate in rates])
+        elif sample.cases.fixed_costs:
+            points = (scores.tally.at(scores.tally.corners) / np.array(scores.tally.totals)[:, None])[::-1]
+        else:
+            points = np.array([scores.ranking.cumulative(rate) for rate in rates])
         hulls[model] = points[:, upper_hull(*points)]
     return hulls
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Context, Decimal
+from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import Literal
 
 import numpy as np
@@ -23,8 +23,8 @@ class Policy:
     threshold: float
 
 
-def cheapest_threshold(scores: Scores, cases: Cases) -> float:
-    return scores.ranking.best_threshold(cases.gain * cases.weight)
+def cheapest_threshold(scores: Scores) -> float:
+    return scores.ranking.threshold(scores.best_cut)
 
 
 def choose_policy(
@@ -33,7 +33,7 @@ def choose_policy(
     *,
     tuned_on_dev: float | None,
     costs: Cases,
-    headline: tuple[Scores, Cases],
+    headline: Scores,
     headline_is_dev: bool,
 ) -> Policy:
     """`asked` is the audit's `threshold`, and `costs` the set whose average costs give the Bayes threshold."""
@@ -55,12 +55,12 @@ def choose_policy(
         return Policy("tuned", tuned_on_dev)
     if bayes is not None and (asked == "bayes" or (asked == "auto" and not headline_is_dev)):
         return Policy("bayes", bayes)
-    return Policy("cross_fitted", cheapest_threshold(*headline))
+    return Policy("cross_fitted", cheapest_threshold(headline))
 
 
-def cross_fitted_thresholds(scores: Scores, cases: Cases, fold: Ints) -> Floats:
+def cross_fitted_thresholds(scores: Scores, fold: Ints) -> Floats:
     """For each row, the cheapest threshold on the other folds."""
-    gains = cases.gain * cases.weight
+    gains = scores.cases.gain * scores.cases.weight
     return np.array([scores.ranking.best_threshold(gains * (fold != k)) for k in range(fold.max() + 1)])[fold]
 
 
@@ -69,12 +69,18 @@ def printed_threshold(threshold: float, sign: int, rankings: Iterable[Ranking]) 
 
     >>> printed_threshold(0.4123456, 1, [Ranking.of(np.array([0.4123456, 0.41225, 0.1]))])
     '0.4123'
+    >>> printed_threshold(5 / 12, 1, [Ranking.of(np.array([5 / 12, 0.3]))])
+    '0.416'
     """
     cuts = [(ranking, ranking.cut(threshold)) for ranking in rankings]
     exact = Decimal(repr(threshold)).normalize()
     length = len(exact.as_tuple().digits)
     # One digit more is worth it when it gives the exact value.
-    shorter = (Context(prec=places).create_decimal(exact) for places in range(3, length - 1))
+    shorter = (
+        Context(places, way).create_decimal(exact)
+        for places in range(3, length - 1)
+        for way in (ROUND_HALF_EVEN, ROUND_FLOOR)
+    )
     same = (each for each in shorter if all(ranking.cut(float(each)) == cut for ranking, cut in cuts))
     chosen = (sign * next(same, exact) + 0).normalize()
     return f"{chosen:f}" if -7 < chosen.adjusted() < 16 else f"{chosen:e}"

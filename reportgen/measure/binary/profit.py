@@ -1,16 +1,20 @@
 """Profit curves, and what the budget does to them."""
 
+from functools import partial
+
 import numpy as np
 
+from reportgen.data.cases import Cases
 from reportgen.measure.binary.study import BinarySample, BinaryStudy
 from reportgen.measure.binary.thresholds import HINDSIGHT
-from reportgen.measure.curves import curve, leads, point
+from reportgen.measure.curves import curve, leads, outline, point
 from reportgen.measure.study import Measured
 from reportgen.results.catalogue import TIE_SPLIT
 from reportgen.results.records import BudgetInfo, Skipped
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import Floats, Positions, total_of
+from reportgen.stats.budget import Acted
 from reportgen.stats.intervals import Estimate, undefined
-from reportgen.stats.ranking import best_cut
+from reportgen.stats.ranking import best_cut, reached
 
 BUDGET_STEPS = 200
 # A lead that never reaches this share of the highest gain is noise where two curves run together.
@@ -31,9 +35,7 @@ def measure(study: BinaryStudy) -> Measured:
 
 def _limits(sample: BinarySample, budget: BudgetInfo) -> Floats:
     """Budgets from none to one that covers every row, the actual one among them."""
-    cases = sample.cases
-    in_actions = budget.unit == "actions" and cases.period is not None
-    largest = np.bincount(cases.period, cases.weight).max() if in_actions and cases.period is not None else 1
+    largest = sample.spending.daily_totals.max() if budget.unit == "actions" else 1
     finer = np.linspace(0, min(largest, 3 * budget.limit), BUDGET_STEPS // 4 + 1)
     return np.unique([*np.linspace(0, largest, BUDGET_STEPS * 4 // 5 + 1), *finer, budget.limit])
 
@@ -45,63 +47,68 @@ def _profit_curves(sample: BinarySample) -> Measured:
         scores = sample.scores[model]
         if budget is not None and budget.per_day:
             limits = _limits(sample, budget)
-            yield curve("profit", model, limits, sample.queue(scores).sweep(sample.gains, limits))
+            yield curve("profit", model, limits, sample.spending.gain(model, limits, at_threshold=False))
             continue
-        share = scores.ranking.cumulative(cases.weight) / cases.total
-        used = scores.ranking.cut(study.policies[model].threshold)
-        at_budget = int(np.searchsorted(share, budget.limit)) if budget else 0
-        yield curve("profit", model, share, scores.ranking.cumulative(sample.gains), [used, at_budget - 1, at_budget])
+        threshold = scores.ranking.cut(study.policies[model].threshold)
+        at_budget = int(reached(scores.tally.acted, np.array([budget.limit * cases.total]))[0]) if budget else 0
+        cuts, keep = outline(scores.tally, threshold, scores.best_cut, at_budget, at_budget + 1)
+        yield curve("profit", model, scores.tally.acted[cuts] / cases.total, scores.gain_at(cuts) * sample.scale, keep)
         if model in study.rankers:
-            eligible = sample.eligible[model]
-            acted = sample.queue(scores, eligible).acted(budget.limit) if budget else eligible * 1.0
-            yield point("profit_point", model, cases.mean(acted), float((acted * sample.gains).sum()))
+            acted = sample.spending.spent(model)[0] if budget else Acted.of(sample.eligible[model])
+            gain = total_of(partial(_gain_of, cases, acted), cases.weight) * sample.scale
+            yield point("profit_point", model, total_of(acted, cases.weight) / cases.total, gain)
+
+
+def _gain_of(cases: Cases, acted: Acted, rows: Positions) -> Floats:
+    return acted(rows) * cases.gain_of(rows)
 
 
 def _cut(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured:
     """Where the policy stops, and what it would add if the budget stopped it later."""
-    scores, eligible = sample.scores[model], sample.eligible[model]
-    queue = sample.queue(scores, eligible)
-    acted = queue.acted(budget.limit)
-    extra = (queue.acted(2 * budget.limit) - acted) * sample.gains
-    yield sample.row("extra_gain_at_double_budget", float(extra.sum()), model)
-
-    metric = "threshold_within_budget"
-    partial = queue.step_of[(acted > 0) & (acted < 1)]
-    note = TIE_SPLIT if len(partial) > len(np.unique(partial)) else ""
-    if np.array_equal(acted, eligible):
+    spending, metric = sample.spending, "threshold_within_budget"
+    now, doubled = spending.gain(model, np.array([1, 2]) * budget.limit)
+    yield sample.row("extra_gain_at_double_budget", float(doubled - now), model)
+    acted, margin = spending.spent(model)
+    reaches = acted.having(acted.fraction > 0)
+    if margin is None and budget.limit:
         yield sample.threshold_row(metric, model, sample.study.policies[model].threshold)
-    elif not acted.any():
+    elif not reaches.any():
         yield sample.threshold_row(metric, model, np.inf)
     elif model not in sample.study.rankers:
         yield sample.row(metric, undefined("rows are taken at random"), model)
-    elif budget.per_day:
-        yield sample.row(metric, undefined("the cut differs from day to day").noting(note), model)
     else:
-        yield sample.threshold_row(metric, model, float(scores.values[acted > 0].min()), note)
+        split = acted.code[acted.having((acted.fraction > 0) & (acted.fraction < 1))]
+        note = TIE_SPLIT if len(split) > len(np.unique(split)) else ""
+        if budget.per_day:
+            yield sample.row(metric, undefined("the cut differs from day to day").noting(note), model)
+        else:
+            yield sample.threshold_row(metric, model, spending.lowest_score(model), note)
 
 
 def _hindsight(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured:
-    scores = sample.scores[model]
-    affordable = sample.queue(scores).acted(budget.limit)
-    gain = scores.ranking.cumulative(sample.gains * affordable)
+    gain = sample.spending.affordable(model, sample.gains_of)
 
     def row(metric: str, value: float) -> Measured:
         yield sample.row(f"{metric}_within_budget", Estimate(float(value), note=HINDSIGHT), model)
 
     yield from row("best_gain", gain.max())
     yield from row("best_profit", gain.max() + sample.idle_profit)
-    split = (affordable > 0) & (affordable < 1)
-    if split.any() and model in sample.study.rankers and not budget.per_day:
-        best = best_cut(gain[: scores.ranking.level_of[split][0] + 1])
+    acted, _ = sample.spending.spent(model, at_threshold=False)
+    if (
+        acted.having((acted.fraction > 0) & (acted.fraction < 1)).any()
+        and model in sample.study.rankers
+        and not budget.per_day
+    ):
+        best = best_cut(gain[:-1])
         yield from row("best_unsplit_profit", gain[best] + sample.idle_profit)
-        threshold = scores.ranking.threshold(best)
+        threshold = sample.scores[model].ranking.threshold(best)
         yield sample.threshold_row("best_unsplit_threshold_within_budget", model, threshold, HINDSIGHT)
 
 
 def _other_budgets(sample: BinarySample, budget: BudgetInfo) -> Measured:
     limits, gains = _limits(sample, budget), {}
     for model in ["all_negative", "all_positive", *sample.study.rankers]:
-        gains[model] = sample.queue(sample.scores[model], sample.eligible[model]).sweep(sample.gains, limits)
+        gains[model] = sample.spending.gain(model, limits)
         if model != "all_negative":
             yield curve("budget", model, limits, gains[model])
     yield from _leads(limits, gains, int(np.searchsorted(limits, budget.limit)))

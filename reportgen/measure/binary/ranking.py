@@ -3,11 +3,12 @@
 import numpy as np
 
 from reportgen.measure.binary.study import BinarySample, BinaryStudy
-from reportgen.measure.curves import curve, point
+from reportgen.measure.curves import curve, outline, point
 from reportgen.measure.study import Measured
 from reportgen.results.records import Skipped
 from reportgen.stats.arrays import Floats
 from reportgen.stats.hull import upper_hull
+from reportgen.stats.ranking import interpolated
 
 # Below 1% of the rows, lift is mostly noise.
 LIFT_SHARES = np.arange(1, 101) / 100
@@ -22,37 +23,32 @@ def measure(study: BinaryStudy) -> Measured:
         return
     corners = [np.array([[0.0, 1.0], [0.0, 1.0]])]
     for model in study.rankers:
-        ranking = sample.scores[model].ranking
-        tp, fp = (
-            ranking.cumulative(cases.weight * cases.label),
-            ranking.cumulative(cases.weight * ~cases.label),
-        )
+        tally = sample.scores[model].tally
+        cuts, (used, *hull) = outline(tally, tally.ranking.cut(study.policies[model].threshold), *tally.corners)
+        tp, fp = tally.at(cuts)
         tpr, fpr, share = tp / tp[-1], fp / fp[-1], (tp + fp) / cases.total
-        hull, used = upper_hull(fpr, tpr), ranking.cut(study.policies[model].threshold)
         corners.append(np.array([fpr[hull], tpr[hull]]))
         yield curve("roc", model, fpr, tpr, keep=[used, *hull[:: len(hull) // 50 + 1]])
         yield curve("precision_recall", model, tpr[1:], tp[1:] / (tp + fp)[1:], keep=[used - 1])
         yield curve("gain", model, share, tpr)
-        yield curve("lift", model, LIFT_SHARES, np.interp(LIFT_SHARES, share, tpr) / LIFT_SHARES)
-        yield sample.row("lift_at_10", float(np.interp(0.1, share, tpr) / 0.1), model)
+        lift = interpolated(tally.acted, tally.tp, LIFT_SHARES * tally.acted[-1]) / tp[-1] / LIFT_SHARES
+        yield curve("lift", model, LIFT_SHARES, lift)
+        yield sample.row("lift_at_10", float(lift[9]), model)
         yield from _operating_point(sample, model)
     fpr, tpr = np.hstack(corners)
-    hull = upper_hull(fpr, tpr)
-    closed = np.unique(np.column_stack([[0, *fpr[hull], 1], [0, *tpr[hull], 1]]), axis=0)
+    best = upper_hull(fpr, tpr)
+    closed = np.unique(np.column_stack([[0, *fpr[best], 1], [0, *tpr[best], 1]]), axis=0)
     yield curve("roc_hull", "", closed[:, 0], closed[:, 1])
-    yield from _iso_cost(sample, fpr[hull], tpr[hull])
+    yield from _iso_cost(sample, fpr[best], tpr[best])
 
 
 def _operating_point(sample: BinarySample, model: str) -> Measured:
     cases, acted = sample.cases, sample.eligible[model]
-
-    def rate(rows: Floats, among: Floats) -> float:
-        return float(np.average(rows, weights=cases.weight * among))
-
-    positive, acts = cases.label * 1.0, acted * 1.0
-    yield point("roc_point", model, rate(acts, 1 - positive), rate(acts, positive))
+    tp, fp = (cases.mean(acted & rows) * cases.total for rows in (cases.label, ~cases.label))
+    positives, negatives = sample.scores[model].tally.totals
+    yield point("roc_point", model, fp / negatives, tp / positives)
     if acted.any():
-        yield point("precision_recall_point", model, rate(acts, positive), rate(positive, acts))
+        yield point("precision_recall_point", model, tp / positives, tp / (tp + fp))
 
 
 def _iso_cost(sample: BinarySample, fpr: Floats, tpr: Floats) -> Measured:

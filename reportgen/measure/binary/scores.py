@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from reportgen.data.cases import Cases
 from reportgen.measure.binary.study import BinarySample, BinaryStudy
 from reportgen.measure.study import NOT_PROBABILITIES, Measured, Scored
+from reportgen.models.scores import Scores
 from reportgen.results.catalogue import APPROXIMATE
 from reportgen.stats import scoring
 from reportgen.stats.intervals import (
@@ -12,31 +12,37 @@ from reportgen.stats.intervals import (
     on_logit_scale,
     undefined,
 )
-from reportgen.stats.ranking import Ranking
 from reportgen.stats.scoring import Linearised
+from reportgen.stats.tally import Tally
 
 HIGHEST_TESTED_AUC = 0.95
 
 
 def measure(study: BinaryStudy) -> Measured:
     for sample in study.samples.values():
-        for metric, score in SCORERS.items():
-            yield from sample.compared(metric, {model: score(sample, model, metric) for model in sample.scores})
+        yield from of_sample(sample)
+
+
+def of_sample(sample: BinarySample) -> Measured:
+    for metric, score in SCORERS.items():
+        yield from sample.compared(metric, {model: score(sample, model, metric) for model in sample.scores})
 
 
 def _of_ranking(sample: BinarySample, model: str, metric: str) -> Scored:
     cases, scores = sample.cases, sample.scores[model]
-    kernel = scoring.roc_auc if metric == "roc_auc" else scoring.average_precision
+    kernel = Tally.roc_auc if metric == "roc_auc" else Tally.average_precision
 
-    def score(part: Cases, ranking: Ranking) -> Linearised | None:
-        defined = part.smaller_class if metric == "roc_auc" else part.positives
-        return kernel(ranking, part.label, part.weight) if defined else None
+    def score(part: Scores) -> Linearised | None:
+        defined = part.cases.smaller_class if metric == "roc_auc" else part.cases.positives
+        return kernel(part.tally) if defined else None
 
     if cases.fold is None:
-        result = score(cases, scores.ranking)
+        result = score(scores)
     else:
         # Each fold has a model of its own, whose scores need not be on the others' scale.
-        result = scoring.within_folds(cases.fold, lambda rows: score(cases.rows(rows), Ranking.of(scores.values[rows])))
+        result = scoring.within_folds(
+            cases.fold, lambda rows: score(Scores(scores.values[rows], None, cases.rows(rows)))
+        )
     if result is None:
         return undefined("no fold holds both classes") if cases.smaller_class else sample.missing_class, None
     se = cases.standard_error(result.influence)
@@ -54,7 +60,10 @@ def _of_probabilities(sample: BinarySample, model: str, metric: str) -> Scored:
     result = kernel(probability, cases.label, cases.weight)
     estimate = normal(result.value, cases.standard_error(result.influence), floor=0)
     if metric == "log_loss":
-        estimate = estimate.noting(scoring.clipping_note(scoring.given_to_truth(probability, cases.label)))
+        note = scoring.clipping_note(
+            lambda rows: scoring.given_to_truth(probability[rows], cases.label[rows]), len(cases)
+        )
+        estimate = estimate.noting(note)
     return estimate, result
 
 

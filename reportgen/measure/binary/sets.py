@@ -4,20 +4,24 @@ import numpy as np
 
 from reportgen.measure.binary.study import BinarySample, BinaryStudy
 from reportgen.measure.study import Measured
-from reportgen.models.scores import Scores
+from reportgen.results.records import BudgetInfo
+from reportgen.stats.arrays import total_of
+from reportgen.stats.budget import Queue
 from reportgen.stats.intervals import Estimate, undefined
+from reportgen.stats.ranking import Ranking
 
 
 def measure(study: BinaryStudy) -> Measured:
     for sample in study.samples.values():
-        cases = sample.cases
-        yield sample.row("positives", cases.positives)
-        yield sample.row(
-            "prevalence",
-            Estimate(study.spec.prevalence, note="stated") if cases.fixed_shares else cases.proportion(cases.label),
-        )
+        yield from of_sample(sample)
         yield from _costs(sample)
         yield from _budget(sample)
+
+
+def of_sample(sample: BinarySample) -> Measured:
+    cases, stated = sample.cases, Estimate(sample.study.spec.prevalence, note="stated")
+    yield sample.row("positives", cases.positives)
+    yield sample.row("prevalence", stated if cases.fixed_shares else cases.proportion(cases.label))
 
 
 def _costs(sample: BinarySample) -> Measured:
@@ -29,21 +33,32 @@ def _costs(sample: BinarySample) -> Measured:
     else:
         yield sample.row("bayes_threshold", cases.bayes_threshold)
         yield sample.row("miss_to_false_alarm", cases.regrets[1] / cases.regrets[0])
-    yield sample.row("perfect_gain", float(np.maximum(sample.gains, 0).sum()))
+    yield sample.row(
+        "perfect_gain", total_of(lambda rows: np.maximum(cases.gain_of(rows), 0), cases.weight) * sample.scale
+    )
 
 
 def _budget(sample: BinarySample) -> Measured:
     budget, cases = sample.study.budget, sample.cases
     if budget is None:
         return
-    share = budget.limit
+    share, spending = budget.limit, sample.spending
     if cases.period is not None:
         yield sample.row("days", int(cases.period.max()) + 1)
         yield sample.row("days_in_totals", (int(cases.period.max()) + 1) * sample.scale)
         if budget.unit == "actions":
-            share = float(np.minimum(np.bincount(cases.period, cases.weight), budget.limit).sum() / cases.total)
+            share = float(np.minimum(spending.daily_totals, budget.limit).sum() / spending.total)
     yield sample.row("budget_share", share)
-    actions = round(share * sample.population, 6)
+    actions = round(share * (sample.study.spec.population or spending.total), 6)
     yield sample.row("budget_actions", Estimate(actions, note="over all days" if budget.per_day else ""))
-    perfect = sample.queue(Scores(cases.gain, None), cases.gain > 0).acted(budget.limit)
-    yield sample.row("perfect_gain_within_budget", float((perfect * sample.gains).sum()))
+    yield sample.row("perfect_gain_within_budget", _perfect_gain(sample, budget))
+
+
+def _perfect_gain(sample: BinarySample, budget: BudgetInfo) -> float:
+    cases = sample.cases
+    if cases.fixed_costs and cases.period is None and cases.bayes_threshold is not None:
+        return min(cases.mean(cases.label), budget.limit) * cases.regrets[1] * sample.population
+    queue = Queue.of(
+        Ranking.of(cases.gain), cases.weight, cases.gain > 0, cases.period, relative=budget.unit == "share"
+    )
+    return float(queue.sweep(sample.gains_of, np.array([budget.limit]))[0])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,30 +15,33 @@ from reportgen.measure.binary.policy import (
     cross_fitted_thresholds,
     printed_threshold,
 )
+from reportgen.measure.binary.spending import Spending
 from reportgen.measure.study import ENOUGH, Sample, Study
 from reportgen.models.scores import Scores
 from reportgen.results.records import BudgetInfo, Metric
-from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.budget import Queue
+from reportgen.stats.arrays import Bools, Floats, Ints, Positions, take, total_of
 from reportgen.stats.dealing import deal_in_order
 from reportgen.stats.intervals import Estimate, undefined
+from reportgen.stats.resample import BUNDLES
 
 FOLDS = 5
 
 
 @dataclass(frozen=True)
 class BinaryStudy(Study):
-    @cached_property
-    def samples(self) -> Mapping[str, "BinarySample"]:
-        samples = {}
-        for name, each in self.lineup.sets.items():
-            assert isinstance(each.cases, Cases)
-            samples[name] = BinarySample(self, name, each.cases, each.outputs)
-        return samples
+    def _sample(self, name: str, key: str) -> "BinarySample":
+        scored = self.lineup.sets[key]
+        assert isinstance(scored.cases, Cases)
+        return BinarySample(self, name, scored.cases, scored.outputs)
 
-    @property
-    def headline(self) -> "BinarySample":
-        return self.samples[self.data.headline]
+    if TYPE_CHECKING:
+
+        @cached_property
+        def samples(self) -> Mapping[str, "BinarySample"]: ...
+        @cached_property
+        def waiting(self) -> Mapping[str, "BinarySample"]: ...
+        @property
+        def headline(self) -> "BinarySample": ...
 
     @cached_property
     def dev(self) -> "BinarySample | None":
@@ -60,7 +64,7 @@ class BinaryStudy(Study):
         if actions is None:
             limit = float(budget.share or 0)
         else:
-            limit = actions if per_day else min(1.0, actions / self.headline.population)
+            limit = actions if per_day else min(1.0, actions / (self.spec.population or self.headline.spending.total))
         return BudgetInfo(
             limit=limit,
             unit="actions" if per_day and actions is not None else "share",
@@ -72,7 +76,7 @@ class BinaryStudy(Study):
     def tuned_on_dev(self, model: str) -> float | None:
         if self.dev is None or model not in self.dev.scores:
             return None
-        return cheapest_threshold(self.dev.scores[model], self.dev.cases)
+        return cheapest_threshold(self.dev.scores[model])
 
     @cached_property
     def policies(self) -> dict[str, Policy]:
@@ -82,7 +86,7 @@ class BinaryStudy(Study):
                 self.spec.threshold,
                 tuned_on_dev=self.tuned_on_dev(name),
                 costs=self.costs,
-                headline=(self.headline.scores[name], self.headline.cases),
+                headline=self.headline.scores[name],
                 headline_is_dev=self.headline.name == "dev",
             )
             for name, predictor in self.lineup.predictors.items()
@@ -106,40 +110,49 @@ class BinarySample(Sample):
         predictors = self.study.lineup.predictors
         return {name: predictors[name].scores(output, self.cases) for name, output in self.outputs.items()}
 
-    @cached_property
-    def gains(self) -> Floats:
-        """What acting on each row adds to the gain over the population."""
-        return self.cases.gain * self.cases.weight * self.scale
+    def gains_of(self, rows: Positions) -> Floats:
+        """What acting on each of these rows adds to the gain over the population."""
+        return self.cases.gain_of(rows) * (take(self.cases.weight, rows) * self.scale)
 
     @cached_property
     def idle_profit(self) -> float:
-        return -float((self.cases.idle_cost * self.cases.weight).sum()) * self.scale
+        return -total_of(self.cases.idle_cost_of, self.cases.weight) * self.scale
 
     @cached_property
-    def unit(self) -> Ints:
-        scores = [self.scores[name].values for name in sorted(self.scores)]
-        return self.units([self.cases.gain, self.cases.idle_cost, *scores])
+    def bundle(self) -> Ints:
+        """Each row's bundle for the bootstrap."""
+        if self.part is not None and self.cases.group is None and len(self.cases) > BUNDLES:
+            inherited: Ints = self.part.whole.bundle[self.part.rows]
+            return inherited
+        amounts = [] if self.cases.fixed_costs else [self.cases.gain, self.cases.idle_cost_of(slice(None))]
+        scores = [self.scores[name].values for name in sorted(self.scores) if name in self.study.rankers]
+        return (self.units([*amounts, *scores]) % BUNDLES).astype(np.int16)
 
     @cached_property
     def eligible(self) -> dict[str, Bools]:
         """The rows that each model acts on, budget aside."""
-        return {name: scores.values >= self._threshold(name) for name, scores in self.scores.items()}
+        if self.part is not None:
+            return {name: take(acts, self.part.rows) for name, acts in self.part.whole.eligible.items()}
+        return {name: scores.acts(self._threshold(name)) for name, scores in self.scores.items()}
+
+    def cross_fits(self, model: str) -> bool:
+        whole = self.part.whole if self.part else self
+        return self.study.policies[model].rule == "cross_fitted" and whole is self.study.headline
 
     def _threshold(self, model: str) -> Floats | float:
-        policy, scores, fold = self.study.policies[model], self.scores[model], self.cases.fold
-        if policy.rule != "cross_fitted" or self is not self.study.headline:
-            return policy.threshold
+        scores, fold = self.scores[model], self.cases.fold
+        if not self.cross_fits(model):
+            return float(self.study.policies[model].threshold)
         if fold is None:
             # Not stratified: that would tell each fold's threshold the held-out rows' share of positives.
             fold = deal_in_order(self.units([self.cases.gain, scores.values]), [1 / FOLDS] * FOLDS)
-        return cross_fitted_thresholds(scores, self.cases, fold)
+        return cross_fitted_thresholds(scores, fold)
 
-    def queue(self, scores: Scores, eligible: Bools | None = None) -> Queue:
-        """The order in which the budget reaches the eligible rows, or all rows."""
-        budget, cases = self.study.budget, self.cases
-        rows = np.full(len(cases), True) if eligible is None else eligible
-        relative = budget is None or budget.unit == "share"
-        return Queue.of(scores.ranking, cases.weight, rows, cases.period, relative=relative)
+    @cached_property
+    def spending(self) -> "Spending":
+        waiting = self.study.waiting.get(self.name)
+        # Rows without labels cannot be reweighted to a stated prevalence.
+        return Spending(self, None if waiting is self or self.cases.fixed_shares else waiting)
 
     def shortage(self) -> str:
         return f"under {ENOUGH} rows of a class" if self.cases.smaller_class < ENOUGH else ""

@@ -3,12 +3,10 @@
 import numpy as np
 
 from reportgen.measure.binary.study import BinarySample, BinaryStudy
-from reportgen.measure.curves import curve, point
+from reportgen.measure.curves import curve, outline, point
 from reportgen.measure.study import Measured
 from reportgen.results.records import Skipped
-from reportgen.stats.arrays import Floats
 from reportgen.stats.intervals import Estimate
-from reportgen.stats.ranking import best_cut
 
 HINDSIGHT = "optimistic: chosen on these rows"
 
@@ -22,14 +20,19 @@ def measure(study: BinaryStudy) -> Measured:
 def _of_model(sample: BinarySample, model: str) -> Measured:
     study, cases, scores = sample.study, sample.cases, sample.scores[model]
     ranking, predictor = scores.ranking, study.lineup.predictors[model]
-    gain = ranking.cumulative(sample.gains)
-    cost = -(gain + sample.idle_profit) / sample.population
-    best = best_cut(gain)
+    best = scores.best_cut
+
+    def gain(cut: int) -> float:
+        return float(scores.gain_at(np.array([cut]))[0]) * sample.scale
+
+    def cost(cut: int) -> float:
+        return -(gain(cut) + sample.idle_profit) / sample.population
+
     hindsight = {
-        "min_average_cost": cost[best],
-        "best_profit": gain[best] + sample.idle_profit,
-        "best_gain": gain[best],
-        "best_share": ranking.cumulative(cases.weight)[best] / cases.total,
+        "min_average_cost": cost(best),
+        "best_profit": gain(best) + sample.idle_profit,
+        "best_gain": gain(best),
+        "best_share": scores.tally.acted[best] / cases.total,
     }
     for metric, value in hindsight.items():
         yield sample.row(metric, Estimate(float(value), note=HINDSIGHT), model)
@@ -41,16 +44,16 @@ def _of_model(sample: BinarySample, model: str) -> Measured:
     for rule, threshold in (("bayes", bayes), ("tuned", study.tuned_on_dev(model))):
         if threshold is not None:
             yield sample.threshold_row(f"threshold_{rule}", model, threshold)
-            yield sample.row(f"average_cost_{rule}", float(cost[ranking.cut(threshold)]), model)
+            yield sample.row(f"average_cost_{rule}", cost(ranking.cut(threshold)), model)
     if bayes is not None:
-        lost = max(0.0, float(gain[best] - gain[ranking.cut(bayes)]))
+        lost = max(0.0, gain(best) - gain(ranking.cut(bayes)))
         yield sample.row("miscalibration_cost", Estimate(lost, note=f"at most; {HINDSIGHT}"), model)
     if sample is study.headline:
-        yield from _cost_against_threshold(sample, model, cost, best)
+        yield from _cost_against_threshold(sample, model)
 
 
-def _cost_against_threshold(sample: BinarySample, model: str, cost: Floats, best: int) -> Measured:
-    study, ranking = sample.study, sample.scores[model].ranking
+def _cost_against_threshold(sample: BinarySample, model: str) -> Measured:
+    study, scores = sample.study, sample.scores[model]
     predictor = study.lineup.predictors[model]
     if predictor.kind == "label":
         yield Skipped(section="thresholds", model=model, reason="It gives decisions, not scores. Supply scores.")
@@ -59,7 +62,8 @@ def _cost_against_threshold(sample: BinarySample, model: str, cost: Floats, best
     shared_axis = predictor.kind == "probability" and not predictor.ranks_by_gain and predictor.sign == 1
     kind = "cost_by_probability" if shared_axis else "cost_by_score"
     threshold = study.policies[model].threshold
-    used = ranking.cut(threshold)
-    yield curve(kind, model, predictor.sign * ranking.levels, cost[1:], keep=[best - 1, used - 1])
+    cuts, (best, used) = outline(scores.tally, scores.best_cut, scores.ranking.cut(threshold))
+    cost = -(scores.gain_at(cuts) * sample.scale + sample.idle_profit) / sample.population
+    yield curve(kind, model, predictor.sign * scores.ranking.thresholds(cuts[1:]), cost[1:], keep=[best - 1, used - 1])
     if np.isfinite(threshold):
         yield point(f"{kind}_point", model, predictor.sign * threshold, cost[used])

@@ -6,13 +6,14 @@ from typing import Any
 import altair as alt
 
 from reportgen.render.charts.plot import COLOUR, FULL, HALF, INK, Layer, chart, extent, layer, metric_axis, number
-from reportgen.render.looks import PART_COLOURS, looks
-from reportgen.results.catalogue import AT_DEFAULT, BALANCES, BREAKDOWN_PARTS, REFIT_PARTS
+from reportgen.render.looks import ALARM, PART_COLOURS, looks
+from reportgen.results.catalogue import AT_DEFAULT, BALANCES, BREAKDOWN_PARTS, DRIFTED, NOTABLE_SHIFT, REFIT_PARTS
 from reportgen.results.figures import Figures
-from reportgen.results.records import Metric, Results
+from reportgen.results.judged import Results
+from reportgen.results.records import Metric
 
 ROW_HEIGHT, AXIS_HEIGHT = 21, 44
-MOST_ROWS = 10
+MOST_ROWS, MOST_DRIFTS = 10, 6
 
 
 def _rows(names: Sequence[str]) -> dict[str, Any]:
@@ -21,27 +22,37 @@ def _rows(names: Sequence[str]) -> dict[str, Any]:
 
 
 def _axis(results: Results, metric: str, title: str, values: list[float], width: int = FULL) -> dict[str, Any]:
-    return metric_axis(results, metric, title, *extent([values, [0]])).options(width // 90)
+    return metric_axis(results, metric, title, *extent([values])).options(width // 90)
 
 
-def _with_zero(layers: list[Layer], axis: dict[str, Any], rows: int, width: int = FULL) -> alt.LayerChart:
-    zero = layer("rule", [{"x": 0}], {"x": number("x", **axis)}, color=INK)
-    return chart([*layers, zero], width, AXIS_HEIGHT + ROW_HEIGHT * rows)
+def _with_rule(
+    layers: list[Layer], axis: dict[str, Any], rows: int, width: int = FULL, at: float = 0
+) -> alt.LayerChart:
+    rule = layer("rule", [{"x": at}], {"x": number("x", **axis)}, color=INK)
+    return chart([*layers, rule], width, AXIS_HEIGHT + ROW_HEIGHT * rows)
 
 
-def _whiskers(results: Results, title: str, named: list[tuple[str, Metric, str]], width: int = FULL) -> alt.LayerChart:
-    """Each is a name, its row and its colour."""
+def _whiskers(
+    results: Results,
+    title: str,
+    named: list[tuple[str, Metric, str]],
+    width: int = FULL,
+    *,
+    rule: float = 0,
+    reach: float | None = None,
+) -> alt.LayerChart:
+    """Each is a name, its row and its colour. The axis takes in the vertical `rule` and `reach`."""
     shown = [(name, row, colour) for name, row, colour in named if row.value is not None]
     rows = [
         {"name": name, "x": row.value, "low": row.low, "high": row.high, "colour": colour}
         for name, row, colour in shown
     ]
     values = [value for _, row, _ in shown for value in (row.value, row.low, row.high) if value is not None]
-    axis = _axis(results, named[0][1].metric, title, values, width)
+    axis = _axis(results, named[0][1].metric, title, [*values, rule, rule if reach is None else reach], width)
     place = {"y": _rows([name for name, _, _ in shown]), "color": COLOUR}
     whiskers = layer("rule", rows, place | {"x": number("low", **axis), "x2": {"field": "high"}}, strokeWidth=2)
     dots = layer("circle", rows, place | {"x": number("x", **axis)}, size=60, opacity=1)
-    return _with_zero([whiskers, dots], axis, len(rows), width)
+    return _with_rule([whiskers, dots], axis, len(rows), width, rule)
 
 
 def leads(results: Results) -> alt.LayerChart:
@@ -74,6 +85,32 @@ def imbalance(results: Results, model: str) -> alt.LayerChart:
     return _whiskers(results, Figures(results.setting).label("gain"), named, HALF)
 
 
+def slices(results: Results, metric: str) -> alt.LayerChart:
+    model, weak = results.subject, {each.slice for each in results.weaknesses if each.clear}
+    shown = [
+        row
+        for name in results.weakest_slices[:MOST_ROWS]
+        if (row := results.get(metric, model, within=name)).value is not None
+    ]
+    colour = looks(results.setting)[model].colour
+    named = [
+        ("All rows", results.get(metric, model), INK),
+        *((row.slice, row, ALARM if row.slice in weak else colour) for row in shown),
+    ]
+    return _whiskers(results, Figures(results.setting).label(metric), named, rule=results.number(metric, model))
+
+
+def drift(results: Results) -> alt.LayerChart:
+    def name(row: Metric) -> str:
+        return (
+            f"{row.of_class or (f'scores of {row.model}' if row.model else results.setting.target)}, against "
+            f"{row.variant}"
+        )
+
+    named = [(name(row), row, ALARM if DRIFTED in row.note else "#5B6470") for row in results.drifts[:MOST_DRIFTS]]
+    return _whiskers(results, "Share of rows that moved", named, reach=NOTABLE_SHIFT)
+
+
 def _stacked(results: Results, models: list[str], parts: Sequence[str], total: str, title: str) -> alt.LayerChart:
     """Parts stack to the right of zero, and negative ones to the left. A diamond marks their sum."""
     bars, edges = [], [0.0]
@@ -90,7 +127,7 @@ def _stacked(results: Results, models: list[str], parts: Sequence[str], total: s
     place = {"x": number("x", **axis), "y": _rows(models)}
     stacks = layer("bar", bars, place | {"x2": {"field": "end"}, "color": COLOUR}, height=15)
     sums = layer("point", totals, place, shape="diamond", size=70, fill="white", stroke=INK, strokeWidth=1.2, opacity=1)
-    return _with_zero([stacks, sums], axis, len(models))
+    return _with_rule([stacks, sums], axis, len(models))
 
 
 def breakdown(results: Results) -> alt.LayerChart:

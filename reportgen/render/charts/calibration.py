@@ -4,7 +4,7 @@ import altair as alt
 
 from reportgen.render.charts.plot import HALF, Axis, Plot, extent, share_axis
 from reportgen.render.looks import SOLID, Look, looks
-from reportgen.results.records import Results
+from reportgen.results.judged import Results
 
 
 def reliability(results: Results) -> alt.LayerChart:

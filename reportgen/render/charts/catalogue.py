@@ -1,19 +1,15 @@
 """Every chart, by the name that templates use, as inline SVG."""
 
-import re
 from collections.abc import Callable
-from functools import cache
 from zlib import crc32
 
 import altair as alt
-import vl_convert
 from altair.utils.schemapi import debug_mode
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from reportgen.render import fonts
 from reportgen.render.charts import bars, calibration, money, multiclass, ranking, refits, regression
-from reportgen.render.charts.plot import GRID, MUTED
-from reportgen.results.records import Results
+from reportgen.render.charts.svg import inline_svg
+from reportgen.results.judged import Results
 
 # Each with the words that stand in for it.
 CHARTS: dict[str, tuple[Callable[..., alt.LayerChart], str]] = {
@@ -49,43 +45,12 @@ CHARTS: dict[str, tuple[Callable[..., alt.LayerChart], str]] = {
     "importance": (bars.importance, "Permutation importance"),
     "along": (refits.along, "The model's output along one feature"),
     "surface": (refits.surface, "The model's probability over two features"),
+    "slices": (bars.slices, "The weakest slices against the whole set"),
+    "drift": (bars.drift, "The largest shifts in distribution"),
 }
-
-AXIS = {
-    "domain": False,
-    "ticks": False,
-    "gridColor": GRID,
-    "labelColor": MUTED,
-    "labelFontSize": 11,
-    "labelPadding": 5,
-    "titleColor": MUTED,
-    "titleFontSize": 11.5,
-    "titleFontWeight": 400,
-    "titlePadding": 6,
-}
-PRESENTATION = {
-    "autosize": {"type": "fit", "contains": "padding"},
-    "padding": 3,
-    "background": "transparent",
-    "config": {"font": fonts.FAMILY, "axis": AXIS, "view": {"stroke": None}, "aria": False},
-}
-
-
-@cache
-def _register_font() -> None:
-    vl_convert.register_font_directory(str(fonts.FOLDER))
 
 
 def draw(results: Results, name: str, *arguments: str) -> Markup:
     build, description = CHARTS[name]
-    _register_font()
-    # The renderer compiles the chart anyway, and fails on one that is not valid.
     with debug_mode(False):
-        chart = build(results, *arguments).to_dict(validate=False)
-    svg = vl_convert.vegalite_to_svg(chart | PRESENTATION, allowed_base_urls=[])
-    # The renderer numbers its ids per process. Ours are the same each time, and unique within the page.
-    prefix = f"{name}-{crc32(' '.join(arguments).encode()):x}"
-    ids = {old: f"{prefix}-{number}" for number, old in enumerate(re.findall(r'<clipPath id="(\w+)"', svg))}
-    svg = re.sub(r'(<clipPath id="|<\w[^<>]* clip-path="url\(#)(\w+)', lambda match: match[1] + ids[match[2]], svg)
-    opening, _, content = svg.partition(">")
-    return Markup(f'{opening} role="img"><title>{escape(description)}</title>{content}')
+        return inline_svg(build(results, *arguments), f"{name}-{crc32(' '.join(arguments).encode()):x}", description)

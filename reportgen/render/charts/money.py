@@ -5,7 +5,7 @@ import altair as alt
 from reportgen.render.charts.plot import FULL, HALF, Axis, Plot, extent, money_axis, share_axis
 from reportgen.render.looks import BASELINES
 from reportgen.results.figures import percent, plain
-from reportgen.results.records import Results
+from reportgen.results.judged import Results
 
 
 def _gain_plot(results: Results, kind: str, x: Axis, height: int) -> alt.LayerChart:

@@ -7,7 +7,7 @@ import altair as alt
 from reportgen.render.charts.plot import COLOUR, FULL, HALF, INK, Plot, chart, layer, share_axis
 from reportgen.render.looks import highlighted, shade
 from reportgen.results.figures import plain
-from reportgen.results.records import Results
+from reportgen.results.judged import Results
 
 # Counts are written in the cells up to this many classes, and beyond it only for the common mistakes.
 MOST_WRITTEN = 16

@@ -9,7 +9,8 @@ import altair as alt
 
 from reportgen.render.looks import FAINT, SOLID, Look, looks
 from reportgen.results.figures import Figures
-from reportgen.results.records import Curve, Results
+from reportgen.results.judged import Results
+from reportgen.results.records import Curve
 
 FULL, HALF = 672, 324
 INK, MUTED, GRID = "#1B2430", "#5B6470", "#E8EBEE"
@@ -34,7 +35,7 @@ class Axis:
         low, high = self.domain
         domain = [low, high if high > low else low + (abs(low) or 1)]
         if self.names:
-            expression = f"{json.dumps(list(self.names))}[datum.value]"
+            expression = f"{json.dumps(list(self.names))}[indexof({json.dumps(list(self.ticks))}, datum.value)]"
         axis: dict[str, Any] = {"title": self.title or None, "labelExpr": expression}
         axis |= {"values": list(self.ticks)} if self.ticks else {"tickCount": ticks}
         return {
@@ -62,7 +63,10 @@ def share_axis(title: str, high: float = 1.0) -> Axis:
 
 def money_axis(results: Results, title: str, low: float, high: float) -> Axis:
     large = max(abs(low), abs(high)) >= 10_000
-    return Axis(title, (low, high), "~s" if large else ",~g", Figures(results.setting).symbol, nice=True)
+    cents = 0.1 < high - low < 6 and results.setting.currency
+    return Axis(
+        title, (low, high), "~s" if large else ",.2f" if cents else ",~g", Figures(results.setting).symbol, nice=True
+    )
 
 
 def extent(values: Iterable[Sequence[float]]) -> tuple[float, float]:

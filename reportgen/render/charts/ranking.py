@@ -4,7 +4,7 @@ import altair as alt
 
 from reportgen.render.charts.plot import INK, Axis, Plot, extent, share_axis
 from reportgen.render.looks import SOLID, Look
-from reportgen.results.records import Results
+from reportgen.results.judged import Results
 
 
 def roc(results: Results) -> alt.LayerChart:

@@ -8,7 +8,7 @@ from reportgen.render.charts.plot import FULL, HALF, INK, Axis, Plot, extent, me
 from reportgen.render.looks import PALETTE, PART_COLOURS, SOLID, Look, highlighted, looks, shade
 from reportgen.results.catalogue import BALANCES, REFIT_PARTS, SELECTION_METHODS
 from reportgen.results.figures import Figures
-from reportgen.results.records import Results
+from reportgen.results.judged import Results
 
 NEGATIVE, POSITIVE = "#5B6470", "#C2500A"
 

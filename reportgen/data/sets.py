@@ -1,0 +1,148 @@
+"""Reading one set: its labelled rows, and those that still await their labels."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.cases import Rows, read_rows, read_weights
+from reportgen.data.numbers import read_numbers
+from reportgen.data.predictions import read_band, read_predictions
+from reportgen.data.reference import read_reference
+from reportgen.data.slices import Sliced, read_slices
+from reportgen.data.split import assign_folds
+from reportgen.data.table import Table
+from reportgen.data.target import Target
+from reportgen.data.times import read_dates
+from reportgen.errors import Problems, Refused
+from reportgen.spec.datasets import FoldSplit
+from reportgen.spec.load import LoadedSpec
+from reportgen.spec.schema import TRAINING_ROLES
+from reportgen.stats.arrays import Bools, Floats
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """The rows of a set that are not measured. Those whose labels are not yet due are among the unlabelled."""
+
+    unlabelled: int
+    not_due: int
+    weightless: int = 0
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """Rows of one set that carry weight. `predictions` and `bands` are keyed by model."""
+
+    source: str
+    table: Table
+    cases: Rows
+    predictions: dict[str, Floats]
+    left_out: LeftOut
+    bands: dict[str, Floats] = field(default_factory=dict)
+    reference: dict[str, Floats] = field(default_factory=dict)
+    slices: dict[str, Sliced] = field(default_factory=dict)
+    features: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class SetReader:
+    loaded: LoadedSpec
+    name: str
+    source: str
+    target: Target
+    is_headline: bool
+
+    def read(self, table: Table) -> tuple[DataSet | None, DataSet | None]:
+        """The labelled rows and the others. Only a set that nothing is learnt from may lack the first."""
+        spec = self.loaded.spec
+        labelled = ~np.isnan(self.target.truth(table, spec.target))
+        not_due = self._not_due(table, labelled)
+        labelled &= ~not_due
+        left_out = LeftOut(len(table) - int(np.count_nonzero(labelled)), int(np.count_nonzero(not_due)))
+        learnt_from = self.name in TRAINING_ROLES or self._folds
+        if not labelled.any() and (learnt_from or not len(table)):
+            fix = "add older rows, or shorten `label_delay`" if not_due.any() else "add rows, or change the split"
+            raise self._refusal(("datasets", self.source), f'set "{self.name}" has no labelled rows', fix)
+        measured = self._labelled(table.rows(labelled), left_out) if labelled.any() else None
+        waiting = None if labelled.all() or learnt_from else self._waiting(table.rows(~labelled), left_out, measured)
+        return measured, waiting
+
+    def _refusal(self, path: tuple[str, ...], cause: str, fix: str) -> Refused:
+        return Refused(self.loaded.origin.problem(path, cause, fix))
+
+    @property
+    def _folds(self) -> int:
+        split = self.loaded.spec.datasets[self.source].split
+        return split.folds if isinstance(split, FoldSplit) else 0
+
+    def _not_due(self, table: Table, labelled: Bools) -> Bools:
+        """A young row's label may still change, so it is not used even if it is there."""
+        spec = self.loaded.spec
+        if spec.label_delay is None or not len(table):
+            return np.zeros(len(table), bool)
+        if spec.time is None:
+            return ~labelled
+        return read_dates(table, spec.time) > np.datetime64(self.loaded.date) - np.timedelta64(spec.label_delay, "D")
+
+    def _labelled(self, labelled: Table, left_out: LeftOut) -> DataSet:
+        spec, folds, target = self.loaded.spec, self._folds, self.target
+        used = labelled.rows(read_weights(labelled, spec) > 0)
+        problems, predictions, bands = Problems(), {}, {}
+        # The columns of a cross-validated file are out-of-fold predictions, not training ones.
+        for name, model in spec.models.items() if not (folds and self.name == "train") else ():
+            with problems.gather():
+                if (values := read_predictions(used, spec, model, target, required=self.is_headline)) is not None:
+                    predictions[name] = values
+                    if (band := read_band(used, model, values)) is not None:
+                        bands[name] = band
+        with problems.gather():
+            cases = read_rows(used, spec, target)
+            if folds and self.name != "train":
+                cases = replace(cases, fold=assign_folds(self.loaded, self.source, used, cases, folds))
+        with problems.gather():
+            reference = read_reference(used, spec, target)
+        with problems.gather():
+            gated = any(gate.slice and gate.dataset == self.name for gate in spec.gates)
+            slices = read_slices(self.loaded, used) if self.is_headline or gated else {}
+        with problems.gather():
+            self._need_shared_rows(predictions, len(used))
+        problems.refuse_if_any()
+        left_out = replace(left_out, weightless=len(labelled) - len(used))
+        return DataSet(self.source, used, cases, predictions, left_out, bands, reference, slices)
+
+    def _need_shared_rows(self, predictions: dict[str, Floats], rows: int) -> None:
+        if not shared_rows(predictions, rows).any():
+            cause = f'no row of set "{self.name}" is scored by every model'
+            raise self._refusal(("models",), cause, "score the same rows with each model")
+
+    def _waiting(self, table: Table, left_out: LeftOut, measured: DataSet | None) -> DataSet | None:
+        """Beside labelled rows, one that lacks a weight or a score is only left out."""
+        spec = self.loaded.spec
+        if measured is not None:
+            spec = spec.model_copy(update={"missing_predictions": "drop"})
+        if spec.weight is not None:
+            table = table.rows(
+                (read_weights(table, spec) if measured is None else read_numbers(table, spec.weight)) > 0
+            )
+        if not len(table):
+            return None
+        required = self.is_headline and measured is None
+        read = {
+            name: read_predictions(table, spec, each, self.target, required=required)
+            for name, each in spec.models.items()
+        }
+        predictions = {name: values for name, values in read.items() if values is not None}
+        if measured is None:
+            self._need_shared_rows(predictions, len(table))
+        elif measured.predictions.keys() - predictions.keys() or not shared_rows(predictions, len(table)).any():
+            return None
+        return DataSet(self.source, table, read_rows(table, spec, self.target, labelled=False), predictions, left_out)
+
+
+def shared_rows(predictions: dict[str, Floats], rows: int) -> Bools:
+    """The rows that every model scored."""
+    shared = np.full(rows, True)
+    for values in predictions.values():
+        shared &= ~np.isnan(values).reshape(rows, -1).any(axis=1)
+    return shared

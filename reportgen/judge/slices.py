@@ -1,0 +1,111 @@
+"""Whom the model fails: each slice against its column's others, allowing for how many were looked at."""
+
+from collections.abc import Iterator
+from math import sqrt
+from typing import NamedTuple
+
+from scipy.special import ndtr
+
+from reportgen.errors import count
+from reportgen.judge.brief import Brief, Sentences
+from reportgen.judge.verdict import LEVEL
+from reportgen.results.catalogue import SLICE_GAPS, SLICES_JUDGED_BY
+from reportgen.results.judged import Weakness
+from reportgen.results.records import Metric
+from reportgen.stats.intervals import holm
+
+# With fewer rows than this, or of a class, the normal approximation names slices by chance.
+FEWEST_ROWS = 10
+MOST_NAMED = 3
+
+
+class _Shortfall(NamedTuple):
+    errors: float
+    row: Metric
+    others: float
+
+
+def weaknesses(brief: Brief) -> tuple[Weakness, ...]:
+    """The slices that are behind, by how many standard errors."""
+    found = sorted(
+        (each for names in brief.setting.slices.values() for each in _shortfalls(brief, names)),
+        key=lambda each: -each.errors,
+    )
+    adjusted = holm([2 * float(ndtr(-each.errors)) for each in found])
+    return tuple(
+        Weakness(slice=each.row.slice, metric=each.row.metric, others=each.others, clear=p < LEVEL)
+        for each, p in zip(found, adjusted, strict=True)
+        if each.errors > 0
+    )
+
+
+def _size(brief: Brief, name: str) -> float:
+    """The rows that a slice's figure is worth, or 0 if it has too few."""
+    rows, positives = (brief.evidence.get(metric, within=name).value or 0 for metric in ("rows", "positives"))
+    if brief.setting.task != "binary":
+        return rows * (rows >= FEWEST_ROWS)
+    return positives * (rows - positives) / rows * (min(positives, rows - positives) >= FEWEST_ROWS)
+
+
+def _shortfalls(brief: Brief, names: tuple[str, ...]) -> Iterator[_Shortfall]:
+    metric, model = SLICES_JUDGED_BY[brief.setting.task], brief.subject
+    rows = [
+        (row, size)
+        for name in names
+        if (size := _size(brief, name)) and (row := brief.evidence.get(metric, model, within=name)).value is not None
+    ]
+    total = sum(size for _, size in rows)
+    summed, variance = (
+        sum((row.value or 0) * size for row, size in rows),
+        sum(((row.se or 0) * size) ** 2 for row, size in rows),
+    )
+    for row, size in rows if rows[1:] else ():
+        rest = total - size
+        others = (summed - (row.value or 0) * size) / rest
+        of_others = max(0.0, variance - ((row.se or 0) * size) ** 2) / rest**2
+        # A small slice's own standard error can be tiny by luck, so it gets at least the others' at its size.
+        if se := sqrt(max((row.se or 0) ** 2, of_others * rest / size) + of_others):
+            yield _Shortfall((others - (row.value or 0)) * brief.setting.define(metric).better / se, row, others)
+    for name in names if brief.setting.task == "binary" and brief.setting.has_money else ():
+        gain = brief.evidence.get(brief.evidence.budgeted("gain"), model, within=name)
+        if gain.value is not None and gain.se and (brief.get(gain.metric, model).value or 0) > 0:
+            # The interval leans upwards where one more positive would change everything.
+            yield _Shortfall(-gain.value / max(gain.se, ((gain.high or 0) - gain.value) / 1.96), gain, 0.0)
+
+
+def described(brief: Brief, weakness: Weakness) -> str:
+    row = brief.evidence.get(weakness.metric, brief.subject, within=weakness.slice)
+    if weakness.metric.startswith("gain"):
+        return f"{weakness.slice}, where acting loses {brief.figures.size(row)}"
+    others = brief.figures.value(row.model_copy(update={"value": weakness.others}))
+    return (
+        f"{weakness.slice}, where its {brief.in_words(weakness.metric)} is {brief.figures.value(row)} against "
+        f"{others} in the other slices"
+    )
+
+
+def answer(brief: Brief) -> Sentences:
+    model, looked_at = brief.subject, count(sum(map(len, brief.setting.slices.values())), "slice")
+    found = weaknesses(brief)
+    first_of_each = {each.slice: each for each in reversed(found) if each.clear}
+    if clear := [each for each in found if first_of_each.get(each.slice) is each]:
+        yield f"{model} is clearly weak in {described(brief, clear[0])}."
+        yield from (f"It is also weak in {described(brief, each)}." for each in clear[1:MOST_NAMED])
+        yield f"That is {len(clear):,} of {looked_at}, after allowing for how many were looked at."
+    elif found:
+        yield f"No slice is clearly weak for {model}, allowing for the {looked_at} looked at."
+        yield f"The nearest is {described(brief, found[0])}."
+    else:
+        yield (
+            f"No weak slice shows for {model} among the {looked_at}; a comparison needs {FEWEST_ROWS} rows of each "
+            "outcome."
+        )
+    gaps = [row for metric in SLICE_GAPS for row in brief.evidence.every(metric, model) if (row.low or 0) > 0]
+    if widest := max(gaps, key=lambda row: row.low or 0, default=None):
+        groups = widest.note.partition("; ")[0]
+        yield f"By {widest.variant}, the {brief.in_words(widest.metric)} is {brief.figures.full(widest)}: {groups}."
+
+
+def steps(brief: Brief) -> Sentences:
+    if weakest := next((each for each in weaknesses(brief) if each.clear), None):
+        yield f"Look at why {brief.subject} is weak in {described(brief, weakest)}."

@@ -1,0 +1,192 @@
+"""The checks for leaks and for data that cannot carry a verdict. Each says why when it does not apply."""
+
+from collections.abc import Callable
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.numbers import try_numbers
+from reportgen.data.sets import DataSet
+from reportgen.data.table import Table
+from reportgen.data.times import read_dates
+from reportgen.errors import Refused, count
+from reportgen.measure.curves import some_rows
+from reportgen.measure.study import Measured, Study
+from reportgen.results.figures import percent
+from reportgen.results.records import Check
+from reportgen.stats.arrays import Floats, Ints, is_level
+from reportgen.stats.leaks import explained_share, repeated_by_chance
+from reportgen.stats.ranking import Ranking
+from reportgen.stats.scoring import roc_auc
+
+LEARNT_FROM = ("train", "train_dev", "dev")
+FEWEST_POSITIVES = 30
+# Features are too coarse to tell a copy from a coincidence when this share of rows would match by chance.
+COINCIDENCE = 0.01
+# One feature gives the target away when it alone explains this share of its variance, or reaches this AUC.
+TELLING = {"binary": 0.9, "multiclass": 0.9, "regression": 0.98}
+TELLING_AUC = 0.99
+FEWEST_TO_SCAN, MOST_SCANNED = 50, 50_000
+# What was found, which is nothing if the check passes; or the reason why it does not apply.
+Result = list[str] | str
+
+
+def measure(study: Study) -> Measured:
+    for code, (check, passed) in CHECKS.items():
+        if isinstance(result := check(study), str):
+            yield Check(code=code, status="not_applicable", text=result)
+        else:
+            yield Check(code=code, status="flagged" if result else "passed", text=" ".join(result) or passed)
+
+
+def _pairs(study: Study) -> list[tuple[str, DataSet, str, DataSet]]:
+    """A set that is learnt from, with each later one. Folds of the training rows are kept apart already."""
+    return [
+        (first, earlier, second, later)
+        for (first, earlier), (second, later) in combinations(study.data.sets.items(), 2)
+        if first in LEARNT_FROM and (first != "train" or later.cases.fold is None)
+    ]
+
+
+def _too_good(second: str) -> str:
+    return f"so results on {second} may be too good."
+
+
+def _shared_rows(study: Study) -> Result:
+    found, compared = [], False
+    for first, earlier, second, later in _pairs(study):
+        same_file = earlier.table.sha256 == later.table.sha256 and earlier.source != later.source
+        if same_file and np.intersect1d(earlier.table.positions_in_source, later.table.positions_in_source).size:
+            found.append(f"The sets {first} and {second} come from the same rows, {_too_good(second)}")
+        elif first == "train" and earlier.features is not None and later.features is not None:
+            copies, by_chance = repeated_by_chance(_hashed(earlier), _hashed(later), study.spec.seed)
+            compared |= by_chance < COINCIDENCE * len(later.cases)
+            if by_chance < COINCIDENCE * len(later.cases) and copies > 5 * by_chance:
+                share = percent(copies / len(later.cases))
+                found.append(
+                    f"Training rows recur in {second}, with the same features and outcome, as "
+                    f"{count(copies, 'row')} ({share}), {_too_good(second)}"
+                )
+    if found or compared:
+        return found
+    if "train" in study.data.sets and study.data.sets["train"].features is not None and _pairs(study):
+        return "The features are too few or too coarse to tell a copy from a coincidence."
+    return "It needs features, and a train set beside a held-out one."
+
+
+def _hashed(data: DataSet) -> list[Ints]:
+    assert data.features is not None
+    columns = (*(each.to_numpy() for _, each in data.features.items()), data.cases.truth)
+    return [pd.util.hash_array(values) for values in columns]
+
+
+def _shared_ids(study: Study) -> Result:
+    columns = {noun: column for noun, column in (("id", study.spec.id), ("group", study.spec.group)) if column}
+    if not columns:
+        return "The spec names no id or group."
+    if not _pairs(study):
+        return "It needs a train or dev set beside another."
+    found = []
+    for noun, column in columns.items():
+        for first, earlier, second, later in _pairs(study):
+            known, held_out = (each.table.distinct(column)[1] for each in (earlier, later))
+            if shared := int((held_out.isin(known) & (held_out != "")).sum()):
+                found.append(f"The sets {first} and {second} share {count(shared, noun)}, {_too_good(second)}")
+    return found
+
+
+def _target_leak(study: Study) -> Result:
+    data = max(study.data.sets.values(), key=lambda each: len(each.cases), default=None)
+    if data is None or data.features is None:
+        return "It needs labelled rows with features."
+    if len(data.cases) < FEWEST_TO_SCAN or is_level(data.cases.truth):
+        return f"It needs a set of {FEWEST_TO_SCAN} rows with more than one outcome."
+    rows = some_rows(data.cases.weight, MOST_SCANNED, study.spec.seed)
+    truth, task = data.cases.truth[rows].astype(np.float64), study.spec.task
+    targets = truth[:, None] if task != "multiclass" else (truth[:, None] == np.unique(truth)) * 1.0
+
+    def tells(column: pd.Series) -> bool:
+        if column.dtype != np.float64:
+            return explained_share(pd.factorize(column, use_na_sentinel=False)[0], targets) >= TELLING[task]
+        bins = np.ceil(column.rank(pct=True).fillna(0).to_numpy() * min(200, column.count() // 10 + 1)).astype(np.intp)
+        both_classes = task == "binary" and min(truth.sum(), len(truth) - truth.sum()) >= 10
+        if both_classes and column.notna().all():
+            auc = roc_auc(Ranking.of(column.to_numpy()), truth == 1, np.ones(len(truth))).value
+            if max(auc, 1 - auc) >= TELLING_AUC:
+                return True
+        return explained_share(bins, targets) >= TELLING[task]
+
+    return [
+        (
+            f'The feature "{name}" alone all but gives the target. If it is known only after the outcome, these '
+            "results are not real."
+        )
+        for name, column in data.features.iloc[rows].items()
+        if tells(column)
+    ]
+
+
+def _moments(table: Table, time: str) -> Floats:
+    """Week numbers and the like as they are, and dates as days."""
+    if table.options.date_format is None and table.column(time).dtype.kind != "M":
+        numbers, is_text = try_numbers(table, time)
+        if not is_text.any():
+            return numbers
+    return read_dates(table, time).astype(np.float64)
+
+
+def _time_order(study: Study) -> Result:
+    time, sets = study.spec.time, study.data.sets
+    later = {
+        name: each for name, each in sets.items() if name not in ("train", "train_dev") and each.cases.fold is None
+    }
+    if time is None or "train" not in sets or not later:
+        return "It needs time, and a train set beside a held-out one."
+    try:
+        moments = {name: _moments(each.table, time) for name, each in sets.items()}
+    except Refused as refusal:
+        return f"The dates cannot be read. Fix: {refusal.problems[0].fix}."
+    last, found = np.nanmax(moments["train"], initial=-np.inf), []
+    for name, data in later.items():
+        if early := int(np.count_nonzero(moments[name] < last)):
+            found.append(
+                f"In {name}, {early:,} of {len(data.cases):,} rows are dated before the last training row, "
+                f"{_too_good(name)}"
+            )
+    return found
+
+
+def _few_positives(study: Study) -> Result:
+    if study.spec.task == "regression" or not study.has_labels:
+        return "It needs labelled classes."
+    sample, names = study.headline, study.data.target.names
+    sizes = {name: int(np.count_nonzero(sample.cases.truth == number)) for number, name in enumerate(names)}
+    rarest = min(reversed(names), key=sizes.__getitem__)
+    if sizes[rarest] >= FEWEST_POSITIVES:
+        return []
+    return [
+        f'The set {sample.name} has {count(sizes[rarest], "row")} of class "{rarest}", too few to measure a model well.'
+    ]
+
+
+def _constant_scores(study: Study) -> Result:
+    sample, predictors = study.headline, study.lineup.predictors
+    if len(sample.cases) < 2:
+        return "There is one row."
+    return [
+        f"{name} gives every row of {sample.name} the same output."
+        for name, output in sample.outputs.items()
+        if predictors[name].role == "model" and (output == output[0]).all()
+    ]
+
+
+# Each with what is said when it passes.
+CHECKS: dict[str, tuple[Callable[[Study], Result], str]] = {
+    "shared_rows": (_shared_rows, "No held-out row repeats a training row, beyond chance."),
+    "shared_ids": (_shared_ids, "No set shares any with one that was learnt from."),
+    "target_leak": (_target_leak, "No single feature does."),
+    "time_order": (_time_order, "Every held-out row is as recent as the last training row."),
+    "few_positives": (_few_positives, f"Every class has at least {FEWEST_POSITIVES} rows."),
+    "constant_scores": (_constant_scores, "Every model's output varies."),
+}

@@ -1,0 +1,125 @@
+"""The user's own metrics, with intervals and paired differences from one bootstrap that all models share."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from inspect import signature
+from math import isfinite, sqrt
+from typing import Any
+
+import numpy as np
+
+from reportgen.errors import Refused
+from reportgen.measure.binary.study import BinarySample
+from reportgen.measure.losses import decide
+from reportgen.measure.study import Measured, Sample, Study
+from reportgen.models.construction import import_function
+from reportgen.results.catalogue import APPROXIMATE, METRICS
+from reportgen.results.records import Finding
+from reportgen.spec.load import LoadedSpec
+from reportgen.stats.arrays import Floats, Ints, is_ones
+from reportgen.stats.intervals import Estimate, normal, normal_difference, undefined
+
+DRAWS = 200
+# With more rows or groups than this, a draw takes this many, and its spread is scaled to the full size.
+MOST_DRAWN = 20_000
+
+
+def load_function(loaded: LoadedSpec, name: str) -> Callable[..., float]:
+    def refusal(cause: str, fix: str) -> Refused:
+        return Refused(loaded.origin.problem(("metrics", name), cause, fix))
+
+    if name in METRICS:
+        raise refusal(f'"{name}" is the name of a built-in metric', "give yours another name")
+    function: Callable[..., float] = import_function(
+        loaded.origin, ("metrics", name), loaded.spec.metrics[name].function
+    )
+    weights = {"sample_weight": None} if loaded.spec.weight or loaded.spec.prevalence else {}
+    try:
+        signature(function).bind(None, None, **weights)
+    except TypeError as error:
+        arguments = "truth, predicted" + ", sample_weight" * bool(weights)
+        raise refusal(f"it cannot be called as a metric: {error}", f"name a function of ({arguments})") from None
+    return function
+
+
+def measure(study: Study) -> Measured:
+    for sample in study.samples.values():
+        yield from of_sample(sample)
+
+
+def of_sample(sample: Sample) -> Measured:
+    for name, function in sample.study.functions.items():
+        wanted = sample.study.spec.metrics[name].input
+        given = {model: _predicted(sample, model, wanted) for model in sample.outputs}
+        values = {model: _call(function, sample, each, slice(None)) for model, each in given.items()}
+        defined = {model: value for model, value in values.items() if isinstance(value, float)}
+        draws = _draws(function, sample, {model: given[model] for model in defined})
+        for model, value in values.items():
+            if isinstance(value, float):
+                yield sample.row(name, _with_spread(normal, value, draws[model]), model)
+                continue
+            yield sample.row(name, undefined(value), model)
+            if sample is sample.study.headline and model in sample.study.rankers and np.ptp(sample.cases.truth):
+                yield Finding(
+                    level="error", code="metric_failed", text=f"The metric {name} has no value for {model}: {value}"
+                )
+        for model, versus in sample.pairs(defined):
+            gap = _with_spread(normal_difference, defined[model] - defined[versus], draws[model] - draws[versus])
+            yield from sample.pair(name, gap, model, versus)
+
+
+def _predicted(sample: Sample, model: str, wanted: str) -> Any:
+    if isinstance(sample, BinarySample):
+        scores = sample.scores[model]
+        return (
+            sample.eligible[model] * 1
+            if wanted == "decisions"
+            else scores.values
+            if scores.probability is None
+            else scores.probability
+        )
+    is_choice = wanted == "decisions" and sample.study.spec.task == "multiclass"
+    return decide(sample.study, model, sample.outputs[model]) if is_choice else sample.outputs[model]
+
+
+def _call(function: Callable[..., float], sample: Sample, predicted: Any, rows: Ints | slice) -> float | str:
+    """The value, or why there is none. The function gets copies, which it is free to alter."""
+    cases = sample.cases
+    truth = cases.truth if sample.study.spec.task == "regression" else cases.classes
+    weights = {} if is_ones(cases.weight) else {"sample_weight": np.array(cases.weight[rows])}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            value = float(function(np.array(truth[rows]), np.array(predicted[rows]), **weights))
+    except Exception as error:
+        return f"it raised {type(error).__name__}: {error}"
+    return value if isfinite(value) else f"it returned {value}"
+
+
+def _draws(function: Callable[..., float], sample: Sample, given: dict[str, Any]) -> dict[str, Floats]:
+    """Scaled so that their spread is the standard error. NaN where a draw has no value."""
+    unit = sample.units(
+        [column for model in sorted(given) for column in np.reshape(given[model], (len(sample.cases), -1)).T]
+    )
+    units = int(unit.max()) + 1
+    drawn, draws = min(units, MOST_DRAWN), {model: np.full(DRAWS, np.nan) for model in given}
+    for number, rows in enumerate(_resampled_rows(unit, drawn, sample.study.spec.seed)):
+        for model, predicted in given.items():
+            if isinstance(value := _call(function, sample, predicted, rows), float):
+                draws[model][number] = value * sqrt(drawn / units)
+    return draws
+
+
+def _resampled_rows(unit: Ints, drawn: int, seed: int) -> Iterator[Ints]:
+    rng, order, sizes = np.random.default_rng([seed, 11]), np.argsort(unit, kind="stable"), np.bincount(unit)
+    ends = np.cumsum(sizes)
+    for _ in range(DRAWS):
+        chosen = rng.integers(0, len(sizes), drawn)
+        yield order[np.repeat(ends[chosen] - np.cumsum(sizes[chosen]), sizes[chosen]) + np.arange(sizes[chosen].sum())]
+
+
+def _with_spread(interval: Callable[[float, float], Estimate], value: float, draws: Floats) -> Estimate:
+    usable = draws[~np.isnan(draws)]
+    if len(usable) < DRAWS / 2:
+        return Estimate(value, note="no interval: most resamples have no value")
+    estimate = interval(value, float(np.std(usable, ddof=1)))
+    return estimate.noting(f"{APPROXIMATE}: some resamples have no value" if len(usable) < 0.95 * DRAWS else "")

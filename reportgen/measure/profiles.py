@@ -1,0 +1,119 @@
+"""The distributions of features, scores and outcomes, for judging drift. Rows without labels count too."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.measure.study import Measured, Sample, Study
+from reportgen.results.records import Profile
+from reportgen.stats.arrays import Floats, dot, is_ones, repeated, sum_by
+from reportgen.stats.ranking import reached
+
+QUANTILES = np.linspace(0, 1, 51)
+MOST_CATEGORIES = 200
+# A rarer value is not stored, since it could name a person.
+FEWEST_ROWS = 5
+
+
+def measure(study: Study) -> Measured:
+    for name in dict.fromkeys([*study.samples, *study.waiting]):
+        parts = [each[name] for each in (study.samples, study.waiting) if name in each]
+        yield from _features(name, parts)
+        # Scores on the rows that a model learnt from are not comparable with any others.
+        for model in study.rankers if name != "train" else ():
+            if study.lineup.predictors[model].role == "model" and all(model in part.outputs for part in parts):
+                outputs = _joined([part.outputs[model] for part in parts])
+                values = _named(study, outputs.argmax(axis=1)) if outputs.ndim == 2 else outputs
+                yield _profile(name, "score", model, values, parts)
+        if (labelled := study.samples.get(name)) and not labelled.cases.fixed_shares:
+            yield _target(labelled)
+
+
+def _joined(arrays: list[Floats]) -> Floats:
+    return np.concatenate(arrays) if arrays[1:] else arrays[0]
+
+
+def _named(study: Study, classes: Any) -> Any:
+    return pd.Categorical.from_codes(classes, pd.Index(study.data.target.names))
+
+
+def _features(name: str, parts: list[Sample]) -> Measured:
+    study = parts[0].study
+    keys = [name if part is study.samples.get(name) else study.data.waiting_key(name) for part in parts]
+    frames = [
+        frame[study.lineup.sets[key].kept] for key in keys if (frame := study.data.scored[key].features) is not None
+    ]
+    for column in frames[0] if frames else ():
+        values = np.concatenate([frame[column].to_numpy() for frame in frames])
+        yield _profile(
+            name, "feature", str(column), values if values.dtype == np.float64 else pd.Categorical(values), parts
+        )
+
+
+def _target(sample: Sample) -> Profile:
+    study, cases = sample.study, sample.cases
+    if study.spec.task == "regression":
+        return _profile(sample.name, "target", study.spec.target, cases.truth, [sample])
+    # Keyed by number in a binary task, where the spelling of a class can change from night to night.
+    names = ("0", "1") if study.spec.task == "binary" else study.data.target.names
+    shares = {name: cases.mean(cases.truth == number) for number, name in enumerate(names)}
+    return Profile(dataset=sample.name, kind="target", name=study.spec.target, rows=_worth([sample]), shares=shares)
+
+
+def _worth(parts: list[Sample]) -> float:
+    size = sum(part.cases.total for part in parts) ** 2 / sum(
+        dot(part.cases.weight, part.cases.weight) for part in parts
+    )
+    return size * (parts[0].groups or len(parts[0].cases)) / len(parts[0].cases)
+
+
+def _profile(
+    dataset: str,
+    kind: Literal["feature", "score", "target"],
+    name: str,
+    values: Floats | pd.Categorical,
+    parts: list[Sample],
+) -> Profile:
+    weights = [part.cases.weight for part in parts]
+    weight = repeated(1.0, len(values)) if all(map(is_ones, weights)) else _joined(weights)
+    shape = _of_categories(values, weight) if isinstance(values, pd.Categorical) else _of_numbers(values, weight)
+    return Profile(dataset=dataset, kind=kind, name=name, rows=_worth(parts), **shape)
+
+
+def _rounded(values: Any, digits: int = 5) -> tuple[float, ...]:
+    return tuple(float(f"{value:.{digits}g}") + 0.0 for value in values)
+
+
+def _of_numbers(values: Floats, weight: Floats) -> dict[str, Any]:
+    running = None
+    if is_ones(weight):
+        ordered = np.sort(values)
+    else:
+        order = np.argsort(values)
+        ordered, running = values[order], np.append(0, np.cumsum(weight[order]))
+
+    def share(places: Any) -> Any:
+        return places / len(values) if running is None else running[places] / running[-1]
+
+    # NaN sorts last.
+    if not (known := int(np.searchsorted(ordered, np.inf))):
+        return {"missing": 1.0}
+    places = (QUANTILES * known).astype(np.intp) if running is None else reached(running, QUANTILES * running[known])
+    at = np.unique(ordered[np.minimum(places, known - 1)])
+    below, up_to = (_rounded(share(np.searchsorted(ordered, at, side))) for side in ("left", "right"))
+    return {"missing": _rounded([1 - share(known)])[0], "values": _rounded(at, 12), "below": below, "up_to": up_to}
+
+
+def _of_categories(values: pd.Categorical, weight: Floats) -> dict[str, Any]:
+    codes = values.codes.astype(np.intp) + 1
+    missing, *shares = sum_by(codes, weight, len(values.categories) + 1) / weight.sum()
+    common = np.argsort(np.negative(shares), kind="stable")
+    stored = common[np.bincount(codes, minlength=len(shares) + 1)[1:][common] >= FEWEST_ROWS][:MOST_CATEGORIES]
+    names = map(str, values.categories[stored])
+    rarest = np.delete(shares, stored).max(initial=0)
+    return {
+        "missing": float(missing),
+        "shares": dict(zip(names, _rounded(np.take(shares, stored)), strict=True)),
+        "rarest": float(rarest),
+    }

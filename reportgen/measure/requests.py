@@ -1,0 +1,62 @@
+"""Turning a spec's gates into rules, and refusing those that name what no report could hold."""
+
+from collections.abc import Iterator
+
+from reportgen.data.load import Data
+from reportgen.errors import Problem, suggest
+from reportgen.results.catalogue import METRICS, OF_A_SET
+from reportgen.results.judged import GateRule
+from reportgen.spec.load import LoadedSpec
+from reportgen.spec.monitoring import CONDITIONS
+from reportgen.spec.schema import RESERVED_MODELS, Spec
+
+
+def gate_problems(loaded: LoadedSpec) -> Iterator[Problem]:
+    spec = loaded.spec
+    models, metrics = [*spec.models, *RESERVED_MODELS], [*METRICS, *spec.metrics]
+    for number, gate in enumerate(spec.gates if loaded.intact("models") and loaded.intact("metrics") else ()):
+        faults = [
+            (key, f'"{name}" is not one of the models', suggest(name, models))
+            for key in ("model", "versus", "beats")
+            if (name := getattr(gate, key)) and name not in models
+        ]
+        if gate.metric not in metrics:
+            faults.append(("metric", f'"{gate.metric}" is not a metric', suggest(gate.metric, metrics)))
+        elif gate.metric in METRICS and not METRICS[gate.metric].better and (gate.beats or gate.max_drop is not None):
+            faults.append(("metric", f"neither direction of {gate.metric} is better", "gate it with min or max"))
+        elif gate.metric.endswith("_budget") and spec.budget is None and not gate.variant and loaded.intact("budget"):
+            faults.append(("metric", f"{gate.metric} needs a budget", "add `budget`, or name another metric"))
+        if gate.beats and gate.beats == gate.model:
+            faults.append(("beats", "a model cannot beat itself", "name another model or a baseline"))
+        yield from (loaded.origin.problem(("gates", number, key), cause, fix) for key, cause, fix in faults)
+
+
+def unknown_sets(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
+    known = list(dict.fromkeys([*data.sets, *data.waiting]))
+    for number, gate in enumerate(loaded.spec.gates):
+        if gate.dataset and gate.dataset not in known:
+            cause = f'"{gate.dataset}" is not one of the sets'
+            yield loaded.origin.problem(("gates", number, "dataset"), cause, suggest(gate.dataset, known))
+
+
+def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
+    """One for each condition and, where a gate names no model, for each of the user's."""
+    columns = {each.column.casefold(): each.column for each in spec.slicings}
+    for gate in spec.gates:
+        others = [name for name in spec.models if name not in (gate.beats, gate.versus)]
+        column, equals, value = (gate.slice or "").partition("=")
+        for model in [""] if gate.metric in OF_A_SET else [gate.model] if gate.model else others:
+            for condition in (each for each in CONDITIONS if getattr(gate, each) is not None):
+                yield GateRule(
+                    metric=gate.metric,
+                    model=model,
+                    versus=(gate.beats if condition == "beats" else gate.versus) or "",
+                    dataset=gate.dataset or headline,
+                    slice=columns.get(column.strip().casefold(), "") + equals + value.strip(),
+                    of_class=gate.of_class or "",
+                    variant=gate.variant or "",
+                    condition=condition,
+                    limit=0 if condition == "beats" else getattr(gate, condition),
+                    against=gate.against if condition == "max_drop" else None,
+                    level=gate.level,
+                )

@@ -1,0 +1,84 @@
+"""Every slice under the whole set's policy, and the gaps between groups."""
+
+from collections.abc import Callable
+from math import comb, hypot
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from reportgen.measure import multiclass, own_metrics, regression
+from reportgen.measure.binary import decisions, scores, sets
+from reportgen.measure.study import Measured, Sample, Study
+from reportgen.results.catalogue import SLICE_GAPS
+from reportgen.results.records import Metric
+from reportgen.stats.arrays import Ints
+from reportgen.stats.intervals import Estimate, Z, undefined
+
+MEASURES: dict[str, tuple[Callable[[Any], Measured], ...]] = {
+    "binary": (sets.of_sample, scores.of_sample, decisions.of_sample),
+    "multiclass": (multiclass.of_sample,),
+    "regression": (regression.of_sample,),
+}
+# A group counts towards a gap when its rate is among at least this many rows.
+FEWEST_ROWS = 10
+
+
+def slices_of(sample: Sample) -> dict[str, dict[str, tuple[Ints, int]]]:
+    """By column, each slice that has rows: the column's codes, and the slice's own."""
+    study, found = sample.study, {}
+    kept = study.lineup.sets[sample.name].kept
+    for column, sliced in study.data.sets[sample.name].slices.items():
+        codes = sliced.codes if kept.all() else sliced.codes[kept]
+        filled = (code for code in range(len(sliced.values)) if (codes == code).any())
+        found[column] = {f"{column}={sliced.values[code]}": (codes, code) for code in filled}
+    return found
+
+
+def measure(study: Study) -> Measured:
+    for sample in study.samples.values():
+        for column, slices in slices_of(sample).items():
+            rows = [
+                row
+                for name, (codes, code) in slices.items()
+                for row in _of_slice(sample.sliced(name, np.flatnonzero(codes == code)))
+            ]
+            yield from rows
+            if study.spec.task == "binary":
+                yield from _gaps(sample, column, rows)
+
+
+def _of_slice(part: Sample) -> list[Metric]:
+    measures = (*MEASURES[part.study.spec.task], own_metrics.of_sample)
+    records = [part.row("rows", len(part.cases)), *(record for each in measures for record in each(part))]
+    return [record for record in records if isinstance(record, Metric)]
+
+
+def _gaps(sample: Sample, column: str, rows: list[Metric]) -> Measured:
+    """The highest group's rate minus the lowest's, for the decisions that the budget allows."""
+    own = {(row.slice, row.model, row.metric): row for row in rows if not row.versus}
+    names, suffix = dict.fromkeys(row.slice for row in rows), "_within_budget" if sample.study.spec.budget else ""
+
+    def among(name: str, rate: str) -> float:
+        size, positives = (own[name, "", metric].value or 0 for metric in ("rows", "positives"))
+        return {"share": size, "recall": positives, "false_positive_rate": size - positives}[rate]
+
+    for model in (name for name in sample.study.rankers if name in sample.outputs):
+        for gap, rate in SLICE_GAPS.items():
+            groups = [own[name, model, rate + suffix] for name in names if among(name, rate) >= FEWEST_ROWS]
+            yield sample.row(gap, _spread(groups), model, variant=column)
+
+
+def _spread(groups: list[Metric]) -> Estimate:
+    """The interval holds every pair's gap at once (Bonferroni), since the widest pair was picked by looking."""
+    if len(groups) < 2:
+        return undefined(f"under two groups have {FEWEST_ROWS} rows for it")
+    widening = float(ndtri(1 - 0.025 / comb(len(groups), 2))) / Z
+    value, low, high = np.array([[row.value, row.low, row.high] for row in groups], dtype=np.float64).T
+    down, up = (np.nan_to_num(arm) * widening for arm in (value - low, high - value))
+    gaps, others = value[:, None] - value, ~np.eye(len(groups), dtype=bool)
+    least, most = (gaps - np.hypot(down[:, None], up))[others].max(), (gaps + np.hypot(up[:, None], down))[others].max()
+    lowest, *_, highest = sorted(groups, key=lambda row: row.value or 0)
+    se = hypot(highest.se or 0, lowest.se or 0)
+    note = f"highest in {highest.slice.partition('=')[2]}, lowest in {lowest.slice.partition('=')[2]}"
+    return Estimate(float(gaps.max()), max(0.0, float(least)), min(1.0, float(most)), se, note=note)

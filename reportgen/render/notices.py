@@ -1,0 +1,100 @@
+"""The short outputs: `junit.xml` for CI systems, `summary.md` for chat, and the lines for a terminal."""
+
+import datetime
+import re
+from xml.etree import ElementTree
+
+from reportgen.results.judged import Gate, Results
+
+STATUS_WORDS = {
+    "passed": "Passed",
+    "warned": "Passed with a warning",
+    "pending": "Pending",
+    "failed": "A gate failed",
+    "broken": "Broke",
+    "refused": "Refused",
+    "unfinished": "Did not finish",
+    "damaged": "Damaged",
+}
+GATE_WORDS = {"failed": "Failed", "warned": "Warning", "pending": "Pending", "passed": "Passed"}
+MOST_GATES_SHOWN = 8
+
+
+def worst_first(results: Results) -> list[Gate]:
+    return sorted(results.gates, key=lambda gate: list(GATE_WORDS).index(gate.outcome))
+
+
+def _flagged(results: Results) -> list[tuple[str, str]]:
+    return [(each.level.title(), each.text) for each in results.findings if each.level != "note"]
+
+
+def terminal_text(results: Results) -> str:
+    gates = [f"Gate {gate.outcome}: {gate.text}" for gate in worst_first(results)]
+    flagged = [f"{level}: {text}" for level, text in _flagged(results)]
+    lines = [f"{results.name}: {results.verdict.headline}", *results.verdict.text, *gates, *flagged]
+    return "\n  ".join(map(_printable, lines))
+
+
+def _printable(text: str) -> str:
+    """Without the characters that steer a terminal, or that XML cannot hold."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+", " ", text)
+
+
+def _markdown(text: str) -> str:
+    """Text that stays text: it cannot format, link, embed or mention."""
+    text = re.sub(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", _printable(text))
+    return re.sub(r"^(\d*)([-+.)=])", r"\1\\\2", text.strip()).replace("@", "@\u200b")
+
+
+def summary_md(results: Results) -> str:
+    gates = worst_first(results)
+    items = [(GATE_WORDS[gate.outcome], gate.text) for gate in gates[:MOST_GATES_SHOWN]]
+    items += [("More", f"{len(gates) - MOST_GATES_SHOWN:,} further gates are in the report.")] * (
+        len(gates) > MOST_GATES_SHOWN
+    )
+    items += _flagged(results) + [("Changed", text) for text in results.answers.get("changes", ())[:1]]
+    status = f": {STATUS_WORDS[results.status].lower()}" * bool(results.gates or results.status != "passed")
+    parts = [
+        f"### {_markdown(results.title)}, {results.date}{status}",
+        f"**{_markdown(results.verdict.headline)}** {_markdown(' '.join(results.verdict.text))}",
+        "\n".join(f"- **{label}:** {_markdown(text)}" for label, text in items),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def failure_md(name: str, date: datetime.date, message: str) -> str:
+    return f"### {_markdown(name)}, {date}: no report\n\n{_markdown(message)}\n"
+
+
+def junit_xml(results: Results) -> str:
+    """A test for the report itself and one for each gate. A warning passes, with its sentence as output."""
+    errors = " ".join(each.text for each in results.findings if each.level == "error")
+    tags = {"failed": "failure", "pending": "skipped", "warned": "system-out", "passed": "system-out"}
+    cases = [("report", "error" if errors else "system-out", errors or results.verdict.headline)]
+    cases += [(gate.name, tags[gate.outcome], f"{GATE_WORDS[gate.outcome]}: {gate.text}") for gate in results.gates]
+    return _suite(results.name, results.date, cases)
+
+
+def failure_xml(name: str, date: datetime.date, message: str) -> str:
+    return _suite(name, date, [("report", "error", message)])
+
+
+def _suite(name: str, date: datetime.date, cases: list[tuple[str, str, str]]) -> str:
+    tags, root = [tag for _, tag, _ in cases], ElementTree.Element("testsuites")
+    counts = {
+        "tests": len(cases),
+        "failures": tags.count("failure"),
+        "errors": tags.count("error"),
+        "skipped": tags.count("skipped"),
+    }
+    attributes = {"name": _printable(name), "timestamp": f"{date}T00:00:00"} | {
+        key: str(n) for key, n in counts.items()
+    }
+    suite = ElementTree.SubElement(root, "testsuite", attributes)
+    for case, tag, text in cases:
+        element = ElementTree.SubElement(suite, "testcase", classname=attributes["name"], name=_printable(case))
+        ElementTree.SubElement(
+            element, tag, {} if tag == "system-out" else {"message": _printable(text)}
+        ).text = _printable(text)
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'

@@ -1,0 +1,27 @@
+"""An estimate with every row's first-order effect on it.
+
+Summed squares of the influences give the variance, and the difference of two models' influences gives the
+variance of their paired difference. Weights and groups therefore need no formulas of their own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.stats.arrays import Floats
+
+# From here on influences are kept in single precision, whose rounding averages out over so many rows.
+MANY_ROWS = 2_000_000
+
+
+class Linearised(NamedTuple):
+    value: float
+    influence: Floats
+
+
+def empty_influence(rows: int) -> Floats:
+    return np.empty(rows, np.float32 if rows > MANY_ROWS else np.float64)
+
+
+def sample_correction(rows: int) -> float:
+    return float(np.sqrt(rows / max(rows - 1, 1)))

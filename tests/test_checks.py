@@ -1,0 +1,119 @@
+"""The checks for leaks and drift."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import EIGHT_ROWS, ROOT, audit, night, scored
+from scipy.stats import ks_2samp
+
+from reportgen.results.catalogue import CHECKS
+
+
+def people(seed, rows=1500):
+    rng = np.random.default_rng([seed, 1])
+    columns = {
+        "x": rng.normal(size=rows),
+        "y": rng.normal(size=rows),
+        "town": rng.choice([f"t{n}" for n in range(60)], rows),
+    }
+    return scored(rows, seed=seed).assign(
+        id=[f"{seed}-{row}" for row in range(rows)], day=f"2026-01-{seed + 1:02}", **columns
+    )
+
+
+def checked(train, test, **keys):
+    return audit({"train": train, "test": test}, **{"id": "id", "time": "day", "features": ["x", "y", "town"]} | keys)
+
+
+def test_clean_data_passes_and_every_check_is_documented():
+    got = checked(people(0), people(1))
+    assert {each.code: each.status for each in got.results.checks} == dict.fromkeys(CHECKS, "passed") | {
+        "same_data": "not_applicable"
+    }
+    assert all(f"`{code}`" in (ROOT / "docs/nightly.md").read_text("utf-8") for code in CHECKS)
+
+
+def test_a_check_that_does_not_apply_says_why():
+    got = audit(EIGHT_ROWS)
+    assert got.check("shared_ids") == "not_applicable: The spec names no id or group."
+    assert got.check("time_order").startswith("not_applicable: It needs time")
+    assert 'has 4 rows of class "1"' in got.finding("few_positives")
+
+
+def test_shared_rows_ids_and_dates():
+    train = people(3)
+    got = checked(train, pd.concat([people(1, 1000), train[:30]]))
+    assert "as 30 rows (2.91%)" in got.finding("shared_rows")
+    assert "share 30 ids" in got.finding("shared_ids")
+    assert "1,000 of 1,030 rows are dated before" in got.finding("time_order")
+    assert checked(train, people(4), features=["town"]).check("shared_rows").startswith("not_applicable")
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda frame: frame.label * 3 + frame.x / 10,
+        lambda frame: np.where(frame.label, "closed", frame.town),
+        lambda frame: frame.x.where(frame.label == 1),
+    ],
+    ids=["number", "category", "gap"],
+)
+def test_a_feature_that_gives_away_the_target(leak):
+    train, test = (each.assign(after=leak(each), key=each.id) for each in (people(0), people(1)))
+    got = checked(train, test, features=["x", "key", "after", "score"])
+    assert got.finding("target_leak").count("feature") == 1
+    assert '"after"' in got.finding("target_leak")
+
+
+def test_constant_scores():
+    assert "m gives every row of test the same output" in audit(scored().assign(score=0.3)).finding("constant_scores")
+
+
+def test_drift_is_the_gap_between_distributions():
+    dev, test = people(0, 4000), people(1, 4000)
+    test = test.assign(x=test.x + 0.4, y=test.y.mask(test.index < 800), town=test.town.mask(test.index < 1000, "new"))
+    dev, test = (
+        each.assign(visits=np.random.default_rng(0).poisson(mean, 4000)) for each, mean in ((dev, 1), (test, 1.1))
+    )
+    got = audit({"dev": dev, "test": test}, features=["x", "y", "town", "visits"])
+    drift = {row.of_class: row for row in got.results.every("feature_drift")}
+    # A profile keeps every 2% of the rows, so a gap is right to within about half of that.
+    for name in ("x", "visits"):
+        assert drift[name].value == pytest.approx(ks_2samp(dev[name], test[name]).statistic, abs=0.01)
+    moved = test.town.value_counts().sub(dev.town.value_counts(), fill_value=0).abs().sum() / 8000
+    assert (drift["town"].value, drift["y"].value) == pytest.approx((moved, 0.2), abs=0.01)
+    assert got.finding("drift") == "Between dev and test, there is drift in town, y and x."
+    assert "x, against dev" in got.page.text
+
+
+def test_a_tiny_shift_is_no_drift_however_sure_and_a_large_one_needs_rows():
+    def shifted(rows, by):
+        dev, test = (scored(rows, seed=seed).assign(x=np.linspace(0, 1, rows) + seed * by) for seed in (0, 1))
+        return audit({"dev": dev, "test": test}, features=["x"]).check("drift")
+
+    assert [shifted(*each)[:7] for each in ((50_000, 0.05), (30, 0.2), (2000, 0.2))] == [
+        "passed:",
+        "passed:",
+        "flagged",
+    ]
+
+
+def test_training_scores_are_not_compared():
+    got = audit({"train": scored(auc=0.99), "test": scored(seed=1)})
+    assert got.check("drift").startswith("passed")
+    assert not got.results.every("score_drift", "m")
+
+
+def test_from_night_to_night():
+    first = night(scored(), 0).results
+    assert "identical to that of 2026-01-01" in night(scored()[::-1], 1, [first]).finding("same_data")
+    changed = night(scored(seed=1, prevalence=0.25), 1, [first]).finding("drift")
+    assert changed.startswith("Since the last run, there is drift in the scores of m and the outcome (14")
+
+
+def test_a_profile_names_nobody():
+    frame = people(0).assign(phone=lambda each: "555-" + each.id)
+    got = audit(frame, id="id", features=["phone", "town"])
+    stored = got.report._tables["results.json"].decode()
+    assert "t17" in stored
+    assert not any(each in stored for each in frame.id[100:200])

@@ -1,0 +1,70 @@
+"""The kernels work in blocks, so these tables are long enough to cross several."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import audit, scored
+from scipy.special import logit
+from scipy.stats import rankdata
+from sklearn import metrics
+from sklearn.isotonic import IsotonicRegression
+from sklearn.linear_model import LogisticRegression
+
+from reportgen.stats import influence
+from reportgen.stats.arrays import BLOCK
+from reportgen.stats.sorting import falling_order
+
+ROWS = 5 * BLOCK + 17
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        lambda rng: rng.normal(size=ROWS),
+        lambda rng: rng.normal(size=ROWS).round(1) * rng.choice([-1, 1], ROWS),
+        lambda rng: 1 + rng.integers(0, 1000, ROWS) * np.finfo(float).eps,
+        lambda rng: rng.choice([-np.inf, -1e300, -5e-324, -0.0, 0.0, 5e-324, np.inf], 50),
+        lambda rng: np.ones(1),
+    ],
+    ids=["distinct", "tied", "apart by the last bits", "extremes", "one"],
+)
+def test_the_sort_is_exact(values):
+    values = values(np.random.default_rng(0))
+    order, starts = falling_order(values)
+    assert order.tolist() == np.argsort(-values, kind="stable").tolist()
+    assert starts.tolist() == [True, *(values[order][1:] != values[order][:-1])]
+
+
+@pytest.mark.parametrize(("digits", "weighted"), [(17, False), (5, True), (1, False)])
+def test_long_tables_agree_with_scikit_learn(digits, weighted):
+    frame = scored(ROWS).round(digits).assign(w=np.random.default_rng(1).gamma(2, size=ROWS) if weighted else 1.0)
+    frame["score"] = frame.score.clip(1e-5, 1 - 1e-5)
+    got = audit(frame, costs={"fp": 1, "fn": 9}, budget={"share": 0.08}, **({"weight": "w"} if weighted else {}))
+    y, p, w = frame.label, frame.score, {"sample_weight": frame.w}
+    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-14).fit(logit(frame[["score"]]), y, **w)
+    best = metrics.brier_score_loss(y, IsotonicRegression().fit_transform(p, y, **w).clip(0, 1), **w)
+    by_score = frame.assign(gain=np.where(y, 9, -1) * frame.w).groupby("score")[["w", "gain"]].sum()[::-1].cumsum()
+    expected = {
+        "roc_auc": metrics.roc_auc_score(y, p, **w),
+        "average_precision": metrics.average_precision_score(y, p, **w),
+        "log_loss": metrics.log_loss(y, p, **w),
+        "calibration_slope": fit.coef_[0, 0],
+        "brier_miscalibration": metrics.brier_score_loss(y, p, **w) - best,
+        "best_gain": by_score.gain.max(),
+        "gain_within_budget": np.interp(0.08 * frame.w.sum(), by_score.w, by_score.gain),
+    }
+    assert {name: got(name) for name in expected} == pytest.approx(expected, rel=1e-9, abs=1e-12)
+
+
+@pytest.mark.parametrize("many_rows", [influence.MANY_ROWS, 0], ids=["double", "single"])
+def test_delong_on_a_long_table(monkeypatch, many_rows):
+    monkeypatch.setattr(influence, "MANY_ROWS", many_rows)
+    frame = scored(ROWS)
+    frame["other"] = (frame.score + np.random.default_rng(1).normal(0, 0.1, ROWS)).round(2)
+    got = audit(frame, models={"m": {"predictions": "score"}, "other": {"predictions": "other"}})
+    ranks, variances = frame[["score", "other"]].apply(rankdata), []
+    for label, rows in frame.groupby("label"):
+        placed = (ranks.loc[rows.index] - rows[["score", "other"]].apply(rankdata)) / (frame.label != label).sum()
+        variances.append(placed.assign(gap=placed.score - placed.other).var() / len(rows))
+    ours = [got.row("roc_auc").se, got.row("roc_auc", "other").se, got.row("roc_auc", "m", "other").se]
+    assert ours == pytest.approx(np.sqrt(pd.concat(variances, axis=1).sum(axis=1)).tolist(), abs=1e-9, rel=0)

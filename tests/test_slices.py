@@ -1,0 +1,141 @@
+"""Slices: their figures, their names, and which are called weak."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import CELLS, PAYOFFS, audit, refusal, scored
+
+RATES = (
+    "roc_auc",
+    "average_precision",
+    "brier",
+    "log_loss",
+    "accuracy",
+    "precision",
+    "recall",
+    "f1",
+    "mcc",
+    "share",
+    *CELLS,
+)
+PINNED = {"m": {"predictions": "score", "threshold": 0.2}}
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    extra = {"region": rng.choice(list("abc"), 900), "w": rng.integers(1, 4, 900), "amount": rng.gamma(2, 9, 900)}
+    return scored(900).round(2).assign(day=np.repeat(pd.date_range("2026-01-01", periods=30), 30), **extra)
+
+
+def test_a_slice_with_one_class_has_reasons_in_place_of_values():
+    data = "region,label,score\nnorth,1,0.9\nnorth,0,0.6\nnorth,1,0.4\nnorth,0,0.2\n"
+    data += "south,0,0.3\nsouth,0,0.1\nwest,1,0.8\nwest,1,0.3\n"
+    got = audit(
+        data, slices=["region"], threshold=0.5, gates=[{"metric": "roc_auc", "slice": "region=south", "min": 0}]
+    )
+    names = (*CELLS, "roc_auc", "precision", "recall", "accuracy", "brier")
+    table = {
+        part: [got.row(name, within=f"region={part}").value for name in names] for part in ("north", "south", "west")
+    }
+    assert table == {
+        "north": pytest.approx([1, 1, 1, 1, 0.75, 0.5, 0.5, 0.5, 0.1925]),
+        "south": pytest.approx([0, 0, 0, 2, None, None, None, 1, 0.05]),
+        "west": pytest.approx([1, 0, 1, 0, None, 1, 0.5, 0.5, 0.265]),
+    }
+    assert got.gates == ["failed: AUC of m in region=south is undefined: no positive rows."]
+    assert "no positive rows" in got.page.text
+
+
+@pytest.mark.parametrize("keys", [{}, {"weight": "w"}])
+def test_rates_equal_those_of_the_rows_alone(frame, keys):
+    got = audit(frame, models=PINNED, slices=["region"], **keys)
+    for region, rows in frame.groupby("region"):
+        alone = audit(rows, models=PINNED, **keys)
+        for name in RATES:
+            row = got.row(name, within=f"region={region}")
+            assert row.value == pytest.approx(alone(name), rel=1e-12)
+            if name in ("roc_auc", "recall"):
+                assert (row.low, row.high) == pytest.approx((alone.row(name).low, alone.row(name).high))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"budget": {"share": 0.1}, "population": 100_000, "weight": "w"},
+        {"budget": {"actions": 4, "per": "day"}, "time": "day", "threshold": "tuned"},
+        {"budget": {"actions": 77}, "prevalence": 0.05},
+    ],
+)
+def test_the_slices_money_adds_up(frame, keys):
+    got = audit(frame, slices=["region", "amount", "day"], benefits={"tp": "amount"}, costs={"fp": 2, "fn": 1}, **keys)
+    for names in got.results.setting.slices.values():
+        for model in ("m", "all_positive"):
+            for metric in ("gain", "profit", "gain_within_budget", "profit_within_budget"):
+                assert sum(got(metric, model, within=name) for name in names) == pytest.approx(got(metric, model))
+
+
+def test_other_tasks_are_sliced_too(frame):
+    frame["guess"] = frame.amount + np.random.default_rng(1).normal(0, np.where(frame.region == "b", 9, 3))
+    keys = {"models": {"m": {"predictions": "guess"}}, "slices": "region"}
+    got = audit(frame, task="regression", target="amount", costs={"over": 1, "under": 2}, population=5000, **keys)
+    misses = (frame.guess - frame.amount).abs().groupby(frame.region).mean()
+    assert [got("mae", within=f"region={each}") for each in "abc"] == pytest.approx(misses.tolist())
+    assert sum(got("profit", within=f"region={each}") for each in "abc") == pytest.approx(got("profit"))
+    assert got.answer("slices").startswith("m is clearly weak in region=b")
+    assert "region=b weak" in got.page.text
+    classes = audit(frame.assign(guess=frame.w.where(frame.region != "c", 1)), task="multiclass", target="w", **keys)
+    assert classes("accuracy", within="region=c") == pytest.approx((frame.w[frame.region == "c"] == 1).mean())
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        (["007", "7", "NA", ""], {}, ["(empty)", "007", "7", "NA"]),
+        ([f"{n:03}" for n in range(20)], {}, [f"{n:03}" for n in range(20)]),
+        (range(100), {}, ["under 25", "25 to under 50", "50 to under 75", "75 and over"]),
+        ([*[0] * 80, *range(1, 21)], {}, ["under 1", "1 and over"]),
+        ([*range(19), ""], {"edges": [2.5, 10]}, ["under 2.5", "2.5 to under 10", "10 and over", "(empty)"]),
+        (range(14), {"by": "value"}, sorted(map(str, range(14)))),
+        (["2026-01-31", "2026-02-01", "2026-06-01", ""], {}, ["2026-01", "2026-02", "2026-06", "(empty)"]),
+        (["2026-01-04", "2026-01-05"], {"by": "week"}, ["week of 2025-12-29", "week of 2026-01-05"]),
+    ],
+)
+def test_how_a_column_is_cut(cells, options, expected):
+    data = "label,score,c\n" + "".join(f"{row % 2},0.{row % 7},{cell}\n" for row, cell in enumerate(cells))
+    got = audit(data, slices=[{"column": "c"} | options])
+    assert list(got.results.setting.slices["c"]) == [f"c={each}" for each in expected]
+    assert sum(got("rows", "", within=f"c={each}") for each in expected) == len(cells)
+
+
+def test_ids_and_endless_values_are_not_slices():
+    frame = scored(1500).assign(name=[f"n{row}" for row in range(1500)])
+    assert "over 1,000 slices" in refusal(frame, slices="name")
+    assert "holds the ids" in refusal(frame, slices="name", id="name")
+
+
+def test_chance_is_allowed_for_and_a_real_weakness_is_found():
+    def weak(frame):
+        got = audit(frame.assign(store=[f"s{row % 25}" for row in range(len(frame))]), slices="store", models=PINNED)
+        return [each.slice for each in got.results.weaknesses if each.clear]
+
+    # Unadjusted, about half of these reports would name a slice.
+    assert sum(bool(weak(scored(seed=seed))) for seed in range(20)) <= 2
+    spoilt = scored()
+    spoilt.loc[7::25, "score"] = spoilt.score[7::25].to_numpy()[::-1]
+    assert weak(spoilt) == ["store=s7"]
+
+
+def test_gaps_between_groups(frame):
+    frame["score"] = frame.score.where(frame.region != "a", frame.score / 4)
+    got = audit(frame, models=PINNED, slices="region", **PAYOFFS)
+    acts = frame.score >= 0.2
+    for gap, rows in (
+        ("selection_rate", frame.index),
+        ("recall", frame.label == 1),
+        ("false_positive_rate", frame.label == 0),
+    ):
+        rates, row = acts[rows].groupby(frame.region).mean(), got.row(f"{gap}_gap", variant="region")
+        assert row.value == pytest.approx(rates.max() - rates.min())
+        assert 0 < row.low < row.value < row.high
+        assert f"highest in {rates.idxmax()}, lowest in a" in row.note
