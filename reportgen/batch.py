@@ -5,11 +5,12 @@ import logging
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reportgen.errors import BROKEN, GATE_FAILED, REFUSED, Broken, Problem, Refused
 from reportgen.files import write_whole
+from reportgen.measure.appearance import templates_of
 from reportgen.models.workers import Workers
 from reportgen.render.notices import failure_md, failure_xml
 from reportgen.report import Report
@@ -102,11 +103,17 @@ class Batch:
 
     def run(self, job: Job) -> Outcome:
         """One spec's failure does not stop the others, so this raises nothing."""
+        with suppress(Refused):
+            if self.site and isinstance(job.loaded, LoadedSpec):
+                return replace(self, site=Site(self.site.root, templates_of(job.loaded)))._run(job)
+        return self._run(job)
+
+    def _run(self, job: Job) -> Outcome:
         outcome, name, files, failure = Outcome(), self._name(job), dict[str, bytes](), None
         try:
             if self.site:
                 self.site.begin(name, self.date, job.path)
-        except OSError as error:
+        except (OSError, Broken) as error:
             outcome.fail(job.path, error)
         try:
             if isinstance(job.loaded, Refused):

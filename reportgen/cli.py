@@ -36,6 +36,9 @@ progress = logging.getLogger("reportgen")
 
 Specs = Annotated[list[Path], typer.Argument(metavar="SPEC...", help="YAML specs.", show_default=False)]
 Formats = Annotated[str, typer.Option("--format", help="html, pdf or both, separated by a comma.")]
+Templates = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, resolve_path=True, help="A folder of your own templates.")
+]
 Date = Annotated[
     datetime.datetime | None,
     typer.Option(formats=["%Y-%m-%d"], help="The report's date, which fills {date}; today if not given."),
@@ -99,6 +102,7 @@ def render(
     results: Annotated[Path, typer.Argument(help="A results.json.", show_default=False)],
     out: Annotated[Path | None, typer.Option(help="The folder to write to; beside RESULTS if not given.")] = None,
     formats: Formats = "html,pdf",
+    templates: Templates = None,
 ) -> None:
     """Write the HTML and PDF again from stored results, with no data at hand."""
     chosen, folder = _formats(formats), out or results.parent
@@ -106,21 +110,23 @@ def render(
     from reportgen.results.store import load_results
 
     with _watching(results) as outcome:
-        for name, content in Report(load_results(results))._pages(chosen):
+        for name, content in Report(load_results(results), templates)._pages(chosen):
             write_whole(folder / name, content)
         progress.info("wrote %s", folder)
     raise typer.Exit(outcome.code)
 
 
 @app.command(epilog="Example: reportgen rebuild /srv/audits")
-def rebuild(site: Annotated[Path, typer.Argument(help="A site's folder.", show_default=False)]) -> None:
+def rebuild(
+    site: Annotated[Path, typer.Argument(help="A site's folder.", show_default=False)], templates: Templates = None
+) -> None:
     """Write a site's pages again from its stored runs."""
     from reportgen.site.publishing import Site
 
     with _watching(site) as outcome:
         if not Site(site).names:
             raise Refused(Problem(str(site), None, "", "it holds no stored runs", "give the folder passed to --site"))
-        Site(site).rebuild()
+        Site(site, templates).rebuild()
         progress.info("wrote %s", site / "index.html")
     raise typer.Exit(outcome.code)
 

@@ -1,5 +1,6 @@
 """How bad input is refused, and how a failed output is reported."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,14 +54,6 @@ class Problems(list[Problem]):
             raise Refused(*self)
 
 
-def count(number: int, noun: str) -> str:
-    """
-    >>> count(1, "row"), count(1200, "row")
-    ('1 row', '1,200 rows')
-    """
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def suggest(word: str, options: Iterable[str]) -> str:
     """The fix for a name that is not among the options.
 
@@ -71,3 +64,12 @@ def suggest(word: str, options: Iterable[str]) -> str:
     if closest := get_close_matches(word, known, n=1):
         return f'did you mean "{closest[0]}"?'
     return "use one of: " + ", ".join(known[:25]) + (", ..." if len(known) > 25 else "")
+
+
+def without_cells(error: BaseException) -> str:
+    """An error for a page that others read: what it quotes may be the user's data.
+
+    >>> without_cells(ValueError("could not convert string to float: 'ada@example.com'"))
+    'ValueError: could not convert string to float: …'
+    """
+    return f"{type(error).__name__}: " + re.sub(r"""(?<!\w)'[^']*'|"[^"]*"|\[[^\]]*\]""", "…", str(error))

@@ -6,6 +6,7 @@ from functools import cached_property
 from html import escape
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,12 +16,15 @@ from reportgen.render.notices import junit_xml, summary_md, terminal_text
 from reportgen.results.judged import Results, Verdict
 from reportgen.results.store import dump_results
 
+if TYPE_CHECKING:
+    from reportgen.render.page import Pages
+
 
 class Report:
     """What `reportgen.run` returns."""
 
-    def __init__(self, results: Results) -> None:
-        self._results = results
+    def __init__(self, results: Results, templates: Path | None = None) -> None:
+        self._results, self._templates = results, templates
 
     @property
     def metrics(self) -> pd.DataFrame:
@@ -68,20 +72,25 @@ class Report:
             yield "report.pdf", self._pdf
 
     @cached_property
-    def _html(self) -> str:
-        from reportgen.render.page import render_html
+    def _renderer(self) -> "Pages":
+        from reportgen.render.page import Pages
 
-        return render_html(self._results)
+        return Pages(self._results, self._templates)
+
+    @cached_property
+    def _html(self) -> str:
+        return self._renderer.html()
 
     @cached_property
     def _pdf(self) -> bytes:
         from reportgen.render.pdf import render_pdf
 
-        return render_pdf(self._html)
+        return render_pdf(self._renderer)
 
     def __str__(self) -> str:
         return terminal_text(self._results)
 
     def _repr_html_(self) -> str:
         # In a frame, so that the report's styles and the notebook's leave each other alone.
-        return f'<iframe sandbox title="Report" srcdoc="{escape(self._html)}" width="100%" height="900"></iframe>'
+        frame = 'sandbox="allow-scripts allow-downloads" title="Report" width="100%" height="900"'
+        return f'<iframe {frame} srcdoc="{escape(self._html)}"></iframe>'

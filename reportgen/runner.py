@@ -1,6 +1,7 @@
 """The walk down the pipeline: spec, data, models, measure, judge."""
 
 import datetime
+import hashlib
 import logging
 import platform
 from collections.abc import Callable, Mapping, Sequence
@@ -10,23 +11,26 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from reportgen.data.load import Data, load_data
+from reportgen.data.load import Data, load_data, repriced
 from reportgen.errors import Problems
 from reportgen.judge.conclude import Occasion, conclude
 from reportgen.judge.verdict import decide, preference
-from reportgen.measure.evidence import gather_evidence, study_of, with_analyses
+from reportgen.measure.appearance import appearance_of, templates_of
+from reportgen.measure.evidence import deciding_evidence, gather_evidence, study_of, with_analyses
 from reportgen.measure.own_metrics import load_function
 from reportgen.measure.refits.trial import Refits
 from reportgen.measure.requests import gate_problems, gate_rules, unknown_sets
 from reportgen.models.building import Built, build_models
 from reportgen.models.fitted import check_fitted
-from reportgen.models.lineup import column_predictors, line_up
+from reportgen.models.lineup import align, column_predictors, line_up
 from reportgen.models.workers import Workers
+from reportgen.numerals import written_for
 from reportgen.report import Report
 from reportgen.results.judged import PastRun
-from reportgen.results.records import Provenance
+from reportgen.results.records import Appearance, Provenance
 from reportgen.spec.load import LoadedSpec, SpecSource, load_spec
 from reportgen.spec.rules import Supplied
+from reportgen.spec.schema import Spec
 
 LIBRARIES = ("reportgen", "numpy", "pandas", "scipy", "scikit-learn")
 
@@ -55,21 +59,30 @@ class Prepared(NamedTuple):
     data: Data
     built: Built
     functions: dict[str, Callable[..., float]]
+    appearance: Appearance
+    scenarios: dict[str, tuple[Spec, Data]]
 
 
 def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> Prepared:
     """Everything that can be refused without computing."""
-    problems = Problems([*loaded.problems, *gate_problems(loaded)])
+    problems, functions, scenarios = Problems([*loaded.problems, *gate_problems(loaded)]), {}, {}
     built = build_models(loaded, fitted, problems)
-    functions = {}
     for name in loaded.spec.metrics:
         with problems.gather():
             functions[name] = load_function(loaded, name)
+    with problems.gather():
+        appearance = appearance_of(loaded)
+    with problems.gather():
+        templates_of(loaded)
     data = load_data(loaded, frames, problems)
-    Problems(unknown_sets(loaded, data)).refuse_if_any()
+    problems += unknown_sets(loaded, data)
+    for name in loaded.spec.scenarios:
+        with problems.gather():
+            scenarios[name] = (other := loaded.under(name)).spec, repriced(other, data)
+    problems.refuse_if_any()
     column_predictors(loaded, data)
     check_fitted(loaded, built.fitted, data)
-    return Prepared(data, built, functions)
+    return Prepared(data, built, functions, appearance, scenarios)
 
 
 def audit(
@@ -79,20 +92,31 @@ def audit(
     workers: Workers,
     history: Sequence[PastRun] | None = None,
 ) -> Report:
-    spec = loaded.spec
-    data, built, functions = prepare(loaded, frames, fitted)
+    spec, (data, built, functions, appearance, scenarios) = loaded.spec, prepare(loaded, frames, fitted)
     progress.info("%s: %s", spec.name, "fitting and measuring" if built.estimators else "measuring")
-    study = study_of(spec, data, line_up(loaded, data, built.estimators, built.fitted), functions)
-    evidence = gather_evidence(study)
-    if study.has_labels:
-        evidence = with_analyses(evidence, Refits(study, preference(evidence, decide(evidence)), workers))
-    provenance = Provenance(
+    with written_for(appearance.locale):
+        lineup = line_up(loaded, data, built.estimators, built.fitted)
+        study = study_of(spec, data, lineup, functions, appearance)
+        evidence, others = gather_evidence(study), {}
+        if study.has_labels:
+            evidence = with_analyses(evidence, Refits(study, preference(evidence, decide(evidence)), workers))
+            for name, priced in scenarios.items():
+                others[name] = deciding_evidence(study_of(*priced, align(*priced, lineup), functions, appearance))
+        rules = list(gate_rules(spec, data.headline))
+        occasion = Occasion(spec.name, spec.title or spec.name, loaded.date, _provenance(loaded, data), rules, history)
+        return Report(conclude(evidence, others, occasion), templates_of(loaded))
+
+
+def _provenance(loaded: LoadedSpec, data: Data) -> Provenance:
+    joined = (part.table for each in data.scored.values() for parts in each.table.joined.values() for part in parts)
+    files = {Path(table.source).name: table.sha256 for table in joined}
+    for path in (loaded.origin.beside(model.file) for model in loaded.spec.models.values() if model.file):
+        with path.open("rb") as file:
+            files[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return Provenance(
         spec_file=Path(loaded.origin.file).name,
         spec=loaded.text,
-        seed=spec.seed,
+        seed=loaded.spec.seed,
         versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
-    )
-    rules = list(gate_rules(spec, data.headline))
-    return Report(
-        conclude(evidence, Occasion(spec.name, spec.title or spec.name, loaded.date, provenance, rules, history))
+        files=files,
     )

@@ -7,6 +7,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
+from helpers import BLANK_CHART
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -32,7 +33,7 @@ def pytest_runtest_makereport(item):
 @pytest.fixture
 def no_charts(monkeypatch):
     """For tests of files and words, where drawing would be most of the time."""
-    monkeypatch.setattr("vl_convert.vegalite_to_svg", lambda *_, **__: "<svg></svg>")
+    monkeypatch.setattr("vl_convert.vegalite_to_svg", lambda *_, **__: BLANK_CHART)
 
 
 @pytest.fixture(scope="session")

@@ -10,15 +10,13 @@ import time
 from pathlib import Path
 
 import vl_convert
+from helpers import BLANK_CHART
 
 import reportgen
 from reportgen.results.store import load_results
 from reportgen.site.publishing import Site
 
-# Without the drawing, the kills land among the writes. The renderer would not survive a fork either.
-vl_convert.vegalite_to_svg = lambda *_, **__: "<svg></svg>"
-site, report = Site(Path("site")), reportgen.run("audit.yaml")
-files = report._tables | dict(report._pages(["html"]))
+site, files = Site(Path("site")), {}
 
 
 def publish(day, name="audit"):
@@ -48,28 +46,37 @@ def assert_sound(before):
     assert all({path.name: path.read_bytes() for path in run.iterdir()} == files for run in site.root.glob("*/runs/*/"))
 
 
-publish(0)
-start = time.perf_counter()
-os.waitpid(forked([1]), 0)
-duration, rng = time.perf_counter() - start, random.Random(0)
-for day in range(2, 52):
-    before, child = stored(), forked([day] * 100)
-    time.sleep(rng.uniform(0, 1.5 * duration))
-    os.kill(child, signal.SIGKILL)
-    assert os.waitpid(child, 0)[1] == signal.SIGKILL
-    assert_sound(before)
-statuses = [entry.status for entry in site.archive("audit").entries()]
+def main():
+    # Without the drawing, the kills land among the writes. The renderer would not survive a fork either.
+    vl_convert.vegalite_to_svg = lambda *_, **__: BLANK_CHART
+    report = reportgen.run("audit.yaml")
+    files.update(report._tables | dict(report._pages(["html"])))
+    publish(0)
+    start = time.perf_counter()
+    os.waitpid(forked([1]), 0)
+    duration, rng = time.perf_counter() - start, random.Random(0)
+    for day in range(2, 52):
+        before, child = stored(), forked([day] * 100)
+        time.sleep(rng.uniform(0, 1.5 * duration))
+        os.kill(child, signal.SIGKILL)
+        assert os.waitpid(child, 0)[1] == signal.SIGKILL
+        assert_sound(before)
+    statuses = [entry.status for entry in site.archive("audit").entries()]
 
-before = stored()
-assert [os.waitpid(child, 0)[1] for child in [forked([60, 60, 61, 62, 63], "both") for _ in range(2)]] == [0, 0]
-publish(70)
-assert_sound(before)
-assert "damaged" not in statuses
-assert not list(site.root.rglob("*.partial"))
-assert "gave no report" not in (site.root / "audit/latest.html").read_text("utf-8")
-together = [load_results(path) for path in site.root.glob("both/runs/*/results.json")]
-assert (site.root / "both/index.html").read_text("utf-8").count(">HTML<") == len(together)
-json.dump(
-    {"unfinished": statuses.count("unfinished"), "stored": statuses.count("passed"), "together": len(together)},
-    sys.stdout,
-)
+    before = stored()
+    assert [os.waitpid(child, 0)[1] for child in [forked([60, 60, 61, 62, 63], "both") for _ in range(2)]] == [0, 0]
+    publish(70)
+    assert_sound(before)
+    assert "damaged" not in statuses
+    assert not list(site.root.rglob("*.partial"))
+    assert "gave no report" not in (site.root / "audit/latest.html").read_text("utf-8")
+    together = [load_results(path) for path in site.root.glob("both/runs/*/results.json")]
+    assert (site.root / "both/index.html").read_text("utf-8").count(">HTML<") == len(together)
+    json.dump(
+        {"unfinished": statuses.count("unfinished"), "stored": statuses.count("passed"), "together": len(together)},
+        sys.stdout,
+    )
+
+
+if __name__ == "__main__":
+    main()

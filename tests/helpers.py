@@ -1,5 +1,6 @@
 """Running small audits and reading their numbers back."""
 
+import contextlib
 import datetime
 import json
 from html.parser import HTMLParser
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pypdfium2
 import pytest
 from scipy.special import expit, logit, ndtri
 from typer.testing import CliRunner
@@ -21,6 +23,7 @@ from reportgen.spec.rules import Supplied
 
 ROOT = Path(__file__).parent.parent
 PAYOFFS = {"benefits": {"tp": 10}, "costs": {"fp": 4}}
+BLANK_CHART = '<svg width="1" height="1" viewBox="0 0 1 1"><path class="background" d="M0,0h1v1Z"/></svg>'
 CELLS = ("tp", "fp", "fn", "tn")
 EIGHT_ROWS = "id,label,score\n1,1,0.9\n2,1,0.8\n3,0,0.7\n4,1,0.6\n5,0,0.4\n6,1,0.3\n7,0,0.2\n8,0,0.1\n"
 SMALL_SPEC = "target: label\ndatasets: {test: data.csv}\nmodels: {m: {predictions: score}}\n"
@@ -142,6 +145,30 @@ def pdf_can_be_made():
     return True
 
 
+def pdf_letters(report):
+    """For each page: its width and height, and each letter with its left, bottom, right and top."""
+    with contextlib.closing(pypdfium2.PdfDocument(report._pdf)) as pdf:
+        for page in pdf:
+            text = page.get_textpage()
+            letters = [(text.get_text_range(n, 1), *text.get_charbox(n, loose=True)) for n in range(text.count_chars())]
+            yield *page.get_size(), [each for each in letters if each[0].strip()]
+
+
+def pdf_faults(report):
+    """Text outside the margins, and pages that are half empty or end in a heading."""
+    faults, side, pages = [], 16 * 72 / 25.4 - 1.5, list(pdf_letters(report))
+    for number, (width, height, letters) in enumerate(pages, 1):
+        assert len(letters) > 50
+        if outside := "".join(letter for letter, left, _, right, _ in letters if left < side or right > width - side):
+            faults.append(f"page {number}: {outside} is outside")
+        _, _, bottom, _, top = min((each for each in letters if each[2] > 38), key=lambda each: each[2])
+        if 1 < number < len(pages) and bottom > height / 2:
+            faults.append(f"page {number} is half empty")
+        if top - bottom > 15:
+            faults.append(f"page {number} ends in a heading")
+    return faults
+
+
 needs_pango = pytest.mark.skipif(not pdf_can_be_made(), reason="the Pango library is not installed")
 
 
@@ -158,9 +185,12 @@ class Page(HTMLParser):
         self.elements.append((tag, dict(attributes)))
 
     def handle_data(self, data):
-        if self.elements and self.elements[-1][0] != "style":
+        if self.elements and self.elements[-1][0] not in ("style", "script"):
             self._text.append(data)
 
     @property
     def charts(self):
-        return sum(tag == "svg" and attributes.get("role") == "img" for tag, attributes in self.elements)
+        return sum(
+            tag == "svg" and attributes.get("role") == "img" and "xmlns" in attributes
+            for tag, attributes in self.elements
+        )

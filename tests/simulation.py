@@ -83,5 +83,5 @@ def study_of(frame, **keys):
     """The product's own steps up to measuring, so that a simulation pays only for the measures it reads."""
     spec = {"target": "y", "models": {name: {"predictions": name} for name in "ab"}} | keys
     loaded = load_spec(spec, Supplied(frozenset({"test"})))
-    data, built, _ = prepare(loaded, {"test": frame}, {})
+    data, built, *_ = prepare(loaded, {"test": frame}, {})
     return evidence.study_of(loaded.spec, data, line_up(loaded, data, built.estimators, {}))

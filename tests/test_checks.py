@@ -80,9 +80,11 @@ def test_drift_is_the_gap_between_distributions():
     # A profile keeps every 2% of the rows, so a gap is right to within about half of that.
     for name in ("x", "visits"):
         assert drift[name].value == pytest.approx(ks_2samp(dev[name], test[name]).statistic, abs=0.01)
-    moved = test.town.value_counts().sub(dev.town.value_counts(), fill_value=0).abs().sum() / 8000
-    assert (drift["town"].value, drift["y"].value) == pytest.approx((moved, 0.2), abs=0.01)
-    assert got.finding("drift") == "Between dev and test, there is drift in town, y and x."
+    # A quarter of the rows moved. The 8% or so that 60 towns differ by through sampling alone is taken off.
+    assert 0.25 - 0.08 < drift["town"].value <= 0.25
+    assert drift["y"].value == pytest.approx(0.2, abs=0.01)
+    assert {name for name, row in drift.items() if row.note == "drifted"} == {"town", "x", "y"}
+    assert got.finding("drift").startswith("Between dev and test, there is drift in")
     assert "x, against dev" in got.page.text
 
 
@@ -111,9 +113,18 @@ def test_from_night_to_night():
     assert changed.startswith("Since the last run, there is drift in the scores of m and the outcome (14")
 
 
+@pytest.mark.parametrize(("prefix", "expected"), [("a", "passed"), ("b", "flagged")])
+def test_many_categories(prefix, expected):
+    codes = [np.random.default_rng(seed).integers(0, 300, 5000).astype(str) for seed in (0, 1)]
+    dev, test = (scored(seed=n).assign(code=np.char.add(start, codes[n])) for n, start in enumerate(["a", prefix]))
+    got = audit({"dev": dev, "test": test}, features=["code"], gates={"metric": "feature_drift", "max": 0.1})
+    assert got.check("drift").startswith(expected)
+    assert [gate.outcome == "passed" for gate in got.results.gates] == [expected == "passed"]
+
+
 def test_a_profile_names_nobody():
-    frame = people(0).assign(phone=lambda each: "555-" + each.id)
-    got = audit(frame, id="id", features=["phone", "town"])
-    stored = got.report._tables["results.json"].decode()
-    assert "t17" in stored
-    assert not any(each in stored for each in frame.id[100:200])
+    frame = people(0).assign(phone=np.random.default_rng(0).integers(4_150_000_000, 4_160_000_000, 1500))
+    stored = audit(frame, id="id", features=["phone", "town"]).report._tables["results.json"].decode()
+    assert "t17" not in stored
+    assert not any(f'"{each}"' in stored for each in frame.id)
+    assert not any(str(each) in stored for each in frame.phone)

@@ -1,7 +1,7 @@
 """The examples run, and show what they are there to show."""
 
 import pytest
-from helpers import ROOT, Audit, needs_pango
+from helpers import ROOT, Audit, needs_pango, pdf_faults
 from pypdf import PdfReader
 
 import reportgen
@@ -45,7 +45,8 @@ def test_page_one_stands_alone(examples, name):
     first = "".join(pages[0].extract_text().split())
     for text in (got.verdict.headline, *got.verdict.text, *got.results.next_steps, "assumption", "Gain over doing"):
         assert "".join(text.split()) in first
-    assert len(pages) <= 10
+    assert any("Appendix" in page.extract_text().splitlines() for page in pages[2:11])
+    assert pdf_faults(got.report) == []
     assert got.report.passed
 
 

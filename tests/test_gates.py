@@ -61,6 +61,8 @@ def test_beats_follows_the_metrics_direction_and_the_slice():
         (AUC | {"min": 0, "against": "2026-01-01"}, "add `max_drop`"),
         ({"metric": "share", "max_drop": 0.1}, "neither direction"),
         ({"metric": "gain_within_budget", "min": 0}, "needs a budget"),
+        ({"metric": "error_rate", "max": 10}, "write 10% or 0.1"),
+        ({"metric": "roc_auc", "beats": "m"}, "with itself"),
         (AUC | {"minimum": 0.5}, 'unknown key "minimum"'),
     ],
 )
@@ -118,3 +120,22 @@ def test_exit_status_junit_and_summary():
     assert cli("run", "audit.yaml").exit_code == 2
     assert "file not found: data.csv" in ElementTree.parse("reports/audit/junit.xml").find(".//error").text
     assert "no report" in Path("reports/audit/summary.md").read_text("utf-8")
+
+
+def test_the_yardstick_survives_other_gates_and_a_renamed_set_but_not_another_target():
+    failing = [*DROP, {"metric": "rows", "min": 10**6}]
+    first = night(scored(), 0, gates=failing).results
+    assert night(scored(auc=0.6), 1, [first], gates=DROP).gates[0].startswith("failed")
+    split = {"datasets": {"test": {"split": {"column": "set", "tonight": "x"}}}}
+    assert night(scored(auc=0.6).assign(set="x"), 1, [first], gates=DROP, **split).gates[0].startswith("failed")
+    other = night(scored(auc=0.6).rename(columns={"label": "y"}), 1, [first], gates=DROP, target="y")
+    assert other.gates[0].startswith("pending")
+    assert not other.results.moves
+
+
+def test_a_gate_that_stops_guarding_says_so():
+    frame, gates = scored().assign(region=["east", "west"] * 2500), [AUC | {"min": 0.5, "slice": "region"}]
+    first = night(frame, 0, gates=gates).results
+    assert "had region=west" in night(frame[::2], 1, [first], gates=gates).finding("slice_vanished")
+    renamed = night(frame, 1, [first], models={"n": {"predictions": "score"}}, gates={"metric": "f1", "max_drop": 0.1})
+    assert "for F1 of n" in renamed.finding("gate_without_history")

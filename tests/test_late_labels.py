@@ -56,7 +56,8 @@ def test_a_night_without_labels_gives_an_estimate_near_the_truth():
         assert got.row(metric).value is None
     assert (got.verdict.outcome, got.results.status, got.report.passed) == ("awaiting_labels", "pending", True)
     assert got.gates == ["pending: AUC of m awaits labels that are not yet due, for 20,000 rows."]
-    assert "An estimate, not a measurement" in got.page.text.partition("What do the rows")[0]
+    assert "An estimate, not a measurement" in got.verdict.text[0]
+    assert "Estimates for test" in got.page.text
     assert got.check("drift").startswith("passed")
 
 
@@ -87,3 +88,27 @@ def test_what_cannot_be_estimated_is_not():
     assert "Add a labelled dev set" in got.skipped("estimate")
     assert "estimate" not in set(got.report.metrics.variant)
     assert "has no labelled rows" in refusal({"train": scored(50).assign(label=None), "test": scored(50)})
+
+
+@pytest.mark.parametrize(
+    ("change", "gate"),
+    [
+        ({"label": np.nan}, GATE[0]),
+        ({"label": 0}, GATE[0]),
+        ({"score": 0.0}, {"metric": "precision", "min": 0.1}),
+        ({}, GATE[0] | {"slice": "region=nroth"}),
+    ],
+    ids=["dead feed", "no positives", "acts on nobody", "mistyped slice"],
+)
+def test_young_rows_excuse_no_other_fault(change, gate):
+    frame = scored(1000).assign(day=np.repeat(pd.date_range("2026-01-01", periods=10), 100), region="north", **change)
+    assert night(frame, 9, time="day", label_delay="3d", gates=[gate]).gates[0].startswith("failed")
+
+
+def test_labelled_and_waiting_rows_spend_one_budget():
+    frame = scored(1000).sort_values("score").assign(day=np.repeat(pd.date_range("2026-01-01", periods=10), 100))
+    keys = {"time": "day", "label_delay": "1d", "budget": {"actions": 150}, "threshold": 0, **PAYOFFS}
+    got = night(frame, 9, **keys)
+    assert (900 * got("share_within_budget"), got("share_within_budget", variant="estimate")) == pytest.approx((50, 1))
+    assert "100 more have no label yet, and take their part of the budget." in got.verdict.text[-1]
+    assert night(frame, 10, [got.results], **keys).check("same_data").startswith("passed")

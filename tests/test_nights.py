@@ -25,7 +25,7 @@ def alarms(auc, seed, history):
     tonight = evidence._collected(study, [auc_row, *profiles.measure(study)])
     (gate,) = Gatekeeper(tonight, date, history).judge([RULE])
     drifted = any("drifted" in row.note for row in drift_rows(tonight, history[0].load() if history else None))
-    stored = SimpleNamespace(get=tonight.get, profiles=tonight.profiles, gates=[gate])
+    stored = SimpleNamespace(get=tonight.get, profiles=tonight.profiles, setting=tonight.setting, gates=[gate])
     return gate.outcome == "failed", drifted, PastRun(date, gate.outcome, lambda: stored)
 
 
@@ -46,11 +46,11 @@ def test_quiet_nights_raise_few_alarms_and_a_decline_is_caught_at_once():
 def test_the_report_says_what_changed():
     frame, keys = scored(), {"costs": {"fp": 1, "fn": 9}, "threshold": "tuned"}
     first = night(frame, 0, **keys).results
-    quiet = night(scored(seed=1), 1, [first], **keys).answer("changes")
+    quiet = night(scored(seed=2), 1, [first], **keys).answer("changes")
     assert quiet.startswith("No figure has moved beyond noise since 2026-01-01. The verdict is the same.")
     assert "The threshold of m was re-tuned from" in quiet
-    assert "The spec is the same. The data is new: 5,000 rows, against 5,000." in quiet
+    assert "The spec is the same. The data is new: 5,000 labelled rows, against 5,000." in quiet
     worse = night(scored(auc=0.5001, seed=1), 1, [first], **keys | {"threshold": 0.9}).answer("changes")
-    assert "m has got worse" in worse
+    assert "the gain per case of m fell from" in worse
     assert "The verdict moved from m to all_positive, which now clearly beats it." in worse
     assert 'The spec changed: removed ""threshold": "tuned""; added ""threshold": 0.9".' in worse

@@ -42,7 +42,7 @@ def test_it_is_sliced_gated_decided_by_and_followed():
     got = night(scored(2000, auc=0.6, prevalence=0.3).assign(half=["a", "b"] * 1000), 1, [first.results], **keys)
     assert got("mine", within="half=a") == pytest.approx(got("brier", within="half=a"))
     assert got.gates[0].startswith("failed: Our loss of m is")
-    assert "m has got worse: its Our loss went from" in got.answer("changes")
+    assert "the Our loss of m rose from" in got.answer("changes")
     assert "Our loss" in got.page.text
 
 
@@ -58,3 +58,14 @@ def test_one_that_cannot_work_is_named():
     got = audit(EIGHT_ROWS, metrics={"mine": "ours.unweighted"})
     assert "ZeroDivisionError" in got.finding("metric_failed")
     assert (got("roc_auc"), got.report.passed) == (0.8125, False)
+
+
+def test_a_multiclass_function_gets_the_labels_whatever_order_the_columns_have():
+    data = "label,a,b,c\nlow,0.7,0.2,0.1\nmid,0.2,0.6,0.2\nhigh,0.1,0.1,0.8\nhigh,0.2,0.5,0.3\n"
+    models = {"m": {"predictions": {"low": "a", "mid": "b", "high": "c"}}}
+    own = {
+        "mine": "sklearn.metrics.log_loss",
+        "right": {"function": "sklearn.metrics.accuracy_score", "input": "decisions"},
+    }
+    got = audit(data, task="multiclass", models=models, metrics=own)
+    assert (got("mine"), got("right")) == pytest.approx((got("log_loss"), 0.75))

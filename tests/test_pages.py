@@ -1,23 +1,18 @@
-"""The HTML and the PDF."""
+"""The HTML, as text."""
 
-import io
 import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EIGHT_ROWS, PAYOFFS, Page, audit, needs_pango
-from pypdf import PdfReader
+from helpers import EIGHT_ROWS, PAYOFFS, SMALL_SPEC, Page, audit, cli, refusal, write
+from PIL import Image
 
 from reportgen.render.looks import looks
-from reportgen.render.pdf import render_pdf
 
 NAMES = ["gbm.v2", "lr[l2]", "R&D <new>"]
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 
 
 @pytest.fixture
@@ -59,8 +54,13 @@ def test_the_html_loads_nothing():
     page = audit(EIGHT_ROWS, budget={"actions": 3}, **PAYOFFS).page
     assert "0.8125" in page.text
     assert page.charts >= 12
-    assert not {tag for tag, _ in page.elements} & {"script", "link", "img", "image", "iframe", "object"}
-    assert not [each for _, attributes in page.elements for each in attributes if each.endswith(("src", "href"))]
+    assert not {tag for tag, _ in page.elements} & {"link", "img", "image", "iframe", "object"}
+    targets = [
+        value for _, attributes in page.elements for key, value in attributes.items() if key.endswith(("src", "href"))
+    ]
+    assert all(target.startswith(("#", "data:")) for target in targets)
+    assert "default-src 'none'; script-src 'sha256-" in page.html
+    assert "unsafe-eval" not in page.html
     assert {target[:5] for target in re.findall(r"url\((?!#)(.*?)\)", page.html)} == {"data:"}
     assert "@import" not in page.html
 
@@ -72,7 +72,7 @@ def test_names_and_curves_survive_as_typed(odd_names):
     assert all(name in page.text for name in NAMES)
     assert "new" not in {tag for tag, _ in page.elements}
 
-    roc = Page(page.html.partition("<title>ROC curves")[2].partition("</svg>")[0])
+    roc = Page(page.html.partition("<title>ROC curves with")[2].partition("</svg>")[0])
     paths = {attributes.get("stroke"): attributes["d"] for tag, attributes in roc.elements if tag == "path"}
     drawn = {name: paths[looks(odd_names.results.setting)[name].colour] for name in NAMES}
     x, y = np.array(re.findall(r"[ML]([\d.]+),([\d.]+)", drawn["lr[l2]"]), dtype=float).T
@@ -89,26 +89,91 @@ def test_users_text_stays_text():
     got = audit(
         EIGHT_ROWS, title=text, report=wording, models={text: {"predictions": "score"}, "=cmd": {"predictions": "id"}}
     )
-    assert "script" not in {tag for tag, _ in got.page.elements}
+    assert [attributes for tag, attributes in got.page.elements if tag == "script"] == [
+        {"type": "application/json", "id": "explorer"},
+        {},
+    ]
     assert text in got.page.text
     assert "'=cmd" in set(pd.read_csv(got.report.save("out", formats=[]) / "metrics.csv").model)
     assert "=cmd" in set(got.report.metrics.model)
 
 
-@needs_pango
-def test_the_pdf_holds_the_names(odd_names):
-    first_page = PdfReader(io.BytesIO(render_pdf(odd_names.page.html))).pages[0].extract_text()
-    assert all(name in first_page for name in NAMES)
+def test_every_chart_has_its_figures_in_words(odd_names):
+    alternatives = re.findall(r"<title>([^<]+)</title><desc>([^<]+)</desc>", odd_names.page.html)
+    assert len(alternatives) == odd_names.page.charts
+    assert "gbm.v2: 0 at 0%, 20 at 50%" in dict(alternatives)["Profit curves"]
+    assert "AUC. The chance that" in odd_names.page.text
+    assert "RMSE" not in odd_names.page.text
 
 
-@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on the PATH")
-def test_a_browser_shows_the_file_alone_in_a_folder(odd_names):
-    Path("report.html").write_text(odd_names.page.html, encoding="utf-8")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-    flags += " disable-sync user-data-dir=profile print-to-pdf=shown.pdf"
-    flags += " no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
-    command = [CHROMIUM, *(f"--{flag}" for flag in flags.split()), Path("report.html").resolve().as_uri()]
-    subprocess.run(command, check=True, capture_output=True, timeout=120)
-    shown = " ".join(" ".join(page.extract_text() for page in PdfReader("shown.pdf").pages).split())
-    for text in [*NAMES, "0.7500", "False positive rate", "Gain over doing nothing"]:
-        assert text in shown
+@pytest.mark.parametrize(
+    ("locale", "expected"),
+    [
+        ("de-DE", ["(1.250.000 cases)", "4.000.000\xa0€"]),
+        ("en_IN", ["(12,50,000 cases)", "€40,00,000"]),
+    ],
+)
+def test_the_locale_reaches_sentences_tables_and_charts_but_not_the_csv(locale, expected):
+    got = audit(
+        EIGHT_ROWS,
+        population=2_500_000,
+        threshold=0.5,
+        currency="EUR",
+        costs={"fp": 2.2},
+        benefits={"tp": 5},
+        report={"locale": locale},
+    )
+    assert expected[0] in got.verdict.headline
+    assert expected[1] in got.verdict.text[0]
+    decimal, other = ",." if locale == "de-DE" else ".,"
+    assert f"0{decimal}8125" in got.page.text
+    assert not re.search(rf"\b0[{other}]\d", got.page.text.partition("The spec as run")[0])
+    assert "0.8125" in got.report._tables["metrics.csv"].decode()
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_making_it_ours():
+    Path("ours/sections").mkdir(parents=True)
+    Path("ours/sections/checks.html").write_text(
+        '<p>Ask {{ appearance.owner }}.</p>{% include "reportgen/sections/checks.html" %}'
+    )
+    Image.new("RGB", (4, 4)).save("logo.png")
+    look = (
+        "{owner: Risk & Co, logo: logo.png, accent: '#fd0', templates: ours, sections: [checks, worth], sign_off: CFO}"
+    )
+    assert cli("run", write(SMALL_SPEC + f"report: {look}"), "--format", "html").exit_code == 0
+    page = Page(Path("reports/audit/report.html").read_text("utf-8"))
+    assert [attributes["id"] for tag, attributes in page.elements if tag == "section"] == [
+        "summary",
+        "checks",
+        "worth",
+        "sign_off",
+    ]
+    assert "Ask Risk & Co. Check Result" in page.text
+    assert 'src="data:image/png;base64,' in page.html
+    assert "--brand: #FFDD00" in page.html
+
+    Path("logo.png").unlink()
+    assert "file not found: logo.png" in cli("check", "audit.yaml").stderr
+    render = ("render", "reports/audit/results.json", "--format", "html", "--templates", "ours", "--out", "again")
+    assert cli(*render).exit_code == 0
+    assert Path("again/report.html").read_text("utf-8") == page.html
+    Path("ours/sections/checks.html").write_text("\n{{ nothing.here }}")
+    os.utime("ours/sections/checks.html", (0, 0))
+    assert "checks.html:2: 'nothing' is undefined" in cli(*render).stderr
+
+
+@pytest.mark.parametrize(
+    ("look", "expected"),
+    [
+        ({"accent": None}, "begins a comment"),
+        ({"accent": "red; } body { display: none"}, "is not a colour"),
+        ({"locale": "klingon"}, "is not a locale"),
+        ({"paper": "A3"}, "use A4 or Letter"),
+        ({"logo": "data.csv"}, "it is not an image"),
+        ({"templates": "absent"}, "folder not found"),
+        ({"sections": {"exclude": ["roc"]}}, "'ranking'"),
+    ],
+)
+def test_a_look_that_cannot_be_had_is_refused(look, expected):
+    assert expected in refusal(EIGHT_ROWS, report=look)

@@ -162,3 +162,8 @@ def test_a_model_fitted_elsewhere_is_scored_but_not_refitted():
     (shape,) = results.drawn("shape", "m")
     assert shape.y == pytest.approx(model.intercept_ + model.coef_[0] * np.array(shape.x), rel=1e-5)
     assert results.skips("learning_curve")
+
+
+def test_a_miss_that_is_constant_but_for_rounding():
+    y = np.random.default_rng(0).normal(100, 20, 600).round(2)
+    assert audit({"label": y, "score": (y + 10).round(2)}, task="regression")("mae") == pytest.approx(10)

@@ -202,3 +202,16 @@ def test_the_nightly_example_links_up_from_disk_and_from_a_server(tab, server):
     tab.goto(f"{root}/churn/index.html")
     assert tab.locator("figure svg").count() == 6
     assert "AUC of production is 0.73" in tab.inner_text("main")
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_retention_spares_the_yardstick_of_a_failing_gate_and_ignores_a_future_date():
+    write(DATED + "gates: [{metric: roc_auc, max_drop: 0.02}]\nretention: 2d")
+    for day, auc in ((1, 0.85), (10, 0.6), (20, 0.6)):
+        export(day, auc=auc)
+        assert run(day).exit_code == (day > 1)
+    shutil.copy("2026-03-01.csv", "2962-03-01.csv")
+    assert (
+        "in the future" in cli("run", "audit.yaml", "--site", SITE, "--date", "2962-03-01", "--format", "html").stderr
+    )
+    assert len(list(RUNS.iterdir())) == 4

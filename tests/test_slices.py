@@ -139,3 +139,11 @@ def test_gaps_between_groups(frame):
         assert row.value == pytest.approx(rates.max() - rates.min())
         assert 0 < row.low < row.value < row.high
         assert f"highest in {rates.idxmax()}, lowest in a" in row.note
+
+
+def test_a_small_slice_that_is_lucky_does_not_condemn_a_large_one():
+    frame = pd.DataFrame({"label": np.arange(1000) % 3, "size": ["small"] * 20 + ["big"] * 980})
+    frame["guess"] = frame.label.mask((frame.index % 17 == 0) & (frame.index > 20), 2 - frame.label.clip(0, 1) * 2)
+    got = audit(frame, task="multiclass", models={"m": {"predictions": "guess"}}, slices="size")
+    assert got("error_rate", within="size=small") == 0
+    assert [(each.slice, each.clear) for each in got.results.weaknesses] == [("size=big", False)]

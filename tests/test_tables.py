@@ -260,3 +260,9 @@ def test_subtotals_go_with_the_total_and_ordinary_rows_stay():
     rows = [["region", "label"], ["North", 1], ["North Total", 1], ["South", 2], ["South Total", 2], ["Grand Total", 3]]
     assert list(opened(workbook(S=rows), totals="drop").text("region")) == ["North", "South"]
     assert len(from_text("rating,label\nAverage,1\nGood,2\nGood,3\nAverage,6\n", ["label"], totals="drop")) == 4
+
+
+@pytest.mark.parametrize("cells", [("$10", "¥1000"), ("85%", "85")])
+def test_a_column_in_two_units_is_refused(cells):
+    message = refusal("label,score\n1,{}\n0,{}\n".format(*cells))
+    assert f'data.csv:3: column "score": "{cells[1]}" is in' in message

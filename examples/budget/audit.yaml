@@ -18,6 +18,11 @@ currency: USD
 population: 100000
 budget: {total: 40000, per_action: 5}
 
+scenarios:
+  Half the budget: {budget: {total: 20000, per_action: 5}}
+  No budget: {budget: null}
+  Richer responses: {benefits: {tp: 60}}
+
 report:
   cases: customers
   action: mail

@@ -27,7 +27,15 @@ population: 100000
 budget: {total: 40000, per_action: 5}
 reference: {human_error: 0.02}
 
+scenarios:
+  Twice the budget: {budget: {total: 80000, per_action: 5}}
+  Dearer contacts: {costs: {tp: 20, fp: 20}, budget: {total: 40000, per_action: 20}}
+  No budget: {budget: null}
+
 report:
+  owner: Retention analytics
+  intended_use: Choosing whom to call in next month's retention campaign. Not for pricing or credit decisions.
+  sign_off: [Model owner, Campaign manager]
   cases: customers
   action: contact
   notes:

@@ -17,7 +17,9 @@ def role_columns(spec: Spec) -> Named:
 
 
 def amount_columns(spec: Spec) -> Named:
-    return [((key, outcome), amount.column) for key, outcome, amount in spec.amounts() if amount.column]
+    own: Named = [((key, outcome), amount.column) for key, outcome, amount in spec.amounts() if amount.column]
+    others = ((name, each) for name in spec.scenarios for each in amount_columns(spec.under(name)) if each not in own)
+    return own + [(("scenarios", name, *path), column) for name, (path, column) in others]
 
 
 def prediction_columns(spec: Spec) -> Named:

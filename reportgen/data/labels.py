@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.data.table import MISSING, Table, fold
-from reportgen.errors import Refused, count
+from reportgen.errors import Refused
+from reportgen.numerals import count
 from reportgen.spec.load import LoadedSpec
 from reportgen.stats.arrays import Bools, Floats
 

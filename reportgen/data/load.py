@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import Cases, Rows
+from reportgen.data.cases import Cases, Rows, read_rows
 from reportgen.data.columns import missing_columns, split_columns
 from reportgen.data.features import choose_features, read_features
 from reportgen.data.labels import OPPOSITE, Classes, class_key, matching
@@ -15,7 +15,7 @@ from reportgen.data.predictions import with_known_kind
 from reportgen.data.sets import DataSet, SetReader, shared_rows
 from reportgen.data.split import choose_headline, set_sources, split_rows
 from reportgen.data.table import MISSING, Table
-from reportgen.data.target import ManyClasses, Target, find_target
+from reportgen.data.target import ManyClasses, Target, cost_matrix, find_target
 from reportgen.errors import Problems, Refused
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
@@ -80,6 +80,21 @@ def load_data(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: 
         _check_costs(loaded, sets[headline].cases, target)
     _check_prevalence(loaded, sets)
     return _with_features(loaded, data)
+
+
+def repriced(loaded: LoadedSpec, data: Data) -> Data:
+    """The labelled rows and those that wait, under a scenario's costs and budget."""
+    target = data.target
+    target = replace(target, cost=cost_matrix(target.names, loaded)) if isinstance(target, ManyClasses) else target
+
+    def again(each: DataSet, labelled: bool) -> DataSet:
+        rows = read_rows(each.table, loaded.spec, target, labelled=labelled)
+        return replace(each, cases=replace(each.cases, cost=rows.cost, day=rows.day))
+
+    sets = {name: again(each, True) for name, each in data.sets.items()}
+    if data.headline in sets:
+        _check_costs(loaded, sets[data.headline].cases, target)
+    return Data(sets, {name: again(each, False) for name, each in data.waiting.items()}, data.headline, target)
 
 
 def _with_empty_labels(spec: Spec, tables: dict[str, Table]) -> dict[str, Table]:

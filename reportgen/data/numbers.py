@@ -110,7 +110,20 @@ def _formatted_numbers(table: Table, name: str, cells: pd.Series, codes: Codes) 
         raise table.refusal(
             name, differ[codes], cause, 'set `decimal: "."` or `decimal: ","` beside the file\'s `path`'
         )
+    if not (np.isnan(best) & cells.notna().to_numpy()).any():
+        _refuse_mixed_units(table, name, cells.fillna(""), codes, best)
     return best
+
+
+def _refuse_mixed_units(table: Table, name: str, cells: pd.Series, codes: Codes, values: Floats) -> None:
+    """85% beside 0.85 is one unit, but beside 85 it may not be."""
+    signs = cells.str.extract("([$€£¥%])")[0].fillna("")
+    units = signs.mask(signs == "", np.where(signs.eq("%").any() & (np.abs(values) > 1), "no unit", "")).to_numpy()[
+        codes
+    ]
+    if len(found := [each for each in pd.unique(units) if each]) > 1:
+        cause = f"{{cell}} is in {found[1]}, and earlier rows are in {found[0]}"
+        raise table.refusal(name, units == found[1], cause, "write every number of the column in one unit")
 
 
 def parse_number(cell: str, decimal: str) -> float:

@@ -30,6 +30,7 @@ class Sliced:
 
     codes: Ints
     values: list[str]
+    by_value: bool = False
 
 
 def read_slices(loaded: LoadedSpec, table: Table) -> dict[str, Sliced]:
@@ -42,14 +43,14 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
     def refusal(cause: str, fix: str) -> Refused:
         return Refused(loaded.origin.problem(("slices",), cause, fix))
 
-    if spec.id and fold(name) == fold(spec.id):
+    if fold(name) in (fold(each) for each in (spec.id, spec.group) if each):
         raise refusal(f'"{name}" holds the ids, which a report never shows', "slice by another column")
     by = slicing.by or ("quantile" if slicing.bins or slicing.edges else _natural_way(table, name, spec.time))
     if by == "quantile":
         sliced = _by_range(read_numbers(table, name), slicing)
     elif by == "value":
         codes, cells = table.distinct(name)
-        sliced = Sliced(codes, [cell or EMPTY for cell in cells[: MOST_SLICES + 1]])
+        sliced = Sliced(codes, [cell or EMPTY for cell in cells[: MOST_SLICES + 1]], by_value=True)
     else:
         sliced = _by_period(table, name, slicing.by)
     if len(sliced.values) > MOST_SLICES:

@@ -9,7 +9,8 @@ from reportgen.data.labels import class_key, matching
 from reportgen.data.table import Table
 from reportgen.data.target import Target
 from reportgen.data.times import read_times
-from reportgen.errors import Problems, Refused, count, suggest
+from reportgen.errors import Problems, Refused, suggest
+from reportgen.numerals import count
 from reportgen.spec.datasets import ColumnSplit, FoldSplit, Split
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import ROLES, TRAINING_ROLES, Spec, Task

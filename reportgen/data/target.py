@@ -47,7 +47,7 @@ def find_target(tables: list[Table], loaded: LoadedSpec) -> Target:
     if loaded.spec.task == "regression":
         return Quantity()
     names = _class_names(tables, loaded)
-    return ManyClasses(names, _cost_matrix(names, loaded))
+    return ManyClasses(names, cost_matrix(names, loaded))
 
 
 def _class_names(tables: list[Table], loaded: LoadedSpec) -> tuple[str, ...]:
@@ -72,7 +72,7 @@ def _class_names(tables: list[Table], loaded: LoadedSpec) -> tuple[str, ...]:
     return tuple(spelling.values())
 
 
-def _cost_matrix(names: tuple[str, ...], loaded: LoadedSpec) -> Floats:
+def cost_matrix(names: tuple[str, ...], loaded: LoadedSpec) -> Floats:
     mistake = ~np.eye(len(names), dtype=bool)
     if loaded.spec.costs is None:
         return mistake * 1.0

@@ -4,8 +4,8 @@ from itertools import combinations
 from math import log, sqrt
 
 from reportgen.judge.brief import Brief, Sentences, listed
+from reportgen.numerals import percent, plain
 from reportgen.results.catalogue import NOT_SEPARABLE
-from reportgen.results.figures import percent, plain
 from reportgen.results.records import Metric
 from reportgen.stats.intervals import Estimate, independent_difference
 

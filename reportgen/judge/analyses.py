@@ -1,10 +1,9 @@
 """The sentences that open the sections on bias and variance, features, imbalance and shape."""
 
-from reportgen.errors import count
 from reportgen.judge.brief import Brief, Sentences, listed
 from reportgen.judge.verdict import LEVEL, excludes_zero
+from reportgen.numerals import count, percent, plain
 from reportgen.results.catalogue import AT_DEFAULT, BALANCES, SELECTION_METHODS, UNBALANCED
-from reportgen.results.figures import percent, plain
 from reportgen.results.records import Metric
 from reportgen.stats.intervals import holm
 
@@ -79,10 +78,13 @@ def feature_selection(brief: Brief) -> Sentences:
     chosen = [row.variant for row in evidence.every("in_smallest_set", model)]
     method, total = brief.get("smallest_set", model).note, len(brief.setting.features)
     if len(chosen) == total:
-        yield f"All {total:,}: no smaller set that was tried serves {model} as well."
+        yield f"All {plain(total)}: no smaller set that was tried serves {model} as well."
         return
     names = f": {listed(chosen)}" if len(chosen) <= MOST_NAMED else ""
-    yield f"{model} can do with {len(chosen):,} of the {total:,} features, going by cross-validation on train{names}."
+    yield (
+        f"{model} can do with {plain(len(chosen))} of the {plain(total)} features, going by cross-validation on "
+        f"train{names}."
+    )
     excess = brief.get("selection_excess_loss", model)
     effect = (
         "is too small to measure"
@@ -139,7 +141,7 @@ def model_shape(brief: Brief) -> Sentences:
     else:
         yield f"{model} relies most on {listed([row.variant for row in clear[:3]])}."
         if idle := len(rows) - len(clear):
-            yield f"Shuffling does no clear harm for {idle:,} of the {len(rows):,} features."
+            yield f"Shuffling does no clear harm for {plain(idle)} of the {plain(len(rows))} features."
     for line in evidence.drawn("shape", model):
         if line.y and min(line.y) < max(line.y):
             low, high = (line.y.index(pick(line.y)) for pick in (min, max))

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reportgen.judge.verdict import ranked
+from reportgen.numerals import percent, plain
 from reportgen.results.catalogue import METRICS
-from reportgen.results.figures import Figures, percent, plain
+from reportgen.results.figures import Figures
 from reportgen.results.judged import Standing, Verdict
 from reportgen.results.records import Evidence, Metric, Setting
 
 Sentences = Iterator[str]
+# In characters. The rest of a longer list is counted.
+LONGEST_LIST = 160
 
 
 def listed(names: Sequence[str]) -> str:
@@ -18,6 +21,10 @@ def listed(names: Sequence[str]) -> str:
     >>> listed(["a"]), listed(["a", "b", "c"])
     ('a', 'a, b and c')
     """
+    room = next(
+        (count for count in range(1, len(names) - 1) if len(", ".join(names[: count + 1])) > LONGEST_LIST), None
+    )
+    names = names if room is None else [*names[:room], f"{plain(len(names) - room)} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
@@ -61,6 +68,9 @@ class Brief:
         """A gain in words: money, or without costs the errors that it spares."""
         text = self.figures.value(row)
         return text if self.setting.has_money else f"{text} error{'s' * (text != '1')} avoided"
+
+    def lost(self, row: Metric) -> str:
+        return self.amount(row).removesuffix(" avoided")
 
     def advantage(self, metric: str, model: str, versus: str) -> Metric:
         """The paired difference, turned so that a positive value favours `model`."""

@@ -6,8 +6,9 @@ from math import hypot
 
 from reportgen.judge.brief import Brief, Sentences, listed
 from reportgen.judge.gates import NOISE_ERRORS
+from reportgen.judge.yardstick import comparable
+from reportgen.numerals import count, plain
 from reportgen.results.catalogue import LAST_RUN
-from reportgen.results.figures import plain
 from reportgen.results.judged import Move, Results
 from reportgen.results.records import Check, Evidence, Provenance
 from reportgen.stats.intervals import Z
@@ -28,7 +29,9 @@ def _same_data(evidence: Evidence, last: Results) -> bool:
     )
     profiles = tuple(each for each in evidence.profiles if each.dataset == evidence.setting.headline)
     varied = any(len(each.values) > 10 for each in profiles)
-    return now[0].sha256 == before[0].sha256 or (varied and profiles == last.profiles)
+    # As labels fall due, one file gives more rows.
+    same_rows = evidence.get("rows").value == last.get("rows").value and now[0].unlabelled == before[0].unlabelled
+    return same_rows and (now[0].sha256 == before[0].sha256 or (varied and profiles == last.profiles))
 
 
 def same_data_check(evidence: Evidence, last: Results | None) -> Check:
@@ -43,7 +46,7 @@ def same_data_check(evidence: Evidence, last: Results | None) -> Check:
 
 
 def moves(evidence: Evidence, last: Results) -> Iterator[Move]:
-    for model in evidence.rankers:
+    for model in evidence.rankers if comparable(evidence.setting, last.setting) else ():
         for metric in evidence.setting.watched:
             now, before = evidence.get(metric, model), last.get(metric, model)
             if now.value is not None and before.value is not None:
@@ -72,14 +75,11 @@ def answer(brief: Brief, last: Results, moved: tuple[Move, ...], provenance: Pro
     yield from _verdict(brief, last)
     yield from _thresholds(brief, last)
     yield from _spec(provenance.spec, last.provenance.spec)
-    rows = [
-        (report.get("rows").value or 0) + (report.get("unlabelled_rows").value or 0)
-        for report in (brief.evidence, last)
-    ]
+    rows = [report.get("rows").value or 0 for report in (brief.evidence, last)]
     if _same_data(brief.evidence, last):
         yield "The data is the same."
     else:
-        yield f"The data is new: {plain(rows[0])} rows, against {plain(rows[1])}."
+        yield f"The data is new: {count(int(rows[0]), 'labelled row')}, against {plain(rows[1])}."
     before = {
         each.name: each.sha256
         for each in last.setting.sets
@@ -97,16 +97,14 @@ def _numbers(brief: Brief, last: Results, moved: tuple[Move, ...]) -> Sentences:
     else:
         move = min(clear, key=lambda move: move.change.model != brief.subject)
         metric, model = move.change.metric, move.change.model
-        way = "better" if (move.change.value or 0) * brief.setting.define(metric).better > 0 else "worse"
-        more = f"; so {'have' if clear[2:] else 'has'} {len(clear) - 1} more of the {len(moved)} figures" * bool(
-            clear[1:]
-        )
+        way = "rose" if (move.change.value or 0) > 0 else "fell"
         yield (
-            f"Since {last.date}, {model} has got {way}: its {brief.in_words(metric)} went from "
+            f"Since {last.date}, the {brief.in_words(metric)} of {model} {way} from "
             f"{brief.figures.value(move.before)} to "
-            f"{brief.value(metric, model)}."
+            f"{brief.value(metric, model)}, which is beyond noise."
         )
-        yield f"That has moved beyond noise{more}."
+        if clear[1:]:
+            yield f"So {'are' if clear[2:] else 'is'} {len(clear) - 1} more of the {len(moved)} changes."
 
 
 def _verdict(brief: Brief, last: Results) -> Sentences:

@@ -1,10 +1,10 @@
 """From evidence to the results that are stored and rendered."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from reportgen.judge import changes, drift, estimates, slices, summary
+from reportgen.judge import changes, drift, estimates, scenarios, slices, summary
 from reportgen.judge.answers import answers
 from reportgen.judge.brief import Brief
 from reportgen.judge.findings import findings
@@ -26,9 +26,10 @@ class Occasion:
     history: Sequence[PastRun] | None
 
 
-def conclude(measured: Evidence, occasion: Occasion) -> Results:
+def conclude(measured: Evidence, others: Mapping[str, Evidence], occasion: Occasion) -> Results:
+    """`others` holds each scenario's evidence."""
     last = next((results for run in occasion.history or () if (results := run.load())), None)
-    evidence = _against_others(measured, last)
+    evidence = _against_others(measured, last, others)
     if evidence.has_labels:
         brief = Brief(evidence, decide(evidence))
         wording = {"headline": summary.headline(brief), "text": tuple(summary.explanation(brief))}
@@ -39,6 +40,10 @@ def conclude(measured: Evidence, occasion: Occasion) -> Results:
     moves = tuple(changes.moves(evidence, last)) if last else ()
     said |= {"estimate": tuple(estimates.answer(brief)), "checks": tuple(drift.checks_answer(brief))}
     said |= {"changes": tuple(changes.answer(brief, last, moves, occasion.provenance))} if last else {}
+    alternatives = scenarios.judged(brief, others)
+    said["scenarios"] = tuple(scenarios.answer(alternatives))
+    keeper = Gatekeeper(evidence, occasion.date, occasion.history)
+    gates = tuple(keeper.judge(occasion.rules))
     flagged = (
         Finding(level="warning", code=each.code, text=each.text) for each in evidence.checks if each.status == "flagged"
     )
@@ -56,20 +61,27 @@ def conclude(measured: Evidence, occasion: Occasion) -> Results:
         metrics=evidence.metrics,
         curves=evidence.curves,
         leads=evidence.leads,
-        findings=(*evidence.findings, *flagged, *(findings(brief) if evidence.has_labels else ())),
+        findings=(
+            *evidence.findings,
+            *keeper.blind_spots(gates, last),
+            *flagged,
+            *(findings(brief) if evidence.has_labels else ()),
+        ),
         skipped=evidence.skipped,
         checks=evidence.checks,
         profiles=tuple(each for each in evidence.profiles if each.dataset == evidence.setting.headline),
-        gates=tuple(Gatekeeper(evidence, occasion.date, occasion.history).judge(occasion.rules)),
+        gates=gates,
         weaknesses=slices.weaknesses(brief),
+        explorer=evidence.explorer,
+        scenarios=alternatives,
         last_run=last.date if last else None,
         moves=moves,
     )
 
 
-def _against_others(evidence: Evidence, last: Results | None) -> Evidence:
-    """With the rows and checks that compare the headline set with the other sets and with the last run."""
+def _against_others(evidence: Evidence, last: Results | None, others: Mapping[str, Evidence]) -> Evidence:
+    """With the rows and checks that come from the other sets, the last run and the scenarios."""
     fields = {name: getattr(evidence, name) for name in Evidence.model_fields}
-    fields["metrics"] += tuple(drift.drift_rows(evidence, last))
+    fields["metrics"] += (*drift.drift_rows(evidence, last), *scenarios.scenario_rows(others))
     fields["checks"] += (changes.same_data_check(evidence, last), drift.drift_check(Evidence(**fields)))
     return Evidence(**fields)

@@ -6,10 +6,10 @@ from math import log, pi, sqrt
 import numpy as np
 from scipy.special import ndtri
 
-from reportgen.errors import count
 from reportgen.judge.brief import Brief, Sentences, listed
+from reportgen.judge.yardstick import comparable
+from reportgen.numerals import count, percent, plain
 from reportgen.results.catalogue import DRIFTED, DRIFTS, LAST_RUN, NOTABLE_SHIFT
-from reportgen.results.figures import percent
 from reportgen.results.judged import Results
 from reportgen.results.records import Check, Evidence, Metric, Profile
 
@@ -27,7 +27,9 @@ def drift_rows(evidence: Evidence, last: Results | None) -> list[Metric]:
     others = [each for each in evidence.profiles if each.dataset != headline]
     held_out = [each for each in others if each.dataset != "train"]
     references = [(each.dataset, each) for each in held_out or ([] if folded else others)]
-    references += [(LAST_RUN, each) for each in last.profiles] if last else []
+    references += (
+        [(LAST_RUN, each) for each in last.profiles] if last and comparable(evidence.setting, last.setting) else []
+    )
     tonight = {(each.kind, each.name): each for each in evidence.profiles if each.dataset == headline}
     pairs = [
         (against, tonight[each.kind, each.name], each)
@@ -45,7 +47,8 @@ def _row(evidence: Evidence, against: str, now: Profile, before: Profile, level:
         shift, usual_noise = (
             _of_categories(now, before, size) if now.shares or before.shares else (_of_numbers(now, before), 0.0)
         )
-        drifted, note = shift > max(NOTABLE_SHIFT, usual_noise + sqrt(log(2 / level) / (2 * size))), ""
+        shift = max(0.0, shift - usual_noise)
+        drifted, note = shift > max(NOTABLE_SHIFT, sqrt(log(2 / level) / (2 * size))), ""
     names = {"model": now.name} if now.kind == "score" else {"class": now.name} if now.kind == "feature" else {}
     fields = {"dataset": now.dataset, "variant": against, "metric": DRIFTS[now.kind], "value": shift}
     return Metric.model_validate(fields | names | {"note": "; ".join(filter(None, [DRIFTED * drifted, note]))})
@@ -82,15 +85,14 @@ def _of_numbers(now: Profile, before: Profile) -> float:
 
 def _of_categories(now: Profile, before: Profile, size: float) -> tuple[float, float]:
     """The share of rows that would have to change category, and what sampling alone makes of it on average."""
-    pairs = [(now.missing, before.missing)]
-    for name in sorted(now.shares.keys() | before.shares.keys()):
-        a, b = now.shares.get(name), before.shares.get(name)
-        # One that is not stored may be just too rare to be.
-        pairs.append((min(b or 0, now.rarest) if a is None else a, min(a or 0, before.rarest) if b is None else b))
-    first, second = np.array(pairs).T
-    first, second = (np.append(each, max(0, 1 - each.sum())) for each in (first, second))
+    names = sorted(now.shares.keys() | before.shares.keys())
+    first, second = (
+        np.array([each.missing, *(each.shares.get(name, 0.0) for name in names)]) for each in (now, before)
+    )
     mean = np.clip((first + second) / 2, 0, 1)
-    return float(np.abs(first - second).sum() / 2), float(np.sqrt(mean * (1 - mean) / (2 * pi * size)).sum())
+    # The mean of a gap's size is 0.8 of its standard error, and nearer all of it where a bucket holds a row or two.
+    typical = np.where(mean * size < 2, 1, sqrt(2 / pi)) * np.sqrt(mean * (1 - mean) / size)
+    return float(np.abs(first - second).sum() / 2), float(typical.sum() / 2)
 
 
 def _described(row: Metric) -> str:
@@ -103,7 +105,7 @@ def _shifts(evidence: Evidence) -> Iterator[str]:
     drifted = [row for row in evidence.drifts if DRIFTED in row.note]
     for against in dict.fromkeys(row.variant for row in drifted):
         names = [_described(row) for row in drifted if row.variant == against]
-        shown = names[:MOST_NAMED] + [f"{len(names) - MOST_NAMED:,} more"] * (len(names) > MOST_NAMED)
+        shown = names[:MOST_NAMED] + [f"{plain(len(names) - MOST_NAMED)} more"] * (len(names) > MOST_NAMED)
         since = "Since the last run" if against == LAST_RUN else f"Between {against} and {evidence.setting.headline}"
         yield f"{since}, there is drift in {listed(shown)}."
 
@@ -124,6 +126,6 @@ def checks_answer(brief: Brief) -> Sentences:
         sum(each.status in wanted for each in checks) for wanted in (("flagged",), ("flagged", "passed"))
     )
     if flagged:
-        yield f"Look first: {flagged} of the {count(applied, 'check')} that apply found something."
+        yield f"Not without a look: {flagged} of the {count(applied, 'check')} that could be made found something."
     else:
-        yield f"Nothing was found by the {count(applied, 'check')} that could be made."
+        yield f"The {count(applied, 'check')} that could be made found nothing."

@@ -1,10 +1,9 @@
 """What can be said of rows whose labels have not arrived."""
 
-from reportgen.errors import count
 from reportgen.judge.brief import Brief, Sentences
 from reportgen.judge.verdict import ranked
+from reportgen.numerals import count, percent
 from reportgen.results.catalogue import ESTIMATE
-from reportgen.results.figures import percent
 from reportgen.results.judged import Verdict
 from reportgen.results.records import Evidence
 

@@ -3,19 +3,21 @@
 import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain
 from math import sqrt
 from statistics import fmean
 
-from reportgen.errors import count
-from reportgen.results.catalogue import ESTIMATE, LAST_RUN
+from reportgen.judge.brief import listed
+from reportgen.judge.yardstick import yardstick
+from reportgen.numerals import count
+from reportgen.results.catalogue import DRIFTS, ESTIMATE, LAST_RUN, SLICE_GAPS
 from reportgen.results.figures import Figures
-from reportgen.results.judged import Gate, GateRule, PastRun, Results
-from reportgen.results.records import Evidence, Metric
+from reportgen.results.judged import Gate, GateOutcome, GateRule, PastRun, Results
+from reportgen.results.records import Evidence, Finding, Metric
 
 # A drop must pass this many standard errors, which chance does on one night in 200.
 NOISE_ERRORS = 2.58
-YARDSTICK_RUNS = 7
+FAILURES: dict[str, GateOutcome] = {"fail": "failed", "warn": "warned"}
 # Sums that are equal on paper differ in their last bits.
 ROUNDING = 1e-12
 # Whether it passed, or None while it is pending, and the sentence from its verb on.
@@ -35,65 +37,87 @@ class Gatekeeper:
         return Figures(self.evidence.setting)
 
     def judge(self, rules: Sequence[GateRule]) -> Iterator[Gate]:
-        for rule in (each for general in rules for each in self._for_each_slice(general)):
-            row = rule.row_in(self.evidence)
-            if row.value is None:
-                passed, text = self._without_value(rule, row)
-            elif rule.condition == "max_drop":
-                passed, text = self._drop(rule, row, row.value)
-            else:
-                passed, text = (
-                    self._beats(rule, row, row.value)
-                    if rule.condition == "beats"
-                    else self._bound(rule, row, row.value)
-                )
-            subject = self._subject(rule)
+        for rule in (each for general in rules for each in self._expanded(general)):
+            row, subject = rule.row_in(self.evidence), self._subject(rule)
+            test = {"max_drop": self._drop, "beats": self._beats}.get(rule.condition, self._bound)
+            passed, text = self._without_value(rule, row) if row.value is None else test(rule, row, row.value)
+            outcome: GateOutcome = "pending" if passed is None else "passed" if passed else FAILURES[rule.level]
             limit = rule.versus if rule.condition == "beats" else f"{rule.limit:g}"
-            name = f"{subject}: {rule.condition} {limit}"
-            if passed is False:
-                yield Gate(
-                    rule=rule,
-                    outcome="failed" if rule.level == "fail" else "warned",
-                    name=name,
-                    text=f"{subject} {text}.",
-                )
-            else:
-                yield Gate(rule=rule, outcome="passed" if passed else "pending", name=name, text=f"{subject} {text}.")
+            yield Gate(
+                rule=rule, outcome=outcome, name=f"{subject}: {rule.condition} {limit}", text=f"{subject} {text}."
+            )
 
-    def _for_each_slice(self, rule: GateRule) -> list[GateRule]:
-        if not rule.slice or "=" in rule.slice:
-            return [rule]
-        counted = (row for row in self.evidence.metrics if row.metric == "rows" and row.dataset == rule.dataset)
-        return [
-            rule.model_copy(update={"slice": row.slice}) for row in counted if row.slice.startswith(f"{rule.slice}=")
-        ] or [rule]
+    def blind_spots(self, gates: Sequence[Gate], last: Results | None) -> Iterator[Finding]:
+        """A gate that has stopped guarding must not do so in silence."""
+        waiting = [gate for gate in gates if gate.rule.condition == "max_drop" and gate.outcome == "pending"]
+        if (
+            (blind := [gate for gate in waiting if gate.rule.row_in(self.evidence).value is not None])
+            and last
+            and last.has_labels
+        ):
+            text = (
+                f"No earlier run can serve max_drop for {listed([self._subject(gate.rule) for gate in blind])}, "
+                "so a drop would "
+                "go unseen tonight. Check for a new name, a future date in against, or slices that move from "
+                "night to night."
+            )
+            yield Finding(level="warning", code="gate_without_history", text=text)
+        gated = {gate.rule.slice.partition("=")[0] for gate in gates} & set(self.evidence.setting.lasting_slices)
+        now = set(chain(*self.evidence.setting.slices.values()))
+        if gone := [
+            name
+            for column in sorted(gated)
+            for name in (last.setting.slices.get(column, ()) if last else ())
+            if name not in now
+        ]:
+            text = f"The last run had {listed(gone)}, which has no rows tonight and so is not gated."
+            yield Finding(level="warning", code="slice_vanished", text=text)
+
+    def _expanded(self, rule: GateRule) -> list[GateRule]:
+        """A bare column stands for each of its slices, and a drift or a gap for each comparison that was made."""
+        rows = (row for row in self.evidence.metrics if row.dataset == rule.dataset)
+        if rule.slice and "=" not in rule.slice:
+            names = [
+                {"slice": row.slice} for row in rows if row.metric == "rows" and row.slice.startswith(f"{rule.slice}=")
+            ]
+        elif rule.metric in (*DRIFTS.values(), *SLICE_GAPS):
+            alike = (row for row in rows if (row.metric, row.model) == (rule.metric, rule.model))
+            wanted = (row for row in alike if rule.variant in ("", row.variant) and rule.of_class in ("", row.of_class))
+            names = [{"variant": row.variant, "of_class": row.of_class} for row in wanted]
+        else:
+            names = []
+        return [rule.model_copy(update=each) for each in names] or [rule]
 
     def _subject(self, rule: GateRule) -> str:
-        who = f" of {rule.model}" * bool(rule.model) + f" minus {rule.versus}" * (
-            bool(rule.versus) and rule.condition != "beats"
-        )
-        which = f" for {rule.of_class}" * bool(rule.of_class) + f" ({rule.variant})" * bool(rule.variant)
-        where = f" on {rule.dataset}" * (rule.dataset != self.evidence.setting.headline) + f" in {rule.slice}" * bool(
-            rule.slice
-        )
-        return self.figures.label(rule.metric) + who + which + where
+        parts = {
+            "of {}": rule.model,
+            "minus {}": "" if rule.condition == "beats" else rule.versus,
+            "for {}": rule.of_class,
+            "({})": rule.variant,
+            "on {}": "" if rule.dataset == self.evidence.setting.headline else rule.dataset,
+            "in {}": rule.slice,
+        }
+        return " ".join([self.figures.label(rule.metric), *(form.format(name) for form, name in parts.items() if name)])
 
     def _without_value(self, rule: GateRule, row: Metric) -> Judged:
         evidence = self.evidence
         ran = {"", *(model.name for model in evidence.setting.models)}
         if absent := [name for name in (rule.model, rule.versus) if name not in ran]:
             return False, f"is missing: {absent[0]} did not run"
-        if rule.variant == LAST_RUN and not self.history:
+        if rule.metric in DRIFTS.values() and rule.variant in ("", LAST_RUN) and not self.history:
             return None, "awaits a second run"
-        not_due = next(each.not_due for each in evidence.setting.sets if each.name == rule.dataset)
-        has_rows = evidence.get("rows", on=rule.dataset, within=rule.slice).value is not None
-        # Late labels excuse a lack of rows, not a metric that this model can never have.
-        if not_due and rule.variant != ESTIMATE and (not has_rows or "row" in row.note or "class" in row.note):
-            return None, f"awaits labels that are not yet due, for {count(not_due, 'row')}"
+        info = next(each for each in evidence.setting.sets if each.name == rule.dataset)
+        labelled = evidence.get("rows", on=rule.dataset).value or 0
+        # Late labels are an excuse only while none is overdue and most have yet to come.
+        too_early = not labelled or (row.note in ("no positive rows", "no negative rows") and info.not_due > labelled)
+        if too_early and info.not_due and info.not_due == info.unlabelled and rule.variant != ESTIMATE:
+            return None, f"awaits labels that are not yet due, for {count(info.not_due, 'row')}"
         if row.note:
             return False, f"is undefined: {row.note}"
-        lack = "the slice has no rows" if rule.slice else "there are no labels"
-        return False, f"is missing: {'it was not measured' if has_rows else lack}"
+        if not labelled:
+            return False, "is missing: there are no labels"
+        has_rows = evidence.get("rows", on=rule.dataset, within=rule.slice).value is not None
+        return False, f"is missing: {'it was not measured' if has_rows else 'the slice has no rows'}"
 
     def _apart(self, row: Metric, value: float, limit: float) -> str:
         """The value, with as many digits as it takes to show which side of the limit it is on."""
@@ -116,25 +140,11 @@ class Gatekeeper:
         verb = "beats" if passed else "does not clearly beat" if value * better > 0 else "does not beat"
         return passed, f"{verb} {rule.versus}: the difference is {self.figures.full(row)}"
 
-    def _yardstick(self, rule: GateRule) -> list[Metric]:
-        def counts(results: Results | None) -> bool:
-            # A warning does not fail a run, but its figure must not become the standard.
-            warned = results and any(gate.rule == rule and gate.outcome == "warned" for gate in results.gates)
-            return results is not None and (rule.against is not None or not warned)
-
-        wanted = (
-            run
-            for run in self.history or ()
-            if (run.date == rule.against if rule.against else run.status not in ("failed", "broken"))
-        )
-        rows = (rule.row_in(results) for results in (run.load() for run in wanted) if results and counts(results))
-        return list(islice((row for row in rows if row.value is not None), YARDSTICK_RUNS))
-
     def _drop(self, rule: GateRule, row: Metric, value: float) -> Judged:
         now = f"is {self.figures.value(row)}"
         if self.history is None:
             return None, f"{now}; max_drop needs a history, so run with --site"
-        if not (earlier := self._yardstick(rule)):
+        if not (earlier := yardstick(rule, self.evidence.setting, self.history)):
             if rule.against and rule.against < self.date and self.history:
                 return False, f"{now}, but the site holds no value of it from {rule.against} to compare with"
             return None, f"{now}; there is no earlier passing run to compare with yet"

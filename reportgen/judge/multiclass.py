@@ -2,7 +2,7 @@
 
 from reportgen.judge.brief import Brief, Sentences, listed
 from reportgen.judge.verdict import standings
-from reportgen.results.figures import percent, plain
+from reportgen.numerals import percent, plain
 from reportgen.results.records import Metric
 
 # The commonest class hides the others when it has this many times an even share.

@@ -2,7 +2,7 @@
 
 from reportgen.judge.brief import Brief, Sentences, listed
 from reportgen.judge.verdict import excludes_zero
-from reportgen.results.figures import percent, plain
+from reportgen.numerals import percent, plain
 
 # A band may miss its promise by this much before that is worth a warning, however many rows show it.
 COVERAGE_SLACK = 0.02

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from scipy.special import ndtr
 
-from reportgen.errors import count
 from reportgen.judge.brief import Brief, Sentences
 from reportgen.judge.verdict import LEVEL
+from reportgen.numerals import count, plain
 from reportgen.results.catalogue import SLICE_GAPS, SLICES_JUDGED_BY
 from reportgen.results.judged import Weakness
 from reportgen.results.records import Metric
-from reportgen.stats.intervals import holm
+from reportgen.stats.intervals import Z, holm
 
 # With fewer rows than this, or of a class, the normal approximation names slices by chance.
 FEWEST_ROWS = 10
@@ -55,22 +55,22 @@ def _shortfalls(brief: Brief, names: tuple[str, ...]) -> Iterator[_Shortfall]:
         if (size := _size(brief, name)) and (row := brief.evidence.get(metric, model, within=name)).value is not None
     ]
     total = sum(size for _, size in rows)
-    summed, variance = (
-        sum((row.value or 0) * size for row, size in rows),
-        sum(((row.se or 0) * size) ** 2 for row, size in rows),
-    )
+    summed = sum((row.value or 0) * size for row, size in rows)
+    variance = sum(((row.se or 0) * size) ** 2 for row, size in rows)
     for row, size in rows if rows[1:] else ():
-        rest = total - size
+        rest, own = total - size, (row.se or 0) ** 2
         others = (summed - (row.value or 0) * size) / rest
-        of_others = max(0.0, variance - ((row.se or 0) * size) ** 2) / rest**2
-        # A small slice's own standard error can be tiny by luck, so it gets at least the others' at its size.
-        if se := sqrt(max((row.se or 0) ** 2, of_others * rest / size) + of_others):
-            yield _Shortfall((others - (row.value or 0)) * brief.setting.define(metric).better / se, row, others)
+        # A small slice's standard error can be tiny by luck, so each side gets at least the pooled one at its size.
+        sides = max(own, variance / total / size) + max((variance - own * size**2) / rest**2, variance / total / rest)
+        if sides:
+            yield _Shortfall(
+                (others - (row.value or 0)) * brief.setting.define(metric).better / sqrt(sides), row, others
+            )
     for name in names if brief.setting.task == "binary" and brief.setting.has_money else ():
         gain = brief.evidence.get(brief.evidence.budgeted("gain"), model, within=name)
         if gain.value is not None and gain.se and (brief.get(gain.metric, model).value or 0) > 0:
             # The interval leans upwards where one more positive would change everything.
-            yield _Shortfall(-gain.value / max(gain.se, ((gain.high or 0) - gain.value) / 1.96), gain, 0.0)
+            yield _Shortfall(-gain.value / max(gain.se, ((gain.high or 0) - gain.value) / Z), gain, 0.0)
 
 
 def described(brief: Brief, weakness: Weakness) -> str:
@@ -91,7 +91,7 @@ def answer(brief: Brief) -> Sentences:
     if clear := [each for each in found if first_of_each.get(each.slice) is each]:
         yield f"{model} is clearly weak in {described(brief, clear[0])}."
         yield from (f"It is also weak in {described(brief, each)}." for each in clear[1:MOST_NAMED])
-        yield f"That is {len(clear):,} of {looked_at}, after allowing for how many were looked at."
+        yield f"That is {plain(len(clear))} of {looked_at}, after allowing for how many were looked at."
     elif found:
         yield f"No slice is clearly weak for {model}, allowing for the {looked_at} looked at."
         yield f"The nearest is {described(brief, found[0])}."

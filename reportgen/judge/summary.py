@@ -5,8 +5,8 @@ from reportgen.judge.advice import advise
 from reportgen.judge.binary import summary as binary
 from reportgen.judge.brief import Brief, Sentences
 from reportgen.judge.verdict import excludes_zero
+from reportgen.numerals import plain
 from reportgen.results.catalogue import SAME_DECISIONS
-from reportgen.results.figures import plain
 
 WORTH = {"binary": binary.worth, "multiclass": multiclass.worth, "regression": regression.worth}
 STEPS = {"binary": binary.budget_steps, "multiclass": multiclass.steps, "regression": regression.steps}
@@ -39,6 +39,10 @@ def explanation(brief: Brief) -> Sentences:
     yield from _lead(brief)
     yield from _against_champion(brief)
     yield from _how_chosen(brief)
+    rows, waiting = brief.evidence.number("rows"), brief.evidence.number("unlabelled_rows")
+    if waiting > rows / 20:
+        share = ", and take their part of the budget" if brief.setting.budget else ""
+        yield f"The figures are from the {plain(rows)} labelled rows; {plain(waiting)} more have no label yet{share}."
 
 
 def _against_champion(brief: Brief) -> Sentences:
@@ -104,12 +108,16 @@ def next_steps(brief: Brief) -> Sentences:
         yield f"Find out how dev and {setting.headline} differ before choosing, then compare on fresh rows."
     elif setting.task == "binary" and evidence.model(model).ranks:
         yield from list(binary.better_threshold(brief, model)) or binary.operating_rule(brief, model)
-    if verdict.rows_to_settle:
+    elif setting.task == "binary":
+        yield from binary.without_a_model(brief)
+    if any(each.code == "one_class" and setting.headline in each.text for each in evidence.findings):
+        yield f"Evaluate on rows with more than one outcome: {setting.headline} cannot tell models apart."
+    elif verdict.rows_to_settle:
         yield (
-            f"To settle {model} against {rival}, evaluate on about {verdict.rows_to_settle:,} rows; "
+            f"To settle {model} against {rival}, evaluate on about {plain(verdict.rows_to_settle)} rows; "
             f"there are {plain(evidence.number('rows'))} now."
         )
-    elif verdict.outcome == "too_close_to_call" and rival:
+    elif verdict.outcome == "too_close_to_call" and rival and evidence.model(model).ranks:
         yield f"These rows show no lead between {model} and {rival}: evaluate on more, or take the cheaper to run."
     if verdict.outcome != "dev_and_test_disagree":
         yield from STEPS[setting.task](brief)

@@ -10,10 +10,10 @@ from reportgen.data.numbers import try_numbers
 from reportgen.data.sets import DataSet
 from reportgen.data.table import Table
 from reportgen.data.times import read_dates
-from reportgen.errors import Refused, count
+from reportgen.errors import Refused
 from reportgen.measure.curves import some_rows
 from reportgen.measure.study import Measured, Study
-from reportgen.results.figures import percent
+from reportgen.numerals import count, percent, plain
 from reportgen.results.records import Check
 from reportgen.stats.arrays import Floats, Ints, is_level
 from reportgen.stats.leaks import explained_share, repeated_by_chance
@@ -151,7 +151,7 @@ def _time_order(study: Study) -> Result:
     for name, data in later.items():
         if early := int(np.count_nonzero(moments[name] < last)):
             found.append(
-                f"In {name}, {early:,} of {len(data.cases):,} rows are dated before the last training row, "
+                f"In {name}, {plain(early)} of {plain(len(data.cases))} rows are dated before the last training row, "
                 f"{_too_good(name)}"
             )
     return found

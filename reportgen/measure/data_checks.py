@@ -4,10 +4,10 @@ import numpy as np
 
 from reportgen.data.numbers import read_numbers
 from reportgen.data.table import fold
-from reportgen.errors import count
 from reportgen.measure.binary.study import BinaryStudy
 from reportgen.measure.study import Measured, Study
 from reportgen.models.lineup import linear_baseline_name
+from reportgen.numerals import count, plain
 from reportgen.results.records import Finding, Skipped
 from reportgen.stats.arrays import is_level
 
@@ -84,7 +84,7 @@ def _daily_budget(study: BinaryStudy) -> Measured:
         )
         yield Finding(level="warning", code="daily_budget", text=text)
     elif budget.unit == "share" and 0 < (each := budget.limit * cases.total / (cases.period.max() + 1)) < 1:
-        text = f"The budget allows {each:.2g} of an action on an average day. The figures count such fractions."
+        text = f"The budget allows {plain(each, 2)} of an action on an average day. The figures count such fractions."
         yield Finding(level="warning", code="daily_budget", text=text)
 
 

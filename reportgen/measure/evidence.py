@@ -1,13 +1,13 @@
 """Running every measure. They are listed here and nowhere else."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from itertools import chain
-from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
 from reportgen.data.load import Data
+from reportgen.errors import without_cells
 from reportgen.measure import (
     bands,
     breakdown,
@@ -24,6 +24,7 @@ from reportgen.measure.binary import (
     cost_curves,
     decisions,
     estimates,
+    explorer,
     profit,
     ranking,
     scores,
@@ -33,9 +34,10 @@ from reportgen.measure.binary import (
 from reportgen.measure.binary.study import BinaryStudy
 from reportgen.measure.refits import bias_variance, feature_selection, imbalance, learning_curve, model_shape
 from reportgen.measure.refits.trial import Refits
+from reportgen.measure.setting import setting_of
 from reportgen.measure.study import Measured, Study
 from reportgen.models.lineup import Lineup
-from reportgen.results.catalogue import Definition
+from reportgen.results.explorer import Explorer
 from reportgen.results.records import (
     Check,
     Curve,
@@ -43,10 +45,7 @@ from reportgen.results.records import (
     Finding,
     Lead,
     Metric,
-    ModelInfo,
     Profile,
-    SetInfo,
-    Setting,
     Skipped,
 )
 from reportgen.spec.schema import Spec
@@ -61,7 +60,13 @@ ESSENTIAL: dict[str, tuple[ModuleType, ...]] = {
 WITHOUT_LABELS = {"binary": (sets, scores, decisions)}
 # One of these that raises costs the report only its own section.
 SECTIONS: dict[str, dict[str, ModuleType]] = {
-    "binary": {"ranking": ranking, "costs": cost_curves, "calibration": calibration, "breakdown": breakdown},
+    "binary": {
+        "ranking": ranking,
+        "costs": cost_curves,
+        "calibration": calibration,
+        "breakdown": breakdown,
+        "what_if": explorer,
+    },
     "multiclass": {"breakdown": breakdown},
     "regression": {"bands": bands, "breakdown": breakdown},
 }
@@ -71,10 +76,9 @@ ANALYSES = (learning_curve, bias_variance, feature_selection, imbalance, model_s
 T = TypeVar("T")
 
 
-def study_of(
-    spec: Spec, data: Data, lineup: Lineup, functions: Mapping[str, Callable[..., float]] | None = None
-) -> Study:
-    return (BinaryStudy if spec.task == "binary" else Study)(spec, data, lineup, functions or {})
+def study_of(spec: Spec, data: Data, lineup: Lineup, *extras: Any) -> Study:
+    """`extras` are the later fields of `Study`."""
+    return (BinaryStudy if spec.task == "binary" else Study)(spec, data, lineup, *extras)
 
 
 def gather_evidence(study: Study) -> Evidence:
@@ -88,6 +92,13 @@ def gather_evidence(study: Study) -> Evidence:
     return _collected(study, records)
 
 
+def deciding_evidence(study: Study) -> Evidence:
+    """Only what a verdict needs, for a scenario."""
+    modules = (sets, scores, decisions) if study.spec.task == "binary" else ESSENTIAL[study.spec.task]
+    own = [own_metrics] if study.spec.decide_by in study.functions else []
+    return _collected(study, [record for module in (data_checks, *modules, *own) for record in module.measure(study)])
+
+
 def with_analyses(evidence: Evidence, refits: Refits) -> Evidence:
     spec = refits.study.spec
     steps = {module.SECTION: module.measure for module in ANALYSES if module.SECTION in spec.analyses}
@@ -95,7 +106,7 @@ def with_analyses(evidence: Evidence, refits: Refits) -> Evidence:
         steps["bands"] = bands.draw
     records = [record for section, measure in steps.items() for record in _surviving(section, measure, refits)]
     earlier = [*evidence.metrics, *evidence.curves, *evidence.leads, *evidence.findings, *evidence.skipped]
-    earlier += [*evidence.checks, *evidence.profiles]
+    earlier += [*evidence.checks, *evidence.profiles, *filter(None, [evidence.explorer])]
     return _collected(refits.study, earlier + records) if records else evidence
 
 
@@ -104,7 +115,7 @@ def _surviving(section: str, measure: Callable[[T], Measured], subject: T) -> li
         return list(measure(subject))
     except Exception as error:
         logging.getLogger("reportgen").debug("section %s failed", section, exc_info=True)
-        reason = f"It failed: {type(error).__name__}: {error}"
+        reason = f"It failed: {without_cells(error)}"
         text = f"The {section} section is missing. {reason}"
         return [Skipped(section=section, reason=reason), Finding(level="error", code="section_failed", text=text)]
 
@@ -113,7 +124,7 @@ def _collected(study: Study, records: Iterable[Any]) -> Evidence:
     def of_type(kind: type[T]) -> tuple[T, ...]:
         return tuple(record for record in records if isinstance(record, kind))
 
-    setting = _setting(study)
+    setting = setting_of(study)
     names = (
         [each.name for each in setting.sets],
         ["", *chain(*setting.slices.values())],
@@ -133,72 +144,5 @@ def _collected(study: Study, records: Iterable[Any]) -> Evidence:
         skipped=of_type(Skipped),
         checks=of_type(Check),
         profiles=of_type(Profile),
-    )
-
-
-def _setting(study: Study) -> Setting:
-    spec, data = study.spec, study.data
-    features = data.scored[data.headline].features
-    with_money = "gain" if spec.task == "binary" else "average_cost"
-    without = "rmse" if spec.task == "regression" else "error_rate"
-    default_metric = "gain_within_budget" if spec.budget else with_money if spec.has_money else without
-    return Setting(
-        target=spec.target,
-        task=spec.task,
-        classes=data.target.names,
-        headline=data.headline,
-        has_money=spec.has_money,
-        currency=spec.currency,
-        per_row_costs=any(amount.column for _, _, amount in spec.amounts()),
-        weighted=spec.weight is not None,
-        scaled=study.headline.scale != 1,
-        budget=study.budget if isinstance(study, BinaryStudy) else None,
-        analyses=spec.analyses,
-        champion=spec.champion,
-        decide_by=spec.decide_by or default_metric,
-        breakdown_loss="squared_error" if spec.task == "regression" else spec.breakdown.loss,
-        cases=spec.report.cases,
-        action=spec.report.action,
-        notes=spec.report.notes,
-        features=() if features is None else tuple(features.columns),
-        sets=tuple(_set_info(study, name) for name in dict.fromkeys([*data.sets, *data.waiting])),
-        models=tuple(_model_info(study, name) for name in study.lineup.predictors),
-        slices={column: tuple(each) for column, each in slices.slices_of(study.headline).items()}
-        if study.has_labels
-        else {},
-        own_metrics={
-            name: Definition(each.label or name, "quantity", 1 if each.better == "higher" else -1)
-            for name, each in spec.metrics.items()
-        },
-    )
-
-
-def _set_info(study: Study, name: str) -> SetInfo:
-    data = study.data.scored[name]
-    return SetInfo(
-        name=name,
-        source=data.source,
-        file=Path(data.table.source).name,
-        sha256=data.table.sha256,
-        encoding=data.table.encoding,
-        unlabelled=data.left_out.unlabelled,
-        not_due=data.left_out.not_due,
-        weightless=data.left_out.weightless,
-        folds=0 if data.cases.fold is None else int(data.cases.fold.max()) + 1,
-        unscored=len(data.cases) - len(study.lineup.sets[name].cases),
-    )
-
-
-def _model_info(study: Study, name: str) -> ModelInfo:
-    predictor = study.lineup.predictors[name]
-    quantity = "expected gain" if predictor.ranks_by_gain else "score"
-    return ModelInfo(
-        name=name,
-        role=predictor.role,
-        source=predictor.source,
-        kind=predictor.kind,
-        threshold_rule=study.policies[name].rule if isinstance(study, BinaryStudy) else None,
-        acts_when=f"{quantity} {'≥' if predictor.sign == 1 else '≤'}",
-        ranks=not predictor.constant,
-        selected=predictor.selected,
+        explorer=next(iter(of_type(Explorer)), None),
     )

@@ -9,6 +9,7 @@ from reportgen.measure.curves import curve
 from reportgen.measure.losses import class_costs, decide
 from reportgen.measure.study import NOT_PROBABILITIES, Measured, Sample, Scored, Study
 from reportgen.models.recipe import squared_loss
+from reportgen.numerals import plain
 from reportgen.results.catalogue import APPROXIMATE, SAME_DECISIONS
 from reportgen.results.records import Finding, Skipped
 from reportgen.stats import scoring
@@ -185,7 +186,8 @@ def _costs(study: Study) -> Measured:
     if len(free):
         actual, predicted = (names[each] for each in free[0])
         text = (
-            f"{len(free):,} of the {cost.size - len(names):,} kinds of mistake cost no more than the right answer, "
+            f"{plain(len(free))} of the {plain(cost.size - len(names))} kinds of mistake cost no more than the "
+            "right answer, "
             f"such as calling {actual} {predicted}. To price every unlisted one, add {{cost: 1}} to costs."
         )
         yield Finding(level="warning", code="odd_costs", text=text)

@@ -1,5 +1,6 @@
 """The user's own metrics, with intervals and paired differences from one bootstrap that all models share."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from inspect import signature
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.errors import Refused
+from reportgen.errors import Refused, without_cells
 from reportgen.measure.binary.study import BinarySample
 from reportgen.measure.losses import decide
 from reportgen.measure.study import Measured, Sample, Study
@@ -78,27 +79,44 @@ def _predicted(sample: Sample, model: str, wanted: str) -> Any:
             if scores.probability is None
             else scores.probability
         )
-    is_choice = wanted == "decisions" and sample.study.spec.task == "multiclass"
-    return decide(sample.study, model, sample.outputs[model]) if is_choice else sample.outputs[model]
+    study, output = sample.study, sample.outputs[model]
+    if study.spec.task == "regression":
+        return output
+    return (
+        _labels(study)[decide(study, model, output)] if wanted == "decisions" else output[:, np.argsort(_labels(study))]
+    )
+
+
+def _labels(study: Study) -> Any:
+    """A multiclass task's classes as typed, or as integers if they all are."""
+    names = study.data.target.names
+    return np.array(names, dtype=int if all(re.fullmatch(r"-?(0|[1-9]\d{0,15})", name) for name in names) else str)
 
 
 def _call(function: Callable[..., float], sample: Sample, predicted: Any, rows: Ints | slice) -> float | str:
     """The value, or why there is none. The function gets copies, which it is free to alter."""
     cases = sample.cases
-    truth = cases.truth if sample.study.spec.task == "regression" else cases.classes
+    task = sample.study.spec.task
+    truth = cases.truth[rows] if task == "regression" else cases.classes[rows]
     weights = {} if is_ones(cases.weight) else {"sample_weight": np.array(cases.weight[rows])}
     try:
         with warnings.catch_warnings(action="ignore"):
-            value = float(function(np.array(truth[rows]), np.array(predicted[rows]), **weights))
+            value = float(
+                function(
+                    _labels(sample.study)[truth] if task == "multiclass" else np.array(truth),
+                    np.array(predicted[rows]),
+                    **weights,
+                )
+            )
     except Exception as error:
-        return f"it raised {type(error).__name__}: {error}"
+        return f"it raised {without_cells(error)}"
     return value if isfinite(value) else f"it returned {value}"
 
 
 def _draws(function: Callable[..., float], sample: Sample, given: dict[str, Any]) -> dict[str, Floats]:
     """Scaled so that their spread is the standard error. NaN where a draw has no value."""
     unit = sample.units(
-        [column for model in sorted(given) for column in np.reshape(given[model], (len(sample.cases), -1)).T]
+        [column for model in sorted(given) for column in sample.outputs[model].reshape(len(sample.cases), -1).T]
     )
     units = int(unit.max()) + 1
     drawn, draws = min(units, MOST_DRAWN), {model: np.full(DRAWS, np.nan) for model in given}

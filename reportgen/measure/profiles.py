@@ -1,6 +1,7 @@
 """The distributions of features, scores and outcomes, for judging drift. Rows without labels count too."""
 
 from typing import Any, Literal
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,9 @@ from reportgen.results.records import Profile
 from reportgen.stats.arrays import Floats, dot, is_ones, repeated, sum_by
 from reportgen.stats.ranking import reached
 
-QUANTILES = np.linspace(0, 1, 51)
-MOST_CATEGORIES = 200
-# A rarer value is not stored, since it could name a person.
+QUANTILES = np.linspace(0.01, 0.99, 50)
+BUCKETS = 1024
+# A number that fewer rows share is stored only roughly, since it could point to a person.
 FEWEST_ROWS = 5
 
 
@@ -100,20 +101,17 @@ def _of_numbers(values: Floats, weight: Floats) -> dict[str, Any]:
     if not (known := int(np.searchsorted(ordered, np.inf))):
         return {"missing": 1.0}
     places = (QUANTILES * known).astype(np.intp) if running is None else reached(running, QUANTILES * running[known])
-    at = np.unique(ordered[np.minimum(places, known - 1)])
+    at = ordered[np.minimum(places, known - 1)]
+    shared = np.searchsorted(ordered, at, "right") - np.searchsorted(ordered, at, "left") >= FEWEST_ROWS
+    # To about a twentieth of the gap to the next one, which keeps the shape however skewed it is.
+    gaps = np.maximum(np.gradient(at), np.abs(at) * 1e-9 + 1e-300)
+    step = 10 ** np.floor(np.log10(gaps / 5))
+    at = np.unique(np.where(shared, at, _rounded(np.round(at / step) * step, 12)))
     below, up_to = (_rounded(share(np.searchsorted(ordered, at, side))) for side in ("left", "right"))
-    return {"missing": _rounded([1 - share(known)])[0], "values": _rounded(at, 12), "below": below, "up_to": up_to}
+    return {"missing": _rounded([1 - share(known)])[0], "values": tuple(at.tolist()), "below": below, "up_to": up_to}
 
 
 def _of_categories(values: pd.Categorical, weight: Floats) -> dict[str, Any]:
-    codes = values.codes.astype(np.intp) + 1
-    missing, *shares = sum_by(codes, weight, len(values.categories) + 1) / weight.sum()
-    common = np.argsort(np.negative(shares), kind="stable")
-    stored = common[np.bincount(codes, minlength=len(shares) + 1)[1:][common] >= FEWEST_ROWS][:MOST_CATEGORIES]
-    names = map(str, values.categories[stored])
-    rarest = np.delete(shares, stored).max(initial=0)
-    return {
-        "missing": float(missing),
-        "shares": dict(zip(names, _rounded(np.take(shares, stored)), strict=True)),
-        "rarest": float(rarest),
-    }
+    bucket = np.array([*(crc32(str(name).encode(errors="replace")) % BUCKETS for name in values.categories), BUCKETS])
+    *shares, missing = _rounded(sum_by(bucket[values.codes], weight, BUCKETS + 1) / weight.sum(), 4)
+    return {"missing": missing, "shares": {str(number): share for number, share in enumerate(shares) if share}}

@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.data.cases import Rows
 from reportgen.measure.curves import MOST_DOTS, series, some_rows
 from reportgen.measure.study import Measured, Sample, Scored, Study
+from reportgen.numerals import plain
 from reportgen.results.catalogue import APPROXIMATE
 from reportgen.stats import scoring
 from reportgen.stats.arrays import Floats, sum_by
@@ -58,8 +59,8 @@ def _mae(cases: Rows, error: Floats) -> Scored:
 
 
 def _mape(cases: Rows, error: Floats) -> Scored:
-    if zeros := np.count_nonzero(cases.truth == 0):
-        return undefined(f"the target is 0 in {zeros:,} of {len(cases):,} rows"), None
+    if zeros := int(np.count_nonzero(cases.truth == 0)):
+        return undefined(f"the target is 0 in {plain(zeros)} of {plain(len(cases))} rows"), None
     if cases.truth.min() < 0 < cases.truth.max():
         return undefined("the target takes both signs"), None
     return _loss(cases, scoring.mean(np.abs(error / cases.truth), cases.weight))
@@ -126,7 +127,14 @@ def _residuals(sample: Sample, model: str) -> Measured:
     bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
     means = (sum_by(bins, each * cases.weight) / sum_by(bins, cases.weight) for each in (predicted, residual))
     yield series("residual_trend", model, *means)
-    mass, edges = np.histogram(residual, HISTOGRAM_BINS, weights=cases.weight / cases.total)
+    # Residuals that differ only by rounding leave no room for bins.
+    low = residual.min()
+    mass, edges = np.histogram(
+        residual,
+        HISTOGRAM_BINS,
+        (low, max(residual.max(), low + 1e-6 * (abs(low) or 1))),
+        weights=cases.weight / cases.total,
+    )
     yield series("residual_histogram", model, edges[:-1], mass, edges[1:])
 
     centred, slope = predicted - cases.mean(predicted), undefined("the predictions are constant")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reportgen.data.load import Data
 from reportgen.errors import Problem, suggest
-from reportgen.results.catalogue import METRICS, OF_A_SET
+from reportgen.results.catalogue import METRICS, OF_A_SET, SHARES
 from reportgen.results.judged import GateRule
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import CONDITIONS
@@ -14,7 +14,9 @@ from reportgen.spec.schema import RESERVED_MODELS, Spec
 def gate_problems(loaded: LoadedSpec) -> Iterator[Problem]:
     spec = loaded.spec
     models, metrics = [*spec.models, *RESERVED_MODELS], [*METRICS, *spec.metrics]
-    for number, gate in enumerate(spec.gates if loaded.intact("models") and loaded.intact("metrics") else ()):
+    for number, gate in enumerate(
+        spec.gates if spec.models and loaded.intact("models") and loaded.intact("metrics") else ()
+    ):
         faults = [
             (key, f'"{name}" is not one of the models', suggest(name, models))
             for key in ("model", "versus", "beats")
@@ -26,8 +28,11 @@ def gate_problems(loaded: LoadedSpec) -> Iterator[Problem]:
             faults.append(("metric", f"neither direction of {gate.metric} is better", "gate it with min or max"))
         elif gate.metric.endswith("_budget") and spec.budget is None and not gate.variant and loaded.intact("budget"):
             faults.append(("metric", f"{gate.metric} needs a budget", "add `budget`, or name another metric"))
-        if gate.beats and gate.beats == gate.model:
-            faults.append(("beats", "a model cannot beat itself", "name another model or a baseline"))
+        for key in ("min", "max", "max_drop") if gate.metric in SHARES else ():
+            if abs(limit := getattr(gate, key) or 0) > 1:
+                faults.append((key, f"{gate.metric} lies between 0 and 1", f"write {limit:g}% or {limit / 100:g}"))
+        if not set([gate.model] if gate.model else spec.models) - {gate.beats, gate.versus}:
+            faults.append(("beats", "a model cannot be compared with itself", "name another model or a baseline"))
         yield from (loaded.origin.problem(("gates", number, key), cause, fix) for key, cause, fix in faults)
 
 

@@ -10,16 +10,18 @@ import numpy as np
 
 from reportgen.data.cases import Rows
 from reportgen.data.load import Data
+from reportgen.data.numbers import read_numbers
 from reportgen.models.lineup import Lineup
 from reportgen.results.catalogue import APPROXIMATE, METRICS, SHARES
-from reportgen.results.records import Check, Curve, Finding, Lead, Metric, Profile, Skipped
+from reportgen.results.explorer import Explorer
+from reportgen.results.records import Appearance, Check, Curve, Finding, Lead, Metric, Profile, Skipped
 from reportgen.spec.schema import TRAINING_ROLES, Spec
 from reportgen.stats.arrays import Floats, Ints, dot, take
 from reportgen.stats.dealing import shuffled_units
 from reportgen.stats.intervals import Estimate, for_few_units, normal_difference, paired_error
 from reportgen.stats.scoring import Linearised
 
-Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile]
+Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile | Explorer]
 # A model's estimate, and the influences that pair it with another's when it has a value.
 Scored = tuple[Estimate, Linearised | None]
 
@@ -34,6 +36,7 @@ class Study:
     lineup: Lineup
     # The user's own metrics.
     functions: Mapping[str, Callable[..., float]] = field(default_factory=dict)
+    appearance: Appearance = field(default_factory=Appearance)
 
     def _sample(self, name: str, key: str) -> "Sample":
         return Sample(self, name, self.lineup.sets[key].cases, self.lineup.sets[key].outputs)
@@ -106,6 +109,9 @@ class Sample:
     def reference(self) -> dict[str, Floats]:
         kept = self.study.lineup.sets[self.name].kept
         return {column: values[kept] for column, values in self.study.data.sets[self.name].reference.items()}
+
+    def column(self, name: str) -> Floats:
+        return read_numbers(self.study.data.sets[self.name].table, name)[self.study.lineup.sets[self.name].kept]
 
     def units(self, columns: list[Floats]) -> Ints:
         """The rows or groups in a seeded order, which depends on these columns and not on the order of the rows."""

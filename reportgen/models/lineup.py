@@ -1,5 +1,6 @@
 """Every model and baseline of an audit, scored on the rows that they share."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ import numpy as np
 from reportgen.data.cases import Cases, Rows
 from reportgen.data.load import Data
 from reportgen.data.sets import shared_rows
-from reportgen.errors import Problems, Refused
+from reportgen.errors import Problems, Refused, without_cells
 from reportgen.models.baselines import constant_baselines
 from reportgen.models.estimators import linear_baseline
 from reportgen.models.fitted import score_fitted
@@ -49,7 +50,8 @@ class Lineup:
         except Refused:
             raise
         except Exception as error:
-            self.failures[name] = f"{type(error).__name__}: {error}"
+            logging.getLogger("reportgen").warning("%s failed: %s: %s", name, type(error).__name__, error)
+            self.failures[name] = without_cells(error)
 
 
 def column_predictors(loaded: LoadedSpec, data: Data) -> dict[str, Predictor]:

@@ -10,6 +10,7 @@ from reportgen.data.load import Data
 from reportgen.models.recipe import Fitted, Recipe
 from reportgen.models.scores import Live, Predictor, kind_of
 from reportgen.models.training import Training
+from reportgen.numerals import plain
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Floats, Ints
@@ -66,6 +67,6 @@ def _described(recipe: Recipe, fitted: Fitted, training: Training) -> str:
         parts.append(BALANCED[recipe.balance])
     if recipe.select:
         kept, more = ", ".join(fitted.features[:MOST_NAMED]), ", ..." * (len(fitted.features) > MOST_NAMED)
-        size = f"{len(fitted.features)} of {training.features.shape[1]:,}"
+        size = f"{len(fitted.features)} of {plain(training.features.shape[1])}"
         parts.append(f"with {size} features by {recipe.select.method} ({kept}{more})")
     return ", ".join(parts)

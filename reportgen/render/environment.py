@@ -1,27 +1,61 @@
-"""The Jinja environment that every page shares."""
+"""The Jinja environment that every page shares. A user's templates come before ours."""
 
-from functools import cache
+import re
+import traceback
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PackageLoader,
+    PrefixLoader,
+    StrictUndefined,
+    TemplateError,
+)
+from markupsafe import Markup, escape
 
+from reportgen.errors import Broken
+from reportgen.numerals import digits, percent, plain
 from reportgen.render.fonts import font_faces
-from reportgen.results.figures import digits, percent, plain
 
 FONT_SLOT = "/* fonts */"
 
 
-@cache
-def environment() -> Environment:
+@lru_cache(maxsize=8)
+def _environment(templates: Path | None) -> Environment:
+    ours = PackageLoader("reportgen.templates", "")
+    theirs: list[BaseLoader] = [FileSystemLoader(templates)] if templates else []
     shared = Environment(
-        loader=PackageLoader("reportgen.templates", ""),
+        loader=ChoiceLoader([*theirs, ours, PrefixLoader({"reportgen": ours})]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     shared.filters |= {"plain": plain, "percent": percent, "digits": digits}
+    shared.filters["prose"] = _prose
     shared.filters["in_full"] = lambda date: f"{date.day} {date:%B %Y}"
     return shared
+
+
+def _prose(text: str) -> Markup:
+    """A sentence, with right-to-left names kept from reordering the numbers beside them."""
+    letter = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+    return Markup(re.sub(f"{letter}(?:[ _-]*{letter})*", r"<bdi>\g<0></bdi>", str(escape(text))))
+
+
+def render(name: str, templates: Path | None, /, **context: Any) -> str:
+    try:
+        return _environment(templates).get_template(name).render(context)
+    except (TemplateError, TypeError, UnicodeError) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        if not (theirs := [each for each in frames if templates and Path(each.filename).is_relative_to(templates)]):
+            raise
+        raise Broken(f"{theirs[-1].filename}:{theirs[-1].lineno}: {error}\n  Fix: correct this template") from None
 
 
 def with_fonts(page: str) -> str:

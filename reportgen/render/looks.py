@@ -29,7 +29,7 @@ PART_COLOURS = {
     "bias": "#3B4A6B",
     "variance": "#DDAA33",
     "data_mismatch": "#BB5566",
-    "dev_overfit": "#88CCEE",
+    "dev_overfit": "#5FA3C7",
     "refit_noise": "#CDD2D8",
     "refit_bias2": "#3B4A6B",
     "refit_bias2_plus_noise": "#3B4A6B",
@@ -60,3 +60,22 @@ def shade(colour: str, strength: float) -> str:
     '#CCCCFF'
     """
     return "#" + "".join(f"{round(255 - strength * (255 - part)):02X}" for part in bytes.fromhex(colour[1:]))
+
+
+def legible(colour: str) -> str:
+    """The colour, darkened until small text in it can be read on a pale ground.
+
+    >>> legible("#14497A"), legible("#FFD700")
+    ('#14497A', '#766400')
+    """
+    parts = [part / 255 for part in bytes.fromhex(colour[1:])]
+    # WCAG's relative luminance, at which the contrast with our palest grounds is still over 4.5.
+    while (
+        sum(
+            weight * ((part + 0.055) / 1.055) ** 2.4
+            for weight, part in zip((0.2126, 0.7152, 0.0722), parts, strict=True)
+        )
+        > 0.14
+    ):
+        parts = [0.95 * part for part in parts]
+    return "#" + "".join(f"{round(255 * part):02X}" for part in parts)

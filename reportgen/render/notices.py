@@ -4,6 +4,7 @@ import datetime
 import re
 from xml.etree import ElementTree
 
+from reportgen.numerals import plain
 from reportgen.results.judged import Gate, Results
 
 STATUS_WORDS = {
@@ -49,7 +50,7 @@ def _markdown(text: str) -> str:
 def summary_md(results: Results) -> str:
     gates = worst_first(results)
     items = [(GATE_WORDS[gate.outcome], gate.text) for gate in gates[:MOST_GATES_SHOWN]]
-    items += [("More", f"{len(gates) - MOST_GATES_SHOWN:,} further gates are in the report.")] * (
+    items += [("More", f"{plain(len(gates) - MOST_GATES_SHOWN)} further gates are in the report.")] * (
         len(gates) > MOST_GATES_SHOWN
     )
     items += _flagged(results) + [("Changed", text) for text in results.answers.get("changes", ())[:1]]

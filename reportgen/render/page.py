@@ -1,8 +1,22 @@
-"""The report as one self-contained HTML page."""
+"""The report as one self-contained page, for a browser or for printing."""
 
+import gzip
+import hashlib
+import re
+from base64 import b64encode
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from reportgen.numerals import written_for
 from reportgen.render.charts.catalogue import draw
-from reportgen.render.environment import environment, with_fonts
-from reportgen.render.looks import PALETTE, PART_COLOURS, highlighted, looks
+from reportgen.render.charts.svg import for_print
+from reportgen.render.environment import render, with_fonts
+from reportgen.render.exports import metrics_csv
+from reportgen.render.looks import PALETTE, PART_COLOURS, highlighted, legible, looks
 from reportgen.render.notices import GATE_WORDS, STATUS_WORDS, worst_first
 from reportgen.results import catalogue
 from reportgen.results.figures import Figures
@@ -19,6 +33,7 @@ QUESTIONS = {
     "worth": "What is it worth?",
     "budget": "What does the budget allow?",
     "costs": "What if the costs are wrong?",
+    "scenarios": "Would another scenario change the choice?",
     "calibration": "Can the probabilities be trusted?",
     "breakdown": "Where does the error come from?",
     "learning_curve": "Will more data help?",
@@ -31,28 +46,74 @@ QUESTIONS = {
     "checks": "Can the data be trusted?",
     "changes": "What changed?",
 }
+# Where metrics.csv would take the page past this many bytes, it is offered compressed.
+LARGEST_PAGE = 990_000
+DOWNLOAD_SLOT = "<!-- download -->"
 
 
-def render_html(results: Results) -> str:
-    page = (
-        environment()
-        .get_template("report.html")
-        .render(
-            results=results,
-            setting=results.setting,
-            verdict=results.verdict,
-            figures=Figures(results.setting),
-            catalogue=catalogue,
-            questions=QUESTIONS,
-            looks=looks(results.setting),
-            part_colours=PART_COLOURS,
-            palette=PALETTE,
-            highlighted=highlighted,
-            status_words=STATUS_WORDS,
-            gate_words=GATE_WORDS,
-            gates=worst_first(results),
-            subject=results.subject,
-            draw=lambda chart, *arguments: draw(results, chart, *arguments),
+@dataclass(frozen=True)
+class Pages:
+    """Both forms of one report, which share their charts."""
+
+    results: Results
+    templates: Path | None = None
+    _charts: dict[tuple[str, ...], Markup] = field(default_factory=dict)
+
+    def html(self, medium: Literal["screen", "print"] = "screen", *, squeeze: int = 0) -> str:
+        """`squeeze` shrinks page one, in steps."""
+        results, appearance = self.results, self.results.setting.appearance
+        shown = [key for key in appearance.sections or QUESTIONS if key in results.answers and appearance.shows(key)]
+        script = render("report.js", self.templates) if medium == "screen" else ""
+
+        def chart(*key: str) -> Markup:
+            if key not in self._charts:
+                self._charts[key] = draw(results, *key)
+            return for_print(self._charts[key]) if medium == "print" else self._charts[key]
+
+        with written_for(appearance.locale):
+            page = render(
+                "report.html",
+                self.templates,
+                results=results,
+                setting=results.setting,
+                appearance=appearance,
+                verdict=results.verdict,
+                subject=results.subject,
+                figures=Figures(results.setting),
+                catalogue=catalogue,
+                questions={key: QUESTIONS[key] for key in shown},
+                looks=looks(results.setting),
+                ink_accent=legible(appearance.accent),
+                part_colours=PART_COLOURS,
+                palette=PALETTE,
+                highlighted=highlighted,
+                status_words=STATUS_WORDS,
+                gate_words=GATE_WORDS,
+                gates=worst_first(results),
+                draw=chart,
+                mentions=_mentions,
+                on_screen=medium == "screen",
+                squeeze=squeeze,
+                script=Markup(script),
+                script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            )
+        page = with_fonts(page)
+        return (
+            page.replace(DOWNLOAD_SLOT, self._download(LARGEST_PAGE - len(page.encode())), 1)
+            if DOWNLOAD_SLOT in page
+            else page
         )
-    )
-    return with_fonts(page)
+
+    def _download(self, room: int) -> str:
+        name, table = "metrics.csv", metrics_csv(self.results)
+        if len(table) > room or len(address := "data:text/csv;charset=utf-8," + quote(table, safe=",:;=+/()")) > room:
+            name, address = (
+                f"{name}.gz",
+                "data:application/gzip;base64," + b64encode(gzip.compress(table.encode(), 6, mtime=0)).decode(),
+            )
+        return f'<a class="download" download="{name}" href="{address}">Download {name}</a>'
+
+
+def _mentions(html: str) -> str:
+    """The words of a part of the page, in lower case."""
+    return re.sub(r"<svg.*?</svg>|<[^>]*>", " ", html, flags=re.DOTALL).lower()

@@ -1,9 +1,15 @@
 """The HTML page, printed to PDF."""
 
-from contextlib import redirect_stdout
+import datetime
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 
 from reportgen.errors import Broken
+from reportgen.render.exports import metrics_csv
+from reportgen.render.page import Pages
 
 PANGO_HELP = """the PDF needs the Pango library, which could not be loaded. The other files were written.
   Fix: install it, or pass --format html.
@@ -11,14 +17,56 @@ PANGO_HELP = """the PDF needs the Pango library, which could not be loaded. The 
     Fedora: dnf install pango    macOS: brew install pango    Windows (MSYS2): pacman -S mingw-w64-x86_64-pango"""
 
 
-def render_pdf(html: str) -> bytes:
+# Page one may shrink by this many steps in order to stay one page.
+MOST_SQUEEZED = 3
+
+progress = logging.getLogger("reportgen")
+
+
+def render_pdf(pages: Pages) -> bytes:
     try:
         # WeasyPrint prints a banner when it fails, and standard output is for the verdict.
         with redirect_stdout(StringIO()):
-            from weasyprint import HTML
+            from weasyprint import HTML, Attachment
     except OSError as error:
         raise Broken(PANGO_HELP) from error
     from weasyprint.urls import URLFetcher
 
-    pdf: bytes = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"})).write_pdf()
+    results, fetcher = pages.results, URLFetcher(allowed_protocols={"data"})
+    # Stamped with the report's date, so that the same results give the same bytes.
+    stamp = datetime.datetime.combine(results.date, datetime.time())
+    files = {"metrics.csv": metrics_csv(results), "spec.yaml": results.provenance.spec}
+    attached = [
+        Attachment(string=text.encode(), name=name, created=stamp, modified=stamp, relationship="Data")
+        for name, text in files.items()
+    ]
+    with _complaints() as said:
+        for squeeze in range(MOST_SQUEEZED + 1):
+            document = HTML(string=pages.html("print", squeeze=squeeze), url_fetcher=fetcher).render()
+            if not any("end-of-summary" in page.anchors for page in document.pages[1:]):
+                break
+        pdf: bytes = document.write_pdf(attachments=attached)
+    if failed := [each for each in said if each.startswith(("Failed to render", "Failed to load"))]:
+        raise Broken(f"the PDF is not written, since a chart or the logo could not be drawn: {failed[0][:200]}")
+    if missing := dict.fromkeys(re.findall(r"\.notdef glyph.*?\(U\+([0-9A-F]+)\)", "\n".join(said))):
+        characters = " ".join(f"{chr(int(code, 16))} (U+{code})" for code in list(missing)[:20])
+        progress.warning(
+            "%s: no font has %s, so the PDF shows boxes. Install the Noto fonts.", results.name, characters
+        )
     return pdf
+
+
+@contextmanager
+def _complaints() -> Iterator[list[str]]:
+    """WeasyPrint only logs what it could not draw."""
+    said: list[str] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        said.append(record.getMessage())
+        return False
+
+    logging.getLogger("weasyprint").addFilter(note)
+    try:
+        yield said
+    finally:
+        logging.getLogger("weasyprint").removeFilter(note)

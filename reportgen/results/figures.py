@@ -1,14 +1,11 @@
 """Numbers as they are printed, with no more digits than their uncertainty earns."""
 
 from dataclasses import dataclass
-from math import floor, log10
 
-from babel.numbers import get_currency_symbol
-
+from reportgen.numerals import MINUS, currency_affixes, digits, magnitude, marks, plain
 from reportgen.results.catalogue import GAPS, Unit
 from reportgen.results.records import Lead, Metric, Setting
 
-MINUS = "−"
 LOSS_NAMES = {
     "error": "Error rate",
     "balanced_error": "Balanced error rate",
@@ -18,34 +15,16 @@ LOSS_NAMES = {
 LOSS_UNITS: dict[str, Unit] = {"cost": "money_per_case", "squared_error": "quantity"}
 
 
-def _magnitude(value: float) -> int:
-    return floor(log10(abs(value))) if value else 0
+def _vast(amount: float, places: int) -> str:
+    """Billions and more, which would not fit a table in full. Empty for less.
 
-
-def digits(value: float, places: int) -> str:
+    >>> _vast(16_140_000_000_000, -11), _vast(-2.5e9, -6)
+    ('16.1tn', '−2.5bn')
     """
-    >>> digits(-312_450.0, -3), digits(-0.001, 2)
-    ('−312,000', '0.00')
-    """
-    return f"{round(value, places) + 0.0:,.{max(places, 0)}f}".replace("-", MINUS)
-
-
-def plain(value: float, figures: int = 3) -> str:
-    """A number with no uncertainty, without trailing zeros.
-
-    >>> plain(8000), plain(1 / 6), plain(0.5)
-    ('8,000', '0.167', '0.5')
-    """
-    text = digits(value, max(0, figures - 1 - _magnitude(value)))
-    return text.rstrip("0").rstrip(".") if "." in text else text
-
-
-def percent(share: float) -> str:
-    """
-    >>> percent(0.08), percent(0.2549), percent(0.9996)
-    ('8%', '25.5%', '99.96%')
-    """
-    return plain(100 * share, 3 if share < 0.999 else 5) + "%"
+    if abs(amount) < 1e9:
+        return ""
+    power, suffix = (12, "tn") if abs(amount) >= 1e12 else (9, "bn")
+    return plain(round(amount, places) / 10**power, 9) + suffix
 
 
 @dataclass(frozen=True)
@@ -86,15 +65,15 @@ class Figures:
 
     def money(self, amount: float, figures: int = 4) -> str:
         """An amount with no uncertainty."""
-        text = plain(amount, figures)
+        text = _vast(amount, figures - 1 - magnitude(amount)) or plain(amount, figures)
         # Money is written to the cent, not to the dime.
-        return self._with_currency(text + "0" if self.symbol and text[-2:-1] == "." else text)
+        return self._with_currency(text + "0" if any(self.affixes) and text[-2:-1] == marks().decimal else text)
 
     @property
-    def symbol(self) -> str:
-        currency = self.setting.currency if self.setting.has_money else None
-        symbol = get_currency_symbol(currency, "en_US") if currency else ""
-        return symbol + "\u00a0" if symbol[-1:].isalpha() else symbol
+    def affixes(self) -> tuple[str, str]:
+        return currency_affixes(
+            self.setting.currency if self.setting.has_money else None, self.setting.appearance.locale
+        )
 
     def label(self, metric: str) -> str:
         label = self.setting.define(metric).label
@@ -128,15 +107,16 @@ class Figures:
         return self.unit(row.metric) == "rate" and (bool(row.versus) or row.metric in GAPS)
 
     def _with_currency(self, text: str) -> str:
-        return MINUS + self.symbol + text[1:] if text.startswith(MINUS) else self.symbol + text
+        before, after = self.affixes
+        return MINUS * text.startswith(MINUS) + before + text.removeprefix(MINUS) + after
 
     def _number(self, row: Metric, number: float) -> str:
         # Figures that are equal on paper must round alike, whatever their last bits.
         unit, number = self.unit(row.metric), float(f"{number:.12g}")
         spread = (row.high - row.low) / 2 if row.low is not None and row.high is not None else 0
         # The decimal places that give two digits of the interval's half-width.
-        earned = 1 - _magnitude(spread) if spread > 1e-12 else None
-        three_digits = 2 - _magnitude(row.value or spread)
+        earned = 1 - magnitude(spread) if spread > 1e-12 else None
+        three_digits = 2 - magnitude(row.value or spread)
         if unit == "rate":
             extreme = 0 < min(abs(row.value or 0), 1 - abs(row.value or 0)) < 0.01
             places = min(max((earned or 4) - 3, 1), 4) if extreme else 1
@@ -155,6 +135,7 @@ class Figures:
             return self.money(number if exact else round(number, three_digits))
         if unit == "money" and spread >= 2:
             # Small totals stay whole, so that they can be checked against the counts by hand.
-            return self._with_currency(digits(number, min(0, max(earned, three_digits))))
+            places = min(0, max(earned, three_digits))
+            return self._with_currency(_vast(number, places) or digits(number, places))
         places = max(earned, min(three_digits, earned + 1))
         return self._with_currency(digits(number, places if places <= 0 else max(places, 2)))

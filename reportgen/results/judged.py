@@ -7,9 +7,11 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from reportgen.results.catalogue import SLICES_JUDGED_BY
-from reportgen.results.records import Evidence, Metric, Provenance, Record
+from reportgen.results.record import Record
+from reportgen.results.records import Evidence, Metric, Provenance
 
 FORMAT = 1
+FRONT_RUNNERS = 6
 
 Standing = Literal["better", "worse", "too_close_to_call"]
 Outcome = Literal["clear", "too_close_to_call", "dev_and_test_disagree", "champion_stays", "awaiting_labels"]
@@ -64,9 +66,12 @@ class GateRule(Record):
         )
 
 
+GateOutcome = Literal["passed", "failed", "warned", "pending"]
+
+
 class Gate(Record):
     rule: GateRule
-    outcome: Literal["passed", "failed", "warned", "pending"]
+    outcome: GateOutcome
     name: str
     text: str
 
@@ -88,6 +93,16 @@ class Move(Record):
     beyond_noise: bool
 
 
+class Scenario(Record):
+    """Its rows in the table have its name for `variant`, and the audit's own has none."""
+
+    name: str
+    metric: str
+    model: str
+    outcome: Outcome
+    terms: tuple[str, ...]
+
+
 Status = Literal["passed", "warned", "pending", "failed", "broken"]
 
 
@@ -105,8 +120,20 @@ class Results(Evidence):
     subject: str
     gates: tuple[Gate, ...] = ()
     weaknesses: tuple[Weakness, ...] = ()
+    scenarios: tuple[Scenario, ...] = ()
     last_run: datetime.date | None = None
     moves: tuple[Move, ...] = ()
+
+    @property
+    def front_runners(self) -> list[str]:
+        """The part of the leaderboard that page one has room for."""
+        board, verdict = self.verdict.leaderboard, self.verdict
+        baseline = next((name for name in board if self.model(name).role == "baseline"), None)
+        needed = [verdict.model, self.setting.champion, verdict.runner_up, baseline]
+        kept = list(dict.fromkeys(name for name in [*needed, *board] if name in board))[
+            : FRONT_RUNNERS + (len(board) == FRONT_RUNNERS + 1)
+        ]
+        return [name for name in board if name in kept]
 
     @property
     def weakest_slices(self) -> list[str]:

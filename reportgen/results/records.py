@@ -1,15 +1,14 @@
 """What was measured. These records are stored, so `judged.FORMAT` covers them too."""
 
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from reportgen.numerals import DEFAULT_LOCALE
 from reportgen.results.catalogue import DRIFTED, DRIFTS, METRICS, Definition
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+from reportgen.results.explorer import Explorer
+from reportgen.results.record import Record
 
 
 class Metric(Record):
@@ -73,8 +72,8 @@ class Check(Record):
 class Profile(Record):
     """The distribution of a column, small enough to store and to compare with a later night's.
 
-    Numbers give the share of rows `below` and `up_to` each of some values. Categories give their `shares`, and
-    the rest are each at most `rarest`. `rows` is the number of independent rows that it is worth.
+    Numbers give the share of rows `below` and `up_to` each of some values. Categories give their `shares` by the
+    bucket that each name hashes to, so no name is stored. `rows` is the number of independent rows that it is worth.
     """
 
     dataset: str
@@ -86,7 +85,6 @@ class Profile(Record):
     below: tuple[float, ...] = ()
     up_to: tuple[float, ...] = ()
     shares: dict[str, float] = {}
-    rarest: float = 0.0
 
 
 class Skipped(Record):
@@ -129,6 +127,23 @@ class BudgetInfo(Record):
     per_action: float | None
 
 
+class Appearance(Record):
+    """`logo` is a data address. With no `sections`, all are shown."""
+
+    owner: str = ""
+    intended_use: str = ""
+    sign_off: tuple[str, ...] = ()
+    logo: Annotated[str, Field(pattern=r"^(data:image/[a-z+]+;base64,[A-Za-z0-9+/=]+)?$")] = ""
+    accent: Annotated[str, Field(pattern=r"^#[0-9A-F]{6}$")] = "#14497A"
+    locale: str = DEFAULT_LOCALE
+    paper: Literal["A4", "Letter"] = "A4"
+    sections: tuple[str, ...] | None = None
+    hidden: tuple[str, ...] = ()
+
+    def shows(self, section: str) -> bool:
+        return section not in self.hidden and (self.sections is None or section in self.sections)
+
+
 class Setting(Record):
     """What was audited, in the user's words."""
 
@@ -156,7 +171,10 @@ class Setting(Record):
     models: tuple[ModelInfo, ...]
     # The headline set's slices, by column.
     slices: dict[str, tuple[str, ...]] = {}
+    # The columns that are sliced by value, so that their slices are the same from night to night.
+    lasting_slices: tuple[str, ...] = ()
     own_metrics: dict[str, Definition] = {}
+    appearance: Appearance = Appearance()
 
     def define(self, metric: str) -> Definition:
         return self.own_metrics.get(metric) or METRICS[metric]
@@ -183,6 +201,8 @@ class Provenance(Record):
     spec: str
     seed: int
     versions: dict[str, str]
+    # The SHA-256 of each file of predictions and each saved model.
+    files: dict[str, str] = {}
 
 
 class Evidence(Record):
@@ -196,6 +216,7 @@ class Evidence(Record):
     skipped: tuple[Skipped, ...]
     checks: tuple[Check, ...] = ()
     profiles: tuple[Profile, ...] = ()
+    explorer: Explorer | None = None
 
     @cached_property
     def _index(self) -> dict[tuple[str, str, str, str, str], dict[tuple[str, str], Metric]]:

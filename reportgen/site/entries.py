@@ -3,9 +3,11 @@
 import datetime
 from typing import Literal
 
+from reportgen.numerals import written_for
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results, Status
-from reportgen.results.records import Metric, Record
+from reportgen.results.record import Record
+from reportgen.results.records import Metric
 
 MOST_TRENDS = 12
 # A value, and the ends of its interval.
@@ -61,6 +63,11 @@ def lead_model(results: Results) -> str:
 
 
 def entry_of(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
+    with written_for(results.setting.appearance.locale):
+        return _entry(folder, results, files)
+
+
+def _entry(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
     rows, figures = [row for chart in followed(results) for row in chart], Figures(results.setting)
     broke = [each.text for each in results.findings if each.level == "error"]
     failed = [gate.text for outcome in ("failed", "warned") for gate in results.gates if gate.outcome == outcome]

@@ -2,11 +2,13 @@
 
 import datetime
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from reportgen.render.environment import environment, with_fonts
+from reportgen.numerals import DEFAULT_LOCALE, written_for
+from reportgen.render.environment import render, with_fonts
 from reportgen.render.notices import STATUS_WORDS
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
@@ -49,27 +51,28 @@ def standing(name: str, entries: list[Entry]) -> Standing:
     return Standing(name, entries[-1], reports[-1] if reports else None, spark)
 
 
-def _render(template: str, **context: Any) -> str:
-    return environment().get_template(f"site/{template}").render(words=STATUS_WORDS, unwell=UNWELL, **context)
+def _render(template: str, templates: Path | None, **context: Any) -> str:
+    return render(f"site/{template}", templates, words=STATUS_WORDS, unwell=UNWELL, **context)
 
 
-def index_page(audits: Mapping[str, list[Entry]]) -> str:
+def index_page(audits: Mapping[str, list[Entry]], templates: Path | None) -> str:
     standings = [standing(name, entries) for name, entries in audits.items() if entries]
     newest = max((each.last.date for each in standings), default=datetime.date.min)
     standings.sort(key=lambda each: (each.last.status not in UNWELL, each.name.casefold()))
-    return with_fonts(_render("index.html", standings=standings, newest=newest, size=(SPARK_WIDTH, SPARK_HEIGHT)))
+    return with_fonts(
+        _render("index.html", templates, standings=standings, newest=newest, size=(SPARK_WIDTH, SPARK_HEIGHT))
+    )
 
 
-def history_page(name: str, entries: list[Entry], results: Results | None) -> str:
+def history_page(name: str, entries: list[Entry], results: Results | None, templates: Path | None) -> str:
     from reportgen.render.looks import looks
 
     reports = by_date(entries)
-    charts = [
-        chart for rows in (followed(results) if results else ()) if results and (chart := trend(results, rows, reports))
-    ]
+    with written_for(results.setting.appearance.locale if results else DEFAULT_LOCALE):
+        charts = list(filter(None, (trend(results, rows, reports) for rows in followed(results)))) if results else []
     context: dict[str, Any] = {"results": results, "looks": looks(results.setting) if results else {}, "charts": charts}
     context["lead"] = lead_model(results) if results else ""
-    return with_fonts(_render("history.html", audit=standing(name, entries), entries=entries, **context))
+    return with_fonts(_render("history.html", templates, audit=standing(name, entries), entries=entries, **context))
 
 
 def trend(results: Results, rows: list[Metric], reports: list[Entry]) -> tuple[str, Markup] | None:
@@ -96,9 +99,9 @@ def trend(results: Results, rows: list[Metric], reports: list[Entry]) -> tuple[s
     return title, draw_trend(results, first.metric, title, lines, limits, failed)
 
 
-def latest_page(name: str, entries: list[Entry], report: str | None) -> str:
+def latest_page(name: str, entries: list[Entry], report: str | None, templates: Path | None) -> str:
     """The newest report under a banner, which says so if a later run gave none."""
     audit = standing(name, entries)
     if report is None:
-        return with_fonts(_render("missing.html", audit=audit))
-    return report.replace("<body>", f"<body>\n{_render('banner.html', audit=audit)}", 1)
+        return with_fonts(_render("missing.html", templates, audit=audit))
+    return report.replace("<body>", f"<body>\n{_render('banner.html', templates, audit=audit)}", 1)

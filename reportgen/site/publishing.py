@@ -21,6 +21,7 @@ progress = logging.getLogger("reportgen")
 @dataclass(frozen=True)
 class Site:
     root: Path
+    templates: Path | None = None
 
     def archive(self, name: str) -> Archive:
         return Archive(self.root / name)
@@ -38,7 +39,7 @@ class Site:
                 left_by_a_kill.unlink()
             yield
             audits = {name: self.archive(name).entries(last=2 * pages.SPARK_RUNS) for name in self.names}
-            write_whole(self.root / "index.html", pages.index_page(audits).encode())
+            write_whole(self.root / "index.html", pages.index_page(audits, self.templates).encode())
 
     def begin(self, name: str, date: datetime.date, spec: Path) -> None:
         """Until the run is stored, the site shows it as unfinished: that is all a killed run can leave."""
@@ -67,22 +68,30 @@ class Site:
         archive = self.archive(name)
         with self._writing():
             archive.store(date, files)
-            expired = [] if retention is None else archive.expired(date - datetime.timedelta(retention), pinned)
-            self._refresh(name, [each for each in archive.entries() if each.folder not in expired])
+            entries, expired = archive.entries(), []
+            if date > datetime.date.today() + datetime.timedelta(1):
+                progress.warning("%s: %s is in the future, so the site will show it as the latest run", name, date)
+            # While a gate fails or warns, the older runs are its yardstick.
+            elif retention is not None and entries[-1].status in ("passed", "pending"):
+                expired = archive.expired(date - datetime.timedelta(retention), pinned)
+            self._refresh(name, [each for each in entries if each.folder not in expired])
             # Only now, when no page links to them.
             for folder in expired:
                 archive.delete(folder)
+                progress.info("%s: deleted the run of %s, which is past its retention", name, folder)
 
     def rebuild(self) -> None:
         """Every page, from the stored runs alone."""
-        from reportgen.render.page import render_html
+        from reportgen.render.page import Pages
 
         with self._writing():
             for name in self.names:
                 archive = self.archive(name)
                 for entry in archive.entries():
                     if entry.has_results and "report.html" not in entry.files and (results := archive.load(entry)):
-                        write_whole(archive.runs / entry.folder / "report.html", render_html(results).encode())
+                        write_whole(
+                            archive.runs / entry.folder / "report.html", Pages(results, self.templates).html().encode()
+                        )
                 if entries := archive.entries():
                     self._refresh(name, entries)
 
@@ -96,7 +105,9 @@ class Site:
 
     def _write_history(self, name: str, entries: list[Entry]) -> None:
         reported = pages.standing(name, entries).reported
-        page = pages.history_page(name, entries, self.archive(name).load(reported) if reported else None)
+        page = pages.history_page(
+            name, entries, self.archive(name).load(reported) if reported else None, self.templates
+        )
         write_whole(self.root / name / "index.html", page.encode())
 
     def _write_latest(self, name: str, entries: list[Entry]) -> None:
@@ -105,7 +116,7 @@ class Site:
             report = (
                 (self.archive(name).runs / reported.folder / "report.html").read_text("utf-8") if reported else None
             )
-        write_whole(self.root / name / "latest.html", pages.latest_page(name, entries, report).encode())
+        write_whole(self.root / name / "latest.html", pages.latest_page(name, entries, report, self.templates).encode())
 
 
 def _fingerprint(spec: Path) -> bytes:

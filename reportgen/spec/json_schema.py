@@ -51,6 +51,7 @@ SHORTHANDS: dict[str, Callable[[Schema], Schema]] = {
     "_as_amount": lambda long: any_of(long, TEXT),
     "Amounts._from_list": lambda long: any_of(long, long["properties"]["matrix"]),
     "Features._from_list": lambda long: any_of(long, TEXTS),
+    "Sections._from_list": lambda long: any_of(long, long["properties"]["exclude"]),
     "Selection._from_method": lambda long: any_of(long, long["properties"]["method"]),
     "_as_days": lambda long: any_of(long, {"type": "string", "pattern": r"^\s*\d+ ?(d|days?|w|weeks?)\s*$"}),
     "Slicing._from_column": lambda long: any_of(long, TEXT),

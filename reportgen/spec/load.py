@@ -3,7 +3,7 @@
 import datetime
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
@@ -32,6 +32,17 @@ class LoadedSpec:
     problems: tuple[Problem, ...]
     refused_keys: frozenset[KeyPath]
     date: datetime.date
+
+    def under(self, scenario: str) -> "LoadedSpec":
+        """The spec as a scenario changes it, with the changed keys' problems placed there."""
+        prefix = ("scenarios", scenario)
+        moved = {path[2:]: line for path, line in self.origin.lines.items() if path[:2] == prefix and path[2:]}
+        spec = self.spec.under(scenario)
+        if spec.budget is None and spec.decide_by:
+            spec = spec.model_copy(
+                update={"decide_by": spec.decide_by.replace("_within_budget", "").replace("_at_budget", "")}
+            )
+        return replace(self, spec=spec, origin=replace(self.origin, lines={**self.origin.lines, **moved}))
 
     def intact(self, *path: str | int) -> bool:
         """Whether nothing at, under or above this key was refused."""

@@ -103,6 +103,19 @@ def _task(spec: Spec, _: Supplied) -> Faults:
     yield from keys_of_other_tasks(spec)
 
 
+def _scenarios(spec: Spec, supplied: Supplied) -> Faults:
+    for name, scenario in spec.scenarios.items():
+        if name in ("estimate", "last run"):
+            yield ("scenarios", name), f'"{name}" has a meaning of its own in metrics.csv', "choose another name"
+        if not scenario.model_fields_set:
+            yield ("scenarios", name), "it changes nothing", "give it costs, benefits or a budget"
+        for rule in (_task, _days, _amounts):
+            changed = (fault for fault in rule(spec.under(name), supplied) if fault[0][0] in scenario.model_fields_set)
+            yield from ((("scenarios", name, *path), cause, fix) for path, cause, fix in changed)
+        if spec.under(name).has_money != spec.has_money:
+            yield ("scenarios", name), "only one of the audit and this scenario is in money", "give both costs"
+
+
 # Each rule with the keys that it reads: it is not run on keys that were themselves refused.
 RULES: list[tuple[Callable[[Spec, Supplied], Faults], set[str]]] = [
     (_datasets, set()),
@@ -113,4 +126,5 @@ RULES: list[tuple[Callable[[Spec, Supplied], Faults], set[str]]] = [
     (_days, {"time"}),
     (_deciding_metric, {"budget", "task", "costs", "metrics"}),
     (_amounts, set()),
+    (_scenarios, {"task", "time", "costs", "benefits"}),
 ]

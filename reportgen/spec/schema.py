@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from babel.numbers import is_currency
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from reportgen.spec.appearance import Report
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.models import Model
 from reportgen.spec.monitoring import Gate, OwnMetric, Slicing
@@ -135,10 +136,12 @@ class Breakdown(Keys):
     loss: Literal["error", "balanced_error", "cost"] = "error"
 
 
-class Wording(Keys):
-    cases: Text = "cases"
-    action: Text = "act on"
-    notes: Texts = ()
+class Scenario(Keys):
+    """Outcomes that it does not price keep their amounts. An empty `budget` removes the budget."""
+
+    costs: Amounts | None = None
+    benefits: Amounts | None = None
+    budget: Budget | None = None
 
 
 class Spec(Keys):
@@ -175,7 +178,8 @@ class Spec(Keys):
     gates: Annotated[tuple[Gate, ...], BeforeValidator(as_list), Field(max_length=1000)] = ()
     label_delay: Days | None = None
     retention: Days | None = None
-    report: Wording = Wording()
+    scenarios: Annotated[dict[Text, Scenario], Field(max_length=12)] = {}
+    report: Report = Report()
 
     @field_validator("name")
     @classmethod
@@ -210,6 +214,21 @@ class Spec(Keys):
         for column in (gate.slice.partition("=")[0].strip() for gate in self.gates if gate.slice):
             named.setdefault(column.casefold(), Slicing(column=column or "="))
         return list(named.values())
+
+    def under(self, scenario: str) -> "Spec":
+        changes: dict[str, Any] = {"scenarios": {}}
+        for key in self.scenarios[scenario].model_fields_set:
+            old, new = getattr(self, key), getattr(self.scenarios[scenario], key)
+            if key != "budget" and old is not None and new is not None:
+                given = {name: getattr(new, name) for name in new.model_fields_set}
+                if new.matrix:
+                    repriced = {(each.actual, each.predicted) for each in new.matrix}
+                    given["matrix"] += tuple(
+                        each for each in old.matrix if (each.actual, each.predicted) not in repriced
+                    )
+                new = old.model_copy(update=given)
+            changes[key] = new
+        return self.model_copy(update=changes)
 
     def amounts(self) -> list[tuple[str, str, Amount]]:
         """Every (`costs` or `benefits`, outcome, amount)."""

@@ -20,6 +20,7 @@ MOST_CLASSES = 12
 TARGET = r"\b(labels?|target|y|true|truth|actual|obs|observed|outcome|class)\b"
 EVENT = r"\b(churn\w*|default\w*|fraud|converted|response|responded|clicked|survived|exited|attrition)\b"
 PREDICTED = r"\b(pred|preds|predict\w+|forecast|y ?hat|estimate|prob|proba|probability|logit)\b|^(model )?score\b|^p \w"
+BAND_END = r"\b(lower|upper|lo|hi|lwr|upr)\b"
 IDENTIFIER = r"\b(id|uuid|key|index)$|^row ?(number|names?)?$"
 SPLIT_VALUES = {role: role for role in ROLES} | {"training": "train", "testing": "test", "holdout": "test"}
 SPLIT_VALUES |= dict.fromkeys(["val", "valid", "validation"], "dev")
@@ -156,14 +157,26 @@ def _scores(columns: list[Column], target: Column, task: Task) -> list[Column]:
     if task == "multiclass":
         return decisions
     if task == "regression":
-        return [each for each in named if each.numbers is not None]
+        return [each for each in named if each.numbers is not None and not each.is_named(BAND_END)]
     fractions = [each for each in columns if each.is_fraction]
     # A table of little else than fractions is an export of scores, whatever they are called.
     if fractions and len(fractions) == sum(each.numbers is not None and len(each.rows) > 2 for each in columns) <= 5:
         named += [] if named else fractions
     named += [each for each in fractions if each.is_named(r"\b(score|model)\b") or each.name == _positive(target)]
     usable = {each.name for each in named if each.numbers is not None} | {each.name for each in decisions}
-    return [each for each in columns if each.name in usable]
+    scores = [each for each in columns if each.name in usable]
+    return [each for each in scores if not _is_for_negatives(each, scores, target)]
+
+
+def _is_for_negatives(column: Column, scores: list[Column], target: Column) -> bool:
+    """Of two columns that sum to 1, the one that is named after the negative class."""
+    own = column.numbers
+    paired = own is not None and any(
+        each.numbers is not None and len(each.numbers) == len(own) and np.allclose(each.numbers + own, 1, atol=0.011)
+        for each in scores
+    )
+    negatives = [key for key, cell in target.spelling.items() if cell != _positive(target)]
+    return paired and any(re.search(rf"(^|[\W_]){re.escape(key)}$", fold(column.name)) for key in negatives)
 
 
 def _by_class(columns: list[Column], target: Column) -> dict[str, str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from reportgen.numerals import plain
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, total_of
 from reportgen.stats.influence import Linearised as Linearised
 from reportgen.stats.influence import empty_influence, sample_correction
@@ -40,9 +41,11 @@ def log_loss(probability: Floats, label: Bools, weight: Floats) -> Linearised:
 
 def clipping_note(given: OfRows, rows: int) -> str:
     """What to say of a log loss, from the probability given to each row's true class."""
-    clipped = sum(np.count_nonzero(given(block) < LOG_LOSS_CLIP) for block in blocks(rows))
+    clipped = sum(int(np.count_nonzero(given(block) < LOG_LOSS_CLIP)) for block in blocks(rows))
     return (
-        f"{clipped:,} of {rows:,} rows give the true class probability 0, clipped at {LOG_LOSS_CLIP}" if clipped else ""
+        f"{plain(clipped)} of {plain(rows)} rows give the true class probability 0, clipped at {LOG_LOSS_CLIP}"
+        if clipped
+        else ""
     )
 
 

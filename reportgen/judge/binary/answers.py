@@ -3,8 +3,8 @@
 from reportgen.judge.binary.summary import budget_binds
 from reportgen.judge.brief import Brief, Sentences, listed
 from reportgen.judge.verdict import excludes_zero, standings
+from reportgen.numerals import percent, plain
 from reportgen.results.catalogue import TIE_SPLIT
-from reportgen.results.figures import percent, plain
 
 UNEVEN = 0.25
 
@@ -13,14 +13,19 @@ def accuracy_trap(brief: Brief) -> Sentences:
     evidence, prevalence = brief.evidence, brief.evidence.number("prevalence")
     constant = "all_negative" if prevalence <= 0.5 else "all_positive"
     unproven = [name for name in evidence.rankers if (brief.get("accuracy", name, constant).low or 0) <= 0]
-    if not unproven and min(prevalence, 1 - prevalence) >= UNEVEN:
-        return
-    yield (
-        f"Beware the accuracy trap: {percent(prevalence)} of the {brief.setting.cases} are positive, so "
-        f"{constant} is {percent(evidence.number('accuracy', constant))} accurate without looking at them."
-    )
+    accuracy = percent(evidence.number("accuracy", constant))
+    if min(prevalence, 1 - prevalence) < UNEVEN:
+        yield (
+            f"Beware the accuracy trap: {percent(prevalence)} of the {brief.setting.cases} are positive, so "
+            f"{constant} is {accuracy} accurate without looking at them."
+        )
+    elif unproven:
+        yield (
+            f"Beware the accuracy trap: {constant} is {accuracy} accurate without looking at the {brief.setting.cases}."
+        )
     if unproven:
-        yield f"The accuracy of {listed(unproven)} is not clearly above that."
+        why = ", but thresholds here are set for money" if brief.setting.has_money else ""
+        yield f"The accuracy of {listed(unproven)} is not clearly above that{why}."
 
 
 def ranking(brief: Brief) -> Sentences:
@@ -37,10 +42,18 @@ def ranking(brief: Brief) -> Sentences:
 def worth(brief: Brief) -> Sentences:
     evidence, setting, model = brief.evidence, brief.setting, brief.subject
     who = f"Budget aside, {model}" if setting.budget else model
-    if setting.has_money:
+    if setting.has_money and not evidence.number("share", model):
+        yield f"{who} acts on nobody, so it gains nothing."
+    elif setting.has_money:
+        loses = evidence.number("gain", model) < 0
+        result = (
+            f"loses {brief.full('gain', 'all_negative', model)} against"
+            if loses
+            else f"gains {brief.full('gain', model)} over"
+        )
+        each = brief.figures.size(brief.get("gain_per_case", model))
         yield (
-            f"{who} gains {brief.full('gain', model)} over doing nothing, across "
-            f"{plain(evidence.number('population'))} {setting.cases}: {brief.value('gain_per_case', model)} each."
+            f"{who} {result} doing nothing, across {plain(evidence.number('population'))} {setting.cases}: {each} each."
         )
     else:
         yield f"The spec has no costs, so every error counts 1. {who} errs on {brief.full('error_rate', model)}."
@@ -62,12 +75,13 @@ def budget(brief: Brief) -> Sentences:
     evidence, model = brief.evidence, brief.subject
     within, without = brief.best("gain_within_budget", evidence.contenders), brief.best("gain", evidence.contenders)
     gain_without = brief.amount(brief.get("gain", without))
+    most = f"{within} gains most, {brief.amount(brief.get('gain_within_budget', within))}"
     yield (
         f"The budget covers {plain(evidence.number('budget_actions'))} {brief.setting.cases}, "
-        f"{percent(evidence.number('budget_share'))} of all; within it {within} gains most, "
-        f"{brief.amount(brief.get('gain_within_budget', within))}."
+        f"{percent(evidence.number('budget_share'))} of all; within it "
+        f"{'no model gains anything' if within == 'all_negative' else most}."
     )
-    if within != model and not excludes_zero(brief.get("gain_within_budget", within, model)):
+    if within not in (model, "all_negative") and not excludes_zero(brief.get("gain_within_budget", within, model)):
         yield f"Its lead over {model} is too close to call."
     if any(budget_binds(brief, name) for name in {*evidence.rankers, within, without}):
         share = percent(evidence.number("share", without))
@@ -94,16 +108,19 @@ def costs(brief: Brief) -> Sentences:
     leads = [lead for lead in evidence.leads if lead.kind == ("costs_within_budget" if budget else "costs")]
     index = next(i for i, lead in enumerate(leads) if lead.end is None or stated <= lead.end)
     lead = leads[index]
-    span = f"when a miss costs {brief.figures.span(lead)} false alarms" if leads[1:] else "whatever a miss costs"
-    yield (
-        f"{lead.model} is cheapest{' within the budget' if budget else ''} {span}; "
-        f"the audit takes {'it' if leads[1:] else 'one'} to cost {plain(stated)}{'' if leads[1:] else ' false alarms'}."
+    who = lead.model if lead.model == brief.verdict.model else f"In hindsight, {lead.model}"
+    span = (
+        f"while a miss costs {brief.figures.span(lead)} times as much as a false alarm" if leads[1:] else "at any costs"
     )
+    yield f"{who} is cheapest{' within the budget' if budget else ''} {span}."
     neighbours = [each.model for each in leads[max(index - 1, 0) : index + 2] if each is not lead]
     if neighbours:
-        yield f"Outside that range the lead passes to {' or '.join(dict.fromkeys(neighbours))}."
+        yield (
+            f"The audit's ratio is {plain(stated)}; outside that range the lead passes to "
+            f"{' or '.join(dict.fromkeys(neighbours))}."
+        )
     if lead.model != brief.verdict.model:
-        yield f"This is in hindsight, which the verdict for {brief.verdict.model} does not use."
+        yield f"The verdict for {brief.verdict.model} does not use hindsight."
 
 
 def calibration(brief: Brief) -> Sentences:
@@ -125,6 +142,6 @@ def calibration(brief: Brief) -> Sentences:
         yield f"No clear fault shows for {model}: its slope is {brief.figures.full(slope)}, where 1 is right."
     cost = brief.get("miscalibration_cost", model)
     if cost.value is not None:
-        lost = brief.figures.value(cost) + ("" if brief.setting.has_money else " errors")
         aside = ", budget aside" if brief.setting.budget else ""
-        yield f"Using them as they are, at the Bayes threshold, loses at most {lost} to the best threshold{aside}."
+        result = f"costs at most {brief.lost(cost)} more than the best one" if cost.value else "does as well as any"
+        yield f"The Bayes threshold, which trusts its probabilities, {result}{aside}."

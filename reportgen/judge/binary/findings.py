@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from reportgen.judge.binary.summary import NOTABLE_GAIN
 from reportgen.judge.brief import Brief
 from reportgen.judge.verdict import excludes_zero
+from reportgen.numerals import plain
 
 # So far below 0.5 that it is worth a word even when few rows leave the interval wide.
 SUSPECT_AUC = 0.35
@@ -15,7 +16,7 @@ def reversed_scores(brief: Brief) -> Iterator[str]:
         auc = brief.get("roc_auc", model.name)
         if auc.value is not None and (auc.value < SUSPECT_AUC or (auc.high or 1) < 0.5):
             yield (
-                f"AUC is below 0.5 for {model.name} ({model.source}); check that the score is for class "
+                f"AUC is below {plain(0.5)} for {model.name} ({model.source}); check that the score is for class "
                 f'"{brief.setting.classes[1]}", the positive one, or set its direction to lower.'
             )
 
@@ -55,7 +56,7 @@ def miscalibrated(brief: Brief) -> Iterator[str]:
         if off and lost.value > max(2 * NOTABLE_GAIN * best, brief.get("gain", model.name).se or 0):
             yield (
                 f"{model.name} is judged at the Bayes threshold, but its probabilities are off, which costs it up to "
-                f"{brief.amount(lost)}. Set its threshold to tuned before you rule it out."
+                f"{brief.lost(lost)}. Set its threshold to tuned before you rule it out."
             )
 
 

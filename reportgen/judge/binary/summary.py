@@ -1,9 +1,8 @@
 """A binary verdict's action, its worth, and the steps that follow from thresholds and budgets."""
 
-from reportgen.errors import count
 from reportgen.judge.brief import Brief, Sentences
+from reportgen.numerals import count, percent, plain
 from reportgen.results.catalogue import TIE_SPLIT
-from reportgen.results.figures import percent, plain
 
 NEAR_PERFECT = 0.95
 # A threshold is worth changing for this share of what the model could gain.
@@ -14,7 +13,7 @@ def action(brief: Brief, model: str) -> str:
     setting, evidence, budget = brief.setting, brief.evidence, brief.setting.budget
     share = evidence.number(evidence.budgeted("share"), model)
     number = share * evidence.number("population")
-    cases = f"{plain(round(number) or number)} {setting.cases}"
+    cases = f"{plain(round(number) or number)} {'of the ' * (round(number) == 1)}{setting.cases}"
     if share == 0 or brief.get("threshold", model).printed == "nobody":
         return f"{setting.action} nobody"
     if share > 1 - 1e-9:
@@ -59,6 +58,18 @@ def worth(brief: Brief) -> Sentences:
             side = "more" if (lead.value or 0) >= 0 else "less"
             text += f", and {brief.figures.size(lead)} {side} than {best_baseline}"
         yield text + "."
+    elif not evidence.model(model).ranks and evidence.get("positives").value:
+        yield (
+            f"At these costs no model clearly gains by acting on {setting.headline}."
+            if verdict.outcome != "dev_and_test_disagree"
+            else "Dev found nothing worth acting on."
+        )
+
+
+def without_a_model(brief: Brief) -> Sentences:
+    yield from better_threshold(brief, brief.subject)
+    if brief.evidence.rankers and brief.get("positives").value:
+        yield "Check the costs. If they are right, only a model that ranks better can beat this rule."
 
 
 def operating_rule(brief: Brief, model: str) -> Sentences:

@@ -5,6 +5,7 @@ import numpy as np
 from reportgen.measure.binary.study import BinarySample, BinaryStudy
 from reportgen.measure.curves import curve, outline
 from reportgen.measure.study import NOT_PROBABILITIES, Measured
+from reportgen.numerals import plain
 from reportgen.results.records import Skipped
 from reportgen.stats import calibration, scoring
 from reportgen.stats.arrays import Floats, total_of
@@ -56,8 +57,8 @@ def _line(sample: BinarySample, model: str, probability: Floats) -> Measured:
     yield sample.row("calibration_bias", normal(bias.value, cases.standard_error(bias.influence)), model)
     del bias
     fit = calibration.intercept_and_slope(probability, cases.label, cases.weight)
-    certain = np.count_nonzero((probability == 0) | (probability == 1))
-    note = f"without the {certain:,} of {len(cases):,} rows at probability 0 or 1" if certain else ""
+    certain = int(np.count_nonzero((probability == 0) | (probability == 1)))
+    note = f"without the {plain(certain)} of {plain(len(cases))} rows at probability 0 or 1" if certain else ""
     for index, metric in enumerate(["calibration_intercept", "calibration_slope"]):
         if fit is None:
             estimate = undefined("the classes' scores do not overlap")

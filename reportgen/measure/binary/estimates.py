@@ -85,7 +85,8 @@ def _implied(sample: BinarySample, model: str, chance: Floats) -> dict[str, floa
         implied |= {"error_rate": error, "accuracy": 1 - error, "roc_auc": np.trapezoid(tp / tp[-1], fp / fp[-1])}
         implied["average_cost"] = -implied["profit"] / sample.population
         if sample.study.budget is not None:
-            implied |= {
-                f"{name}_within_budget": value for name, value in of_acting(sample.spending.spent(model)[0]()).items()
-            }
+            labelled = sample.study.samples.get(sample.name)
+            shared = labelled.spending if labelled and labelled.spending.waiting else None
+            within = shared.spent_on_waiting(model) if shared else sample.spending.spent(model)[0]
+            implied |= {f"{name}_within_budget": value for name, value in of_acting(within()).items()}
     return {name: float(value) for name, value in implied.items()}

@@ -83,6 +83,9 @@ class Spending:
             self._spent[model, at_threshold] = acted.rows(slice(size)), margin
         return self._spent[model, at_threshold]
 
+    def spent_on_waiting(self, model: str) -> Acted:
+        return self.queue(model, at_threshold=True).acted(self.limit).rows(slice(len(self.sample.cases), None))
+
     def lowest_score(self, model: str) -> float:
         """Of any row that is acted on, with a label or without."""
         acted = self.queue(model, at_threshold=True).acted(self.limit) if self.waiting else self.spent(model)[0]

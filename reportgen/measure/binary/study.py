@@ -1,7 +1,7 @@
 """A binary study: each model's policy, the budget, and the sets seen through them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,8 +18,9 @@ from reportgen.measure.binary.policy import (
 from reportgen.measure.binary.spending import Spending
 from reportgen.measure.study import ENOUGH, Sample, Study
 from reportgen.models.scores import Scores
+from reportgen.numerals import marks
 from reportgen.results.records import BudgetInfo, Metric
-from reportgen.stats.arrays import Bools, Floats, Ints, Positions, take, total_of
+from reportgen.stats.arrays import Bools, Floats, Ints, Positions, repeated, take, total_of
 from reportgen.stats.dealing import deal_in_order
 from reportgen.stats.intervals import Estimate, undefined
 from reportgen.stats.resample import BUNDLES
@@ -50,10 +51,14 @@ class BinaryStudy(Study):
         return dev if dev is not None and dev is not self.headline and dev.cases.smaller_class else None
 
     @property
-    def costs(self) -> Cases:
+    def cost_sample(self) -> "BinarySample":
         """The set whose average costs give the Bayes threshold that policies use."""
         learnt_from = (self.samples.get(name) for name in ("dev", "train"))
-        return next((each for each in learnt_from if each and each.cases.smaller_class), self.headline).cases
+        return next((each for each in learnt_from if each and each.cases.smaller_class), self.headline)
+
+    @property
+    def costs(self) -> Cases:
+        return self.cost_sample.cases
 
     @cached_property
     def budget(self) -> BudgetInfo | None:
@@ -78,19 +83,25 @@ class BinaryStudy(Study):
             return None
         return cheapest_threshold(self.dev.scores[model])
 
+    def policy(self, model: str, *, whatever_the_costs: bool = False) -> Policy:
+        """`whatever_the_costs` gives the rule that it would follow if both mistakes cost something."""
+        predictor, costs = self.lineup.predictors[model], self.costs
+        if whatever_the_costs and costs.bayes_threshold is None:
+            costs = replace(
+                costs, cost={outcome: repeated(1.0 * (outcome[0] == "f"), len(costs)) for outcome in costs.cost}
+            )
+        return choose_policy(
+            predictor,
+            self.spec.threshold,
+            tuned_on_dev=self.tuned_on_dev(model),
+            costs=costs,
+            headline=self.headline.scores[model],
+            headline_is_dev=self.headline.name == "dev",
+        )
+
     @cached_property
     def policies(self) -> dict[str, Policy]:
-        return {
-            name: choose_policy(
-                predictor,
-                self.spec.threshold,
-                tuned_on_dev=self.tuned_on_dev(name),
-                costs=self.costs,
-                headline=self.headline.scores[name],
-                headline_is_dev=self.headline.name == "dev",
-            )
-            for name, predictor in self.lineup.predictors.items()
-        }
+        return {name: self.policy(name) for name in self.lineup.predictors}
 
     def printed(self, model: str, threshold: float) -> str:
         if np.isinf(threshold):
@@ -133,20 +144,23 @@ class BinarySample(Sample):
         """The rows that each model acts on, budget aside."""
         if self.part is not None:
             return {name: take(acts, self.part.rows) for name, acts in self.part.whole.eligible.items()}
-        return {name: scores.acts(self._threshold(name)) for name, scores in self.scores.items()}
+        return {name: scores.acts(self.thresholds(name)) for name, scores in self.scores.items()}
 
     def cross_fits(self, model: str) -> bool:
         whole = self.part.whole if self.part else self
         return self.study.policies[model].rule == "cross_fitted" and whole is self.study.headline
 
-    def _threshold(self, model: str) -> Floats | float:
-        scores, fold = self.scores[model], self.cases.fold
-        if not self.cross_fits(model):
-            return float(self.study.policies[model].threshold)
-        if fold is None:
-            # Not stratified: that would tell each fold's threshold the held-out rows' share of positives.
-            fold = deal_in_order(self.units([self.cases.gain, scores.values]), [1 / FOLDS] * FOLDS)
-        return cross_fitted_thresholds(scores, fold)
+    def folds(self, model: str) -> Ints:
+        if self.cases.fold is not None:
+            return self.cases.fold
+        amounts = [self.column(each.column) for _, _, each in self.study.spec.amounts() if each.column]
+        # Not stratified: that would tell each fold's threshold the held-out rows' share of positives.
+        return deal_in_order(self.units([self.scores[model].values, *amounts]), [1 / FOLDS] * FOLDS)
+
+    def thresholds(self, model: str) -> Floats | float:
+        if self.cross_fits(model):
+            return cross_fitted_thresholds(self.scores[model], self.folds(model))
+        return float(self.study.policies[model].threshold)
 
     @cached_property
     def spending(self) -> "Spending":
@@ -167,4 +181,4 @@ class BinarySample(Sample):
             estimate = undefined(f"act on {printed}").noting(note)
         else:
             estimate = Estimate(sign * threshold, note=note)
-        return self.row(metric, estimate, model).model_copy(update={"printed": printed})
+        return self.row(metric, estimate, model).model_copy(update={"printed": printed.replace(".", marks().decimal)})

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import without_cells
 from reportgen.measure.study import Study
 from reportgen.models.recipe import Fitted, Recipe
 from reportgen.models.trained import training_rows
@@ -94,4 +95,4 @@ class Refits:
 
 
 def failed(section: str, model: str, error: Exception) -> Skipped:
-    return Skipped(section=section, model=model, reason=f"A refit failed: {type(error).__name__}: {error}")
+    return Skipped(section=section, model=model, reason=f"A refit failed: {without_cells(error)}")

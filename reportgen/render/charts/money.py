@@ -2,13 +2,13 @@
 
 import altair as alt
 
+from reportgen.numerals import percent, plain
 from reportgen.render.charts.plot import FULL, HALF, Axis, Plot, extent, money_axis, share_axis
 from reportgen.render.looks import BASELINES
-from reportgen.results.figures import percent, plain
 from reportgen.results.judged import Results
 
 
-def _gain_plot(results: Results, kind: str, x: Axis, height: int) -> alt.LayerChart:
+def _gain_plot(results: Results, kind: str, x: Axis, height: int, among: list[str] | None = None) -> alt.LayerChart:
     shown = [[y for at, y in zip(each.x, each.y, strict=True) if at <= x.domain[1]] for each in results.drawn(kind)]
     low, high = extent(shown + [each.y for each in results.drawn(f"{kind}_point")])
     # Deep losses far down the ranking would flatten the part that matters.
@@ -19,7 +19,7 @@ def _gain_plot(results: Results, kind: str, x: Axis, height: int) -> alt.LayerCh
     if budget := results.setting.budget:
         size = f"{plain(budget.limit)} a day" if budget.unit == "actions" else percent(budget.limit)
         plot.marker(budget.limit, f"Budget: {size}")
-    return plot.lines(kind).chart()
+    return plot.lines(kind, among).chart()
 
 
 def _reach_axis(results: Results, title: str, high: float) -> Axis:
@@ -31,7 +31,13 @@ def _reach_axis(results: Results, title: str, high: float) -> Axis:
 
 def profit(results: Results) -> alt.LayerChart:
     _, high = extent(each.x for each in results.drawn("profit"))
-    return _gain_plot(results, "profit", _reach_axis(results, "{} acted on, best scores first", high), 270)
+    return _gain_plot(
+        results,
+        "profit",
+        _reach_axis(results, "{} acted on, best scores first", high),
+        250,
+        [*results.front_runners, "all_positive"],
+    )
 
 
 def budget(results: Results) -> alt.LayerChart:
@@ -62,7 +68,7 @@ def cost_by_score(results: Results, model: str) -> alt.LayerChart:
     x = Axis("Threshold", extent(each.x for each in results.drawn(kind, model)), ",~g")
     return (
         Plot(results, x, _cost_axis(results, kind, model), HALF, 180)
-        .lines(kind, model, interpolate="step-after")
+        .lines(kind, [model], interpolate="step-after")
         .chart()
     )
 

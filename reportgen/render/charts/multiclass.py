@@ -4,9 +4,9 @@ from typing import Any
 
 import altair as alt
 
+from reportgen.numerals import percent, plain
 from reportgen.render.charts.plot import COLOUR, FULL, HALF, INK, Plot, chart, layer, share_axis
 from reportgen.render.looks import highlighted, shade
-from reportgen.results.figures import plain
 from reportgen.results.judged import Results
 
 # Counts are written in the cells up to this many classes, and beyond it only for the common mistakes.
@@ -27,7 +27,8 @@ def confusion(results: Results, model: str) -> alt.LayerChart:
         )
         colour = shade("#14497A" if right else "#B8480A", strength)
         ink = "white" if strength > 0.55 else INK
-        rows.append({"y": each.of_class, "x": each.variant, "colour": colour, "text": written, "ink": ink})
+        tip = f"{each.of_class} taken for {each.variant}: {plain(each.value or 0)} ({percent(share)})"
+        rows.append({"y": each.of_class, "x": each.variant, "colour": colour, "text": written, "ink": ink, "tip": tip})
     font = max(min(12, 440 / len(names)), 3)
     flat = max(map(len, names)) * len(names) < 70
 
@@ -36,11 +37,13 @@ def confusion(results: Results, model: str) -> alt.LayerChart:
         return {"field": field, "type": "nominal", "scale": {"domain": list(names)}, "axis": axis | more}
 
     place = {"x": side("x", "Predicted", orient="top", labelAngle=0 if flat else -90), "y": side("y", "Actual")}
-    every_cell = [{"y": name, "x": name, "colour": "#F3F6F9"} for name in names]
+    every_cell = [{"y": name, "x": name, "colour": "#F3F6F9", "tip": f"{name}: none right"} for name in names]
     boxes = layer("rect", every_cell + rows, place | {"color": COLOUR}, stroke="white", strokeWidth=1 if few else 0.4)
     words = place | {"text": {"field": "text"}, "color": COLOUR | {"field": "ink"}}
     texts = layer("text", [row for row in rows if row["text"]], words, fontSize=font if few else font * 0.85)
-    return chart([boxes, texts], FULL, min(FULL, (50 if flat else 130) + 30 * len(names)))
+    largest = sorted(zip(cells, rows, strict=True), key=lambda each: -(each[0].value or 0))[:MOST_WRITTEN]
+    in_words = " ".join(f"{row['tip']}." for _, row in largest)
+    return chart([boxes, texts], FULL, min(FULL, (50 if flat else 130) + 30 * len(names)), in_words)
 
 
 def class_roc(results: Results, model: str) -> alt.LayerChart:

@@ -1,17 +1,20 @@
 """A small drawing surface over Altair. Fields have fixed names, so a model's name is only ever a value."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from math import ceil, floor
 from typing import Any
 
 import altair as alt
 
+from reportgen.numerals import MINUS, magnitude, percent, plain
 from reportgen.render.looks import FAINT, SOLID, Look, looks
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
 from reportgen.results.records import Curve
 
+MOST_REMARKS = 14
 FULL, HALF = 672, 324
 INK, MUTED, GRID = "#1B2430", "#5B6470", "#E8EBEE"
 
@@ -21,7 +24,7 @@ class Axis:
     title: str
     domain: tuple[float, float]
     format: str = "~g"
-    prefix: str = ""
+    affixes: tuple[str, str] = ("", "")
     nice: bool = False
     hidden: bool = False
     log: bool = False
@@ -29,25 +32,48 @@ class Axis:
     ticks: Sequence[float] = ()
     names: Sequence[str] = ()
 
-    def options(self, ticks: int) -> dict[str, Any]:
-        label = f"format(abs(datum.value), '{self.format}')"
-        expression = f"(datum.value < 0 ? '−' : '') + {self.prefix!r} + replace({label}, 'G', 'B')"
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Settled here and not by the renderer, because tooltips turn pixels back into values."""
         low, high = self.domain
-        domain = [low, high if high > low else low + (abs(low) or 1)]
+        high = high if high - low > 1e-12 * abs(low) else low + (abs(low) or 1)
+        if not self.nice:
+            return low, high
+        power = 10.0 ** magnitude((high - low) / 10)
+        step = next(each * power for each in (1, 2, 5, 10) if each * power * 14 >= high - low)
+        return floor(low / step + 1e-9) * step, ceil(high / step - 1e-9) * step
+
+    def text(self, value: float) -> str:
+        if value in self.ticks and self.names:
+            return self.names[list(self.ticks).index(value)]
+        if self.format.endswith("%"):
+            return percent(value)
+        return MINUS * (value < 0) + self.affixes[0] + plain(abs(value)) + self.affixes[1]
+
+    def options(self, ticks: int) -> dict[str, Any]:
+        before, after = map(json.dumps, self.affixes)
+        label = f"replace(format(abs(datum.value), '{self.format}'), 'G', 'B')"
+        expression = f"(datum.value < 0 ? '−' : '') + {before} + {label} + {after}"
         if self.names:
             expression = f"{json.dumps(list(self.names))}[indexof({json.dumps(list(self.ticks))}, datum.value)]"
         axis: dict[str, Any] = {"title": self.title or None, "labelExpr": expression}
         axis |= {"values": list(self.ticks)} if self.ticks else {"tickCount": ticks}
         return {
-            "scale": {"domain": domain, "nice": self.nice} | ({"type": "log"} if self.log else {"zero": False}),
+            "scale": {"domain": list(self.limits), "nice": False} | ({"type": "log"} if self.log else {"zero": False}),
             "axis": None if self.hidden else axis,
         }
+
+    def for_script(self) -> dict[str, Any]:
+        share = self.format.endswith("%")
+        return {"title": self.title, "limits": self.limits, "log": self.log, "share": share, "affixes": self.affixes}
 
 
 def number_axis(title: str, low: float, high: float, *, nice: bool = True) -> Axis:
     """Large values take a suffix, unless they differ too little for it, as years do."""
     largest = max(abs(low), abs(high))
-    return Axis(title, (low, high), "~s" if largest >= 10_000 and high - low > largest / 50 else ",~g", nice=nice)
+    return Axis(
+        title, (low, high), "~s" if 1e15 > largest >= 10_000 and high - low > largest / 50 else ",~g", nice=nice
+    )
 
 
 def metric_axis(results: Results, metric: str, title: str, low: float, high: float) -> Axis:
@@ -62,10 +88,10 @@ def share_axis(title: str, high: float = 1.0) -> Axis:
 
 
 def money_axis(results: Results, title: str, low: float, high: float) -> Axis:
-    large = max(abs(low), abs(high)) >= 10_000
+    large = 1e15 > max(abs(low), abs(high)) >= 10_000
     cents = 0.1 < high - low < 6 and results.setting.currency
     return Axis(
-        title, (low, high), "~s" if large else ",.2f" if cents else ",~g", Figures(results.setting).symbol, nice=True
+        title, (low, high), "~s" if large else ",.2f" if cents else ",~g", Figures(results.setting).affixes, nice=True
     )
 
 
@@ -78,17 +104,22 @@ Layer = alt.Chart
 
 
 def layer(mark: str, rows: list[dict[str, Any]], encoding: dict[str, Any], **properties: Any) -> Layer:
+    """A row's `tip`, or the encoding's `description`, becomes its tooltip."""
+    tips = {"description": {"field": "tip"}} if rows and "tip" in rows[0] else {}
     # Plain dicts: as Altair objects, every row and channel would be validated on its own.
-    parts: dict[str, Any] = {"data": {"values": rows}, "mark": {"type": mark, **properties}}
-    return alt.Chart(**parts, encoding=alt.FacetedEncoding(**encoding))
+    parts: dict[str, Any] = {
+        "data": {"values": rows},
+        "mark": {"type": mark, "aria": bool(tips) or "description" in encoding, **properties},
+    }
+    return alt.Chart(**parts, encoding=alt.FacetedEncoding(**encoding, **tips))
 
 
 def number(name: str, **options: Any) -> dict[str, Any]:
     return {"field": name, "type": "quantitative", **options}
 
 
-def chart(layers: list[Layer], width: int, height: int) -> alt.LayerChart:
-    return alt.LayerChart(layer=layers, width=width, height=height)
+def chart(layers: list[Layer], width: int, height: int, in_words: str, **for_script: Any) -> alt.LayerChart:
+    return alt.LayerChart(layer=layers, width=width, height=height, description=in_words, usermeta=for_script)
 
 
 COLOUR = {"field": "colour", "type": "nominal", "scale": None}
@@ -102,6 +133,8 @@ class Plot:
     width: int = HALF
     height: int = 230
     layers: list[Layer] = field(default_factory=list)
+    # What the chart shows, for a reader who cannot see it.
+    remarks: list[str] = field(default_factory=list)
 
     def _position(self) -> dict[str, Any]:
         return {
@@ -109,16 +142,27 @@ class Plot:
             "y": number("y", **self.y.options(max(self.height // 50, 2))),
         }
 
-    def line(self, x: Sequence[float], y: Sequence[float], look: Look, width: float = 1.8, **mark: Any) -> None:
+    def line(
+        self, x: Sequence[float], y: Sequence[float], look: Look, width: float = 1.8, name: str = "", **mark: Any
+    ) -> None:
+        """A line with a name has a tooltip, and a sentence in the text alternative."""
+        if name and x:
+            places = sorted({0, y.index(min(y)), y.index(max(y)), len(x) // 2, len(x) - 1})
+            self.remarks.append(f"{name}: {', '.join(f'{self.y.text(y[i])} at {self.x.text(x[i])}' for i in places)}.")
         rows = [{"x": a, "y": b, "i": i} for i, (a, b) in enumerate(zip(x, y, strict=True))]
         # Joined in threshold order: sorted by x, a vertical step would zigzag.
-        encoding = self._position() | {"order": number("i")}
+        encoding = self._position() | {"order": number("i")} | ({"description": {"value": name}} if name else {})
         style = {"color": look.colour, "strokeDash": look.dash, "strokeWidth": width, "clip": True}
         self.layers.append(layer("line", rows, encoding, **style, **mark))
 
-    def dots(self, x: Sequence[float], y: Sequence[float], colour: str, size: int = 16, **mark: Any) -> None:
-        (left, right), (bottom, top) = self.x.domain, self.y.domain
-        rows = [{"x": a, "y": b} for a, b in zip(x, y, strict=True) if left <= a <= right and bottom <= b <= top]
+    def dots(
+        self, x: Sequence[float], y: Sequence[float], colour: str, size: int = 16, name: str = "", **mark: Any
+    ) -> None:
+        (left, right), (bottom, top) = self.x.limits, self.y.limits
+        shown = [(a, b) for a, b in zip(x, y, strict=True) if left <= a <= right and bottom <= b <= top]
+        rows = [
+            {"x": a, "y": b, "tip": f"{name}{': ' * bool(name)}{self.y.text(b)} at {self.x.text(a)}"} for a, b in shown
+        ]
         style = {"size": size, "fill": colour, "fillOpacity": 0.5, "strokeWidth": 0, "opacity": 1} | mark
         self.layers.append(layer("point", rows, self._position(), **style))
 
@@ -127,26 +171,29 @@ class Plot:
     ) -> None:
         self.line([*x, *x[::-1]], [*low, *high[::-1]], Look(colour, SOLID), 0, fill=colour, fillOpacity=opacity)
 
-    def boxes(self, boxes: Iterable[tuple[float, float, float, float, str]], **mark: Any) -> None:
-        """Each is its left, right, bottom, top and colour."""
-        rows = [dict(zip(("x", "x2", "y", "y2", "colour"), each, strict=True)) for each in boxes]
+    def boxes(self, boxes: Iterable[tuple[float, float, float, float, str, str]], **mark: Any) -> None:
+        """Each is its left, right, bottom, top, colour and tooltip."""
+        rows = [dict(zip(("x", "x2", "y", "y2", "colour", "tip"), each, strict=True)) for each in boxes]
         encoding = self._position() | {"x2": {"field": "x2"}, "y2": {"field": "y2"}, "fill": COLOUR, "stroke": COLOUR}
         # The outline hides the seams that a PDF viewer draws between neighbours.
         self.layers.append(layer("rect", rows, encoding, strokeWidth=0.4, clip=True, **mark))
 
-    def lines(self, kind: str, model: str | None = None, **mark: Any) -> "Plot":
-        """Every stored curve of a kind, and the dots that go with it."""
+    def lines(self, kind: str, among: Collection[str] | None = None, **mark: Any) -> "Plot":
+        """The stored curves of a kind, for all models or some, and the dots that go with them."""
         look = looks(self.results.setting)
-        for each in reversed(self.results.drawn(kind, model)):
-            self.line(each.x, each.y, look[each.model], **mark)
-        for each in self.results.drawn(f"{kind}_point", model):
-            self.dots(each.x, each.y, look[each.model].colour, 90, fillOpacity=1, stroke=INK, strokeWidth=1)
+        for each in reversed(self.results.drawn(kind)):
+            if among is None or each.model in among:
+                self.line(each.x, each.y, look[each.model], name=each.model, **mark)
+        for each in self.results.drawn(f"{kind}_point"):
+            if among is None or each.model in among:
+                style = {"fillOpacity": 1, "stroke": INK, "strokeWidth": 1}
+                self.dots(each.x, each.y, look[each.model].colour, 90, f"{each.model}, as used", **style)
         return self
 
     def labelled(self, curves: Sequence[Curve], look: dict[str, Look]) -> "Plot":
         """Curves told apart by their labels. Those without a look go faintly behind."""
         for each in sorted(curves, key=lambda each: each.label in look):
-            self.line(each.x, each.y, look.get(each.label, FAINT), 1.8 if each.label in look else 0.8)
+            self.line(each.x, each.y, look.get(each.label, FAINT), 1.8 if each.label in look else 0.8, each.label)
         return self
 
     def guide(self, x: Sequence[float], y: Sequence[float]) -> "Plot":
@@ -166,4 +213,6 @@ class Plot:
         return self
 
     def chart(self) -> alt.LayerChart:
-        return chart(self.layers, self.width, self.height)
+        axes = " against ".join(filter(None, [self.y.title, self.x.title[:1].lower() + self.x.title[1:]]))
+        in_words = " ".join([f"{axes}." * bool(axes), *self.remarks[::-1][:MOST_REMARKS]])
+        return chart(self.layers, self.width, self.height, in_words, x=self.x.for_script(), y=self.y.for_script())

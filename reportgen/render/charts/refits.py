@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import altair as alt
 
+from reportgen.numerals import percent
 from reportgen.render.charts.plot import FULL, HALF, INK, Axis, Plot, extent, metric_axis, number_axis, share_axis
 from reportgen.render.looks import PALETTE, PART_COLOURS, SOLID, Look, highlighted, looks, shade
 from reportgen.results.catalogue import BALANCES, REFIT_PARTS, SELECTION_METHODS
@@ -35,8 +36,8 @@ def learning(results: Results, model: str) -> alt.LayerChart:
         plot.line(x.domain, (floor, floor), Look(INK, SOLID), 0.9)
     # A PDF viewer lays out a line even where it is clipped, and may run out of memory on a wild one.
     on_training, on_held_out = ([min(each, 20 * high) for each in line.y] for line in (training, held_out))
-    plot.line(training.x, on_training, Look(colour, (2, 2)), 1.4)
-    plot.line(held_out.x, on_held_out, Look(colour, SOLID), 2)
+    plot.line(training.x, on_training, Look(colour, (2, 2)), 1.4, "Training rows")
+    plot.line(held_out.x, on_held_out, Look(colour, SOLID), 2, "Held-out rows")
     plot.dots(held_out.x, held_out.y, colour, 28, fillOpacity=1)
     return plot.chart()
 
@@ -56,9 +57,9 @@ def bundle(results: Results, model: str) -> alt.LayerChart:
     )
     for each in results.drawn("refit_line", model):
         plot.line(each.x, each.y, Look(shade(colour, 0.4), SOLID), 0.7)
-    plot.line(mean.x, mean.y, Look(colour, SOLID), 2)
+    plot.line(mean.x, mean.y, Look(colour, SOLID), 2, "Mean of the fits")
     for each in results.drawn("refit_truth"):
-        plot.line(each.x, each.y, Look(INK, (4, 3)), 1.1)
+        plot.line(each.x, each.y, Look(INK, (4, 3)), 1.1, "True curve")
     return plot.chart()
 
 
@@ -72,8 +73,10 @@ def sweep(results: Results) -> alt.LayerChart:
     y = number_axis(Figures(results.setting).squared_name, *extent([*values.values(), [0]]))
     plot = Plot(results, x, y, FULL, 200)
     for metric, heights in values.items():
+        label = Figures(results.setting).label(metric)
         plot.line(places, heights, Look(PART_COLOURS.get(metric, INK), SOLID if metric in PART_COLOURS else (4, 3)), 2)
-        plot.dots(places, heights, PART_COLOURS.get(metric, INK), 36, fillOpacity=1)
+        plot.dots(places, heights, PART_COLOURS.get(metric, INK), 36, label, fillOpacity=1)
+        plot.remarks.append(f"{label}: {', '.join(map(y.text, heights))}.")
     return plot.chart()
 
 
@@ -113,8 +116,12 @@ def along(results: Results, model: str) -> alt.LayerChart:
     for number, bars in enumerate(rows):
         base, scale = y.domain[0] + 1.05 * strip * number, strip / (max(bars.y) or 1)
         colour = shade((NEGATIVE, POSITIVE)[number], 0.55)
-        plot.boxes((a, b, base, base + h * scale, colour) for a, h, b in zip(bars.x, bars.y, bars.z, strict=True) if h)
-    plot.line(line.x, line.y, Look(looks(results.setting)[model].colour, SOLID), 2.2)
+        plot.boxes(
+            (a, b, base, base + h * scale, colour, f"{percent(h)} of the {bars.label} rows")
+            for a, h, b in zip(bars.x, bars.y, bars.z, strict=True)
+            if h
+        )
+    plot.line(line.x, line.y, Look(looks(results.setting)[model].colour, SOLID), 2.2, model)
     return plot.labelled(classes, highlighted(each.label for each in classes)).chart()
 
 
@@ -125,7 +132,10 @@ def surface(results: Results, model: str) -> alt.LayerChart:
     x, y = number_axis(line.label, xs[0], xs[-1], nice=False), number_axis(grid.label, ys[0], ys[-1], nice=False)
     plot = Plot(results, x, y, HALF, 270)
     cells = zip(grid.x, grid.y, grid.z, strict=True)
-    plot.boxes((a - dx, a + dx, b - dy, b + dy, shade("#F0A35E", 0.04 + 0.96 * chance)) for a, b, chance in cells)
+    plot.boxes(
+        (a - dx, a + dx, b - dy, b + dy, shade("#F0A35E", 0.04 + 0.96 * chance), percent(round(chance, 2)))
+        for a, b, chance in cells
+    )
     for dots, colour, shape in zip(
         results.drawn("surface_rows"), (NEGATIVE, POSITIVE), ("circle", "triangle"), strict=True
     ):

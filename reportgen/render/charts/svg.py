@@ -1,16 +1,22 @@
 """From an Altair chart to inline SVG."""
 
 import re
+from base64 import b64encode
 from functools import cache
+from typing import Any
+from unicodedata import bidirectional
 
 import altair as alt
 import vl_convert
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
+from reportgen.numerals import marks
 from reportgen.render import fonts
+from reportgen.render.charts.compact import compact
 from reportgen.render.charts.plot import GRID, MUTED
 
 AXIS = {
+    "aria": False,
     "domain": False,
     "ticks": False,
     "gridColor": GRID,
@@ -26,7 +32,7 @@ PRESENTATION = {
     "autosize": {"type": "fit", "contains": "padding"},
     "padding": 3,
     "background": "transparent",
-    "config": {"font": fonts.FAMILY, "axis": AXIS, "view": {"stroke": None}, "aria": False},
+    "config": {"font": fonts.FAMILY, "axis": AXIS, "view": {"stroke": None}},
 }
 
 
@@ -35,12 +41,22 @@ def _register_font() -> None:
     vl_convert.register_font_directory(str(fonts.FOLDER))
 
 
-def inline_svg(built: alt.LayerChart, prefix: str, description: str) -> Markup:
+def inline_svg(built: alt.LayerChart, prefix: str, title: str) -> Markup:
     _register_font()
+    decimal, thousands, (last, earlier) = marks()
+    locale = {"decimal": decimal, "thousands": thousands, "grouping": [last, *[earlier] * 8], "currency": ["", ""]}
     # The renderer compiles the chart anyway, and fails on one that is not valid.
-    svg = vl_convert.vegalite_to_svg(built.to_dict(validate=False) | PRESENTATION, allowed_base_urls=[])
-    # The renderer numbers its ids per process. Ours are the same each time, and unique within the page.
-    ids = {old: f"{prefix}-{number}" for number, old in enumerate(re.findall(r'<clipPath id="(\w+)"', svg))}
-    svg = re.sub(r'(<clipPath id="|<\w[^<>]* clip-path="url\(#)(\w+)', lambda match: match[1] + ids[match[2]], svg)
-    opening, _, content = svg.partition(">")
-    return Markup(f'{opening} role="img"><title>{escape(description)}</title>{content}')
+    spec: dict[str, Any] = built.to_dict(validate=False) | PRESENTATION
+    in_words, axes = spec.pop("description"), spec.pop("usermeta")
+    drawn = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[], format_locale=locale)
+    return Markup(compact(drawn, prefix, title, in_words, axes))
+
+
+def for_print(svg: Markup) -> Markup:
+    """WeasyPrint sets the letters of SVG text one by one from the left, so right-to-left labels need a bitmap."""
+    if not any(bidirectional(letter) in ("R", "AL") for text in re.findall(r">([^<]*)</text>", svg) for letter in text):
+        return svg
+    _register_font()
+    bitmap = b64encode(vl_convert.svg_to_png(str(svg), scale=3)).decode()
+    title = svg.partition("<title>")[2].partition("</title>")[0]
+    return Markup(f'<img class="chart" alt="{title}" src="data:image/png;base64,{bitmap}">')

@@ -55,6 +55,9 @@ def draw_trend(
                 wide = (days, lows, highs) if line[1:] else ([days[0] - 0.1, days[0] + 0.1], lows * 2, highs * 2)
                 plot.band(*wide, look.colour, 0.15)
             plot.line(days, values, look, 1.6)
+            plot.remarks.append(
+                f"{name or title}: {y.text(values[0])} on {dates[0]}, {y.text(values[-1])} on {dates[-1]}."
+            )
             if len(line) <= MOST_DOTS:
                 plot.dots(days, values, look.colour, 12, fillOpacity=1)
         marks = [(day.toordinal(), value) for day, value, *_ in lines[first] if day in failed]

@@ -1,0 +1,84 @@
+"""Who wins under each of the spec's other costs and budgets."""
+
+from collections.abc import Iterator, Mapping
+
+from reportgen.judge.brief import Brief, Sentences, listed
+from reportgen.judge.verdict import decide
+from reportgen.numerals import percent, plain
+from reportgen.results.judged import Scenario
+from reportgen.results.records import Evidence, Metric
+
+# The rows that a scenario adds to the table: those that costs and budgets can change.
+REPRICED = (
+    "gain",
+    "profit",
+    "average_cost",
+    "share",
+    "threshold",
+    "precision",
+    "recall",
+    "error_rate",
+    "accuracy",
+    "budget_",
+    "cost_",
+)
+
+
+def scenario_rows(scenarios: Mapping[str, Evidence]) -> Iterator[Metric]:
+    for name, evidence in scenarios.items():
+        for row in evidence.metrics:
+            whole = row.dataset == evidence.setting.headline and not (row.of_class or row.variant)
+            if whole and (
+                row.metric == evidence.setting.decide_by or (row.metric.startswith(REPRICED) and not row.versus)
+            ):
+                yield row.model_copy(update={"variant": name})
+
+
+def judged(audit: Brief, scenarios: Mapping[str, Evidence]) -> tuple[Scenario, ...]:
+    briefs = {"": audit} | {name: Brief(each, decide(each)) for name, each in scenarios.items()}
+    return tuple(
+        Scenario(
+            name=name,
+            metric=brief.setting.decide_by,
+            model=brief.verdict.model,
+            outcome=brief.verdict.outcome,
+            terms=tuple(_terms(brief)),
+        )
+        for name, brief in briefs.items()
+        if scenarios
+    )
+
+
+def _terms(brief: Brief) -> Iterator[str]:
+    setting = brief.setting
+    if setting.task == "regression" and setting.has_money:
+        yield from (f"{side} {brief.value(f'cost_{side}')}" for side in ("over", "under"))
+    elif setting.task == "binary":
+        cost = {outcome: brief.evidence.number(f"cost_{outcome}") for outcome in ("tp", "fp", "fn", "tn")}
+        if setting.has_money:
+            yield f"miss {brief.figures.money(cost['fn'] - cost['tp'])}"
+            yield f"false alarm {brief.figures.money(cost['fp'] - cost['tn'])}"
+        if (budget := setting.budget) is None:
+            yield "no budget"
+        else:
+            size = plain(budget.limit) if budget.unit == "actions" else percent(budget.limit)
+            yield f"budget {size}{' a day' * budget.per_day}"
+
+
+def answer(scenarios: tuple[Scenario, ...]) -> Sentences:
+    if not scenarios:
+        return
+    audit, *others = scenarios
+    if not (changed := [each for each in others if each.model != audit.model]):
+        yield f"No: {audit.model} is the choice in {'every' if others[1:] else 'the'} scenario."
+    else:
+        winners = {
+            each.model: [f'"{other.name}"' for other in changed if other.model == each.model] for each in changed
+        }
+        yield f"Yes: {'; '.join(f'{model} is the choice in {listed(names)}' for model, names in winners.items())}."
+        if len(changed) < len(others):
+            yield f"In the rest it stays {audit.model}."
+    if unsure := [
+        f'"{each.name}"' for each in others if each.outcome in ("too_close_to_call", "dev_and_test_disagree")
+    ]:
+        yield f"The lead is not clear in {listed(unsure)}."

@@ -1,0 +1,79 @@
+"""What was audited, as the report records it."""
+
+from pathlib import Path
+
+from reportgen.measure import slices
+from reportgen.measure.binary.study import BinaryStudy
+from reportgen.measure.study import Study
+from reportgen.results.catalogue import Definition
+from reportgen.results.records import ModelInfo, SetInfo, Setting
+
+
+def setting_of(study: Study) -> Setting:
+    spec, data = study.spec, study.data
+    features = data.scored[data.headline].features
+    with_money = "gain" if spec.task == "binary" else "average_cost"
+    without = "rmse" if spec.task == "regression" else "error_rate"
+    default_metric = "gain_within_budget" if spec.budget else with_money if spec.has_money else without
+    return Setting(
+        target=spec.target,
+        task=spec.task,
+        classes=data.target.names,
+        headline=data.headline,
+        has_money=spec.has_money,
+        currency=spec.currency,
+        per_row_costs=any(amount.column for _, _, amount in spec.amounts()),
+        weighted=spec.weight is not None,
+        scaled=study.headline.scale != 1,
+        budget=study.budget if isinstance(study, BinaryStudy) else None,
+        analyses=spec.analyses,
+        champion=spec.champion,
+        decide_by=spec.decide_by or default_metric,
+        breakdown_loss="squared_error" if spec.task == "regression" else spec.breakdown.loss,
+        cases=spec.report.cases,
+        action=spec.report.action,
+        notes=spec.report.notes,
+        features=() if features is None else tuple(features.columns),
+        sets=tuple(_set_info(study, name) for name in dict.fromkeys([*data.sets, *data.waiting])),
+        models=tuple(_model_info(study, name) for name in study.lineup.predictors),
+        slices={column: tuple(each) for column, each in slices.slices_of(study.headline).items()}
+        if study.has_labels
+        else {},
+        lasting_slices=tuple(name for name, each in data.scored[data.headline].slices.items() if each.by_value),
+        appearance=study.appearance,
+        own_metrics={
+            name: Definition(each.label or name, "quantity", 1 if each.better == "higher" else -1)
+            for name, each in spec.metrics.items()
+        },
+    )
+
+
+def _set_info(study: Study, name: str) -> SetInfo:
+    data = study.data.scored[name]
+    return SetInfo(
+        name=name,
+        source=data.source,
+        file=Path(data.table.source).name,
+        sha256=data.table.sha256,
+        encoding=data.table.encoding,
+        unlabelled=data.left_out.unlabelled,
+        not_due=data.left_out.not_due,
+        weightless=data.left_out.weightless,
+        folds=0 if data.cases.fold is None else int(data.cases.fold.max()) + 1,
+        unscored=len(data.cases) - len(study.lineup.sets[name].cases),
+    )
+
+
+def _model_info(study: Study, name: str) -> ModelInfo:
+    predictor = study.lineup.predictors[name]
+    quantity = "expected gain" if predictor.ranks_by_gain else "score"
+    return ModelInfo(
+        name=name,
+        role=predictor.role,
+        source=predictor.source,
+        kind=predictor.kind,
+        threshold_rule=study.policies[name].rule if isinstance(study, BinaryStudy) else None,
+        acts_when=f"{quantity} {'≥' if predictor.sign == 1 else '≤'}",
+        ranks=not predictor.constant,
+        selected=predictor.selected,
+    )

@@ -1,0 +1,61 @@
+// The audit's decisions, redone from running totals. results/explorer.py describes the data.
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const isPositive = (term) => term.outcome === "tp" || term.outcome === "fn";
+const isActed = (term) => term.outcome === "tp" || term.outcome === "fp";
+const earns = (term) => (term.side === "benefits" ? term.times : -term.times);
+const actingEarns = (term) => (isActed(term) ? earns(term) : -earns(term));
+
+function regrets(terms) {
+  const of = (positive) => sum(terms.filter((term) => isPositive(term) === positive).map((term) => actingEarns(term) * term.mean));
+  return { falseAlarm: -of(false), miss: of(true) };
+}
+
+// A rung is [tp, fp, ...amounts]. This gives the part of it that each term multiplies.
+function bases(terms, rung) {
+  let column = 2;
+  return terms.map((term) => rung[term.column ? column++ : isPositive(term) ? 0 : 1]);
+}
+
+const rungOf = (ladder, place) => [ladder.tp[place], ladder.fp[place], ...ladder.amounts.map((each) => each[place])];
+const added = (rungs) => rungs[0].map((_, field) => sum(rungs.map((rung) => rung[field])));
+const gainOf = (terms, rung) => sum(bases(terms, rung).map((base, place) => base * actingEarns(terms[place])));
+
+function cheapest(terms, ladder) {
+  const gains = ladder.tp.map((_, place) => gainOf(terms, rungOf(ladder, place)));
+  const highest = Math.max(...gains) - 1e-12 * Math.max(...gains.map(Math.abs));
+  return ladder.scores[gains.findIndex((gain) => gain >= highest) - 1] ?? Infinity;
+}
+
+// One for each of the model's parts.
+function thresholds(model, terms, costsVary) {
+  const each = (threshold) => model.parts.map(() => threshold);
+  if (!["bayes", "tuned"].includes(model.rule) || (!costsVary && model.rule === "bayes")) return each(model.threshold ?? Infinity);
+  const { falseAlarm, miss } = regrets(terms);
+  if (costsVary && Math.min(falseAlarm, miss) <= 0) return each(miss > falseAlarm ? -Infinity : Infinity);
+  if (model.rule === "tuned") return model.tuning.map((ladder) => cheapest(terms, ladder));
+  const odds = Math.log(falseAlarm / miss) - model.prior_shift;
+  const bayes = model.prior_shift ? 1 / (1 + Math.exp(-odds)) : falseAlarm / (falseAlarm + miss);
+  return each(model.logit ? odds : model.sign === 1 ? bayes : +(bayes - 1).toPrecision(15));
+}
+
+// `share` limits the weight acted on; `preset` names a budget whose reach is already known.
+function decide(model, terms, limits, { share = 1, preset = -1 }) {
+  const { scores, tp } = model.parts[0];
+  const whole = tp.map((_, place) => added(model.parts.map((part) => rungOf(part, place))));
+  const total = whole.at(-1)[0] + whole.at(-1)[1];
+  const stops = limits.map((limit) => scores.filter((score) => score >= limit).length);
+  const ladders = preset < 0 ? model.parts : [model.afforded[preset]];
+  let rung = whole[0];
+  for (let place = 1; place <= Math.max(...stops); place++) {
+    const next = added(ladders.map((ladder, part) => rungOf(ladder, Math.min(place, stops[part]))));
+    const size = next[0] + next[1] - rung[0] - rung[1];
+    const part = Math.min(1, size > 0 ? (share * total - rung[0] - rung[1]) / size : 1);
+    rung = rung.map((value, field) => value + part * (next[field] - value));
+    if (part < 1) break;
+  }
+  const [positives, negatives] = whole.at(-1);
+  const idle = sum(bases(terms, whole.at(-1)).map((base, place) => (isActed(terms[place]) ? 0 : base * earns(terms[place]))));
+  const gain = gainOf(terms, rung);
+  const curve = whole.map((each) => [(each[0] + each[1]) / total, gainOf(terms, each) / total]);
+  return { tp: rung[0], fp: rung[1], fn: positives - rung[0], tn: negatives - rung[1], total, gain, profit: gain + idle, curve };
+}
