@@ -1,17 +1,19 @@
-"""Running specs for the command line: what each writes, what it says, and its exit status."""
+"""Running specs for the command line: side by side where there are several, then saved and published."""
 
 import datetime
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from reportgen.errors import BROKEN, GATE_FAILED, REFUSED, Broken, Problem, Refused
+from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
 from reportgen.files import write_whole
 from reportgen.measure.appearance import templates_of
-from reportgen.models.workers import Workers
+from reportgen.models.workers import Workers, caught
+from reportgen.outcome import Outcome
 from reportgen.render.notices import failure_md, failure_xml
 from reportgen.report import Report
 from reportgen.runner import audit
@@ -19,6 +21,7 @@ from reportgen.site.entries import Failure
 from reportgen.site.publishing import Site
 from reportgen.spec.load import LoadedSpec, load_spec
 from reportgen.spec.rules import Supplied
+from reportgen.stats.resample import release_weights
 
 progress = logging.getLogger("reportgen")
 
@@ -29,51 +32,6 @@ class Job:
 
     path: Path
     loaded: LoadedSpec | Refused
-
-
-@dataclass
-class Outcome:
-    code: int = 0
-    built: bool = False
-    verdict: str = ""
-    complaints: list[str] = field(default_factory=list)
-
-    def fail(self, path: Path, error: Exception) -> Failure:
-        """Returns what may be published of it."""
-        if isinstance(error, Refused):
-            self.complain(REFUSED, str(error))
-            return Failure(status="refused", message=" ".join(_public(each, path) for each in error.problems[:3]))
-        if isinstance(error, Broken | OSError):
-            self.complain(BROKEN, f"{path}: {error}")
-        else:
-            progress.debug("the failure in full", exc_info=error)
-            self.complain(BROKEN, f"{path}: reportgen failed: {error!r}\n  Run with --verbose for the details.")
-        cause = (
-            error.strerror
-            if isinstance(error, OSError)
-            else str(error).partition("\n")[0]
-            if isinstance(error, Broken)
-            else None
-        )
-        return Failure(status="broken", message=f"The run broke: {(cause or type(error).__name__).rstrip('.')}.")
-
-    def complain(self, code: int, message: str) -> None:
-        self.code = max(self.code, code)
-        self.complaints.append(message)
-
-
-def _public(problem: Problem, spec: Path) -> str:
-    """Without the cells, ids and folders that a message for the job's owner may hold."""
-    file = Path(problem.file).name + (f", line {problem.line}" if problem.line else "")
-    about_rows = (problem.file != str(spec) and (problem.line or problem.place)) or re.search(
-        r'\bid ["\w]', problem.cause
-    )
-    cause = (
-        "its data was refused; the job's log says why"
-        if about_rows
-        else re.sub(r"\S*[/\\](?=[^/\\\s]+$)", "", problem.cause)
-    )
-    return f"{file}: {problem.place + ': ' if problem.place else ''}{cause}."
 
 
 def load_jobs(paths: list[Path], date: datetime.date) -> list[Job]:
@@ -97,42 +55,101 @@ def load_jobs(paths: list[Path], date: datetime.date) -> list[Job]:
 class Batch:
     out: Path
     formats: Collection[str]
-    site: Site | None
+    site: Path | None
     date: datetime.date
     workers: Workers
 
-    def run(self, job: Job) -> Outcome:
+    def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         """One spec's failure does not stop the others, so this raises nothing."""
-        with suppress(Refused):
-            if self.site and isinstance(job.loaded, LoadedSpec):
-                return replace(self, site=Site(self.site.root, templates_of(job.loaded)))._run(job)
-        return self._run(job)
+        outcomes = [self._begin(job) for job in jobs]
+        for job, outcome, report in zip(jobs, outcomes, self._reports(jobs), strict=True):
+            files, failure = dict[str, bytes](), None
+            try:
+                if isinstance(report, Exception):
+                    raise report
+                self._write(report, outcome, files)
+            except Exception as error:
+                failure = outcome.fail(job.path, error)
+                self._replace_notices(self._name(job), failure)
+            try:
+                self._publish(job, files, failure)
+            except Exception as error:
+                outcome.fail(job.path, error)
+            yield outcome
 
-    def _run(self, job: Job) -> Outcome:
-        outcome, name, files, failure = Outcome(), self._name(job), dict[str, bytes](), None
+    def _reports(self, jobs: Sequence[Job]) -> Iterator[Report | Exception]:
+        """Several audits go to a worker each. One alone stays here, and its refits go to the workers."""
+        done = 0
+        if jobs[1:] and (self.workers.cluster or self.workers.cores > 1):
+            there = replace(self, workers=Workers(1))
+            calls = [partial(there._on_a_worker, job, Path.cwd()) for job in jobs]
+            try:
+                for job, report in zip(jobs, self.workers.stream("Audits", calls, caught), strict=True):
+                    yield self._here(job) if report is None else report
+                    done += 1
+            except Exception as error:
+                progress.warning("a worker was lost (%s), so the other audits run here in turn", type(error).__name__)
+        yield from map(self._here, jobs[done:])
+
+    def _here(self, job: Job) -> Report | Exception:
         try:
-            if self.site:
-                self.site.begin(name, self.date, job.path)
-        except (OSError, Broken) as error:
-            outcome.fail(job.path, error)
+            return caught(partial(self._audit, job))
+        finally:
+            if self.workers.cluster:
+                self.workers.cluster.forget()
+
+    def _on_a_worker(self, job: Job, home: Path) -> Report | None:
+        """None when this machine does not see the same spec and site at the same paths."""
+        if not isinstance(job.loaded, LoadedSpec):
+            return None
         try:
-            if isinstance(job.loaded, Refused):
-                raise job.loaded
-            history = self.site.archive(name).history(self.date) if self.site else None
-            self._write(audit(job.loaded, {}, {}, self.workers, history), outcome, files)
-        except Exception as error:
-            failure = outcome.fail(job.path, error)
-            self._replace_notices(name, failure)
+            seen = load_spec(home / job.path, Supplied(), self.date)
+        except Refused:
+            return None
+        site = self.site and home / self.site
+        if seen.text != job.loaded.text or (site and not Site(site).archive(self._name(job)).has_started(self.date)):
+            return None
         try:
-            self._publish(job, name, files, failure)
-        except Exception as error:
-            outcome.fail(job.path, error)
-        return outcome
+            report = replace(self, site=site)._audit(Job(home / job.path, seen))
+        except Refused:
+            # Its data may be out of this machine's reach. If the fault is real, the refusal comes again.
+            return None
+        # Whatever cannot be drawn here is tried again, and reported, where the files are saved.
+        with suppress(Broken):
+            dict(report._pages(self._formats))
+        return report
+
+    @property
+    def _formats(self) -> set[str]:
+        """A site always shows the HTML."""
+        return {*self.formats, *(["html"] if self.site else [])}
+
+    def _audit(self, job: Job) -> Report:
+        if isinstance(job.loaded, Refused):
+            raise job.loaded
+        history = Site(self.site).archive(self._name(job)).history(self.date) if self.site else None
+        report = audit(job.loaded, {}, {}, self.workers, history)
+        release_weights()
+        return report
+
+    def _site(self, job: Job, root: Path) -> Site:
+        with suppress(Refused):
+            return Site(root, templates_of(job.loaded) if isinstance(job.loaded, LoadedSpec) else None)
+        return Site(root)
 
     def _name(self, job: Job) -> str:
         if isinstance(job.loaded, LoadedSpec) and job.loaded.intact("name"):
             return job.loaded.spec.name
-        return self.site.name_of(job.path) if self.site else job.path.stem
+        return Site(self.site).name_of(job.path) if self.site else job.path.stem
+
+    def _begin(self, job: Job) -> Outcome:
+        outcome = Outcome()
+        try:
+            if self.site:
+                self._site(job, self.site).begin(self._name(job), self.date, job.path)
+        except Exception as error:
+            outcome.fail(job.path, error)
+        return outcome
 
     def _write(self, report: Report, outcome: Outcome, files: dict[str, bytes]) -> None:
         """`files` gathers what could be made, whether or not it could be saved."""
@@ -145,9 +162,8 @@ class Batch:
             progress.info("%s: wrote %s", results.name, report.save(self.out, self.formats))
             outcome.built = True
         finally:
-            # A site always shows the HTML.
             with suppress(Broken):
-                files.update(report._pages({"html", *self.formats} if self.site else ()))
+                files.update(report._pages(self._formats if self.site else ()))
 
     def _replace_notices(self, name: str, failure: Failure) -> None:
         """A CI system that reads an earlier run's `junit.xml` must not take it for tonight's."""
@@ -156,13 +172,12 @@ class Batch:
                 if (path := self.out / name / file).exists():
                     write_whole(path, write(name, self.date, failure.message).encode())
 
-    def _publish(self, job: Job, name: str, files: dict[str, bytes], failure: Failure | None) -> None:
+    def _publish(self, job: Job, files: dict[str, bytes], failure: Failure | None) -> None:
         if self.site is None:
             return
+        site, name = self._site(job, self.site), self._name(job)
         if failure is not None:
-            self.site.publish(name, self.date, files | {"failure.json": failure.model_dump_json().encode()})
+            site.publish(name, self.date, files | {"failure.json": failure.model_dump_json().encode()})
         elif isinstance(job.loaded, LoadedSpec):
             spec = job.loaded.spec
-            self.site.publish(
-                name, self.date, files, spec.retention, [gate.against for gate in spec.gates if gate.against]
-            )
+            site.publish(name, self.date, files, spec.retention, [gate.against for gate in spec.gates if gate.against])

@@ -1,10 +1,12 @@
 """The commands. Heavy imports wait until one of them runs."""
 
 import datetime
+import gc
 import logging
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +17,7 @@ from reportgen.errors import REFUSED, Problem, Refused
 from reportgen.files import FORMATS, write_whole
 
 if TYPE_CHECKING:
-    from reportgen.batch import Outcome
+    from reportgen.outcome import Outcome
 
 EXAMPLES = """\b
 Examples:
@@ -58,18 +60,23 @@ def run(
     formats: Formats = "html,pdf",
     site: Annotated[Path | None, typer.Option(help="A folder that keeps every run, as a static site.")] = None,
     date: Date = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Processes to use; one a core if not given.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use; all if not given.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask cluster's address, such as tcp://host:8786.")] = None,
 ) -> None:
     """Audit the models, judge the gates and write the reports."""
     chosen, day = _formats(formats), date.date() if date else datetime.date.today()
-    from reportgen.batch import Batch, load_jobs
-    from reportgen.models.workers import Workers
-    from reportgen.site.publishing import Site
+    # Idle BLAS threads spin, on the core that the charts are drawn on.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from reportgen.render.charts.renderer import warming_up
 
-    with _refusing():
+    with _refusing(), warming_up() if len(specs) == 1 else nullcontext():
+        with _without_collecting():
+            from reportgen.batch import Batch, load_jobs
+            from reportgen.models.workers import Workers
+
         loaded = load_jobs(specs, day)
-    batch = Batch(out, chosen, Site(site) if site else None, day, Workers(jobs))
-    outcomes = [_said(batch.run(job)) for job in loaded]
+        with Workers.open(jobs, scheduler) as workers:
+            outcomes = [_said(each) for each in Batch(out, chosen, site, day, workers).run(loaded)]
     if outcomes[1:]:
         built = sum(each.built for each in outcomes)
         typer.echo(f"{built} built, {len(outcomes) - built} failed")
@@ -151,7 +158,7 @@ def _said(outcome: "Outcome") -> "Outcome":
 
 @contextmanager
 def _watching(subject: Path) -> Iterator["Outcome"]:
-    from reportgen.batch import Outcome
+    from reportgen.outcome import Outcome
 
     outcome = Outcome()
     try:
@@ -168,3 +175,14 @@ def _refusing() -> Iterator[None]:
     except Refused as refusal:
         typer.echo(str(refusal), err=True)
         raise typer.Exit(REFUSED) from None
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Imports make many objects and no garbage, so looking through them is time lost."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

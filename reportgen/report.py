@@ -87,6 +87,10 @@ class Report:
 
         return render_pdf(self._renderer)
 
+    def __getstate__(self) -> dict[str, object]:
+        """What has been written goes with a report from one process to another, but not its renderer."""
+        return {key: value for key, value in vars(self).items() if key != "_renderer"}
+
     def __str__(self) -> str:
         return terminal_text(self._results)
 

@@ -44,15 +44,19 @@ def run(
     models: Mapping[str, Any] | None = None,
     date: datetime.date | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Report:
     """Audit the models of `spec`, a path or a dict. Nothing is written until `Report.save`.
 
     `datasets` adds frames or replaces the spec's files of the same names, `models` adds fitted models,
-    `date` is the date on the report, and `jobs` is the number of processes for refits, by default one a core.
+    `date` is the date on the report, and `jobs` is the number of cores to use, by default all.
+    `scheduler` is the address of a Dask cluster for refits and for scoring large tables.
     Raises `Refused` when the spec or the data cannot be used.
     """
     frames, fitted = datasets or {}, models or {}
-    return audit(load_spec(spec, Supplied(frozenset(frames), frozenset(fitted)), date), frames, fitted, Workers(jobs))
+    loaded = load_spec(spec, Supplied(frozenset(frames), frozenset(fitted)), date)
+    with Workers.open(jobs, scheduler) as workers:
+        return audit(loaded, frames, fitted, workers)
 
 
 class Prepared(NamedTuple):
@@ -95,8 +99,8 @@ def audit(
     spec, (data, built, functions, appearance, scenarios) = loaded.spec, prepare(loaded, frames, fitted)
     progress.info("%s: %s", spec.name, "fitting and measuring" if built.estimators else "measuring")
     with written_for(appearance.locale):
-        lineup = line_up(loaded, data, built.estimators, built.fitted)
-        study = study_of(spec, data, lineup, functions, appearance)
+        lineup = line_up(loaded, data, built.estimators, built.fitted, workers)
+        study = study_of(spec, data, lineup, functions, appearance, workers.cores)
         evidence, others = gather_evidence(study), {}
         if study.has_labels:
             evidence = with_analyses(evidence, Refits(study, preference(evidence, decide(evidence)), workers))

@@ -8,6 +8,7 @@ from scipy import integrate, optimize, special, stats
 
 from reportgen.measure import evidence
 from reportgen.models.lineup import line_up
+from reportgen.models.workers import Workers
 from reportgen.runner import prepare
 from reportgen.spec.load import load_spec
 from reportgen.spec.rules import Supplied
@@ -84,4 +85,4 @@ def study_of(frame, **keys):
     spec = {"target": "y", "models": {name: {"predictions": name} for name in "ab"}} | keys
     loaded = load_spec(spec, Supplied(frozenset({"test"})))
     data, built, *_ = prepare(loaded, {"test": frame}, {})
-    return evidence.study_of(loaded.spec, data, line_up(loaded, data, built.estimators, {}))
+    return evidence.study_of(loaded.spec, data, line_up(loaded, data, built.estimators, {}, Workers(1)))

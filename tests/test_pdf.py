@@ -85,7 +85,14 @@ def test_twelve_long_names_and_other_scripts(caplog):
     assert [text for text in [*names, "0.8889", "city=Łódź"] if text not in "".join(pages)] == []
     assert [got("roc_auc", names[0], within=name) for name in ("city=Łódź", "city=東京")] == [1, 0]
     assert "Contents" in pages[1]
-    headers = ("AtthethresholdAccuracy", "RankingAUC", "(decisionrisk)", "Tunedondev", "CalibrationBrier", "ModelWhatitis")
+    headers = (
+        "AtthethresholdAccuracy",
+        "RankingAUC",
+        "(decisionrisk)",
+        "Tunedondev",
+        "CalibrationBrier",
+        "ModelWhatitis",
+    )
     assert any(sum(header in page for page in pages) > 1 for header in headers), "a split table repeats its header"
     assert got.report._renderer.html("print").count('role="img"') == got.page.charts
 

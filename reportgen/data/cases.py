@@ -18,6 +18,7 @@ from reportgen.stats.arrays import (
     Bools,
     Floats,
     Ints,
+    OfRows,
     Positions,
     centred_within,
     is_level,
@@ -28,6 +29,7 @@ from reportgen.stats.arrays import (
     total_of,
 )
 from reportgen.stats.intervals import Estimate
+from reportgen.stats.ranking import Steps
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,11 @@ class Rows:
     def plain(self) -> bool:
         """Whether the rows are independent and count alike, as exact tests assume."""
         return self.group is None and is_level(self.weight)
+
+    @property
+    def independent(self) -> bool:
+        """Whether a standard error is the root of the rows' summed squared influences."""
+        return self.group is None and not self.fixed_shares
 
     def mean(self, values: Floats | Bools) -> float:
         """Exact for a constant, so that a threshold of 5 / 50 is 0.1."""
@@ -145,6 +152,16 @@ class Cases(Rows):
 
     def idle_cost_of(self, rows: Positions) -> Floats:
         return np.where(self.label[rows], take(self.cost["fn"], rows), take(self.cost["tn"], rows))
+
+    def regrets_along(self, steps: Steps, part: OfRows = lambda _: np.ones(1)) -> tuple[Floats, Floats]:
+        """At each cut, what acting on this part of each row saves in misses and costs in false alarms."""
+
+        def running(regret: Floats, positive: bool) -> Floats:
+            return steps.cumulative(
+                lambda rows: take(self.weight, rows) * take(regret, rows) * (self.label[rows] == positive) * part(rows)
+            )
+
+        return running(self.miss_regret, True), running(self.false_alarm_regret, False)
 
     @cached_property
     def gain(self) -> Floats:

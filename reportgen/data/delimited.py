@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 import pyarrow
 import pyarrow.csv
-from clevercsv import Detector
 
 from reportgen.data.header import HEADER_SEARCH_ROWS, header_among
 from reportgen.data.table import Place, Table
@@ -70,6 +69,9 @@ def read_delimited(path: Path, options: Dataset, digest: str, expected: Collecti
 
 
 def _separator(utf8: bytes) -> str:
+    # Imported here, because it is slow to load and only text needs it.
+    from clevercsv import Detector
+
     sample = "".join(io.TextIOWrapper(io.BytesIO(utf8), "utf-8").readlines(SAMPLE_CHARACTERS))
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     return (dialect and dialect.delimiter) or ","

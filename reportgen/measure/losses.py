@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from reportgen.data.target import ManyClasses
 from reportgen.measure.binary.study import BinaryStudy
 from reportgen.measure.study import Study
 from reportgen.stats import scoring
-from reportgen.stats.arrays import Bools, Floats, Ints, sum_by
+from reportgen.stats.arrays import Bools, Floats, Ints, is_ones, repeated, sum_by
 from reportgen.stats.intervals import Estimate, normal, on_log_scale
 from reportgen.stats.multiclass import least_risk
 
@@ -46,7 +47,12 @@ def stakes(study: Study, rows: Rows) -> Floats:
     if study.spec.breakdown.loss == "balanced_error":
         shares = class_shares(study, rows)
         return 1 / (np.count_nonzero(shares) * shares[rows.classes])
-    return np.ones(len(rows))
+    return repeated(1.0, len(rows))
+
+
+def _staked(study: Study, rows: Rows, wrong: Bools) -> Any:
+    stake = stakes(study, rows)
+    return wrong.view(np.uint8) if is_ones(stake) else wrong * stake
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,7 @@ def breakdown_loss(study: Study, model: str, output: Floats, rows: Rows, *, trai
     if isinstance(study, BinaryStudy):
         assert isinstance(rows, Cases)
         acts = _binary_rule(study, model, output, rows, training)
-        return acts and Loss(study, lambda output, rows: (acts(output, rows) != rows.truth) * stakes(study, rows))
+        return acts and Loss(study, lambda output, rows: _staked(study, rows, acts(output, rows) != rows.truth))
     shares, cost = class_shares(study, rows), class_costs(study)
 
     def of_classes(output: Floats, rows: Rows) -> Floats:

@@ -1,6 +1,8 @@
 """Every slice under the whole set's policy, and the gaps between groups."""
 
 from collections.abc import Callable
+from functools import partial
+from itertools import chain
 from math import comb, hypot
 from typing import Any
 
@@ -38,17 +40,15 @@ def slices_of(sample: Sample) -> dict[str, dict[str, tuple[Ints, int]]]:
 def measure(study: Study) -> Measured:
     for sample in study.samples.values():
         for column, slices in slices_of(sample).items():
-            rows = [
-                row
-                for name, (codes, code) in slices.items()
-                for row in _of_slice(sample.sliced(name, np.flatnonzero(codes == code)))
-            ]
+            rows = list(chain(*sample.each(partial(_of_slice, sample), slices.items())))
             yield from rows
             if study.spec.task == "binary":
                 yield from _gaps(sample, column, rows)
 
 
-def _of_slice(part: Sample) -> list[Metric]:
+def _of_slice(sample: Sample, named: tuple[str, tuple[Ints, int]]) -> list[Metric]:
+    name, (codes, code) = named
+    part = sample.sliced(name, np.flatnonzero(codes == code))
     measures = (*MEASURES[part.study.spec.task], own_metrics.of_sample)
     records = [part.row("rows", len(part.cases)), *(record for each in measures for record in each(part))]
     return [record for record in records if isinstance(record, Metric)]

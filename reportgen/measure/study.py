@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -20,11 +20,14 @@ from reportgen.stats.arrays import Floats, Ints, dot, take
 from reportgen.stats.dealing import shuffled_units
 from reportgen.stats.intervals import Estimate, for_few_units, normal_difference, paired_error
 from reportgen.stats.scoring import Linearised
+from reportgen.stats.threads import side_by_side
 
 Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile | Explorer]
 # A model's estimate, and the influences that pair it with another's when it has a value.
 Scored = tuple[Estimate, Linearised | None]
 
+S = TypeVar("S")
+T = TypeVar("T")
 ENOUGH = 100
 NOT_PROBABILITIES = "not computed: scores are not probabilities"
 
@@ -37,6 +40,7 @@ class Study:
     # The user's own metrics.
     functions: Mapping[str, Callable[..., float]] = field(default_factory=dict)
     appearance: Appearance = field(default_factory=Appearance)
+    cores: int = 1
 
     def _sample(self, name: str, key: str) -> "Sample":
         return Sample(self, name, self.lineup.sets[key].cases, self.lineup.sets[key].outputs)
@@ -110,10 +114,14 @@ class Sample:
         kept = self.study.lineup.sets[self.name].kept
         return {column: values[kept] for column, values in self.study.data.sets[self.name].reference.items()}
 
+    def each(self, function: Callable[[S], T], items: Iterable[S]) -> list[T]:
+        """Side by side on a long set. A slice is already one of several that are."""
+        return side_by_side(function, items, len(self.cases), 1 if self.part else self.study.cores)
+
     def column(self, name: str) -> Floats:
         return read_numbers(self.study.data.sets[self.name].table, name)[self.study.lineup.sets[self.name].kept]
 
-    def units(self, columns: list[Floats]) -> Ints:
+    def units(self, columns: list[Floats], most: int | None = None) -> Ints:
         """The rows or groups in a seeded order, which depends on these columns and not on the order of the rows."""
         cases = self.cases
         # Only the order of the weights, so that their scale changes no interval.
@@ -124,7 +132,7 @@ class Sample:
             *weights,
             *([] if cases.period is None else [cases.period]),
         ]
-        return shuffled_units(every, cases.group, self.study.spec.seed)
+        return shuffled_units(every, cases.group, self.study.spec.seed, most)
 
     @cached_property
     def groups(self) -> int | None:

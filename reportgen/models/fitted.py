@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,14 @@ from reportgen.models.boosters import with_native_categories
 from reportgen.models.estimators import predict
 from reportgen.models.saved import Saved
 from reportgen.models.scores import Live, Predictor, kind_of
+from reportgen.models.workers import Workers, all_of
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Features, Task
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.arrays import Floats, Ints, blocks
 
 # Sums in single precision overshoot by about this.
 OVERSHOOT = 1e-5
+ROWS_A_TASK = 200_000
 
 
 def check_fitted(loaded: LoadedSpec, fitted: Mapping[str, Saved], data: Data) -> None:
@@ -35,12 +38,20 @@ def check_fitted(loaded: LoadedSpec, fitted: Mapping[str, Saved], data: Data) ->
     problems.refuse_if_any()
 
 
-def score_fitted(loaded: LoadedSpec, name: str, saved: Saved, data: Data) -> Predictor:
+def score_fitted(loaded: LoadedSpec, name: str, saved: Saved, data: Data, workers: Workers) -> Predictor:
     feed = _Feed(loaded, name, saved.model, data)
     # Cross-validated rows are held out from it, not its training rows.
     tables = {key: each.table for key, each in data.scored.items() if key != "train" or data.fold is None}
     frames = {key: feed.frame(table) for key, table in tables.items() if all(map(table.has, feed.columns))}
-    outputs = {key: feed.scorer(frame) for key, frame in frames.items()}
+
+    def scored(frame: pd.DataFrame) -> Floats:
+        # A model that was passed from Python may not survive the trip to a worker.
+        if len(frame) <= ROWS_A_TASK or loaded.spec.models[name].file is None:
+            return feed.scorer(frame)
+        calls = [partial(feed.scorer, frame.iloc[rows]) for rows in blocks(len(frame), ROWS_A_TASK)]
+        return np.concatenate(all_of(workers.run(f"Scoring with {name}", calls)))
+
+    outputs = {key: scored(frame) for key, frame in frames.items()}
     kind, live = kind_of(saved.model, loaded.spec.task, outputs), Live(frames[data.headline], feed.scorer)
     if kind == "probability":
         outputs = {key: feed.as_probabilities(values) for key, values in outputs.items()}

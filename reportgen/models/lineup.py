@@ -18,6 +18,7 @@ from reportgen.models.fitted import score_fitted
 from reportgen.models.recipe import Recipe
 from reportgen.models.scores import OutputKind, Predictor, detect_kind
 from reportgen.models.trained import train_predictor
+from reportgen.models.workers import Workers
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
@@ -89,7 +90,9 @@ def check_options(loaded: LoadedSpec, predictors: Mapping[str, Predictor]) -> No
     problems.refuse_if_any()
 
 
-def line_up(loaded: LoadedSpec, data: Data, estimators: Mapping[str, Any], fitted: Mapping[str, Any]) -> Lineup:
+def line_up(
+    loaded: LoadedSpec, data: Data, estimators: Mapping[str, Any], fitted: Mapping[str, Any], workers: Workers
+) -> Lineup:
     spec, lineup, columns = loaded.spec, Lineup(), column_predictors(loaded, data)
     for name, options in spec.models.items():
         with lineup.surviving(name):
@@ -97,7 +100,7 @@ def line_up(loaded: LoadedSpec, data: Data, estimators: Mapping[str, Any], fitte
                 recipe = Recipe(estimators[name], spec.seed, options.select, options.balance, options.preprocess)
                 lineup.add(train_predictor(name, recipe, options, spec, data))
             else:
-                lineup.add(columns.get(name) or score_fitted(loaded, name, fitted[name], data))
+                lineup.add(columns.get(name) or score_fitted(loaded, name, fitted[name], data, workers))
     check_options(loaded, lineup.predictors)
     train, name = data.sets.get("train"), linear_baseline_name(spec)
     if train is not None and train.features is not None and np.ptp(train.cases.truth):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +15,7 @@ from reportgen.spec.schema import Task
 from reportgen.stats.arrays import Bools, Floats, Ints, blocks, is_repeated, repeated
 from reportgen.stats.ranking import Ranking, best_cut
 from reportgen.stats.tally import Tally
+from reportgen.stats.threads import cached
 
 OutputKind = Kind | Literal["quantity"]
 
@@ -28,15 +28,15 @@ class Scores:
     probability: Floats | None
     cases: Cases
 
-    @cached_property
+    @cached
     def ranking(self) -> Ranking:
         return Ranking.of(self.values)
 
-    @cached_property
+    @cached
     def tally(self) -> Tally:
         return Tally.of(self.ranking, self.cases.label, self.cases.weight)
 
-    @cached_property
+    @cached
     def tally_by_probability(self) -> Tally:
         if self.probability is None or self.probability is self.values:
             return self.tally
@@ -53,11 +53,11 @@ class Scores:
         (tp, fp), (false_alarm, miss) = self.tally.at(cuts), self.cases.regrets
         return tp * miss - fp * false_alarm
 
-    @cached_property
+    @cached
     def _running_gain(self) -> Floats:
         return self.ranking.cumulative(self.cases.gain * self.cases.weight)
 
-    @cached_property
+    @cached
     def best_cut(self) -> int:
         # With fixed costs that punish both mistakes, only a corner of the convex hull can be best.
         on_hull = self.cases.fixed_costs and self.cases.bayes_threshold is not None

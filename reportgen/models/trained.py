@@ -10,6 +10,7 @@ from reportgen.data.load import Data
 from reportgen.models.recipe import Fitted, Recipe
 from reportgen.models.scores import Live, Predictor, kind_of
 from reportgen.models.training import Training
+from reportgen.models.workers import thread_pools
 from reportgen.numerals import plain
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
@@ -42,7 +43,8 @@ def training_rows(spec: Spec, data: Data) -> Training:
 def train_predictor(name: str, recipe: Recipe, options: Model, spec: Spec, data: Data) -> Predictor:
     training, fold = training_rows(spec, data), data.fold
     features = {key: each.features for key, each in data.scored.items() if each.features is not None}
-    with warnings.catch_warnings(record=True) as caught:
+    # Threaded linear algebra would make an ill-conditioned fit depend on the machine and on how it is run.
+    with thread_pools().limit(limits=1, user_api="blas"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         without = {} if fold is None else {int(k): recipe.fit(training.take(fold != k)) for k in np.unique(fold)}
         fits = Fits(recipe.fit(training), without)

@@ -1,41 +1,78 @@
-"""Running many refits, on any number of cores, to the same numbers."""
+"""Running many refits, on any number of cores or on a Dask cluster, to the same numbers."""
 
 import logging
+import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from reportgen.errors import Problem, Refused
+
+if TYPE_CHECKING:
+    from reportgen.models.cluster import Cluster
 
 T = TypeVar("T")
+# Makes a call on a worker, and returns its result or its error.
+Guard = Callable[[Callable[[], Any]], Any]
 
 progress = logging.getLogger("reportgen")
 
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` is the number of processes; None takes every core."""
+    """`jobs` is the number of local processes; None takes every core. A `cluster` takes their place."""
 
     jobs: int | None = None
+    cluster: "Cluster | None" = None
+
+    @classmethod
+    @contextmanager
+    def open(cls, jobs: int | None, scheduler: str | None) -> Iterator["Workers"]:
+        if scheduler is None:
+            yield cls(jobs)
+            return
+        try:
+            from reportgen.models.cluster import Cluster
+        except ImportError:
+            raise Refused(
+                Problem("--scheduler", None, "", "Dask is not installed", "run `pip install distributed`")
+            ) from None
+        with closing(Cluster.connect(scheduler)) as cluster:
+            yield cls(jobs, cluster)
+
+    @property
+    def cores(self) -> int:
+        return self.jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
     def run(self, title: str, calls: Sequence[Callable[[], T]]) -> list[T | Exception]:
         """Each call's result or its error, in order."""
-        from joblib import Parallel, delayed
+        return list(self.stream(title, calls, alone))
+
+    def stream(self, title: str, calls: Sequence[Callable[[], T]], guard: Guard) -> Iterator[T | Exception]:
         from rich.console import Console
         from rich.progress import track
 
         console = Console(stderr=True)
         shows_bar = console.is_terminal and progress.isEnabledFor(logging.INFO)
         if not shows_bar:
-            progress.info("  %s: %d tasks", title, len(calls))
+            progress.info("  %s: %d tasks%s", title, len(calls), " on the cluster" if self.cluster else "")
+        results = self.cluster.results(guard, calls) if self.cluster else self._local(calls, guard)
+        yield from track(results, f"  {title}", len(calls), console=console, disable=not shows_bar)
+
+    def _local(self, calls: Sequence[Callable[[], T]], guard: Guard) -> Iterator[T | Exception]:
+        from joblib import Parallel, delayed
+
         # Copied, not memory-mapped: a worker's arrays then behave as the main process's do.
         parallel = Parallel(self.jobs or -1, return_as="generator", max_nbytes=None)
-        results = parallel(delayed(_alone)(call) for call in calls)
-        return list(track(results, f"  {title}", len(calls), console=console, disable=not shows_bar))
+        results: Iterator[T | Exception] = parallel(delayed(guard)(call) for call in calls)
+        return results
 
 
 @cache
-def _thread_pools() -> Any:
+def thread_pools() -> Any:
     # scikit-learn loads the OpenMP library that the controller must find.
     import sklearn  # noqa: F401
     from threadpoolctl import ThreadpoolController
@@ -43,15 +80,19 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def _alone(call: Callable[[], T]) -> T | Exception:
+def alone(call: Callable[[], T]) -> T | Exception:
     # On one thread, since the order of a threaded sum depends on how many there are.
-    with _thread_pools().limit(limits=1), warnings.catch_warnings():
+    with thread_pools().limit(limits=1), warnings.catch_warnings():
         # The first fit has already reported what this estimator warns of.
         warnings.simplefilter("ignore")
-        try:
-            return call()
-        except Exception as error:
-            return error
+        return caught(call)
+
+
+def caught(call: Callable[[], T]) -> T | Exception:
+    try:
+        return call()
+    except Exception as error:
+        return error
 
 
 def all_of(results: Sequence[T | Exception]) -> list[T]:

@@ -2,12 +2,10 @@
 
 from base64 import b64encode
 from functools import lru_cache
-from io import BytesIO
 from pathlib import Path
 
 import font_source_sans_pro
-from fontTools import subset
-from fontTools.ttLib import TTFont
+import uharfbuzz
 
 FAMILY = "Source Sans Pro"
 FOLDER = Path(font_source_sans_pro.font_directory)
@@ -24,12 +22,13 @@ def font_faces(text: str) -> str:
 def _font_faces(characters: frozenset[int]) -> str:
     faces = []
     for weight, file in WEIGHTS.items():
-        with TTFont(FOLDER / file, recalcTimestamp=False) as font:
-            subsetter = subset.Subsetter(subset.Options(layout_features=["kern"], hinting=False))
-            subsetter.populate(unicodes=characters)
-            subsetter.subset(font)
-            font.flavor = "woff"
-            font.save(packed := BytesIO())
-        source = f"url(data:font/woff;base64,{b64encode(packed.getvalue()).decode()})"
+        wanted = uharfbuzz.SubsetInput()
+        wanted.unicode_set.update(characters)
+        wanted.flags = uharfbuzz.SubsetFlags.NO_HINTING
+        features = wanted.sets(uharfbuzz.SubsetInputSets.LAYOUT_FEATURE_TAG)
+        features.clear()
+        features.add(int.from_bytes(b"kern"))
+        subset = uharfbuzz.subset(uharfbuzz.Face((FOLDER / file).read_bytes()), wanted)
+        source = f"url(data:font/ttf;base64,{b64encode(subset.blob.data).decode()})"
         faces.append(f'@font-face {{ font-family: "{FAMILY}"; font-weight: {weight}; src: {source}; }}')
     return "\n".join(faces)

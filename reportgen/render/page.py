@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import re
 from base64 import b64encode
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -57,7 +58,7 @@ class Pages:
 
     results: Results
     templates: Path | None = None
-    _charts: dict[tuple[str, ...], Markup] = field(default_factory=dict)
+    _charts: dict[tuple[str, ...], Callable[[], Markup]] = field(default_factory=dict)
 
     def html(self, medium: Literal["screen", "print"] = "screen", *, squeeze: int = 0) -> str:
         """`squeeze` shrinks page one, in steps."""
@@ -68,7 +69,12 @@ class Pages:
         def chart(*key: str) -> Markup:
             if key not in self._charts:
                 self._charts[key] = draw(results, *key)
-            return for_print(self._charts[key]) if medium == "print" else self._charts[key]
+            # It is drawn while the rest of the page is written.
+            return Markup(f"<!-- chart {list(self._charts).index(key)} -->")
+
+        def drawn(slot: re.Match[str]) -> str:
+            svg = list(self._charts.values())[int(slot[1])]()
+            return for_print(svg) if medium == "print" else svg
 
         with written_for(appearance.locale):
             page = render(
@@ -97,7 +103,7 @@ class Pages:
                 script=Markup(script),
                 script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             )
-        page = with_fonts(page)
+        page = with_fonts(re.sub(r"<!-- chart (\d+) -->", drawn, page))
         return (
             page.replace(DOWNLOAD_SLOT, self._download(LARGEST_PAGE - len(page.encode())), 1)
             if DOWNLOAD_SLOT in page
@@ -116,4 +122,4 @@ class Pages:
 
 def _mentions(html: str) -> str:
     """The words of a part of the page, in lower case."""
-    return re.sub(r"<svg.*?</svg>|<[^>]*>", " ", html, flags=re.DOTALL).lower()
+    return re.sub(r"<svg.*?</svg>|<script.*?</script>|<[^>]*>", " ", html, flags=re.DOTALL).lower()

@@ -113,6 +113,9 @@ class Archive:
         self.runs.mkdir(parents=True, exist_ok=True)
         (self.runs / f"{date}.started").touch()
 
+    def has_started(self, date: datetime.date) -> bool:
+        return (self.runs / f"{date}.started").exists()
+
     def store(self, date: datetime.date, files: Mapping[str, bytes]) -> None:
         staging = self._empty_staging()
         try:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from clevercsv.encoding import get_encoding
+import chardet
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
@@ -67,7 +67,7 @@ def read_document(path: Path) -> Document:
         if path.stat().st_size > MAX_BYTES:
             cause = f"a spec may have {MAX_BYTES:,} bytes, and this file has {path.stat().st_size:,}"
             raise Refused(Problem(str(path), None, "", cause, "give the path of a spec, not of the data"))
-        text = path.read_text(encoding=get_encoding(path))
+        text = path.read_text(encoding=chardet.detect(path.read_bytes(), prefer_superset=True)["encoding"])
         root = yaml.compose(text)
         walk = _Walk(str(path), yaml)
         content = None if root is None else walk.value(root, ())

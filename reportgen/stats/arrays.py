@@ -19,8 +19,8 @@ AnyArray = TypeVar("AnyArray", bound=NDArray[Any])
 BLOCK = 2**15
 
 
-def blocks(size: int) -> Iterator[slice]:
-    return (slice(start, min(start + BLOCK, size)) for start in range(0, size, BLOCK))
+def blocks(size: int, each: int = BLOCK) -> Iterator[slice]:
+    return (slice(start, min(start + each, size)) for start in range(0, size, each))
 
 
 def repeated(value: Any, size: int) -> NDArray[Any]:
@@ -53,13 +53,14 @@ def index_type(size: int) -> type[np.integer[Any]]:
 
 def total_of(values: OfRows, weight: Floats) -> float:
     """The weighted sum."""
-    return float(sum(np.sum(values(rows) * weight[rows], dtype=np.float64) for rows in blocks(len(weight))))
+    weighted = (values(rows) if is_ones(weight) else values(rows) * weight[rows] for rows in blocks(len(weight)))
+    return float(sum(np.count_nonzero(each) if each.dtype == bool else each.sum(dtype=np.float64) for each in weighted))
 
 
 def dot(first: Floats, second: Floats) -> float:
     """Without BLAS, whose last bits depend on its number of threads."""
-    if is_repeated(first) and is_repeated(second):
-        return float(first[0] * second[0] * len(first))
+    if any(is_repeated(each) and not each[0] for each in (first, second)):
+        return 0.0
     return float(np.einsum("i,i->", first, second, dtype=np.float64))
 
 

@@ -1,6 +1,7 @@
 """Spending a limited number of actions down a ranking."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, Total
 from reportgen.stats.ranking import Ranking, Steps, interpolated, reached
 
 ROUNDING = 1e-12
+# Comparing a byte is so much faster than looking it up that it pays for this many codes.
+FEW_CODES = 8
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,13 @@ class Acted:
 
     def having(self, wanted: Bools) -> Bools:
         """The rows whose fraction is among the `wanted` ones."""
-        return repeated(wanted[self.code[0]], len(self.code)) if is_repeated(self.code) else wanted[self.code]
+        return repeated(wanted[self.code[0]], len(self.code)) if is_repeated(self.code) else self._among(wanted)
+
+    def _among(self, wanted: Bools) -> Bools:
+        codes = np.flatnonzero(wanted).tolist()
+        if len(codes) > FEW_CODES:
+            return wanted[self.code]
+        return reduce(np.logical_or, (self.code == code for code in codes), np.zeros(len(self.code), bool))
 
 
 @dataclass(frozen=True)

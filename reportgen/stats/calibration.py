@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.arrays import Bools, Floats, Ints, blocks
+from reportgen.stats.arrays import Bools, Floats, Ints, blocks, dot, is_ones
 from reportgen.stats.influence import Linearised, empty_influence
 from reportgen.stats.tally import Tally
 
-# A fit on every so many rows gives the full fit its start, which saves most of its passes.
-START_ROWS = 50_000
+# Past this many rows, a fit on an eighth of them gives the full fit its start, which saves most of its passes.
+LONG = 50_000
+SYMMETRIC = np.array([[0, 1], [1, 2]])
 
 
 class BrierParts(NamedTuple):
@@ -41,34 +42,35 @@ def brier_parts(tally: Tally, brier: float) -> BrierParts:
     return BrierParts(brier - best, uncertainty - best, uncertainty)
 
 
-def intercept_and_slope(probability: Floats, label: Bools, weight: Floats) -> list[Linearised] | None:
+def intercept_and_slope(probability: Floats, label: Bools, weight: Floats, condensed: bool) -> list[Linearised] | None:
     """Logistic regression of the label on logit(p), both fitted together. None when it has no solution.
 
     Probabilities of exactly 0 or 1 have no logit and are left out.
     """
-    stride = len(label) // START_ROWS
-    rough = _newton(probability[::stride], label[::stride], weight[::stride], np.zeros(2)) if stride > 2 else None
-    # Otherwise from zero: the curvature is greatest there, so the first steps do not overshoot.
-    if (fit := _newton(probability, label, weight, np.zeros(2) if rough is None else rough[0])) is None:
+    if (fit := _newton(probability, label, weight)) is None:
         return None
-    coefficients, inverse = fit
-    influences = [empty_influence(len(label)) for _ in coefficients]
-    for rows in blocks(len(label)):
-        x, counts, fitted = _at(coefficients, probability[rows], weight[rows])
-        residual = counts * (label[rows] - fitted)
-        for influence, (constant, slope) in zip(influences, inverse, strict=True):
-            influence[rows] = (constant + slope * x) * residual
+    coefficients, inverse, scatter = fit
+    if condensed:
+        influences = list(np.sqrt(np.abs(np.diag(inverse @ scatter @ inverse)))[:, None])
+    else:
+        influences = [empty_influence(len(label)) for _ in coefficients]
+        for rows in blocks(len(label)):
+            x, residual, _ = _at(coefficients, probability[rows], label[rows], weight[rows])
+            for influence, (constant, slope) in zip(influences, inverse, strict=True):
+                influence[rows] = (constant + slope * x) * residual
     return [Linearised(float(value), rows) for value, rows in zip(coefficients, influences, strict=True)]
 
 
-def _at(coefficients: Floats, probability: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each row's log-odds, its weight in the fit and its fitted probability."""
+def _at(coefficients: Floats, probability: Floats, label: Bools, weight: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each row's log-odds, and its weighted residual and variance under the fit."""
     if probability.min() == 0 or probability.max() == 1:
         usable = (probability > 0) & (probability < 1)
         probability, weight = np.where(usable, probability, 0.5), weight * usable
     x = np.log(probability / (1 - probability))
     with np.errstate(over="ignore"):
-        return x, weight, 1 / (1 + np.exp(-coefficients[0] - coefficients[1] * x))
+        fitted = 1 / (1 + np.exp(-coefficients[0] - coefficients[1] * x))
+    residual, variance = label - fitted, fitted * (1 - fitted)
+    return (x, residual, variance) if is_ones(weight) else (x, residual * weight, variance * weight)
 
 
 def _classes_overlap(probability: Floats, label: Bools) -> bool:
@@ -83,27 +85,25 @@ def _classes_overlap(probability: Floats, label: Bools) -> bool:
     return False
 
 
-def _newton(probability: Floats, label: Bools, weight: Floats, start: Floats) -> tuple[Floats, Floats] | None:
-    """The coefficients, and the inverse of the curvature at them."""
-    coefficients = start
+def _newton(probability: Floats, label: Bools, weight: Floats) -> tuple[Floats, Floats, Floats] | None:
+    """The coefficients, the inverse of the curvature at them, and the scatter of the rows' gradients."""
+    is_long = len(label) > LONG
+    rough = _newton(probability[::8], label[::8], weight[::8]) if is_long else None
+    # Otherwise from zero: the curvature is greatest there, so the first steps do not overshoot.
+    coefficients = np.zeros(2) if rough is None else rough[0]
     for _ in range(100 if _classes_overlap(probability, label) else 0):
-        sums = np.zeros(5)
+        gradient, curvature, scatter = np.zeros(2), np.zeros(3), np.zeros(3)
         for rows in blocks(len(label)):
-            x, counts, fitted = _at(coefficients, probability[rows], weight[rows])
-            residual, spread = counts * (label[rows] - fitted), counts * fitted * (1 - fitted)
-            sums += [
-                residual.sum(),
-                (residual * x).sum(),
-                spread.sum(),
-                (moment := spread * x).sum(),
-                (moment * x).sum(),
-            ]
-        inverse = np.linalg.pinv(np.array([sums[2:4], sums[3:]]))
-        step = inverse @ sums[:2]
-        coefficients = coefficients + step
-        # Each step squares the error, so this one has left about 1e-14.
-        if np.abs(step).max() < 1e-7:
-            return coefficients, inverse
+            x, residual, variance = _at(coefficients, probability[rows], label[rows], weight[rows])
+            pull, moment = residual * x, variance * x
+            gradient += [residual.sum(), pull.sum()]
+            curvature += [variance.sum(), moment.sum(), dot(moment, x)]
+            scatter += [dot(residual, residual), dot(residual, pull), dot(pull, pull)]
+        inverse = np.linalg.pinv(curvature[SYMMETRIC])
+        coefficients = coefficients + (step := inverse @ gradient)
+        # Each step squares the error, so the last leaves under 1e-9.
+        if np.abs(step).max() < (2e-5 if is_long else 1e-7):
+            return coefficients, inverse, scatter[SYMMETRIC]
     return None
 
 

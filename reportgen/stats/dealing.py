@@ -8,8 +8,11 @@ from reportgen.stats.arrays import Floats, Ints, blocks
 from reportgen.stats.sorting import order_by_leading_bits
 
 
-def shuffled_units(columns: Sequence[Floats | Ints], group: Ints | None, seed: int) -> Ints:
-    """Number the units in a random order that depends on their contents, not on the order of the rows."""
+def shuffled_units(columns: Sequence[Floats | Ints], group: Ints | None, seed: int, most: int | None = None) -> Ints:
+    """Number the units in a random order that depends on their contents, not on the order of the rows.
+
+    With `most`, they share that many numbers.
+    """
     fingerprint = np.zeros(len(columns[0]), dtype=np.uint64)
     for rows in blocks(len(fingerprint)):
         mixed = fingerprint[rows]
@@ -23,8 +26,15 @@ def shuffled_units(columns: Sequence[Floats | Ints], group: Ints | None, seed: i
         np.add.at(fingerprint, group, of_rows)
     order, _ = order_by_leading_bits(fingerprint.view(np.int64))
     del fingerprint
-    number, shuffled = np.empty_like(order), np.arange(len(order), dtype=order.dtype)
-    np.random.default_rng([seed, 0]).shuffle(shuffled)
+    rng = np.random.default_rng([seed, 0])
+    if most is not None and len(order) > 50 * most:
+        # Much faster than a shuffle, and with so many units as good.
+        shuffled: Ints = rng.integers(0, most, len(order), np.int16)
+    else:
+        shuffled = (
+            rng.permutation(len(order)) if most is None else (rng.permutation(len(order)) % most).astype(np.int16)
+        )
+    number = np.empty_like(shuffled)
     number[order] = shuffled
     return number if group is None else number[group]
 

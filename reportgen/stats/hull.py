@@ -1,9 +1,11 @@
 """Convex hulls of operating points, and the cost curves that are their duals."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from reportgen.stats.arrays import Floats, Ints
+
+# Sorting keeps the first of equal points, which matters only among the few of several models.
+SORTED_ANYWAY = 10_000
 
 
 def upper_hull(x: Floats, y: Floats) -> Ints:
@@ -12,20 +14,33 @@ def upper_hull(x: Floats, y: Floats) -> Ints:
     >>> upper_hull(np.array([0, 0, 0.5, 0.5, 1]), np.array([0, 0.5, 0.6, 1, 1])).tolist()
     [1, 3]
     """
-    order = np.lexsort((-y, x))
+    in_order = bool((x[1:] >= x[:-1]).all() and (y[1:] >= y[:-1]).all())
+    order = (
+        np.flatnonzero(np.append(x[1:] > x[:-1], True)) if in_order and len(x) > SORTED_ANYWAY else np.lexsort((-y, x))
+    )
     best_so_far = np.maximum.accumulate(y[order])
     frontier: Ints = order[np.concatenate([[True], np.diff(best_so_far) > 0])]
-    return frontier[concave_corners(x[frontier], y[frontier])]
+    return frontier.take(concave_corners(x[frontier], y[frontier]))
 
 
 def concave_corners(x: Floats, y: Floats) -> Ints:
     """The points on the least concave line that lies above them all. `x` rises."""
-    if len(x) < 3:
-        return np.arange(len(x))
-    # Its slopes are the falling isotonic fit of the slopes between the points.
-    run = np.maximum(np.diff(x), np.spacing(x[-1]) / 4)
-    corners: Ints = isotonic_regression(np.diff(y) / run, weights=run, increasing=False).blocks
-    return corners
+    kept: Ints = np.arange(len(x))
+    # Each pass drops the points on or under the line between their neighbours, and usually halves them.
+    while len(kept) > 2:
+        run, rise = np.diff(x[kept]), np.diff(y[kept])
+        before, kept = len(kept), kept[np.concatenate([[True], rise[:-1] * run[1:] > rise[1:] * run[:-1], [True]])]
+        if len(kept) > 0.9 * before:
+            break
+    corners: list[tuple[int, float, float]] = []
+    for place, across, up in zip(kept.tolist(), x[kept].tolist(), y[kept].tolist(), strict=True):
+        while corners[1:]:
+            (_, first_x, first_y), (_, last_x, last_y) = corners[-2:]
+            if (last_y - first_y) * (across - last_x) > (up - last_y) * (last_x - first_x):
+                break
+            corners.pop()
+        corners.append((place, across, up))
+    return np.array([place for place, _, _ in corners])
 
 
 def cost_curve(fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:

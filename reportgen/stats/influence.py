@@ -15,6 +15,8 @@ MANY_ROWS = 2_000_000
 
 
 class Linearised(NamedTuple):
+    """Where it is `condensed`, the influence is not by row, and has only the right sum of squares."""
+
     value: float
     influence: Floats
 

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass, replace
 from typing import Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from reportgen.stats.arrays import (
     take,
 )
 from reportgen.stats.sorting import falling_order
+
+# Rankings without ties share their bounds.
+_every_place: WeakValueDictionary[int, Ints] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,8 @@ class Ranking(Steps):
         if is_repeated(scores):
             return cls(None, np.array([0, size], index_type(size)), scores)
         order, starts = falling_order(scores)
-        bounds = np.arange(size + 1, dtype=order.dtype)
+        if (bounds := _every_place.get(size)) is None:
+            bounds = _every_place[size] = np.arange(size + 1, dtype=order.dtype)
         return cls(order, bounds if starts.all() else bounds[np.append(starts, True)], scores)
 
     def thresholds(self, cuts: Ints) -> Floats:

@@ -51,6 +51,11 @@ def _bundle_weights(seed: int) -> Floats:
     return weights
 
 
+def release_weights() -> None:
+    """They are kept for the next audit unless a caller needs their 32 MB back."""
+    _bundle_weights.cache_clear()
+
+
 @lru_cache(maxsize=256)
 def _pseudo_rows(seed: int, name: str) -> Floats:
     """By class and side. None are observed."""

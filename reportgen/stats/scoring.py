@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from reportgen.numerals import plain
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, total_of
+from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, is_ones
 from reportgen.stats.influence import Linearised as Linearised
 from reportgen.stats.influence import empty_influence, sample_correction
 from reportgen.stats.ranking import Ranking
@@ -20,10 +20,15 @@ def roc_auc(ranking: Ranking, label: Bools, weight: Floats) -> Linearised:
 
 def mean(values: Floats | OfRows, weight: Floats) -> Linearised:
     of_rows: OfRows = values if callable(values) else lambda rows: values[rows]
-    influence, total = empty_influence(len(weight)), float(weight.sum())
-    value = total_of(of_rows, weight) / total
-    for rows in blocks(len(weight)):
-        influence[rows] = weight[rows] * (of_rows(rows) - value) * (sample_correction(len(weight)) / total)
+    size, plain_rows = len(weight), is_ones(weight)
+    # Single precision suits losses of probabilities, but not a quantity whose spread is small beside its mean.
+    influence = empty_influence(size) if callable(values) else np.empty(size)
+    total, summed = size if plain_rows else float(weight.sum()), 0.0
+    for rows in blocks(size):
+        influence[rows] = each = of_rows(rows)
+        summed += (each if plain_rows else each * weight[rows]).sum(dtype=np.float64)
+    influence -= (value := float(summed / total))
+    influence *= sample_correction(size) / total * (1 if plain_rows else weight)
     return Linearised(value, influence)
 
 

@@ -1,15 +1,15 @@
 """The confusion matrix at every cut of a ranking, and the metrics that are areas under it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.stats.arrays import Bools, Floats, Ints, Positions, Totals, blocks, is_ones, repeated, take
+from reportgen.stats.arrays import BLOCK, Bools, Floats, Ints, Positions, Totals, blocks, dot, is_ones, repeated, take
 from reportgen.stats.hull import concave_corners
 from reportgen.stats.influence import Linearised, empty_influence, sample_correction
 from reportgen.stats.ranking import Ranking, reached
+from reportgen.stats.threads import cached
 
 # A chart of a long curve is thinned from this many cuts, and as many again where the curve climbs.
 OUTLINE = 2000
@@ -40,7 +40,7 @@ class Tally:
         tp = self.tp[cuts].astype(np.float64)
         return tp, self.acted[cuts] - tp if self.weighted_fp is None else self.weighted_fp[cuts]
 
-    @cached_property
+    @cached
     def totals(self) -> tuple[float, float]:
         tp, fp = self.at(slice(-1, None))
         return float(tp[0]), float(fp[0])
@@ -50,15 +50,28 @@ class Tally:
         for runs in reversed(list(blocks(self.ranking.last_cut))):
             yield runs, *self.at(slice(runs.start, runs.stop + 1))
 
-    @cached_property
+    @cached
+    def merged(self) -> "Tally":
+        """With neighbouring runs of only negatives joined, which changes no area, influence or corner."""
+        finds = self.tp[1:] > self.tp[:-1]
+        cuts = np.flatnonzero(np.concatenate([[True], finds[:-1] | finds[1:], [True]]))
+        ranking, fp = replace(self.ranking, bounds=self.ranking.bounds[cuts]), self.weighted_fp
+        acted = ranking.bounds if fp is None else self.acted[cuts]
+        return replace(
+            self, ranking=ranking, tp=self.tp[cuts], acted=acted, weighted_fp=None if fp is None else fp[cuts]
+        )
+
+    @cached
     def corners(self) -> Ints:
         """The cuts on the ROC curve's convex hull, both ends among them."""
+        merged = self.merged
         # A corner of the whole is a corner of its own block.
-        cuts = np.unique(np.concatenate([runs.start + concave_corners(tp + fp, tp) for runs, tp, fp in self._runs()]))
-        tp, fp = self.at(cuts)
-        return cuts[concave_corners(tp + fp, tp)]
+        cuts = np.unique(np.concatenate([runs.start + concave_corners(fp, tp) for runs, tp, fp in merged._runs()]))
+        tp, fp = merged.at(cuts)
+        corners: Ints = self.ranking.bounds.searchsorted(merged.ranking.bounds[cuts[concave_corners(fp, tp)]])
+        return corners
 
-    @cached_property
+    @cached
     def outline(self) -> Ints:
         """Enough cuts to draw any curve from: every one, unless there are very many."""
         last = self.ranking.last_cut
@@ -69,25 +82,29 @@ class Tally:
         ends = [*spread, *(cuts + 1 for cuts in spread), np.arange(OUTLINE // 10), self.corners]
         return np.unique(np.minimum(np.concatenate(ends), last))
 
-    def _influence(self, effects: Callable[[Floats, Floats], tuple[Floats, Floats]]) -> Floats:
+    def _influence(self, effects: Callable[[Floats, Floats], tuple[Floats, Floats]], condensed: bool) -> Floats:
         """`effects` gives, from a block's tally, the effect of a positive and of a negative in each of its runs."""
+        if condensed and self.weighted_fp is None:
+            pairs = (pair for _, tp, fp in self._runs() for pair in zip((tp, fp), effects(tp, fp), strict=True))
+            return np.sqrt([sum(dot(np.diff(rows), effect * effect) for rows, effect in pairs)])
         influence, bounds = empty_influence(len(self.label)), self.ranking.bounds
         for runs, tp, fp in self._runs():
-            of_class, ends = effects(tp, fp), bounds[runs.start : runs.stop + 1]
-            tied = ends[-1] - ends[0] > len(ends) - 1
-            for block in blocks(int(ends[-1] - ends[0])):
+            (of_positive, of_negative), ends = effects(tp, fp), bounds[runs.start : runs.stop + 1]
+            has_positives = tp[1:] > tp[:-1]
+            mixed = self.weighted_fp is not None or (has_positives & (fp[1:] > fp[:-1])).any()
+            for block in blocks(int(ends[-1] - ends[0]), 8 * BLOCK):
                 places = slice(ends[0] + block.start, ends[0] + block.stop)
-                rows = self.ranking.rows(places)
-                run = (
-                    np.repeat(np.arange(len(ends) - 1), np.diff(ends.clip(places.start, places.stop)))
-                    if tied
-                    else block
-                )
-                effect = np.where(self.label[rows], of_class[0][run], of_class[1][run])
-                influence[rows] = effect * take(self.weight, rows)
+                rows, sizes = self.ranking.rows(places), np.diff(ends.clip(places.start, places.stop))
+                if mixed:
+                    effect = np.where(self.label[rows], of_positive.repeat(sizes), of_negative.repeat(sizes))
+                    influence[rows] = effect * take(self.weight, rows)
+                else:
+                    influence[rows] = (
+                        np.where(has_positives, of_positive, of_negative).astype(influence.dtype).repeat(sizes)
+                    )
         return influence
 
-    def roc_auc(self) -> Linearised:
+    def roc_auc(self, condensed: bool = False) -> Linearised:
         """P(a positive outscores a negative), ties counting half. The variance is DeLong's (1988)."""
         size, (positives, negatives) = len(self.label), self.totals
         if self.ranking.last_cut == 1:
@@ -103,9 +120,9 @@ class Tally:
             )
             return (negatives_below - auc) * per_positive, (positives_above - auc) * per_negative
 
-        return Linearised(auc, self._influence(effects))
+        return Linearised(auc, self._influence(effects, condensed))
 
-    def average_precision(self) -> Linearised:
+    def average_precision(self, condensed: bool = False) -> Linearised:
         """The precision at each run, averaged over the positives: a step sum, not a trapezoid."""
         positives, _ = self.totals
         value = float(sum((np.diff(tp) * tp[1:] / (tp + fp)[1:]).sum() for _, tp, fp in self._runs()) / positives)
@@ -120,4 +137,4 @@ class Tally:
             reach, dilution = moved[:, ::-1]
             return (precision - value + reach - dilution) / positives, -dilution / positives
 
-        return Linearised(value, self._influence(effects))
+        return Linearised(value, self._influence(effects, condensed))

@@ -1,5 +1,8 @@
 """Can the probabilities be trusted? Reliability, slope and intercept, and the decision curve."""
 
+from itertools import chain
+from typing import Any
+
 import numpy as np
 
 from reportgen.measure.binary.study import BinarySample, BinaryStudy
@@ -25,11 +28,13 @@ def measure(study: BinaryStudy) -> Measured:
         yield Skipped(section="calibration", reason=lacking if probabilities else reason)
         return
     for model in study.rankers:
-        if model in probabilities:
-            yield from _reliability(sample, model, probabilities[model])
-            yield from _line(sample, model, probabilities[model])
-        else:
+        if model not in probabilities:
             yield Skipped(section="calibration", model=model, reason=reason)
+
+    def of_model(model: str) -> list[Any]:
+        return [*_reliability(sample, model, probabilities[model]), *_line(sample, model, probabilities[model])]
+
+    yield from chain(*sample.each(of_model, probabilities))
     for model in [*probabilities, "all_positive"]:
         yield curve(
             "net_benefit",
@@ -56,7 +61,7 @@ def _line(sample: BinarySample, model: str, probability: Floats) -> Measured:
     bias = scoring.mean(lambda rows: probability[rows] - cases.label[rows], cases.weight)
     yield sample.row("calibration_bias", normal(bias.value, cases.standard_error(bias.influence)), model)
     del bias
-    fit = calibration.intercept_and_slope(probability, cases.label, cases.weight)
+    fit = calibration.intercept_and_slope(probability, cases.label, cases.weight, cases.independent)
     certain = int(np.count_nonzero((probability == 0) | (probability == 1)))
     note = f"without the {plain(certain)} of {plain(len(cases))} rows at probability 0 or 1" if certain else ""
     for index, metric in enumerate(["calibration_intercept", "calibration_slope"]):

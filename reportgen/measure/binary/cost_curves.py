@@ -8,7 +8,7 @@ from reportgen.measure.binary.study import BinarySample, BinaryStudy
 from reportgen.measure.curves import curve, leads, point
 from reportgen.measure.study import Measured
 from reportgen.results.records import LeadKind, Skipped
-from reportgen.stats.arrays import Floats, OfRows, take
+from reportgen.stats.arrays import Floats
 from reportgen.stats.hull import cost_curve, upper_hull
 
 
@@ -22,14 +22,7 @@ def measure(study: BinaryStudy) -> Measured:
         yield Skipped(section="costs", reason=reason)
         return
     stated = float(misses / (misses + false_alarms))
-    # Rates weighted by each row's regret, which are the plain rates when costs are fixed.
-    rates: list[OfRows] = [
-        lambda rows: (
-            take(cases.weight, rows) * ~cases.label[rows] * take(cases.false_alarm_regret, rows) / false_alarms
-        ),
-        lambda rows: take(cases.weight, rows) * cases.label[rows] * take(cases.miss_regret, rows) / misses,
-    ]
-    hulls = _hulls(sample, rates, within_budget=False)
+    hulls = _hulls(sample, (misses, false_alarms), within_budget=False)
     for model in study.rankers:
         yield curve("cost_curve", model, *cost_curve(*hulls[model]))
     yield point("cost_curve_stated", "", stated, 0)
@@ -37,20 +30,24 @@ def measure(study: BinaryStudy) -> Measured:
     ratio_at_even_odds = cases.regrets[1] / cases.regrets[0] * (1 - stated) / stated
     yield from _leads("costs", hulls, ratio_at_even_odds)
     if study.budget is not None:
-        yield from _leads("costs_within_budget", _hulls(sample, rates, within_budget=True), ratio_at_even_odds)
+        yield from _leads(
+            "costs_within_budget", _hulls(sample, (misses, false_alarms), within_budget=True), ratio_at_even_odds
+        )
 
 
-def _hulls(sample: BinarySample, rates: list[OfRows], *, within_budget: bool) -> dict[str, Floats]:
-    """The false and true positive rates of each model's useful thresholds."""
+def _hulls(sample: BinarySample, at_stake: tuple[float, float], *, within_budget: bool) -> dict[str, Floats]:
+    """The false and true positive rates of each model's useful thresholds, with rows weighted by their regret."""
     hulls: dict[str, Floats] = {"all_negative": np.zeros((2, 1))}
     for model in ["all_positive", *sample.study.rankers]:
         scores = sample.scores[model]
         if within_budget:
-            points = np.array([sample.spending.affordable(model, rate) for rate in rates])
+            regrets = sample.spending.affordable(model)
         elif sample.cases.fixed_costs:
-            points = (scores.tally.at(scores.tally.corners) / np.array(scores.tally.totals)[:, None])[::-1]
+            tp, fp = scores.tally.at(scores.tally.corners)
+            regrets = tp * sample.cases.regrets[1], fp * sample.cases.regrets[0]
         else:
-            points = np.array([scores.ranking.cumulative(rate) for rate in rates])
+            regrets = sample.cases.regrets_along(scores.ranking)
+        points = np.array([regrets[1] / at_stake[1], regrets[0] / at_stake[0]])
         hulls[model] = points[:, upper_hull(*points)]
     return hulls
 

@@ -86,7 +86,7 @@ def _cut(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured:
 
 
 def _hindsight(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured:
-    gain = sample.spending.affordable(model, sample.gains_of)
+    gain = np.subtract(*sample.spending.affordable(model)) * sample.scale
 
     def row(metric: str, value: float) -> Measured:
         yield sample.row(f"{metric}_within_budget", Estimate(float(value), note=HINDSIGHT), model)

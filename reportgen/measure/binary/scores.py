@@ -1,6 +1,7 @@
 """Metrics that need no threshold: AUC, average precision, Brier score and log loss."""
 
 from collections.abc import Callable
+from functools import partial
 
 from reportgen.measure.binary.study import BinarySample, BinaryStudy
 from reportgen.measure.study import NOT_PROBABILITIES, Measured, Scored
@@ -25,16 +26,20 @@ def measure(study: BinaryStudy) -> Measured:
 
 def of_sample(sample: BinarySample) -> Measured:
     for metric, score in SCORERS.items():
-        yield from sample.compared(metric, {model: score(sample, model, metric) for model in sample.scores})
+        estimates = sample.each(partial(score, sample, metric=metric), sample.scores)
+        yield from sample.compared(metric, dict(zip(sample.scores, estimates, strict=True)))
+        del estimates
 
 
 def _of_ranking(sample: BinarySample, model: str, metric: str) -> Scored:
     cases, scores = sample.cases, sample.scores[model]
     kernel = Tally.roc_auc if metric == "roc_auc" else Tally.average_precision
 
+    condensed = cases.independent and cases.fold is None and not any(sample.pairs(sample.scores))
+
     def score(part: Scores) -> Linearised | None:
         defined = part.cases.smaller_class if metric == "roc_auc" else part.cases.positives
-        return kernel(part.tally) if defined else None
+        return kernel(part.tally.merged, condensed) if defined else None
 
     if cases.fold is None:
         result = score(scores)
@@ -67,7 +72,7 @@ def _of_probabilities(sample: BinarySample, model: str, metric: str) -> Scored:
     return estimate, result
 
 
-SCORERS: dict[str, Callable[[BinarySample, str, str], Scored]] = {
+SCORERS: dict[str, Callable[..., Scored]] = {
     "roc_auc": _of_ranking,
     "average_precision": _of_ranking,
     "brier": _of_probabilities,

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.data.cases import numbered
-from reportgen.stats.arrays import Floats, Ints, OfRows, sum_by, take
+from reportgen.stats.arrays import Floats, Ints, OfRows, is_repeated, sum_by
 from reportgen.stats.budget import Acted, Margin, Queue
-from reportgen.stats.ranking import Ranking
+from reportgen.stats.ranking import Ranking, interpolated
 
 if TYPE_CHECKING:
     from reportgen.measure.binary.study import BinarySample
@@ -91,15 +91,43 @@ class Spending:
         acted = self.queue(model, at_threshold=True).acted(self.limit) if self.waiting else self.spent(model)[0]
         return float(self._ranking(model).scores[acted.having(acted.fraction > 0)].min())
 
+    @property
+    def _on_the_tally(self) -> bool:
+        """Whether a budget is simply a point on each model's own tally, so that no row need be read again."""
+        return self.waiting is None and self._period is None and self.sample.cases.fixed_costs
+
+    def _at_weight(self, model: str, weight: Floats) -> tuple[Floats, Floats]:
+        """What acting on so much weight saves in misses, and costs in false alarms."""
+        tally, (false_alarm, miss) = self.sample.scores[model].tally, self.sample.cases.regrets
+        tp = interpolated(tally.acted, tally.tp, weight)
+        return tp * miss, (weight - tp) * false_alarm
+
     def gain(self, model: str, limits: Floats, *, at_threshold: bool = True) -> Floats:
-        gains: OfRows = self.sample.gains_of
+        sample, scores = self.sample, self.sample.scores[model]
+        if self._on_the_tally and not sample.cross_fits(model):
+            most = scores.tally.acted[
+                scores.ranking.cut(sample.study.policies[model].threshold) if at_threshold else -1
+            ]
+            saved, lost = self._at_weight(model, np.minimum(limits * sample.cases.total, most))
+            return (saved - lost) * sample.scale
+        gains: OfRows = sample.gains_of
         if self.waiting is not None:
             gains = np.append(gains(slice(None)), np.zeros(len(self.waiting.cases))).__getitem__
         return self.queue(model, at_threshold=at_threshold).sweep(gains, limits)
 
-    def affordable(self, model: str, values: OfRows) -> Floats:
-        """The sum of `values` at each cut of the model's own ranking, up to the last that the budget reaches."""
+    def affordable(self, model: str) -> tuple[Floats, Floats]:
+        """What misses save and false alarms cost at each cut of the model's ranking, as far as the budget goes."""
         acted, _ = self.spent(model, at_threshold=False)
-        scores = self.sample.scores[model]
-        lowest = take(scores.values, acted.having(acted.fraction > 0)).min(initial=np.inf)
-        return scores.ranking.top(scores.ranking.cut(lowest)).cumulative(lambda rows: values(rows) * acted(rows))
+        scores, cases = self.sample.scores[model], self.sample.cases
+        reaches = acted.having(acted.fraction > 0)
+        lowest = (
+            scores.values[0]
+            if is_repeated(scores.values) and reaches.any()
+            else scores.values[reaches].min(initial=np.inf)
+        )
+        top = scores.ranking.top(scores.ranking.cut(lowest))
+        if self._on_the_tally:
+            tp, fp = scores.tally.at(slice(top.last_cut))
+            last = self._at_weight(model, np.array([min(self.limit * cases.total, scores.tally.acted[top.last_cut])]))
+            return np.append(tp * cases.regrets[1], last[0]), np.append(fp * cases.regrets[0], last[1])
+        return cases.regrets_along(top, acted)

@@ -1,5 +1,6 @@
 """A binary study: each model's policy, the budget, and the sets seen through them."""
 
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -127,7 +128,13 @@ class BinarySample(Sample):
 
     @cached_property
     def idle_profit(self) -> float:
-        return -total_of(self.cases.idle_cost_of, self.cases.weight) * self.scale
+        cases = self.cases
+        if cases.fixed_costs:
+            positives = total_of(cases.label.__getitem__, cases.weight)
+            return (
+                -float(positives * cases.cost["fn"][0] + (cases.total - positives) * cases.cost["tn"][0]) * self.scale
+            )
+        return -total_of(cases.idle_cost_of, cases.weight) * self.scale
 
     @cached_property
     def bundle(self) -> Ints:
@@ -137,7 +144,7 @@ class BinarySample(Sample):
             return inherited
         amounts = [] if self.cases.fixed_costs else [self.cases.gain, self.cases.idle_cost_of(slice(None))]
         scores = [self.scores[name].values for name in sorted(self.scores) if name in self.study.rankers]
-        return (self.units([*amounts, *scores]) % BUNDLES).astype(np.int16)
+        return self.units([*amounts, *scores], BUNDLES)
 
     @cached_property
     def eligible(self) -> dict[str, Bools]:
@@ -165,8 +172,8 @@ class BinarySample(Sample):
     @cached_property
     def spending(self) -> "Spending":
         waiting = self.study.waiting.get(self.name)
-        # Rows without labels cannot be reweighted to a stated prevalence.
-        return Spending(self, None if waiting is self or self.cases.fixed_shares else waiting)
+        # Rows without labels cannot be reweighted to a stated prevalence. A cycle would keep a slice in memory.
+        return Spending(weakref.proxy(self), None if waiting is self or self.cases.fixed_shares else waiting)
 
     def shortage(self) -> str:
         return f"under {ENOUGH} rows of a class" if self.cases.smaller_class < ENOUGH else ""

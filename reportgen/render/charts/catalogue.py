@@ -50,7 +50,7 @@ CHARTS: dict[str, tuple[Callable[..., alt.LayerChart], str]] = {
 }
 
 
-def draw(results: Results, name: str, *arguments: str) -> Markup:
+def draw(results: Results, name: str, *arguments: str) -> Callable[[], Markup]:
     build, description = CHARTS[name]
     with debug_mode(False):
         return inline_svg(build(results, *arguments), f"{name}-{crc32(' '.join(arguments).encode()):x}", description)

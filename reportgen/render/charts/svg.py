@@ -2,16 +2,17 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 from unicodedata import bidirectional
 
 import altair as alt
-import vl_convert
 from markupsafe import Markup
 
 from reportgen.numerals import marks
 from reportgen.render import fonts
+from reportgen.render.charts import renderer
 from reportgen.render.charts.compact import compact
 from reportgen.render.charts.plot import GRID, MUTED
 
@@ -36,27 +37,21 @@ PRESENTATION = {
 }
 
 
-@cache
-def _register_font() -> None:
-    vl_convert.register_font_directory(str(fonts.FOLDER))
-
-
-def inline_svg(built: alt.LayerChart, prefix: str, title: str) -> Markup:
-    _register_font()
+def inline_svg(built: alt.LayerChart, prefix: str, title: str) -> Callable[[], Markup]:
+    """Starts the drawing, and returns a function that waits for it."""
     decimal, thousands, (last, earlier) = marks()
     locale = {"decimal": decimal, "thousands": thousands, "grouping": [last, *[earlier] * 8], "currency": ["", ""]}
     # The renderer compiles the chart anyway, and fails on one that is not valid.
     spec: dict[str, Any] = built.to_dict(validate=False) | PRESENTATION
     in_words, axes = spec.pop("description"), spec.pop("usermeta")
-    drawn = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[], format_locale=locale)
-    return Markup(compact(drawn, prefix, title, in_words, axes))
+    drawn = renderer.to_svg(spec, locale)
+    return cache(lambda: Markup(compact(drawn.result(), prefix, title, in_words, axes)))
 
 
 def for_print(svg: Markup) -> Markup:
     """WeasyPrint sets the letters of SVG text one by one from the left, so right-to-left labels need a bitmap."""
     if not any(bidirectional(letter) in ("R", "AL") for text in re.findall(r">([^<]*)</text>", svg) for letter in text):
         return svg
-    _register_font()
-    bitmap = b64encode(vl_convert.svg_to_png(str(svg), scale=3)).decode()
+    bitmap = b64encode(renderer.library().svg_to_png(str(svg), scale=3)).decode()
     title = svg.partition("<title>")[2].partition("</title>")[0]
     return Markup(f'<img class="chart" alt="{title}" src="data:image/png;base64,{bitmap}">')

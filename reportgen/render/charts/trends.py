@@ -62,4 +62,4 @@ def draw_trend(
                 plot.dots(days, values, look.colour, 12, fillOpacity=1)
         marks = [(day.toordinal(), value) for day, value, *_ in lines[first] if day in failed]
         plot.dots([x for x, _ in marks], [y for _, y in marks], ALARM, 55, fillOpacity=1, shape="cross", angle=45)
-        return inline_svg(plot.chart(), f"trend-{crc32(title.encode()):x}", f"{title}, by date")
+        return inline_svg(plot.chart(), f"trend-{crc32(title.encode()):x}", f"{title}, by date")()

@@ -1,0 +1,38 @@
+"""How time and memory grow with rows, models, slices and specs. Prints a Markdown table."""
+
+import argparse
+
+from harness import data, ours, spec
+
+MILLION = 1_000_000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--huge", action="store_true", help="only 100 million rows, which need 3 GB of disk and 12 GB of memory"
+    )
+    if parser.parse_args().huge:
+        print(f"| 100,000,000 rows in 20 Parquet files | {ours(spec(data(100 * MILLION, suffix='')))} |")
+        return
+    print("| Work | Time and memory |\n|---|---|")
+    for rows, models, slices, suffix in (
+        (MILLION, 3, 8, ".parquet"),
+        (MILLION, 3, 8, ".csv"),
+        (3 * MILLION, 3, 8, ".parquet"),
+        (MILLION, 10, 8, ".parquet"),
+        (MILLION, 20, 8, ".parquet"),
+        (MILLION, 3, 100, ".parquet"),
+        (MILLION, 3, 200, ".parquet"),
+        (MILLION, 20, 200, ".parquet"),
+    ):
+        timing = ours(spec(data(rows, models, slices, suffix), models), repeats=3 if models == 3 else 1)
+        print(f"| {rows:,} rows of {suffix[1:]}, {models} models, {slices} slices | {timing} |", flush=True)
+    fleet = [spec(data(5_000), name=f"audit{number}") for number in range(8)]
+    for specs, jobs in ((fleet[:1], []), (fleet, ["--jobs", 1]), (fleet, [])):
+        timing = ours(*specs, *jobs, formats="html,pdf")
+        print(f"| {len(specs)} × 5,000 rows with PDF{', `--jobs 1`' if jobs else ''} | {timing} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
