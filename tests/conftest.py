@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -12,6 +13,12 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # The libraries' objects last to the end, and looking through them for garbage is a tenth of the time.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import integrate, optimize, special, stats
 
 from reportgen.measure import evidence
-from reportgen.models.lineup import line_up
+from reportgen.models.lineup import Lineup, align, line_up
 from reportgen.models.workers import Workers
 from reportgen.runner import prepare
 from reportgen.spec.load import load_spec
@@ -80,9 +80,12 @@ class World:
         }
 
 
-def study_of(frame, **keys):
+def study_of(frame, baselines=True, **keys):
     """The product's own steps up to measuring, so that a simulation pays only for the measures it reads."""
     spec = {"target": "y", "models": {name: {"predictions": name} for name in "ab"}} | keys
     loaded = load_spec(spec, Supplied(frozenset({"test"})))
     data, built, *_ = prepare(loaded, {"test": frame}, {})
-    return evidence.study_of(loaded.spec, data, line_up(loaded, data, built.estimators, {}, Workers(1)))
+    lineup = line_up(loaded, data, built.estimators, {}, Workers(1))
+    if not baselines:
+        lineup = align(loaded.spec, data, Lineup({name: lineup.predictors[name] for name in spec["models"]}))
+    return evidence.study_of(loaded.spec, data, lineup)

@@ -12,7 +12,7 @@ from simulation import World, study_of
 
 from reportgen.judge.verdict import decide
 from reportgen.measure.binary import decisions, scores
-from reportgen.measure.evidence import gather_evidence
+from reportgen.measure.evidence import deciding_evidence
 from reportgen.stats.arrays import repeated
 from reportgen.stats.budget import Acted, Queue
 from reportgen.stats.intervals import mcnemar, normal_difference, percentile_difference, standard_error
@@ -62,7 +62,7 @@ def test_intervals_cover_the_truth_across_the_grid():
         truth = world.truth(threshold, miss, share)
         keys = {"costs": {"fp": 1, "fn": miss}, "threshold": threshold, "budget": {"share": share}}
         for _ in range(150):
-            hits += covered(study_of(world.sample(rng), **keys), truth)
+            hits += covered(study_of(world.sample(rng), baselines=False, **keys), truth)
     rates = coverage_by_method(hits)
     assert rates.keys() == METHODS.keys()
     assert not outside(rates)
@@ -75,7 +75,7 @@ def test_intervals_cover_the_truth_with_groups_weights_and_amounts():
     for _ in range(500):
         frame = world.sample(rng, group_size=3)
         frame["weight"], frame["amount"] = rng.lognormal(0, 0.5, world.rows), rng.gamma(3, 1, world.rows)
-        hits += covered(study_of(frame, group="group", weight="weight", **keys), truth)
+        hits += covered(study_of(frame, baselines=False, group="group", weight="weight", **keys), truth)
     assert not outside(coverage_by_method(hits))
 
 
@@ -93,7 +93,7 @@ def test_intervals_cover_the_truth_with_a_daily_budget():
     day = pd.date_range("2026-01-01", periods=days).repeat(world.rows // days)
     keys = {"costs": {"fp": 1, "fn": 5}, "threshold": 0, "time": "day", "budget": {"actions": actions, "per": "day"}}
     for _ in range(300):
-        hits += covered(study_of(world.sample(rng).assign(day=day), **keys), truth, [decisions])
+        hits += covered(study_of(world.sample(rng).assign(day=day), baselines=False, **keys), truth, [decisions])
     assert not outside(coverage_by_method(hits))
 
 
@@ -138,7 +138,7 @@ def test_the_verdict_is_clear_only_when_one_model_is_better(noise, low, high):
     for _ in range(40 if noise else 300):
         frame = world.sample(rng)
         frame["b"] = world.probability(world.signal(frame.b) + noise * rng.normal(size=world.rows))
-        outcomes.append(decide(gather_evidence(study_of(frame, costs={"fp": 1, "fn": 2}))).outcome)
+        outcomes.append(decide(deciding_evidence(study_of(frame, costs={"fp": 1, "fn": 2}))).outcome)
     rate = outcomes.count("clear") / len(outcomes)
     print(rate)
     assert low <= rate <= high

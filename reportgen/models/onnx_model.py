@@ -1,5 +1,6 @@
 """An ONNX graph behind the scikit-learn interface."""
 
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ BATCH_ROWS = 2**16
 class OnnxModel:
     """It gives one number a row. Either each input is a column, or one input takes them all, in order."""
 
-    def __init__(self, session: Any, output: str) -> None:
-        self.session, self.output, self.inputs = session, output, session.get_inputs()
+    def __init__(self, source: Path | bytes, session: Any, output: str) -> None:
+        self.source, self.session, self.output, self.inputs = source, session, output, session.get_inputs()
         self.text_inputs = [each.name for each in self.inputs if each.type == TEXT]
         widths = [each.shape[1] if len(each.shape) > 1 else 1 for each in self.inputs]
         if len(widths) > 1 and any(isinstance(width, int) and width > 1 for width in widths):
@@ -26,6 +27,13 @@ class OnnxModel:
             self.feature_names_in_ = [each.name for each in self.inputs]
         elif isinstance(widths[0], int):
             self.n_features_in_ = widths[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A session cannot be pickled, so a worker gets the graph, with any weights that are kept beside it."""
+        import onnx
+
+        whole = self.source if isinstance(self.source, bytes) else onnx.load(self.source).SerializeToString()
+        return load_onnx, (whole,)
 
     def predict(self, features: Any) -> Any:
         # A graph that was traced on one row takes no more than one.
@@ -44,8 +52,8 @@ class OnnxModel:
 class OnnxClassifier(OnnxModel):
     """It gives a probability for each class."""
 
-    def __init__(self, session: Any, output: str, classes: list[Any]) -> None:
-        super().__init__(session, output)
+    def __init__(self, source: Path | bytes, session: Any, output: str, classes: list[Any]) -> None:
+        super().__init__(source, session, output)
         if classes:
             self.classes_ = classes
 
@@ -55,17 +63,18 @@ class OnnxClassifier(OnnxModel):
         return np.hstack([1 - output, output]) if output.shape[1] == 1 else output
 
 
-def load_onnx(path: Path) -> OnnxModel:
+def load_onnx(source: Path | bytes) -> OnnxModel:
     import onnx
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
     numeric = [each for each in session.get_outputs() if "float" in each.type or "double" in each.type]
     if len(numeric) != 1:
         raise ValueError(f"it has {len(numeric)} outputs of scores, not one")
-    graph, (output,) = onnx.load(path, load_external_data=False).graph, numeric
+    file = BytesIO(source) if isinstance(source, bytes) else source
+    graph, (output,) = onnx.load(file, load_external_data=False).graph, numeric
     listed = [
         onnx.helper.get_attribute_value(attribute)
         for node in graph.node
@@ -76,7 +85,8 @@ def load_onnx(path: Path) -> OnnxModel:
     listed += [onnx.numpy_helper.to_array(each).tolist() for each in graph.initializer if each.name == "classes"]
     classes = [label.decode() if isinstance(label, bytes) else label for label in (listed[-1] if listed else [])]
     is_wide = len(output.shape) > 1 and isinstance(output.shape[1], int) and output.shape[1] > 1
-    return OnnxClassifier(session, output.name, classes) if classes or is_wide else OnnxModel(session, output.name)
+    parts = source, session, output.name
+    return OnnxClassifier(*parts, classes) if classes or is_wide else OnnxModel(*parts)
 
 
 def _tensor(block: pd.DataFrame, wanted: Any) -> Any:

@@ -24,7 +24,7 @@ class Estimate:
     note: str = ""
 
     def noting(self, note: str) -> "Estimate":
-        return replace(self, note="; ".join(filter(None, [self.note, note])))
+        return replace(self, note="; ".join(filter(None, [self.note, note]))) if note else self
 
     def times(self, factor: float) -> "Estimate":
         if self.value is None:
@@ -153,7 +153,8 @@ def for_few_units(estimate: Estimate, units: int, bounds: tuple[float, float]) -
         return Estimate(estimate.value, note="no interval: there is one group")
     bias, value = sqrt(units / (units - 1)), estimate.value
     factor = bias * float(stdtrit(units - 1, 0.975)) / Z
-    low, high = np.clip([value - (value - estimate.low) * factor, value + (estimate.high - value) * factor], *bounds)
+    low = max(value - (value - estimate.low) * factor, bounds[0])
+    high = min(value + (estimate.high - value) * factor, bounds[1])
     p = None if estimate.p is None else float(2 * stdtr(units - 1, ndtri(estimate.p / 2) / bias))
     return replace(estimate, low=float(low), high=float(high), se=(estimate.se or 0) * bias, p=p)
 

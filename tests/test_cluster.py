@@ -1,0 +1,125 @@
+"""A Dask cluster of separate processes gives the local run's numbers."""
+
+import os
+import socket
+from pathlib import Path
+
+import joblib
+import pytest
+from helpers import SMALL_SPEC, cli, write
+from simulation import World
+from sklearn.linear_model import LogisticRegression
+from test_analyses import EVERY_ANALYSIS, gaussians
+from test_saved_models import to_onnx
+
+import reportgen
+
+distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+pytestmark = pytest.mark.usefixtures("no_charts")
+
+# Notes each process that uses it. With a file named `doom` at hand, the worker that makes the tenth call is killed.
+WITNESS = """
+import os, signal
+from pathlib import Path
+from sklearn.ensemble import ExtraTreesClassifier
+
+class Witness(ExtraTreesClassifier):
+    def predict_proba(self, X):
+        if os.getpid() != {home}:
+            with open({folder!r} + "/calls", "a+") as calls:
+                print(os.getpid(), file=calls)
+                calls.seek(0)
+                if len(calls.readlines()) >= 10 and Path({folder!r}, "doom").exists():
+                    Path({folder!r}, "doom").rename(Path({folder!r}, "killed"))
+                    os.kill(os.getpid(), signal.SIGKILL)
+        return super().predict_proba(X)
+"""
+REFITS = f"""
+target: label
+datasets: {{all: {{path: data.csv, split: {{train: 0.5, test: 0.5}}}}}}
+models: {{m: {{estimator: witness.Witness, params: {{n_estimators: 2}}}}}}
+analyses: {EVERY_ANALYSIS}
+"""
+
+
+def local_cluster(workers):
+    address = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    return distributed.LocalCluster(n_workers=workers, threads_per_worker=1, silence_logs=50, **address)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster(2) as started:
+        yield started
+
+
+def numbers(out, *arguments):
+    result = cli("run", *arguments, "--out", out, "--format", "html")
+    assert result.exit_code == 0, result.output
+    return {path.parent.name: path.read_bytes() for path in Path(out).glob("*/metrics.csv")}, result.output
+
+
+def test_refits_give_the_local_numbers_also_when_a_worker_is_killed(cluster, tmp_path):
+    Path("witness.py").write_text(WITNESS.format(home=os.getpid(), folder=str(tmp_path)))
+    spec = write(REFITS, gaussians(World(auc=0.85, prevalence=0.3, rows=120)).to_csv(index=False))
+    here, _ = numbers("here", spec, "--jobs", 1)
+    assert not Path("calls").exists()
+
+    there, said = numbers("there", spec, "--scheduler", cluster.scheduler_address)
+    assert there == here
+    assert "on the cluster" in said
+    assert len(set(Path("calls").read_text().split())) == 2
+
+    Path("calls").rename("doom")
+    assert numbers("after", spec, "--scheduler", cluster.scheduler_address)[0] == here
+    assert Path("killed").exists()
+
+
+@pytest.mark.parametrize("kind", ["joblib", "onnx"])
+def test_a_saved_model_scores_a_large_table_in_parts(cluster, monkeypatch, caplog, kind):
+    frame = gaussians(World(auc=0.85, prevalence=0.3, rows=1000))
+    features = frame[["x", "z"]].to_numpy("float32")
+    joblib.dump(model := LogisticRegression().fit(features, frame.label), "m.joblib")
+    saved = to_onnx(model, features[:1]) if kind == "onnx" else {"file": "m.joblib", "trust": True}
+    spec = {"target": "label", "features": ["x", "z"], "models": {"m": saved}}
+    whole = reportgen.run(spec, datasets={"test": frame}, jobs=1)
+    monkeypatch.setattr("reportgen.models.fitted.ROWS_A_TASK", 256)
+    with caplog.at_level("INFO", "reportgen"):
+        parts = reportgen.run(spec, datasets={"test": frame}, scheduler=cluster.scheduler_address)
+    assert "Scoring with m: 4 tasks on the cluster" in caplog.text
+    assert parts.passed
+    assert parts._tables["metrics.csv"] == whole._tables["metrics.csv"]
+
+
+def test_a_fleet_gives_the_local_files_and_a_refused_spec_stops_no_other(cluster):
+    write()
+    for name, threshold in (("first", 0.5), ("second", 0.75)):
+        Path(f"{name}.yaml").write_text(SMALL_SPEC + f"threshold: {threshold}\n")
+    Path("lost.yaml").write_text(SMALL_SPEC.replace("data.csv", "lost.csv"))
+    here, _ = numbers("here", "first.yaml", "second.yaml", "--jobs", 1)
+    options = ["--out", "there", "--format", "html", "--site", "site", "--scheduler", cluster.scheduler_address]
+    result = cli("run", "first.yaml", "lost.yaml", "second.yaml", *options)
+    assert result.exit_code == 2
+    assert all(each in result.output for each in ("Audits: 3 tasks on the cluster", "lost.csv", "2 built, 1 failed"))
+    assert here["first"] != here["second"]
+    for name in here:
+        assert Path("there", name, "metrics.csv").read_bytes() == here[name]
+        # Charts are blank in this process alone, so a worker drew these.
+        assert "False positive rate" in Path("site", name, "latest.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("fault", ["nothing listens", "no address", "no workers"])
+def test_a_cluster_that_cannot_work_is_refused(fault, monkeypatch):
+    monkeypatch.setattr("reportgen.models.cluster.PATIENCE_SECONDS", 0.5)
+    with socket.socket() as silent, local_cluster(0) as empty:
+        silent.bind(("127.0.0.1", 0))
+        address, cause = {
+            "nothing listens": (f"tcp://127.0.0.1:{silent.getsockname()[1]}", "no Dask scheduler answers at"),
+            "no address": ("pigeon://127.0.0.1", "no Dask scheduler answers at"),
+            "no workers": (empty.scheduler_address, "has no workers"),
+        }[fault]
+        result = cli("run", write(), "--scheduler", address)
+    assert result.exit_code == 2
+    assert cause in result.stderr
+    assert address in result.stderr
+    assert not Path("reports").exists()
