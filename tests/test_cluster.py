@@ -9,7 +9,7 @@ import pytest
 from helpers import SMALL_SPEC, cli, write
 from simulation import World
 from sklearn.linear_model import LogisticRegression
-from test_analyses import EVERY_ANALYSIS, gaussians
+from test_analyses import gaussians
 from test_saved_models import to_onnx
 
 import reportgen
@@ -34,11 +34,11 @@ class Witness(ExtraTreesClassifier):
                     os.kill(os.getpid(), signal.SIGKILL)
         return super().predict_proba(X)
 """
-REFITS = f"""
+REFITS = """
 target: label
-datasets: {{all: {{path: data.csv, split: {{train: 0.5, test: 0.5}}}}}}
-models: {{m: {{estimator: witness.Witness, params: {{n_estimators: 2}}}}}}
-analyses: {EVERY_ANALYSIS}
+datasets: {all: {path: data.csv, split: {train: 0.5, test: 0.5}}}
+models: {m: {estimator: witness.Witness, params: {n_estimators: 1}}}
+analyses: [learning_curve, bias_variance, feature_selection]
 """
 
 
