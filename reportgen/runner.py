@@ -5,6 +5,7 @@ import hashlib
 import logging
 import platform
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -121,6 +122,11 @@ def _provenance(loaded: LoadedSpec, data: Data) -> Provenance:
         spec_file=Path(loaded.origin.file).name,
         spec=loaded.text,
         seed=loaded.spec.seed,
-        versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
+        versions=_versions(),
         files=files,
     )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

@@ -150,8 +150,8 @@ def pdf_letters(report):
     with contextlib.closing(pypdfium2.PdfDocument(report._pdf)) as pdf:
         for page in pdf:
             text = page.get_textpage()
-            letters = [(text.get_text_range(n, 1), *text.get_charbox(n, loose=True)) for n in range(text.count_chars())]
-            yield *page.get_size(), [each for each in letters if each[0].strip()]
+            letters = enumerate(chr(pypdfium2.raw.FPDFText_GetUnicode(text, n)) for n in range(text.count_chars()))
+            yield *page.get_size(), [(each, *text.get_charbox(n, loose=True)) for n, each in letters if each.strip()]
 
 
 def pdf_faults(report):

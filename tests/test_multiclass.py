@@ -1,5 +1,7 @@
 """Several classes: against R, scikit-learn and loops over the rows."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,4 +125,5 @@ def test_fifty_classes_are_all_named_in_the_confusion_matrix():
     assert "taking kind07 for kind31, on 4 of the rows" in got.answer("classes")
     cells, numbers = confusion(got.results, "m").layer
     assert cells.encoding.to_dict()["y"]["scale"]["domain"] == names
-    assert [(each["y"], each["x"], each["text"]) for each in numbers.data["values"]] == [("kind07", "kind31", "40")]
+    printed = json.loads(numbers.data["values"])
+    assert [(each["y"], each["x"], each["text"]) for each in printed] == [("kind07", "kind31", "40")]

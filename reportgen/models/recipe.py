@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.models.estimators import predict
 from reportgen.models.own_columns import OwnColumns, is_pipeline
 from reportgen.models.selection import candidate_sizes, choose_subsets
-from reportgen.models.training import Training
+from reportgen.models.training import Encoder, Training
 from reportgen.spec.models import Balance, Method, Selection
 from reportgen.spec.schema import Task
 from reportgen.stats.arrays import Bools, Floats, Ints, sum_by
@@ -21,7 +21,7 @@ INNER_FOLDS = 5
 
 @dataclass(frozen=True)
 class Fitted:
-    encoder: Any
+    encoder: Encoder | OwnColumns
     # The encoded columns in use, unless it takes the user's own, and the user's names for its features.
     columns: Bools | None
     features: tuple[str, ...]
@@ -80,6 +80,7 @@ class Recipe:
             warnings.warn("it takes no sample weights, so it was fitted without them", stacklevel=1)
         truth = training.rows.truth if training.task == "regression" else training.rows.classes
         x: Floats | pd.DataFrame
+        encoder: Encoder | OwnColumns
         if self.encodes:
             encoder, columns = training.encoded.encoder, np.isin(training.encoded.feature_of, features)
             x = training.encoded.x[np.ix_(rows, columns)]

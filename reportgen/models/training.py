@@ -17,21 +17,46 @@ from reportgen.stats.dealing import deal_at_random
 MOST_CATEGORIES = 100
 
 
-def _keyed(categories: pd.DataFrame) -> pd.DataFrame:
+class Encoder:
+    """Numbers are imputed and scaled, and the rest are one-hot.
+
+    It passes arrays on: given DataFrames, scikit-learn spends more time checking them than a small fit takes.
+    """
+
+    def __init__(self, is_number: Bools) -> None:
+        from sklearn.impute import SimpleImputer
+        from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+        self.is_number, self.scaler = is_number, StandardScaler()
+        self.imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+        self.one_hot = OneHotEncoder(
+            handle_unknown="infrequent_if_exist", max_categories=MOST_CATEGORIES, sparse_output=False
+        )
+
+    def transform(self, features: pd.DataFrame, *, fit: bool = False) -> Floats:
+        def through(step: Any, values: Any) -> Any:
+            return step.fit_transform(values) if fit else step.transform(values)
+
+        parts = []
+        if self.is_number.any():
+            numbers = features.iloc[:, self.is_number].to_numpy(np.float64)
+            parts.append(through(self.scaler, through(self.imputer, numbers)))
+        if keys := [_keys(column) for _, column in features.iloc[:, ~self.is_number].items()]:
+            parts.append(through(self.one_hot, np.column_stack(keys)))
+        return np.hstack(parts)
+
+
+def _keys(column: pd.Series) -> Any:
     """So that the order of the encoded columns, and with it a seeded fit, does not depend on spelling."""
-
-    def keys(column: pd.Series) -> pd.Series:
-        codes, cells = pd.factorize(column)
-        return pd.Series(np.array([*(class_key(str(cell)) for cell in cells), np.nan], object)[codes], dtype=object)
-
-    return pd.DataFrame({name: keys(column) for name, column in categories.items()})
+    codes, cells = pd.factorize(column)
+    return np.array([*(class_key(str(cell)) for cell in cells), np.nan], object)[codes]
 
 
 @dataclass(frozen=True)
 class Encoded:
     """The fitted encoder, the rows that it was fitted on, and the feature behind each column."""
 
-    encoder: Any
+    encoder: Encoder
     x: Floats
     feature_of: Ints
 
@@ -61,24 +86,9 @@ class Training:
 
     @cached_property
     def encoded(self) -> Encoded:
-        from sklearn.compose import ColumnTransformer
-        from sklearn.impute import SimpleImputer
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-
         is_number = (self.features.dtypes == np.float64).to_numpy()
-        imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        one_hot = OneHotEncoder(
-            handle_unknown="infrequent_if_exist", max_categories=MOST_CATEGORIES, sparse_output=False
-        )
-        keyed_one_hot = make_pipeline(FunctionTransformer(_keyed), one_hot)
-        encoder = ColumnTransformer(
-            [
-                ("numbers", make_pipeline(imputer, StandardScaler()), is_number),
-                ("categories", keyed_one_hot, ~is_number),
-            ]
-        )
-        x = encoder.fit_transform(self.features)
+        encoder = Encoder(is_number)
+        x = encoder.transform(self.features, fit=True)
         numbers, categories = np.flatnonzero(is_number), np.flatnonzero(~is_number)
         gaps = self.features.iloc[:, numbers].isna().any().to_numpy(dtype=bool)
         levels = self.features.iloc[:, categories].nunique(dropna=False).to_numpy(dtype=np.intp)

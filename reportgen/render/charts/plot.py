@@ -106,9 +106,9 @@ Layer = alt.Chart
 def layer(mark: str, rows: list[dict[str, Any]], encoding: dict[str, Any], **properties: Any) -> Layer:
     """A row's `tip`, or the encoding's `description`, becomes its tooltip."""
     tips = {"description": {"field": "tip"}} if rows and "tip" in rows[0] else {}
-    # Plain dicts: as Altair objects, every row and channel would be validated on its own.
+    # Plain dicts, and the rows as text: Altair would otherwise validate and copy every row and channel.
     parts: dict[str, Any] = {
-        "data": {"values": rows},
+        "data": {"values": json.dumps(rows), "format": {"type": "json"}},
         "mark": {"type": mark, "aria": bool(tips) or "description" in encoding, **properties},
     }
     return alt.Chart(**parts, encoding=alt.FacetedEncoding(**encoding, **tips))
