@@ -81,7 +81,7 @@ def timed(*command: object, repeats: int = 1) -> Timing:
                     peak = max(
                         peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)])
                     )
-                time.sleep(0.04)
+                time.sleep(0.05)
         if ended[1]:
             raise SystemExit(f"{command} failed:\n{(WORK / 'last.log').read_text()[-2000:]}")
         own_peak = ended[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)

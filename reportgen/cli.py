@@ -69,7 +69,7 @@ def run(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from reportgen.render.charts.renderer import warming_up
 
-    with _refusing(), warming_up() if len(specs) == 1 else nullcontext():
+    with _refusing(), warming_up(one_report=site is None) if len(specs) == 1 else nullcontext():
         with _without_collecting():
             from reportgen.batch import Batch, load_jobs
             from reportgen.models.workers import Workers
@@ -185,4 +185,6 @@ def _without_collecting() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        # Laying out pages and reading a site's history are much the same.
+        gc.set_threshold(20_000)
         gc.enable()

@@ -57,13 +57,17 @@ class Report:
 
     @cached_property
     def _tables(self) -> dict[str, bytes]:
-        writers = {
-            "results.json": dump_results,
-            "metrics.csv": metrics_csv,
-            "junit.xml": junit_xml,
-            "summary.md": summary_md,
+        texts = {
+            "results.json": dump_results(self._results),
+            "metrics.csv": self._csv,
+            "junit.xml": junit_xml(self._results),
+            "summary.md": summary_md(self._results),
         }
-        return {name: write(self._results).encode() for name, write in writers.items()}
+        return {name: text.encode() for name, text in texts.items()}
+
+    @cached_property
+    def _csv(self) -> str:
+        return metrics_csv(self._results)
 
     def _pages(self, formats: Collection[str]) -> Iterator[tuple[str, bytes]]:
         if "html" in formats:
@@ -75,7 +79,7 @@ class Report:
     def _renderer(self) -> "Pages":
         from reportgen.render.page import Pages
 
-        return Pages(self._results, self._templates)
+        return Pages(self._results, self._csv, self._templates)
 
     @cached_property
     def _html(self) -> str:

@@ -16,7 +16,6 @@ from reportgen.numerals import written_for
 from reportgen.render.charts.catalogue import draw
 from reportgen.render.charts.svg import for_print
 from reportgen.render.environment import render, with_fonts
-from reportgen.render.exports import metrics_csv
 from reportgen.render.looks import PALETTE, PART_COLOURS, highlighted, legible, looks
 from reportgen.render.notices import GATE_WORDS, STATUS_WORDS, worst_first
 from reportgen.results import catalogue
@@ -57,6 +56,7 @@ class Pages:
     """Both forms of one report, which share their charts."""
 
     results: Results
+    metrics_csv: str
     templates: Path | None = None
     _charts: dict[tuple[str, ...], Callable[[], Markup]] = field(default_factory=dict)
 
@@ -104,14 +104,12 @@ class Pages:
                 script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             )
         page = with_fonts(re.sub(r"<!-- chart (\d+) -->", drawn, page))
-        return (
-            page.replace(DOWNLOAD_SLOT, self._download(LARGEST_PAGE - len(page.encode())), 1)
-            if DOWNLOAD_SLOT in page
-            else page
-        )
+        if DOWNLOAD_SLOT not in page:
+            return page
+        return page.replace(DOWNLOAD_SLOT, self._download(LARGEST_PAGE - len(page.encode())), 1)
 
     def _download(self, room: int) -> str:
-        name, table = "metrics.csv", metrics_csv(self.results)
+        name, table = "metrics.csv", self.metrics_csv
         if len(table) > room or len(address := "data:text/csv;charset=utf-8," + quote(table, safe=",:;=+/()")) > room:
             name, address = (
                 f"{name}.gz",

@@ -8,7 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 
 from reportgen.errors import Broken
-from reportgen.render.exports import metrics_csv
+from reportgen.render.charts.renderer import report_drawn
 from reportgen.render.page import Pages
 
 PANGO_HELP = """the PDF needs the Pango library, which could not be loaded. The other files were written.
@@ -24,6 +24,8 @@ progress = logging.getLogger("reportgen")
 
 
 def render_pdf(pages: Pages) -> bytes:
+    page = pages.html("print")
+    report_drawn()
     try:
         # WeasyPrint prints a banner when it fails, and standard output is for the verdict.
         with redirect_stdout(StringIO()):
@@ -35,15 +37,16 @@ def render_pdf(pages: Pages) -> bytes:
     results, fetcher = pages.results, URLFetcher(allowed_protocols={"data"})
     # Stamped with the report's date, so that the same results give the same bytes.
     stamp = datetime.datetime.combine(results.date, datetime.time())
-    files = {"metrics.csv": metrics_csv(results), "spec.yaml": results.provenance.spec}
+    files = {"metrics.csv": pages.metrics_csv, "spec.yaml": results.provenance.spec}
     attached = [
         Attachment(string=text.encode(), name=name, created=stamp, modified=stamp, relationship="Data")
         for name, text in files.items()
     ]
     with _complaints() as said:
         for squeeze in range(MOST_SQUEEZED + 1):
-            document = HTML(string=pages.html("print", squeeze=squeeze), url_fetcher=fetcher).render()
-            if not any("end-of-summary" in page.anchors for page in document.pages[1:]):
+            page = pages.html("print", squeeze=squeeze) if squeeze else page
+            document = HTML(string=page, url_fetcher=fetcher).render()
+            if not any("end-of-summary" in each.anchors for each in document.pages[1:]):
                 break
         pdf: bytes = document.write_pdf(attachments=attached)
     if failed := [each for each in said if each.startswith(("Failed to render", "Failed to load"))]:

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 import re
 import shutil
 from collections.abc import Collection, Mapping
@@ -36,12 +37,11 @@ class Archive:
     def _listed(self) -> list[tuple[datetime.date, float, str]]:
         """Each run's date, revision and folder, oldest first."""
         found = []
-        for path in self.runs.iterdir() if self.runs.is_dir() else ():
+        # Here and in `_stamp`, `os` is several times as fast as `pathlib` over a year of runs.
+        for match in filter(None, map(RUN.fullmatch, os.listdir(self.runs) if self.runs.is_dir() else ())):  # noqa: PTH208
             with suppress(ValueError):
-                if match := RUN.fullmatch(path.name):
-                    found.append(
-                        (datetime.date.fromisoformat(match[1]), float("inf" if match[3] else match[2] or 1), path.name)
-                    )
+                revision = float("inf" if match[3] else match[2] or 1)
+                found.append((datetime.date.fromisoformat(match[1]), revision, match[0]))
         return sorted(found)
 
     def entries(self, last: int = 0) -> list[Entry]:
@@ -65,8 +65,8 @@ class Archive:
         write_whole(self.folder / MEMO, json.dumps(memo).encode())
 
     def _stamp(self, name: str) -> list[Any]:
-        with suppress(OSError):
-            files = {path.name: path.stat() for path in (self.runs / name).iterdir()}
+        with suppress(OSError), os.scandir(f"{self.folder}/runs/{name}") as listing:
+            files = {each.name: each.stat() for each in listing}
             return [_release(), *([file, each.st_size, each.st_mtime_ns] for file, each in sorted(files.items()))]
         return []
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from reportgen.files import write_whole
+from reportgen.render.exports import metrics_csv
 from reportgen.site import pages
 from reportgen.site.archive import Archive
 from reportgen.site.entries import Entry
@@ -89,9 +90,8 @@ class Site:
                 archive = self.archive(name)
                 for entry in archive.entries():
                     if entry.has_results and "report.html" not in entry.files and (results := archive.load(entry)):
-                        write_whole(
-                            archive.runs / entry.folder / "report.html", Pages(results, self.templates).html().encode()
-                        )
+                        page = Pages(results, metrics_csv(results), self.templates).html()
+                        write_whole(archive.runs / entry.folder / "report.html", page.encode())
                 if entries := archive.entries():
                     self._refresh(name, entries)
 

@@ -23,7 +23,6 @@ def _rows(names: Sequence[str]) -> dict[str, Any]:
         "title": None,
         "grid": False,
         "labelExpr": SHORTENED,
-        "labelLimit": 0,
         "labelColor": INK,
         "labelFontSize": 12,
         "labelPadding": 8,

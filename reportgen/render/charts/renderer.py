@@ -28,7 +28,8 @@ WARM_UP = {
 
 
 class _Helper:
-    def __init__(self) -> None:
+    def __init__(self, one_report: bool) -> None:
+        self.one_report = one_report
         command = [sys.executable, "-P", "-m", __name__]
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
@@ -46,24 +47,34 @@ class _Helper:
             raise Broken(f"a chart could not be drawn: {answer['error']}")
         return str(answer["svg"])
 
+    def stop(self) -> None:
+        if self in _helpers:
+            _helpers.remove(self)
+            self.process.kill()
+            self.courier.shutdown(cancel_futures=True)
+            self.process.communicate()
+
 
 _helpers: list[_Helper] = []
 
 
 @contextmanager
-def warming_up() -> Iterator[None]:
+def warming_up(*, one_report: bool) -> Iterator[None]:
     """Charts are drawn by a helper until this ends, unless the renderer is loaded here already."""
     if "vl_convert" in sys.modules:
         yield
         return
-    _helpers.append(helper := _Helper())
+    _helpers.append(helper := _Helper(one_report))
     try:
         yield
     finally:
-        _helpers.remove(helper)
-        helper.process.kill()
-        helper.courier.shutdown(cancel_futures=True)
-        helper.process.communicate()
+        helper.stop()
+
+
+def report_drawn() -> None:
+    """A helper with nothing more to draw gives back its memory."""
+    if _helpers and _helpers[-1].one_report:
+        _helpers[-1].stop()
 
 
 def to_svg(spec: dict[str, Any], locale: dict[str, Any] | None) -> "Future[str]":

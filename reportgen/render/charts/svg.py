@@ -23,6 +23,8 @@ AXIS = {
     "gridColor": GRID,
     "labelColor": MUTED,
     "labelFontSize": 11,
+    # With a limit, every label is measured again in order to cut it.
+    "labelLimit": 0,
     "labelPadding": 5,
     "titleColor": MUTED,
     "titleFontSize": 11.5,
