@@ -1,10 +1,20 @@
 """How time and memory grow with rows, models, slices and specs. Prints a Markdown table."""
 
 import argparse
+from pathlib import Path
 
-from harness import data, ours, spec
+import pandas as pd
+from harness import WORK, data, ours, spec
+from sklearn.metrics import roc_auc_score
 
 MILLION = 1_000_000
+
+
+def auc_error(folder: Path) -> float:
+    rows = pd.read_parquet(folder, columns=["label", "m0"])
+    metrics = pd.read_csv(WORK / "out/audit/metrics.csv", float_precision="round_trip")
+    (reported,) = metrics.query("metric == 'roc_auc' and model == 'm0' and versus.isna() and slice.isna()").value
+    return abs(reported - roc_auc_score(rows.label, rows.m0))
 
 
 def main() -> None:
@@ -13,7 +23,9 @@ def main() -> None:
         "--huge", action="store_true", help="only 100 million rows, which need 3 GB of disk and 12 GB of memory"
     )
     if parser.parse_args().huge:
-        print(f"| 100,000,000 rows in 20 Parquet files | {ours(spec(data(100 * MILLION, suffix='')))} |")
+        folder = data(100 * MILLION, suffix="")
+        print(f"| 100,000,000 rows in 20 Parquet files | {ours(spec(folder))} |", flush=True)
+        print(f"The AUC differs from scikit-learn's by {auc_error(folder):.1e}")
         return
     print("| Work | Time and memory |\n|---|---|")
     for rows, models, slices, suffix in (
