@@ -116,4 +116,4 @@ def test_the_postgres_password_is_in_no_output(postgres, monkeypatch):
     assert "password authentication failed" in denied.stderr
     written = [path.read_text("utf-8") for path in Path("reports/audit").iterdir()]
     everything = "".join([done.output, failed.output, denied.output, *written])
-    assert (len(written), postgres.password in everything, SECRET in everything) == (3, False, False)
+    assert (len(written), postgres.password in everything, SECRET in everything) == (5, False, False)
