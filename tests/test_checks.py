@@ -43,7 +43,7 @@ def test_a_check_that_does_not_apply_says_why():
 def test_shared_rows_ids_and_dates():
     train = people(3)
     got = checked(train, pd.concat([people(1, 1000), train[:30]]))
-    assert "as 30 rows (2.91%)" in got.finding("shared_rows")
+    assert "as 30 rows of test (2.91%)" in got.finding("shared_rows")
     assert "share 30 ids" in got.finding("shared_ids")
     assert "1,000 of 1,030 rows are dated before" in got.finding("time_order")
     assert checked(train, people(4), features=["town"]).check("shared_rows").startswith("not_applicable")

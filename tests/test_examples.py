@@ -35,6 +35,9 @@ def test_the_budget_changes_the_winner(examples):
     assert (first, second) == ("sharp", "broad")
     assert change > 0.08
     assert "With no budget broad would lead instead" in got.answer("budget")
+    doubled = got("gain_within_budget", "broad") + got("extra_gain_at_double_budget", "broad")
+    added = doubled - got("gain_within_budget", "sharp")
+    assert f"with broad instead: twice as much would add about ${round(added, -2):,.0f}." in got.results.next_steps[1]
 
 
 @needs_pango

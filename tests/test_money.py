@@ -101,7 +101,7 @@ def test_baselines_learn_from_train():
     assert [got(metric, "majority_baseline") for metric in metrics] == [0.25, 0, 0.4375, 0.5]
     assert [got(metric, "m", "majority_baseline") for metric in metrics] == pytest.approx([0.5, 2 / 3, -0.3125, 0.5])
     assert [got("profit", name) for name in ("all_negative", "all_positive", "m")] == [0, 26, 20]
-    assert "m loses to the baseline all_positive (acting on everybody)" in str(got.report)
+    assert "m does not beat the baseline all_positive (acting on everybody)" in str(got.report)
     assert got.verdict.model == "all_positive"
 
 

@@ -34,6 +34,12 @@ def test_too_close_to_call_says_how_many_rows_would_settle_it():
     assert got.verdict.rows_to_settle == pytest.approx(3000 * (2.8 * lead.se / lead.value) ** 2, rel=0.05)
 
 
+def test_only_a_clear_gap_is_called_losing_to_a_baseline():
+    got = verdict_of({"a": -2, "b": 2}, {"a": -2, "b": 2}, threshold=0.5)
+    assert got.row("gain", "a", "all_positive").high < 0
+    assert "a loses to the baseline all_positive" in got.finding("beaten_by_baseline")
+
+
 def test_dev_and_test_disagree():
     got = verdict_of({"a": 2, "b": 1}, {"a": 1, "b": 2})
     assert got.verdict.outcome == "dev_and_test_disagree"

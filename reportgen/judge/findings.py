@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 from reportgen.judge.binary import findings as binary
 from reportgen.judge.brief import Brief, listed
 from reportgen.judge.regression import narrow_bands
-from reportgen.judge.verdict import ranked
+from reportgen.judge.verdict import excludes_zero, ranked
 from reportgen.results.catalogue import APPROXIMATE, METRICS
 from reportgen.results.records import Finding
 
+# A relative gap that the printed figures do not show.
+UNSEEN_GAP = 1e-4
 # Each check's name is the code of its warnings.
 OF_TASK: dict[str, list[Callable[[Brief], Iterator[str]]]] = {
     "binary": [
@@ -41,13 +43,16 @@ def _beaten_by_baseline(brief: Brief) -> Iterator[str]:
     baselines = [name for name in evidence.contenders if evidence.model(name).role == "baseline"]
     best = ranked(evidence, metric, baselines)[0]
     own = [name for name in evidence.rankers if name not in baselines]
-    leads = {name: evidence.number(metric, name, best) * METRICS[metric].better for name in own}
+    leads = {name: evidence.get(metric, name, best) for name in own}
+    behind = {name: row for name, row in leads.items() if (row.value or 0) * METRICS[metric].better <= 0}
+    unseen = UNSEEN_GAP * abs(evidence.number(metric, best))
+    beaten = [name for name, row in behind.items() if excludes_zero(row) and abs(row.value or 0) > unseen]
     meaning = {"all_negative": " (acting on nobody)", "all_positive": " (acting on everybody)"}.get(best, "")
     if best == "all_positive" and brief.setting.budget:
         meaning = " (acting at random)"
     for verb, plural, names in (
-        ("loses to", "lose to", [name for name, lead in leads.items() if lead < 0]),
-        ("only ties with", "only tie with", [name for name, lead in leads.items() if lead == 0]),
+        ("loses to", "lose to", beaten),
+        ("does not beat", "do not beat", [name for name in behind if name not in beaten]),
     ):
         if names:
             yield (

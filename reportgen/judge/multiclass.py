@@ -9,6 +9,12 @@ from reportgen.results.records import Metric
 UNEVEN = 1.5
 
 
+def total(brief: Brief, model: str) -> str:
+    verb = "costs" if brief.evidence.number("profit", model) <= 0 else "earns"
+    amount = brief.figures.size(brief.get("profit", model))
+    return f"{verb} {amount} across {plain(brief.evidence.number('population'))} {brief.setting.cases}"
+
+
 def worth(brief: Brief) -> Sentences:
     model, baseline = brief.verdict.model, brief.best_baseline
     who = model if brief.verdict.outcome == "dev_and_test_disagree" else "It"
@@ -95,12 +101,7 @@ def risk(brief: Brief) -> Sentences:
     if not brief.setting.has_money:
         yield f"The spec has no costs, so every error counts 1. {model} errs on {brief.full('error_rate', model)}."
     else:
-        total = brief.figures.size(brief.get("profit", model))
-        verb = "costs" if evidence.number("profit", model) <= 0 else "earns"
-        yield (
-            f"{model} {verb} {total} across {plain(evidence.number('population'))} {brief.setting.cases}: "
-            f"a cost of {brief.full('average_cost', model)} each."
-        )
+        yield f"{model} {total(brief, model)}: a cost of {brief.full('average_cost', model)} each."
         if evidence.model(model).kind == "probability":
             yield (
                 "Answering with its likeliest class instead would cost "

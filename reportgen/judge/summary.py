@@ -25,7 +25,7 @@ def headline(brief: Brief) -> str:
     if not ranks and verb == "Use":
         return f"Use no model: none does better than {brief.evidence.model(model).source.partition(', and')[0]}."
     if setting.task == "multiclass" and setting.has_money:
-        return f"{verb} {model}, at a cost of {brief.value('average_cost', model)} a case."
+        return f"{verb} {model}: it {multiclass.total(brief, model)}."
     if setting.task == "multiclass":
         return f"{verb} {model}: it gets {brief.value('accuracy', model)} of {setting.cases} right."
     return f"{verb} {model}: it misses {setting.target} by {brief.value('mae', model)} on average."

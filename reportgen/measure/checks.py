@@ -54,7 +54,7 @@ def _too_good(second: str) -> str:
 
 
 def _shared_rows(study: Study) -> Result:
-    found, compared = [], False
+    found, recurring, compared = [], [], False
     for first, earlier, second, later in _pairs(study):
         same_file = earlier.table.sha256 == later.table.sha256 and earlier.source != later.source
         if same_file and np.intersect1d(earlier.table.positions_in_source, later.table.positions_in_source).size:
@@ -63,11 +63,12 @@ def _shared_rows(study: Study) -> Result:
             copies, by_chance = repeated_by_chance(_hashed(earlier), _hashed(later), study.spec.seed)
             compared |= by_chance < COINCIDENCE * len(later.cases)
             if by_chance < COINCIDENCE * len(later.cases) and copies > 5 * by_chance:
-                share = percent(copies / len(later.cases))
-                found.append(
-                    f"Training rows recur in {second}, with the same features and outcome, as "
-                    f"{count(copies, 'row')} ({share}), {_too_good(second)}"
-                )
+                recurring.append(f"{count(copies, 'row')} of {second} ({percent(copies / len(later.cases))})")
+    if recurring:
+        found.append(
+            f"Training rows recur, with the same features and outcome, as {' and '.join(recurring)}, "
+            "so results there may be too good."
+        )
     if found or compared:
         return found
     if "train" in study.data.sets and study.data.sets["train"].features is not None and _pairs(study):

@@ -5,7 +5,7 @@ from reportgen.numerals import count, percent, plain
 from reportgen.results.catalogue import TIE_SPLIT
 
 NEAR_PERFECT = 0.95
-# A threshold is worth changing for this share of what the model could gain.
+# A threshold or a model is worth changing for this share of the gain.
 NOTABLE_GAIN = 0.1
 
 
@@ -115,8 +115,25 @@ def better_threshold(brief: Brief, model: str) -> Sentences:
 
 
 def budget_steps(brief: Brief) -> Sentences:
-    extra = brief.get("extra_gain_at_double_budget", brief.verdict.model)
-    if (extra.value or 0) > 0 and not brief.price_uncharged:
+    evidence, model = brief.evidence, brief.verdict.model
+    extra = brief.get("extra_gain_at_double_budget", model)
+    if extra.value is None or brief.price_uncharged:
+        return
+    now = evidence.number("gain_within_budget", model)
+    added = {
+        name: evidence.number("gain_within_budget", name) + evidence.number(extra.metric, name) - now
+        for name in evidence.rankers
+    }
+    best = max(added, key=added.__getitem__, default=model)
+    # The model that wins within this budget need not win within a larger one.
+    if (
+        best != model
+        and evidence.number(extra.metric, best) > 0
+        and added[best] > extra.value + NOTABLE_GAIN * abs(now)
+    ):
+        amount = brief.amount(extra.model_copy(update={"value": added[best]}))
+        yield f"Consider a larger budget, with {best} instead: twice as much would add about {amount}."
+    elif extra.value > 0:
         yield f"Consider a larger budget: twice as much would add about {brief.amount(extra)}."
 
 
