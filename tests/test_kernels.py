@@ -68,3 +68,10 @@ def test_delong_on_a_long_table(monkeypatch, many_rows):
         variances.append(placed.assign(gap=placed.score - placed.other).var() / len(rows))
     ours = [got.row("roc_auc").se, got.row("roc_auc", "other").se, got.row("roc_auc", "m", "other").se]
     assert ours == pytest.approx(np.sqrt(pd.concat(variances, axis=1).sum(axis=1)).tolist(), abs=1e-9, rel=0)
+
+
+@pytest.mark.parametrize("seed", range(14, 19))
+def test_the_calibration_slope_of_a_long_table_with_few_positives(seed):
+    frame = scored(60_000, auc=0.99, seed=seed, prevalence=0.0005)
+    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-14).fit(logit(frame[["score"]]), frame.label)
+    assert audit({"test": frame})("calibration_slope") == pytest.approx(fit.coef_[0, 0], rel=1e-6)

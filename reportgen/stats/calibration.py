@@ -47,7 +47,7 @@ def intercept_and_slope(probability: Floats, label: Bools, weight: Floats, conde
 
     Probabilities of exactly 0 or 1 have no logit and are left out.
     """
-    if (fit := _newton(probability, label, weight)) is None:
+    if (fit := _fit(probability, label, weight)) is None:
         return None
     coefficients, inverse, scatter = fit
     if condensed:
@@ -85,13 +85,19 @@ def _classes_overlap(probability: Floats, label: Bools) -> bool:
     return False
 
 
-def _newton(probability: Floats, label: Bools, weight: Floats) -> tuple[Floats, Floats, Floats] | None:
+def _fit(probability: Floats, label: Bools, weight: Floats) -> tuple[Floats, Floats, Floats] | None:
     """The coefficients, the inverse of the curvature at them, and the scatter of the rows' gradients."""
-    is_long = len(label) > LONG
-    rough = _newton(probability[::8], label[::8], weight[::8]) if is_long else None
-    # Otherwise from zero: the curvature is greatest there, so the first steps do not overshoot.
-    coefficients = np.zeros(2) if rough is None else rough[0]
-    for _ in range(100 if _classes_overlap(probability, label) else 0):
+    if not _classes_overlap(probability, label):
+        return None
+    rough = _fit(probability[::8], label[::8], weight[::8]) if len(label) > LONG else None
+    # A rough fit on few positives can be too far off. At zero the curvature is greatest, so steps do not overshoot.
+    return (rough and _newton(rough[0], probability, label, weight)) or _newton(np.zeros(2), probability, label, weight)
+
+
+def _newton(
+    coefficients: Floats, probability: Floats, label: Bools, weight: Floats
+) -> tuple[Floats, Floats, Floats] | None:
+    for _ in range(100):
         gradient, curvature, scatter = np.zeros(2), np.zeros(3), np.zeros(3)
         for rows in blocks(len(label)):
             x, residual, variance = _at(coefficients, probability[rows], label[rows], weight[rows])
@@ -99,10 +105,13 @@ def _newton(probability: Floats, label: Bools, weight: Floats) -> tuple[Floats, 
             gradient += [residual.sum(), pull.sum()]
             curvature += [variance.sum(), moment.sum(), dot(moment, x)]
             scatter += [dot(residual, residual), dot(residual, pull), dot(pull, pull)]
-        inverse = np.linalg.pinv(curvature[SYMMETRIC])
+        # Where a search has run away, nothing is left to steer by, and a step of zero would pass for a solution.
+        if not curvature[1] ** 2 < (1 - 1e-13) * curvature[0] * curvature[2]:
+            return None
+        inverse = np.linalg.inv(curvature[SYMMETRIC])
         coefficients = coefficients + (step := inverse @ gradient)
         # Each step squares the error, so the last leaves under 1e-9.
-        if np.abs(step).max() < (2e-5 if is_long else 1e-7):
+        if np.abs(step).max() < (2e-5 if len(label) > LONG else 1e-7):
             return coefficients, inverse, scatter[SYMMETRIC]
     return None
 
