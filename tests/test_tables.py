@@ -79,6 +79,12 @@ def test_every_kind_of_file_gives_the_clean_result(path, clean):
     pd.testing.assert_frame_equal(audit("", datasets={"test": path}, **PAYOFFS).report.metrics, clean, rtol=1e-12)
 
 
+@pytest.mark.parametrize(("first", "second"), [(12345678901, 12345678901.0), (1, True)])
+def test_parts_that_disagree_on_a_type_keep_one_value_as_one(first, second):
+    table = opened(parts(pd.DataFrame({"shop": [first]}), pd.DataFrame({"shop": [second]})))
+    assert [float(each) for each in set(table.text("shop"))] == [first]
+
+
 def test_cells_stay_as_typed():
     frame = pd.DataFrame({"id": ["007", "7", "NA"], "n": pd.array([2**53 + 1, None, 3], dtype="Int64")})
     frame.to_csv("a.csv")

@@ -98,14 +98,26 @@ def _is_text(kind: Any) -> bool:
     return kind in (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view())
 
 
-def _column(parts: Sequence[_Part], name: str, size: int) -> pd.Series:
-    def chunks() -> Iterator[Any]:
-        return (chunk for part in parts for chunk in part.chunks(name))
+def _common_type(kinds: set[Any]) -> Any:
+    """Of files that may disagree. As text, 1e10 and 10000000000 would be two values, and so would true and 1."""
+    if len(kinds) == 1:
+        return kinds.pop()
+    floats = {each for each in kinds if pyarrow.types.is_floating(each)}
+    whole = {each for each in kinds if pyarrow.types.is_integer(each) or pyarrow.types.is_boolean(each)}
+    if len(floats) > 1 or kinds - floats - whole - {pyarrow.null()} or not whole:
+        return pyarrow.string()
+    return pyarrow.float64() if floats else pyarrow.int64()
 
-    kind, *others = {part.type_of(name) for part in parts}
+
+def _column(parts: Sequence[_Part], name: str, size: int) -> pd.Series:
+    kind = _common_type({part.type_of(name) for part in parts})
+
+    def chunks() -> Iterator[Any]:
+        stored = (chunk for part in parts for chunk in part.chunks(name))
+        return (each if each.type == kind or _is_text(kind) else each.cast(kind) for each in stored)
+
     with _readable(parts[0].path):
-        if others or _is_text(kind):
-            # Text is what files that disagree on a column's type have in common.
+        if _is_text(kind):
             coded = [each if each.type == TEXT else each.cast("string").dictionary_encode() for each in chunks()]
             return pd.Series(pd.arrays.ArrowExtensionArray(pyarrow.chunked_array(coded, TEXT)))
         is_whole = pyarrow.types.is_integer(kind)
