@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from reportgen.data.sources import stamps
 from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
 from reportgen.files import write_whole
 from reportgen.measure.appearance import templates_of
@@ -32,6 +33,9 @@ class Job:
 
     path: Path
     loaded: LoadedSpec | Refused
+
+    def stamps(self) -> list[tuple[int, int]]:
+        return stamps(self.loaded) if isinstance(self.loaded, LoadedSpec) else []
 
 
 def load_jobs(paths: list[Path], date: datetime.date) -> list[Job]:
@@ -79,17 +83,28 @@ class Batch:
 
     def _reports(self, jobs: Sequence[Job]) -> Iterator[Report | Exception]:
         """Several audits go to a worker each. One alone stays here, and its refits go to the workers."""
+        if not jobs[1:] or not (self.workers.cluster or self.workers.cores > 1):
+            yield from map(self._here, jobs)
+            return
         done = 0
-        if jobs[1:] and (self.workers.cluster or self.workers.cores > 1):
-            there = replace(self, workers=Workers(1))
-            calls = [partial(there._on_a_worker, job, Path.cwd()) for job in jobs]
+        try:
+            for report in self._elsewhere(jobs, self.workers):
+                yield report
+                done += 1
+        except Exception as error:
+            progress.warning("a worker was lost (%s), so the other audits run in turn", type(error).__name__)
+        for job in jobs[done:]:
+            # Still in a process of its own, since this may be the audit that killed the worker.
             try:
-                for job, report in zip(jobs, self.workers.stream("Audits", calls, caught), strict=True):
-                    yield self._here(job) if report is None else report
-                    done += 1
-            except Exception as error:
-                progress.warning("a worker was lost (%s), so the other audits run here in turn", type(error).__name__)
-        yield from map(self._here, jobs[done:])
+                yield from self._elsewhere([job], Workers(2))
+            except Exception:
+                yield Broken("its process died: it ran out of memory, or a library crashed")
+
+    def _elsewhere(self, jobs: Sequence[Job], workers: Workers) -> Iterator[Report | Exception]:
+        there = replace(self, workers=Workers(1))
+        calls = [partial(there._on_a_worker, job, Path.cwd(), job.stamps()) for job in jobs]
+        for job, report in zip(jobs, workers.stream("Audits", calls, caught), strict=True):
+            yield self._here(job) if report is None else report
 
     def _here(self, job: Job) -> Report | Exception:
         try:
@@ -98,13 +113,15 @@ class Batch:
             if self.workers.cluster:
                 self.workers.cluster.forget()
 
-    def _on_a_worker(self, job: Job, home: Path) -> Report | None:
-        """None when this machine does not see the same spec and site at the same paths."""
+    def _on_a_worker(self, job: Job, home: Path, files: list[tuple[int, int]]) -> Report | None:
+        """None when this machine does not see the same spec, `files` and site at the same paths."""
         if not isinstance(job.loaded, LoadedSpec):
             return None
         try:
             seen = load_spec(home / job.path, Supplied(), self.date)
         except Refused:
+            return None
+        if stamps(seen) != files:
             return None
         site = self.site and home / self.site
         if seen.text != job.loaded.text or (site and not Site(site).archive(self._name(job)).has_started(self.date)):
@@ -115,7 +132,7 @@ class Batch:
             # Its data may be out of this machine's reach. If the fault is real, the refusal comes again.
             return None
         # Whatever cannot be drawn here is tried again, and reported, where the files are saved.
-        with suppress(Broken):
+        with suppress(Exception):
             dict(report._pages(self._formats))
         return report
 

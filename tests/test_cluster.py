@@ -108,6 +108,13 @@ def test_a_fleet_gives_the_local_files_and_a_refused_spec_stops_no_other(cluster
         assert "False positive rate" in Path("site", name, "latest.html").read_text("utf-8")
 
 
+def test_a_worker_with_other_files_than_the_caller_is_not_believed(cluster, monkeypatch):
+    Path("other.yaml").write_text(Path(write()).read_text())
+    monkeypatch.setattr("reportgen.batch.stamps", lambda _: [(1, 1)])
+    numbers("out", "audit.yaml", "other.yaml", "--scheduler", cluster.scheduler_address)
+    assert "False positive rate" not in Path("out/audit/report.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize("fault", ["nothing listens", "no address", "no workers"])
 def test_a_cluster_that_cannot_work_is_refused(fault, monkeypatch):
     monkeypatch.setattr("reportgen.models.cluster.PATIENCE_SECONDS", 0.5)

@@ -111,6 +111,16 @@ def test_a_refused_spec_stops_no_other():
     assert [path.name for path in Path("reports").iterdir()] == ["audit"]
 
 
+@pytest.mark.parametrize(("fault", "said"), [("os._exit(9)", "its process died"), ("sys.exit(0)", "SystemExit")])
+def test_code_that_ends_its_process_breaks_only_its_own_audit(fault, said):
+    Path("fatal.py").write_text(f"import os, sys\ndef metric(truth, predicted): {fault}")
+    Path("bad.yaml").write_text(SMALL_SPEC + "metrics: {mine: {function: fatal.metric, better: higher}}")
+    result = cli("run", "bad.yaml", write(), "--jobs", 2, *HTML_ONLY)
+    assert result.exit_code == 3
+    assert said in result.output
+    assert "report.html" in files()
+
+
 def test_two_specs_for_one_folder_are_refused_before_anything_is_written():
     Path("other.yaml").write_text(SMALL_SPEC + "name: churn-eu")
     result = cli("run", write(SMALL_SPEC + "name: Churn EU"), "other.yaml")

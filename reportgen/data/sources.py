@@ -15,6 +15,7 @@ from reportgen.data.totals import without_totals
 from reportgen.errors import Problem, Refused
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.document import KeyPath, Origin
+from reportgen.spec.load import LoadedSpec
 
 PARQUET = (".parquet", ".pq")
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -55,6 +56,19 @@ def open_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collecti
         return with_rows(read_json_lines(path, options, digest))
     read = read_excel if suffix in EXCEL else read_delimited
     return with_rows(without_totals(read(path, options, digest, expected), expected))
+
+
+def stamps(loaded: LoadedSpec) -> list[tuple[int, int]]:
+    """The size and time of each file that a spec reads, which tell another machine's copy from the same file."""
+    spec = loaded.spec
+    named = [each.path for each in spec.datasets.values()]
+    for model in spec.models.values():
+        named += [model.file, *(model.path.values() if isinstance(model.path, dict) else [model.path])]
+    try:
+        files = (each for path in named if path for each in _files(loaded.origin.beside(path), lambda *_: Refused())[1])
+        return [(status.st_size, status.st_mtime_ns) for status in map(Path.stat, files)]
+    except (Refused, OSError, ValueError):
+        return []
 
 
 def with_rows(table: Table) -> Table:

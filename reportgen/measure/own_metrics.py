@@ -1,6 +1,7 @@
 """The user's own metrics, with intervals and paired differences from one bootstrap that all models share."""
 
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from inspect import signature
@@ -23,6 +24,8 @@ from reportgen.stats.intervals import Estimate, normal, normal_difference, undef
 DRAWS = 200
 # With more rows or groups than this, a draw takes this many, and its spread is scaled to the full size.
 MOST_DRAWN = 20_000
+# Slices are measured on several threads, and the user's function may not expect that.
+_one_call = threading.Lock()
 
 
 def load_function(loaded: LoadedSpec, name: str) -> Callable[..., float]:
@@ -100,7 +103,7 @@ def _call(function: Callable[..., float], sample: Sample, predicted: Any, rows: 
     truth = cases.truth[rows] if task == "regression" else cases.classes[rows]
     weights = {} if is_ones(cases.weight) else {"sample_weight": np.array(cases.weight[rows])}
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _one_call, warnings.catch_warnings(action="ignore"):
             value = float(
                 function(
                     _labels(sample.study)[truth] if task == "multiclass" else np.array(truth),
@@ -108,7 +111,7 @@ def _call(function: Callable[..., float], sample: Sample, predicted: Any, rows: 
                     **weights,
                 )
             )
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return f"it raised {without_cells(error)}"
     return value if isfinite(value) else f"it returned {value}"
 

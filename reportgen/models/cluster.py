@@ -1,6 +1,7 @@
 """Running calls on a Dask cluster that already exists."""
 
 import inspect
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -19,6 +20,8 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 5
 # Results are the local run's only if these are.
 SAME_EVERYWHERE = ("reportgen", "numpy", "pandas", "scipy", "scikit-learn")
+# A worker's threads would share the modules beside each spec, the warning filters and the limits on thread pools.
+_one_call = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,9 @@ class _Packed:
 
 
 def _call(run: Callable[[Callable[[], Any]], Any], *parts: Any) -> bytes:
-    function, *arguments = (cloudpickle.loads(each.content) if isinstance(each, _Packed) else each for each in parts)
-    result: bytes = cloudpickle.dumps(run(partial(function, *arguments)))
+    with _one_call:
+        function, *arguments = (
+            cloudpickle.loads(each.content) if isinstance(each, _Packed) else each for each in parts
+        )
+        result: bytes = cloudpickle.dumps(run(partial(function, *arguments)))
     return result

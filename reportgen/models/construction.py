@@ -88,7 +88,7 @@ def _build(place: _Place, name: str, params: dict[str, Any]) -> Any:
             estimator._validate_steps()
     except InvalidParameterError as error:
         raise place.refusal("params", str(error), "correct the value") from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         known = factory._get_param_names() if hasattr(factory, "_get_param_names") else []
         unknown = next((key for key in params if known and key not in known), None)
         raise place.refusal("params", str(error), suggest(unknown, known) if unknown else "correct them") from None

@@ -50,7 +50,7 @@ class Lineup:
             yield
         except Refused:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             logging.getLogger("reportgen").warning("%s failed: %s: %s", name, type(error).__name__, error)
             self.failures[name] = without_cells(error)
 

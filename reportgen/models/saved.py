@@ -54,7 +54,7 @@ def load_saved(loaded: LoadedSpec, name: str) -> Saved:
             raise refusal(f"{path.name} {reason}", "set `trust: true` if you know who made the file") from None
         except ImportError as error:
             raise refusal(f"cannot load {path.name}: {error}", install_fix(error)) from None
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             cause = "; ".join([f"cannot load {path.name}: {error!r:.300}", *_other_versions(caught)])
             raise refusal(cause, "save it again, or supply its predictions") from None
     versions = _other_versions(caught)

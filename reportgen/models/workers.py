@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from reportgen.errors import Problem, Refused
+from reportgen.errors import Broken, Problem, Refused
 
 if TYPE_CHECKING:
     from reportgen.models.cluster import Cluster
@@ -93,6 +93,8 @@ def caught(call: Callable[[], T]) -> T | Exception:
         return call()
     except Exception as error:
         return error
+    except SystemExit as error:
+        return Broken(f"code that the spec names called sys.exit({error.code!r})")
 
 
 def all_of(results: Sequence[T | Exception]) -> list[T]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, Generic, TypeVar
 
 S = TypeVar("S")
@@ -14,8 +15,10 @@ MOST_THREADS = 4
 def side_by_side(function: Callable[[S], T], items: Iterable[S], rows: int, cores: int) -> list[T]:
     if cores == 1 or not FEWEST_ROWS <= rows <= MOST_ROWS:
         return list(map(function, items))
+    # The context holds the locale in which numbers are written.
+    context = copy_context()
     with ThreadPoolExecutor(min(cores, MOST_THREADS)) as pool:
-        return list(pool.map(function, items))
+        return list(pool.map(lambda item: context.copy().run(function, item), items))
 
 
 class cached(Generic[T]):
