@@ -25,8 +25,17 @@ def test_each_scenario_equals_its_own_audit():
             assert got.row(metric, variant=scenario.name) == alone.row(metric).model_copy(
                 update={"variant": scenario.name}
             )
-    assert got.answer("scenarios").startswith("No: m is the choice in every scenario.")
     assert "As audited miss 45 false alarm 5 budget 10% dear miss 45 false alarm 5,000" in got.page.text
+
+
+def test_a_scenario_names_no_model_where_none_is_to_be_used():
+    sets = {name: scored(3000, seed=seed) for seed, name in enumerate(["dev", "test"])}
+    scenarios = {"same": {"costs": {"fp": 4.1}}, "futile": {"costs": {"tp": 11}}}
+    got = audit(sets, scenarios=scenarios, champion="m", **PAYOFFS)
+    assert got.answer("scenarios") == 'Yes: the choice is to act on nobody in "futile". In the rest it is still m.'
+    sets = {name: frame.assign(b=frame.label if name == "dev" else 1 - frame.label) for name, frame in sets.items()}
+    got = audit(sets, models={"m": {"predictions": "score"}, "b": {"predictions": "b"}}, scenarios=scenarios, **PAYOFFS)
+    assert [each.choice for each in got.results.scenarios] == ["open", "open", "to act on nobody"]
 
 
 @pytest.mark.usefixtures("no_charts")

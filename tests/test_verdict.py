@@ -110,3 +110,22 @@ def test_test_labels_change_no_model_no_threshold_and_no_pick(seed):
     assert original[1] == "dev"
     assert settled(~labels) == original
     assert settled(np.random.default_rng(seed).permutation(labels)) == original
+
+
+def test_the_best_ranker_is_not_recommended_at_a_loss():
+    got = audit(
+        {"test": scored(1, a=2)},
+        models={"a": {"predictions": "a", "threshold": -1}},
+        decide_by="roc_auc",
+        benefits={"tp": 1},
+        costs={"fp": 4},
+    )
+    assert got("gain", "a") < 0
+    assert got.verdict.headline.endswith("but loses money at its threshold.")
+    assert not any(step.startswith("Run a") for step in got.results.next_steps)
+
+
+def test_no_step_moves_a_threshold_to_no_better_than_the_winning_rule():
+    got = verdict_of({"a": 0}, {"a": 0}, threshold=2)
+    assert got.verdict.model == "all_positive"
+    assert got.results.next_steps[0].startswith("Check the costs. If they are right")

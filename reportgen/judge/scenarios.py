@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
+from reportgen.judge.binary.summary import one_action
 from reportgen.judge.brief import Brief, Sentences, listed
 from reportgen.judge.verdict import decide
 from reportgen.numerals import percent, plain
 from reportgen.results.judged import Scenario
 from reportgen.results.records import Evidence, Metric
 
+UNDECIDED = "open"
 # The rows that a scenario adds to the table: those that costs and budgets can change.
 REPRICED = (
     "gain",
@@ -43,10 +45,18 @@ def judged(audit: Brief, scenarios: Mapping[str, Evidence]) -> tuple[Scenario, .
             model=brief.verdict.model,
             outcome=brief.verdict.outcome,
             terms=tuple(_terms(brief)),
+            instead=_instead(brief),
         )
         for name, brief in briefs.items()
         if scenarios
     )
+
+
+def _instead(brief: Brief) -> str:
+    if brief.verdict.outcome == "dev_and_test_disagree":
+        return UNDECIDED
+    whom = brief.setting.task == "binary" and one_action(brief, brief.verdict.model)
+    return f"to {brief.setting.action} {whom}" if whom else ""
 
 
 def _terms(brief: Brief) -> Iterator[str]:
@@ -63,22 +73,24 @@ def _terms(brief: Brief) -> Iterator[str]:
         else:
             size = plain(budget.limit) if budget.unit == "actions" else percent(budget.limit)
             yield f"budget {size}{' a day' * budget.per_day}"
+            if budget.per_action:
+                yield f"at {brief.figures.money(budget.per_action)} an action"
 
 
 def answer(scenarios: tuple[Scenario, ...]) -> Sentences:
     if not scenarios:
         return
     audit, *others = scenarios
-    if not (changed := [each for each in others if each.model != audit.model]):
-        yield f"No: {audit.model} is the choice in {'every' if others[1:] else 'the'} scenario."
+    if not (changed := [each for each in others if each.choice != audit.choice]):
+        yield f"No: the choice is {audit.choice} in {'every' if others[1:] else 'the'} scenario."
     else:
-        winners = {
-            each.model: [f'"{other.name}"' for other in changed if other.model == each.model] for each in changed
+        places = {
+            each.choice: [f'"{other.name}"' for other in changed if other.choice == each.choice] for each in changed
         }
-        yield f"Yes: {'; '.join(f'{model} is the choice in {listed(names)}' for model, names in winners.items())}."
+        yield f"Yes: the choice is {'; '.join(f'{choice} in {listed(names)}' for choice, names in places.items())}."
         if len(changed) < len(others):
-            yield f"In the rest it stays {audit.model}."
-    if unsure := [
-        f'"{each.name}"' for each in others if each.outcome in ("too_close_to_call", "dev_and_test_disagree")
-    ]:
+            yield f"In the rest it is still {audit.choice}."
+    if any(each.instead == UNDECIDED for each in others):
+        yield "It is open where dev picks a model that another clearly beats."
+    if unsure := [f'"{each.name}"' for each in others if each.outcome == "too_close_to_call" and not each.instead]:
         yield f"The lead is not clear in {listed(unsure)}."

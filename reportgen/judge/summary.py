@@ -18,10 +18,9 @@ def headline(brief: Brief) -> str:
     verdict, setting, model = brief.verdict, brief.setting, brief.verdict.model
     if verdict.outcome == "dev_and_test_disagree":
         return f"No winner: dev picks {model}, but {verdict.runner_up} is better on {setting.headline}."
-    verb, ranks = "Keep" if verdict.outcome == "champion_stays" else "Use", brief.evidence.model(model).ranks
     if setting.task == "binary":
-        action = binary.action(brief, model)
-        return f"{verb} {model} and {action}." if ranks or verb == "Keep" else f"Use no model: {action}."
+        return binary.headline(brief)
+    verb, ranks = "Keep" if verdict.outcome == "champion_stays" else "Use", brief.evidence.model(model).ranks
     if not ranks and verb == "Use":
         return f"Use no model: none does better than {brief.evidence.model(model).source.partition(', and')[0]}."
     if setting.task == "multiclass" and setting.has_money:
@@ -80,7 +79,12 @@ def _lead(brief: Brief) -> Sentences:
     elif standing == "better":
         yield f"It clearly beats the {role}, {rival}, by {margin}."
     elif SAME_DECISIONS in lead.note:
-        yield f"{rival} makes the same decision on every row."
+        whom = brief.setting.task == "binary" and binary.one_action(brief, model)
+        yield (
+            f"{rival} would also {brief.setting.action} {whom}."
+            if whom
+            else f"{rival} makes the same decision on every row."
+        )
     elif lead.value is None:
         yield f"It cannot be compared with {rival}: {brief.in_words(metric)} is undefined."
     else:
@@ -106,10 +110,8 @@ def next_steps(brief: Brief) -> Sentences:
     model, rival = verdict.model, verdict.runner_up
     if verdict.outcome == "dev_and_test_disagree":
         yield f"Find out how dev and {setting.headline} differ before choosing, then compare on fresh rows."
-    elif setting.task == "binary" and evidence.model(model).ranks:
-        yield from list(binary.better_threshold(brief, model)) or binary.operating_rule(brief, model)
     elif setting.task == "binary":
-        yield from binary.without_a_model(brief)
+        yield from binary.first_steps(brief)
     if any(each.code == "one_class" and setting.headline in each.text for each in evidence.findings):
         yield f"Evaluate on rows with more than one outcome: {setting.headline} cannot tell models apart."
     elif verdict.rows_to_settle:

@@ -101,6 +101,12 @@ class Scenario(Record):
     model: str
     outcome: Outcome
     terms: tuple[str, ...]
+    # The choice in words, where it is not to use `model`.
+    instead: str = ""
+
+    @property
+    def choice(self) -> str:
+        return self.instead or self.model
 
 
 Status = Literal["passed", "warned", "pending", "failed", "broken"]

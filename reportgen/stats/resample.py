@@ -151,7 +151,9 @@ class Resampler:
     def _outcomes(
         self, plan: Plan, everyone: Floats, idle_cost: Floats, acted: Floats, limited: Floats, gains: Floats
     ) -> Outcomes:
-        possible = np.array([False in plan.sides, True in plan.sides])[:, None]
+        # One action for all, at a stated prevalence and fixed costs, leaves nothing to chance.
+        is_known = self.fixed_shares and len(plan.sides) == 1 and not self.amounts
+        possible = np.array([False in plan.sides, True in plan.sides])[:, None] & (not is_known)
         left_too, acted_too = (
             _pseudo_rows(self.seed, plan.name) * possible * self._unit_weights[:, None, None]
         ).swapaxes(0, 1)

@@ -1,6 +1,7 @@
 """A binary verdict's action, its worth, and the steps that follow from thresholds and budgets."""
 
 from reportgen.judge.brief import Brief, Sentences
+from reportgen.judge.verdict import excludes_zero
 from reportgen.numerals import count, percent, plain
 from reportgen.results.catalogue import TIE_SPLIT
 
@@ -9,15 +10,39 @@ NEAR_PERFECT = 0.95
 NOTABLE_GAIN = 0.1
 
 
+def one_action(brief: Brief, model: str) -> str:
+    """ "nobody" or "everybody", if that is whom the model acts on."""
+    share = brief.evidence.number(brief.evidence.budgeted("share"), model)
+    if share == 0 or brief.get("threshold", model).printed == "nobody":
+        return "nobody"
+    return "everybody" if share > 1 - 1e-9 else ""
+
+
+def leads_at_a_loss(brief: Brief) -> bool:
+    """Whether a metric that ignores costs has picked a model that is worse than doing nothing."""
+    gain, setting = brief.evidence.budgeted("gain"), brief.setting
+    return setting.has_money and setting.decide_by != gain and brief.evidence.number(gain, brief.verdict.model) < 0
+
+
+def headline(brief: Brief) -> str:
+    model, stays = brief.verdict.model, brief.verdict.outcome == "champion_stays"
+    if not brief.evidence.model(model).ranks:
+        return f"Keep {model} and {action(brief, model)}." if stays else f"Use no model: {action(brief, model)}."
+    standing = "stays the champion" if stays else f"leads in {brief.currency}"
+    if leads_at_a_loss(brief):
+        return f"{model} {standing}, but loses money at its threshold."
+    if one_action(brief, model):
+        return f"{model} {standing}, but the decision is to {action(brief, model)}."
+    return f"{'Keep' if stays else 'Use'} {model} and {action(brief, model)}."
+
+
 def action(brief: Brief, model: str) -> str:
     setting, evidence, budget = brief.setting, brief.evidence, brief.setting.budget
     share = evidence.number(evidence.budgeted("share"), model)
     number = share * evidence.number("population")
     cases = f"{plain(round(number) or number)} {'of the ' * (round(number) == 1)}{setting.cases}"
-    if share == 0 or brief.get("threshold", model).printed == "nobody":
-        return f"{setting.action} nobody"
-    if share > 1 - 1e-9:
-        return f"{setting.action} all {cases}"
+    if whom := one_action(brief, model):
+        return f"{setting.action} {whom if whom == 'nobody' else f'all {cases}'}"
     if not evidence.model(model).ranks:
         return f"{setting.action} {percent(share)} at random ({cases})"
     if budget is not None and budget.per_day and budget_binds(brief, model):
@@ -37,7 +62,7 @@ def budget_binds(brief: Brief, model: str) -> bool:
 def worth(brief: Brief) -> Sentences:
     setting, verdict, evidence = brief.setting, brief.verdict, brief.evidence
     model, gain = verdict.model, evidence.budgeted("gain")
-    who = model if verdict.outcome == "dev_and_test_disagree" else "That"
+    who = model if verdict.outcome == "dev_and_test_disagree" else "It" if leads_at_a_loss(brief) else "That"
     baseline, best_baseline = brief.best_baseline or "all_negative", brief.best_baseline_in_words
     if not setting.has_money and not setting.budget:
         yield (
@@ -57,26 +82,35 @@ def worth(brief: Brief) -> Sentences:
             lead = brief.get(gain, model, baseline)
             side = "more" if (lead.value or 0) >= 0 else "less"
             text += f", and {brief.figures.size(lead)} {side} than {best_baseline}"
+            text += ", which is within noise" if lead.se and not excludes_zero(lead) else ""
         yield text + "."
-    elif not evidence.model(model).ranks and evidence.get("positives").value:
+    elif setting.decide_by == gain and evidence.get("positives").value:
         yield (
-            f"At these costs no model clearly gains by acting on {setting.headline}."
+            "At these costs no model clearly does better than doing nothing."
             if verdict.outcome != "dev_and_test_disagree"
             else "Dev found nothing worth acting on."
         )
 
 
-def without_a_model(brief: Brief) -> Sentences:
-    yield from better_threshold(brief, brief.subject)
-    if brief.evidence.rankers and brief.get("positives").value:
-        yield "Check the costs. If they are right, only a model that ranks better can beat this rule."
+def first_steps(brief: Brief) -> Sentences:
+    model = brief.verdict.model
+    if better := list(better_threshold(brief, brief.subject)):
+        yield from better
+    elif leads_at_a_loss(brief):
+        yield f"Do not act on {model} at this threshold. To choose by money, remove `decide_by` from the spec."
+    elif brief.evidence.model(model).ranks and not one_action(brief, model):
+        yield from operating_rule(brief, model)
+    elif brief.evidence.rankers and brief.get("positives").value:
+        tp, fp, fn, tn = (brief.evidence.number(f"cost_{cell}") for cell in ("tp", "fp", "fn", "tn"))
+        if min(fn - tp, fp - tn) <= 0:
+            yield "Check the costs: with these, one action always pays best, and no model can help."
+        else:
+            yield "Check the costs. If they are right, it takes a better model to beat this rule."
 
 
 def operating_rule(brief: Brief, model: str) -> Sentences:
     info, setting = brief.evidence.model(model), brief.setting
     threshold, cut = brief.get("threshold", model), brief.get("threshold_within_budget", model)
-    if threshold.printed == "nobody":
-        return
     if info.threshold_rule == "decisions":
         text = f"Follow the decisions of {model}"
     elif threshold.value is None:
@@ -95,7 +129,7 @@ def operating_rule(brief: Brief, model: str) -> Sentences:
 
 
 def better_threshold(brief: Brief, model: str) -> Sentences:
-    """For a pinned threshold, against one that was chosen without the headline rows."""
+    """For a pinned threshold: one that was chosen without the headline rows, if it beats the verdict's choice."""
     evidence = brief.evidence
     if evidence.model(model).threshold_rule != "fixed" or (
         budget_binds(brief, model) and evidence.number("gain_within_budget", model) > 0
@@ -104,13 +138,18 @@ def better_threshold(brief: Brief, model: str) -> Sentences:
     for rule, how in (("tuned", "tuned on dev"), ("bayes", "the Bayes threshold")):
         cost = brief.get(f"average_cost_{rule}", model).value
         if cost is not None:
-            saved = (evidence.number("average_cost", model) - cost) * evidence.number("population")
+            saved = (evidence.number("average_cost", brief.verdict.model) - cost) * evidence.number("population")
             now = brief.get("gain", model)
             if saved > max(NOTABLE_GAIN * evidence.number("best_gain", model), now.se or 0):
                 amount = brief.figures.money(float(f"{saved:.2g}")) + ("" if brief.setting.has_money else " errors")
                 aside = ", budget aside" if brief.setting.budget else ""
                 printed = brief.get(f"threshold_{rule}", model).printed
-                yield f"Move the threshold of {model} to {printed} ({how}): it would save about {amount}{aside}."
+                change = (
+                    f"Set {model} aside and {brief.setting.action} {printed}"
+                    if printed in ("nobody", "everybody")
+                    else f"Move the threshold of {model} to {printed} ({how})"
+                )
+                yield f"{change}: it would save about {amount}{aside}."
             return
 
 
@@ -131,10 +170,12 @@ def budget_steps(brief: Brief) -> Sentences:
         and evidence.number(extra.metric, best) > 0
         and added[best] > extra.value + NOTABLE_GAIN * abs(now)
     ):
-        amount = brief.amount(extra.model_copy(update={"value": added[best]}))
-        yield f"Consider a larger budget, with {best} instead: twice as much would add about {amount}."
-    elif extra.value > 0:
-        yield f"Consider a larger budget: twice as much would add about {brief.amount(extra)}."
+        instead, more = f", with {best} instead", added[best]
+    else:
+        instead, more = "", extra.value
+    if more > 0:
+        amount = brief.amount(extra.model_copy(update={"value": float(f"{more:.3g}")}))
+        yield f"Consider a larger budget{instead}: twice as much would add about {amount}."
 
 
 def ceiling(brief: Brief) -> str:
