@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -46,16 +47,21 @@ def table(rows: int, models: int, slices: int, seed: int) -> pyarrow.Table:
 def data(rows: int, models: int = 3, slices: int = 8, suffix: str = ".parquet") -> Path:
     """Made once. With no suffix it is a partitioned folder."""
     if not (path := WORK / f"{rows}-{models}-{slices}{suffix}").exists():
-        (partial := path.with_name("partial")).parent.mkdir(parents=True, exist_ok=True)
-        if suffix:
-            (pyarrow.csv.write_csv if suffix == ".csv" else pyarrow.parquet.write_table)(
-                table(rows, models, slices, 0), partial
-            )
-        for part in () if suffix else range(rows // PART_ROWS):
-            (partial / f"part={part}").mkdir(parents=True, exist_ok=True)
-            pyarrow.parquet.write_table(table(PART_ROWS, models, slices, part), partial / f"part={part}/rows.parquet")
-        partial.rename(path)
+        # Elsewhere, since a timed process inherits this one's peak memory.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(_write, path, rows, models, slices).result()
     return path
+
+
+def _write(path: Path, rows: int, models: int, slices: int) -> None:
+    (partial := path.with_name("partial")).parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix:
+        write = pyarrow.csv.write_csv if path.suffix == ".csv" else pyarrow.parquet.write_table
+        write(table(rows, models, slices, 0), partial)
+    for part in () if path.suffix else range(rows // PART_ROWS):
+        (partial / f"part={part}").mkdir(parents=True, exist_ok=True)
+        pyarrow.parquet.write_table(table(PART_ROWS, models, slices, part), partial / f"part={part}/rows.parquet")
+    partial.rename(path)
 
 
 def spec(path: Path, models: int = 3, name: str = "audit") -> Path:
