@@ -3,12 +3,14 @@
 import argparse
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from statistics import median_low
 
 from harness import WORK, data, ours, spec, timed
 
 PEERS = Path(__file__).resolve().parent / "peers"
-# Each peer, with the most rows that it is given.
+# Each peer, with the most rows that it is given, in the order of the columns.
 MOST_ROWS = {"with_skore": 10_000_000, "with_evidently": 10_000_000, "by_hand": 5_000}
 
 
@@ -30,15 +32,14 @@ def main() -> None:
         timed(python, PEERS / f"{peer}.py", data(5_000))
     print("| Rows | reportgen, HTML | With the PDF | skore | evidently | By hand |\n|---|---|---|---|---|---|")
     for rows in parser.parse_args().rows:
-        path, small = data(rows), rows < 100_000
-        cells = [ours(spec(path), formats=formats, repeats=3) for formats in ("html", "html,pdf")]
-        theirs = (
-            timed(python, PEERS / f"{peer}.py", path, repeats=3 if small and peer != "by_hand" else 1)
-            if rows <= most
-            else "not run"
-            for peer, most in MOST_ROWS.items()
-        )
-        print(f"| {rows:,} | {' | '.join(map(str, [*cells, *theirs]))} |", flush=True)
+        path = data(rows)
+        tools = [partial(ours, spec(path), formats=formats) for formats in ("html", "html,pdf")]
+        tools += [partial(timed, python, PEERS / f"{peer}.py", path) for peer in MOST_ROWS if rows <= MOST_ROWS[peer]]
+        # The tools take turns, so that a slow minute of the machine falls on all of them.
+        rounds = [[tool() for tool in tools] for _ in range(5 if rows <= 1_000_000 else 1)]
+        cells = [str(median_low(timings)) for timings in zip(*rounds, strict=True)]
+        cells += ["not run" for most in MOST_ROWS.values() if rows > most]
+        print(f"| {rows:,} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

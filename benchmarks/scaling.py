@@ -12,7 +12,7 @@ MILLION = 1_000_000
 
 def auc_error(folder: Path) -> float:
     rows = pd.read_parquet(folder, columns=["label", "m0"])
-    metrics = pd.read_csv(WORK / "out/audit/metrics.csv", float_precision="round_trip")
+    metrics = pd.read_csv(WORK / "out/audit/metrics.csv", float_precision="round_trip", low_memory=False)
     (reported,) = metrics.query("metric == 'roc_auc' and model == 'm0' and versus.isna() and slice.isna()").value
     return abs(reported - roc_auc_score(rows.label, rows.m0))
 
@@ -38,11 +38,11 @@ def main() -> None:
         (MILLION, 3, 200, ".parquet"),
         (MILLION, 20, 200, ".parquet"),
     ):
-        timing = ours(spec(data(rows, models, slices, suffix), models), repeats=3 if models == 3 else 1)
+        timing = ours(spec(data(rows, models, slices, suffix), models), repeats=3)
         print(f"| {rows:,} rows of {suffix[1:]}, {models} models, {slices} slices | {timing} |", flush=True)
     fleet = [spec(data(5_000), name=f"audit{number}") for number in range(8)]
     for specs, jobs in ((fleet[:1], []), (fleet, ["--jobs", 1]), (fleet, [])):
-        timing = ours(*specs, *jobs, formats="html,pdf")
+        timing = ours(*specs, *jobs, formats="html,pdf", repeats=3)
         print(f"| {len(specs)} × 5,000 rows with PDF{', `--jobs 1`' if jobs else ''} | {timing} |", flush=True)
 
 
