@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -92,7 +93,7 @@ def timed(*command: object, repeats: int = 1) -> Timing:
             raise SystemExit(f"{command} failed:\n{(WORK / 'last.log').read_text()[-2000:]}")
         own_peak = ended[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         runs.append(Timing(time.perf_counter() - start, max(peak, own_peak) / 1e6))
-    return sorted(runs)[repeats // 2]
+    return median_low(runs)
 
 
 def ours(*arguments: object, formats: str = "html", repeats: int = 1) -> Timing:
