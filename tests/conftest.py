@@ -28,13 +28,21 @@ def _own_folder(tmp_path, monkeypatch):
     logging.getLogger("reportgen").handlers = []
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    report = yield
+def _refusing_skips(report, node):
     # Data that may not ship is the one thing that CI cannot install.
-    if report.skipped and os.environ.get("REPORTGEN_NO_SKIPS") and not item.get_closest_marker("unshipped_data"):
+    if report.skipped and os.environ.get("REPORTGEN_NO_SKIPS") and not node.get_closest_marker("unshipped_data"):
         report.outcome = "failed"
     return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _refusing_skips((yield), item)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _refusing_skips((yield), collector)
 
 
 @pytest.fixture
