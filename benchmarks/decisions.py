@@ -8,7 +8,7 @@ The parts are threshold, shapes, pick, champion, intervals, groups and more_data
 import argparse
 import datetime
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -227,6 +227,13 @@ def measure(part: str, name: str, runs: int) -> Row:
     return function(settings[name], runs)
 
 
+def print_table(title: str, names: Iterable[str], rows: list[Row]) -> None:
+    print(f"\n| {title} | {' | '.join(rows[0])} |\n|{'---|' * (len(rows[0]) + 1)}")
+    for name, row in zip(names, rows, strict=True):
+        cells = ("" if np.isnan(value) else f"{value:.1%}" for value in row.values())
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
@@ -237,9 +244,7 @@ def main() -> None:
             _, multiple, settings = PARTS[part]
             runs = round(multiple * arguments.runs)
             rows = list(pool.map(partial(measure, part, runs=runs), settings))
-            print(f"\n| {part}, {runs} runs | {' | '.join(rows[0])} |\n|{'---|' * (len(rows[0]) + 1)}")
-            for name, row in zip(settings, rows, strict=True):
-                print(f"| {name} | {' | '.join(f'{value:.1%}' for value in row.values())} |", flush=True)
+            print_table(f"{part}, {runs} runs", settings, rows)
 
 
 if __name__ == "__main__":

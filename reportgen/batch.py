@@ -10,7 +10,7 @@ from pathlib import Path
 
 from reportgen.data.sources import stamps
 from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
-from reportgen.files import write_together
+from reportgen.files import ROWS, write_together
 from reportgen.jobs import Job
 from reportgen.measure.appearance import templates_of
 from reportgen.models.workers import Workers, caught
@@ -38,6 +38,8 @@ class Batch:
     site: Path | None
     date: datetime.date
     workers: Workers
+    rows: bool = False
+    handoff: bool = False
     # A back-fill sends no message, and leaves the trends to its end.
     is_back_fill: bool = False
 
@@ -138,6 +140,7 @@ class Batch:
         gated = [gate.metric for gate in job.loaded.spec.gates]
         history = Site(self.site).archive(job.name).history(self.date, gated) if self.site else None
         report = audit(job.loaded, {}, {}, self.workers, history)
+        report._release_data([part for part, is_asked in (("rows", self.rows), ("hand-off", self.handoff)) if is_asked])
         release_weights()
         return report
 
@@ -178,7 +181,7 @@ class Batch:
             outcome.complain(BROKEN, f"{results.name}: a part of the audit broke; the report says which")
         files |= report._tables
         try:
-            saved = report.save(self.out, self.formats)
+            saved = report.save(self.out, self.formats, rows=self.rows, handoff=self.handoff)
             progress.info("%s: wrote %s", results.name, saved)
             outcome.built = True
         finally:
@@ -193,7 +196,8 @@ class Batch:
         }
         # A folder that cannot be written is reported when the report is saved.
         with suppress(OSError):
-            write_together(self.out / name, notices)
+            # Nor may anyone act on an earlier night's rows.
+            write_together(self.out / name, notices, stale=[ROWS] if self.rows else [])
 
     def _publish(self, job: Job, files: dict[str, bytes], failure: Failure | None) -> None:
         site = self.site_for(job)

@@ -30,7 +30,7 @@ Examples:
   reportgen run scores.yaml           write its report to reports/scores/
   reportgen run *.yaml --site site    add tonight's reports to a site
 
-Exit status: 0 written, 1 a gate failed, 2 input refused, 3 something broke."""
+Exit status: 0 written, 1 a gate or the requirement failed, 2 input refused, 3 something broke."""
 
 app = Program(
     help="Turn a YAML spec into a model evaluation report that ends in a decision.",
@@ -86,10 +86,16 @@ def run(
     ] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use; all if not given.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="A Dask cluster's address, such as tcp://host:8786.")] = None,
+    rows: Annotated[bool, typer.Option("--rows", help="Also write rows.csv: what to do with each row.")] = False,
+    handoff: Annotated[
+        bool, typer.Option("--handoff", help="Also write handoff/: a spec for the chosen model, and fitted models.")
+    ] = False,
 ) -> None:
     """Audit the models, judge the gates and write the reports."""
     chosen_formats = _parse_formats(formats)
     first, day = _parse_dates(date)
+    if (rows or handoff) and site is not None and out.resolve().is_relative_to(site.resolve()):
+        raise typer.BadParameter("it is inside the site, which must hold no rows: give another", param_hint="--out")
     # Idle BLAS threads spin, on the core that the charts are drawn on.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with exit_on_refusal(), ExitStack() as stack:
@@ -105,7 +111,7 @@ def run(
                 from reportgen.models.workers import Workers
 
             loaded = load_jobs(specs, day, site)
-            batch = Batch(out, chosen_formats, site, day, Workers(jobs))
+            batch = Batch(out, chosen_formats, site, day, Workers(jobs), rows, handoff)
             batch.mark_unfinished(loaded)
         workers = stack.enter_context(Workers.open(jobs, scheduler))
         if first is not None:

@@ -16,6 +16,7 @@ from reportgen.verdict.findings import findings
 from reportgen.verdict.gates import Gatekeeper
 from reportgen.verdict.next_steps import next_steps
 from reportgen.verdict.pick import decide
+from reportgen.verdict.requirement import requirement_gates
 from reportgen.verdict.wording import TaskWording
 
 
@@ -37,7 +38,8 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
     history = context.history_of(evidence)
     keeper = Gatekeeper(evidence, history)
     gates = tuple(keeper.judge(context.gates))
-    audit = Audit(evidence, verdict, context, gates, history)
+    all_gates = (*requirement_gates(evidence, verdict), *gates)
+    audit = Audit(evidence, verdict, context, all_gates, history)
     said = _ask_sections(audit, sections, guard)
 
     found = [*evidence.findings, *guard.findings, *keeper.blind_spots(gates, context.last), *_flagged(evidence)]
@@ -66,7 +68,7 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
         skipped=(*evidence.skipped, *guard.skipped),
         checks=evidence.checks,
         profiles=evidence.headline_profiles,
-        gates=gates,
+        gates=all_gates,
         explorer=evidence.explorer,
         last_run=context.last.date if context.last else None,
         **said.fields,

@@ -4,6 +4,7 @@ from typing import Literal
 
 Fact = Literal[
     "approximate",
+    "chosen_on",
     "clipped",
     "drifted",
     "estimated",
@@ -16,6 +17,7 @@ Fact = Literal[
     "not_separable",
     "omitted",
     "optimistic",
+    "plain_estimate",
     "prevalence_shift",
     "reference",
     "same_decisions",
@@ -29,6 +31,7 @@ Fact = Literal[
 # {} stands for the fact's detail.
 WORDING: dict[Fact, str] = {
     "approximate": "approximate: {}",
+    "chosen_on": "on {}",
     "clipped": "{}",
     "drifted": "drifted",
     "estimated": "an estimate: {}",
@@ -41,6 +44,7 @@ WORDING: dict[Fact, str] = {
     "not_separable": "variance and data mismatch, not separable",
     "omitted": "{}",
     "optimistic": "optimistic: {}",
+    "plain_estimate": "the plain estimate, since the rows are too few for 95% confidence",
     "prevalence_shift": "{}",
     "reference": "{}",
     "same_decisions": "the same decision on every row",

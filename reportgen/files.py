@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 FORMATS = ("html", "pdf")
+ROWS = "rows.csv"
 
 
 def write_together(folder: Path, files: Mapping[str, bytes], stale: Iterable[str] = ()) -> None:

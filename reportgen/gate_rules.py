@@ -5,19 +5,33 @@ from collections.abc import Iterator
 from reportgen.catalogue import CATALOGUE
 from reportgen.data.load import Data
 from reportgen.errors import Problem, suggest
+from reportgen.results.definitions import COMPARISONS
 from reportgen.results.judged import GateRule
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import CONDITIONS, Gate
 from reportgen.spec.schema import Spec
 
 # The keys that settle which metrics a report has.
-SHAPING_KEYS = ("task", "budget", "costs", "benefits", "slices", "reference", "analyses", "scenarios")
+SHAPING_KEYS = (
+    "task",
+    "budget",
+    "costs",
+    "benefits",
+    "slices",
+    "reference",
+    "analyses",
+    "scenarios",
+    "require",
+    "review",
+)
 METRICS = CATALOGUE.metrics
 # What a metric may need, and what to add for it.
 NEEDS = {
     "budget": ("a budget", "`budget`"),
     "costs": ("costs", "`costs`"),
     "slices": ("slices", "`slices`"),
+    "require": ("a requirement", "`require`"),
+    "review": ("review", "`review`"),
     "labelers": ("labelers", "`reference: {labelers: [...]}`"),
 }
 
@@ -32,6 +46,8 @@ def why_never_measured(spec: Spec, metric: str) -> tuple[str, str] | None:
         "budget": spec.budget is not None,
         "costs": spec.has_money,
         "slices": bool(spec.slicings),
+        "require": spec.require is not None,
+        "review": spec.review is not None,
         "labelers": bool(spec.reference and spec.reference.labelers),
     }
     if definition.needs and spec.task in definition.needs_in and not has[definition.needs]:
@@ -42,6 +58,28 @@ def why_never_measured(spec: Spec, metric: str) -> tuple[str, str] | None:
     else:
         return None
     return f"{metric} needs {what}", f"add {addition}, or name another metric"
+
+
+def _is_built_in(spec: Spec, metric: str) -> bool:
+    return metric in METRICS and metric not in spec.metrics
+
+
+def column_problems(loaded: LoadedSpec) -> Iterator[Problem]:
+    """Those of `report.metrics`."""
+    spec = loaded.spec
+    if not all(map(loaded.intact, ("metrics", *SHAPING_KEYS))):
+        return
+    path = ("report", "metrics")
+    for name in spec.report.metrics:
+        if name in spec.metrics:
+            continue
+        if name not in METRICS:
+            yield loaded.origin.problem(path, f'"{name}" is not a metric', suggest(name, [*METRICS, *spec.metrics]))
+        elif reason := why_never_measured(spec, name):
+            yield loaded.origin.problem(path, *reason)
+        elif METRICS[name].of_a_set or METRICS[name].variant not in (None, *COMPARISONS):
+            cause = f"{name} has no one value for each model, so it cannot be a column"
+            yield loaded.origin.problem(path, cause, "remove it; metrics.csv has it")
 
 
 def gate_problems(loaded: LoadedSpec) -> Iterator[Problem]:
@@ -60,7 +98,7 @@ def _faults(loaded: LoadedSpec, gate: Gate) -> Iterator[tuple[str, str, str]]:
         name = getattr(gate, key)
         if name and name not in models:
             yield key, f'"{name}" is not one of the models', suggest(name, models)
-    if gate.metric in METRICS:
+    if _is_built_in(spec, gate.metric):
         yield from _faults_of_built_in(loaded, gate)
     elif gate.metric not in spec.metrics:
         yield "metric", f'"{gate.metric}" is not a metric', suggest(gate.metric, [*METRICS, *spec.metrics])
@@ -116,7 +154,7 @@ def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
 
 
 def _gated_models(spec: Spec, gate: Gate) -> list[str]:
-    if gate.metric in METRICS and METRICS[gate.metric].of_a_set:
+    if _is_built_in(spec, gate.metric) and METRICS[gate.metric].of_a_set:
         return [""]
     if gate.model:
         return [gate.model]

@@ -1,11 +1,12 @@
 """Running a task's measures, and those of its sections, into evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
 from reportgen.measure import data_checks, own_metrics
 from reportgen.measure.refits import Refits
+from reportgen.measure.sample import Measured
 from reportgen.measure.setting import setting_of
 from reportgen.measure.study import Study
 from reportgen.results.explorer import Explorer
@@ -19,22 +20,28 @@ T = TypeVar("T")
 
 def gather_evidence(study: Study, task: Task, sections: Sequence[Section]) -> Evidence:
     # The verdict cannot be given without these, so they are not guarded.
-    essential = [*task.measures, own_metrics.measure] if study.has_labels else task.measures_without_labels
-    records = [record for measure in [data_checks.measure, *essential] for record in measure(study)]
+    records = _built_in(study, task.measures if study.has_labels else task.measures_without_labels)
+    if study.has_labels:
+        records += own_metrics.measure(study)
     guard = Guard()
     for section in sections:
         if section.measure and (study.has_labels or not section.needs_labels):
             with guard.around(section.key):
-                records += list(section.measure(study))
+                records += list(own_metrics.without_replaced(section.measure(study), study.spec.metrics))
     return collected(setting_of(study), [*records, *guard.skipped, *guard.findings])
 
 
 def deciding_evidence(study: Study, task: Task) -> Evidence:
     """Only what a verdict needs, for a scenario."""
-    measures = [data_checks.measure, *task.deciding_measures]
+    records = _built_in(study, task.deciding_measures)
     if study.spec.decide_by in study.functions:
-        measures.append(own_metrics.measure)
-    return collected(setting_of(study), [record for measure in measures for record in measure(study)])
+        records += own_metrics.measure(study)
+    return collected(setting_of(study), records)
+
+
+def _built_in(study: Study, measures: Sequence[Callable[[Any], Measured]]) -> list[Any]:
+    records = chain.from_iterable(measure(study) for measure in [data_checks.measure, *measures])
+    return list(own_metrics.without_replaced(records, study.spec.metrics))
 
 
 def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section]) -> Evidence:

@@ -1,15 +1,21 @@
 """A finished audit, and writing its files."""
 
+import logging
 import os
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from reportgen.errors import Broken
-from reportgen.files import FORMATS, write_together
+from reportgen.errors import Broken, redacted
+from reportgen.files import FORMATS, ROWS, write_together
+from reportgen.handover.handoff import handoff_of
+from reportgen.handover.rows import rows_csv, rows_of
+from reportgen.handover.sources import Sources
+from reportgen.numerals import written_for
 from reportgen.render.exports import metrics_csv, metrics_frame
 from reportgen.render.notices import junit_xml, summary_md, terminal_text
 from reportgen.render.page import Pages
@@ -17,13 +23,19 @@ from reportgen.results.judged import Results, Verdict
 from reportgen.results.store import dump_results
 from reportgen.sections.registry import sections_of
 
+HANDED_OVER = {"rows": rows_of, "hand-off": handoff_of}
+
 
 class Report:
     """What `reportgen.run` returns."""
 
-    def __init__(self, results: Results, templates: Path | None = None) -> None:
-        self._results, self._templates = results, templates
+    def __init__(self, results: Results, templates: Path | None = None, sources: Sources | None = None) -> None:
+        self._results = results
+        self._templates = templates
+        self._sources = sources
         self._drawing_failures: list[str] = []
+        # What was made ready before the data was let go, or the error that it gave.
+        self._kept: dict[str, Any] = {}
 
     @property
     def metrics(self) -> pd.DataFrame:
@@ -31,33 +43,82 @@ class Report:
         return metrics_frame(self._results)
 
     @property
+    def rows(self) -> pd.DataFrame:
+        """The rows of `rows.csv`."""
+        rows: pd.DataFrame = self._from_data("rows")
+        return rows.copy()
+
+    def _from_data(self, part: str) -> Any:
+        if part not in self._kept:
+            if self._sources is None:
+                raise Broken(f"this report no longer has its data, so it cannot give the {part}: run the audit again")
+            with written_for(self._results.setting.appearance.locale):
+                self._kept[part] = HANDED_OVER[part](self._sources, self._results)
+        if isinstance(self._kept[part], Exception):
+            raise self._kept[part]
+        return self._kept[part]
+
+    def _release_data(self, parts: Collection[str]) -> None:
+        """Keeps only these parts of the hand-over, so that the data takes no memory while the pages are made."""
+        for part in parts:
+            try:
+                self._from_data(part)
+            except Exception as error:
+                logging.getLogger("reportgen").debug("the %s could not be made", part, exc_info=True)
+                self._kept[part] = Broken(f"the {part} could not be made: {redacted(error)}")
+        self._sources = None
+
+    @property
     def verdict(self) -> Verdict:
         return self._results.verdict
 
     @property
     def passed(self) -> bool:
-        """False when a gate failed, or a model or a section broke."""
+        """False when a gate failed, nothing meets the requirement, or a model or a section broke."""
         return self._results.status not in ("failed", "broken")
 
-    def save(self, directory: str | os.PathLike[str], formats: Collection[str] = FORMATS) -> Path:
+    def save(
+        self,
+        directory: str | os.PathLike[str],
+        formats: Collection[str] = FORMATS,
+        *,
+        rows: bool = False,
+        handoff: bool = False,
+    ) -> Path:
         """Write the files to `directory/<name>/`, replacing an earlier run's, and return that folder.
 
-        If a chart or the PDF cannot be made, the rest is written before the error is raised.
+        `rows` adds `rows.csv`, and `handoff` the folder `handoff/`.
+        If one of those, a chart or the PDF cannot be made, the rest is written before the error is raised.
         """
         if unknown := set(formats) - set(FORMATS):
             raise ValueError(f"formats must be among {FORMATS}, not {sorted(unknown)}")
         folder = Path(directory, self._results.name)
-        # An earlier run's pages must not pass for this one's.
-        stale = [f"report.{suffix}" for suffix in FORMATS]
         files = dict(self._tables)
-        try:
-            for name, content in self._pages(formats):
-                files[name] = content
-        except Exception:
-            write_together(folder, files, stale)
-            raise
-        write_together(folder, files, stale)
+        failures = []
+        for made in (self._pages(formats), self._rows_file(rows), self._handoff_files(handoff, folder)):
+            try:
+                for name, content in made:
+                    files[name] = content
+            except Exception as error:
+                failures.append(error)
+        # An earlier run's pages and rows must not pass for this one's. Its hand-off stays, since it may be in use.
+        write_together(folder, files, stale=[ROWS, *(f"report.{suffix}" for suffix in FORMATS)])
+        if failures:
+            raise failures[0]
         return folder
+
+    def _rows_file(self, is_asked: bool) -> Iterator[tuple[str, bytes]]:
+        if is_asked:
+            yield ROWS, rows_csv(self._from_data("rows"))
+
+    def _handoff_files(self, is_asked: bool, folder: Path) -> Iterator[tuple[str, bytes]]:
+        if not is_asked:
+            return
+        handoff = self._from_data("hand-off")
+        if handoff is None:
+            logging.getLogger("reportgen").warning("%s: there is no decision to hand over", self._results.name)
+        else:
+            yield from handoff.files_for(folder).items()
 
     @cached_property
     def _tables(self) -> dict[str, bytes]:
@@ -98,8 +159,8 @@ class Report:
         return render_pdf(self._renderer)
 
     def __getstate__(self) -> dict[str, object]:
-        """What has been written goes with a report from one process to another, but not its renderer."""
-        return {key: value for key, value in vars(self).items() if key != "_renderer"}
+        """What has been written goes with a report from one process to another, but not its renderer or its data."""
+        return {key: value for key, value in vars(self).items() if key != "_renderer"} | {"_sources": None}
 
     def __str__(self) -> str:
         return terminal_text(self._results)

@@ -15,8 +15,9 @@ from reportgen.catalogue import CATALOGUE
 from reportgen.concluding import conclude
 from reportgen.data.load import Data, load_data, repriced
 from reportgen.errors import Problems
-from reportgen.gate_rules import gate_problems, gate_rules, unknown_sets
+from reportgen.gate_rules import column_problems, gate_problems, gate_rules, unknown_sets
 from reportgen.gathering import deciding_evidence, gather_evidence, with_refits
+from reportgen.handover.sources import Sources
 from reportgen.measure.appearance import appearance_of, templates_of
 from reportgen.measure.own_metrics import load_function
 from reportgen.measure.refits import Refits
@@ -81,7 +82,9 @@ def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapp
 
 
 def _load(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> Prepared:
-    problems, functions, scenarios = Problems([*loaded.problems, *gate_problems(loaded)]), {}, {}
+    problems = Problems([*loaded.problems, *gate_problems(loaded), *column_problems(loaded)])
+    functions = {}
+    scenarios = {}
     task = TASKS[loaded.spec.task]
     built = build_models(loaded, fitted, task.modelling, problems)
     for name in loaded.spec.metrics:
@@ -139,7 +142,8 @@ def audit(
             history=history,
             scenarios=by_scenario,
         )
-        return Report(conclude(evidence, sections, task.wording, context), templates_of(loaded))
+        sources = Sources(loaded, study, loaded.origin.folder.resolve(), frames, fitted)
+        return Report(conclude(evidence, sections, task.wording, context), templates_of(loaded), sources)
 
 
 def _provenance(loaded: LoadedSpec, data: Data, built: ModelObjects) -> Provenance:

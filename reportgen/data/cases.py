@@ -36,7 +36,7 @@ class Rows:
     weight: Floats
     # By outcome: its cost less its benefit.
     cost: dict[str, Floats]
-    # Groups and folds are numbered from 0. `day` is given where a budget is daily.
+    # Groups and folds are numbered from 0. `day` is given where a budget or a capacity is daily.
     group: Ints | None = None
     day: Ints | None = None
     fold: Ints | None = None

@@ -21,7 +21,7 @@ def role_columns(spec: Spec) -> Named:
 
 def amount_columns(spec: Spec) -> Named:
     """Those of the spec's own costs and benefits, and any more that its scenarios need."""
-    own: Named = [((key, outcome), amount.column) for key, outcome, amount in spec.amounts() if amount.column]
+    own: Named = [((key, outcome), name) for key, outcome, amount in spec.amounts() for name in amount.columns]
     of_scenarios: Named = []
     for scenario in spec.scenarios:
         for path, column in amount_columns(spec.under(scenario)):

@@ -1,6 +1,7 @@
 """From a spec to its sets, with every problem of spec and data reported together."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -25,6 +26,7 @@ class Data:
     """`sets` holds labelled rows and `waiting` the others, each by the name of its set.
 
     `wholes` holds every row of a set with treated rows, until the others have been weighted to stand in for those.
+    `spare` holds the rows without labels of the sets that are learnt from, and `tables` every row of each set.
     """
 
     sets: dict[str, DataSet]
@@ -32,6 +34,8 @@ class Data:
     headline: str
     target: Target
     wholes: dict[str, DataSet] = field(default_factory=dict)
+    spare: dict[str, DataSet] = field(default_factory=dict)
+    tables: dict[str, Table] = field(default_factory=dict)
 
     def whole_key(self, name: str) -> str:
         return f"{name} (all rows)"
@@ -42,7 +46,7 @@ class Data:
     @property
     def scored(self) -> dict[str, DataSet]:
         """All the rows that models score."""
-        waiting = {self.waiting_key(name): each for name, each in self.waiting.items()}
+        waiting = {self.waiting_key(name): each for name, each in (self.waiting | self.spare).items()}
         return self.sets | waiting | {self.whole_key(name): each for name, each in self.wholes.items()}
 
     @property
@@ -133,17 +137,19 @@ def _read_sets(loaded: LoadedSpec, tables: dict[str, Table], names: list[str], h
     with_kinds = replace(loaded, spec=spec.model_copy(update={"models": models}))
     problems = Problems()
     parts = {}
+    set_tables = {}
     for source, table in tables.items():
         with problems.gather():
             for name, rows in split_rows(spec, source, table, target).items():
                 reader = SetReader(with_kinds, name, source, target, is_headline=name == headline)
-                parts[name] = reader.read(table.rows(rows))
+                set_tables[name] = table.rows(rows)
+                parts[name] = reader.read(set_tables[name])
     problems.refuse_if_any()
     sets = {}
     waiting = {}
     wholes = {}
     for name in names:
-        labelled, unlabelled, whole = parts[name]
+        labelled, unlabelled, whole, _ = parts[name]
         if labelled is not None:
             sets[name] = labelled
         if labelled is None and whole is not None:
@@ -153,7 +159,8 @@ def _read_sets(loaded: LoadedSpec, tables: dict[str, Table], names: list[str], h
             waiting[name] = unlabelled
         if whole is not None:
             wholes[name] = whole
-    return Data(sets, waiting, headline, target, wholes)
+    spare = {name: each.spare for name, each in parts.items() if each.spare is not None}
+    return Data(sets, waiting, headline, target, wholes, spare, set_tables)
 
 
 def _check_costs(loaded: LoadedSpec, data: Data) -> None:
@@ -187,9 +194,15 @@ def _with_features(loaded: LoadedSpec, data: Data) -> Data:
         raise Refused(loaded.origin.problem(("datasets", first.source), cause, f"add rows of another {noun}"))
     if not names:
         return data
-    frames = read_features(loaded, names, {key: each.table for key, each in data.scored.items()}, first.table)
+    measured = replace(data, spare={}).scored
+    frames = read_features(loaded, names, {key: each.table for key, each in measured.items()}, first.table)
+    spare = {}
+    for name, each in data.spare.items():
+        with suppress(Refused):
+            spare[name] = replace(each, features=read_features(loaded, names, {name: each.table}, first.table)[name])
     return replace(
         data,
+        spare=spare,
         sets={name: replace(each, features=frames[name]) for name, each in data.sets.items()},
         waiting={name: replace(each, features=frames[data.waiting_key(name)]) for name, each in data.waiting.items()},
         wholes={name: replace(each, features=frames[data.whole_key(name)]) for name, each in data.wholes.items()},

@@ -1,5 +1,7 @@
 """Reading each row's truth, weight, costs, group and day from a table."""
 
+from math import prod
+
 import numpy as np
 
 from reportgen.data.cases import Rows
@@ -24,7 +26,7 @@ def read_rows(table: Table, spec: Spec, target: Target, *, labelled: bool = True
         with problems.gather():
             group = read_groups(table, spec)
     day = None
-    if spec.time and spec.per_day:
+    if spec.time and spec.has_daily_limit:
         with problems.gather():
             day = read_dates(table, spec.time).view(np.int64)
     problems.refuse_if_any()
@@ -38,8 +40,8 @@ def _read_costs(table: Table, spec: Spec, target: Target, labelled: bool, proble
     for key, outcome, amount in spec.amounts():
         sign = 1 if key == "costs" else -1
         with problems.gather():
-            units = _read_amounts(table, amount.column, labelled) if amount.column else 1.0
-            net[outcome] = net[outcome] + units * amount.times * sign
+            units = prod(_read_amounts(table, name, labelled) for name in amount.columns)
+            net[outcome] = net[outcome] + units * amount.factor * sign
     return {outcome: np.broadcast_to(values, len(table)) for outcome, values in net.items()}
 
 

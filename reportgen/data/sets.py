@@ -1,5 +1,6 @@
 """Reading one set: its labelled rows, and those that still await their labels."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -60,6 +61,8 @@ class Parts(NamedTuple):
     waiting: DataSet | None
     # Every row, without its label, if some were treated.
     whole: DataSet | None
+    # In place of `waiting`, in a set that is learnt from. They are scored only to be handed over.
+    spare: DataSet | None
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,18 @@ class SetReader:
         whole = None
         if treated.any() and not learnt_from:
             whole = self._whole(table, left_out, np.where(waits, np.nan, treated))
-        return Parts(measured, waiting, whole)
+        spare = self._spare(table.rows(waits), left_out, measured) if waits.any() and learnt_from else None
+        return Parts(measured, waiting, whole, spare)
+
+    def _spare(self, table: Table, left_out: LeftOut, measured: DataSet | None) -> DataSet | None:
+        """No figure rests on these rows, so a fault in them refuses nothing."""
+        is_copy = self._folds and self.name == "train"
+        # A day's limit has gone to the labelled rows.
+        if is_copy or self.loaded.spec.has_daily_limit:
+            return None
+        with suppress(Refused):
+            return self._waiting(table, left_out, measured)
+        return None
 
     def _treated(self, table: Table) -> Bools:
         name = self.loaded.spec.treated

@@ -68,7 +68,7 @@ def choose_headline(loaded: LoadedSpec, sets: list[str]) -> str:
 def split_rows(spec: Spec, source: str, table: Table, target: Target) -> dict[str, Bools]:
     """The rows of each set that the dataset `source` gives."""
     sets = _dealt_rows(spec, source, table, target)
-    budgets = [spec.budget, *(scenario.budget for scenario in spec.scenarios.values())]
+    budgets = [spec.budget, spec.capacity, *(scenario.budget for scenario in spec.scenarios.values())]
     for budget in filter(None, budgets):
         if spec.time and len(sets) > 1 and budget.per == "day" and budget.allowed_actions is not None:
             _refuse_divided_days(table, spec.time, sets, budget.allowed_actions)
@@ -83,9 +83,9 @@ def _refuse_divided_days(table: Table, time: str, sets: dict[str, Bools], daily_
         on_its_days = rows_by_day[np.unique(day[rows])].sum()
         if name not in TRAINING_ROLES and rows.sum() < WHOLE_DAYS * on_its_days:
             held = percent(rows.sum() / on_its_days)
-            cause = f'the split gives "{name}" {held} of the rows of its days, and the budget is for whole days'
+            cause = f'the split gives "{name}" {held} of the rows of its days, and the limit is for whole days'
             share = min(1.0, daily_actions / rows_by_day.mean())
-            fix = f"split by whole days, or write the budget as a share: `{{share: {share:.3g}, per: day}}`"
+            fix = f"split by whole days, or write it as a share: `{{share: {share:.3g}, per: day}}`"
             raise Refused(Problem(table.source, None, f'column "{time}"', cause, fix))
 
 
@@ -123,7 +123,7 @@ def assign_folds(loaded: LoadedSpec, source: str, table: Table, rows: Rows, targ
 
 def _in_time_order(table: Table, spec: Spec, time: str, group: Ints | None) -> Ints:
     """Each row's place in time. A group stays whole, at the time of its first row."""
-    times = read_times(table, time, by_day=spec.per_day)
+    times = read_times(table, time, by_day=spec.has_daily_limit)
     if group is None:
         return times
     first_seen = np.full(group.max() + 1, times.max())

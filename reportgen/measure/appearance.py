@@ -15,7 +15,7 @@ LARGEST_LOGO = 200_000
 def appearance_of(loaded: LoadedSpec) -> Appearance:
     report = loaded.spec.report
     given = report.model_dump(
-        include={"owner", "intended_use", "sign_off", "accent", "locale", "paper"}, exclude_none=True
+        include={"metrics", "owner", "intended_use", "sign_off", "accent", "locale", "paper"}, exclude_none=True
     )
     logo = _logo(loaded, loaded.origin.beside(report.logo)) if report.logo else ""
     return Appearance(**given, logo=logo, sections=report.sections.include, hidden=report.sections.exclude)

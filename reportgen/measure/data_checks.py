@@ -11,7 +11,7 @@ from reportgen.measure.study import Study
 from reportgen.models.scores import Predictor
 from reportgen.numerals import count, percent, plain
 from reportgen.results.records import Finding, Skipped
-from reportgen.spec.schema import TRAINING_ROLES
+from reportgen.spec.schema import ROLES, TRAINING_ROLES
 from reportgen.stats.arrays import is_level
 from reportgen.stats.intervals import Z
 
@@ -46,6 +46,9 @@ def _caveats(study: Study) -> Measured:
 
 def _left_out(study: Study) -> Measured:
     for name in dict.fromkeys([*study.data.sets, *study.data.waiting]):
+        if name == "train" and study.data.fold is not None:
+            # These are another set's rows too.
+            continue
         left_out = study.data.scored[name].left_out
         measured = len(study.samples[name].cases) if name in study.samples else 0
         if left_out.unmatched:
@@ -56,7 +59,10 @@ def _left_out(study: Study) -> Measured:
             yield Finding(level="warning", code="treated_rows", text=text)
         if overdue := left_out.unlabelled - left_out.not_due:
             text = f"Left out of {name}: {count(overdue, 'row')} with no label."
-            yield Finding(level="warning" if overdue > measured / 20 else "note", code="unlabelled_rows", text=text)
+            # A further set with no labels at all is there to be scored.
+            is_to_score = not measured and name not in (study.data.headline, *ROLES)
+            is_notable = overdue > measured / 20 and not is_to_score
+            yield Finding(level="warning" if is_notable else "note", code="unlabelled_rows", text=text)
         if left_out.not_due:
             text = f"Left out of {name}: {count(left_out.not_due, 'row')} whose labels are not yet due."
             yield Finding(level="note", code="labels_not_due", text=text)
@@ -104,7 +110,7 @@ def _amounts_as_features(study: Study) -> Measured:
     is_fitted_here = any(each.recipe is not None for each in study.lineup.predictors.values())
     if features is None or not is_fitted_here or (spec.features and spec.features.include is not None):
         return
-    amounts = {name_key(amount.column) for _, _, amount in spec.amounts() if amount.column}
+    amounts = set(map(name_key, spec.amount_columns))
     used = [f'"{name}"' for name in features.columns if name_key(name) in amounts]
     if used:
         text = (

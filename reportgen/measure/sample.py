@@ -1,8 +1,8 @@
 """One set or slice with each model's output on it, and how an estimate on it becomes a row of the table."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 from typing import Any, Self, TypeVar
 
@@ -106,6 +106,10 @@ class Sample:
     def column(self, name: str) -> Floats:
         return read_numbers(self.source.table, name)[self.kept]
 
+    def product(self, names: Sequence[str]) -> Floats:
+        """Of these columns, row by row."""
+        return reduce(np.multiply, map(self.column, names))
+
     def each(self, function: Callable[[S], T], items: Iterable[S]) -> list[T]:
         """Side by side on a long set."""
         return side_by_side(function, items, len(self.cases), self.cores)
@@ -180,7 +184,7 @@ class Sample:
 
     def _allowing_for_thinness(self, estimate: Estimate, metric: str, *, is_difference: bool) -> Estimate:
         if self.groups is not None:
-            definition = self.catalogue.metrics.get(metric)
+            definition = None if metric in self.spec.metrics else self.catalogue.metrics.get(metric)
             is_share = not is_difference and definition is not None and definition.span == "share"
             estimate = for_few_units(estimate, self.groups, (0, 1) if is_share else (-np.inf, np.inf))
         return estimate if "approximate" in estimate.facts else estimate.approximate(self.thinness)

@@ -17,7 +17,7 @@ def setting_of(study: Study) -> Setting:
         headline=data.headline,
         has_money=spec.has_money,
         currency=spec.currency,
-        per_row_costs=any(amount.column for _, _, amount in spec.amounts()),
+        per_row_costs=bool(spec.amount_columns),
         weighted=spec.weight is not None or data.scored[data.headline].left_out.treated > 0,
         scaled=study.headline.scale != 1,
         budget=study.budget,
@@ -36,6 +36,8 @@ def setting_of(study: Study) -> Setting:
         cost_set=study.cost_set,
         window=spec.datasets[data.scored[data.headline].source].window or 1,
         accepted=Acceptance(**dict(spec.accept)) if spec.accept else None,
+        required=spec.require.limits if spec.require else {},
+        review=study.review,
         catalogue=study.catalogue,
         appearance=study.appearance,
         own_metrics={
@@ -81,4 +83,5 @@ def _model_info(study: Study, name: str) -> ModelInfo:
         acts_below=predictor.sign == -1,
         ranks=not predictor.constant,
         selected=predictor.selected,
+        quantile=predictor.options.quantile,
     )

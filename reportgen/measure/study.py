@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from reportgen.data.cases import Rows
 from reportgen.data.load import Data
+from reportgen.measure.actions import Actions
 from reportgen.measure.losses import Loss
 from reportgen.measure.sample import Sample
 from reportgen.models.lineup import Lineup
 from reportgen.results.definitions import Catalogue
-from reportgen.results.records import Appearance, BudgetInfo, Finding, LossKind
+from reportgen.results.records import Appearance, BudgetInfo, Evidence, Finding, LossKind, ReviewInfo
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Floats
 from reportgen.stats.intervals import Estimate
@@ -65,6 +66,11 @@ class Study(ABC):
         """The rows of each set that have no labels yet."""
         return {name: self._sample(name, self.data.waiting_key(name)) for name in self.data.waiting}
 
+    @cached_property
+    def spare(self) -> Mapping[str, Sample]:
+        """The rows without labels of the sets that are learnt from. Nothing is measured on them."""
+        return {name: self._sample(name, self.data.waiting_key(name)) for name in self.data.spare}
+
     @property
     def has_labels(self) -> bool:
         return self.data.headline in self.data.sets
@@ -100,8 +106,16 @@ class Study(ABC):
     def budget(self) -> BudgetInfo | None:
         return None
 
+    @cached_property
+    def review(self) -> ReviewInfo | None:
+        return None
+
     def threshold_rule(self, model: str) -> str | None:
         return None
+
+    def is_cross_fitted(self, model: str) -> bool:
+        """Whether each fold of the headline set is judged by a threshold or a shift from the other folds."""
+        return False
 
     def doubts(self) -> Iterator[Finding]:
         """Warnings about the labelled rows that only this task can give."""
@@ -122,6 +136,10 @@ class Study(ABC):
     def error_of_truth(self, true: Floats, rows: Rows) -> Estimate:
         """The breakdown's error of the function that made the target, which `reference.truth` gives."""
         raise NotImplementedError
+
+    @abstractmethod
+    def actions(self, sample: Any, model: str, evidence: Evidence) -> Actions:
+        """Row by row, as `evidence` counts them."""
 
     @abstractmethod
     def truth_for_users(self, rows: Rows) -> Any:

@@ -65,6 +65,7 @@ def train_predictor(
         options,
         warnings=tuple(first_lines),
         recipe=recipe,
+        fitted=fits.whole,
         rescorer=Rescorer(features[data.headline], fits.predict),
         selected=fits.whole.features if recipe.select else (),
     )

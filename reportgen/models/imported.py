@@ -28,7 +28,7 @@ def build_estimator(loaded: LoadedSpec, name: str, modelling: Modelling) -> Any:
 
 
 def import_function(origin: Origin, path: KeyPath, name: str) -> Any:
-    with modules_beside(origin.folder):
+    with modules_beside(origin.modules_folder):
         return _imported(_Place(origin, path), "function", name)
 
 

@@ -31,9 +31,9 @@ def build_models(
             if name in supplied:
                 fitted[name] = from_python(on_scale_of_spec(supplied[name], model), modelling)
             elif model.estimator is not None:
-                with modules_beside(loaded.origin.folder):
+                with modules_beside(loaded.origin.modules_folder):
                     estimators[name] = on_scale_of_spec(build_estimator(loaded, name, modelling), model)
             elif model.file is not None:
-                with modules_beside(loaded.origin.folder):
+                with modules_beside(loaded.origin.modules_folder):
                     fitted[name] = load_saved(loaded, name, modelling)
     return ModelObjects(estimators, fitted, modelling)

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from reportgen.data.cases import Cases
 from reportgen.errors import Caveat
 from reportgen.models.modelling import OutputKind
-from reportgen.models.recipe import Recipe
+from reportgen.models.recipe import Fitted, Recipe
 from reportgen.spec.models import Model
 from reportgen.stats.arrays import Bools, Floats, Ints, is_stored_once, repeated
 from reportgen.stats.ranking import Ranking, best_cut
@@ -104,6 +104,8 @@ class Predictor:
     # Whether `options.threshold` came from the model itself, not from the spec.
     own_threshold: bool = False
     recipe: Recipe | None = None
+    # The recipe's fit on all the training rows.
+    fitted: Fitted | None = None
     rescorer: Rescorer | None = None
     selected: tuple[str, ...] = ()
     # By class: its share where the model is used, over its share in the rows that the model learnt from.
@@ -139,10 +141,20 @@ class Predictor:
         else:
             probability = output
         if self.ranks_by_gain:
-            chance = expit(logit(probability) + self.prior_shift) if self.prior_shift else probability
+            chance = self.as_deployed(probability)
             # The expected gain of acting on the row.
             values = chance * cases.miss_regret - (1 - chance) * cases.false_alarm_regret
         return Scores(values, probability, cases)
+
+    def as_deployed(self, probability: Floats) -> Floats:
+        """For the share of positives in the place where the model is used."""
+        return expit(logit(probability) + self.prior_shift) if self.prior_shift else probability
+
+    def probability_at(self, values: Floats) -> Floats:
+        """What these `Scores.values` claim, as deployed."""
+        if self.kind == "logit":
+            return self.as_deployed(expit(values))
+        return self.as_deployed((values if self.sign == 1 else 1 + values).clip(0, 1))
 
     def bayes_threshold(self, cases: Cases) -> float | None:
         """The Bayes threshold, on the scale of this model's `Scores.values`."""
@@ -151,6 +163,10 @@ class Predictor:
         threshold = cases.bayes_threshold
         if threshold is None or not self.has_probabilities:
             return None
+        return self.threshold_at(threshold)
+
+    def threshold_at(self, threshold: float) -> float:
+        """The inverse of `probability_at`."""
         if self.prior_shift:
             threshold = float(expit(logit(threshold) - self.prior_shift))
         if self.kind == "logit":

@@ -46,6 +46,15 @@ class Encoder:
             parts.append(through(self.one_hot, np.column_stack(keys)))
         return np.hstack(parts)
 
+    def rows_by_level(self, features: pd.DataFrame, number: int) -> tuple[list[int], list[int]]:
+        """A training row for each level of this category: of those that have a column, in order, and of the rare."""
+        keys = pd.Series(_keys(features.iloc[:, ~self.is_number].iloc[:, number]), dtype=object).drop_duplicates()
+        levels = pd.Index(self.one_hot.categories_[number], dtype=object)
+        rows = keys.index[pd.Index(keys, dtype=object).get_indexer(levels)]
+        infrequent = self.one_hot.infrequent_categories_[number]
+        is_rare = levels.isin([] if infrequent is None else infrequent)
+        return rows[~is_rare].tolist(), rows[is_rare].tolist()
+
 
 def _keys(column: pd.Series) -> Any:
     """So that the order of the encoded columns, and with it a seeded fit, does not depend on spelling."""

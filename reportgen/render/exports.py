@@ -32,6 +32,12 @@ def metrics_frame(results: Results) -> pd.DataFrame:
 def metrics_csv(results: Results) -> str:
     frame = metrics_frame(results)
     for column in frame.columns.difference(NUMBERS):
-        # A spreadsheet would run a name such as =cmd as a formula.
-        frame[column] = frame[column].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+        frame[column] = as_inert_text(frame[column])
     return frame.to_csv(index=False, lineterminator="\n")
+
+
+def as_inert_text(column: pd.Series) -> pd.Series:
+    """A spreadsheet would run a cell such as =cmd as a formula. A negative number is none."""
+    text = column.astype("string")
+    is_formula = text.str.match(r"[=+\-@\t\r]") & ~text.str.fullmatch(r"-[0-9]+(\.[0-9]+)?")
+    return text.mask(is_formula.fillna(False), "'" + text)

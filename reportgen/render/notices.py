@@ -49,7 +49,7 @@ def _markdown(text: str) -> str:
 
 def summary_md(results: Results) -> str:
     gates = worst_first(results)
-    items = [(GATE_WORDS[gate.outcome], gate.text) for gate in gates[:MOST_GATES_SHOWN]]
+    items = [*_thresholds(results), *((GATE_WORDS[gate.outcome], gate.text) for gate in gates[:MOST_GATES_SHOWN])]
     if len(gates) > MOST_GATES_SHOWN:
         items.append(("More", f"{plain(len(gates) - MOST_GATES_SHOWN)} further gates are in the report."))
     items += _flagged(results)
@@ -64,6 +64,19 @@ def summary_md(results: Results) -> str:
         "\n".join(f"- **{label}:** {_markdown(text)}" for label, text in items),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _thresholds(results: Results) -> list[tuple[str, str]]:
+    verdict = results.verdict
+    if verdict.threshold is None:
+        return []
+    info = results.model(verdict.about)
+    parts = [f"{info.acts_when} {results.get('threshold', info.name).printed}"]
+    if verdict.cut is not None and verdict.cut != verdict.threshold:
+        parts.append(f"the budget ends at {results.get('threshold_within_budget', info.name).printed}")
+    if results.setting.review and (start := results.get("threshold_review", info.name)).value is not None:
+        parts.append(f"review starts at {start.printed}")
+    return [("Threshold", "; ".join(parts))]
 
 
 def _paragraph(headline: str, *text: str) -> str:

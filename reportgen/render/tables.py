@@ -26,11 +26,28 @@ def before_the_shift(results: Results, metrics: Iterable[str]) -> list[Column]:
 
 def leaderboard(results: Results, wanted: Iterable[str | tuple[str, str]]) -> dict[str, Any]:
     """The view of page one's table. The deciding metric always comes first, so it is not among the columns."""
-    own = list(results.setting.own_metrics)[:1]
+    setting = results.setting
+    shown = _chosen_columns(results) or columns(results, [*wanted, *list(setting.own_metrics)[:1]])
     return {
-        "columns": [each for each in columns(results, [*wanted, *own]) if each.metric != results.setting.decide_by],
-        "own_models": [model.name for model in results.setting.models if model.role == "model"],
+        "columns": [each for each in shown if each.metric != setting.decide_by],
+        "own_models": [model.name for model in setting.models if model.role == "model"],
     }
+
+
+def _chosen_columns(results: Results) -> list[Column]:
+    """A column that is not the decision's own says so."""
+    setting = results.setting
+
+    def qualifier(metric: str) -> str:
+        definition = setting.define(metric)
+        if setting.shifts_predictions and definition.moves_with_shift:
+            return ", unshifted"
+        return ", budget aside" if setting.budget and definition.ignores_budget else ""
+
+    return [
+        Column(metric, heading.removesuffix(" within the budget") + qualifier(metric))
+        for metric, heading in columns(results, setting.chosen_metrics)
+    ]
 
 
 def models_drawn(results: Results, kind: str) -> list[str]:

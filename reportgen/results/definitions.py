@@ -16,7 +16,21 @@ LOWER = -1
 
 # A quantity is in the target's unit or its square, and "breakdown" in that of the breakdown's loss.
 Unit = Literal["count", "rate", "score", "ratio", "quantity", "money", "money_per_case", "threshold", "breakdown"]
-Variant = Literal["answer", "column", "feature", "half", "labeler", "method", "rebalancing", "reference", "size"]
+Variant = Literal[
+    "answer",
+    "column",
+    "decile",
+    "feature",
+    "half",
+    "labeler",
+    "method",
+    "rebalancing",
+    "reference",
+    "requirement",
+    "size",
+]
+# The variants under which a model has a row for each comparison, of which the worst can stand for all.
+COMPARISONS = ("reference", "column")
 
 
 @dataclass(frozen=True)
@@ -40,7 +54,7 @@ class Definition:
     # The tasks in which `decide_by` may name it.
     decides_in: tuple[str, ...] = ()
     # What the spec must have for it to be measured, and in which tasks that holds.
-    needs: Literal["budget", "costs", "labelers", "slices"] | None = None
+    needs: Literal["budget", "costs", "labelers", "require", "review", "slices"] | None = None
     needs_in: tuple[str, ...] = EVERY_TASK
     # The analysis that measures it, which is filled in from its section.
     analysis: str | None = None
@@ -48,12 +62,18 @@ class Definition:
     variant: Variant | None = None
     # Whether it is reported again under each scenario, because costs or a budget can change it.
     in_scenarios: bool = False
+    # It is measured at the threshold, and has no twin within the budget.
+    ignores_budget: bool = False
+    # It describes a regression's predictions as they come, and a shift would change it.
+    moves_with_shift: bool = False
     # An amount that comes from the spec, and so is not rounded as a measurement is.
     is_exact: bool = False
     # Without costs every error counts 1, so an amount of money is a number of errors.
     label_without_costs: str = ""
     # The label starts with a name or an abbreviation, which keeps its capital inside a sentence.
     keeps_capital: bool = False
+    # A spec's own metric may have this name, and then takes its place. Every name that is added must allow that.
+    gives_way: bool = False
 
 
 @dataclass(frozen=True)

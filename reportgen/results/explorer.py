@@ -12,7 +12,13 @@ class Term(Record):
     outcome: Literal["tp", "fp", "fn", "tn"]
     times: float
     column: str = ""
+    # Those that the column is multiplied by.
+    other_columns: tuple[str, ...] = ()
     mean: float = 1.0
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column, *self.other_columns)
 
 
 class RunningTotals(Record):
@@ -51,6 +57,9 @@ class PanelModel(Record):
     tuning_slack: tuple[tuple[float, ...], ...] = ()
     # Where the budget cannot be read off the ranking: what each of the preset budgets reaches.
     afforded: tuple[RunningTotals, ...] = ()
+    # Where the panel holds the decisions fixed: their totals, in the last rung, and what their reviews cost.
+    held: RunningTotals | None = None
+    review_price: float = 0.0
 
 
 class Explorer(Record):
@@ -67,5 +76,7 @@ class Explorer(Record):
     costs_vary: bool
     # Whether the spec names a metric that needs a budget, so that the panel may not offer to remove it.
     needs_budget: bool = False
+    # Whether every case keeps its audited action, so that only the prices can be changed.
+    holds_decisions: bool = False
     # Format 1's one bound for all models, from which their `slack` is worked out.
     coarseness: float | None = None

@@ -51,8 +51,10 @@ class Verdict(Record):
     # The verdict's model, then the others by their value on the headline set.
     leaderboard: tuple[str, ...]
     comparisons: tuple[Comparison, ...]
-    # Those that a binding gate rules out. If that is all of them, the gates are ignored.
+    # Those that a binding gate or the requirement rules out. If that is all of them, the gates are ignored.
     failing_gates: tuple[str, ...] = ()
+    # Of those, the ones that miss the requirement. If that is all of them, there is no decision.
+    missing_requirement: tuple[str, ...] = ()
     close_call: CloseCall | None = None
     # Only format 1 has a value.
     rows_to_settle: int | None
@@ -71,6 +73,16 @@ class Verdict(Record):
     @property
     def nothing_passes(self) -> bool:
         return self.about in self.failing_gates
+
+    @property
+    def nothing_meets(self) -> bool:
+        return self.about in self.missing_requirement
+
+    def hurdle(self, model: str) -> str:
+        """What rules a model out, as a predicate, or nothing."""
+        if model in self.missing_requirement:
+            return "misses the requirement"
+        return "fails a gate" if model in self.failing_gates and not self.nothing_passes else ""
 
     @property
     def gates_had_a_say(self) -> bool:
@@ -133,6 +145,8 @@ class Gate(Record):
     # For `max_drop`: the running sum of the falls so far, and whether there were nights enough to know their spread.
     cusum: float = 0.0
     knew_usual: bool = False
+    # Whether it comes from `require`, and not from the spec's `gates`.
+    is_requirement: bool = False
 
 
 class SlicePart(Record):

@@ -8,7 +8,7 @@ from pydantic import Field, InstanceOf
 
 from reportgen.facts import Fact, worded
 from reportgen.numerals import DEFAULT_LOCALE, percent, plain
-from reportgen.results.definitions import Catalogue, Definition, Unit
+from reportgen.results.definitions import COMPARISONS, Catalogue, Definition, Unit
 from reportgen.results.explorer import Explorer
 from reportgen.results.record import Record
 from reportgen.results.task_facts import TaskFacts
@@ -193,6 +193,7 @@ class ModelInfo(Record):
     phrase: str = ""
     ranks: bool
     selected: tuple[str, ...] = ()
+    quantile: float | None = None
 
     @property
     def quantity(self) -> str:
@@ -214,6 +215,12 @@ class BudgetInfo(Record):
         return plain(self.limit) if self.unit == "actions" else percent(self.limit)
 
 
+class ReviewInfo(Record):
+    cost: float
+    error_rate: float
+    capacity: BudgetInfo | None
+
+
 class Appearance(Record):
     """`logo` is a data address. With no `sections`, all are shown."""
 
@@ -226,6 +233,8 @@ class Appearance(Record):
     paper: Literal["A4", "Letter"] = "A4"
     sections: tuple[str, ...] | None = None
     hidden: tuple[str, ...] = ()
+    # Page one's columns, if the spec chooses them.
+    metrics: tuple[str, ...] = ()
 
     def shows(self, section: str) -> bool:
         return section not in self.hidden and (self.sections is None or section in self.sections)
@@ -280,6 +289,9 @@ class Setting(Record):
     # The days that the headline set covers.
     window: int = 1
     accepted: Acceptance | None = None
+    # The rates that the decision must meet, each with its limit.
+    required: dict[str, float] = {}
+    review: ReviewInfo | None = None
     # What the names mean in this release. It is not stored, but supplied by whoever measures or loads.
     catalogue: InstanceOf[Catalogue] = Field(exclude=True, repr=False)
 
@@ -322,6 +334,13 @@ class Setting(Record):
         return f"{metric}_within_budget" if self.budget else metric
 
     @property
+    def set_aside(self) -> str:
+        """The qualifier of a figure that knows only a threshold, such as ", budget aside"."""
+        rules = {"budget": self.budget, "requirement": self.required, "review": self.review}
+        names = [name for name, rule in rules.items() if rule]
+        return f", {' and '.join(names)} aside" if names else ""
+
+    @property
     def shifts_predictions(self) -> bool:
         """Whether a regression's models are judged, and run, after their cheapest shift."""
         return self.decide_by == "average_cost_shifted"
@@ -334,7 +353,20 @@ class Setting(Record):
     def watched(self) -> list[str]:
         """The metrics to follow across slices and nights: rates and money per case, since totals follow the traffic."""
         deciding = [] if self.define(self.decide_by).unit == "money" else [self.decide_by]
-        return list(dict.fromkeys([*deciding, *self.facts.watched(self), *self.own_metrics]))
+        chosen = [name for name in self.chosen_metrics if self.define(name).unit not in ("money", "count", "threshold")]
+        return list(dict.fromkeys([*deciding, *self.facts.watched(self), *self.own_metrics, *chosen]))
+
+    @property
+    def chosen_metrics(self) -> list[str]:
+        """Those of `report.metrics`, each as the decision has it."""
+
+        def as_decided(metric: str) -> str:
+            if metric in self.own_metrics:
+                return metric
+            twins = (self.budgeted(metric), self.shifted(metric))
+            return next((name for name in twins if name != metric and name in self.catalogue.metrics), metric)
+
+        return list(dict.fromkeys(map(as_decided, self.appearance.metrics)))
 
 
 class Provenance(Record):
@@ -398,6 +430,16 @@ class Evidence(Record):
         measured = [row for row in rows if row.basis == "measured" and row.value is not None]
         return [row for row in measured if row.of_class or row.variant]
 
+    def one(self, metric: str, model: str) -> Metric:
+        """A model's row or, where it has one for each comparison, the worst of them."""
+        definition = self.setting.define(metric)
+        compared = self.every(metric, model) if definition.variant in COMPARISONS else []
+        # One that was made from the data alone comes before one with an earlier night.
+        of_tonight = [row for row in compared if row.variant not in (LAST_RUN, USUAL)]
+        return min(
+            of_tonight or compared, key=lambda row: row.number * definition.better, default=self.get(metric, model)
+        )
+
     @property
     def records(self) -> list[Any]:
         records = [
@@ -428,7 +470,7 @@ class Evidence(Record):
     @property
     def drifts(self) -> list[Metric]:
         definitions = self.setting.catalogue.metrics
-        names = {name for name, definition in definitions.items() if definition.variant == "reference"}
+        names = {name for name, each in definitions.items() if each.variant == "reference" and each.span == "gap"}
         return worst_drift_first([row for row in self.metrics if row.metric in names])
 
     @property
@@ -469,13 +511,13 @@ class Evidence(Record):
         return self.setting.budgeted(metric)
 
     def has_operating_point(self, name: str) -> bool:
-        """False where nothing says how far down the ranking to act: no costs, no pinned threshold, no rate to win."""
+        """False where nothing says how far to act: no costs, pinned threshold, requirement or rate to win."""
         setting = self.setting
         model = self.model(name)
         if model.threshold_rule is None:
             return False
         rule = setting.catalogue.rules[model.threshold_rule]
-        is_given = rule.is_pinned or rule.follows_model or not model.ranks
+        is_given = rule.is_pinned or rule.follows_model or not model.ranks or bool(setting.required)
         return setting.has_money or is_given or not setting.define(setting.decide_by).of_scores
 
     @property

@@ -27,7 +27,7 @@ STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
 # Raised when an entry gains a field, so that older memos are not believed.
-MEMO_VERSION = 2
+MEMO_VERSION = 3
 STAGING = ".staging"
 
 

@@ -107,7 +107,7 @@ def watched_rows(results: Results) -> list[list[Metric]]:
     """For each watched metric, with the model that the report is about first."""
     lead = lead_model(results)
     models = sorted(results.rankers, key=lambda name: name != lead)
-    return [[results.get(metric, name) for name in models] for metric in results.setting.watched if models]
+    return [[results.one(metric, name) for name in models] for metric in results.setting.watched if models]
 
 
 def gated_rows(results: Results) -> list[Metric]:

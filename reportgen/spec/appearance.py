@@ -22,6 +22,11 @@ class Sections(Keys):
 class Report(Keys):
     cases: Text = optional("The verdict's plural noun, such as `customers`.", default="cases")
     action: Text = optional("The verdict's verb, such as `contact`.", default="act on")
+    metrics: Annotated[Texts, Field(max_length=6)] = optional(
+        "The columns of page one's table after the deciding metric, your own included. Trends follow them too.",
+        default=(),
+        otherwise="The usual ones of the task",
+    )
     notes: Texts = optional("Sentences for the foot of page one, such as which figures are assumptions.", default=())
     owner: Text | None = optional("Who answers for the models. It is shown under the title.")
     intended_use: Text | None = optional("What the models are for. It is shown under the title.")

@@ -44,6 +44,11 @@ class Origin:
     file: str = "spec"
     folder: Path = Path()
     lines: Mapping[KeyPath, int] = field(default_factory=dict)
+    modules: str = "."
+
+    @property
+    def modules_folder(self) -> Path:
+        return self.beside(self.modules)
 
     def beside(self, path: str) -> Path:
         # `Path.expanduser` fails on a name such as ~old.csv.

@@ -33,6 +33,8 @@ class LoadedSpec:
     date: datetime.date
     # The paths and queries that hold a date, as they were written.
     dated: Mapping[KeyPath, str]
+    # Every key, as it was written.
+    written: Mapping[str, Any]
 
     def under(self, scenario: str) -> "LoadedSpec":
         """The spec as a scenario changes it, with the changed keys' problems placed there."""
@@ -78,7 +80,10 @@ def read_spec(source: SpecSource, vocabulary: Vocabulary, supplied: Supplied, da
     if spec.accept and spec.accept.since > date:
         # A night that is back-filled is judged as it would have been then.
         spec = spec.model_copy(update={"accept": None})
-    loaded = LoadedSpec(spec, origin, document.text, (), frozenset(refused_keys), date, dated)
+    origin = replace(origin, modules=spec.modules or ".")
+    loaded = LoadedSpec(
+        spec, origin, document.text, (), frozenset(refused_keys), date, dated, deepcopy(document.content)
+    )
     problems += _broken_rules(loaded, supplied)
     return replace(loaded, problems=_by_line(problems))
 

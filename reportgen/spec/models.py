@@ -97,6 +97,13 @@ class Model(Keys):
     lower: Text | None = optional("The column with the lower end of a prediction band.")
     upper: Text | None = optional("The column with the upper end of a prediction band.")
     level: Annotated[Fraction, Field(gt=0, lt=1, description="The coverage that the band promises.")] = 0.95
+    quantile: Annotated[Fraction, Field(gt=0, lt=1)] | None = optional(
+        "The quantile of the outcome that the model predicts, for `pinball_loss`.",
+        otherwise="Pinball loss is taken at 0.5",
+    )
+    shift: float | None = optional(
+        "With costs: what is added to every prediction.", otherwise="The shift that is cheapest"
+    )
     file: Text | None = optional("A saved model, which is never refitted. It may hold `{date}`.")
     trust: bool = optional(
         "Opens a saved model that can run code: a pickle, an MLflow model, or types that skops does not vouch for.",
@@ -118,8 +125,19 @@ class Model(Keys):
     select: AnySelection | None = optional(
         "Keeps only some of the features for the estimator. A name is short for `method`."
     )
-    balance: Balance | None = optional("Gives the classes equal weight in the estimator's training.")
+    balance: Balance | None = optional(
+        "Gives the classes equal weight in the estimator's training. With `file`, it says that they had it."
+    )
     threshold: Threshold | None = optional("Overrides the audit's `threshold`, and any that the model holds.")
+    threshold_review: float | None = optional(
+        "With `review` and a pinned `threshold`: the score from which cases are reviewed.",
+        otherwise="Where review pays",
+    )
+    threshold_overflow: float | None = optional(
+        "With `threshold_review`: the cases nearest this score are reviewed first, and those for which there is "
+        "no capacity are acted on from it.",
+        otherwise="`threshold`",
+    )
     rank_by: Literal["score", "expected_gain"] = optional(
         "`expected_gain` ranks by probability and each row's costs together. "
         "Use it only if those amounts are known before the outcome.",

@@ -1,19 +1,47 @@
 """The keys that put a price on outcomes and a limit on actions."""
 
 from decimal import Decimal
+from math import isfinite, prod
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema, model_validator
 
-from reportgen.spec.forms import NUMBER, TEXT, Shorthand, any_of
-from reportgen.spec.values import Fraction, Keys, Text, Whole, as_number, invalid, optional, required
+from reportgen.spec.forms import NUMBER, TEXT, TEXTS, Shorthand, any_of
+from reportgen.spec.values import Fraction, Keys, Text, Whole, as_number, from_percent, invalid, optional, required
+
+
+def _as_factors(value: Any) -> tuple[float | str, ...]:
+    if value is None:
+        raise invalid("the value is empty", "write a number, or remove the key")
+    written = value if isinstance(value, list | tuple) else [value]
+    factors = [from_percent(each) for each in written]
+    if not factors or not all(isinstance(each, str | int | float) and each != "" for each in factors):
+        raise invalid("not a number or a column", "write 0.3, a column, or several such as [rate, 0.01]")
+    numbers = [as_number(each) for each in factors]
+    if not all(number is None or isfinite(number) for number in numbers):
+        raise invalid("not a finite number", "write a number such as 0.3")
+    return tuple(each if number is None else number for each, number in zip(factors, numbers, strict=True))
+
+
+Factors = Annotated[tuple[float | str, ...], PlainValidator(_as_factors), WithJsonSchema(TEXTS)]
 
 
 class Amount(Keys):
-    """`times` alone is a fixed amount; with `column`, it multiplies each row's value."""
+    """A number in `times` alone is a fixed amount; with `column`, it multiplies each row's value."""
 
     column: Text | None = optional("The column that holds each row's amount.")
-    times: float = optional("What the column is multiplied by.", default=1.0)
+    times: Factors = optional(
+        "What the column is multiplied by: a number, another column, or several of them.", default=(1.0,), otherwise="1"
+    )
+
+    @property
+    def columns(self) -> list[str]:
+        """Those whose product is each row's amount, before `factor`."""
+        return [each for each in (self.column, *self.times) if isinstance(each, str)]
+
+    @property
+    def factor(self) -> float:
+        return prod(each for each in self.times if not isinstance(each, str))
 
 
 def _from_number_or_column(value: Any) -> Any:
@@ -33,7 +61,7 @@ AnyAmount = Annotated[Amount, Shorthand(_from_number_or_column, any_of(NUMBER, T
 
 
 def _amount(meaning: str) -> Any:
-    return optional(f"{meaning} Text names a column.", default=Amount(times=0), otherwise="0")
+    return optional(f"{meaning} Text names a column.", default=Amount(times=(0,)), otherwise="0")
 
 
 class ClassCost(Keys):

@@ -8,7 +8,13 @@ from reportgen.spec.datasets import Dataset
 from reportgen.spec.document import Fault, Faults, KeyPath
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
-from reportgen.spec.task_rules import empty_amounts, keys_of_other_tasks, unknown_champion, unusable_deciding_metric
+from reportgen.spec.task_rules import (
+    empty_amounts,
+    keys_of_other_tasks,
+    unknown_champion,
+    unusable_deciding_metric,
+    unused_shifts,
+)
 
 # The other values of `variant` in metrics.csv, where a scenario's rows have its name.
 RESERVED_SCENARIOS = ("estimate", "last run")
@@ -39,7 +45,10 @@ def rules(supplied: Supplied) -> list[Rule]:
         Rule(unknown_champion, relies_on=("models", "task")),
         Rule(_daily_budget_without_time, relies_on=("time",)),
         Rule(unusable_deciding_metric, relies_on=("budget", "task", "costs", "metrics")),
+        Rule(_review_faults, relies_on=("task", "time", "costs", "benefits")),
+        Rule(_pinned_review_faults, relies_on=("task", "review", "threshold", "models")),
         Rule(empty_amounts),
+        Rule(unused_shifts, relies_on=("task", "costs")),
         Rule(_scenario_faults, relies_on=("task", "time", "costs", "benefits")),
     ]
 
@@ -97,7 +106,7 @@ def _keys_of_other_sources(path: KeyPath, model: Model) -> Faults:
         return sorted(model.model_fields_set.intersection(keys))
 
     if model.estimator is None:
-        for key in given("params", "preprocess", "select", "balance"):
+        for key in given("params", "preprocess", "select", *(["balance"] if model.file is None else [])):
             yield Fault((*path, key), f"only an estimator takes `{key}`", "remove it")
     if model.predictions is None:
         for key in given("kind", "direction", "of", "lower", "upper", "path"):
@@ -135,6 +144,41 @@ def _daily_budget_without_time(spec: Spec) -> Faults:
         yield Fault(("budget", "per"), "a budget per day needs each row's date", "name the date column in `time`")
 
 
+def _review_faults(spec: Spec) -> Faults:
+    if spec.review is None or spec.task not in spec.vocabulary.tasks_taking("review"):
+        return
+    if not spec.has_money:
+        yield Fault(("review",), "the price of a review is weighed against that of a mistake", "add `costs`")
+    if spec.budget is not None:
+        cause = "a budget cannot be shared out in advance, since reviewers decide some of the actions"
+        yield Fault(("budget",), cause, "remove `budget` or `review`; `review.capacity` limits the reviews")
+    if spec.has_daily_limit and not spec.per_day and spec.time is None:
+        cause = "a capacity per day needs each row's date"
+        yield Fault(("review", "capacity", "per"), cause, "name the date column in `time`")
+
+
+def _pinned_review_faults(spec: Spec) -> Faults:
+    for name, model in spec.models.items():
+        path = ("models", name, "threshold_review")
+        start = model.threshold_review
+        threshold = spec.threshold if model.threshold is None else model.threshold
+        if start is None:
+            if model.threshold_overflow is not None:
+                cause = "`threshold_overflow` goes with `threshold_review`"
+                yield Fault(("models", name, "threshold_overflow"), cause, "add that, or remove this")
+        elif spec.review is None:
+            yield Fault(path, "the spec has no review", "add `review: {cost: 12}`, or remove the key")
+        elif model.rank_by == "expected_gain":
+            yield Fault(path, "ranked by expected gain, no one number marks where review starts", "remove the key")
+        elif isinstance(threshold, str):
+            yield Fault(path, "review ends where acting starts", "set the model's `threshold` to a number too")
+        else:
+            edges = [start, threshold if model.threshold_overflow is None else model.threshold_overflow, threshold]
+            if edges != sorted(edges, reverse=model.direction == "lower"):
+                fix = "go from `threshold_review`, through any `threshold_overflow`, to `threshold`"
+                yield Fault(path, "review must start before acting does", fix)
+
+
 def _scenario_faults(spec: Spec) -> Faults:
     for name, scenario in spec.scenarios.items():
         path = ("scenarios", name)
@@ -143,7 +187,7 @@ def _scenario_faults(spec: Spec) -> Faults:
         if not scenario.model_fields_set:
             yield Fault(path, "it changes nothing", "give it costs, benefits or a budget")
         changed = spec.under(name)
-        for check in (keys_of_other_tasks, _daily_budget_without_time, empty_amounts):
+        for check in (keys_of_other_tasks, _daily_budget_without_time, _review_faults, empty_amounts):
             for fault in check(changed):
                 # A fault in any other key is the audit's own, and is reported there.
                 if fault.path[0] in scenario.model_fields_set:

@@ -14,6 +14,7 @@ from reportgen.spec.models import Model
 from reportgen.spec.money import Amount, Amounts, AnyAmounts, Budget, Scenario
 from reportgen.spec.monitoring import Accept, AnyOwnMetric, AnySlicing, Gate, Notify, Slicing
 from reportgen.spec.names import AnalysisName, Default, TaskName, Threshold, vocabulary_in
+from reportgen.spec.operating import Require, Review
 from reportgen.spec.values import Days, Fraction, Keys, Text, Texts, Whole, invalid, optional, required
 from reportgen.spec.vocabulary import TaskKeys, Vocabulary
 
@@ -88,6 +89,10 @@ class Spec(Keys):
         "The number of cases that the decision applies to.", otherwise="Each set's own size"
     )
     budget: Budget | None = optional("A limit on actions: `total` with `per_action`, or `actions`, or `share`.")
+    require: Require | None = optional(
+        "Rates that the decision must meet on new rows. Thresholds that are not pinned move until it does."
+    )
+    review: Review | None = optional("A third action beside acting and leaving: a person decides the case.")
     threshold: Threshold = optional(
         "The score at which a case is acted on, or the rule that chooses it.",
         default=Default.FROM_VOCABULARY,
@@ -99,8 +104,10 @@ class Spec(Keys):
     )
     decide_by: Text | None = optional(
         "The metric that picks the model: a built-in one that has paired differences, or one from `metrics`.",
-        otherwise="Binary: `gain_within_budget`, else `gain`; with no costs, `precision_at_budget`, else `roc_auc`. "
-        "Multiclass: `average_cost`, else `error_rate`. Regression: `average_cost_shifted`, else `rmse`",
+        otherwise="Binary: `gain_within_budget`, else `gain`. With no costs: `recall`, or `false_positive_rate` if "
+        "only recall is required; with nothing required, `precision_at_budget`, else `roc_auc`. "
+        "Multiclass: `average_cost`, else `error_rate`. Regression: `average_cost_shifted`, else "
+        "`pinball_loss` if all models have one `quantile`, else `rmse`",
     )
     reference: Reference | None = optional("The least error that is possible, from exactly one source.")
     breakdown: Breakdown = optional("How the error is split into its causes.", default=Breakdown())
@@ -111,6 +118,10 @@ class Spec(Keys):
         "One or two numeric features for the analyses' charts to run along.", default=(), otherwise="The most important"
     )
     metrics: dict[Text, AnyOwnMetric] = optional("Your own metrics, by name. Text is short for `function`.", default={})
+    modules: Text | None = optional(
+        "The folder of your own Python modules, for metrics, estimators and saved models.",
+        otherwise="The spec's folder",
+    )
     slices: Annotated[tuple[AnySlicing, ...], OneOrList(), Field(max_length=50)] = optional(
         "The columns by which results are broken out. Text is short for `column`.", default=()
     )
@@ -181,6 +192,21 @@ class Spec(Keys):
         return self.budget is not None and self.budget.per == "day"
 
     @property
+    def capacity(self) -> Budget | None:
+        return self.review.capacity if self.review else None
+
+    @property
+    def has_daily_limit(self) -> bool:
+        """On actions or on reviews."""
+        return self.per_day or (self.capacity is not None and self.capacity.per == "day")
+
+    @property
+    def quantile(self) -> float | None:
+        """The one that every model predicts, if there is one."""
+        quantiles = {model.quantile for model in self.models.values()}
+        return quantiles.pop() if len(quantiles) == 1 else None
+
+    @property
     def slicings(self) -> list[Slicing]:
         """Those in `slices`, and any other column that a gate names."""
         by_column = {slicing.column.casefold(): slicing for slicing in self.slices}
@@ -199,6 +225,10 @@ class Spec(Keys):
             if changes.get(key) is not None:
                 changes[key] = amounts.updated_by(changes[key])
         return self.model_copy(update=changes | {"scenarios": {}})
+
+    @property
+    def amount_columns(self) -> list[str]:
+        return list(dict.fromkeys(column for _, _, amount in self.amounts() for column in amount.columns))
 
     def amounts(self) -> list[tuple[str, str, Amount]]:
         """Every (`costs` or `benefits`, outcome, amount)."""

@@ -74,5 +74,13 @@ def unusable_deciding_metric(spec: Spec) -> Faults:
         yield Fault(path, f'"{name}" cannot decide a {spec.task} task', suggest(name, [*deciding, *spec.metrics]))
     elif deciding[name].needs_costs and not spec.has_money:
         yield Fault(path, f"{name} needs costs", f"add `costs: {spec.task_keys.cost_form}`")
+    elif name == "pinball_loss" and len({model.quantile for model in spec.models.values()}) > 1:
+        yield Fault(path, "pinball losses at different quantiles cannot be compared", "audit each quantile by itself")
     elif deciding[name].needs_budget and spec.budget is None:
         yield Fault(path, f"{name} needs a budget", "add `budget`, or name another metric")
+
+
+def unused_shifts(spec: Spec) -> Faults:
+    for name, model in spec.models.items():
+        if model.shift is not None and not spec.has_money:
+            yield Fault(("models", name, "shift"), "only the money is measured after a shift", "add `costs`")

@@ -59,6 +59,16 @@ class Acted:
     def rows(self, keep: Positions) -> "Acted":
         return replace(self, code=take(self.code, keep))
 
+    def picked(self, weight: Floats, rng: np.random.Generator) -> Bools:
+        """Whole rows: each split step is dealt at random, for as long as its rows fit into its part."""
+        picked = np.array(self.having(self.fraction >= 1))
+        split = rng.permutation(np.flatnonzero(self.having((self.fraction > 0) & (self.fraction < 1))))
+        for code in np.unique(self.code[split]):
+            rows = split[self.code[split] == code]
+            allowed = self.fraction[code] * weight[rows].sum()
+            picked[rows[np.cumsum(weight[rows]) <= allowed * (1 + 1e-9)]] = True
+        return picked
+
     def having(self, wanted: Bools) -> Bools:
         """The rows whose fraction is among the `wanted` ones, given as a mask over `fraction`."""
         if is_stored_once(self.code):

@@ -40,6 +40,34 @@ def mean_f1(actual: Ints, predicted: Ints, weight: Floats, classes: int, among: 
     return Linearised(float(f1[among].mean()), weight * effect / len(among))
 
 
+def balanced_accuracy(actual: Ints, predicted: Ints, weight: Floats) -> Linearised:
+    """The mean recall of the classes that occur."""
+    hit = actual == predicted
+    size = sum_by(actual, weight)
+    occurs = size > 0
+    recall = sum_by(actual, weight * hit) / np.where(occurs, size, 1)
+    effect = (hit - recall[actual]) / size[actual] / occurs.sum()
+    return Linearised(float(recall[occurs].mean()), weight * effect)
+
+
+def kappa(actual: Ints, predicted: Ints, weight: Floats, classes: int) -> Linearised | None:
+    """Cohen's (1960): (accuracy - chance) / (1 - chance), where chance = sum of each class's two shares multiplied.
+
+    None if every row is of one class and is given it.
+    """
+    share = weight / weight.sum()
+    hit = actual == predicted
+    actual_shares = sum_by(actual, share, classes)
+    predicted_shares = sum_by(predicted, share, classes)
+    accuracy = float(share @ hit)
+    chance = float(actual_shares @ predicted_shares)
+    if chance > 1 - 1e-12:
+        return None
+    value = (accuracy - chance) / (1 - chance)
+    effect_on_chance = predicted_shares[actual] + actual_shares[predicted] - 2 * chance
+    return Linearised(value, share * (hit - accuracy - (1 - value) * effect_on_chance) / (1 - chance))
+
+
 def hand_till_auc(rankings: Sequence[Ranking], actual: Ints, weight: Floats) -> Linearised:
     """The mean AUC over ordered pairs of the classes that occur (Hand and Till 2001).
 

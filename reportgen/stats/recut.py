@@ -16,7 +16,7 @@ import numpy as np
 
 from reportgen.stats.arrays import Floats, Ints
 
-# The rows of a table of draws are tp, fp, fn, tn, gain and idle cost. Column 0 is the observed value.
+# The rows of a table of draws are tp, fp, fn, tn, gain, idle cost and reviews. Column 0 is the observed value.
 TP = 0
 FP = 1
 CELLS = slice(0, 4)
@@ -60,13 +60,13 @@ def recut(
     unspent = _unspent(draws[CELLS].sum(axis=0), spent, budget_share)
     positive = marginal.positive
     # Acting on a positive moves it from fn to tp, and on a negative from tn to fp.
-    effect_of_acting = [positive, 1 - positive, -positive, positive - 1, marginal.gain, 0]
+    effect_of_acting = [positive, 1 - positive, -positive, positive - 1, marginal.gain, 0, 0]
     draws[:, 1:] += np.outer(effect_of_acting, unspent)
 
     # A draw cannot drop more rows of a class than it acted on: the rest come from the other class.
     negative_gain, positive_gain = class_gain
     swapped = np.minimum(draws[FP], 0) - np.minimum(draws[TP], 0)
-    effect_of_positive_for_negative = [1, -1, -1, 1, positive_gain - negative_gain, 0]
+    effect_of_positive_for_negative = [1, -1, -1, 1, positive_gain - negative_gain, 0, 0]
     draws += np.outer(effect_of_positive_for_negative, swapped)
 
 

@@ -37,6 +37,8 @@ class Outcomes(NamedTuple):
     # What the policy earns over acting on nobody, and what acting on nobody costs.
     gain: Floats
     idle_cost: Floats
+    # The weight that is sent to review. `gain` is after its price.
+    reviewed: Floats
 
 
 class Plan(NamedTuple):
@@ -51,6 +53,17 @@ class Plan(NamedTuple):
     at_random: float | None = None
     # Given where so few rows decide the cut that every draw must find its own.
     queue: Front | None = None
+    # The part of each row that a person decides. `acted` then counts what that person acts on too.
+    reviewed: Acted | None = None
+
+
+class _Totals(NamedTuple):
+    """By class and draw: the actions, those of them that a budget limits, their gain, and the reviews."""
+
+    acted: Floats
+    limited: Floats
+    gains: Floats
+    reviewed: Floats
 
 
 class _Source(NamedTuple):
@@ -121,6 +134,7 @@ class Resampler:
     fixed_shares: bool = False
     # The share that these rows have of all that compete for the budget.
     budget_share: float = 1.0
+    review_price: float = 0.0
 
     def outcomes(self, plans: Sequence[Plan]) -> list[Outcomes]:
         """Each plan's observed outcomes and their draws."""
@@ -139,17 +153,17 @@ class Resampler:
 
         outcomes = []
         for plan, sources in zip(plans, sources_by_plan, strict=True):
-            acted, limited, gains = (drawn[source.table] * source.factor for source in sources)
-            outcomes.append(self._outcomes(plan, everyone, idle_cost, acted, limited, gains))
+            totals = _Totals(*(drawn[source.table] * source.factor for source in sources))
+            outcomes.append(self._outcomes(plan, everyone, idle_cost, totals))
         return outcomes
 
     def _quantities(self, plan: Plan) -> list[OfRows | None]:
-        """What to total: the actions, those of them that a budget limits, and their gain. None where not needed."""
+        """What gives each of the `_Totals`. None where one is not needed."""
         limited = plan.margin.limited if plan.margin else None
         if self.amounts is None:
-            return [plan.acted, limited, None]
+            return [plan.acted, limited, None, plan.reviewed]
         gain_of, _ = self.amounts
-        return [plan.acted, limited, lambda rows: plan.acted(rows) * gain_of(rows)]
+        return [plan.acted, limited, lambda rows: plan.acted(rows) * gain_of(rows), plan.reviewed]
 
     def _add_table(self, values: OfRows | None, tables: list[Floats]) -> _Source:
         """Append the table of `values`, unless it is known to be a multiple of the table of all rows."""
@@ -197,10 +211,10 @@ class Resampler:
             return mass[:, 1] * (1 - plan.at_random), mass[:, 1] * plan.at_random
         return mass[:, 0] * (False in plan.sides), mass[:, 1] * (True in plan.sides)
 
-    def _outcomes(
-        self, plan: Plan, everyone: Floats, idle_cost: Floats, acted: Floats, limited: Floats, gains: Floats
-    ) -> Outcomes:
-        """Steps 3 to 5. `idle_cost` is by draw; the other totals are by class and draw."""
+    def _outcomes(self, plan: Plan, everyone: Floats, idle_cost: Floats, totals: _Totals) -> Outcomes:
+        """Steps 3 to 5. `idle_cost` is by draw, and `everyone` by class and draw."""
+        acted, limited, gains, by_class = totals
+        reviewed = by_class.sum(axis=0)
         pseudo_left, pseudo_acted = self._pseudo_weights(plan)
         if plan.queue is not None:
             total = (everyone + pseudo_left + pseudo_acted).sum(axis=0)
@@ -208,9 +222,9 @@ class Resampler:
         fp, tp = acted + pseudo_acted
         tn, fn = everyone - acted + pseudo_left
         real_gain = gains.sum(axis=0) if self.amounts else np.dot(self.gain, acted)
-        gain = np.dot(self.gain, pseudo_acted) + real_gain
+        gain = np.dot(self.gain, pseudo_acted) + real_gain - self.review_price * reviewed
         pseudo_idle_cost = np.dot(self.idle_cost, pseudo_left + pseudo_acted)
-        draws = np.array([tp, fp, fn, tn, gain, idle_cost + pseudo_idle_cost])
+        draws = np.array([tp, fp, fn, tn, gain, idle_cost + pseudo_idle_cost, reviewed])
 
         if plan.queue is None and plan.margin is not None and (marginal := self._marginal_row(plan.margin)) is not None:
             budgeted = acted if plan.margin.limited is None else limited

@@ -145,6 +145,29 @@ class Tally:
 
         return Linearised(value, self._influence(effects, condensed))
 
+    def ks(self) -> Linearised:
+        """The widest gap between the classes' cumulative distributions of scores (Kolmogorov and Smirnov).
+
+        To first order the place of that gap is fixed, so the influences are those of two proportions.
+        """
+        size = len(self.label)
+        if self.ranking.last_cut == 1:
+            return Linearised(0.0, repeated(0.0, size))
+        positives, negatives = self.totals
+        tp, fp = self.at(slice(None))
+        gaps = tp / positives - fp / negatives
+        widest = int(np.argmax(np.abs(gaps)))
+        # By class, and then by whether the row is above the cut.
+        of_negative = (fp[widest] / negatives - np.array([0, 1])) / negatives
+        of_positive = (np.array([0, 1]) - tp[widest] / positives) / positives
+        effects = np.sign(gaps[widest]) * np.concatenate([of_negative, of_positive])
+        threshold = self.ranking.threshold(widest)
+        influence = empty_influence(size)
+        for rows in blocks(size):
+            is_above = self.ranking.scores[rows] >= threshold
+            influence[rows] = effects.take(2 * self.label[rows].view(np.uint8) + is_above) * self.weight[rows]
+        return Linearised(float(abs(gaps[widest])), influence)
+
     def _influence(self, effects: Effects, condensed: bool) -> Floats:
         if condensed and self.weighted_fp is None:
             return self._condensed_influence(effects)

@@ -10,4 +10,5 @@ MOST_COLUMNS = 4
 def watched_columns(setting: Setting) -> list[Column]:
     figures = Figures(setting)
     metrics = setting.watched[:MOST_COLUMNS]
-    return [(metric, figures.label(metric)) for metric in metrics if metric not in setting.own_metrics]
+    of_slices = [each for each in metrics if each not in setting.own_metrics and not setting.define(each).variant]
+    return [(metric, figures.label(metric)) for metric in of_slices]

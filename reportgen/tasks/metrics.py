@@ -46,6 +46,28 @@ METRICS = {
         paired=True,
         decides_in=BINARY + MULTICLASS,
         in_scenarios=True,
+        ignores_budget=True,
+    ),
+    "balanced_accuracy": Definition(
+        "Balanced accuracy",
+        "rate",
+        HIGHER,
+        tasks=BINARY + MULTICLASS,
+        span="share",
+        paired=True,
+        decides_in=BINARY + MULTICLASS,
+        ignores_budget=True,
+        gives_way=True,
+    ),
+    "kappa": Definition(
+        "Kappa",
+        "score",
+        HIGHER,
+        tasks=BINARY + MULTICLASS,
+        paired=True,
+        decides_in=BINARY + MULTICLASS,
+        ignores_budget=True,
+        gives_way=True,
     ),
     "error_rate": Definition(
         "Error rate",
@@ -66,6 +88,7 @@ METRICS = {
         paired=True,
         decides_in=BINARY,
         keeps_capital=True,
+        ignores_budget=True,
     ),
     "average_cost": Definition(
         "Cost per case",
@@ -76,6 +99,8 @@ METRICS = {
         needs="costs",
         needs_in=REGRESSION,
         label_without_costs="Errors per case",
+        ignores_budget=True,
+        moves_with_shift=True,
         in_scenarios=True,
     ),
     "profit": Definition(
@@ -87,6 +112,7 @@ METRICS = {
         needs="costs",
         needs_in=REGRESSION,
         in_scenarios=True,
+        moves_with_shift=True,
     ),
     "precision": Definition(
         "Precision",

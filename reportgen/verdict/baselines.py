@@ -13,6 +13,11 @@ def against_baselines(audit: Audit) -> Sentences:
     rivals = [name for name in evidence.contenders if name != model and audit.get(metric, name).value is not None]
     standing = standings(evidence, metric, model, rivals)
     baselines = [name for name in rivals if evidence.model(name).role == "baseline"]
+    if missing := [name for name in baselines if name in audit.verdict.missing_requirement]:
+        baselines = [name for name in baselines if name not in missing]
+        if not baselines:
+            yield "No baseline meets the requirement."
+            return
     ahead = [name for name in baselines if standing[name] == "worse"]
     close = [name for name in baselines if standing[name] == "too_close_to_call"]
 

@@ -37,7 +37,7 @@ def judge_bound(figures: Figures, rule: GateRule, row: Metric) -> Judgement:
     else:
         passed = row.number - rule.limit <= allowance
         side = "within the maximum" if passed else "above the maximum"
-    value = _beside_limit(figures, row, row.number, rule.limit)
+    value = beside_limit(figures, row, row.number, rule.limit)
     return Judgement(passed, f"is {value}, {side} of {figures.exact(row, rule.limit)}")
 
 
@@ -75,7 +75,7 @@ def judge_drop(figures: Figures, rule: GateRule, row: Metric, history: History) 
 
     # As a difference, a rate is written in points.
     gap = row.model_copy(update={"versus": row.versus or LAST_RUN})
-    size = _beside_limit(figures, gap, drop, rule.limit) if drop > ROUNDING else "no"
+    size = beside_limit(figures, gap, drop, rule.limit) if drop > ROUNDING else "no"
     limit = f"the limit of {figures.exact(gap, rule.limit)}"
     if is_sudden:
         finding = f"beyond noise and past {limit}"
@@ -118,7 +118,7 @@ def _when(rule: GateRule, usual: Usual, date: datetime.date) -> str:
     return f"over {usual.nights} usual nights"
 
 
-def _beside_limit(figures: Figures, row: Metric, value: float, limit: float) -> str:
+def beside_limit(figures: Figures, row: Metric, value: float, limit: float) -> str:
     """The value, with as many digits as it takes to show which side of the limit it is on."""
     for significant in range(3, MOST_FIGURES):
         rounded = float(f"{value:.{significant}g}")

@@ -14,7 +14,7 @@ NEAR_PERFECT = 0.95
 
 @dataclass(frozen=True)
 class Decision:
-    """A model at its operating point: its threshold first, and then the budget.
+    """A model at its operating point: its thresholds, after any requirement, and then the budget or review.
 
     It reads only the metrics table, so stored results give the same decision as the run that stored them.
     """
@@ -72,6 +72,11 @@ class Decision:
         return self.row("share").number
 
     @property
+    def reviews(self) -> bool:
+        """Whether a person decides some of the cases. `share` includes those that the person acts on."""
+        return self.evidence.setting.review is not None and self.row("share_reviewed").number > 0
+
+    @property
     def share_without_budget(self) -> float:
         return self.evidence.number("share", self.model)
 
@@ -85,6 +90,8 @@ class Decision:
         """None without an operating point, as in a task where every case gets an answer."""
         if not self.has_operating_point:
             return None
+        if self.reviews:
+            return "some"
         if self.share == 0 or "nobody" in self.threshold.facts:
             return "nobody"
         return "everybody" if self.share > 1 - ROUNDING else "some"

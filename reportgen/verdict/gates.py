@@ -6,14 +6,13 @@ from itertools import chain
 from math import isclose
 
 from reportgen.numerals import count
+from reportgen.results.definitions import COMPARISONS
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, GateOutcome, GateRule, Results
 from reportgen.results.records import LAST_RUN, USUAL, Evidence, Finding, Metric
 from reportgen.verdict.conditions import Judgement, judge_bound, judge_drop, judge_lead
 from reportgen.verdict.history import History
 from reportgen.verdict.phrases import listed
-
-MOVED_BY_A_SHIFT = ("rmse", "mae", "mape", "r2", "mean_error", "average_cost", "profit")
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Gatekeeper:
         if rule.slice and rule.slice == rule.column:
             slices = [row.slice for row in rows if row.metric == "rows" and row.slice.startswith(f"{rule.column}=")]
             return [rule.model_copy(update={"slice": name}) for name in slices]
-        if self.evidence.setting.define(rule.metric).variant in ("reference", "column"):
+        if self.evidence.setting.define(rule.metric).variant in COMPARISONS:
             alike = (row for row in rows if (row.metric, row.model, row.slice) == (rule.metric, rule.model, rule.slice))
             # The comparison with the usual nights is gated only by name.
             asked = (row for row in alike if rule.variant == row.variant or not (rule.variant or row.variant == USUAL))
@@ -93,7 +92,7 @@ class Gatekeeper:
 
     def _ignores_shift(self, rule: GateRule) -> bool:
         is_shifted = self.evidence.setting.shifts_predictions and self.evidence.get("cheapest_shift", rule.model).value
-        return bool(is_shifted) and rule.metric in MOVED_BY_A_SHIFT
+        return bool(is_shifted) and self.evidence.setting.define(rule.metric).moves_with_shift
 
     def _budgeted(self, rule: GateRule) -> GateRule | None:
         """For a gate on a figure that the budget changes: the same gate on the decision's own figure."""
@@ -162,7 +161,7 @@ class Gatekeeper:
             return f"its history starts afresh with the level accepted from {accepted.since}"
         last = next(history.nights(), None)
         if last and last.stored(row).value is not None and last.row(row) is None:
-            return "its history starts afresh, since the costs, currency, budget or population changed"
+            return "its history starts afresh, since the costs, currency, budget, population or rules changed"
         return "there is no earlier passing run to compare with yet"
 
     def _without_value(self, rule: GateRule, row: Metric) -> Judgement:

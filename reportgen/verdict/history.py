@@ -45,7 +45,7 @@ class Night:
     def stored(self, like: Metric) -> Metric:
         """This night's row for one of tonight's, as it was measured."""
         is_headline = like.dataset == self.tonight.setting.headline
-        if like.metric in self.tonight.setting.own_metrics and like.metric not in self.results.setting.own_metrics:
+        if (like.metric in self.tonight.setting.own_metrics) != (like.metric in self.results.setting.own_metrics):
             return like.model_copy(update={"value": None, "basis": "missing"})
         return self.results.get(
             like.metric,
@@ -70,8 +70,10 @@ class Night:
         is_budget_changed = definition.needs == "budget" and before.budget != now.budget
         if is_budget_changed or (definition.unit == "money" and before.population != now.population):
             return None
-        if before.money == now.money or definition.of_scores:
+        if definition.of_scores or (before.money, before.rules) == (now.money, now.rules):
             return row
+        if like.model and self.results.setting.review != self.tonight.setting.review:
+            return None
         is_money = definition.unit in ("money", "money_per_case")
         if not self.tonight.setting.facts.acts_at_threshold or not like.model:
             return None if is_money else row
@@ -80,10 +82,11 @@ class Night:
         return repriced(row, self.results, self.tonight) if is_money else row
 
     def decides_alike(self, model: str) -> bool:
-        """Whether the model had tonight's threshold."""
-        then = self.results.get("threshold", self.name_of(model))
-        now = self.tonight.get("threshold", model)
-        return (then.value, then.facts) == (now.value, now.facts) and not self.tonight.model(model).ranks_by_gain
+        """Whether the model had tonight's thresholds."""
+        metrics = ["threshold", "threshold_review"] if self.tonight.setting.review else ["threshold"]
+        pairs = [(self.results.get(each, self.name_of(model)), self.tonight.get(each, model)) for each in metrics]
+        are_same = all((then.value, then.facts) == (now.value, now.facts) for then, now in pairs)
+        return are_same and not self.tonight.model(model).ranks_by_gain
 
     @cached_property
     def _gates_by_row(self) -> dict[int, list[Gate]]:

@@ -2,6 +2,7 @@
 
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.pick import can_decide
 from reportgen.verdict.standing import ranked
 from reportgen.verdict.wording import TaskWording
 
@@ -9,6 +10,10 @@ from reportgen.verdict.wording import TaskWording
 def next_steps(audit: Audit, wording: TaskWording, steps: list[str], advice: list[str]) -> Sentences:
     """`steps` and `advice` are the sections': where to look, and how to get a better model."""
     setting = audit.setting
+    if audit.verdict.model is None and can_decide(audit.evidence):
+        yield from wording.steps_to_requirement(audit)
+        yield from advice
+        return
     if audit.verdict.model is None:
         yield "Mend the error above, and run the audit again."
         return

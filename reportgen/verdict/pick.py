@@ -7,6 +7,7 @@ from reportgen.results.records import Evidence
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.gates import Gatekeeper
 from reportgen.verdict.pooling import BEYOND_CHANCE, Pool, allowing_for
+from reportgen.verdict.requirement import missing_it, nearest
 from reportgen.verdict.standing import ranked, standings
 
 # A challenger replaces the champion when it leads by this many standard errors on all the evidence.
@@ -22,8 +23,10 @@ def decide(evidence: Evidence, gates: Sequence[GateRule] = ()) -> Verdict:
     metric = setting.decide_by
     board = ranked(evidence, metric, evidence.contenders)
     candidates = [name for name in board if evidence.get(metric, name).value is not None] or board
-    failing = Gatekeeper(evidence).failing(gates, candidates)
-    allowed = [name for name in evidence.contenders if name in candidates and name not in failing] or candidates
+    missing = missing_it(evidence, candidates)
+    meeting = [name for name in candidates if name not in missing] or [nearest(evidence, candidates)]
+    failing = Gatekeeper(evidence).failing(gates, meeting)
+    allowed = [name for name in evidence.contenders if name in meeting and name not in failing] or meeting
 
     pool = Pool.of(evidence, allowed)
     sets_disagree = pool.disagree() or _dev_misleads(pool, candidates)
@@ -42,7 +45,7 @@ def decide(evidence: Evidence, gates: Sequence[GateRule] = ()) -> Verdict:
     elif sets_disagree:
         outcome = "dev_and_test_disagree"
 
-    is_decided = _can_decide(evidence)
+    is_decided = can_decide(evidence) and model not in missing
     decision = Decision(evidence, model)
     has_threshold = is_decided and decision.has_operating_point and decision.uses_model
     return Verdict(
@@ -58,7 +61,8 @@ def decide(evidence: Evidence, gates: Sequence[GateRule] = ()) -> Verdict:
         used_dev=pool.uses_dev,
         leaderboard=(model, *(name for name in board if name != model)),
         comparisons=_comparisons(evidence, model, candidates),
-        failing_gates=tuple(failing),
+        failing_gates=tuple(name for name in candidates if name in (*failing, *missing)),
+        missing_requirement=tuple(missing),
         close_call=pool.close_call(model, close) if close else None,
     )
 
@@ -68,7 +72,7 @@ def preference(evidence: Evidence, verdict: Verdict) -> list[str]:
     return [name for name in verdict.leaderboard if evidence.model(name).ranks]
 
 
-def _can_decide(evidence: Evidence) -> bool:
+def can_decide(evidence: Evidence) -> bool:
     """Not without the model in use, nor when every model failed and only the baselines are left."""
     own = [model.name for model in evidence.setting.models if model.role == "model"]
     champion = evidence.setting.champion

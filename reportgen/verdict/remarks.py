@@ -3,7 +3,8 @@
 from reportgen.numerals import plain
 from reportgen.results.records import Metric
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.phrases import Sentences, listed
+from reportgen.verdict.requirement import demands
 from reportgen.verdict.standing import standings
 
 
@@ -106,3 +107,29 @@ def calibration_faults(audit: Audit, bias: Metric, slope: Metric, tolerance: flo
         manner = "extreme" if is_extreme else "timid"
         faults.append(f"too {manner} (slope {audit.figures.value(slope)}, where 1 is right)")
     return faults
+
+
+def required_in_words(audit: Audit) -> str:
+    """Such as "a recall of 90% and a false positive rate of at most 1%"."""
+    clauses = []
+    for demand in reversed(demands(audit.evidence, audit.verdict.about)):
+        limit = audit.figures.exact(demand.row, demand.limit)
+        clauses.append(f"a {audit.in_words(demand.metric)} of {'' if demand.is_floor else 'at most '}{limit}")
+    return listed(clauses) + (" within the budget" if audit.setting.budget else "")
+
+
+def how_near(audit: Audit) -> Sentences:
+    """Where nothing meets the requirement."""
+    model = audit.verdict.about
+    wanted = list(reversed(demands(audit.evidence, model)))
+    # A precision is little use without the recall that goes with it.
+    metrics = dict.fromkeys([*(each.metric for each in wanted), "recall"])
+    rows = {metric: audit.decision.row(metric) for metric in metrics}
+    defined = {name: row for name, row in rows.items() if row.value is not None}
+    reached = [f"a {audit.in_words(name)} of {audit.figures.value(row)}" for name, row in defined.items()]
+    threshold = audit.decision.threshold
+    where = f" at the threshold {threshold.printed}" if threshold.value is not None else ""
+    yield f"The nearest is {audit.name(model)}, with {listed(reached or ['no row acted on'])}{where}."
+    if not any(each.shortfall for each in wanted):
+        yield f"That meets it on {audit.setting.headline}, but by too little to count on for new rows."
+    yield "The figures below are for the thresholds that come nearest, and recommend none of them."

@@ -3,7 +3,8 @@
 from reportgen.numerals import count, percent, plain
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.phrases import Sentences
-from reportgen.verdict.pick import WORTH_RUNNING
+from reportgen.verdict.pick import WORTH_RUNNING, can_decide
+from reportgen.verdict.remarks import how_near, required_in_words
 from reportgen.verdict.standing import ranked
 from reportgen.verdict.wording import TaskWording
 
@@ -17,12 +18,17 @@ def headline(audit: Audit, wording: TaskWording) -> str:
     champion = audit.setting.champion
     if audit.verdict.model is not None:
         return wording.headline(audit)
+    if can_decide(audit.evidence):
+        return f"No decision: nothing is shown to meet {required_in_words(audit)}."
     if champion is None:
         return "No decision: no model could be scored."
     return f"No decision: the model in use, {champion}, could not be scored."
 
 
 def explanation(audit: Audit, wording: TaskWording) -> Sentences:
+    if audit.verdict.model is None and can_decide(audit.evidence):
+        yield from how_near(audit)
+        return
     if audit.verdict.model is None:
         yield "Change nothing on this report. The figures below are for what did run, and recommend none of it."
         return
@@ -49,11 +55,15 @@ def _gates(audit: Audit) -> Sentences:
     order = ranked(audit.evidence, audit.setting.decide_by, [model, *verdict.failing_gates])
     before = order[: order.index(model)]
     ahead = [name for name in before if audit.advantage(audit.setting.decide_by, name, model).value]
+    if not audit.setting.has_money and audit.setting.required:
+        # A constant wins on the rate that is left free only by giving up on the required one.
+        ahead = [name for name in ahead if audit.evidence.model(name).ranks]
     if ahead:
-        yield f"{audit.label(ahead[0])} would do better by {_margin(audit, ahead[0], model)}, but fails a gate."
+        margin = _margin(audit, ahead[0], model)
+        yield f"{audit.label(ahead[0])} would do better by {margin}, but {verdict.hurdle(ahead[0])}."
     champion = audit.setting.champion
     if champion in verdict.failing_gates and champion not in ahead[:1]:
-        yield f"The model in use, {audit.name(champion)}, fails a gate."
+        yield f"The model in use, {audit.name(champion)}, {verdict.hurdle(champion)}."
 
 
 def _against_runner_up(audit: Audit) -> Sentences:

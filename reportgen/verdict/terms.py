@@ -19,6 +19,7 @@ class Terms(NamedTuple):
     money: str
     budget: str
     population: str
+    rules: str
 
 
 @lru_cache(maxsize=64)
@@ -28,7 +29,7 @@ def terms_of(spec: str) -> Terms:
     def part(*names: str) -> str:
         return json.dumps([keys.get(name) for name in names], sort_keys=True)
 
-    return Terms(part("costs", "benefits", "currency"), part("budget"), part("population"))
+    return Terms(part("costs", "benefits", "currency"), part("budget"), part("population"), part("require", "review"))
 
 
 def problem_of(setting: Setting) -> tuple[str, ...]:
@@ -68,7 +69,7 @@ def repriced(row: Metric, earlier: Evidence, tonight: Evidence) -> Metric | None
     """Money from the earlier night's counts at tonight's prices. It is exact for like decisions and fixed costs."""
     metric = row.metric.removesuffix("_within_budget")
     has_fixed_costs = not (tonight.setting.per_row_costs or earlier.setting.per_row_costs)
-    if metric not in REPRICED or row.versus or row.variant or not has_fixed_costs:
+    if metric not in REPRICED or row.versus or row.variant or not has_fixed_costs or tonight.setting.review:
         return None
     cells = cells_behind(row, earlier)
     if cells is None or tonight.get("cost_tp").value is None:

@@ -38,5 +38,9 @@ class TaskWording(ABC):
     def further_steps(self, audit: Audit) -> Sentences:
         """How to get more from the chosen model."""
 
+    def steps_to_requirement(self, audit: Audit) -> Sentences:
+        """What to try when nothing meets `require`."""
+        yield from ()
+
     def warnings(self) -> Warnings:
         return {}

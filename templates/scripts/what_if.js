@@ -16,7 +16,7 @@ const tidy = (value) => +value.toPrecision(12);
 const nameOf = (term) => `${term.side}.${term.outcome}`;
 const perUnit = data.budget_key === "share" ? 100 : 1;
 const actingCosts = data.terms.filter((term) => term.side === "costs" && isActed(term));
-const priceFollowsCosts = field("price") && priceIsCharged && data.costs_vary && actingCosts.every((term) => !term.column);
+const priceFollowsCosts = field("price") && !data.holds_decisions && priceIsCharged && data.costs_vary && actingCosts.every((term) => !term.column);
 
 // The settings in the form, and a sentence for each field that cannot be read.
 function readForm() {
@@ -59,7 +59,8 @@ function changedLines({ terms, price, thresholds, budget }) {
   const lines = [];
   for (const side of terms.some((term, place) => term.times !== data.terms[place].times) ? ["costs", "benefits"] : []) {
     const priced = terms.filter((term) => term.side === side && (term.times || term.column));
-    const entry = ({ outcome, column, times }) => `${outcome}: ${column ? `{column: ${quoted(column)}, times: ${times}}` : times}`;
+    const factors = ({ other_columns: others, times }) => (others.length ? `[${[...others.map(quoted), times].join(", ")}]` : times);
+    const entry = (term) => `${term.outcome}: ${term.column ? `{column: ${quoted(term.column)}, times: ${factors(term)}}` : term.times}`;
     lines.push(`${side}: {${priced.map(entry).join(", ") || "tp: 0"}}`);
   }
   if (budget.value === undefined) {
@@ -92,7 +93,8 @@ function outcomes({ terms, thresholds: typed, budget }) {
     const scale = data.population / result.total;
     const values = { gain: result.gain * scale, profit: result.profit * scale, share: (result.tp + result.fp) / result.total };
     const cut = result.cut === undefined ? inWords(limits, model) : inWords([result.cut], model);
-    const printed = { gain: money(values.gain), profit: money(values.profit), share: percent(values.share), cut: audited[place].ranks ? cut : "" };
+    const stop = data.holds_decisions ? audited[place].printed.cut : cut;
+    const printed = { gain: money(values.gain), profit: money(values.profit), share: percent(values.share), cut: audited[place].ranks ? stop : "" };
     return { ...result, place, limits, scale, values, printed, bound: boundOf(model, terms, typed.has(place)) * scale };
   });
 }
@@ -101,10 +103,13 @@ function outcomes({ terms, thresholds: typed, budget }) {
 function leadOf(results) {
   // As in the audit, a tie goes to the simpler choice.
   const rounded = (each) => +each.gain.toPrecision(11);
-  const [first, ...others] = [...results].sort((a, b) => rounded(b) - rounded(a) || audited[a.place].ranks - audited[b.place].ranks);
+  const allowed = results.filter((each) => !audited[each.place].isRuledOut);
+  const [first, ...others] = allowed.sort((a, b) => rounded(b) - rounded(a) || audited[a.place].ranks - audited[b.place].ranks);
   const label = (each) => audited[each.place].label;
   const leadOver = (other) => first.values.gain - other.values.gain;
   const opening = `On ${out("sentence").dataset.set},`;
+  if (!first) return { text: "Other prices do not help: nothing meets the requirement." };
+  if (!others.length) return { place: first.place, text: `${opening} ${label(first)} would gain ${money(first.values.gain)}. Nothing else meets the requirement.` };
   const near = others.find((other) => leadOver(other) < first.bound + other.bound);
   if (near) return { text: `${opening} ${label(first)} and ${label(near)} are closer than this panel can tell apart.` };
   const lead = leadOver(others[0]) > 1e-9 * Math.abs(first.values.gain) ? `${money(leadOver(others[0]))} ahead of` : "level with";

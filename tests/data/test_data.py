@@ -192,7 +192,7 @@ def test_a_daily_number_of_actions_needs_whole_days(how, keys):
     keys = keys | {"time": "day", "threshold": 0}
     daily = {"budget": {"actions": 10, "per": "day"}}
     for where in (daily, {"scenarios": {"daily": daily}}):
-        assert "write the budget as a share: `{share: 0.1, per: day}`" in refusal(frame, how, **keys, **where)
+        assert "write it as a share: `{share: 0.1, per: day}`" in refusal(frame, how, **keys, **where)
     assert audit(frame, how, budget={"share": 0.1, "per": "day"}, **keys)("share_within_budget") == pytest.approx(0.1)
     whole_days = audit(frame, {"dev": 0.7, "test": 0.3}, time="day", threshold=0, **daily)
     assert whole_days("share_within_budget") == pytest.approx(0.1)

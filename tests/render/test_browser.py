@@ -309,3 +309,17 @@ def test_with_scripts_off_the_audit_is_all_there(browser, tab, full):
     assert full.verdict.headline in sections[1][0]
     assert without.locator("figure > svg:visible").count() == full.page.charts
     assert without.locator("#what_if input:visible").count() == 0
+
+
+@pytest.mark.parametrize("rule", [{"require": {"recall": 0.9}}, {"review": {"cost": 2, "error_rate": 0.05}}])
+def test_under_a_requirement_or_review_the_panel_reprices_the_audited_decisions(tab, rule):
+    got = audit({"dev": rows(500, 1), "test": rows(400)}, costs={"fp": 10, "fn": 30}, models=BOTH, **rule)
+    show(tab, got)
+    assert "are held fixed" in tab.inner_text("#what_if")
+    assert not tab.is_visible('#what_if [name="threshold"]')
+    enter(tab, {"costs.fn": 80})
+    board, _ = shown(tab)
+    for model in BOTH:
+        assert board[model][0] == pytest.approx(got("gain", model) + 50 * got("tp", model))
+    assert ("Do nothing misses the requirement" in " ".join(tab.inner_text("#what_if").split())) == ("require" in rule)
+    assert tab.errors == []

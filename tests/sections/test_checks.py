@@ -128,3 +128,14 @@ def test_a_profile_names_nobody():
     assert "t17" not in stored
     assert not any(f'"{each}"' in stored for each in frame.id)
     assert not any(str(each) in stored for each in frame.phone)
+
+
+def test_a_target_that_is_the_sum_of_some_features():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=["a", "b", "score"])
+    got = audit(frame.assign(label=frame.a - frame.b), {"folds": 3}, task="regression", features=["a", "b"])
+    assert "exact sum of some features" in got.finding("target_leak")
+
+
+def test_rows_without_labels_are_counted_once_with_folds():
+    frame = scored(200).assign(label=lambda rows: rows.label.mask(rows.index < 40))
+    assert audit(frame, {"folds": 3}).finding("unlabelled_rows") == "Left out of test: 40 rows with no label."

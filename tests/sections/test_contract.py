@@ -40,6 +40,12 @@ KEYS = {
     "multiclass": {"target": "kind", "costs": [{"cost": 1}], "scenarios": {"dear": {"costs": [{"cost": 2}]}}},
     "regression": {"target": "size", "costs": {"over": 1, "under": 3}, "scenarios": {"dear": {"costs": {"over": 3}}}},
 }
+# Review goes with no budget, so these sections need an audit of their own.
+RULED = KEYS["binary"] | {
+    "budget": None,
+    "require": {"recall": 0.6},
+    "review": {"cost": 0.2, "capacity": {"share": 0.1}},
+}
 every_section = pytest.mark.parametrize("section", SECTIONS, ids=lambda section: section.name)
 
 
@@ -61,16 +67,24 @@ def table(rows=300, shift=0.0):
     )
 
 
+def rich_for(section):
+    return rich(section.tasks[0], is_ruled=section.key in ("requirement", "review"))
+
+
 def loaded(task, **keys):
     return load_spec({"task": task} | keys, Supplied(frozenset({"all"})), DATE)
 
 
+def rich(task, is_ruled=False):
+    return _rich(task, is_ruled)
+
+
 @cache
-def rich(task):
+def _rich(task, is_ruled):
     """An audit that gives every section of its task something to say, and what each stage was given on the way."""
     tree = f"sklearn.tree.DecisionTree{'Regressor' if task == 'regression' else 'Classifier'}"
     trees = {f"depth {depth}": {"estimator": tree, "params": {"max_depth": depth}} for depth in (2, 3)}
-    keys = KEYS[task] | {
+    keys = (RULED if is_ruled else KEYS[task]) | {
         "features": ["x", "z"],
         "slices": ["region"],
         "gates": [{"metric": "rows", "min": 1000}],
@@ -107,8 +121,8 @@ def page_of(results, sections=None):
 
 
 @cache
-def whole_page(task):
-    return page_of(rich(task)[0])
+def whole_page(task, is_ruled=False):
+    return page_of(rich(task, is_ruled)[0])
 
 
 def broken(*_):
@@ -127,7 +141,7 @@ def test_it_has_its_folder_and_its_template(section):
 
 @every_section
 def test_it_answers_when_it_has_what_it_needs(section):
-    results, _ = rich(section.tasks[0])
+    results, _ = rich_for(section)
     assert results.status != "broken"
     assert (section.key in results.answers) == (section.place == "body")
 
@@ -180,7 +194,7 @@ def test_every_chart_is_drawn_and_is_valid_vega_lite(monkeypatch):
     "section", [each for each in SECTIONS if each.measure or each.refit], ids=lambda each: each.name
 )
 def test_a_failure_in_measuring_costs_only_that_section(section, no_charts):
-    whole, given = rich(section.tasks[0])
+    whole, given = rich_for(section)
     study, task, sections = given[gather_evidence]
     measured, refits, _ = given[with_refits]
     # Refitting is slow, so the other analyses are left out.
@@ -197,7 +211,7 @@ def test_a_failure_in_measuring_costs_only_that_section(section, no_charts):
 
 @every_section
 def test_a_failure_in_wording_costs_only_that_section(section, no_charts):
-    whole, given = rich(section.tasks[0])
+    whole, given = rich_for(section)
     evidence, sections, wording, context = given[conclude]
     sections = with_broken(section, ["answer"], sections)
     assert_lost_alone(section, conclude(evidence, sections, wording, context), whole, sections)
@@ -206,7 +220,10 @@ def test_a_failure_in_wording_costs_only_that_section(section, no_charts):
 def assert_lost_alone(section, results, whole, sections):
     errors = [finding.text for finding in results.findings if finding.level == "error"]
     assert errors == [f"The {section.key} section is missing. It failed: ZeroDivisionError: on purpose"]
-    assert results.verdict == whole.verdict
+    # Page one quotes what a requirement costs and what review earns.
+    assert set(results.verdict.text) <= set(whole.verdict.text)
+    assert results.verdict.model_copy(update={"text": whole.verdict.text}) == whole.verdict
+    assert results.verdict.text == whole.verdict.text or section.key in ("requirement", "review")
     assert set(results.answers) == {each.key for each in sections if each.key in whole.answers} - {section.key}
     html, failures = page_of(results, sections)
     assert (errors[0] in Page(html).text, failures) == (True, [])
@@ -214,13 +231,12 @@ def assert_lost_alone(section, results, whole, sections):
 
 @pytest.mark.parametrize("section", [each for each in SECTIONS if each.place != "nowhere"], ids=lambda each: each.name)
 def test_a_failure_in_drawing_costs_only_that_section(section, no_charts):
-    results, given = rich(section.tasks[0])
+    results, given = rich_for(section)
     html, failures = page_of(results, with_broken(section, ["view"], given[conclude][1]))
     assert failures == [f"the {section.key} section could not be drawn: ZeroDivisionError: on purpose"]
+    whole = whole_page(section.tasks[0], bool(results.setting.required))
     own = "summary" if section.place == "page_one" else section.key
-    others = [
-        part for part in whole_page(section.tasks[0])[0].split("<section ")[1:] if not part.startswith(f'id="{own}"')
-    ]
+    others = [part for part in whole[0].split("<section ")[1:] if not part.startswith(f'id="{own}"')]
     kept = [
         part.partition("</section>")[0] for part in others if not part.startswith(('id="glossary"', 'id="appendix"'))
     ]

@@ -40,7 +40,7 @@ def test_the_field_decides_how_a_value_is_read(directive):
 
 def test_a_merged_key_may_be_overridden():
     spec = read("costs: &usual {fp: 4, fn: 1}\nbenefits:\n  <<: *usual\n  fp: 0\n")
-    assert (spec.benefits.fp.times, spec.benefits.fn.times) == (0, 1)
+    assert (spec.benefits.fp.factor, spec.benefits.fn.factor) == (0, 1)
 
 
 def test_an_estimators_parameters_keep_their_yaml_types():

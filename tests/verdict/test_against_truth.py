@@ -1,6 +1,7 @@
 """A short seeded run of benchmarks/decisions.py: the advice, held against the known truth."""
 
 import pytest
+import rules
 from decisions import PARTS, measure
 
 
@@ -54,3 +55,10 @@ def test_advice_on_more_data_is_right_or_unknown(setting, given):
     got = measure("more_data", named("more_data", setting), 10)
     assert got["Wrong"] <= 0.1
     assert got["Given"] >= given
+
+
+@pytest.mark.parametrize("setting", ["Recall 90%, 50 positives", "False positives 5%, 200 negatives"])
+def test_a_requirement_holds_on_new_rows(setting):
+    got = rules.measure("require", setting, 100)
+    assert got["Holds"] >= 0.92
+    assert got["Mean"] == pytest.approx(got["The plain rule's mean"], abs=0.01)

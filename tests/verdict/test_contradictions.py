@@ -278,7 +278,10 @@ def test_a_gate_that_only_a_constant_meets_leads_to_another_threshold():
     got = audit(scored(2000), costs={"fp": 4}, benefits={"tp": 10}, gates=[{"metric": "recall", "min": 0.8}])
     assert got.verdict.model == "all_positive"
     assert any(line.endswith("but fails a gate.") for line in got.verdict.text)
-    assert "Pin a threshold for m that meets the gates, and run the audit again." in got.results.next_steps
+    assert (
+        "Put the limit on recall under `require`, so that the threshold of m moves to meet it."
+        in got.results.next_steps
+    )
 
 
 def test_models_that_decide_alike_carry_no_risk_of_a_wrong_choice():

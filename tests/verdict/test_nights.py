@@ -188,7 +188,7 @@ def test_money_that_cannot_be_repriced_starts_afresh_and_says_so():
     before = MONEY | {"threshold": "bayes", "gates": [{"metric": "gain_per_case", "max_drop": 0.01}]}
     got = night(scored(seed=1), 1, nights([scored()], **before), **before | {"benefits": {"tp": 3}})
     assert got.gates[0].startswith("pending")
-    assert "starts afresh, since the costs, currency, budget or population changed" in got.gates[0]
+    assert "starts afresh, since the costs, currency, budget, population or rules changed" in got.gates[0]
     assert {move.change.metric for move in got.results.moves} == {"roc_auc"}
 
 

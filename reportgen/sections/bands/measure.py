@@ -17,6 +17,7 @@ from reportgen.stats import scoring
 from reportgen.stats.arrays import Bools, Floats, sum_by
 from reportgen.stats.bands import conformal_half_width, least_squares_half_widths, t_quantile
 from reportgen.stats.intervals import Estimate, normal, undefined
+from reportgen.tasks.regression.measure import mean_loss
 
 BOOTSTRAP_FITS = 20
 # With more rows than this, a band is drawn through the averages of this many runs of them.
@@ -58,6 +59,7 @@ def measure(study: Study) -> Measured:
         yield from sample.compared(
             "gaussian_nll", {model: _likelihood(study, sample, model, bands[model]) for model in bands}
         )
+        yield from _interval_scores(sample, {model: band for model, band in bands.items() if band})
         if sample.is_headline and not any(bands[model] for model in study.rankers):
             yield Skipped(section="bands", reason="No model has a prediction band.")
 
@@ -122,6 +124,25 @@ def _coverage(sample: Sample, model: str, band: Band) -> Measured:
         yield sample.row("interval_width", Estimate(width, note=band.method), model)
     else:
         yield sample.row("interval_width", undefined(UNSOUND), model)
+
+
+def _interval_scores(sample: Sample, bands: dict[str, Band]) -> Measured:
+    """width + 2 / (1 - level) * (how far the outcome lies outside), after Gneiting and Raftery (2007).
+
+    Only bands of the same level are compared.
+    """
+    cases = sample.cases
+    by_level: dict[float, dict[str, Scored]] = {}
+    for model, band in bands.items():
+        level = sample.predictors[model].options.level
+        if not band.is_sound.all():
+            yield sample.row("interval_score", undefined(UNSOUND), model)
+            continue
+        residual = cases.truth - sample.outputs[model]
+        outside = np.maximum(-band.below - residual, 0) + np.maximum(residual - band.above, 0)
+        by_level.setdefault(level, {})[model] = mean_loss(cases, band.below + band.above + 2 / (1 - level) * outside)
+    for scored in by_level.values():
+        yield from sample.compared("interval_score", scored)
 
 
 def _likelihood(study: Study, sample: Sample, model: str, band: Band | None) -> Scored:

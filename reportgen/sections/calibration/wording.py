@@ -31,7 +31,7 @@ def answer(audit: Audit) -> Sentences:
         result = "does as well as any"
     else:
         result = f"costs at most {audit.loss_in_words(cost)} more than the best one"
-    aside = ", budget aside" if audit.setting.budget else ""
+    aside = audit.setting.set_aside
     own = audit.get("threshold_bayes", model)
     plain_bayes = audit.evidence.bayes_threshold
     is_moved = decision.info.kind == "probability" and not isclose(own.value or 0, plain_bayes or 0, rel_tol=0.01)

@@ -121,14 +121,21 @@ def _target_leak(study: Study) -> Result:
                 return True
         return explained_share(bins, targets) >= telling
 
-    return [
-        (
-            f'The feature "{name}" alone all but gives the target. If it is known only after the outcome, these '
-            "results are not real."
-        )
-        for name, column in data.features.iloc[rows].items()
-        if tells(column)
-    ]
+    names = [name for name, column in data.features.iloc[rows].items() if tells(column)]
+    doubt = "known only after the outcome, these results are not real."
+    if not names and _is_sum_of_features(study):
+        return [f"The target is an exact sum of some features. If one of those is {doubt}"]
+    return [f'The feature "{name}" alone all but gives the target. If it is {doubt}' for name in names]
+
+
+def _is_sum_of_features(study: Study) -> bool:
+    """Whether least squares leaves nothing but rounding on the held-out rows."""
+    sample = study.headline
+    predicted = sample.outputs.get(study.lineup.linear_baseline_name)
+    if predicted is None or study.data.target.names or not study.has_labels:
+        return False
+    truth = sample.cases.truth
+    return bool(np.median(np.abs(predicted - truth)) < 1e-8 * truth.std())
 
 
 def _moments(table: Table, time: str) -> Floats:

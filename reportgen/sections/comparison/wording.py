@@ -27,7 +27,9 @@ def _how_chosen(audit: Audit) -> Sentences:
     verdict = audit.verdict
     if verdict.model is None:
         return
-    failing = [name for name in verdict.failing_gates if name != verdict.model]
+    if verdict.missing_requirement:
+        yield f"The requirement rules out {audit.names(verdict.missing_requirement)}."
+    failing = [name for name in verdict.failing_gates if name not in (verdict.model, *verdict.missing_requirement)]
     if failing and not verdict.nothing_passes:
         yield f"The gates rule out {audit.names(failing)}."
     yield f"The choice weighs {verdict.picked_on} {'together' if verdict.used_dev else 'alone'}."

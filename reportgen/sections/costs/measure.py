@@ -21,6 +21,12 @@ def measure(study: BinaryStudy) -> Measured:
         reason = "Cost curves need both classes, and both kinds of mistake to cost something."
         yield Skipped(section="costs", reason=reason)
         return
+    if study.spec.require or study.review:
+        reason = (
+            "Cost curves know only one free threshold. To try other costs with this decision's rules, add scenarios."
+        )
+        yield Skipped(section="costs", reason=reason)
+        return
     stated = float(misses / (misses + false_alarms))
     hulls = _hulls(sample, (misses, false_alarms), within_budget=False)
     for model in study.rankers:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reportgen.numerals import count
 from reportgen.results.records import LAST_RUN, USUAL, Check, Evidence, Metric, Profile, Setting, worst_drift_first
+from reportgen.sections.drift import stability
 from reportgen.sections.drift.same_data import same_data_check
 from reportgen.sections.drift.shifts import Shift, shift_between
 from reportgen.sections.drift.terms import DRIFTS, drifted_columns
@@ -22,6 +23,8 @@ def compare(evidence: Evidence, context: RunContext) -> Iterator[Metric | Check]
     history = context.history_of(evidence)
     rows = drift_rows(evidence, history)
     yield from rows
+    if history:
+        yield from stability.since_last_run(evidence, history)
     yield same_data_check(evidence, context.last)
     yield _drift_check(evidence.setting, rows, is_early=history is not None and not UsualNights(history).are_enough)
 

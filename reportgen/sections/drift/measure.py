@@ -10,6 +10,7 @@ import pandas as pd
 from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
 from reportgen.results.records import Profile
+from reportgen.sections.drift import stability
 from reportgen.stats.arrays import Bools, Floats, dot, is_ones, repeated, sum_by, take
 from reportgen.stats.ranking import reached
 
@@ -38,6 +39,7 @@ def measure(study: Study) -> Measured:
             yield from _by_slice(name, scores, parts)
         if (labelled := study.samples.get(name)) and not labelled.cases.fixed_shares:
             yield _target(labelled)
+    yield from stability.between_sets(study)
 
 
 def _largest_slices(parts: list[Sample]) -> list[tuple[str, str]]:

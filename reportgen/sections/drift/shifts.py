@@ -11,6 +11,7 @@ from reportgen.numerals import percent
 from reportgen.results.records import Profile, Setting
 from reportgen.sections.drift.terms import NOTABLE_SHIFT
 from reportgen.stats.arrays import Floats
+from reportgen.stats.stability import DECILES
 
 # A change in the share of positives is notable when it changes their odds by this factor.
 NOTABLE_ODDS = 1.25
@@ -47,6 +48,19 @@ def pooled(profiles: Sequence[Profile]) -> Profile:
         below, up_to = np.split(sum(_cumulative(each, points) for each in with_values) / np.float64(len(alike)), 2)
         fields |= {"values": tuple(points), "below": tuple(below), "up_to": tuple(up_to)}
     return alike[0].model_copy(update=fields)
+
+
+def shares_in_deciles(now: Profile, before: Profile) -> tuple[Floats, Floats]:
+    """Each one's shares of the categories, or of the bins that cut `before` into about tenths."""
+    if not before.values or not now.values:
+        names = sorted(now.shares.keys() | before.shares.keys())
+        return np.array([now.shares.get(each, 0.0) for each in names]), np.array(
+            [before.shares.get(each, 0.0) for each in names]
+        )
+    places = np.searchsorted(before.up_to, DECILES).clip(max=len(before.values) - 1)
+    edges = np.unique(np.array(before.values)[places])
+    first, second = (np.diff(_cumulative(each, edges)[len(edges) :], prepend=0, append=1) for each in (now, before))
+    return first, second
 
 
 def _prevalence_shift(now: Profile, before: Profile, level: float) -> Shift:

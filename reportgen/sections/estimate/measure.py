@@ -8,7 +8,6 @@ from reportgen.results.records import ESTIMATE, Skipped
 from reportgen.stats.arrays import Floats
 from reportgen.stats.calibration import recalibrated
 from reportgen.stats.intervals import Estimate, undefined
-from reportgen.tasks.binary.rules import one_action
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
 
@@ -31,7 +30,7 @@ def _of_model(study: BinaryStudy, sample: BinarySample, model: str) -> Measured:
         reason = "Its scores are not probabilities. Add a labelled dev set to calibrate them on."
         yield Skipped(section=SECTION, model=model, reason=reason)
         return
-    if _threshold_needs_labels(study, model):
+    if study.threshold_needs_labels(model):
         reason = "Its threshold cannot be chosen without labels. Pin it, or add a labelled dev set."
         yield Skipped(section=SECTION, model=model, reason=reason)
         return
@@ -41,13 +40,6 @@ def _of_model(study: BinaryStudy, sample: BinarySample, model: str) -> Measured:
         else:
             estimate = undefined("the rows cannot tell")
         yield sample.row(metric, estimate, model, variant=ESTIMATE, basis="estimate")
-
-
-def _threshold_needs_labels(study: BinaryStudy, model: str) -> bool:
-    policy = study.policies[model]
-    if policy.rule is one_action.RULE:
-        return bool(np.isnan(study.costs.regrets).any())
-    return policy.refit is not None and not study.has_labels
 
 
 def _chance(study: BinaryStudy, sample: BinarySample, model: str) -> tuple[Floats | None, str]:
@@ -73,12 +65,26 @@ def _implied(study: BinaryStudy, sample: BinarySample, model: str, chance: Float
     """Every row counts as a positive and as a negative, in proportion to its chance. NaN has no value."""
     cases, ranking = sample.cases, sample.scores[model].ranking
     positive, negative = cases.weight * chance, cases.weight * (1 - chance)
-    gains = positive * cases.miss_regret - negative * cases.false_alarm_regret
     idle_cost = (positive * cases.cost["fn"] + negative * cases.cost["tn"]).sum()
 
-    def of_acting(acted: Floats) -> dict[str, float]:
-        tp, fp, gain = ((acted * each).sum() for each in (positive, negative, gains))
-        rates = {"share": (tp + fp) / cases.total, "precision": tp / (tp + fp), "recall": tp / positive.sum()}
+    acted, reviewed = study.routes(sample, model)
+    review = study.review
+    sent = np.zeros(len(cases)) if reviewed is None else reviewed()
+    error_rate = review.error_rate if review else 0.0
+    price = review.cost * (sent @ cases.weight) if review else 0.0
+
+    def of_acting(unreviewed: Floats) -> dict[str, float]:
+        hits = positive * ((1 - sent) * unreviewed + sent * (1 - error_rate))
+        false_alarms = negative * ((1 - sent) * unreviewed + sent * error_rate)
+        tp = hits.sum()
+        fp = false_alarms.sum()
+        gain = (hits * cases.miss_regret - false_alarms * cases.false_alarm_regret).sum() - price
+        rates = {
+            "share": (tp + fp) / cases.total,
+            "precision": tp / (tp + fp),
+            "recall": tp / positive.sum(),
+            "error_rate": (positive.sum() - tp + fp) / cases.total,
+        }
         money = {
             "gain": gain * sample.scale,
             "profit": (gain - idle_cost) * sample.scale,
@@ -87,15 +93,13 @@ def _implied(study: BinaryStudy, sample: BinarySample, model: str, chance: Float
         return rates | money
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        acted = sample.scores[model].acts(float(sample.policies[model].threshold)) * 1.0
-        implied, error = of_acting(acted), np.where(acted, negative, positive).sum() / cases.total
+        implied = of_acting(sample.scores[model].acts(float(sample.policies[model].unreviewed_threshold)) * 1.0)
         tp, fp = ranking.cumulative(positive), ranking.cumulative(negative)
         area = np.diff(fp) @ (tp[1:] + tp[:-1]) / 2
-        implied |= {"error_rate": error, "accuracy": 1 - error, "roc_auc": area / (tp[-1] * fp[-1])}
+        implied |= {"accuracy": 1 - implied["error_rate"], "roc_auc": area / (tp[-1] * fp[-1])}
         implied["average_cost"] = -implied["profit"] / sample.population
         if sample.budget is not None:
-            labelled = study.samples.get(sample.name)
-            shared = labelled.spending if labelled and labelled.spending.waiting else None
-            within = shared.spent_on_waiting(model) if shared else sample.spent(model)[0]
-            implied |= {f"{name}_within_budget": value for name, value in of_acting(within()).items()}
+            implied |= {f"{name}_within_budget": value for name, value in of_acting(acted()).items()}
+        if review is not None:
+            implied["share_reviewed"] = cases.mean(sent)
     return {name: float(value) for name, value in implied.items()}

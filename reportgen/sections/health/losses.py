@@ -14,7 +14,17 @@ from reportgen.verdict.terms import CELLS, cells_behind, total_weight
 READ_BY_SLICE = frozenset(
     [
         *CELLS,
-        *("rows", "population", "share", "average_cost", "roc_auc", "error_rate", "mae", "score_drift"),
+        *(
+            "rows",
+            "population",
+            "share",
+            "average_cost",
+            "roc_auc",
+            "error_rate",
+            "mae",
+            "score_drift",
+            "share_reviewed",
+        ),
         *("share_within_budget", "recall_within_budget", "false_positive_rate_within_budget"),
     ]
 )
@@ -66,7 +76,14 @@ class Losses:
         # Binomial, with half a row in each cell so that a night without a mistake is not taken as certain.
         row_weight = weight / self.night.number("rows")
         variance = (wrong + row_weight / 2) * (right + row_weight / 2) / (wrong + right + row_weight) * row_weight
-        return Totals((wrong + right) * scale, wrong * price, variance * price**2)
+        cases = (wrong + right) * scale
+        return Totals(cases, wrong * price + cases * self._review_price_per_case(row), variance * price**2)
+
+    def _review_price_per_case(self, row: Metric) -> float:
+        review = self.tonight.setting.review
+        if review is None or self.night.setting.review is None:
+            return 0.0
+        return review.cost * self.night.get("share_reviewed", self.model, within=row.slice).number
 
     def _in_all(self, row: Metric) -> Totals:
         night = self.night

@@ -3,15 +3,25 @@
 import numpy as np
 
 from reportgen.measure.sample import Measured
+from reportgen.results.definitions import HIGHER, Definition
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
 
 SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
+METRICS = {
+    "top_threshold": Definition("Threshold of the top rows", "threshold", variant="size", gives_way=True),
+    "top_share": Definition("Share in the top rows", "rate", span="share", variant="size", gives_way=True),
+    "top_precision": Definition(
+        "Precision of the top rows", "rate", HIGHER, span="share", variant="size", gives_way=True
+    ),
+    "top_recall": Definition("Recall of the top rows", "rate", HIGHER, span="share", variant="size", gives_way=True),
+}
 
 
 def measure(study: BinaryStudy) -> Measured:
     sample = study.headline
-    if study.spec.has_money or not sample.cases.smaller_class:
+    is_replaced = not study.spec.metrics.keys().isdisjoint(METRICS)
+    if study.spec.has_money or is_replaced or not sample.cases.smaller_class:
         return
     for model in study.rankers:
         yield from _tops(sample, model)

@@ -19,6 +19,7 @@ def _of_decisions(results: Results) -> Sequence[str | tuple[str, str]]:
     return [
         budgeted("gain") if results.setting.has_money else (budgeted("error_rate"), "Error rate"),
         (budgeted("share"), "Acts on"),
+        *([("share_reviewed", "Reviewed")] if results.setting.review else []),
         (budgeted("precision"), "Precision"),
         (budgeted("recall"), "Recall"),
     ]

@@ -1,13 +1,23 @@
 """Whom does it fail?"""
 
 from reportgen.render.charts.plot import Chart
-from reportgen.results.definitions import BINARY, LOWER, Definition
+from reportgen.results.definitions import BINARY, HIGHER, LOWER, Definition
 from reportgen.sections.section import Section
 from reportgen.sections.slices import charts, judging, measure, view, wording
 
 METRICS = {
     "selection_rate_gap": Definition(
         "Gap in the share acted on", "rate", LOWER, tasks=BINARY, span="gap", needs="slices", variant="column"
+    ),
+    "selection_rate_ratio": Definition(
+        "Ratio of the shares acted on",
+        "score",
+        HIGHER,
+        tasks=BINARY,
+        span="share",
+        needs="slices",
+        variant="column",
+        gives_way=True,
     ),
     "recall_gap": Definition(
         "Gap in recall", "rate", LOWER, tasks=BINARY, span="gap", needs="slices", variant="column"

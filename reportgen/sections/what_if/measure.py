@@ -12,7 +12,7 @@ from reportgen.results.records import Skipped
 from reportgen.sections.what_if.rungs import Rungs
 from reportgen.stats.arrays import OfRows
 from reportgen.tasks.binary.policy import Policy
-from reportgen.tasks.binary.rules import tuned
+from reportgen.tasks.binary.rules import fixed, tuned
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
 
@@ -39,7 +39,8 @@ def measure(study: BinaryStudy) -> Measured:
         per_action=study.budget and study.budget.per_action,
         per_day=study.spec.per_day,
         population=sample.population,
-        costs_vary=not any(each.ranks_by_gain for each in study.lineup.predictors.values()),
+        holds_decisions=builder.holds_decisions,
+        costs_vary=builder.holds_decisions or not any(each.ranks_by_gain for each in study.lineup.predictors.values()),
         needs_budget=builder.needs_budget,
     )
 
@@ -55,10 +56,10 @@ class _Builder:
 
         def term(side: str, outcome: str) -> Term:
             amount, unpriced = given.get((side, outcome)), not spec.has_money and side == "costs" and outcome[0] == "f"
-            fields = {"side": side, "outcome": outcome, "times": amount.times if amount else float(unpriced)}
+            fields = {"side": side, "outcome": outcome, "times": amount.factor if amount else float(unpriced)}
             if amount and amount.column:
-                mean = costs.cases.typical(costs.column(amount.column), positive=outcome in ("tp", "fn"))
-                fields |= {"column": amount.column, "mean": mean}
+                mean = costs.cases.typical(costs.product(amount.columns), positive=outcome in ("tp", "fn"))
+                fields |= {"column": amount.column, "other_columns": amount.columns[1:], "mean": mean}
             return Term.model_validate(fields)
 
         return tuple(term(side, outcome) for outcome in OUTCOMES for side in ("costs", "benefits"))
@@ -74,7 +75,7 @@ class _Builder:
     def presets(self) -> dict[float, float]:
         """Each budget on offer, with its limit, where days or rows without labels keep the cut off the ranking."""
         budget, (key, value), spending = self.study.budget, self.budget, self.study.headline.spending
-        if not (self.study.spec.per_day or spending.waiting):
+        if self.holds_decisions or not (self.study.spec.per_day or spending.waiting):
             return {}
         if budget is None or value is None:
             return {share: share for share in (0.05, 0.1, 0.2, 0.5)}
@@ -86,6 +87,11 @@ class _Builder:
         return {each: int(each / (budget.per_action or 1) + 1e-9) / everyone for each in values}
 
     @property
+    def holds_decisions(self) -> bool:
+        """A requirement or review is chosen from rows that the panel does not have."""
+        return bool(self.study.spec.require or self.study.review)
+
+    @property
     def needs_budget(self) -> bool:
         spec = self.study.spec
         named = [spec.decide_by, *(gate.metric for gate in spec.gates)]
@@ -95,7 +101,27 @@ class _Builder:
     def _rungs(self, sample: BinarySample, model: str) -> Rungs:
         return Rungs(sample, model, tuple(term for term in self.terms if term.column))
 
+    def _held(self, model: str) -> PanelModel:
+        sample = self.study.headline
+        rungs = self._rungs(sample, model)
+        acted = sample.acted(model)
+        return PanelModel(
+            name=model,
+            rule=fixed.RULE.name,
+            threshold=None,
+            sign=sample.predictors[model].sign,
+            logit=False,
+            prior_shift=0.0,
+            parts=(rungs.totals(),),
+            tuning=(),
+            slack=rungs.slack(acted),
+            held=_without_scores(rungs.totals(acted, rungs.cuts[[0, -1]])),
+            review_price=sample.price_of_review(model) / sample.scale,
+        )
+
     def panel_model(self, model: str) -> PanelModel:
+        if self.holds_decisions:
+            return self._held(model)
         sample = self.study.headline
         predictor = self.study.lineup.predictors[model]
         policy = self.study.policy_at_other_costs(model)

@@ -52,7 +52,7 @@ class Rungs:
     @cached_property
     def _amounts(self) -> list[Floats]:
         """By term, with 0 for the class that does not pay it."""
-        return [np.where(self._payers(term), self.sample.column(term.column), 0) for term in self.terms]
+        return [np.where(self._payers(term), self.sample.product(term.columns), 0) for term in self.terms]
 
     @cached_property
     def _blurred(self) -> list[Floats]:

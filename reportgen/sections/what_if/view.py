@@ -40,6 +40,7 @@ def _audited(results: Results, name: str) -> dict[str, Any]:
         "label": results.setting.label(name),
         "ranks": info.ranks,
         "canPin": info.role == "model",
+        "isRuledOut": name in results.verdict.missing_requirement,
         "isProbability": info.kind == "probability" and not info.ranks_by_gain,
         "values": {metric: row.value for metric, row in rows.items()},
         "printed": {metric: figures.value(row) for metric, row in rows.items()} | {"cut": cut.printed},

@@ -13,7 +13,7 @@ BY_GAIN = " by expected gain"
 
 
 def measure(study: BinaryStudy) -> Measured:
-    if study.headline.cases.fixed_costs or not any(amount.column for _, _, amount in study.spec.amounts()):
+    if study.headline.cases.fixed_costs or not study.spec.amount_columns:
         return
     if amounts_that_tell(study.headline):
         reason = "An amount is 0 for one whole class, so ranking by expected gain would use the answer."
@@ -30,13 +30,18 @@ def measure(study: BinaryStudy) -> Measured:
 def _ranked_by_gain(study: BinaryStudy, model: str) -> Measured:
     """A study of the model and its twin with `rank_by: expected_gain`, so that this is what a run would give."""
     predictor = study.lineup.predictors[model]
-    options = predictor.options.model_copy(update={"rank_by": "expected_gain", "threshold": "auto"})
+    options = predictor.options.model_copy(
+        update={"rank_by": "expected_gain", "threshold": "auto", "threshold_review": None, "threshold_overflow": None}
+    )
     predictors = {model: predictor, model + BY_GAIN: replace(predictor, name=model + BY_GAIN, options=options)}
     sets = {
         key: replace(each, outputs=dict.fromkeys(predictors, each.outputs[model]) if model in each.outputs else {})
         for key, each in study.lineup.sets.items()
     }
     twins = replace(study, lineup=Lineup(predictors, sets))
+    if not all(each.holds for each in twins.policies[model + BY_GAIN].shown.values()):
+        yield Skipped(section="expected_gain", model=model, reason="Ranked by it, the model misses the requirement.")
+        return
     metric = "gain_within_budget" if study.budget else "gain"
     for row in decisions.of_sample(twins.headline):
         if isinstance(row, Metric) and row.metric == metric and row.model != model:

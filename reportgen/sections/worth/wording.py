@@ -41,7 +41,7 @@ def _worth(audit: Audit, decision: Decision) -> Sentences:
         return
     is_recommended = decision.model == audit.verdict.model
     who = audit.label(decision.model) if is_recommended else f"The best model, {name}, is not recommended. It"
-    if decision.share == 0:
+    if decision.share == 0 and not decision.reviews:
         yield f"{who} acts on nobody, so it gains nothing."
         return
     yield f"{who} {against_doing_nothing(audit, decision)}."
@@ -66,12 +66,13 @@ def _threshold(audit: Audit, decision: Decision) -> Sentences:
     if bayes is not None and setting.has_money:
         ratio = plain(audit.evidence.number("miss_to_false_alarm", on=setting.cost_set))
         average = "On average a" if setting.per_row_costs else "A"
-        aside = ", budget aside," if decision.budget_binds else ""
+        has_other_rule = decision.budget_binds or setting.required or setting.review
+        aside = f"{setting.set_aside}," if has_other_rule else ""
         yield (
             f"{average} miss costs {ratio} times as much as a false alarm, so{aside} acting pays once the true chance "
             f"of a positive passes {plain(bayes)}, the Bayes threshold."
         )
-        if decision.rule.name == "smooth" and not decision.budget_binds and decision.threshold.value is not None:
+        if decision.rule.name == "smooth" and not has_other_rule and decision.threshold.value is not None:
             yield f"On dev, that chance is reached at a score of {decision.threshold.printed}."
     if decision.rule.is_cross_fitted:
         yield (

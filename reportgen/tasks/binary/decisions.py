@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.measure.sample import Measured
-from reportgen.stats.arrays import Floats, blocks, is_level, is_ones
+from reportgen.stats.arrays import Bools, Floats, blocks, is_level, is_ones
 from reportgen.stats.budget import Acted
 from reportgen.stats.intervals import (
     Estimate,
@@ -24,10 +24,21 @@ from reportgen.stats.tails import Tails, studentised
 from reportgen.tasks.binary import plans
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
+from reportgen.tasks.binary.threshold_rows import threshold_rows
 
 ENOUGH_IN_A_CELL = 10
 CELLS = ("tp", "fp", "fn", "tn")
-WITHIN_BUDGET = ("profit", "gain", "gain_per_case", "share", "precision", "recall", "false_positive_rate", "error_rate")
+WITHIN_BUDGET = (
+    "profit",
+    "gain",
+    "gain_per_case",
+    "share",
+    "precision",
+    "recall",
+    "specificity",
+    "false_positive_rate",
+    "error_rate",
+)
 OVER_DOING_NOTHING = ("gain", "gain_per_case")
 UNDEFINED = {
     "precision": undefined("no row is acted on"),
@@ -36,6 +47,8 @@ UNDEFINED = {
     "false_positive_rate": undefined_by("no_negatives"),
     "f1": undefined("no positive rows, and no row is acted on"),
     "mcc": undefined("one class or one decision"),
+    "balanced_accuracy": undefined("one class"),
+    "kappa": undefined("one class and one decision"),
 }
 
 
@@ -62,6 +75,11 @@ class _Resampled:
 def measure(study: BinaryStudy) -> Measured:
     for sample in study.samples.values():
         yield from of_sample(sample)
+    for model in study.rankers if study.has_labels else ():
+        for metric, shown in study.policies[model].shown.items():
+            estimate = Estimate(float(shown.holds)).marked("chosen_on", study.chosen_on(model))
+            estimate = estimate.marked("plain_estimate") if shown.is_plain else estimate
+            yield study.headline.row("requirement_shown", estimate, model, variant=metric)
 
 
 def of_sample(sample: BinarySample) -> Measured:
@@ -101,7 +119,7 @@ def _runs(sample: BinarySample, ways: list[_Way]) -> list[dict[str, _Resampled]]
 
 
 def _resampled(sample: BinarySample, plan: Plan, outcomes: Outcomes, days: int | None) -> _Resampled:
-    tp, fp, fn, tn, gain, idle_cost = outcomes
+    tp, fp, fn, tn, gain, idle_cost, reviewed = outcomes
     total, scale = sample.cases.total, sample.scale
     with np.errstate(divide="ignore", invalid="ignore"):
         metrics = {
@@ -113,12 +131,16 @@ def _resampled(sample: BinarySample, plan: Plan, outcomes: Outcomes, days: int |
             "false_positive_rate": fp / (tn + fp),
             "f1": 2 * tp / (2 * tp + fp + fn),
             "mcc": (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
+            "balanced_accuracy": (tp / (tp + fn) + tn / (tn + fp)) / 2,
+            "kappa": 2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)),
             "share": (tp + fp) / total,
             "average_cost": (idle_cost - gain) / total,
             "profit": (gain - idle_cost) * scale,
             "gain": gain * scale,
             "gain_per_case": gain / total,
         }
+    if plan.reviewed is not None:
+        metrics["share_reviewed"] = reviewed / total
     return _Resampled(plan.acted, outcomes, metrics, _caveat(sample, plan, outcomes), _tails(sample, plan), days)
 
 
@@ -178,34 +200,63 @@ def _cells(sample: BinarySample, model: str, resampled: _Resampled, suffix: str 
 
 
 def _at_threshold(sample: BinarySample, model: str, resampled: _Resampled) -> Measured:
-    cases = sample.cases
-    acted = sample.eligible[model]
-    policy = sample.policies[model]
     if sample.part is None:
-        note = "from all rows; counts and money are from held-out folds" if policy.refit else ""
-        yield sample.threshold_row("threshold", model, policy.threshold, note)
+        yield from threshold_rows(sample, model)
     yield from _cells(sample, model, resampled)
-    right = acted == cases.label
-    negative = ~cases.label
-    # Each proportion: what counts as a hit, and among which rows.
-    proportions = {
-        "accuracy": (right, None),
-        "error_rate": (~right, None),
-        "precision": (right, acted),
-        "recall": (right, cases.label),
-        "specificity": (right, negative),
-        "false_positive_rate": (acted, negative),
-        "share": (acted, None),
-    }
+    proportions = _proportions(sample, model)
     for metric in resampled.metrics:
         estimate = _estimate(resampled, metric)
         if metric in proportions and estimate.se:
-            estimate = cases.proportion(*proportions[metric])
+            estimate = sample.cases.proportion(*proportions[metric])
         yield sample.row(metric, estimate, model)
+    reviewed = sample.reviewed(model)
+    if reviewed is not None:
+        yield sample.row("share_unreviewed", sample.cases.mean(sample.eligible[model] * (1 - reviewed())), model)
+
+
+def _proportions(sample: BinarySample, model: str) -> dict[str, tuple[Floats | Bools, Floats | Bools | None]]:
+    """For each: what counts as a hit, and among which rows. With review, a row can be a hit in part."""
+    label = sample.cases.label
+    acted: Floats | Bools
+    left: Floats | Bools
+    right: Floats | Bools
+    wrong: Floats | Bools
+    if sample.review is None:
+        acts = sample.eligible[model]
+        acted, left, right, wrong = acts, ~acts, acts == label, acts != label
+    else:
+        part = sample.acted_budget_aside(model)()
+        acted, left, right, wrong = part, 1 - part, 1 - abs(label - part), abs(label - part)
+    return {
+        "accuracy": (right, None),
+        "error_rate": (wrong, None),
+        "precision": (label, acted),
+        "recall": (acted, label),
+        "specificity": (left, ~label),
+        "false_positive_rate": (acted, ~label),
+        "share": (acted, None),
+    }
+
+
+def lead_over(sample: BinarySample, other: BinarySample, model: str) -> tuple[Estimate, Estimate]:
+    """What a model's decision gains over its decision in another view of the same set, and what that one gains."""
+    way = plans.at_threshold if sample.budget is None else plans.within_budget
+    both = [way(sample, model), way(other, model)._replace(name=f"{model} otherwise")]
+    days = plans.days_as_units(sample)
+    outcomes = plans.resampler(sample, by_day=days is not None).outcomes(both)
+    first, second = (
+        _resampled(sample, plan._replace(name=model), each, days) for plan, each in zip(both, outcomes, strict=True)
+    )
+    if _same(first, second, len(sample.cases)):
+        return Estimate(0.0, 0.0, 0.0, 0.0).marked("same_decisions"), _estimate(second, "gain")
+    lead = _difference(sample, first.metrics["gain"] - second.metrics["gain"], days)
+    return lead.approximate(first.caveat or second.caveat), _estimate(second, "gain")
 
 
 def _same(first: _Resampled, second: _Resampled, rows: int) -> bool:
     if not np.isclose(first.outcomes.tp[0], second.outcomes.tp[0]):
+        return False
+    if not np.isclose(first.outcomes.reviewed[0], second.outcomes.reviewed[0]):
         return False
     return all(np.array_equal(first.acted(block), second.acted(block)) for block in blocks(rows))
 
@@ -228,7 +279,7 @@ def _pairs(sample: BinarySample, runs: dict[str, _Resampled], names: dict[str, s
             estimate = _difference(sample, draws, first.days)
             if metric in OVER_DOING_NOTHING:
                 estimate = _with_own_interval(estimate, metric, first, second)
-            if names[metric] in ("accuracy", "error_rate") and sample.cases.plain:
+            if names[metric] in ("accuracy", "error_rate") and sample.cases.plain and sample.review is None:
                 estimate = replace(estimate, p=_mcnemar(sample, model, versus))
             if is_same:
                 estimate = estimate.marked("same_decisions")

@@ -11,7 +11,8 @@ PROBABILITY_LOSSES = ("brier", "log_loss")
 
 def _watched(setting: Setting) -> list[str]:
     first = setting.budgeted("gain_per_case") if setting.has_money or setting.budget else "error_rate"
-    return [first, "roc_auc", setting.budgeted("precision"), setting.budgeted("recall")]
+    rates = dict.fromkeys(["precision", "recall", *setting.required])
+    return [first, "roc_auc", *map(setting.budgeted, rates), *(["share_reviewed"] if setting.review else [])]
 
 
 def _slice_columns(setting: Setting) -> list[Column]:
@@ -20,6 +21,7 @@ def _slice_columns(setting: Setting) -> list[Column]:
         ("prevalence", "Positive"),
         ("roc_auc", "AUC"),
         (setting.budgeted("share"), "Acts on"),
+        *([("share_reviewed", "Reviewed")] if setting.review else []),
         (setting.budgeted("recall"), "Recall"),
         (setting.budgeted(metric), heading),
     ]

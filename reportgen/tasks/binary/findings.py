@@ -5,6 +5,7 @@ from reportgen.tasks.binary.prices import regrets, uncharged_price
 from reportgen.tasks.binary.steps import NOTABLE_GAIN
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.requirement import demands
 from reportgen.verdict.wording import Warnings
 
 CHANCE_AUC = 0.5
@@ -63,7 +64,8 @@ def _uncharged_price(audit: Audit) -> Sentences:
 
 
 def _miscalibrated(audit: Audit) -> Sentences:
-    for model in audit.setting.models if audit.decision.has_operating_point else ():
+    has_one_threshold = audit.decision.has_operating_point and not (audit.setting.required or audit.setting.review)
+    for model in audit.setting.models if has_one_threshold else ():
         name = model.name
         lost = audit.get("miscalibration_cost", name)
         if model.role == "baseline" or lost.value is None or not audit.decision_for(name).rule.trusts_probabilities:
@@ -89,7 +91,19 @@ def _retuned_champion(audit: Audit) -> Sentences:
             )
 
 
+def _few_for_requirement(audit: Audit) -> Sentences:
+    for demand in demands(audit.evidence, audit.verdict.about):
+        if "plain_estimate" in demand.shown.facts:
+            rows = "positives" if demand.metric in ("recall", "precision") else "negatives"
+            yield (
+                f"There are too few {rows} in {demand.chosen_on} to be 95% sure of the required "
+                f"{audit.in_words(demand.metric)}. The threshold goes by the plain estimate, which new rows miss about "
+                "half the time."
+            )
+
+
 WARNINGS: Warnings = {
+    "few_for_requirement": _few_for_requirement,
     "reversed_scores": _reversed_scores,
     "odd_costs": _odd_costs,
     "empty_budget": _empty_budget,

@@ -27,12 +27,26 @@ METRICS = {
     "average_precision": Definition(
         "Average precision", "score", HIGHER, span="share", paired=True, of_scores=True, decides_in=BINARY
     ),
+    "gini": Definition(
+        "Gini", "score", HIGHER, paired=True, of_scores=True, decides_in=BINARY, keeps_capital=True, gives_way=True
+    ),
+    "ks": Definition(
+        "KS",
+        "score",
+        HIGHER,
+        span="share",
+        paired=True,
+        of_scores=True,
+        decides_in=BINARY,
+        keeps_capital=True,
+        gives_way=True,
+    ),
     "tp": Definition("True positives", "count", HIGHER),
     "fp": Definition("False positives", "count", LOWER),
     "fn": Definition("False negatives", "count", LOWER),
     "tn": Definition("True negatives", "count", HIGHER),
     "specificity": Definition("Specificity", "rate", HIGHER, span="share", paired=True, decides_in=BINARY),
-    "mcc": Definition("MCC", "score", HIGHER, paired=True, decides_in=BINARY, keeps_capital=True),
+    "mcc": Definition("MCC", "score", HIGHER, paired=True, decides_in=BINARY, keeps_capital=True, ignores_budget=True),
     "gain": Definition(
         "Gain", "money", HIGHER, paired=True, decides_in=BINARY, label_without_costs="Errors avoided", in_scenarios=True
     ),
@@ -50,6 +64,11 @@ METRICS = {
     "false_positive_rate": Definition(
         "False positive rate", "rate", LOWER, span="share", paired=True, decides_in=BINARY
     ),
+    "share_reviewed": Definition("Share reviewed", "rate", span="share", needs="review", in_scenarios=True),
+    "share_unreviewed": Definition("Share acted on without review", "rate", span="share", needs="review"),
+    "threshold_review": Definition("Threshold of review", "threshold", needs="review", in_scenarios=True),
+    "threshold_overflow": Definition("Threshold when review is full", "threshold", needs="review"),
+    "requirement_shown": Definition("Requirement met when chosen", "count", needs="require", variant="requirement"),
     "best_profit": Definition("Best profit in hindsight", "money", HIGHER),
     "best_gain": Definition("Best gain in hindsight", "money", HIGHER),
     "perfect_gain": Definition(
@@ -113,6 +132,9 @@ METRICS = {
         decides_in=BINARY,
         needs="budget",
     ),
+    "specificity_within_budget": Definition(
+        "Specificity within the budget", "rate", HIGHER, span="share", paired=True, decides_in=BINARY, needs="budget"
+    ),
     "error_rate_within_budget": Definition("Error rate within the budget", "rate", LOWER, span="share", needs="budget"),
     "tp_within_budget": Definition("True positives within the budget", "count", HIGHER, needs="budget"),
     "fp_within_budget": Definition("False positives within the budget", "count", LOWER, needs="budget"),
@@ -151,6 +173,7 @@ METRICS = {
         decides_in=BINARY,
         needs="budget",
         in_scenarios=True,
+        gives_way=True,
     ),
     "extra_gain_at_double_budget": Definition("Extra gain from twice the budget", "money", needs="budget"),
     "best_unsplit_profit_within_budget": Definition(

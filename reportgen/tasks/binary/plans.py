@@ -21,7 +21,7 @@ SPARE_ROWS = 6
 
 
 def at_threshold(sample: BinarySample, model: str) -> Plan:
-    return Plan(model, Acted.of(sample.eligible[model]), _sides(sample, model))
+    return Plan(model, sample.acted_budget_aside(model), _sides(sample, model), reviewed=sample.reviewed(model))
 
 
 def within_budget(sample: BinarySample, model: str) -> Plan:
@@ -39,7 +39,7 @@ def whole_budget(sample: BinarySample, model: str) -> Plan:
 def _sides(sample: BinarySample, model: str) -> set[bool]:
     """Which of acting (True) and leaving alone (False) the model's threshold can do to a new row."""
     policy = sample.policies[model]
-    if np.isinf(policy.threshold) and policy.refit is None:
+    if np.isinf(policy.threshold) and policy.refit is None and not policy.reviews:
         return {bool(policy.threshold < 0)}
     return {True, False}
 
@@ -79,7 +79,7 @@ def _front(sample: BinarySample, plan: Plan) -> Front | None:
 def days_as_units(sample: BinarySample) -> int | None:
     """Under a daily budget a day's rows compete with each other, so the day is the unit. This is their number."""
     period = sample.cases.period
-    if period is None or sample.cases.group is not None or period.max() + 1 < FEWEST_DAYS:
+    if period is None or sample.budget is None or sample.cases.group is not None or period.max() + 1 < FEWEST_DAYS:
         return None
     return int(period.max()) + 1
 
@@ -96,4 +96,5 @@ def resampler(sample: BinarySample, *, by_day: bool = False) -> Resampler:
         amounts=None if cases.fixed_costs else (cases.gain_of, cases.idle_cost_of),
         fixed_shares=cases.fixed_shares,
         budget_share=cases.total / sample.spending.total,
+        review_price=sample.review.cost if sample.review else 0.0,
     )

@@ -1,8 +1,9 @@
 """A model's threshold, and what a rule may use to choose one."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from typing import NamedTuple
 
 from reportgen.data.cases import Cases
 from reportgen.models.scores import Predictor, Scores
@@ -10,6 +11,18 @@ from reportgen.results.definitions import RuleInfo
 from reportgen.stats.arrays import Bools
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.score_map import ScoreMap
+
+
+class Band(NamedTuple):
+    start: float
+    # The rows nearest this score are reviewed first. Those for which there is no capacity are acted on from it.
+    overflow: float
+
+
+class Shown(NamedTuple):
+    holds: bool
+    # Whether that is only the plain estimate, for want of rows.
+    is_plain: bool
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,21 @@ class Policy:
     refit: Callable[[Bools], "Policy"] | None = None
     # The map that the threshold was read from, if it was.
     score_map: ScoreMap | None = None
+    # With review: the scores that a person sees, up to `threshold`. See `routing`.
+    band: Band | None = None
+    # Whether each row's own amounts say if it is reviewed.
+    reviews_by_row: bool = False
+    # By required metric: what the rows that it was chosen on show.
+    shown: Mapping[str, Shown] = field(default_factory=dict)
+
+    @property
+    def reviews(self) -> bool:
+        return self.band is not None or self.reviews_by_row
+
+    @property
+    def unreviewed_threshold(self) -> float:
+        """The score from which a row that nobody reviews is acted on."""
+        return self.band.overflow if self.band else self.threshold
 
 
 @dataclass(frozen=True)
@@ -39,6 +67,8 @@ class Choice:
     headline: Scores
     headline_is_dev: bool
     has_money: bool
+    # The log-odds, besides the Bayes threshold's, at which a threshold will be read from a map.
+    other_levels: tuple[float, ...] = ()
 
 
 def printed_threshold(threshold: float, sign: int, rankings: Iterable[Ranking]) -> str:

@@ -23,6 +23,9 @@ FEWEST_OF_A_CLASS = 15
 
 def measure(study: BinaryStudy) -> Measured:
     """Nothing where the regression does not explain the outcomes. The pick then goes by counted money."""
+    if study.review is not None:
+        # A reviewer's actions follow the label, and the regression would take them for a model's.
+        return
     headline = study.headline
     samples = [headline]
     if study.dev is not None and study.dev.scores.keys() == headline.scores.keys():
@@ -53,7 +56,7 @@ def _columns(sample: BinarySample) -> Floats:
     """An intercept for each set and each model's rank. Amounts that differ by row may tell of the outcome too."""
     cases = sample.cases
     ranked = [sample.scores[model].values for model in sample.rankers]
-    if any(amount.column for _, _, amount in sample.spec.amounts()):
+    if sample.spec.amount_columns:
         ranked += [cases.miss_regret, cases.false_alarm_regret]
     intercepts = [np.ones(len(cases)), np.full(len(cases), float(sample.is_headline))]
     return np.column_stack([*intercepts, *map(_normal_scores, ranked)])

@@ -59,7 +59,9 @@ def _profit_curves(sample: BinarySample) -> Measured:
         yield curve("profit", model, scores.tally.acted[cuts] / cases.total, gains, keep)
         if model in sample.rankers:
             acted = sample.acted(model)
-            gain = total_of(partial(_gain_of, cases, acted), cases.weight) * sample.scale
+            gain = total_of(partial(_gain_of, cases, acted), cases.weight) * sample.scale - sample.price_of_review(
+                model
+            )
             yield point("profit_point", model, total_of(acted, cases.weight) / cases.total, gain)
 
 

@@ -17,7 +17,7 @@ def amounts_that_tell(sample: BinarySample) -> list[str]:
     data = sample.source
     positive = data.cases.truth == 1
     telling = []
-    for column in dict.fromkeys(amount.column for _, _, amount in sample.spec.amounts() if amount.column):
+    for column in sample.spec.amount_columns:
         zero = read_numbers(data.table, column) == 0
         zero_shares = [zero[rows].mean() for rows in (positive, ~positive) if rows.sum() >= ENOUGH_TO_TELL]
         if len(zero_shares) == 2 and max(zero_shares) == 1 and min(zero_shares) < 0.5:

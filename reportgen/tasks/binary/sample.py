@@ -1,8 +1,8 @@
-"""A binary set or slice, seen through each model's policy and the budget."""
+"""A binary set or slice, seen through each model's policy, the budget and review."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -12,13 +12,14 @@ from reportgen.measure.curves import as_drawn
 from reportgen.measure.sample import ENOUGH, FEWEST_IN_A_SUM, Sample
 from reportgen.models.scores import Scores
 from reportgen.numerals import marks
-from reportgen.results.records import BudgetInfo, Metric
+from reportgen.results.records import BudgetInfo, Metric, ReviewInfo
 from reportgen.stats.arrays import Bools, Floats, Ints, take, total_of
 from reportgen.stats.budget import Acted, Margin
 from reportgen.stats.dealing import deal_in_order
 from reportgen.stats.intervals import Estimate, undefined_by
 from reportgen.stats.resample import BUNDLES
 from reportgen.tasks.binary.policy import Policy, printed_threshold
+from reportgen.tasks.binary.routing import Claims, after_review, claims_of, reviewed_rows
 from reportgen.tasks.binary.spending import Spending, Unlabelled
 
 FOLDS = 5
@@ -30,11 +31,13 @@ class BinarySample(Sample):
     scores: Mapping[str, Scores]
     policies: Mapping[str, Policy]
     budget: BudgetInfo | None
-    # The rows of the same set that take their part of the budget while they await their labels.
+    review: ReviewInfo | None
+    # The rows of the same set that take their part of the budget, or of the reviews, while they await their labels.
     unlabelled: Unlabelled | None
     # The scores on every held-out set. A printed threshold must select the same rows in all of them.
     held_out_scores: Sequence[Mapping[str, Scores]]
-    _fold_policies: dict[str, list[Policy]] = field(default_factory=dict)
+    _fold_policies: dict[str, list[Policy]] = field(default_factory=dict, init=False)
+    _reviewed: dict[str, Acted] = field(default_factory=dict, init=False)
 
     def sliced(self, name: str, rows: Ints) -> Self:
         part = super().sliced(name, rows)
@@ -63,7 +66,7 @@ class BinarySample(Sample):
 
     @cached_property
     def eligible(self) -> dict[str, Bools]:
-        """The rows that each model acts on, budget aside."""
+        """The rows that each model acts on, budget and review aside."""
         if self.part is not None:
             return {name: take(acts, self.part.rows) for name, acts in self.part.whole.eligible.items()}
         return {name: scores.acts(self.thresholds(name)) for name, scores in self.scores.items()}
@@ -75,7 +78,7 @@ class BinarySample(Sample):
     def folds(self, model: str) -> Ints:
         if self.cases.fold is not None:
             return self.cases.fold
-        amounts = [self.column(each.column) for _, _, each in self.spec.amounts() if each.column]
+        amounts = [self.column(name) for _, _, each in self.spec.amounts() for name in each.columns]
         # Not stratified: that would tell each fold's threshold the held-out rows' share of positives.
         return deal_in_order(self.units([self.scores[model].values, *amounts]), [1 / FOLDS] * FOLDS)
 
@@ -90,8 +93,8 @@ class BinarySample(Sample):
 
     def thresholds(self, model: str) -> Floats | float:
         if not self.cross_fits(model):
-            return float(self.policies[model].threshold)
-        by_fold = np.array([policy.threshold for policy in self.fold_policies(model)])
+            return float(self.policies[model].unreviewed_threshold)
+        by_fold = np.array([policy.unreviewed_threshold for policy in self.fold_policies(model)])
         return by_fold[self.folds(model)]
 
     @cached_property
@@ -116,8 +119,60 @@ class BinarySample(Sample):
         return acted.rows(self.part.rows), margin and Margin(None, slice(0))
 
     def acted(self, model: str) -> Acted:
-        """The decision: the part of each row that is acted on, after the threshold and the budget."""
-        return self.spent(model)[0] if self.budget else Acted.of(self.eligible[model])
+        """The decision: the part of each row that is acted on, after the threshold, review and the budget."""
+        return self.spent(model)[0] if self.budget else self.acted_budget_aside(model)
+
+    def acted_budget_aside(self, model: str) -> Acted:
+        reviewed = self.reviewed(model)
+        if reviewed is None or self.review is None:
+            return Acted.of(self.eligible[model])
+        return after_review(self.eligible[model], reviewed, self.cases.label, self.review.error_rate)
+
+    def reviewed(self, model: str) -> Acted | None:
+        """The part of each row that a person decides. None if the audit has no review."""
+        if self.review is None:
+            return None
+        if self.part is not None:
+            of_whole: Acted = self.part.whole.reviewed(model)
+            return of_whole.rows(self.part.rows)
+        return self._all_reviewed(model).rows(slice(len(self.cases)))
+
+    def reviewed_of_waiting(self, model: str) -> Acted:
+        return self._all_reviewed(model).rows(slice(len(self.cases), None))
+
+    def _all_reviewed(self, model: str) -> Acted:
+        assert self.review is not None
+        if model not in self._reviewed:
+            self._reviewed[model] = self.reviewed_within(model, self.review.capacity)
+        return self._reviewed[model]
+
+    def reviewed_within(self, model: str, capacity: BudgetInfo | None) -> Acted:
+        """The set's own rows, and then any that await their labels."""
+        assert self.review is not None
+        claims = [self.claims(model)]
+        parts = [self.cases]
+        if self.unlabelled is not None and model in self.unlabelled.scores:
+            waiting = self.unlabelled.scores[model]
+            claims.append(claims_of(self.predictors[model], waiting, self.policies[model], self.review))
+            parts.append(waiting.cases)
+        return reviewed_rows(claims, parts, capacity)
+
+    def claims(self, model: str) -> Claims:
+        assert self.review is not None
+        of_policy = partial(claims_of, self.predictors[model], self.scores[model], review=self.review)
+        if not self.cross_fits(model):
+            return of_policy(self.policies[model])
+        by_fold = [of_policy(policy) for policy in self.fold_policies(model)]
+        own = self.folds(model), np.arange(len(self.cases))
+        wanted, priority = (np.array(each)[own] for each in zip(*by_fold, strict=True))
+        return Claims(wanted, priority)
+
+    def price_of_review(self, model: str) -> float:
+        """Over the population."""
+        reviewed = self.reviewed(model)
+        if reviewed is None or self.review is None:
+            return 0.0
+        return self.review.cost * total_of(reviewed, self.cases.weight) * self.scale
 
     def drawable(self, money: Floats) -> Floats:
         """The heights of a curve. With amounts by row, each exact step would give one of them away."""

@@ -103,8 +103,8 @@ class Spending:
             self._spent[model, at_threshold] = acted.rows(slice(labelled)), margin
         return self._spent[model, at_threshold]
 
-    def spent_on_waiting(self, model: str) -> Acted:
-        return self.queue(model, at_threshold=True).acted(self.limit).rows(slice(len(self.cases), None))
+    def spent_on_waiting(self, model: str, *, at_threshold: bool) -> Acted:
+        return self.queue(model, at_threshold=at_threshold).acted(self.limit).rows(slice(len(self.cases), None))
 
     def lowest_score(self, model: str) -> float:
         """Of any row that is acted on, with a label or without."""

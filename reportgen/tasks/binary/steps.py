@@ -2,15 +2,17 @@
 
 from typing import NamedTuple
 
+from reportgen.numerals import plain
 from reportgen.results.records import Metric
 from reportgen.tasks.binary.prices import regrets, uncharged_price
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.phrases import Sentences, listed
 
 # A threshold or a model is worth changing for this share of the gain.
 NOTABLE_GAIN = 0.1
 NEGLIGIBLE_GAIN = 0.02
+REQUIRABLE = ("recall", "precision", "specificity", "false_positive_rate")
 # What a pinned threshold is held against, the preferred first: its cost, its threshold, and what it is called.
 OTHER_THRESHOLDS = (
     ("average_cost_tuned", "threshold_tuned", "tuned on dev"),
@@ -46,6 +48,14 @@ def scores_from(decision: Decision, threshold: Metric) -> str:
     return f"{decision.info.quantity} {threshold.printed} {side}"
 
 
+def so_many(number: float, plural_noun: str) -> str:
+    whole = round(number)
+    if whole == 1:
+        return f"{plain(whole)} of the {plural_noun}"
+    # Less than half a case is not rounded to none.
+    return f"{plain(whole or number)} {plural_noun}"
+
+
 def first_steps(audit: Audit) -> Sentences:
     decision = audit.decision
     name = audit.name(decision.model)
@@ -60,7 +70,7 @@ def first_steps(audit: Audit) -> Sentences:
         yield f"Do not act {what}. To choose by money, remove `decide_by` from the spec."
     elif decision.uses_model and not decision.treats_all_alike:
         yield _how_to_act(audit)
-        if audit.setting.has_money and decision.gain.number < 0:
+        if audit.setting.has_money and decision.gain.number < 0 and not audit.setting.required:
             yield f"It is not shown to pay: review the threshold of {name}, and stop it if the loss repeats."
     else:
         action = audit.setting.action
@@ -99,18 +109,30 @@ def _why_no_model(audit: Audit) -> Sentences:
         return
     if min(regrets(audit.evidence)) <= 0:
         yield "Check the costs: with these, one action always pays best, and no model can help."
-    elif not audit.verdict.gates_had_a_say and not better_threshold(audit):
+    elif not (audit.verdict.gates_had_a_say or audit.setting.required) and not better_threshold(audit):
         yield "Check the costs. If they are right, it takes a better model to beat this rule."
 
 
 def further_steps(audit: Audit) -> Sentences:
     if not audit.decision.has_operating_point or audit.setting.budget_buys_nothing:
         return
-    if _threshold_is_gated(audit) and audit.subject in audit.verdict.failing_gates:
-        yield f"Pin a threshold for {audit.name(audit.subject)} that meets the gates, and run the audit again."
+    verdict = audit.verdict
+    if _threshold_is_gated(audit) and audit.subject in set(verdict.failing_gates) - set(verdict.missing_requirement):
+        yield from _to_pass_the_gates(audit)
     if better := better_threshold(audit):
         yield f"Then try {better.name} at another threshold, {better.threshold} ({better.source})."
     yield from _larger_budget(audit)
+
+
+def _to_pass_the_gates(audit: Audit) -> Sentences:
+    name = audit.name(audit.subject)
+    binding = [rule for rule in audit.context.gates if rule.binds and not rule.slice]
+    gated = [rule.metric.removesuffix("_within_budget") for rule in binding]
+    rates = [metric for metric in dict.fromkeys(gated) if metric in REQUIRABLE]
+    if rates and not audit.decision_for(audit.subject).rule.is_pinned:
+        yield f"Put the limit on {listed(rates)} under `require`, so that the threshold of {name} moves to meet it."
+    else:
+        yield f"Pin a threshold for {name} that meets the gates, and run the audit again."
 
 
 def _threshold_is_gated(audit: Audit) -> bool:
@@ -126,8 +148,8 @@ def better_threshold(audit: Audit) -> BetterThreshold | None:
         return None
     if not pinned.rule.is_pinned or (pinned.budget_binds and pinned.gain.number > 0):
         return None
-    # Another threshold could fail a gate that this one was pinned to pass.
-    if _threshold_is_gated(audit):
+    # Another threshold could fail a gate that this one was pinned to pass, and knows no other rule.
+    if _threshold_is_gated(audit) or audit.setting.required or audit.setting.review:
         return None
     measured = [other for other in OTHER_THRESHOLDS if audit.get(other[0], model).value is not None]
     if not measured:

@@ -2,23 +2,32 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from reportgen.data.cases import Cases, Rows
+from reportgen.measure.actions import Actions
 from reportgen.measure.losses import Loss, error_weights
 from reportgen.measure.study import LOGISTIC_BASELINE, Study, Words
 from reportgen.models.scores import Scores
-from reportgen.results.records import BudgetInfo, Finding
+from reportgen.results.records import BudgetInfo, Evidence, Finding, ReviewInfo
+from reportgen.spec.money import Budget
 from reportgen.spec.schema import TRAINING_ROLES
 from reportgen.stats.arrays import Floats, Ints, repeated
+from reportgen.stats.budget import Acted
 from reportgen.stats.intervals import Estimate
+from reportgen.tasks.binary.actions import actions_of, score_of
 from reportgen.tasks.binary.losses import binary_loss, cost_loss
+from reportgen.tasks.binary.operating import operating_policy
 from reportgen.tasks.binary.policy import Choice, Policy
+from reportgen.tasks.binary.reviewing import review_levels
 from reportgen.tasks.binary.row_checks import daily_budget, telling_amounts
-from reportgen.tasks.binary.rules import asked_of, choose_policy
+from reportgen.tasks.binary.rules import asked_of, choose_policy, one_action
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.spending import Unlabelled
+from reportgen.tasks.binary.trial import Rules, Trial
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,7 @@ class BinaryStudy(Study):
             scores=self._scores[key],
             policies=self.policies,
             budget=self.budget,
+            review=self.review,
             unlabelled=self._unlabelled(key),
             held_out_scores=held_out,
         )
@@ -91,11 +101,20 @@ class BinaryStudy(Study):
 
     @cached_property
     def budget(self) -> BudgetInfo | None:
-        budget = self.spec.budget
+        return self._limit(self.spec.budget)
+
+    @cached_property
+    def review(self) -> ReviewInfo | None:
+        review = self.spec.review
+        if review is None:
+            return None
+        return ReviewInfo(cost=review.cost, error_rate=review.error_rate, capacity=self._limit(review.capacity))
+
+    def _limit(self, budget: Budget | None) -> BudgetInfo | None:
         if budget is None:
             return None
         actions = budget.allowed_actions
-        per_day = self.spec.per_day
+        per_day = budget.per == "day"
         if actions is None:
             assert budget.share is not None
             limit = float(budget.share)
@@ -135,9 +154,60 @@ class BinaryStudy(Study):
             has_money=self.spec.has_money,
         )
 
+    @property
+    def rules(self) -> Rules:
+        return Rules(self.spec.require.limits if self.spec.require else {}, self.review, self.budget)
+
+    def _policy(self, model: str, rules: Rules) -> Policy:
+        choice = replace(self._choice(model), other_levels=review_levels(self.costs, rules.review))
+        overflow = choice.predictor.options.threshold_overflow
+        if rules.review is None and overflow is not None:
+            choice = replace(choice, asked=overflow)
+        key = self._headline_key if choice.dev is None else "dev"
+        waiting = self._unlabelled(key)
+        return operating_policy(choice, partial(Trial, choice.predictor, self._scores[key][model], waiting, rules))
+
     @cached_property
     def policies(self) -> dict[str, Policy]:
-        return {name: choose_policy(self._choice(name)) for name in self.lineup.predictors}
+        return {name: self._policy(name, self.rules) for name in self.lineup.predictors}
+
+    def headline_under(self, rules: Rules) -> BinarySample:
+        """The headline set, with every policy chosen again."""
+        policies = {name: self._policy(name, rules) for name in self.lineup.predictors}
+        return replace(self._sample(self.data.headline, self._headline_key), policies=policies, review=rules.review)
+
+    def actions(self, sample: BinarySample, model: str, evidence: Evidence) -> Actions:
+        has_threshold = evidence.has_operating_point(model)
+        spends_budget = not has_threshold and evidence.setting.decide_by == "precision_at_budget"
+        if not (spends_budget or (has_threshold and not self.threshold_needs_labels(model))):
+            return Actions(score_of(sample, model), None, None)
+        return actions_of(sample, model, *self.routes(sample, model, at_threshold=has_threshold))
+
+    def routes(self, sample: BinarySample, model: str, *, at_threshold: bool = True) -> tuple[Acted, Acted | None]:
+        """The part of each row that is acted on if nobody reviews it, after the budget, and the part that is reviewed.
+
+        Rows that await their labels share both limits with the labelled rows of their set.
+        """
+        labelled = self.samples.get(sample.name)
+        shared = labelled if sample is self.waiting.get(sample.name) and labelled and labelled.unlabelled else None
+        if self.budget is not None and shared:
+            return shared.spending.spent_on_waiting(model, at_threshold=at_threshold), None
+        if self.budget is not None:
+            return sample.spent(model, at_threshold=at_threshold)[0], None
+        reviewed = shared.reviewed_of_waiting(model) if shared and self.review else sample.reviewed(model)
+        return Acted.of(sample.eligible[model]), reviewed
+
+    def chosen_on(self, model: str) -> str:
+        """The set whose labels a policy may use."""
+        return self.data.headline if self._choice(model).dev is None else "dev"
+
+    def threshold_needs_labels(self, model: str) -> bool:
+        """Whether the rows that it would be chosen on have none."""
+        policy = self.policies[model]
+        if policy.rule is one_action.RULE:
+            return bool(np.isnan(self.costs.regrets).any())
+        awaits_requirement = self.spec.require is not None and policy.rule.is_chosen_here and not policy.shown
+        return not self.has_labels and (policy.refit is not None or awaits_requirement)
 
     def policy_at_other_costs(self, model: str) -> Policy:
         """The rule that a model would follow if both mistakes cost something."""
@@ -151,10 +221,14 @@ class BinaryStudy(Study):
     def default_metric(self) -> str:
         # Without costs, counting errors would rate a good model of a rare outcome no better than doing nothing.
         can_rank = not self.has_labels or self._has_both_classes(self.data.headline)
-        if not self.spec.has_money and can_rank and self.budget is None:
-            return "roc_auc"
-        if not self.spec.has_money and can_rank and self.budget and self.budget.limit and not self._has_given_threshold:
-            return "precision_at_budget"
+        if not self.spec.has_money and can_rank:
+            if self.spec.require:
+                left_free = "false_positive_rate" if set(self.spec.require.limits) == {"recall"} else "recall"
+                return f"{left_free}_within_budget" if self.budget else left_free
+            if self.budget is None:
+                return "roc_auc"
+            if self.budget.limit and not self._has_given_threshold and "precision_at_budget" not in self.spec.metrics:
+                return "precision_at_budget"
         if self.spec.budget:
             return "gain_within_budget"
         return "gain" if self.spec.has_money else "error_rate"
@@ -186,6 +260,9 @@ class BinaryStudy(Study):
     def threshold_rule(self, model: str) -> str:
         return self.policies[model].rule.name
 
+    def is_cross_fitted(self, model: str) -> bool:
+        return self.policies[model].refit is not None
+
     def doubts(self) -> Iterator[Finding]:
         yield from telling_amounts(self.headline)
         yield from daily_budget(self.headline)
@@ -208,5 +285,6 @@ class BinaryStudy(Study):
 
     def predictions_for_users(self, sample: BinarySample, model: str, *, as_decisions: bool) -> Any:
         if as_decisions:
-            return sample.eligible[model] * 1
+            # A function takes only 0 and 1, so a reviewed row has the reviewer's likelier answer.
+            return (sample.acted_budget_aside(model)() > 0.5) * 1
         return sample.scores[model].probability_or_value

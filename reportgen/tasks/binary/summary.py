@@ -2,7 +2,7 @@
 
 from reportgen.numerals import count, percent, plain
 from reportgen.results.records import Metric
-from reportgen.tasks.binary import findings, steps
+from reportgen.tasks.binary import findings, rule_wording, steps
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.phrases import Sentences
@@ -45,14 +45,18 @@ class BinaryWording(TaskWording):
             yield from _top_of_the_ranking(audit)
         elif setting.budget_buys_nothing:
             yield "The budget buys no action, so no model can gain anything within it."
+        elif not setting.has_money and setting.required:
+            yield from rule_wording.rates(audit)
         elif not setting.has_money:
             yield from _without_money(audit)
-        elif decision.share > 0:
+        elif decision.share > 0 or decision.reviews:
             who = "It" if steps.leads_at_a_loss(audit) else "That"
             yield f"{who} {against_doing_nothing(audit, decision)}."
             yield from _against_acting_blindly(audit)
+            yield from rule_wording.on_page_one(audit)
         elif setting.decide_by == decision.gain.metric and audit.get("positives").value:
             which = "no model that passes the gates" if audit.verdict.gates_had_a_say else "no model"
+            which = "no model that meets the requirement" if setting.required else which
             where = " at the thresholds given" if steps.better_threshold(audit) else ""
             yield f"At these costs {which} is shown to do better than doing nothing{where}."
 
@@ -63,10 +67,15 @@ class BinaryWording(TaskWording):
     def spoken_metrics(self, audit: Audit) -> tuple[str, ...]:
         if not audit.decision.has_operating_point:
             return ("precision_at_budget",) if steps.spends_the_budget(audit) else ("roc_auc",)
+        if audit.setting.required and not audit.setting.has_money:
+            return tuple(map(audit.setting.budgeted, ("recall", "false_positive_rate")))
         return (audit.setting.budgeted("gain" if audit.setting.has_money else "error_rate"),)
 
     def first_steps(self, audit: Audit) -> Sentences:
-        return steps.first_steps(audit)
+        return rule_wording.first_steps(audit) if audit.decision.reviews else steps.first_steps(audit)
+
+    def steps_to_requirement(self, audit: Audit) -> Sentences:
+        return rule_wording.steps_to_requirement(audit)
 
     def further_steps(self, audit: Audit) -> Sentences:
         return steps.further_steps(audit)
@@ -77,10 +86,12 @@ class BinaryWording(TaskWording):
 
 def action_of(audit: Audit, decision: Decision) -> str:
     """Such as "contact the top 8% (8,000 customers, score 0.76 and up)"."""
+    if decision.reviews:
+        return rule_wording.action_with_review(audit, decision)
     verb = audit.setting.action
     budget = audit.setting.budget
     share = percent(decision.share)
-    cases = _cases(decision.cases, audit.setting.cases)
+    cases = steps.so_many(decision.cases, audit.setting.cases)
     if decision.acts_on == "nobody":
         return f"{verb} nobody"
     if decision.acts_on == "everybody":
@@ -101,7 +112,7 @@ def _top_of_the_budget(audit: Audit) -> str:
     if setting.budget is not None and setting.budget.per_day:
         return f"{setting.action} the top {setting.budget.printed_limit} each day"
     top = _top(audit, audit.decision, percent(audit.evidence.number("budget_share")))
-    return f"{setting.action} {top} ({_cases(audit.evidence.number('budget_actions'), setting.cases)})"
+    return f"{setting.action} {top} ({steps.so_many(audit.evidence.number('budget_actions'), setting.cases)})"
 
 
 def _top(audit: Audit, decision: Decision, share: str) -> str:
@@ -110,14 +121,6 @@ def _top(audit: Audit, decision: Decision, share: str) -> str:
     if positive.casefold() in BARE_CLASSES or decision.info.ranks_by_gain:
         return f"the top {share}"
     return f'the {share} most likely to be "{positive}"'
-
-
-def _cases(number: float, plural_noun: str) -> str:
-    whole = round(number)
-    if whole == 1:
-        return f"{plain(whole)} of the {plural_noun}"
-    # Less than half a case is not rounded to none.
-    return f"{plain(whole or number)} {plural_noun}"
 
 
 def _top_of_the_ranking(audit: Audit) -> Sentences:
@@ -171,7 +174,8 @@ def _against_acting_blindly(audit: Audit) -> Sentences:
     decision = audit.decision
     blind = audit.decision_for("all_positive")
     lead = audit.advantage(decision.gain.metric, decision.model, blind.model)
-    if decision.uses_model and blind.gain.number > 0 and lead.value is not None and lead.value > 0:
+    is_open = blind.model not in audit.verdict.missing_requirement
+    if decision.uses_model and is_open and blind.gain.number > 0 and lead.value is not None and lead.value > 0:
         gain = audit.figures.value(blind.gain)
         added = audit.figures.value(lead) if lead.excludes_zero else audit.figures.full(lead)
         yield f"Simply {audit.name(blind.model)} would gain {gain}, so the model adds {added}."

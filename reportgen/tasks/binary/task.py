@@ -1,6 +1,6 @@
 """The parts of a binary task."""
 
-from reportgen.tasks.binary import decisions, pooled, profit, scores, sets, thresholds
+from reportgen.tasks.binary import decisions, pooled, profit, requiring, scores, sets, thresholds
 from reportgen.tasks.binary.baselines import BinaryBaselines
 from reportgen.tasks.binary.facts import FACTS
 from reportgen.tasks.binary.keys import KEYS
@@ -27,5 +27,5 @@ TASK = Task(
     deciding_measures=(sets.measure, scores.measure, decisions.measure, pooled.measure),
     measures_without_labels=(sets.measure, scores.measure, decisions.measure),
     slice_measures=(sets.of_sample, scores.of_sample, decisions.of_sample),
-    rules=RULES,
+    rules=(*RULES, requiring.RULE),
 )

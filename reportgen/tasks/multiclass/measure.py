@@ -22,7 +22,7 @@ from reportgen.stats.intervals import (
     percentile_difference,
     undefined,
 )
-from reportgen.stats.multiclass import confusion, hand_till_auc, mean_f1
+from reportgen.stats.multiclass import balanced_accuracy, confusion, hand_till_auc, kappa, mean_f1
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.resample import mean_cost
 from reportgen.stats.scoring import LOG_LOSS_CLIP, Linearised
@@ -46,7 +46,8 @@ def of_sample(sample: Sample) -> Measured:
     for number, name in enumerate(sample.target.names):
         yield sample.row("prevalence", cases.proportion(cases.classes == number), of_class=name)
     yield from _decisions(sample, decided)
-    yield from sample.compared("macro_f1", {model: _macro_f1(sample, each) for model, each in decided.items()})
+    for metric, score in {"macro_f1": _macro_f1, "balanced_accuracy": _balanced_accuracy, "kappa": _kappa}.items():
+        yield from sample.compared(metric, {model: score(sample, each) for model, each in decided.items()})
     yield from sample.compared("roc_auc", {model: _auc(sample, model) for model in decided})
     for metric in ("brier", "log_loss"):
         yield from sample.compared(metric, {model: _of_probabilities(sample, model, metric) for model in decided})
@@ -116,6 +117,23 @@ def _macro_f1(sample: Sample, decided: Ints) -> Scored:
     cases, classes = sample.cases, len(sample.target.names)
     result = mean_f1(cases.classes, decided, cases.weight, classes, np.union1d(cases.classes, decided))
     return _share(cases, result, _smallest_class(cases)), result
+
+
+def _balanced_accuracy(sample: Sample, decided: Ints) -> Scored:
+    cases = sample.cases
+    result = balanced_accuracy(cases.classes, decided, cases.weight)
+    return _share(cases, result, _smallest_class(cases)), result
+
+
+def _kappa(sample: Sample, decided: Ints) -> Scored:
+    cases = sample.cases
+    result = kappa(cases.classes, decided, cases.weight, len(sample.target.names))
+    if result is None:
+        return undefined("one class and one answer"), None
+    if result.value > 0.5:
+        # Near 1, a symmetric interval would pass it.
+        return _share(cases, result, len(cases)), result
+    return normal(result.value, cases.standard_error(result.influence)), result
 
 
 def _auc(sample: Sample, model: str) -> Scored:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.cases import Rows
+from reportgen.measure.actions import Actions
 from reportgen.measure.losses import Loss, class_shares, error_weights
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import LOGISTIC_BASELINE, Study, Words
-from reportgen.results.records import LossKind
+from reportgen.results.records import Evidence, LossKind
 from reportgen.stats.arrays import Floats
 from reportgen.tasks.multiclass.answers import answers
 
@@ -53,6 +54,18 @@ class MulticlassStudy(Study):
             return regret
 
         return Loss(kind, of_rows)
+
+    def actions(self, sample: Sample, model: str, evidence: Evidence) -> Actions:
+        """The score is the probability of the class that is given."""
+        target = self.data.target
+        predictor = sample.predictors[model]
+        output = sample.outputs[model]
+        given = answers(target, predictor, output)
+        has_scores = predictor.has_probabilities and not predictor.constant
+        is_labelled = not np.isnan(sample.cases.truth).any()
+        loss = self.paid_loss(model, output, sample.cases).of_rows(output, sample.cases) if is_labelled else None
+        score = output[np.arange(len(given)), given] if has_scores else None
+        return Actions(score, np.array(target.names, object)[given], loss)
 
     @cached_property
     def _labels(self) -> Any:

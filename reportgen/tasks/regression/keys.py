@@ -4,7 +4,17 @@ from reportgen.spec.vocabulary import TaskKeys
 
 KEYS = TaskKeys(
     name="regression",
-    own_keys=frozenset({"models.lower", "models.upper", "models.level", "reference.noise_variance", "reference.truth"}),
+    own_keys=frozenset(
+        {
+            "models.lower",
+            "models.upper",
+            "models.level",
+            "models.quantile",
+            "models.shift",
+            "reference.noise_variance",
+            "reference.truth",
+        }
+    ),
     outcomes=("over", "under"),
     cost_form="{over: 1, under: 3}",
     constant_baselines=("mean_baseline",),

@@ -41,18 +41,34 @@ def of_sample(sample: RegressionSample) -> Measured:
     for model, error in errors.items():
         bias = scoring.mean(error, cases.weight)
         yield sample.row("mean_error", normal(bias.value, cases.standard_error(bias.influence)), model)
+    yield from _quantiles(sample, errors)
     if sample.spec.has_money:
         yield from _money(sample, errors)
 
 
-def _mean_loss(cases: Rows, losses: Floats) -> tuple[Estimate, Linearised]:
+def _quantiles(sample: Sample, errors: dict[str, Floats]) -> Measured:
+    """The pinball loss. Only models of the same quantile are compared, and a baseline takes that of them all."""
+    cases = sample.cases
+    by_quantile: dict[float, dict[str, Scored]] = {}
+    for model, error in errors.items():
+        stated = sample.predictors[model].options.quantile or sample.spec.quantile
+        quantile = stated or 0.5
+        estimate, result = mean_loss(cases, np.where(error > 0, 1 - quantile, -quantile) * error)
+        by_quantile.setdefault(quantile, {})[model] = estimate.noting(f"at the quantile {quantile:g}"), result
+        if stated:
+            yield sample.row("quantile_coverage", cases.proportion(error >= 0), model)
+    for scored in by_quantile.values():
+        yield from sample.compared("pinball_loss", scored)
+
+
+def mean_loss(cases: Rows, losses: Floats) -> tuple[Estimate, Linearised]:
     result = scoring.mean(losses, cases.weight)
     estimate = on_log_scale(result.value, cases.standard_error(result.influence))
     return Tails.of(losses * cases.weight / cases.total).widen(estimate), result
 
 
 def _rmse(cases: Rows, error: Floats) -> Scored:
-    squared, result = _mean_loss(cases, np.square(error))
+    squared, result = mean_loss(cases, np.square(error))
     assert squared.low is not None
     assert squared.high is not None
     root = sqrt(result.value)
@@ -62,7 +78,7 @@ def _rmse(cases: Rows, error: Floats) -> Scored:
 
 
 def _mae(cases: Rows, error: Floats) -> Scored:
-    return _mean_loss(cases, np.abs(error))
+    return mean_loss(cases, np.abs(error))
 
 
 def _mape(cases: Rows, error: Floats) -> Scored:
@@ -70,7 +86,19 @@ def _mape(cases: Rows, error: Floats) -> Scored:
         return undefined(f"the target is 0 in {plain(zeros)} of {plain(len(cases))} rows"), None
     if cases.truth.min() < 0 < cases.truth.max():
         return undefined("the target takes both signs"), None
-    return _mean_loss(cases, np.abs(error / cases.truth))
+    return mean_loss(cases, np.abs(error / cases.truth))
+
+
+def _wape(cases: Rows, error: Floats) -> Scored:
+    """sum(|error|) / sum(|target|)."""
+    if not cases.truth.any():
+        return undefined("the target is 0 in every row"), None
+    missed = scoring.mean(np.abs(error), cases.weight)
+    size = scoring.mean(np.abs(cases.truth), cases.weight)
+    ratio = missed.value / size.value
+    influence = (missed.influence - ratio * size.influence) / size.value
+    tails = Tails.of(np.abs(error) * cases.weight / cases.total).times(1 / size.value)
+    return tails.widen(on_log_scale(ratio, cases.standard_error(influence))), Linearised(ratio, influence)
 
 
 def _r2(cases: Rows, error: Floats) -> Scored:
@@ -88,7 +116,13 @@ def _r2(cases: Rows, error: Floats) -> Scored:
     return estimate, Linearised(1 - ratio, -influence)
 
 
-SCORERS: dict[str, Callable[[Rows, Floats], Scored]] = {"rmse": _rmse, "mae": _mae, "mape": _mape, "r2": _r2}
+SCORERS: dict[str, Callable[[Rows, Floats], Scored]] = {
+    "rmse": _rmse,
+    "mae": _mae,
+    "mape": _mape,
+    "wape": _wape,
+    "r2": _r2,
+}
 
 
 def _money(sample: RegressionSample, errors: dict[str, Floats]) -> Measured:
@@ -98,7 +132,7 @@ def _money(sample: RegressionSample, errors: dict[str, Floats]) -> Measured:
     shifted = {model: error + sample.shifts[model] for model, error in errors.items()}
     factor = -sample.population
     for suffix, by_model in (("", errors), ("_shifted", shifted)):
-        costs = {model: _mean_loss(cases, costs_of(cases, error)) for model, error in by_model.items()}
+        costs = {model: mean_loss(cases, costs_of(cases, error)) for model, error in by_model.items()}
         profits = {
             model: (estimate.times(factor), Linearised(result.value * factor, result.influence * factor))
             for model, (estimate, result) in costs.items()
@@ -117,6 +151,8 @@ def _shifts(study: RegressionStudy, sample: RegressionSample) -> Measured:
         saved = costs_of(cases, error) - costs_of(cases, error + sample.shifts[model])
         saving = scoring.mean(saved * sample.population, cases.weight)
         note = "chosen on dev" if study.shifts_on_dev(model) else "from all rows; the money is from held-out folds"
+        if sample.predictors[model].options.shift is not None:
+            note = "set in the spec"
         yield sample.row("cheapest_shift", Estimate(shift, note=note), model)
         yield sample.row("gain_from_shift", normal(saving.value, cases.standard_error(saving.influence)), model)
 

@@ -1,14 +1,26 @@
 """The core metrics of a regression."""
 
-from reportgen.results.definitions import HIGHER, LOWER, REGRESSION, Definition
+from dataclasses import replace
+
+from reportgen.results.definitions import HIGHER, LOWER, REGRESSION, Definition, Unit
+
+
+def _error(label: str, unit: Unit) -> Definition:
+    return Definition(label, unit, LOWER, paired=True, decides_in=REGRESSION, keeps_capital=True, moves_with_shift=True)
+
 
 METRICS = {
     "target_mean": Definition("Mean of the target", "quantity", of_a_set=True),
-    "rmse": Definition("RMSE", "quantity", LOWER, paired=True, decides_in=REGRESSION, keeps_capital=True),
-    "mae": Definition("MAE", "quantity", LOWER, paired=True, decides_in=REGRESSION, keeps_capital=True),
-    "mape": Definition("MAPE", "rate", LOWER, paired=True, decides_in=REGRESSION, keeps_capital=True),
-    "r2": Definition("R²", "score", HIGHER, paired=True, decides_in=REGRESSION, keeps_capital=True),
-    "mean_error": Definition("Mean error", "quantity"),
+    "rmse": _error("RMSE", "quantity"),
+    "mae": _error("MAE", "quantity"),
+    "mape": _error("MAPE", "rate"),
+    "wape": replace(_error("WAPE", "rate"), gives_way=True),
+    "r2": replace(_error("R²", "score"), better=HIGHER),
+    "pinball_loss": replace(_error("Pinball loss", "quantity"), keeps_capital=False, gives_way=True),
+    "quantile_coverage": Definition(
+        "Outcomes at or under the prediction", "rate", span="share", moves_with_shift=True, gives_way=True
+    ),
+    "mean_error": Definition("Mean error", "quantity", moves_with_shift=True),
     "rmse_in_half": Definition("RMSE in half of the rows", "quantity", LOWER, variant="half"),
     "cost_over": Definition(
         "Cost of a unit too high", "money_per_case", of_a_set=True, needs="costs", is_exact=True, in_scenarios=True

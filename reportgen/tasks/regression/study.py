@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.data.cases import Rows
+from reportgen.measure.actions import Actions
 from reportgen.measure.losses import Loss
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import Study, Words
-from reportgen.results.records import LossKind
+from reportgen.results.records import Evidence, LossKind
 from reportgen.stats.arrays import Floats, repeated
 from reportgen.stats.intervals import Estimate
 from reportgen.tasks.regression.shifts import (
@@ -37,22 +38,31 @@ class RegressionStudy(Study):
         return model in dev.outputs and len(dev.cases) >= FEWEST_ROWS
 
     def shift(self, model: str) -> float | None:
-        """From dev, or else from all the headline rows."""
+        """From the spec, or else from dev, or else from all the headline rows."""
+        pinned = self.lineup.predictors[model].options.shift
+        if pinned is not None:
+            return pinned
         on_dev = self.shifts_on_dev(model)
         scored = self.lineup.sets["dev" if on_dev else self.data.headline]
         if not on_dev and len(scored.cases) < FEWEST_ROWS:
             return None
         return cheapest_shift(scored.cases, scored.outputs[model])
 
+    def is_cross_fitted(self, model: str) -> bool:
+        return self.lineup.predictors[model].options.shift is None and not self.shifts_on_dev(model)
+
     def _shift_by_row(self, sample: Sample, model: str) -> Floats:
-        if sample.is_headline and not self.shifts_on_dev(model):
+        if sample.is_headline and self.is_cross_fitted(model):
             return cross_fitted_shifts(sample, model)
         shift = self.shift(model) if self.has_labels else None
         return repeated(0.0 if shift is None else shift, len(sample.cases))
 
     @property
     def default_metric(self) -> str:
-        return "average_cost_shifted" if self.spec.has_money else "rmse"
+        if self.spec.has_money:
+            return "average_cost_shifted"
+        # RMSE would rate a good upper quantile below a poor mean.
+        return "pinball_loss" if self.spec.quantile else "rmse"
 
     def baseline_words(self, name: str) -> Words:
         if name == self.lineup.linear_baseline_name:
@@ -71,6 +81,19 @@ class RegressionStudy(Study):
 
     def error_of_truth(self, true: Floats, rows: Rows) -> Estimate:
         return SQUARED_ERROR.estimate(true, rows)
+
+    def actions(self, sample: RegressionSample, model: str, evidence: Evidence) -> Actions:
+        """With no costs, the loss is the absolute error."""
+        predicted = sample.outputs[model]
+        action = predicted
+        if evidence.setting.shifts_predictions:
+            action = predicted + sample.shifts.get(model, self._shift_without_labels(model))
+        error = action - sample.cases.truth
+        return Actions(predicted, action, np.abs(costs_of(sample.cases, error) if self.spec.has_money else error))
+
+    def _shift_without_labels(self, model: str) -> float:
+        is_known = self.has_labels or not self.is_cross_fitted(model)
+        return (self.shift(model) or 0.0) if is_known else 0.0
 
     def truth_for_users(self, rows: Rows) -> Floats:
         return rows.truth

@@ -15,17 +15,25 @@ class RegressionWording(TaskWording):
         model = audit.decision.model
         if audit.setting.has_money:
             return use_or_keep(audit, total(audit, model), _and_shift(audit))
+        if _judges_a_quantile(audit):
+            covered = audit.value("quantile_coverage", model)
+            return use_or_keep(audit, f"{covered} of the outcomes are at or under its prediction")
         return use_or_keep(audit, f"it misses {audit.setting.target} by {audit.value('mae', model)} on average")
 
     def worth(self, audit: Audit) -> Sentences:
         if audit.setting.has_money:
             yield from cost_against_baseline(audit)
+        elif _judges_a_quantile(audit):
+            loss = audit.full("pinball_loss", audit.decision.model) + beside_baseline(audit, "pinball_loss")
+            yield f"The aim is {percent(_shared_quantile(audit))}. Its pinball loss is {loss}."
         else:
             yield f"Its RMSE is {audit.full('rmse', audit.decision.model)}{beside_baseline(audit, 'rmse')}."
 
     def spoken_metrics(self, audit: Audit) -> tuple[str, ...]:
         setting = audit.setting
-        return (setting.shifted("average_cost"), "profit") if setting.has_money else ("rmse",)
+        if setting.has_money:
+            return (setting.shifted("average_cost"), "profit")
+        return ("pinball_loss",) if _judges_a_quantile(audit) else ("rmse",)
 
     def first_steps(self, audit: Audit) -> Sentences:
         decision = audit.decision
@@ -49,7 +57,17 @@ class RegressionWording(TaskWording):
             )
 
     def warnings(self) -> Warnings:
-        return {"narrow_bands": _narrow_bands}
+        return {"narrow_bands": _narrow_bands, "missed_quantile": _missed_quantiles}
+
+
+def _shared_quantile(audit: Audit) -> float:
+    """That of every model, or else 0."""
+    quantiles = {model.quantile or 0.0 for model in audit.setting.models if model.role == "model"}
+    return quantiles.pop() if len(quantiles) == 1 else 0.0
+
+
+def _judges_a_quantile(audit: Audit) -> bool:
+    return audit.setting.decide_by == "pinball_loss" and _shared_quantile(audit) > 0
 
 
 def shift_in_words(audit: Audit, model: str) -> str:
@@ -87,3 +105,16 @@ def _narrow_bands(audit: Audit) -> Sentences:
             promise = percent(audit.evidence.number("interval_level", model))
             coverage = audit.value("interval_coverage", model)
             yield f"The {promise} prediction band of {audit.name(model)} holds only {coverage} of the outcomes."
+
+
+def _missed_quantiles(audit: Audit) -> Sentences:
+    for model in audit.setting.models:
+        if model.quantile is None:
+            continue
+        covered = audit.get("quantile_coverage", model.name)
+        is_off = covered.is_clearly_below(model.quantile) or covered.is_clearly_above(model.quantile)
+        if is_off and abs(covered.number - model.quantile) > COVERAGE_SLACK:
+            yield (
+                f"{audit.label(model.name)} should have {percent(model.quantile)} of the outcomes at or under its "
+                f"prediction, and has {audit.figures.full(covered)}."
+            )

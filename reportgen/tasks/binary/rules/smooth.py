@@ -44,7 +44,8 @@ def _fitted(choice: Choice, scores: Scores, rows: Bools | None) -> Policy:
     log_odds = _bayes_log_odds(choice)
     score_map = fitted.thinned
     threshold = score_map.threshold(log_odds)
-    if fitted.p_of_bending(log_odds) < LEVEL or earns_clearly_more(scores, as_tuned.threshold, threshold, rows):
+    bends = any(fitted.p_of_bending(each) < LEVEL for each in (log_odds, *choice.other_levels))
+    if bends or earns_clearly_more(scores, as_tuned.threshold, threshold, rows):
         return as_tuned
     return Policy(RULE, threshold, score_map=score_map)
 

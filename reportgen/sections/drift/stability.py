@@ -1,0 +1,70 @@
+"""The population stability index (PSI) of each model's scores, against other sets and against the last run."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.study import Study
+from reportgen.results.records import LAST_RUN, Evidence, Metric, Profile
+from reportgen.sections.drift.shifts import shares_in_deciles
+from reportgen.stats.arrays import Floats, sum_by
+from reportgen.stats.intervals import Estimate
+from reportgen.stats.stability import decile_edges, psi, shares_in_bins
+from reportgen.verdict.history import History
+
+
+def between_sets(study: Study) -> Measured:
+    """The headline set against each other held-out set, or else against `train`. Rows without labels count too."""
+    headline = study.data.headline
+    others = [name for name in dict.fromkeys([*study.samples, *study.waiting]) if name != headline]
+    held_out = [name for name in others if name != "train"]
+    for model in study.rankers:
+        now = _scores(study, headline, model)
+        # A model that was fitted here knows its training rows, so its scores there are unlike any others.
+        can_use_train = study.lineup.predictors[model].recipe is None
+        for name in held_out or (others if can_use_train else []):
+            before = _scores(study, name, model)
+            if now and before:
+                yield study.headline.row("psi", _of_rows(*now, *before), model, variant=name)
+
+
+def _scores(study: Study, name: str, model: str) -> tuple[Floats, Floats] | None:
+    """A model's outputs on a whole set, and the rows' weights."""
+    parts: list[Sample] = [each[name] for each in (study.samples, study.waiting) if name in each]
+    if not all(model in part.outputs for part in parts):
+        return None
+    if len(parts) == 1:
+        return parts[0].outputs[model], parts[0].cases.weight
+    outputs = np.concatenate([part.outputs[model] for part in parts])
+    return outputs, np.concatenate([part.cases.weight for part in parts])
+
+
+def _of_rows(now: Floats, weight_now: Floats, before: Floats, weight_before: Floats) -> float:
+    rows = min(len(now), len(before))
+    if now.ndim == 2:
+        # With a score for each class, the bins are the likeliest classes.
+        sides = ((now, weight_now), (before, weight_before))
+        shares = [sum_by(scores.argmax(axis=1), weight, now.shape[1]) / weight.sum() for scores, weight in sides]
+        return psi(shares[0], shares[1], rows)
+    edges = decile_edges(before, weight_before)
+    return psi(shares_in_bins(now, weight_now, edges), shares_in_bins(before, weight_before, edges), rows)
+
+
+def since_last_run(evidence: Evidence, history: History) -> Iterator[Metric]:
+    """From the stored distributions, since the last run's rows are gone."""
+    last = next(history.nights(), None)
+    if last is None or "psi" in evidence.setting.own_metrics:
+        return
+    earlier = {each.name: each for each in last.results.profiles if _is_of_all_scores(each)}
+    for now in filter(_is_of_all_scores, evidence.headline_profiles):
+        before = earlier.get(last.name_of(now.name))
+        if before is None or bool(before.shares) != bool(now.shares):
+            continue
+        value = psi(*shares_in_deciles(now, before), min(now.rows, before.rows))
+        estimate = Estimate(value).approximate("from stored quantiles" if now.values else "")
+        yield Metric(dataset=now.dataset, model=now.name, variant=LAST_RUN, metric="psi", **vars(estimate))
+
+
+def _is_of_all_scores(profile: Profile) -> bool:
+    return profile.kind == "score" and not profile.slice

@@ -1,0 +1,18 @@
+"""What each model would gain if nothing were required."""
+
+from dataclasses import replace
+
+from reportgen.measure.sample import Measured
+from reportgen.tasks.binary.decisions import lead_over
+from reportgen.tasks.binary.study import BinaryStudy
+
+
+def measure(study: BinaryStudy) -> Measured:
+    if study.spec.require is None or not study.spec.has_money:
+        return
+    sample = study.headline
+    free = study.headline_under(replace(study.rules, required={}))
+    for model in study.rankers:
+        lead, gain = lead_over(sample, free, model)
+        yield sample.row("requirement_cost", lead.times(-1), model)
+        yield sample.row("gain_without_requirement", gain, model)

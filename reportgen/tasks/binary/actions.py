@@ -1,0 +1,28 @@
+"""Each row's action in a binary task, and what it loses."""
+
+import numpy as np
+
+from reportgen.measure.actions import Actions
+from reportgen.stats.arrays import Floats
+from reportgen.stats.budget import Acted
+from reportgen.tasks.binary.sample import BinarySample
+
+WORDS = np.array(["leave", "act", "review"], object)
+
+
+def actions_of(sample: BinarySample, model: str, acted: Acted, reviewed: Acted | None) -> Actions:
+    cases = sample.cases
+    rng = np.random.default_rng([sample.spec.seed, 12])
+    acts = acted.picked(cases.weight, rng)
+    regret = np.where(cases.label, cases.miss_regret, cases.false_alarm_regret)
+    action = acts * 1
+    loss = np.where(acts == cases.label, 0.0, regret)
+    if reviewed is not None and sample.review is not None:
+        is_reviewed = reviewed.picked(cases.weight, rng)
+        action[is_reviewed] = 2
+        loss = np.where(is_reviewed, sample.review.cost + sample.review.error_rate * regret, loss)
+    return Actions(score_of(sample, model), WORDS[action], np.where(np.isnan(cases.truth), np.nan, loss))
+
+
+def score_of(sample: BinarySample, model: str) -> Floats | None:
+    return sample.outputs[model] if model in sample.rankers else None

@@ -1,0 +1,137 @@
+"""Page one's words for a decision that has a requirement or review."""
+
+from reportgen.numerals import percent
+from reportgen.tasks.binary.steps import scores_from, so_many
+from reportgen.verdict.audit import Audit
+from reportgen.verdict.decision import Decision
+from reportgen.verdict.phrases import Sentences, listed
+from reportgen.verdict.requirement import demands
+
+
+def action_with_review(audit: Audit, decision: Decision) -> str:
+    """Such as "block 1% (100 payments, score 0.8 and up) and send 3% to review (300, from score 0.02)"."""
+    setting = audit.setting
+    assert setting.review is not None
+    population = audit.evidence.number("population")
+    unreviewed = decision.row("share_unreviewed").number
+    reviewed = decision.row("share_reviewed").number
+    acted = [so_many(unreviewed * population, setting.cases)]
+    sent = [so_many(reviewed * population, setting.cases)]
+    capacity = setting.review.capacity
+    start = decision.row("threshold_review")
+    if capacity is not None and capacity.per_day:
+        # Where one action ends and the other begins then differs from day to day.
+        sent.append(f"up to {capacity.printed_limit} a day")
+    elif start.value is not None:
+        acted.append(scores_from(decision, decision.threshold))
+        sent.append(f"from score {start.printed}")
+    review = f"send {percent(reviewed)} to review ({', '.join(sent)})"
+    if not unreviewed:
+        return f"{review}, and {setting.action} none without it"
+    return f"{setting.action} {percent(unreviewed)} ({', '.join(filter(None, acted))}) and {review}"
+
+
+def first_steps(audit: Audit) -> Sentences:
+    decision = audit.decision
+    setting = audit.setting
+    name = audit.name(decision.model)
+    if decision.info.ranks_by_gain:
+        yield (
+            f"Run {name} and give each of the {setting.cases} the action of least expected cost, by its own amounts. "
+            "`--rows` lists them."
+        )
+        return
+    start = decision.row("threshold_review")
+    acting = scores_from(decision, decision.threshold)
+    clauses = [f"{setting.action} the {setting.cases} with {acting}"] if acting else []
+    which = "the others" if acting else "those"
+    clauses.append(f"review {which} from score {start.printed}" if start.value is not None else "review the rest")
+    yield f"Run {name}: {listed(clauses)}.{_when_full(audit)}"
+
+
+def _when_full(audit: Audit) -> str:
+    decision = audit.decision
+    overflow = decision.row("threshold_overflow")
+    if overflow.basis == "missing":
+        return ""
+    opening = " If the reviewers cannot take them all, take"
+    action = audit.setting.action
+    if overflow.printed == decision.threshold.printed:
+        return f"{opening} the likeliest first and leave the rest."
+    if overflow.value is None:
+        return f"{opening} the least likely first and {action} the rest."
+    rest = f"of the rest {action} those with {scores_from(decision, overflow)}"
+    return f"{opening} those nearest {overflow.printed} first, and {rest}."
+
+
+def on_page_one(audit: Audit) -> Sentences:
+    """What each rule costs or earns. Their sections say more."""
+    model = audit.decision.model
+    earned = audit.get("gain_from_review", model)
+    if audit.decision.reviews and earned.value is not None:
+        yield f"After its price, review {earning(audit, model)}."
+    if audit.setting.required:
+        yield from cost_of_requirement(audit)
+
+
+def earning(audit: Audit, model: str) -> str:
+    earned = audit.get("gain_from_review", model)
+    amount = audit.figures.unsigned(earned, "losing {}", "earning {}")
+    return f"earns {amount} over deciding alone" if earned.number >= 0 else f"loses {amount} against deciding alone"
+
+
+def cost_of_requirement(audit: Audit) -> Sentences:
+    model = audit.subject
+    cost = audit.get("requirement_cost", model)
+    free = audit.get("gain_without_requirement", model)
+    if cost.value is None:
+        return
+    if model != audit.verdict.about:
+        if free.number > audit.decision.gain.number:
+            yield f"Without the requirement, {audit.name(model)} would gain {audit.figures.full(free)}."
+    elif "same_decisions" in cost.facts:
+        if audit.decision.rule.is_chosen_here:
+            yield "The requirement costs nothing: the most valuable threshold meets it."
+    elif cost.value > 0:
+        yield f"The requirement costs {audit.figures.unsigned(cost, 'saving {}', 'costing {}')}."
+    else:
+        yield f"On {audit.setting.headline} the requirement costs nothing, though it moves the threshold."
+
+
+def rates(audit: Audit) -> Sentences:
+    """With no costs to speak of."""
+    recall = audit.decision.row("recall")
+    false_alarms = audit.decision.row("false_positive_rate")
+    if recall.value is not None and false_alarms.value is not None:
+        full = audit.figures.full
+        yield f"That reaches {full(recall)} of the positives, and acts on {full(false_alarms)} of the negatives."
+
+
+def steps_to_requirement(audit: Audit) -> Sentences:
+    remedy = _remedy(audit)
+    if remedy:
+        yield remedy
+    yield f"{'Otherwise ease' if remedy else 'Ease'} the requirement, or find a better model."
+
+
+def _remedy(audit: Audit) -> str:
+    setting = audit.setting
+    decision = audit.decision
+    name = audit.name(decision.model)
+    missed = [each for each in demands(audit.evidence, decision.model) if not each.is_met]
+    if decision.uses_model and not decision.rule.is_chosen_here:
+        how = "Remove the pinned threshold of" if decision.rule.is_pinned else "Supply the scores of"
+        return f"{how} {name}, so that a threshold can be chosen to meet the requirement."
+    if any(each.shown.value for each in missed):
+        return f"Find out how {setting.headline} differs from {missed[0].chosen_on}, where {name} met the requirement."
+    if not any(each.shortfall for each in missed):
+        return f"Add labelled rows to {missed[0].chosen_on}: with more, a narrow margin can be shown to hold."
+    if setting.budget:
+        return (
+            "Raise the budget, which stops the model short of the recall."
+            if set(setting.required) == {"recall"}
+            else ""
+        )
+    if setting.review is None:
+        return "If a person can decide the doubtful cases, add `review` to the spec."
+    return "Try a larger capacity for review." if setting.review.capacity else ""

@@ -1,0 +1,178 @@
+"""The labelled rows on which a policy is tried before it is judged, and what they show of the required rates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.models.scores import Predictor, Scores
+from reportgen.results.records import BudgetInfo, ReviewInfo
+from reportgen.stats.arrays import Bools, Floats
+from reportgen.stats.assurance import CONFIDENCE, highest_rate, shows_at_most, weight_of_one_row
+from reportgen.tasks.binary.policy import Policy, Shown
+from reportgen.tasks.binary.routing import after_review, claims_of, reviewed_rows
+from reportgen.tasks.binary.spending import Spending, Unlabelled
+
+# Precision rises and falls down a ranking, so chance has several tries at passing it.
+CONFIDENCE_OF_PRECISION = 0.975
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What binds a decision besides its costs."""
+
+    required: Mapping[str, float]
+    review: ReviewInfo | None
+    budget: BudgetInfo | None
+
+
+class Ladder(NamedTuple):
+    """Running totals down a ranking: the positives and negatives, and the regrets of missing and of acting on them."""
+
+    tp: Floats
+    fp: Floats
+    saved: Floats
+    lost: Floats
+
+
+class Failures(NamedTuple):
+    """A required rate as a count: so many independent rows fail out of so many, and at most this share may."""
+
+    failed: Floats
+    rows: Floats
+    allowed: float
+    # The most rows that the rate could rest on, and how sure it has to be.
+    most_rows: float
+    confidence: float = CONFIDENCE
+
+    @property
+    def are_too_few(self) -> bool:
+        """Whether even a flawless result could not give the confidence."""
+        return not shows_at_most(self.allowed, np.zeros(1), np.array([self.most_rows]), self.confidence)[0]
+
+    @property
+    def as_estimated(self) -> Bools:
+        return (self.rows > 0) & (self.failed <= (self.allowed + ROUNDING) * self.rows)
+
+    @property
+    def qualify(self) -> Bools:
+        if self.are_too_few:
+            return self.as_estimated
+        return shows_at_most(self.allowed, self.failed, self.rows, self.confidence)
+
+    @property
+    def at_worst(self) -> Floats:
+        return highest_rate(self.failed, self.rows)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """All of a set's rows share its budget or its reviewers, but only the `counted` ones show their labels."""
+
+    predictor: Predictor
+    scores: Scores
+    waiting: Unlabelled | None
+    rules: Rules
+    counted: Bools | None = None
+
+    @cached_property
+    def _weight(self) -> Floats:
+        weight = self.scores.cases.weight
+        return weight if self.counted is None else weight * self.counted
+
+    @cached_property
+    def _totals(self) -> tuple[float, float]:
+        label = self.scores.cases.label
+        return float(self._weight.sum(where=label)), float(self._weight.sum(where=~label))
+
+    @property
+    def has_both_classes(self) -> bool:
+        return min(self._totals) > 0
+
+    @cached_property
+    def ladder(self) -> Ladder:
+        """As far as the budget goes."""
+        cases = self.scores.cases
+        weight = self._weight * self._afforded()
+        positive = weight * cases.label
+        negative = weight * ~cases.label
+        terms = (positive, negative, positive * cases.miss_regret, negative * cases.false_alarm_regret)
+        return Ladder(*map(self.scores.ranking.cumulative, terms))
+
+    def _afforded(self) -> Floats | float:
+        if self.rules.budget is None:
+            return 1.0
+        name = self.predictor.name
+        spending = Spending(
+            cases=self.scores.cases,
+            scores={name: self.scores},
+            thresholds={},
+            cross_fitted={},
+            budget=self.rules.budget,
+            scale=1.0,
+            waiting=self.waiting,
+        )
+        acted, _ = spending.spent(name, at_threshold=False)
+        return acted()
+
+    def outcome(self, policy: Policy) -> tuple[Floats, Floats]:
+        """The true and the false positives, each as an array of one."""
+        review = self.rules.review
+        if review is None or not policy.reviews:
+            cut = [self.scores.ranking.cut(policy.threshold)]
+            return self.ladder.tp[cut], self.ladder.fp[cut]
+        parts = [self.scores, *([self.waiting.scores[self.predictor.name]] if self.waiting else [])]
+        claims = [claims_of(self.predictor, each, policy, review) for each in parts]
+        label = self.scores.cases.label
+        reviewed = reviewed_rows(claims, [each.cases for each in parts], review.capacity).rows(slice(len(label)))
+        unreviewed = self.scores.values >= policy.unreviewed_threshold
+        acted = after_review(unreviewed, reviewed, label, review.error_rate)() * self._weight
+        return acted.sum(where=label, keepdims=True), acted.sum(where=~label, keepdims=True)
+
+    def failures(self, metric: str, tp: Floats, fp: Floats) -> Failures:
+        positives, negatives = self._totals
+        of_positive, of_negative = self._row_weights
+        limit = self.rules.required[metric]
+        if metric == "recall":
+            rows = positives / of_positive
+            return Failures((positives - tp) / of_positive, np.full(len(tp), rows), 1 - limit, rows)
+        if metric == "precision":
+            # A row that was not seen may be of either class, so all count as the heavier does.
+            unit = max(of_positive, of_negative)
+            return Failures(fp / unit, (tp + fp) / unit, 1 - limit, positives / unit, CONFIDENCE_OF_PRECISION)
+        rows = negatives / of_negative
+        return Failures(fp / of_negative, np.full(len(fp), rows), self._false_alarms_allowed(metric), rows)
+
+    def _false_alarms_allowed(self, metric: str) -> float:
+        limit = self.rules.required[metric]
+        return 1 - limit if metric == "specificity" else limit
+
+    @cached_property
+    def _row_weights(self) -> tuple[float, float]:
+        """What one independent positive weighs, and one negative, at about the required rates."""
+        cases = self.scores.cases
+        required = self.rules.required
+        caps = [self._false_alarms_allowed(each) for each in ("false_positive_rate", "specificity") if each in required]
+
+        def of_class(members: Bools, sign: int, tail: float) -> float:
+            rows = members & (self._weight > 0)
+            group = None if cases.group is None else cases.group[rows]
+            return weight_of_one_row(sign * self.scores.values[rows], self._weight[rows], group, tail)
+
+        of_positive = of_class(cases.label, 1, 1 - required.get("recall", 0.5))
+        return of_positive, of_class(~cases.label, -1, min(caps, default=0.1))
+
+    def shown(self, policy: Policy, *, as_estimated: bool = False) -> dict[str, Shown]:
+        """A policy that was not chosen on these rows has had no luck on them, and may be taken `as_estimated`."""
+        outcome = self.outcome(policy)
+        shown = {}
+        for metric in self.rules.required:
+            failures = self.failures(metric, *outcome)
+            if as_estimated:
+                shown[metric] = Shown(bool(failures.as_estimated[0]), is_plain=False)
+            else:
+                shown[metric] = Shown(bool(failures.qualify[0]), is_plain=failures.are_too_few)
+        return shown
