@@ -28,6 +28,8 @@ GUIDES = {
     "models.<name>": "[Models](models.md) and [Saved models](saved-models.md)",
     "costs": "[Money](spec.md#money)",
     "budget": "[Budgets](methods.md#budgets)",
+    "require": "[A requirement](deciding.md#a-requirement)",
+    "review": "[Review](deciding.md#review)",
     "reference": "[Diagnosis](diagnosis.md#where-the-error-comes-from)",
     "metrics.<name>": "[Your own metrics](spec.md#your-own-metrics)",
     "slices": "[Slices](nightly.md#slices)",

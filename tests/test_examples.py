@@ -126,6 +126,27 @@ def test_polynomials_trade_bias_for_variance():
     assert_matches_snapshot("bias_variance", got.page.html)
 
 
+@needs_pango
+@pytest.mark.long
+def test_the_loans_give_a_committee_its_figures():
+    got = example("loans/audit.yaml")
+    assert (got.verdict.model, got.verdict.runner_up, got.verdict.challenger_is_likelier) == ("rate", "forest", True)
+    assert list(got.every("decile_observed", "rate")) == [f"decile={number}" for number in range(1, 11)]
+    assert pdf_faults(got.report) == []
+    assert_matches_snapshot("loans", got.page.html)
+
+
+@needs_pango
+@pytest.mark.long
+def test_the_fraud_queue_meets_its_recall_within_the_teams_capacity():
+    got = example("fraud/audit.yaml")
+    assert (got.verdict.model, got.verdict.missing_requirement) == ("newer", ("older", "all_negative"))
+    assert got("recall", "newer") >= 0.85
+    assert (got.report.rows.query("dataset == 'tonight'").action == "review").sum() == 40
+    assert pdf_faults(got.report) == []
+    assert_matches_snapshot("fraud", got.page.html)
+
+
 def test_hpc_gives_up_accuracy_to_save_money():
     got = example("hpc/audit.yaml")
     assert (got.verdict.model, got.verdict.outcome) == ("discriminant", "clear")

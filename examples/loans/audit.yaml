@@ -10,7 +10,7 @@ datasets:
 features: [funded_amnt, term, int_rate, verification_status, annual_inc, inq_last_6mths, inq_last_12m, inq_fi, open_il_12m, all_util, revol_util, delinq_2yrs]
 
 models:
-  rate: {predictions: int_rate, threshold: 27, label: Rate cut-off}
+  rate: {predictions: int_rate, threshold: 25, label: Rate cut-off}
   forest:
     label: Random forest
     estimator: sklearn.ensemble.RandomForestClassifier

@@ -11,6 +11,8 @@ from reportgen.results.records import ESTIMATE, Evidence, Metric, Provenance
 
 FORMAT = 2
 FRONT_RUNNERS = 6
+# Among three equal models, each has a chance of a third.
+LIKELY_WRONG = 0.2
 
 Standing = Literal["better", "worse", "too_close_to_call"]
 Outcome = Literal[
@@ -69,6 +71,11 @@ class Verdict(Record):
     @property
     def keeps_champion(self) -> bool:
         return self.outcome == "champion_stays"
+
+    @property
+    def challenger_is_likelier(self) -> bool:
+        """Whether the champion stays only because it has the benefit of the doubt."""
+        return self.keeps_champion and self.close_call is not None and self.close_call.chance < LIKELY_WRONG
 
     @property
     def nothing_passes(self) -> bool:

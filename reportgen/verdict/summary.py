@@ -75,6 +75,9 @@ def _against_runner_up(audit: Audit) -> Sentences:
         if not verdict.failing_gates:
             yield f"It cannot be compared with another: their {audit.in_words(metric)} is undefined."
         return
+    is_last_resort = audit.setting.required and decision.uses_model and not audit.evidence.model(rival).ranks
+    if is_last_resort and audit.standing(rival) == "better":
+        return
     lead = audit.advantage(metric, decision.model, rival)
     if "same_decisions" in lead.facts:
         if not decision.treats_all_alike:
@@ -114,7 +117,8 @@ def _also_close(audit: Audit) -> str:
 def _why_not_taken(audit: Audit) -> str:
     verdict = audit.verdict
     if verdict.keeps_champion:
-        return ", which is too little evidence to replace the model in use"
+        with_dev = "with dev counted too " if verdict.used_dev else ""
+        return f", which {with_dev}is too little evidence to replace the model in use"
     if verdict.model != verdict.picked and audit.decision.info.role == "baseline":
         return f", but on all the evidence no model adds the {percent(WORTH_RUNNING)} that would pay for running it"
     evidence = (
@@ -149,6 +153,8 @@ def _what_rides_on_it(audit: Audit) -> Sentences:
     metric = audit.setting.decide_by
     chance = min(max(round(call.chance / CHANCE_STEP) * CHANCE_STEP, CHANCE_STEP), 1 - CHANCE_STEP)
     text = f"The chance that this is the best choice is about {percent(chance)}"
+    if audit.verdict.challenger_is_likelier:
+        text = f"Still, a challenger is probably better: the chance that this is the best choice is about {percent(chance)}"
     unit = audit.figures.unit(metric)
     if not audit.setting.has_money or unit not in ("money", "money_per_case") or not call.cost:
         yield f"{text}."

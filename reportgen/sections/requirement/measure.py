@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from reportgen.measure.sample import Measured
+from reportgen.stats.intervals import undefined
 from reportgen.tasks.binary.decisions import lead_over
 from reportgen.tasks.binary.study import BinaryStudy
 
@@ -14,5 +15,6 @@ def measure(study: BinaryStudy) -> Measured:
     free = study.headline_under(replace(study.rules, required={}))
     for model in study.rankers:
         lead, gain = lead_over(sample, free, model)
-        yield sample.row("requirement_cost", lead.times(-1), model)
+        is_met = all(each.holds for each in study.policies[model].shown.values())
+        yield sample.row("requirement_cost", lead.times(-1) if is_met else undefined("it is not met"), model)
         yield sample.row("gain_without_requirement", gain, model)

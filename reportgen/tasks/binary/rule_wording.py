@@ -28,7 +28,7 @@ def action_with_review(audit: Audit, decision: Decision) -> str:
     review = f"send {percent(reviewed)} to review ({', '.join(sent)})"
     if not unreviewed:
         return f"{review}, and {setting.action} none without it"
-    return f"{setting.action} {percent(unreviewed)} ({', '.join(filter(None, acted))}) and {review}"
+    return f"{setting.action} {percent(unreviewed)} outright ({', '.join(filter(None, acted))}) and {review}"
 
 
 def first_steps(audit: Audit) -> Sentences:
@@ -77,18 +77,19 @@ def on_page_one(audit: Audit) -> Sentences:
 def earning(audit: Audit, model: str) -> str:
     earned = audit.get("gain_from_review", model)
     amount = audit.figures.unsigned(earned, "losing {}", "earning {}")
-    return f"earns {amount} over deciding alone" if earned.number >= 0 else f"loses {amount} against deciding alone"
+    alone = "meeting the requirement without it" if audit.setting.required else "deciding alone"
+    return f"earns {amount} over {alone}" if earned.number >= 0 else f"loses {amount} against {alone}"
 
 
 def cost_of_requirement(audit: Audit) -> Sentences:
     model = audit.subject
     cost = audit.get("requirement_cost", model)
     free = audit.get("gain_without_requirement", model)
-    if cost.value is None:
-        return
     if model != audit.verdict.about:
-        if free.number > audit.decision.gain.number:
+        if free.value is not None and free.value > audit.decision.gain.number:
             yield f"Without the requirement, {audit.name(model)} would gain {audit.figures.full(free)}."
+    elif cost.value is None:
+        return
     elif "same_decisions" in cost.facts:
         if audit.decision.rule.is_chosen_here:
             yield "The requirement costs nothing: the most valuable threshold meets it."

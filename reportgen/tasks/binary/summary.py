@@ -33,7 +33,7 @@ class BinaryWording(TaskWording):
             return f"Use no model: {action}."
         if decision.treats_all_alike:
             return f"{audit.verb} {name}, though at its threshold the decision is to {action}."
-        return f"{audit.verb} {name} and {action}."
+        return f"{audit.verb} {name}{':' if decision.reviews else ' and'} {action}."
 
     def worth(self, audit: Audit) -> Sentences:
         setting = audit.setting
