@@ -94,8 +94,6 @@ def run(
     """Audit the models, judge the gates and write the reports."""
     chosen_formats = _parse_formats(formats)
     first, day = _parse_dates(date)
-    if (rows or handoff) and site is not None and out.resolve().is_relative_to(site.resolve()):
-        raise typer.BadParameter("it is inside the site, which must hold no rows: give another", param_hint="--out")
     # Idle BLAS threads spin, on the core that the charts are drawn on.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with exit_on_refusal(), ExitStack() as stack:
@@ -111,6 +109,8 @@ def run(
                 from reportgen.models.workers import Workers
 
             loaded = load_jobs(specs, day, site)
+            if (rows or handoff) and site is not None:
+                _keep_off_site([out / job.name for job in loaded], site)
             batch = Batch(out, chosen_formats, site, day, Workers(jobs), rows, handoff)
             batch.mark_unfinished(loaded)
         workers = stack.enter_context(Workers.open(jobs, scheduler))
@@ -124,6 +124,11 @@ def run(
         built = sum(outcome.built for outcome in outcomes)
         typer.echo(f"{built} built, {len(outcomes) - built} failed")
     raise Judged(max(outcome.code for outcome in outcomes))
+
+
+def _keep_off_site(folders: list[Path], site: Path) -> None:
+    if any(folder.resolve().is_relative_to(site.resolve()) for folder in folders):
+        raise typer.BadParameter("it is inside the site, which must hold no rows: give another", param_hint="--out")
 
 
 def _back_fill(specs: list[Path], first: datetime.date, batch: "Batch") -> int:

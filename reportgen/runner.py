@@ -142,7 +142,7 @@ def audit(
             history=history,
             scenarios=by_scenario,
         )
-        sources = Sources(loaded, study, loaded.origin.folder.resolve(), frames, fitted)
+        sources = Sources(loaded, study, loaded.origin.folder.resolve(), frames, fitted, built.fitted)
         return Report(conclude(evidence, sections, task.wording, context), templates_of(loaded), sources)
 
 

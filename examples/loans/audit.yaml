@@ -38,4 +38,5 @@ report:
   notes:
     - >-
       The loans are real (Lending Club, 2016), and all of them were granted, so nothing here speaks of applicants who
-      were turned down. The cut-off in use, the 70% loss and the 40% margin are assumptions.
+      were turned down. The score of the rate cut-off is the interest rate, in per cent. The cut-off in use,
+      the 70% loss and the 40% margin are assumptions.

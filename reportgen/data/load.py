@@ -46,7 +46,7 @@ class Data:
     @property
     def scored(self) -> dict[str, DataSet]:
         """All the rows that models score."""
-        waiting = {self.waiting_key(name): each for name, each in (self.waiting | self.spare).items()}
+        waiting = {self.waiting_key(name): each for name, each in self.waiting.items()}
         return self.sets | waiting | {self.whole_key(name): each for name, each in self.wholes.items()}
 
     @property
@@ -194,8 +194,7 @@ def _with_features(loaded: LoadedSpec, data: Data) -> Data:
         raise Refused(loaded.origin.problem(("datasets", first.source), cause, f"add rows of another {noun}"))
     if not names:
         return data
-    measured = replace(data, spare={}).scored
-    frames = read_features(loaded, names, {key: each.table for key, each in measured.items()}, first.table)
+    frames = read_features(loaded, names, {key: each.table for key, each in data.scored.items()}, first.table)
     spare = {}
     for name, each in data.spare.items():
         with suppress(Refused):

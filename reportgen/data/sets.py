@@ -104,9 +104,8 @@ class SetReader:
 
     def _spare(self, table: Table, left_out: LeftOut, measured: DataSet | None) -> DataSet | None:
         """No figure rests on these rows, so a fault in them refuses nothing."""
-        is_copy = self._folds and self.name == "train"
-        # A day's limit has gone to the labelled rows.
-        if is_copy or self.loaded.spec.has_daily_limit:
+        # With folds, "train" repeats another set, whose labelled rows have had all of a day's limit.
+        if self._folds and (self.name == "train" or self.loaded.spec.has_daily_limit):
             return None
         with suppress(Refused):
             return self._waiting(table, left_out, measured)

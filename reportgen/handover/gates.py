@@ -38,12 +38,13 @@ def _fails(gate: Gate, results: Results) -> bool:
     return not judged or any(each.outcome == "failed" for each in judged)
 
 
-def suggested_gates(spec: Spec, results: Results, champion: str) -> list[Keys]:
-    """On the metrics that the audit does not gate yet."""
+def suggested_gates(spec: Spec, results: Results, champion: str, *, are_reproduced: bool) -> list[Keys]:
+    """On the metrics that the audit does not gate yet. They only warn unless the new spec gives today's figures."""
     gated = {gate.metric for gate in spec.gates} | (spec.metrics.keys() & {"psi"})
     is_model = results.model(results.verdict.about).ranks
     limits = _suggested_limits(results) if is_model else ()
-    return [{"metric": metric, "model": champion, **keys} for metric, keys in limits if metric not in gated]
+    level = {} if are_reproduced else {"level": "warn"}
+    return [{"metric": metric, "model": champion, **keys, **level} for metric, keys in limits if metric not in gated]
 
 
 def _suggested_limits(results: Results) -> Iterator[tuple[str, Keys]]:

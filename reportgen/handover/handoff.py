@@ -51,10 +51,14 @@ class _Builder:
             comments=[*self._introduction(), *self.comments],
             keys={key: value for key, value in keys.items() if value is not None and key not in ("gates", "analyses")},
             gates=list(own_gates(spec, self.results, champion)),
-            suggested_gates=suggested_gates(spec, self.results, champion),
+            suggested_gates=suggested_gates(spec, self.results, champion, are_reproduced=not self._is_cross_fitted),
             home=self.sources.home,
             files=self.files,
         )
+
+    @property
+    def _is_cross_fitted(self) -> bool:
+        return bool(pins(self.results)) and self.sources.study.is_cross_fitted(self.results.verdict.about)
 
     def _introduction(self) -> list[str]:
         results = self.results
@@ -63,9 +67,9 @@ class _Builder:
             f"Handed over on {results.date}: {results.verdict.headline}",
             f"To run it: reportgen run audit.yaml{date}",
         ]
-        if pins(results) and self.sources.study.is_cross_fitted(results.verdict.about):
+        if self._is_cross_fitted:
             lines.append(
-                "The report judged each fold by the others, and the pin is from all rows: figures differ a little."
+                "The report judged each fold by the others, and the pin is from all rows: the figures can differ."
             )
         return lines
 
@@ -113,7 +117,7 @@ class _Builder:
         if predictor.role == "baseline" and predictor.fitted is not None:
             name = _unused(name.replace("_baseline", "_regression"), models)
             keys = _as_estimator(predictor.fitted.estimator)
-            if self.sources.loaded.spec.quantile:
+            if self.results.setting.decide_by == "pinball_loss" and self.sources.loaded.spec.quantile:
                 keys["quantile"] = self.sources.loaded.spec.quantile
             models[name] = self._fitted_here(name, predictor.fitted, keys)
         if name in models:

@@ -4,9 +4,9 @@ from typing import Any
 
 from reportgen.results.judged import Results
 from reportgen.results.records import Metric
+from reportgen.spec.models import NEVER
 
 THRESHOLDS = ("threshold", "threshold_review", "threshold_overflow")
-FAR = 1e30
 
 
 def pins(results: Results) -> dict[str, Any]:
@@ -27,11 +27,7 @@ def pins(results: Results) -> dict[str, Any]:
 
 
 def _as_number(results: Results, row: Metric) -> float:
-    """For "nobody" and "everybody", a score at or past the end of the model's range."""
     if row.value is not None:
         return row.value
-    info = results.model(row.model)
-    is_high = ("nobody" in row.facts) != info.acts_below
-    if info.kind == "probability" and not info.ranks_by_gain:
-        return float(is_high)
-    return FAR if is_high else -FAR
+    is_high = ("nobody" in row.facts) != results.model(row.model).acts_below
+    return NEVER if is_high else -NEVER

@@ -9,6 +9,7 @@ import pandas as pd
 
 from reportgen.data.sets import DataSet
 from reportgen.handover.sources import Sources
+from reportgen.handover.spare import with_spare_rows
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import Study
 from reportgen.numerals import count
@@ -18,6 +19,8 @@ from reportgen.stats.arrays import Ints
 
 COLUMNS = ["dataset", "row", "id", "label", "score", "action", "champion_action", "loss", "segment", "label_doubt"]
 
+NO_ACTION = "a row needs a score, a weight, a threshold and its part of any daily limit, and must be untreated"
+
 progress = logging.getLogger("reportgen")
 
 
@@ -25,8 +28,9 @@ def rows_of(sources: Sources, results: Results) -> pd.DataFrame:
     """In the order of the spec's datasets, and of each one's own rows."""
     study = sources.study
     datasets = list(study.spec.datasets)
+    widened = with_spare_rows(sources)
     parts = [
-        _of_set(study, results, name).assign(source=datasets.index(study.data.scored[name].source))
+        _of_set(study, widened, results, name).assign(source=datasets.index(study.data.scored[name].source))
         for name in _listed_sets(study)
     ]
     return pd.concat(parts).sort_values(["source", "row"], ignore_index=True)[COLUMNS]
@@ -39,7 +43,7 @@ def _listed_sets(study: Study) -> list[str]:
     return [name for name in dict.fromkeys([data.headline, *with_unlabelled]) if name != "train" or data.fold is None]
 
 
-def _of_set(study: Study, results: Results, name: str) -> pd.DataFrame:
+def _of_set(study: Study, widened: Study, results: Results, name: str) -> pd.DataFrame:
     table = study.data.tables[name]
     positions = table.positions_in_source
     text = object if study.data.target.names else np.float64
@@ -51,15 +55,17 @@ def _of_set(study: Study, results: Results, name: str) -> pd.DataFrame:
         columns["id"] = cells.to_numpy(object)[codes]
     if labelled := study.data.sets.get(name):
         columns["label"][_places(labelled, positions)] = _labels(study, labelled)
-    for sample in _samples(study, name):
+    # The labelled rows are always those of the audit itself, so that their money is the report's.
+    for owner, sample in ((study, study.samples.get(name)), _waiting(study, widened, name)):
+        if sample is None:
+            continue
         places = _places(sample.source, positions)[sample.kept]
-        for column, values in _decided(study, results, sample):
+        for column, values in _decided(owner, results, sample):
             if values is not None:
                 columns[column][places] = values
     frame = pd.DataFrame(columns)
     if results.verdict.model and (undecided := int(frame["action"].isna().sum())):
-        why = "they have no score or weight, or were treated" if undecided < len(frame) else "no threshold could be set"
-        progress.warning("%s: %s of %s got no action: %s", results.name, count(undecided, "row"), name, why)
+        progress.warning("%s: no action for %s of %s: %s", results.name, count(undecided, "row"), name, NO_ACTION)
     return frame
 
 
@@ -73,8 +79,9 @@ def _labels(study: Study, labelled: DataSet) -> Any:
     return np.array(names, object)[labelled.cases.classes] if names else labelled.cases.truth
 
 
-def _samples(study: Study, name: str) -> list[Sample]:
-    return [each[name] for each in (study.samples, study.waiting, study.spare) if name in each]
+def _waiting(study: Study, widened: Study, name: str) -> tuple[Study, Sample | None]:
+    owner = widened if name in study.data.spare else study
+    return owner, owner.waiting.get(name)
 
 
 def _decided(study: Study, results: Results, sample: Sample) -> Iterator[tuple[str, Any]]:

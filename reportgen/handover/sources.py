@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.measure.study import Study
+from reportgen.models.saved.loading import Saved
 from reportgen.spec.load import LoadedSpec
 
 
@@ -20,3 +21,5 @@ class Sources:
     home: Path
     frames: Mapping[str, pd.DataFrame]
     models: Mapping[str, Any]
+    # Every model that was fitted elsewhere, ready to score.
+    saved: Mapping[str, Saved]

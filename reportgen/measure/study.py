@@ -66,11 +66,6 @@ class Study(ABC):
         """The rows of each set that have no labels yet."""
         return {name: self._sample(name, self.data.waiting_key(name)) for name in self.data.waiting}
 
-    @cached_property
-    def spare(self) -> Mapping[str, Sample]:
-        """The rows without labels of the sets that are learnt from. Nothing is measured on them."""
-        return {name: self._sample(name, self.data.waiting_key(name)) for name in self.data.spare}
-
     @property
     def has_labels(self) -> bool:
         return self.data.headline in self.data.sets

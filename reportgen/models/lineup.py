@@ -20,7 +20,7 @@ from reportgen.models.saved.scoring import score_fitted
 from reportgen.models.scores import Predictor
 from reportgen.models.workers import Workers
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.models import Model
+from reportgen.spec.models import NEVER, Model
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Bools, Floats, sum_by, take
 
@@ -91,7 +91,8 @@ def _option_problems(loaded: LoadedSpec, name: str, predictor: Predictor) -> Ite
     if threshold is None:
         threshold = loaded.spec.threshold
         path = ("threshold",)
-    out_of_range = isinstance(threshold, float) and not 0 <= threshold <= 1 and not predictor.own_threshold
+    out_of_range = isinstance(threshold, float) and not 0 <= threshold <= 1 and abs(threshold) < NEVER
+    out_of_range = out_of_range and not predictor.own_threshold
     lacking = f'the scores of "{name}" are not probabilities'
     if predictor.ranks_by_gain and not predictor.has_probabilities:
         yield problem(("models", name, "rank_by"), lacking, "remove `rank_by`")

@@ -12,7 +12,7 @@ from reportgen.data.cases import Cases
 from reportgen.errors import Caveat
 from reportgen.models.modelling import OutputKind
 from reportgen.models.recipe import Fitted, Recipe
-from reportgen.spec.models import Model
+from reportgen.spec.models import NEVER, Model
 from reportgen.stats.arrays import Bools, Floats, Ints, is_stored_once, repeated
 from reportgen.stats.ranking import Ranking, best_cut
 from reportgen.stats.tally import Tally
@@ -145,6 +145,10 @@ class Predictor:
             # The expected gain of acting on the row.
             values = chance * cases.miss_regret - (1 - chance) * cases.false_alarm_regret
         return Scores(values, probability, cases)
+
+    def pinned(self, threshold: float) -> float:
+        """A threshold from the spec, on the scale of `Scores.values`."""
+        return self.sign * (threshold if abs(threshold) < NEVER else threshold * np.inf)
 
     def as_deployed(self, probability: Floats) -> Floats:
         """For the share of positives in the place where the model is used."""

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 from reportgen.numerals import plain
 from reportgen.results.judged import Gate, Results
+from reportgen.verdict.decision import Decision
 
 STATUS_WORDS = {
     "passed": "Passed",
@@ -71,11 +72,14 @@ def _thresholds(results: Results) -> list[tuple[str, str]]:
     if verdict.threshold is None:
         return []
     info = results.model(verdict.about)
-    parts = [f"{info.acts_when} {results.get('threshold', info.name).printed}"]
-    if verdict.cut is not None and verdict.cut != verdict.threshold:
-        parts.append(f"the budget ends at {results.get('threshold_within_budget', info.name).printed}")
-    if results.setting.review and (start := results.get("threshold_review", info.name)).value is not None:
-        parts.append(f"review starts at {start.printed}")
+    decision = Decision(results, info.name)
+    parts = [f"{info.acts_when} {decision.threshold.printed}"]
+    if decision.reviews and (start := decision.row("threshold_review")).value is not None:
+        parts.append(f"review from {start.printed}")
+    if results.setting.review and (overflow := decision.row("threshold_overflow")).value is not None:
+        parts.append(f"{overflow.printed} where there is no capacity to review")
+    elif verdict.cut is not None and verdict.cut != verdict.threshold:
+        parts.append(f"the budget ends at {decision.cut.printed}")
     return [("Threshold", "; ".join(parts))]
 
 

@@ -14,6 +14,9 @@ Kind = Literal["probability", "logit", "raw", "label"]
 Method = Literal["lasso", "k_best", "forward", "backward", "forward_backward"]
 Balance = Literal["upsample", "downsample", "class_weight"]
 
+# A threshold this far out stands for one that no score, or every score, passes.
+NEVER = 1e30
+
 # The keys that say how a file of predictions is read.
 READING_KEYS = ("sheet", "columns", "encoding", "separator", "quoted", "decimal", "totals")
 

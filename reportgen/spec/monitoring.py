@@ -95,7 +95,7 @@ class OwnMetric(Keys):
     better: Literal["higher", "lower"] = optional("Which direction is better.", default="higher")
     input: Literal["scores", "decisions"] = optional(
         "`scores`: the probability of the positive class, or else the score, negated under `direction: lower`. "
-        "`decisions`: 0 or 1 at the threshold, budget aside. "
+        "`decisions`: 0 or 1 at the threshold, budget aside; with `review`, the seed picks where a reviewer errs. "
         "A multiclass task passes its labels, and a column of probability for each in sorted order.",
         default="scores",
     )

@@ -49,11 +49,6 @@ class Tent(NamedTuple):
         heights: Floats = np.where(distance < 0, 1 + distance / (left or 1), 1 - distance / (right or 1))
         return heights.round(PLACES)
 
-    def above(self, height: float) -> "Tent":
-        """The part that is higher than this. It puts rows in the same order."""
-        left, right = self._widths
-        return Tent(self.peak - (1 - height) * left, self.peak, self.peak + (1 - height) * right)
-
 
 def saving(missed: Floats, false_alarm: Floats, price: float, error_rate: float, acts: Bools) -> Floats:
     """Over leaving the row, or where it `acts` over acting on it. `missed` is p D1, and `false_alarm` (1 - p) D0."""

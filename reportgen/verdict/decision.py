@@ -44,13 +44,22 @@ class Decision:
 
     @property
     def threshold(self) -> Metric:
-        """The model's own threshold, budget aside. It has no value where no number marks it."""
+        """The model's own threshold, budget and capacity aside. It has no value where no number marks it."""
         return self.evidence.get("threshold", self.model)
 
     @property
     def cut(self) -> Metric:
-        """The score at which acting stops, once the budget has had its say."""
-        return self.row("threshold")
+        """The score at which acting stops, once the budget or the reviewers' capacity has had its say."""
+        return self._within_capacity("threshold")
+
+    @property
+    def review_cut(self) -> Metric:
+        """The score from which there is capacity to review."""
+        return self._within_capacity("threshold_review")
+
+    def _within_capacity(self, metric: str) -> Metric:
+        limited = self.evidence.get(f"{metric}_within_capacity", self.model)
+        return self.row(metric) if limited.basis == "missing" else limited
 
     @property
     def splits_a_tie(self) -> bool:

@@ -68,8 +68,11 @@ class Gatekeeper:
             return [rule.model_copy(update={"slice": name}) for name in slices]
         if self.evidence.setting.define(rule.metric).variant in COMPARISONS:
             alike = (row for row in rows if (row.metric, row.model, row.slice) == (rule.metric, rule.model, rule.slice))
-            # The comparison with the usual nights is gated only by name.
-            asked = (row for row in alike if rule.variant == row.variant or not (rule.variant or row.variant == USUAL))
+            # A drift from the usual nights is gated only by name.
+            by_name = USUAL if self.evidence.setting.define(rule.metric).span == "gap" else None
+            asked = (
+                row for row in alike if rule.variant == row.variant or not (rule.variant or row.variant == by_name)
+            )
             wanted = (row for row in asked if rule.of_class in ("", row.of_class))
             return [rule.model_copy(update={"variant": row.variant, "of_class": row.of_class}) for row in wanted]
         return []

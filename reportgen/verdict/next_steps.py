@@ -19,7 +19,8 @@ def next_steps(audit: Audit, wording: TaskWording, steps: list[str], advice: lis
         return
     yield from wording.first_steps(audit)
     if audit.verdict.challenger_is_likelier and audit.verdict.runner_up:
-        yield f"Keep measuring {audit.name(audit.verdict.runner_up)} beside it, and switch if the lead holds on new rows."
+        rival = audit.name(audit.verdict.runner_up)
+        yield f"Keep measuring {rival} beside it, and switch if the lead holds on new rows."
     # An incident that could be priced has a step of its own, with the date.
     is_explained = audit.incident is not None and audit.incident.cost_so_far is not None
     if audit.verdict.outcome == "dev_and_test_disagree" and not is_explained:

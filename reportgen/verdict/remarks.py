@@ -40,7 +40,10 @@ def cost_against_baseline(audit: Audit) -> Sentences:
     model = audit.decision.model
     yield f"That {per_case(audit, model)}."
     champion = audit.setting.champion
-    baseline = audit.best_baseline if champion in (None, model) else champion
+    others = (name for name in audit.verdict.leaderboard[1:] if audit.evidence.model(name).role == "baseline")
+    # A baseline that was handed over is the model itself.
+    unlike = (name for name in others if audit.get(audit.setting.shifted("profit"), model, name).value)
+    baseline = next(unlike, audit.best_baseline) if champion in (None, model) else champion
     if baseline is None:
         return
     lead = audit.advantage(audit.setting.shifted("profit"), model, baseline)

@@ -39,9 +39,15 @@ class Demand:
     @property
     def shortfall(self) -> float:
         """0 if the headline set meets it. To act on no row is no way to meet a precision."""
-        if self.row.value is None:
-            return 0.0 if self.row.lacks_a_class else self.limit
-        gap = self.limit - self.row.value if self.is_floor else self.row.value - self.limit
+        rate = self.row.value
+        if rate is None and not self.row.lacks_a_class:
+            return self.limit
+        if rate is None and self.decision.uses_model:
+            return 0.0
+        if rate is None:
+            # A constant treats both classes alike, so its rates are known without them.
+            rate = 1 - self.decision.share if self.metric == "specificity" else self.decision.share
+        gap = self.limit - rate if self.is_floor else rate - self.limit
         return gap if gap > ROUNDING else 0.0
 
     @property
@@ -77,7 +83,7 @@ def requirement_gates(evidence: Evidence, verdict: Verdict) -> Iterator[Gate]:
         return
     for demand in demands(evidence, verdict.about):
         yield _gate(demand, "failed")
-    champion = evidence.setting.champion
+    champion = evidence.setting.model_in_use
     if champion is not None and champion != verdict.about and champion in verdict.missing_requirement:
         yield from (_gate(demand, "warned") for demand in demands(evidence, champion) if not demand.is_met)
 

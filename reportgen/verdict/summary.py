@@ -63,7 +63,9 @@ def _gates(audit: Audit) -> Sentences:
         yield f"{audit.label(ahead[0])} would do better by {margin}, but {verdict.hurdle(ahead[0])}."
     champion = audit.setting.champion
     if champion in verdict.failing_gates and champion not in ahead[:1]:
-        yield f"The model in use, {audit.name(champion)}, {verdict.hurdle(champion)}."
+        lead = audit.advantage(audit.setting.decide_by, model, champion)
+        behind = f", and is behind by {_margin(audit, model, champion)}" if lead.value and lead.value > 0 else ""
+        yield f"The model in use, {audit.name(champion)}, {verdict.hurdle(champion)}{behind}."
 
 
 def _against_runner_up(audit: Audit) -> Sentences:
@@ -117,8 +119,8 @@ def _also_close(audit: Audit) -> str:
 def _why_not_taken(audit: Audit) -> str:
     verdict = audit.verdict
     if verdict.keeps_champion:
-        with_dev = "with dev counted too " if verdict.used_dev else ""
-        return f", which {with_dev}is too little evidence to replace the model in use"
+        with_dev = ", together with dev," if verdict.used_dev else ""
+        return f", which{with_dev} is too little evidence to replace the model in use"
     if verdict.model != verdict.picked and audit.decision.info.role == "baseline":
         return f", but on all the evidence no model adds the {percent(WORTH_RUNNING)} that would pay for running it"
     evidence = (
@@ -134,7 +136,8 @@ def _margin(audit: Audit, leader: str, other: str) -> str:
     margin = audit.figures.full(lead)
     if unit == "money_per_case":
         return f"{margin} a case"
-    return f"{margin} in {audit.in_words(metric)}" if unit in ("quantity", "score") else margin
+    needs_name = unit in ("quantity", "score") or (unit == "rate" and bool(audit.setting.required))
+    return f"{margin} in {audit.in_words(metric)}" if needs_name else margin
 
 
 def _against_champion(audit: Audit) -> Sentences:
@@ -154,7 +157,8 @@ def _what_rides_on_it(audit: Audit) -> Sentences:
     chance = min(max(round(call.chance / CHANCE_STEP) * CHANCE_STEP, CHANCE_STEP), 1 - CHANCE_STEP)
     text = f"The chance that this is the best choice is about {percent(chance)}"
     if audit.verdict.challenger_is_likelier:
-        text = f"Still, a challenger is probably better: the chance that this is the best choice is about {percent(chance)}"
+        kept = audit.name(audit.decision.model)
+        text = f"Still, a challenger is probably better: the chance that {kept} is the best is about {percent(chance)}"
     unit = audit.figures.unit(metric)
     if not audit.setting.has_money or unit not in ("money", "money_per_case") or not call.cost:
         yield f"{text}."

@@ -64,6 +64,8 @@ def assert_same_decision(first, again):
     assert (again.verdict.threshold, again.verdict.cut) == (first.verdict.threshold, first.verdict.cut)
     metric = first.results.setting.decide_by
     assert again(metric, again.verdict.model) == pytest.approx(first(metric, first.verdict.model))
+    if first.results.setting.review:
+        assert again.row("gain_from_review").value == pytest.approx(first.row("gain_from_review").value)
     columns = ["row", "score", "action", "loss"]
     pd.testing.assert_frame_equal(again.report.rows[columns], first.report.rows[columns])
 

@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 from helpers import SMALL_SPEC, audit, cli, scored, write
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+import reportgen
 
 MONEY = {"costs": {"fp": 4, "fn": "amount"}}
 DAILY = {"actions": 8, "per": "day"}
@@ -164,3 +167,13 @@ def test_an_earlier_runs_rows_never_pass_for_tonights(no_charts):
             Path("data.csv").unlink()
         cli("run", spec, *later)
         assert not rows.exists()
+
+
+def test_a_training_row_without_a_label_that_cannot_be_scored_costs_only_its_action():
+    frame = table().assign(set=["train", "test"] * 400)
+    model = LogisticRegression().fit(frame[["score"]], frame.label)
+    frame.loc[0, ["label", "score"]] = np.nan
+    spec = {"target": "label", "datasets": {"all": {"split": {"column": "set"}}}, "threshold": 0.3}
+    report = reportgen.run(spec, datasets={"all": frame}, models={"m": model}, jobs=1)
+    assert report.passed
+    assert report.rows.row[report.rows.action.isna()].tolist() == [1]

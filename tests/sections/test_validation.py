@@ -63,15 +63,16 @@ def test_psi_of_classes_and_of_a_bin_that_empties():
     assert moved.gates[0].startswith("failed: PSI of m (dev)")
 
 
-def test_psi_since_the_last_run_is_near_that_of_the_rows():
+def test_psi_against_the_usual_nights_is_near_that_of_the_rows_and_keeps_failing():
     before, now = scored(4000), scored(4000, seed=1, prevalence=0.25)
     gates = [{"metric": "psi", "max": 0.1}]
     first = night(before, 0, gates=gates)
     got = night(now, 1, [first.results], gates=gates)
-    assert got("psi", variant="last run") == pytest.approx(
+    assert got("psi", variant="usual") == pytest.approx(
         audit({"dev": before, "test": now})("psi", variant="dev"), rel=0.1
     )
-    assert [each.split(":")[0] for each in (*first.gates, *got.gates)] == ["pending", "failed"]
+    later = night(scored(4000, seed=2, prevalence=0.25), 2, [first.results, got.results], gates=gates)
+    assert [each.gates[0].split(":")[0] for each in (first, got, later)] == ["pending", "failed", "failed"]
 
 
 def test_the_ratio_of_selection_rates_equals_fairlearns(loans):

@@ -13,7 +13,7 @@ def answer(audit: Audit) -> Sentences:
     name = audit.name(audit.subject)
     yield (
         f"While a miss costs {_span(held)} times {stated}, the models compare much as they do now: "
-        f"none gains {percent(NOTABLE_SHORTFALL)} on {name}."
+        f"with each at its best threshold, none gains {percent(NOTABLE_SHORTFALL)} on {name}."
     )
     beyond = " Beyond that range, the choice might too." if held.start or held.end else ""
     yield f"The threshold and the gain would change, though.{beyond}"

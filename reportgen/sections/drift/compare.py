@@ -24,7 +24,7 @@ def compare(evidence: Evidence, context: RunContext) -> Iterator[Metric | Check]
     rows = drift_rows(evidence, history)
     yield from rows
     if history:
-        yield from stability.since_last_run(evidence, history)
+        yield from stability.against_usual_nights(evidence, history)
     yield same_data_check(evidence, context.last)
     yield _drift_check(evidence.setting, rows, is_early=history is not None and not UsualNights(history).are_enough)
 

@@ -1,17 +1,18 @@
-"""The population stability index (PSI) of each model's scores, against other sets and against the last run."""
+"""The population stability index (PSI) of each model's scores, against other sets and against the usual nights."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
-from reportgen.results.records import LAST_RUN, Evidence, Metric, Profile
-from reportgen.sections.drift.shifts import shares_in_deciles
+from reportgen.results.records import USUAL, Evidence, Metric, Profile
+from reportgen.sections.drift.shifts import pooled, shares_in_deciles
 from reportgen.stats.arrays import Floats, sum_by
 from reportgen.stats.intervals import Estimate
 from reportgen.stats.stability import decile_edges, psi, shares_in_bins
-from reportgen.verdict.history import History
+from reportgen.verdict.history import USUAL_NIGHTS, History
 
 
 def between_sets(study: Study) -> Measured:
@@ -51,19 +52,24 @@ def _of_rows(now: Floats, weight_now: Floats, before: Floats, weight_before: Flo
     return psi(shares_in_bins(now, weight_now, edges), shares_in_bins(before, weight_before, edges), rows)
 
 
-def since_last_run(evidence: Evidence, history: History) -> Iterator[Metric]:
-    """From the stored distributions, since the last run's rows are gone."""
-    last = next(history.nights(), None)
-    if last is None or "psi" in evidence.setting.own_metrics:
+def against_usual_nights(evidence: Evidence, history: History) -> Iterator[Metric]:
+    """From stored distributions. Nights on which its gate tripped are left out, so a lasting shift still shows."""
+    if "psi" in evidence.setting.own_metrics:
         return
-    earlier = {each.name: each for each in last.results.profiles if _is_of_all_scores(each)}
     for now in filter(_is_of_all_scores, evidence.headline_profiles):
-        before = earlier.get(last.name_of(now.name))
-        if before is None or bool(before.shares) != bool(now.shares):
-            continue
-        value = psi(*shares_in_deciles(now, before), min(now.rows, before.rows))
-        estimate = Estimate(value).approximate("from stored quantiles" if now.values else "")
-        yield Metric(dataset=now.dataset, model=now.name, variant=LAST_RUN, metric="psi", **vars(estimate))
+        row = Metric(dataset=now.dataset, model=now.name, variant=USUAL, metric="psi", value=None)
+        nights = islice((night for night in history.recent() if not night.alarms(row)), USUAL_NIGHTS)
+        earlier = [
+            each
+            for night in nights
+            for each in night.results.profiles
+            if _is_of_all_scores(each)
+            and each.name == night.name_of(now.name)
+            and bool(each.shares) == bool(now.shares)
+        ]
+        if earlier:
+            estimate = Estimate(psi(*shares_in_deciles(now, pooled(earlier)), now.rows))
+            yield row.model_copy(update=vars(estimate.approximate("from stored quantiles" if now.values else "")))
 
 
 def _is_of_all_scores(profile: Profile) -> bool:

@@ -10,8 +10,9 @@ def view(results: Results) -> dict[str, Any]:
     setting = results.setting
     budgeted = setting.budgeted
     worth = budgeted("gain") if setting.has_money else "error_rate"
-    metrics = [budgeted("share"), budgeted("precision"), budgeted("recall"), "roc_auc", worth]
-    rows = [row for row in results.metrics if "estimated" in row.facts]
+    reviewed = ["share_reviewed"] if setting.review else []
+    metrics = [budgeted("share"), *reviewed, budgeted("precision"), budgeted("recall"), "roc_auc", worth]
+    rows = [row for row in results.metrics if row.basis == "estimate" and row.value is not None]
     tables = {}
     for each in setting.sets:
         models = dict.fromkeys(row.model for row in rows if row.dataset == each.name)

@@ -8,7 +8,7 @@ from reportgen.results.judged import Results
 OF_SCORES = ("gini", "ks", "psi")
 OF_DECISIONS = ("balanced_accuracy", "kappa", "selection_rate_ratio")
 OF_DECILES = {
-    "decile_threshold": "Down to",
+    "decile_threshold": "Last score",
     "decile_share": "Share",
     "decile_predicted": "Predicted",
     "decile_observed": "Observed",
@@ -24,7 +24,9 @@ def view(results: Results) -> dict[str, Any]:
     metrics = OF_SCORES + OF_DECISIONS if results.has_operating_point(results.subject) else OF_SCORES
     measured = [each for each in metrics if any(results.one(each, name).value is not None for name in results.rankers)]
     aside = ", budget aside" if setting.budget else ""
-    shown = dict.fromkeys(name for name in (results.subject, setting.champion) if name in results.rankers)
+    # Beside the model in use, its challenger; or the other way round.
+    other = results.verdict.runner_up if results.verdict.keeps_champion else setting.champion
+    shown = dict.fromkeys(name for name in (results.subject, other) if name in results.rankers)
     return {
         "columns": [(each, figures.label(each) + aside * setting.define(each).ignores_budget) for each in measured],
         "deciles": {name: _deciles(results, name) for name in shown if name},

@@ -1,7 +1,7 @@
 """The figures that a model's validation opens with."""
 
 from reportgen.numerals import plain
-from reportgen.results.records import LAST_RUN, Metric
+from reportgen.results.records import USUAL, Metric
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.phrases import Sentences
 
@@ -18,7 +18,7 @@ def answer(audit: Audit) -> Sentences:
         yield f"{audit.label(model)} has a Gini of {audit.full('gini', model)} and a KS of {audit.full('ks', model)}."
     psi = audit.evidence.one("psi", model)
     if psi.value is not None and "psi" not in own:
-        reference = "the last run" if psi.variant == LAST_RUN else psi.variant
+        reference = "the usual nights" if psi.variant == USUAL else psi.variant
         yield f"Against {reference}, the PSI of its scores is {audit.figures.value(psi)}: {_size_of_shift(psi)}."
     ratio = audit.evidence.one("selection_rate_ratio", model)
     if ratio.value is not None and "selection_rate_ratio" not in own:

@@ -76,7 +76,7 @@ def _threshold(audit: Audit, decision: Decision) -> Sentences:
             yield f"On dev, that chance is reached at a score of {decision.threshold.printed}."
     if decision.rule.is_cross_fitted:
         yield (
-            "With no separate dev set its threshold is cross-fitted: the one shown comes from all rows, "
+            "Its threshold is cross-fitted: the one shown comes from all rows, "
             "and the counts and money from held-out folds."
         )
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.measure.actions import Actions
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.budget import Acted
 from reportgen.tasks.binary.sample import BinarySample
 
@@ -26,3 +26,13 @@ def actions_of(sample: BinarySample, model: str, acted: Acted, reviewed: Acted |
 
 def score_of(sample: BinarySample, model: str) -> Floats | None:
     return sample.outputs[model] if model in sample.rankers else None
+
+
+def whole_decisions(sample: BinarySample, model: str) -> Bools:
+    """Budget aside. The seed picks the rows on which a reviewer errs."""
+    if sample.review is None:
+        return sample.eligible[model]
+    if sample.part is not None:
+        return whole_decisions(sample.part.whole, model)[sample.part.rows]
+    luck = np.random.default_rng([sample.spec.seed, 13]).random(len(sample.cases))
+    return luck < sample.acted_budget_aside(model)()

@@ -77,7 +77,7 @@ def measure(study: BinaryStudy) -> Measured:
         yield from of_sample(sample)
     for model in study.rankers if study.has_labels else ():
         for metric, shown in study.policies[model].shown.items():
-            estimate = Estimate(float(shown.holds)).marked("chosen_on", study.chosen_on(model))
+            estimate = Estimate(float(shown.holds)).marked("chosen_on", shown.dataset)
             estimate = estimate.marked("plain_estimate") if shown.is_plain else estimate
             yield study.headline.row("requirement_shown", estimate, model, variant=metric)
 

@@ -102,7 +102,21 @@ def _few_for_requirement(audit: Audit) -> Sentences:
             )
 
 
+def _chosen_again(audit: Audit) -> Sentences:
+    headline = audit.setting.headline
+    decision = audit.decision
+    on_dev = audit.evidence.get("threshold_tuned", decision.model).basis != "missing"
+    if on_dev and any(
+        each.shown.facts.get("chosen_on") == headline for each in demands(audit.evidence, decision.model)
+    ):
+        yield (
+            f"The threshold of {audit.name(decision.model)} that dev gave misses the requirement on {headline}, so it "
+            f"was chosen again on {headline}. If the rows keep changing, it may not hold either."
+        )
+
+
 WARNINGS: Warnings = {
+    "requirement_moved": _chosen_again,
     "few_for_requirement": _few_for_requirement,
     "reversed_scores": _reversed_scores,
     "odd_costs": _odd_costs,

@@ -68,6 +68,10 @@ METRICS = {
     "share_unreviewed": Definition("Share acted on without review", "rate", span="share", needs="review"),
     "threshold_review": Definition("Threshold of review", "threshold", needs="review", in_scenarios=True),
     "threshold_overflow": Definition("Threshold when review is full", "threshold", needs="review"),
+    "threshold_within_capacity": Definition("Threshold within the capacity", "threshold", needs="review"),
+    "threshold_review_within_capacity": Definition(
+        "Threshold of review within the capacity", "threshold", needs="review"
+    ),
     "requirement_shown": Definition("Requirement met when chosen", "count", needs="require", variant="requirement"),
     "best_profit": Definition("Best profit in hindsight", "money", HIGHER),
     "best_gain": Definition("Best gain in hindsight", "money", HIGHER),

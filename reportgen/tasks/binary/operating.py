@@ -10,30 +10,42 @@ from reportgen.tasks.binary.reviewing import Reviewing
 from reportgen.tasks.binary.rules import DEFAULT, choose_policy, cross_fitted
 from reportgen.tasks.binary.trial import Trial
 
-# Of the rows that count, or of all: the trial on dev if there is one, and else on the headline set.
+# A set's trial, from the rows that count, or from None for all of them.
 Trials = Callable[[Bools | None], Trial]
 
 
-def operating_policy(choice: Choice, trials: Trials) -> Policy:
-    alone = choose_policy(choice)
-    trial = trials(None)
-    rules = trial.rules
+def operating_policy(choice: Choice, on_dev: Trials | None, on_headline: Trials) -> Policy:
+    """Chosen on dev, unless there is none or the headline set shows that its choice misses the requirement."""
+    rules = on_headline(None).rules
     if choice.predictor.constant or not (rules.required or rules.review):
-        return alone
-    free = alone
-    if alone.rule.is_pinned and _chooses_review(choice, trial):
-        free = choose_policy(replace(choice, asked=DEFAULT))
+        return choose_policy(choice)
+    if on_dev is not None:
+        policy = _under_rules(*_bases(choice, on_dev(None)), choice, on_dev(None))
+        if not (rules.required and policy.rule.is_chosen_here and on_headline(None).refutes(policy)):
+            return policy
+    return _chosen_on_headline(replace(choice, dev=None), on_headline)
+
+
+def _bases(choice: Choice, trial: Trial) -> tuple[Policy, Policy]:
+    """The policy for deciding alone, and the one that says what the scores mean. They differ if the first is pinned."""
+    alone = choose_policy(choice)
+    needs_meaning = alone.rule.is_pinned and _chooses_review(choice, trial)
+    return alone, choose_policy(replace(choice, asked=DEFAULT)) if needs_meaning else alone
+
+
+def _chosen_on_headline(choice: Choice, trials: Trials) -> Policy:
+    """Cross-fitted, unless the requirement set the threshold: an order statistic has next to no luck in it."""
+    alone, reading = _bases(choice, trials(None))
+    policy = _under_rules(alone, reading, choice, trials(None))
+    is_counted = policy.reviews and reading.score_map is None
+    if reading.refit is None or (policy.rule is requiring.RULE and not is_counted):
+        return replace(policy, refit=None)
+    refit = reading.refit
 
     def on_fold(rows: Bools) -> Policy:
-        refitted = free.refit(rows) if free.refit else free
-        return _under_rules(refitted if free is alone else alone, refitted, choice, trials(rows))
+        refitted = refit(rows)
+        return _under_rules(alone if alone.rule.is_pinned else refitted, refitted, choice, trials(rows))
 
-    policy = _under_rules(alone, free, choice, trial)
-    if choice.dev is not None:
-        return policy
-    unbound = _under_rules(alone, free, choice, replace(trial, rules=replace(rules, required={})))
-    if free.refit is None and (policy.threshold, policy.band) == (unbound.threshold, unbound.band):
-        return policy
     return replace(policy, rule=alone.rule if alone.rule.is_pinned else cross_fitted.RULE, refit=on_fold)
 
 
@@ -50,13 +62,13 @@ def _reviews(choice: Choice, trial: Trial) -> bool:
     return trial.rules.review is not None and (can_pay or predictor.options.threshold_review is not None)
 
 
-def _under_rules(alone: Policy, free: Policy, choice: Choice, trial: Trial) -> Policy:
+def _under_rules(alone: Policy, reading: Policy, choice: Choice, trial: Trial) -> Policy:
     review = trial.rules.review
     is_checked = bool(trial.rules.required) and trial.has_both_classes
     is_given = alone.rule.follows_model or (alone.rule.is_pinned and not _chooses_review(choice, trial))
     moves = is_checked and not is_given
     if review is not None and _reviews(choice, trial):
-        priced = Reviewing(alone, free, choice, trial, review).priced
+        priced = Reviewing(alone, reading, choice, trial, review).priced
         policy = requiring.at_least_surcharge(priced, trial) if moves else priced(0.0, 0.0)
     else:
         policy = requiring.at_cheapest_cut(alone, trial, has_money=choice.has_money) if moves else alone

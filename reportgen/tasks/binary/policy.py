@@ -20,6 +20,7 @@ class Band(NamedTuple):
 
 
 class Shown(NamedTuple):
+    dataset: str
     holds: bool
     # Whether that is only the plain estimate, for want of rows.
     is_plain: bool

@@ -22,10 +22,10 @@ def review_levels(costs: Cases, review: ReviewInfo | None) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class Reviewing:
-    """`alone` is the model's policy without review, and `free` the one that it would have if that were not pinned."""
+    """`alone` is the model's policy without review, and the rule of `reading` turns a probability into a score."""
 
     alone: Policy
-    free: Policy
+    reading: Policy
     choice: Choice
     trial: Trial
     review: ReviewInfo
@@ -51,13 +51,13 @@ class Reviewing:
         if options.threshold_review is None:
             start, _, _ = self._thresholds(on_miss, on_false_alarm, below=threshold)
         else:
-            start = predictor.sign * options.threshold_review
-        overflow = threshold if options.threshold_overflow is None else predictor.sign * options.threshold_overflow
+            start = predictor.pinned(options.threshold_review)
+        overflow = threshold if options.threshold_overflow is None else predictor.pinned(options.threshold_overflow)
         return replace(self.alone, band=Band(start, overflow)) if start < threshold else self.alone
 
     def _thresholds(self, on_miss: float, on_false_alarm: float, below: float | None = None) -> Tent:
         """With `below`, acting is fixed to start there, and review has only to beat leaving a row."""
-        if self.free.score_map is None and not self.free.rule.trusts_probabilities:
+        if self.reading.score_map is None and not self.reading.rule.trusts_probabilities:
             return self._counted(on_miss, on_false_alarm, below)
         false_alarm, miss = np.add(self.choice.costs.regrets, [on_false_alarm, on_miss]).tolist()
         price = self.review.cost
@@ -72,8 +72,8 @@ class Reviewing:
     def _score_at(self, chance: float) -> float:
         if not 0 < chance < 1:
             return -np.inf if chance <= 0 else np.inf
-        if self.free.score_map is not None:
-            return self.free.score_map.threshold(float(logit(chance)))
+        if self.reading.score_map is not None:
+            return self.reading.score_map.threshold(float(logit(chance)))
         return self.choice.predictor.threshold_at(float(f"{chance:.15g}"))
 
     def _counted(self, on_miss: float, on_false_alarm: float, below: float | None) -> Tent:

@@ -31,11 +31,11 @@ def claims_of(predictor: Predictor, scores: Scores, policy: Policy, review: Revi
     wanted = (values >= policy.band.start) & (values < policy.threshold)
     priority = np.zeros(len(values))
     if review.capacity is not None:
-        priority[wanted] = tent_of(predictor, policy).height(_on_straight_scale(predictor, values[wanted]))
+        priority[wanted] = _tent(predictor, policy).height(_on_straight_scale(predictor, values[wanted]))
     return Claims(wanted, priority)
 
 
-def tent_of(predictor: Predictor, policy: Policy) -> Tent:
+def _tent(predictor: Predictor, policy: Policy) -> Tent:
     assert policy.band is not None
     return Tent(*_on_straight_scale(predictor, np.array([*policy.band, policy.threshold])).tolist())
 

@@ -1,7 +1,7 @@
 """Page one's words for a decision that has a requirement or review."""
 
 from reportgen.numerals import percent
-from reportgen.tasks.binary.steps import scores_from, so_many
+from reportgen.tasks.binary.steps import scores_from, so_many, unpinning
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.phrases import Sentences, listed
@@ -18,13 +18,11 @@ def action_with_review(audit: Audit, decision: Decision) -> str:
     acted = [so_many(unreviewed * population, setting.cases)]
     sent = [so_many(reviewed * population, setting.cases)]
     capacity = setting.review.capacity
-    start = decision.row("threshold_review")
     if capacity is not None and capacity.per_day:
-        # Where one action ends and the other begins then differs from day to day.
         sent.append(f"up to {capacity.printed_limit} a day")
-    elif start.value is not None:
-        acted.append(scores_from(decision, decision.threshold))
-        sent.append(f"from score {start.printed}")
+    if decision.review_cut.value is not None and not decision.splits_a_tie:
+        acted.append(scores_from(decision, decision.cut))
+        sent.append(f"from score {decision.review_cut.printed}")
     review = f"send {percent(reviewed)} to review ({', '.join(sent)})"
     if not unreviewed:
         return f"{review}, and {setting.action} none without it"
@@ -42,26 +40,31 @@ def first_steps(audit: Audit) -> Sentences:
         )
         return
     start = decision.row("threshold_review")
-    acting = scores_from(decision, decision.threshold)
-    clauses = [f"{setting.action} the {setting.cases} with {acting}"] if acting else []
-    which = "the others" if acting else "those"
-    clauses.append(f"review {which} from score {start.printed}" if start.value is not None else "review the rest")
-    yield f"Run {name}: {listed(clauses)}.{_when_full(audit)}"
+    outright = []
+    if acting := scores_from(decision, decision.threshold):
+        outright.append(f"{setting.action} those with {acting}")
+    if start.value is not None:
+        outright.append(f"leave those {'over' if decision.info.acts_below else 'under'} {start.printed}")
+    yield f"Run {name} on the {setting.cases}: {listed([*outright, 'review the rest' if outright else 'review all'])}."
+    yield from _when_full(audit)
 
 
-def _when_full(audit: Audit) -> str:
+def _when_full(audit: Audit) -> Sentences:
     decision = audit.decision
     overflow = decision.row("threshold_overflow")
     if overflow.basis == "missing":
-        return ""
-    opening = " If the reviewers cannot take them all, take"
+        return
+    opening = "When the reviewers cannot take them all, start with"
     action = audit.setting.action
     if overflow.printed == decision.threshold.printed:
-        return f"{opening} the likeliest first and leave the rest."
-    if overflow.value is None:
-        return f"{opening} the least likely first and {action} the rest."
-    rest = f"of the rest {action} those with {scores_from(decision, overflow)}"
-    return f"{opening} those nearest {overflow.printed} first, and {rest}."
+        yield f"{opening} the likeliest, and leave any that are left over."
+    elif overflow.value is None:
+        yield f"{opening} the least likely, and {action} any that are left over."
+    else:
+        yield (
+            f"{opening} the scores nearest {overflow.printed}, where a review saves most. "
+            f"Of any that are left over, {action} those with {scores_from(decision, overflow)}."
+        )
 
 
 def on_page_one(audit: Audit) -> Sentences:
@@ -77,7 +80,7 @@ def on_page_one(audit: Audit) -> Sentences:
 def earning(audit: Audit, model: str) -> str:
     earned = audit.get("gain_from_review", model)
     amount = audit.figures.unsigned(earned, "losing {}", "earning {}")
-    alone = "meeting the requirement without it" if audit.setting.required else "deciding alone"
+    alone = "deciding alone at the same required rates" if audit.setting.required else "deciding alone"
     return f"earns {amount} over {alone}" if earned.number >= 0 else f"loses {amount} against {alone}"
 
 
@@ -121,8 +124,7 @@ def _remedy(audit: Audit) -> str:
     name = audit.name(decision.model)
     missed = [each for each in demands(audit.evidence, decision.model) if not each.is_met]
     if decision.uses_model and not decision.rule.is_chosen_here:
-        how = "Remove the pinned threshold of" if decision.rule.is_pinned else "Supply the scores of"
-        return f"{how} {name}, so that a threshold can be chosen to meet the requirement."
+        return unpinning(audit, decision)
     if any(each.shown.value for each in missed):
         return f"Find out how {setting.headline} differs from {missed[0].chosen_on}, where {name} met the requirement."
     if not any(each.shortfall for each in missed):

@@ -16,6 +16,7 @@ def measure(study: BinaryStudy) -> Measured:
     for sample in study.samples.values():
         yield from of_sample(sample)
         yield from _costs(sample)
+        yield from _days(sample)
         yield from _budget(sample)
 
 
@@ -39,15 +40,19 @@ def _costs(sample: BinarySample) -> Measured:
     )
 
 
+def _days(sample: BinarySample) -> Measured:
+    if sample.cases.period is not None:
+        days = int(sample.cases.period.max()) + 1
+        yield sample.row("days", days)
+        yield sample.row("days_in_totals", days * sample.scale)
+
+
 def _budget(sample: BinarySample) -> Measured:
-    budget, cases = sample.budget, sample.cases
+    budget = sample.budget
     if budget is None:
         return
     spending = sample.spending
     share = spending.share_of_all
-    if cases.period is not None:
-        yield sample.row("days", int(cases.period.max()) + 1)
-        yield sample.row("days_in_totals", (int(cases.period.max()) + 1) * sample.scale)
     yield sample.row("budget_share", share)
     actions = round(share * (sample.spec.population or spending.total), 6)
     yield sample.row("budget_actions", Estimate(actions, note="over all days" if budget.per_day else ""))

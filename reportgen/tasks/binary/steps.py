@@ -119,9 +119,17 @@ def further_steps(audit: Audit) -> Sentences:
     verdict = audit.verdict
     if _threshold_is_gated(audit) and audit.subject in set(verdict.failing_gates) - set(verdict.missing_requirement):
         yield from _to_pass_the_gates(audit)
+    subject = audit.decision_for(audit.subject)
+    if subject.model in verdict.missing_requirement and not subject.rule.is_chosen_here:
+        yield unpinning(audit, subject)
     if better := better_threshold(audit):
         yield f"Then try {better.name} at another threshold, {better.threshold} ({better.source})."
     yield from _larger_budget(audit)
+
+
+def unpinning(audit: Audit, decision: Decision) -> str:
+    how = "Remove the pinned threshold of" if decision.rule.is_pinned else "Supply the scores of"
+    return f"{how} {audit.name(decision.model)}, so that a threshold can be chosen to meet the requirement."
 
 
 def _to_pass_the_gates(audit: Audit) -> Sentences:

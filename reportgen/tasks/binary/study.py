@@ -18,13 +18,13 @@ from reportgen.spec.schema import TRAINING_ROLES
 from reportgen.stats.arrays import Floats, Ints, repeated
 from reportgen.stats.budget import Acted
 from reportgen.stats.intervals import Estimate
-from reportgen.tasks.binary.actions import actions_of, score_of
+from reportgen.tasks.binary.actions import actions_of, score_of, whole_decisions
 from reportgen.tasks.binary.losses import binary_loss, cost_loss
-from reportgen.tasks.binary.operating import operating_policy
+from reportgen.tasks.binary.operating import Trials, operating_policy
 from reportgen.tasks.binary.policy import Choice, Policy
 from reportgen.tasks.binary.reviewing import review_levels
 from reportgen.tasks.binary.row_checks import daily_budget, telling_amounts
-from reportgen.tasks.binary.rules import asked_of, choose_policy, one_action
+from reportgen.tasks.binary.rules import DEFAULT, asked_of, choose_policy, one_action
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.spending import Unlabelled
 from reportgen.tasks.binary.trial import Rules, Trial
@@ -160,12 +160,15 @@ class BinaryStudy(Study):
 
     def _policy(self, model: str, rules: Rules) -> Policy:
         choice = replace(self._choice(model), other_levels=review_levels(self.costs, rules.review))
-        overflow = choice.predictor.options.threshold_overflow
-        if rules.review is None and overflow is not None:
-            choice = replace(choice, asked=overflow)
-        key = self._headline_key if choice.dev is None else "dev"
-        waiting = self._unlabelled(key)
-        return operating_policy(choice, partial(Trial, choice.predictor, self._scores[key][model], waiting, rules))
+        if rules.review is None and choice.predictor.options.threshold_review is not None:
+            # That threshold was pinned to end a review, and nobody would decide alone by it.
+            choice = replace(choice, asked=self.spec.threshold if isinstance(self.spec.threshold, str) else DEFAULT)
+
+        def trials(name: str, key: str) -> Trials:
+            return partial(Trial, name, choice.predictor, self._scores[key][model], self._unlabelled(key), rules)
+
+        on_headline = trials(self.data.headline, self._headline_key)
+        return operating_policy(choice, None if choice.dev is None else trials("dev", "dev"), on_headline)
 
     @cached_property
     def policies(self) -> dict[str, Policy]:
@@ -196,10 +199,6 @@ class BinaryStudy(Study):
             return sample.spent(model, at_threshold=at_threshold)[0], None
         reviewed = shared.reviewed_of_waiting(model) if shared and self.review else sample.reviewed(model)
         return Acted.of(sample.eligible[model]), reviewed
-
-    def chosen_on(self, model: str) -> str:
-        """The set whose labels a policy may use."""
-        return self.data.headline if self._choice(model).dev is None else "dev"
 
     def threshold_needs_labels(self, model: str) -> bool:
         """Whether the rows that it would be chosen on have none."""
@@ -285,6 +284,5 @@ class BinaryStudy(Study):
 
     def predictions_for_users(self, sample: BinarySample, model: str, *, as_decisions: bool) -> Any:
         if as_decisions:
-            # A function takes only 0 and 1, so a reviewed row has the reviewer's likelier answer.
-            return (sample.acted_budget_aside(model)() > 0.5) * 1
+            return whole_decisions(sample, model) * 1
         return sample.scores[model].probability_or_value

@@ -160,8 +160,7 @@ def against_doing_nothing(audit: Audit, decision: Decision) -> str:
 
 
 def _period(audit: Audit) -> str:
-    budget = audit.setting.budget
-    if budget is None or not budget.per_day:
+    if audit.get("days").value is None:
         return ""
     days = round(audit.evidence.number("days_in_totals"))
     measured = round(audit.evidence.number("days"))

@@ -64,6 +64,10 @@ class Failures(NamedTuple):
         return shows_at_most(self.allowed, self.failed, self.rows, self.confidence)
 
     @property
+    def are_clearly_too_many(self) -> Bools:
+        return 1 - highest_rate(self.rows - self.failed, self.rows) > self.allowed + ROUNDING
+
+    @property
     def at_worst(self) -> Floats:
         return highest_rate(self.failed, self.rows)
 
@@ -72,6 +76,7 @@ class Failures(NamedTuple):
 class Trial:
     """All of a set's rows share its budget or its reviewers, but only the `counted` ones show their labels."""
 
+    dataset: str
     predictor: Predictor
     scores: Scores
     waiting: Unlabelled | None
@@ -172,7 +177,14 @@ class Trial:
         for metric in self.rules.required:
             failures = self.failures(metric, *outcome)
             if as_estimated:
-                shown[metric] = Shown(bool(failures.as_estimated[0]), is_plain=False)
+                shown[metric] = Shown(self.dataset, bool(failures.as_estimated[0]), is_plain=False)
             else:
-                shown[metric] = Shown(bool(failures.qualify[0]), is_plain=failures.are_too_few)
+                shown[metric] = Shown(self.dataset, bool(failures.qualify[0]), is_plain=failures.are_too_few)
         return shown
+
+    def refutes(self, policy: Policy) -> bool:
+        """Whether these rows show that a policy from other rows misses a required rate."""
+        if not self.has_both_classes:
+            return False
+        outcome = self.outcome(policy)
+        return any(self.failures(metric, *outcome).are_clearly_too_many[0] for metric in self.rules.required)

@@ -120,12 +120,18 @@ def test_a_budget_that_ends_before_the_recall_is_reached_leaves_no_decision():
     assert roomy("recall_within_budget", on="dev") >= 0.9
 
 
-def test_a_threshold_that_held_on_dev_and_clearly_fails_on_test_does_not_count():
+def test_a_threshold_from_dev_that_clearly_fails_on_test_is_chosen_again_there():
     data = sets()
     data["test"] = data["test"].assign(score=data["test"].score / 5)
     got = audit(data, costs=COSTS, require=RECALL)
-    assert got.verdict.model == "all_positive"
-    assert "m" in got.verdict.missing_requirement
+    assert (got.verdict.model, got("threshold")) == ("m", audit(data["test"], costs=COSTS, require=RECALL)("threshold"))
+    assert "chosen again on test" in got.finding("requirement_moved")
+
+
+def test_a_set_without_positives_does_not_let_doing_nothing_meet_a_recall():
+    data = sets()
+    got = audit(data | {"test": data["test"].query("label == 0")}, costs=COSTS, require=RECALL, champion="m")
+    assert (got.verdict.model, got.results.status) == ("m", "pending")
 
 
 def test_a_champion_that_misses_it_is_replaced_with_a_warning():
@@ -148,9 +154,10 @@ def test_with_no_costs_it_makes_the_most_of_the_other_rate(require, decide_by):
     assert got(metric, on="dev") == pytest.approx(limit, abs=0.04)
 
 
-def test_without_dev_the_threshold_is_cross_fitted():
-    got = audit(scored(1500), costs=COSTS, require=RECALL)
-    assert got.results.model("m").threshold_rule == "cross_fitted"
+def test_without_dev_the_counts_are_those_of_the_printed_threshold():
+    frame = scored(1500).assign(score=lambda rows: rows.score.round(2))
+    got = audit(frame, costs=COSTS, require=RECALL)
+    assert got("share") == (frame.score >= got.verdict.threshold).mean()
     assert 0.9 < got("recall") < 0.97
 
 

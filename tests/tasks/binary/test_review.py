@@ -92,10 +92,23 @@ def test_tuned_thresholds_are_the_cheapest_pair_on_dev(seed):
 def test_within_capacity_the_thresholds_mark_the_rows_that_are_reviewed():
     got = audit(scored(2000), costs=COSTS, review={"cost": 2, "capacity": {"share": 0.1}}, threshold="bayes")
     rows = got.report.rows
-    by_threshold = np.digitize(rows.score, [got("threshold_review"), got("threshold")])
+    by_threshold = np.digitize(rows.score, [got("threshold_review_within_capacity"), got.verdict.cut])
     assert rows.action.tolist() == [ACTIONS[each] for each in by_threshold]
     assert got("share_reviewed") == pytest.approx(0.1)
-    assert 0.02 < got("threshold_review") < got("threshold_overflow") < got("threshold") < 0.8
+    assert (got("threshold_review"), got.verdict.threshold) == (0.02, 0.8)
+    assert f"score {got.row('threshold_within_capacity').printed} and up" in got.verdict.headline
+
+
+def test_with_no_capacity_the_headline_gives_the_threshold_for_deciding_alone():
+    got = audit(scored(), costs=COSTS, review={"cost": 2, "capacity": {"actions": 0}}, threshold="bayes")
+    assert got.verdict.headline == audit(scored(), costs=COSTS, threshold="bayes").verdict.headline
+    assert got("gain_per_extra_review") > 7
+
+
+def test_an_own_metric_sees_the_reviewers_errors():
+    own = {"ours": {"function": "numpy.dot", "input": "decisions"}}
+    got = audit(scored(), costs=COSTS, review={"cost": 1, "error_rate": 0.2}, metrics=own)
+    assert got("ours") == pytest.approx(got("tp"), rel=0.03)
 
 
 def test_one_more_review_earns_what_the_next_row_in_the_queue_saves():

@@ -9,4 +9,4 @@ RULE = RuleInfo("fixed", "set in the spec", is_pinned=True)
 def choose(choice: Choice) -> Policy | None:
     if isinstance(choice.asked, str):
         return None
-    return Policy(RULE, choice.predictor.sign * choice.asked)
+    return Policy(RULE, choice.predictor.pinned(choice.asked))
