@@ -94,6 +94,11 @@ class Sample:
         """Turns a total over the rows into one over the population."""
         return float(self.part.whole.scale) if self.part else self.population / self.cases.total
 
+    def wants(self, metric: str) -> bool:
+        if self.part is None or not self.catalogue.metrics[metric].in_slices_on_request:
+            return True
+        return metric in (*self.spec.report.metrics, self.spec.decide_by, *(gate.metric for gate in self.spec.gates))
+
     def pairs(self, models: Iterable[str]) -> Iterator[tuple[str, str]]:
         """The models to compare: all of them on a held-out set, but in a slice only those that a gate asks for."""
         gated = {gate.beats or gate.versus for gate in self.spec.gates if gate.slice}

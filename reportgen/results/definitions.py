@@ -66,6 +66,8 @@ class Definition:
     ignores_budget: bool = False
     # It describes a regression's predictions as they come, and a shift would change it.
     moves_with_shift: bool = False
+    # Slices are many, so it is measured in them only if a gate or `report.metrics` names it.
+    in_slices_on_request: bool = False
     # An amount that comes from the spec, and so is not rounded as a measurement is.
     is_exact: bool = False
     # Without costs every error counts 1, so an amount of money is a number of errors.

@@ -58,6 +58,7 @@ METRICS = {
         decides_in=BINARY + MULTICLASS,
         ignores_budget=True,
         gives_way=True,
+        in_slices_on_request=True,
     ),
     "kappa": Definition(
         "Kappa",
@@ -68,6 +69,7 @@ METRICS = {
         decides_in=BINARY + MULTICLASS,
         ignores_budget=True,
         gives_way=True,
+        in_slices_on_request=True,
     ),
     "error_rate": Definition(
         "Error rate",

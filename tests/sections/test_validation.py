@@ -174,3 +174,10 @@ def test_an_own_metric_keeps_a_name_that_is_now_built_in(name, no_charts):
     assert got(name) == pytest.approx(frame.label @ frame.score)
     assert got.report.passed
     assert got.verdict.headline in got.page.text
+
+
+def test_a_gate_can_ask_for_ks_in_each_slice(loans):
+    got = audit(loans, slices=["term"], gates=[{"metric": "ks", "slice": "term", "min": 0.1}])
+    long = loans[loans.term == "term_60"]
+    expected = ks_2samp(long.score[long.label == 1], long.score[long.label == 0]).statistic
+    assert (got("ks", within="term=term_60"), got.report.passed) == (pytest.approx(expected), True)

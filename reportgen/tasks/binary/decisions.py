@@ -99,7 +99,8 @@ def of_sample(sample: BinarySample) -> Measured:
         for model, resampled in runs[1].items():
             yield from _cells(sample, model, resampled, "_within_budget")
     for way, by_model in zip(ways, runs, strict=True):
-        paired = {metric: name for metric, name in way.names.items() if sample.catalogue.metrics[name].paired}
+        wanted = {metric: name for metric, name in way.names.items() if sample.wants(name)}
+        paired = {metric: name for metric, name in wanted.items() if sample.catalogue.metrics[name].paired}
         yield from _pairs(sample, by_model, paired)
 
 
@@ -204,7 +205,7 @@ def _at_threshold(sample: BinarySample, model: str, resampled: _Resampled) -> Me
         yield from threshold_rows(sample, model)
     yield from _cells(sample, model, resampled)
     proportions = _proportions(sample, model)
-    for metric in resampled.metrics:
+    for metric in filter(sample.wants, resampled.metrics):
         estimate = _estimate(resampled, metric)
         if metric in proportions and estimate.se:
             estimate = sample.cases.proportion(*proportions[metric])

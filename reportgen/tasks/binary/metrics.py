@@ -40,6 +40,7 @@ METRICS = {
         decides_in=BINARY,
         keeps_capital=True,
         gives_way=True,
+        in_slices_on_request=True,
     ),
     "tp": Definition("True positives", "count", HIGHER),
     "fp": Definition("False positives", "count", LOWER),

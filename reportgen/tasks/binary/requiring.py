@@ -81,7 +81,10 @@ def at_least_surcharge(priced: Callable[[float, float], Policy], trial: Trial) -
             break
         # Each of the two undoes some of the other, so the next round starts from further on.
         on_miss = 1.5 * on_miss
-    return replace(policy, rule=policy.rule if policy.rule.is_pinned else RULE)
+    if policy.rule.is_pinned:
+        # Where review alone cannot make up for a pinned threshold, it stays where it pays.
+        return policy if _meets(policy, trial) else priced(0.0, 0.0)
+    return replace(policy, rule=RULE)
 
 
 def _raised(suffices: Callable[[float], bool], surcharge: float, scale: float) -> float:

@@ -33,8 +33,8 @@ def measure(study: BinaryStudy) -> Measured:
 
 
 def of_sample(sample: BinarySample) -> Measured:
-    for metric, score in SCORERS.items():
-        estimates = sample.each(partial(score, sample), sample.scores)
+    for metric in filter(sample.wants, SCORERS):
+        estimates = sample.each(partial(SCORERS[metric], sample), sample.scores)
         for row in sample.compared(metric, dict(zip(sample.scores, estimates, strict=True))):
             yield row
             if isinstance(row, Metric) and metric == "roc_auc":

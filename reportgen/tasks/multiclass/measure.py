@@ -47,7 +47,8 @@ def of_sample(sample: Sample) -> Measured:
         yield sample.row("prevalence", cases.proportion(cases.classes == number), of_class=name)
     yield from _decisions(sample, decided)
     for metric, score in {"macro_f1": _macro_f1, "balanced_accuracy": _balanced_accuracy, "kappa": _kappa}.items():
-        yield from sample.compared(metric, {model: score(sample, each) for model, each in decided.items()})
+        if sample.wants(metric):
+            yield from sample.compared(metric, {model: score(sample, each) for model, each in decided.items()})
     yield from sample.compared("roc_auc", {model: _auc(sample, model) for model in decided})
     for metric in ("brier", "log_loss"):
         yield from sample.compared(metric, {model: _of_probabilities(sample, model, metric) for model in decided})
