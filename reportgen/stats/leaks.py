@@ -10,9 +10,9 @@ from reportgen.stats.arrays import Floats, Ints, sum_by
 
 
 def repeated_by_chance(earlier: Sequence[NDArray[Any]], later: Sequence[NDArray[Any]], seed: int) -> tuple[int, int]:
-    """From hashed columns: how many later rows are among the earlier ones, and how many would be by chance.
+    """From hashed columns, the outcome last: how many later rows are among the earlier ones, and how many by chance.
 
-    Chance is the same count after each of the later columns is shuffled on its own.
+    Chance is the same count after each of the later columns is shuffled on its own, or what the conflicts imply.
     """
     rng = np.random.default_rng([seed, 12])
     known = _row_hashes(earlier)
@@ -20,7 +20,11 @@ def repeated_by_chance(earlier: Sequence[NDArray[Any]], later: Sequence[NDArray[
     shuffled = [rng.permutation(np.sort(column)) for column in later]
     observed = np.isin(_row_hashes(later), known).sum()
     by_chance = np.isin(_row_hashes(shuffled), known).sum()
-    return int(observed), int(by_chance)
+    # A copy keeps its outcome. So rows that match in all but that show how often related features match by themselves.
+    conflicts = np.isin(_row_hashes(later[:-1]), _row_hashes(earlier[:-1])).sum() - observed
+    agreeing = np.square(np.unique(later[-1], return_counts=True)[1] / len(later[-1])).sum()
+    implied = conflicts * agreeing / (1 - agreeing) if agreeing < 1 else 0
+    return int(observed), int(max(by_chance, implied))
 
 
 def _row_hashes(columns: Sequence[NDArray[Any]]) -> NDArray[np.uint64]:

@@ -49,6 +49,15 @@ def test_shared_rows_ids_and_dates():
     assert checked(train, people(4), features=["town"]).check("shared_rows").startswith("not_applicable")
 
 
+def test_related_features_that_match_by_themselves_are_no_copies():
+    """A timetable repeats its rows every day, with another outcome."""
+    rng = np.random.default_rng(0)
+    timetable = pd.DataFrame(rng.integers(0, 30, (400, 4)), columns=list("abcd"))
+    train, test = (timetable.assign(label=(rng.random(400) < 0.2) * 1, score=0.2) for _ in range(2))
+    got = audit({"train": train, "test": test}, features=list("abcd"))
+    assert got.check("shared_rows").startswith("not_applicable")
+
+
 @pytest.mark.parametrize(
     "leak",
     [
