@@ -15,6 +15,7 @@ from reportgen.verdict.context import RunContext
 from reportgen.verdict.findings import findings
 from reportgen.verdict.gates import Gatekeeper
 from reportgen.verdict.next_steps import next_steps
+from reportgen.verdict.phrases import Option
 from reportgen.verdict.pick import decide
 from reportgen.verdict.requirement import requirement_gates
 from reportgen.verdict.wording import TaskWording
@@ -28,6 +29,7 @@ class _Said:
     verdict_fields: dict[str, Any] = field(default_factory=dict)
     answers: dict[str, tuple[str, ...]] = field(default_factory=dict)
     steps: list[str] = field(default_factory=list)
+    options: list[Option] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
 
 
@@ -48,7 +50,9 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
         found += keeper.turned_by_budget(gates, verdict.model)
         found += findings(audit, wording)
         steps = tuple(
-            next_steps(replace(audit, incident=said.fields.get("incident")), wording, said.steps, said.advice)
+            next_steps(
+                replace(audit, incident=said.fields.get("incident")), wording, said.steps, said.options, said.advice
+            )
         )
     return Results(
         format=FORMAT,
@@ -70,6 +74,8 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
         profiles=evidence.headline_profiles,
         gates=all_gates,
         explorer=evidence.explorer,
+        segments=evidence.segments,
+        examples=evidence.examples,
         last_run=context.last.date if context.last else None,
         **said.fields,
     )
@@ -102,11 +108,13 @@ def _ask_sections(audit: Audit, sections: Sequence[Section], guard: Guard) -> _S
             verdict_fields = section.add_to_verdict(audit) if section.add_to_verdict else {}
             answer = tuple(section.answer(audit)) if section.answer else ()
             steps = list(section.steps(audit)) if section.steps else []
+            options = list(section.options(audit)) if section.options else []
             advice = list(section.advice(audit)) if section.advice else []
             # Kept only now, so that a section which fails leaves nothing behind.
             said.fields |= fields
             said.verdict_fields |= verdict_fields
             said.steps += steps
+            said.options += options
             said.advice += advice
             if answer:
                 said.answers[section.key] = answer

@@ -132,9 +132,10 @@ def unknown_sets(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
 
 def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
     """One for each condition and, where a gate names no model, for each of the user's."""
-    columns = {each.column.casefold(): each.column for each in spec.slicings}
+    # A crossed slice's name also reads as one of its first column, so the crossed ones are tried first.
+    slicings = sorted(spec.slicings, key=lambda each: not each.crossed_with)
     for gate in spec.gates:
-        column, equals, value = (gate.slice or "").partition("=")
+        slicing = next((each for each in slicings if gate.slice and each.named(gate.slice)), None)
         for model in _gated_models(spec, gate):
             for condition in (each for each in CONDITIONS if getattr(gate, each) is not None):
                 yield GateRule(
@@ -142,7 +143,8 @@ def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
                     model=model,
                     versus=(gate.beats if condition == "beats" else gate.versus) or "",
                     dataset=gate.dataset or headline,
-                    slice=columns.get(column.strip().casefold(), "") + equals + value.strip(),
+                    slice=(slicing.named(gate.slice) if slicing and gate.slice else gate.slice) or "",
+                    crossing=slicing.key if slicing and slicing.crossed_with else "",
                     of_class=gate.of_class or "",
                     variant=gate.variant or "",
                     condition=condition,

@@ -10,6 +10,7 @@ from reportgen.measure.sample import Measured
 from reportgen.measure.setting import setting_of
 from reportgen.measure.study import Study
 from reportgen.results.explorer import Explorer
+from reportgen.results.mistakes import Example, Segment
 from reportgen.results.records import Check, Curve, Evidence, Finding, Lead, Metric, Profile, Setting, Skipped
 from reportgen.sections.guard import Guard
 from reportgen.sections.section import Section
@@ -50,7 +51,7 @@ def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section])
     for section in sorted(sections, key=lambda section: not section.is_analysis):
         if section.refit and not evidence.skips(section.key):
             with guard.around(section.key):
-                records += list(section.refit(refits))
+                records += list(own_metrics.without_replaced(section.refit(refits), refits.study.spec.metrics))
     records += [*guard.skipped, *guard.findings]
     return collected(evidence.setting, [*evidence.records, *records]) if records else evidence
 
@@ -76,6 +77,8 @@ def collected(setting: Setting, records: Sequence[Any]) -> Evidence:
         checks=of_type(Check),
         profiles=of_type(Profile),
         explorer=next(iter(of_type(Explorer)), None),
+        segments=of_type(Segment),
+        examples=of_type(Example),
     )
 
 

@@ -127,7 +127,7 @@ def audit(
         gates = list(gate_rules(spec, data.headline))
         by_scenario = {}
         if study.has_labels:
-            refits = Refits(study, preference(evidence, decide(evidence, gates)), workers)
+            refits = Refits(study, preference(evidence, decide(evidence, gates)), workers, evidence)
             evidence = with_refits(evidence, refits, sections)
             for name, (priced_spec, priced_data) in scenarios.items():
                 weighted, aligned = with_stand_ins(priced_spec, priced_data, scored, stand_ins)

@@ -65,7 +65,18 @@ def plotted_columns(spec: Spec) -> Named:
 
 
 def slice_columns(spec: Spec) -> Named:
-    return [(("slices" if each in spec.slices else "gates",), each.column) for each in spec.slicings]
+    return [(("slices" if each in spec.slices else "gates",), name) for each in spec.slicings for name in each.columns]
+
+
+def tag_columns(spec: Spec) -> Named:
+    return [(("tags",), name) for name in (spec.tags.names if spec.tags else ())]
+
+
+def inspected_columns(spec: Spec) -> Named:
+    """Those that are searched for weak segments, or shown with examples."""
+    shown = spec.report.examples.columns if spec.report.examples else ()
+    searched: Named = [(("segments",), name) for name in spec.segments or ()]
+    return searched + [(("report", "examples", "columns"), name) for name in shown]
 
 
 def expected_headers(spec: Spec) -> set[str]:
@@ -77,6 +88,8 @@ def expected_headers(spec: Spec) -> set[str]:
         split_columns,
         feature_columns,
         slice_columns,
+        tag_columns,
+        inspected_columns,
     )
     return {name for kind in kinds for _, name in kind(spec)}
 
@@ -96,6 +109,7 @@ def missing_columns(loaded: LoadedSpec, tables: dict[str, Table], headline_sourc
         if source == headline_source:
             # Elsewhere, a model without predictions loses only what needs that set.
             needed += prediction_columns(spec) + slice_columns(spec) + true_function_columns(spec)
+            needed += tag_columns(spec) + inspected_columns(spec)
         yield from (missing(path, name, table) for path, name in needed if not table.has(name))
     if tables and tables.keys() == spec.datasets.keys():
         # These need be in only one table.

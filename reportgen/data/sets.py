@@ -17,6 +17,7 @@ from reportgen.data.row_reading import read_rows, read_weights
 from reportgen.data.slices import Sliced, read_slices
 from reportgen.data.split import assign_folds
 from reportgen.data.table import Table
+from reportgen.data.tags import read_tags
 from reportgen.data.target import Target
 from reportgen.data.times import read_dates
 from reportgen.errors import Caveat, Problems, Refused
@@ -54,6 +55,7 @@ class DataSet:
     caveats: tuple[Caveat, ...] = ()
     # Only for all the rows of a set that has treated ones: 1 for those, 0 for the labelled, and NaN for the rest.
     treated: Floats | None = None
+    tags: dict[str, Bools] = field(default_factory=dict)
 
 
 class Parts(NamedTuple):
@@ -159,6 +161,8 @@ class SetReader:
         with problems.gather():
             slices = self._slices(table)
         with problems.gather():
+            tags = read_tags(self.loaded, table) if self.is_headline else {}
+        with problems.gather():
             self._need_shared_rows(predictions, len(table))
         problems.refuse_if_any()
 
@@ -168,7 +172,16 @@ class SetReader:
                 caveats += self.target.doubts(table, name, spec.models[name], values, cases.truth)
         left_out = replace(left_out, weightless=len(labelled) - len(table))
         return DataSet(
-            self.source, table, cases, predictions, left_out, bands, reference, slices, caveats=tuple(caveats)
+            self.source,
+            table,
+            cases,
+            predictions,
+            left_out,
+            bands,
+            reference,
+            slices,
+            caveats=tuple(caveats),
+            tags=tags,
         )
 
     def _predictions(self, table: Table, problems: Problems) -> tuple[dict[str, Floats], dict[str, Floats]]:

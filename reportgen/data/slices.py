@@ -1,6 +1,7 @@
 """Which slice each row is in: by a column's values, by ranges of a number, or by periods of a date."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from reportgen.data.table import Table, name_key
 from reportgen.data.times import read_dates
 from reportgen.errors import Refused
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.monitoring import Slicing
+from reportgen.spec.monitoring import CROSS, Slicing
 from reportgen.stats.arrays import Floats, Ints
 
 MOST_SLICES = 1000
@@ -27,16 +28,38 @@ DATE_SHAPE = r"\d{4}([-/.])\d\d?[-/.]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .
 
 @dataclass(frozen=True)
 class Sliced:
-    """Each row's place in `values`."""
+    """Each row's place in `names`."""
 
     codes: Ints
-    values: list[str]
+    names: list[str]
     # Whether the slices are the same from night to night.
     is_lasting: bool = False
 
 
 def read_slices(loaded: LoadedSpec, table: Table) -> dict[str, Sliced]:
-    return {each.column: _sliced(loaded, table, each) for each in loaded.spec.slicings if table.has(each.column)}
+    """By each slicing's key. Its slices are named as region=north, or region=north & plan=basic."""
+    slicings = loaded.spec.slicings
+    alone = {name_key(each.column): each for each in slicings if not each.crossed_with}
+    found = {}
+    for slicing in (each for each in slicings if all(map(table.has, each.columns))):
+        parts = []
+        for name in slicing.columns:
+            own = slicing if name == slicing.column else Slicing(column=name)
+            is_cut = own.by or own.bins or own.edges
+            part = _sliced(loaded, table, own if is_cut else alone.get(name_key(name), own))
+            parts.append(replace(part, names=[f"{name}={value}" for value in part.names]))
+        found[slicing.key] = reduce(_crossed, parts)
+        if len(found[slicing.key].names) > MOST_SLICES:
+            cause = f'"{slicing.key}" gives over {MOST_SLICES:,} slices'
+            raise Refused(loaded.origin.problem(("slices",), cause, "cross fewer or coarser columns"))
+    return found
+
+
+def _crossed(first: Sliced, second: Sliced) -> Sliced:
+    width = len(second.names)
+    codes, pairs = pd.factorize(first.codes.astype(np.int64) * width + second.codes, sort=True)
+    names = [first.names[pair // width] + CROSS + second.names[pair % width] for pair in pairs[: MOST_SLICES + 1]]
+    return Sliced(codes, names, first.is_lasting and second.is_lasting)
 
 
 def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
@@ -57,7 +80,7 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
         sliced = Sliced(codes, [cell or EMPTY for cell in cells[: MOST_SLICES + 1]], is_lasting=True)
     else:
         sliced = _by_period(table, name, slicing.by)
-    if len(sliced.values) > MOST_SLICES:
+    if len(sliced.names) > MOST_SLICES:
         raise refusal(f'"{name}" gives over {MOST_SLICES:,} slices', "slice by a coarser column, or set `by` or `bins`")
     return sliced
 

@@ -10,6 +10,7 @@ import pandas as pd
 from reportgen.data.sets import DataSet
 from reportgen.handover.sources import Sources
 from reportgen.handover.spare import with_spare_rows
+from reportgen.measure.conditions import first_segments
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import Study
 from reportgen.numerals import count
@@ -49,7 +50,11 @@ def _of_set(study: Study, widened: Study, results: Results, name: str) -> pd.Dat
     text = object if study.data.target.names else np.float64
     kinds = {"id": object, "label": text, "action": text, "champion_action": text}
     columns: dict[str, Any] = {each: np.full(len(table), np.nan, kinds.get(each, np.float64)) for each in COLUMNS}
-    columns |= {"dataset": name, "row": positions + 1, "segment": pd.array([pd.NA] * len(table), "Int64")}
+    columns |= {
+        "dataset": name,
+        "row": positions + 1,
+        "segment": pd.Series(first_segments(table, results.segments)).astype("Int64"),
+    }
     if study.spec.id is not None:
         codes, cells = table.distinct(study.spec.id)
         columns["id"] = cells.to_numpy(object)[codes]
@@ -88,6 +93,9 @@ def _decided(study: Study, results: Results, sample: Sample) -> Iterator[tuple[s
     model = results.verdict.model
     if model in sample.outputs:
         yield from study.actions(sample, str(model), results)._asdict().items()
+    is_judged = sample.held_out and not np.isnan(sample.cases.truth).any()
+    if is_judged and results.subject in sample.rankers:
+        yield "label_doubt", study.label_doubts(sample, results.subject)
     champion = results.setting.champion
     if champion in sample.outputs:
         yield "champion_action", study.actions(sample, str(champion), results).action

@@ -13,7 +13,7 @@ from reportgen.models.fitting import training_rows
 from reportgen.models.recipe import Fitted, Recipe
 from reportgen.models.training_rows import Training
 from reportgen.models.workers import Workers
-from reportgen.results.records import Skipped
+from reportgen.results.records import Evidence, Skipped
 from reportgen.stats.arrays import Bools, Floats, Ints
 
 CANNOT_REFIT = "It cannot be refitted. Give it as an estimator, with a train set."
@@ -63,6 +63,8 @@ class Refits:
     study: Study
     preference: list[str]
     workers: Workers
+    # What was measured before the verdict.
+    evidence: Evidence
 
     @cached_property
     def trial(self) -> Trial:

@@ -15,6 +15,7 @@ from reportgen.data.target import Target
 from reportgen.models.scores import Predictor
 from reportgen.results.definitions import Catalogue
 from reportgen.results.explorer import Explorer
+from reportgen.results.mistakes import Example, Segment
 from reportgen.results.records import Basis, Check, Curve, Finding, Lead, Metric, Profile, Skipped
 from reportgen.spec.schema import TRAINING_ROLES, Spec
 from reportgen.stats.arrays import Bools, Floats, Ints, dot, take
@@ -23,7 +24,7 @@ from reportgen.stats.intervals import Estimate, for_few_units, normal_difference
 from reportgen.stats.scoring import Linearised
 from reportgen.stats.threads import side_by_side
 
-Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile | Explorer]
+Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile | Explorer | Segment | Example]
 # A model's estimate, and the influences that pair it with another's when it has a value.
 Scored = tuple[Estimate, Linearised | None]
 S = TypeVar("S")
@@ -70,8 +71,8 @@ class Sample:
         found = {}
         for column, sliced in self.source.slices.items():
             codes = sliced.codes if self.kept.all() else sliced.codes[self.kept]
-            filled = (code for code in range(len(sliced.values)) if (codes == code).any())
-            found[column] = {f"{column}={sliced.values[code]}": (codes, code) for code in filled}
+            filled = (code for code in range(len(sliced.names)) if (codes == code).any())
+            found[column] = {sliced.names[code]: (codes, code) for code in filled}
         return found
 
     @cached_property

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from reportgen.data.cases import Rows
 from reportgen.data.load import Data
 from reportgen.measure.actions import Actions
+from reportgen.measure.lens import Lens
 from reportgen.measure.losses import Loss
 from reportgen.measure.sample import Sample
 from reportgen.models.lineup import Lineup
@@ -135,6 +136,21 @@ class Study(ABC):
     @abstractmethod
     def actions(self, sample: Any, model: str, evidence: Evidence) -> Actions:
         """Row by row, as `evidence` counts them."""
+
+    @abstractmethod
+    def regrets(self, model: str, output: Floats | None = None) -> Floats:
+        """What the decision loses on each headline row, on average over a tie. With `output`, in the model's place."""
+
+    @abstractmethod
+    def lens(self, model: str, output: Floats, cases: Rows) -> Lens: ...
+
+    def acted(self, model: str) -> Floats | None:
+        """The part of each headline row that is acted on, in a task that acts on some rows and leaves the rest."""
+        return None
+
+    @abstractmethod
+    def label_doubts(self, sample: Any, model: str) -> Floats | None:
+        """From 0 to 1, on a labelled set. None if the model's outputs cannot tell."""
 
     @abstractmethod
     def truth_for_users(self, rows: Rows) -> Any:

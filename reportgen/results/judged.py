@@ -111,6 +111,8 @@ class GateRule(Record):
     versus: str = ""
     dataset: str
     slice: str = ""
+    # For a crossed slice, its columns, as in "region & plan".
+    crossing: str = ""
     of_class: str = ""
     variant: str = ""
     condition: Literal["min", "max", "beats", "max_drop"]
@@ -123,7 +125,7 @@ class GateRule(Record):
     @property
     def column(self) -> str:
         """That of its slice, which is named as column=value."""
-        return self.slice.partition("=")[0]
+        return self.crossing or self.slice.partition("=")[0]
 
     @property
     def asks_for_estimate(self) -> bool:

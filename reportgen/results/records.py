@@ -10,6 +10,7 @@ from reportgen.facts import Fact, worded
 from reportgen.numerals import DEFAULT_LOCALE, percent, plain
 from reportgen.results.definitions import COMPARISONS, Catalogue, Definition, Unit
 from reportgen.results.explorer import Explorer
+from reportgen.results.mistakes import Example, Segment
 from reportgen.results.record import Record
 from reportgen.results.task_facts import TaskFacts
 
@@ -390,6 +391,8 @@ class Evidence(Record):
     checks: tuple[Check, ...] = ()
     profiles: tuple[Profile, ...] = ()
     explorer: Explorer | None = None
+    segments: tuple[Segment, ...] = ()
+    examples: tuple[Example, ...] = ()
 
     @cached_property
     def _index(self) -> dict[tuple[str, str, str, str, str], dict[tuple[str, str], Metric]]:
@@ -450,6 +453,8 @@ class Evidence(Record):
             *self.skipped,
             *self.checks,
             *self.profiles,
+            *self.segments,
+            *self.examples,
         ]
         return [*records, self.explorer] if self.explorer else records
 

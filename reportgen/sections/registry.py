@@ -30,6 +30,8 @@ FOLDERS = (
     "residuals",
     "slices",
     "breakdown",
+    "losses",
+    "recalibration",
     "learning_curve",
     "bias_variance",
     "feature_selection",

@@ -12,7 +12,7 @@ from reportgen.results.judged import Results
 from reportgen.results.records import Check, Evidence, Metric, Setting
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.context import RunContext
-from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.phrases import Option, Sentences
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +49,9 @@ class Section:
     add_to_verdict: Callable[[Audit], Mapping[str, Any]] | None = None
     # Its opening sentences. It is shown in the body only if there are some.
     answer: Callable[[Audit], Iterable[str]] | None = None
-    # What it adds to "What to do next": where to look, and how to get a better model.
+    # What it adds to "What to do next": what cannot wait, what has a price, and what has none.
     steps: Callable[[Audit], Sentences] | None = None
+    options: Callable[[Audit], Iterable[Option]] | None = None
     advice: Callable[[Audit], Sentences] | None = None
 
     # The values that its template shows, already chosen and sorted.

@@ -7,6 +7,7 @@ from babel import Locale, UnknownLocaleError
 from pydantic import Field, field_validator
 
 from reportgen.numerals import DEFAULT_LOCALE
+from reportgen.spec.error_analysis import Examples
 from reportgen.spec.forms import OneOrList, one_or_list_of, short_for
 from reportgen.spec.names import SECTION_KEY, SectionKey
 from reportgen.spec.values import Keys, Text, Texts, invalid, optional
@@ -26,6 +27,9 @@ class Report(Keys):
         "The columns of page one's table after the deciding metric, your own included. Trends follow them too.",
         default=(),
         otherwise="The usual ones of the task",
+    )
+    examples: Examples | None = optional(
+        "Lists the costliest mistakes and the most doubtful labels. Their cells go wherever the report goes."
     )
     notes: Texts = optional("Sentences for the foot of page one, such as which figures are assumptions.", default=())
     owner: Text | None = optional("Who answers for the models. It is shown under the title.")

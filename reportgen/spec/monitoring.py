@@ -2,15 +2,16 @@
 
 import datetime
 from itertools import pairwise
-from typing import Annotated, Final, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import Field, model_validator
 
 from reportgen.spec.datasets import VariableName
-from reportgen.spec.forms import TEXT, OneOrList, short_for
-from reportgen.spec.values import Keys, Limit, Text, Whole, invalid, optional, required
+from reportgen.spec.forms import TEXT, TEXTS, OneOrList, Shorthand, short_for
+from reportgen.spec.values import Keys, Limit, Text, Texts, Whole, invalid, optional, required
 
 CONDITIONS: Final = ("min", "max", "beats", "max_drop")
+CROSS = " & "
 
 
 class Gate(Keys):
@@ -66,6 +67,11 @@ class Notify(Keys):
 
 class Slicing(Keys):
     column: Text = required("The column to slice by.")
+    crossed_with: Texts = optional(
+        "Other columns, each value of which splits every slice again. A list of columns is short for this. "
+        "A column that is also listed by itself is cut as it is there.",
+        default=(),
+    )
     by: Literal["value", "quantile", "day", "week", "month", "quarter", "year"] | None = optional(
         "How the column is cut.",
         otherwise="Text, up to 12 numbers, or codes with leading zeros: by value, as typed. "
@@ -84,7 +90,37 @@ class Slicing(Keys):
             raise invalid("a column is sliced in one way", "give one of by, bins or edges")
         if any(low >= high for low, high in pairwise(self.edges)):
             raise invalid("the edges do not rise", "list them from the lowest up")
+        if len({name.casefold() for name in self.columns}) < len(self.columns):
+            raise invalid("a column cannot be crossed with itself", "name each column once")
         return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column, *self.crossed_with)
+
+    @property
+    def key(self) -> str:
+        return CROSS.join(self.columns)
+
+    def named(self, text: str) -> str | None:
+        """`text` in this slicing's own spelling, if it is the slicing's key or the name of one of its slices."""
+        parts = [part.partition("=") for part in (text.split("&") if self.crossed_with else [text])]
+        if [column.strip().casefold() for column, _, _ in parts] != [name.casefold() for name in self.columns]:
+            return None
+        spelt = (name + equals + value.strip() for name, (_, equals, value) in zip(self.columns, parts, strict=True))
+        return CROSS.join(spelt)
+
+
+def _as_slicing(value: Any) -> Any:
+    if isinstance(value, dict):
+        return value
+    if not isinstance(value, list | tuple):
+        return {"column": value}
+    if not value or any(isinstance(each, dict | list | tuple) for each in value):
+        raise invalid(
+            "columns are crossed by name", "write [region, plan]; to cut one another way, list it by itself too"
+        )
+    return {"column": value[0], "crossed_with": value[1:]}
 
 
 class OwnMetric(Keys):
@@ -102,5 +138,5 @@ class OwnMetric(Keys):
     label: Text | None = optional("Its name in the report.")
 
 
-AnySlicing = Annotated[Slicing, short_for("column", TEXT)]
+AnySlicing = Annotated[Slicing, Shorthand(_as_slicing, TEXTS)]
 AnyOwnMetric = Annotated[OwnMetric, short_for("function", TEXT)]

@@ -6,6 +6,7 @@ from functools import partial
 
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.document import Fault, Faults, KeyPath
+from reportgen.spec.error_analysis import TAG
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
 from reportgen.spec.task_rules import (
@@ -47,6 +48,7 @@ def rules(supplied: Supplied) -> list[Rule]:
         Rule(unusable_deciding_metric, relies_on=("budget", "task", "costs", "metrics")),
         Rule(_review_faults, relies_on=("task", "time", "costs", "benefits")),
         Rule(_pinned_review_faults, relies_on=("task", "review", "threshold", "models")),
+        Rule(_error_analysis_faults),
         Rule(empty_amounts),
         Rule(unused_shifts, relies_on=("task", "costs")),
         Rule(_scenario_faults, relies_on=("task", "time", "costs", "benefits")),
@@ -177,6 +179,15 @@ def _pinned_review_faults(spec: Spec) -> Faults:
             if edges != sorted(edges, reverse=model.direction == "lower"):
                 fix = "go from `threshold_review`, through any `threshold_overflow`, to `threshold`"
                 yield Fault(path, "review must start before acting does", fix)
+
+
+def _error_analysis_faults(spec: Spec) -> Faults:
+    unsearchable = {name.casefold() for name in (spec.target, spec.id, spec.group) if name}
+    for name in spec.segments or ():
+        if name.casefold() in unsearchable:
+            yield Fault(("segments",), f'"{name}" holds the target or the ids', "search other columns")
+    if spec.tags and any(each.key == TAG for each in spec.slices):
+        yield Fault(("slices",), f'its slices would have the names of the tags, "{TAG}=..."', "remove it, or `tags`")
 
 
 def _scenario_faults(spec: Spec) -> Faults:

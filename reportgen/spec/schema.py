@@ -9,6 +9,7 @@ from pydantic import Field, PrivateAttr, field_validator
 from reportgen.spec.appearance import Report
 from reportgen.spec.datasets import AnyDataset
 from reportgen.spec.diagnosis import Breakdown, Reference
+from reportgen.spec.error_analysis import TAG, AnyTags, Searched
 from reportgen.spec.forms import TEXTS, OneOrList, short_for
 from reportgen.spec.models import Model
 from reportgen.spec.money import Amount, Amounts, AnyAmounts, Budget, Scenario
@@ -125,6 +126,13 @@ class Spec(Keys):
     slices: Annotated[tuple[AnySlicing, ...], OneOrList(), Field(max_length=50)] = optional(
         "The columns by which results are broken out. Text is short for `column`.", default=()
     )
+    tags: AnyTags | None = optional(
+        "Categories of rows, of which a row may have many. Text is short for `column`, and a list for `columns`."
+    )
+    segments: Searched = optional(
+        "The columns in which to search for weak segments, or `false` for no search.",
+        otherwise="The features and slices",
+    )
     gates: Annotated[tuple[Gate, ...], OneOrList(), Field(max_length=1000)] = optional(
         "What a run must meet. Each names a row of the metrics table and one or more conditions.", default=()
     )
@@ -209,13 +217,14 @@ class Spec(Keys):
     @property
     def slicings(self) -> list[Slicing]:
         """Those in `slices`, and any other column that a gate names."""
-        by_column = {slicing.column.casefold(): slicing for slicing in self.slices}
-        for gate in self.gates:
-            if gate.slice:
-                column = gate.slice.partition("=")[0].strip()
+        by_key = {slicing.key.casefold(): slicing for slicing in self.slices}
+        for name in filter(None, (gate.slice for gate in self.gates)):
+            column = name.partition("=")[0].strip()
+            is_tag = self.tags is not None and column == TAG
+            if not is_tag and not any(each.named(name) for each in self.slices):
                 # A slice such as "=north" has no column, and is refused as one that the data lacks.
-                by_column.setdefault(column.casefold(), Slicing(column=column or "="))
-        return list(by_column.values())
+                by_key.setdefault(column.casefold(), Slicing(column=column or "="))
+        return list(by_key.values())
 
     def under(self, scenario: str) -> "Spec":
         """The spec as one of its scenarios changes it."""

@@ -64,7 +64,10 @@ class Gatekeeper:
         """A bare column stands for each of its slices, and a drift or a gap for each comparison that was made."""
         rows = (row for row in self.evidence.metrics if row.dataset == rule.dataset)
         if rule.slice and rule.slice == rule.column:
-            slices = [row.slice for row in rows if row.metric == "rows" and row.slice.startswith(f"{rule.column}=")]
+            column_of = {name: key for key, names in self.evidence.setting.slices.items() for name in names}
+            column_of |= {each.slice: "" for each in self.evidence.segments}
+            names = [row.slice for row in rows if row.metric == "rows" and row.slice]
+            slices = [name for name in names if column_of.get(name, name.partition("=")[0]) == rule.column]
             return [rule.model_copy(update={"slice": name}) for name in slices]
         if self.evidence.setting.define(rule.metric).variant in COMPARISONS:
             alike = (row for row in rows if (row.metric, row.model, row.slice) == (rule.metric, rule.model, rule.slice))

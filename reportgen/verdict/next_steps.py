@@ -1,14 +1,16 @@
 """What to do next, most pressing first."""
 
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.phrases import Option, Sentences
 from reportgen.verdict.pick import can_decide
 from reportgen.verdict.standing import ranked
 from reportgen.verdict.wording import TaskWording
 
 
-def next_steps(audit: Audit, wording: TaskWording, steps: list[str], advice: list[str]) -> Sentences:
-    """`steps` and `advice` are the sections': where to look, and how to get a better model."""
+def next_steps(
+    audit: Audit, wording: TaskWording, urgent: list[str], options: list[Option], advice: list[str]
+) -> Sentences:
+    """The three lists are the sections'. What has a price comes in the order of its money, and before what has none."""
     setting = audit.setting
     if audit.verdict.model is None and can_decide(audit.evidence):
         yield from wording.steps_to_requirement(audit)
@@ -27,8 +29,9 @@ def next_steps(audit: Audit, wording: TaskWording, steps: list[str], advice: lis
         yield _what_changed(audit)
     if any(each.code == "one_class" and each.dataset == setting.headline for each in audit.evidence.findings):
         yield f"Evaluate on rows with more than one outcome: {setting.headline} cannot tell models apart."
+    yield from urgent
+    yield from (each.text for each in sorted([*wording.options(audit), *options], key=lambda each: -each.gain))
     yield from wording.further_steps(audit)
-    yield from steps
     yield from advice
     if not setting.has_money:
         yield f"Add {wording.money_keys} to the spec to get this decision in money."

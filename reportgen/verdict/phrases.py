@@ -1,12 +1,20 @@
 """Small pieces of English that many sentences share."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from reportgen.numerals import plain
 
 Sentences = Iterator[str]
 # In characters. The rest of a longer list is counted.
 LONGEST_LIST = 160
+
+
+class Option(NamedTuple):
+    """A next step with a price on it. The text gives the estimate."""
+
+    text: str
+    gain: float
 
 
 def listed(names: Sequence[str]) -> str:

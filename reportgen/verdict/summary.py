@@ -38,7 +38,7 @@ def explanation(audit: Audit, wording: TaskWording) -> Sentences:
     if metric not in wording.spoken_metrics(audit):
         yield f"Models are ranked by {audit.in_words(metric)}: {audit.full(metric, model)} for {audit.name(model)}."
     yield from _gates(audit)
-    yield from _against_runner_up(audit)
+    yield from _against_runner_up(audit, wording)
     yield from _against_champion(audit)
     yield from _what_rides_on_it(audit)
     yield from wording.alternatives(audit)
@@ -68,7 +68,7 @@ def _gates(audit: Audit) -> Sentences:
         yield f"The model in use, {audit.name(champion)}, {verdict.hurdle(champion)}{behind}."
 
 
-def _against_runner_up(audit: Audit) -> Sentences:
+def _against_runner_up(audit: Audit, wording: TaskWording) -> Sentences:
     metric = audit.setting.decide_by
     verdict = audit.verdict
     decision = audit.decision
@@ -78,7 +78,7 @@ def _against_runner_up(audit: Audit) -> Sentences:
             yield f"It cannot be compared with another: their {audit.in_words(metric)} is undefined."
         return
     is_last_resort = audit.setting.required and decision.uses_model and not audit.evidence.model(rival).ranks
-    if is_last_resort and audit.standing(rival) == "better":
+    if (is_last_resort or wording.has_given_lead_over(audit, rival)) and audit.standing(rival) == "better":
         return
     lead = audit.advantage(metric, decision.model, rival)
     if "same_decisions" in lead.facts:
@@ -111,7 +111,9 @@ def _narrowly_ahead(audit: Audit, rival: str) -> str:
 
 def _also_close(audit: Audit) -> str:
     verdict = audit.verdict
-    others = [name for name in audit.evidence.rankers if name not in (verdict.runner_up, *verdict.failing_gates)]
+    # The champion has a sentence of its own.
+    spoken_of = (verdict.runner_up, audit.setting.champion, *verdict.failing_gates)
+    others = [name for name in audit.evidence.rankers if name not in spoken_of]
     close = [name for name in others if audit.standing(name) == "too_close_to_call"]
     return f" So would {audit.names(close)}." if close else ""
 

@@ -1,10 +1,10 @@
 """What the verdict needs of a task in order to be put into words."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.phrases import Option, Sentences
 
 # By the code of the warnings that each gives.
 Warnings = Mapping[str, Callable[[Audit], Sentences]]
@@ -34,9 +34,17 @@ class TaskWording(ABC):
         """What would do better than the decision, but that the spec rules out."""
         yield from ()
 
+    def has_given_lead_over(self, audit: Audit, rival: str) -> bool:
+        """Whether `worth` has said it already."""
+        return False
+
+    def options(self, audit: Audit) -> Iterator[Option]:
+        """How to get more from the chosen model, where that has a price."""
+        yield from ()
+
     @abstractmethod
     def further_steps(self, audit: Audit) -> Sentences:
-        """How to get more from the chosen model."""
+        """The same, where it has none."""
 
     def steps_to_requirement(self, audit: Audit) -> Sentences:
         """What to try when nothing meets `require`."""

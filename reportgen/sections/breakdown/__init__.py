@@ -35,6 +35,7 @@ SECTION = Section(
     measure=measure.measure,
     add_to_verdict=wording.more_data,
     answer=wording.answer,
+    options=wording.options,
     advice=wording.advice,
     view=view.view,
     charts={"breakdown": Chart(charts.breakdown, "The parts of each model's error")},

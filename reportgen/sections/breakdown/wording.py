@@ -1,5 +1,6 @@
 """Where the error comes from, and how much of it could be avoided."""
 
+from collections.abc import Iterator
 from math import sqrt
 
 from reportgen.numerals import percent, plain
@@ -8,14 +9,24 @@ from reportgen.sections.breakdown.advice import advise
 from reportgen.sections.breakdown.judging import has_a_rare_class
 from reportgen.sections.breakdown.terms import qualifier
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.phrases import Option, Sentences
 
 
 def more_data(audit: Audit) -> dict[str, MoreData]:
     return {"more_data": advise(audit, audit.subject).more_data}
 
 
+def options(audit: Audit) -> Iterator[Option]:
+    """More data has a price only where a learning curve measured one."""
+    advised = advise(audit, audit.subject)
+    saved = audit.get("money_from_doubling", audit.subject)
+    if advised.more_data == "helps" and saved.is_clearly_above(0):
+        yield Option(f"{advised.text} The last doubling of its rows saved {audit.figures.full(saved)}.", saved.number)
+
+
 def advice(audit: Audit) -> Sentences:
+    if any(options(audit)):
+        return
     found = advise(audit, audit.subject)
     if found.is_step:
         yield found.text

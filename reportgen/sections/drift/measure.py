@@ -43,29 +43,29 @@ def measure(study: Study) -> Measured:
 
 
 def _largest_slices(parts: list[Sample]) -> list[tuple[str, str]]:
-    """Each as its column and value. Only slices that last from night to night can drift."""
+    """Each as its column and name. Only slices that last from night to night can drift."""
     sizes: Counter[tuple[str, str]] = Counter()
     for part in parts:
         for column, sliced in part.source.slices.items():
             if sliced.is_lasting:
-                counts = np.bincount(sliced.codes[part.kept], minlength=len(sliced.values))
-                sizes.update({(column, value): int(size) for value, size in zip(sliced.values, counts, strict=True)})
+                counts = np.bincount(sliced.codes[part.kept], minlength=len(sliced.names))
+                sizes.update({(column, name): int(size) for name, size in zip(sliced.names, counts, strict=True)})
     return [place for place, size in sizes.most_common(MOST_SLICES) if size >= FEWEST_IN_A_SLICE]
 
 
-def _is_in(part: Sample, column: str, value: str) -> Bools:
+def _is_in(part: Sample, column: str, name: str) -> Bools:
     sliced = part.source.slices.get(column)
-    if sliced is None or value not in sliced.values:
+    if sliced is None or name not in sliced.names:
         return np.zeros(len(part.cases), dtype=bool)
-    is_in: Bools = sliced.codes == sliced.values.index(value)
+    is_in: Bools = sliced.codes == sliced.names.index(name)
     return is_in if part.kept.all() else is_in[part.kept]
 
 
 def _by_slice(dataset: str, scores: dict[str, Any], parts: list[Sample]) -> Measured:
     weights = _weights(parts)
     worth_of_a_row = _worth(parts) / len(weights)
-    for column, value in _largest_slices(parts):
-        rows = np.flatnonzero(np.concatenate([_is_in(part, column, value) for part in parts]))
+    for column, name in _largest_slices(parts):
+        rows = np.flatnonzero(np.concatenate([_is_in(part, column, name) for part in parts]))
         weight = take(weights, rows)
         for model, values in scores.items():
             if isinstance(values, pd.Categorical):
@@ -73,7 +73,7 @@ def _by_slice(dataset: str, scores: dict[str, Any], parts: list[Sample]) -> Meas
             else:
                 shape = _of_numbers(values[rows], weight, SLICE_QUANTILES)
             size = worth_of_a_row * len(rows)
-            yield Profile(dataset=dataset, kind="score", name=model, slice=f"{column}={value}", rows=size, **shape)
+            yield Profile(dataset=dataset, kind="score", name=model, slice=name, rows=size, **shape)
 
 
 def _weights(parts: list[Sample]) -> Floats:

@@ -20,5 +20,5 @@ SECTION = Section(
     metrics=METRICS,
     measure=measure.measure,
     answer=wording.answer,
-    steps=wording.steps,
+    advice=wording.advice,
 )

@@ -56,7 +56,7 @@ def _one_more(audit: Audit, capacity: BudgetInfo) -> str:
     return f"one more review{period} would {verb} about {amount}{period}, after its price"
 
 
-def steps(audit: Audit) -> Sentences:
+def advice(audit: Audit) -> Sentences:
     review = audit.setting.review
     extra = audit.get("gain_per_extra_review", audit.decision.model)
     if review and review.capacity and extra.value is not None and extra.value > NOTABLE_RETURN * review.cost:

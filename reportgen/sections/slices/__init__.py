@@ -35,7 +35,7 @@ SECTION = Section(
     measure=measure.measure,
     conclude=judging.conclude,
     answer=wording.answer,
-    steps=wording.steps,
+    advice=wording.advice,
     view=view.view,
     charts={"slices": Chart(charts.slices, "The weakest slices against the whole set")},
 )

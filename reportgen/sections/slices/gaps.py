@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from reportgen.measure.sample import Measured, Sample
 from reportgen.results.records import Metric
 from reportgen.sections.slices.terms import SLICE_GAPS
+from reportgen.spec.monitoring import CROSS
 from reportgen.stats.arrays import Floats
 from reportgen.stats.bisection import first_true
 from reportgen.stats.intervals import Estimate, Z, undefined
@@ -87,5 +88,5 @@ def _extremes(groups: list[Metric]) -> tuple[Metric, Metric]:
 
 
 def _naming_extremes(estimate: Estimate, groups: list[Metric]) -> Estimate:
-    lowest, highest = (row.slice.partition("=")[2] for row in _extremes(groups))
+    lowest, highest = (row.slice if CROSS in row.slice else row.slice.partition("=")[2] for row in _extremes(groups))
     return estimate.marked("extremes", f"highest in {highest}, lowest in {lowest}")

@@ -15,7 +15,7 @@ def answer(audit: Audit) -> Sentences:
     yield from _widest_gap(audit)
 
 
-def steps(audit: Audit) -> Sentences:
+def advice(audit: Audit) -> Sentences:
     clear = _clearly_weak(weaknesses(audit))
     if clear:
         yield f"Look at why {audit.name(audit.subject)} is weak in {_described(audit, clear[0])}."

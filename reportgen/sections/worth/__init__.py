@@ -19,7 +19,7 @@ SECTION = Section(
     metrics=METRICS,
     measure=measure.measure,
     answer=wording.answer,
-    steps=wording.steps,
+    options=wording.options,
     view=view.view,
     charts={
         "profit": Chart(profit_curves, "Profit curves"),

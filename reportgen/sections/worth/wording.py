@@ -1,11 +1,13 @@
 """What the decision gains, whom it reaches, and where its threshold comes from."""
 
+from collections.abc import Iterator
+
 from reportgen.numerals import plain
 from reportgen.tasks.binary.steps import NEGLIGIBLE_GAIN
 from reportgen.tasks.binary.summary import action_of, against_doing_nothing
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.phrases import Option, Sentences
 from reportgen.verdict.remarks import risks_disagree
 
 
@@ -18,7 +20,7 @@ def answer(audit: Audit) -> Sentences:
     yield from risks_disagree(audit, "log_loss")
 
 
-def steps(audit: Audit) -> Sentences:
+def options(audit: Audit) -> Iterator[Option]:
     model = audit.subject
     extra = audit.get("extra_gain_by_expected_gain", model)
     total = audit.get("gain_by_expected_gain", model)
@@ -26,10 +28,14 @@ def steps(audit: Audit) -> Sentences:
         return
     added = total.number - audit.decision.gain.number
     if added > NEGLIGIBLE_GAIN * abs(total.number):
-        yield (
-            f"If the amounts are known before the outcome, have {audit.name(model)} rank by them too "
-            f"(rank_by: expected_gain): it would gain {audit.figures.value(total)} in all."
+        amount = (
+            audit.figures.full(extra) if model == audit.decision.model else audit.figures.value(total.with_value(added))
         )
+        text = (
+            f"If the amounts are known before the outcome, have {audit.name(model)} rank by them too "
+            f"(rank_by: expected_gain): that would add {amount}."
+        )
+        yield Option(text, added)
 
 
 def _worth(audit: Audit, decision: Decision) -> Sentences:

@@ -36,3 +36,9 @@ def whole_decisions(sample: BinarySample, model: str) -> Bools:
         return whole_decisions(sample.part.whole, model)[sample.part.rows]
     luck = np.random.default_rng([sample.spec.seed, 13]).random(len(sample.cases))
     return luck < sample.acted_budget_aside(model)()
+
+
+def expected_regrets(sample: BinarySample, model: str, acted: Acted) -> Floats:
+    regrets: Floats = (sample.cases.label - acted()) * sample.cases.gain
+    reviewed = sample.reviewed(model)
+    return regrets if reviewed is None or sample.review is None else regrets + sample.review.cost * reviewed()

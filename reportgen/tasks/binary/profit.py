@@ -8,9 +8,10 @@ from reportgen.data.cases import Cases
 from reportgen.measure.curves import curve, outline, point
 from reportgen.measure.sample import Measured
 from reportgen.results.records import BudgetInfo, Curve, Skipped
+from reportgen.stats import scoring
 from reportgen.stats.arrays import Floats, Positions, total_of
 from reportgen.stats.budget import Acted
-from reportgen.stats.intervals import Estimate, undefined
+from reportgen.stats.intervals import Estimate, normal, undefined
 from reportgen.stats.ranking import best_cut, reached
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
@@ -80,11 +81,23 @@ def _gain_of(cases: Cases, acted: Acted, rows: Positions) -> Floats:
     return acted(rows) * cases.gain_of(rows)
 
 
+def _at_double_budget(sample: BinarySample, model: str, budget: BudgetInfo) -> Estimate:
+    """The interval takes the added rows as given. Only the headline set's leads to advice, so only it has one."""
+    spending = sample.spending
+    now, doubled = spending.gain(model, np.array([1, 2]) * budget.limit)
+    if not sample.is_headline or doubled == now:
+        return Estimate(float(doubled - now))
+    cases = sample.cases
+    larger = spending.queue(model, at_threshold=True).acted(2 * budget.limit).rows(slice(len(cases)))
+    acted = sample.acted(model)
+    added = scoring.mean(lambda rows: (larger(rows) - acted(rows)) * cases.gain_of(rows), cases.weight)
+    return normal(float(doubled - now), cases.standard_error(added.influence) * sample.population)
+
+
 def _cut(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured:
     """Where the policy stops, and what it would add if the budget stopped it later."""
     spending, metric = sample.spending, "threshold_within_budget"
-    now, doubled = spending.gain(model, np.array([1, 2]) * budget.limit)
-    yield sample.row("extra_gain_at_double_budget", float(doubled - now), model)
+    yield sample.row("extra_gain_at_double_budget", _at_double_budget(sample, model, budget), model)
     acted, margin = spending.spent(model)
     reaches = acted.having(acted.fraction > 0)
     if margin is None and budget.limit:

@@ -44,6 +44,13 @@ class BinarySample(Sample):
         scores = {model: self.predictors[model].scores(output, part.cases) for model, output in part.outputs.items()}
         return replace(part, scores=scores)
 
+    def with_output(self, model: str, output: Floats) -> Self:
+        """The set with one model, which has other outputs and the thresholds from all the rows."""
+        is_same = output is self.outputs[model]
+        scores = self.scores[model] if is_same else self.predictors[model].scores(output, self.cases)
+        policy = replace(self.policies[model], refit=None)
+        return replace(self, outputs={model: output}, scores={model: scores}, policies={model: policy})
+
     @cached_property
     def idle_profit(self) -> float:
         """The profit of acting on nobody."""

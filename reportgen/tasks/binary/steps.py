@@ -1,5 +1,6 @@
 """The next steps that follow from a binary task's thresholds and budget."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from reportgen.numerals import plain
@@ -7,7 +8,7 @@ from reportgen.results.records import Metric
 from reportgen.tasks.binary.prices import regrets, uncharged_price
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Sentences, listed
+from reportgen.verdict.phrases import Option, Sentences, listed
 
 # A threshold or a model is worth changing for this share of the gain.
 NOTABLE_GAIN = 0.1
@@ -21,12 +22,13 @@ OTHER_THRESHOLDS = (
 
 
 class BetterThreshold(NamedTuple):
-    """In words."""
+    """In words, but for `gain`."""
 
     name: str
     threshold: str
     source: str
     saving: str
+    gain: float
 
 
 def spends_the_budget(audit: Audit) -> bool:
@@ -122,8 +124,16 @@ def further_steps(audit: Audit) -> Sentences:
     subject = audit.decision_for(audit.subject)
     if subject.model in verdict.missing_requirement and not subject.rule.is_chosen_here:
         yield unpinning(audit, subject)
+
+
+def options(audit: Audit) -> Iterator[Option]:
+    if not audit.decision.has_operating_point or audit.setting.budget_buys_nothing:
+        return
     if better := better_threshold(audit):
-        yield f"Then try {better.name} at another threshold, {better.threshold} ({better.source})."
+        text = (
+            f"Try {better.name} at another threshold, {better.threshold} ({better.source}): it would {better.saving}."
+        )
+        yield Option(text, better.gain)
     yield from _larger_budget(audit)
 
 
@@ -173,16 +183,18 @@ def better_threshold(audit: Audit) -> BetterThreshold | None:
     amount = audit.figures.money(float(f"{saved:.2g}"))
     unit = "" if audit.setting.has_money else " errors"
     aside = ", budget aside" if audit.setting.budget else ""
-    return BetterThreshold(audit.name(model), threshold.printed, source, f"do better by about {amount}{unit}{aside}")
+    return BetterThreshold(
+        audit.name(model), threshold.printed, source, f"do better by about {amount}{unit}{aside}", saved
+    )
 
 
-def _larger_budget(audit: Audit) -> Sentences:
+def _larger_budget(audit: Audit) -> Iterator[Option]:
     decision = audit.decision
     extra = audit.get("extra_gain_at_double_budget", decision.model)
     if extra.value is None or uncharged_price(audit.evidence) is not None:
         return
     notable = NEGLIGIBLE_GAIN * abs(decision.gain.number)
-    if extra.value <= notable:
+    if extra.value <= notable or not extra.is_clearly_above(0):
         return
     text = f"Consider a larger budget: with the same model, twice as much would add {audit.gain_in_words(extra)}"
     text += " after costs" if audit.setting.has_money else ""
@@ -191,7 +203,7 @@ def _larger_budget(audit: Audit) -> Sentences:
     if totals[best] > totals[decision.model] + max(notable, decision.gain.noise):
         total = audit.gain_in_words(decision.gain.with_value(totals[best]))
         text += f"; {audit.name(best)} would then do better still, and gain {total} in all"
-    yield f"{text}."
+    yield Option(f"{text}.", extra.value)
 
 
 def _gains_at_double_budget(audit: Audit) -> dict[str, float]:

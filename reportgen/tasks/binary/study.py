@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.data.cases import Cases, Rows
 from reportgen.measure.actions import Actions
+from reportgen.measure.lens import Lens
 from reportgen.measure.losses import Loss, error_weights
 from reportgen.measure.study import LOGISTIC_BASELINE, Study, Words
 from reportgen.models.scores import Scores
@@ -17,8 +18,10 @@ from reportgen.spec.money import Budget
 from reportgen.spec.schema import TRAINING_ROLES
 from reportgen.stats.arrays import Floats, Ints, repeated
 from reportgen.stats.budget import Acted
+from reportgen.stats.calibration import recalibrated
 from reportgen.stats.intervals import Estimate
-from reportgen.tasks.binary.actions import actions_of, score_of, whole_decisions
+from reportgen.tasks.binary.actions import actions_of, expected_regrets, score_of, whole_decisions
+from reportgen.tasks.binary.lens import BinaryLens
 from reportgen.tasks.binary.losses import binary_loss, cost_loss
 from reportgen.tasks.binary.operating import Trials, operating_policy
 from reportgen.tasks.binary.policy import Choice, Policy
@@ -278,6 +281,30 @@ class BinaryStudy(Study):
     def error_of_truth(self, true: Floats, rows: Rows) -> Estimate:
         cut = rows.mean(rows.truth) if self.loss_kind == "balanced_error" else 0.5
         return rows.proportion((true >= cut) != rows.truth, error_weights(self.loss_kind, rows))
+
+    def regrets(self, model: str, output: Floats | None = None) -> Floats:
+        sample = self.headline if output is None else self.headline.with_output(model, output)
+        return expected_regrets(sample, model, self._acted(sample, model))
+
+    def acted(self, model: str) -> Floats:
+        return self._acted(self.headline, model)()
+
+    def _acted(self, sample: BinarySample, model: str) -> Acted:
+        spends_budget = (self.spec.decide_by or self.default_metric) == "precision_at_budget"
+        has_own_cut = self.policies[model].rule.is_pinned or self.policies[model].rule.follows_model
+        if spends_budget and not (has_own_cut or self.spec.has_money or self.spec.require) and model in self.rankers:
+            return sample.spent(model, at_threshold=False)[0]
+        return sample.acted(model)
+
+    def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
+        return BinaryLens(self.lineup.predictors[model], output, cases)
+
+    def label_doubts(self, sample: BinarySample, model: str) -> Floats | None:
+        scores = sample.scores[model]
+        if scores.probability is None and not sample.cases.smaller_class:
+            return None
+        chance = recalibrated(scores.tally, scores.values) if scores.probability is None else scores.probability
+        return np.abs(sample.cases.label - chance)
 
     def truth_for_users(self, rows: Rows) -> Ints:
         return rows.classes

@@ -1,11 +1,13 @@
 """A binary verdict's action and its worth."""
 
+from collections.abc import Iterator
+
 from reportgen.numerals import count, percent, plain
 from reportgen.results.records import Metric
 from reportgen.tasks.binary import findings, rule_wording, steps
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.phrases import Option, Sentences
 from reportgen.verdict.remarks import all_cases
 from reportgen.verdict.wording import TaskWording, Warnings
 
@@ -71,11 +73,18 @@ class BinaryWording(TaskWording):
             return tuple(map(audit.setting.budgeted, ("recall", "false_positive_rate")))
         return (audit.setting.budgeted("gain" if audit.setting.has_money else "error_rate"),)
 
+    def has_given_lead_over(self, audit: Audit, rival: str) -> bool:
+        setting = audit.setting
+        return rival == DO_NOTHING and setting.has_money and setting.decide_by in self.spoken_metrics(audit)
+
     def first_steps(self, audit: Audit) -> Sentences:
         return rule_wording.first_steps(audit) if audit.decision.reviews else steps.first_steps(audit)
 
     def steps_to_requirement(self, audit: Audit) -> Sentences:
         return rule_wording.steps_to_requirement(audit)
+
+    def options(self, audit: Audit) -> Iterator[Option]:
+        return steps.options(audit)
 
     def further_steps(self, audit: Audit) -> Sentences:
         return steps.further_steps(audit)

@@ -9,12 +9,14 @@ import numpy as np
 
 from reportgen.data.cases import Rows
 from reportgen.measure.actions import Actions
+from reportgen.measure.lens import Lens
 from reportgen.measure.losses import Loss, class_shares, error_weights
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import LOGISTIC_BASELINE, Study, Words
 from reportgen.results.records import Evidence, LossKind
 from reportgen.stats.arrays import Floats
 from reportgen.tasks.multiclass.answers import answers
+from reportgen.tasks.multiclass.lens import MulticlassLens
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,20 @@ class MulticlassStudy(Study):
         loss = self.paid_loss(model, output, sample.cases).of_rows(output, sample.cases) if is_labelled else None
         score = output[np.arange(len(given)), given] if has_scores else None
         return Actions(score, np.array(target.names, object)[given], loss)
+
+    def regrets(self, model: str, output: Floats | None = None) -> Floats:
+        cases = self.headline.cases
+        output = self.headline.outputs[model] if output is None else output
+        return self.paid_loss(model, output, cases).of_rows(output, cases)
+
+    def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
+        return MulticlassLens(self.lineup.predictors[model], output, cases, self.data.target.names)
+
+    def label_doubts(self, sample: Sample, model: str) -> Floats | None:
+        if not sample.predictors[model].has_probabilities:
+            return None
+        given: Floats = sample.outputs[model][np.arange(len(sample.cases)), sample.cases.classes]
+        return (1 - given).clip(0, 1)
 
     @cached_property
     def _labels(self) -> Any:

@@ -6,12 +6,14 @@ import numpy as np
 
 from reportgen.data.cases import Rows
 from reportgen.measure.actions import Actions
+from reportgen.measure.lens import Lens
 from reportgen.measure.losses import Loss
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import Study, Words
 from reportgen.results.records import Evidence, LossKind
 from reportgen.stats.arrays import Floats, repeated
 from reportgen.stats.intervals import Estimate
+from reportgen.tasks.regression.lens import RegressionLens
 from reportgen.tasks.regression.shifts import (
     FEWEST_ROWS,
     RegressionSample,
@@ -20,6 +22,8 @@ from reportgen.tasks.regression.shifts import (
     cross_fitted_shifts,
 )
 
+# Three standard deviations of a normal, in median absolute deviations.
+FAR_RESIDUAL = 3 * 1.4826
 SQUARED_ERROR = Loss("squared_error", lambda output, rows: np.square(output - rows.truth))
 
 
@@ -94,6 +98,25 @@ class RegressionStudy(Study):
     def _shift_without_labels(self, model: str) -> float:
         is_known = self.has_labels or not self.is_cross_fitted(model)
         return (self.shift(model) or 0.0) if is_known else 0.0
+
+    def regrets(self, model: str, output: Floats | None = None) -> Floats:
+        sample = self.headline
+        assert isinstance(sample, RegressionSample)
+        error = (sample.outputs[model] if output is None else output) - sample.cases.truth
+        if not self.spec.has_money:
+            return np.abs(error)
+        is_shifted = (self.spec.decide_by or self.default_metric) == "average_cost_shifted"
+        return costs_of(sample.cases, error + sample.shifts[model] if is_shifted else error)
+
+    def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
+        return RegressionLens(self.lineup.predictors[model], output, cases)
+
+    def label_doubts(self, sample: Sample, model: str) -> Floats | None:
+        """One half for a residual that is three robust standard deviations from the median."""
+        residual = sample.cases.truth - sample.outputs[model]
+        distance = np.abs(residual - np.median(residual))
+        far = FAR_RESIDUAL * (np.median(distance) or distance.mean())
+        return distance**2 / (distance**2 + far**2) if far else None
 
     def truth_for_users(self, rows: Rows) -> Floats:
         return rows.truth

@@ -1,8 +1,10 @@
 """The sentences of a regression."""
 
+from collections.abc import Iterator
+
 from reportgen.numerals import percent
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
+from reportgen.verdict.phrases import Option, Sentences
 from reportgen.verdict.remarks import beside_baseline, cost_against_baseline, total, use_or_keep
 from reportgen.verdict.wording import TaskWording, Warnings
 
@@ -43,10 +45,12 @@ class RegressionWording(TaskWording):
         else:
             yield f"Predict {name}{_and_shift(audit)}, until a model beats that."
 
+    def options(self, audit: Audit) -> Iterator[Option]:
+        if not audit.setting.shifts_predictions:
+            yield from _shift_advice(audit, audit.subject)
+
     def further_steps(self, audit: Audit) -> Sentences:
         model = audit.subject
-        if not audit.setting.shifts_predictions:
-            yield from _shift_advice(audit, model)
         width = audit.get("interval_width", model)
         if model == audit.decision.model and width.value is not None and not band_falls_short(audit, model):
             centre = " (around the prediction before its shift)" if _and_shift(audit) else ""
@@ -84,11 +88,11 @@ def _and_shift(audit: Audit) -> str:
     return f" and {shift}" if shift and audit.setting.shifts_predictions else ""
 
 
-def _shift_advice(audit: Audit, model: str) -> Sentences:
+def _shift_advice(audit: Audit, model: str) -> Iterator[Option]:
     gain = audit.get("gain_from_shift", model)
     if gain.is_clearly_above(0):
         change = f"{shift_in_words(audit, model)} of {audit.name(model)}"
-        yield f"At these costs it pays to {change}: that saves {audit.figures.full(gain)}."
+        yield Option(f"At these costs it pays to {change}: that saves {audit.figures.full(gain)}.", gain.number)
 
 
 def band_falls_short(audit: Audit, model: str) -> bool:

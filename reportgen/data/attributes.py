@@ -1,0 +1,65 @@
+"""Any column, in the form in which a segment's conditions are put to it."""
+
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.cells import fully_match
+from reportgen.data.labels import class_key
+from reportgen.data.numbers import try_numbers
+from reportgen.data.slices import DATE_SHAPE
+from reportgen.data.table import MISSING, Table
+from reportgen.data.times import read_dates
+from reportgen.errors import Refused
+from reportgen.stats.arrays import Floats, Ints
+
+Kind = Literal["number", "date", "category"]
+FIRST_ROWS = 200
+
+
+class Levels(NamedTuple):
+    """Each row's place in `names`, which is -1 for a gap."""
+
+    codes: Ints
+    names: list[str]
+
+
+def kind_of(table: Table, name: str) -> Kind:
+    column = table.column(name)
+    if column.dtype.kind == "M":
+        return "date"
+    if column.dtype.kind in "iuf":
+        return "number"
+    first = table.rows(np.arange(len(table)) < FIRST_ROWS).text(name)
+    if (first != "").any() and fully_match(first, DATE_SHAPE).all():
+        return "date"
+    # Leading zeros mark codes, such as 007.
+    if column.dtype.kind == "b" or first.str.match(r"0\d").any():
+        return "category"
+    # The search was not asked for by name, so a column that cannot be read as numbers refuses nothing.
+    with suppress(Refused):
+        return "category" if try_numbers(table, name)[1].any() else "number"
+    return "category"
+
+
+def as_quantities(table: Table, name: str, kind: Kind) -> Floats:
+    """Numbers, or days since 1970. A gap is NaN."""
+    if kind == "number":
+        numbers, _ = try_numbers(table, name)
+        return np.where(np.isinf(numbers), np.nan, numbers)
+    days = np.full(len(table), np.nan)
+    is_dated = (table.text(name) != "").to_numpy()
+    with suppress(Refused):
+        days[is_dated] = read_dates(table.rows(is_dated), name).view(np.int64) if is_dated.any() else []
+    return days
+
+
+def as_levels(table: Table, name: str) -> Levels:
+    """A category has one level however it is spelt."""
+    codes, cells = table.distinct(name)
+    keys = cells.map(class_key)
+    of_cells, _ = pd.factorize(keys.mask(keys.isin(MISSING)))
+    names = cells[of_cells >= 0].groupby(of_cells[of_cells >= 0]).first()
+    return Levels(of_cells[codes], names.tolist())

@@ -1,0 +1,39 @@
+"""Where does it lose most?"""
+
+from reportgen.results.definitions import BINARY, HIGHER, LOWER, Definition
+from reportgen.sections.losses import measure, view, wording
+from reportgen.sections.section import Section
+
+
+def _amount(label: str, better: int = 0) -> Definition:
+    return Definition(label, "money", better, gives_way=True)
+
+
+def _positive(label: str) -> Definition:
+    return Definition(label, "rate", tasks=BINARY, span="share", gives_way=True)
+
+
+METRICS = {
+    "total_loss": _amount("Lost to mistakes", LOWER),
+    "ceiling": Definition("Share of the loss", "rate", LOWER, span="share", gives_way=True),
+    "recoverable_gain": _amount("Recoverable gain"),
+    "columns_searched": Definition("Columns searched", "count", gives_way=True),
+    "swapped_in": Definition("Swapped in", "count", gives_way=True),
+    "swapped_out": Definition("Swapped out", "count", gives_way=True),
+    "swapped_in_positive": _positive("Positive among those swapped in"),
+    "swapped_out_positive": _positive("Positive among those swapped out"),
+    "swapped_in_gain": _amount("Gain on those swapped in", HIGHER),
+    "swapped_out_gain": _amount("Gain on those swapped out", HIGHER),
+    "swapped_review_gain": _amount("Gain from reviewing other rows", HIGHER),
+}
+
+SECTION = Section(
+    key="losses",
+    question="Where does it lose most?",
+    metrics=METRICS,
+    measure=measure.measure,
+    refit=measure.of_the_subject,
+    answer=wording.answer,
+    options=wording.options,
+    view=view.view,
+)

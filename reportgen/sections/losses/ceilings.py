@@ -1,0 +1,77 @@
+"""Each slice's and tag's share of all the loss, which is the most that fixing it could gain (Ng 2018)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.measure.sample import FEWEST_IN_A_SUM, Measured, Sample
+from reportgen.results.records import Metric
+from reportgen.stats.arrays import Bools, Floats, Ints, is_ones, sum_by
+from reportgen.stats.intervals import Estimate, on_logit_scale, undefined
+
+
+@dataclass(frozen=True)
+class Categories:
+    sample: Sample
+
+    @cached_property
+    def _tags(self) -> dict[str, Bools]:
+        tags = {name: rows[self.sample.kept] for name, rows in self.sample.source.tags.items()}
+        return {name: rows for name, rows in tags.items() if rows.any()}
+
+    @cached_property
+    def _partitions(self) -> list[tuple[Ints, dict[str, int]]]:
+        """Each row's code, and the code of each category. A tag parts the rows in two."""
+        partitions: list[tuple[Ints, dict[str, int]]] = []
+        for slices in self.sample.slices().values():
+            codes, _ = next(iter(slices.values()))
+            partitions.append((codes.astype(np.intp), {name: code for name, (_, code) in slices.items()}))
+        return partitions + [(rows.view(np.uint8), {name: 1}) for name, rows in self._tags.items()]
+
+    def sizes_of_tags(self) -> Measured:
+        for name, rows in self._tags.items():
+            yield from sizes(self.sample, name, rows)
+
+    def ceilings(self, model: str, regrets: Floats) -> Measured:
+        sample = self.sample
+        losses = regrets if is_ones(sample.cases.weight) else regrets * sample.cases.weight
+        yield sample.row("total_loss", float(losses.sum()) * sample.scale, model)
+        for codes, named in self._partitions:
+            yield from shares_of_loss(sample, model, losses, codes, named)
+
+
+def sizes(sample: Sample, name: str, rows: Bools) -> Measured:
+    yield within(sample.row("rows", int(rows.sum())), name)
+    yield within(sample.row("population", float(sample.cases.weight.sum(where=rows)) * sample.scale), name)
+
+
+def within(row: Metric, name: str) -> Metric:
+    return row.model_copy(update={"slice": name})
+
+
+def shares_of_loss(sample: Sample, model: str, losses: Floats, codes: Ints, named: dict[str, int]) -> Measured:
+    """`losses` are weighted. A row's influence is its loss * (whether it is inside - the share) / the total."""
+    total = float(losses.sum())
+    if total <= 0:
+        yield from (within(sample.row("ceiling", undefined("nothing is lost"), model), name) for name in named)
+        return
+    size = max(named.values()) + 1
+    losing = np.flatnonzero(losses)
+    codes_losing = codes[losing]
+    inside = sum_by(codes_losing, losses[losing], size)
+    squares = sum_by(codes_losing, np.square(losses[losing]), size)
+    counts = np.bincount(codes_losing, minlength=size)
+    for name, code in named.items():
+        share = float(inside[code]) / total
+        if sample.cases.independent:
+            outside = max(squares.sum() - squares[code], 0)
+            se = float(np.sqrt(squares[code] * (1 - share) ** 2 + outside * share**2)) / total
+        else:
+            se = sample.cases.standard_error(losses * ((codes == code) - share) / total)
+        # An amount that is negative on some rows can take a share out of its range.
+        estimate = on_logit_scale(share, se, len(losing)) if 0 <= share <= 1 + 1e-12 else Estimate(share)
+        is_sparse = 0 < counts[code] < FEWEST_IN_A_SUM
+        if is_sparse and sample.sliced(name, np.flatnonzero(codes == code)).exposes_amounts:
+            estimate = Estimate(float(f"{share:.2g}")).marked("rounded")
+        yield within(sample.row("ceiling", estimate, model), name)

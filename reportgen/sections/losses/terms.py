@@ -1,0 +1,49 @@
+"""What the section's sentences and tables share."""
+
+from typing import NamedTuple
+
+from reportgen.numerals import percent, plain
+from reportgen.results.judged import Verdict
+from reportgen.results.mistakes import Segment
+from reportgen.results.records import Evidence, Metric
+
+
+class Category(NamedTuple):
+    """A slice, a tag or a segment, with its shares of the loss and of the rows."""
+
+    name: str
+    ceiling: Metric
+    share: float
+
+
+def category(evidence: Evidence, model: str, name: str) -> Category:
+    size = evidence.get("population", within=name).value or 0.0
+    return Category(name, evidence.get("ceiling", model, within=name), size / evidence.number("population"))
+
+
+def costliest_first(evidence: Evidence, model: str) -> list[Category]:
+    """The slices and tags that lose anything, and that are not all the rows."""
+    segments = {each.slice for each in evidence.segments}
+    rows = [
+        row for row in evidence.metrics if row.metric == "ceiling" and row.model == model and row.slice and row.value
+    ]
+    named = [category(evidence, model, row.slice) for row in rows if row.slice not in segments]
+    return sorted((each for each in named if each.share < 1 - 1e-9), key=lambda each: -each.ceiling.number)
+
+
+def challenger(evidence: Evidence, verdict: Verdict) -> str | None:
+    """The one to hold against the champion: the verdict's, or if that is the champion the best other model."""
+    champion = evidence.setting.champion
+    names = [name for name in verdict.leaderboard if name == verdict.about or evidence.model(name).ranks]
+    others = [name for name in names if name != champion and evidence.get("swapped_in", name).value is not None]
+    return next(iter(others), None)
+
+
+def direction(evidence: Evidence, segment: Segment) -> str:
+    """Such as "45% are positive, against 12% of other rows with the same scores"."""
+    if evidence.setting.facts.predicts_quantity:
+        gap = segment.observed - segment.expected
+        side = "higher" if gap > 0 else "lower"
+        return f"outcomes are {plain(float(f'{abs(gap):.2g}'))} {side} than in other rows with the same prediction"
+    observed, expected = (percent(float(f"{each:.2g}")) for each in (segment.observed, segment.expected))
+    return f"{observed} are {segment.of_class or 'positive'}, against {expected} of other rows with the same scores"
