@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from harness import WORK, data, ours, spec
+from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 MILLION = 1_000_000
@@ -17,12 +19,35 @@ def auc_error(folder: Path) -> float:
     return abs(reported - roc_auc_score(rows.label, rows.m0))
 
 
+def search_timings() -> None:
+    """A million rows of 30 columns, with five planted segments, and with the search off and on."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(MILLION, 20)).astype(np.float32)).add_prefix("x")
+    for number in range(10):
+        frame[f"c{number}"] = pd.Categorical.from_codes(rng.integers(0, 20, MILLION), list("abcdefghijklmnopqrst"))
+    columns = list(frame)
+    linear = rng.normal(-2, 1, MILLION)
+    fault = sum((frame[f"c{number}"] == "a") & (frame[f"x{number}"] > 0) for number in range(5))
+    frame = frame.assign(m0=expit(linear), label=(rng.random(MILLION) < expit(linear + 2 * fault)) * 1)
+    WORK.mkdir(parents=True, exist_ok=True)
+    frame.assign(segment="all").to_parquet(WORK / "wide.parquet")
+    for name, searched in (("off", "false"), ("on", columns)):
+        file = spec(WORK / "wide.parquet", models=1)
+        file.write_text(f"{file.read_text()}segments: {searched}\n")
+        print(f"| 1,000,000 rows of 30 columns, with the search {name} | {ours(file, repeats=5)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--huge", action="store_true", help="only 100 million rows, which need 3 GB of disk and 12 GB of memory"
     )
-    if parser.parse_args().huge:
+    parser.add_argument("--search", action="store_true", help="only the search for weak segments")
+    arguments = parser.parse_args()
+    if arguments.search:
+        search_timings()
+        return
+    if arguments.huge:
         folder = data(100 * MILLION, suffix="")
         print(f"| 100,000,000 rows in 20 Parquet files | {ours(spec(folder))} |", flush=True)
         print(f"The AUC differs from scikit-learn's by {auc_error(folder):.1e}")

@@ -29,6 +29,7 @@ GUIDES = {
     "costs": "[Money](spec.md#money)",
     "budget": "[Budgets](methods.md#budgets)",
     "require": "[A requirement](deciding.md#a-requirement)",
+    "tags": "[Ceilings](losses.md#ceilings)",
     "review": "[Review](deciding.md#review)",
     "reference": "[Diagnosis](diagnosis.md#where-the-error-comes-from)",
     "metrics.<name>": "[Your own metrics](spec.md#your-own-metrics)",

@@ -147,6 +147,22 @@ def test_the_fraud_queue_meets_its_recall_within_the_teams_capacity():
     assert_matches_snapshot("fraud", got.page.html)
 
 
+@needs_pango
+@pytest.mark.long
+def test_the_flights_go_round_the_whole_loop():
+    before, after = example("flights/before.yaml"), example("flights/audit.yaml")
+    assert before("bias", "timetable") > 0.8 * before("breakdown_error", "timetable")
+    assert "where hour 12 or more and humidity 70 or more" in before.results.next_steps[1]
+    promised = sum(before("recoverable_gain", "timetable", within=each.slice) for each in before.results.segments)
+    lead = after.row("gain", "weather", "timetable")
+    assert 0 < lead.low < promised < lead.high
+    assert (after.verdict.model, after.results.segments) == ("weather", ())
+    for name, got in (("flights_before", before), ("flights", after)):
+        assert [each.code for each in got.results.findings if each.level != "note"] == []
+        assert pdf_faults(got.report) == []
+        assert_matches_snapshot(name, got.page.html)
+
+
 def test_hpc_gives_up_accuracy_to_save_money():
     got = example("hpc/audit.yaml")
     assert (got.verdict.model, got.verdict.outcome) == ("discriminant", "clear")
