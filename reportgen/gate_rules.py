@@ -7,6 +7,7 @@ from reportgen.data.load import Data
 from reportgen.errors import Problem, suggest
 from reportgen.results.definitions import COMPARISONS
 from reportgen.results.judged import GateRule
+from reportgen.spec.error_analysis import TAG
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import CONDITIONS, Gate
 from reportgen.spec.schema import Spec
@@ -25,6 +26,7 @@ SHAPING_KEYS = (
     "review",
 )
 METRICS = CATALOGUE.metrics
+OF_TAGS = ("ceiling", "rows", "population")
 # What a metric may need, and what to add for it.
 NEEDS = {
     "budget": ("a budget", "`budget`"),
@@ -116,10 +118,20 @@ def _faults_of_built_in(loaded: LoadedSpec, gate: Gate) -> Iterator[tuple[str, s
         priced = spec.under(gate.variant) if gate.variant and gate.variant in spec.scenarios else spec
         if reason := why_never_measured(priced, gate.metric):
             yield "metric", *reason
+    if gate.metric == "recoverable_gain":
+        yield "metric", "weak segments differ from run to run", "name the columns in `slices`, and gate those"
+    elif _tag_of(spec, gate) and gate.metric not in OF_TAGS:
+        yield "metric", f"a tag has only {', '.join(OF_TAGS)}", "name one of those, or slice by a column"
     for key in ("min", "max", "max_drop"):
         limit = getattr(gate, key)
         if definition.span == "share" and limit is not None and abs(limit) > 1:
             yield key, f"{gate.metric} lies between 0 and 1", f"write {limit:g}% or {limit / 100:g}"
+
+
+def _tag_of(spec: Spec, gate: Gate) -> str:
+    """The gate's slice as the report spells it, if it is a tag or all of them."""
+    column, equals, name = (gate.slice or "").partition("=")
+    return TAG + equals + name.strip() if spec.tags and column.strip().casefold() == TAG else ""
 
 
 def unknown_sets(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
@@ -143,7 +155,8 @@ def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
                     model=model,
                     versus=(gate.beats if condition == "beats" else gate.versus) or "",
                     dataset=gate.dataset or headline,
-                    slice=(slicing.named(gate.slice) if slicing and gate.slice else gate.slice) or "",
+                    slice=(slicing.named(gate.slice) if slicing and gate.slice else _tag_of(spec, gate) or gate.slice)
+                    or "",
                     crossing=slicing.key if slicing and slicing.crossed_with else "",
                     of_class=gate.of_class or "",
                     variant=gate.variant or "",

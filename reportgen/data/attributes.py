@@ -17,6 +17,8 @@ from reportgen.stats.arrays import Floats, Ints
 
 Kind = Literal["number", "date", "category"]
 FIRST_ROWS = 200
+# A column is one of numbers or dates if this share of its filled cells are.
+MOSTLY = 0.95
 
 
 class Levels(NamedTuple):
@@ -32,25 +34,27 @@ def kind_of(table: Table, name: str) -> Kind:
         return "date"
     if column.dtype.kind in "iuf":
         return "number"
-    first = table.rows(np.arange(len(table)) < FIRST_ROWS).text(name)
-    if (first != "").any() and fully_match(first, DATE_SHAPE).all():
+    filled = table.text(name)[lambda cells: ~cells.str.lower().isin(MISSING)]
+    first = filled[:FIRST_ROWS]
+    if len(first) and fully_match(first, DATE_SHAPE).mean() >= MOSTLY:
         return "date"
     # Leading zeros mark codes, such as 007.
     if column.dtype.kind == "b" or first.str.match(r"0\d").any():
         return "category"
     # The search was not asked for by name, so a column that cannot be read as numbers refuses nothing.
     with suppress(Refused):
-        return "category" if try_numbers(table, name)[1].any() else "number"
+        return "category" if try_numbers(table, name)[1].sum() > (1 - MOSTLY) * len(filled) else "number"
     return "category"
 
 
 def as_quantities(table: Table, name: str, kind: Kind) -> Floats:
-    """Numbers, or days since 1970. A gap is NaN."""
+    """Numbers, or days since 1970. A gap, or a stray word, is NaN."""
     if kind == "number":
         numbers, _ = try_numbers(table, name)
         return np.where(np.isinf(numbers), np.nan, numbers)
     days = np.full(len(table), np.nan)
-    is_dated = (table.text(name) != "").to_numpy()
+    column = table.column(name)
+    is_dated = np.asarray(column.notna() if column.dtype.kind == "M" else fully_match(table.text(name), DATE_SHAPE))
     with suppress(Refused):
         days[is_dated] = read_dates(table.rows(is_dated), name).view(np.int64) if is_dated.any() else []
     return days

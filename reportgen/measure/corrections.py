@@ -32,6 +32,10 @@ class Halves:
 
     @cached_property
     def sampled(self) -> Bools:
+        if self.study.headline.groups:
+            # A few rows of every group say more than all the rows of a few.
+            luck = np.random.default_rng([self.study.spec.seed, 15]).random(len(self._bundle))
+            return luck < self.most / len(self._bundle)
         bundles = max(2, round(BUNDLES * self.most / len(self._bundle)))
         return self._bundle < min(bundles, BUNDLES)
 
@@ -39,6 +43,12 @@ class Halves:
     def is_first(self) -> Bools:
         """For each sampled row: whether it is in the half on which a correction is found."""
         return np.equal(self._bundle[self.sampled] % 2, 0)
+
+    @cached_property
+    def fitting_rows(self) -> Bools:
+        """The first half, among all the headline rows."""
+        rows: Bools = self.sampled & (self._bundle % 2 == 0)
+        return rows
 
     @cached_property
     def lens(self) -> Lens:
@@ -52,7 +62,7 @@ class Halves:
     def gain(self, output: Floats) -> Estimate:
         """What these outputs would earn over the model's own, on all rows but the first half, for the population."""
         sample = self.study.headline
-        is_fresh = ~self.sampled | (self._bundle % 2 == 1)
+        is_fresh = self._bundle % 2 == 1 if sample.groups else ~self.fitting_rows
         cases = sample.cases.rows(is_fresh)
         saved = take(self._before - self.study.regrets(self.model, output), is_fresh) * sample.population
         total = scoring.mean(saved, cases.weight)

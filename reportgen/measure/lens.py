@@ -30,6 +30,10 @@ class Lens(ABC):
     def moved(self, output: Floats, channel: str, step: float) -> Floats:
         """Any rows' outputs, with this added to their scores on the channel's scale."""
 
+    def score(self, output: Floats) -> Floats:
+        """On the scale of the one channel."""
+        return output
+
     def recalibrated(self, output: Floats, lines: dict[str, tuple[float, float]]) -> Floats:
         """Probabilities, after each channel's intercept and slope."""
         raise NotImplementedError

@@ -16,7 +16,7 @@ from reportgen.models.lineup import Lineup
 from reportgen.results.definitions import Catalogue
 from reportgen.results.records import Appearance, BudgetInfo, Evidence, Finding, LossKind, ReviewInfo
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.intervals import Estimate
 
 
@@ -143,6 +143,10 @@ class Study(ABC):
 
     @abstractmethod
     def lens(self, model: str, output: Floats, cases: Rows) -> Lens: ...
+
+    def readjusted(self, model: str, output: Floats, rows: Bools, lens: Lens) -> Floats:
+        """Corrected outputs, all moved as far as the decision's rule would move on these rows."""
+        return output
 
     def acted(self, model: str) -> Floats | None:
         """The part of each headline row that is acted on, in a task that acts on some rows and leaves the rest."""

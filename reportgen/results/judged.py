@@ -253,7 +253,7 @@ class Results(Evidence):
 
     def weakest_slices(self, most: int) -> list[str]:
         """This many slices, weakest first. Those that are clearly weak are always among them."""
-        metric = self.setting.facts.slices_judged_by
+        metric = self.setting.slices_judged_by
 
         def merit(name: str) -> float:
             value = self.get(metric, self.subject, within=name).value

@@ -346,6 +346,11 @@ class Setting(Record):
         """Whether a regression's models are judged, and run, after their cheapest shift."""
         return self.decide_by == "average_cost_shifted"
 
+    @property
+    def slices_judged_by(self) -> str:
+        """A good upper quantile has a large absolute error."""
+        return self.decide_by if self.decide_by == "pinball_loss" else self.facts.slices_judged_by
+
     def shifted(self, metric: str) -> str:
         """The name of a cost or profit as the decision has it."""
         return f"{metric}_shifted" if self.shifts_predictions else metric

@@ -131,7 +131,7 @@ class Spec(Keys):
     )
     segments: Searched = optional(
         "The columns in which to search for weak segments, or `false` for no search.",
-        otherwise="The features and slices",
+        otherwise="The features and slices, except amounts and weights",
     )
     gates: Annotated[tuple[Gate, ...], OneOrList(), Field(max_length=1000)] = optional(
         "What a run must meet. Each names a row of the metrics table and one or more conditions.", default=()
@@ -220,7 +220,7 @@ class Spec(Keys):
         by_key = {slicing.key.casefold(): slicing for slicing in self.slices}
         for name in filter(None, (gate.slice for gate in self.gates)):
             column = name.partition("=")[0].strip()
-            is_tag = self.tags is not None and column == TAG
+            is_tag = self.tags is not None and column.casefold() == TAG
             if not is_tag and not any(each.named(name) for each in self.slices):
                 # A slice such as "=north" has no column, and is refused as one that the data lacks.
                 by_key.setdefault(column.casefold(), Slicing(column=column or "="))

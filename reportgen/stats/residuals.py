@@ -38,6 +38,8 @@ class Channel:
     # More columns for the calibration, with a row for each row.
     extras: Floats
     weight: Floats
+    # Whether the score is a prediction as it stands, and not only a rank.
+    is_literal: bool = True
 
     def rows(self, keep: Bools) -> "Channel":
         return replace(
@@ -78,6 +80,14 @@ class Channel:
         residual[np.abs(residual) < 1e-9 * np.abs(self.truth).max()] = 0
         variance = fitted * (1 - fitted) if self.is_chance else np.average(residual**2, weights=self.weight)
         return self.weight * residual, self.weight**2 * variance
+
+    def own_error(self, rows: Bools) -> float:
+        """How far these rows' outcomes lie from the predictions as they stand, in standard deviations of an outcome."""
+        truth, predicted = self.truth[rows], self._mean(self.score[rows])
+        observed, expected = (np.average(each, weights=self.weight[rows]) for each in (truth, predicted))
+        middle = (observed + expected) / 2
+        spread = np.sqrt(middle * (1 - middle)) if self.is_chance else 1.0
+        return float(abs(observed - expected) / spread) if spread else 0.0
 
     def offset(self, known: list[Bools], inside: Bools) -> Offset:
         design = np.column_stack([self._basis, *known, inside])

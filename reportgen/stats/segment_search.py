@@ -120,6 +120,12 @@ class Search:
             inside &= ((bins >= run.start) & (bins < run.stop)) != run.is_negated
         return inside
 
+    def opposite(self, run: Run) -> Run:
+        """The condition on the same column that comes nearest to holding all the other rows."""
+        is_outside = ~self.holds([run])
+        alike = (each for each in self.runs if each.column == run.column)
+        return max(alike, key=lambda each: np.count_nonzero(self.holds([each]) == is_outside))
+
     def best(self, residual: Floats, variance: Floats, among: Bools) -> Found | None:
         """`residual` and `variance` are weighted already."""
         terms = np.array([residual, variance])

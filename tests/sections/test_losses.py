@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import mean_pinball_loss
 from sklearn.model_selection import cross_val_predict
 
 from reportgen.results.store import dump_results
@@ -116,8 +117,9 @@ def test_the_sentence_names_a_slice_only_if_it_loses_more_than_its_share():
     frame["score"] = frame.label ^ is_wrong
     keys = {"costs": {"fp": 1, "fn": 1}, "segments": False}
     said = audit(frame, slices=["plan", "region"], **keys).answer("losses")
-    assert f"is in region=west, which has {np.mean(frame.region == 'west'):.1%}" in said
-    assert "No slice or tag clearly has more" in audit(frame, slices=["plan"], **keys).answer("losses")
+    assert "The slice region=west has" in said
+    assert f"with only {np.mean(frame.region == 'west'):.1%} of the cases" in said
+    assert "No slice clearly has more" in audit(frame, slices=["plan"], **keys).answer("losses")
 
 
 TAGGED = "label,score,tags,dark,blurry\n1,0.1,Dark;blurry,1,yes\n0,0.9, dark ,1,\n1,0.2,,0,no\n0,0.1,blurry,0,1\n"
@@ -141,6 +143,8 @@ def test_tags_may_be_real_lists():
         ({"tags": ["tags"]}, "does not say whether the row has the tag"),
         ({"tags": "tasg"}, '"tasg"'),
         ({"tags": {"separator": ","}}, "tags come from one column"),
+        ({"tags": "tags", "gates": [{"metric": "recall", "slice": "Tag=dark", "min": 0.5}]}, "a tag has only ceiling"),
+        ({"gates": [{"metric": "recoverable_gain", "max": 5}]}, "differ from run to run"),
         ({"segments": ["label"]}, "holds the target"),
         ({"segments": ["drak"]}, '"drak"'),
         ({"slices": [["dark", "dark"]]}, "cannot be crossed with itself"),
@@ -185,13 +189,33 @@ def test_the_changed_labels_of_the_digits_are_the_most_doubted():
     assert np.isin(rows.nlargest(len(changed), "label_doubt").row - 1, changed).mean() >= 0.85
 
 
-def test_a_slip_of_the_decimal_point_is_the_most_doubted_quantity():
+def test_wrong_labels_of_small_rows_are_doubted_though_large_rows_miss_by_more():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"score": rng.uniform(50, 90, 300)})
-    frame["label"] = frame.score + rng.normal(0, 5, 300)
-    frame.loc[17, "label"] /= 10
+    frame = pd.DataFrame({"score": np.sort(rng.lognormal(5, 1, 2000))})
+    frame["label"] = frame.score * rng.normal(1, 0.1, 2000)
+    changed = np.arange(0, 400, 20)
+    frame.loc[changed, "label"] *= 4
     doubts = audit(frame, task="regression").report.rows.label_doubt
-    assert (doubts.idxmax(), doubts.max() > 0.9, doubts.median() < 0.1) == (17, True, True)
+    assert sorted(doubts.nlargest(len(changed)).index) == list(changed)
+
+
+def test_a_model_of_a_quantile_loses_its_pinball_loss():
+    frame, _, _ = regression(table(0, 300), np.random.default_rng(1))
+    frame["new"] += frame.label - 1
+    got = audit(frame, task="regression", models={"m": {"predictions": "new", "quantile": 0.9}}, slices=["plan"])
+    expected = mean_pinball_loss(frame.label, frame.new, alpha=0.9) * len(frame)
+    assert (got("total_loss"), got.report.rows.loss.sum()) == pytest.approx((expected, expected))
+    assert "in pinball loss" in got.answer("losses")
+    assert {each.metric for each in got.results.weaknesses} == {"pinball_loss"}
+
+
+def test_a_tag_with_one_mistake_does_not_give_its_amount_away():
+    frame = table(0, 300).assign(label=np.arange(300) % 2, score=np.where(np.arange(300) < 100, 0.1, 0.9))
+    frame["tags"] = np.where((frame.index == 1) | (frame.index > 200) & (frame.label == 1), "rare", "")
+    gates = [{"metric": "ceiling", "slice": "TAG=rare", "max": 0.5}]
+    got = audit(frame, tags="tags", costs={"fp": 1, "fn": "amount"}, threshold=0.5, gates=gates)
+    assert "rounded" in got.row("ceiling", within="tag=rare").facts
+    assert got.report.passed
 
 
 def test_without_columns_the_section_says_what_it_needs():

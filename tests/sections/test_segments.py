@@ -86,6 +86,54 @@ def test_the_features_and_slices_are_searched_unless_the_search_is_off():
     assert not audit(frame, slices=["plan"], segments=False, **KEYS).results.segments
 
 
+@pytest.mark.parametrize("odd", ["NA", "unknown"])
+def test_a_stray_word_does_not_hide_a_column(odd):
+    day = np.repeat(pd.date_range("2026-01-01", periods=30), ROWS // 30).strftime("%Y-%m-%d")
+    age = np.random.default_rng(0).integers(20, 50, ROWS)
+    frame = with_fault((day >= "2026-01-25") & (age < 35), day=day, age=age.astype(str))
+    frame.loc[3, ["day", "age"]] = odd
+    assert found(frame.to_csv(index=False), ["day", "age"])[0] == "day from 2026-01-25 and age under 35"
+
+
+def south_is_higher(share):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"score": rng.normal(50, 10, ROWS), "region": np.where(rng.random(ROWS) < share, "S", "N")})
+    return frame.assign(label=frame.score + 5 * (frame.region == "S") + rng.normal(size=ROWS))
+
+
+def test_the_larger_part_is_named_if_it_is_the_one_that_is_wrong():
+    got = audit(south_is_higher(0.7), task="regression", segments=["region"])
+    assert got.results.segments[0].in_words == "region = S"
+    assert got("recoverable_gain", within="segment=1") > 0.7 * got("total_loss")
+
+
+def test_a_correction_is_priced_with_the_shift_chosen_again():
+    frame = south_is_higher(0.25)
+    keys = {"task": "regression", "costs": {"over": 1, "under": 9}, "segments": ["region"]}
+    got, fixed = audit(frame, **keys), audit(frame.assign(score=frame.score + 5 * (frame.region == "S")), **keys)
+    gain = got.row("recoverable_gain", within="segment=1")
+    assert gain.value == pytest.approx(got("total_loss") - fixed("total_loss"), abs=3 * gain.se)
+
+
+def test_a_correction_is_priced_at_the_required_recall():
+    plan = np.random.default_rng(0).choice(list("abcde"), ROWS)
+    frame = with_fault(plan == "a", plan=plan)
+    keys = {"costs": {"fp": 5, "fn": 5}, "require": {"recall": 0.9}, "segments": ["plan"]}
+    got = audit(frame, **keys)
+    newly_acted_on = frame[(plan == "a") & (frame.score < got("threshold"))]
+    # At the same threshold the correction would lose money, and raise a recall that is high enough.
+    assert newly_acted_on.label.mean() < 0.5
+    assert got.row("recoverable_gain", within="segment=1").low > 0
+
+
+def test_a_column_that_follows_from_the_outcome_is_not_taken_on_trust():
+    frame = with_fault(False)
+    frame["refund"] = frame.label * np.random.default_rng(0).integers(1, 90, ROWS)
+    assert not audit(frame, costs={"fp": 9, "fn": "refund"}, slices=["refund"]).results.segments
+    got = audit(frame, segments=["refund"], **KEYS)
+    assert "known before the outcome" in got.results.next_steps[1]
+
+
 def test_too_few_rows_are_not_searched():
     got = audit(scored(150).assign(x=np.arange(150)), segments=["x"])
     assert "200 labelled rows" in got.skipped("segments")

@@ -71,7 +71,12 @@ def shares_of_loss(sample: Sample, model: str, losses: Floats, codes: Ints, name
             se = sample.cases.standard_error(losses * ((codes == code) - share) / total)
         # An amount that is negative on some rows can take a share out of its range.
         estimate = on_logit_scale(share, se, len(losing)) if 0 <= share <= 1 + 1e-12 else Estimate(share)
-        is_sparse = 0 < counts[code] < FEWEST_IN_A_SUM
-        if is_sparse and sample.sliced(name, np.flatnonzero(codes == code)).exposes_amounts:
+        if could_show_an_amount(sample, counts[code]):
             estimate = Estimate(float(f"{share:.2g}")).marked("rounded")
         yield within(sample.row("ceiling", estimate, model), name)
+
+
+def could_show_an_amount(sample: Sample, rows: int) -> bool:
+    """Whether a sum of the losses of so many rows could give one row's own amount or target away."""
+    has_own_amounts = bool(sample.spec.amount_columns) or not sample.target.names
+    return has_own_amounts and 0 < rows < FEWEST_IN_A_SUM

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
+from reportgen.data.table import Table
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import Study
 from reportgen.numerals import plain
@@ -25,7 +27,7 @@ def of_model(study: Study, model: str, evidence: Evidence) -> Iterator[Example]:
     score, action, loss = study.actions(sample, model, evidence)
     doubts = study.label_doubts(sample, model)
     table = sample.source.table.rows(sample.kept)
-    texts = {name: table.text(name) for name in asked.columns}
+    texts = {name: _cells(table, name) for name in asked.columns}
     numbers = table.positions_in_source + 1
 
     def examples(kind: Literal["mistake", "doubt"], figures: Floats, least: float) -> Iterator[Example]:
@@ -44,6 +46,12 @@ def of_model(study: Study, model: str, evidence: Evidence) -> Iterator[Example]:
         yield from examples("mistake", loss, 0.0)
     if doubts is not None:
         yield from examples("doubt", doubts, DOUBTFUL)
+
+
+def _cells(table: Table, name: str) -> pd.Series:
+    """Whole numbers are stored as floats in a column with gaps."""
+    cells = table.text(name)
+    return cells.str.removesuffix(".0") if table.column(name).dtype.kind == "f" else cells
 
 
 def _highest(figures: Floats, doubts: Floats | None, least: float) -> Ints:

@@ -4,7 +4,7 @@ A search on the loss would find the rows near the threshold, which are hard and 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ SMALLEST_LOG_ODDS = 0.2
 SMALLEST_DEVIATIONS = 0.1
 # A segment with more of its rows in earlier ones is a near-copy.
 MOST_OVERLAP = 0.5
+# If fewer rows than this are right and all the rest are off, the model needs recalibrating.
+LARGE_PART = 0.1
 # A correction divides by the calibration's slope, which is no use when it is flatter than this.
 FLATTEST = 0.1
 
@@ -47,7 +49,8 @@ def searched_columns(study: Study, model: str) -> list[str]:
     rescorer = study.lineup.predictors[model].rescorer
     features = rescorer.features if source.features is None and rescorer else source.features
     names = [*([] if features is None else features.columns), *(name for each in spec.slices for name in each.columns)]
-    hidden = {name_key(name) for name in (spec.target, spec.id, spec.group) if name}
+    # An amount or a weight is often known only with the outcome.
+    hidden = {name_key(name) for name in (spec.target, spec.id, spec.group, spec.weight, *spec.amount_columns) if name}
     return [name for key, name in {name_key(name): name for name in names}.items() if key not in hidden]
 
 
@@ -167,15 +170,26 @@ class _Finder:
             rows = self._everyone.holds(found.runs)
             is_new = (rows & ~tried).sum() >= (1 - MOST_OVERLAP) * rows.sum()
             if is_new and self._p_on_second_half(found, second, rows & ~taken) < level:
-                return _Candidate(found, first, second, rows & ~taken)
+                found = self._on_the_wrong_side(found, first)
+                return _Candidate(found, first, second, self._everyone.holds(found.runs) & ~taken)
             tried |= rows
         return None
+
+    def _on_the_wrong_side(self, found: Found, first: Channel) -> Found:
+        """One condition tells two large parts apart. The weak one is that which the model's own predictions miss."""
+        inside = self._first_half.holds(found.runs)
+        if found.runs[1:] or self.known or not first.is_literal or inside.mean() < LARGE_PART:
+            return found
+        if first.own_error(inside) >= first.own_error(~inside):
+            return found
+        return Found((self._first_half.opposite(found.runs[0]),), -found.z)
 
     def _known(self, half: Bools) -> list[Bools]:
         return [each[half] for each in self.known]
 
     def _best(self, first: Channel, taken: Bools) -> Found:
-        residual, variance = first.residuals(self._known(self.halves.is_first))
+        # Uneven weights blur the search. The test on the second half takes them in full.
+        residual, variance = replace(first, weight=np.sqrt(first.weight)).residuals(self._known(self.halves.is_first))
         # Half of each, since a few rows can make either far too small.
         found = self._first_half.best(residual, (variance + residual**2) / 2, ~taken[self.halves.is_first])
         return found or Found((), 0.0)
@@ -211,4 +225,5 @@ class _Finder:
         yield from shares_of_loss(sample, model, losses, rows.view(np.uint8), {segment.slice: 1})
         output = np.array(sample.outputs[model], np.float64)
         output[corrected] = self.halves.lens.moved(output[corrected], segment.of_class, segment.correction)
-        yield within(sample.row("recoverable_gain", self.halves.gain(output), model), segment.slice)
+        gain = self.halves.gain(study.readjusted(model, output, self.halves.fitting_rows, self.halves.lens))
+        yield within(sample.row("recoverable_gain", gain, model), segment.slice)

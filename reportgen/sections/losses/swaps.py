@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from reportgen.measure.sample import FEWEST_IN_A_SUM, Measured, Sample
+from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
+from reportgen.sections.losses.ceilings import could_show_an_amount
 from reportgen.stats import scoring
 from reportgen.stats.arrays import Floats
 from reportgen.stats.intervals import Estimate, normal
@@ -34,7 +35,6 @@ def against_champion(study: Study, champion: str) -> Measured:
 
 def _total(sample: Sample, amounts: Floats) -> Estimate:
     total = scoring.mean(amounts * sample.population, sample.cases.weight)
-    has_own_amounts = bool(sample.spec.amount_columns) or not sample.target.names
-    if has_own_amounts and 0 < np.count_nonzero(amounts) < FEWEST_IN_A_SUM:
+    if could_show_an_amount(sample, int(np.count_nonzero(amounts))):
         return Estimate(float(f"{total.value:.2g}")).marked("rounded")
     return normal(total.value, sample.cases.standard_error(total.influence))

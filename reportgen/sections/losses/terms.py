@@ -5,7 +5,7 @@ from typing import NamedTuple
 from reportgen.numerals import percent, plain
 from reportgen.results.judged import Verdict
 from reportgen.results.mistakes import Segment
-from reportgen.results.records import Evidence, Metric
+from reportgen.results.records import Evidence, Metric, Setting
 
 
 class Category(NamedTuple):
@@ -14,11 +14,13 @@ class Category(NamedTuple):
     name: str
     ceiling: Metric
     share: float
+    is_tag: bool
 
 
 def category(evidence: Evidence, model: str, name: str) -> Category:
     size = evidence.get("population", within=name).value or 0.0
-    return Category(name, evidence.get("ceiling", model, within=name), size / evidence.number("population"))
+    is_tag = name.startswith("tag=") and "tag" not in evidence.setting.slices
+    return Category(name, evidence.get("ceiling", model, within=name), size / evidence.number("population"), is_tag)
 
 
 def costliest_first(evidence: Evidence, model: str) -> list[Category]:
@@ -29,6 +31,21 @@ def costliest_first(evidence: Evidence, model: str) -> list[Category]:
     ]
     named = [category(evidence, model, row.slice) for row in rows if row.slice not in segments]
     return sorted((each for each in named if each.share < 1 - 1e-9), key=lambda each: -each.ceiling.number)
+
+
+def heaviest_slice(categories: list[Category]) -> Category | None:
+    """The one furthest beyond its share of the rows. That the largest loses most says nothing."""
+    heavy = (each for each in categories if not each.is_tag and each.ceiling.is_clearly_above(each.share))
+    return max(heavy, key=lambda each: each.ceiling.number - each.share, default=None)
+
+
+def unit(setting: Setting) -> str:
+    """What follows an amount of loss."""
+    if setting.has_money:
+        return ""
+    if not setting.facts.predicts_quantity:
+        return " in mistakes"
+    return " in pinball loss" if setting.decide_by == "pinball_loss" else " in absolute error"
 
 
 def challenger(evidence: Evidence, verdict: Verdict) -> str | None:

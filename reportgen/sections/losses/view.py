@@ -1,5 +1,6 @@
 """What the template shows."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from reportgen.numerals import percent, plain
@@ -7,7 +8,7 @@ from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
 from reportgen.results.mistakes import Example
 from reportgen.results.records import Metric
-from reportgen.sections.losses.terms import category, challenger, costliest_first, direction
+from reportgen.sections.losses.terms import category, challenger, costliest_first, direction, heaviest_slice, unit
 
 MOST_CEILINGS = 8
 
@@ -15,8 +16,8 @@ MOST_CEILINGS = 8
 class Swap(NamedTuple):
     heading: str
     cases: str
-    positive: Metric | None
-    gain: Metric
+    positive: str
+    gain: str
 
 
 def view(results: Results) -> dict[str, Any]:
@@ -24,18 +25,19 @@ def view(results: Results) -> dict[str, Any]:
     figures = Figures(results.setting)
     total = results.get("total_loss", model)
     categories = costliest_first(results, model)
-
-    def lost(ceiling: Metric) -> str:
-        return figures.value(total.with_value(float(f"{ceiling.number * total.number:.3g}")))
-
+    heavy = heaviest_slice(categories)
+    shown = [each for place, each in enumerate(categories) if place < MOST_CEILINGS or each is heavy]
+    segments = [
+        (number, each, category(results, model, each.slice), results.get("recoverable_gain", model, within=each.slice))
+        for number, each in enumerate(results.segments, 1)
+    ]
     rival = challenger(results, results.verdict)
     return {
-        "unit": _unit(results),
-        "segments": [
-            (each, category(results, model, each.slice), direction(results, each)) for each in results.segments
-        ],
-        "ceilings": [(each, lost(each.ceiling)) for each in categories[:MOST_CEILINGS]],
-        "more_ceilings": len(categories[MOST_CEILINGS:]),
+        "unit": unit(results.setting),
+        "segments": sorted(segments, key=lambda each: -each[-1].number),
+        "direction": partial(direction, results),
+        "ceilings": [(each, _rounded(figures, total, each.ceiling.number * total.number)) for each in shown],
+        "more_ceilings": len(categories) - len(shown),
         "rival": rival,
         "swaps": _swaps(results, rival) if rival else [],
         "examples": {
@@ -45,31 +47,29 @@ def view(results: Results) -> dict[str, Any]:
     }
 
 
-def _unit(results: Results) -> str:
-    if results.setting.has_money:
-        return ""
-    return ", in absolute error" if results.setting.facts.predicts_quantity else ", in mistakes"
+def _rounded(figures: Figures, like: Metric, amount: float) -> str:
+    return figures.value(like.with_value(float(f"{amount:.3g}")))
 
 
 def _swaps(results: Results, model: str) -> list[Swap]:
+    """Without intervals, so that the lead has only the one on page one."""
     setting = results.setting
-    name = setting.phrase(model)
-    headings = {"in": f"{name} does better", "out": f"{name} does worse"}
+    figures = Figures(setting)
+    headings = {"in": "Does better", "out": "Does worse"}
     if setting.facts.acts_at_threshold:
-        headings = {"in": f"Only {name} acts", "out": f"Only {setting.phrase(str(setting.champion))} acts"}
-    swaps = [
-        Swap(
-            heading,
-            plain(round(results.number(f"swapped_{side}", model))),
-            results.get(f"swapped_{side}_positive", model) if setting.facts.acts_at_threshold else None,
-            results.get(f"swapped_{side}_gain", model),
-        )
-        for side, heading in headings.items()
-    ]
-    reviews = results.get("swapped_review_gain", model)
-    if reviews.value:
-        swaps.append(Swap("The same outcome, but only one reviews", "", results.get("swapped_in_positive"), reviews))
-    return swaps
+        headings = {"in": "Newly acted on", "out": "No longer acted on", "review": "The same outcome, reviewed or not"}
+    gains = {side: results.get(f"swapped_{side}_gain", model) for side in headings}
+    swaps = []
+    for side, gain in gains.items():
+        if side != "review":
+            positive = results.get(f"swapped_{side}_positive", model) if setting.facts.acts_at_threshold else None
+            share = figures.value(positive) if positive is not None and positive.value is not None else ""
+            cases = plain(round(results.number(f"swapped_{side}", model)))
+            swaps.append(Swap(headings[side], cases, share, _rounded(figures, gain, gain.number)))
+        elif gain.value:
+            swaps.append(Swap(headings[side], "", "", _rounded(figures, gain, gain.number)))
+    total = sum(gain.value or 0 for gain in gains.values())
+    return [*swaps, Swap("In all", "", "", _rounded(figures, gains["in"], total))]
 
 
 def _examples(results: Results, kind: str) -> list[tuple[Example, str]]:

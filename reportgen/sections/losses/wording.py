@@ -5,30 +5,29 @@ from collections.abc import Iterator
 from reportgen.numerals import count, percent, plain
 from reportgen.results.mistakes import Segment
 from reportgen.results.records import Metric
-from reportgen.sections.losses.terms import category, challenger, costliest_first, direction
+from reportgen.sections.losses.terms import category, challenger, costliest_first, direction, heaviest_slice, unit
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.phrases import Option, Sentences
 
 MOST_STEPS = 3
 # A fix that wins back a smaller share of the loss is not worth a place on page one.
 SMALLEST_STEP = 0.005
+PURE = 0.98
+LEAK = "Check first that the columns are known before the outcome, since they all but give it away."
 
 
 def answer(audit: Audit) -> Sentences:
     sentences = [*_segments(audit), *_ceilings(audit), *_swaps(audit)]
-    yield from sentences or [f"{audit.label(audit.subject)} loses {_total(audit)} in all."]
+    yield from sentences or [_total(audit)]
 
 
 def _total(audit: Audit) -> str:
     total = audit.get("total_loss", audit.subject)
-    return _amount(audit, total.with_value(float(f"{total.number:.3g}")))
-
-
-def _amount(audit: Audit, row: Metric, *, with_interval: bool = False) -> str:
-    figure = audit.figures.full(row) if with_interval else audit.figures.value(row)
+    amount = audit.figures.value(total.with_value(float(f"{total.number:.3g}")))
     if audit.setting.has_money:
-        return figure
-    return f"{figure} in absolute error" if audit.setting.facts.predicts_quantity else f"{figure} in mistakes"
+        name = audit.name(audit.subject)
+        return f"The mistakes of {name} cost {amount} in all, compared with a right answer on every row."
+    return f"{audit.label(audit.subject)} loses {amount}{unit(audit.setting)}."
 
 
 def _gain(audit: Audit, segment: Segment) -> Metric:
@@ -54,6 +53,8 @@ def _segments(audit: Audit) -> Sentences:
     else:
         yield f"{audit.label(model)} is weak {where}."
     yield f"There, {direction(audit.evidence, first)}."
+    if any(_is_nearly_pure(audit, each) for each in found):
+        yield LEAK
     if not clear:
         yield f"Correcting {'these' if found[1:] else 'that'} is not shown to gain much."
 
@@ -70,17 +71,16 @@ def _ceilings(audit: Audit) -> Sentences:
     categories = costliest_first(audit.evidence, audit.subject)
     if not categories:
         return
-    loses = f"Against a right answer on every row, {audit.name(audit.subject)} loses {_total(audit)}"
-    # The largest slice usually loses most, which says nothing.
-    heavy = next((each for each in categories if each.ceiling.is_clearly_above(each.share)), None)
-    if heavy is None:
-        yield f"{loses}. No slice or tag clearly has more than its share of that."
-        return
-    of_rows = audit.figures.value(heavy.ceiling.with_value(heavy.share))
-    yield (
-        f"{loses}. Of that, {audit.figures.value(heavy.ceiling)} is in {heavy.name}, "
-        f"which has {of_rows} of the {audit.setting.cases}."
-    )
+    yield _total(audit)
+    if heavy := heaviest_slice(categories):
+        of_loss = audit.figures.value(heavy.ceiling)
+        of_rows = audit.figures.value(heavy.ceiling.with_value(heavy.share))
+        yield f"The slice {heavy.name} has {of_loss} of that, with only {of_rows} of the {audit.setting.cases}."
+    elif not all(each.is_tag for each in categories):
+        yield "No slice clearly has more than its share of that."
+    # Often only the mistakes are tagged, so a tag's share of the rows says little.
+    if tag := next((each for each in categories if each.is_tag), None):
+        yield f"The costliest tag is {tag.name.partition('=')[2]}, with {audit.figures.value(tag.ceiling)} of the loss."
 
 
 def _swaps(audit: Audit) -> Sentences:
@@ -90,22 +90,32 @@ def _swaps(audit: Audit) -> Sentences:
         return
     swapped_in, swapped_out = (plain(round(audit.evidence.number(f"swapped_{side}", model))) for side in ("in", "out"))
     cases = audit.setting.cases
+    switching = f"Switching from {audit.name(champion)} to {audit.name(model)}"
     if audit.setting.facts.acts_at_threshold:
-        yield (
-            f"{audit.label(model)} acts on {swapped_in} {cases} that {audit.name(champion)} leaves, "
-            f"and leaves {swapped_out} that it acts on."
-        )
+        after_review = ", once the reviewers have decided" if audit.setting.review else ""
+        yield f"{switching} adds {swapped_in} {cases} to those acted on and drops {swapped_out}{after_review}."
     else:
-        yield (
-            f"{audit.label(model)} does better than {audit.name(champion)} on {swapped_in} {cases}, "
-            f"and worse on {swapped_out}."
-        )
+        yield f"{switching} does better on {swapped_in} {cases} and worse on {swapped_out}."
 
 
 def options(audit: Audit) -> Iterator[Option]:
+    setting = audit.setting
     for segment in _worth_fixing(audit)[:MOST_STEPS]:
         gain = _gain(audit, segment)
-        verb = "earn" if audit.setting.has_money else "save"
-        amount = _amount(audit, gain, with_interval=True)
-        step = f"Fix {audit.name(segment.model)} where {segment.in_words}"
-        yield Option(f"{step}: correcting its scores there would {verb} {amount}.", gain.number)
+        amount = audit.figures.full(gain)
+        worth = f"earn {amount}" if setting.has_money else f"save {amount}{unit(setting)}"
+        step = f"Fix {audit.name(segment.model)} where {segment.in_words}: it {_fault(audit, segment)} there."
+        doubt = f" {LEAK}" if _is_nearly_pure(audit, segment) else ""
+        yield Option(f"{step} Correcting that would {worth}.{doubt}", gain.number)
+
+
+def _fault(audit: Audit, segment: Segment) -> str:
+    is_low = segment.observed > segment.expected
+    if audit.setting.facts.predicts_quantity:
+        return f"predicts too {'low' if is_low else 'high'}"
+    return f"{'underrates' if is_low else 'overrates'} {segment.of_class or 'the ' + audit.setting.cases}"
+
+
+def _is_nearly_pure(audit: Audit, segment: Segment) -> bool:
+    is_pure = min(segment.observed, 1 - segment.observed) < 1 - PURE
+    return is_pure and abs(segment.observed - segment.expected) > 0.5 and not audit.setting.facts.predicts_quantity

@@ -30,7 +30,8 @@ def conclude(audit: Audit) -> dict[str, tuple[Weakness, ...]]:
 def weaknesses(audit: Audit) -> tuple[Weakness, ...]:
     """The slices that are behind, furthest first."""
     shortfalls: list[_Shortfall] = []
-    for names in audit.setting.slices.values():
+    # A slice of the outcome is no place to look for a cause.
+    for names in (names for column, names in audit.setting.slices.items() if column != audit.setting.target):
         shortfalls += _against_other_slices(audit, names)
         shortfalls += _against_doing_nothing(audit, names)
     shortfalls.sort(key=lambda each: -each.z)
@@ -59,7 +60,7 @@ def _effective_rows(evidence: Evidence, name: str) -> float:
 
 def _against_other_slices(audit: Audit, names: tuple[str, ...]) -> Iterator[_Shortfall]:
     """Each slice against the mean of the column's others, which are weighted by their effective rows."""
-    metric = audit.setting.facts.slices_judged_by
+    metric = audit.setting.slices_judged_by
     better = audit.setting.define(metric).better
     judged = []
     for name in names:

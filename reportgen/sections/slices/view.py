@@ -14,7 +14,7 @@ def view(results: Results) -> dict[str, Any]:
     own = columns(results, list(setting.own_metrics)[:1])
     names = results.weakest_slices(MOST_TABLED)
     return {
-        "judged": setting.facts.slices_judged_by,
+        "judged": setting.slices_judged_by,
         "weak": {each.slice for each in results.weaknesses if each.clear},
         "names": names,
         "others": sum(map(len, setting.slices.values())) - len(names),

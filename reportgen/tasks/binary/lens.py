@@ -15,7 +15,8 @@ from reportgen.stats.residuals import Channel
 class BinaryLens(Lens):
     def channels(self) -> list[Channel]:
         truth = self.cases.truth.astype(np.float64)
-        return [Channel("", truth, self._score(self.output), True, self.no_extras, self.cases.weight)]
+        is_literal = self.predictor.has_probabilities
+        return [Channel("", truth, self.score(self.output), True, self.no_extras, self.cases.weight, is_literal)]
 
     @property
     def _sign(self) -> int:
@@ -27,7 +28,7 @@ class BinaryLens(Lens):
         values, counts = np.unique(self.output, return_counts=True)
         return values, ndtri((np.cumsum(counts) - counts / 2) / len(self.output))
 
-    def _score(self, output: Floats) -> Floats:
+    def score(self, output: Floats) -> Floats:
         if self.predictor.kind == "probability":
             return self._sign * log_odds(output)
         return self._sign * (np.interp(output, *self._normal_scores) if self.predictor.kind == "raw" else output)
@@ -45,8 +46,8 @@ class BinaryLens(Lens):
         if self.predictor.kind == "label":
             # A decision cannot be moved by degrees.
             return np.full(len(output), float(self._sign * step > 0))
-        return self._output(self._score(output) + step)
+        return self._output(self.score(output) + step)
 
     def recalibrated(self, output: Floats, lines: dict[str, tuple[float, float]]) -> Floats:
         intercept, slope = lines[""]
-        return self._output(intercept + slope * self._score(output))
+        return self._output(intercept + slope * self.score(output))

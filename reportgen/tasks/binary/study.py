@@ -16,7 +16,7 @@ from reportgen.models.scores import Scores
 from reportgen.results.records import BudgetInfo, Evidence, Finding, ReviewInfo
 from reportgen.spec.money import Budget
 from reportgen.spec.schema import TRAINING_ROLES
-from reportgen.stats.arrays import Floats, Ints, repeated
+from reportgen.stats.arrays import Bools, Floats, Ints, repeated
 from reportgen.stats.budget import Acted
 from reportgen.stats.calibration import recalibrated
 from reportgen.stats.intervals import Estimate
@@ -285,6 +285,18 @@ class BinaryStudy(Study):
     def regrets(self, model: str, output: Floats | None = None) -> Floats:
         sample = self.headline if output is None else self.headline.with_output(model, output)
         return expected_regrets(sample, model, self._acted(sample, model))
+
+    def readjusted(self, model: str, output: Floats, rows: Bools, lens: Lens) -> Floats:
+        """Under a requirement, as many of the class that it is about are acted on as before."""
+        if self.spec.require is None or self.lineup.predictors[model].kind == "label":
+            return output
+        sample = self.headline
+        rows = rows & (sample.cases.label == ("recall" in self.spec.require.limits))
+        if not rows.any():
+            return output
+        left = 1 - self.acted(model)[rows].mean()
+        before, after = (np.quantile(lens.score(each[rows]), left) for each in (sample.outputs[model], output))
+        return lens.moved(output, "", float(before - after))
 
     def acted(self, model: str) -> Floats:
         return self._acted(self.headline, model)()

@@ -22,12 +22,13 @@ class MulticlassLens(Lens):
         sizes = np.bincount(self.cases.classes, minlength=len(self.names))
         commonest = [each for each in np.argsort(-sizes, kind="stable")[:MOST_CHANNELS] if sizes[each]]
         tempered = [softmax(self._logs(self.output) / each, axis=1) for each in TEMPERATURES]
+        is_literal = self.predictor.has_probabilities
         channels = []
         for number in commonest:
             extras = np.column_stack([*(log_odds(each[:, number]) / 4 for each in tempered), self.output[:, commonest]])
             truth = np.equal(self.cases.classes, number).astype(np.float64)
             score = log_odds(self.output[:, number])
-            channels.append(Channel(self.names[number], truth, score, True, extras, self.cases.weight))
+            channels.append(Channel(self.names[number], truth, score, True, extras, self.cases.weight, is_literal))
         return channels
 
     @staticmethod

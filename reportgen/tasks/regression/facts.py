@@ -8,7 +8,7 @@ from reportgen.tasks.columns import watched_columns
 
 
 def _watched(setting: Setting) -> list[str]:
-    usual = ["rmse", "mae", "r2"]
+    usual = ["rmse", setting.slices_judged_by, "r2"]
     return [setting.shifted("average_cost"), *usual] if setting.has_money else usual
 
 

@@ -11,8 +11,9 @@ from reportgen.measure.losses import Loss
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import Study, Words
 from reportgen.results.records import Evidence, LossKind
-from reportgen.stats.arrays import Floats, repeated
+from reportgen.stats.arrays import Bools, Floats, repeated
 from reportgen.stats.intervals import Estimate
+from reportgen.tasks.regression.doubts import residual_doubts
 from reportgen.tasks.regression.lens import RegressionLens
 from reportgen.tasks.regression.shifts import (
     FEWEST_ROWS,
@@ -22,8 +23,6 @@ from reportgen.tasks.regression.shifts import (
     cross_fitted_shifts,
 )
 
-# Three standard deviations of a normal, in median absolute deviations.
-FAR_RESIDUAL = 3 * 1.4826
 SQUARED_ERROR = Loss("squared_error", lambda output, rows: np.square(output - rows.truth))
 
 
@@ -87,13 +86,11 @@ class RegressionStudy(Study):
         return SQUARED_ERROR.estimate(true, rows)
 
     def actions(self, sample: RegressionSample, model: str, evidence: Evidence) -> Actions:
-        """With no costs, the loss is the absolute error."""
         predicted = sample.outputs[model]
         action = predicted
         if evidence.setting.shifts_predictions:
             action = predicted + sample.shifts.get(model, self._shift_without_labels(model))
-        error = action - sample.cases.truth
-        return Actions(predicted, action, np.abs(costs_of(sample.cases, error) if self.spec.has_money else error))
+        return Actions(predicted, action, self._losses(sample.cases, action - sample.cases.truth))
 
     def _shift_without_labels(self, model: str) -> float:
         is_known = self.has_labels or not self.is_cross_fitted(model)
@@ -103,20 +100,33 @@ class RegressionStudy(Study):
         sample = self.headline
         assert isinstance(sample, RegressionSample)
         error = (sample.outputs[model] if output is None else output) - sample.cases.truth
-        if not self.spec.has_money:
-            return np.abs(error)
-        is_shifted = (self.spec.decide_by or self.default_metric) == "average_cost_shifted"
-        return costs_of(sample.cases, error + sample.shifts[model] if is_shifted else error)
+        return self._losses(sample.cases, error + sample.shifts[model] if self._is_shifted else error)
+
+    def _losses(self, cases: Rows, error: Floats) -> Floats:
+        if self.spec.has_money:
+            return np.abs(costs_of(cases, error))
+        if (self.spec.decide_by or self.default_metric) == "pinball_loss":
+            quantile = self.spec.quantile or 0.5
+            return np.abs(error) * np.where(error > 0, 1 - quantile, quantile)
+        return np.abs(error)
+
+    @property
+    def _is_shifted(self) -> bool:
+        return (self.spec.decide_by or self.default_metric) == "average_cost_shifted"
+
+    def readjusted(self, model: str, output: Floats, rows: Bools, lens: Lens) -> Floats:
+        """A shift that made up for a weak segment is no longer needed once that is corrected."""
+        if not self._is_shifted or self.lineup.predictors[model].options.shift is not None:
+            return output
+        cases = self.headline.cases.rows(rows)
+        before, after = (cheapest_shift(cases, each[rows]) or 0.0 for each in (self.headline.outputs[model], output))
+        return output + (after - before)
 
     def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
         return RegressionLens(self.lineup.predictors[model], output, cases)
 
     def label_doubts(self, sample: Sample, model: str) -> Floats | None:
-        """One half for a residual that is three robust standard deviations from the median."""
-        residual = sample.cases.truth - sample.outputs[model]
-        distance = np.abs(residual - np.median(residual))
-        far = FAR_RESIDUAL * (np.median(distance) or distance.mean())
-        return distance**2 / (distance**2 + far**2) if far else None
+        return residual_doubts(sample.outputs[model], sample.cases.truth)
 
     def truth_for_users(self, rows: Rows) -> Floats:
         return rows.truth
