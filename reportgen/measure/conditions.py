@@ -78,11 +78,14 @@ def _meets(table: Table, condition: Condition) -> Bools:
         return np.isin(
             codes, [code for code, name in enumerate(names) if class_key(name) == class_key(condition.value)]
         )
-    values = as_quantities(table, condition.column, condition.kind)
+    column = table.column(condition.column)
+    # Single precision is slow to widen, and NumPy rounds the edge to it instead.
+    values = column.to_numpy() if column.dtype == np.float32 else as_quantities(table, condition.column, condition.kind)
     if condition.low is None and condition.high is None:
-        return np.isnan(values)
+        return ~np.isfinite(values)
     low = -np.inf if condition.low is None else condition.low
-    return (values >= low) & (values < (np.inf if condition.high is None else condition.high))
+    high = np.inf if condition.high is None else condition.high
+    return np.isfinite(values) & (values >= low) & (values < high)
 
 
 def first_segments(table: Table, segments: Sequence[Segment]) -> Floats:

@@ -16,7 +16,7 @@ from reportgen.models.lineup import Lineup
 from reportgen.results.definitions import Catalogue
 from reportgen.results.records import Appearance, BudgetInfo, Evidence, Finding, LossKind, ReviewInfo
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Floats
+from reportgen.stats.arrays import Bools, Floats, OfRows
 from reportgen.stats.intervals import Estimate
 
 
@@ -138,7 +138,7 @@ class Study(ABC):
         """Row by row, as `evidence` counts them."""
 
     @abstractmethod
-    def regrets(self, model: str, output: Floats | None = None) -> Floats:
+    def regrets(self, model: str, output: Floats | None = None) -> OfRows:
         """What the decision loses on each headline row, on average over a tie. With `output`, in the model's place."""
 
     @abstractmethod

@@ -2,13 +2,31 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.measure.sample import FEWEST_IN_A_SUM, Measured, Sample
 from reportgen.results.records import Metric
-from reportgen.stats.arrays import Bools, Floats, Ints, is_ones, sum_by
+from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, sum_by
 from reportgen.stats.intervals import Estimate, on_logit_scale, undefined
+
+
+class Losing(NamedTuple):
+    """The rows that lose anything, and their weighted losses."""
+
+    rows: Ints
+    losses: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, regrets: OfRows) -> "Losing":
+        rows, losses = [], []
+        for block in blocks(len(sample.cases)):
+            values = regrets(block)
+            found = np.flatnonzero(values != 0)
+            rows.append(found + block.start)
+            losses.append(values[found] * sample.cases.weight[block][found])
+        return cls(np.concatenate(rows), np.concatenate(losses))
 
 
 @dataclass(frozen=True)
@@ -26,19 +44,19 @@ class Categories:
         partitions: list[tuple[Ints, dict[str, int]]] = []
         for slices in self.sample.slices().values():
             codes, _ = next(iter(slices.values()))
-            partitions.append((codes.astype(np.intp), {name: code for name, (_, code) in slices.items()}))
+            partitions.append((codes, {name: code for name, (_, code) in slices.items()}))
         return partitions + [(rows.view(np.uint8), {name: 1}) for name, rows in self._tags.items()]
 
     def sizes_of_tags(self) -> Measured:
         for name, rows in self._tags.items():
             yield from sizes(self.sample, name, rows)
 
-    def ceilings(self, model: str, regrets: Floats) -> Measured:
+    def ceilings(self, model: str, regrets: OfRows) -> Measured:
         sample = self.sample
-        losses = regrets if is_ones(sample.cases.weight) else regrets * sample.cases.weight
-        yield sample.row("total_loss", float(losses.sum()) * sample.scale, model)
+        losing = Losing.of(sample, regrets)
+        yield sample.row("total_loss", float(losing.losses.sum()) * sample.scale, model)
         for codes, named in self._partitions:
-            yield from shares_of_loss(sample, model, losses, codes, named)
+            yield from shares_of_loss(sample, model, losing, codes, named)
 
 
 def sizes(sample: Sample, name: str, rows: Bools) -> Measured:
@@ -50,17 +68,17 @@ def within(row: Metric, name: str) -> Metric:
     return row.model_copy(update={"slice": name})
 
 
-def shares_of_loss(sample: Sample, model: str, losses: Floats, codes: Ints, named: dict[str, int]) -> Measured:
-    """`losses` are weighted. A row's influence is its loss * (whether it is inside - the share) / the total."""
+def shares_of_loss(sample: Sample, model: str, losing: Losing, codes: Ints, named: dict[str, int]) -> Measured:
+    """A row's influence is its loss * (whether it is inside - the share) / the total."""
+    losses = losing.losses
     total = float(losses.sum())
     if total <= 0:
         yield from (within(sample.row("ceiling", undefined("nothing is lost"), model), name) for name in named)
         return
     size = max(named.values()) + 1
-    losing = np.flatnonzero(losses)
-    codes_losing = codes[losing]
-    inside = sum_by(codes_losing, losses[losing], size)
-    squares = sum_by(codes_losing, np.square(losses[losing]), size)
+    codes_losing = codes[losing.rows].astype(np.intp)
+    inside = sum_by(codes_losing, losses, size)
+    squares = sum_by(codes_losing, np.square(losses), size)
     counts = np.bincount(codes_losing, minlength=size)
     for name, code in named.items():
         share = float(inside[code]) / total
@@ -68,9 +86,11 @@ def shares_of_loss(sample: Sample, model: str, losses: Floats, codes: Ints, name
             outside = max(squares.sum() - squares[code], 0)
             se = float(np.sqrt(squares[code] * (1 - share) ** 2 + outside * share**2)) / total
         else:
-            se = sample.cases.standard_error(losses * ((codes == code) - share) / total)
+            influence = np.zeros(len(codes))
+            influence[losing.rows] = losses * ((codes_losing == code) - share) / total
+            se = sample.cases.standard_error(influence)
         # An amount that is negative on some rows can take a share out of its range.
-        estimate = on_logit_scale(share, se, len(losing)) if 0 <= share <= 1 + 1e-12 else Estimate(share)
+        estimate = on_logit_scale(share, se, len(losses)) if 0 <= share <= 1 + 1e-12 else Estimate(share)
         if could_show_an_amount(sample, counts[code]):
             estimate = Estimate(float(f"{share:.2g}")).marked("rounded")
         yield within(sample.row("ceiling", estimate, model), name)

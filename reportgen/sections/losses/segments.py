@@ -18,7 +18,7 @@ from reportgen.measure.sample import Measured
 from reportgen.measure.study import Study
 from reportgen.results.mistakes import Segment
 from reportgen.results.records import Skipped
-from reportgen.sections.losses.ceilings import shares_of_loss, sizes, within
+from reportgen.sections.losses.ceilings import Losing, shares_of_loss, sizes, within
 from reportgen.stats.arrays import Bools
 from reportgen.stats.residuals import Channel, p_of_leaning
 from reportgen.stats.segment_search import FEWEST_ROWS, Found, Search, runs_of
@@ -221,8 +221,9 @@ class _Finder:
         sample = study.headline
         model = segment.model
         yield from sizes(sample, segment.slice, rows)
-        losses = study.regrets(model) * sample.cases.weight
-        yield from shares_of_loss(sample, model, losses, rows.view(np.uint8), {segment.slice: 1})
+        yield from shares_of_loss(
+            sample, model, Losing.of(sample, study.regrets(model)), rows.view(np.uint8), {segment.slice: 1}
+        )
         output = np.array(sample.outputs[model], np.float64)
         output[corrected] = self.halves.lens.moved(output[corrected], segment.of_class, segment.correction)
         gain = self.halves.gain(study.readjusted(model, output, self.halves.fitting_rows, self.halves.lens))

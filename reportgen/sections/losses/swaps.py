@@ -6,7 +6,7 @@ from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
 from reportgen.sections.losses.ceilings import could_show_an_amount
 from reportgen.stats import scoring
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import EVERY_ROW, Floats
 from reportgen.stats.intervals import Estimate, normal
 
 # Parts of a row that differ by less than this are the same.
@@ -16,10 +16,10 @@ ROUNDING = 1e-12
 def against_champion(study: Study, champion: str) -> Measured:
     """Where every row gets an answer, a row is swapped in if the model loses less on it, and out if it loses more."""
     sample = study.headline
-    its_regrets = study.regrets(champion)
+    its_regrets = study.regrets(champion)(EVERY_ROW)
     its_actions = study.acted(champion)
     for model in (name for name in sample.outputs if name != champion):
-        saved = its_regrets - study.regrets(model)
+        saved = its_regrets - study.regrets(model)(EVERY_ROW)
         actions = study.acted(model)
         more = np.sign(saved) if actions is None or its_actions is None else actions - its_actions
         for side, part in (("in", np.where(more > ROUNDING, more, 0)), ("out", np.where(more < -ROUNDING, -more, 0))):

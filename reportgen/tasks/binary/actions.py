@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.measure.actions import Actions
-from reportgen.stats.arrays import Bools, Floats
+from reportgen.stats.arrays import Bools, Floats, OfRows, Positions
 from reportgen.stats.budget import Acted
 from reportgen.tasks.binary.sample import BinarySample
 
@@ -38,7 +38,12 @@ def whole_decisions(sample: BinarySample, model: str) -> Bools:
     return luck < sample.acted_budget_aside(model)()
 
 
-def expected_regrets(sample: BinarySample, model: str, acted: Acted) -> Floats:
-    regrets: Floats = (sample.cases.label - acted()) * sample.cases.gain
+def expected_regrets(sample: BinarySample, model: str, acted: Acted) -> OfRows:
+    cases = sample.cases
     reviewed = sample.reviewed(model)
-    return regrets if reviewed is None or sample.review is None else regrets + sample.review.cost * reviewed()
+
+    def of_rows(rows: Positions) -> Floats:
+        regrets: Floats = (cases.label[rows] - acted(rows)) * cases.gain_of(rows)
+        return regrets if reviewed is None or sample.review is None else regrets + sample.review.cost * reviewed(rows)
+
+    return of_rows

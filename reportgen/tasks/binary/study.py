@@ -16,7 +16,7 @@ from reportgen.models.scores import Scores
 from reportgen.results.records import BudgetInfo, Evidence, Finding, ReviewInfo
 from reportgen.spec.money import Budget
 from reportgen.spec.schema import TRAINING_ROLES
-from reportgen.stats.arrays import Bools, Floats, Ints, repeated
+from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, repeated
 from reportgen.stats.budget import Acted
 from reportgen.stats.calibration import recalibrated
 from reportgen.stats.intervals import Estimate
@@ -282,7 +282,7 @@ class BinaryStudy(Study):
         cut = rows.mean(rows.truth) if self.loss_kind == "balanced_error" else 0.5
         return rows.proportion((true >= cut) != rows.truth, error_weights(self.loss_kind, rows))
 
-    def regrets(self, model: str, output: Floats | None = None) -> Floats:
+    def regrets(self, model: str, output: Floats | None = None) -> OfRows:
         sample = self.headline if output is None else self.headline.with_output(model, output)
         return expected_regrets(sample, model, self._acted(sample, model))
 

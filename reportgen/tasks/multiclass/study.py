@@ -14,7 +14,7 @@ from reportgen.measure.losses import Loss, class_shares, error_weights
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import LOGISTIC_BASELINE, Study, Words
 from reportgen.results.records import Evidence, LossKind
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import Floats, OfRows
 from reportgen.tasks.multiclass.answers import answers
 from reportgen.tasks.multiclass.lens import MulticlassLens
 
@@ -69,10 +69,11 @@ class MulticlassStudy(Study):
         score = output[np.arange(len(given)), given] if has_scores else None
         return Actions(score, np.array(target.names, object)[given], loss)
 
-    def regrets(self, model: str, output: Floats | None = None) -> Floats:
+    def regrets(self, model: str, output: Floats | None = None) -> OfRows:
         cases = self.headline.cases
         output = self.headline.outputs[model] if output is None else output
-        return self.paid_loss(model, output, cases).of_rows(output, cases)
+        regrets = self.paid_loss(model, output, cases).of_rows(output, cases)
+        return lambda rows: regrets[rows]
 
     def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
         return MulticlassLens(self.lineup.predictors[model], output, cases, self.data.target.names)

@@ -11,7 +11,7 @@ from reportgen.measure.losses import Loss
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import Study, Words
 from reportgen.results.records import Evidence, LossKind
-from reportgen.stats.arrays import Bools, Floats, repeated
+from reportgen.stats.arrays import Bools, Floats, OfRows, repeated
 from reportgen.stats.intervals import Estimate
 from reportgen.tasks.regression.doubts import residual_doubts
 from reportgen.tasks.regression.lens import RegressionLens
@@ -96,11 +96,12 @@ class RegressionStudy(Study):
         is_known = self.has_labels or not self.is_cross_fitted(model)
         return (self.shift(model) or 0.0) if is_known else 0.0
 
-    def regrets(self, model: str, output: Floats | None = None) -> Floats:
+    def regrets(self, model: str, output: Floats | None = None) -> OfRows:
         sample = self.headline
         assert isinstance(sample, RegressionSample)
         error = (sample.outputs[model] if output is None else output) - sample.cases.truth
-        return self._losses(sample.cases, error + sample.shifts[model] if self._is_shifted else error)
+        regrets = self._losses(sample.cases, error + sample.shifts[model] if self._is_shifted else error)
+        return lambda rows: regrets[rows]
 
     def _losses(self, cases: Rows, error: Floats) -> Floats:
         if self.spec.has_money:
