@@ -16,6 +16,8 @@ from reportgen.errors import Refused
 from reportgen.stats.arrays import Floats, Ints
 
 Kind = Literal["number", "date", "category"]
+MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATED = rf"(\d\d?[ -]{MONTH}|{MONTH} \d\d?\w*),?[ -]\d\d.*|{DATE_SHAPE}"
 FIRST_ROWS = 200
 # A column is one of numbers or dates if this share of its filled cells are.
 MOSTLY = 0.95
@@ -36,7 +38,7 @@ def kind_of(table: Table, name: str) -> Kind:
         return "number"
     filled = table.text(name)[lambda cells: ~cells.str.lower().isin(MISSING)]
     first = filled[:FIRST_ROWS]
-    if len(first) and fully_match(first, DATE_SHAPE).mean() >= MOSTLY:
+    if len(first) and fully_match(first, DATED).mean() >= MOSTLY:
         return "date"
     # Leading zeros mark codes, such as 007.
     if column.dtype.kind == "b" or first.str.match(r"0\d").any():
@@ -54,7 +56,10 @@ def as_quantities(table: Table, name: str, kind: Kind) -> Floats:
         return np.where(np.isinf(numbers), np.nan, numbers)
     days = np.full(len(table), np.nan)
     column = table.column(name)
-    is_dated = np.asarray(column.notna() if column.dtype.kind == "M" else fully_match(table.text(name), DATE_SHAPE))
+    if column.dtype.kind == "M":
+        is_dated = column.notna().to_numpy()
+    else:
+        is_dated = np.asarray(fully_match(table.text(name), DATED) & (table.text(name) != ""))
     with suppress(Refused):
         days[is_dated] = read_dates(table.rows(is_dated), name).view(np.int64) if is_dated.any() else []
     return days

@@ -18,6 +18,8 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 
 MOST_CONDITIONS = 3
 BEAM = 8
+# At first nearly every condition has its mirror image beside it.
+FIRST_BEAM = 14
 FEWEST_ROWS = 20
 # About the z² that the best of many useless conditions adds.
 PENALTY = 9.0
@@ -134,7 +136,7 @@ class Search:
             return self._extensions(runs, np.flatnonzero(among & self.holds(runs)), terms, most)
 
         leaders = []
-        beam = extensions((), BEAM)
+        beam = extensions((), FIRST_BEAM)
         while beam:
             leaders.append(_polished(beam[0], extensions))
             if len(beam[0].runs) == MOST_CONDITIONS:
@@ -142,13 +144,13 @@ class Search:
             longer = sorted(
                 (each for found in beam for each in extensions(found.runs, 3)), key=lambda each: -abs(each.z)
             )
-            # The best for each set of columns, so that the beam does not fill with near-copies.
-            by_columns = {tuple(sorted(run.column for run in each.runs)): each for each in reversed(longer)}
+            # The best for each side and set of columns, so that the beam does not fill with near-copies.
+            by_columns = {(each.z > 0, *sorted(run.column for run in each.runs)): each for each in reversed(longer)}
             beam = sorted(by_columns.values(), key=lambda each: -abs(each.z))[:BEAM]
         return max(leaders, key=lambda each: each.merit, default=None)
 
     def _extensions(self, runs: tuple[Run, ...], rows: Ints, terms: Floats, most: int) -> list[Found]:
-        """The best condition to add on each column, for the `most` best columns."""
+        """The `most` best conditions to add, of which each column gives one that leans up and one down."""
         slots = self._slots[rows].ravel()
         columns = len(self.sizes)
         weights = [None, *(np.repeat(each[rows], columns) for each in terms)]
@@ -160,7 +162,7 @@ class Search:
         is_allowed = (count >= FEWEST_ROWS) & (count < len(rows)) & (variance > 1e-12 * running[2, -1])
         z = np.where(is_allowed, total / np.sqrt(np.where(is_allowed, variance, 1)), 0)
         order = np.argsort(-np.abs(z).round(9), kind="stable")
-        _, firsts = np.unique(column[order], return_index=True)
+        _, firsts = np.unique((2 * column + (z > 0))[order], return_index=True)
         return [Found((*runs, self.runs[each]), float(z[each])) for each in order[np.sort(firsts)[:most]] if z[each]]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import audit, scored
+from helpers import ROOT, audit, scored
 from planted import World, jaccard, meeting
 from scipy.special import expit, logit
 
@@ -48,6 +48,14 @@ def test_a_model_that_is_only_uneven_and_miscalibrated_has_none(task):
     assert got.answer("losses").startswith("A search of 12 columns found no weak segment")
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_fault_in_the_nightly_flights_is_found_beside_the_real_bad_days(seed):
+    flights = pd.read_parquet(ROOT / "examples/nightly/flights.parquet").query("day >= '2013-10-18'")
+    frame = flights.rename(columns={"late": "label", "p_production": "score"})
+    first = audit(frame, segments=["origin", "carrier", "day"], seed=seed, **KEYS).results.segments[0]
+    assert first.in_words.startswith("origin = EWR and day from 2013-10-26")
+
+
 def test_a_gap_is_a_condition():
     income = np.random.default_rng(0).lognormal(10, 1, ROWS)
     income[::9] = np.nan
@@ -61,11 +69,11 @@ def test_one_of_many_categories_is_found_however_it_is_spelt():
     assert [each.lower() for each in found(with_fault(inside, 3, shop=shop), ["shop"])] == ["shop = shop 7"]
 
 
-@pytest.mark.parametrize("as_text", [False, True])
-def test_a_date_is_a_condition(as_text):
+@pytest.mark.parametrize("form", [None, "%Y-%m-%d", "%d %b %Y", "%B %d, %Y"])
+def test_a_date_is_a_condition(form):
     day = np.repeat(pd.date_range("2026-01-01", periods=30), ROWS // 30)
     frame = with_fault(day >= "2026-01-27", day=day)
-    assert found(frame.to_csv(index=False) if as_text else frame, ["day"]) == ["day from 2026-01-27"]
+    assert found(frame.to_csv(index=False, date_format=form) if form else frame, ["day"]) == ["day from 2026-01-27"]
 
 
 def test_two_faults_are_two_segments_and_two_steps_in_the_order_of_their_money():
@@ -86,7 +94,7 @@ def test_the_features_and_slices_are_searched_unless_the_search_is_off():
     assert not audit(frame, slices=["plan"], segments=False, **KEYS).results.segments
 
 
-@pytest.mark.parametrize("odd", ["NA", "unknown"])
+@pytest.mark.parametrize("odd", ["", "NA", "unknown"])
 def test_a_stray_word_does_not_hide_a_column(odd):
     day = np.repeat(pd.date_range("2026-01-01", periods=30), ROWS // 30).strftime("%Y-%m-%d")
     age = np.random.default_rng(0).integers(20, 50, ROWS)

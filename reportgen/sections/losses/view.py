@@ -40,6 +40,7 @@ def view(results: Results) -> dict[str, Any]:
         "more_ceilings": len(categories) - len(shown),
         "rival": rival,
         "swaps": _swaps(results, rival) if rival else [],
+        "shows_actions": any(each.action not in ("", each.score) for each in results.examples),
         "examples": {
             "The costliest mistakes": ("Loss", _examples(results, "mistake")),
             "The most doubtful labels": ("Doubt", _examples(results, "doubt")),
