@@ -12,10 +12,11 @@ from reportgen.errors import GATE_FAILED
 from reportgen.jobs import Job, load_jobs
 from reportgen.numerals import count, percent
 from reportgen.outcome import Outcome
-from reportgen.render.notices import printable, terminal_text
+from reportgen.render.notices import printable, terminal_lines
 from reportgen.report import Report
 from reportgen.site.entries import fingerprint_of, reports_among
 from reportgen.spec.load import LoadedSpec
+from reportgen.terminal import during
 
 progress = logging.getLogger("reportgen")
 
@@ -42,13 +43,14 @@ class BackFill:
         for number in range(nights):
             batch = self._batch_of(self.first + datetime.timedelta(number))
             jobs = load_jobs(self.specs, batch.date, batch.site)
-            progress.info("night %d of %d: %s", number + 1, nights, batch.date)
-            for job, outcome in self._night(batch, jobs):
+            with during(f"night {number + 1} of {nights}, {batch.date}"):
+                outcomes = list(self._night(batch, jobs))
+            for job, outcome in outcomes:
                 self._count(job, outcome)
                 is_last = batch.date == self.batch.date
                 if is_last or outcome.code > GATE_FAILED:
                     self.code = max(self.code, outcome.code)
-                    yield outcome if is_last else replace(outcome, verdict="")
+                    yield outcome if is_last else replace(outcome, verdict=[])
         for job in jobs:
             if site := self.batch.site_for(job):
                 site.refresh(job.name)
@@ -89,11 +91,13 @@ class BackFill:
         results = archive.load(entries[-1])
         if results is None:
             return None
+        code = GATE_FAILED if results.status == "failed" else 0
+        outcome = Outcome(code, built=True, verdict=terminal_lines(results), gates=results.gates)
         if batch.date == self.batch.date:
             # The output folder holds the last night, however that came about.
-            Report(results, site.templates).save(batch.out, batch.formats)
-        code = GATE_FAILED if results.status == "failed" else 0
-        return Outcome(code, built=True, verdict=terminal_text(results), gates=results.gates)
+            folder = Report(results, site.templates).save(batch.out, batch.formats)
+            replace(batch, rows=False, handoff=False).point_to_files(outcome, folder)
+        return outcome
 
     def _count(self, job: Job, outcome: Outcome) -> None:
         by_gate = self._outcomes[job.name]
@@ -118,7 +122,9 @@ def _rate(outcomes: Counter[str]) -> str:
     'failed on 1 of 8 nights (12.5%), and was pending on 1'
     """
     judged = outcomes.total() - outcomes["pending"]
+    if not judged:
+        return "was pending on every night"
     verb = "warned" if outcomes["warned"] else "failed"
-    share = f" ({percent(outcomes[verb] / judged)})" if judged else ""
+    share = f" ({percent(outcomes[verb] / judged)})"
     pending = f", and was pending on {outcomes['pending']}" if outcomes["pending"] else ""
     return f"{verb} on {outcomes[verb]} of {count(judged, 'night')}{share}{pending}"

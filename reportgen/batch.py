@@ -15,7 +15,7 @@ from reportgen.jobs import Job
 from reportgen.measure.appearance import templates_of
 from reportgen.models.workers import Workers, caught
 from reportgen.outcome import Outcome
-from reportgen.render.notices import failure_md, failure_xml
+from reportgen.render.notices import failure_md, failure_xml, terminal_lines
 from reportgen.report import Report
 from reportgen.runner import audit
 from reportgen.site.entries import UNFINISHED, Failure
@@ -173,7 +173,7 @@ class Batch:
     def _write(self, report: Report, outcome: Outcome, files: dict[str, bytes]) -> None:
         """`files` gathers what could be made, whether or not it could be saved."""
         results = report._results
-        outcome.verdict = str(report)
+        outcome.verdict = terminal_lines(results)
         outcome.gates = results.gates
         if results.status == "failed":
             outcome.code = max(outcome.code, GATE_FAILED)
@@ -181,12 +181,20 @@ class Batch:
             outcome.complain(BROKEN, f"{results.name}: a part of the audit broke; the report says which")
         files |= report._tables
         try:
+            progress.info("%s: drawing the report", results.name)
             saved = report.save(self.out, self.formats, rows=self.rows, handoff=self.handoff)
-            progress.info("%s: wrote %s", results.name, saved)
+            self.point_to_files(outcome, saved)
             outcome.built = True
         finally:
             with suppress(Broken):
                 files.update(report._pages(self._formats if self.site else ()))
+
+    def point_to_files(self, outcome: Outcome, folder: Path) -> None:
+        outcome.point_to("Report", folder / ("report.html" if "html" in self.formats else "report.pdf"))
+        if self.rows:
+            outcome.point_to("Rows", folder / ROWS)
+        if self.handoff and (folder / "handoff").is_dir():
+            outcome.point_to("Hand-off", folder / "handoff" / "audit.yaml")
 
     def _write_failure(self, name: str, message: str) -> None:
         """A CI system must find a failure, and neither an earlier run's `junit.xml` nor none at all."""

@@ -2,9 +2,7 @@
 
 import datetime
 import gc
-import logging
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -19,6 +17,7 @@ from reportgen.files import FORMATS, write_whole
 from reportgen.processes import stopping_later
 from reportgen.program import Judged, Program
 from reportgen.setup_commands import exit_on_refusal
+from reportgen.terminal import Line, complain, print_lines, start_log
 
 if TYPE_CHECKING:
     from reportgen.batch import Batch
@@ -39,7 +38,6 @@ app = Program(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-progress = logging.getLogger("reportgen")
 
 Specs = Annotated[list[Path], typer.Argument(metavar="SPEC...", help="YAML specs.", show_default=False)]
 Formats = Annotated[str, typer.Option("--format", help="html, pdf or both, separated by a comma.")]
@@ -62,13 +60,12 @@ def _print_version(is_asked: bool) -> None:
 
 @app.callback()
 def _start(
-    verbose: Annotated[bool, typer.Option("--verbose", help="Show tracebacks.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log every step, and show tracebacks.")] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    progress.handlers = [logging.StreamHandler(sys.stderr)]
-    progress.setLevel(logging.DEBUG if verbose else logging.INFO)
+    start_log(verbose=verbose)
 
 
 @app.command(epilog="Example: reportgen run churn.yaml fraud.yaml --site /srv/audits --date 2026-03-01")
@@ -115,15 +112,23 @@ def run(
             batch.mark_unfinished(loaded)
         workers = stack.enter_context(Workers.open(jobs, scheduler))
         if first is not None:
-            raise Judged(_back_fill(specs, first, replace(batch, workers=workers)))
+            code = _back_fill(specs, first, replace(batch, workers=workers))
+            _point_to_site(site)
+            raise Judged(code)
         outcomes = []
         for outcome in replace(batch, workers=workers).run(loaded):
             _print_outcome(outcome)
             outcomes.append(outcome)
+    _point_to_site(site)
     if len(outcomes) > 1:
         built = sum(outcome.built for outcome in outcomes)
         typer.echo(f"{built} built, {len(outcomes) - built} failed")
     raise Judged(max(outcome.code for outcome in outcomes))
+
+
+def _point_to_site(site: Path | None) -> None:
+    if site is not None and (site / "index.html").exists():
+        print_lines([Line(f"Site: {site / 'index.html'}")])
 
 
 def _keep_off_site(folders: list[Path], site: Path) -> None:
@@ -155,7 +160,7 @@ def check(specs: Specs, date: Date = None) -> None:
                 raise job.loaded
             data = prepare(job.loaded, {}, {}).data
             rows = ", ".join(f"{name} {len(scored.cases):,}" for name, scored in data.scored.items())
-            outcome.verdict = f"{job.path}: ok (rows: {rows})"
+            outcome.verdict = [Line(f"{job.path}: ok (rows: {rows})", "good")]
         code = max(code, outcome.code)
     raise typer.Exit(code)
 
@@ -178,7 +183,7 @@ def render(
         report = Report(load_results(results, CATALOGUE), templates)
         for name, content in report._pages(chosen_formats):
             write_whole(folder / name, content)
-        progress.info("wrote %s", folder)
+        outcome.point_to("Report", folder / f"report.{min(chosen_formats)}")
     raise typer.Exit(outcome.code)
 
 
@@ -193,7 +198,7 @@ def rebuild(
         if not Site(site).names:
             raise Refused(Problem(str(site), None, "", "it holds no stored runs", "give the folder passed to --site"))
         Site(site, templates).rebuild()
-        progress.info("wrote %s", site / "index.html")
+        outcome.point_to("Site", site / "index.html")
     raise typer.Exit(outcome.code)
 
 
@@ -212,7 +217,7 @@ def retire(
 
     with _reporting_outcome(site) as outcome:
         Site(site, templates).retire(name, date.date() if date else None, undo=undo)
-        progress.info("wrote %s", site / "index.html")
+        outcome.point_to("Site", site / "index.html")
     raise typer.Exit(outcome.code)
 
 
@@ -246,10 +251,9 @@ def _parse_formats(text: str) -> list[str]:
 
 
 def _print_outcome(outcome: "Outcome") -> None:
-    if outcome.verdict:
-        typer.echo(outcome.verdict)
+    print_lines(outcome.verdict)
     for complaint in outcome.complaints:
-        typer.echo(complaint, err=True)
+        complain(complaint)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from reportgen.errors import BROKEN, REFUSED, Broken, Problem, Refused
 from reportgen.results.judged import Gate
 from reportgen.site.entries import Failure
+from reportgen.terminal import Line
 
 progress = logging.getLogger("reportgen")
 FOLDERS_OF_LAST_PATH = re.compile(r"\S*[/\\](?=[^/\\\s]+$)")
@@ -17,7 +18,7 @@ FOLDERS_OF_LAST_PATH = re.compile(r"\S*[/\\](?=[^/\\\s]+$)")
 class Outcome:
     code: int = 0
     built: bool = False
-    verdict: str = ""
+    verdict: list[Line] = field(default_factory=list)
     gates: tuple[Gate, ...] = ()
     complaints: list[str] = field(default_factory=list)
 
@@ -32,6 +33,9 @@ class Outcome:
             progress.debug("the failure in full", exc_info=error)
             self.complain(BROKEN, f"{path}: reportgen failed: {error!r}\n  Run with --verbose for the details.")
         return Failure(status="broken", message=f"The run broke: {_public_cause(error)}.")
+
+    def point_to(self, what: str, path: Path) -> None:
+        self.verdict.append(Line(f"{what}: {path}"))
 
     def complain(self, code: int, message: str) -> None:
         self.code = max(self.code, code)

@@ -10,6 +10,7 @@ import typer
 
 from reportgen.errors import BROKEN, GATE_FAILED
 from reportgen.processes import Stopped, end_children, stop_on_signals
+from reportgen.terminal import complain
 
 # Shells give a process that a signal ends this status, plus the signal's number.
 SIGNALLED = 128
@@ -40,11 +41,11 @@ class Program(typer.Typer):
                 status = BROKEN
         except Stopped as stopped:
             end_children()
-            typer.echo(f"reportgen was stopped by {stopped.signal.name}.", err=True)
+            complain(f"reportgen was stopped by {stopped.signal.name}.")
             status = SIGNALLED + stopped.signal
         except BaseException as error:
             progress.debug("the failure in full", exc_info=error)
-            typer.echo(f"reportgen failed: {error!r}\n  Run with --verbose for the details.", err=True)
+            complain(f"reportgen failed: {error!r}\n  Run with --verbose for the details.")
             status = BROKEN
         if output.failure:
             typer.echo(f"Standard output could not be written: {output.failure}.", err=True)

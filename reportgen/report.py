@@ -17,7 +17,7 @@ from reportgen.handover.rows import rows_csv, rows_of
 from reportgen.handover.sources import Sources
 from reportgen.numerals import written_for
 from reportgen.render.exports import metrics_csv, metrics_frame
-from reportgen.render.notices import junit_xml, summary_md, terminal_text
+from reportgen.render.notices import junit_xml, summary_md, terminal_lines
 from reportgen.render.page import Pages
 from reportgen.results.judged import Results, Verdict
 from reportgen.results.store import dump_results
@@ -163,7 +163,7 @@ class Report:
         return {key: value for key, value in vars(self).items() if key != "_renderer"} | {"_sources": None}
 
     def __str__(self) -> str:
-        return terminal_text(self._results)
+        return "\n  ".join(line.text for line in terminal_lines(self._results))
 
     def _repr_html_(self) -> str:
         # In a frame, so that the report's styles and the notebook's leave each other alone.

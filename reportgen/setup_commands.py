@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from reportgen.errors import REFUSED, Refused
+from reportgen.terminal import complain
 
 
 def register(app: typer.Typer) -> None:
@@ -23,7 +24,7 @@ def exit_on_refusal() -> Iterator[None]:
     try:
         yield
     except Refused as refusal:
-        typer.echo(str(refusal), err=True)
+        complain(str(refusal))
         raise typer.Exit(REFUSED) from None
 
 
@@ -47,8 +48,11 @@ def init(
         typer.echo(write_starter(data, spec, target, sheet, names))
         typer.echo(f"Wrote {spec}.", err=True)
         # What no guess can settle, such as 1,234, is better heard of now.
-        prepare(load_spec(spec), {}, {})
+        loaded = load_spec(spec)
+        prepare(loaded, {}, {})
     typer.echo(f"Check its guesses, then: reportgen run {shlex.quote(str(spec))}", err=True)
+    needed = loaded.spec.task_keys.money_in_words
+    typer.echo(f"For a decision in money, add {needed}. The spec's last lines show how.", err=True)
 
 
 def _spec_named_after(data: str) -> Path:

@@ -2,10 +2,12 @@
 
 import datetime
 import re
+from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from reportgen.numerals import plain
+from reportgen.numerals import count, plain
 from reportgen.results.judged import Gate, Results
+from reportgen.terminal import Line, Tone
 from reportgen.verdict.decision import Decision
 
 STATUS_WORDS = {
@@ -19,6 +21,7 @@ STATUS_WORDS = {
     "damaged": "Damaged",
 }
 GATE_WORDS = {"failed": "Failed", "warned": "Warning", "pending": "Pending", "passed": "Passed"}
+GATE_TONES: dict[str, Tone] = {"failed": "bad", "warned": "doubtful", "pending": "plain", "passed": "good"}
 MOST_GATES_SHOWN = 8
 
 
@@ -30,11 +33,24 @@ def _flagged(results: Results) -> list[tuple[str, str]]:
     return [(each.level.title(), each.text) for each in results.findings if each.level != "note"]
 
 
-def terminal_text(results: Results) -> str:
-    gates = [f"Gate {gate.outcome}: {gate.text}" for gate in worst_first(results)]
-    flagged = [f"{level}: {text}" for level, text in _flagged(results)]
-    lines = [*results.health, results.verdict.headline, *results.verdict.text, *gates, *flagged]
-    return f"{printable(results.name)}: " + "\n  ".join(map(printable, lines))
+def terminal_lines(results: Results) -> list[Line]:
+    sentences = [*results.health, results.verdict.headline, *results.verdict.text]
+    first, *others = sentences
+    flagged = [Line(f"{level}: {text}", "bad" if level == "Error" else "doubtful") for level, text in _flagged(results)]
+    lines = [Line(f"{results.name}: {first}", "headline"), *map(Line, others), *_gate_lines(results), *flagged]
+    return [Line(printable(text), tone) for text, tone in lines]
+
+
+def _gate_lines(results: Results) -> Iterator[Line]:
+    gates = worst_first(results)
+    passed = sum(gate.outcome == "passed" for gate in gates)
+    listed = gates[:-passed] if passed > 1 else gates
+    for gate in listed[:MOST_GATES_SHOWN]:
+        yield Line(f"Gate {gate.outcome}: {gate.text}", GATE_TONES[gate.outcome])
+    if unlisted := len(listed[MOST_GATES_SHOWN:]):
+        yield Line(f"The report has {count(unlisted, 'more gate')}.")
+    if passed > 1:
+        yield Line(f"{plain(passed)} {'other ' if listed else ''}gates passed.", "good")
 
 
 def printable(text: str) -> str:

@@ -116,7 +116,7 @@ class Site:
             # Only now, when no page links to them.
             for folder in expired:
                 archive.delete(folder)
-                progress.info("%s: deleted the run of %s, which is past its retention", name, folder)
+                progress.warning("%s: deleted the run of %s, which is past its retention", name, folder)
         return of_date[-1]
 
     def retire(self, name: str, date: datetime.date | None, *, undo: bool) -> None:

@@ -18,7 +18,8 @@ class TaskKeys:
     # The baselines that may be the champion, and the rest.
     constant_baselines: tuple[str, ...]
     other_baselines: tuple[str, ...]
-    # For a starting spec: its commented lines of money, and the estimators that it fits, by model name.
+    # For a starting spec: what money it needs, its commented lines for that, and the estimators that it fits.
+    money_in_words: str
     starter_money: tuple[str, ...]
     starter_estimators: Mapping[str, str]
     # The values of a model's `kind`, where that key applies.

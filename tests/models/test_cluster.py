@@ -53,7 +53,7 @@ def cluster():
 
 
 def numbers(out, *arguments):
-    result = cli("run", *arguments, "--out", out, "--format", "html")
+    result = cli("--verbose", "run", *arguments, "--out", out, "--format", "html")
     assert result.exit_code == 0, result.output
     return {path.parent.name: path.read_bytes() for path in Path(out).glob("*/metrics.csv")}, result.output
 
@@ -100,7 +100,7 @@ def test_a_fleet_gives_the_local_files_and_a_refused_spec_stops_no_other(cluster
     Path("lost.yaml").write_text(SMALL_SPEC.replace("data.csv", "lost.csv"))
     here, _ = numbers("here", "first.yaml", "second.yaml", "--jobs", 1)
     options = ["--out", "there", "--format", "html", "--site", "site", "--scheduler", cluster.scheduler_address]
-    result = cli("run", "first.yaml", "lost.yaml", "second.yaml", *options)
+    result = cli("--verbose", "run", "first.yaml", "lost.yaml", "second.yaml", *options)
     assert result.exit_code == 2
     assert all(each in result.output for each in ("Audits: 3 tasks on the cluster", "lost.csv", "2 built, 1 failed"))
     assert here["first"] != here["second"]
@@ -128,7 +128,7 @@ def test_a_cluster_that_cannot_work_is_refused(fault, monkeypatch):
             "no address": ("pigeon://127.0.0.1", "no Dask scheduler answers at"),
             "no workers": (empty.scheduler_address, "has no workers"),
         }[fault]
-        result = cli("run", write(), "--scheduler", address)
+        result = cli("--verbose", "run", write(), "--scheduler", address)
     assert result.exit_code == 2
     assert cause in result.stderr
     assert address in result.stderr

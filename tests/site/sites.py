@@ -9,9 +9,10 @@ DATED = SMALL_SPEC.replace("data.csv", '"{date}.csv"')
 GATED = DATED + "gates: [{metric: roc_auc, max_drop: 0.02}]\n"
 
 
-def run(day, *specs, formats="html"):
+def run(day, *specs, formats="html", verbose=False):
     date = day if isinstance(day, str) else f"2026-03-{day:02}"
-    return cli("run", *(specs or ["audit.yaml"]), "--site", SITE, "--date", date, "--format", formats, "--jobs", "1")
+    options = ["--site", SITE, "--date", date, "--format", formats, "--jobs", "1"]
+    return cli(*["--verbose"] * verbose, "run", *(specs or ["audit.yaml"]), *options)
 
 
 def export(day, **options):

@@ -24,17 +24,17 @@ def test_a_range_stores_what_separate_commands_do_and_counts_the_failures():
         run(day)
     separately = stored(), text("audit/index.html"), text("index.html")
     shutil.rmtree(SITE)
-    result = run(RANGE)
+    result = run(RANGE, verbose=True)
     assert (stored(), text("audit/index.html"), text("index.html")) == separately
     assert result.exit_code == 0
-    assert "night 2 of 4: 2026-03-02" in result.stderr
-    assert result.stdout.endswith("AUC of m: max_drop 0.02 failed on 1 of 3 nights (33.3%), and was pending on 1\n")
+    assert "night 2 of 4, 2026-03-02: audit: measuring" in result.stderr
+    assert "AUC of m: max_drop 0.02 failed on 1 of 3 nights (33.3%), and was pending on 1\nSite: " in result.stdout
 
 
 def test_it_resumes_where_it_stopped_and_runs_again_under_a_new_spec():
     assert run("2026-03-01..2026-03-03").exit_code == 1
     (RUNS / "2026-03-04.started").touch()
-    result = run(RANGE)
+    result = run(RANGE, verbose=True)
     assert (result.stderr.count("already stored"), "failed on 1 of 3" in result.stdout) == (3, True)
     assert len(list(RUNS.iterdir())) == 4
     assert "<error" not in Path("reports/audit/junit.xml").read_text()

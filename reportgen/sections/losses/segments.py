@@ -28,7 +28,7 @@ MOST_SEGMENTS = 5
 LEVELS = (0.025, 0.01)
 FEWEST_TO_SEARCH = 200
 # The search reads at most this many rows, and fewer where there are so many columns and classes that it would be slow.
-MOST_ROWS = 80_000
+MOST_ROWS = 60_000
 MOST_CELLS = 3_000_000
 # A smaller offset is not worth a word: in log-odds, and in standard deviations of a regression's residuals.
 SMALLEST_LOG_ODDS = 0.2
