@@ -32,7 +32,7 @@ def main() -> None:
     here = Path(__file__).parent
     flights[train].to_csv(here / "train.csv", index=False)
     flights[flights.day.between("2013-05-01", "2013-07-31")].to_csv(here / "flights.csv", index=False)
-    flights[flights.day.between("2013-08-01", "2013-08-31")].to_csv(here / "august.csv", index=False)
+    flights[flights.day.between("2013-08-01", "2013-09-06")].to_csv(here / "later.csv", index=False)
 
 
 if __name__ == "__main__":
