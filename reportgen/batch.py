@@ -185,6 +185,11 @@ class Batch:
             saved = report.save(self.out, self.formats, rows=self.rows, handoff=self.handoff)
             self.point_to_files(outcome, saved)
             outcome.built = True
+        except Broken:
+            # As without Pango: the rest is written, and no earlier run's page is left.
+            if (page := self.out / results.name / "report.html").exists():
+                outcome.point_to("Report", page)
+            raise
         finally:
             with suppress(Broken):
                 files.update(report._pages(self._formats if self.site else ()))

@@ -128,7 +128,7 @@ def run(
 
 def _point_to_site(site: Path | None) -> None:
     if site is not None and (site / "index.html").exists():
-        print_lines([Line(f"Site: {site / 'index.html'}")])
+        print_lines([Line(f"Site: {site / 'index.html'}", "path")])
 
 
 def _keep_off_site(folders: list[Path], site: Path) -> None:

@@ -59,7 +59,9 @@ def why_never_measured(spec: Spec, metric: str) -> tuple[str, str] | None:
         addition = f"`analyses: [{definition.analysis}]`"
     else:
         return None
-    return f"{metric} needs {what}", f"add {addition}, or name another metric"
+    twin = metric.removesuffix("_within_budget")
+    other = twin if twin != metric and twin in METRICS else "another metric"
+    return f"{metric} needs {what}", f"add {addition}, or name {other}"
 
 
 def _is_built_in(spec: Spec, metric: str) -> bool:

@@ -35,7 +35,7 @@ class Outcome:
         return Failure(status="broken", message=f"The run broke: {_public_cause(error)}.")
 
     def point_to(self, what: str, path: Path) -> None:
-        self.verdict.append(Line(f"{what}: {path}"))
+        self.verdict.append(Line(f"{what}: {path}", "path"))
 
     def complain(self, code: int, message: str) -> None:
         self.code = max(self.code, code)

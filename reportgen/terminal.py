@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import typer
 
-Tone = Literal["plain", "headline", "good", "doubtful", "bad"]
+Tone = Literal["plain", "path", "headline", "good", "doubtful", "bad"]
 COLOURS = {"good": "green", "doubtful": "yellow", "bad": "red"}
 CLEAR_LINE = "\r\x1b[K"
 WIDEST = 110
@@ -75,8 +75,10 @@ def print_lines(lines: Iterable[Line]) -> None:
 
 
 def _dressed(text: str, tone: Tone) -> str:
+    if tone == "path":
+        # It stays whole, so that it can be copied.
+        return text
     width = min(shutil.get_terminal_size().columns, WIDEST)
-    # A path stays whole, so that it can be copied.
     text = textwrap.fill(text, width, subsequent_indent=2 * INDENT, break_long_words=False, break_on_hyphens=False)
     if tone == "plain" or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return text

@@ -79,6 +79,7 @@ def test_without_pango_the_html_is_written_and_the_message_says_what_to_install(
     result = process("run", write(), PYTHONPATH="shadow")
     assert result.returncode == 3
     assert "apt install libpango-1.0-0" in result.stderr
+    assert result.stdout.endswith(f"Report: {FOLDER / 'report.html'}\n")
     assert "banner" not in result.stdout
     assert set(files()) == TABLES | {"report.html"}
 

@@ -56,7 +56,7 @@ def test_a_log_gets_the_verdict_and_the_paths_and_progress_only_on_request(no_ch
 def test_many_failed_gates_take_a_few_lines(no_charts):
     write(SMALL_SPEC + "gates:\n" + "".join(f"  - {{metric: rows, min: {least}}}\n" for least in range(10, 30)))
     printed = cli(*RUN).stdout
-    assert (printed.count("Gate failed"), "The report has 12 more gates." in printed) == (8, True)
+    assert (printed.count("Gate failed"), "12 more gates failed." in printed) == (8, True)
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,8 @@ def within_window(loaded: LoadedSpec, name: str, table: Table) -> Table:
     is_inside = (dates >= first) & (dates <= last)
     if not is_inside.any():
         cause = f"no row is dated from {first} to {last}"
-        raise Refused(loaded.origin.problem(key, cause, "check the job that exports them, and the report's date"))
+        latest = f" (its rows end on {dates.max()})" if len(dates) else ""
+        raise Refused(loaded.origin.problem(key, cause, f"check the job that exports them{latest}, or give --date"))
     # Other days of the same file are other data.
     digest = hashlib.sha256(f"{table.sha256} {first} {last}".encode()).hexdigest()
     present = set(np.unique(dates[is_inside]).tolist())

@@ -17,6 +17,7 @@ from reportgen.handover.sources import Sources
 from reportgen.handover.writing import Beside, Handoff
 from reportgen.models.recipe import Fitted
 from reportgen.results.judged import Results
+from reportgen.verdict.decision import Decision
 
 Keys = dict[str, Any]
 FITTING_KEYS = ("estimator", "params", "preprocess", "select")
@@ -67,10 +68,12 @@ class _Builder:
             f"Handed over on {results.date}: {results.verdict.headline}",
             f"To run it: reportgen run audit.yaml{date}",
         ]
+        verdict = results.verdict
+        if results.setting.budget and verdict.cut not in (None, verdict.threshold):
+            cut = Decision(results, verdict.about).cut.printed
+            lines.append(f"Acting pays from `threshold`, but on these rows the budget ran out at the score {cut}.")
         if self._is_cross_fitted:
-            lines.append(
-                "The report judged each fold by the others, and the pin is from all rows: the figures can differ."
-            )
+            lines.append("The report chose the threshold or shift fold by fold, so this spec's figures can differ.")
         return lines
 
     def _written(self, section: str, name: str) -> Keys:

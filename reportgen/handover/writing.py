@@ -47,7 +47,10 @@ class Handoff:
         if self.gates:
             lines.append(_yaml(self.gates))
         if self.suggested_gates:
-            lines += ["# Suggested from today's figures. `max_drop` needs --site.\n", _yaml(self.suggested_gates)]
+            lines += [
+                "# Starting points: a min or max lies well beyond today's noise. `max_drop` needs --site.\n",
+                _yaml(self.suggested_gates),
+            ]
         return "".join(lines)
 
     def _plain(self, value: Any, folder: Path, *, is_typed: bool = False) -> Any:

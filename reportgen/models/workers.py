@@ -68,7 +68,7 @@ class Workers:
         if not shows_bar:
             progress.info("  %s: %d tasks%s", title, len(calls), " on the cluster" if self.cluster else "")
         results = self.cluster.results(guard, calls) if self.cluster else self._local(calls, guard)
-        yield from track(results, f"  {title}", len(calls), console=console, disable=not shows_bar)
+        yield from track(results, f"  {title}", len(calls), console=console, transient=True, disable=not shows_bar)
 
     def _local(self, calls: Sequence[Callable[[], T]], guard: Guard) -> Iterator[T | Exception]:
         from joblib import Parallel, delayed

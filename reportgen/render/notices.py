@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
@@ -47,10 +48,9 @@ def _gate_lines(results: Results) -> Iterator[Line]:
     listed = gates[:-passed] if passed > 1 else gates
     for gate in listed[:MOST_GATES_SHOWN]:
         yield Line(f"Gate {gate.outcome}: {gate.text}", GATE_TONES[gate.outcome])
-    if unlisted := len(listed[MOST_GATES_SHOWN:]):
-        yield Line(f"The report has {count(unlisted, 'more gate')}.")
-    if passed > 1:
-        yield Line(f"{plain(passed)} {'other ' if listed else ''}gates passed.", "good")
+    counted = Counter(gate.outcome for gate in gates[min(len(listed), MOST_GATES_SHOWN) :])
+    for outcome, number in counted.items():
+        yield Line(f"{count(number, 'more gate' if listed else 'gate')} {outcome}.", GATE_TONES[outcome])
 
 
 def printable(text: str) -> str:

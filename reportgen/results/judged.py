@@ -57,6 +57,8 @@ class Verdict(Record):
     failing_gates: tuple[str, ...] = ()
     # Of those, the ones that miss the requirement. If that is all of them, there is no decision.
     missing_requirement: tuple[str, ...] = ()
+    # Of those, the ones that meet it on the headline set, but with too little margin.
+    short_of_margin: tuple[str, ...] = ()
     close_call: CloseCall | None = None
     # Only format 1 has a value.
     rows_to_settle: int | None
@@ -87,6 +89,8 @@ class Verdict(Record):
 
     def hurdle(self, model: str) -> str:
         """What rules a model out, as a predicate, or nothing."""
+        if model in self.short_of_margin:
+            return "is not sure to meet the requirement on new rows"
         if model in self.missing_requirement:
             return "misses the requirement"
         return "fails a gate" if model in self.failing_gates and not self.nothing_passes else ""

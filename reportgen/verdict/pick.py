@@ -7,7 +7,7 @@ from reportgen.results.records import Evidence
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.gates import Gatekeeper
 from reportgen.verdict.pooling import BEYOND_CHANCE, Pool, allowing_for
-from reportgen.verdict.requirement import missing_it, nearest
+from reportgen.verdict.requirement import demands, missing_it, nearest
 from reportgen.verdict.standing import ranked, standings
 
 # A challenger replaces the champion when it leads by this many standard errors on all the evidence.
@@ -63,6 +63,7 @@ def decide(evidence: Evidence, gates: Sequence[GateRule] = ()) -> Verdict:
         comparisons=_comparisons(evidence, model, candidates),
         failing_gates=tuple(name for name in candidates if name in (*failing, *missing)),
         missing_requirement=tuple(missing),
+        short_of_margin=tuple(name for name in missing if not any(each.shortfall for each in demands(evidence, name))),
         close_call=pool.close_call(model, close) if close else None,
     )
 

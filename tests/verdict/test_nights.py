@@ -83,6 +83,12 @@ def test_quiet_nights_pass_and_a_drop_or_a_slide_fails(weekend):
     assert (false_alarms <= 0.02, at_once >= 0.95, slide >= 0.9, at_the_end) == (True, True, True, 1)
 
 
+def test_a_model_that_earns_far_less_than_usual_is_not_called_healthy(quiet):
+    few_positives = regions(15).query("label == 0 or index % 3 == 0")
+    keys = SLICED | {"gates": [{"metric": "roc_auc", "min": 0.5}]}
+    assert night(few_positives, 15, quiet, **keys).results.health[0].startswith("m passes its gates: it earns")
+
+
 def test_a_healthy_model_leads_page_one_and_there_is_no_incident(quiet):
     got = night(regions(15), 15, quiet, **SLICED)
     assert got.results.health == (f"m is healthy: it earns ${got('gain'):,.0f} a night, as usual.",)

@@ -14,6 +14,8 @@ from reportgen.verdict.remarks import all_cases
 NEARLY_ALL = 0.85
 # A night is "as usual" within this share of the usual level, and two standard errors.
 AS_USUAL = 0.15
+# A model that is this far below its usual level is not called healthy, whatever its gates say.
+POOR_NIGHT = 0.5
 
 
 def health(audit: Audit, incident: Incident | None) -> Sentences:
@@ -163,7 +165,10 @@ def _well(audit: Audit, model: str, incident: Incident | None) -> Sentences:
     if incident is not None:
         other = f", though a gate on {audit.name(incident.model) if incident.model else 'the data'} failed"
     against = _against_usual(audit, row, usual) if usual else ""
-    yield f"{audit.label(model)} {_state(audit, model)}{other}: {_performance(audit, row, row.value)}{against}."
+    shortfall = (usual.level - row.value) * audit.setting.define(row.metric).better if usual else 0.0
+    is_low = usual is not None and shortfall > POOR_NIGHT * abs(usual.level)
+    state = _state(audit, model, is_low=is_low)
+    yield f"{audit.label(model)} {state}{other}: {_performance(audit, row, row.value)}{against}."
     accepted = audit.setting.accepted
     if accepted and (usual is None or usual.is_early):
         yield f"A new level was accepted from {_day(accepted.since)}: {accepted.reason.rstrip('.')}."
@@ -193,7 +198,7 @@ def _watched(audit: Audit) -> str:
     return setting.budgeted("gain_per_case") if setting.facts.acts_at_threshold else "average_cost"
 
 
-def _state(audit: Audit, model: str) -> str:
+def _state(audit: Audit, model: str, *, is_low: bool) -> str:
     """It is called healthy only on the word of a gate."""
     outcomes = {gate.outcome for gate in audit.gates if gate.rule.model == model}
     has_moved = any(row.model == model for row in _drifted(audit))
@@ -204,7 +209,7 @@ def _state(audit: Audit, model: str) -> str:
     if has_moved:
         return "has scores that have drifted"
     if outcomes == {"passed"}:
-        return "is healthy"
+        return "passes its gates" if is_low else "is healthy"
     return "has a gate that is pending" if outcomes else "has no gate"
 
 

@@ -1,6 +1,6 @@
 """How the requirement was met, and what it costs."""
 
-from reportgen.tasks.binary.rule_wording import cost_of_requirement
+from reportgen.tasks.binary.rule_wording import cost_of_requirement, has_a_margin
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.remarks import required_in_words
@@ -31,7 +31,7 @@ def _how_it_is_met(audit: Audit) -> Sentences:
     shown = [each.shown for each in demands(audit.evidence, decision.model)]
     if not decision.rule.is_chosen_here:
         yield f"The threshold of {name} is its own, so it was checked and not moved."
-    elif all(each.value and "plain_estimate" not in each.facts for each in shown):
+    elif has_a_margin(audit):
         yield (
             f"The threshold of {name} leaves a margin, so that {shown[0].facts['chosen_on']} shows with 95% confidence "
             "that each rate holds on new rows. More labelled rows would narrow the margin."

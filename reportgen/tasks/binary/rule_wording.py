@@ -84,6 +84,18 @@ def earning(audit: Audit, model: str) -> str:
     return f"earns {amount} over {alone}" if earned.number >= 0 else f"loses {amount} against {alone}"
 
 
+def _rules_out_a_better_model(audit: Audit) -> bool:
+    gains = (audit.decision_for(name).gain.value for name in audit.verdict.missing_requirement)
+    return audit.decision.rule.is_chosen_here and any((gain or 0) > audit.decision.gain.number for gain in gains)
+
+
+def has_a_margin(audit: Audit) -> bool:
+    shown = [each.shown for each in demands(audit.evidence, audit.decision.model)]
+    return audit.decision.rule.is_chosen_here and all(
+        each.value and "plain_estimate" not in each.facts for each in shown
+    )
+
+
 def cost_of_requirement(audit: Audit) -> Sentences:
     model = audit.subject
     cost = audit.get("requirement_cost", model)
@@ -94,10 +106,13 @@ def cost_of_requirement(audit: Audit) -> Sentences:
     elif cost.value is None:
         return
     elif "same_decisions" in cost.facts:
-        if audit.decision.rule.is_chosen_here:
+        if _rules_out_a_better_model(audit):
+            yield "The requirement leaves its threshold where it pays most."
+        elif audit.decision.rule.is_chosen_here:
             yield "The requirement costs nothing: the most valuable threshold meets it."
     elif cost.value > 0:
-        yield f"The requirement costs {audit.figures.unsigned(cost, 'saving {}', 'costing {}')}."
+        margin = ", with the margin that makes it hold on new rows" if has_a_margin(audit) else ""
+        yield f"The requirement costs {audit.figures.unsigned(cost, 'saving {}', 'costing {}')}{margin}."
     else:
         yield f"On {audit.setting.headline} the requirement costs nothing, though it moves the threshold."
 

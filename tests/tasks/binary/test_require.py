@@ -141,6 +141,13 @@ def test_a_champion_that_misses_it_is_replaced_with_a_warning():
     assert any("but misses the requirement" in line for line in got.verdict.text)
 
 
+def test_a_model_that_only_lacks_the_margin_is_not_said_to_miss_it():
+    frame = scored(1500)
+    reached = frame.nlargest(300, "score").label.sum() / frame.label.sum()
+    got = audit(frame, costs={"fp": 1, "fn": 20}, budget={"share": 0.2}, require={"recall": reached - 0.01})
+    assert got.verdict.hurdle("m") == "is not sure to meet the requirement on new rows"
+
+
 @pytest.mark.parametrize(
     ("require", "decide_by"), [(RECALL, "false_positive_rate"), ({"false_positive_rate": 0.3}, "recall")]
 )
