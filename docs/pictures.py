@@ -18,7 +18,7 @@ FOLDER = DOCS / "pictures"
 # By the picture's name: the page of the site, and the first and last element to show.
 SHOTS = {
     "site": ("index.html", "h1", "tbody tr:nth-child(5)"),
-    "trends": ("late/index.html", "h1", "figure:nth-of-type(2)"),
+    "trends": ("late/index.html", "h1", "figure:nth-of-type(3)"),
     "incident": ("late/latest.html", "#summary", "#summary table"),
     "what-if": ("flights/latest.html", "#what_if", "#what_if"),
     "worth": ("flights/latest.html", "#worth", "#worth"),
