@@ -129,7 +129,7 @@ def gated(rng: np.random.Generator, aucs: Sequence[float], earlier: Sequence[Res
     nights = list(earlier)
     for auc in aucs:
         study = study_of({"test": drawn(rng, auc)})
-        estimate, _ = scores.SCORERS["roc_auc"](study.headline, "a", "roc_auc")
+        estimate, _ = scores.SCORERS["roc_auc"](study.headline, "a")
         evidence = collected(setting_of(study), [study.headline.row("roc_auc", estimate, "a")])
         date = FIRST_NIGHT + datetime.timedelta(len(nights))
         gates = tuple(Gatekeeper(evidence, History(evidence, date, "", past(nights))).judge([GATE]))

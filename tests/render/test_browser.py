@@ -65,7 +65,8 @@ SMALL = {
         MONEY | {"budget": {"total": 4000, "per_action": 5}, "population": 10_000},
         9000,
     ),
-    "off, with no dev": ({"test": rows(900).assign(score=lambda each: each.score**4)}, MONEY, 30),
+    # Rounded, since the folds follow a power's last bits, and in some folds a run would drop the map for "tuned".
+    "off, with no dev": ({"test": rows(900).assign(score=lambda each: (each.score**4).round(10))}, MONEY, 30),
     "Bayes, no money": ({"test": rows(400)}, {}, 12.5),
     "cross-fitted": ({"test": rows(400)}, MONEY | {"threshold": "tuned", "budget": {"actions": 30}, "weight": "w"}, 77),
     "by row": (
