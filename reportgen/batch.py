@@ -13,6 +13,7 @@ from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
 from reportgen.files import ROWS, write_together
 from reportgen.jobs import Job
 from reportgen.measure.appearance import templates_of
+from reportgen.memory import TooLarge, default_limit, held_to
 from reportgen.models.workers import Workers, caught
 from reportgen.outcome import Outcome
 from reportgen.render.notices import failure_md, failure_xml, terminal_lines
@@ -40,6 +41,8 @@ class Batch:
     workers: Workers
     rows: bool = False
     handoff: bool = False
+    # In bytes, for each audit. None stands for most of what the machine that runs it has.
+    memory: int | None = None
     # A back-fill sends no message, and leaves the trends to its end.
     is_back_fill: bool = False
 
@@ -118,6 +121,8 @@ class Batch:
             return None
         try:
             report = replace(self, site=site)._audit(Job(home / job.path, job.name, seen))
+        except TooLarge:
+            raise
         except Refused:
             # Its data may be out of this machine's reach. If the fault is real, the refusal comes again.
             return None
@@ -139,8 +144,10 @@ class Batch:
             raise job.loaded
         gated = [gate.metric for gate in job.loaded.spec.gates]
         history = Site(self.site).archive(job.name).history(self.date, gated) if self.site else None
-        report = audit(job.loaded, {}, {}, self.workers, history)
-        report._release_data([part for part, is_asked in (("rows", self.rows), ("hand-off", self.handoff)) if is_asked])
+        handed_over = [part for part, is_asked in (("rows", self.rows), ("hand-off", self.handoff)) if is_asked]
+        with held_to(self.memory or default_limit(), str(job.path)):
+            report = audit(job.loaded, {}, {}, self.workers, history)
+            report._release_data(handed_over)
         release_weights()
         return report
 

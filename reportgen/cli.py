@@ -83,6 +83,10 @@ def run(
     ] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use; all if not given.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="A Dask cluster's address, such as tcp://host:8786.")] = None,
+    memory: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="The most that one audit may hold, such as 2GB; by default, 90% of all."),
+    ] = None,
     rows: Annotated[bool, typer.Option("--rows", help="Also write rows.csv: what to do with each row.")] = False,
     handoff: Annotated[
         bool, typer.Option("--handoff", help="Also write handoff/: a spec for the chosen model, and fitted models.")
@@ -91,6 +95,7 @@ def run(
     """Audit the models, judge the gates and write the reports."""
     chosen_formats = _parse_formats(formats)
     first, day = _parse_dates(date)
+    limit = _parse_memory(memory)
     # Idle BLAS threads spin, on the core that the charts are drawn on.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with exit_on_refusal(), ExitStack() as stack:
@@ -108,7 +113,7 @@ def run(
             loaded = load_jobs(specs, day, site)
             if (rows or handoff) and site is not None:
                 _keep_off_site([out / job.name for job in loaded], site)
-            batch = Batch(out, chosen_formats, site, day, Workers(jobs), rows, handoff)
+            batch = Batch(out, chosen_formats, site, day, Workers(jobs), rows, handoff, limit)
             batch.mark_unfinished(loaded)
         workers = stack.enter_context(Workers.open(jobs, scheduler))
         if first is not None:
@@ -241,6 +246,15 @@ def _parse_dates(text: str | None) -> tuple[datetime.date | None, datetime.date]
     if first and first[0] > last:
         raise typer.BadParameter(f'"{text}": write the earlier date first', param_hint="--date")
     return next(iter(first), None), last
+
+
+def _parse_memory(text: str | None) -> int | None:
+    from reportgen.memory import parse_size
+
+    size = None if text is None else parse_size(text)
+    if text is not None and not size:
+        raise typer.BadParameter(f'"{text}": write a size with its unit, such as 2GB or 800MB', param_hint="--memory")
+    return size
 
 
 def _parse_formats(text: str) -> list[str]:

@@ -16,6 +16,7 @@ from reportgen.data.split import choose_headline, set_sources, split_rows
 from reportgen.data.table import Table
 from reportgen.data.target import Target
 from reportgen.errors import Problems, Refused
+from reportgen.memory import require_room
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Ints
@@ -62,6 +63,8 @@ def load_data(
     spec = loaded.spec
     tables = _with_empty_labels(spec, open_tables(loaded, frames, problems))
     sources, headline = _plan_sets(loaded, tables, problems)
+    if sources.get(headline) in tables:
+        _require_room(spec, tables[sources[headline]])
     has_target = tables and all(table.has(spec.target) for table in tables.values())
     if has_target and loaded.intact("positive") and loaded.intact("task"):
         with problems.gather():
@@ -88,6 +91,12 @@ def repriced(loaded: LoadedSpec, data: Data) -> Data:
     waiting = {name: with_new_costs(each, labelled=False) for name, each in data.waiting.items()}
     wholes = {name: with_new_costs(each, labelled=False) for name, each in data.wholes.items()}
     return replace(data, waiting=waiting, wholes=wholes)
+
+
+def _require_room(spec: Spec, headline: Table) -> None:
+    fixed, per_model = spec.task_keys.bytes_per_row
+    size = len(headline) * (fixed + per_model * len(spec.models))
+    require_room(size, headline.source, f"an audit of its {len(headline):,} rows")
 
 
 def _with_empty_labels(spec: Spec, tables: dict[str, Table]) -> dict[str, Table]:

@@ -13,6 +13,7 @@ from reportgen.data.parts import combine_parts
 from reportgen.data.table import Table
 from reportgen.data.totals import without_totals
 from reportgen.errors import Problem, Refused
+from reportgen.memory import require_room
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.document import KeyPath, Origin
 from reportgen.spec.load import LoadedSpec
@@ -53,6 +54,10 @@ def read_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collecti
         read = _one_reader(files, options)
     except StorageError as error:
         raise Refused(origin.problem(key, error.cause, error.fix)) from None
+    if read is not read_parquet:
+        # Every cell is held, and a file's bytes too while it is parsed.
+        sizes = [file.stamp[0] for file in files]
+        require_room(sum(sizes) + max(sizes), location, "reading it")
     tables = [read(file, options, expected) for file in files]
     if options.totals == "drop" or read in (read_delimited, read_excel):
         tables = [without_totals(table, expected) for table in tables]

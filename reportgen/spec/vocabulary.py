@@ -18,6 +18,8 @@ class TaskKeys:
     # The baselines that may be the champion, and the rest.
     constant_baselines: tuple[str, ...]
     other_baselines: tuple[str, ...]
+    # The least that an audit was measured to hold for each row: in bytes, and then more for each model.
+    bytes_per_row: tuple[int, int]
     # For a starting spec: what money it needs, its commented lines for that, and the estimators that it fits.
     money_in_words: str
     starter_money: tuple[str, ...]

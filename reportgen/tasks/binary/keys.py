@@ -31,6 +31,7 @@ KEYS = TaskKeys(
     cost_form="amounts for tp, fp, fn or tn",
     constant_baselines=("all_negative", "all_positive"),
     other_baselines=("logistic_baseline", "majority_baseline"),
+    bytes_per_row=(25, 16),
     money_in_words="what acting costs (`costs`) and what a hit earns (`benefits`)",
     starter_money=(
         "# costs: {tp: 5, fp: 5}     # money lost in each outcome: here, acting on a case costs 5",

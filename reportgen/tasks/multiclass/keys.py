@@ -9,6 +9,7 @@ KEYS = TaskKeys(
     cost_form="a list such as [{actual: high, predicted: low, cost: 9}]",
     constant_baselines=("majority_baseline",),
     other_baselines=("logistic_baseline",),
+    bytes_per_row=(70, 36),
     money_in_words="what each kind of mistake costs (`costs`)",
     starter_money=(
         "# costs: [{cost: 1}]        # each mistake; add entries such as {actual: a, predicted: b, cost: 9}",

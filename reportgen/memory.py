@@ -1,0 +1,131 @@
+"""Holding an audit to a limit on memory, so that it is refused with a reason and not killed without one."""
+
+import _thread
+import gc
+import re
+import signal
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+from types import FrameType
+
+import psutil
+
+from reportgen.errors import Problem, Refused
+
+UNITS = {"mb": 10**6, "gb": 10**9, "tb": 10**12, "mib": 2**20, "gib": 2**30, "tib": 2**40}
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+USABLE_SHARE = 0.9
+SECONDS_BETWEEN_LOOKS = 0.1
+# It is never really sent. Windows has no signals for a program's own use.
+ALARM = getattr(signal, "SIGUSR2", signal.SIGABRT)
+FIX = "raise --memory or use a larger machine; or audit fewer rows or models at a time"
+
+_limit: ContextVar[int | None] = ContextVar("memory_limit", default=None)
+
+
+class TooLarge(Refused):
+    """The audit does not fit in its memory."""
+
+
+class _OverLimit(BaseException):
+    """Not an `Exception`, so that nothing takes it for the failure of one model or one section."""
+
+
+def parse_size(text: str) -> int | None:
+    """
+    >>> parse_size("2GB"), parse_size("1.5 GiB"), parse_size("2")
+    (2000000000, 1610612736, None)
+    """
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+)", text.strip().lower())
+    return round(float(match[1]) * UNITS[match[2]]) if match and match[2] in UNITS else None
+
+
+def in_words(size: float) -> str:
+    return f"{size / 10**9:,.1f} GB" if size >= 10**9 else f"{size / 10**6:.0f} MB"
+
+
+def default_limit() -> int:
+    """Most of what the machine or the container has."""
+    sizes = [psutil.virtual_memory().total]
+    for path in CONTAINER_LIMITS:
+        # The file is missing outside Linux, and holds "max" where there is no limit.
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(path).read_text(encoding="ascii")))
+    return int(USABLE_SHARE * min(sizes))
+
+
+def in_use() -> int:
+    """By this process and its children. A library that they share counts once."""
+    return _summed(lambda process: getattr(process.memory_full_info(), "pss", None) or process.memory_info().rss)
+
+
+def _is_over(limit: float) -> bool:
+    # The first sum counts a shared library in every process, but is far quicker.
+    return _summed(lambda process: process.memory_info().rss) > limit and in_use() > limit
+
+
+def _summed(size_of: Callable[[psutil.Process], int]) -> int:
+    process = psutil.Process()
+    total = 0
+    for each in [process, *process.children(recursive=True)]:
+        with suppress(psutil.Error):
+            total += size_of(each)
+    return total
+
+
+def require_room(size: float, file: str, what: str) -> None:
+    """Refuses at once what is known to need `size` more bytes than the limit leaves."""
+    limit = _limit.get()
+    if limit is not None and _is_over(limit - size):
+        cause = f"{what} needs at least {in_words(in_use() + size)} of memory, and the limit is {in_words(limit)}"
+        raise TooLarge(Problem(file, None, "", cause, FIX))
+
+
+@contextmanager
+def held_to(limit: int, file: str) -> Iterator[None]:
+    """Within this block `require_room` knows the limit, and passing it is refused."""
+    token = _limit.set(limit)
+    try:
+        # Only the main thread can be interrupted, and a Dask worker runs its tasks in others.
+        if threading.current_thread() is not threading.main_thread():
+            yield
+        else:
+            with _watching(limit):
+                yield
+    except _OverLimit as error:
+        # The refusal keeps these frames, and they would keep the audit's arrays from the next one.
+        traceback.clear_frames(error.__traceback__)
+        gc.collect()
+        cause = f"the audit was stopped, since it needs over {in_words(limit)} of memory, which is the limit"
+        raise TooLarge(Problem(file, None, "", cause, FIX)) from None
+    finally:
+        _limit.reset(token)
+
+
+@contextmanager
+def _watching(limit: int) -> Iterator[None]:
+    is_done = threading.Event()
+
+    def watch() -> None:
+        while not is_done.wait(SECONDS_BETWEEN_LOOKS):
+            if _is_over(limit):
+                _thread.interrupt_main(ALARM)
+                return
+
+    def stop(_: int, __: FrameType | None) -> None:
+        if not is_done.is_set():
+            raise _OverLimit
+
+    earlier = signal.signal(ALARM, stop)
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_done.set()
+        watcher.join()
+        signal.signal(ALARM, earlier)

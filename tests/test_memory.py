@@ -1,0 +1,73 @@
+"""An audit that does not fit in its memory is refused, and the others go on."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import SMALL_SPEC, cli, write
+
+from reportgen import memory
+
+HTML = ("--format", "html")
+GREEDY = """import time
+
+def loss(labels, scores):
+    held = []
+    for _ in range(40):
+        held.append(b"x" * 50_000_000)
+        time.sleep(0.05)
+    raise SystemExit("it was not stopped")
+"""
+
+
+def spare(megabytes):
+    return "--memory", f"{memory.in_use() // 10**6 + megabytes}MB"
+
+
+def test_too_many_rows_are_refused_before_a_column_is_read(monkeypatch):
+    write(SMALL_SPEC.replace("data.csv", "data.parquet"))
+    zeros = np.zeros(10_000_000, np.int8)
+    pd.DataFrame({"label": zeros, "score": zeros}).to_parquet("data.parquet")
+    monkeypatch.setattr("reportgen.data.parquet._column", lambda *_: pytest.fail("a column was read"))
+    result = cli("run", "audit.yaml", *HTML, *spare(200))
+    assert result.exit_code == 2
+    assert re.search(r"data.parquet: an audit of its 10,000,000 rows needs at least [\d.]+ [MG]B", result.stderr)
+    assert "<error" in Path("reports/audit/junit.xml").read_text("utf-8")
+
+
+def test_a_text_file_that_is_too_large_is_not_opened():
+    write()
+    with Path("data.csv").open("ab") as file:
+        file.truncate(200_000_000)
+    assert "data.csv: reading it needs at least" in cli("run", "audit.yaml", *HTML, *spare(200)).stderr
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_an_audit_that_grows_past_the_limit_is_stopped_and_the_next_one_runs(jobs):
+    write()
+    Path("greedy.py").write_text(GREEDY, encoding="utf-8")
+    Path("big.yaml").write_text(SMALL_SPEC + "metrics: {ours: greedy.loss}\n", encoding="utf-8")
+    command = [sys.executable, "-m", "reportgen", "run", "big.yaml", "audit.yaml", "--memory", "900MB", "--jobs", jobs]
+    result = subprocess.run([*command, *HTML], capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (2, "1 built, 1 failed"), result.stderr
+    assert "big.yaml: the audit was stopped, since it needs over 900 MB" in result.stderr
+
+
+@pytest.mark.parametrize(("held", "expected"), [("1000000000\n", 900_000_000), ("max\n", None)])
+def test_the_default_is_most_of_the_containers_memory(held, expected, monkeypatch):
+    monkeypatch.setattr(memory, "CONTAINER_LIMITS", [])
+    of_the_machine = memory.default_limit()
+    Path("limit").write_text(held, encoding="ascii")
+    monkeypatch.setattr(memory, "CONTAINER_LIMITS", ["limit"])
+    assert memory.default_limit() == (expected or of_the_machine)
+
+
+@pytest.mark.parametrize("size", ["2", "0GB", "lots", "-1GB"])
+def test_a_size_needs_its_unit(size):
+    result = cli("run", write(), f"--memory={size}")
+    assert (result.exit_code, "such as 2GB" in result.stderr) == (2, True)
