@@ -9,6 +9,7 @@ from pathlib import Path
 
 from reportgen.batch import Batch
 from reportgen.errors import GATE_FAILED
+from reportgen.files import page_to_open
 from reportgen.jobs import Job, load_jobs
 from reportgen.numerals import count, percent
 from reportgen.outcome import Outcome
@@ -96,7 +97,7 @@ class BackFill:
         if batch.date == self.batch.date:
             # The output folder holds the last night, however that came about.
             folder = Report(results, site.templates).save(batch.out, batch.formats)
-            replace(batch, rows=False, handoff=False).point_to_files(outcome, folder)
+            outcome.point_to("Report", page_to_open(folder, batch.formats))
         return outcome
 
     def _count(self, job: Job, outcome: Outcome) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from reportgen.data.sources import stamps
 from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
-from reportgen.files import ROWS, write_together
+from reportgen.files import ROWS, page_to_open, write_together
 from reportgen.jobs import Job
 from reportgen.measure.appearance import templates_of
 from reportgen.memory import TooLarge, default_limit, held_to
@@ -190,7 +190,7 @@ class Batch:
         try:
             progress.info("%s: drawing the report", results.name)
             saved = report.save(self.out, self.formats, rows=self.rows, handoff=self.handoff)
-            self.point_to_files(outcome, saved)
+            self._point_to_files(outcome, saved)
             outcome.built = True
         except Broken:
             # As without Pango: the rest is written, and no earlier run's page is left.
@@ -201,8 +201,8 @@ class Batch:
             with suppress(Broken):
                 files.update(report._pages(self._formats if self.site else ()))
 
-    def point_to_files(self, outcome: Outcome, folder: Path) -> None:
-        outcome.point_to("Report", folder / ("report.html" if "html" in self.formats else "report.pdf"))
+    def _point_to_files(self, outcome: Outcome, folder: Path) -> None:
+        outcome.point_to("Report", page_to_open(folder, self.formats))
         if self.rows:
             outcome.point_to("Rows", folder / ROWS)
         if self.handoff and (folder / "handoff").is_dir():

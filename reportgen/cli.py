@@ -13,11 +13,12 @@ import typer
 
 from reportgen import setup_commands
 from reportgen.errors import Problem, Refused
-from reportgen.files import FORMATS, write_whole
+from reportgen.files import FORMATS, page_to_open, write_whole
+from reportgen.lines import Line
 from reportgen.processes import stopping_later
 from reportgen.program import Judged, Program
 from reportgen.setup_commands import exit_on_refusal
-from reportgen.terminal import Line, complain, print_lines, start_log
+from reportgen.terminal import complain, print_lines, start_log
 
 if TYPE_CHECKING:
     from reportgen.batch import Batch
@@ -188,7 +189,7 @@ def render(
         report = Report(load_results(results, CATALOGUE), templates)
         for name, content in report._pages(chosen_formats):
             write_whole(folder / name, content)
-        outcome.point_to("Report", folder / f"report.{min(chosen_formats)}")
+        outcome.point_to("Report", page_to_open(folder, chosen_formats))
     raise typer.Exit(outcome.code)
 
 

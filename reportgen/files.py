@@ -1,11 +1,15 @@
 """Writing a file whole or not at all, and a run's files with no other run's among them."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 FORMATS = ("html", "pdf")
 ROWS = "rows.csv"
+
+
+def page_to_open(folder: Path, formats: Collection[str]) -> Path:
+    return folder / ("report.html" if "html" in formats else "report.pdf")
 
 
 def write_together(folder: Path, files: Mapping[str, bytes], stale: Iterable[str] = ()) -> None:

@@ -136,6 +136,17 @@ def _tag_of(spec: Spec, gate: Gate) -> str:
     return TAG + equals + name.strip() if spec.tags and column.strip().casefold() == TAG else ""
 
 
+def _slice_of(spec: Spec, gate: Gate) -> tuple[str, str]:
+    """The gate's slice as the report spells it, and its columns if it is crossed."""
+    if not gate.slice:
+        return "", ""
+    # A crossed slice's name also reads as one of its first column, so the crossed ones are tried first.
+    for slicing in sorted(spec.slicings, key=lambda each: not each.crossed_with):
+        if name := slicing.named(gate.slice):
+            return name, slicing.key if slicing.crossed_with else ""
+    return _tag_of(spec, gate) or gate.slice, ""
+
+
 def unknown_sets(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
     known = list(dict.fromkeys([*data.sets, *data.waiting]))
     for number, gate in enumerate(loaded.spec.gates):
@@ -146,10 +157,8 @@ def unknown_sets(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
 
 def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
     """One for each condition and, where a gate names no model, for each of the user's."""
-    # A crossed slice's name also reads as one of its first column, so the crossed ones are tried first.
-    slicings = sorted(spec.slicings, key=lambda each: not each.crossed_with)
     for gate in spec.gates:
-        slicing = next((each for each in slicings if gate.slice and each.named(gate.slice)), None)
+        name, crossing = _slice_of(spec, gate)
         for model in _gated_models(spec, gate):
             for condition in (each for each in CONDITIONS if getattr(gate, each) is not None):
                 yield GateRule(
@@ -157,9 +166,8 @@ def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
                     model=model,
                     versus=(gate.beats if condition == "beats" else gate.versus) or "",
                     dataset=gate.dataset or headline,
-                    slice=(slicing.named(gate.slice) if slicing and gate.slice else _tag_of(spec, gate) or gate.slice)
-                    or "",
-                    crossing=slicing.key if slicing and slicing.crossed_with else "",
+                    slice=name,
+                    crossing=crossing,
                     of_class=gate.of_class or "",
                     variant=gate.variant or "",
                     condition=condition,

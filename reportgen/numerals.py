@@ -70,6 +70,15 @@ def currency_affixes(currency: str | None, locale: str) -> tuple[str, str]:
     return before, after
 
 
+def rough(value: float, figures: int = 2) -> float:
+    """To this many significant digits.
+
+    >>> rough(123_456), rough(0.04567, 3)
+    (120000.0, 0.0457)
+    """
+    return float(f"{value:.{figures}g}")
+
+
 def magnitude(value: float) -> int:
     """The power of ten of the first digit."""
     return floor(log10(abs(value))) if value else 0

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reportgen.errors import BROKEN, REFUSED, Broken, Problem, Refused
+from reportgen.lines import Line
 from reportgen.results.judged import Gate
 from reportgen.site.entries import Failure
-from reportgen.terminal import Line
 
 progress = logging.getLogger("reportgen")
 FOLDERS_OF_LAST_PATH = re.compile(r"\S*[/\\](?=[^/\\\s]+$)")

@@ -7,22 +7,17 @@ import sys
 import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
 
 import typer
 
-Tone = Literal["plain", "path", "headline", "good", "doubtful", "bad"]
+from reportgen.lines import Line, Tone
+
 COLOURS = {"good": "green", "doubtful": "yellow", "bad": "red"}
 CLEAR_LINE = "\r\x1b[K"
 WIDEST = 110
 INDENT = "  "
 
 log = logging.getLogger("reportgen")
-
-
-class Line(NamedTuple):
-    text: str
-    tone: Tone = "plain"
 
 
 class _ProgressLine(logging.StreamHandler):  # type: ignore[type-arg]

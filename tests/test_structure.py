@@ -66,4 +66,4 @@ def test_a_task_reserves_the_names_of_its_baselines(task):
 def test_an_audit_starts_without_the_slow_imports():
     script = "import sys, reportgen.runner; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert {"sklearn", "weasyprint", "scipy.stats", "scipy.optimize", "scipy.integrate"}.isdisjoint(loaded)
+    assert {"sklearn", "typer", "weasyprint", "scipy.stats", "scipy.optimize", "scipy.integrate"}.isdisjoint(loaded)

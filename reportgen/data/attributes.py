@@ -59,7 +59,8 @@ def as_quantities(table: Table, name: str, kind: Kind) -> Floats:
     if column.dtype.kind == "M":
         is_dated = column.notna().to_numpy()
     else:
-        is_dated = np.asarray(fully_match(table.text(name), DATED) & (table.text(name) != ""))
+        cells = table.text(name)
+        is_dated = np.asarray(fully_match(cells, DATED) & (cells != ""))
     with suppress(Refused):
         days[is_dated] = read_dates(table.rows(is_dated), name).view(np.int64) if is_dated.any() else []
     return days

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from reportgen.numerals import magnitude
+from reportgen.numerals import magnitude, rough
 from reportgen.results.definitions import Definition
 from reportgen.results.judged import Results
 from reportgen.results.records import Metric
@@ -55,7 +55,7 @@ def _suggested_limits(results: Results) -> Iterator[tuple[str, Keys]]:
         yield deciding.metric, _bound(deciding, setting.define(deciding.metric))
     score = results.get(setting.facts.slices_judged_by, model)
     if score.se:
-        yield score.metric, {"max_drop": float(f"{score.se:.1g}")}
+        yield score.metric, {"max_drop": rough(score.se, 1)}
     yield "psi", {"max": LARGE_PSI, "level": "warn"}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.measure.lens import Lens
 from reportgen.measure.study import Study
 from reportgen.stats import scoring
-from reportgen.stats.arrays import EVERY_ROW, Bools, Floats, take
+from reportgen.stats.arrays import Bools, Floats, take
 from reportgen.stats.intervals import Estimate, normal
 from reportgen.stats.tails import Tails
 
@@ -65,14 +65,14 @@ class Halves:
 
     @cached_property
     def _before(self) -> Floats:
-        return self.study.regrets(self.model, self.study.headline.outputs[self.model])(EVERY_ROW)
+        return self.study.regrets(self.model, self.study.headline.outputs[self.model])(slice(None))
 
     def gain(self, output: Floats) -> Estimate:
         """What these outputs would earn over the model's own, on all rows but the first half, for the population."""
         sample = self.study.headline
         is_fresh = self._is_held_back
         cases = sample.cases.rows(is_fresh)
-        saved = take(self._before - self.study.regrets(self.model, output)(EVERY_ROW), is_fresh) * sample.population
+        saved = take(self._before - self.study.regrets(self.model, output)(slice(None)), is_fresh) * sample.population
         total = scoring.mean(saved, cases.weight)
         estimate = normal(total.value, cases.standard_error(total.influence))
         return Tails.of(saved * cases.weight / cases.total).widen(estimate) if saved.any() else estimate

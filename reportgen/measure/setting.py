@@ -23,7 +23,7 @@ def setting_of(study: Study) -> Setting:
         budget=study.budget,
         analyses=spec.analyses,
         champion=spec.champion,
-        decide_by=spec.decide_by or study.default_metric,
+        decide_by=study.deciding_metric,
         breakdown_loss=study.loss_kind,
         cases=spec.report.cases,
         action=spec.report.action,

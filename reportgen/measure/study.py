@@ -86,6 +86,10 @@ class Study(ABC):
     # What depends on the task.
 
     @property
+    def deciding_metric(self) -> str:
+        return self.spec.decide_by or self.default_metric
+
+    @property
     @abstractmethod
     def default_metric(self) -> str:
         """What decides when the spec has no `decide_by`."""

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
+from reportgen.lines import Line, Tone
 from reportgen.numerals import count, plain
 from reportgen.results.judged import Gate, Results
-from reportgen.terminal import Line, Tone
 from reportgen.verdict.decision import Decision
 
 STATUS_WORDS = {

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from babel.numbers import get_currency_precision
 
-from reportgen.numerals import MINUS, currency_affixes, digits, magnitude, marks, plain
+from reportgen.numerals import MINUS, currency_affixes, digits, magnitude, marks, plain, rough
 from reportgen.results.definitions import Unit
 from reportgen.results.records import Evidence, Metric, Setting
 
@@ -140,7 +140,7 @@ class Figures:
         return row.number if places is None else round(row.number, places)
 
     def about(self, row: Metric) -> str:
-        return "" if row.value is None else self.exact(row, float(f"{row.value:.2g}"))
+        return "" if row.value is None else self.exact(row, rough(row.value))
 
     def exact(self, row: Metric, number: float, figures: int = 8) -> str:
         """A number in the row's unit, such as a limit, to so many significant figures."""

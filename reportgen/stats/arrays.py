@@ -12,7 +12,6 @@ Bools = NDArray[np.bool_]
 # Sums of weights, which are whole numbers when rows have none.
 Totals = NDArray[Any]
 Positions = Ints | slice
-EVERY_ROW = slice(None)
 # A value for each row, worked out for the rows that are asked for.
 OfRows = Callable[[Positions], NDArray[Any]]
 AnyArray = TypeVar("AnyArray", bound=NDArray[Any])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, stdtr
 
-from reportgen.stats.arrays import Bools, Floats, Ints, sum_by
+from reportgen.stats.arrays import Bools, Floats, Ints, dot, sum_by
 from reportgen.stats.logistic_fit import Counts, fit_logistic
 
 # Where the calibration may bend, as quantiles of the score, the most useful first.
@@ -104,5 +104,5 @@ def p_of_leaning(residual: Floats, variance: Floats, group: Ints | None) -> floa
     It takes the largest of three variances, since each can be too small: the model's, the rows' and the groups'.
     """
     units = residual if group is None else sum_by(np.unique(group, return_inverse=True)[1], residual)
-    spread = np.sqrt(max(variance.sum(), residual @ residual, units @ units))
+    spread = np.sqrt(max(variance.sum(), dot(residual, residual), dot(units, units)))
     return float(stdtr(len(units) - 1, -residual.sum() / spread)) if len(units) > 1 and spread else 1.0

@@ -2,7 +2,7 @@
 
 import datetime
 
-from reportgen.numerals import count, percent, plain
+from reportgen.numerals import count, percent, plain, rough
 from reportgen.results.judged import Incident
 from reportgen.results.records import USUAL, Metric
 from reportgen.sections.drift.terms import drifted_columns
@@ -75,8 +75,8 @@ def _failing_since(audit: Audit, incident: Incident) -> str:
 
 
 def _amount(audit: Audit, amount: float) -> str:
-    rough = float(f"{amount:.3g}")
-    return audit.figures.money(rough) if audit.setting.has_money else count(round(rough), "mistake")
+    rounded = rough(amount, 3)
+    return audit.figures.money(rounded) if audit.setting.has_money else count(round(rounded), "mistake")
 
 
 def _cost(audit: Audit, incident: Incident) -> Sentences:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.measure.sample import FEWEST_IN_A_SUM, Measured, Sample
+from reportgen.numerals import rough
 from reportgen.results.records import Metric
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, sum_by
 from reportgen.stats.intervals import Estimate, on_logit_scale, undefined
@@ -92,7 +93,7 @@ def shares_of_loss(sample: Sample, model: str, losing: Losing, codes: Ints, name
         # An amount that is negative on some rows can take a share out of its range.
         estimate = on_logit_scale(share, se, len(losses)) if 0 <= share <= 1 + 1e-12 else Estimate(share)
         if could_show_an_amount(sample, counts[code]):
-            estimate = Estimate(float(f"{share:.2g}")).marked("rounded")
+            estimate = Estimate(rough(share)).marked("rounded")
         yield within(sample.row("ceiling", estimate, model), name)
 
 

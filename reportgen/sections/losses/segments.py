@@ -100,6 +100,11 @@ class _Finder:
         return sample.source.table.rows(sample.kept)
 
     @cached_property
+    def _losing(self) -> Losing:
+        study = self.halves.study
+        return Losing.of(study.headline, study.regrets(self.halves.model))
+
+    @cached_property
     def _columns(self) -> list[Binned]:
         features = self.halves.study.spec.features
         categorical = {name_key(name) for name in (features.categorical if features else ())}
@@ -221,9 +226,7 @@ class _Finder:
         sample = study.headline
         model = segment.model
         yield from sizes(sample, segment.slice, rows)
-        yield from shares_of_loss(
-            sample, model, Losing.of(sample, study.regrets(model)), rows.view(np.uint8), {segment.slice: 1}
-        )
+        yield from shares_of_loss(sample, model, self._losing, rows.view(np.uint8), {segment.slice: 1})
         output = np.array(sample.outputs[model], np.float64)
         output[corrected] = self.halves.lens.moved(output[corrected], segment.of_class, segment.correction)
         gain = self.halves.gain(study.readjusted(model, output, self.halves.fitting_rows, self.halves.lens))

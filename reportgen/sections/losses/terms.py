@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from reportgen.numerals import percent, plain
+from reportgen.numerals import percent, plain, rough
 from reportgen.results.judged import Verdict
 from reportgen.results.mistakes import Segment
 from reportgen.results.records import Evidence, Metric, Setting
@@ -61,6 +61,6 @@ def direction(evidence: Evidence, segment: Segment) -> str:
     if evidence.setting.facts.predicts_quantity:
         gap = segment.observed - segment.expected
         side = "higher" if gap > 0 else "lower"
-        return f"outcomes are {plain(float(f'{abs(gap):.2g}'))} {side} than in other rows with the same prediction"
-    observed, expected = (percent(float(f"{each:.2g}")) for each in (segment.observed, segment.expected))
+        return f"outcomes are {plain(rough(abs(gap)))} {side} than in other rows with the same prediction"
+    observed, expected = (percent(rough(each)) for each in (segment.observed, segment.expected))
     return f"{observed} are {segment.of_class or 'positive'}, against {expected} of other rows with the same scores"

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any, NamedTuple
 
-from reportgen.numerals import percent, plain
+from reportgen.numerals import percent, plain, rough
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
 from reportgen.results.mistakes import Example
@@ -49,7 +49,7 @@ def view(results: Results) -> dict[str, Any]:
 
 
 def _rounded(figures: Figures, like: Metric, amount: float) -> str:
-    return figures.value(like.with_value(float(f"{amount:.3g}")))
+    return figures.value(like.with_value(rough(amount, 3)))
 
 
 def _swaps(results: Results, model: str) -> list[Swap]:

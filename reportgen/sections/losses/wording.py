@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reportgen.numerals import count, percent, plain
+from reportgen.numerals import count, percent, plain, rough
 from reportgen.results.mistakes import Segment
 from reportgen.results.records import Metric
 from reportgen.sections.losses.terms import category, challenger, costliest_first, direction, heaviest_slice, unit
@@ -23,7 +23,7 @@ def answer(audit: Audit) -> Sentences:
 
 def _total(audit: Audit) -> str:
     total = audit.get("total_loss", audit.subject)
-    amount = audit.figures.value(total.with_value(float(f"{total.number:.3g}")))
+    amount = audit.figures.value(total.with_value(rough(total.number, 3)))
     if audit.setting.has_money:
         name = audit.name(audit.subject)
         return f"The mistakes of {name} cost {amount} in all, compared with a right answer on every row."
@@ -45,7 +45,7 @@ def _segments(audit: Audit) -> Sentences:
         return
     clear = _worth_fixing(audit)
     first = (clear or found)[0]
-    share = percent(float(f"{category(audit.evidence, model, first.slice).share:.2g}"))
+    share = percent(rough(category(audit.evidence, model, first.slice).share))
     where = f"where {first.in_words} ({share} of the {audit.setting.cases})"
     if found[1:]:
         which = "most worth fixing" if clear else "clearest"

@@ -11,6 +11,7 @@ from reportgen.facts import worded
 from reportgen.measure import own_metrics
 from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
+from reportgen.numerals import rough
 from reportgen.results.records import Metric
 from reportgen.sections.slices import gaps
 from reportgen.stats.arrays import Ints
@@ -77,6 +78,6 @@ def _rounded(row: Metric) -> Metric:
     if row.value is None:
         return row
     numbers = {name: getattr(row, name) for name in ("value", "low", "high", "se")}
-    rough = {name: float(f"{number:.2g}") for name, number in numbers.items() if number is not None}
+    rounded = {name: rough(number) for name, number in numbers.items() if number is not None}
     note = "; ".join(filter(None, [row.note, worded("rounded")]))
-    return row.model_copy(update=rough | {"note": note, "facts": row.facts | {"rounded": ""}})
+    return row.model_copy(update=rounded | {"note": note, "facts": row.facts | {"rounded": ""}})

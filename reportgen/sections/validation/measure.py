@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from reportgen.measure.sample import Measured
+from reportgen.numerals import rough
 from reportgen.results.records import Skipped
 from reportgen.stats import scoring
 from reportgen.stats.arrays import Floats
@@ -59,6 +60,6 @@ def _gain(sample: BinarySample, gains: Floats, *, is_rough: bool) -> Estimate:
     cases = sample.cases
     total = scoring.mean(gains, cases.weight)
     if is_rough:
-        return Estimate(float(f"{total.value:.2g}")).marked("rounded")
+        return Estimate(rough(total.value)).marked("rounded")
     estimate = normal(total.value, cases.standard_error(total.influence))
     return estimate if cases.fixed_costs else Tails.of(gains * cases.weight / cases.total).widen(estimate)

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 
 from reportgen.measure.sample import FEWEST_IN_A_SUM
-from reportgen.numerals import magnitude
+from reportgen.numerals import magnitude, rough
 from reportgen.results.explorer import RunningTotals, Term
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, take
 from reportgen.stats.hull import concave_corners
@@ -68,7 +68,7 @@ class Rungs:
             sizes = np.bincount(stretch, weight * payers)
             means = np.bincount(stretch, weight * amounts) / np.where(sizes > 0, sizes, 1)
             if paying[-1] < FEWEST_IN_A_SUM:
-                means = np.array([float(f"{mean:.2g}") for mean in means])
+                means = np.array([rough(mean) for mean in means])
             blurred.append(means[stretch] * payers)
         return blurred
 
@@ -140,7 +140,7 @@ def _stretch_ends(paying: Floats | Ints) -> list[int]:
 def _rounded_up(amount: float) -> float:
     """To two digits, since it may be little more than one row's amount."""
     step = 10.0 ** (magnitude(amount) - 1)
-    return float(f"{ceil(amount / step) * step:.2g}")
+    return rough(ceil(amount / step) * step)
 
 
 def _short(values: Floats) -> tuple[float, ...]:

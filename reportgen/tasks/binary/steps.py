@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reportgen.numerals import plain
+from reportgen.numerals import plain, rough
 from reportgen.results.records import Metric
 from reportgen.tasks.binary.prices import regrets, uncharged_price
 from reportgen.verdict.audit import Audit
@@ -180,7 +180,7 @@ def better_threshold(audit: Audit) -> BetterThreshold | None:
     # To act on nobody or on everybody is a baseline, which the verdict has already weighed.
     if saved <= notable or threshold.value is None:
         return None
-    amount = audit.figures.money(float(f"{saved:.2g}"))
+    amount = audit.figures.money(rough(saved))
     unit = "" if audit.setting.has_money else " errors"
     aside = ", budget aside" if audit.setting.budget else ""
     return BetterThreshold(

@@ -302,7 +302,7 @@ class BinaryStudy(Study):
         return self._acted(self.headline, model)()
 
     def _acted(self, sample: BinarySample, model: str) -> Acted:
-        spends_budget = (self.spec.decide_by or self.default_metric) == "precision_at_budget"
+        spends_budget = self.deciding_metric == "precision_at_budget"
         has_own_cut = self.policies[model].rule.is_pinned or self.policies[model].rule.follows_model
         if spends_budget and not (has_own_cut or self.spec.has_money or self.spec.require) and model in self.rankers:
             return sample.spent(model, at_threshold=False)[0]

@@ -16,7 +16,7 @@ from reportgen.stats.bands import weighted_quantile
 from reportgen.stats.intervals import Estimate, normal, on_log_scale, undefined
 from reportgen.stats.scoring import Linearised
 from reportgen.stats.tails import Tails
-from reportgen.tasks.regression.shifts import RegressionSample, costs_of
+from reportgen.tasks.regression.shifts import RegressionSample, costs_of, pinball_losses
 from reportgen.tasks.regression.study import RegressionStudy
 
 TREND_BINS, HISTOGRAM_BINS = 10, 24
@@ -53,7 +53,7 @@ def _quantiles(sample: Sample, errors: dict[str, Floats]) -> Measured:
     for model, error in errors.items():
         stated = sample.predictors[model].options.quantile or sample.spec.quantile
         quantile = stated or 0.5
-        estimate, result = mean_loss(cases, np.where(error > 0, 1 - quantile, -quantile) * error)
+        estimate, result = mean_loss(cases, pinball_losses(error, quantile))
         by_quantile.setdefault(quantile, {})[model] = estimate.noting(f"at the quantile {quantile:g}"), result
         if stated:
             yield sample.row("quantile_coverage", cases.proportion(error >= 0), model)

@@ -34,6 +34,10 @@ def costs_of(cases: Rows, error: Floats) -> Floats:
     return np.where(error > 0, cases.cost["over"], -cases.cost["under"]) * error
 
 
+def pinball_losses(error: Floats, quantile: float) -> Floats:
+    return np.where(error > 0, 1 - quantile, -quantile) * error
+
+
 def cheapest_shift(cases: Rows, predicted: Floats) -> float | None:
     """The quantile of the residuals at which the two costs balance. None if one of them is free."""
     over = cases.cost["over"] * cases.weight

@@ -21,6 +21,7 @@ from reportgen.tasks.regression.shifts import (
     cheapest_shift,
     costs_of,
     cross_fitted_shifts,
+    pinball_losses,
 )
 
 SQUARED_ERROR = Loss("squared_error", lambda output, rows: np.square(output - rows.truth))
@@ -106,14 +107,13 @@ class RegressionStudy(Study):
     def _losses(self, cases: Rows, error: Floats) -> Floats:
         if self.spec.has_money:
             return np.abs(costs_of(cases, error))
-        if (self.spec.decide_by or self.default_metric) == "pinball_loss":
-            quantile = self.spec.quantile or 0.5
-            return np.abs(error) * np.where(error > 0, 1 - quantile, quantile)
+        if self.deciding_metric == "pinball_loss":
+            return np.abs(pinball_losses(error, self.spec.quantile or 0.5))
         return np.abs(error)
 
     @property
     def _is_shifted(self) -> bool:
-        return (self.spec.decide_by or self.default_metric) == "average_cost_shifted"
+        return self.deciding_metric == "average_cost_shifted"
 
     def readjusted(self, model: str, output: Floats, rows: Bools, lens: Lens) -> Floats:
         """A shift that made up for a weak segment is no longer needed once that is corrected."""
