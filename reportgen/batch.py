@@ -190,7 +190,7 @@ class Batch:
         try:
             progress.info("%s: drawing the report", results.name)
             saved = report.save(self.out, self.formats, rows=self.rows, handoff=self.handoff)
-            self._point_to_files(outcome, saved)
+            self._point_to_files(outcome, report, saved)
             outcome.built = True
         except Broken:
             # As without Pango: the rest is written, and no earlier run's page is left.
@@ -201,11 +201,12 @@ class Batch:
             with suppress(Broken):
                 files.update(report._pages(self._formats if self.site else ()))
 
-    def _point_to_files(self, outcome: Outcome, folder: Path) -> None:
+    def _point_to_files(self, outcome: Outcome, report: Report, folder: Path) -> None:
         outcome.point_to("Report", page_to_open(folder, self.formats))
         if self.rows:
             outcome.point_to("Rows", folder / ROWS)
-        if self.handoff and (folder / "handoff").is_dir():
+        # With no decision, the folder can still hold an earlier run's hand-off.
+        if self.handoff and report._from_data("hand-off") is not None:
             outcome.point_to("Hand-off", folder / "handoff" / "audit.yaml")
 
     def _write_failure(self, name: str, message: str) -> None:

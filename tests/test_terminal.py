@@ -53,6 +53,14 @@ def test_a_log_gets_the_verdict_and_the_paths_and_progress_only_on_request(no_ch
     assert "audit: measuring\n" in cli("--verbose", *RUN).stderr
 
 
+def test_it_does_not_point_to_an_earlier_runs_hand_off(no_charts):
+    write(SMALL_SPEC + "threshold: 0.5\n")
+    assert "Hand-off: reports/audit/handoff/audit.yaml" in cli(*RUN, "--handoff").stdout
+    write(SMALL_SPEC + "threshold: 0.5\nrequire: {recall: 99%, precision: 99%}\n")
+    result = cli(*RUN, "--handoff")
+    assert ("No decision" in result.stdout, "Hand-off:" in result.stdout) == (True, False)
+
+
 def test_many_failed_gates_take_a_few_lines(no_charts):
     write(SMALL_SPEC + "gates:\n" + "".join(f"  - {{metric: rows, min: {least}}}\n" for least in range(10, 30)))
     printed = cli(*RUN).stdout

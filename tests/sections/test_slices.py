@@ -148,3 +148,10 @@ def test_a_small_slice_that_is_lucky_does_not_condemn_a_large_one():
     got = audit(frame, task="multiclass", models={"m": {"predictions": "guess"}}, slices="size")
     assert got("error_rate", within="size=small") == 0
     assert [(each.slice, each.clear) for each in got.results.weaknesses] == [("size=big", False)]
+
+
+def test_a_gap_names_values_with_an_ampersand_alone_and_crossed_slices_whole():
+    rows = pd.DataFrame({"team": ["R & D", "Sales"] * 20, "site": "x", "label": [0, 0, 1, 1] * 10})
+    got = audit(rows.assign(score=[0.9, 0.1] * 20), models=PINNED, slices=["team", ["team", "site"]])
+    assert "highest in R & D, lowest in Sales" in got.row("selection_rate_gap", variant="team").note
+    assert "lowest in team=Sales & site=x" in got.row("selection_rate_gap", variant="team & site").note

@@ -8,7 +8,6 @@ from scipy.special import ndtri
 from reportgen.measure.sample import Measured, Sample
 from reportgen.results.records import Metric
 from reportgen.sections.slices.terms import SLICE_GAPS
-from reportgen.spec.monitoring import CROSS
 from reportgen.stats.arrays import Floats
 from reportgen.stats.bisection import first_true
 from reportgen.stats.intervals import Estimate, Z, undefined
@@ -32,12 +31,12 @@ def of_column(sample: Sample, column: str, rows: list[Metric]) -> Measured:
     for model in sample.rankers:
         for gap, rate in SLICE_GAPS.items():
             groups = [own[name, model, rate + suffix] for name in names if among(name, rate) >= FEWEST_ROWS]
-            yield sample.row(gap, _spread(groups), model, variant=column)
+            yield sample.row(gap, _spread(groups, column), model, variant=column)
             if rate == "share":
-                yield sample.row("selection_rate_ratio", _ratio(groups), model, variant=column)
+                yield sample.row("selection_rate_ratio", _ratio(groups, column), model, variant=column)
 
 
-def _spread(groups: list[Metric]) -> Estimate:
+def _spread(groups: list[Metric], column: str) -> Estimate:
     if len(groups) < 2:
         return TOO_FEW_GROUPS
     value, down, up = _arms(groups)
@@ -49,10 +48,10 @@ def _spread(groups: list[Metric]) -> Estimate:
     estimate = Estimate(
         float(gaps.max()), max(0.0, float(least)), min(1.0, float(most)), hypot(highest.noise, lowest.noise)
     )
-    return _naming_extremes(estimate, groups)
+    return _naming_extremes(estimate, groups, column)
 
 
-def _ratio(groups: list[Metric]) -> Estimate:
+def _ratio(groups: list[Metric], column: str) -> Estimate:
     """The lowest group's rate over the highest's.
 
     A pair's ratio is within the interval if, for that ratio r, the interval of first - r * second holds zero.
@@ -72,7 +71,7 @@ def _ratio(groups: list[Metric]) -> Estimate:
     low = first_true(lambda r: bool((gaps(r) - np.hypot(down[:, None], r * up))[others].min() <= 0), 0, ratio)
     high = first_true(lambda r: bool((gaps(r) + np.hypot(up[:, None], r * down))[others].min() < 0), ratio, 1)
     se = hypot(lowest.noise, ratio * highest.noise) / highest.number
-    return _naming_extremes(Estimate(ratio, low, high, se), groups)
+    return _naming_extremes(Estimate(ratio, low, high, se), groups, column)
 
 
 def _arms(groups: list[Metric]) -> tuple[Floats, Floats, Floats]:
@@ -87,6 +86,7 @@ def _extremes(groups: list[Metric]) -> tuple[Metric, Metric]:
     return lowest, highest
 
 
-def _naming_extremes(estimate: Estimate, groups: list[Metric]) -> Estimate:
-    lowest, highest = (row.slice if CROSS in row.slice else row.slice.partition("=")[2] for row in _extremes(groups))
+def _naming_extremes(estimate: Estimate, groups: list[Metric], column: str) -> Estimate:
+    """By their values. Crossed slices keep their whole names."""
+    lowest, highest = (row.slice.removeprefix(f"{column}=") for row in _extremes(groups))
     return estimate.marked("extremes", f"highest in {highest}, lowest in {lowest}")
