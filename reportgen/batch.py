@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from reportgen.data.sizing import needs_parts, obstacles
 from reportgen.data.sources import stamps
 from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
 from reportgen.files import ROWS, page_to_open, write_together
@@ -105,7 +106,10 @@ class Batch:
                 self.workers.cluster.forget()
 
     def _on_a_worker(self, job: Job, home: Path, files: list[tuple[int, int]]) -> Report | None:
-        """None when this machine does not see the same spec, `files` and site at the same paths."""
+        """None when this machine does not see the same spec, `files` and site at the same paths.
+
+        None too for a table in parts, whose pieces are shared out among the workers.
+        """
         if not isinstance(job.loaded, LoadedSpec) or job.loaded.problems:
             return None
         try:
@@ -114,17 +118,16 @@ class Batch:
             return None
         if stamps(seen) != files:
             return None
-        if seen.text != job.loaded.text:
+        if seen.text != job.loaded.text or needs_parts(seen, self._limit):
             return None
         site = home / self.site if self.site else None
         if site and not Site(site).archive(job.name).has_started(self.date):
             return None
         try:
-            report = replace(self, site=site)._audit(Job(home / job.path, job.name, seen))
-        except TooLarge:
-            raise
+            own_job = Job(home / job.path, job.name, seen)
+            report = replace(self, site=site)._within_limit(own_job, seen, in_parts=False)
         except Refused:
-            # Its data may be out of this machine's reach. If the fault is real, the refusal comes again.
+            # Its data may be out of this machine's reach, or too large. If the fault is real, the refusal comes again.
             return None
         # Whatever cannot be drawn here is tried again, and reported, where the files are saved.
         with suppress(Exception):
@@ -139,14 +142,29 @@ class Batch:
             formats.add("html")
         return formats
 
+    @property
+    def _limit(self) -> int:
+        return self.memory or default_limit()
+
     def _audit(self, job: Job) -> Report:
         if isinstance(job.loaded, Exception):
             raise job.loaded
-        gated = [gate.metric for gate in job.loaded.spec.gates]
+        if needs_parts(job.loaded, self._limit):
+            return self._within_limit(job, job.loaded, in_parts=True)
+        try:
+            return self._within_limit(job, job.loaded, in_parts=False)
+        except TooLarge as refusal:
+            if found := list(obstacles(job.loaded)):
+                raise TooLarge(*refusal.problems, *found) from None
+        progress.info("%s: it does not fit in memory after all, so it is read in parts", job.name)
+        return self._within_limit(job, job.loaded, in_parts=True)
+
+    def _within_limit(self, job: Job, loaded: LoadedSpec, *, in_parts: bool) -> Report:
+        gated = [gate.metric for gate in loaded.spec.gates]
         history = Site(self.site).archive(job.name).history(self.date, gated) if self.site else None
         handed_over = [part for part, is_asked in (("rows", self.rows), ("hand-off", self.handoff)) if is_asked]
-        with held_to(self.memory or default_limit(), str(job.path)):
-            report = audit(job.loaded, {}, {}, self.workers, history)
+        with held_to(self._limit, str(job.path)):
+            report = audit(loaded, {}, {}, self.workers, history, in_parts=in_parts)
             report._release_data(handed_over)
         release_weights()
         return report

@@ -164,9 +164,10 @@ def check(specs: Specs, date: Date = None) -> None:
         with _reporting_outcome(job.path) as outcome:
             if isinstance(job.loaded, Exception):
                 raise job.loaded
-            data = prepare(job.loaded, {}, {}).data
-            rows = ", ".join(f"{name} {len(scored.cases):,}" for name, scored in data.scored.items())
-            outcome.verdict = [Line(f"{job.path}: ok (rows: {rows})", "good")]
+            prepared = prepare(job.loaded, {}, {})
+            rows = ", ".join(f"{name} {len(scored.cases):,}" for name, scored in prepared.data.scored.items())
+            what = "rows" if prepared.survey is None else "too large to check whole; rows in its sample"
+            outcome.verdict = [Line(f"{job.path}: ok ({what}: {rows})", "good")]
         code = max(code, outcome.code)
     raise typer.Exit(code)
 

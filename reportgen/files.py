@@ -6,13 +6,15 @@ from pathlib import Path
 
 FORMATS = ("html", "pdf")
 ROWS = "rows.csv"
+# A long file comes in chunks.
+Content = bytes | Iterable[bytes]
 
 
 def page_to_open(folder: Path, formats: Collection[str]) -> Path:
     return folder / ("report.html" if "html" in formats else "report.pdf")
 
 
-def write_together(folder: Path, files: Mapping[str, bytes], stale: Iterable[str] = ()) -> None:
+def write_together(folder: Path, files: Mapping[str, Content], stale: Iterable[str] = ()) -> None:
     """Removes the `stale` files and writes `files`, while any other run that writes there waits."""
     from filelock import FileLock
 
@@ -25,13 +27,13 @@ def write_together(folder: Path, files: Mapping[str, bytes], stale: Iterable[str
             write_whole(folder / name, content)
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: Content) -> None:
     """Write beside the file and then rename, so that a reader finds the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

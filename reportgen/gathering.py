@@ -1,10 +1,12 @@
 """Running a task's measures, and those of its sections, into evidence."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
 from reportgen.measure import data_checks, own_metrics
+from reportgen.measure.in_parts import note_on_parts
 from reportgen.measure.refits import Refits
 from reportgen.measure.sample import Measured
 from reportgen.measure.setting import setting_of
@@ -17,32 +19,47 @@ from reportgen.sections.section import Section
 from reportgen.tasks.task import Task
 
 T = TypeVar("T")
+Measure = Callable[[Any], Measured]
+Step = Callable[[], list[Any]]
 
 
 def gather_evidence(study: Study, task: Task, sections: Sequence[Section]) -> Evidence:
     # The verdict cannot be given without these, so they are not guarded.
-    records = _built_in(study, task.measures if study.has_labels else task.measures_without_labels)
+    steps = _built_in(study, task.measures if study.has_labels else task.measures_without_labels)
     if study.has_labels:
-        records += own_metrics.measure(study)
+        steps.append(lambda: list(own_metrics.measure(study)))
     guard = Guard()
     for section in sections:
         if section.measure and (study.has_labels or not section.needs_labels):
-            with guard.around(section.key):
-                records += list(own_metrics.without_replaced(section.measure(study), study.spec.metrics))
+            steps.append(partial(_guarded, study, guard, section.key, section.measure))
+    records = [*_results_of(study, steps), *note_on_parts(study)]
     return collected(setting_of(study), [*records, *guard.skipped, *guard.findings])
 
 
 def deciding_evidence(study: Study, task: Task) -> Evidence:
     """Only what a verdict needs, for a scenario."""
-    records = _built_in(study, task.deciding_measures)
+    records = _results_of(study, _built_in(study, task.deciding_measures))
     if study.spec.decide_by in study.functions:
         records += own_metrics.measure(study)
     return collected(setting_of(study), records)
 
 
-def _built_in(study: Study, measures: Sequence[Callable[[Any], Measured]]) -> list[Any]:
-    records = chain.from_iterable(measure(study) for measure in [data_checks.measure, *measures])
-    return list(own_metrics.without_replaced(records, study.spec.metrics))
+def _built_in(study: Study, measures: Sequence[Measure]) -> list[Step]:
+    return [partial(_records, study, measure) for measure in [data_checks.measure, *measures]]
+
+
+def _records(study: Study, measure: Measure) -> list[Any]:
+    return list(own_metrics.without_replaced(measure(study), study.spec.metrics))
+
+
+def _guarded(study: Study, guard: Guard, key: str, measure: Measure) -> list[Any]:
+    with guard.around(key):
+        return _records(study, measure)
+    return []
+
+
+def _results_of(study: Study, steps: Sequence[Step]) -> list[Any]:
+    return list(chain.from_iterable(study.together(lambda step: step(), steps)))
 
 
 def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section]) -> Evidence:
@@ -51,7 +68,8 @@ def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section])
     for section in sorted(sections, key=lambda section: not section.is_analysis):
         if section.refit and not evidence.skips(section.key):
             with guard.around(section.key):
-                records += list(own_metrics.without_replaced(section.refit(refits), refits.study.spec.metrics))
+                of_section = refits.study.as_from_sample(section.refit(refits))
+                records += list(own_metrics.without_replaced(of_section, refits.study.spec.metrics))
     records += [*guard.skipped, *guard.findings]
     return collected(evidence.setting, [*evidence.records, *records]) if records else evidence
 

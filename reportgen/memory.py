@@ -77,10 +77,19 @@ def _summed(size_of: Callable[[psutil.Process], int]) -> int:
     return total
 
 
+def has_no_room(size: float, limit: int) -> bool:
+    """For so many more bytes."""
+    return _is_over(limit - size)
+
+
+def current_limit() -> int:
+    return _limit.get() or default_limit()
+
+
 def require_room(size: float, file: str, what: str) -> None:
     """Refuses at once what is known to need `size` more bytes than the limit leaves."""
     limit = _limit.get()
-    if limit is not None and _is_over(limit - size):
+    if limit is not None and has_no_room(size, limit):
         cause = f"{what} needs at least {in_words(in_use() + size)} of memory, and the limit is {in_words(limit)}"
         raise TooLarge(Problem(file, None, "", cause, FIX))
 

@@ -11,9 +11,9 @@ from typing import Any
 import pandas as pd
 
 from reportgen.errors import Broken, redacted
-from reportgen.files import FORMATS, ROWS, write_together
+from reportgen.files import FORMATS, ROWS, Content, write_together
 from reportgen.handover.handoff import handoff_of
-from reportgen.handover.rows import rows_csv, rows_of
+from reportgen.handover.rows import frames_of, rows_csv, rows_of
 from reportgen.handover.sources import Sources
 from reportgen.numerals import written_for
 from reportgen.render.exports import metrics_csv, metrics_frame
@@ -45,8 +45,7 @@ class Report:
     @property
     def rows(self) -> pd.DataFrame:
         """The rows of `rows.csv`."""
-        rows: pd.DataFrame = self._from_data("rows")
-        return rows.copy()
+        return pd.concat(frames_of(self._from_data("rows")), ignore_index=True)
 
     def _from_data(self, part: str) -> Any:
         if part not in self._kept:
@@ -93,9 +92,10 @@ class Report:
         if unknown := set(formats) - set(FORMATS):
             raise ValueError(f"formats must be among {FORMATS}, not {sorted(unknown)}")
         folder = Path(directory, self._results.name)
-        files = dict(self._tables)
+        files: dict[str, Content] = dict(self._tables)
         failures = []
-        for made in (self._pages(formats), self._rows_file(rows), self._handoff_files(handoff, folder)):
+        # The rows come last, since they are made as they are written.
+        for made in (self._pages(formats), self._handoff_files(handoff, folder), self._rows_file(rows)):
             try:
                 for name, content in made:
                     files[name] = content
@@ -107,9 +107,9 @@ class Report:
             raise failures[0]
         return folder
 
-    def _rows_file(self, is_asked: bool) -> Iterator[tuple[str, bytes]]:
+    def _rows_file(self, is_asked: bool) -> Iterator[tuple[str, Content]]:
         if is_asked:
-            yield ROWS, rows_csv(self._from_data("rows"))
+            yield ROWS, rows_csv(frames_of(self._from_data("rows")))
 
     def _handoff_files(self, is_asked: bool, folder: Path) -> Iterator[tuple[str, bytes]]:
         if not is_asked:

@@ -14,13 +14,19 @@ import pandas as pd
 from reportgen.catalogue import CATALOGUE
 from reportgen.concluding import conclude
 from reportgen.data.load import Data, load_data, repriced
+from reportgen.data.opening import open_tables
+from reportgen.data.sizing import needs_parts
+from reportgen.data.survey import Survey, counted_in, take_survey
 from reportgen.errors import Problems
 from reportgen.gate_rules import column_problems, gate_problems, gate_rules, unknown_sets
 from reportgen.gathering import deciding_evidence, gather_evidence, with_refits
 from reportgen.handover.sources import Sources
 from reportgen.measure.appearance import appearance_of, templates_of
+from reportgen.measure.in_parts import study_in_parts, within_memory
 from reportgen.measure.own_metrics import load_function
 from reportgen.measure.refits import Refits
+from reportgen.measure.study import Study
+from reportgen.memory import default_limit
 from reportgen.models.lineup import check_options, column_predictors, line_up
 from reportgen.models.model_objects import ModelObjects, build_models
 from reportgen.models.saved.scoring import check_fitted, try_fitted
@@ -57,13 +63,14 @@ def run(
 
     `datasets` adds frames or replaces the spec's files of the same names, `models` adds fitted models,
     `date` is the date on the report, and `jobs` is the number of cores to use, by default all.
-    `scheduler` is the address of a Dask cluster for refits and for scoring large tables.
+    `scheduler` is the address of a Dask cluster for refits, and for scoring and measuring large tables.
     Raises `Refused` when the spec or the data cannot be used.
     """
     frames, fitted = datasets or {}, models or {}
     loaded = load_spec(spec, Supplied(frozenset(frames), frozenset(fitted)), date)
     with Workers.open(jobs, scheduler) as workers:
-        return audit(loaded, frames, fitted, workers)
+        in_parts = not (frames or fitted) and needs_parts(loaded, default_limit())
+        return audit(loaded, frames, fitted, workers, in_parts=in_parts)
 
 
 class Prepared(NamedTuple):
@@ -72,16 +79,22 @@ class Prepared(NamedTuple):
     functions: dict[str, Callable[..., float]]
     appearance: Appearance
     scenarios: dict[str, tuple[Spec, Data]]
+    # If the tables are read in parts. `data` is then their sample.
+    survey: Survey | None
 
 
 def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> Prepared:
     """What `check` does: everything that can be refused without computing, and a trial of each fitted model."""
-    prepared = _load(loaded, frames, fitted)
+    in_parts = not (frames or fitted) and needs_parts(loaded, default_limit())
+    prepared = _load(loaded, frames, fitted, Workers() if in_parts else None)
     check_options(loaded, try_fitted(loaded, prepared.built.fitted, prepared.data))
     return prepared
 
 
-def _load(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> Prepared:
+def _load(
+    loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any], readers: Workers | None
+) -> Prepared:
+    """With `readers`, the tables are read in parts."""
     problems = Problems([*loaded.problems, *gate_problems(loaded), *column_problems(loaded)])
     functions = {}
     scenarios = {}
@@ -94,7 +107,14 @@ def _load(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mappin
         appearance = appearance_of(loaded)
     with problems.gather():
         templates_of(loaded)
-    data = load_data(loaded, frames, task.target, problems)
+    if readers is None:
+        survey = None
+        data = load_data(loaded, open_tables(loaded, frames, problems), task.target, problems)
+    else:
+        problems.refuse_if_any()
+        survey = take_survey(loaded, readers.results, has_classes=not task.facts.predicts_quantity)
+        with counted_in("a sample of the table"):
+            data = load_data(loaded, survey.tables, task.target, problems)
     problems += unknown_sets(loaded, data)
     for name in loaded.spec.scenarios:
         with problems.gather():
@@ -102,7 +122,7 @@ def _load(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mappin
     problems.refuse_if_any()
     column_predictors(loaded, data, task.modelling)
     check_fitted(loaded, built.fitted, data)
-    return Prepared(data, built, functions, appearance, scenarios)
+    return Prepared(data, built, functions, appearance, scenarios, survey)
 
 
 def audit(
@@ -111,28 +131,35 @@ def audit(
     fitted: Mapping[str, Any],
     workers: Workers,
     history: Sequence[PastRun] | None = None,
+    *,
+    in_parts: bool = False,
 ) -> Report:
     spec = loaded.spec
+    readers = within_memory(workers, loaded.origin.file) if in_parts else None
     # No trial here: a model that raises is left out of the report, and the others are still judged.
-    data, built, functions, appearance, scenarios = _load(loaded, frames, fitted)
+    data, built, functions, appearance, scenarios, survey = _load(loaded, frames, fitted, readers)
     progress.info("%s: %s", spec.name, "fitting and measuring" if built.estimators else "measuring")
     with written_for(appearance.locale):
         task = TASKS[spec.task]
-        scored = line_up(loaded, data, built, task.baselines, workers)
+        scored = line_up(loaded, data, built, task.baselines, workers, is_sample=in_parts)
         stand_ins = find_stand_ins(data, scored)
         data, lineup = with_stand_ins(spec, data, scored, stand_ins) if stand_ins else (data, scored)
         sections = sections_of(task.name, spec.analyses)
-        study = task.study(spec, data, lineup, CATALOGUE, functions, appearance, workers.cores)
+
+        def of_all_rows(study: Study) -> Study:
+            return study_in_parts(study, loaded, survey, task.baselines, readers) if survey and readers else study
+
+        study = of_all_rows(task.study(spec, data, lineup, CATALOGUE, functions, appearance, workers.cores))
         evidence = gather_evidence(study, task, sections)
         gates = list(gate_rules(spec, data.headline))
         by_scenario = {}
         if study.has_labels:
-            refits = Refits(study, preference(evidence, decide(evidence, gates)), workers, evidence)
+            refits = Refits(study.sampled, preference(evidence, decide(evidence, gates)), workers, evidence)
             evidence = with_refits(evidence, refits, sections)
             for name, (priced_spec, priced_data) in scenarios.items():
                 weighted, aligned = with_stand_ins(priced_spec, priced_data, scored, stand_ins)
                 priced = task.study(priced_spec, weighted, aligned, CATALOGUE, functions, appearance)
-                by_scenario[name] = deciding_evidence(priced, task)
+                by_scenario[name] = deciding_evidence(of_all_rows(priced), task)
         context = RunContext(
             name=spec.name,
             title=spec.title or spec.name,

@@ -7,6 +7,7 @@ import joblib
 import pytest
 
 from reportgen.data.load import load_data
+from reportgen.data.opening import open_tables
 from reportgen.errors import Problems
 from reportgen.models.lineup import line_up
 from reportgen.models.model_objects import build_models
@@ -29,7 +30,7 @@ def scored_by(models, data, fitted=None, **keys):
     problems = Problems(loaded.problems)
     task = TASKS[loaded.spec.task]
     built = build_models(loaded, fitted, task.modelling, problems)
-    rows = load_data(loaded, frames, task.target, problems)
+    rows = load_data(loaded, open_tables(loaded, frames, problems), task.target, problems)
     problems.refuse_if_any()
     lineup = line_up(loaded, rows, built, task.baselines, Workers(1))
     assert not lineup.failures

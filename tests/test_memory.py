@@ -28,21 +28,24 @@ def spare(megabytes):
     return "--memory", f"{memory.in_use() // 10**6 + megabytes}MB"
 
 
-def test_too_many_rows_are_refused_before_a_column_is_read(monkeypatch):
-    write(SMALL_SPEC.replace("data.csv", "data.parquet"))
+def test_too_many_rows_to_split_are_refused_before_a_column_is_read(monkeypatch):
+    write(SMALL_SPEC.replace("data.csv", "{path: data.parquet, split: {dev: 0.5, test: 0.5}}"))
     zeros = np.zeros(10_000_000, np.int8)
     pd.DataFrame({"label": zeros, "score": zeros}).to_parquet("data.parquet")
     monkeypatch.setattr("reportgen.data.parquet._column", lambda *_: pytest.fail("a column was read"))
     result = cli("run", "audit.yaml", *HTML, *spare(200))
     assert result.exit_code == 2
     assert re.search(r"data.parquet: an audit of its 10,000,000 rows needs at least [\d.]+ [MG]B", result.stderr)
+    assert "this split needs all rows at once, so the table cannot be read in parts" in result.stderr
     assert "<error" in Path("reports/audit/junit.xml").read_text("utf-8")
 
 
-def test_a_text_file_that_is_too_large_is_not_opened():
+def test_a_limit_with_no_room_for_one_part_is_refused_before_the_file_is_opened():
     write()
     with Path("data.csv").open("ab") as file:
         file.truncate(200_000_000)
+    assert "an audit in parts needs at least" in cli("run", "audit.yaml", *HTML, *spare(200)).stderr
+    write(SMALL_SPEC + "treated: label\n", Path("data.csv").read_text("utf-8"))
     assert "data.csv: reading it needs at least" in cli("run", "audit.yaml", *HTML, *spare(200)).stderr
 
 

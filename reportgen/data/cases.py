@@ -1,8 +1,10 @@
 """One set's aligned row arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from math import sqrt
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -14,22 +16,50 @@ from reportgen.stats.arrays import (
     Ints,
     OfRows,
     Positions,
+    Sizes,
     centred_within,
+    dot,
     is_level,
     is_ones,
     is_repeated,
     is_stored_once,
     repeated,
+    rows_where,
+    sizes_or_ones,
     take,
     total_of,
+    weigh_alike,
 )
+from reportgen.stats.budget import Acted
 from reportgen.stats.intervals import Estimate
 from reportgen.stats.ranking import Steps
+
+S = TypeVar("S")
+
+
+@dataclass(frozen=True)
+class Bins:
+    """What is kept of the rows behind each entry of a tally. Its weight is their sum, and its costs are their means."""
+
+    sizes: Sizes
+    # Whether the rows in an entry's bin all have the same value.
+    is_tied: Bools
+    # The fold that its rows were dealt to, for cross-fitting.
+    fold: Ints
+    groups: int | None
+    # The rows themselves, as a `measure.tallying.Tallying`.
+    source: Any
+
+    def take(self, keep: Bools | Ints) -> "Bins":
+        return Bins(self.sizes.take(keep), self.is_tied[keep], self.fold[keep], self.groups, None)
 
 
 @dataclass(frozen=True)
 class Rows:
-    """One entry for each row in every array. A value that is the same on every row is a `repeated` view."""
+    """One entry for each row in every array or, with `bins`, for each bin of rows.
+
+    A value that is the same on every row is a `repeated` view.
+    """
 
     # A quantity, or the number of a class. NaN while the label is awaited.
     truth: Floats
@@ -42,9 +72,41 @@ class Rows:
     fold: Ints | None = None
     # Whether the classes' shares were set by `prevalence`, and so carry no sampling noise.
     fixed_shares: bool = False
+    bins: Bins | None = None
+    # Only in a part of a table: a random number for each row, which does not depend on how the table was cut.
+    lots: Ints | None = None
 
     def __len__(self) -> int:
+        """The number of entries."""
         return len(self.truth)
+
+    @property
+    def sizes(self) -> Sizes | None:
+        return self.bins.sizes if self.bins else None
+
+    @cached_property
+    def size(self) -> int:
+        """The number of rows."""
+        return int(self.bins.sizes.rows.sum()) if self.bins else len(self)
+
+    def count(self, entries: Bools) -> int:
+        """The number of rows in these entries."""
+        return rows_where(entries, self.sizes)
+
+    @property
+    def squares(self) -> Floats:
+        """The sum of each entry's squared weights."""
+        return sizes_or_ones(self.sizes, self.weight).squares
+
+    @cached_property
+    def groups(self) -> int | None:
+        if self.bins:
+            return self.bins.groups
+        return None if self.group is None else int(self.group.max()) + 1
+
+    def summed(self, summarise: Callable[[Self, Positions], S]) -> S:
+        """The merged summary of the rows themselves. `summarise` gets some, and the place of each among the entries."""
+        return cast(S, self.bins.source.summed(summarise)) if self.bins else summarise(self, slice(None))
 
     @cached_property
     def total(self) -> float:
@@ -61,14 +123,18 @@ class Rows:
         return None if self.day is None else numbered(self.day)
 
     @cached_property
+    def weigh_alike(self) -> bool:
+        return weigh_alike(self.weight, self.sizes)
+
+    @property
     def plain(self) -> bool:
         """Whether the rows are independent and count alike, as exact tests assume."""
-        return self.group is None and is_level(self.weight)
+        return self.groups is None and self.weigh_alike
 
     @property
     def independent(self) -> bool:
         """Whether a standard error is the root of the rows' summed squared influences."""
-        return self.group is None and not self.fixed_shares
+        return self.groups is None and not self.fixed_shares
 
     def mean(self, values: Floats | Bools) -> float:
         """The weighted mean. It is exact for a constant, so that a threshold of 5 / 50 is 0.1."""
@@ -76,14 +142,26 @@ class Rows:
             return float(values[0])
         return total_of(lambda rows: values[rows], self.weight) / self.total
 
-    def by_unit(self, influence: Floats) -> Floats:
-        """The rows' influences on an estimate, summed for each independent unit: a group, or else a row."""
-        if self.fixed_shares:
-            influence = centred_within(self.classes, influence, self.weight)
-        return intervals.by_unit(influence, self.group)
+    def by_unit(self, amounts: Floats) -> Floats:
+        """Summed for each independent unit: a group, or else a row. A bin's amount is shared out by weight.
+
+        Without groups, a bin's rows give one number with the same sum of squares.
+        """
+        if self.bins is None:
+            return intervals.by_unit(amounts, self.group)
+        effect = amounts / self.weight
+        if self.groups is None:
+            return effect * np.sqrt(self.squares)
+        return self.summed(lambda rows, places: rows.by_unit(effect[places] * rows.weight))
+
+    def _squares_by_unit(self, amounts: Floats) -> float:
+        units = self.by_unit(amounts)
+        return dot(units, units)
 
     def standard_error(self, influence: Floats) -> float:
-        return intervals.standard_error(self.by_unit(influence), None)
+        if self.fixed_shares:
+            influence = centred_within(self.classes, influence, self.weight)
+        return sqrt(self._squares_by_unit(influence))
 
     def proportion(self, hit: Floats | Bools, among: Floats | Bools | None = None) -> Estimate:
         """The weighted share of hits among the given rows, or among all, with its interval."""
@@ -91,11 +169,11 @@ class Rows:
             among = None
         are_counts = hit.dtype == bool and (among is None or among.dtype == bool)
         if self.plain and not self.fixed_shares and are_counts:
-            size = len(self) if among is None else np.count_nonzero(among)
-            hits = np.count_nonzero(hit if among is None else np.logical_and(hit, among))
-            return intervals.wilson(int(hits) / int(size), int(size))
+            size = self.size if among is None else self.count(np.asarray(among, bool))
+            hits = self.count(np.asarray(hit, bool) if among is None else np.logical_and(hit, among))
+            return intervals.wilson(hits / size, size)
         weight = self.weight if among is None else self.weight * among
-        return intervals.proportion(hit * 1.0, weight, self.group, self.standard_error)
+        return intervals.proportion(hit * 1.0, weight, self.sizes, self.standard_error, self._squares_by_unit)
 
     @property
     def compact_truth(self) -> Floats:
@@ -105,14 +183,18 @@ class Rows:
     def rows(self, keep: Bools | Ints) -> Self:
         if keep.dtype == bool and keep.all():
             return self
+        group = None if self.group is None else self.group[keep]
         return replace(
             self,
             truth=self.truth[keep],
             weight=take(self.weight, keep),
             cost={outcome: take(values, keep) for outcome, values in self.cost.items()},
-            group=None if self.group is None else numbered(self.group[keep]),
+            # In a part, a group keeps the number that it has in all the others.
+            group=numbered(group) if group is not None and self.lots is None else group,
             day=None if self.day is None else self.day[keep],
             fold=None if self.fold is None else self.fold[keep],
+            bins=self.bins and self.bins.take(keep),
+            lots=None if self.lots is None else self.lots[keep],
         )
 
 
@@ -126,16 +208,20 @@ class Cases(Rows):
 
     @cached_property
     def positives(self) -> int:
-        return int(np.count_nonzero(self.label))
+        return self.count(self.label)
+
+    @property
+    def negatives(self) -> int:
+        return self.size - self.positives
 
     @property
     def smaller_class(self) -> int:
-        return min(self.positives, len(self) - self.positives)
+        return min(self.positives, self.negatives)
 
     @property
     def fixed_costs(self) -> bool:
         """Whether each outcome costs the same on every row."""
-        return all(map(is_repeated, self.cost.values()))
+        return all(map(is_stored_once if self.bins else is_repeated, self.cost.values()))
 
     def _regret(self, mistake: str, right: str) -> Floats:
         """How much more the mistake costs than the right answer, on each row."""
@@ -208,6 +294,12 @@ class Cases(Rows):
         now = self.mean(self.label)
         factor = np.where(self.label, prevalence / now, (1 - prevalence) / (1 - now))
         return replace(self, weight=self.weight * factor, fixed_shares=True)
+
+    def splits_a_tie(self, acted: Acted) -> bool:
+        """Whether several rows with the same score are acted on only in part."""
+        is_split = acted.is_split & self.bins.is_tied if self.bins else acted.is_split
+        rows = self.bins.sizes.rows[is_split] if self.bins else None
+        return bool(np.bincount(acted.code[is_split], rows).max(initial=0) > 1)
 
 
 def numbered(values: Ints) -> Ints:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow
@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from reportgen.data.cells import TEXT
 from reportgen.data.delimited_text import DelimitedText, TextRow, refuse_stray_quotes, with_doubled_quotes
-from reportgen.data.header import find_header, header_among, named_in
+from reportgen.data.header import Header, find_header, header_among, named_in
 from reportgen.data.table import Place, Table
 from reportgen.data.text_file import read_text_file
 from reportgen.errors import Problem, Refused
@@ -24,8 +24,16 @@ SEPARATORS = "\t;|,"
 BLOCK_BYTES = 2**24
 
 
-def read_delimited(file: StoredFile, options: Dataset, expected: Collection[str]) -> Table:
-    utf8, encoding, digest, caveats = read_text_file(file, options.encoding)
+class Layout(NamedTuple):
+    text: DelimitedText
+    header: Header
+    # The header's, after an empty one for any row names.
+    names: tuple[str, ...]
+    skipped_lines: int
+
+
+def layout_of(file: StoredFile, utf8: bytes, options: Dataset, expected: Collection[str]) -> Layout:
+    """From all of a file's text, or its first lines."""
     nul = utf8.find(b"\0")
     if nul >= 0:
         fix = "export it again, or name its `encoding` beside its `path` if it is UTF-16"
@@ -38,8 +46,22 @@ def read_delimited(file: StoredFile, options: Dataset, expected: Collection[str]
         raise file.refusal("the file is empty", "check the job that exports it")
     header = find_header(file, [row.cells for row in top], options, expected)
     names = ("", *header.names) if _has_row_names(text, top[header.rows :], len(header.names)) else header.names
-    skipped_lines = top[header.rows - 1].last_line if header.rows else 0
+    return Layout(text, header, names, top[header.rows - 1].last_line if header.rows else 0)
 
+
+def parse_options(separator: str, *, quoted: bool, escaped: bool = False) -> Any:
+    return pyarrow.csv.ParseOptions(
+        delimiter=separator,
+        quote_char='"' if quoted else False,
+        escape_char="\\" if escaped else False,
+        newlines_in_values=True,
+        invalid_row_handler=lambda row: "error" if row.text.strip(separator + " \t") else "skip",
+    )
+
+
+def read_delimited(file: StoredFile, options: Dataset, expected: Collection[str]) -> Table:
+    utf8, encoding, digest, caveats = read_text_file(file, options.encoding)
+    text, header, names, skipped_lines = layout_of(file, utf8, options, expected)
     columns = _columns(text, header.rows, skipped_lines, len(names))
     if options.quoted is None and _has_line_break_in_a_cell(text, columns, skipped_lines):
         refuse_stray_quotes(text, len(names))
@@ -101,12 +123,7 @@ def _columns(text: DelimitedText, header_rows: int, skipped_lines: int, width: i
             pyarrow.csv.ReadOptions(
                 column_names=names, skip_rows=skipped_lines, use_threads=False, block_size=BLOCK_BYTES
             ),
-            pyarrow.csv.ParseOptions(
-                delimiter=text.separator,
-                quote_char='"' if text.quoted else False,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: "error" if row.text.strip(text.separator + " \t") else "skip",
-            ),
+            parse_options(text.separator, quoted=text.quoted),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
         )
     except pyarrow.ArrowInvalid as error:
@@ -119,10 +136,10 @@ def _columns(text: DelimitedText, header_rows: int, skipped_lines: int, width: i
                 fix = "remove notes from the table, quote cells that hold the separator, or set `separator`"
                 raise text.file.refusal(cause, fix, row.first_line) from None
         raise text.file.refusal(f"not readable as a table: {error}", "export it again") from None
-    return _without_blank_rows(table)
+    return without_blank_rows(table)
 
 
-def _without_blank_rows(table: Any) -> Any:
+def without_blank_rows(table: Any) -> Any:
     blank = pyarrow.scalar(True)
     for column in table.columns:
         blank = pyarrow.compute.and_(blank, pyarrow.compute.equal(pyarrow.compute.utf8_trim_whitespace(column), ""))

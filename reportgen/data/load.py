@@ -1,17 +1,15 @@
 """From a spec to its sets, with every problem of spec and data reported together."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 
 from reportgen.data.columns import missing_columns, split_columns
 from reportgen.data.features import choose_features, read_features
-from reportgen.data.opening import open_tables
 from reportgen.data.row_reading import read_rows
 from reportgen.data.sets import DataSet, SetReader, shared_rows, without_stand_ins
+from reportgen.data.sizing import least_bytes_per_row
 from reportgen.data.split import choose_headline, set_sources, split_rows
 from reportgen.data.table import Table
 from reportgen.data.target import Target
@@ -56,12 +54,10 @@ class Data:
         return next((each.cases.fold for each in self.sets.values() if each.cases.fold is not None), None)
 
 
-def load_data(
-    loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], target_type: type[Target], problems: Problems
-) -> Data:
+def load_data(loaded: LoadedSpec, opened: dict[str, Table], target_type: type[Target], problems: Problems) -> Data:
     """`problems` holds what is already known to be wrong with the spec."""
     spec = loaded.spec
-    tables = _with_empty_labels(spec, open_tables(loaded, frames, problems))
+    tables = _with_empty_labels(spec, opened)
     sources, headline = _plan_sets(loaded, tables, problems)
     if sources.get(headline) in tables:
         _require_room(spec, tables[sources[headline]])
@@ -94,29 +90,14 @@ def repriced(loaded: LoadedSpec, data: Data) -> Data:
 
 
 def _require_room(spec: Spec, headline: Table) -> None:
-    fixed, per_model = spec.task_keys.bytes_per_row
-    size = len(headline) * (fixed + per_model * len(spec.models))
-    require_room(size, headline.source, f"an audit of its {len(headline):,} rows")
+    require_room(len(headline) * least_bytes_per_row(spec), headline.source, f"an audit of its {len(headline):,} rows")
 
 
 def _with_empty_labels(spec: Spec, tables: dict[str, Table]) -> dict[str, Table]:
     """Tonight's scores may come without a column of labels, if labels are known to be late and its name is right."""
     if spec.label_delay is None or not any(table.has(spec.target) for table in tables.values()):
         return tables
-    return {name: _with_column(table, spec.target) for name, table in tables.items()}
-
-
-def _with_column(table: Table, name: str) -> Table:
-    """The table, with an empty column of this name if it has none."""
-    if table.has(name):
-        return table
-
-    def read(position: int) -> pd.Series:
-        if position < len(table.headers):
-            return table.read(position)
-        return pd.Series("", index=range(table.size), dtype="category")
-
-    return replace(table, headers=(*table.headers, name), read=read)
+    return {name: table.with_column(spec.target) for name, table in tables.items()}
 
 
 def _plan_sets(loaded: LoadedSpec, tables: dict[str, Table], problems: Problems) -> tuple[dict[str, str], str]:

@@ -7,7 +7,7 @@ import pandas as pd
 from reportgen.data.columns import expected_headers
 from reportgen.data.joining import join_predictions
 from reportgen.data.records import from_frame
-from reportgen.data.sources import open_file, with_rows
+from reportgen.data.sources import PathReader, read_file, with_rows
 from reportgen.data.sql import read_query
 from reportgen.data.table import Table
 from reportgen.data.window import open_days, within_window
@@ -15,17 +15,19 @@ from reportgen.errors import Problems
 from reportgen.spec.load import LoadedSpec
 
 
-def open_tables(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems) -> dict[str, Table]:
+def open_tables(
+    loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems, read: PathReader = read_file
+) -> dict[str, Table]:
+    expected = expected_headers(loaded.spec)
     tables = {}
     for name, options in loaded.spec.datasets.items():
         with problems.gather():
             if name in frames:
                 tables[name] = with_rows(from_frame(name, frames[name], options))
             elif options.window and (written := loaded.dated.get(("datasets", name, "path"))):
-                expected = expected_headers(loaded.spec)
-                tables[name] = open_days(loaded, ("datasets", name), written, options.window, options, expected)
+                tables[name] = open_days(loaded, ("datasets", name), written, options.window, options, expected, read)
             elif options.path is not None:
-                tables[name] = open_file(("datasets", name), options, loaded.origin, expected_headers(loaded.spec))
+                tables[name] = with_rows(read(("datasets", name), options, loaded.origin, expected))
             elif options.sql and options.url_env:
                 tables[name] = with_rows(read_query(name, options, loaded.origin))
     windowed = {}

@@ -1,6 +1,6 @@
 """A Parquet file, whose columns are read only when they are asked for."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,10 +16,11 @@ from reportgen.spec.datasets import Dataset
 from reportgen.storage import StoredFile
 
 BATCH_ROWS = 2**18
+BUFFER_BYTES = 2**22
 
 
 def read_parquet(file: StoredFile, options: Dataset, expected: Collection[str]) -> Table:
-    with _opened(file) as parquet:
+    with opened_parquet(file) as parquet:
         metadata = parquet.metadata
         schema = parquet.schema_arrow
 
@@ -27,7 +28,7 @@ def read_parquet(file: StoredFile, options: Dataset, expected: Collection[str]) 
         field = schema.field(position)
         # As a dictionary, each distinct cell is held once.
         text = [field.name] if is_arrow_text(field.type) else None
-        with _opened(file, metadata=metadata, read_dictionary=text) as parquet:
+        with opened_parquet(file, metadata=metadata, read_dictionary=text) as parquet:
             return _column(parquet, field)
 
     def locate(position: int) -> Place:
@@ -37,8 +38,30 @@ def read_parquet(file: StoredFile, options: Dataset, expected: Collection[str]) 
     return Table(file.name, headers, metadata.num_rows, read, options, file.sha256(), locate=locate)
 
 
+def row_group_sizes(file: StoredFile) -> list[int]:
+    with opened_parquet(file) as parquet:
+        metadata = parquet.metadata
+    return [metadata.row_group(number).num_rows for number in range(metadata.num_row_groups)]
+
+
+def parquet_schema(file: StoredFile) -> Any:
+    with opened_parquet(file) as parquet:
+        return parquet.schema_arrow
+
+
+def parquet_batches(file: StoredFile, row_groups: range, positions: Sequence[int], rows: int) -> Iterator[Any]:
+    """The columns at these positions, about so many rows at a time, however large a row group is."""
+    schema = parquet_schema(file)
+    fields = [schema.field(position) for position in positions]
+    text = [field.name for field in fields if is_arrow_text(field.type)]
+    with opened_parquet(file, read_dictionary=text, buffer_size=BUFFER_BYTES, pre_buffer=False) as parquet:
+        names = [field.name for field in fields]
+        for batch in parquet.iter_batches(rows, list(row_groups), names, use_threads=False):
+            yield pyarrow.Table.from_batches([batch])
+
+
 @contextmanager
-def _opened(file: StoredFile, **settings: Any) -> Iterator[Any]:
+def opened_parquet(file: StoredFile, **settings: Any) -> Iterator[Any]:
     try:
         with file.open() as stream:
             yield pyarrow.parquet.ParquetFile(stream, page_checksum_verification=True, **settings)

@@ -18,7 +18,7 @@ HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def combine_parts(source: str, files: Sequence[StoredFile], tables: Sequence[Table]) -> Table:
-    parts = [_with_partitions(table, file) for file, table in zip(files, tables, strict=True)]
+    parts = [with_partitions(table, file) for file, table in zip(files, tables, strict=True)]
     if len(parts) == 1:
         return replace(parts[0], source=source)
     digests = {file.relative.as_posix(): table.sha256 for file, table in zip(files, tables, strict=True)}
@@ -38,7 +38,7 @@ def stacked(source: str, parts: Sequence[Table], digests: object) -> Table:
     starts = np.cumsum([0, *map(len, parts)])
 
     def read(position: int) -> pd.Series:
-        return _concatenated([part.column(first.headers[position]) for part in parts])
+        return concatenated([part.column(first.headers[position]) for part in parts])
 
     def locate(position: int) -> Place:
         number = int(np.searchsorted(starts, position, side="right")) - 1
@@ -60,7 +60,7 @@ def stacked(source: str, parts: Sequence[Table], digests: object) -> Table:
     )
 
 
-def _with_partitions(table: Table, file: StoredFile) -> Table:
+def with_partitions(table: Table, file: StoredFile) -> Table:
     """A folder such as day=2026-03-01 gives a column of text."""
     folders = (folder.split("=", 1) for folder in file.relative.parent.parts if "=" in folder)
     cells = {name: unquote(cell).replace(HIVE_NULL, "") for name, cell in folders if not table.has(name)}
@@ -74,7 +74,7 @@ def _with_partitions(table: Table, file: StoredFile) -> Table:
     return replace(table, headers=headers, read=read) if cells else table
 
 
-def _concatenated(columns: list[pd.Series]) -> pd.Series:
+def concatenated(columns: list[pd.Series]) -> pd.Series:
     """Files may disagree on a type. As text, 1e10 and 10000000000 would be two values, and so would true and 1."""
     if len({column.dtype for column in columns}) > 1:
         kinds = {column.dtype.kind for column in columns if column.notna().any()}

@@ -86,9 +86,10 @@ def _class_probabilities(
 def _present(table: Table, spec: Spec, name: str, values: Floats, required: bool) -> Floats | None:
     """The values, with NaN for any that may be dropped. None if there are none, and none are required."""
     missing = ~np.isfinite(values if values.ndim == 1 else values.sum(axis=1))
-    if missing.all() and not required:
+    has_none = missing.all() and not table.is_part
+    if has_none and not required:
         return None
-    if missing.all() or (missing.any() and spec.missing_predictions == "refuse"):
+    if has_none or (missing.any() and spec.missing_predictions == "refuse"):
         raise _missing_refusal(table, spec, name, missing)
     return np.where(np.isinf(values), np.nan, values) if missing.any() else values
 

@@ -58,6 +58,8 @@ def read_weights(table: Table, spec: Spec) -> Floats:
     weight = read_finite(table, spec.weight, "weight")
     if (weight < 0).any():
         raise table.refusal(spec.weight, weight < 0, "the weight {cell} is negative", "use weights of 0 or more")
+    if table.is_part:
+        return weight
     if not weight.any():
         raise table.refusal(spec.weight, weight == 0, "every weight is 0", "give some rows a weight above 0")
     heaviest = weight.max()

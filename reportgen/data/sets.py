@@ -27,8 +27,7 @@ from reportgen.spec.schema import TRAINING_ROLES
 from reportgen.stats.arrays import Bools, Floats
 
 
-@dataclass(frozen=True)
-class LeftOut:
+class LeftOut(NamedTuple):
     """The rows of a set that are not measured. Those whose labels are not yet due are among the unlabelled."""
 
     unlabelled: int
@@ -77,20 +76,11 @@ class SetReader:
 
     def read(self, table: Table) -> Parts:
         """Only a set that nothing is learnt from may lack labelled rows."""
-        spec = self.loaded.spec
-        labelled = ~np.isnan(self.target.truth(table, spec.target))
-        treated = self._treated(table)
-        not_due = self._not_due(table, labelled | treated)
-        labelled &= ~(not_due | treated)
-        if not_due.any() and not labelled.any():
-            # The rows that will stand in for them are still to come.
-            not_due = not_due | treated
-        treated &= ~not_due
+        labelled, treated, left_out = self.sort_rows(table)
         waits = ~(labelled | treated)
-        left_out = LeftOut(_count(waits), _count(not_due), treated=_count(treated))
         learnt_from = self.name in TRAINING_ROLES or self._folds
         if not labelled.any() and (learnt_from or not len(table)):
-            fix = "add older rows, or shorten `label_delay`" if not_due.any() else "add rows, or change the split"
+            fix = "add older rows, or shorten `label_delay`" if left_out.not_due else "add rows, or change the split"
             raise self._refusal(("datasets", self.source), f'set "{self.name}" has no labelled rows', fix)
         measured = None
         if labelled.any():
@@ -103,6 +93,18 @@ class SetReader:
             whole = self._whole(table, left_out, np.where(waits, np.nan, treated))
         spare = self._spare(table.rows(waits), left_out, measured) if waits.any() and learnt_from else None
         return Parts(measured, waiting, whole, spare)
+
+    def sort_rows(self, table: Table) -> tuple[Bools, Bools, LeftOut]:
+        """The rows whose labels can be used, the treated rows, and the numbers of those that are left out."""
+        labelled = ~np.isnan(self.target.truth(table, self.loaded.spec.target))
+        treated = self._treated(table)
+        not_due = self._not_due(table, labelled | treated)
+        labelled &= ~(not_due | treated)
+        if not_due.any() and not labelled.any():
+            # The rows that will stand in for them are still to come.
+            not_due = not_due | treated
+        treated &= ~not_due
+        return labelled, treated, LeftOut(_count(~(labelled | treated)), _count(not_due), treated=_count(treated))
 
     def _spare(self, table: Table, left_out: LeftOut, measured: DataSet | None) -> DataSet | None:
         """No figure rests on these rows, so a fault in them refuses nothing."""
@@ -170,7 +172,7 @@ class SetReader:
         if self.is_headline:
             for name, values in predictions.items():
                 caveats += self.target.doubts(table, name, spec.models[name], values, cases.truth)
-        left_out = replace(left_out, weightless=len(labelled) - len(table))
+        left_out = left_out._replace(weightless=len(labelled) - len(table))
         return DataSet(
             self.source,
             table,
@@ -244,7 +246,7 @@ class SetReader:
 
 def without_stand_ins(whole: DataSet, unmatched: int) -> DataSet:
     """The labelled rows alone would mislead, so none is used."""
-    return replace(whole, left_out=replace(whole.left_out, unlabelled=len(whole.cases), unmatched=unmatched))
+    return replace(whole, left_out=whole.left_out._replace(unlabelled=len(whole.cases), unmatched=unmatched))
 
 
 def _count(rows: Bools) -> int:

@@ -1,5 +1,6 @@
 """Which slice each row is in: by a column's values, by ranges of a number, or by periods of a date."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
@@ -26,6 +27,10 @@ PERIODS = {"day": ("D", 14), "week": ("W", 91), "month": ("M", 731), "quarter": 
 DATE_SHAPE = r"\d{4}([-/.])\d\d?[-/.]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?|"
 
 
+# How a column is cut: at these edges, by "value", or by a period.
+Cut = tuple[float, ...] | str
+
+
 @dataclass(frozen=True)
 class Sliced:
     """Each row's place in `names`."""
@@ -34,6 +39,8 @@ class Sliced:
     names: list[str]
     # Whether the slices are the same from night to night.
     is_lasting: bool = False
+    # One for each of its columns.
+    cuts: tuple[Cut, ...] = ()
 
 
 def read_slices(loaded: LoadedSpec, table: Table) -> dict[str, Sliced]:
@@ -47,19 +54,48 @@ def read_slices(loaded: LoadedSpec, table: Table) -> dict[str, Sliced]:
             own = slicing if name == slicing.column else Slicing(column=name)
             is_cut = own.by or own.bins or own.edges
             part = _sliced(loaded, table, own if is_cut else alone.get(name_key(name), own))
-            parts.append(replace(part, names=[f"{name}={value}" for value in part.names]))
+            parts.append(_named(name, part))
         found[slicing.key] = reduce(_crossed, parts)
-        if len(found[slicing.key].names) > MOST_SLICES:
-            cause = f'"{slicing.key}" gives over {MOST_SLICES:,} slices'
-            raise Refused(loaded.origin.problem(("slices",), cause, "cross fewer or coarser columns"))
+        refuse_too_many(loaded, slicing.key, found[slicing.key].names)
     return found
+
+
+def read_slices_as(loaded: LoadedSpec, table: Table, cuts: Mapping[str, tuple[Cut, ...]]) -> dict[str, Sliced]:
+    """Cut as other rows of the same set were, so that a name means the same in both."""
+    found = {}
+    for slicing in (each for each in loaded.spec.slicings if each.key in cuts):
+        columns = zip(slicing.columns, cuts[slicing.key], strict=True)
+        found[slicing.key] = reduce(_crossed, (_named(name, _cut(table, name, cut)) for name, cut in columns))
+        refuse_too_many(loaded, slicing.key, found[slicing.key].names)
+    return found
+
+
+def refuse_too_many(loaded: LoadedSpec, key: str, names: Collection[str]) -> None:
+    if len(names) > MOST_SLICES:
+        cause = f'"{key}" gives over {MOST_SLICES:,} slices'
+        raise Refused(loaded.origin.problem(("slices",), cause, "cross fewer or coarser columns"))
+
+
+def _named(column: str, sliced: Sliced) -> Sliced:
+    return replace(sliced, names=[f"{column}={value}" for value in sliced.names])
+
+
+def _cut(table: Table, name: str, cut: Cut) -> Sliced:
+    if isinstance(cut, tuple):
+        return _at_edges(read_numbers(table, name), np.array(cut))
+    return _by_value(table, name) if cut == "value" else _by_period(table, name, cut)
+
+
+def _by_value(table: Table, name: str) -> Sliced:
+    codes, cells = table.distinct(name)
+    return Sliced(codes, [cell or EMPTY for cell in cells[: MOST_SLICES + 1]], is_lasting=True, cuts=("value",))
 
 
 def _crossed(first: Sliced, second: Sliced) -> Sliced:
     width = len(second.names)
     codes, pairs = pd.factorize(first.codes.astype(np.int64) * width + second.codes, sort=True)
     names = [first.names[pair // width] + CROSS + second.names[pair % width] for pair in pairs[: MOST_SLICES + 1]]
-    return Sliced(codes, names, first.is_lasting and second.is_lasting)
+    return Sliced(codes, names, first.is_lasting and second.is_lasting, first.cuts + second.cuts)
 
 
 def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
@@ -76,8 +112,7 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
     if by == "quantile":
         sliced = _by_range(read_numbers(table, name), slicing)
     elif by == "value":
-        codes, cells = table.distinct(name)
-        sliced = Sliced(codes, [cell or EMPTY for cell in cells[: MOST_SLICES + 1]], is_lasting=True)
+        sliced = _by_value(table, name)
     else:
         sliced = _by_period(table, name, slicing.by)
     if len(sliced.names) > MOST_SLICES:
@@ -117,9 +152,13 @@ def _by_range(numbers: Floats, slicing: Slicing) -> Sliced:
     edges = np.array(slicing.edges)
     if not slicing.edges and len(known):
         edges = _quantile_edges(known, slicing.bins or QUANTILE_BINS)
+    return replace(_at_edges(numbers, edges), is_lasting=bool(slicing.edges))
+
+
+def _at_edges(numbers: Floats, edges: Floats) -> Sliced:
     names = _range_names(edges)
     codes = np.where(np.isnan(numbers), len(names), np.searchsorted(edges, numbers, side="right"))
-    return Sliced(codes.astype(np.int32), [*names, EMPTY], is_lasting=bool(slicing.edges))
+    return Sliced(codes.astype(np.int32), [*names, EMPTY], cuts=(tuple(edges.tolist()),))
 
 
 def _quantile_edges(numbers: Floats, bins: int) -> Floats:
@@ -156,7 +195,7 @@ def _by_period(table: Table, name: str, period: str | None) -> Sliced:
     column = table.column(name)
     dated = (column.notna() if column.dtype.kind == "M" else table.text(name) != "").to_numpy()
     if not dated.any():
-        return Sliced(np.zeros(len(table), np.int32), [EMPTY])
+        return Sliced(np.zeros(len(table), np.int32), [EMPTY], cuts=(period or "month",))
     day_of_row, days = pd.factorize(read_dates(table.rows(dated), name).view(np.int64), sort=True)
     if period is None:
         span = days[-1] - days[0]
@@ -167,4 +206,4 @@ def _by_period(table: Table, name: str, period: str | None) -> Sliced:
     period_of_day, values = pd.factorize(names)
     codes = np.full(len(table), len(values), np.int32)
     codes[dated] = period_of_day[day_of_row]
-    return Sliced(codes, [*values, EMPTY])
+    return Sliced(codes, [*values, EMPTY], cuts=(period,))

@@ -20,6 +20,8 @@ from reportgen.spec.load import LoadedSpec
 from reportgen.storage import NotFound, StorageError, StoredFile, find_files
 
 Reader = Callable[[StoredFile, Dataset, Collection[str]], Table]
+# As `read_file`.
+PathReader = Callable[[KeyPath, Dataset, Origin, Collection[str]], Table]
 
 READERS: dict[str, Reader] = {
     **dict.fromkeys([".parquet", ".pq"], read_parquet),
@@ -34,11 +36,6 @@ HIDDEN = re.compile(r"[._][^=]*|~\$.*")
 TABLE_LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata": "an Iceberg"}
 
 
-def open_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collection[str]) -> Table:
-    """`expected` are the columns that the spec names: they tell a header from a title above it."""
-    return with_rows(read_file(key, options, origin, expected))
-
-
 def has_files(location: str) -> bool:
     """Any other fault of the store is reported when the files are read."""
     try:
@@ -47,13 +44,19 @@ def has_files(location: str) -> bool:
         return not isinstance(error, NotFound)
 
 
-def read_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collection[str]) -> Table:
-    location = origin.location(str(options.path))
+def files_at(key: KeyPath, options: Dataset, origin: Origin) -> tuple[list[StoredFile], Reader]:
+    """The files that a path names, and what reads them."""
     try:
-        files = _data_files(location)
-        read = _one_reader(files, options)
+        files = _data_files(origin.location(str(options.path)))
+        return files, _one_reader(files, options)
     except StorageError as error:
         raise Refused(origin.problem(key, error.cause, error.fix)) from None
+
+
+def read_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collection[str]) -> Table:
+    """`expected` are the columns that the spec names: they tell a header from a title above it."""
+    location = origin.location(str(options.path))
+    files, read = files_at(key, options, origin)
     if read is not read_parquet:
         # Every cell is held, and a file's bytes too while it is parsed.
         sizes = [file.stamp[0] for file in files]
@@ -62,6 +65,10 @@ def read_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collecti
     if options.totals == "drop" or read in (read_delimited, read_excel):
         tables = [without_totals(table, expected) for table in tables]
     return combine_parts(location, files, tables)
+
+
+def open_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collection[str]) -> Table:
+    return with_rows(read_file(key, options, origin, expected))
 
 
 def with_rows(table: Table) -> Table:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from reportgen.data.cells import TEXT, Codes, as_text, encode, without_unused
+from reportgen.data.cells import TEXT, Codes, as_text, encode, repeated_text, without_unused
 from reportgen.errors import Caveat, Problem, Refused
 from reportgen.spec.datasets import Dataset
 from reportgen.stats.arrays import Bools, Ints
@@ -67,6 +67,8 @@ class Table:
     # Predictions from other files. They are not among the headers, so never features.
     joined: Mapping[str, tuple[Joined, ...]] = field(default_factory=dict, repr=False)
     caveats: tuple[Caveat, ...] = ()
+    # Only for one part of a dataset: the number of the dataset's rows before it.
+    rows_before: int | None = None
     # Of the whole source, and shared by every selection of its rows.
     _encoded: dict[str, tuple[Codes, pd.Series]] = field(default_factory=dict, repr=False)
 
@@ -84,6 +86,25 @@ class Table:
     @property
     def whole(self) -> "Table":
         return replace(self, kept=None)
+
+    @property
+    def is_part(self) -> bool:
+        """If so, what is true of all its rows need not be true of the dataset's."""
+        return self.rows_before is not None
+
+    @property
+    def positions_in_dataset(self) -> Ints:
+        return self.positions_in_source + (self.rows_before or 0)
+
+    def with_column(self, name: str) -> "Table":
+        """With an empty column of this name, if it has none."""
+        if self.has(name):
+            return self
+
+        def read(position: int) -> pd.Series:
+            return self.read(position) if position < len(self.headers) else repeated_text("", self.size)
+
+        return replace(self, headers=(*self.headers, name), read=read)
 
     def positions(self, name: str) -> list[int]:
         """The columns with exactly this header or, if there are none, with one that matches it."""

@@ -29,9 +29,15 @@ def read_text_file(file: StoredFile, named_encoding: str | None) -> TextFile:
             saved = gzip.decompress(saved)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise file.refusal(f"not readable as gzip: {error}", "export it again") from None
+    return decoded(file, saved, named_encoding, digest)
+
+
+def decoded(
+    file: StoredFile, saved: bytes, named_encoding: str | None, digest: str, errors: str = "strict"
+) -> TextFile:
     encoding = (named_encoding or chardet.detect(saved)["encoding"] or "utf-8").lower().replace("ascii", "utf-8")
     try:
-        text = saved.decode(encoding).lstrip("\ufeff")
+        text = saved.decode(encoding, errors).lstrip("\ufeff")
         utf8 = text.encode()
     except (UnicodeError, LookupError):
         fix = "save it as UTF-8, or name its `encoding` beside its `path` in the spec"

@@ -8,15 +8,16 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.data.parts import stacked
-from reportgen.data.sources import has_files, read_file
+from reportgen.data.sources import PathReader, has_files, read_file
 from reportgen.data.table import Table
-from reportgen.data.times import read_dates
+from reportgen.data.times import Times, read_dates
 from reportgen.errors import Caveat, Refused
 from reportgen.numerals import count
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.dates import offset_of, with_date
 from reportgen.spec.document import KeyPath
 from reportgen.spec.load import LoadedSpec
+from reportgen.stats.arrays import Bools
 
 MOST_NAMED = 3
 
@@ -39,6 +40,28 @@ def _has_a_file_a_day(loaded: LoadedSpec, written: str) -> bool:
     return len(_paths(loaded, written, 3)) == 3
 
 
+def paths_of(loaded: LoadedSpec, name: str) -> list[str]:
+    """The dataset's path or, for a window of dated files, those that exist."""
+    options = loaded.spec.datasets[name]
+    written = loaded.dated.get(("datasets", name, "path"))
+    if not (options.window and written):
+        return [str(options.path)]
+    return [path for path in _paths(loaded, written, options.window) if has_files(loaded.origin.location(path))]
+
+
+def part_within_window(loaded: LoadedSpec, name: str, part: Table) -> Table:
+    """The rows that `within_window` would keep. What it refuses and warns of is about the whole table."""
+    window = loaded.spec.datasets[name].window
+    written = loaded.dated.get(("datasets", name, "path"), "")
+    if window is None or loaded.spec.time is None or _has_a_file_a_day(loaded, written):
+        return part
+    return part.rows(_is_among(read_dates(part, loaded.spec.time), _days(loaded, written, window)))
+
+
+def _is_among(dates: Times, days: list[datetime.date]) -> Bools:
+    return (dates >= np.datetime64(days[0])) & (dates <= np.datetime64(days[-1]))
+
+
 def _with_gaps(table: Table, name: object, missing: list[datetime.date]) -> Table:
     if not missing:
         return table
@@ -49,7 +72,13 @@ def _with_gaps(table: Table, name: object, missing: list[datetime.date]) -> Tabl
 
 
 def open_days(
-    loaded: LoadedSpec, key: KeyPath, written: str, window: int, options: Dataset, expected: Collection[str]
+    loaded: LoadedSpec,
+    key: KeyPath,
+    written: str,
+    window: int,
+    options: Dataset,
+    expected: Collection[str],
+    read: PathReader = read_file,
 ) -> Table:
     """A day without rows is left out, with a warning."""
     tables = []
@@ -57,7 +86,7 @@ def open_days(
     paths = _paths(loaded, written, window)
     for path in paths:
         of_day = options.model_copy(update={"path": path})
-        table = read_file(key, of_day, loaded.origin, expected) if has_files(loaded.origin.location(path)) else None
+        table = read(key, of_day, loaded.origin, expected) if has_files(loaded.origin.location(path)) else None
         if table is None or not len(table):
             missing.append(path)
         else:
@@ -88,7 +117,7 @@ def within_window(loaded: LoadedSpec, name: str, table: Table) -> Table:
     first = np.datetime64(days[0])
     last = np.datetime64(days[-1])
     dates = read_dates(table, time)
-    is_inside = (dates >= first) & (dates <= last)
+    is_inside = _is_among(dates, days)
     if not is_inside.any():
         cause = f"no row is dated from {first} to {last}"
         latest = f" (its rows end on {dates.max()})" if len(dates) else ""

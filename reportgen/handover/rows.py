@@ -1,13 +1,17 @@
 """`rows.csv`: what the recommended decision does with each row."""
 
 import logging
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportgen.data.part_reading import Part
 from reportgen.data.sets import DataSet
+from reportgen.data.table import Table
 from reportgen.handover.sources import Sources
 from reportgen.handover.spare import with_spare_rows
 from reportgen.measure.conditions import first_segments
@@ -25,53 +29,109 @@ NO_ACTION = "a row needs a score, a weight, a threshold and its part of any dail
 progress = logging.getLogger("reportgen")
 
 
-def rows_of(sources: Sources, results: Results) -> pd.DataFrame:
+@dataclass(frozen=True)
+class RowsInParts:
+    """The rows of tables that are read in parts. They are made as they are written, and never all held."""
+
+    study: Study
+    results: Results
+
+    def frames(self) -> Iterator[pd.DataFrame]:
+        study = self.study
+        names = _listed_sets(study)
+        undecided: Counter[str] = Counter()
+        for dataset in study.spec.datasets:
+            own = [name for name in names if study.data.scored[name].source == dataset]
+            for part in study.streams[own[0]].passes.parts() if own else ():
+                frames = [self._of_set(part, name) for name in own if name in part.tables]
+                part.memory.clear()
+                if frames:
+                    frame = pd.concat(frames).sort_values("row")
+                    undecided.update(_undecided(frame))
+                    yield frame
+        _warn_of(undecided, self.results)
+
+    def _of_set(self, part: Part, name: str) -> pd.DataFrame:
+        study = self.study
+        samples = filter(None, [study.samples.get(name), study.waiting.get(name)])
+        scored = [(study, sample, rows) for sample in samples if (rows := sample.part_in(part))]
+        labelled = part.sets.get(name) if name in study.samples else None
+        return _of_table(study, self.results, name, part.tables[name], labelled, scored)
+
+
+def rows_of(sources: Sources, results: Results) -> pd.DataFrame | RowsInParts:
     """In the order of the spec's datasets, and of each one's own rows."""
     study = sources.study
+    if study.streams:
+        return RowsInParts(study, results)
     datasets = list(study.spec.datasets)
     widened = with_spare_rows(sources)
     parts = [
         _of_set(study, widened, results, name).assign(source=datasets.index(study.data.scored[name].source))
         for name in _listed_sets(study)
     ]
-    return pd.concat(parts).sort_values(["source", "row"], ignore_index=True)[COLUMNS]
+    frame = pd.concat(parts).sort_values(["source", "row"], ignore_index=True)[COLUMNS]
+    _warn_of(_undecided(frame), results)
+    return frame
+
+
+def frames_of(rows: pd.DataFrame | RowsInParts) -> Iterator[pd.DataFrame]:
+    return rows.frames() if isinstance(rows, RowsInParts) else iter([rows])
 
 
 def _listed_sets(study: Study) -> list[str]:
     data = study.data
-    with_unlabelled = [name for name in data.tables if data.scored[name].left_out.unlabelled]
+    with_unlabelled = [name for name in {**data.sets, **data.waiting} if data.scored[name].left_out.unlabelled]
     # With folds, the training rows are another set's too.
     return [name for name in dict.fromkeys([data.headline, *with_unlabelled]) if name != "train" or data.fold is None]
 
 
 def _of_set(study: Study, widened: Study, results: Results, name: str) -> pd.DataFrame:
-    table = study.data.tables[name]
+    # The labelled rows are always those of the audit itself, so that their money is the report's.
+    samples = (study, study.samples.get(name)), _waiting(study, widened, name)
+    scored = [(owner, sample, sample) for owner, sample in samples if sample is not None]
+    return _of_table(study, results, name, study.data.tables[name], study.data.sets.get(name), scored)
+
+
+def _of_table(
+    study: Study,
+    results: Results,
+    name: str,
+    table: Table,
+    labelled: DataSet | None,
+    scored: list[tuple[Study, Sample, Sample]],
+) -> pd.DataFrame:
+    """`scored` has each sample that decides on some of these rows, with its study and its part of them."""
     positions = table.positions_in_source
     text = object if study.data.target.names else np.float64
     kinds = {"id": object, "label": text, "action": text, "champion_action": text}
     columns: dict[str, Any] = {each: np.full(len(table), np.nan, kinds.get(each, np.float64)) for each in COLUMNS}
     columns |= {
         "dataset": name,
-        "row": positions + 1,
+        "row": table.positions_in_dataset + 1,
         "segment": pd.Series(first_segments(table, results.segments)).astype("Int64"),
     }
     if study.spec.id is not None:
         codes, cells = table.distinct(study.spec.id)
         columns["id"] = cells.to_numpy(object)[codes]
-    if labelled := study.data.sets.get(name):
+    if labelled is not None:
         columns["label"][_places(labelled, positions)] = _labels(study, labelled)
-    # The labelled rows are always those of the audit itself, so that their money is the report's.
-    for owner, sample in ((study, study.samples.get(name)), _waiting(study, widened, name)):
-        if sample is None:
-            continue
-        places = _places(sample.source, positions)[sample.kept]
-        for column, values in _decided(owner, results, sample):
+    for owner, sample, part in scored:
+        places = _places(part.source, positions)[part.kept]
+        for column, values in _decided(owner, results, sample, part):
             if values is not None:
                 columns[column][places] = values
-    frame = pd.DataFrame(columns)
-    if results.verdict.model and (undecided := int(frame["action"].isna().sum())):
-        progress.warning("%s: no action for %s of %s: %s", results.name, count(undecided, "row"), name, NO_ACTION)
-    return frame
+    return pd.DataFrame(columns)
+
+
+def _undecided(rows: pd.DataFrame) -> Counter[str]:
+    """By set."""
+    return Counter(rows["dataset"][rows["action"].isna()].tolist())
+
+
+def _warn_of(undecided: Counter[str], results: Results) -> None:
+    for name, rows in undecided.items() if results.verdict.model else ():
+        progress.warning("%s: no action for %s of %s: %s", results.name, count(rows, "row"), name, NO_ACTION)
 
 
 def _places(part: DataSet, positions: Ints) -> Ints:
@@ -89,21 +149,24 @@ def _waiting(study: Study, widened: Study, name: str) -> tuple[Study, Sample | N
     return owner, owner.waiting.get(name)
 
 
-def _decided(study: Study, results: Results, sample: Sample) -> Iterator[tuple[str, Any]]:
+def _decided(study: Study, results: Results, sample: Sample, part: Sample) -> Iterator[tuple[str, Any]]:
     model = results.verdict.model
     if model in sample.outputs:
-        yield from study.actions(sample, str(model), results)._asdict().items()
+        yield from study.actions(sample, part, str(model), results)._asdict().items()
     is_judged = sample.held_out and not np.isnan(sample.cases.truth).any()
     if is_judged and results.subject in sample.rankers:
-        yield "label_doubt", study.label_doubts(sample, results.subject)
+        yield "label_doubt", study.label_doubts(sample, part, results.subject)
     champion = results.setting.champion
     if champion in sample.outputs:
-        yield "champion_action", study.actions(sample, str(champion), results).action
+        yield "champion_action", study.actions(sample, part, str(champion), results).action
 
 
-def rows_csv(rows: pd.DataFrame) -> bytes:
-    texts = {
-        column: as_inert_text(rows[column]) for column in COLUMNS if not pd.api.types.is_numeric_dtype(rows[column])
-    }
-    # With this line ending, a cell that holds either character is quoted.
-    return rows.assign(**texts).to_csv(index=False, lineterminator="\r\n").encode(errors="replace")
+def rows_csv(frames: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    for number, rows in enumerate(frames):
+        texts = {
+            column: as_inert_text(rows[column]) for column in COLUMNS if not pd.api.types.is_numeric_dtype(rows[column])
+        }
+        # With this line ending, a cell that holds either character is quoted.
+        yield (
+            rows.assign(**texts).to_csv(index=False, header=number == 0, lineterminator="\r\n").encode(errors="replace")
+        )

@@ -46,7 +46,7 @@ class Halves:
             return is_held_back
         output = sample.outputs[self.model].reshape(len(sample.cases), -1)
         # Rows that agree in these are told apart by their order.
-        return np.equal(sample.units([output[:, 0], output[:, -1]], BUNDLES) % 2, 1)
+        return np.equal(sample.units(lambda: [output[:, 0], output[:, -1]], BUNDLES) % 2, 1)
 
     @cached_property
     def is_first(self) -> Bools:
@@ -65,14 +65,17 @@ class Halves:
 
     @cached_property
     def _before(self) -> Floats:
-        return self.study.regrets(self.model, self.study.headline.outputs[self.model])(slice(None))
+        return self._regrets(self.study.headline.outputs[self.model])
+
+    def _regrets(self, output: Floats) -> Floats:
+        return self.study.regrets(self.model, output)(self.study.headline)(slice(None))
 
     def gain(self, output: Floats) -> Estimate:
         """What these outputs would earn over the model's own, on all rows but the first half, for the population."""
         sample = self.study.headline
         is_fresh = self._is_held_back
         cases = sample.cases.rows(is_fresh)
-        saved = take(self._before - self.study.regrets(self.model, output)(slice(None)), is_fresh) * sample.population
+        saved = take(self._before - self._regrets(output), is_fresh) * sample.population
         total = scoring.mean(saved, cases.weight)
         estimate = normal(total.value, cases.standard_error(total.influence))
         return Tails.of(saved * cases.weight / cases.total).widen(estimate) if saved.any() else estimate

@@ -21,7 +21,7 @@ HELD_OUT = 100
 
 def measure(study: Study) -> Measured:
     for sample in study.samples.values():
-        yield sample.row("rows", len(sample.cases))
+        yield sample.row("rows", sample.cases.size)
         yield sample.row("population", sample.population)
     for name, sample in {**study.waiting, **study.samples}.items():
         yield sample.row("unlabelled_rows", study.data.scored[name].left_out.unlabelled)
@@ -50,7 +50,7 @@ def _left_out(study: Study) -> Measured:
             # These are another set's rows too.
             continue
         left_out = study.data.scored[name].left_out
-        measured = len(study.samples[name].cases) if name in study.samples else 0
+        measured = study.samples[name].cases.size if name in study.samples else 0
         if left_out.unmatched:
             yield Finding(level="warning", code="no_stand_ins", text=_hold_out(name, left_out.unmatched), dataset=name)
             continue
@@ -68,10 +68,10 @@ def _left_out(study: Study) -> Measured:
             yield Finding(level="note", code="labels_not_due", text=text)
     for name, data in study.data.sets.items():
         cases = study.samples[name].cases
-        if dropped := len(data.cases) - len(cases):
+        if dropped := data.cases.size - cases.size:
             text = (
                 f"Left out of {name}: {count(dropped, 'row')} with a missing prediction. "
-                f"All models are compared on the {count(len(cases), 'shared row')}."
+                f"All models are compared on the {count(cases.size, 'shared row')}."
             )
             yield Finding(level="warning", code="dropped_rows", text=text)
         if is_level(cases.truth):
@@ -91,7 +91,7 @@ def _hold_out(name: str, unmatched: int) -> str:
 
 
 def _repeated_ids(study: Study) -> Measured:
-    if study.spec.id is None or study.spec.group is not None:
+    if study.spec.id is None or study.spec.group is not None or study.streams:
         return
     codes, cells = study.data.sets[study.headline.name].table.distinct(study.spec.id)
     blank = cells.iloc[0] == ""
@@ -131,4 +131,5 @@ def _models(study: Study) -> Measured:
             yield Skipped(section="sets", model=name, reason=f"It has no predictions on {absent}. Add them there.")
     if (baseline := study.lineup.linear_baseline_name) not in {*study.lineup.predictors, *study.lineup.failures}:
         reason = "It needs a train set with more than one outcome, and features if no estimator is fitted."
+        reason = "It cannot be fitted to a table that is read in parts." if study.streams else reason
         yield Skipped(section="baselines", model=baseline, reason=reason)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.data.cases import Rows
+from reportgen.measure.sample import Sample
 from reportgen.results.records import LossKind
-from reportgen.stats import scoring
 from reportgen.stats.arrays import Floats, repeated, sum_by
 from reportgen.stats.intervals import Estimate, normal, on_log_scale
 
@@ -20,13 +20,16 @@ class Loss:
     # From the model's output on some rows.
     of_rows: Callable[[Floats, Rows], Floats]
 
-    def estimate(self, output: Floats, rows: Rows) -> Estimate:
-        losses = self.of_rows(output, rows)
+    def estimate(self, sample: Sample, output_of: Callable[[Sample], Floats]) -> Estimate:
+        def losses(part: Sample) -> Floats:
+            return self.of_rows(output_of(part), part.cases)
+
         if self.kind in ("error", "balanced_error"):
-            return rows.proportion(losses > 0, error_weights(self.kind, rows))
-        mean = scoring.mean(losses, rows.weight)
-        interval = on_log_scale if self.kind == "squared_error" else normal
-        return interval(mean.value, rows.standard_error(mean.influence))
+            is_wrong, rows = sample.tallied(lambda part: losses(part) > 0, np.arange(2.0))
+            return rows.proportion(is_wrong > 0, error_weights(self.kind, rows))
+        return sample.estimate(
+            sample.mean(sample.once(losses), on_log_scale if self.kind == "squared_error" else normal)
+        )
 
 
 def class_shares(rows: Rows, classes: int = 0) -> Floats:

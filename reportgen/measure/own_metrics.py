@@ -64,11 +64,24 @@ def without_replaced(records: Measured, names: Collection[str], within: str = ""
 
 
 def measure(study: Study) -> Measured:
-    for sample in study.samples.values():
-        yield from of_sample(study, sample)
+    sampled = study.sampled
+    for sample in sampled.samples.values():
+        yield from sampled.as_from_sample(_of_sample(sampled, sample))
 
 
-def of_sample(study: Study, sample: Sample) -> Measured:
+def of_slice(study: Study, part: Sample, column: str) -> Measured:
+    """Nothing for a slice that has no rows in the sample."""
+    if not (study.streams and study.functions):
+        yield from _of_sample(study, part)
+        return
+    assert part.subset is not None
+    sample = study.sampled.samples[part.name]
+    rows = sample.rows_in_slice(column, part.subset.name)
+    if len(rows):
+        yield from study.sampled.as_from_sample(_of_sample(study.sampled, sample.of_rows(part.subset.name, rows)))
+
+
+def _of_sample(study: Study, sample: Sample) -> Measured:
     for name, function in study.functions.items():
         metric = _OwnMetric(function, sample, study.truth_for_users(sample.cases))
         as_decisions = study.spec.metrics[name].input == "decisions"
@@ -114,7 +127,7 @@ class _OwnMetric:
         """Scaled so that their spread is the standard error. NaN where a draw has no value."""
         sample = self.sample
         outputs = (sample.outputs[model].reshape(len(sample.cases), -1) for model in sorted(given))
-        unit = sample.units([column for output in outputs for column in output.T])
+        unit = sample.units(lambda: [column for output in outputs for column in output.T])
         units = int(unit.max()) + 1
         drawn = min(units, MOST_DRAWN)
         draws = {model: np.full(DRAWS, np.nan) for model in given}

@@ -61,7 +61,7 @@ def _set_info(study: Study, name: str) -> SetInfo:
         unmatched=data.left_out.unmatched,
         weightless=data.left_out.weightless,
         folds=0 if data.cases.fold is None else int(data.cases.fold.max()) + 1,
-        unscored=len(data.cases) - len(study.lineup.sets[name].cases),
+        unscored=data.cases.size - study.lineup.sets[name].cases.size,
     )
 
 

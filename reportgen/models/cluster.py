@@ -3,6 +3,7 @@
 import inspect
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
@@ -54,12 +55,16 @@ class Cluster:
 
     def results(self, run: Callable[[Callable[[], T]], Any], calls: Sequence[Callable[[], T]]) -> Iterator[Any]:
         """`run` of each call, in order. A worker that dies has its calls done again by another."""
-        futures = [self.client.submit(_call, run, *self._parts(call), pure=False) for call in calls]
+        futures = deque(
+            self.client.submit(_call, run, *self._parts(call), pure=False, priority=-place)
+            for place, call in enumerate(calls)
+        )
         try:
-            for future in futures:
-                yield cloudpickle.loads(self._result(future))
+            while futures:
+                # A worker keeps a result for as long as its future is held.
+                yield cloudpickle.loads(self._result(futures.popleft()))
         finally:
-            self.client.cancel(futures)
+            self.client.cancel(list(futures))
 
     def _result(self, future: Any) -> bytes:
         while True:

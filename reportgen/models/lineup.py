@@ -1,7 +1,7 @@
 """Every model and baseline of an audit, scored on the rows that they share."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -105,8 +105,16 @@ def _option_problems(loaded: LoadedSpec, name: str, predictor: Predictor) -> Ite
         yield problem(("decide_by",), lacking, "decide by another metric")
 
 
-def line_up(loaded: LoadedSpec, data: Data, built: ModelObjects, baselines: Baselines, workers: Workers) -> Lineup:
-    """Fit or score every model of the spec, and add the baselines."""
+def line_up(
+    loaded: LoadedSpec,
+    data: Data,
+    built: ModelObjects,
+    baselines: Baselines,
+    workers: Workers,
+    *,
+    is_sample: bool = False,
+) -> Lineup:
+    """Fit or score every model of the spec, and add the baselines. Nothing is fitted to a sample of the rows."""
     spec = loaded.spec
     lineup = Lineup(linear_baseline_name=baselines.linear_name)
     columns = column_predictors(loaded, data, built.modelling)
@@ -123,7 +131,7 @@ def line_up(loaded: LoadedSpec, data: Data, built: ModelObjects, baselines: Base
             else:
                 lineup.add(score_fitted(loaded, name, built.fitted[name], data, workers))
     check_options(loaded, lineup.predictors)
-    if _can_fit(data):
+    if _can_fit(data) and not is_sample:
         with lineup.surviving(baselines.linear_name):
             recipe = Recipe(baselines.linear_estimator(), built.modelling, spec.seed)
             linear = train_predictor(baselines.linear_name, recipe, Model(), spec, data)
@@ -140,10 +148,7 @@ def _can_fit(data: Data) -> bool:
 
 def align(spec: Spec, data: Data, lineup: Lineup) -> Lineup:
     """Cut every set to its shared rows, and bring sets and models to the deployment's class shares."""
-    predictors = {
-        name: replace(predictor, prior_ratio=_prior_ratio(spec, data, predictor))
-        for name, predictor in lineup.predictors.items()
-    }
+    predictors = with_prior_ratios(spec, data, lineup.predictors.values())
     sets = {}
     for key, each in data.scored.items():
         kept = shared_rows(each.predictions, len(each.cases))
@@ -154,6 +159,10 @@ def align(spec: Spec, data: Data, lineup: Lineup) -> Lineup:
         outputs = {name: take(model.outputs[key], rows) for name, model in predictors.items() if key in model.outputs}
         sets[key] = ScoredSet(cases, outputs, kept)
     return replace(lineup, predictors=predictors, sets=sets)
+
+
+def with_prior_ratios(spec: Spec, data: Data, predictors: Iterable[Predictor]) -> dict[str, Predictor]:
+    return {each.name: replace(each, prior_ratio=_prior_ratio(spec, data, each)) for each in predictors}
 
 
 def _prior_ratio(spec: Spec, data: Data, predictor: Predictor) -> Floats | None:

@@ -26,6 +26,8 @@ class Scores:
     values: Floats
     probability: Floats | None
     cases: Cases
+    # For bins of expected gain, in which the probability varies: the same rows in bins of that.
+    binned_by_probability: "Scores | None" = None
 
     @cached
     def ranking(self) -> Ranking:
@@ -33,21 +35,20 @@ class Scores:
 
     @cached
     def tally(self) -> Tally:
-        return Tally.of(self.ranking, self.cases.label, self.cases.weight)
+        return Tally.of(self.ranking, self.cases.label, self.cases.weight, self.cases.sizes)
 
     @cached
-    def tally_by_probability(self) -> Tally:
-        if self.probability is None or self.probability is self.values:
-            return self.tally
-        return Tally.of(Ranking.of(self.probability), self.cases.label, self.cases.weight)
+    def _by_probability(self) -> "Scores":
+        return self.binned_by_probability or Scores(self.probability_or_value, self.probability, self.cases)
+
+    @property
+    def by_probability(self) -> "Scores":
+        """The same rows, ranked by the probability if there is one."""
+        return self if self.probability is None or self.probability is self.values else self._by_probability
 
     @property
     def probability_or_value(self) -> Floats:
         return self.values if self.probability is None else self.probability
-
-    @property
-    def by_probability(self) -> Ranking:
-        return self.tally_by_probability.ranking
 
     def gain_at(self, cuts: Ints) -> Floats:
         """What acting down to each cut earns on these rows."""
@@ -110,6 +111,8 @@ class Predictor:
     selected: tuple[str, ...] = ()
     # By class: its share where the model is used, over its share in the rows that the model learnt from.
     prior_ratio: Floats | None = None
+    # The model whose column it reads, if that is another.
+    twin_of: str = ""
 
     @property
     def prior_shift(self) -> float:

@@ -58,6 +58,17 @@ class Workers:
         """Each call's result or its error, in order."""
         return list(self.stream(title, calls, on_one_thread))
 
+    def results(self, title: str, calls: Sequence[Callable[[], T]]) -> Iterator[T]:
+        """Each call's result in order, of which only a few are held at once. The first error is raised."""
+        try:
+            for result in self.stream(title, calls, caught):
+                if isinstance(result, Exception):
+                    raise result
+                yield result
+        finally:
+            if self.cluster:
+                self.cluster.forget()
+
     def stream(self, title: str, calls: Sequence[Callable[[], T]], guard: Guard) -> Iterator[T | Exception]:
         """As `run`, but each result comes as soon as it is ready, and `guard` makes the calls."""
         from rich.console import Console

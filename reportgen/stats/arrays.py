@@ -1,7 +1,7 @@
 """The arrays that the kernels pass around, and ways to walk a long one without copying it."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,16 @@ OfRows = Callable[[Positions], NDArray[Any]]
 AnyArray = TypeVar("AnyArray", bound=NDArray[Any])
 # A block's temporaries stay in the processor's cache.
 BLOCK = 2**15
+
+
+class Sizes(NamedTuple):
+    """For entries that each stand for several rows: how many, and the sum of those rows' squared weights."""
+
+    rows: Ints
+    squares: Floats
+
+    def take(self, keep: Bools | Positions) -> "Sizes":
+        return Sizes(self.rows[keep], self.squares[keep])
 
 
 def blocks(size: int, each: int = BLOCK) -> Iterator[slice]:
@@ -53,6 +63,22 @@ def is_repeated(values: NDArray[Any]) -> bool:
 def is_ones(weight: Floats) -> bool:
     """Whether the rows are unweighted: there are some, and each has a weight of 1."""
     return len(weight) > 0 and bool(weight[0] == 1) and is_level(weight)
+
+
+def sizes_or_ones(sizes: Sizes | None, weight: Floats) -> Sizes:
+    """Without `sizes`, each entry is one row."""
+    return sizes or Sizes(repeated(1, len(weight)), weight if is_ones(weight) else np.square(weight))
+
+
+def weigh_alike(weight: Floats, sizes: Sizes | None) -> bool:
+    """Whether no two rows differ in weight. Only then is sum(w)² = rows * sum(w²)."""
+    if sizes is None:
+        return is_level(weight)
+    return bool(weight.sum() ** 2 >= (1 - 1e-11) * sizes.rows.sum() * sizes.squares.sum())
+
+
+def rows_where(mask: Bools, sizes: Sizes | None) -> int:
+    return int(np.count_nonzero(mask) if sizes is None else sizes.rows.sum(where=mask))
 
 
 def take(values: AnyArray, rows: Bools | Positions) -> AnyArray:
@@ -99,6 +125,9 @@ def centred_within(codes: Ints, influence: Floats, weight: Floats) -> Floats:
 
     influence - weight * (the code's total influence / the code's total weight)
     """
-    totals = sum_by(codes, weight)
-    per_weight = sum_by(codes, influence) / np.where(totals > 0, totals, 1)
-    return influence - weight * per_weight[codes]
+    return influence - weight * per_weight(sum_by(codes, influence), sum_by(codes, weight))[codes]
+
+
+def per_weight(totals: Floats, weight: Floats) -> Floats:
+    """0 where there is no weight."""
+    return totals / np.where(weight > 0, weight, 1)

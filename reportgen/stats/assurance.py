@@ -1,9 +1,11 @@
 """Whether a sample shows that a rate of failures stays under a limit on new rows."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import betainc, ndtri
 
-from reportgen.stats.arrays import Bools, Floats, Ints, sum_by
+from reportgen.stats.arrays import Bools, Floats, dot
 from reportgen.stats.bands import weighted_quantile
 
 CONFIDENCE = 0.95
@@ -30,17 +32,19 @@ def highest_rate(failures: Floats, rows: Floats) -> Floats:
     return highest
 
 
-def weight_of_one_row(values: Floats, weight: Floats, group: Ints | None, tail: float) -> float:
+def weight_of_one_row(
+    values: Floats, weight: Floats, squares: Floats, by_group: Callable[[Floats], Floats] | None, tail: float
+) -> float:
     """The weight that tells as much as one independent row of how many values lie in the lowest `tail`.
 
     That is Kish's sum(w²) / sum(w), times the factor by which groups raise the variance.
     """
-    kish = float(np.square(weight).sum() / weight.sum())
-    if group is None:
+    kish = float(squares.sum() / weight.sum())
+    if by_group is None:
         return kish
     is_in_tail = values <= weighted_quantile(values, weight, tail)
-    influence = weight * (is_in_tail - np.average(is_in_tail, weights=weight))
-    if not influence.any():
+    effect = is_in_tail - np.average(is_in_tail, weights=weight)
+    if not effect.any():
         # With nothing to tell by, a group's rows are taken to be all alike.
-        return float(np.square(sum_by(group, weight)).sum() / weight.sum())
-    return kish * max(1.0, float(np.square(sum_by(group, influence)).sum() / np.square(influence).sum()))
+        return float(np.square(by_group(weight)).sum() / weight.sum())
+    return kish * max(1.0, float(np.square(by_group(weight * effect)).sum() / dot(squares, effect * effect)))

@@ -42,12 +42,12 @@ def weighted_quantile(values: Floats, weight: Floats, share: float) -> float:
     return float(values[order[place]])
 
 
-def conformal_half_width(residuals: Floats, weight: Floats, level: float) -> float:
+def conformal_half_width(residuals: Floats, weight: Floats, level: float, rows: int | None = None) -> float:
     """Split conformal (Lei et al. 2018): the quantile of the n absolute residuals at level * (n + 1) / n.
 
-    The new row counts as one more, so too few residuals give inf.
+    The new row counts as one more, so too few residuals give inf. `rows` is n, where a residual stands for several.
 
     >>> conformal_half_width(np.arange(1.0, 20), np.ones(19), 0.9)
     18.0
     """
-    return weighted_quantile(np.abs(residuals), weight, level * (1 + 1 / len(residuals)))
+    return weighted_quantile(np.abs(residuals), weight, level * (1 + 1 / (rows or len(residuals))))

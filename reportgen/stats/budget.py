@@ -20,6 +20,7 @@ from reportgen.stats.arrays import (
     Ints,
     OfRows,
     Positions,
+    Sizes,
     Totals,
     is_stored_once,
     repeated,
@@ -62,12 +63,17 @@ class Acted:
     def picked(self, weight: Floats, rng: np.random.Generator) -> Bools:
         """Whole rows: each split step is dealt at random, for as long as its rows fit into its part."""
         picked = np.array(self.having(self.fraction >= 1))
-        split = rng.permutation(np.flatnonzero(self.having((self.fraction > 0) & (self.fraction < 1))))
+        split = rng.permutation(np.flatnonzero(self.is_split))
         for code in np.unique(self.code[split]):
             rows = split[self.code[split] == code]
             allowed = self.fraction[code] * weight[rows].sum()
             picked[rows[np.cumsum(weight[rows]) <= allowed * (1 + 1e-9)]] = True
         return picked
+
+    @property
+    def is_split(self) -> Bools:
+        """The rows that are acted on only in part."""
+        return self.having((self.fraction > 0) & (self.fraction < 1))
 
     def having(self, wanted: Bools) -> Bools:
         """The rows whose fraction is among the `wanted` ones, given as a mask over `fraction`."""
@@ -193,27 +199,27 @@ class Queue:
         sums: Floats = (at_stops - totals[self._starts]).sum(axis=1)
         return sums
 
-    def margin(self, limit: float, acted: Acted) -> Margin | None:
+    def margin(self, limit: float, acted: Acted, sizes: Sizes | None = None) -> Margin | None:
         """Where this limit, which gave `acted`, runs out. None when the eligible rows never use it up."""
         whole = self._whole(limit)
         binds = whole < self._ends
         if not binds.any():
             return None
-        near = self._rows_near_cut(limit, acted, whole, binds)
+        near = self._rows_near_cut(limit, acted, whole, binds, self.steps.rows_taken(sizes))
         if binds.all():
             return Margin(None, near)
         fraction = acted.fraction.copy()
         fraction[WHOLE_UNLIMITED] = 0
         return Margin(Acted(acted.code, fraction), near)
 
-    def _rows_near_cut(self, limit: float, acted: Acted, whole: Ints, binds: Bools) -> Positions:
+    def _rows_near_cut(self, limit: float, acted: Acted, whole: Ints, binds: Bools, taken: Totals) -> Positions:
         """The rows between the limits limit * (1 ± 2 / sqrt(n)), in the periods in which the budget binds.
 
         n is the mean number of rows acted on in such a period. From sample to sample, the cut moves by about sqrt(n).
         """
         bounds = self.steps.bounds
-        whole_rows = bounds[whole] - bounds[self._starts]
-        rows_in_next_step = bounds[np.minimum(whole + 1, self.steps.last_cut)] - bounds[whole]
+        whole_rows = taken[whole] - taken[self._starts]
+        rows_in_next_step = taken[np.minimum(whole + 1, self.steps.last_cut)] - taken[whole]
         acted_rows = whole_rows + acted.fraction[FIRST_SPLIT:] * rows_in_next_step
         mean_rows = max(acted_rows[binds].mean(), 1.0)
         reach = limit * min(1.0, 2 / np.sqrt(mean_rows))

@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.arrays import Bools, Floats, Ints, blocks
-from reportgen.stats.influence import Linearised, empty_influence
-from reportgen.stats.logistic import fit_on_log_odds, row_terms
+from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.tally import Tally
 
 
@@ -47,28 +45,6 @@ def brier_parts(tally: Tally, brier: float) -> BrierParts:
     isotonic = float(squared_errors.sum() / (positives + negatives))
     uncertainty = positives * negatives / (positives + negatives) ** 2
     return BrierParts(brier - isotonic, uncertainty - isotonic, uncertainty)
-
-
-def intercept_and_slope(probability: Floats, label: Bools, weight: Floats, condensed: bool) -> list[Linearised] | None:
-    """Logistic regression of the label on logit(p), both fitted together. None when it has no solution.
-
-    A row's influence is inverse(H) @ (1, logit(p)) * residual, with H the information matrix. The squares sum to the
-    sandwich variance, inverse(H) @ scatter @ inverse(H).
-    """
-    fit = fit_on_log_odds(probability, label, weight)
-    if fit is None:
-        return None
-    inverse = fit.inverse_information
-    if condensed:
-        variances = np.abs(np.diag(inverse @ fit.scatter @ inverse))
-        influences = list(np.sqrt(variances)[:, None])
-    else:
-        influences = [empty_influence(len(label)) for _ in fit.coefficients]
-        for rows in blocks(len(label)):
-            log_odds, residual, _ = row_terms(fit.coefficients, probability[rows], label[rows], weight[rows])
-            for influence, (constant, slope) in zip(influences, inverse, strict=True):
-                influence[rows] = (constant + slope * log_odds) * residual
-    return [Linearised(float(value), each) for value, each in zip(fit.coefficients, influences, strict=True)]
 
 
 def net_benefit(tally: Tally, thresholds: Floats) -> Floats:

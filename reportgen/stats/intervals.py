@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import bdtr, expit, logit, ndtr, ndtri, stdtr, stdtrit
 
 from reportgen.facts import Fact, worded
-from reportgen.stats.arrays import Floats, Ints, dot, sum_by
+from reportgen.stats.arrays import Bools, Floats, Ints, Sizes, dot, rows_where, sum_by
 
 # The half-width of a 95% normal interval, in standard errors.
 Z = float(ndtri(0.975))
@@ -96,7 +96,13 @@ def wilson(rate: float, size: float) -> Estimate:
     return Estimate(rate, low, high, sqrt(rate * (1 - rate) / size))
 
 
-def proportion(hit: Floats, weight: Floats, group: Ints | None, spread: Callable[[Floats], float]) -> Estimate:
+def proportion(
+    hit: Floats,
+    weight: Floats,
+    sizes: Sizes | None,
+    spread: Callable[[Floats], float],
+    squares_by_unit: Callable[[Floats], float],
+) -> Estimate:
     """A weighted share, with Wilson's interval at the effective sample size.
 
     That size is the number of independent, equal rows that would give the same variance. With no weights
@@ -108,11 +114,11 @@ def proportion(hit: Floats, weight: Floats, group: Ints | None, spread: Callable
     se = spread(weight * (hit - rate) / total)
     if 0 < rate < 1 and se > 1e-12:
         is_rarer = hit if rate <= 0.5 else 1 - hit
-        rarer_rows = np.count_nonzero(weight * is_rarer)
+        rarer_rows = rows_where(weight * is_rarer != 0, sizes)
         size = min(rate * (1 - rate) / se**2, rarer_rows / min(rate, 1 - rate))
     else:
         # With no variance to match, Kish's effective size: sum(w)² / sum(w²).
-        size = total**2 / np.square(by_unit(weight, group)).sum()
+        size = total**2 / squares_by_unit(weight)
     return wilson(rate, float(size))
 
 
@@ -228,6 +234,12 @@ def for_few_units(estimate: Estimate, units: int, bounds: tuple[float, float]) -
         t = ndtri(estimate.p / 2) / correction
         p = float(2 * stdtr(units - 1, t))
     return replace(estimate, low=float(low), high=float(high), se=se, p=p)
+
+
+def only_one_right(first: Bools, second: Bools) -> tuple[int, int]:
+    """From the rows that each of two models gets right: the counts for `mcnemar`."""
+    both = int(np.count_nonzero(first & second))
+    return int(np.count_nonzero(first)) - both, int(np.count_nonzero(second)) - both
 
 
 def mcnemar(only_first: int, only_second: int) -> float:

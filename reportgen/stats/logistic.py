@@ -3,11 +3,13 @@
 Probabilities of exactly 0 or 1 have no logit and are left out.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.stats.arrays import Bools, Floats, blocks, dot, is_ones
+from reportgen.stats.influence import empty_influence
 
 # Past this many rows, a fit on an eighth of them gives the full fit its start, which saves most of its passes.
 LONG = 50_000
@@ -23,19 +25,45 @@ class LogisticFit(NamedTuple):
     inverse_information: Floats
     scatter: Floats
 
+    @property
+    def standard_errors(self) -> Floats:
+        """For independent rows: from the sandwich, inverse(information) @ scatter @ inverse(information)."""
+        return np.sqrt(np.abs(np.diag(self.inverse_information @ self.scatter @ self.inverse_information)))
+
+    def influence(self, index: int, probability: Floats, label: Bools, weight: Floats) -> Floats:
+        """On one coefficient. A row's is inverse(information) @ x * residual."""
+        constant, slope = self.inverse_information[index]
+        influence = empty_influence(len(label))
+        for rows in blocks(len(label)):
+            log_odds, residual, _ = row_terms(self.coefficients, probability[rows], label[rows], weight[rows])
+            influence[rows] = (constant + slope * log_odds) * residual
+        return influence
+
+
+class Sums(NamedTuple):
+    """What a step needs of some rows. The gradient is sum(residual * x)."""
+
+    gradient: Floats
+    information: Floats
+    scatter: Floats
+
 
 def fit_on_log_odds(probability: Floats, label: Bools, weight: Floats) -> LogisticFit | None:
     """The maximum-likelihood fit, or None when there is none."""
     if not _classes_overlap(probability, label):
         return None
+
+    def sums(coefficients: Floats) -> Sums:
+        return sums_at(coefficients, probability, label, weight)
+
     if len(label) > LONG:
         rough = fit_on_log_odds(probability[::8], label[::8], weight[::8])
         if rough is not None:
-            fit = _newton(rough.coefficients, probability, label, weight)
+            fit = newton(rough.coefficients, sums, len(label))
             if fit is not None:
                 return fit
     # A rough fit on few positives can be too far off. At zero the curvature is greatest, so steps do not overshoot.
-    return _newton(np.zeros(2), probability, label, weight)
+    return newton(np.zeros(2), sums, len(label))
 
 
 def row_terms(coefficients: Floats, probability: Floats, label: Bools, weight: Floats) -> tuple[Floats, Floats, Floats]:
@@ -70,21 +98,26 @@ def _classes_overlap(probability: Floats, label: Bools) -> bool:
     return False
 
 
-def _newton(coefficients: Floats, probability: Floats, label: Bools, weight: Floats) -> LogisticFit | None:
-    """Repeat coefficients += inverse(information) @ gradient, where the gradient is sum(residual * x)."""
+def sums_at(coefficients: Floats, probability: Floats, label: Bools, weight: Floats) -> Sums:
+    gradient = np.zeros(2)
+    information = np.zeros(3)
+    scatter = np.zeros(3)
+    for rows in blocks(len(label)):
+        x, residual, variance = row_terms(coefficients, probability[rows], label[rows], weight[rows])
+        residual_x = residual * x
+        variance_x = variance * x
+        gradient += [residual.sum(), residual_x.sum()]
+        information += [variance.sum(), variance_x.sum(), dot(variance_x, x)]
+        scatter += [dot(residual, residual), dot(residual, residual_x), dot(residual_x, residual_x)]
+    return Sums(gradient, information, scatter)
+
+
+def newton(coefficients: Floats, sums: Callable[[Floats], Sums], rows: int) -> LogisticFit | None:
+    """Repeat coefficients += inverse(information) @ gradient."""
     # Each step squares the error, so the last leaves under 1e-9.
-    tolerance = 2e-5 if len(label) > LONG else 1e-7
+    tolerance = 2e-5 if rows > LONG else 1e-7
     for _ in range(MOST_STEPS):
-        gradient = np.zeros(2)
-        information = np.zeros(3)
-        scatter = np.zeros(3)
-        for rows in blocks(len(label)):
-            x, residual, variance = row_terms(coefficients, probability[rows], label[rows], weight[rows])
-            residual_x = residual * x
-            variance_x = variance * x
-            gradient += [residual.sum(), residual_x.sum()]
-            information += [variance.sum(), variance_x.sum(), dot(variance_x, x)]
-            scatter += [dot(residual, residual), dot(residual, residual_x), dot(residual_x, residual_x)]
+        gradient, information, scatter = sums(coefficients)
         # Where a search has run away, nothing is left to steer by, and a step of zero would pass for a solution.
         is_invertible = information[1] ** 2 < (1 - 1e-13) * information[0] * information[2]
         if not is_invertible:

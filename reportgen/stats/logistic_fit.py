@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, expit
 
-from reportgen.stats.arrays import Bools, Floats, is_level
+from reportgen.stats.arrays import Bools, Floats, Sizes, rows_where, sizes_or_ones, weigh_alike
 
 MOST_STEPS = 50
 # Too small to move a fit that exists. It keeps one finite where the classes do not overlap or two columns are alike.
@@ -26,22 +26,24 @@ class Counts(NamedTuple):
     shift: float
 
 
-def effective_size(weight: Floats) -> float:
+def effective_size(weight: Floats, sizes: Sizes | None = None) -> float:
     """Kish's: the number of equal rows that would give a mean the same variance, sum(w)² / sum(w²)."""
-    return float(weight.sum() ** 2 / np.square(weight).sum())
+    return float(weight.sum() ** 2 / sizes_or_ones(sizes, weight).squares.sum())
 
 
-def effective_counts(positive: Floats, negative: Floats, label: Bools, weight: Floats) -> Counts:
+def effective_counts(
+    positive: Floats, negative: Floats, label: Bools, weight: Floats, sizes: Sizes | None = None
+) -> Counts:
     """The weights, scaled to add up to their effective size, so that tests hold at any scale of the weights.
 
     Where only the classes differ in weight, each is scaled by itself. That moves only the intercept (Prentice and Pyke
     1979), and fits a sample that was reweighted to a stated prevalence as it was drawn, which is the most precise way.
     """
-    if not (is_level(weight[label]) and is_level(weight[~label])):
-        scale = effective_size(weight) / weight.sum()
+    if not all(weigh_alike(weight[rows], sizes and sizes.take(rows)) for rows in (label, ~label)):
+        scale = effective_size(weight, sizes) / weight.sum()
         return Counts(positive * scale, negative * scale, 0.0)
-    of_positives = np.count_nonzero(label) / positive.sum()
-    of_negatives = np.count_nonzero(~label) / negative.sum()
+    of_positives = rows_where(label, sizes) / positive.sum()
+    of_negatives = rows_where(~label, sizes) / negative.sum()
     return Counts(positive * of_positives, negative * of_negatives, float(np.log(of_negatives / of_positives)))
 
 

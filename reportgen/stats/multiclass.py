@@ -1,12 +1,9 @@
 """Kernels for more than two classes. Classes are numbered from 0."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from reportgen.stats.arrays import Floats, Ints, centred_within, sum_by
-from reportgen.stats.ranking import Ranking
-from reportgen.stats.scoring import Linearised, roc_auc
+from reportgen.stats.arrays import Floats, Ints, sum_by
+from reportgen.stats.scoring import Linearised
 
 
 def least_risk(probabilities: Floats, cost: Floats, preference: Ints) -> Ints:
@@ -66,15 +63,3 @@ def kappa(actual: Ints, predicted: Ints, weight: Floats, classes: int) -> Linear
     value = (accuracy - chance) / (1 - chance)
     effect_on_chance = predicted_shares[actual] + actual_shares[predicted] - 2 * chance
     return Linearised(value, share * (hit - accuracy - (1 - value) * effect_on_chance) / (1 - chance))
-
-
-def hand_till_auc(rankings: Sequence[Ranking], actual: Ints, weight: Floats) -> Linearised:
-    """The mean AUC over ordered pairs of the classes that occur (Hand and Till 2001).
-
-    Once every class has the same total weight, the AUC of one class against the rest is its mean over the pairs.
-    """
-    balanced = weight / sum_by(actual, weight)[actual]
-    aucs = [roc_auc(rankings[each], actual == each, balanced) for each in np.unique(actual)]
-    value = float(np.mean([auc.value for auc in aucs]))
-    influence = np.mean([auc.influence for auc in aucs], axis=0)
-    return Linearised(value, centred_within(actual, influence, balanced))

@@ -13,6 +13,7 @@ from reportgen.stats.arrays import (
     Ints,
     OfRows,
     Positions,
+    Sizes,
     Totals,
     blocks,
     index_type,
@@ -71,6 +72,10 @@ class Steps:
     def running_weight(self, weight: Floats) -> Totals:
         """The weight taken at every cut."""
         return self.bounds if is_ones(weight) else self.cumulative(weight)
+
+    def rows_taken(self, sizes: Sizes | None) -> Totals:
+        """The number of rows taken at every cut."""
+        return self.bounds if sizes is None else self.cumulative(lambda rows: sizes.rows[rows])
 
 
 @dataclass(frozen=True)

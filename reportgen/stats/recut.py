@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints
 
 # The rows of a table of draws are tp, fp, fn, tn, gain, idle cost and reviews. Column 0 is the observed value.
 TP = 0
@@ -32,7 +32,11 @@ class MarginalRow(NamedTuple):
 class Front(NamedTuple):
     """The rows that the budget could reach in any draw, best first."""
 
-    rows: Ints
+    label: Bools
+    weight: Floats
+    bundle: Ints
+    # What acting on each earns.
+    gain: Floats
     # The place at which each run of tied rows begins.
     starts: Ints
     # The budget, as a share of the weight.
@@ -49,7 +53,7 @@ def exact_cut(front: Front, drawn_weight: Floats, pseudo: Floats, total: Floats)
     of_runs = np.add.reduceat(drawn_weight, front.starts)
     before = pseudo + np.cumsum(of_runs, axis=0) - of_runs
     fraction = np.clip((allowed - before) / of_runs, 0, 1)
-    run_sizes = np.diff(front.starts, append=len(front.rows))
+    run_sizes = np.diff(front.starts, append=len(front.label))
     return drawn_weight * fraction.repeat(run_sizes, axis=0), pseudo_share
 
 

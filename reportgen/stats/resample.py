@@ -19,9 +19,9 @@ from zlib import crc32
 
 import numpy as np
 
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, is_ones, is_stored_once, sum_by
-from reportgen.stats.budget import Acted, Margin
-from reportgen.stats.recut import CELLS, Front, MarginalRow, exact_cut, recut
+from reportgen.stats.arrays import Floats, Ints, sum_by
+from reportgen.stats.bundles import Plan, common_fraction
+from reportgen.stats.recut import CELLS, Front, exact_cut, recut
 
 DRAWS = 2000
 BUNDLES = 2000
@@ -41,22 +41,6 @@ class Outcomes(NamedTuple):
     reviewed: Floats
 
 
-class Plan(NamedTuple):
-    """A policy to resample. `sides` holds True if it could act on a new row, and False if it could leave one."""
-
-    # Seeds the pseudo-rows, which must be independent between models.
-    name: str
-    acted: Acted
-    sides: set[bool]
-    margin: Margin | None = None
-    # For a policy that picks rows at random: the share that it picks, which is the share of a pseudo-row too.
-    at_random: float | None = None
-    # Given where so few rows decide the cut that every draw must find its own.
-    queue: Front | None = None
-    # The part of each row that a person decides. `acted` then counts what that person acts on too.
-    reviewed: Acted | None = None
-
-
 class _Totals(NamedTuple):
     """By class and draw: the actions, those of them that a budget limits, their gain, and the reviews."""
 
@@ -64,13 +48,6 @@ class _Totals(NamedTuple):
     limited: Floats
     gains: Floats
     reviewed: Floats
-
-
-class _Source(NamedTuple):
-    """Where a quantity's totals are found: they are `factor` times those of the table with this index."""
-
-    table: int
-    factor: float
 
 
 @lru_cache(maxsize=1)
@@ -98,94 +75,71 @@ def _pseudo_rows(seed: int, name: str) -> Floats:
     return mass
 
 
-def mean_cost(cost: Floats, possible: Floats, weight: Floats, unit: Ints, seed: int, name: str) -> Floats:
-    """The observed mean cost, then its draws, with a pseudo-row at each of the `possible` costs.
+def cost_tables(cost: Floats, weight: Floats, unit: Ints) -> Floats:
+    """The cost and the weight, by bundle."""
+    bundle = unit % BUNDLES
+    return np.array([sum_by(bundle, cost * weight), sum_by(bundle, weight)])
+
+
+def mean_cost(tables: Floats, possible: Floats, rows: int, seed: int, name: str) -> Floats:
+    """From `cost_tables`: the observed mean cost, then its draws, with a pseudo-row at each of the `possible` costs.
 
     draw = (drawn total cost + sum(possible * mass)) / (drawn total weight + sum(mass))
     """
-    bundle = unit % BUNDLES
-    tables = np.array([sum_by(bundle, cost * weight), sum_by(bundle, weight)])
+    observed_cost, observed_weight = tables.sum(axis=1)
     drawn = tables @ _bundle_weights(seed)[: tables.shape[1]]
     total_cost, total_weight = drawn[:, 1:]
-
     # Half a row each, as in a two-by-two table, but never more than four rows in all.
     rows_each = min(0.5, 4 / len(possible))
     pseudo_rows = _pseudo_row_generator(seed, name).standard_gamma(rows_each, (len(possible), DRAWS))
-    mass = pseudo_rows * weight.mean()
-
+    mass = pseudo_rows * (observed_weight / rows)
     draws = (total_cost + possible @ mass) / (total_weight + mass.sum(axis=0))
-    return np.append(np.average(cost, weights=weight), draws)
+    return np.append(observed_cost / observed_weight, draws)
 
 
 @dataclass(frozen=True)
 class Resampler:
-    """The rows of one set, ready to resample any policy on."""
+    """One set's totals, ready to resample any policy on."""
 
-    label: Bools
-    weight: Floats
-    bundle: Ints
+    # From `Bundles.of_everyone`.
+    everyone: dict[str, Floats]
+    # The number of rows of each class.
+    rows: tuple[int, int]
     # By class: what acting on a typical row earns over leaving it, and what leaving it costs.
     gain: tuple[float, float]
     idle_cost: tuple[float, float]
     seed: int
-    # Each row's own gain and its own idle cost, where they differ within a class.
-    amounts: tuple[OfRows, OfRows] | None = None
     # Whether every draw keeps each class's share of the weight.
     fixed_shares: bool = False
     # The share that these rows have of all that compete for the budget.
     budget_share: float = 1.0
     review_price: float = 0.0
 
-    def outcomes(self, plans: Sequence[Plan]) -> list[Outcomes]:
-        """Each plan's observed outcomes and their draws."""
-        # Table 0 is the weight of all rows. With per-row amounts, table 1 is their idle cost.
-        tables = [self._bundled(None)]
-        if self.amounts:
-            _, idle_cost_of = self.amounts
-            tables.append(self._bundled(idle_cost_of))
-        sources_by_plan = []
-        for plan in plans:
-            sources_by_plan.append([self._add_table(values, tables) for values in self._quantities(plan)])
-
-        drawn = self._draw(tables)
-        everyone = drawn[0]
-        idle_cost = drawn[1].sum(axis=0) if self.amounts else np.dot(self.idle_cost, everyone)
-
+    def outcomes(self, plans: Sequence[Plan], tables: Sequence[dict[str, Floats]]) -> list[Outcomes]:
+        """Each plan's observed outcomes and their draws, from its tables of `Bundles.of_plan`."""
+        drawn = iter(self._draw([table for each in (self.everyone, *tables) for table in each.values()]))
+        everyone = next(drawn)
+        idle_cost = next(drawn).sum(axis=0) if self._has_amounts else np.dot(self.idle_cost, everyone)
         outcomes = []
-        for plan, sources in zip(plans, sources_by_plan, strict=True):
-            totals = _Totals(*(drawn[source.table] * source.factor for source in sources))
-            outcomes.append(self._outcomes(plan, everyone, idle_cost, totals))
+        for plan, own_tables in zip(plans, tables, strict=True):
+            totals = {name: everyone * (common_fraction(values) or 0) for name, values in plan.quantities.items()}
+            totals |= {"gains": 0 * everyone} | {name: next(drawn) for name in own_tables}
+            outcomes.append(self._outcomes(plan, everyone, idle_cost, _Totals(**totals)))
         return outcomes
 
-    def _quantities(self, plan: Plan) -> list[OfRows | None]:
-        """What gives each of the `_Totals`. None where one is not needed."""
-        limited = plan.margin.limited if plan.margin else None
-        if self.amounts is None:
-            return [plan.acted, limited, None, plan.reviewed]
-        gain_of, _ = self.amounts
-        return [plan.acted, limited, lambda rows: plan.acted(rows) * gain_of(rows), plan.reviewed]
+    @property
+    def _has_amounts(self) -> bool:
+        return "idle_cost" in self.everyone
 
-    def _add_table(self, values: OfRows | None, tables: list[Floats]) -> _Source:
-        """Append the table of `values`, unless it is known to be a multiple of the table of all rows."""
-        if values is None:
-            return _Source(table=0, factor=0.0)
-        if isinstance(values, Acted) and is_stored_once(values.code):
-            return _Source(table=0, factor=float(values.fraction[values.code[0]]))
-        tables.append(self._bundled(values))
-        return _Source(table=len(tables) - 1, factor=1.0)
+    @cached_property
+    def _row_weights(self) -> Floats:
+        """By class, the mean weight of a row, which is what a pseudo-row weighs.
 
-    def _bundled(self, values: OfRows | None) -> Floats:
-        """Step 1: T[class, bundle] = sum(value * weight), or the sum of the weights if there are no values."""
-        totals = np.zeros(self._slots)
-        for rows in blocks(len(self.label)):
-            if values is None:
-                terms = self.weight[rows]
-            elif self._unweighted:
-                terms = values(rows)
-            else:
-                terms = values(rows) * self.weight[rows]
-            totals += np.bincount(self._slot[rows], terms, self._slots)
-        return np.ascontiguousarray(totals.reshape(-1, 2).T)
+        With groups too: a pseudo-row as heavy as a group would drown the evidence of a few large ones.
+        """
+        means: Floats = self.everyone["weight"].sum(axis=1) / np.maximum(self.rows, 1)
+        # A class with no rows borrows the weights of the other.
+        return np.where(means > 0, means, means.max())
 
     def _draw(self, tables: list[Floats]) -> Floats:
         """Step 2: drawn[table, class, draw] = sum over b of T[table, class, b] * G[b, draw]."""
@@ -202,10 +156,10 @@ class Resampler:
 
     def _pseudo_weights(self, plan: Plan) -> tuple[Floats, Floats]:
         """Step 3: the weight of the pseudo-rows that the plan leaves, and of those it acts on, by class and draw."""
-        mass = _pseudo_rows(self.seed, plan.name) * self._row_weights[:, None, None]
+        mass = _pseudo_rows(self.seed, plan.name + plan.variant) * self._row_weights[:, None, None]
         treats_all_alike = len(plan.sides) == 1 or plan.at_random is not None
         # At a stated prevalence and fixed costs, that leaves nothing to chance.
-        if treats_all_alike and self.fixed_shares and not self.amounts:
+        if treats_all_alike and self.fixed_shares and not self._has_amounts:
             mass = np.zeros_like(mass)
         if plan.at_random is not None:
             return mass[:, 1] * (1 - plan.at_random), mass[:, 1] * plan.at_random
@@ -221,15 +175,15 @@ class Resampler:
             acted, gains, pseudo_acted = self._cut_exactly(plan.queue, acted, gains, pseudo_acted, total)
         fp, tp = acted + pseudo_acted
         tn, fn = everyone - acted + pseudo_left
-        real_gain = gains.sum(axis=0) if self.amounts else np.dot(self.gain, acted)
+        real_gain = gains.sum(axis=0) if self._has_amounts else np.dot(self.gain, acted)
         gain = np.dot(self.gain, pseudo_acted) + real_gain - self.review_price * reviewed
         pseudo_idle_cost = np.dot(self.idle_cost, pseudo_left + pseudo_acted)
         draws = np.array([tp, fp, fn, tn, gain, idle_cost + pseudo_idle_cost, reviewed])
 
-        if plan.queue is None and plan.margin is not None and (marginal := self._marginal_row(plan.margin)) is not None:
-            budgeted = acted if plan.margin.limited is None else limited
+        if plan.queue is None and plan.marginal is not None:
+            budgeted = acted if plan.limited is None else limited
             spent = budgeted.sum(axis=0) + pseudo_acted.sum(axis=0)
-            recut(draws, spent, marginal, self.gain, self.budget_share)
+            recut(draws, spent, plan.marginal, self.gain, self.budget_share)
 
         draws[CELLS] = np.maximum(draws[CELLS], 0)
         observed_weight = everyone[:, 0].sum()
@@ -240,17 +194,16 @@ class Resampler:
         self, front: Front, acted: Floats, gains: Floats, pseudo_acted: Floats, total: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """Step 4, row by row. The observed values in `acted` and `gains` stay as they are."""
-        label = self.label[front.rows]
-        drawn_weight = self.weight[front.rows, None] * _bundle_weights(self.seed)[self.bundle[front.rows]]
+        label = front.label
+        drawn_weight = front.weight[:, None] * _bundle_weights(self.seed)[front.bundle]
         if self.fixed_shares:
             drawn_weight *= self._class_factors[label.astype(np.intp)]
         taken, pseudo_share = exact_cut(front, drawn_weight, pseudo_acted.sum(axis=0), total)
         by_class = np.array([~label, label], np.float64)
         drawn_acted = by_class @ taken
         drawn_acted[:, 0] = acted[:, 0]
-        if self.amounts:
-            gain_of, _ = self.amounts
-            drawn_gains = (by_class * gain_of(front.rows)) @ taken
+        if self._has_amounts:
+            drawn_gains = (by_class * front.gain) @ taken
             drawn_gains[:, 0] = gains[:, 0]
             gains = drawn_gains
         return drawn_acted, gains, pseudo_acted * pseudo_share
@@ -258,43 +211,7 @@ class Resampler:
     @cached_property
     def _class_factors(self) -> Floats:
         """By class and draw: what brings the class back to its observed weight."""
-        table = self._bundled(None)
+        table = self.everyone["weight"]
         drawn = table @ _bundle_weights(self.seed)[: table.shape[1]]
         factors: Floats = np.divide(drawn[:, :1], drawn, out=np.zeros_like(drawn), where=drawn > 0)
         return factors
-
-    def _marginal_row(self, margin: Margin) -> MarginalRow | None:
-        """The average of the rows around the budget's cut, if there are any."""
-        weight = self.weight[margin.near]
-        if len(weight) == 0:
-            return None
-        positive = float(np.average(self.label[margin.near], weights=weight))
-        if self.amounts is None:
-            return MarginalRow(positive, float(np.dot(self.gain, [1 - positive, positive])))
-        gain_of, _ = self.amounts
-        return MarginalRow(positive, float(np.average(gain_of(margin.near), weights=weight)))
-
-    @cached_property
-    def _unweighted(self) -> bool:
-        return is_ones(self.weight)
-
-    @cached_property
-    def _slot(self) -> Ints:
-        """Each row's place in a flat table of bundles by class."""
-        slot: Ints = 2 * self.bundle + self.label
-        return slot
-
-    @cached_property
-    def _slots(self) -> int:
-        return 2 * int(self.bundle.max()) + 2
-
-    @cached_property
-    def _row_weights(self) -> Floats:
-        """By class, the mean weight of a row, which is what a pseudo-row weighs.
-
-        With groups too: a pseudo-row as heavy as a group would drown the evidence of a few large ones.
-        """
-        if self._unweighted:
-            return np.ones(2)
-        # A class with no rows borrows the weights of the other.
-        return np.array([self.weight[rows if rows.any() else ~rows].mean() for rows in (~self.label, self.label)])

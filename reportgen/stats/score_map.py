@@ -67,7 +67,10 @@ class FittedMap:
         scores = tally.ranking.thresholds((cuts[:-1] + cuts[1:] + 1) // 2)[::-1]
         filled = positive + negative > 0
         counted = tally.weight > 0
-        counts = effective_counts(positive[filled], negative[filled], tally.label[counted], tally.weight[counted])
+        sizes = tally.sizes and tally.sizes.take(counted)
+        counts = effective_counts(
+            positive[filled], negative[filled], tally.label[counted], tally.weight[counted], sizes
+        )
         scores = scores[filled]
 
         size = counts.positive + counts.negative
@@ -105,11 +108,12 @@ def _bin_edges(tally: Tally) -> Ints:
     ranking = tally.ranking
     if ranking.last_cut <= MOST_BINS:
         return np.arange(ranking.last_cut + 1)
-    rows = int(ranking.bounds[-1])
+    taken = ranking.rows_taken(tally.sizes)
+    rows = int(taken[-1])
     furthest = -ndtri(1 / rows)
-    cuts = reached(ranking.bounds, ndtr(np.linspace(-furthest, furthest, MOST_BINS)) * rows)
+    cuts = reached(taken, ndtr(np.linspace(-furthest, furthest, MOST_BINS)) * rows)
     # With the next cut where a long tie follows, so that the tie is a bin of its own.
-    before_ties = cuts[np.diff(ranking.bounds[np.minimum(cuts[:, None] + [0, 1], ranking.last_cut)])[:, 0] > 1]
+    before_ties = cuts[np.diff(taken[np.minimum(cuts[:, None] + [0, 1], ranking.last_cut)])[:, 0] > 1]
     return np.unique(np.concatenate([[0], cuts, before_ties + 1, [ranking.last_cut]]))
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from reportgen.numerals import plain
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, blocks, is_ones
+from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, is_ones, total_of
 from reportgen.stats.influence import Linearised as Linearised
 from reportgen.stats.influence import empty_influence, sample_correction
+from reportgen.stats.intervals import Estimate, normal
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.tally import Tally
 
@@ -19,29 +20,28 @@ def roc_auc(ranking: Ranking, label: Bools, weight: Floats) -> Linearised:
     return Tally.of(ranking, label, weight).roc_auc()
 
 
-def mean(values: Floats | OfRows, weight: Floats) -> Linearised:
-    """sum(w * x) / sum(w). A row's influence is w * (x - mean) / sum(w), with the sample correction."""
-    size = len(weight)
-    unweighted = is_ones(weight)
-    total_weight = size if unweighted else float(weight.sum())
+def mean(values: Floats, weight: Floats) -> Linearised:
+    """sum(w * x) / sum(w)."""
+    total_weight = float(weight.sum())
+    value = total_of(values.__getitem__, weight) / total_weight
+    return Linearised(value, influence_on_mean(values, weight, value, len(weight), total_weight))
+
+
+def influence_on_mean(values: Floats | OfRows, weight: Floats, value: float, rows: int, total_weight: float) -> Floats:
+    """w * (x - mean) / sum(w), with the sample correction, for some or all of the `rows` behind the mean."""
     # Single precision suits losses of probabilities, but not a quantity whose spread is small beside its mean.
-    influence = empty_influence(size) if callable(values) else np.empty(size)
-    total = 0.0
-    for rows in blocks(size):
-        block = values(rows) if callable(values) else values[rows]
-        influence[rows] = block
-        terms = block if unweighted else block * weight[rows]
-        total += terms.sum(dtype=np.float64)
-    value = float(total / total_weight)
-    scale = sample_correction(size) / total_weight
-    influence -= value
-    influence *= scale if unweighted else scale * weight
-    return Linearised(value, influence)
+    influence = empty_influence(len(weight)) if callable(values) else np.empty(len(weight))
+    scale = sample_correction(rows) / total_weight
+    unweighted = is_ones(weight)
+    for block in blocks(len(weight)):
+        centred = (values(block) if callable(values) else values[block]) - value
+        influence[block] = centred * (scale if unweighted else scale * weight[block])
+    return influence
 
 
-def brier(probability: Floats, label: Bools, weight: Floats) -> Linearised:
-    """The mean of (p - label)² (Brier 1950)."""
-    return mean(lambda rows: np.square(probability[rows] - label[rows]), weight)
+def squared_errors(probability: Floats, label: Bools) -> OfRows:
+    """Their mean is the Brier score (Brier 1950)."""
+    return lambda rows: np.square(probability[rows] - label[rows])
 
 
 def given_to_truth(probability: Floats, label: Bools) -> Floats:
@@ -49,22 +49,21 @@ def given_to_truth(probability: Floats, label: Bools) -> Floats:
     return np.abs(~label - probability)
 
 
-def log_loss(probability: Floats, label: Bools, weight: Floats) -> Linearised:
-    """The mean of -ln(the probability given to the true class), which is clipped at `LOG_LOSS_CLIP`."""
-
-    def loss(rows: Positions) -> Floats:
-        given = given_to_truth(probability[rows], label[rows])
-        return -np.log(np.maximum(given, LOG_LOSS_CLIP))
-
-    return mean(loss, weight)
+def log_losses(probability: Floats, label: Bools) -> OfRows:
+    """-ln(the probability given to the true class), which is clipped at `LOG_LOSS_CLIP`."""
+    return lambda rows: -np.log(np.maximum(given_to_truth(probability[rows], label[rows]), LOG_LOSS_CLIP))
 
 
-def clipping_note(given: OfRows, rows: int) -> str:
-    """What to say of a log loss, from the probability given to each row's true class."""
-    clipped = sum(int(np.count_nonzero(given(block) < LOG_LOSS_CLIP)) for block in blocks(rows))
-    if clipped == 0:
-        return ""
-    return f"{plain(clipped)} of {plain(rows)} rows give the true class probability 0, clipped at {LOG_LOSS_CLIP}"
+def clipped_rows(given: OfRows, rows: int) -> int:
+    """From the probability given to each row's true class."""
+    return sum(int(np.count_nonzero(given(block) < LOG_LOSS_CLIP)) for block in blocks(rows))
+
+
+def loss_interval(value: float, se: float, clipped: int, rows: int) -> Estimate:
+    """For a Brier score, or a log loss that had to clip so many of its rows."""
+    note = f"{plain(clipped)} of {plain(rows)} rows give the true class probability 0, clipped at {LOG_LOSS_CLIP}"
+    estimate = normal(value, se, floor=0)
+    return estimate.marked("clipped", note) if clipped else estimate
 
 
 def within_folds(fold: Ints, score: Callable[[Bools], Linearised | None]) -> Linearised | None:

@@ -32,10 +32,7 @@ class Tails(NamedTuple):
     @classmethod
     def of(cls, terms: Floats) -> "Tails":
         """From what each independent unit adds to the sum."""
-        variance = dot(terms, terms)
-        down, heavy_below = _tail(-terms[terms < 0], variance)
-        up, heavy_above = _tail(terms[terms > 0], variance)
-        return cls(down, up, heavy_below or heavy_above)
+        return Terms.of(terms, len(terms)).tails
 
     def times(self, factor: float) -> "Tails":
         down, up = (self.down, self.up) if factor >= 0 else (self.up, self.down)
@@ -50,18 +47,53 @@ class Tails(NamedTuple):
         return wider.marked("unbounded") if self.is_unbounded else wider
 
 
-def _tail(sizes: Floats, variance: float) -> tuple[float, bool]:
+class Largest(NamedTuple):
+    """Of so many positive `terms`, the `most` largest in falling order."""
+
+    terms: int
+    values: Floats
+    most: int
+
+    @classmethod
+    def of(cls, values: Floats, most: int) -> "Largest":
+        kept = values if len(values) <= most else np.partition(values, len(values) - most)[-most:]
+        return cls(len(values), -np.sort(-kept), most)
+
+    def merge(self, other: "Largest") -> "Largest":
+        return Largest.of(np.append(self.values, other.values), self.most)._replace(terms=self.terms + other.terms)
+
+
+class Terms(NamedTuple):
+    """What `Tails` needs of a sum's terms."""
+
+    variance: float
+    below: Largest
+    above: Largest
+
+    @classmethod
+    def of(cls, terms: Floats, rows: int) -> "Terms":
+        """For some or all of a sum of so many `rows`."""
+        most = max(USUAL_RANK, int(2 * np.sqrt(rows)))
+        return cls(dot(terms, terms), Largest.of(-terms[terms < 0], most), Largest.of(terms[terms > 0], most))
+
+    @property
+    def tails(self) -> Tails:
+        down, heavy_below = _tail(self.below, self.variance)
+        up, heavy_above = _tail(self.above, self.variance)
+        return Tails(down, up, heavy_below or heavy_above)
+
+
+def _tail(side: Largest, variance: float) -> tuple[float, bool]:
     """The allowance for one side, and whether that side has no bound."""
-    if len(sizes) < 2:
+    if side.terms < 2:
         return 0.0, False
-    in_the_tail = min(int(2 * np.sqrt(len(sizes))), len(sizes) // 6)
-    kept = min(len(sizes), max(USUAL_RANK, in_the_tail))
-    largest = -np.sort(-np.partition(sizes, len(sizes) - kept)[-kept:])
+    in_the_tail = min(int(2 * np.sqrt(side.terms)), side.terms // 6)
+    largest = side.values[: max(USUAL_RANK, in_the_tail)]
     index = hill_index(largest)
     allowance = ALLOWANCE * min(index, 1) ** 2 * float(largest[0] - largest[:USUAL_RANK][-1])
-    if len(sizes) < FEWEST_TERMS or largest[0] ** 2 < HARMLESS_SHARE * variance:
+    if side.terms < FEWEST_TERMS or largest[0] ** 2 < HARMLESS_SHARE * variance:
         return allowance, False
-    return allowance, index > UNBOUNDED_INDEX + 1 / kept**0.5
+    return allowance, index > UNBOUNDED_INDEX + 1 / len(largest) ** 0.5
 
 
 def hill_index(largest: Floats) -> float:

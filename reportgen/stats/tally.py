@@ -5,7 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.stats.arrays import BLOCK, Bools, Floats, Ints, Positions, Totals, blocks, dot, is_ones, repeated, take
+from reportgen.stats.arrays import (
+    BLOCK,
+    Bools,
+    Floats,
+    Ints,
+    Positions,
+    Sizes,
+    Totals,
+    blocks,
+    dot,
+    is_ones,
+    repeated,
+    rows_where,
+    take,
+)
 from reportgen.stats.hull import concave_corners
 from reportgen.stats.influence import Linearised, empty_influence, sample_correction
 from reportgen.stats.ranking import Ranking, reached
@@ -28,14 +42,15 @@ class Tally:
     acted: Totals
     # With weights, `acted - tp` would wobble in its last bits where it should be flat.
     weighted_fp: Floats | None
+    sizes: Sizes | None
 
     @classmethod
-    def of(cls, ranking: Ranking, label: Bools, weight: Floats) -> "Tally":
+    def of(cls, ranking: Ranking, label: Bools, weight: Floats, sizes: Sizes | None = None) -> "Tally":
         if is_ones(weight):
-            return cls(ranking, label, weight, ranking.cumulative(label), ranking.bounds, None)
+            return cls(ranking, label, weight, ranking.cumulative(label), ranking.bounds, None, sizes)
         tp = ranking.cumulative(lambda rows: weight[rows] * label[rows])
         fp = ranking.cumulative(lambda rows: weight[rows] * ~label[rows])
-        return cls(ranking, label, weight, tp, tp + fp, fp)
+        return cls(ranking, label, weight, tp, tp + fp, fp, sizes)
 
     def at(self, cuts: Positions) -> tuple[Floats, Floats]:
         """The true and the false positives."""
@@ -108,9 +123,8 @@ class Tally:
         positives, negatives = self.totals
         twice_area = sum((np.diff(tp) * (2 * negatives - fp[:-1] - fp[1:])).sum() for _, tp, fp in self._runs())
         auc = float(twice_area / (2 * positives * negatives))
-        positive_rows = int(np.count_nonzero(self.label))
-        per_positive = sample_correction(positive_rows) / positives
-        per_negative = sample_correction(size - positive_rows) / negatives
+        per_positive = sample_correction(rows_where(self.label, self.sizes)) / positives
+        per_negative = sample_correction(rows_where(~self.label, self.sizes)) / negatives
 
         def effects(tp: Floats, fp: Floats) -> tuple[Floats, Floats]:
             negatives_below = 1 - (fp[:-1] + fp[1:]) / (2 * negatives)
@@ -169,7 +183,7 @@ class Tally:
         return Linearised(float(abs(gaps[widest])), influence)
 
     def _influence(self, effects: Effects, condensed: bool) -> Floats:
-        if condensed and self.weighted_fp is None:
+        if condensed and self.weighted_fp is None and self.sizes is None:
             return self._condensed_influence(effects)
         return self._influence_by_row(effects)
 

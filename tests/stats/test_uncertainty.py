@@ -13,9 +13,11 @@ from simulation import World, study_of
 from reportgen.gathering import deciding_evidence
 from reportgen.stats.arrays import repeated
 from reportgen.stats.budget import Acted, Queue
+from reportgen.stats.bundles import Bundles, Plan
 from reportgen.stats.intervals import mcnemar, normal_difference, percentile_difference, standard_error
 from reportgen.stats.ranking import Ranking
-from reportgen.stats.resample import BUNDLES, Plan, Resampler
+from reportgen.stats.recut import MarginalRow
+from reportgen.stats.resample import BUNDLES, Resampler
 from reportgen.stats.scoring import roc_auc
 from reportgen.tasks.binary import decisions, scores
 from reportgen.tasks.binary.task import TASK
@@ -103,7 +105,8 @@ def test_intervals_cover_the_truth_with_a_daily_budget():
 
 def paired_p_values(frame, miss, threshold, share, rng):
     label, weight = frame.y.to_numpy(), repeated(1.0, len(frame))
-    resampler = Resampler(label, weight, rng.permutation(len(frame)) % BUNDLES, (-1, miss), (0, 0), seed=0)
+    bundles = Bundles(label, weight, rng.permutation(len(frame)) % BUNDLES)
+    resampler = Resampler(bundles.of_everyone(), ((~label).sum(), label.sum()), (-1, miss), (0, 0), seed=0)
     auc, right, plans = [], [], []
     for name in "ab":
         ranking, acts = Ranking.of(frame[name].to_numpy()), frame[name].to_numpy() >= threshold
@@ -111,8 +114,10 @@ def paired_p_values(frame, miss, threshold, share, rng):
         auc.append(roc_auc(ranking, label, weight))
         right.append(acts == label)
         plans.append(Plan(name, Acted.of(acts), {True, False}))
-        plans.append(Plan(name, acted := queue.acted(share), {True, False}, queue.margin(share, acted)))
-    gains = [each.gain for each in resampler.outcomes(plans)]
+        margin = queue.margin(share, acted := queue.acted(share))
+        at_cut = margin and MarginalRow(label[margin.near].mean(), np.where(label, miss, -1)[margin.near].mean())
+        plans.append(Plan(name, acted, {True, False}, at_cut))
+    gains = [each.gain for each in resampler.outcomes(plans, list(map(bundles.of_plan, plans)))]
     free, within = gains[::2], gains[1::2]
     se = standard_error(auc[0].influence - auc[1].influence, None)
     money, budgeted = free[0] - free[1], within[0] - within[1]

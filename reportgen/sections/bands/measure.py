@@ -1,23 +1,26 @@
 """A regression's two bands, for the mean and for a new observation, and its Gaussian likelihood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from reportgen.measure.curves import MOST_DOTS, as_drawn, series, some_rows
 from reportgen.measure.refits import Refits
-from reportgen.measure.sample import Measured, Sample, Scored
+from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.spread import Scored
 from reportgen.measure.study import Study
 from reportgen.models.fitting import training_rows
 from reportgen.models.workers import all_of
 from reportgen.results.records import Curve, Skipped
-from reportgen.stats import scoring
-from reportgen.stats.arrays import Bools, Floats, sum_by
+from reportgen.stats.arrays import Bools, Floats, dot, sum_by
 from reportgen.stats.bands import conformal_half_width, least_squares_half_widths, t_quantile
 from reportgen.stats.intervals import Estimate, normal, undefined
-from reportgen.tasks.regression.measure import mean_loss
+from reportgen.tasks.regression.errors import mean_loss
 
 BOOTSTRAP_FITS = 20
 # With more rows than this, a band is drawn through the averages of this many runs of them.
@@ -25,17 +28,11 @@ BAND_POINTS = 60
 UNSOUND = "a band is crossed or infinite"
 
 
-@dataclass(frozen=True)
-class Band:
+class Reach(NamedTuple):
     """How far each row's band reaches below and above its prediction."""
 
     below: Floats
     above: Floats
-    method: str
-    # The half-width for the mean, where it is exact.
-    of_mean: Floats | None = None
-    # A conformal band assumes no distribution, so its width says nothing of a Gaussian's spread.
-    is_conformal: bool = False
 
     @property
     def is_sound(self) -> Bools:
@@ -43,33 +40,43 @@ class Band:
         return np.isfinite(self.below) & np.isfinite(self.above) & (-self.below <= self.above)
 
 
+@dataclass(frozen=True)
+class Band:
+    reach_in: Callable[[Sample], Reach]
+    method: str
+    # The half-width for the mean, where it is exact.
+    of_mean: Floats | None = None
+    # A conformal band assumes no distribution, so its width says nothing of a Gaussian's spread.
+    is_conformal: bool = False
+    has_unsound_rows: bool = False
+
+
 def measure(study: Study) -> Measured:
-    for sample in study.samples.values():
-        bands = {model: band_of(study, sample, model) for model in sample.outputs} if sample.held_out else {}
-        for model, band in bands.items():
-            if band is not None:
-                yield from _coverage(sample, model, band)
-            elif sample.is_headline and model in study.rankers:
-                level = study.lineup.predictors[model].options.level
-                reason = (
-                    f"A band needs a separate dev set of {np.ceil(level / (1 - level) - 1e-9):.0f} rows or more, "
-                    "or columns for lower and upper."
-                )
-                yield Skipped(section="bands", model=model, reason=reason)
-        yield from sample.compared(
-            "gaussian_nll", {model: _likelihood(study, sample, model, bands[model]) for model in bands}
-        )
-        yield from _interval_scores(sample, {model: band for model, band in bands.items() if band})
-        if sample.is_headline and not any(bands[model] for model in study.rankers):
-            yield Skipped(section="bands", reason="No model has a prediction band.")
+    return study.on_each_set(partial(_of_set, study))
+
+
+def _of_set(study: Study, sample: Sample) -> Measured:
+    models = list(sample.outputs) if sample.held_out else []
+    bands = dict(zip(models, sample.together(partial(band_of, study, sample), models), strict=True))
+    yield from sample.all_of(
+        lambda: sample.gathered(lambda model: _coverage(sample, model, bands[model]), bands),
+        lambda: sample.compared("gaussian_nll", lambda model: _likelihood(study, sample, model, bands[model]), bands),
+        lambda: _interval_scores(sample, {model: band for model, band in bands.items() if band}),
+    )
+    if sample.is_headline and not any(bands[model] for model in study.rankers):
+        yield Skipped(section="bands", reason="No model has a prediction band.")
 
 
 def band_of(study: Study, sample: Sample, model: str) -> Band | None:
-    predicted = sample.outputs[model]
-    if (ends := sample.source.bands.get(model)) is not None:
-        lower, upper = ends[sample.kept].T
-        return Band(predicted - lower, upper - predicted, "as supplied")
-    return _exact(study, sample, model) or _conformal(study, sample, model)
+    if model not in sample.source.bands:
+        return _exact(study, sample, model) or _conformal(study, sample, model)
+
+    def reach_in(part: Sample) -> Reach:
+        lower, upper = part.source.bands[model][part.kept].T
+        return Reach(part.outputs[model] - lower, upper - part.outputs[model])
+
+    unsound = sample.summed(lambda part: int(np.count_nonzero(~reach_in(part).is_sound)))
+    return Band(reach_in, "as supplied", has_unsound_rows=unsound > 0)
 
 
 def _exact(study: Study, sample: Sample, model: str) -> Band | None:
@@ -86,44 +93,69 @@ def _exact(study: Study, sample: Sample, model: str) -> Band | None:
         return None
     new = training.encoded.encoder.transform(features[sample.kept])
     widths = least_squares_half_widths(training.encoded.x, training.rows.truth, new, predictor.options.level)
-    return widths and Band(widths[1], widths[1], "exact t interval", widths[0])
+    if widths is None:
+        return None
+    of_mean, of_row = widths
+    return Band(lambda _: Reach(of_row, of_row), "exact t interval", of_mean)
 
 
-def _calibration_rows(study: Study, sample: Sample, model: str) -> list[tuple[Floats, Floats]]:
-    """The residuals and weights that a band may learn from: for each fold the other folds', or else dev's."""
+def _residuals(model: str, part: Sample) -> Floats:
+    return part.cases.truth - part.outputs[model]
+
+
+def _calibration_sets(study: Study, sample: Sample, model: str) -> list[Sample]:
+    """The rows that a band may learn from: for each fold the other folds', or else dev's."""
     fold = sample.cases.fold
     if fold is not None:
-        residuals = sample.cases.truth - sample.outputs[model]
-        return [(residuals[fold != k], sample.cases.weight[fold != k]) for k in range(fold.max() + 1)]
+        return [sample.of_rows("", np.flatnonzero(fold != k)) for k in range(fold.max() + 1)]
     others = (study.samples.get(name) for name in ("dev", "train_dev") if name != sample.name)
-    source = next((each for each in others if each and model in each.outputs), None)
-    return [(source.cases.truth - source.outputs[model], source.cases.weight)] if source else []
+    return [each for each in others if each and model in each.outputs][:1]
 
 
-def _by_fold(sample: Sample, values: list[float]) -> Floats:
-    return np.full(len(sample.cases), values[0]) if sample.cases.fold is None else np.array(values)[sample.cases.fold]
+def _by_fold(part: Sample, values: list[float]) -> Floats:
+    return np.full(len(part.cases), values[0]) if part.cases.fold is None else np.array(values)[part.cases.fold]
 
 
 def _conformal(study: Study, sample: Sample, model: str) -> Band | None:
     level = sample.predictors[model].options.level
-    widths = [conformal_half_width(*each, level) for each in _calibration_rows(study, sample, model)]
+    widths = []
+    for source in _calibration_sets(study, sample, model):
+        sizes, cases = source.tallied(lambda part: np.abs(_residuals(model, part)))
+        widths.append(conformal_half_width(sizes, cases.weight, level, cases.size))
     if not widths or not np.isfinite(widths).all():
         return None
-    return Band(_by_fold(sample, widths), _by_fold(sample, widths), "split conformal", is_conformal=True)
+    return Band(lambda part: Reach(*[_by_fold(part, widths)] * 2), "split conformal", is_conformal=True)
 
 
-def _coverage(sample: Sample, model: str, band: Band) -> Measured:
-    cases = sample.cases
-    residual = cases.truth - sample.outputs[model]
-    covered = cases.proportion((-band.below <= residual) & (residual <= band.above))
-    yield sample.row("interval_level", sample.predictors[model].options.level, model)
+def _coverage(sample: Sample, model: str, band: Band | None) -> Measured:
+    level = sample.predictors[model].options.level
+    if band is None:
+        if sample.is_headline and model in sample.rankers:
+            reason = (
+                f"A band needs a separate dev set of {np.ceil(level / (1 - level) - 1e-9):.0f} rows or more, "
+                "or columns for lower and upper."
+            )
+            yield Skipped(section="bands", model=model, reason=reason)
+        return
+
+    def is_covered(part: Sample) -> Bools:
+        below, above = band.reach_in(part)
+        residual = _residuals(model, part)
+        return (-below <= residual) & (residual <= above)
+
+    def sound_widths(part: Sample) -> tuple[float, float]:
+        reach = band.reach_in(part)
+        sound = reach.is_sound
+        weight = part.cases.weight[sound]
+        return dot(reach.below[sound] + reach.above[sound], weight), float(weight.sum())
+
+    covered, sums = sample.both(lambda: sample.share(is_covered), lambda: sample.summed(sound_widths))
+    widths, weight = sums
+    yield sample.row("interval_level", level, model)
     yield sample.row("interval_coverage", covered, model)
-    sound = band.is_sound
-    if sound.any():
-        width = cases.rows(sound).mean(band.below[sound] + band.above[sound])
-        yield sample.row("interval_width", Estimate(width, note=band.method), model)
-    else:
-        yield sample.row("interval_width", undefined(UNSOUND), model)
+    yield sample.row(
+        "interval_width", Estimate(widths / weight, note=band.method) if weight else undefined(UNSOUND), model
+    )
 
 
 def _interval_scores(sample: Sample, bands: dict[str, Band]) -> Measured:
@@ -131,43 +163,58 @@ def _interval_scores(sample: Sample, bands: dict[str, Band]) -> Measured:
 
     Only bands of the same level are compared.
     """
-    cases = sample.cases
-    by_level: dict[float, dict[str, Scored]] = {}
+
+    def scores(model: str, part: Sample) -> Floats:
+        below, above = bands[model].reach_in(part)
+        residual = _residuals(model, part)
+        outside = np.maximum(-below - residual, 0) + np.maximum(residual - above, 0)
+        score: Floats = below + above + 2 / (1 - part.predictors[model].options.level) * outside
+        return score
+
+    by_level: dict[float, list[str]] = {}
     for model, band in bands.items():
-        level = sample.predictors[model].options.level
-        if not band.is_sound.all():
+        if band.has_unsound_rows:
             yield sample.row("interval_score", undefined(UNSOUND), model)
-            continue
-        residual = cases.truth - sample.outputs[model]
-        outside = np.maximum(-band.below - residual, 0) + np.maximum(residual - band.above, 0)
-        by_level.setdefault(level, {})[model] = mean_loss(cases, band.below + band.above + 2 / (1 - level) * outside)
-    for scored in by_level.values():
-        yield from sample.compared("interval_score", scored)
+        else:
+            by_level.setdefault(sample.predictors[model].options.level, []).append(model)
+    for models in by_level.values():
+        yield from sample.compared("interval_score", lambda model: mean_loss(sample, partial(scores, model)), models)
 
 
-def _likelihood(study: Study, sample: Sample, model: str, band: Band | None) -> Scored:
-    cases, note = sample.cases, ""
-    residual = cases.truth - sample.outputs[model]
-    if band is not None and not band.is_sound.all():
-        return undefined(UNSOUND), None
-    if band is not None and not band.is_conformal:
-        sigma = (band.below + band.above) / (2 * ndtri((1 + sample.predictors[model].options.level) / 2))
-    else:
-        if not (sources := _calibration_rows(study, sample, model)):
-            sources, note = [(residual, cases.weight)], "the spread is from these rows"
-        sigma = _by_fold(sample, [float(np.sqrt(np.average(each**2, weights=weight))) for each, weight in sources])
-    if not sigma.all():
-        return undefined("the predicted spread is 0"), None
-    result = scoring.mean(np.log(2 * np.pi * sigma**2) / 2 + np.square(residual / sigma) / 2, cases.weight)
-    estimate = normal(result.value, cases.standard_error(result.influence))
-    return estimate.marked("optimistic", note) if note else estimate, result
+def _likelihood(study: Study, sample: Sample, model: str, band: Band | None) -> Scored | Estimate:
+    if band is not None and band.has_unsound_rows:
+        return undefined(UNSOUND)
+    stated = band if band is not None and not band.is_conformal else None
+    sources = [] if stated else _calibration_sets(study, sample, model)
+    own_rows = [] if stated or sources else [sample]
+    spreads = [sqrt(each.average(lambda part: np.square(_residuals(model, part)))) for each in sources + own_rows]
+
+    def sigma_in(part: Sample) -> Floats:
+        if stated is None:
+            return _by_fold(part, spreads)
+        below, above = stated.reach_in(part)
+        sigma: Floats = (below + above) / (2 * ndtri((1 + part.predictors[model].options.level) / 2))
+        return sigma
+
+    def losses(part: Sample) -> Floats:
+        sigma = sigma_in(part)
+        loss: Floats = np.log(2 * np.pi * sigma**2) / 2 + np.square(_residuals(model, part) / sigma) / 2
+        return loss
+
+    def interval(value: float, se: float) -> Estimate:
+        estimate = normal(value, se)
+        return estimate.marked("optimistic", "the spread is from these rows") if own_rows else estimate
+
+    if sample.summed(lambda part: int(np.count_nonzero(sigma_in(part) == 0))) if stated else not all(spreads):
+        return undefined("the predicted spread is 0")
+    return sample.mean(losses, interval)
 
 
 def draw(refits: Refits) -> Measured:
     """Both bands of the leading model that has any, and of least squares."""
     study = refits.study
     bands = {model: band_of(study, study.headline, model) for model in refits.preference}
-    usable = [(model, band) for model, band in bands.items() if band and band.is_sound.any()]
+    usable = [(model, band) for model, band in bands.items() if band and band.reach_in(study.headline).is_sound.any()]
     for place, (model, band) in enumerate(usable):
         if place == 0 or band.of_mean is not None:
             yield from _drawn(refits, model, band)
@@ -189,7 +236,8 @@ def _drawn(refits: Refits, model: str, band: Band) -> Measured:
             x = refits.trial.features.iloc[:, 0].to_numpy()
             label = str(features.columns[0])
 
-    sound = band.is_sound
+    reach = band.reach_in(sample)
+    sound = reach.is_sound
     order = np.argsort(x[sound], kind="stable")
     rank = np.argsort(order)
     run = rank * min(BAND_POINTS, len(rank)) // len(rank)
@@ -198,7 +246,7 @@ def _drawn(refits: Refits, model: str, band: Band) -> Measured:
         means = (sum_by(run, each[sound]) / np.bincount(run) for each in (x, predicted - below, predicted + above))
         return series(kind, model, *means, label=label, digits=14)
 
-    yield ribbon("prediction_band", band.below, band.above)
+    yield ribbon("prediction_band", *reach)
     if of_mean is not None:
         yield ribbon("mean_band", of_mean, of_mean)
     dots = some_rows(cases.weight, MOST_DOTS, sample.spec.seed)

@@ -1,5 +1,6 @@
 """Where the error comes from: Andrew Ng's gaps between reference, training and held-out error."""
 
+from functools import partial
 from itertools import pairwise
 
 from reportgen.measure.losses import class_shares
@@ -12,20 +13,14 @@ from reportgen.stats.intervals import Estimate, independent_difference, undefine
 
 def measure(study: Study) -> Measured:
     headline = study.headline
-    loss = study.loss_kind
-    classes = len(study.data.target.names)
     reference = yield from reference_error(study)
     limits = []
-    for model in study.rankers:
-        chain = [
-            sample
-            for name in dict.fromkeys(["train", "train_dev", "dev", headline.name])
-            if (sample := study.samples.get(name)) and model in sample.outputs
-        ]
-        if loss == "balanced_error" and not all(class_shares(sample.cases, classes).all() for sample in chain):
+    by_model = study.together(partial(_errors, study), study.rankers)
+    for model, errors in zip(study.rankers, by_model, strict=True):
+        chain = _chain(study, model)
+        if errors is None:
             yield Skipped(section="breakdown", model=model, reason="Balanced error needs every class in every set.")
             continue
-        errors = _errors(study, model, chain)
         for sample in chain if errors else []:
             yield sample.row("breakdown_error", errors[sample.name], model)
         if errors and (highest := errors[headline.name].high) is not None:
@@ -41,11 +36,25 @@ def measure(study: Study) -> Measured:
         yield headline.row("bayes_error_bound", min(limits))
 
 
-def _errors(study: Study, model: str, chain: list[Sample]) -> dict[str, Estimate]:
-    """One loss at one threshold on every set. Empty when raw scores have no training rows to set it."""
-    first = chain[0]
-    loss = study.loss(model, first.outputs[model], first.cases, training=first.name == "train")
-    return {sample.name: loss.estimate(sample.outputs[model], sample.cases) for sample in chain} if loss else {}
+def _chain(study: Study, model: str) -> list[Sample]:
+    samples = map(study.samples.get, dict.fromkeys(["train", "train_dev", "dev", study.headline.name]))
+    return [sample for sample in samples if sample and model in sample.outputs]
+
+
+def _errors(study: Study, model: str) -> dict[str, Estimate] | None:
+    """One loss at one threshold on every set. Empty when raw scores have no training rows to set it.
+
+    None when a balanced error lacks a class.
+    """
+    chain = _chain(study, model)
+    classes = len(study.data.target.names)
+    if study.loss_kind == "balanced_error" and not all(class_shares(each.cases, classes).all() for each in chain):
+        return None
+    loss = study.loss_on(model, chain[0])
+    if loss is None:
+        return {}
+    errors = study.together(lambda sample: loss.estimate(sample, lambda part: part.outputs[model]), chain)
+    return {sample.name: error for sample, error in zip(chain, errors, strict=True)}
 
 
 def _parts(study: Study, model: str, errors: dict[str, Estimate], reference: Estimate | None) -> Measured:

@@ -18,7 +18,7 @@ FEWEST_VOTERS = 3
 
 def reference_error(study: Study) -> Generator[Metric | Finding, None, Estimate | None]:
     """Yields what was measured on the way, and returns the reference in the breakdown's loss."""
-    reference, headline = study.spec.reference, study.headline
+    reference = study.spec.reference
     # An error rate is not in the unit of a cost.
     if reference is None or study.spec.breakdown.loss == "cost":
         return None
@@ -26,7 +26,7 @@ def reference_error(study: Study) -> Generator[Metric | Finding, None, Estimate 
         return (yield from _labelers(study))
     if reference.truth is None:
         return Estimate(reference.noise_variance if reference.human_error is None else reference.human_error)
-    return study.error_of_truth(headline.reference[reference.truth], headline.cases)
+    return study.error_of_truth(reference.truth)
 
 
 def plurality(votes: Floats) -> Floats:

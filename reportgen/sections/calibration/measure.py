@@ -1,5 +1,6 @@
 """Can the probabilities be trusted? Reliability, slope and intercept, and the decision curve."""
 
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from reportgen.measure.curves import curve, outline
 from reportgen.measure.sample import NOT_PROBABILITIES, Measured
+from reportgen.measure.spread import Scored
 from reportgen.numerals import plain
 from reportgen.results.records import Skipped
 from reportgen.stats import calibration, scoring
-from reportgen.stats.arrays import Floats, total_of
-from reportgen.stats.intervals import normal, undefined
+from reportgen.stats.arrays import Bools, Floats, OfRows
+from reportgen.stats.intervals import Estimate, normal, undefined
+from reportgen.stats.logistic import LogisticFit, Sums, fit_on_log_odds, newton, sums_at
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
 
@@ -22,7 +25,7 @@ BINS = np.arange(20) / 20
 def measure(study: BinaryStudy) -> Measured:
     sample = study.headline
     cases = sample.cases
-    probabilities = {model: p for model in study.rankers if (p := sample.scores[model].probability) is not None}
+    probabilities = [model for model in study.rankers if sample.scores[model].probability is not None]
     reason = f"{NOT_PROBABILITIES.capitalize()}. Supply probabilities, or set kind to logit for log-odds."
     if not probabilities or not cases.smaller_class:
         lacking = f"The set has {sample.missing_class.note}. Calibration needs both classes."
@@ -33,7 +36,7 @@ def measure(study: BinaryStudy) -> Measured:
             yield Skipped(section="calibration", model=model, reason=reason)
 
     def of_model(model: str) -> list[Any]:
-        return [*_reliability(sample, model, probabilities[model]), *_line(sample, model, probabilities[model])]
+        return list(sample.gathered(lambda step: step(sample, model), [_reliability, _bias, _line]))
 
     yield from chain(*sample.each(of_model, probabilities))
     for model in [*probabilities, "all_positive"]:
@@ -41,15 +44,15 @@ def measure(study: BinaryStudy) -> Measured:
             "net_benefit",
             model,
             THRESHOLDS,
-            calibration.net_benefit(sample.scores[model].tally_by_probability, THRESHOLDS),
+            calibration.net_benefit(sample.scores[model].by_probability.tally, THRESHOLDS),
         )
 
 
-def _reliability(sample: BinarySample, model: str, probability: Floats) -> Measured:
-    cases, tally = sample.cases, sample.scores[model].tally_by_probability
+def _reliability(sample: BinarySample, model: str) -> Measured:
+    tally = sample.scores[model].by_probability.tally
     cuts = outline(tally, *tally.corners + 1)[0][:0:-1]
     yield curve("reliability", model, tally.ranking.thresholds(cuts), calibration.reliability(tally, cuts))
-    brier = total_of(lambda rows: np.square(probability[rows] - cases.label[rows]), cases.weight) / cases.total
+    brier = sample.average(lambda part: scoring.squared_errors(part.probability(model), part.cases.label))
     for name, value in calibration.brier_parts(tally, brier)._asdict().items():
         yield sample.row(f"brier_{name}", value, model)
     from_edge_up = tally.at(np.array([*map(tally.ranking.cut, BINS), 0]))
@@ -57,17 +60,49 @@ def _reliability(sample: BinarySample, model: str, probability: Floats) -> Measu
         yield curve(kind, model, BINS, -np.diff(mass) / mass[0])
 
 
-def _line(sample: BinarySample, model: str, probability: Floats) -> Measured:
-    cases = sample.cases
-    bias = scoring.mean(lambda rows: probability[rows] - cases.label[rows], cases.weight)
-    yield sample.row("calibration_bias", normal(bias.value, cases.standard_error(bias.influence)), model)
-    del bias
-    fit = calibration.intercept_and_slope(probability, cases.label, cases.weight, cases.independent)
-    certain = int(np.count_nonzero((probability == 0) | (probability == 1)))
-    note = f"without the {plain(certain)} of {plain(len(cases))} rows at probability 0 or 1" if certain else ""
-    for index, metric in enumerate(["calibration_intercept", "calibration_slope"]):
-        if fit is None:
-            estimate = undefined("the classes' scores do not overlap")
-        else:
-            estimate = normal(fit[index].value, cases.standard_error(fit[index].influence))
+def _bias(sample: BinarySample, model: str) -> Measured:
+    def errors(part: BinarySample) -> OfRows:
+        probability = part.probability(model)
+        return lambda rows: probability[rows] - part.cases.label[rows]
+
+    yield sample.row("calibration_bias", sample.estimate(sample.mean(errors)), model)
+
+
+def _line(sample: BinarySample, model: str) -> Measured:
+    """Logistic regression of the label on logit(p), with both coefficients fitted together."""
+
+    def certain_in(part: BinarySample) -> int:
+        probability = part.probability(model)
+        return int(np.count_nonzero((probability == 0) | (probability == 1)))
+
+    fit, certain = sample.both(lambda: _fit(sample, model), lambda: sample.summed(certain_in))
+    note = f"without the {plain(certain)} of {plain(sample.cases.size)} rows at probability 0 or 1" if certain else ""
+    estimates = sample.together(partial(_coefficient, sample, model, fit), range(2))
+    for metric, estimate in zip(["calibration_intercept", "calibration_slope"], estimates, strict=True):
         yield sample.row(metric, estimate.marked("omitted", note) if note else estimate, model)
+
+
+def _fit(sample: BinarySample, model: str) -> LogisticFit | None:
+    scores = sample.scores[model].by_probability
+    fit = fit_on_log_odds(scores.probability_or_value, scores.cases.label, scores.cases.weight)
+    if fit is None or scores.cases.bins is None:
+        return fit
+
+    def sums(coefficients: Floats) -> Sums:
+        return sample.summed(lambda part: sums_at(coefficients, *_columns(part, model)))
+
+    # The fit to the bins is so near that to the rows that a step or two gets there.
+    return newton(fit.coefficients, sums, sample.cases.size)
+
+
+def _coefficient(sample: BinarySample, model: str, fit: LogisticFit | None, index: int) -> Estimate:
+    if fit is None:
+        return undefined("the classes' scores do not overlap")
+    value = float(fit.coefficients[index])
+    if sample.cases.independent:
+        return normal(value, float(fit.standard_errors[index]))
+    return sample.estimate(Scored(value, lambda part: fit.influence(index, *_columns(part, model))))
+
+
+def _columns(part: BinarySample, model: str) -> tuple[Floats, Bools, Floats]:
+    return part.probability(model), part.cases.label, part.cases.weight

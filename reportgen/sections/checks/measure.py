@@ -11,16 +11,19 @@ from reportgen.data.table import Table
 from reportgen.data.times import read_dates, read_period_numbers
 from reportgen.errors import Refused
 from reportgen.measure.curves import some_rows
-from reportgen.measure.sample import Measured
+from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
 from reportgen.numerals import count, percent, plain
 from reportgen.results.records import Check
 from reportgen.stats.arrays import Floats, Ints, is_level
 from reportgen.stats.leaks import explained_share, repeated_by_chance
+from reportgen.stats.merging import Range
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.scoring import roc_auc
 
 LEARNT_FROM = ("train", "train_dev", "dev")
+# A sample would pass these when the table does not.
+NEED_ALL_ROWS = ("shared_rows", "shared_ids", "time_order")
 FEWEST_POSITIVES = 30
 # Features are too coarse to tell a copy from a coincidence when this share of rows would match by chance.
 COINCIDENCE = 0.01
@@ -35,7 +38,9 @@ Result = list[str] | str
 
 def measure(study: Study) -> Measured:
     for code, (check, passed) in CHECKS.items():
-        if isinstance(result := check(study), str):
+        is_out_of_reach = study.streams and code in NEED_ALL_ROWS
+        result = "It needs all rows in memory." if is_out_of_reach else check(study)
+        if isinstance(result, str):
             yield Check(code=code, status="not_applicable", text=result)
         else:
             yield Check(code=code, status="flagged" if result else "passed", text=" ".join(result) or passed)
@@ -98,7 +103,8 @@ def _shared_ids(study: Study) -> Result:
     return found
 
 
-def _target_leak(study: Study) -> Result:
+def _target_leak(whole: Study) -> Result:
+    study = whole.sampled
     data = max(study.data.sets.values(), key=lambda each: len(each.cases), default=None)
     if data is None or data.features is None:
         return "It needs labelled rows with features."
@@ -169,7 +175,7 @@ def _few_positives(study: Study) -> Result:
     if not study.data.target.names or not study.has_labels:
         return "It needs labelled classes."
     sample, names = study.headline, study.data.target.names
-    sizes = {name: int(np.count_nonzero(sample.cases.truth == number)) for number, name in enumerate(names)}
+    sizes = {name: sample.cases.count(sample.cases.truth == number) for number, name in enumerate(names)}
     rarest = min(reversed(names), key=sizes.__getitem__)
     if sizes[rarest] >= FEWEST_POSITIVES:
         return []
@@ -179,14 +185,16 @@ def _few_positives(study: Study) -> Result:
 
 
 def _constant_scores(study: Study) -> Result:
-    sample, predictors = study.headline, study.lineup.predictors
-    if len(sample.cases) < 2:
+    sample = study.headline
+    if sample.cases.size < 2:
         return "There is one row."
-    return [
-        f"{name} gives every row of {sample.name} the same output."
-        for name, output in sample.outputs.items()
-        if predictors[name].role == "model" and (output == output[0]).all()
-    ]
+    models = [name for name in sample.outputs if sample.predictors[name].role == "model"]
+
+    def ranges(part: Sample) -> dict[str, Range]:
+        return {name: Range(part.outputs[name].min(axis=0), part.outputs[name].max(axis=0)) for name in models}
+
+    constant = (name for name, (low, high) in sample.summed(ranges).items() if np.array_equal(low, high))
+    return [f"{name} gives every row of {sample.name} the same output." for name in constant]
 
 
 # Each with what is said when it passes.

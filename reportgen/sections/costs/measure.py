@@ -54,7 +54,7 @@ def _hulls(sample: BinarySample, at_stake: tuple[float, float], *, within_budget
             tp, fp = scores.tally.at(scores.tally.corners)
             regrets = tp * sample.cases.regrets[1], fp * sample.cases.regrets[0]
         else:
-            regrets = sample.cases.regrets_along(scores.ranking)
+            regrets = scores.cases.regrets_along(scores.ranking)
         points = np.array([regrets[1] / at_stake[1], regrets[0] / at_stake[0]])
         hulls[model] = points[:, upper_hull(*points)]
     return hulls

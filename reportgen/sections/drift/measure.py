@@ -11,7 +11,7 @@ from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
 from reportgen.results.records import Profile
 from reportgen.sections.drift import stability
-from reportgen.stats.arrays import Bools, Floats, dot, is_ones, repeated, sum_by, take
+from reportgen.stats.arrays import Bools, Floats, is_ones, repeated, sum_by, take
 from reportgen.stats.ranking import reached
 
 QUANTILES = np.linspace(0.01, 0.99, 50)
@@ -26,20 +26,26 @@ FEWEST_IN_A_SLICE = 30
 
 def measure(study: Study) -> Measured:
     for name in dict.fromkeys([*study.samples, *study.waiting]):
-        parts = [each[name] for each in (study.samples, study.waiting) if name in each]
-        yield from _features(name, parts)
-        scores = {}
-        # Scores on the rows that a model learnt from are not comparable with any others.
-        for model in study.rankers if name != "train" else ():
-            if study.lineup.predictors[model].role == "model" and all(model in part.outputs for part in parts):
-                outputs = _joined([part.outputs[model] for part in parts])
-                scores[model] = _named(study, outputs.argmax(axis=1)) if outputs.ndim == 2 else outputs
-                yield _profile(name, "score", model, scores[model], parts)
-        if scores:
-            yield from _by_slice(name, scores, parts)
+        yield from _inputs(study.sampled, name)
         if (labelled := study.samples.get(name)) and not labelled.cases.fixed_shares:
-            yield _target(labelled)
-    yield from stability.between_sets(study)
+            # A rare class needs every row, where a quantity's quantiles do not.
+            yield _target(labelled if labelled.target.names else study.sampled.samples[name])
+    yield from study.sampled.as_from_sample(stability.between_sets(study.sampled))
+
+
+def _inputs(study: Study, name: str) -> Measured:
+    """A set's features and scores."""
+    parts = [each[name] for each in (study.samples, study.waiting) if name in each]
+    yield from _features(name, parts)
+    scores = {}
+    # Scores on the rows that a model learnt from are not comparable with any others.
+    for model in study.rankers if name != "train" else ():
+        if study.lineup.predictors[model].role == "model" and all(model in part.outputs for part in parts):
+            outputs = _joined([part.outputs[model] for part in parts])
+            scores[model] = _named(study, outputs.argmax(axis=1)) if outputs.ndim == 2 else outputs
+            yield _profile(name, "score", model, scores[model], parts)
+    if scores:
+        yield from _by_slice(name, scores, parts)
 
 
 def _largest_slices(parts: list[Sample]) -> list[tuple[str, str]]:
@@ -108,10 +114,8 @@ def _target(sample: Sample) -> Profile:
 
 
 def _worth(parts: list[Sample]) -> float:
-    size = sum(part.cases.total for part in parts) ** 2 / sum(
-        dot(part.cases.weight, part.cases.weight) for part in parts
-    )
-    return size * (parts[0].groups or len(parts[0].cases)) / len(parts[0].cases)
+    size = sum(part.cases.total for part in parts) ** 2 / sum(float(part.cases.squares.sum()) for part in parts)
+    return size * (parts[0].groups or parts[0].cases.size) / parts[0].cases.size
 
 
 def _profile(

@@ -25,6 +25,9 @@ def measure(study: BinaryStudy) -> Measured:
 
 
 def _of_model(study: BinaryStudy, sample: BinarySample, model: str) -> Measured:
+    if sample.stream and sample.predictors[model].ranks_by_gain:
+        yield Skipped(section=SECTION, model=model, reason="With `rank_by`, it needs all rows in memory.")
+        return
     chance, grounds = _chance(study, sample, model)
     if chance is None:
         reason = "Its scores are not probabilities. Add a labelled dev set to calibrate them on."
@@ -54,7 +57,7 @@ def _chance(study: BinaryStudy, sample: BinarySample, model: str) -> tuple[Float
             and known.cases.smaller_class >= ENOUGH_TO_CALIBRATE
         ):
             values = scores.probability_or_value
-            return recalibrated(known.scores[model].tally_by_probability, values), f"scores calibrated on {name}"
+            return recalibrated(known.scores[model].by_probability.tally, values), f"scores calibrated on {name}"
     if scores.probability is None:
         return None, ""
     shifted = expit(logit(scores.probability) + sample.predictors[model].prior_shift)
@@ -63,7 +66,7 @@ def _chance(study: BinaryStudy, sample: BinarySample, model: str) -> tuple[Float
 
 def _implied(study: BinaryStudy, sample: BinarySample, model: str, chance: Floats) -> dict[str, float]:
     """Every row counts as a positive and as a negative, in proportion to its chance. NaN has no value."""
-    cases, ranking = sample.cases, sample.scores[model].ranking
+    cases, ranking = sample.entries(model), sample.scores[model].ranking
     positive, negative = cases.weight * chance, cases.weight * (1 - chance)
     idle_cost = (positive * cases.cost["fn"] + negative * cases.cost["tn"]).sum()
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.table import Table
-from reportgen.measure.sample import Sample
+from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
 from reportgen.numerals import plain
 from reportgen.results.mistakes import Example
-from reportgen.results.records import Evidence
+from reportgen.results.records import Evidence, Skipped
 from reportgen.stats.arrays import Floats, Ints
 
 LONGEST_CELL = 200
@@ -19,13 +19,16 @@ LONGEST_CELL = 200
 DOUBTFUL = 0.5
 
 
-def of_model(study: Study, model: str, evidence: Evidence) -> Iterator[Example]:
+def of_model(study: Study, model: str, evidence: Evidence) -> Measured:
     asked = study.spec.report.examples
     if asked is None:
         return
+    if study.whole is not None:
+        yield Skipped(section="examples", reason="The data is read in parts. Sort `rows.csv` by loss or label_doubt.")
+        return
     sample = study.headline
-    score, action, loss = study.actions(sample, model, evidence)
-    doubts = study.label_doubts(sample, model)
+    score, action, loss = study.actions(sample, sample, model, evidence)
+    doubts = study.label_doubts(sample, sample, model)
     table = sample.source.table.rows(sample.kept)
     texts = {name: _cells(table, name) for name in asked.columns}
     numbers = table.positions_in_source + 1

@@ -1,5 +1,7 @@
 """What the section measures: for every model before the verdict, and for the verdict's own after it."""
 
+from functools import partial
+
 from reportgen.measure.refits import Refits
 from reportgen.measure.sample import Measured
 from reportgen.measure.study import Study
@@ -24,12 +26,20 @@ def measure(study: Study) -> Measured:
             section=SECTION, reason="Error analysis needs columns to look in. Name some in segments, slices or tags."
         )
         return
-    categories = ceilings.Categories(sample)
-    yield from categories.sizes_of_tags()
-    for model in study.rankers:
-        yield from categories.ceilings(model, study.regrets(model))
-    if has_champion:
-        yield from swaps.against_champion(study, str(spec.champion))
+    yield from sample.all_of(
+        lambda: ceilings.sizes_of_tags(sample),
+        lambda: sample.gathered(partial(_ceilings, study, ceilings.categories_of(sample)), study.rankers),
+        lambda: swaps.against_champion(study, str(spec.champion)) if has_champion else (),
+    )
+
+
+def _ceilings(study: Study, names: list[str], model: str) -> Measured:
+    sample = study.headline
+    regrets = study.regrets(model)
+    losing = sample.once(lambda part: ceilings.Losing.of(part, regrets(part)))
+    of_model = ceilings.Ceilings(sample, model, losing, ceilings.partitions_of, names)
+    yield of_model.total()
+    yield from of_model.shares()
 
 
 def of_the_subject(refits: Refits) -> Measured:

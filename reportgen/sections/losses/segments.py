@@ -18,7 +18,7 @@ from reportgen.measure.sample import Measured
 from reportgen.measure.study import Study
 from reportgen.results.mistakes import Segment
 from reportgen.results.records import Skipped
-from reportgen.sections.losses.ceilings import Losing, shares_of_loss, sizes, within
+from reportgen.sections.losses.ceilings import Ceilings, Losing, sizes, within
 from reportgen.stats.arrays import Bools
 from reportgen.stats.residuals import Channel, p_of_leaning
 from reportgen.stats.segment_search import FEWEST_ROWS, Found, Search, runs_of
@@ -102,7 +102,7 @@ class _Finder:
     @cached_property
     def _losing(self) -> Losing:
         study = self.halves.study
-        return Losing.of(study.headline, study.regrets(self.halves.model))
+        return Losing.of(study.headline, study.regrets(self.halves.model)(study.headline))
 
     @cached_property
     def _columns(self) -> list[Binned]:
@@ -225,8 +225,9 @@ class _Finder:
         study = self.halves.study
         sample = study.headline
         model = segment.model
-        yield from sizes(sample, segment.slice, rows)
-        yield from shares_of_loss(sample, model, self._losing, rows.view(np.uint8), {segment.slice: 1})
+        partition = rows.view(np.uint8), {segment.slice: 1}
+        yield from sizes(sample, segment.slice, lambda _: rows)
+        yield from Ceilings(sample, model, lambda _: self._losing, lambda _: [partition], [segment.slice]).shares()
         output = np.array(sample.outputs[model], np.float64)
         output[corrected] = self.halves.lens.moved(output[corrected], segment.of_class, segment.correction)
         gain = self.halves.gain(study.readjusted(model, output, self.halves.fitting_rows, self.halves.lens))

@@ -44,7 +44,7 @@ def measure(study: BinaryStudy) -> Measured:
 
 
 def _operating_point(sample: BinarySample, model: str) -> Measured:
-    cases = sample.cases
+    cases = sample.entries(model)
     acted = sample.acted(model)
     tp = total_of(lambda rows: acted(rows) * cases.label[rows], cases.weight)
     fp = total_of(lambda rows: acted(rows) * ~cases.label[rows], cases.weight)

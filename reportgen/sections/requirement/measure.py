@@ -1,6 +1,7 @@
 """What each model would gain if nothing were required."""
 
 from dataclasses import replace
+from functools import partial
 
 from reportgen.measure.sample import Measured
 from reportgen.stats.intervals import undefined
@@ -13,8 +14,8 @@ def measure(study: BinaryStudy) -> Measured:
         return
     sample = study.headline
     free = study.headline_under(replace(study.rules, required={}))
-    for model in study.rankers:
-        lead, gain = lead_over(sample, free, model)
+    leads = sample.together(partial(lead_over, sample, free), study.rankers)
+    for model, (lead, gain) in zip(study.rankers, leads, strict=True):
         is_met = all(each.holds for each in study.policies[model].shown.values())
         yield sample.row("requirement_cost", lead.times(-1) if is_met else undefined("it is not met"), model)
         yield sample.row("gain_without_requirement", gain, model)

@@ -1,6 +1,7 @@
 """What review earns over deciding alone, and what one more review would."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -22,20 +23,20 @@ def measure(study: BinaryStudy) -> Measured:
         return
     sample = study.headline
     alone = study.headline_under(replace(study.rules, review=None))
-    for model in study.rankers:
-        earned, _ = lead_over(sample, alone, model)
+    leads = sample.together(partial(lead_over, sample, alone), study.rankers)
+    for model, (earned, _) in zip(study.rankers, leads, strict=True):
         if not all(each.holds for each in alone.policies[model].shown.values()):
             earned = undefined("deciding alone misses the requirement")
         yield sample.row("gain_from_review", earned, model)
         yield sample.row("review_price", sample.price_of_review(model), model)
         if review.capacity is not None:
-            yield sample.row("share_worth_reviewing", sample.cases.mean(sample.claims(model).wanted), model)
+            yield sample.row("share_worth_reviewing", sample.entries(model).mean(sample.claims(model).wanted), model)
             yield sample.row("gain_per_extra_review", _one_more(sample, model, review, review.capacity), model)
 
 
 def _one_more(sample: BinarySample, model: str, review: ReviewInfo, capacity: BudgetInfo) -> Estimate:
     """With a daily capacity, a day's gain from one more each day. It is modelled, since so few labels are all luck."""
-    cases = sample.cases
+    cases = sample.entries(model)
     days = 1 if cases.period is None else int(cases.period.max()) + 1
     scale = 1.0 if capacity.per_day else sample.scale
     step = 1.0 if capacity.unit == "actions" else days / (sample.spending.total * scale)
@@ -62,4 +63,4 @@ def _chance(sample: BinarySample, model: str) -> Floats:
         return chance
     if scores.probability is not None and (policy.rule.trusts_probabilities or predictor.ranks_by_gain):
         return predictor.as_deployed(scores.probability)
-    return recalibrated(scores.tally_by_probability, scores.probability_or_value)
+    return recalibrated(scores.by_probability.tally, scores.probability_or_value)

@@ -3,9 +3,7 @@
 import logging
 import time
 from functools import partial
-from itertools import chain, count
-
-import numpy as np
+from itertools import count
 
 from reportgen.facts import worded
 from reportgen.measure import own_metrics
@@ -14,11 +12,13 @@ from reportgen.measure.study import Study
 from reportgen.numerals import rough
 from reportgen.results.records import Metric
 from reportgen.sections.slices import gaps
-from reportgen.stats.arrays import Ints
+from reportgen.stats.arrays import blocks
 from reportgen.tasks.registry import TASKS
 
 # An own metric is called hundreds of times on each slice, which can take minutes.
 SECONDS_BETWEEN_PROGRESS = 2.0
+# For a set in parts, this bounds the memory that their summaries take.
+SLICES_AT_ONCE = 32
 
 progress = logging.getLogger("reportgen")
 
@@ -40,30 +40,39 @@ class _Progress:
 
 
 def measure(study: Study) -> Measured:
-    has_gaps = TASKS[study.spec.task].facts.acts_at_threshold
-    for sample in study.samples.values():
-        columns = sample.slices()
-        counter = _Progress(sample.name, sum(map(len, columns.values())))
-        for column, slices in columns.items():
-            rows = list(chain(*sample.each(partial(_of_slice, study, sample, counter), slices.items())))
-            yield from rows
-            if has_gaps:
-                yield from gaps.of_column(sample, column, rows)
+    return study.on_each_set(partial(_of_set, study))
 
 
-def _of_slice(study: Study, sample: Sample, counter: _Progress, named: tuple[str, tuple[Ints, int]]) -> list[Metric]:
-    name, (codes, code) = named
-    part = sample.sliced(name, np.flatnonzero(codes == code))
-    of_task = chain.from_iterable(each(part) for each in TASKS[study.spec.task].slice_measures)
+def _of_set(study: Study, sample: Sample) -> Measured:
+    places = [(column, name) for column, names in sample.slices().items() for name in names]
+    counter = _Progress(sample.name, len(places))
+    by_column: dict[str, list[Metric]] = {}
+    for some in blocks(len(places), SLICES_AT_ONCE):
+        measured = sample.each(partial(_of_slice, study, sample, counter), places[some])
+        for (column, _), rows in zip(places[some], measured, strict=True):
+            by_column.setdefault(column, []).extend(rows)
+    for column, rows in by_column.items():
+        yield from rows
+        if TASKS[study.spec.task].facts.acts_at_threshold:
+            yield from gaps.of_column(sample, column, rows)
+
+
+def _of_slice(study: Study, sample: Sample, counter: _Progress, place: tuple[str, str]) -> list[Metric]:
+    column, name = place
+    sliced = sample.sliced(name, lambda part: part.rows_in_slice(column, name))
+    of_task, exposes_amounts = sliced.both(
+        lambda: list(sliced.gathered(lambda each: each(sliced), TASKS[study.spec.task].slice_measures)),
+        sliced.exposes_amounts,
+    )
     records = [
-        part.row("rows", len(part.cases)),
-        part.row("population", part.population),
-        *own_metrics.without_replaced(of_task, study.spec.metrics, name),
-        *own_metrics.of_sample(study, part),
+        sliced.row("rows", sliced.cases.size),
+        sliced.row("population", sliced.population),
+        *own_metrics.without_replaced(iter(of_task), study.spec.metrics, name),
+        *own_metrics.of_slice(study, sliced, column),
     ]
     counter.advance()
     rows = [record for record in records if isinstance(record, Metric)]
-    if not part.exposes_amounts:
+    if not exposes_amounts:
         return rows
     return [_rounded(row) if _is_amount(study, row) else row for row in rows]
 

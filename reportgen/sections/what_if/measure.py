@@ -25,6 +25,9 @@ def measure(study: BinaryStudy) -> Measured:
     builder, sample = _Builder(study), study.headline
     if not study.rankers:
         return
+    if sample.stream and study.spec.amount_columns:
+        yield Skipped(section="what_if", reason="With amounts by row, it needs all rows in memory.")
+        return
     if builder.presets and any(map(sample.cross_fits, study.rankers)):
         reason = "Under a daily or shared budget it needs pinned thresholds, or a dev set."
         yield Skipped(section="what_if", reason=reason)
@@ -160,7 +163,7 @@ class _Builder:
             return []
         sample = self.study.headline
         queue = sample.spending.queue(model, at_threshold=False)
-        return [queue.acted(limit).rows(slice(len(sample.cases))) for limit in self.presets.values()]
+        return [queue.acted(limit).rows(slice(len(sample.entries(model)))) for limit in self.presets.values()]
 
 
 def _without_scores(totals: RunningTotals) -> RunningTotals:

@@ -46,7 +46,7 @@ class Rungs:
         return np.unique(np.minimum(np.concatenate([even, tied + 1, stops]), last))
 
     def _payers(self, term: Term) -> Bools:
-        payers: Bools = self.sample.cases.label == (term.outcome in ("tp", "fn"))
+        payers: Bools = self.sample.entries(self.model).label == (term.outcome in ("tp", "fn"))
         return payers
 
     @cached_property
@@ -58,7 +58,7 @@ class Rungs:
     def _blurred(self) -> list[Floats]:
         """Each amount is replaced by the mean of a stretch of the ranking in which several rows have one."""
         scores = self.sample.scores[self.model]
-        weight = self.sample.cases.weight
+        weight = self.sample.entries(self.model).weight
         blurred: list[Floats] = []
         for term, amounts in zip(self.terms, self._amounts, strict=True):
             paying = scores.ranking.cumulative(amounts != 0)[self.cuts]
@@ -73,7 +73,7 @@ class Rungs:
         return blurred
 
     def _running(self, values: Floats | Bools, cuts: Ints, part: OfRows | None) -> Floats:
-        weight = self.sample.cases.weight
+        weight = self.sample.entries(self.model).weight
 
         def of_rows(rows: Positions) -> Floats:
             terms: Floats = take(weight, rows) * values[rows] * (part(rows) if part else 1)
@@ -84,7 +84,7 @@ class Rungs:
     def _counts(self, cuts: Ints, part: OfRows | None) -> tuple[Floats, Floats]:
         if part is None:
             return self.sample.scores[self.model].tally.at(cuts)
-        label = self.sample.cases.label
+        label = self.sample.entries(self.model).label
         return self._running(label, cuts, part), self._running(~label, cuts, part)
 
     def totals(self, part: OfRows | None = None, cuts: Ints | None = None) -> RunningTotals:
@@ -115,9 +115,9 @@ class Rungs:
         scores = self.sample.scores[self.model]
         if part is None:
             return self.totals(cuts=scores.tally.corners)
-        weight = self.sample.cases.weight * part(slice(None))
+        weight = self.sample.entries(self.model).weight * part(slice(None))
         acted = scores.ranking.cumulative(weight)
-        tp = scores.ranking.cumulative(weight * self.sample.cases.label)
+        tp = scores.ranking.cumulative(weight * self.sample.entries(self.model).label)
         cuts = np.flatnonzero(np.append(True, np.diff(acted) > 0))
         return self.totals(part, cuts[concave_corners(acted[cuts], tp[cuts])])
 

@@ -1,5 +1,7 @@
 """Each row's action in a binary task, and what it loses."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from reportgen.measure.actions import Actions
@@ -32,15 +34,21 @@ def whole_decisions(sample: BinarySample, model: str) -> Bools:
     """Budget aside. The seed picks the rows on which a reviewer errs."""
     if sample.review is None:
         return sample.eligible[model]
-    if sample.part is not None:
-        return whole_decisions(sample.part.whole, model)[sample.part.rows]
+    if sample.subset is not None:
+        return whole_decisions(sample.subset.whole, model)[sample.subset.rows]
     luck = np.random.default_rng([sample.spec.seed, 13]).random(len(sample.cases))
     return luck < sample.acted_budget_aside(model)()
 
 
-def expected_regrets(sample: BinarySample, model: str, acted: Acted) -> OfRows:
-    cases = sample.cases
+def expected_regrets(sample: BinarySample, model: str, acted: Acted) -> Callable[[BinarySample], OfRows]:
+    acted_in = sample.on_rows(model, acted)
     reviewed = sample.reviewed(model)
+    reviewed_in = reviewed and sample.on_rows(model, reviewed)
+    return lambda part: _regrets(part, acted_in(part), reviewed_in(part) if reviewed_in else None)
+
+
+def _regrets(sample: BinarySample, acted: Acted, reviewed: Acted | None) -> OfRows:
+    cases = sample.cases
 
     def of_rows(rows: Positions) -> Floats:
         regrets: Floats = (cases.label[rows] - acted(rows)) * cases.gain_of(rows)

@@ -2,27 +2,35 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from reportgen.data.cases import Cases
+from reportgen.measure.rows import places_in
 from reportgen.measure.sample import Measured
-from reportgen.stats.arrays import Bools, Floats, blocks, is_level, is_ones
+from reportgen.measure.spread import Pair
+from reportgen.results.records import Metric
+from reportgen.stats.arrays import Bools, Floats, blocks
 from reportgen.stats.budget import Acted
+from reportgen.stats.bundles import Plan, common_fraction
 from reportgen.stats.intervals import (
     Estimate,
     for_few_units,
     mcnemar,
+    only_one_right,
     percentile,
     percentile_difference,
     undefined,
     undefined_by,
 )
-from reportgen.stats.resample import Outcomes, Plan
+from reportgen.stats.resample import Outcomes
 from reportgen.stats.tails import Tails, studentised
 from reportgen.tasks.binary import plans
 from reportgen.tasks.binary.sample import BinarySample
+from reportgen.tasks.binary.stakes import Stakes, are_unequal, stakes_of
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.threshold_rows import threshold_rows
 
@@ -63,7 +71,7 @@ class _Way(NamedTuple):
 class _Resampled:
     """One way of acting on a set. Each array holds a metric's observed value, then its draws."""
 
-    acted: Acted
+    plan: Plan
     outcomes: Outcomes
     metrics: dict[str, Floats]
     caveat: str
@@ -73,8 +81,7 @@ class _Resampled:
 
 
 def measure(study: BinaryStudy) -> Measured:
-    for sample in study.samples.values():
-        yield from of_sample(sample)
+    yield from study.on_each_set(of_sample)
     for model in study.rankers if study.has_labels else ():
         for metric, shown in study.policies[model].shown.items():
             estimate = Estimate(float(shown.holds)).marked("chosen_on", shown.dataset)
@@ -86,22 +93,28 @@ def of_sample(sample: BinarySample) -> Measured:
     ways = [_Way(plans.at_threshold, {name: name for name in sample.catalogue.metrics})]
     if sample.budget is not None:
         ways.append(_Way(plans.within_budget, {name: f"{name}_within_budget" for name in WITHIN_BUDGET}))
-    if sample.budget is not None and sample.part is None:
+    if sample.budget is not None and sample.subset is None:
         ways.append(_Way(plans.whole_budget, {"profit": "profit_at_budget", "precision": "precision_at_budget"}))
-    runs = _runs(sample, ways)
-
-    for model, resampled in runs[0].items():
-        yield from _at_threshold(sample, model, resampled)
+    runs, counts = sample.both(lambda: _runs(sample, ways), lambda: _counts(sample))
+    decisions, disagreements = counts
+    yield from sample.gathered(lambda model: _at_threshold(sample, runs[0][model], *decisions[model]), sample.scores)
     for way, by_model in zip(ways[1:], runs[1:], strict=True):
         for model, resampled in by_model.items():
             yield from (sample.row(name, _estimate(resampled, metric), model) for metric, name in way.names.items())
-    if sample.budget is not None and sample.part is None:
+    if sample.budget is not None and sample.subset is None:
         for model, resampled in runs[1].items():
             yield from _cells(sample, model, resampled, "_within_budget")
     for way, by_model in zip(ways, runs, strict=True):
         wanted = {metric: name for metric, name in way.names.items() if sample.wants(name)}
         paired = {metric: name for metric, name in wanted.items() if sample.catalogue.metrics[name].paired}
-        yield from _pairs(sample, by_model, paired)
+        yield from _pairs(sample, by_model, paired, disagreements)
+
+
+def _counts(sample: BinarySample) -> tuple[dict[str, tuple[Floats | Bools, Cases]], dict[Pair, tuple[int, int]]]:
+    decided, disagreements = sample.both(
+        lambda: sample.together(partial(_decided, sample), sample.scores), lambda: _disagreements(sample)
+    )
+    return dict(zip(sample.scores, decided, strict=True)), disagreements
 
 
 def _runs(sample: BinarySample, ways: list[_Way]) -> list[dict[str, _Resampled]]:
@@ -110,16 +123,25 @@ def _runs(sample: BinarySample, ways: list[_Way]) -> list[dict[str, _Resampled]]
     days = plans.days_as_units(sample)
     if days is None:
         # All at once, since one pass over the bootstrap's weights serves them all.
-        outcomes = plans.resampler(sample).outcomes([*free, *chain(*budgeted)])
+        runs = _resample(sample, [*free, *chain(*budgeted)], None)
     else:
-        outcomes = plans.resampler(sample).outcomes(free)
-        outcomes += plans.resampler(sample, by_day=True).outcomes([*chain(*budgeted)])
-    drawn = iter(outcomes)
-    runs = [{plan.name: _resampled(sample, plan, next(drawn), None) for plan in free}]
-    return runs + [{plan.name: _resampled(sample, plan, next(drawn), days) for plan in way} for way in budgeted]
+        by_row, by_day = sample.both(
+            lambda: _resample(sample, free, None), lambda: _resample(sample, [*chain(*budgeted)], days)
+        )
+        runs = by_row + by_day
+    in_order = iter(runs)
+    return [{model: next(in_order) for model in sample.scores} for _ in ways]
 
 
-def _resampled(sample: BinarySample, plan: Plan, outcomes: Outcomes, days: int | None) -> _Resampled:
+def _resample(sample: BinarySample, some: list[Plan], days: int | None) -> list[_Resampled]:
+    outcomes, stakes = sample.both(
+        lambda: plans.outcomes_of(sample, some, by_day=days is not None),
+        lambda: sample.together(partial(stakes_of, sample), some),
+    )
+    return [_resampled(sample, *each, days) for each in zip(some, outcomes, stakes, strict=True)]
+
+
+def _resampled(sample: BinarySample, plan: Plan, outcomes: Outcomes, stakes: Stakes, days: int | None) -> _Resampled:
     tp, fp, fn, tn, gain, idle_cost, reviewed = outcomes
     total, scale = sample.cases.total, sample.scale
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -142,36 +164,15 @@ def _resampled(sample: BinarySample, plan: Plan, outcomes: Outcomes, days: int |
         }
     if plan.reviewed is not None:
         metrics["share_reviewed"] = reviewed / total
-    return _Resampled(plan.acted, outcomes, metrics, _caveat(sample, plan, outcomes), _tails(sample, plan), days)
+    return _Resampled(
+        plan, outcomes, metrics, _caveat(sample, plan, stakes.acted_rows or (tp[0], fp[0])), stakes.tails, days
+    )
 
 
-def _has_unequal_stakes(sample: BinarySample) -> bool:
-    return not (sample.cases.fixed_costs and is_level(sample.cases.weight))
-
-
-def _tails(sample: BinarySample, plan: Plan) -> dict[str, Tails]:
-    """For the amounts of money, where rows differ in what they count for."""
-    if not _has_unequal_stakes(sample):
-        return {}
+def _caveat(sample: BinarySample, plan: Plan, acted_rows: tuple[float, float]) -> str:
     cases = sample.cases
-    gains = cases.gain * plan.acted()
-    of_gain = Tails.of(gains * cases.weight)
-    of_profit = Tails.of((gains - cases.idle_cost_of(slice(None))) * cases.weight)
-    return {
-        "gain": of_gain.times(sample.scale),
-        "gain_per_case": of_gain.times(1 / cases.total),
-        "profit": of_profit.times(sample.scale),
-        "average_cost": of_profit.times(-1 / cases.total),
-    }
-
-
-def _caveat(sample: BinarySample, plan: Plan, outcomes: Outcomes) -> str:
-    cases = sample.cases
-    if is_ones(cases.weight):
-        tp, fp = outcomes.tp[0], outcomes.fp[0]
-    else:
-        tp, fp = (plan.acted()[rows].sum() for rows in (cases.label, ~cases.label))
-    sizes = {True: (tp, fp), False: (cases.positives - tp, len(cases) - cases.positives - fp)}
+    tp, fp = acted_rows
+    sizes = {True: (tp, fp), False: (cases.positives - tp, cases.negatives - fp)}
     if plan.at_random is None and min(min(sizes[acts]) for acts in plan.sides) < ENOUGH_IN_A_CELL:
         return f"under {ENOUGH_IN_A_CELL} rows in a confusion cell"
     return "the threshold is cross-fitted" if sample.cross_fits(plan.name) else ""
@@ -200,34 +201,46 @@ def _cells(sample: BinarySample, model: str, resampled: _Resampled, suffix: str 
         yield sample.row(cell + suffix, float(getattr(resampled.outcomes, cell)[0]), model)
 
 
-def _at_threshold(sample: BinarySample, model: str, resampled: _Resampled) -> Measured:
-    if sample.part is None:
+def _at_threshold(sample: BinarySample, resampled: _Resampled, acted: Floats | Bools, cases: Cases) -> Measured:
+    """`acted` and `cases` are from `_decided`."""
+    model = resampled.plan.name
+    if sample.subset is None:
         yield from threshold_rows(sample, model)
     yield from _cells(sample, model, resampled)
-    proportions = _proportions(sample, model)
-    for metric in filter(sample.wants, resampled.metrics):
+    proportions = _proportions(acted, cases.label)
+
+    def row(metric: str) -> Metric:
         estimate = _estimate(resampled, metric)
         if metric in proportions and estimate.se:
-            estimate = sample.cases.proportion(*proportions[metric])
-        yield sample.row(metric, estimate, model)
+            estimate = cases.proportion(*proportions[metric])
+        return sample.row(metric, estimate, model)
+
+    yield from sample.together(row, filter(sample.wants, resampled.metrics))
     reviewed = sample.reviewed(model)
     if reviewed is not None:
-        yield sample.row("share_unreviewed", sample.cases.mean(sample.eligible[model] * (1 - reviewed())), model)
+        unreviewed = sample.eligible[model] * (1 - reviewed())
+        places = places_in(sample.entries(model))
+        yield sample.row("share_unreviewed", sample.average(lambda part: unreviewed[places(part)]), model)
 
 
-def _proportions(sample: BinarySample, model: str) -> dict[str, tuple[Floats | Bools, Floats | Bools | None]]:
-    """For each: what counts as a hit, and among which rows. With review, a row can be a hit in part."""
-    label = sample.cases.label
-    acted: Floats | Bools
-    left: Floats | Bools
-    right: Floats | Bools
-    wrong: Floats | Bools
-    if sample.review is None:
-        acts = sample.eligible[model]
-        acted, left, right, wrong = acts, ~acts, acts == label, acts != label
+def _decided(sample: BinarySample, model: str) -> tuple[Floats | Bools, Cases]:
+    """The rows, and whether each is acted on, budget aside. With review, a row can be acted on in part."""
+    acted = sample.acted_budget_aside(model)
+    acted_in = sample.on_rows(model, acted)
+    is_whole = sample.review is None
+    values, cases = sample.tallied(
+        lambda part: acted_in(part).code.view(bool) if is_whole else acted_in(part)(), np.unique(acted.fraction)
+    )
+    assert isinstance(cases, Cases)
+    return values.astype(bool, copy=False) if is_whole else values, cases
+
+
+def _proportions(acted: Any, label: Bools) -> dict[str, tuple[Floats | Bools, Floats | Bools | None]]:
+    """For each: what counts as a hit, and among which rows."""
+    if acted.dtype == bool:
+        left, right, wrong = ~acted, acted == label, acted != label
     else:
-        part = sample.acted_budget_aside(model)()
-        acted, left, right, wrong = part, 1 - part, 1 - abs(label - part), abs(label - part)
+        left, right, wrong = 1 - acted, 1 - abs(label - acted), abs(label - acted)
     return {
         "accuracy": (right, None),
         "error_rate": (wrong, None),
@@ -242,32 +255,41 @@ def _proportions(sample: BinarySample, model: str) -> dict[str, tuple[Floats | B
 def lead_over(sample: BinarySample, other: BinarySample, model: str) -> tuple[Estimate, Estimate]:
     """What a model's decision gains over its decision in another view of the same set, and what that one gains."""
     way = plans.at_threshold if sample.budget is None else plans.within_budget
-    both = [way(sample, model), way(other, model)._replace(name=f"{model} otherwise")]
+    both = [way(sample, model), way(other, model)._replace(variant=" otherwise")]
     days = plans.days_as_units(sample)
-    outcomes = plans.resampler(sample, by_day=days is not None).outcomes(both)
-    first, second = (
-        _resampled(sample, plan._replace(name=model), each, days) for plan, each in zip(both, outcomes, strict=True)
-    )
-    if _same(first, second, len(sample.cases)):
+    first, second = _resample(sample, both, days)
+    if _same(sample, first, second):
         return Estimate(0.0, 0.0, 0.0, 0.0).marked("same_decisions"), _estimate(second, "gain")
     lead = _difference(sample, first.metrics["gain"] - second.metrics["gain"], days)
     return lead.approximate(first.caveat or second.caveat), _estimate(second, "gain")
 
 
-def _same(first: _Resampled, second: _Resampled, rows: int) -> bool:
+def _same(sample: BinarySample, first: _Resampled, second: _Resampled) -> bool:
     if not np.isclose(first.outcomes.tp[0], second.outcomes.tp[0]):
         return False
     if not np.isclose(first.outcomes.reviewed[0], second.outcomes.reviewed[0]):
         return False
-    return all(np.array_equal(first.acted(block), second.acted(block)) for block in blocks(rows))
+    fractions = [common_fraction(each.plan.acted) for each in (first, second)]
+    if None not in fractions:
+        return fractions[0] == fractions[1]
+    first_in, second_in = (sample.on_rows(each.plan.name, each.plan.acted) for each in (first, second))
+
+    def differ(part: BinarySample) -> int:
+        one, other = first_in(part), second_in(part)
+        return any(not np.array_equal(one(block), other(block)) for block in blocks(len(part.cases)))
+
+    return not sample.summed(differ)
 
 
-def _pairs(sample: BinarySample, runs: dict[str, _Resampled], names: dict[str, str]) -> Measured:
+def _pairs(
+    sample: BinarySample, runs: dict[str, _Resampled], names: dict[str, str], disagreements: dict[Pair, tuple[int, int]]
+) -> Measured:
     """`names` maps the metrics to compare to their names in the table."""
-    for model, versus in sample.pairs(runs):
+    pairs = list(sample.pairs(runs))
+    are_same = sample.together(lambda pair: _same(sample, runs[pair[0]], runs[pair[1]]), pairs)
+    for (model, versus), is_same in zip(pairs, are_same, strict=True):
         first = runs[model]
         second = runs[versus]
-        is_same = _same(first, second, len(sample.cases))
         differences = {metric: first.metrics[metric] - second.metrics[metric] for metric in first.metrics}
         # Doing nothing costs both models the same, so these differ exactly as the gains do.
         differences |= {"profit": differences["gain"], "average_cost": -differences["gain_per_case"]}
@@ -280,8 +302,8 @@ def _pairs(sample: BinarySample, runs: dict[str, _Resampled], names: dict[str, s
             estimate = _difference(sample, draws, first.days)
             if metric in OVER_DOING_NOTHING:
                 estimate = _with_own_interval(estimate, metric, first, second)
-            if names[metric] in ("accuracy", "error_rate") and sample.cases.plain and sample.review is None:
-                estimate = replace(estimate, p=_mcnemar(sample, model, versus))
+            if names[metric] in ("accuracy", "error_rate") and disagreements:
+                estimate = replace(estimate, p=mcnemar(*disagreements[model, versus]))
             if is_same:
                 estimate = estimate.marked("same_decisions")
             else:
@@ -292,7 +314,7 @@ def _pairs(sample: BinarySample, runs: dict[str, _Resampled], names: dict[str, s
 def _difference(sample: BinarySample, draws: Floats, days: int | None) -> Estimate:
     is_tied = abs(draws[0]) <= 1e-12 * np.nanmax(np.abs(draws))
     estimate = percentile_difference(0.0 if is_tied else float(draws[0]), draws[1:][~np.isnan(draws[1:])])
-    if _has_unequal_stakes(sample) or sample.groups or days:
+    if are_unequal(sample) or sample.groups or days:
         estimate = studentised(estimate)
     return for_few_units(estimate, days, (-np.inf, np.inf)) if days else estimate
 
@@ -309,7 +331,15 @@ def _with_own_interval(difference: Estimate, metric: str, first: _Resampled, sec
     return difference
 
 
-def _mcnemar(sample: BinarySample, model: str, versus: str) -> float:
-    differ = sample.eligible[model] != sample.eligible[versus]
-    only_first = int(np.count_nonzero(differ & (sample.eligible[model] == sample.cases.label)))
-    return mcnemar(only_first, int(np.count_nonzero(differ)) - only_first)
+def _disagreements(sample: BinarySample) -> dict[Pair, tuple[int, int]]:
+    """Where McNemar's test applies: the rows that only the first of a pair gets right, and only the second."""
+    pairs = list(sample.pairs(sample.scores))
+    if not (pairs and sample.cases.plain) or sample.review is not None:
+        return {}
+    acted_in = {model: sample.on_rows(model, Acted.of(acts)) for model, acts in sample.eligible.items()}
+
+    def count(part: BinarySample) -> dict[Pair, tuple[int, int]]:
+        right = {model: of(part).code.view(bool) == part.cases.label for model, of in acted_in.items()}
+        return {pair: only_one_right(right[pair[0]], right[pair[1]]) for pair in pairs}
+
+    return sample.summed(count)

@@ -6,17 +6,15 @@ import numpy as np
 
 from reportgen.data.cases import Cases, Rows
 from reportgen.measure.losses import Loss, error_weights
-from reportgen.models.scores import Predictor
+from reportgen.models.scores import Predictor, Scores
 from reportgen.results.records import LossKind
 from reportgen.stats.arrays import Floats, is_ones
 from reportgen.stats.budget import Queue
 
 
-def binary_loss(
-    kind: LossKind, predictor: Predictor, output: Floats, cases: Cases, costs: Cases, *, training: bool
-) -> Loss | None:
-    """At the threshold that minimises this loss. None when finding it needs training rows and `cases` are not."""
-    threshold = _threshold(kind, predictor, output, cases, costs, training=training)
+def binary_loss(kind: LossKind, predictor: Predictor, scores: Scores, costs: Cases, *, training: bool) -> Loss | None:
+    """At the threshold that minimises this loss. None when that needs training rows and these are not."""
+    threshold = _threshold(kind, predictor, scores, costs, training=training)
     if threshold is None:
         return None
 
@@ -32,12 +30,12 @@ def binary_loss(
 
 def cost_loss(predictor: Predictor, output: Floats, cases: Cases, costs: Cases, share: float | None) -> Loss:
     """Each row's regret when the model acts from its cheapest threshold, on at most this `share` of the rows."""
-    threshold = _threshold("cost", predictor, output, cases, costs, training=True)
+    threshold = _threshold("cost", predictor, predictor.scores(output, cases), costs, training=True)
     assert threshold is not None
 
     def of_rows(output: Floats, rows: Rows) -> Floats:
         assert isinstance(rows, Cases)
-        ranking = predictor.scores(output, rows).by_probability
+        ranking = predictor.scores(output, rows).by_probability.ranking
         queue = Queue.of(ranking, rows.weight, ranking.cut(threshold), None, relative=True)
         acted = queue.acted(1.0 if share is None else share)()
         regret: Floats = (rows.label - acted) * rows.gain
@@ -46,9 +44,8 @@ def cost_loss(predictor: Predictor, output: Floats, cases: Cases, costs: Cases, 
     return Loss("cost", of_rows)
 
 
-def _threshold(
-    kind: LossKind, predictor: Predictor, output: Floats, cases: Cases, costs: Cases, *, training: bool
-) -> float | None:
+def _threshold(kind: LossKind, predictor: Predictor, scores: Scores, costs: Cases, *, training: bool) -> float | None:
+    cases = scores.by_probability.cases
     if predictor.has_probabilities and not predictor.prior_shift:
         cuts = {"error": 0.5, "balanced_error": cases.mean(cases.label)}
         return cuts.get(kind, costs.bayes_threshold or 0.5)
@@ -57,7 +54,7 @@ def _threshold(
     if not training:
         return None
     gains = np.where(cases.label, 1, -1) * _stakes(kind, cases) * cases.weight
-    return predictor.scores(output, cases).by_probability.best_threshold(gains)
+    return scores.by_probability.ranking.best_threshold(gains)
 
 
 def _stakes(kind: LossKind, cases: Cases) -> Floats:

@@ -1,13 +1,18 @@
 """The ways in which a model can act on a set, as the bootstrap needs them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from reportgen.stats.arrays import is_level, total_of
+from reportgen.data.cases import Cases
+from reportgen.measure.rows import places_in
+from reportgen.stats.arrays import Floats, Positions, is_level, total_of
 from reportgen.stats.budget import Acted, Margin
+from reportgen.stats.bundles import Bundles, Plan
 from reportgen.stats.logistic_fit import effective_size
 from reportgen.stats.ranking import reached
-from reportgen.stats.recut import Front
-from reportgen.stats.resample import BUNDLES, Plan, Resampler
+from reportgen.stats.recut import Front, MarginalRow
+from reportgen.stats.resample import BUNDLES, Outcomes, Resampler
 from reportgen.tasks.binary.sample import BinarySample
 
 # With fewer days than this, their spread says too little, and the rows stay the unit.
@@ -28,7 +33,7 @@ def within_budget(sample: BinarySample, model: str) -> Plan:
     """Stopping at the threshold or the budget, whichever comes first."""
     acted, margin = sample.spent(model)
     plan = _limited(sample, model, acted, margin, _sides(sample, model))
-    return plan._replace(queue=_front(sample, plan)) if model in sample.rankers else plan
+    return plan._replace(queue=_front(sample, plan)) if margin and model in sample.rankers else plan
 
 
 def whole_budget(sample: BinarySample, model: str) -> Plan:
@@ -45,22 +50,32 @@ def _sides(sample: BinarySample, model: str) -> set[bool]:
 
 
 def _limited(sample: BinarySample, model: str, acted: Acted, margin: Margin | None, sides: set[bool]) -> Plan:
-    if not sample.spending.limit:
-        return Plan(model, acted, {False}, margin)
+    assert sample.budget is not None
+    if not sample.budget.limit:
+        return Plan(model, acted, {False})
     if margin is None:
         return Plan(model, acted, sides)
+    cases = sample.entries(model)
     # A budget that runs out can leave a new row alone, whatever the threshold.
-    plan = Plan(model, acted, sides | {False}, margin)
+    plan = Plan(model, acted, sides | {False}, _marginal_row(cases, margin.near), margin.limited)
     if model in sample.rankers:
         return plan
-    return plan._replace(at_random=total_of(acted, sample.cases.weight) / sample.cases.total)
+    return plan._replace(at_random=total_of(acted, cases.weight) / cases.total)
+
+
+def _marginal_row(cases: Cases, near: Positions) -> MarginalRow | None:
+    """The average of the rows around the budget's cut, if there are any."""
+    weight = cases.weight[near]
+    if len(weight) == 0:
+        return None
+    return MarginalRow(*(float(np.average(each, weights=weight)) for each in (cases.label[near], cases.gain_of(near))))
 
 
 def _front(sample: BinarySample, plan: Plan) -> Front | None:
     """The head of the queue, where unequal weights leave the budget's cut to a few rows."""
     cases = sample.cases
     is_one_queue = cases.period is None and sample.unlabelled is None and not sample.cross_fits(plan.name)
-    if plan.margin is None or sample.part or not is_one_queue or is_level(cases.weight):
+    if sample.stream or sample.subset or not is_one_queue or is_level(cases.weight):
         return None
     if effective_size(cases.weight * plan.acted()) >= FEW_ROWS:
         return None
@@ -73,28 +88,46 @@ def _front(sample: BinarySample, plan: Plan) -> Front | None:
     if ranking.bounds[last] > MOST_FRONT:
         return None
     rows = np.arange(len(cases))[ranking.rows(slice(0, int(ranking.bounds[last])))]
-    return Front(rows, ranking.bounds[:last].astype(np.intp), share)
+    return Front(
+        cases.label[rows],
+        cases.weight[rows],
+        sample.bundle[rows],
+        cases.gain_of(rows),
+        ranking.bounds[:last].astype(np.intp),
+        share,
+    )
 
 
 def days_as_units(sample: BinarySample) -> int | None:
     """Under a daily budget a day's rows compete with each other, so the day is the unit. This is their number."""
     period = sample.cases.period
-    if period is None or sample.budget is None or sample.cases.group is not None or period.max() + 1 < FEWEST_DAYS:
+    if period is None or sample.budget is None or sample.groups is not None or period.max() + 1 < FEWEST_DAYS:
         return None
     return int(period.max()) + 1
 
 
-def resampler(sample: BinarySample, *, by_day: bool = False) -> Resampler:
+def outcomes_of(sample: BinarySample, plans: Sequence[Plan], *, by_day: bool) -> list[Outcomes]:
+    """Each plan's observed outcomes and their draws."""
     cases = sample.cases
-    return Resampler(
-        cases.label,
-        cases.weight,
-        cases.period % BUNDLES if by_day and cases.period is not None else sample.bundle,
+    has_amounts = not cases.fixed_costs
+    days = np.unique(cases.day) if by_day and cases.day is not None else None
+    places = [places_in(sample.entries(plan.name)) for plan in plans]
+
+    def tables(part: BinarySample) -> tuple[dict[str, Floats], list[dict[str, Floats]]]:
+        rows = part.cases
+        bundle = part.bundle if days is None or rows.day is None else np.searchsorted(days, rows.day) % BUNDLES
+        bundles = Bundles(rows.label, rows.weight, bundle, (rows.gain_of, rows.idle_cost_of) if has_amounts else None)
+        return bundles.of_everyone(), [bundles.of_plan(plan, of(part)) for plan, of in zip(plans, places, strict=True)]
+
+    everyone, of_plans = sample.summed(tables)
+    resampler = Resampler(
+        everyone,
+        rows=(cases.negatives, cases.positives),
         gain=(-cases.regrets[0], cases.regrets[1]),
         idle_cost=(cases.typical(cases.cost["tn"], positive=False), cases.typical(cases.cost["fn"], positive=True)),
         seed=sample.spec.seed,
-        amounts=None if cases.fixed_costs else (cases.gain_of, cases.idle_cost_of),
         fixed_shares=cases.fixed_shares,
-        budget_share=cases.total / sample.spending.total,
+        budget_share=1.0 if sample.subset else cases.total / sample.spending.total,
         review_price=sample.review.cost if sample.review else 0.0,
     )
+    return resampler.outcomes(plans, of_plans)

@@ -30,7 +30,11 @@ def measure(study: BinaryStudy) -> Measured:
     samples = [headline]
     if study.dev is not None and study.dev.scores.keys() == headline.scores.keys():
         samples.append(study.dev)
-    if sum(len(each.cases) for each in samples) > MOST_ROWS or not 0 < len(headline.rankers) <= MOST_MODELS:
+    if (
+        study.streams
+        or sum(len(each.cases) for each in samples) > MOST_ROWS
+        or not 0 < len(headline.rankers) <= MOST_MODELS
+    ):
         return
     label = np.concatenate([each.cases.label for each in samples])
     if min(label.sum(), (~label).sum()) < FEWEST_OF_A_CLASS:

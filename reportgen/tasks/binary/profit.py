@@ -1,6 +1,7 @@
 """Profit curves, and what the budget does to them."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -8,8 +9,7 @@ from reportgen.data.cases import Cases
 from reportgen.measure.curves import curve, outline, point
 from reportgen.measure.sample import Measured
 from reportgen.results.records import BudgetInfo, Curve, Skipped
-from reportgen.stats import scoring
-from reportgen.stats.arrays import Floats, Positions, total_of
+from reportgen.stats.arrays import Floats, OfRows, Positions, total_of
 from reportgen.stats.budget import Acted
 from reportgen.stats.intervals import Estimate, normal, undefined
 from reportgen.stats.ranking import best_cut, reached
@@ -25,11 +25,14 @@ def measure(study: BinaryStudy) -> Measured:
     if study.budget is None:
         yield Skipped(section="budget", reason="The spec has no budget. Add one to see who wins within it.")
         return
-    for sample in study.samples.values():
-        for model in sample.scores:
-            yield from _cut(sample, model, study.budget)
-            yield from _hindsight(sample, model, study.budget)
+    yield from study.on_each_set(partial(_under_budget, study.budget))
     yield from _other_budgets(study.headline, study.budget)
+
+
+def _under_budget(budget: BudgetInfo, sample: BinarySample) -> Measured:
+    return sample.gathered(
+        lambda model: chain(_cut(sample, model, budget), _hindsight(sample, model, budget)), sample.scores
+    )
 
 
 def _limits(sample: BinarySample, budget: BudgetInfo) -> Floats:
@@ -41,10 +44,10 @@ def _limits(sample: BinarySample, budget: BudgetInfo) -> Floats:
 
 def _profit_curves(sample: BinarySample) -> Measured:
     """Gain against how far down the ranking one acts, with the point at which each policy stops."""
-    cases = sample.cases
     budget = sample.budget
     for model in [*sample.rankers, "all_positive"]:
         scores = sample.scores[model]
+        cases = scores.cases
         if budget is not None and budget.per_day:
             limits = _limits(sample, budget)
             yield curve(
@@ -68,7 +71,7 @@ def _profit_curves(sample: BinarySample) -> Measured:
 
 def _daily_point(sample: BinarySample, model: str, budget: BudgetInfo) -> Curve:
     """At what is acted on in an average day, which is less than the budget where the threshold stops a day first."""
-    cases = sample.cases
+    cases = sample.entries(model)
     acted = sample.acted(model)
     gain = total_of(partial(_gain_of, cases, acted), cases.weight) * sample.scale
     reach = total_of(acted, cases.weight) / cases.total
@@ -87,11 +90,16 @@ def _at_double_budget(sample: BinarySample, model: str, budget: BudgetInfo) -> E
     now, doubled = spending.gain(model, np.array([1, 2]) * budget.limit)
     if not sample.is_headline or doubled == now:
         return Estimate(float(doubled - now))
-    cases = sample.cases
-    larger = spending.queue(model, at_threshold=True).acted(2 * budget.limit).rows(slice(len(cases)))
-    acted = sample.acted(model)
-    added = scoring.mean(lambda rows: (larger(rows) - acted(rows)) * cases.gain_of(rows), cases.weight)
-    return normal(float(doubled - now), cases.standard_error(added.influence) * sample.population)
+    at_double = spending.queue(model, at_threshold=True).acted(2 * budget.limit)
+    larger_in = sample.on_rows(model, at_double.rows(slice(len(sample.entries(model)))))
+    acted_in = sample.on_rows(model, sample.acted(model))
+
+    def added(part: BinarySample) -> OfRows:
+        larger, acted = larger_in(part), acted_in(part)
+        return lambda rows: (larger(rows) - acted(rows)) * part.cases.gain_of(rows)
+
+    extra = float(doubled - now)
+    return sample.estimate(sample.mean(added, lambda _, se: normal(extra, se * sample.population)))
 
 
 def _cut(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured:
@@ -107,8 +115,7 @@ def _cut(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured:
     elif model not in sample.rankers:
         yield sample.row(metric, undefined("rows are taken at random"), model)
     else:
-        split = acted.code[acted.having((acted.fraction > 0) & (acted.fraction < 1))]
-        splits_tie = len(split) > len(np.unique(split))
+        splits_tie = sample.entries(model).splits_a_tie(acted)
         if budget.per_day:
             by_day = undefined("the cut differs from day to day")
             yield sample.row(metric, by_day.marked("tie_split") if splits_tie else by_day, model)
@@ -125,11 +132,7 @@ def _hindsight(sample: BinarySample, model: str, budget: BudgetInfo) -> Measured
     yield from row("best_gain", gain.max())
     yield from row("best_profit", gain.max() + sample.idle_profit)
     acted, _ = sample.spent(model, at_threshold=False)
-    if (
-        acted.having((acted.fraction > 0) & (acted.fraction < 1)).any()
-        and model in sample.rankers
-        and not budget.per_day
-    ):
+    if acted.is_split.any() and model in sample.rankers and not budget.per_day:
         best = best_cut(gain[:-1])
         yield from row("best_unsplit_profit", gain[best] + sample.idle_profit)
         threshold = sample.scores[model].ranking.threshold(best)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reportgen.data.numbers import read_numbers
 from reportgen.data.table import name_key
+from reportgen.measure.sample import Sample
 from reportgen.numerals import plain
 from reportgen.results.records import Finding
 from reportgen.tasks.binary.sample import BinarySample
@@ -12,7 +13,7 @@ ENOUGH_TO_TELL = 10
 NOTABLY_UNSEEN = 0.02
 
 
-def amounts_that_tell(sample: BinarySample) -> list[str]:
+def amounts_that_tell(sample: Sample) -> list[str]:
     """An amount that is 0 for all of one class, and hardly ever for the other, is known only after the outcome."""
     data = sample.source
     positive = data.cases.truth == 1
@@ -25,7 +26,7 @@ def amounts_that_tell(sample: BinarySample) -> list[str]:
     return telling
 
 
-def telling_amounts(sample: BinarySample) -> Iterator[Finding]:
+def telling_amounts(sample: Sample) -> Iterator[Finding]:
     data = sample.source
     features = set() if data.features is None else set(map(name_key, data.features.columns))
     for column in amounts_that_tell(sample):
@@ -47,8 +48,8 @@ def daily_budget(sample: BinarySample) -> Iterator[Finding]:
     cases = sample.cases
     if budget is None or cases.period is None:
         return
-    seen = len(cases) + (len(sample.unlabelled.cases) if sample.unlabelled else 0)
-    unseen = 1 - seen / (len(sample.source.cases) + sample.source.left_out.unlabelled)
+    seen = cases.size + (sample.unlabelled.cases.size if sample.unlabelled else 0)
+    unseen = 1 - seen / (sample.source.cases.size + sample.source.left_out.unlabelled)
     actions_a_day = budget.limit * cases.total / (cases.period.max() + 1)
     if budget.unit == "actions" and unseen > NOTABLY_UNSEEN:
         text = (

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from reportgen.measure.sample import NOT_PROBABILITIES, Measured, Scored
+from reportgen.measure.sample import NOT_PROBABILITIES, Measured
+from reportgen.measure.spread import Scored, by_row
 from reportgen.models.scores import Scores
 from reportgen.results.records import Metric
 from reportgen.stats import scoring
+from reportgen.stats.arrays import repeated
 from reportgen.stats.intervals import (
     Estimate,
     hanley_mcneil,
-    normal,
     on_logit_scale,
     undefined,
 )
@@ -28,18 +29,18 @@ KS_LUCK = 0.5
 
 
 def measure(study: BinaryStudy) -> Measured:
-    for sample in study.samples.values():
-        yield from of_sample(sample)
+    return study.on_each_set(of_sample)
 
 
 def of_sample(sample: BinarySample) -> Measured:
-    for metric in filter(sample.wants, SCORERS):
-        estimates = sample.each(partial(SCORERS[metric], sample), sample.scores)
-        for row in sample.compared(metric, dict(zip(sample.scores, estimates, strict=True))):
-            yield row
-            if isinstance(row, Metric) and metric == "roc_auc":
-                yield _gini(row)
-        del estimates
+    return sample.gathered(partial(_of_metric, sample), filter(sample.wants, SCORERS))
+
+
+def _of_metric(sample: BinarySample, metric: str) -> Measured:
+    for row in sample.compared(metric, partial(SCORERS[metric], sample), sample.scores):
+        yield row
+        if metric == "roc_auc":
+            yield _gini(row)
 
 
 def _gini(auc: Metric) -> Metric:
@@ -59,19 +60,25 @@ def _linearised(sample: BinarySample, model: str, kernel: Callable[[Scores], Lin
     return scoring.within_folds(cases.fold, lambda rows: kernel(Scores(scores.values[rows], None, cases.rows(rows))))
 
 
-def _without_interval(sample: BinarySample, model: str, result: Linearised | None) -> Scored | None:
-    """What stands for a metric of the ranking where the rows are too few for it."""
-    cases = sample.cases
+def _scored(
+    sample: BinarySample, model: str, result: Linearised | None, interval: Callable[[float, float], Estimate]
+) -> Scored | Estimate:
+    """From a metric of the ranking, which the rows may be too few for."""
+    cases = sample.scores[model].cases
     if result is None:
-        return undefined("no fold holds both classes") if cases.smaller_class else sample.missing_class, None
+        return undefined("no fold holds both classes") if cases.smaller_class else sample.missing_class
     if cases.smaller_class == 1 and model in sample.rankers:
         # The spread among one row's placings is zero, which would pass for certainty.
-        estimate = Estimate(result.value, note="no interval: a class has one row")
-        return estimate, result._replace(influence=0 * result.influence)
-    return None
+        no_spread = by_row(cases, repeated(0.0, len(cases)))
+        return Scored(
+            result.value, no_spread, lambda value, _: Estimate(value, note="no interval: a class has one row")
+        )
+    if not any(sample.pairs(sample.scores)):
+        return interval(result.value, cases.standard_error(result.influence))
+    return Scored(result.value, by_row(cases, result.influence), interval)
 
 
-def _area(sample: BinarySample, model: str, metric: str) -> Scored:
+def _area(sample: BinarySample, model: str, metric: str) -> Scored | Estimate:
     cases = sample.cases
     kernel = Tally.roc_auc if metric == "roc_auc" else Tally.average_precision
     condensed = cases.independent and cases.fold is None and not any(sample.pairs(sample.scores))
@@ -80,51 +87,50 @@ def _area(sample: BinarySample, model: str, metric: str) -> Scored:
         defined = part.cases.smaller_class if metric == "roc_auc" else part.cases.positives
         return kernel(part.tally.merged, condensed) if defined else None
 
-    result = _linearised(sample, model, score)
-    if scored := _without_interval(sample, model, result):
-        return scored
-    assert result is not None
-    se = cases.standard_error(result.influence)
-    if metric == "roc_auc" and cases.smaller_class < FEW_OF_A_CLASS and model in sample.rankers:
-        se = max(se, hanley_mcneil(result.value, cases.positives, len(cases) - cases.positives))
-    estimate = on_logit_scale(result.value, se, cases.smaller_class or cases.positives)
-    if metric == "roc_auc" and result.value > HIGHEST_TESTED_AUC:
-        estimate = estimate.approximate(f"AUC above {HIGHEST_TESTED_AUC}")
-    return estimate, result
+    def interval(value: float, se: float) -> Estimate:
+        if metric == "roc_auc" and cases.smaller_class < FEW_OF_A_CLASS and model in sample.rankers:
+            se = max(se, hanley_mcneil(value, cases.positives, cases.negatives))
+        estimate = on_logit_scale(value, se, cases.smaller_class or cases.positives)
+        is_untested = metric == "roc_auc" and value > HIGHEST_TESTED_AUC
+        return estimate.approximate(f"AUC above {HIGHEST_TESTED_AUC}" if is_untested else "")
+
+    return _scored(sample, model, _linearised(sample, model, score), interval)
 
 
-def _ks(sample: BinarySample, model: str) -> Scored:
+def _ks(sample: BinarySample, model: str) -> Scored | Estimate:
     cases = sample.cases
+
+    def interval(value: float, se: float) -> Estimate:
+        if model not in sample.rankers:
+            return Estimate(value, value, value, 0.0)
+        estimate = on_logit_scale(value, se, cases.smaller_class)
+        assert estimate.low is not None
+        # The widest of many gaps is too wide by luck, by an amount that falls as the power 2/3 of the rows.
+        folds = 1 if cases.fold is None else int(cases.fold.max()) + 1
+        size = cases.positives * cases.negatives / cases.size / folds
+        return replace(estimate, low=max(estimate.low - KS_LUCK * size ** (-2 / 3), 0.0))
+
     result = _linearised(sample, model, lambda part: part.tally.merged.ks() if part.cases.smaller_class else None)
-    if scored := _without_interval(sample, model, result):
-        return scored
-    assert result is not None
-    if model not in sample.rankers:
-        return Estimate(result.value, result.value, result.value, 0.0), result
-    estimate = on_logit_scale(result.value, cases.standard_error(result.influence), cases.smaller_class)
-    assert estimate.low is not None
-    # The widest of many gaps is too wide by luck, by an amount that falls as the power 2/3 of the rows.
-    folds = 1 if cases.fold is None else int(cases.fold.max()) + 1
-    size = cases.positives * (len(cases) - cases.positives) / len(cases) / folds
-    return replace(estimate, low=max(estimate.low - KS_LUCK * size ** (-2 / 3), 0.0)), result
+    return _scored(sample, model, result, interval)
 
 
-def _of_probabilities(sample: BinarySample, model: str, metric: str) -> Scored:
-    cases, probability = sample.cases, sample.scores[model].probability
-    if probability is None:
-        return undefined(NOT_PROBABILITIES), None
-    kernel = scoring.brier if metric == "brier" else scoring.log_loss
-    result = kernel(probability, cases.label, cases.weight)
-    estimate = normal(result.value, cases.standard_error(result.influence), floor=0)
-    if metric == "log_loss":
-        note = scoring.clipping_note(
-            lambda rows: scoring.given_to_truth(probability[rows], cases.label[rows]), len(cases)
-        )
-        estimate = estimate.marked("clipped", note) if note else estimate
-    return estimate, result
+def _of_probabilities(sample: BinarySample, model: str, metric: str) -> Scored | Estimate:
+    if sample.scores[model].probability is None:
+        return undefined(NOT_PROBABILITIES)
+    kernel = scoring.squared_errors if metric == "brier" else scoring.log_losses
+
+    def clipped_in(part: BinarySample) -> int:
+        probability, label = part.probability(model), part.cases.label
+        return scoring.clipped_rows(lambda rows: scoring.given_to_truth(probability[rows], label[rows]), len(label))
+
+    scored, clipped = sample.both(
+        lambda: sample.mean(lambda part: kernel(part.probability(model), part.cases.label)),
+        lambda: sample.summed(clipped_in) if metric == "log_loss" else 0,
+    )
+    return scored._replace(interval=partial(scoring.loss_interval, clipped=clipped, rows=sample.cases.size))
 
 
-SCORERS: dict[str, Callable[[BinarySample, str], Scored]] = {
+SCORERS: dict[str, Callable[[BinarySample, str], Scored | Estimate]] = {
     "roc_auc": partial(_area, metric="roc_auc"),
     "ks": _ks,
     "average_precision": partial(_area, metric="average_precision"),

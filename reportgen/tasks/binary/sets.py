@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from reportgen.data.cases import Cases
 from reportgen.measure.sample import Measured
 from reportgen.results.records import BudgetInfo
-from reportgen.stats.arrays import total_of
 from reportgen.stats.budget import Queue
 from reportgen.stats.intervals import Estimate, undefined
 from reportgen.stats.ranking import Ranking
@@ -13,11 +13,9 @@ from reportgen.tasks.binary.study import BinaryStudy
 
 
 def measure(study: BinaryStudy) -> Measured:
-    for sample in study.samples.values():
-        yield from of_sample(sample)
-        yield from _costs(sample)
-        yield from _days(sample)
-        yield from _budget(sample)
+    return study.on_each_set(
+        lambda sample: sample.gathered(lambda step: step(sample), [of_sample, _costs, _days, _budget])
+    )
 
 
 def of_sample(sample: BinarySample) -> Measured:
@@ -35,9 +33,8 @@ def _costs(sample: BinarySample) -> Measured:
     else:
         yield sample.row("bayes_threshold", cases.bayes_threshold)
         yield sample.row("miss_to_false_alarm", cases.regrets[1] / cases.regrets[0])
-    yield sample.row(
-        "perfect_gain", total_of(lambda rows: np.maximum(cases.gain_of(rows), 0), cases.weight) * sample.scale
-    )
+    perfect = sample.total(lambda part: lambda rows: np.maximum(part.cases.gain_of(rows), 0))
+    yield sample.row("perfect_gain", perfect * sample.scale)
 
 
 def _days(sample: BinarySample) -> Measured:
@@ -63,7 +60,9 @@ def _perfect_gain(sample: BinarySample, budget: BudgetInfo) -> float:
     cases = sample.cases
     if cases.fixed_costs and cases.period is None and cases.bayes_threshold is not None:
         return min(cases.mean(cases.label), budget.limit) * cases.regrets[1] * sample.population
+    gains, by_gain = sample.tallied(lambda part: part.cases.gain, by_day=True)
+    assert isinstance(by_gain, Cases)
     queue = Queue.of(
-        Ranking.of(cases.gain), cases.weight, cases.gain > 0, cases.period, relative=budget.unit == "share"
+        Ranking.of(gains), by_gain.weight, by_gain.gain > 0, by_gain.period, relative=budget.unit == "share"
     )
-    return float(queue.sweep(sample.spending.gains_of, np.array([budget.limit]))[0])
+    return float(queue.sweep(sample.spending.gains_of(by_gain), np.array([budget.limit]))[0])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from reportgen.data.cases import Cases, numbered
 from reportgen.models.scores import Scores
 from reportgen.results.records import BudgetInfo
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, is_repeated, sum_by, take
+from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Sizes, is_repeated, sum_by, take
 from reportgen.stats.budget import Acted, Margin, Queue
 from reportgen.stats.ranking import Ranking, interpolated
 
@@ -20,8 +19,26 @@ class Unlabelled(NamedTuple):
     scores: Mapping[str, Scores]
 
 
+class _Queued(NamedTuple):
+    """Of a set's entries, and then of those that await their labels."""
+
+    weight: Floats
+    period: Ints | None
+    sizes: Sizes | None
+
+    @classmethod
+    def of(cls, own: Cases, waiting: Cases | None) -> "_Queued":
+        if waiting is None:
+            return cls(own.weight, own.period, own.sizes)
+        period = None if own.day is None or waiting.day is None else numbered(np.concatenate([own.day, waiting.day]))
+        sizes = Sizes._make(map(np.append, own.sizes, waiting.sizes)) if own.sizes and waiting.sizes else None
+        return cls(np.concatenate([own.weight, waiting.weight]), period, sizes)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Spending:
+    """What is given by row follows the entries of each model's own `Scores`."""
+
     cases: Cases
     scores: Mapping[str, Scores]
     thresholds: Mapping[str, float]
@@ -32,6 +49,7 @@ class Spending:
     scale: float
     waiting: Unlabelled | None
     _rankings: dict[str, Ranking] = field(default_factory=dict)
+    _queued: dict[int, _Queued] = field(default_factory=dict)
     _spent: dict[tuple[str, bool], tuple[Acted, Margin | None]] = field(default_factory=dict)
 
     @property
@@ -50,27 +68,23 @@ class Spending:
             return float(np.minimum(self.daily_totals, self.limit).sum() / self.total)
         return self.limit
 
-    def gains_of(self, rows: Positions) -> Floats:
-        """What acting on each of these rows adds to the gain over the population."""
-        return self.cases.gain_of(rows) * (take(self.cases.weight, rows) * self.scale)
+    def gains_of(self, cases: Cases) -> OfRows:
+        """What acting on each entry adds to the gain over the population."""
+        return lambda rows: cases.gain_of(rows) * (take(cases.weight, rows) * self.scale)
 
-    @cached_property
-    def _weight(self) -> Floats:
-        own = self.cases.weight
-        return own if self.waiting is None else np.concatenate([own, self.waiting.cases.weight])
-
-    @cached_property
-    def _period(self) -> Ints | None:
-        own = self.cases
-        if self.waiting is None or own.day is None or self.waiting.cases.day is None:
-            return own.period
-        return numbered(np.concatenate([own.day, self.waiting.cases.day]))
+    def _in_queue(self, model: str) -> _Queued:
+        own = self.scores[model].cases
+        # In memory, all models have the same rows.
+        if id(own) not in self._queued:
+            self._queued[id(own)] = _Queued.of(own, self.waiting.scores[model].cases if self.waiting else None)
+        return self._queued[id(own)]
 
     @property
     def daily_totals(self) -> Floats:
-        return np.array([self.total]) if self._period is None else sum_by(self._period, self._weight)
+        weight, period, _ = self._in_queue(next(iter(self.scores)))
+        return np.array([self.total]) if period is None else sum_by(period, weight)
 
-    def _ranking(self, model: str) -> Ranking:
+    def ranking(self, model: str) -> Ranking:
         own = self.scores[model]
         if self.waiting is None:
             return own.ranking
@@ -80,23 +94,27 @@ class Spending:
             self._rankings[model] = Ranking.of(np.concatenate([own.values, waiting]))
         return self._rankings[model]
 
+    def _labelled(self, model: str) -> int:
+        return len(self.scores[model].cases)
+
     def queue(self, model: str, *, at_threshold: bool) -> Queue:
         """The order in which the budget reaches the rows that the threshold allows, or all rows."""
-        ranking = self._ranking(model)
+        ranking = self.ranking(model)
+        weight, period, _ = self._in_queue(model)
         threshold = self.thresholds[model] if at_threshold else -np.inf
         relative = self.budget is None or self.budget.unit == "share"
         if not (at_threshold and model in self.cross_fitted):
-            return Queue.of(ranking, self._weight, ranking.cut(threshold), self._period, relative=relative)
-        eligible = np.concatenate([self.cross_fitted[model], ranking.scores[len(self.cases) :] >= threshold])
-        return Queue.of(ranking, self._weight, eligible, self._period, relative=relative)
+            return Queue.of(ranking, weight, ranking.cut(threshold), period, relative=relative)
+        eligible = np.concatenate([self.cross_fitted[model], ranking.scores[self._labelled(model) :] >= threshold])
+        return Queue.of(ranking, weight, eligible, period, relative=relative)
 
     def spent(self, model: str, *, at_threshold: bool = True) -> tuple[Acted, Margin | None]:
         """The labelled rows that are acted on within the budget, and where it runs out if it does."""
         if (model, at_threshold) not in self._spent:
             queue = self.queue(model, at_threshold=at_threshold)
-            labelled = len(self.cases)
+            labelled = self._labelled(model)
             acted = queue.acted(self.limit)
-            margin = queue.margin(self.limit, acted) if self.limit else None
+            margin = queue.margin(self.limit, acted, self._in_queue(model).sizes) if self.limit else None
             if self.waiting is not None and margin is not None:
                 near = np.arange(queue.size)[margin.near]
                 margin = replace(margin, near=near[near < labelled])
@@ -104,17 +122,17 @@ class Spending:
         return self._spent[model, at_threshold]
 
     def spent_on_waiting(self, model: str, *, at_threshold: bool) -> Acted:
-        return self.queue(model, at_threshold=at_threshold).acted(self.limit).rows(slice(len(self.cases), None))
+        return self.queue(model, at_threshold=at_threshold).acted(self.limit).rows(slice(self._labelled(model), None))
 
     def lowest_score(self, model: str) -> float:
         """Of any row that is acted on, with a label or without."""
         acted = self.queue(model, at_threshold=True).acted(self.limit) if self.waiting else self.spent(model)[0]
-        return float(self._ranking(model).scores[acted.having(acted.fraction > 0)].min())
+        return float(self.ranking(model).scores[acted.having(acted.fraction > 0)].min())
 
     @property
     def _on_the_tally(self) -> bool:
         """Whether a budget is simply a point on each model's own tally, so that no row need be read again."""
-        return self.waiting is None and self._period is None and self.cases.fixed_costs
+        return self.waiting is None and self.cases.day is None and self.cases.fixed_costs
 
     def _at_weight(self, model: str, weight: Floats) -> tuple[Floats, Floats]:
         """What acting on so much weight saves in misses, and costs in false alarms."""
@@ -129,9 +147,9 @@ class Spending:
             last = scores.ranking.cut(self.thresholds[model]) if at_threshold else -1
             saved, lost = self._at_weight(model, np.minimum(limits * self.cases.total, scores.tally.acted[last]))
             return (saved - lost) * self.scale
-        gains: OfRows = self.gains_of
+        gains = self.gains_of(scores.cases)
         if self.waiting is not None:
-            gains = np.append(gains(slice(None)), np.zeros(len(self.waiting.cases))).__getitem__
+            gains = np.append(gains(slice(None)), np.zeros(len(self.waiting.scores[model].cases))).__getitem__
         return self.queue(model, at_threshold=at_threshold).sweep(gains, limits)
 
     def affordable(self, model: str) -> tuple[Floats, Floats]:
@@ -145,7 +163,7 @@ class Spending:
             lowest = scores.values[reaches].min(initial=np.inf)
         top = scores.ranking.top(scores.ranking.cut(lowest))
         if not self._on_the_tally:
-            return self.cases.regrets_along(top, acted)
+            return scores.cases.regrets_along(top, acted)
         false_alarm, miss = self.cases.regrets
         tp, fp = scores.tally.at(slice(top.last_cut))
         last_weight = min(self.limit * self.cases.total, scores.tally.acted[top.last_cut])

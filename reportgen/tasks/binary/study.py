@@ -1,16 +1,17 @@
 """A binary study: each model's policy, the budget, and the sets seen through them."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from reportgen.data.cases import Cases, Rows
 from reportgen.measure.actions import Actions
 from reportgen.measure.lens import Lens
-from reportgen.measure.losses import Loss, error_weights
+from reportgen.measure.losses import Loss
+from reportgen.measure.rows import places_in
 from reportgen.measure.study import LOGISTIC_BASELINE, Study, Words
 from reportgen.models.scores import Scores
 from reportgen.results.records import BudgetInfo, Evidence, Finding, ReviewInfo
@@ -20,7 +21,9 @@ from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, repeated
 from reportgen.stats.budget import Acted
 from reportgen.stats.calibration import recalibrated
 from reportgen.stats.intervals import Estimate
+from reportgen.stats.threads import cached
 from reportgen.tasks.binary.actions import actions_of, expected_regrets, score_of, whole_decisions
+from reportgen.tasks.binary.binned import binned_scores
 from reportgen.tasks.binary.lens import BinaryLens
 from reportgen.tasks.binary.losses import binary_loss, cost_loss
 from reportgen.tasks.binary.operating import Trials, operating_policy
@@ -29,17 +32,21 @@ from reportgen.tasks.binary.reviewing import review_levels
 from reportgen.tasks.binary.row_checks import daily_budget, telling_amounts
 from reportgen.tasks.binary.rules import DEFAULT, asked_of, choose_policy, one_action
 from reportgen.tasks.binary.sample import BinarySample
+from reportgen.tasks.binary.sharpening import cuts_of, finer_edges, is_coarse
 from reportgen.tasks.binary.spending import Unlabelled
 from reportgen.tasks.binary.trial import Rules, Trial
 
 
 @dataclass(frozen=True)
 class BinaryStudy(Study):
+    # For tables in parts, by set and model: the tallies that an earlier study of them has made.
+    tallied: Mapping[tuple[str, str], Scores] = field(default_factory=dict)
+
     if TYPE_CHECKING:
 
-        @cached_property
+        @cached
         def samples(self) -> Mapping[str, BinarySample]: ...
-        @cached_property
+        @cached
         def waiting(self) -> Mapping[str, BinarySample]: ...
         @property
         def headline(self) -> BinarySample: ...
@@ -61,14 +68,53 @@ class BinaryStudy(Study):
         assert isinstance(cases, Cases)
         return cases
 
-    @cached_property
+    @cached
     def _scores(self) -> dict[str, dict[str, Scores]]:
         """By set and model. Policies and samples share them, so that each is sorted once."""
-        predictors = self.lineup.predictors
-        return {
-            key: {name: predictors[name].scores(output, self._cases(key)) for name, output in scored.outputs.items()}
-            for key, scored in self.lineup.sets.items()
-        }
+        places = [(key, model) for key, scored in self.lineup.sets.items() for model in scored.outputs]
+        scores: dict[str, dict[str, Scores]] = {key: {} for key in self.lineup.sets}
+        for (key, model), each in zip(places, self.together(lambda place: self._scored(*place), places), strict=True):
+            scores[key][model] = each
+        return scores
+
+    def _scored(self, key: str, model: str, edges: Floats | None = None) -> Scores:
+        if not self.streams:
+            return self.lineup.predictors[model].scores(self.lineup.sets[key].outputs[model], self._cases(key))
+        if edges is None and (key, model) in self.tallied:
+            return self.tallied[key, model]
+        # A requirement that dev's threshold misses is chosen again, across the headline set's folds.
+        may_cross_fit = (
+            self.spec.require is not None or not self._can_tune or model not in self.lineup.sets["dev"].outputs
+        )
+        by_fold = may_cross_fit and key == self._headline_key
+        return binned_scores(self.plain_sample(key, key), model, edges, by_fold=by_fold)
+
+    def settled(self) -> Self:
+        """Coarse tallies are made again, with finer bins where the decisions that they gave turn."""
+        if not self.streams:
+            return self
+        tallied = {(key, model): each for key, of_set in self._scores.items() for model, each in of_set.items()}
+        coarse = [place for place, each in tallied.items() if is_coarse(each) and place not in self.tallied]
+        self._decide()
+        cuts = {model: self._cuts(model) for _, model in coarse}
+        finer = self.together(lambda place: self._scored(*place, finer_edges(tallied[place], cuts[place[1]])), coarse)
+        study = replace(self, tallied=tallied | dict(zip(coarse, finer, strict=True)))
+        study._decide()
+        return study
+
+    def _decide(self) -> None:
+        for sample in [*self.samples.values(), *self.waiting.values()]:
+            sample.together(sample.fold_policies, filter(sample.cross_fits, sample.scores) if self.has_labels else ())
+
+    def _cuts(self, model: str) -> Floats:
+        tuned = self.tuned_on_dev(model)
+        bayes = self.lineup.predictors[model].bayes_threshold(self.costs)
+        # Rows that await their labels share the limits of any labelled rows of their set.
+        samples = {**self.waiting, **self.samples}.values()
+        cuts = [
+            cut for sample in samples if model in sample.scores and sample.held_out for cut in cuts_of(sample, model)
+        ]
+        return np.concatenate([np.array([tuned, bayes], np.float64), *cuts])
 
     def _unlabelled(self, key: str) -> Unlabelled | None:
         # Rows without labels cannot be reweighted to a stated prevalence.
@@ -102,11 +148,11 @@ class BinaryStudy(Study):
     def costs(self) -> Cases:
         return self._cases(self._cost_key)
 
-    @cached_property
+    @cached
     def budget(self) -> BudgetInfo | None:
         return self._limit(self.spec.budget)
 
-    @cached_property
+    @cached
     def review(self) -> ReviewInfo | None:
         review = self.spec.review
         if review is None:
@@ -116,6 +162,8 @@ class BinaryStudy(Study):
     def _limit(self, budget: Budget | None) -> BudgetInfo | None:
         if budget is None:
             return None
+        if isinstance(self.whole, BinaryStudy):
+            return self._share_of(self.whole._limit(budget), self.whole)
         actions = budget.allowed_actions
         per_day = budget.per == "day"
         if actions is None:
@@ -132,6 +180,13 @@ class BinaryStudy(Study):
             total=None if budget.total is None else float(budget.total),
             per_action=None if budget.per_action is None else float(budget.per_action),
         )
+
+    def _share_of(self, limit: BudgetInfo | None, whole: "BinaryStudy") -> BudgetInfo | None:
+        """A sample gets its share of each day's actions."""
+        if limit is None or limit.unit == "share":
+            return limit
+        share = self._cases(self._headline_key).total / whole.headline.cases.total
+        return limit.model_copy(update={"limit": limit.limit * share})
 
     @property
     def _everyone(self) -> float:
@@ -173,21 +228,29 @@ class BinaryStudy(Study):
         on_headline = trials(self.data.headline, self._headline_key)
         return operating_policy(choice, None if choice.dev is None else trials("dev", "dev"), on_headline)
 
-    @cached_property
+    @cached
     def policies(self) -> dict[str, Policy]:
-        return {name: self._policy(name, self.rules) for name in self.lineup.predictors}
+        if isinstance(self.whole, BinaryStudy):
+            return {name: replace(policy, refit=None) for name, policy in self.whole.policies.items()}
+        return self._policies_under(self.rules)
+
+    def _policies_under(self, rules: Rules) -> dict[str, Policy]:
+        models = self.lineup.predictors
+        return dict(zip(models, self.together(partial(self._policy, rules=rules), models), strict=True))
 
     def headline_under(self, rules: Rules) -> BinarySample:
         """The headline set, with every policy chosen again."""
-        policies = {name: self._policy(name, rules) for name in self.lineup.predictors}
+        policies = self._policies_under(rules)
         return replace(self._sample(self.data.headline, self._headline_key), policies=policies, review=rules.review)
 
-    def actions(self, sample: BinarySample, model: str, evidence: Evidence) -> Actions:
+    def actions(self, sample: BinarySample, part: BinarySample, model: str, evidence: Evidence) -> Actions:
         has_threshold = evidence.has_operating_point(model)
         spends_budget = not has_threshold and evidence.setting.decide_by == "precision_at_budget"
         if not (spends_budget or (has_threshold and not self.threshold_needs_labels(model))):
-            return Actions(score_of(sample, model), None, None)
-        return actions_of(sample, model, *self.routes(sample, model, at_threshold=has_threshold))
+            return Actions(score_of(part, model), None, None)
+        acted, reviewed = self.routes(sample, model, at_threshold=has_threshold)
+        places = places_in(sample.entries(model))(part)
+        return actions_of(part, model, acted.rows(places), reviewed and reviewed.rows(places))
 
     def routes(self, sample: BinarySample, model: str, *, at_threshold: bool = True) -> tuple[Acted, Acted | None]:
         """The part of each row that is acted on if nobody reviews it, after the budget, and the part that is reviewed.
@@ -266,23 +329,30 @@ class BinaryStudy(Study):
         return self.policies[model].refit is not None
 
     def doubts(self) -> Iterator[Finding]:
-        yield from telling_amounts(self.headline)
+        yield from telling_amounts(self.sampled.headline)
         yield from daily_budget(self.headline)
 
     def loss(self, model: str, output: Floats, rows: Rows, *, training: bool) -> Loss | None:
         assert isinstance(rows, Cases)
-        return binary_loss(self.loss_kind, self.lineup.predictors[model], output, rows, self.costs, training=training)
+        predictor = self.lineup.predictors[model]
+        return binary_loss(self.loss_kind, predictor, predictor.scores(output, rows), self.costs, training=training)
+
+    def loss_on(self, model: str, sample: BinarySample) -> Loss | None:
+        predictor = self.lineup.predictors[model]
+        return binary_loss(self.loss_kind, predictor, sample.scores[model], self.costs, training=sample.name == "train")
 
     def paid_loss(self, model: str, output: Floats, rows: Rows) -> Loss:
         assert isinstance(rows, Cases)
         share = self.headline.spending.share_of_all if self.budget else None
         return cost_loss(self.lineup.predictors[model], output, rows, self.costs, share)
 
-    def error_of_truth(self, true: Floats, rows: Rows) -> Estimate:
-        cut = rows.mean(rows.truth) if self.loss_kind == "balanced_error" else 0.5
-        return rows.proportion((true >= cut) != rows.truth, error_weights(self.loss_kind, rows))
+    def error_of_truth(self, column: str) -> Estimate:
+        cases = self.headline.cases
+        cut = cases.mean(cases.truth) if self.loss_kind == "balanced_error" else 0.5
+        loss = Loss(self.loss_kind, lambda true, rows: np.not_equal(true >= cut, rows.truth) * 1.0)
+        return loss.estimate(self.headline, lambda part: part.reference[column])
 
-    def regrets(self, model: str, output: Floats | None = None) -> OfRows:
+    def regrets(self, model: str, output: Floats | None = None) -> Callable[[BinarySample], OfRows]:
         sample = self.headline if output is None else self.headline.with_output(model, output)
         return expected_regrets(sample, model, self._acted(sample, model))
 
@@ -294,12 +364,13 @@ class BinaryStudy(Study):
         rows = rows & (sample.cases.label == ("recall" in self.spec.require.limits))
         if not rows.any():
             return output
-        left = 1 - self.acted(model)[rows].mean()
+        left = 1 - self.acted(model)(sample)[rows].mean()
         before, after = (np.quantile(lens.score(each[rows]), left) for each in (sample.outputs[model], output))
         return lens.moved(output, "", float(before - after))
 
-    def acted(self, model: str) -> Floats:
-        return self._acted(self.headline, model)()
+    def acted(self, model: str) -> Callable[[BinarySample], Floats]:
+        acted_in = self.headline.on_rows(model, self._acted(self.headline, model))
+        return lambda part: acted_in(part)()
 
     def _acted(self, sample: BinarySample, model: str) -> Acted:
         spends_budget = self.deciding_metric == "precision_at_budget"
@@ -311,12 +382,16 @@ class BinaryStudy(Study):
     def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
         return BinaryLens(self.lineup.predictors[model], output, cases)
 
-    def label_doubts(self, sample: BinarySample, model: str) -> Floats | None:
-        scores = sample.scores[model]
+    def label_doubts(self, sample: BinarySample, part: BinarySample, model: str) -> Floats | None:
+        scores = part.scores[model]
         if scores.probability is None and not sample.cases.smaller_class:
             return None
-        chance = recalibrated(scores.tally, scores.values) if scores.probability is None else scores.probability
-        return np.abs(sample.cases.label - chance)
+        chance = (
+            recalibrated(sample.scores[model].tally, scores.values)
+            if scores.probability is None
+            else scores.probability
+        )
+        return np.abs(part.cases.label - chance)
 
     def truth_for_users(self, rows: Rows) -> Ints:
         return rows.classes

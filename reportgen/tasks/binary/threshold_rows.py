@@ -1,7 +1,5 @@
 """The rows that say at which scores a policy changes its action."""
 
-import numpy as np
-
 from reportgen.measure.sample import Measured
 from reportgen.stats.intervals import undefined
 from reportgen.tasks.binary.policy import Band
@@ -46,6 +44,6 @@ def _within_capacity(sample: BinarySample, model: str, band: Band) -> Measured:
     else:
         overflowing = values[turned_away & sample.eligible[model]]
         cuts = [values[reviewed > 0].min(), overflowing.min(initial=sample.policies[model].threshold)]
-    splits_tie = int(np.count_nonzero((reviewed > 0) & (reviewed < 1))) > 1
+    splits_tie = sample.entries(model).splits_a_tie(part)
     for metric, cut in zip(WITHIN_CAPACITY, cuts, strict=True):
         yield sample.threshold_row(metric, model, float(cut), splits_tie=splits_tie)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from reportgen.models.scores import Predictor, Scores
 from reportgen.results.records import BudgetInfo, ReviewInfo
 from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.assurance import CONFIDENCE, highest_rate, shows_at_most, weight_of_one_row
+from reportgen.stats.threads import cached
 from reportgen.tasks.binary.policy import Policy, Shown
 from reportgen.tasks.binary.routing import after_review, claims_of, reviewed_rows
 from reportgen.tasks.binary.spending import Spending, Unlabelled
@@ -83,12 +83,12 @@ class Trial:
     rules: Rules
     counted: Bools | None = None
 
-    @cached_property
+    @cached
     def _weight(self) -> Floats:
         weight = self.scores.cases.weight
         return weight if self.counted is None else weight * self.counted
 
-    @cached_property
+    @cached
     def _totals(self) -> tuple[float, float]:
         label = self.scores.cases.label
         return float(self._weight.sum(where=label)), float(self._weight.sum(where=~label))
@@ -97,7 +97,7 @@ class Trial:
     def has_both_classes(self) -> bool:
         return min(self._totals) > 0
 
-    @cached_property
+    @cached
     def ladder(self) -> Ladder:
         """As far as the budget goes."""
         cases = self.scores.cases
@@ -155,7 +155,7 @@ class Trial:
         limit = self.rules.required[metric]
         return 1 - limit if metric == "specificity" else limit
 
-    @cached_property
+    @cached
     def _row_weights(self) -> tuple[float, float]:
         """What one independent positive weighs, and one negative, at about the required rates."""
         cases = self.scores.cases
@@ -164,8 +164,16 @@ class Trial:
 
         def of_class(members: Bools, sign: int, tail: float) -> float:
             rows = members & (self._weight > 0)
-            group = None if cases.group is None else cases.group[rows]
-            return weight_of_one_row(sign * self.scores.values[rows], self._weight[rows], group, tail)
+
+            def by_group(amounts: Floats) -> Floats:
+                of_all = np.zeros(len(cases))
+                of_all[rows] = amounts
+                return cases.by_unit(of_all)
+
+            values = sign * self.scores.values[rows]
+            return weight_of_one_row(
+                values, cases.weight[rows], cases.squares[rows], by_group if cases.groups else None, tail
+            )
 
         of_positive = of_class(cases.label, 1, 1 - required.get("recall", 0.5))
         return of_positive, of_class(~cases.label, -1, min(caps, default=0.1))

@@ -1,40 +1,46 @@
 """The measures of a multiclass task: decisions of least risk, what they cost, and each class's share of the errors."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.data.cases import Rows
-from reportgen.measure.curves import curve
-from reportgen.measure.sample import NOT_PROBABILITIES, Measured, Sample, Scored
+from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.spread import Pair, Scored, by_row
 from reportgen.measure.study import Study
-from reportgen.models.recipe import squared_loss
 from reportgen.numerals import plain
-from reportgen.results.records import Finding, Skipped
-from reportgen.stats import scoring
-from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.results.records import Finding, Metric, Skipped
+from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.intervals import (
     Estimate,
     mcnemar,
     normal,
-    on_logit_scale,
+    only_one_right,
     percentile,
     percentile_difference,
     undefined,
 )
-from reportgen.stats.multiclass import balanced_accuracy, confusion, hand_till_auc, kappa, mean_f1
-from reportgen.stats.ranking import Ranking
-from reportgen.stats.resample import mean_cost
-from reportgen.stats.scoring import LOG_LOSS_CLIP, Linearised
+from reportgen.stats.multiclass import balanced_accuracy, confusion, kappa, mean_f1
+from reportgen.stats.resample import cost_tables, mean_cost
+from reportgen.stats.scoring import Linearised
+from reportgen.tasks.multiclass import scores
 from reportgen.tasks.multiclass.answers import answers
+from reportgen.tasks.multiclass.scores import share_interval, smallest_class
 
-ENOUGH_OF_A_CLASS = 30
-THIN_CLASS = f"under {ENOUGH_OF_A_CLASS} rows of a class"
+
+class _Decided(NamedTuple):
+    """A model's answer for each row of any part, and for each entry of `cases`."""
+
+    of_part: Callable[[Sample], Ints]
+    given: Ints
+    cases: Rows
 
 
 def measure(study: Study) -> Measured:
-    for sample in study.samples.values():
-        yield from of_sample(sample)
+    yield from study.on_each_set(of_sample)
     yield from _costs(study)
     if not any(study.lineup.predictors[model].has_probabilities for model in study.rankers):
         yield Skipped(section="ranking", reason="It needs probabilities. Give a column for each class.")
@@ -42,61 +48,105 @@ def measure(study: Study) -> Measured:
 
 def of_sample(sample: Sample) -> Measured:
     cases = sample.cases
-    decided = {model: answers(sample.target, sample.predictors[model], each) for model, each in sample.outputs.items()}
-    for number, name in enumerate(sample.target.names):
-        yield sample.row("prevalence", cases.proportion(cases.classes == number), of_class=name)
-    yield from _decisions(sample, decided)
-    for metric, score in {"macro_f1": _macro_f1, "balanced_accuracy": _balanced_accuracy, "kappa": _kappa}.items():
-        if sample.wants(metric):
-            yield from sample.compared(metric, {model: score(sample, each) for model, each in decided.items()})
-    yield from sample.compared("roc_auc", {model: _auc(sample, model) for model in decided})
-    for metric in ("brier", "log_loss"):
-        yield from sample.compared(metric, {model: _of_probabilities(sample, model, metric) for model in decided})
-    by_class = sample.part is None or any(gate.slice and gate.of_class for gate in sample.spec.gates)
-    if sample.held_out and by_class:
-        for model in sample.rankers:
-            yield from _by_class(sample, model, decided[model])
+    models = list(sample.outputs)
+
+    def prevalence(number: int) -> Metric:
+        return sample.row("prevalence", cases.proportion(cases.classes == number), of_class=sample.target.names[number])
+
+    decided = dict(zip(models, sample.together(partial(_decided, sample), models), strict=True))
+
+    def of_answers(metric: str) -> list[Metric]:
+        return sample.compared(
+            metric, lambda model: OF_ANSWERS[metric](decided[model], len(sample.target.names)), models
+        )
+
+    by_class = sample.subset is None or any(gate.slice and gate.of_class for gate in sample.spec.gates)
+    detailed = sample.rankers if sample.held_out and by_class else []
+    return sample.all_of(
+        lambda: sample.together(prevalence, range(len(sample.target.names))),
+        lambda: _decisions(sample, decided),
+        lambda: sample.gathered(of_answers, filter(sample.wants, OF_ANSWERS)),
+        lambda: scores.of_sample(sample),
+        lambda: sample.gathered(lambda model: _by_class(sample, model, decided[model]), detailed),
+    )
 
 
-def _decisions(sample: Sample, decided: dict[str, Ints]) -> Measured:
+def _decided(sample: Sample, model: str) -> _Decided:
+    of_part = sample.once(lambda part: answers(part.target, part.predictors[model], part.outputs[model]))
+    given, cases = sample.tallied(of_part, np.arange(len(sample.target.names), dtype=np.float64))
+    return _Decided(of_part, given.astype(np.intp, copy=False), cases)
+
+
+class _Totals(NamedTuple):
+    """The `cost_tables` of each model's errors and costs, and what each pair disagrees on."""
+
+    errors: dict[str, Floats]
+    costs: dict[str, Floats]
+    differing: dict[Pair, int]
+    only_one_right: dict[Pair, tuple[int, int]]
+
+
+def _totals(answers_of: dict[str, Callable[[Sample], Ints]], pairs: list[Pair], part: Sample) -> _Totals:
+    cases = part.cases
+    given = {model: of_part(part) for model, of_part in answers_of.items()}
+    right = {model: each == cases.classes for model, each in given.items()}
+    unit = part.units(lambda: [given[name] * 1.0 for name in sorted(given)])
+    return _Totals(
+        {model: cost_tables(~each * 1.0, cases.weight, unit) for model, each in right.items()},
+        {
+            model: cost_tables(part.target.cost[cases.classes, each], cases.weight, unit)
+            for model, each in given.items()
+        },
+        {(model, versus): int(np.count_nonzero(given[model] != given[versus])) for model, versus in pairs},
+        {(model, versus): only_one_right(right[model], right[versus]) for model, versus in pairs},
+    )
+
+
+def _decisions(sample: Sample, decided: dict[str, _Decided]) -> Measured:
     """Error and cost are both the mean of a table's cell for each row, so one bootstrap serves them."""
-    cases = sample.cases
     target = sample.target
-    unit = sample.units([decided[name] * 1.0 for name in sorted(decided)])
+    pairs = list(sample.pairs(decided))
+    totals = sample.summed(partial(_totals, {model: each.of_part for model, each in decided.items()}, pairs))
 
-    def resampled(table: Floats) -> dict[str, Floats]:
+    def resampled(table: Floats, tables: dict[str, Floats]) -> dict[str, Floats]:
         draws = {}
-        for model, chosen in decided.items():
-            reachable = table[:, np.unique(chosen)] if sample.predictors[model].constant else table
-            costs = table[cases.classes, chosen]
-            draws[model] = mean_cost(costs, np.unique(reachable), cases.weight, unit, sample.spec.seed, model)
+        for model, each in decided.items():
+            reachable = table[:, np.unique(each.given)] if sample.predictors[model].constant else table
+            draws[model] = mean_cost(tables[model], np.unique(reachable), sample.cases.size, sample.spec.seed, model)
         return draws
 
-    errors = resampled(1 - np.eye(len(target.names)))
-    costs = resampled(target.cost)
-    right = {model: chosen == cases.classes for model, chosen in decided.items()}
-    for model in decided:
-        yield sample.row("accuracy", cases.proportion(right[model]), model)
-        yield sample.row("error_rate", cases.proportion(~right[model]), model)
-        cost = percentile(float(costs[model][0]), costs[model][1:])
-        yield sample.row("average_cost", cost, model)
-        yield sample.row("profit", cost.times(-sample.population), model)
-        if sample.spec.has_money:
-            likeliest = answers(target, sample.predictors[model], sample.outputs[model], "error")
-            yield sample.row("average_cost_likeliest", cases.mean(target.cost[cases.classes, likeliest]), model)
-    for model, versus in sample.pairs(decided):
+    errors = resampled(1 - np.eye(len(target.names)), totals.errors)
+    costs = resampled(target.cost, totals.costs)
+    yield from sample.gathered(lambda model: _of_model(sample, model, decided[model], costs[model]), decided)
+    for model, versus in pairs:
         error = _difference(errors[model] - errors[versus])
         cost = _difference(costs[model] - costs[versus])
-        if np.array_equal(decided[model], decided[versus]):
+        if not totals.differing[model, versus]:
             error = error.marked("same_decisions")
             cost = cost.marked("same_decisions")
-        if cases.plain:
-            only = [int((right[a] & ~right[b]).sum()) for a, b in ((model, versus), (versus, model))]
-            error = replace(error, p=mcnemar(*only))
+        if sample.cases.plain:
+            error = replace(error, p=mcnemar(*totals.only_one_right[model, versus]))
         yield from sample.pair("error_rate", error, model, versus)
         yield from sample.pair("accuracy", error.times(-1), model, versus)
         yield from sample.pair("average_cost", cost, model, versus)
         yield from sample.pair("profit", cost.times(-sample.population), model, versus)
+
+
+def _of_model(sample: Sample, model: str, decided: _Decided, costs: Floats) -> Measured:
+    right = decided.given == decided.cases.classes
+    accuracy, error_rate = sample.together(decided.cases.proportion, [right, ~right])
+    yield sample.row("accuracy", accuracy, model)
+    yield sample.row("error_rate", error_rate, model)
+    cost = percentile(float(costs[0]), costs[1:])
+    yield sample.row("average_cost", cost, model)
+    yield sample.row("profit", cost.times(-sample.population), model)
+
+    def cost_of_likeliest(part: Sample) -> Floats:
+        likeliest = answers(part.target, part.predictors[model], part.outputs[model], "error")
+        return part.target.cost[part.cases.classes, likeliest]
+
+    if sample.spec.has_money:
+        yield sample.row("average_cost_likeliest", sample.average(cost_of_likeliest), model)
 
 
 def _difference(draws: Floats) -> Estimate:
@@ -104,102 +154,63 @@ def _difference(draws: Floats) -> Estimate:
     return percentile_difference(0.0 if tied else float(draws[0]), draws[1:])
 
 
-def _share(cases: Rows, result: Linearised, rows: int) -> Estimate:
-    """For a score in [0, 1] that rests on a class of this many rows."""
-    estimate = on_logit_scale(result.value, cases.standard_error(result.influence), max(rows, 1))
-    return estimate.approximate(THIN_CLASS if rows < ENOUGH_OF_A_CLASS else "")
+def _scored(cases: Rows, result: Linearised, rows: int) -> Scored:
+    """A score in [0, 1] that rests on a class of this many rows."""
+    return Scored(result.value, by_row(cases, result.influence), partial(share_interval, rows=rows))
 
 
-def _smallest_class(cases: Rows) -> int:
-    return int(np.unique(cases.classes, return_counts=True)[1].min())
+def _macro_f1(decided: _Decided, classes: int) -> Scored:
+    _, given, cases = decided
+    result = mean_f1(cases.classes, given, cases.weight, classes, np.union1d(cases.classes, given))
+    return _scored(cases, result, smallest_class(cases))
 
 
-def _macro_f1(sample: Sample, decided: Ints) -> Scored:
-    cases, classes = sample.cases, len(sample.target.names)
-    result = mean_f1(cases.classes, decided, cases.weight, classes, np.union1d(cases.classes, decided))
-    return _share(cases, result, _smallest_class(cases)), result
+def _balanced_accuracy(decided: _Decided, classes: int) -> Scored:
+    _, given, cases = decided
+    return _scored(cases, balanced_accuracy(cases.classes, given, cases.weight), smallest_class(cases))
 
 
-def _balanced_accuracy(sample: Sample, decided: Ints) -> Scored:
-    cases = sample.cases
-    result = balanced_accuracy(cases.classes, decided, cases.weight)
-    return _share(cases, result, _smallest_class(cases)), result
-
-
-def _kappa(sample: Sample, decided: Ints) -> Scored:
-    cases = sample.cases
-    result = kappa(cases.classes, decided, cases.weight, len(sample.target.names))
+def _kappa(decided: _Decided, classes: int) -> Scored | Estimate:
+    _, given, cases = decided
+    result = kappa(cases.classes, given, cases.weight, classes)
     if result is None:
-        return undefined("one class and one answer"), None
-    if result.value > 0.5:
-        # Near 1, a symmetric interval would pass it.
-        return _share(cases, result, len(cases)), result
-    return normal(result.value, cases.standard_error(result.influence)), result
+        return undefined("one class and one answer")
+    scored = _scored(cases, result, cases.size)
+    # Near 1, a symmetric interval would pass it.
+    return scored if result.value > 0.5 else scored._replace(interval=normal)
 
 
-def _auc(sample: Sample, model: str) -> Scored:
-    cases, output = sample.cases, sample.outputs[model]
-    if not sample.predictors[model].has_probabilities:
-        return undefined(NOT_PROBABILITIES), None
-
-    def score(part: Rows, columns: Floats) -> Linearised | None:
-        rankings = [Ranking.of(column) for column in columns.T]
-        return hand_till_auc(rankings, part.classes, part.weight) if np.ptp(part.classes) else None
-
-    fold = np.zeros(len(cases), dtype=np.intp) if cases.fold is None else cases.fold
-    result = scoring.within_folds(fold, lambda rows: score(cases.rows(rows), output[rows]))
-    return (undefined("one class"), None) if result is None else (_share(cases, result, _smallest_class(cases)), result)
+OF_ANSWERS: dict[str, Callable[[_Decided, int], Scored | Estimate]] = {
+    "macro_f1": _macro_f1,
+    "balanced_accuracy": _balanced_accuracy,
+    "kappa": _kappa,
+}
 
 
-def _of_probabilities(sample: Sample, model: str, metric: str) -> Scored:
-    cases, output = sample.cases, sample.outputs[model]
-    if not sample.predictors[model].has_probabilities:
-        return undefined(NOT_PROBABILITIES), None
-    given = output[np.arange(len(cases)), cases.classes]
-    losses = squared_loss(output, cases.truth, False) if metric == "brier" else -np.log(given.clip(LOG_LOSS_CLIP))
-    result = scoring.mean(losses, cases.weight)
-    estimate = normal(result.value, cases.standard_error(result.influence), floor=0)
-    if metric == "log_loss" and (clipped := scoring.clipping_note(given.__getitem__, len(given))):
-        estimate = estimate.marked("clipped", clipped)
-    return estimate, result
-
-
-def _by_class(sample: Sample, model: str, decided: Ints) -> Measured:
-    cases, names, on_headline = sample.cases, sample.target.names, sample.is_headline
-    for number, name in enumerate(names):
-        actual, chosen = cases.classes == number, decided == number
-        estimates = {
-            "precision": cases.proportion(actual, chosen) if chosen.any() else undefined("never predicted"),
-            "recall": cases.proportion(chosen, actual) if actual.any() else undefined("no rows of this class"),
-            "f1": undefined("no rows of this class, and never predicted"),
-        }
-        if actual.any() or chosen.any():
-            result = mean_f1(cases.classes, decided, cases.weight, len(names), np.array([number]))
-            estimates["f1"] = _share(cases, result, int(actual.sum()))
-        if sample.predictors[model].has_probabilities:
-            estimates["roc_auc"] = _against_rest(cases, sample.outputs[model][:, number], actual)
-            if on_headline and actual.any() and not actual.all():
-                ranking = Ranking.of(sample.outputs[model][:, number])
-                tp, fp = ranking.cumulative(cases.weight * actual), ranking.cumulative(cases.weight * ~actual)
-                yield curve("class_roc", model, fp / fp[-1], tp / tp[-1], label=name)
-        for metric, estimate in estimates.items():
-            yield sample.row(metric, estimate, model, of_class=name)
-    table = confusion(cases.classes, decided, cases.weight, len(names))
-    for row, column in np.argwhere(table) if on_headline else ():
+def _by_class(sample: Sample, model: str, decided: _Decided) -> Measured:
+    names = sample.target.names
+    yield from sample.gathered(partial(_of_class, sample, model, decided), range(len(names)))
+    table = confusion(decided.cases.classes, decided.given, decided.cases.weight, len(names))
+    for row, column in np.argwhere(table) if sample.is_headline else ():
         yield sample.row("confusion", float(table[row, column]), model, of_class=names[row], variant=names[column])
 
 
-def _against_rest(cases: Rows, probability: Floats, actual: Bools) -> Estimate:
-    def score(rows: Bools) -> Linearised | None:
-        both = actual[rows].any() and not actual[rows].all()
-        return scoring.roc_auc(Ranking.of(probability[rows]), actual[rows], cases.weight[rows]) if both else None
-
-    result = scoring.within_folds(np.zeros(len(cases), dtype=np.intp) if cases.fold is None else cases.fold, score)
-    return (
-        undefined("it needs rows in and out of the class")
-        if result is None
-        else _share(cases, result, int(actual.sum()))
-    )
+def _of_class(sample: Sample, model: str, decided: _Decided, number: int) -> Measured:
+    _, given, cases = decided
+    names = sample.target.names
+    actual, chosen = cases.classes == number, given == number
+    estimates = {
+        "precision": cases.proportion(actual, chosen) if chosen.any() else undefined("never predicted"),
+        "recall": cases.proportion(chosen, actual) if actual.any() else undefined("no rows of this class"),
+        "f1": undefined("no rows of this class, and never predicted"),
+    }
+    if actual.any() or chosen.any():
+        result = mean_f1(cases.classes, given, cases.weight, len(names), np.array([number]))
+        estimates["f1"] = share_interval(result.value, cases.standard_error(result.influence), cases.count(actual))
+    for metric, estimate in estimates.items():
+        yield sample.row(metric, estimate, model, of_class=names[number])
+    if sample.predictors[model].has_probabilities:
+        yield from scores.against_the_rest(sample, model, number)
 
 
 def _costs(study: Study) -> Measured:

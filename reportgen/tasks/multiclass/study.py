@@ -1,6 +1,7 @@
 """What measuring needs to know of a multiclass task."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -57,31 +58,29 @@ class MulticlassStudy(Study):
 
         return Loss(kind, of_rows)
 
-    def actions(self, sample: Sample, model: str, evidence: Evidence) -> Actions:
+    def actions(self, sample: Sample, part: Sample, model: str, evidence: Evidence) -> Actions:
         """The score is the probability of the class that is given."""
         target = self.data.target
-        predictor = sample.predictors[model]
-        output = sample.outputs[model]
+        predictor = part.predictors[model]
+        output = part.outputs[model]
         given = answers(target, predictor, output)
         has_scores = predictor.has_probabilities and not predictor.constant
-        is_labelled = not np.isnan(sample.cases.truth).any()
-        loss = self.paid_loss(model, output, sample.cases).of_rows(output, sample.cases) if is_labelled else None
+        is_labelled = not np.isnan(part.cases.truth).any()
+        loss = self.paid_loss(model, output, part.cases).of_rows(output, part.cases) if is_labelled else None
         score = output[np.arange(len(given)), given] if has_scores else None
         return Actions(score, np.array(target.names, object)[given], loss)
 
-    def regrets(self, model: str, output: Floats | None = None) -> OfRows:
-        cases = self.headline.cases
-        output = self.headline.outputs[model] if output is None else output
-        regrets = self.paid_loss(model, output, cases).of_rows(output, cases)
-        return lambda rows: regrets[rows]
+    def regrets(self, model: str, output: Floats | None = None) -> Callable[[Sample], OfRows]:
+        loss = self._loss("cost", model, self.headline.cases)
+        return lambda part: loss.of_rows(part.outputs[model] if output is None else output, part.cases).__getitem__
 
     def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
         return MulticlassLens(self.lineup.predictors[model], output, cases, self.data.target.names)
 
-    def label_doubts(self, sample: Sample, model: str) -> Floats | None:
+    def label_doubts(self, sample: Sample, part: Sample, model: str) -> Floats | None:
         if not sample.predictors[model].has_probabilities:
             return None
-        given: Floats = sample.outputs[model][np.arange(len(sample.cases)), sample.cases.classes]
+        given: Floats = part.outputs[model][np.arange(len(part.cases)), part.cases.classes]
         return (1 - given).clip(0, 1)
 
     @cached_property

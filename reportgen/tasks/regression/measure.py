@@ -2,122 +2,140 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from math import sqrt
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from reportgen.data.cases import Rows
-from reportgen.measure.curves import MOST_DOTS, as_drawn, series, some_rows
-from reportgen.measure.sample import Measured, Sample, Scored
+from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.spread import Scored
 from reportgen.numerals import plain
-from reportgen.stats import scoring
-from reportgen.stats.arrays import Floats, sum_by
-from reportgen.stats.bands import weighted_quantile
-from reportgen.stats.intervals import Estimate, normal, on_log_scale, undefined
-from reportgen.stats.scoring import Linearised
-from reportgen.stats.tails import Tails
+from reportgen.results.records import Metric
+from reportgen.stats.arrays import Floats
+from reportgen.stats.intervals import Estimate, on_log_scale, undefined
+from reportgen.stats.merging import Range
+from reportgen.tasks.regression import residuals
+from reportgen.tasks.regression.errors import errors_of, mean_loss, rmse
 from reportgen.tasks.regression.shifts import RegressionSample, costs_of, pinball_losses
 from reportgen.tasks.regression.study import RegressionStudy
 
-TREND_BINS, HISTOGRAM_BINS = 10, 24
+# A value for each row of any part.
+OfPart = Callable[[Any], Floats]
 
 
 def measure(study: RegressionStudy) -> Measured:
-    for sample in study.samples.values():
-        assert isinstance(sample, RegressionSample)
-        yield from of_sample(sample)
-        if sample.is_headline and study.spec.has_money:
-            yield from _shifts(study, sample)
-    for model in study.rankers:
-        yield from _residuals(study.headline, model)
+    return study.headline.all_of(
+        lambda: study.on_each_set(partial(_of_set, study)),
+        lambda: study.headline.gathered(partial(residuals.of_model, study), study.rankers),
+    )
+
+
+def _of_set(study: RegressionStudy, sample: RegressionSample) -> Measured:
+    has_shifts = sample.is_headline and study.spec.has_money
+    return sample.all_of(
+        lambda: of_sample(sample),
+        lambda: sample.gathered(partial(_shift, study, sample), sample.outputs if has_shifts else ()),
+    )
 
 
 def of_sample(sample: RegressionSample) -> Measured:
     cases = sample.cases
-    errors: dict[str, Floats] = {model: output - cases.truth for model, output in sample.outputs.items()}
     yield sample.row("target_mean", cases.mean(cases.truth))
-    for metric, score in SCORERS.items():
-        yield from sample.compared(metric, {model: score(cases, error) for model, error in errors.items()})
-    for model, error in errors.items():
-        bias = scoring.mean(error, cases.weight)
-        yield sample.row("mean_error", normal(bias.value, cases.standard_error(bias.influence)), model)
-    yield from _quantiles(sample, errors)
-    if sample.spec.has_money:
-        yield from _money(sample, errors)
+    yield from sample.all_of(
+        lambda: sample.gathered(
+            lambda metric: sample.compared(metric, partial(SCORERS[metric], sample), sample.outputs), SCORERS
+        ),
+        lambda: sample.together(partial(_mean_error, sample), sample.outputs),
+        lambda: _quantiles(sample),
+        lambda: _money(sample) if sample.spec.has_money else (),
+    )
 
 
-def _quantiles(sample: Sample, errors: dict[str, Floats]) -> Measured:
+def _mean_error(sample: Sample, model: str) -> Metric:
+    return sample.row("mean_error", sample.estimate(sample.mean(partial(errors_of, model))), model)
+
+
+def _quantiles(sample: Sample) -> Measured:
     """The pinball loss. Only models of the same quantile are compared, and a baseline takes that of them all."""
-    cases = sample.cases
-    by_quantile: dict[float, dict[str, Scored]] = {}
-    for model, error in errors.items():
-        stated = sample.predictors[model].options.quantile or sample.spec.quantile
-        quantile = stated or 0.5
-        estimate, result = mean_loss(cases, pinball_losses(error, quantile))
-        by_quantile.setdefault(quantile, {})[model] = estimate.noting(f"at the quantile {quantile:g}"), result
-        if stated:
-            yield sample.row("quantile_coverage", cases.proportion(error >= 0), model)
-    for scored in by_quantile.values():
-        yield from sample.compared("pinball_loss", scored)
+    stated = {model: sample.predictors[model].options.quantile or sample.spec.quantile for model in sample.outputs}
+    by_quantile: dict[float, list[str]] = {}
+    for model, quantile in stated.items():
+        by_quantile.setdefault(quantile or 0.5, []).append(model)
+
+    def coverage(model: str) -> Metric:
+        return sample.row("quantile_coverage", sample.share(lambda part: errors_of(model, part) >= 0), model)
+
+    def pinball(model: str) -> Scored:
+        quantile = stated[model] or 0.5
+        scored = mean_loss(sample, lambda part: pinball_losses(errors_of(model, part), quantile))
+        note = f"at the quantile {quantile:g}"
+        return scored._replace(interval=lambda value, se: scored.interval(value, se).noting(note))
+
+    return sample.all_of(
+        lambda: sample.together(coverage, filter(stated.get, stated)),
+        lambda: sample.gathered(partial(sample.compared, "pinball_loss", pinball), by_quantile.values()),
+    )
 
 
-def mean_loss(cases: Rows, losses: Floats) -> tuple[Estimate, Linearised]:
-    result = scoring.mean(losses, cases.weight)
-    estimate = on_log_scale(result.value, cases.standard_error(result.influence))
-    return Tails.of(losses * cases.weight / cases.total).widen(estimate), result
+def _mae(sample: Sample, model: str) -> Scored:
+    return mean_loss(sample, lambda part: np.abs(errors_of(model, part)))
 
 
-def _rmse(cases: Rows, error: Floats) -> Scored:
-    squared, result = mean_loss(cases, np.square(error))
-    assert squared.low is not None
-    assert squared.high is not None
-    root = sqrt(result.value)
-    influence = result.influence / (2 * root or 1)
-    estimate = replace(squared, value=root, low=sqrt(squared.low), high=sqrt(squared.high))
-    return replace(estimate, se=cases.standard_error(influence)), Linearised(root, influence)
+def _targets(sample: Sample) -> tuple[Range, int]:
+    """Their range, and how many are 0."""
+    return sample.summed(lambda part: (Range.of(part.cases.truth), int(np.count_nonzero(part.cases.truth == 0))))
 
 
-def _mae(cases: Rows, error: Floats) -> Scored:
-    return mean_loss(cases, np.abs(error))
+def _mape(sample: Sample, model: str) -> Scored | Estimate:
+    (lowest, highest), zeros = _targets(sample)
+    if zeros:
+        return undefined(f"the target is 0 in {plain(zeros)} of {plain(sample.cases.size)} rows")
+    if lowest < 0 < highest:
+        return undefined("the target takes both signs")
+    return mean_loss(sample, lambda part: np.abs(errors_of(model, part) / part.cases.truth))
 
 
-def _mape(cases: Rows, error: Floats) -> Scored:
-    if zeros := int(np.count_nonzero(cases.truth == 0)):
-        return undefined(f"the target is 0 in {plain(zeros)} of {plain(len(cases))} rows"), None
-    if cases.truth.min() < 0 < cases.truth.max():
-        return undefined("the target takes both signs"), None
-    return mean_loss(cases, np.abs(error / cases.truth))
+def _ratio(sample: Sample, losses_of: OfPart, sizes_of: OfPart) -> Scored | None:
+    """The mean loss over the mean size, unless that is 0."""
+    means, tails = sample.both(
+        lambda: sample.together(sample.mean, [losses_of, sizes_of]), lambda: sample.tails(losses_of)
+    )
+    loss, size = means
+    if not size.value:
+        return None
+    ratio = loss.value / size.value
+    return Scored(
+        ratio,
+        lambda part: (loss.influence(part) - ratio * size.influence(part)) / size.value,
+        lambda value, se: tails.times(1 / size.value).widen(on_log_scale(value, se)),
+    )
 
 
-def _wape(cases: Rows, error: Floats) -> Scored:
+def _wape(sample: Sample, model: str) -> Scored | Estimate:
     """sum(|error|) / sum(|target|)."""
-    if not cases.truth.any():
-        return undefined("the target is 0 in every row"), None
-    missed = scoring.mean(np.abs(error), cases.weight)
-    size = scoring.mean(np.abs(cases.truth), cases.weight)
-    ratio = missed.value / size.value
-    influence = (missed.influence - ratio * size.influence) / size.value
-    tails = Tails.of(np.abs(error) * cases.weight / cases.total).times(1 / size.value)
-    return tails.widen(on_log_scale(ratio, cases.standard_error(influence))), Linearised(ratio, influence)
+    ratio = _ratio(sample, lambda part: np.abs(errors_of(model, part)), lambda part: np.abs(part.cases.truth))
+    return ratio or undefined("the target is 0 in every row")
 
 
-def _r2(cases: Rows, error: Floats) -> Scored:
-    if not np.ptp(cases.truth):
-        return undefined("the target is constant"), None
-    left = scoring.mean(np.square(error), cases.weight)
-    spread = scoring.mean(np.square(cases.truth - cases.mean(cases.truth)), cases.weight)
-    ratio = left.value / spread.value
-    influence = (left.influence - ratio * spread.influence) / spread.value
-    tails = Tails.of(np.square(error) * cases.weight / cases.total).times(1 / spread.value)
-    unexplained = tails.widen(on_log_scale(ratio, cases.standard_error(influence)))
-    assert unexplained.low is not None
-    assert unexplained.high is not None
-    estimate = replace(unexplained, value=1 - ratio, low=1 - unexplained.high, high=1 - unexplained.low)
-    return estimate, Linearised(1 - ratio, -influence)
+def _r2(sample: Sample, model: str) -> Scored | Estimate:
+    mean = sample.cases.mean(sample.cases.truth)
+    left = _ratio(
+        sample, lambda part: np.square(errors_of(model, part)), lambda part: np.square(part.cases.truth - mean)
+    )
+    if left is None:
+        return undefined("the target is constant")
+
+    def interval(value: float, se: float) -> Estimate:
+        unexplained = left.interval(left.value, se)
+        assert unexplained.low is not None
+        assert unexplained.high is not None
+        return replace(unexplained, value=value, low=1 - unexplained.high, high=1 - unexplained.low)
+
+    return Scored(1 - left.value, lambda part: -left.influence(part), interval)
 
 
-SCORERS: dict[str, Callable[[Rows, Floats], Scored]] = {
-    "rmse": _rmse,
+SCORERS: dict[str, Callable[[Sample, str], Scored | Estimate]] = {
+    "rmse": rmse,
     "mae": _mae,
     "mape": _mape,
     "wape": _wape,
@@ -125,64 +143,49 @@ SCORERS: dict[str, Callable[[Rows, Floats], Scored]] = {
 }
 
 
-def _money(sample: RegressionSample, errors: dict[str, Floats]) -> Measured:
+def _costs(model: str, part: RegressionSample, *, is_shifted: bool) -> Floats:
+    error = errors_of(model, part)
+    return costs_of(part.cases, error + part.shifts[model] if is_shifted else error)
+
+
+def _money(sample: RegressionSample) -> Measured:
     cases = sample.cases
     for outcome, cost in cases.cost.items():
         yield sample.row(f"cost_{outcome}", cases.mean(cost))
-    shifted = {model: error + sample.shifts[model] for model, error in errors.items()}
-    factor = -sample.population
-    for suffix, by_model in (("", errors), ("_shifted", shifted)):
-        costs = {model: mean_loss(cases, costs_of(cases, error)) for model, error in by_model.items()}
-        profits = {
-            model: (estimate.times(factor), Linearised(result.value * factor, result.influence * factor))
-            for model, (estimate, result) in costs.items()
-        }
-        yield from sample.compared(f"average_cost{suffix}", costs)
-        yield from sample.compared(f"profit{suffix}", profits)
+    yield from sample.gathered(partial(_cost_and_profit, sample), ["", "_shifted"])
 
 
-def _shifts(study: RegressionStudy, sample: RegressionSample) -> Measured:
-    cases = sample.cases
-    for model, output in sample.outputs.items():
-        shift = study.shift(model)
-        if shift is None:
-            continue
-        error = output - cases.truth
-        saved = costs_of(cases, error) - costs_of(cases, error + sample.shifts[model])
-        saving = scoring.mean(saved * sample.population, cases.weight)
-        note = "chosen on dev" if study.shifts_on_dev(model) else "from all rows; the money is from held-out folds"
-        if sample.predictors[model].options.shift is not None:
-            note = "set in the spec"
-        yield sample.row("cheapest_shift", Estimate(shift, note=note), model)
-        yield sample.row("gain_from_shift", normal(saving.value, cases.standard_error(saving.influence)), model)
+def _cost_and_profit(sample: RegressionSample, suffix: str) -> Measured:
+    models = list(sample.outputs)
+    scored = sample.together(lambda model: mean_loss(sample, partial(_costs, model, is_shifted=bool(suffix))), models)
+    costs = dict(zip(models, scored, strict=True))
+    population = sample.population
 
+    def profit(model: str) -> Scored:
+        cost = costs[model]
+        return Scored(
+            cost.value * -population,
+            lambda part: cost.influence(part) * -population,
+            lambda _, se: cost.interval(cost.value, se / population).times(-population),
+        )
 
-def _residuals(sample: Sample, model: str) -> Measured:
-    cases, predicted = sample.cases, sample.outputs[model]
-    residual, dots = cases.truth - predicted, some_rows(cases.weight, MOST_DOTS, sample.spec.seed)
-    yield series("observed", model, as_drawn(predicted[dots]), as_drawn(cases.truth[dots]))
-    edges = np.quantile(predicted, np.linspace(0, 1, min(TREND_BINS, len(cases) // 10 + 1) + 1)[1:-1])
-    bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
-    means = (sum_by(bins, each * cases.weight) / sum_by(bins, cases.weight) for each in (predicted, residual))
-    yield series("residual_trend", model, *means)
-    # Residuals that differ only by rounding leave no room for bins.
-    low = residual.min()
-    mass, edges = np.histogram(
-        residual,
-        HISTOGRAM_BINS,
-        (low, max(residual.max(), low + 1e-6 * (abs(low) or 1))),
-        weights=cases.weight / cases.total,
+    return sample.all_of(
+        lambda: sample.compared(f"average_cost{suffix}", costs.__getitem__, models),
+        lambda: sample.compared(f"profit{suffix}", profit, models),
     )
-    edges = as_drawn(edges)
-    yield series("residual_histogram", model, edges[:-1], mass, edges[1:])
 
-    centred, slope = predicted - cases.mean(predicted), undefined("the predictions are constant")
-    if np.ptp(predicted):
-        leverage = cases.weight * centred / (cases.weight * centred**2).sum()
-        value = float((leverage * cases.truth).sum())
-        left = cases.truth - cases.mean(cases.truth) - value * centred
-        slope = normal(value, cases.standard_error(leverage * left))
-    yield sample.row("calibration_slope", slope, model)
-    high = predicted > weighted_quantile(predicted, cases.weight, 0.5)
-    for variant, rows in (("low predictions", ~high), ("high predictions", high)) if high.any() else ():
-        yield sample.row("rmse_in_half", _rmse(cases.rows(rows), residual[rows])[0], model, variant=variant)
+
+def _shift(study: RegressionStudy, sample: RegressionSample, model: str) -> Measured:
+    shift = study.shift(model)
+    if shift is None:
+        return
+    population = sample.population
+
+    def saved(part: RegressionSample) -> Floats:
+        return (_costs(model, part, is_shifted=False) - _costs(model, part, is_shifted=True)) * population
+
+    note = "chosen on dev" if study.shifts_on_dev(model) else "from all rows; the money is from held-out folds"
+    if sample.predictors[model].options.shift is not None:
+        note = "set in the spec"
+    yield sample.row("cheapest_shift", Estimate(shift, note=note), model)
+    yield sample.row("gain_from_shift", sample.estimate(sample.mean(saved)), model)

@@ -1,33 +1,38 @@
 """The constant that is cheapest to add to every prediction, when a miss costs more in one direction."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from reportgen.data.cases import Rows
+from reportgen.data.sets import DataSet
 from reportgen.measure.sample import FEWEST_IN_A_SUM, Sample
-from reportgen.stats.arrays import Floats, Ints, repeated, take
+from reportgen.measure.tallying import FOLDS, folds_of
+from reportgen.stats.arrays import Bools, Floats, Ints, repeated, take
 from reportgen.stats.bands import weighted_quantile
 from reportgen.stats.dealing import deal_in_order
 
-FOLDS = 5
 # On fewer rows than this, a shift would follow their luck.
 FEWEST_ROWS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class RegressionSample(Sample):
-    # By model: what is added to its prediction on each row. Empty without costs.
+    # By model: what is added to its prediction on each row or, for a set in parts, in each fold. Empty without costs.
     shifts: dict[str, Floats]
 
-    def sliced(self, name: str, rows: Ints) -> Self:
-        shifts = {model: take(shift, rows) for model, shift in self.shifts.items()}
-        return replace(super().sliced(name, rows), shifts=shifts)
+    def as_part(self, source: DataSet, kept: Bools, memory: dict[Any, Any]) -> Self:
+        part = super().as_part(source, kept, memory)
+        fold = folds_of(part.cases)
+        return replace(part, shifts={model: take(by_fold, fold) for model, by_fold in self.shifts.items()})
 
-    @property
+    def of_rows(self, name: str, rows: Ints) -> Self:
+        shifts = {model: take(shift, rows) for model, shift in self.shifts.items()}
+        return replace(super().of_rows(name, rows), shifts=shifts)
+
     def exposes_amounts(self) -> bool:
-        return len(self.cases) < FEWEST_IN_A_SUM
+        return self.cases.size < FEWEST_IN_A_SUM
 
 
 def costs_of(cases: Rows, error: Floats) -> Floats:
@@ -38,23 +43,31 @@ def pinball_losses(error: Floats, quantile: float) -> Floats:
     return np.where(error > 0, 1 - quantile, -quantile) * error
 
 
-def cheapest_shift(cases: Rows, predicted: Floats) -> float | None:
+def cheapest_shift(residuals: Floats, cases: Rows) -> float | None:
     """The quantile of the residuals at which the two costs balance. None if one of them is free."""
     over = cases.cost["over"] * cases.weight
     under = cases.cost["under"] * cases.weight
     if not (over.any() and under.any()):
         return None
-    return weighted_quantile(cases.truth - predicted, over + under, under.sum() / (over + under).sum())
+    return weighted_quantile(residuals, over + under, under.sum() / (over + under).sum())
+
+
+def tallied_residuals(sample: Sample, model: str) -> tuple[Floats, Rows]:
+    return sample.tallied(lambda part: part.cases.truth - part.outputs[model], by_fold=True)
 
 
 def cross_fitted_shifts(sample: Sample, model: str) -> Floats:
-    """For each row, the cheapest shift on the other folds."""
-    cases = sample.cases
-    predicted = sample.outputs[model]
-    fold = cases.fold
+    """As `RegressionSample.shifts`: the cheapest shift on the other folds."""
+    residuals, cases = tallied_residuals(sample, model)
+    fold = cases.bins.fold if cases.bins else cases.fold
     if fold is None:
-        fold = deal_in_order(sample.units([predicted]), [1 / FOLDS] * FOLDS)
-    if len(cases) < FEWEST_ROWS or not np.ptp(fold):
-        return repeated(0.0, len(cases))
-    shifts = [cheapest_shift(cases.rows(fold != k), predicted[fold != k]) for k in range(fold.max() + 1)]
-    return np.array([0.0 if shift is None else shift for shift in shifts])[fold]
+        fold = deal_in_order(sample.units(lambda: [sample.outputs[model]]), [1 / FOLDS] * FOLDS)
+    if cases.size < FEWEST_ROWS or not np.ptp(fold):
+        return constant_shift(sample, 0.0)
+    folds = FOLDS if cases.bins else fold.max() + 1
+    shifts = np.array([cheapest_shift(residuals[fold != k], cases.rows(fold != k)) or 0.0 for k in range(folds)])
+    return shifts if cases.bins else shifts[fold]
+
+
+def constant_shift(sample: Sample, shift: float) -> Floats:
+    return repeated(shift, FOLDS if sample.stream else len(sample.cases))

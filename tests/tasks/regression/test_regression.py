@@ -92,7 +92,9 @@ def test_a_forests_band_covers_95_percent_on_average():
         split = {"test": {"split": {"dev": 0.5, "test": 0.5}}}
         study = study_of(frame, task="regression", datasets=split, models={"a": {"predictions": "a"}})
         test = study.headline
-        covered.append(np.mean(abs(test.cases.truth - test.outputs["a"]) <= band_of(study, test, "a").above))
+        covered.append(
+            np.mean(abs(test.cases.truth - test.outputs["a"]) <= band_of(study, test, "a").reach_in(test).above)
+        )
     assert 0.93 <= np.mean(covered) <= 0.97
 
 

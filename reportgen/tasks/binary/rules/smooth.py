@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 from scipy.special import logit
 
+from reportgen.data.cases import Cases
 from reportgen.models.scores import Predictor, Scores
 from reportgen.results.definitions import RuleInfo
-from reportgen.stats.arrays import Bools, Floats
-from reportgen.stats.intervals import standard_error
+from reportgen.stats.arrays import Bools, Floats, Positions, dot, sum_by
 from reportgen.stats.ranking import best_cut
 from reportgen.stats.score_map import FittedMap, Scale
 from reportgen.stats.tally import Tally
@@ -35,7 +35,7 @@ def _fitted(choice: Choice, scores: Scores, rows: Bools | None) -> Policy:
         tally = scores.tally
         cheapest = scores.best_cut
     else:
-        tally = Tally.of(scores.ranking, cases.label, cases.weight * rows)
+        tally = Tally.of(scores.ranking, cases.label, cases.weight * rows, cases.sizes)
         cheapest = best_cut(scores.ranking.cumulative(cases.gain * tally.weight))
     as_tuned = Policy(tuned.RULE, scores.ranking.threshold(cheapest))
     if min(tally.totals) == 0:
@@ -60,14 +60,26 @@ def earns_clearly_more(scores: Scores, threshold: float, other: float, rows: Boo
     ranking = scores.ranking
     cases = scores.cases
     start, stop = sorted(int(ranking.bounds[ranking.cut(each)]) for each in (threshold, other))
-    between = ranking.rows(slice(start, stop))
-    weight = cases.weight[between] if rows is None else cases.weight[between] * rows[between]
-    gains = cases.gain_of(between) * weight
-    extra = gains.sum() if threshold < other else -gains.sum()
-    observed = standard_error(gains, None if cases.group is None else cases.group[between])
+    is_between = np.zeros(len(cases), bool)
+    is_between[ranking.rows(slice(start, stop))] = True
+    if rows is not None:
+        is_between &= rows
+    if not is_between.any():
+        return False
+    has_groups = cases.groups is not None
+
+    def gains_in(part: Cases, places: Positions) -> tuple[float, Floats]:
+        """Their sum, and their sums by group or else the sum of their squares."""
+        between = np.flatnonzero(is_between[places])
+        gains = part.gain_of(between) * part.weight[between]
+        return gains.sum(), np.array(dot(gains, gains)) if part.group is None else sum_by(part.group[between], gains)
+
+    total, spread = cases.summed(gains_in)
+    extra = total if threshold < other else -total
+    observed = np.sqrt(dot(spread, spread) if has_groups else spread)
     # If acting on a row breaks even, its gain has the variance miss * false alarm. A run of one class hides that.
     false_alarm, miss = cases.regrets
-    at_break_even = np.sqrt(max(false_alarm * miss, 0) * np.square(weight).sum())
+    at_break_even = np.sqrt(max(false_alarm * miss, 0) * cases.squares.sum(where=is_between))
     return bool(extra > CLEARLY_MORE * max(observed, at_break_even))
 
 

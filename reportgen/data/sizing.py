@@ -1,0 +1,85 @@
+"""Whether an audit's tables fit in memory, and whether they could be read in parts instead."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from reportgen.data.columns import expected_headers
+from reportgen.data.delimited import read_delimited
+from reportgen.data.parquet import read_parquet, row_group_sizes
+from reportgen.data.sources import Reader, files_at
+from reportgen.data.window import paths_of
+from reportgen.errors import Problem, Refused
+from reportgen.memory import has_no_room
+from reportgen.spec.datasets import ColumnSplit
+from reportgen.spec.document import KeyPath
+from reportgen.spec.load import LoadedSpec
+from reportgen.spec.schema import Spec
+from reportgen.storage import StoredFile
+
+# An audit takes up to this many times the least that it could.
+HEADROOM = 2
+# The memory that an audit takes for each byte of a CSV file, and the bytes that gzip packs into one.
+PER_BYTE_OF_TEXT = 6
+PACKING = 4
+
+
+def least_bytes_per_row(spec: Spec) -> int:
+    fixed, per_column = spec.task_keys.bytes_per_row
+    return fixed + per_column * len(spec.models)
+
+
+def needs_parts(loaded: LoadedSpec, limit: int) -> bool:
+    """Whether it may not fit in memory, and can be read in parts."""
+    # A dataset that cannot be found is refused with the spec's other faults, when it is opened.
+    with suppress(Refused):
+        return has_no_room(_likely_bytes(loaded), limit) and not any(obstacles(loaded))
+    return False
+
+
+def _likely_bytes(loaded: LoadedSpec) -> int:
+    spec = loaded.spec
+    per_row = HEADROOM * least_bytes_per_row(spec) + 16 * len(expected_headers(spec) - {spec.target})
+    size = 0
+    for _, file, read in _files(loaded):
+        if read is read_parquet:
+            size += sum(row_group_sizes(file)) * per_row
+        else:
+            size += file.stamp[0] * PER_BYTE_OF_TEXT * (PACKING if file.relative.suffix.lower() == ".gz" else 1)
+    return size
+
+
+def _files(loaded: LoadedSpec) -> Iterator[tuple[str, StoredFile, Reader]]:
+    for name, options in loaded.spec.datasets.items():
+        for path in paths_of(loaded, name) if options.path else ():
+            files, read = files_at(("datasets", name), options.model_copy(update={"path": path}), loaded.origin)
+            yield from ((name, file, read) for file in files)
+
+
+def obstacles(loaded: LoadedSpec) -> Iterator[Problem]:
+    """What the spec asks for that needs all rows at once."""
+    for key, what, fix in _needing_all_rows(loaded):
+        yield loaded.origin.problem(key, f"{what}, so the table cannot be read in parts", fix)
+
+
+def _needing_all_rows(loaded: LoadedSpec) -> Iterator[tuple[KeyPath, str, str]]:
+    spec = loaded.spec
+    unread = {name for name, _, read in _files(loaded) if read not in (read_parquet, read_delimited)}
+    for name, options in spec.datasets.items():
+        if options.path is None or name in unread:
+            yield ("datasets", name), "it is not in Parquet or CSV files", "export it as Parquet"
+        if options.split and not isinstance(options.split, ColumnSplit):
+            fix = "write each row's set in a column, and give `split: {column: ...}`"
+            yield ("datasets", name, "split"), "this split needs all rows at once", fix
+        if options.totals == "drop":
+            yield ("datasets", name, "totals"), "finding totals needs all rows at once", "export it without them"
+    for name, model in spec.models.items():
+        if model.predictions is None:
+            yield ("models", name), "this model is fitted or scored here", "export its predictions as a column"
+        elif model.path:
+            yield ("models", name, "path"), "a join needs all rows at once", "export the predictions beside the labels"
+        if model.rank_by == "expected_gain" and spec.review:
+            yield ("models", name, "rank_by"), "review by each row's amounts needs all rows", "remove `rank_by`"
+    if spec.treated:
+        yield ("treated",), "finding stand-ins needs all rows at once", "export the untreated rows, with a `weight`"
+    if spec.reference and spec.reference.labelers:
+        yield ("reference", "labelers"), "their votes need all rows at once", "give their error as `human_error`"

@@ -1,0 +1,216 @@
+"""The study of tables that are read in parts, made from the study of their sample and a count of all their rows."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.cases import Rows
+from reportgen.data.load import Data
+from reportgen.data.part_reading import Part, PartReader
+from reportgen.data.sets import DataSet, LeftOut
+from reportgen.data.slices import refuse_too_many
+from reportgen.data.survey import Survey
+from reportgen.data.table import Table
+from reportgen.data.times import read_dates
+from reportgen.measure.passes import Passes
+from reportgen.measure.rows import MOST_BINS, Stream
+from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.study import Study
+from reportgen.memory import current_limit, in_use, require_room
+from reportgen.models.baselines import Baselines
+from reportgen.models.lineup import ScoredSet, with_prior_ratios
+from reportgen.models.workers import Workers
+from reportgen.numerals import count
+from reportgen.results.records import Finding
+from reportgen.spec.load import LoadedSpec
+from reportgen.spec.schema import Spec
+from reportgen.stats.arrays import Floats, Ints, sum_by
+from reportgen.stats.binning import quantile_edges
+
+# What one process takes to measure a part, and what the main one needs besides.
+WORKER_BYTES = 450_000_000
+MAIN_BYTES = 400_000_000
+NO_ROWS = np.zeros(0, bool)
+
+
+class _Count(NamedTuple):
+    """Of the rows that every model scored: all of them, and those in each slice and with each tag."""
+
+    rows: int
+    slices: dict[str, dict[str, int]]
+    tags: dict[str, int]
+    # The models that have a band.
+    bands: dict[str, int]
+
+
+def within_memory(workers: Workers, file: str) -> Workers:
+    """With no more local processes than the limit has room for."""
+    require_room(MAIN_BYTES, file, "an audit in parts")
+    room = current_limit() - in_use() - MAIN_BYTES
+    return replace(workers, jobs=max(min(workers.cores, room // WORKER_BYTES), 1))
+
+
+def study_in_parts(sampled: Study, loaded: LoadedSpec, survey: Survey, baselines: Baselines, workers: Workers) -> Study:
+    streams = _streams(sampled, loaded, survey, workers)
+    bare = _without_rows(sampled, streams)
+    samples = {key: bare.plain_sample(key, key) for key in streams}
+    counted = dict(zip(streams, bare.together(lambda key: _counted(bare, loaded, samples[key]), streams), strict=True))
+    data = replace(
+        bare.data,
+        sets={name: counted[name][0] for name in bare.data.sets},
+        waiting={name: counted[bare.data.waiting_key(name)][0] for name in bare.data.waiting},
+    )
+    for name in data.sets if sampled.spec.prevalence else ():
+        streams[name] = replace(streams[name], class_factors=_class_factors(data, sampled.spec, counted[name][1]))
+
+    def as_measured(key: str) -> Rows:
+        _, scored = counted[key]
+        if streams[key].class_factors is None:
+            return scored
+        return replace(samples[key], stream=streams[key], cases=replace(scored, fixed_shares=True)).own_tally()
+
+    models = (each for each in bare.lineup.predictors.values() if not each.constant)
+    predictors = with_prior_ratios(sampled.spec, data, [*models, *baselines.constants(sampled.spec, data)])
+    sets = {
+        key: ScoredSet(
+            cases, {name: each.outputs[key] for name, each in predictors.items() if key in each.outputs}, NO_ROWS
+        )
+        for key, cases in zip(streams, bare.together(as_measured, streams), strict=True)
+    }
+    lineup = replace(bare.lineup, predictors=predictors, sets=sets)
+    return replace(sampled, data=data, lineup=lineup, streams=streams, of_sample=sampled).settled()
+
+
+def _streams(sampled: Study, loaded: LoadedSpec, survey: Survey, workers: Workers) -> dict[str, Stream]:
+    data = sampled.data
+    predictors = sampled.lineup.predictors
+    models = {
+        name: data.target.with_found_kind(each, predictors[name].kind) for name, each in sampled.spec.models.items()
+    }
+    with_kinds = replace(loaded, spec=sampled.spec.model_copy(update={"models": models}))
+    passes = {
+        name: Passes(PartReader.of(with_kinds, name, data, groups), pieces, workers)
+        for name, (pieces, groups) in survey.datasets.items()
+    }
+    streams = {}
+    for key, each in data.scored.items():
+        is_labelled = key in data.sets
+        has_quantity = is_labelled and not data.target.names
+        edges = quantile_edges(each.cases.truth, MOST_BINS) if has_quantity else np.zeros(1)
+        streams[key] = Stream(passes[each.source], key, is_labelled, _days(sampled, survey.tables[each.source]), edges)
+    return streams
+
+
+def _days(sampled: Study, table: Table) -> Ints | None:
+    spec = sampled.spec
+    return np.unique(read_dates(table, spec.time).view(np.int64)) if spec.time and spec.has_daily_limit else None
+
+
+def _without_rows(sampled: Study, streams: dict[str, Stream]) -> Study:
+    """It has all the names and none of the sample's rows, which no measure can then take for the table's."""
+    nothing = np.arange(0)
+
+    def emptied(each: DataSet) -> DataSet:
+        table = each.table
+        return DataSet(
+            each.source,
+            Table(table.source, (), 0, _no_column, table.options, table.sha256, table.encoding, caveats=table.caveats),
+            each.cases.rows(nothing),
+            {},
+            each.left_out,
+            slices={column: replace(sliced, codes=nothing) for column, sliced in each.slices.items()},
+            features=None if each.features is None else each.features.iloc[:0].copy(),
+            caveats=each.caveats,
+            tags=dict.fromkeys(each.tags, NO_ROWS),
+        )
+
+    sets = {name: emptied(each) for name, each in sampled.data.sets.items()}
+    waiting = {name: emptied(each) for name, each in sampled.data.waiting.items()}
+    data = Data(sets, waiting, sampled.data.headline, sampled.data.target)
+    predictors = {
+        name: replace(each, outputs={key: output[nothing] for key, output in each.outputs.items()})
+        for name, each in sampled.lineup.predictors.items()
+        if not each.constant
+    }
+    scored = {key: ScoredSet(each.cases, {}, NO_ROWS) for key, each in data.scored.items()}
+    lineup = replace(sampled.lineup, predictors=predictors, sets=scored)
+    return replace(sampled, data=data, lineup=lineup, streams=streams)
+
+
+def _no_column(position: int) -> pd.Series:
+    raise IndexError("a table in parts has no rows in hand")
+
+
+def _counted(bare: Study, loaded: LoadedSpec, sample: Sample) -> tuple[DataSet, Rows]:
+    """The set as it was read, and the tally of the rows that every model scored."""
+    stream = sample.stream
+    assert stream is not None
+    name = next(
+        each for each in (*bare.data.sets, *bare.data.waiting) if stream.key in (each, bare.data.waiting_key(each))
+    )
+    as_read = replace(sample, stream=replace(stream, keeps_unscored=True))
+
+    def left_out_in(part: Part) -> LeftOut | None:
+        return part.left_out.get(name)
+
+    def counts() -> tuple[_Count, LeftOut]:
+        return sample.both(lambda: sample.summed(_count), lambda: stream.passes.summed(left_out_in))
+
+    cases, counted = sample.both(as_read.own_tally, counts)
+    sizes, left_out = counted
+    source = sample.source
+    for column, names in sizes.slices.items():
+        refuse_too_many(loaded, column, names)
+    slices = {
+        column: replace(each, names=_in_order(sizes.slices[column], each.names))
+        for column, each in source.slices.items()
+    }
+    source = replace(
+        source,
+        cases=cases,
+        left_out=left_out,
+        slices=slices,
+        tags=dict.fromkeys(_in_order(sizes.tags, list(source.tags)), NO_ROWS),
+        bands={model: np.zeros((0, 2)) for model in sizes.bands},
+    )
+    return source, cases if sizes.rows == cases.size else sample.own_tally()
+
+
+def _count(part: Sample) -> _Count:
+    slices = {}
+    for column, sliced in part.source.slices.items():
+        sizes = np.bincount(part.slice_codes(column), minlength=len(sliced.names))
+        slices[column] = dict(zip(sliced.names, sizes.tolist(), strict=True))
+    tags = {name: int(np.count_nonzero(rows[part.kept])) for name, rows in part.source.tags.items()}
+    return _Count(len(part.cases), slices, tags, dict.fromkeys(part.source.bands, 1))
+
+
+def _in_order(sizes: dict[str, int], in_sample: list[str]) -> list[str]:
+    """Those that have rows. Any that the sample lacks come last."""
+    return [name for name in dict.fromkeys([*in_sample, *sorted(sizes)]) if sizes.get(name)]
+
+
+def _class_factors(data: Data, spec: Spec, scored: Rows) -> Floats:
+    deployed = data.target.as_deployed(scored, spec)
+    return sum_by(scored.classes, deployed.weight) / sum_by(scored.classes, scored.weight)
+
+
+def note_on_parts(study: Study) -> Measured:
+    """For the appendix."""
+    if not study.streams:
+        return
+    rows = study.sampled.headline.cases.size
+    text = (
+        "The data was read in parts. Weak segments, recalibration, your own metrics, drift in scores and features, and "
+        f"charts of single rows are from a seeded sample, of {count(rows, 'row')} in {study.data.headline}. "
+        "All other figures are from every row. Repeated ids were not looked for."
+    )
+    yield Finding(level="note", code="read_in_parts", text=text)
+    if any(each.passes.has_coarsened for each in study.streams.values()):
+        text = (
+            "There were too many distinct values to keep, so what depends on their order is from thousands of narrow "
+            "bins. That moves AUC and money by about a hundredth of their standard error or less."
+        )
+        yield Finding(level="note", code="coarsened", text=text)

@@ -1,0 +1,152 @@
+"""A tally of a set that is read in parts: its rows summed by bin of a value, and by class, day and fold.
+
+The result has the form of `Rows`, so whatever needs only weights and mean costs down a ranking works on it unchanged.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from reportgen.data.cases import Bins, Rows
+from reportgen.stats.arrays import Floats, Ints, Sizes, is_stored_once, repeated, sum_by
+from reportgen.stats.binning import bins_of
+from reportgen.stats.merging import Range
+
+# A `RowSet`, whose module builds on this one.
+AnyRowSet = Any
+S = TypeVar("S")
+FOLDS = 5
+
+
+class _Sums(NamedTuple):
+    """By slot, but for the ranges. None where every row has the same."""
+
+    rows: Ints
+    weight: Floats | None
+    squares: Floats | None
+    truth: Floats | None
+    costs: dict[str, Floats | None]
+    cost_ranges: dict[str, Range]
+    # By bin.
+    values: Range
+    rows_by_group: Ints | None
+
+
+def folds_of(cases: Rows) -> Ints:
+    """For the rows of a part. A group stays whole."""
+    unit = cases.lots if cases.group is None else cases.group
+    assert unit is not None
+    return unit % FOLDS
+
+
+@dataclass(frozen=True, eq=False)
+class Tallying:
+    """A slot is one combination of bin, class, day and fold, and an entry is a slot that has rows."""
+
+    rows: AnyRowSet
+    values_of: Callable[[Any], Floats]
+    cases_of: Callable[[Any], Rows]
+    edges: Floats
+    # 0 where the truth is a quantity, or awaited.
+    classes: int
+    days: Ints | None
+    has_folds: bool
+    entry_of_slot: Ints | None = None
+
+    def tally(self) -> tuple[Floats, Rows]:
+        """The lowest value in each entry's bin, and the entries."""
+        sums: _Sums = self.rows.summed(self._summarise)
+        slots = np.flatnonzero(sums.rows)
+        bins, classes, days, folds = np.unravel_index(slots, self._shape)
+        rows = sums.rows[slots]
+        weight = rows * 1.0 if sums.weight is None else sums.weight[slots]
+        entry_of_slot = (np.cumsum(sums.rows > 0) - 1).astype(np.int32)
+        is_tied = (sums.values.low == sums.values.high)[bins]
+        binned = Bins(
+            Sizes(rows, weight if sums.squares is None else sums.squares[slots]),
+            is_tied,
+            folds.astype(np.int8),
+            None if sums.rows_by_group is None else int(np.count_nonzero(sums.rows_by_group)),
+            replace(self, entry_of_slot=entry_of_slot),
+        )
+
+        def mean_cost(outcome: str) -> Floats:
+            totals = sums.costs[outcome]
+            low, high = sums.cost_ranges[outcome]
+            return repeated(low, len(slots)) if totals is None or low == high else totals[slots] / weight
+
+        like = self.rows.cases
+        cases = type(like)(
+            truth=classes.astype(np.float32) if sums.truth is None else sums.truth[slots] / weight,
+            weight=weight,
+            cost={outcome: mean_cost(outcome) for outcome in sums.costs},
+            day=None if self.days is None else self.days[days],
+            fixed_shares=like.fixed_shares,
+            bins=binned,
+        )
+        return sums.values.low[bins], cases
+
+    def summed(self, summarise: Callable[[Rows, Ints], S]) -> S:
+        summary: S = self.rows.summed(lambda part: summarise(self.cases_of(part), self.places(part)))
+        return summary
+
+    def places(self, part: AnyRowSet) -> Ints:
+        """Each row's entry, for a part of the set or of one of its slices."""
+        if part.subset is not None and self.rows.subset is None:
+            of_slice: Ints = self.places(part.subset.whole)[part.subset.rows]
+            return of_slice
+        entry_of_slot = self.entry_of_slot
+        assert entry_of_slot is not None
+        places: Ints = part.remembered(self, lambda: entry_of_slot[self._slots(part)[1]])
+        return places
+
+    @property
+    def _shape(self) -> tuple[int, int, int, int]:
+        days = 1 if self.days is None else len(self.days)
+        return len(self.edges) + 1, max(self.classes, 1), days, FOLDS if self.has_folds else 1
+
+    def _slots(self, part: AnyRowSet) -> tuple[Ints, Ints]:
+        """Each row's bin, and its slot."""
+        cases = self.cases_of(part)
+        _, classes, days, folds = self._shape
+        bins = bins_of(self.values_of(part), self.edges)
+        slots = bins * classes + cases.classes if self.classes else bins
+        if self.days is not None and cases.day is not None:
+            slots = slots * days + np.searchsorted(self.days, cases.day)
+        return bins, slots * folds + folds_of(cases) if self.has_folds else slots
+
+    def _summarise(self, part: AnyRowSet) -> _Sums:
+        cases = self.cases_of(part)
+        bins, slots = self._slots(part)
+        size = prod(self._shape)
+        spec = self.rows.spec
+        by_row = {outcome for _, outcome, amount in spec.amounts() if amount.columns} if cases.cost else set()
+        rows = np.bincount(slots, minlength=size)
+        is_unweighted = self.rows.is_unweighted and cases.weight is part.cases.weight
+
+        def weighted(values: Floats) -> Floats:
+            return sum_by(slots, values * cases.weight, size)
+
+        return _Sums(
+            rows,
+            None if is_unweighted else sum_by(slots, cases.weight, size),
+            None if is_unweighted else weighted(cases.weight),
+            None if self.classes else weighted(cases.truth),
+            {outcome: weighted(cost) if outcome in by_row else None for outcome, cost in cases.cost.items()},
+            {outcome: Range.of(cost) for outcome, cost in cases.cost.items()},
+            _range_by_bin(bins, self.values_of(part), len(self.edges) + 1),
+            None if cases.group is None else np.bincount(cases.group),
+        )
+
+
+def _range_by_bin(bins: Ints, values: Floats, size: int) -> Range:
+    some = slice(1) if is_stored_once(values) else slice(None)
+    numbers = values[some].astype(np.float64, copy=False)
+    low = np.full(size, np.inf)
+    high = np.full(size, -np.inf)
+    np.minimum.at(low, bins[some], numbers)
+    np.maximum.at(high, bins[some], numbers)
+    return Range(low, high)
