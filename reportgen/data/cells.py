@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow
 from numpy.typing import NDArray
 
+from reportgen.stats.arrays import BLOCK, blocks
+
 Codes = NDArray[np.signedinteger[Any]]
 # Text in Arrow's memory, with NaN for a gap. pandas 2.2 has another name for it.
 TEXT: Any = "string[pyarrow_numpy]" if pd.__version__.startswith("2.2.") else pd.StringDtype("pyarrow", np.nan)
@@ -82,15 +84,26 @@ def encode(column: pd.Series) -> tuple[Codes, pd.Series]:
     """
     raw, values = _raw_codes(column)
     merged, cells = pd.factorize(as_text(values), sort=True)
-    return without_unused(merged.astype(_code_type(len(cells)))[raw], pd.Series(cells))
+    is_in_order = np.array_equal(merged, np.arange(len(merged)))
+    kind = _code_type(len(cells))
+    return without_unused(raw.astype(kind) if is_in_order else _looked_up(merged.astype(kind), raw), pd.Series(cells))
+
+
+def _looked_up(table: Codes, codes: Codes) -> Codes:
+    """A block at a time, since NumPy first widens the codes."""
+    found = np.empty(len(codes), table.dtype)
+    for rows in blocks(len(codes)):
+        found[rows] = table.take(codes[rows])
+    return found
 
 
 def without_unused(codes: Codes, cells: pd.Series) -> tuple[Codes, pd.Series]:
     used = np.zeros(len(cells), dtype=bool)
-    used[codes] = True
-    if used.all():
-        return codes, cells
-    return (used.cumsum() - 1).astype(_code_type(used.sum()))[codes], cells[used].reset_index(drop=True)
+    for rows in blocks(len(codes), max(BLOCK, len(cells))):
+        used[codes[rows]] = True
+        if used.all():
+            return codes, cells
+    return _looked_up((used.cumsum() - 1).astype(_code_type(used.sum())), codes), cells[used].reset_index(drop=True)
 
 
 def _code_type(size: int) -> np.dtype[Any]:
@@ -103,7 +116,7 @@ def _raw_codes(column: pd.Series) -> tuple[Codes, pd.Series]:
         values = pd.Series(chunks[0].dictionary.cast(pyarrow.large_string()), dtype=TEXT)
         small = _code_type(len(values))
         codes = np.concatenate([chunk.indices.fill_null(len(values)).to_numpy().astype(small) for chunk in chunks])
-        return codes, pd.concat([values, pd.Series([""])])
+        return codes, pd.concat([values, pd.Series([""])]) if any(chunk.null_count for chunk in chunks) else values
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu" and len(column):
         numbers = column.to_numpy()
         low = int(numbers.min())

@@ -41,8 +41,6 @@ class DelimitedStream:
         # The last character may be cut in two. Any other fault is found when the rows are read.
         utf8, encoding, _, caveats = decoded(file, head, options.encoding, "", errors="ignore")
         text, header, names, skipped_lines = layout_of(file, utf8, options, expected)
-        # Arrow skips the byte order mark of UTF-8 by itself.
-        encoding = encoding.removesuffix("-sig")
         is_escaped = text.utf8 != utf8
         return cls(file, options, encoding, text.separator, is_escaped, names, skipped_lines, caveats + header.caveats)
 

@@ -23,14 +23,14 @@ def class_key(label: str) -> str:
 
 def matching(table: Table, name: str, *keys: str | None) -> Bools:
     codes, cells = table.codes(name)
-    return np.array([class_key(cell) in keys for cell in cells], dtype=bool)[codes]
+    return np.array([class_key(cell) in keys for cell in cells], dtype=bool).take(codes)
 
 
 def class_numbers(table: Table, name: str, labels: Sequence[str]) -> Floats:
     """Each row's place among the labels, or NaN."""
     place = {class_key(label): number for number, label in enumerate(labels)}
     codes, cells = table.codes(name)
-    return np.array([place.get(class_key(cell), np.nan) for cell in cells], dtype=np.float64)[codes]
+    return np.array([place.get(class_key(cell), np.nan) for cell in cells], dtype=np.float64).take(codes)
 
 
 def commonest_first(table: Table, name: str) -> list[tuple[str, int]]:

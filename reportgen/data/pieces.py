@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ from reportgen.spec.datasets import Dataset
 from reportgen.stats.arrays import Ints
 from reportgen.storage import StoredFile
 
-# A piece of a Parquet file ends with the row group that takes it past this many rows. A CSV file is one piece.
-PIECE_ROWS = 4_000_000
+# A Parquet file is shared out by row groups, in equal pieces of up to about this many rows. A CSV file is one piece.
+PIECE_ROWS = 6_000_000
 # The memory that one part may take while it is measured.
 PART_BYTES = 40_000_000
 
@@ -81,9 +82,11 @@ def parquet_pieces(file: StoredFile, options: Dataset, expected: Collection[str]
     headers = tuple(name.strip() for name in schema.names)
     piece = Piece(file, options, headers, file.sha256(), size=0, types=tuple(schema.types))
     pieces = [piece]
-    for number, size in enumerate(row_group_sizes(file)):
+    sizes = row_group_sizes(file)
+    equal_share = sum(sizes) / max(ceil(sum(sizes) / PIECE_ROWS), 1)
+    for number, size in enumerate(sizes):
         last = pieces[-1]
-        if last.size >= PIECE_ROWS:
+        if last.size >= equal_share > 0:
             before = last.rows_before_in_file + last.size
             pieces.append(replace(piece, size=size, rows_before_in_file=before, row_groups=range(number, number + 1)))
         else:

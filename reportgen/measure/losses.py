@@ -25,7 +25,7 @@ class Loss:
             return self.of_rows(output_of(part), part.cases)
 
         if self.kind in ("error", "balanced_error"):
-            is_wrong, rows = sample.tallied(lambda part: losses(part) > 0, np.arange(2.0))
+            is_wrong, rows = sample.tallied(lambda part: losses(part) > 0, 2)
             return rows.proportion(is_wrong > 0, error_weights(self.kind, rows))
         return sample.estimate(
             sample.mean(sample.once(losses), on_log_scale if self.kind == "squared_error" else normal)

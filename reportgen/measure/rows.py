@@ -143,7 +143,7 @@ class RowSet:
     def tallied(
         self,
         values_of: Callable[[Self], Any],
-        edges: Floats | None = None,
+        edges: Floats | int | None = None,
         *,
         by_day: bool = False,
         by_fold: bool = False,
@@ -151,7 +151,8 @@ class RowSet:
     ) -> tuple[Any, Rows]:
         """Values with their rows, for what needs them in order or by kind. In parts, rows are summed by bin of value.
 
-        Give `edges` if the values are known. `as_two_classes` gives a part's rows with other labels and weights.
+        If the values are codes from 0, give their number as `edges`.
+        `as_two_classes` gives a part's rows with other labels and weights.
         """
         cases_of = as_two_classes or _own_cases
         if self.stream is None:
@@ -175,7 +176,7 @@ class RowSet:
         """By class, or by bin of a quantity, and by day."""
         assert self.stream is not None
         if self.target.names or not self.stream.is_labelled:
-            return self.tallied(lambda part: repeated(0.0, len(part.cases)), np.zeros(1), by_day=True)[1]
+            return self.tallied(lambda part: repeated(0, len(part.cases)), 1, by_day=True)[1]
         lowest, cases = self.tallied(lambda part: part.cases.truth, self.stream.truth_edges)
         assert cases.bins is not None
         return replace(cases, truth=np.where(cases.bins.is_tied, lowest, cases.truth))

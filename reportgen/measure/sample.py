@@ -17,6 +17,7 @@ from reportgen.results.records import Basis, Check, Curve, Finding, Lead, Metric
 from reportgen.spec.schema import TRAINING_ROLES
 from reportgen.stats.arrays import Bools, Floats, OfRows
 from reportgen.stats.intervals import Estimate, for_few_units, normal, normal_difference
+from reportgen.stats.moments import Moments
 from reportgen.stats.scoring import influence_on_mean
 from reportgen.stats.tails import Tails, Terms
 
@@ -138,16 +139,24 @@ class Sample(RowSet):
         self, values_of: Callable[[Self], Floats | OfRows], interval: Callable[[float, float], Estimate] = normal
     ) -> Scored:
         """The weighted mean."""
-        value = self.average(values_of)
+
+        def moments_of(part: Self) -> Moments:
+            values = values_of(part)
+            return Moments.of(values if callable(values) else values.__getitem__, part.cases.weight)
+
+        moments = self.summed(moments_of)
         rows = self.cases.size
-        total = self.cases.total
+
+        def influence(part: Self) -> Floats:
+            return influence_on_mean(values_of(part), part.cases.weight, moments.mean, rows, moments.weight)
+
         return Scored(
-            value, lambda part: influence_on_mean(values_of(part), part.cases.weight, value, rows, total), interval
+            moments.mean, influence, interval, moments.standard_error(rows) if self.cases.independent else None
         )
 
     def share(self, is_hit: Callable[[Self], Bools]) -> Estimate:
         """The weighted share of the rows that are hits."""
-        hits, cases = self.tallied(is_hit, np.arange(2.0))
+        hits, cases = self.tallied(is_hit, 2)
         return cases.proportion(hits.astype(bool, copy=False))
 
     def tails(self, amounts_of: Callable[[Self], Floats]) -> Tails:
@@ -157,7 +166,7 @@ class Sample(RowSet):
         return self.summed(lambda part: Terms.of(amounts_of(part) * part.cases.weight / total, rows)).tails
 
     def estimate(self, scored: Scored) -> Estimate:
-        return scored.interval(scored.value, standard_errors(self, {"": scored.influence})[""])
+        return scored.interval(scored.value, standard_errors(self, {"": scored})[""])
 
     def compared(self, metric: str, score: Callable[[str], Scored | Estimate], models: Iterable[str]) -> list[Metric]:
         """Each model's row and, on a held-out set, every paired difference. An `Estimate` is paired with none."""
@@ -165,7 +174,7 @@ class Sample(RowSet):
         scored = dict(zip(names, self.each(score, names), strict=True))
         results = {model: each for model, each in scored.items() if isinstance(each, Scored)}
         pairs = list(self.pairs(results))
-        errors = standard_errors(self, {model: each.influence for model, each in results.items()}, pairs)
+        errors = standard_errors(self, results, pairs)
         rows = [
             self.row(metric, each.interval(each.value, errors[model]) if isinstance(each, Scored) else each, model)
             for model, each in scored.items()

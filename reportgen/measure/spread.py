@@ -21,6 +21,8 @@ class Scored(NamedTuple):
     value: float
     influence: Influence
     interval: Callable[[float, float], Estimate] = normal
+    # Given where it is known without the influences, which then serve only to pair it with another.
+    se: float | None = None
 
 
 def by_row(cases: Rows, influence: Floats) -> Influence:
@@ -45,11 +47,13 @@ def centred(rows: RowSet, influence: Influence, weight_of: Callable[[Any], Float
 
 
 def standard_errors(
-    rows: RowSet, influences: Mapping[str, Influence], pairs: Sequence[Pair] = ()
+    rows: RowSet, estimates: Mapping[str, Scored], pairs: Sequence[Pair] = ()
 ) -> dict[str | Pair, float]:
     """Of each estimate, and of the difference within each pair."""
+    known: dict[str | Pair, float] = {name: each.se for name, each in estimates.items() if each.se is not None}
+    influences = {name: each.influence for name, each in estimates.items() if pairs or name not in known}
     if not influences:
-        return {}
+        return known
     if rows.cases.fixed_shares:
         at_fixed_shares = rows.together(lambda each: centred(rows, each, _weight), influences.values())
         influences = dict(zip(influences, at_fixed_shares, strict=True))
@@ -63,7 +67,7 @@ def standard_errors(
     else:
         # A group may have rows in several parts, so nothing is squared until all are merged.
         variances = _variances(rows.summed(by_unit), pairs)
-    return {key: sqrt(variance) for key, variance in variances.items()}
+    return {key: sqrt(variance) for key, variance in variances.items()} | known
 
 
 def _weight(part: RowSet) -> Floats:

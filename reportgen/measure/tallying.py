@@ -49,7 +49,8 @@ class Tallying:
     rows: AnyRowSet
     values_of: Callable[[Any], Floats]
     cases_of: Callable[[Any], Rows]
-    edges: Floats
+    # Where the values are cut or, if they are codes from 0, how many there are.
+    edges: Floats | int
     # 0 where the truth is a quantity, or awaited.
     classes: int
     days: Ints | None
@@ -100,35 +101,38 @@ class Tallying:
             return of_slice
         entry_of_slot = self.entry_of_slot
         assert entry_of_slot is not None
-        places: Ints = part.remembered(self, lambda: entry_of_slot[self._slots(part)[1]])
+        places: Ints = part.remembered(self, lambda: entry_of_slot.take(self._slots(part, self.values_of(part))[1]))
         return places
 
     @property
     def _shape(self) -> tuple[int, int, int, int]:
         days = 1 if self.days is None else len(self.days)
-        return len(self.edges) + 1, max(self.classes, 1), days, FOLDS if self.has_folds else 1
+        bins = self.edges if isinstance(self.edges, int) else len(self.edges) + 1
+        return bins, max(self.classes, 1), days, FOLDS if self.has_folds else 1
 
-    def _slots(self, part: AnyRowSet) -> tuple[Ints, Ints]:
+    def _slots(self, part: AnyRowSet, values: Any) -> tuple[Ints, Ints]:
         """Each row's bin, and its slot."""
         cases = self.cases_of(part)
         _, classes, days, folds = self._shape
-        bins = bins_of(self.values_of(part), self.edges)
+        bins = values.astype(np.intp) if isinstance(self.edges, int) else bins_of(values, self.edges)
         slots = bins * classes + cases.classes if self.classes else bins
         if self.days is not None and cases.day is not None:
             slots = slots * days + np.searchsorted(self.days, cases.day)
-        return bins, slots * folds + folds_of(cases) if self.has_folds else slots
+        return bins, slots * folds + part.remembered("folds", lambda: folds_of(cases)) if self.has_folds else slots
 
     def _summarise(self, part: AnyRowSet) -> _Sums:
         cases = self.cases_of(part)
-        bins, slots = self._slots(part)
+        values = self.values_of(part)
+        bins, slots = self._slots(part, values)
+        codes = np.arange(self._shape[0])
         size = prod(self._shape)
         spec = self.rows.spec
         by_row = {outcome for _, outcome, amount in spec.amounts() if amount.columns} if cases.cost else set()
         rows = np.bincount(slots, minlength=size)
         is_unweighted = self.rows.is_unweighted and cases.weight is part.cases.weight
 
-        def weighted(values: Floats) -> Floats:
-            return sum_by(slots, values * cases.weight, size)
+        def weighted(amounts: Floats) -> Floats:
+            return sum_by(slots, amounts * cases.weight, size)
 
         return _Sums(
             rows,
@@ -137,7 +141,7 @@ class Tallying:
             None if self.classes else weighted(cases.truth),
             {outcome: weighted(cost) if outcome in by_row else None for outcome, cost in cases.cost.items()},
             {outcome: Range.of(cost) for outcome, cost in cases.cost.items()},
-            _range_by_bin(bins, self.values_of(part), len(self.edges) + 1),
+            Range(codes, codes) if isinstance(self.edges, int) else _range_by_bin(bins, values, len(codes)),
             None if cases.group is None else np.bincount(cases.group),
         )
 

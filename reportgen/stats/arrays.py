@@ -83,8 +83,12 @@ def rows_where(mask: Bools, sizes: Sizes | None) -> int:
 
 def take(values: AnyArray, rows: Bools | Positions) -> AnyArray:
     """`values[rows]`. A value that was stored once still is."""
-    if isinstance(rows, slice) or not is_stored_once(values):
+    if isinstance(rows, slice):
         return cast(AnyArray, values[rows])
+    if not is_stored_once(values):
+        # `take` is much the faster, but it would first copy an array that has gaps.
+        can_take = rows.dtype != bool and values.flags.c_contiguous
+        return cast(AnyArray, values.take(rows, axis=0) if can_take else values[rows])
     size = int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
     return cast(AnyArray, repeated(values[0], size))
 

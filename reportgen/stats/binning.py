@@ -11,7 +11,7 @@ from reportgen.stats.arrays import Floats, Ints, blocks, is_stored_once, repeate
 DRAWN_PER_BIN = 4
 # With fewer edges, a plain search is as fast as a table.
 FEW_EDGES = 32
-CELLS_PER_EDGE = 16
+CELLS_PER_EDGE = 8
 
 
 class Glimpse(NamedTuple):
@@ -27,7 +27,7 @@ class Glimpse(NamedTuple):
     @classmethod
     def of(cls, values: Floats, lots: Ints, most: int) -> "Glimpse":
         # The first rows usually show that there are too many, which spares a sort of all.
-        has_many = len(np.unique(values[: 2 * most])) > most
+        has_many = len(np.unique(values[: most + most // 8])) > most
         return cls(most, None if has_many else np.unique(values), values, lots)._trimmed()
 
     def merge(self, other: "Glimpse") -> "Glimpse":
@@ -37,10 +37,12 @@ class Glimpse(NamedTuple):
         return Glimpse(self.most, distinct, drawn, np.append(self.lots, other.lots))._trimmed()
 
     def _trimmed(self) -> "Glimpse":
-        last = min(DRAWN_PER_BIN * self.most, len(self.lots)) - 1
-        is_drawn = self.lots <= np.partition(self.lots, last)[last]
+        last = DRAWN_PER_BIN * self.most - 1
+        kept = (
+            np.flatnonzero(self.lots <= np.partition(self.lots, last)[last]) if last < len(self.lots) else slice(None)
+        )
         distinct = None if self.distinct is None or len(self.distinct) > self.most else self.distinct
-        return Glimpse(self.most, distinct, self.drawn[is_drawn], self.lots[is_drawn])
+        return Glimpse(self.most, distinct, self.drawn[kept], self.lots[kept])
 
     @property
     def edges(self) -> Floats:
@@ -62,7 +64,7 @@ def quantile_edges(values: Floats, most: int) -> Floats:
 def bins_of(values: Floats, edges: Floats) -> Ints:
     """`np.searchsorted(edges, values, "right")`, several times as fast.
 
-    The range of the edges is cut into equal cells. A value needs a search only if its cell holds an edge.
+    The range of the edges is cut into equal cells. A value needs a search only if its cell holds several edges.
 
     >>> bins_of(np.array([-1.0, 7.0, 7.5, np.inf]), np.arange(100.0)).tolist()
     [0, 8, 8, 100]
@@ -79,10 +81,13 @@ def bins_of(values: Floats, edges: Floats) -> Ints:
         return cell
 
     held = np.bincount(cell_of(edges), minlength=cells + 1)
-    bin_of_cell = np.where(held > 0, -1, np.cumsum(held)).astype(np.int32)
+    edges_before = np.where(held > 1, -1, np.cumsum(held) - held).astype(np.int32)
+    # No value reaches NaN. It follows the last edge, and is also where -1 points.
+    next_edge = np.append(edges, np.nan)
     bins = np.empty(len(values), np.intp)
     for rows in blocks(len(values)):
-        found = bin_of_cell.take(cell_of(values[rows]))
+        found = edges_before.take(cell_of(values[rows])).astype(np.intp)
+        found += values[rows] >= next_edge.take(found)
         unsure = np.flatnonzero(found < 0)
         found[unsure] = np.searchsorted(edges, values[rows][unsure], "right")
         bins[rows] = found

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, blocks, is_ones, is_stored_once
+from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, is_ones, is_stored_once
 from reportgen.stats.budget import Acted
 from reportgen.stats.recut import Front, MarginalRow
+
+# T[class, bundle], by quantity.
+Tables = dict[str, Floats]
 
 
 class Plan(NamedTuple):
@@ -34,6 +37,11 @@ class Plan(NamedTuple):
     def quantities(self) -> dict[str, Acted | None]:
         return {"acted": self.acted, "limited": self.limited, "reviewed": self.reviewed}
 
+    @property
+    def varying(self) -> dict[str, Acted]:
+        """Those that need a table of their own."""
+        return {name: each for name, each in self.quantities.items() if each and common_fraction(each) is None}
+
 
 def common_fraction(acted: Acted | None) -> float | None:
     """If every row is known to have the same, its table is a multiple of that of all rows, and need not be made."""
@@ -52,23 +60,18 @@ class Bundles:
     # Each row's own gain and its own idle cost, where they differ within a class.
     amounts: tuple[OfRows, OfRows] | None = None
 
-    def of_everyone(self) -> dict[str, Floats]:
+    def of_everyone(self) -> Tables:
         tables = {"weight": self._table(None)}
         if self.amounts:
             _, idle_cost_of = self.amounts
             tables["idle_cost"] = self._table(idle_cost_of)
         return tables
 
-    def of_plan(self, plan: Plan, places: Positions = slice(None)) -> dict[str, Floats]:
-        """`places` are those of these rows in the plan."""
-        tables = {
-            name: self._table(values.rows(places))
-            for name, values in plan.quantities.items()
-            if values is not None and common_fraction(values) is None
-        }
+    def of_plan(self, acted: Acted, varying: dict[str, Acted]) -> Tables:
+        """From a plan's, for these rows."""
+        tables = {name: self._table(values) for name, values in varying.items()}
         if self.amounts:
             gain_of, _ = self.amounts
-            acted = plan.acted.rows(places)
             tables["gains"] = self._table(lambda rows: acted(rows) * gain_of(rows))
         return tables
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, expit
 
-from reportgen.stats.arrays import Bools, Floats, Sizes, rows_where, sizes_or_ones, weigh_alike
+from reportgen.stats.arrays import Bools, Floats, Sizes, rows_where, sizes_or_ones, take, weigh_alike
 
 MOST_STEPS = 50
 # Too small to move a fit that exists. It keeps one finite where the classes do not overlap or two columns are alike.
@@ -39,7 +39,7 @@ def effective_counts(
     Where only the classes differ in weight, each is scaled by itself. That moves only the intercept (Prentice and Pyke
     1979), and fits a sample that was reweighted to a stated prevalence as it was drawn, which is the most precise way.
     """
-    if not all(weigh_alike(weight[rows], sizes and sizes.take(rows)) for rows in (label, ~label)):
+    if not all(weigh_alike(take(weight, rows), sizes and sizes.take(rows)) for rows in (label, ~label)):
         scale = effective_size(weight, sizes) / weight.sum()
         return Counts(positive * scale, negative * scale, 0.0)
     of_positives = rows_where(label, sizes) / positive.sum()

@@ -20,7 +20,7 @@ from zlib import crc32
 import numpy as np
 
 from reportgen.stats.arrays import Floats, Ints, sum_by
-from reportgen.stats.bundles import Plan, common_fraction
+from reportgen.stats.bundles import Plan, Tables, common_fraction
 from reportgen.stats.recut import CELLS, Front, exact_cut, recut
 
 DRAWS = 2000
@@ -102,7 +102,7 @@ class Resampler:
     """One set's totals, ready to resample any policy on."""
 
     # From `Bundles.of_everyone`.
-    everyone: dict[str, Floats]
+    everyone: Tables
     # The number of rows of each class.
     rows: tuple[int, int]
     # By class: what acting on a typical row earns over leaving it, and what leaving it costs.
@@ -115,7 +115,7 @@ class Resampler:
     budget_share: float = 1.0
     review_price: float = 0.0
 
-    def outcomes(self, plans: Sequence[Plan], tables: Sequence[dict[str, Floats]]) -> list[Outcomes]:
+    def outcomes(self, plans: Sequence[Plan], tables: Sequence[Tables]) -> list[Outcomes]:
         """Each plan's observed outcomes and their draws, from its tables of `Bundles.of_plan`."""
         drawn = iter(self._draw([table for each in (self.everyone, *tables) for table in each.values()]))
         everyone = next(drawn)

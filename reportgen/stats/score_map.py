@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.arrays import Floats, Ints, is_ones
 from reportgen.stats.logistic_fit import Counts, Fit, effective_counts, fit_logistic, log_likelihood, p_of_adding
 from reportgen.stats.ranking import reached
 from reportgen.stats.tally import Tally
@@ -66,7 +66,7 @@ class FittedMap:
         negative = np.diff(fp)[::-1]
         scores = tally.ranking.thresholds((cuts[:-1] + cuts[1:] + 1) // 2)[::-1]
         filled = positive + negative > 0
-        counted = tally.weight > 0
+        counted = slice(None) if is_ones(tally.weight) else tally.weight > 0
         sizes = tally.sizes and tally.sizes.take(counted)
         counts = effective_counts(
             positive[filled], negative[filled], tally.label[counted], tally.weight[counted], sizes

@@ -8,13 +8,16 @@ import uuid
 from pathlib import Path
 
 import joblib
+import parts
 import pytest
 from helpers import SMALL_SPEC, Audit, audit, cli, refusal, scored, write
+from joblib.externals.loky import get_reusable_executor
 from pyarrow.fs import S3FileSystem
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import reportgen
+from reportgen.models.workers import Workers
 from reportgen.storage import without_secrets
 
 FRAME = scored(300).rename_axis("id").reset_index()
@@ -71,6 +74,17 @@ def test_a_file_a_folder_and_a_pattern_give_the_local_result(bucket, suffix):
         assert (got("rows", ""), got("roc_auc")) == (300, pytest.approx(AUC))
         if "slices" in spec:
             assert got("rows", "", within="region=north") == 100
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_other_processes_read_a_table_in_parts_from_the_store(bucket, suffix):
+    bucket.put(f"parts/region=north/0.{suffix}", saved(FRAME[:100], suffix))
+    bucket.put(f"parts/region=south/0.{suffix}", saved(FRAME[100:], suffix))
+    keys = {"models": {"m": {"predictions": "score"}}, "slices": ["region"]}
+    # New processes, which have the store's variables.
+    get_reusable_executor().shutdown(wait=True)
+    got = parts.run(bucket.address("parts/"), keys, workers=Workers(2))
+    assert (got("rows", "", within="region=north"), got("roc_auc")) == (100, pytest.approx(AUC))
 
 
 def test_a_saved_model_and_a_file_of_predictions(bucket):

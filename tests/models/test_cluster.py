@@ -1,10 +1,12 @@
 """A Dask cluster of separate processes gives the local run's numbers."""
 
 import os
+import signal
 import socket
 from pathlib import Path
 
 import joblib
+import parts
 import pytest
 from helpers import SMALL_SPEC, cli, write
 from saving import as_onnx
@@ -12,6 +14,7 @@ from simulation import World, gaussians
 from sklearn.linear_model import LogisticRegression
 
 import reportgen
+from reportgen.models.workers import Workers
 
 distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -86,10 +89,32 @@ def test_a_saved_model_scores_a_large_table_in_parts(cluster, monkeypatch, caplo
     whole = reportgen.run(spec, datasets={"test": frame}, jobs=1)
     monkeypatch.setattr("reportgen.models.saved.scoring.ROWS_A_TASK", 256)
     with caplog.at_level("INFO", "reportgen"):
-        parts = reportgen.run(spec, datasets={"test": frame}, scheduler=cluster.scheduler_address)
+        parted = reportgen.run(spec, datasets={"test": frame}, scheduler=cluster.scheduler_address)
     assert "Scoring with m: 4 tasks on the cluster" in caplog.text
-    assert parts.passed
-    assert parts._tables["metrics.csv"] == whole._tables["metrics.csv"]
+    assert parted.passed
+    assert parted._tables["metrics.csv"] == whole._tables["metrics.csv"]
+
+
+@pytest.mark.long
+def test_a_table_in_parts_gives_the_local_numbers_also_when_a_worker_is_killed(cluster, monkeypatch):
+    folder = parts.saved(parts.table(), [500, 1000, 2000])
+    here = parts.run(folder, parts.SPECS["weights and groups"])
+    cluster.wait_for_workers(2)
+    with Workers.open(None, cluster.scheduler_address) as workers:
+        processes = workers.cluster.client.run(os.getpid)
+        results = Workers.results
+
+        def with_a_loss(self, title, calls):
+            for number, result in enumerate(results(self, title, calls)):
+                if title.startswith("Pass 4") and number == 0:
+                    os.kill(processes.popitem()[1], signal.SIGKILL)
+                yield result
+
+        monkeypatch.setattr(Workers, "results", with_a_loss)
+        monkeypatch.setattr("reportgen.data.pieces.parquet_batches", lambda *_: pytest.fail("rows were read here"))
+        there = parts.run(folder, parts.SPECS["weights and groups"], workers=workers)
+    assert len(processes) == 1
+    assert there.report._tables["metrics.csv"] == here.report._tables["metrics.csv"]
 
 
 @pytest.mark.long

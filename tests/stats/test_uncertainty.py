@@ -117,7 +117,9 @@ def paired_p_values(frame, miss, threshold, share, rng):
         margin = queue.margin(share, acted := queue.acted(share))
         at_cut = margin and MarginalRow(label[margin.near].mean(), np.where(label, miss, -1)[margin.near].mean())
         plans.append(Plan(name, acted, {True, False}, at_cut))
-    gains = [each.gain for each in resampler.outcomes(plans, list(map(bundles.of_plan, plans)))]
+    gains = [
+        each.gain for each in resampler.outcomes(plans, [bundles.of_plan(each.acted, each.varying) for each in plans])
+    ]
     free, within = gains[::2], gains[1::2]
     se = standard_error(auc[0].influence - auc[1].influence, None)
     money, budgeted = free[0] - free[1], within[0] - within[1]

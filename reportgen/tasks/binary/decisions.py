@@ -227,12 +227,9 @@ def _decided(sample: BinarySample, model: str) -> tuple[Floats | Bools, Cases]:
     """The rows, and whether each is acted on, budget aside. With review, a row can be acted on in part."""
     acted = sample.acted_budget_aside(model)
     acted_in = sample.on_rows(model, acted)
-    is_whole = sample.review is None
-    values, cases = sample.tallied(
-        lambda part: acted_in(part).code.view(bool) if is_whole else acted_in(part)(), np.unique(acted.fraction)
-    )
+    codes, cases = sample.tallied(lambda part: acted_in(part).code, len(acted.fraction))
     assert isinstance(cases, Cases)
-    return values.astype(bool, copy=False) if is_whole else values, cases
+    return codes > 0 if sample.review is None else acted.fraction.take(codes), cases
 
 
 def _proportions(acted: Any, label: Bools) -> dict[str, tuple[Floats | Bools, Floats | Bools | None]]:

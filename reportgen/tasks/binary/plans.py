@@ -1,14 +1,13 @@
 """The ways in which a model can act on a set, as the bootstrap needs them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from reportgen.data.cases import Cases
-from reportgen.measure.rows import places_in
-from reportgen.stats.arrays import Floats, Positions, is_level, total_of
+from reportgen.stats.arrays import Positions, is_level, total_of
 from reportgen.stats.budget import Acted, Margin
-from reportgen.stats.bundles import Bundles, Plan
+from reportgen.stats.bundles import Bundles, Plan, Tables
 from reportgen.stats.logistic_fit import effective_size
 from reportgen.stats.ranking import reached
 from reportgen.stats.recut import Front, MarginalRow
@@ -111,13 +110,13 @@ def outcomes_of(sample: BinarySample, plans: Sequence[Plan], *, by_day: bool) ->
     cases = sample.cases
     has_amounts = not cases.fixed_costs
     days = np.unique(cases.day) if by_day and cases.day is not None else None
-    places = [places_in(sample.entries(plan.name)) for plan in plans]
+    tables_of_plans = [_tables_of(sample, plan) for plan in plans]
 
-    def tables(part: BinarySample) -> tuple[dict[str, Floats], list[dict[str, Floats]]]:
+    def tables(part: BinarySample) -> tuple[Tables, list[Tables]]:
         rows = part.cases
         bundle = part.bundle if days is None or rows.day is None else np.searchsorted(days, rows.day) % BUNDLES
         bundles = Bundles(rows.label, rows.weight, bundle, (rows.gain_of, rows.idle_cost_of) if has_amounts else None)
-        return bundles.of_everyone(), [bundles.of_plan(plan, of(part)) for plan, of in zip(plans, places, strict=True)]
+        return bundles.of_everyone(), part.each(lambda tables_of: tables_of(part, bundles), tables_of_plans)
 
     everyone, of_plans = sample.summed(tables)
     resampler = Resampler(
@@ -131,3 +130,10 @@ def outcomes_of(sample: BinarySample, plans: Sequence[Plan], *, by_day: bool) ->
         review_price=sample.review.cost if sample.review else 0.0,
     )
     return resampler.outcomes(plans, of_plans)
+
+
+def _tables_of(sample: BinarySample, plan: Plan) -> Callable[[BinarySample, Bundles], Tables]:
+    """What gives a plan's tables for any part."""
+    acted_in = sample.on_rows(plan.name, plan.acted)
+    varying = {name: sample.on_rows(plan.name, each) for name, each in plan.varying.items()}
+    return lambda part, bundles: bundles.of_plan(acted_in(part), {name: of(part) for name, of in varying.items()})

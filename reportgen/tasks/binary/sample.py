@@ -16,7 +16,7 @@ from reportgen.measure.tallying import FOLDS
 from reportgen.models.scores import Scores
 from reportgen.numerals import marks
 from reportgen.results.records import BudgetInfo, Metric, ReviewInfo
-from reportgen.stats.arrays import Bools, Floats, Ints, take, total_of
+from reportgen.stats.arrays import Bools, Floats, Ints, is_stored_once, repeated, take, total_of
 from reportgen.stats.budget import Acted, Margin
 from reportgen.stats.dealing import deal_in_order
 from reportgen.stats.intervals import Estimate, undefined_by
@@ -68,6 +68,8 @@ class BinarySample(Sample):
 
     def on_rows(self, model: str, acted: Acted) -> Callable[[RowSet], Acted]:
         """A model's actions, for the rows of any part."""
+        if is_stored_once(acted.code):
+            return lambda part: Acted(repeated(acted.code[0], len(part.cases)), acted.fraction)
         places = places_in(self.entries(model))
         return lambda part: acted.rows(places(part))
 

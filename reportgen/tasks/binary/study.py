@@ -235,8 +235,11 @@ class BinaryStudy(Study):
         return self._policies_under(self.rules)
 
     def _policies_under(self, rules: Rules) -> dict[str, Policy]:
+        # Here, so that the threads below do not each make their own.
+        _ = self._scores
         models = self.lineup.predictors
-        return dict(zip(models, self.together(partial(self._policy, rules=rules), models), strict=True))
+        headline = self.plain_sample(self.data.headline, self._headline_key)
+        return dict(zip(models, headline.each(partial(self._policy, rules=rules), models), strict=True))
 
     def headline_under(self, rules: Rules) -> BinarySample:
         """The headline set, with every policy chosen again."""

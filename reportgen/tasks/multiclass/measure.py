@@ -73,8 +73,8 @@ def of_sample(sample: Sample) -> Measured:
 
 def _decided(sample: Sample, model: str) -> _Decided:
     of_part = sample.once(lambda part: answers(part.target, part.predictors[model], part.outputs[model]))
-    given, cases = sample.tallied(of_part, np.arange(len(sample.target.names), dtype=np.float64))
-    return _Decided(of_part, given.astype(np.intp, copy=False), cases)
+    given, cases = sample.tallied(of_part, len(sample.target.names))
+    return _Decided(of_part, given, cases)
 
 
 class _Totals(NamedTuple):

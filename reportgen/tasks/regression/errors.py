@@ -33,4 +33,4 @@ def rmse(sample: Sample, model: str) -> Scored:
         assert estimate.high is not None
         return replace(estimate, value=value, low=sqrt(estimate.low), high=sqrt(estimate.high), se=se)
 
-    return Scored(root, lambda part: squared.influence(part) / slope, interval)
+    return Scored(root, lambda part: squared.influence(part) / slope, interval, squared.se and squared.se / slope)
