@@ -1,22 +1,13 @@
 """How time and memory grow with rows, models, slices and specs. Prints a Markdown table."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from harness import WORK, data, ours, spec
 from scipy.special import expit
-from sklearn.metrics import roc_auc_score
 
 MILLION = 1_000_000
-
-
-def auc_error(folder: Path) -> float:
-    rows = pd.read_parquet(folder, columns=["label", "m0"])
-    metrics = pd.read_csv(WORK / "out/audit/metrics.csv", float_precision="round_trip", low_memory=False)
-    (reported,) = metrics.query("metric == 'roc_auc' and model == 'm0' and versus.isna() and slice.isna()").value
-    return abs(reported - roc_auc_score(rows.label, rows.m0))
 
 
 def search_timings() -> None:
@@ -39,18 +30,10 @@ def search_timings() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--huge", action="store_true", help="only 100 million rows, which need 3 GB of disk and 12 GB of memory"
-    )
     parser.add_argument("--search", action="store_true", help="only the search for weak segments")
     arguments = parser.parse_args()
     if arguments.search:
         search_timings()
-        return
-    if arguments.huge:
-        folder = data(100 * MILLION, suffix="")
-        print(f"| 100,000,000 rows in 20 Parquet files | {ours(spec(folder))} |", flush=True)
-        print(f"The AUC differs from scikit-learn's by {auc_error(folder):.1e}")
         return
     print("| Work | Time and memory |\n|---|---|")
     for rows, models, slices, suffix in (
