@@ -15,8 +15,9 @@ from reportgen.catalogue import CATALOGUE
 from reportgen.concluding import conclude
 from reportgen.data.load import Data, load_data, repriced
 from reportgen.data.opening import open_tables
+from reportgen.data.pieces import counted_in
 from reportgen.data.sizing import needs_parts
-from reportgen.data.survey import Survey, counted_in, take_survey
+from reportgen.data.survey import Survey, take_survey
 from reportgen.errors import Problems
 from reportgen.gate_rules import column_problems, gate_problems, gate_rules, unknown_sets
 from reportgen.gathering import deciding_evidence, gather_evidence, with_refits

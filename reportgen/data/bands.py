@@ -1,6 +1,7 @@
 """Reading the two columns of a regression's prediction band."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,13 +36,22 @@ def read_band(table: Table, model: Model, predicted: Floats) -> Floats | None:
     return ends
 
 
-def odd_bands(model: str, set_name: str, ends: Floats) -> Iterator[Caveat]:
-    crossed = ends[:, 0] > ends[:, 1]
-    infinite = np.isinf(ends).any(axis=1) & ~crossed
-    where = f"of {len(ends):,} rows of {set_name}, the band of {model}"
-    if crossed.any():
-        text = f"In {crossed.sum():,} {where} has its lower end above its upper end. Such a band counts as a miss"
+class BandCounts(NamedTuple):
+    rows: int
+    crossed: int
+    infinite: int
+
+    @classmethod
+    def of(cls, ends: Floats) -> "BandCounts":
+        crossed = ends[:, 0] > ends[:, 1]
+        return cls(len(ends), int(crossed.sum()), int((np.isinf(ends).any(axis=1) & ~crossed).sum()))
+
+
+def odd_bands(model: str, set_name: str, counts: BandCounts) -> Iterator[Caveat]:
+    where = f"of {counts.rows:,} rows of {set_name}, the band of {model}"
+    if counts.crossed:
+        text = f"In {counts.crossed:,} {where} has its lower end above its upper end. Such a band counts as a miss"
         yield Caveat("crossed_band", f"{text}, and is left out of the width.")
-    if infinite.any():
-        text = f"In {infinite.sum():,} {where} is infinite. Such a band counts towards coverage"
+    if counts.infinite:
+        text = f"In {counts.infinite:,} {where} is infinite. Such a band counts towards coverage"
         yield Caveat("infinite_band", f"{text}, and is left out of the width.")

@@ -44,14 +44,16 @@ class Bins:
     sizes: Sizes
     # Whether the rows in an entry's bin all have the same value.
     is_tied: Bools
-    # The fold that its rows were dealt to, for cross-fitting.
-    fold: Ints
+    # The fold that its rows were dealt to, if the tally is for cross-fitting.
+    fold: Ints | None
     groups: int | None
     # The rows themselves, as a `measure.tallying.Tallying`.
     source: Any
 
     def take(self, keep: Bools | Ints) -> "Bins":
-        return Bins(self.sizes.take(keep), self.is_tied[keep], self.fold[keep], self.groups, None)
+        return Bins(
+            self.sizes.take(keep), self.is_tied[keep], None if self.fold is None else self.fold[keep], self.groups, None
+        )
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ import numpy as np
 
 from reportgen.data.bands import read_band
 from reportgen.data.columns import expected_headers
+from reportgen.data.drawing import Groups
 from reportgen.data.load import Data
 from reportgen.data.numbers import read_numbers
-from reportgen.data.pieces import Piece, hashes_of, lots_of, rows_in_a_part
+from reportgen.data.pieces import Piece, counted_in, hashes_of, lots_of, rows_in_a_part
 from reportgen.data.predictions import read_predictions
 from reportgen.data.reference import read_reference
 from reportgen.data.row_reading import read_rows, read_weights
@@ -18,7 +19,6 @@ from reportgen.data.sets import DataSet, LeftOut, SetReader
 from reportgen.data.sizing import least_bytes_per_row
 from reportgen.data.slices import Cut, read_slices_as
 from reportgen.data.split import rows_by_column
-from reportgen.data.survey import Groups, counted_in
 from reportgen.data.table import Table, name_key
 from reportgen.data.tags import read_tags
 from reportgen.data.target import Target

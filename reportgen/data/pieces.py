@@ -1,6 +1,8 @@
 """A dataset's files as pieces, each of which one task reads, a part at a time."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from math import ceil
@@ -15,6 +17,7 @@ from reportgen.data.delimited_stream import DelimitedStream
 from reportgen.data.parquet import parquet_batches, parquet_schema, row_group_sizes
 from reportgen.data.parts import with_partitions
 from reportgen.data.table import Place, Table, name_key
+from reportgen.errors import Refused
 from reportgen.spec.datasets import Dataset
 from reportgen.stats.arrays import Ints
 from reportgen.storage import StoredFile
@@ -114,3 +117,18 @@ def hashes_of(part: Table, name: str) -> NDArray[np.uint64]:
     """For each row, a number that stands for its cell in every part."""
     codes, cells = part.distinct(name)
     return pd.util.hash_array(cells.to_numpy(object), categorize=False)[codes]
+
+
+@contextmanager
+def counted_in(rows: str) -> Iterator[None]:
+    """A refusal that counts rows has seen only these."""
+    try:
+        yield
+    except Refused as refusal:
+        problems = (
+            replace(each, cause=f"{each.cause} (counted in {rows})")
+            if re.search(r"\d (rows?|scores)\b", each.cause)
+            else each
+            for each in refusal.problems
+        )
+        raise type(refusal)(*problems) from None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.data.bands import odd_bands, read_band
+from reportgen.data.bands import BandCounts, odd_bands, read_band
 from reportgen.data.cases import Rows
 from reportgen.data.labels import matching
 from reportgen.data.numbers import read_numbers
@@ -168,7 +168,8 @@ class SetReader:
             self._need_shared_rows(predictions, len(table))
         problems.refuse_if_any()
 
-        caveats = [caveat for name, ends in bands.items() for caveat in odd_bands(name, self.name, ends)]
+        counts = {} if table.is_sample else {name: BandCounts.of(ends) for name, ends in bands.items()}
+        caveats = [caveat for name, each in counts.items() for caveat in odd_bands(name, self.name, each)]
         if self.is_headline:
             for name, values in predictions.items():
                 caveats += self.target.doubts(table, name, spec.models[name], values, cases.truth)

@@ -1,5 +1,6 @@
 """Which sets a spec's datasets give, and which rows go to each."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
@@ -68,25 +69,40 @@ def choose_headline(loaded: LoadedSpec, sets: list[str]) -> str:
 def split_rows(spec: Spec, source: str, table: Table, target: Target) -> dict[str, Bools]:
     """The rows of each set that the dataset `source` gives."""
     sets = _dealt_rows(spec, source, table, target)
-    budgets = [spec.budget, spec.capacity, *(scenario.budget for scenario in spec.scenarios.values())]
-    for budget in filter(None, budgets):
-        if spec.time and len(sets) > 1 and budget.per == "day" and budget.allowed_actions is not None:
-            _refuse_divided_days(table, spec.time, sets, budget.allowed_actions)
+    is_divided = len(sets) > 1 and not isinstance(spec.datasets[source].split, FoldSplit)
+    # A table in parts has had this check on all its rows.
+    if spec.time and is_divided and _daily_actions(spec) and not table.is_sample:
+        day = read_times(table, spec.time, by_day=True)
+        refuse_divided_days(spec, table.source, {name: rows_by_day(day[rows]) for name, rows in sets.items()})
     return sets
 
 
-def _refuse_divided_days(table: Table, time: str, sets: dict[str, Bools], daily_actions: int) -> None:
-    """A set that holds a part of each day would get the whole day's actions, and so too large a gain."""
-    day = read_times(table, time, by_day=True)
-    rows_by_day = np.bincount(day)
-    for name, rows in sets.items():
-        on_its_days = rows_by_day[np.unique(day[rows])].sum()
-        if name not in TRAINING_ROLES and rows.sum() < WHOLE_DAYS * on_its_days:
-            held = percent(rows.sum() / on_its_days)
-            cause = f'the split gives "{name}" {held} of the rows of its days, and the limit is for whole days'
-            share = min(1.0, daily_actions / rows_by_day.mean())
-            fix = f"split by whole days, or write it as a share: `{{share: {share:.3g}, per: day}}`"
-            raise Refused(Problem(table.source, None, f'column "{time}"', cause, fix))
+def rows_by_day(day: Ints) -> dict[int, int]:
+    days, rows = np.unique(day, return_counts=True)
+    return dict(zip(days.tolist(), rows.tolist(), strict=True))
+
+
+def _daily_actions(spec: Spec) -> list[int]:
+    budgets = [spec.budget, spec.capacity, *(scenario.budget for scenario in spec.scenarios.values())]
+    limits = (budget.allowed_actions for budget in budgets if budget and budget.per == "day")
+    return [actions for actions in limits if actions is not None]
+
+
+def refuse_divided_days(spec: Spec, file: str, sets: Mapping[str, dict[int, int]]) -> None:
+    """A set that holds a part of each day would get the whole day's actions, and so too large a gain.
+
+    `sets` has the `rows_by_day` of each.
+    """
+    in_all: Counter[int] = sum(map(Counter, sets.values()), Counter())
+    for daily_actions in _daily_actions(spec):
+        for name, rows in sets.items():
+            on_its_days = sum(in_all[day] for day in rows)
+            if name not in TRAINING_ROLES and sum(rows.values()) < WHOLE_DAYS * on_its_days:
+                held = percent(sum(rows.values()) / on_its_days)
+                cause = f'the split gives "{name}" {held} of the rows of its days, and the limit is for whole days'
+                share = min(1.0, daily_actions * len(in_all) / in_all.total())
+                fix = f"split by whole days, or write it as a share: `{{share: {share:.3g}, per: day}}`"
+                raise Refused(Problem(file, None, f'column "{spec.time}"', cause, fix))
 
 
 def _dealt_rows(spec: Spec, source: str, table: Table, target: Target) -> dict[str, Bools]:

@@ -69,6 +69,8 @@ class Table:
     caveats: tuple[Caveat, ...] = ()
     # Only for one part of a dataset: the number of the dataset's rows before it.
     rows_before: int | None = None
+    # Whether it is a sample of a dataset that is read in parts.
+    is_sample: bool = False
     # Of the whole source, and shared by every selection of its rows.
     _encoded: dict[str, tuple[Codes, pd.Series]] = field(default_factory=dict, repr=False)
 

@@ -49,7 +49,7 @@ class RowsInParts:
                     frame = pd.concat(frames).sort_values("row")
                     undecided.update(_undecided(frame))
                     yield frame
-        _warn_of(undecided, self.results)
+        _warn_of(undecided, self.results, f"{NO_ACTION}; in parts, it must not be a training row")
 
     def _of_set(self, part: Part, name: str) -> pd.DataFrame:
         study = self.study
@@ -71,7 +71,7 @@ def rows_of(sources: Sources, results: Results) -> pd.DataFrame | RowsInParts:
         for name in _listed_sets(study)
     ]
     frame = pd.concat(parts).sort_values(["source", "row"], ignore_index=True)[COLUMNS]
-    _warn_of(_undecided(frame), results)
+    _warn_of(_undecided(frame), results, NO_ACTION)
     return frame
 
 
@@ -129,9 +129,9 @@ def _undecided(rows: pd.DataFrame) -> Counter[str]:
     return Counter(rows["dataset"][rows["action"].isna()].tolist())
 
 
-def _warn_of(undecided: Counter[str], results: Results) -> None:
+def _warn_of(undecided: Counter[str], results: Results, reason: str) -> None:
     for name, rows in undecided.items() if results.verdict.model else ():
-        progress.warning("%s: no action for %s of %s: %s", results.name, count(rows, "row"), name, NO_ACTION)
+        progress.warning("%s: no action for %s of %s: %s", results.name, count(rows, "row"), name, reason)
 
 
 def _places(part: DataSet, positions: Ints) -> Ints:

@@ -1,11 +1,13 @@
 """The study of tables that are read in parts, made from the study of their sample and a count of all their rows."""
 
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from reportgen.data.bands import BandCounts, odd_bands
 from reportgen.data.cases import Rows
 from reportgen.data.load import Data
 from reportgen.data.part_reading import Part, PartReader
@@ -41,8 +43,8 @@ class _Count(NamedTuple):
     rows: int
     slices: dict[str, dict[str, int]]
     tags: dict[str, int]
-    # The models that have a band.
-    bands: dict[str, int]
+    # By model.
+    bands: dict[str, BandCounts]
 
 
 def within_memory(workers: Workers, file: str) -> Workers:
@@ -80,7 +82,7 @@ def study_in_parts(sampled: Study, loaded: LoadedSpec, survey: Survey, baselines
         for key, cases in zip(streams, bare.together(as_measured, streams), strict=True)
     }
     lineup = replace(bare.lineup, predictors=predictors, sets=sets)
-    return replace(sampled, data=data, lineup=lineup, streams=streams, of_sample=sampled).settled()
+    return replace(sampled, data=data, lineup=lineup, streams=streams, sample_study=sampled).settled()
 
 
 def _streams(sampled: Study, loaded: LoadedSpec, survey: Survey, workers: Workers) -> dict[str, Stream]:
@@ -174,6 +176,7 @@ def _counted(bare: Study, loaded: LoadedSpec, sample: Sample) -> tuple[DataSet, 
         slices=slices,
         tags=dict.fromkeys(_in_order(sizes.tags, list(source.tags)), NO_ROWS),
         bands={model: np.zeros((0, 2)) for model in sizes.bands},
+        caveats=(*source.caveats, *chain(*(odd_bands(model, name, each) for model, each in sizes.bands.items()))),
     )
     return source, cases if sizes.rows == cases.size else sample.own_tally()
 
@@ -184,7 +187,9 @@ def _count(part: Sample) -> _Count:
         sizes = np.bincount(part.slice_codes(column), minlength=len(sliced.names))
         slices[column] = dict(zip(sliced.names, sizes.tolist(), strict=True))
     tags = {name: int(np.count_nonzero(rows[part.kept])) for name, rows in part.source.tags.items()}
-    return _Count(len(part.cases), slices, tags, dict.fromkeys(part.source.bands, 1))
+    return _Count(
+        len(part.cases), slices, tags, {model: BandCounts.of(ends) for model, ends in part.source.bands.items()}
+    )
 
 
 def _in_order(sizes: dict[str, int], in_sample: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from inspect import signature
-from math import isfinite, sqrt
+from math import isclose, isfinite, sqrt
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,8 @@ def _of_sample(study: Study, sample: Sample) -> Measured:
             model: study.predictions_for_users(sample, model, as_decisions=as_decisions) for model in sample.outputs
         }
         values = {model: metric.call(each, slice(None)) for model, each in given.items()}
+        if study.whole is not None:
+            values = {model: metric.unless_a_total(given[model], value) for model, value in values.items()}
         defined = {model: value for model, value in values.items() if isinstance(value, float)}
         draws = metric.draws({model: given[model] for model in defined})
         for model, value in values.items():
@@ -122,6 +124,15 @@ class _OwnMetric:
         except (Exception, SystemExit) as error:
             return f"it raised {redacted(error)}"
         return value if isfinite(value) else f"it returned {value}"
+
+    def unless_a_total(self, predicted: Any, value: float | str) -> float | str:
+        """A sample's count or sum is not the table's. It shows itself by changing when every row is taken twice."""
+        if isinstance(value, str):
+            return value
+        doubled = self.call(predicted, np.tile(np.arange(len(self.sample.cases)), 2))
+        if isinstance(doubled, float) and not isclose(doubled, value, rel_tol=0.1, abs_tol=1e-9):
+            return "it grows with the number of rows, and a table in parts gives it only a sample; make it a mean"
+        return value
 
     def draws(self, given: dict[str, Any]) -> dict[str, Floats]:
         """Scaled so that their spread is the standard error. NaN where a draw has no value."""

@@ -24,6 +24,7 @@ from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, repeated, take, total_of
 from reportgen.stats.binning import Glimpse
 from reportgen.stats.dealing import shuffled_units
+from reportgen.stats.grid import Grid
 from reportgen.stats.threads import side_by_side
 
 S = TypeVar("S")
@@ -32,7 +33,7 @@ T = TypeVar("T")
 # The bins of a tally on which decisions are made, and of any other.
 MOST_BINS = 2**14
 MOST_OTHER_BINS = 2**12
-FEWEST_BINS = 2**9
+FEWEST_BINS = 2**7
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ class RowSet:
     def tallied(
         self,
         values_of: Callable[[Self], Any],
-        edges: Floats | int | None = None,
+        grid: Grid | int | None = None,
         *,
         by_day: bool = False,
         by_fold: bool = False,
@@ -151,33 +152,36 @@ class RowSet:
     ) -> tuple[Any, Rows]:
         """Values with their rows, for what needs them in order or by kind. In parts, rows are summed by bin of value.
 
-        If the values are codes from 0, give their number as `edges`.
+        If the values are codes from 0, give their number as `grid`.
         `as_two_classes` gives a part's rows with other labels and weights.
         """
         cases_of = as_two_classes or _own_cases
         if self.stream is None:
             return values_of(self), cases_of(self)
         days = self.stream.days if by_day else None
-        if edges is None:
-            most = self._most_bins(1 if days is None else len(days))
-            edges = self.summed(lambda part: Glimpse.of(values_of(part), part.lots, most)).edges
+        periods = 1 if days is None else len(days)
+        if grid is None:
+            most = self.most_bins(periods)
+            grid = Grid(self.summed(lambda part: Glimpse.of(values_of(part), part.lots, most)).edges, periods)
+        elif isinstance(grid, int):
+            grid = Grid(grid, periods)
         classes = 2 if as_two_classes else len(self.target.names) * self.stream.is_labelled
-        values, cases = Tallying(self, values_of, cases_of, edges, classes, days, by_fold).tally()
+        values, cases = Tallying(self, values_of, cases_of, grid, classes, days, by_fold).tally()
         assert cases.bins is not None
         self.stream.passes.has_coarsened |= not cases.bins.is_tied.all()
         return values, cases
 
-    def _most_bins(self, days: int) -> int:
-        """Fewer where there are many tallies, or many entries to a bin."""
+    def most_bins(self, days: int) -> int:
+        """Fewer where there are many tallies, or many days."""
         most = MOST_BINS if self.subset is None else MOST_OTHER_BINS
-        return max(most // max(len(self.target.names) // 2, days // 4, 1), FEWEST_BINS)
+        return max(most // max(min(len(self.target.names) // 2, 8), days // 4, 1), FEWEST_BINS)
 
     def own_tally(self) -> Rows:
         """By class, or by bin of a quantity, and by day."""
         assert self.stream is not None
         if self.target.names or not self.stream.is_labelled:
             return self.tallied(lambda part: repeated(0, len(part.cases)), 1, by_day=True)[1]
-        lowest, cases = self.tallied(lambda part: part.cases.truth, self.stream.truth_edges)
+        lowest, cases = self.tallied(lambda part: part.cases.truth, Grid(self.stream.truth_edges))
         assert cases.bins is not None
         return replace(cases, truth=np.where(cases.bins.is_tied, lowest, cases.truth))
 
@@ -238,7 +242,7 @@ class RowSet:
         return replace(self, subset=subset, cases=replace(self.cases, fixed_shares=False)).with_tallies()
 
     def with_tallies(self) -> Self:
-        """A new slice of a set in parts, with its own in place of the set's."""
+        """For a set in parts: tallied afresh, as a new slice must be."""
         return replace(self, cases=self.own_tally())
 
     def of_rows(self, name: str, rows: Ints) -> Self:

@@ -48,13 +48,13 @@ class Study(ABC):
     cores: int = 1
     # For tables that are read in parts: each set's stream, and the study of their seeded sample.
     streams: Mapping[str, Stream] = field(default_factory=dict)
-    of_sample: "Study | None" = None
+    sample_study: "Study | None" = None
     # For the study of such a sample: that of all the rows, whose decisions it follows.
     whole: "Study | None" = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker needs neither the sample's rows nor the user's functions."""
-        return vars(self) | {"of_sample": None, "sampled": None, "functions": {}}
+        return vars(self) | {"sample_study": None, "sampled": None, "functions": {}}
 
     def settled(self) -> Self:
         """With every decision made, so that the measures which share passes do not each make it."""
@@ -64,10 +64,10 @@ class Study(ABC):
     @cached
     def sampled(self) -> "Study":
         """For what needs all its rows in hand. In memory that is the study itself."""
-        if self.of_sample is None:
+        if self.sample_study is None:
             return self
         spec = self.spec.model_copy(update={"population": self.headline.population})
-        return replace(self.of_sample, spec=spec, whole=self)
+        return replace(self.sample_study, spec=spec, whole=self)
 
     def together(self, function: Callable[[S], T], items: Iterable[S]) -> list[T]:
         """As `Sample.together`."""
@@ -77,16 +77,17 @@ class Study(ABC):
         return chain.from_iterable(self.together(lambda sample: list(measure(sample)), self.samples.values()))
 
     def as_from_sample(self, records: Iterable[Any]) -> Measured:
-        """The records of the study of a sample, each of which says so."""
+        """The records of the study of a sample, each of which says so. A number of rows is scaled to all of them."""
         for record in records:
             if self.whole is None or not isinstance(record, Metric) or record.value is None:
                 yield record
                 continue
-            rows = {**self.waiting, **self.samples}[record.dataset].cases.size
+            rows, of_all = ({**each.waiting, **each.samples}[record.dataset].cases.size for each in (self, self.whole))
             marked = Estimate(None, note=record.note, facts=record.facts).approximate(
                 f"from a sample of {plain(rows)} rows"
             )
-            yield record.model_copy(update={"note": marked.note, "facts": marked.facts})
+            value = float(round(record.value * of_all / rows)) if record.metric == "rows" else record.value
+            yield record.model_copy(update={"value": value, "note": marked.note, "facts": marked.facts})
 
     def _sample(self, name: str, key: str) -> Sample:
         """As the task's measures take it."""

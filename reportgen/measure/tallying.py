@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from reportgen.data.cases import Bins, Rows
-from reportgen.stats.arrays import Floats, Ints, Sizes, is_stored_once, repeated, sum_by
-from reportgen.stats.binning import bins_of
+from reportgen.stats.arrays import Floats, Ints, Sizes, repeated, sum_by
+from reportgen.stats.grid import Grid
 from reportgen.stats.merging import Range
 
 # A `RowSet`, whose module builds on this one.
@@ -30,8 +30,8 @@ class _Sums(NamedTuple):
     truth: Floats | None
     costs: dict[str, Floats | None]
     cost_ranges: dict[str, Range]
-    # By bin.
-    values: Range
+    # By cell.
+    values: Range | None
     rows_by_group: Ints | None
 
 
@@ -44,13 +44,12 @@ def folds_of(cases: Rows) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Tallying:
-    """A slot is one combination of bin, class, day and fold, and an entry is a slot that has rows."""
+    """A slot is one combination of a cell of the grid, a class and a fold, and an entry is a slot that has rows."""
 
     rows: AnyRowSet
     values_of: Callable[[Any], Floats]
     cases_of: Callable[[Any], Rows]
-    # Where the values are cut or, if they are codes from 0, how many there are.
-    edges: Floats | int
+    grid: Grid
     # 0 where the truth is a quantity, or awaited.
     classes: int
     days: Ints | None
@@ -61,15 +60,15 @@ class Tallying:
         """The lowest value in each entry's bin, and the entries."""
         sums: _Sums = self.rows.summed(self._summarise)
         slots = np.flatnonzero(sums.rows)
-        bins, classes, days, folds = np.unravel_index(slots, self._shape)
+        cells, classes, folds = np.unravel_index(slots, self._shape)
+        lowest, highest = (each[cells] for each in self.grid.shared(sums.values))
         rows = sums.rows[slots]
         weight = rows * 1.0 if sums.weight is None else sums.weight[slots]
         entry_of_slot = (np.cumsum(sums.rows > 0) - 1).astype(np.int32)
-        is_tied = (sums.values.low == sums.values.high)[bins]
         binned = Bins(
             Sizes(rows, weight if sums.squares is None else sums.squares[slots]),
-            is_tied,
-            folds.astype(np.int8),
+            lowest == highest,
+            folds.astype(np.int8) if self.has_folds else None,
             None if sums.rows_by_group is None else int(np.count_nonzero(sums.rows_by_group)),
             replace(self, entry_of_slot=entry_of_slot),
         )
@@ -84,11 +83,11 @@ class Tallying:
             truth=classes.astype(np.float32) if sums.truth is None else sums.truth[slots] / weight,
             weight=weight,
             cost={outcome: mean_cost(outcome) for outcome in sums.costs},
-            day=None if self.days is None else self.days[days],
+            day=None if self.days is None else self.days[self.grid.day_of_cell[cells]],
             fixed_shares=like.fixed_shares,
             bins=binned,
         )
-        return sums.values.low[bins], cases
+        return lowest, cases
 
     def summed(self, summarise: Callable[[Rows, Ints], S]) -> S:
         summary: S = self.rows.summed(lambda part: summarise(self.cases_of(part), self.places(part)))
@@ -105,26 +104,21 @@ class Tallying:
         return places
 
     @property
-    def _shape(self) -> tuple[int, int, int, int]:
-        days = 1 if self.days is None else len(self.days)
-        bins = self.edges if isinstance(self.edges, int) else len(self.edges) + 1
-        return bins, max(self.classes, 1), days, FOLDS if self.has_folds else 1
+    def _shape(self) -> tuple[int, int, int]:
+        return len(self.grid.day_of_cell), max(self.classes, 1), FOLDS if self.has_folds else 1
 
     def _slots(self, part: AnyRowSet, values: Any) -> tuple[Ints, Ints]:
-        """Each row's bin, and its slot."""
+        """Each row's cell, and its slot."""
         cases = self.cases_of(part)
-        _, classes, days, folds = self._shape
-        bins = values.astype(np.intp) if isinstance(self.edges, int) else bins_of(values, self.edges)
-        slots = bins * classes + cases.classes if self.classes else bins
-        if self.days is not None and cases.day is not None:
-            slots = slots * days + np.searchsorted(self.days, cases.day)
-        return bins, slots * folds + part.remembered("folds", lambda: folds_of(cases)) if self.has_folds else slots
+        days = None if self.days is None or cases.day is None else np.searchsorted(self.days, cases.day)
+        cells = self.grid.cells(values, days)
+        slots = cells * self.classes + cases.classes if self.classes else cells
+        return cells, slots * FOLDS + folds_of(cases) if self.has_folds else slots
 
     def _summarise(self, part: AnyRowSet) -> _Sums:
         cases = self.cases_of(part)
         values = self.values_of(part)
-        bins, slots = self._slots(part, values)
-        codes = np.arange(self._shape[0])
+        cells, slots = self._slots(part, values)
         size = prod(self._shape)
         spec = self.rows.spec
         by_row = {outcome for _, outcome, amount in spec.amounts() if amount.columns} if cases.cost else set()
@@ -141,16 +135,6 @@ class Tallying:
             None if self.classes else weighted(cases.truth),
             {outcome: weighted(cost) if outcome in by_row else None for outcome, cost in cases.cost.items()},
             {outcome: Range.of(cost) for outcome, cost in cases.cost.items()},
-            Range(codes, codes) if isinstance(self.edges, int) else _range_by_bin(bins, values, len(codes)),
+            self.grid.range_of(values, cells),
             None if cases.group is None else np.bincount(cases.group),
         )
-
-
-def _range_by_bin(bins: Ints, values: Floats, size: int) -> Range:
-    some = slice(1) if is_stored_once(values) else slice(None)
-    numbers = values[some].astype(np.float64, copy=False)
-    low = np.full(size, np.inf)
-    high = np.full(size, -np.inf)
-    np.minimum.at(low, bins[some], numbers)
-    np.maximum.at(high, bins[some], numbers)
-    return Range(low, high)

@@ -23,18 +23,21 @@ class Glimpse(NamedTuple):
     # The values of the rows that drew the lowest lots, and those lots.
     drawn: Floats
     lots: Ints
+    highest: float
 
     @classmethod
     def of(cls, values: Floats, lots: Ints, most: int) -> "Glimpse":
         # The first rows usually show that there are too many, which spares a sort of all.
         has_many = len(np.unique(values[: most + most // 8])) > most
-        return cls(most, None if has_many else np.unique(values), values, lots)._trimmed()
+        return cls(most, None if has_many else np.unique(values), values, lots, values.max())._trimmed()
 
     def merge(self, other: "Glimpse") -> "Glimpse":
         are_few = self.distinct is not None and other.distinct is not None
         distinct = np.union1d(self.distinct, other.distinct) if are_few else None  # type: ignore[arg-type]
         drawn = np.append(self.drawn, other.drawn)
-        return Glimpse(self.most, distinct, drawn, np.append(self.lots, other.lots))._trimmed()
+        return Glimpse(
+            self.most, distinct, drawn, np.append(self.lots, other.lots), max(self.highest, other.highest)
+        )._trimmed()
 
     def _trimmed(self) -> "Glimpse":
         last = DRAWN_PER_BIN * self.most - 1
@@ -42,11 +45,13 @@ class Glimpse(NamedTuple):
             np.flatnonzero(self.lots <= np.partition(self.lots, last)[last]) if last < len(self.lots) else slice(None)
         )
         distinct = None if self.distinct is None or len(self.distinct) > self.most else self.distinct
-        return Glimpse(self.most, distinct, self.drawn[kept], self.lots[kept])
+        return self._replace(distinct=distinct, drawn=self.drawn[kept], lots=self.lots[kept])
 
     @property
     def edges(self) -> Floats:
-        return quantile_edges(self.drawn, self.most) if self.distinct is None else self.distinct
+        """The highest value is one, so that every bin has an end."""
+        edges = quantile_edges(self.drawn, self.most) if self.distinct is None else self.distinct
+        return np.union1d(edges, self.highest)
 
 
 def quantile_edges(values: Floats, most: int) -> Floats:

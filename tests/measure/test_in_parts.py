@@ -10,7 +10,7 @@ import pytest
 from helpers import cli, scored
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from parts import AMOUNTS, MONEY, QUANTITY, SPECS, SPLIT, THREE_CLASSES, run, saved, table
+from parts import AMOUNTS, MONEY, QUANTITY, REVIEW, SPECS, SPLIT, THREE_CLASSES, run, saved, table
 from sklearn.metrics import roc_auc_score
 
 import reportgen
@@ -96,6 +96,7 @@ def hard_table(kind, rows=300_000):
     if kind == "crowded":
         frame["score"] = np.where(frame.score < 0.05, 0, 1 - (1 - frame.score) ** 6 * 1e-6)
     return frame.assign(
+        day=pd.Timestamp("2025-03-01") + pd.to_timedelta(rng.integers(0, 365, rows), "D"),
         amount=rng.pareto(2.5, rows) * 60,
         region=rng.choice(["a", "b", "c"], rows),
         part=rng.choice(["dev", "test"], rows),
@@ -109,6 +110,9 @@ def hard_table(kind, rows=300_000):
         ("usual", MONEY | {"budget": {"share": 0.08}}),
         ("rare", MONEY | {"budget": {"actions": 300}}),
         ("crowded", MONEY | {"budget": {"share": 0.02}, "threshold": 0.5}),
+        ("usual", MONEY | {"budget": {"actions": 40}, "threshold": 0.1}),
+        ("usual", MONEY | {"time": "day", "budget": {"actions": 30, "per": "day"}, "threshold": 0.1}),
+        ("usual", REVIEW | {"threshold": "bayes"}),
         ("usual", AMOUNTS | {"dataset": SPLIT, "require": {"recall": 0.9}}),
     ],
 )
@@ -146,11 +150,51 @@ def test_what_the_sample_would_miss_is_still_counted(monkeypatch):
     assert (got("positives", ""), got("unlabelled_rows", ""), got("rows", "", within="region=rock")) == (3, 1, 1)
 
 
+def test_one_odd_score_settles_the_kind_of_its_column(monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 50)
+    frame = table().astype({"odd": float})
+    frame.loc[2500, ["a", "odd"]] = 1.5, 0.5
+    got = run(cut(frame), {"models": {"m": {"predictions": "a"}, "flag": {"predictions": "odd"}}})
+    assert [each.kind for each in got.results.setting.models[:2]] == ["raw", "probability"]
+
+
+def test_a_small_set_has_a_sample_of_its_own_and_keeps_a_model_that_scored_little_of_it(monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 1000)
+    frame = table(30_000).assign(part=lambda frame: np.where(frame.index % 50, "test", "dev"))
+    keys = {"dataset": SPLIT, "missing_predictions": "drop", "threshold": 0.3}
+    assert run(cut(frame), keys)("psi", variant="dev") < 0.05
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 30)
+    frame.loc[(frame.part == "dev") & (frame.index < 29_800), "b"] = np.nan
+    assert run(cut(frame), keys)("rows", "", on="dev") == 4
+
+
+def test_what_is_said_of_rows_is_of_all_of_them(monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 1000)
+    frame = table(6000)
+    crossed = frame.assign(low=frame.low.mask(frame.index % 4 == 0, frame.high + 1))
+    assert "In 1,500 of 6,000 rows" in run(cut(crossed), QUANTITY).finding("crossed_band")
+
+    flipped = run(cut(frame.assign(label=frame.label ^ (frame.age >= 70))), MONEY | {"segments": ["age"]})
+    assert flipped("rows", "", within="segment=1") == pytest.approx((frame.age >= 70).sum(), rel=0.15)
+
+    daily = MONEY | {"dataset": SPLIT, "time": "day", "budget": {"actions": 50, "per": "day"}}
+    with pytest.raises(reportgen.Refused, match=r"share: 0\.1, per: day"):
+        run(cut(frame), daily)
+
+
+def test_an_own_metric_that_is_a_total_is_withheld(monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 500)
+    Path("ours.py").write_text("def total(labels, scores):\n    return abs(labels - scores).sum()\n", encoding="utf-8")
+    got = run(cut(table()), {"metrics": {"total": "ours.total"}})
+    assert (got.row("total").value, got.report.passed) == (None, False)
+    assert "it grows with the number of rows" in got.finding("metric_failed")
+
+
 @pytest.mark.parametrize(
     ("suffix", "column", "cell", "message"),
     [
-        (".parquet", "a", np.nan, r'001.parquet: row 1501, column "a": "a" is missing in 1 of .*counted in one part'),
-        (".parquet", "a", 1.5, r'001.parquet: row 1501, column "a": .*outside \[0, 1\]'),
+        (".parquet", "a", np.nan, r'001.parquet: row 1501, column "a": "a" is missing in 1 of .*counted in a sample'),
+        (".parquet", "amount", 1e99, r'001.parquet: row 1501, column "amount": the amount .* is over the limit'),
         (".parquet", "label", 7, r'001.parquet: row 1501, column "label": 3 classes .*counted in a sample'),
         (".csv", "a", "high", r'001.csv: row 1501, column "a": "high" is not a number'),
         (".csv", "shop", "two\nlines", r"001.csv: row 1,501 has a cell of several lines"),
@@ -162,7 +206,7 @@ def test_a_fault_outside_the_sample_is_refused_with_its_place(suffix, column, ce
     frame[column] = frame[column].astype(object if isinstance(cell, str) else frame[column].dtype)
     frame.loc[2500, column] = cell
     with pytest.raises(reportgen.Refused, match=message):
-        run(cut(frame, [1000], suffix), {})
+        run(cut(frame, [1000], suffix), AMOUNTS)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from reportgen.tasks.registry import TASKS
 # An own metric is called hundreds of times on each slice, which can take minutes.
 SECONDS_BETWEEN_PROGRESS = 2.0
 # For a set in parts, this bounds the memory that their summaries take.
-SLICES_AT_ONCE = 32
+SLICES_AT_ONCE = 64
 
 progress = logging.getLogger("reportgen")
 

@@ -9,9 +9,13 @@ from reportgen.data.cases import Cases
 from reportgen.measure.rows import RowSet
 from reportgen.models.scores import Scores
 from reportgen.stats.arrays import Floats, repeated
+from reportgen.stats.grid import Grid
 
 
-def binned_scores(rows: RowSet, model: str, edges: Floats | None = None, *, by_fold: bool = False) -> Scores:
+def binned_scores(
+    rows: RowSet, model: str, grid: Grid | None = None, *, by_day: bool = False, by_fold: bool = False
+) -> Scores:
+    """`by_day` is for the tally on which decisions are made."""
     predictor = rows.predictors[model]
     if predictor.constant:
         assert isinstance(rows.cases, Cases)
@@ -25,14 +29,13 @@ def binned_scores(rows: RowSet, model: str, edges: Floats | None = None, *, by_f
         # A row whose amount is not yet known has no expected gain, and comes last.
         return np.nan_to_num(values, nan=np.finfo(float).min) if predictor.ranks_by_gain else values
 
-    # A slice follows its set's decisions, so it needs no days.
-    values, cases = rows.tallied(values_of, edges, by_day=rows.subset is None, by_fold=by_fold)
+    values, cases = rows.tallied(values_of, grid, by_day=by_day, by_fold=by_fold)
     assert isinstance(cases, Cases)
     if not predictor.ranks_by_gain:
         return predictor.scores(predictor.sign * values, cases)
     # A bin of expected gain has no one probability.
     scores = Scores(values, repeated(np.nan, len(values)), cases)
-    if rows.subset is not None:
+    if not by_day:
         return scores
     chances, by_chance = rows.tallied(lambda part: scores_of(part).probability)
     assert isinstance(by_chance, Cases)

@@ -123,6 +123,7 @@ class BinarySample(Sample):
         if self.cases.fold is not None:
             return self.cases.fold
         if bins := self.scores[model].cases.bins:
+            assert bins.fold is not None
             return bins.fold
         amounts = [self.column(name) for _, _, each in self.spec.amounts() for name in each.columns]
         # Not stratified: that would tell each fold's threshold the held-out rows' share of positives.

@@ -33,6 +33,9 @@ def measure(study: BinaryStudy) -> Measured:
 
 
 def of_sample(sample: BinarySample) -> Measured:
+    if sample.stream and sample.subset is None and sample.cases.day is not None:
+        # A tally by day has too few bins for an AUC.
+        sample = sample.with_tallies()
     return sample.gathered(partial(_of_metric, sample), filter(sample.wants, SCORERS))
 
 

@@ -20,6 +20,7 @@ from reportgen.spec.schema import TRAINING_ROLES
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, repeated
 from reportgen.stats.budget import Acted
 from reportgen.stats.calibration import recalibrated
+from reportgen.stats.grid import Grid
 from reportgen.stats.intervals import Estimate
 from reportgen.stats.threads import cached
 from reportgen.tasks.binary.actions import actions_of, expected_regrets, score_of, whole_decisions
@@ -32,9 +33,12 @@ from reportgen.tasks.binary.reviewing import review_levels
 from reportgen.tasks.binary.row_checks import daily_budget, telling_amounts
 from reportgen.tasks.binary.rules import DEFAULT, asked_of, choose_policy, one_action
 from reportgen.tasks.binary.sample import BinarySample
-from reportgen.tasks.binary.sharpening import cuts_of, finer_edges, is_coarse
+from reportgen.tasks.binary.sharpening import cuts_of, divides_a_bin, finer_grid, grid_of, has_folds, is_coarse
 from reportgen.tasks.binary.spending import Unlabelled
 from reportgen.tasks.binary.trial import Rules, Trial
+
+# The most times that a coarse tally is made finer.
+MOST_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -77,44 +81,66 @@ class BinaryStudy(Study):
             scores[key][model] = each
         return scores
 
-    def _scored(self, key: str, model: str, edges: Floats | None = None) -> Scores:
+    def _scored(self, key: str, model: str) -> Scores:
         if not self.streams:
             return self.lineup.predictors[model].scores(self.lineup.sets[key].outputs[model], self._cases(key))
-        if edges is None and (key, model) in self.tallied:
-            return self.tallied[key, model]
-        # A requirement that dev's threshold misses is chosen again, across the headline set's folds.
-        may_cross_fit = (
-            self.spec.require is not None or not self._can_tune or model not in self.lineup.sets["dev"].outputs
-        )
-        by_fold = may_cross_fit and key == self._headline_key
-        return binned_scores(self.plain_sample(key, key), model, edges, by_fold=by_fold)
+        return self.tallied.get((key, model)) or self._binned(key, model, None)
+
+    def _binned(self, key: str, model: str, grid: Grid | None, *, cross_fits: bool = False) -> Scores:
+        # Under these, a policy is also chosen in other ways, any of which may be cross-fitted.
+        has_other_policies = self.spec.require or self.spec.review or self.costs.bayes_threshold is None
+        by_fold = key == self._headline_key and bool(cross_fits or has_other_policies)
+        return binned_scores(self.plain_sample(key, key), model, grid, by_day=True, by_fold=by_fold)
 
     def settled(self) -> Self:
-        """Coarse tallies are made again, with finer bins where the decisions that they gave turn."""
+        """In parts, tallies are made again until they are fine enough where the decisions that they give turn."""
         if not self.streams:
             return self
-        tallied = {(key, model): each for key, of_set in self._scores.items() for model, each in of_set.items()}
-        coarse = [place for place, each in tallied.items() if is_coarse(each) and place not in self.tallied]
-        self._decide()
-        cuts = {model: self._cuts(model) for _, model in coarse}
-        finer = self.together(lambda place: self._scored(*place, finer_edges(tallied[place], cuts[place[1]])), coarse)
-        study = replace(self, tallied=tallied | dict(zip(coarse, finer, strict=True)))
-        study._decide()
+        study = self._with_folds()
+        for round_number in range(MOST_ROUNDS):
+            grids = dict(
+                each for model in self.rankers for each in study._finer_grids(model, is_first=round_number == 0)
+            )
+            if not grids:
+                break
+            study = study._tallied_on(grids)._with_folds()
         return study
 
-    def _decide(self) -> None:
-        for sample in [*self.samples.values(), *self.waiting.values()]:
-            sample.together(sample.fold_policies, filter(sample.cross_fits, sample.scores) if self.has_labels else ())
+    def _with_folds(self) -> Self:
+        """Only a policy shows whether its tally needs folds."""
+        headline = self.headline
+        refitted = list(filter(headline.cross_fits, self.rankers))
+        if lacking := [model for model in refitted if not has_folds(headline.scores[model])]:
+            grids = {(self._headline_key, model): grid_of(headline.scores[model]) for model in lacking}
+            return self._tallied_on(grids)._with_folds()
+        self.together(headline.fold_policies, refitted)
+        return self
 
-    def _cuts(self, model: str) -> Floats:
-        tuned = self.tuned_on_dev(model)
-        bayes = self.lineup.predictors[model].bayes_threshold(self.costs)
+    def _tallied_on(self, grids: dict[tuple[str, str], Grid]) -> Self:
+        """`grids` are by set and model."""
+
+        def again(place: tuple[str, str]) -> Scores:
+            key, model = place
+            return self._binned(key, model, grids[place], cross_fits=self.is_cross_fitted(model))
+
+        tallied = {(key, model): each for key, of_set in self._scores.items() for model, each in of_set.items()}
+        return replace(self, tallied=tallied | dict(zip(grids, self.together(again, grids), strict=True)))
+
+    def _finer_grids(self, model: str, *, is_first: bool) -> Iterator[tuple[tuple[str, str], Grid]]:
+        coarse = {key: each[model] for key, each in self._scores.items() if model in each and is_coarse(each[model])}
+        if not coarse:
+            return
+        others = [self.tuned_on_dev(model), self.lineup.predictors[model].bayes_threshold(self.costs)]
         # Rows that await their labels share the limits of any labelled rows of their set.
-        samples = {**self.waiting, **self.samples}.values()
-        cuts = [
-            cut for sample in samples if model in sample.scores and sample.held_out for cut in cuts_of(sample, model)
-        ]
-        return np.concatenate([np.array([tuned, bayes], np.float64), *cuts])
+        samples = {**self.waiting, **self.samples}
+        cuts = {name: cuts_of(each, model, others) for name, each in samples.items() if model in each.scores}
+        cuts |= {self.data.waiting_key(name): each for name, each in cuts.items()}
+        thresholds = np.concatenate([each.thresholds for each in cuts.values()])
+        for key, scores in coarse.items():
+            # A threshold that was found by counting lies on an edge, but may belong between two.
+            if is_first or cuts[key].is_blurred or divides_a_bin(scores, thresholds):
+                most_added = self.headline.most_bins(grid_of(scores).days) // 2
+                yield (key, model), finer_grid(scores, thresholds, cuts[key], most_added)
 
     def _unlabelled(self, key: str) -> Unlabelled | None:
         # Rows without labels cannot be reweighted to a stated prevalence.
