@@ -14,7 +14,7 @@ from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
 from reportgen.files import ROWS, page_to_open, write_together
 from reportgen.jobs import Job
 from reportgen.measure.appearance import templates_of
-from reportgen.memory import TooLarge, default_limit, held_to
+from reportgen.memory import TooLarge, default_limit, held_to, release_memory
 from reportgen.models.workers import Workers, caught
 from reportgen.outcome import Outcome
 from reportgen.render.notices import failure_md, failure_xml, terminal_lines
@@ -118,7 +118,7 @@ class Batch:
             return None
         if stamps(seen) != files:
             return None
-        if seen.text != job.loaded.text or needs_parts(seen, self._limit):
+        if seen.text != job.loaded.text or needs_parts(seen, self._limit, lists_rows=self.rows):
             return None
         site = home / self.site if self.site else None
         if site and not Site(site).archive(job.name).has_started(self.date):
@@ -149,13 +149,14 @@ class Batch:
     def _audit(self, job: Job) -> Report:
         if isinstance(job.loaded, Exception):
             raise job.loaded
-        if needs_parts(job.loaded, self._limit):
+        if needs_parts(job.loaded, self._limit, lists_rows=self.rows):
             return self._within_limit(job, job.loaded, in_parts=True)
         try:
             return self._within_limit(job, job.loaded, in_parts=False)
         except TooLarge as refusal:
             if found := list(obstacles(job.loaded)):
                 raise TooLarge(*refusal.problems, *found) from None
+        release_memory()
         progress.info("%s: it does not fit in memory after all, so it is read in parts", job.name)
         return self._within_limit(job, job.loaded, in_parts=True)
 

@@ -1,6 +1,7 @@
 """Holding an audit to a limit on memory, so that it is refused with a reason and not killed without one."""
 
 import _thread
+import ctypes
 import gc
 import re
 import signal
@@ -22,7 +23,7 @@ USABLE_SHARE = 0.9
 SECONDS_BETWEEN_LOOKS = 0.1
 # It is never really sent. Windows has no signals for a program's own use.
 ALARM = getattr(signal, "SIGUSR2", signal.SIGABRT)
-FIX = "raise --memory or use a larger machine; or audit fewer rows or models at a time"
+FIX = "raise --memory or use a larger machine; or audit fewer rows, models or slices at a time"
 
 _limit: ContextVar[int | None] = ContextVar("memory_limit", default=None)
 
@@ -45,7 +46,7 @@ def parse_size(text: str) -> int | None:
 
 
 def in_words(size: float) -> str:
-    return f"{size / 10**9:,.1f} GB" if size >= 10**9 else f"{size / 10**6:.0f} MB"
+    return f"{round(size / 10**9, 2):,g} GB" if size >= 10**9 else f"{size / 10**6:.0f} MB"
 
 
 def default_limit() -> int:
@@ -61,6 +62,17 @@ def default_limit() -> int:
 def in_use() -> int:
     """By this process and its children. A library that they share counts once."""
     return _summed(lambda process: getattr(process.memory_full_info(), "pss", None) or process.memory_info().rss)
+
+
+def release_memory() -> None:
+    """Arrow and the C library keep what has been freed, where it still counts towards the limit."""
+    import pyarrow
+
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()
+    # Only glibc has it.
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _is_over(limit: float) -> bool:

@@ -79,19 +79,17 @@ def inspected_columns(spec: Spec) -> Named:
     return searched + [(("report", "examples", "columns"), name) for name in shown]
 
 
+def measured_columns(spec: Spec) -> set[str]:
+    """Those that any figure needs from every row."""
+    kinds = (amount_columns, prediction_columns, reference_columns, split_columns, slice_columns, tag_columns)
+    return {name for kind in kinds for _, name in kind(spec)} | {
+        name for key, name in role_columns(spec) if key != ("id",)
+    }
+
+
 def expected_headers(spec: Spec) -> set[str]:
-    kinds = (
-        role_columns,
-        amount_columns,
-        prediction_columns,
-        reference_columns,
-        split_columns,
-        feature_columns,
-        slice_columns,
-        tag_columns,
-        inspected_columns,
-    )
-    return {name for kind in kinds for _, name in kind(spec)}
+    kinds = (role_columns, feature_columns, inspected_columns)
+    return measured_columns(spec) | {name for kind in kinds for _, name in kind(spec)}
 
 
 def missing_columns(loaded: LoadedSpec, tables: dict[str, Table], headline_source: str | None) -> Iterator[Problem]:

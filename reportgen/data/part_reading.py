@@ -1,13 +1,12 @@
 """Reading one part of a dataset into its sets, as the sample of that dataset was read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from reportgen.data.bands import read_band
-from reportgen.data.columns import expected_headers
 from reportgen.data.drawing import Groups
 from reportgen.data.load import Data
 from reportgen.data.numbers import read_numbers
@@ -72,11 +71,11 @@ class PartReader:
         waiting = {name: Expected.of(sample.waiting_key(name), each) for name, each in sample.waiting.items()}
         return cls(loaded, dataset, sample.target, sample.headline, labelled, waiting, groups)
 
-    def parts(self, piece: Piece) -> Iterator[Part]:
+    def parts(self, piece: Piece, columns: Collection[str]) -> Iterator[Part]:
         spec = self.loaded.spec
         outputs = max(len(self.target.names) - 1, 1) * len(spec.models)
         rows = rows_in_a_part(least_bytes_per_row(spec) + 16 * outputs)
-        for table in piece.parts(expected_headers(spec), rows):
+        for table in piece.parts(columns, rows):
             with counted_in("one part of the table"):
                 part = self._read(part_within_window(self.loaded, self.dataset, table.with_column(spec.target)))
             yield part

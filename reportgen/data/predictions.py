@@ -106,6 +106,6 @@ def _missing_refusal(table: Table, spec: Spec, name: str, missing: Bools) -> Ref
             cause = f"{rows:,} of {len(unmatched):,} labelled rows {have} no prediction (id {{cell}}) for {name}"
             return table.refusal(str(spec.id), unmatched, cause, fix)
     cause = f'"{name}" is missing in {missing.sum():,} of {len(missing):,} rows'
-    if spec.id:
+    if spec.id and table.has(spec.id):
         cause += f" (first: id {table.cell(spec.id, int(missing.argmax()))})"
     return table.refusal(name, missing, cause, fix)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from reportgen.data.columns import expected_headers
+from reportgen.data.columns import prediction_columns, role_columns
 from reportgen.data.delimited import read_delimited
 from reportgen.data.parquet import read_parquet, row_group_sizes
 from reportgen.data.sources import Reader, files_at
@@ -16,8 +16,11 @@ from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
 from reportgen.storage import StoredFile
 
-# An audit takes up to this many times the least that it could.
-HEADROOM = 2
+# An audit of scores alone takes about this many times the least that it could.
+HEADROOM = 1.75
+# What a row takes besides: for an id, a group, a date, a weight or an amount, and for its line of rows.csv.
+PER_COLUMN = 70
+PER_LINE = 250
 # The memory that an audit takes for each byte of a CSV file, and the bytes that gzip packs into one.
 PER_BYTE_OF_TEXT = 6
 PACKING = 4
@@ -28,18 +31,21 @@ def least_bytes_per_row(spec: Spec) -> int:
     return fixed + per_column * len(spec.models)
 
 
-def needs_parts(loaded: LoadedSpec, limit: int) -> bool:
+def needs_parts(loaded: LoadedSpec, limit: int, *, lists_rows: bool = False) -> bool:
     """Whether it may not fit in memory, and can be read in parts."""
     # A dataset that cannot be found is refused with the spec's other faults, when it is opened.
     with suppress(Refused):
-        return has_no_room(_likely_bytes(loaded), limit) and not any(obstacles(loaded))
+        return has_no_room(_likely_bytes(loaded, PER_LINE * lists_rows), limit) and not any(obstacles(loaded))
     return False
 
 
-def _likely_bytes(loaded: LoadedSpec) -> int:
+def _likely_bytes(loaded: LoadedSpec, more_per_row: int) -> float:
     spec = loaded.spec
-    per_row = HEADROOM * least_bytes_per_row(spec) + 16 * len(expected_headers(spec) - {spec.target})
-    size = 0
+    columns = len(role_columns(spec)) - 1 + len(spec.amount_columns)
+    # With more than two classes, a model has a column for each.
+    further_scores = len(prediction_columns(spec)) - len(spec.models)
+    per_row = HEADROOM * least_bytes_per_row(spec) + PER_COLUMN * columns + 24 * further_scores + more_per_row
+    size = 0.0
     for _, file, read in _files(loaded):
         if read is read_parquet:
             size += sum(row_group_sizes(file)) * per_row

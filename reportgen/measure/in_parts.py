@@ -33,7 +33,7 @@ from reportgen.stats.binning import quantile_edges
 
 # What one process takes to measure a part, and what the main one needs besides.
 WORKER_BYTES = 450_000_000
-MAIN_BYTES = 400_000_000
+MAIN_BYTES = 600_000_000
 NO_ROWS = np.zeros(0, bool)
 
 
@@ -206,16 +206,33 @@ def note_on_parts(study: Study) -> Measured:
     """For the appendix."""
     if not study.streams:
         return
-    rows = study.sampled.headline.cases.size
+    spec = study.spec
+    has_quantiles = any(
+        isinstance(cut, tuple)
+        for each in study.headline.source.slices.values()
+        if not each.is_lasting
+        for cut in each.cuts
+    )
+    is_sampled = {
+        "weak segments": True,
+        "drift in scores and features": True,
+        "the gain from recalibrating": spec.has_money and study.data.target.names,
+        "the charts of residuals": not study.data.target.names,
+        "the edges of slices by quantile": has_quantiles,
+        "your own metrics": spec.metrics,
+    }
+    rows = count(study.sampled.headline.cases.size, "row")
+    sampled = "; ".join(name for name, applies in is_sampled.items() if applies)
     text = (
-        "The data was read in parts. Weak segments, recalibration, your own metrics, drift in scores and features, and "
-        f"charts of single rows are from a seeded sample, of {count(rows, 'row')} in {study.data.headline}. "
-        "All other figures are from every row. Repeated ids were not looked for."
+        f"The data was read in parts. Figures are from every row, except these, which are from a seeded sample "
+        f"of {rows} in {study.data.headline}: {sampled}."
     )
     yield Finding(level="note", code="read_in_parts", text=text)
+    if spec.id is not None and spec.group is None:
+        yield Finding(level="note", code="ids_unchecked", text="Repeated ids cannot be looked for in parts.")
     if any(each.passes.has_coarsened for each in study.streams.values()):
         text = (
-            "There were too many distinct values to keep, so what depends on their order is from thousands of narrow "
-            "bins. That moves AUC and money by about a hundredth of their standard error or less."
+            "There were too many distinct values to keep, so what depends on their order is from narrow bins. "
+            "That moves AUC and money by under a hundredth of their standard error."
         )
         yield Finding(level="note", code="coarsened", text=text)

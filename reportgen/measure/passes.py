@@ -9,13 +9,17 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import cloudpickle
 
+from reportgen.data.columns import expected_headers, measured_columns
 from reportgen.data.part_reading import Part, PartReader
 from reportgen.data.pieces import Piece
 from reportgen.measure.turns import ask
+from reportgen.memory import release_memory
 from reportgen.models.workers import Workers
 from reportgen.stats.merging import merged
 
 S = TypeVar("S")
+# Fewer leave too little behind to be worth the time that releasing it takes.
+MANY_ROWS = 500_000
 # None for a part that has no rows for it.
 Summarise = Callable[[Part], Any]
 
@@ -41,7 +45,7 @@ class Passes:
     def parts(self) -> Iterator[Part]:
         """Here and in order, for what is written row by row."""
         for piece in self.pieces:
-            yield from self.reader.parts(piece)
+            yield from self.reader.parts(piece, expected_headers(self.reader.loaded.spec))
 
     def run(self, summarisers: list[Summarise]) -> list[Any]:
         # Packed once, and together, so that what they share is still shared on a worker.
@@ -51,6 +55,9 @@ class Passes:
         for of_piece in self.workers.results(f"Pass {next(self._numbers)} over {self.reader.dataset}", calls):
             for place, summary in enumerate(of_piece):
                 summaries[place] = _merged(summaries[place], summary)
+        if sum(piece.size for piece in self.pieces) > MANY_ROWS:
+            del packed, calls
+            release_memory()
         return summaries
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,7 +92,7 @@ def _merged(first: Any, second: Any) -> Any:
 def _of_piece(packed: bytes, piece: Piece) -> list[Any]:
     reader, summarisers = pickle.loads(packed)
     summaries: list[Any] = [None] * len(summarisers)
-    for part in reader.parts(piece):
+    for part in reader.parts(piece, measured_columns(reader.loaded.spec)):
         for place, summarise in enumerate(summarisers):
             try:
                 summary = summarise(part)
@@ -94,4 +101,7 @@ def _of_piece(packed: bytes, piece: Piece) -> list[Any]:
             summaries[place] = _merged(summaries[place], summary)
         # Its entries refer back to it, and would otherwise wait for the garbage collector.
         part.memory.clear()
+    if piece.size > MANY_ROWS:
+        del summarisers
+        release_memory()
     return summaries

@@ -128,7 +128,7 @@ def test_a_coarse_tally_keeps_auc_and_money_within_a_hundredth_of_their_error(ki
             exact = in_memory.row(metric, within=within)
             assert in_parts(metric, within=within) == pytest.approx(exact.value, abs=exact.se / 100, rel=0)
     assert "hundredth of their standard error" in in_parts.page.text
-    assert re.search(r"seeded sample, of [\d,]+ rows", in_parts.page.text)
+    assert re.search(r"seeded sample of [\d,]+ rows", in_parts.page.text)
 
 
 def test_an_exact_tally_needs_no_word_on_bins(monkeypatch):
@@ -265,9 +265,9 @@ def test_the_command_reads_in_parts_what_its_limit_has_no_room_for():
         "costs: {fp: 1, fn: 9}\nthreshold: 0.1\ngates: [{metric: roc_auc, min: 0.9}]\n",
         encoding="utf-8",
     )
-    limit = f"{memory.in_use() // 10**6 + 430}MB"
+    limit = f"{memory.in_use() // 10**6 + 630}MB"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("reportgen.data.sizing.HEADROOM", 4)
+        patch.setattr("reportgen.data.sizing.HEADROOM", 5)
         result = cli(
             "run", "audit.yaml", "--format", "html", "--memory", limit, "--rows", "--handoff", "--site", "site"
         )

@@ -38,7 +38,7 @@ Result = list[str] | str
 
 def measure(study: Study) -> Measured:
     for code, (check, passed) in CHECKS.items():
-        is_out_of_reach = study.streams and code in NEED_ALL_ROWS
+        is_out_of_reach = study.streams and code in NEED_ALL_ROWS and _pairs(study)
         result = "It needs all rows in memory." if is_out_of_reach else check(study)
         if isinstance(result, str):
             yield Check(code=code, status="not_applicable", text=result)

@@ -35,7 +35,7 @@ def binned_scores(
         return predictor.scores(predictor.sign * values, cases)
     # A bin of expected gain has no one probability.
     scores = Scores(values, repeated(np.nan, len(values)), cases)
-    if not by_day:
+    if not by_day or grid is not None:
         return scores
     chances, by_chance = rows.tallied(lambda part: scores_of(part).probability)
     assert isinstance(by_chance, Cases)

@@ -121,7 +121,8 @@ class BinaryStudy(Study):
 
         def again(place: tuple[str, str]) -> Scores:
             key, model = place
-            return self._binned(key, model, grids[place], cross_fits=self.is_cross_fitted(model))
+            finer = self._binned(key, model, grids[place], cross_fits=self.is_cross_fitted(model))
+            return replace(finer, binned_by_probability=self._scores[key][model].binned_by_probability)
 
         tallied = {(key, model): each for key, of_set in self._scores.items() for model, each in of_set.items()}
         return replace(self, tallied=tallied | dict(zip(grids, self.together(again, grids), strict=True)))
@@ -131,6 +132,8 @@ class BinaryStudy(Study):
         if not coarse:
             return
         others = [self.tuned_on_dev(model), self.lineup.predictors[model].bayes_threshold(self.costs)]
+        if is_first and self.has_labels:
+            others.append(self.headline.scores[model].cheapest_threshold)
         # Rows that await their labels share the limits of any labelled rows of their set.
         samples = {**self.waiting, **self.samples}
         cuts = {name: cuts_of(each, model, others) for name, each in samples.items() if model in each.scores}
