@@ -59,7 +59,9 @@ def _guarded(study: Study, guard: Guard, key: str, measure: Measure) -> list[Any
 
 
 def _results_of(study: Study, steps: Sequence[Step]) -> list[Any]:
-    return list(chain.from_iterable(study.together(lambda step: step(), steps)))
+    # Made here, so that steps which run side by side do not each make their own.
+    _ = study.samples, study.waiting
+    return list(chain.from_iterable(study.headline.each(lambda step: step(), steps)))
 
 
 def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section]) -> Evidence:

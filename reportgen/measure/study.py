@@ -57,8 +57,7 @@ class Study(ABC):
         return vars(self) | {"sample_study": None, "sampled": None, "functions": {}}
 
     def settled(self) -> Self:
-        """With every decision made, so that the measures which share passes do not each make it."""
-        _ = self.samples, self.waiting
+        """With whatever further passes its decisions need."""
         return self
 
     @cached
