@@ -3,6 +3,7 @@
 import _thread
 import ctypes
 import gc
+import os
 import re
 import signal
 import threading
@@ -20,6 +21,9 @@ from reportgen.errors import Problem, Refused
 UNITS = {"mb": 10**6, "gb": 10**9, "tb": 10**12, "mib": 2**20, "gib": 2**30, "tib": 2**40}
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 USABLE_SHARE = 0.9
+# Settings of glibc's allocator, and the most that it lets the first be.
+M_MMAP_THRESHOLD, M_TRIM_THRESHOLD = -3, -1
+LARGEST_REUSED = 2**25
 SECONDS_BETWEEN_LOOKS = 0.1
 # It is never really sent. Windows has no signals for a program's own use.
 ALARM = getattr(signal, "SIGUSR2", signal.SIGABRT)
@@ -70,9 +74,26 @@ def release_memory() -> None:
 
     gc.collect()
     pyarrow.default_memory_pool().release_unused()
-    # Only glibc has it.
+    _call_glibc("malloc_trim", 0)
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    """Dask has its workers give every freed array back at once, and getting them again doubles the time of a pass."""
+    of_worker = os.environ.get("MALLOC_TRIM_THRESHOLD_")
+    _call_glibc("mallopt", M_MMAP_THRESHOLD, LARGEST_REUSED)
+    _call_glibc("mallopt", M_TRIM_THRESHOLD, 4 * LARGEST_REUSED)
+    try:
+        yield
+    finally:
+        if of_worker is not None and of_worker.isdecimal():
+            _call_glibc("mallopt", M_TRIM_THRESHOLD, int(of_worker))
+
+
+def _call_glibc(function: str, *arguments: int) -> None:
+    """Other systems have no such function."""
     with suppress(OSError, AttributeError, TypeError):
-        ctypes.CDLL(None).malloc_trim(0)
+        getattr(ctypes.CDLL(None), function)(*arguments)
 
 
 def _is_over(limit: float) -> bool:

@@ -21,6 +21,7 @@ from reportgen.data.split import rows_by_column, rows_by_day
 from reportgen.data.table import Table
 from reportgen.data.times import read_dates
 from reportgen.data.window import part_within_window
+from reportgen.memory import reusing_memory
 from reportgen.spec.datasets import ColumnSplit
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
@@ -97,6 +98,7 @@ class Drawing:
     shares: dict[str, float]
     has_classes: bool
 
+    @reusing_memory()
     def of_piece(self, piece: Piece, path: str) -> Drawn:
         spec = self.loaded.spec
         columns = None if spec.features else expected_headers(spec)

@@ -13,7 +13,7 @@ from reportgen.data.columns import expected_headers, measured_columns
 from reportgen.data.part_reading import Part, PartReader
 from reportgen.data.pieces import Piece
 from reportgen.measure.turns import ask
-from reportgen.memory import release_memory
+from reportgen.memory import release_memory, reusing_memory
 from reportgen.models.workers import Workers
 from reportgen.stats.merging import merged
 
@@ -89,6 +89,7 @@ def _merged(first: Any, second: Any) -> Any:
     return next((each for each in (first, second) if isinstance(each, _Failure)), None) or merged(first, second)
 
 
+@reusing_memory()
 def _of_piece(packed: bytes, piece: Piece) -> list[Any]:
     reader, summarisers = pickle.loads(packed)
     summaries: list[Any] = [None] * len(summarisers)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import exp, hypot, sqrt
 
 import numpy as np
-from scipy.special import bdtr, expit, logit, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import betainc, expit, logit, ndtr, ndtri, stdtr, stdtrit
 
 from reportgen.facts import Fact, worded
 from reportgen.stats.arrays import Bools, Floats, Ints, Sizes, dot, rows_where, sum_by
@@ -249,7 +249,7 @@ def mcnemar(only_first: int, only_second: int) -> float:
     """
     if only_first == only_second:
         return 1.0
-    tail = float(bdtr(min(only_first, only_second), only_first + only_second, 0.5))
+    tail = float(betainc(max(only_first, only_second), min(only_first, only_second) + 1, 0.5))
     return min(1.0, 2 * tail)
 
 
