@@ -26,19 +26,22 @@ def peers_python() -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", type=int, default=[5_000, 1_000_000, 10_000_000])
+    parser.add_argument("--skore", action="store_true", help="only skore, which is the fastest of them")
+    arguments = parser.parse_args()
+    peers = ["with_skore"] if arguments.skore else list(MOST_ROWS)
     python = peers_python()
     ours(spec(data(5_000)), formats="html,pdf")
-    for peer in ("with_skore", "with_evidently"):
+    for peer in peers[:2]:
         timed(python, PEERS / f"{peer}.py", data(5_000))
     print("| Rows | reportgen, HTML | With the PDF | skore | evidently | By hand |\n|---|---|---|---|---|---|")
-    for rows in parser.parse_args().rows:
+    for rows in arguments.rows:
         path = data(rows)
         tools = [partial(ours, spec(path), formats=formats) for formats in ("html", "html,pdf")]
-        tools += [partial(timed, python, PEERS / f"{peer}.py", path) for peer in MOST_ROWS if rows <= MOST_ROWS[peer]]
+        tools += [partial(timed, python, PEERS / f"{peer}.py", path) for peer in peers if rows <= MOST_ROWS[peer]]
         # The tools take turns, so that a slow minute of the machine falls on all of them.
         rounds = [[tool() for tool in tools] for _ in range(5 if rows <= 1_000_000 else 1)]
         cells = [str(median_low(timings)) for timings in zip(*rounds, strict=True)]
-        cells += ["not run" for most in MOST_ROWS.values() if rows > most]
+        cells += ["not run" for peer, most in MOST_ROWS.items() if rows > most or peer not in peers]
         print(f"| {rows:,} | {' | '.join(cells)} |", flush=True)
 
 

@@ -28,8 +28,9 @@ SECONDS_BEFORE_THE_LOSS = 300
 
 def figures() -> pd.DataFrame:
     """Of the last run."""
-    metrics = pd.read_csv(WORK / "out/audit/metrics.csv", float_precision="round_trip", low_memory=False)
-    wanted = metrics.query("metric in ('roc_auc', 'gain', 'gain_within_budget') and se > 0").fillna("")
+    metrics = pd.read_csv(WORK / "out/audit/metrics.csv", low_memory=False)
+    wanted = metrics.query("metric in ('roc_auc', 'gain', 'gain_within_budget') and se > 0")
+    wanted = wanted.fillna({"slice": "", "versus": ""})
     return wanted.set_index(["metric", "slice", "model", "versus"])[["value", "se"]]
 
 
