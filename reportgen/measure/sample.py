@@ -15,7 +15,7 @@ from reportgen.results.explorer import Explorer
 from reportgen.results.mistakes import Example, Segment
 from reportgen.results.records import Basis, Check, Curve, Finding, Lead, Metric, Profile, Skipped
 from reportgen.spec.schema import TRAINING_ROLES
-from reportgen.stats.arrays import Bools, Floats, OfRows
+from reportgen.stats.arrays import Bools, Floats, Ints, OfRows
 from reportgen.stats.intervals import Estimate, for_few_units, normal, normal_difference
 from reportgen.stats.moments import Moments
 from reportgen.stats.scoring import influence_on_mean
@@ -83,6 +83,10 @@ class Sample(RowSet):
 
     def shortage(self) -> str:
         return f"under {ENOUGH} rows" if self.cases.size < ENOUGH else ""
+
+    def known_order(self, model: str) -> Ints | None:
+        """The rows from the model's lowest output up, if the task sorts them anyway."""
+        return None
 
     def exposes_amounts(self) -> bool:
         """Whether so few rows are behind its amounts that one row's own could be read from them."""

@@ -256,6 +256,13 @@ def test_an_own_metric_is_from_the_sample_and_says_so(keys, monkeypatch):
     assert got("rows", "") == 3000
 
 
+def test_drift_in_scores_says_that_it_is_from_the_sample():
+    got = run(cut(table()), {"dataset": SPLIT})
+    notes = {row.metric: row.note for row in got.results.metrics if row.metric.endswith("_drift")}
+    assert "from a sample" in notes["score_drift"]
+    assert "from a sample" not in notes["target_drift"]
+
+
 @pytest.mark.long
 def test_the_command_reads_in_parts_what_its_limit_has_no_room_for():
     frame = scored(3_000_000).assign(score=lambda frame: frame.score.round(3))

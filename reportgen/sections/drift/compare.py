@@ -22,11 +22,20 @@ FIXED_SETS = ("train", "train_dev", "dev")
 def compare(evidence: Evidence, context: RunContext) -> Iterator[Metric | Check]:
     history = context.history_of(evidence)
     rows = drift_rows(evidence, history)
-    yield from rows
-    if history:
-        yield from stability.against_usual_nights(evidence, history)
+    stabilities = stability.against_usual_nights(evidence, history) if history else ()
+    yield from (_saying_if_sampled(row, evidence) for row in [*rows, *stabilities])
     yield same_data_check(evidence, context.last)
     yield _drift_check(evidence.setting, rows, is_early=history is not None and not UsualNights(history).are_enough)
+
+
+def _saying_if_sampled(row: Metric, evidence: Evidence) -> Metric:
+    """Of a table in parts, only the shares of the classes are counted in every row."""
+    is_in_parts = any(finding.code == "read_in_parts" for finding in evidence.findings)
+    is_of_classes = row.metric == DRIFTS["target"] and bool(evidence.setting.classes)
+    if not is_in_parts or is_of_classes:
+        return row
+    marked = Estimate(None, note=row.note, facts=row.facts).approximate("from a sample of the rows")
+    return row.model_copy(update={"note": marked.note, "facts": marked.facts})
 
 
 def drift_rows(evidence: Evidence, history: History | None) -> list[Metric]:

@@ -11,7 +11,7 @@ from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
 from reportgen.results.records import Profile
 from reportgen.sections.drift import stability
-from reportgen.stats.arrays import Bools, Floats, is_ones, repeated, sum_by, take
+from reportgen.stats.arrays import Bools, Floats, Ints, is_ones, repeated, sum_by, take
 from reportgen.stats.ranking import reached
 
 QUANTILES = np.linspace(0.01, 0.99, 50)
@@ -43,7 +43,8 @@ def _inputs(study: Study, name: str) -> Measured:
         if study.lineup.predictors[model].role == "model" and all(model in part.outputs for part in parts):
             outputs = _joined([part.outputs[model] for part in parts])
             scores[model] = _named(study, outputs.argmax(axis=1)) if outputs.ndim == 2 else outputs
-            yield _profile(name, "score", model, scores[model], parts)
+            order = None if parts[1:] else parts[0].known_order(model)
+            yield _profile(name, "score", model, scores[model], parts, order)
     if scores:
         yield from _by_slice(name, scores, parts)
 
@@ -124,9 +125,13 @@ def _profile(
     name: str,
     values: Floats | pd.Categorical,
     parts: list[Sample],
+    order: Ints | None = None,
 ) -> Profile:
     weight = _weights(parts)
-    shape = _of_categories(values, weight) if isinstance(values, pd.Categorical) else _of_numbers(values, weight)
+    if isinstance(values, pd.Categorical):
+        shape = _of_categories(values, weight)
+    else:
+        shape = _of_numbers(values, weight, order=order)
     return Profile(dataset=dataset, kind=kind, name=name, rows=_worth(parts), **shape)
 
 
@@ -134,12 +139,14 @@ def _rounded(values: Any, digits: int = 5) -> tuple[float, ...]:
     return tuple(float(f"{value:.{digits}g}") + 0.0 for value in values)
 
 
-def _of_numbers(values: Floats, weight: Floats, quantiles: Floats = QUANTILES) -> dict[str, Any]:
+def _of_numbers(
+    values: Floats, weight: Floats, quantiles: Floats = QUANTILES, order: Ints | None = None
+) -> dict[str, Any]:
     running = None
     if is_ones(weight):
-        ordered = np.sort(values)
+        ordered = np.sort(values) if order is None else values[order]
     else:
-        order = np.argsort(values)
+        order = np.argsort(values) if order is None else order
         ordered, running = values[order], np.append(0, np.cumsum(weight[order]))
 
     def share(places: Any) -> Any:

@@ -79,6 +79,11 @@ class BinarySample(Sample):
         assert probability is not None
         return probability
 
+    def known_order(self, model: str) -> Ints | None:
+        scores = self.scores[model]
+        falling = scores.ranking.order if scores.values is self.outputs[model] else None
+        return None if falling is None else falling[::-1]
+
     def with_output(self, model: str, output: Floats) -> Self:
         """The set with one model, which has other outputs and the thresholds from all the rows."""
         is_same = output is self.outputs[model]
