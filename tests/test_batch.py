@@ -1,6 +1,7 @@
 """A batch as a process: streams that fail, signals, limits, and two runs at once."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 from helpers import SMALL_SPEC, Page, audit, scored, write
 
+import reportgen
 from reportgen import files
 from reportgen.models.workers import Workers
 from reportgen.site.publishing import Site
@@ -76,6 +78,20 @@ def test_a_failed_gate_exits_with_1_whatever_the_streams_can_take():
     assert result.stdout.startswith(r"\u89e3\u7d04: Use m")
     assert "Gate failed" in result.stdout
     assert Page(Path("reports/解約/report.html").read_text("utf-8")).charts > 0
+
+
+@pytest.mark.long
+def test_the_command_draws_the_same_charts_as_the_api_and_leaves_no_temporary_file():
+    spec = SMALL_SPEC.replace("{m:", "{Différent офис Ωfflie\u0301 1/2:")
+    write(spec, scored(500).to_csv(index=False))
+    Path("temporary").mkdir()
+    assert shell(f"TMPDIR=$PWD/temporary {REPORTGEN} run audit.yaml --format html").returncode == 0
+    reportgen.run("audit.yaml").save("api", formats=["html"])
+    pages = [path.read_text("utf-8") for path in Path().rglob("report.html")]
+    first, second = (re.findall("<svg.*?</svg>", page, re.DOTALL) for page in pages)
+    assert "офис" in "".join(first)
+    assert first == second
+    assert not list(Path("temporary").iterdir())
 
 
 @pytest.mark.long

@@ -12,14 +12,15 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
-
-import font_source_sans_pro
 
 from reportgen.errors import Broken
 from reportgen.processes import exit_with_parent
+from reportgen.render import fonts
 
 T = TypeVar("T")
 NUMBER = {"type": "quantitative"}
@@ -73,15 +74,19 @@ _helper = _Helper()
 def warming_up(*, one_report: bool) -> Iterator[None]:
     """Starts the helper ahead of the first chart, and stops it at the end."""
     _helper.one_report = one_report
-    if not _draws_here():
-        if sys.platform == "linux" and threading.active_count() == 1:
-            _helper.executor = _forked_process()
-        _helper.submit(_warm_up)
-    try:
-        yield
-    finally:
-        _helper.one_report = False
-        _helper.stop()
+    with ExitStack() as stack:
+        if not _draws_here():
+            if sys.platform == "linux" and threading.active_count() == 1:
+                _helper.executor = _forked_process()
+            # With nowhere to write, the charts are the same and take longer.
+            with suppress(OSError):
+                folder = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
+                _helper.submit(partial(_warm_up, Path(folder)))
+        try:
+            yield
+        finally:
+            _helper.one_report = False
+            _helper.stop()
 
 
 def report_drawn() -> None:
@@ -152,11 +157,16 @@ def _start(parent: int) -> None:
 def _library() -> Any:
     import vl_convert
 
-    vl_convert.register_font_directory(font_source_sans_pro.font_directory)
+    vl_convert.register_font_directory(str(fonts.FOLDER))
     return vl_convert
 
 
-def _warm_up() -> None:
+def _warm_up(folder: Path) -> None:
+    import vl_convert
+
+    # The renderer parses the font again for each label, a third of its work. Of two fonts, it takes the first given.
+    fonts.write_trimmed(folder)
+    vl_convert.register_font_directory(str(folder))
     for _ in range(2):
         _draw(WARM_UP, None)
 
