@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import time
-import timeit
 from pathlib import Path
 
 import numpy as np
@@ -27,16 +26,11 @@ def stages(file: Path) -> list[float]:
     return np.diff([*moments, time.perf_counter()]).tolist()
 
 
-def one_sort(rows: int) -> float:
-    keys = np.random.default_rng(0).integers(0, 2**62, rows)
-    return float(np.median(timeit.repeat(lambda: np.sort(keys), number=1, repeat=RUNS)))
-
-
 def main() -> None:
-    print("| Rows | Imports and reading | Measuring | The page | One sort by NumPy |\n|---|---|---|---|---|")
+    print("| Rows | Imports and reading | Measuring | The page |\n|---|---|---|---|")
     for rows in ROWS:
         file = spec(data(rows))
-        seconds = [*np.median([stages(file) for _ in range(RUNS)], axis=0), one_sort(rows)]
+        seconds = np.median([stages(file) for _ in range(RUNS)], axis=0)
         print(f"| {rows:,} | {' | '.join(f'{each:.2f} s' for each in seconds)} |", flush=True)
 
 
