@@ -65,8 +65,13 @@ class Sample(RowSet):
 
     def pairs(self, models: Iterable[str]) -> Iterator[tuple[str, str]]:
         """The models to compare: all of them on a held-out set, but in a slice only those that a gate asks for."""
+        if not self.held_out:
+            return iter(())
+        pairs = combinations(models, 2)
+        if not self.subset:
+            return pairs
         gated = {gate.beats or gate.versus for gate in self.spec.gates if gate.slice}
-        return (pair for pair in combinations(models, 2) if self.held_out and (not self.subset or gated & set(pair)))
+        return (pair for pair in pairs if not gated.isdisjoint(pair))
 
     @property
     def groups(self) -> int | None:
