@@ -129,8 +129,8 @@ def gated(rng: np.random.Generator, aucs: Sequence[float], earlier: Sequence[Res
     nights = list(earlier)
     for auc in aucs:
         study = study_of({"test": drawn(rng, auc)})
-        estimate, _ = scores.SCORERS["roc_auc"](study.headline, "a")
-        evidence = collected(setting_of(study), [study.headline.row("roc_auc", estimate, "a")])
+        rows = study.headline.compared("roc_auc", partial(scores.SCORERS["roc_auc"], study.headline), ["a"])
+        evidence = collected(setting_of(study), rows)
         date = FIRST_NIGHT + datetime.timedelta(len(nights))
         gates = tuple(Gatekeeper(evidence, History(evidence, date, "", past(nights))).judge([GATE]))
         fields = {name: getattr(evidence, name) for name in Evidence.model_fields}
