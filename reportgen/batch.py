@@ -154,11 +154,15 @@ class Batch:
         try:
             return self._within_limit(job, job.loaded, in_parts=False)
         except TooLarge as refusal:
-            if found := list(obstacles(job.loaded)):
-                raise TooLarge(*refusal.problems, *found) from None
+            in_memory = refusal.problems
+        if found := list(obstacles(job.loaded)):
+            raise TooLarge(*in_memory, *found)
         release_memory()
         progress.info("%s: it does not fit in memory after all, so it is read in parts", job.name)
-        return self._within_limit(job, job.loaded, in_parts=True)
+        try:
+            return self._within_limit(job, job.loaded, in_parts=True)
+        except TooLarge as refusal:
+            raise TooLarge(*in_memory, *refusal.problems) from None
 
     def _within_limit(self, job: Job, loaded: LoadedSpec, *, in_parts: bool) -> Report:
         gated = [gate.metric for gate in loaded.spec.gates]
