@@ -30,14 +30,14 @@ import reportgen
 from reportgen.concluding import conclude
 from reportgen.gathering import collected, gather_evidence
 from reportgen.measure.setting import setting_of
+from reportgen.monitor.gates import Gatekeeper
+from reportgen.monitor.history import History
 from reportgen.results.judged import GateRule, PastRun, Results
 from reportgen.results.records import Evidence, Provenance
 from reportgen.sections.registry import sections_of
 from reportgen.tasks.binary import scores
 from reportgen.tasks.registry import TASKS
 from reportgen.verdict.context import RunContext
-from reportgen.verdict.gates import Gatekeeper
-from reportgen.verdict.history import History
 
 EXAMPLE = Path(__file__).parents[1] / "examples/nightly"
 GATE = GateRule(metric="roc_auc", model="a", dataset="test", condition="max_drop", limit=0.02)
@@ -49,7 +49,7 @@ Rates = dict[str, float]
 
 
 def past(nights: Sequence[Results]) -> list[PastRun]:
-    return [PastRun(each.date, "", lambda each=each: each) for each in reversed(nights)]
+    return [PastRun(each.date, lambda each=each: each) for each in reversed(nights)]
 
 
 @cache

@@ -92,7 +92,7 @@ class BackFill:
         results = archive.load(entries[-1])
         if results is None:
             return None
-        code = GATE_FAILED if results.status == "failed" else 0
+        code = GATE_FAILED if results.has_failed else 0
         outcome = Outcome(code, built=True, verdict=terminal_lines(results), gates=results.gates)
         if batch.date == self.batch.date:
             # The output folder holds the last night, however that came about.

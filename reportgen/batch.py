@@ -205,9 +205,9 @@ class Batch:
         results = report._results
         outcome.verdict = terminal_lines(results)
         outcome.gates = results.gates
-        if results.status == "failed":
+        if results.has_failed:
             outcome.code = max(outcome.code, GATE_FAILED)
-        if results.status == "broken":
+        if results.is_broken:
             outcome.complain(BROKEN, f"{results.name}: a part of the audit broke; the report says which")
         files |= report._tables
         try:

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from reportgen.monitor.gates import Gatekeeper
+from reportgen.monitor.status import status_of
+from reportgen.phrases import Option
 from reportgen.results.judged import FORMAT, Results, Verdict
 from reportgen.results.records import Check, Evidence, Finding, Metric
 from reportgen.sections.guard import Guard
@@ -13,9 +16,7 @@ from reportgen.verdict.audit import Audit
 from reportgen.verdict.awaiting import awaiting_labels
 from reportgen.verdict.context import RunContext
 from reportgen.verdict.findings import findings
-from reportgen.verdict.gates import Gatekeeper
 from reportgen.verdict.next_steps import next_steps
-from reportgen.verdict.phrases import Option
 from reportgen.verdict.pick import decide
 from reportgen.verdict.requirement import requirement_gates
 from reportgen.verdict.wording import TaskWording
@@ -59,6 +60,7 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
         name=context.name,
         title=context.title,
         date=context.date,
+        status=status_of(all_gates, has_labels=evidence.has_labels),
         verdict=_in_words(audit, wording, said),
         next_steps=steps,
         answers=said.answers,

@@ -74,7 +74,7 @@ class Report:
     @property
     def passed(self) -> bool:
         """False when a gate failed, nothing meets the requirement, or a model or a section broke."""
-        return self._results.status not in ("failed", "broken")
+        return not (self._results.has_failed or self._results.is_broken)
 
     def save(
         self,

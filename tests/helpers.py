@@ -99,7 +99,7 @@ def night(frame, date, history=(), **keys):
     spec = {"target": "label", "models": {"m": {"predictions": "score"}}} | keys
     frames = frame if isinstance(frame, dict) else {"test": frame}
     loaded = load_spec(spec, Supplied(frozenset(frames)), datetime.date(2026, 1, 1) + datetime.timedelta(date))
-    past = [PastRun(each.date, each.status, lambda each=each: each) for each in reversed(history)]
+    past = [PastRun(each.date, lambda each=each: each) for each in reversed(history)]
     return Audit(runner.audit(loaded, frames, {}, Workers(1), past))
 
 

@@ -22,7 +22,7 @@ from reportgen.stats.arrays import Bools
 MOST_NAMED = 3
 
 
-def _days(loaded: LoadedSpec, written: str, window: int) -> list[datetime.date]:
+def days_of(loaded: LoadedSpec, written: str, window: int) -> list[datetime.date]:
     """Oldest first. A path that has its own offset is not delayed again."""
     offset = offset_of(written)
     last = loaded.date + (-datetime.timedelta(loaded.spec.label_delay or 0) if offset is None else offset)
@@ -32,7 +32,7 @@ def _days(loaded: LoadedSpec, written: str, window: int) -> list[datetime.date]:
 def _paths(loaded: LoadedSpec, written: str, window: int) -> dict[str, datetime.date]:
     """Each with a day that it serves."""
     offset = offset_of(written) or datetime.timedelta()
-    return {with_date(written, day - offset): day for day in _days(loaded, written, window)}
+    return {with_date(written, day - offset): day for day in days_of(loaded, written, window)}
 
 
 def _has_a_file_a_day(loaded: LoadedSpec, written: str) -> bool:
@@ -55,7 +55,7 @@ def part_within_window(loaded: LoadedSpec, name: str, part: Table) -> Table:
     written = loaded.dated.get(("datasets", name, "path"), "")
     if window is None or loaded.spec.time is None or _has_a_file_a_day(loaded, written):
         return part
-    return part.rows(_is_among(read_dates(part, loaded.spec.time), _days(loaded, written, window)))
+    return part.rows(_is_among(read_dates(part, loaded.spec.time), days_of(loaded, written, window)))
 
 
 def _is_among(dates: Times, days: list[datetime.date]) -> Bools:
@@ -113,7 +113,7 @@ def within_window(loaded: LoadedSpec, name: str, table: Table) -> Table:
     if not table.has(time):
         # That is reported with the other missing columns.
         return table
-    days = _days(loaded, written, window)
+    days = days_of(loaded, written, window)
     first = np.datetime64(days[0])
     last = np.datetime64(days[-1])
     dates = read_dates(table, time)

@@ -12,10 +12,12 @@ from reportgen.results.judged import Gate, Results
 from reportgen.verdict.decision import Decision
 
 STATUS_WORDS = {
-    "passed": "Passed",
-    "warned": "Passed with a warning",
+    "bad_data": "Bad data",
+    "failing": "Failing",
     "pending": "Pending",
-    "failed": "A gate failed",
+    "watch": "Watch",
+    "unchecked": "No gates",
+    "healthy": "Healthy",
     "broken": "Broke",
     "refused": "Refused",
     "unfinished": "Did not finish",
@@ -26,8 +28,18 @@ GATE_TONES: dict[str, Tone] = {"failed": "bad", "warned": "doubtful", "pending":
 MOST_GATES_SHOWN = 8
 
 
+def badge_of(results: Results) -> str:
+    """A key of `STATUS_WORDS`. A report with a broken part is not to be taken at its status."""
+    return "broken" if results.is_broken else results.status
+
+
 def worst_first(results: Results) -> list[Gate]:
-    return sorted(results.gates, key=lambda gate: list(GATE_WORDS).index(gate.outcome))
+    """Bad data comes before all else, since it may be what fails the other gates."""
+
+    def place(gate: Gate) -> tuple[bool, int]:
+        return not (gate.is_of_data and gate.has_tripped), list(GATE_WORDS).index(gate.outcome)
+
+    return sorted(results.gates, key=place)
 
 
 def _flagged(results: Results) -> list[tuple[str, str]]:
@@ -72,8 +84,8 @@ def summary_md(results: Results) -> str:
     items += _flagged(results)
     if changes := results.answers.get("changes"):
         items.append(("Changed", changes[0]))
-    has_status = results.gates or results.status != "passed"
-    status = f": {STATUS_WORDS[results.status].lower()}" if has_status else ""
+    badge = badge_of(results)
+    status = "" if badge == "unchecked" else f": {STATUS_WORDS[badge].lower()}"
     parts = [
         f"### {_markdown(results.title)}, {results.date}{status}",
         _paragraph(*results.health) if results.health else "",

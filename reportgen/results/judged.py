@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from reportgen.results.record import Record
 from reportgen.results.records import ESTIMATE, Evidence, Metric, Provenance
 
-FORMAT = 2
+FORMAT = 3
 FRONT_RUNNERS = 6
 # Among three equal models, each has a chance of a third.
 LIKELY_WRONG = 0.2
@@ -121,6 +121,8 @@ class GateRule(Record):
     variant: str = ""
     condition: Literal["min", "max", "beats", "max_drop"]
     limit: float = 0.0
+    # For `max_drop`: whether the limit is a share of the usual level.
+    is_relative: bool = False
     against: datetime.date | None = None
     level: Literal["fail", "warn"] = "fail"
     # Whether the pick must pass it.
@@ -155,11 +157,19 @@ class Gate(Record):
     outcome: GateOutcome
     name: str
     text: str
-    # For `max_drop`: the running sum of the falls so far, and whether there were nights enough to know their spread.
-    cusum: float = 0.0
-    knew_usual: bool = False
+    # Whether it is pending because a fall past its limit is likely, but not yet clear.
+    is_watched: bool = False
+    # Whether it says if the data is whole, and not how a model does.
+    is_of_data: bool = False
     # Whether it comes from `require`, and not from the spec's `gates`.
     is_requirement: bool = False
+    # Only format 2 has values.
+    cusum: float = 0.0
+    knew_usual: bool = False
+
+    @property
+    def has_tripped(self) -> bool:
+        return self.outcome in ("failed", "warned")
 
 
 class SlicePart(Record):
@@ -171,10 +181,12 @@ class SlicePart(Record):
 
 
 class Incident(Record):
-    """The present run of nights on which a gate failed. Costs are in the unit of the task's loss."""
+    """The present run of nights with bad data or a failed gate. Costs are in the unit of the task's loss."""
 
+    # The first failing run, and the date of the first bad rows.
     since: datetime.date
-    # Those that explain the fall, costliest first.
+    rows_since: datetime.date
+    # Those that explain the fall, costliest first. There are none if it is everywhere.
     slices: tuple[str, ...]
     # The model whose gate failed, which is the one in use if it can be. Empty for a gate on the set.
     model: str = ""
@@ -219,7 +231,16 @@ class Scenario(Record):
     is_open: bool = False
 
 
-Status = Literal["passed", "warned", "pending", "failed", "broken"]
+class UsualRange(Record):
+    """Where 19 in 20 usual nights of a figure lie. The row's value is the usual level, and its interval the range."""
+
+    row: Metric
+    # The oldest of those nights.
+    since: datetime.date
+
+
+# A night has the first that applies.
+Status = Literal["bad_data", "failing", "pending", "watch", "unchecked", "healthy"]
 
 
 class Results(Evidence):
@@ -227,6 +248,7 @@ class Results(Evidence):
     name: str
     title: str
     date: datetime.date
+    status: Status
     verdict: Verdict
     next_steps: tuple[str, ...]
     # Each section's opening sentences.
@@ -240,8 +262,12 @@ class Results(Evidence):
     last_run: datetime.date | None = None
     moves: tuple[Move, ...] = ()
     incident: Incident | None = None
-    # How the model in use is doing: a headline and its support. Only a run with a site has any.
+    # The night's status and its reason: a headline and its support. Only a run with a site has any.
     health: tuple[str, ...] = ()
+    # For the watched and the gated figures that have enough usual nights.
+    usual: tuple[UsualRange, ...] = ()
+    # The earlier night from which the advice on models has been the same.
+    advice_since: datetime.date | None = None
 
     @property
     def front_runners(self) -> list[str]:
@@ -269,22 +295,18 @@ class Results(Evidence):
         return sorted(shown, key=merit)
 
     @property
-    def status(self) -> Status:
-        if any(finding.level == "error" for finding in self.findings):
-            return "broken"
-        outcomes = {gate.outcome for gate in self.gates}
-        if "failed" in outcomes:
-            return "failed"
-        if "warned" in outcomes:
-            return "warned"
-        if "pending" in outcomes or not self.has_labels:
-            return "pending"
-        return "passed"
+    def is_broken(self) -> bool:
+        """Whether a model or a section raised an error."""
+        return any(finding.level == "error" for finding in self.findings)
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether a gate fails the run. Bad data only warns in an audit whose own gates do."""
+        return any(gate.outcome == "failed" for gate in self.gates)
 
 
 class PastRun(NamedTuple):
     """An earlier date's last stored run. `load` gives None if it can no longer be read."""
 
     date: datetime.date
-    status: str
     load: Callable[[], Results | None]

@@ -112,5 +112,20 @@ def _facts_in(note: str) -> tuple[tuple[str, str], ...]:
     return tuple(found)
 
 
+def _to_format_3(content: Content, _: Catalogue) -> None:
+    """The status says what the gates of that night said. Its data was not checked."""
+    outcomes = {gate["outcome"] for gate in content.get("gates", ())}
+    has_labels = content["verdict"]["outcome"] != "awaiting_labels"
+    applies = {
+        "failing": "failed" in outcomes,
+        "pending": "pending" in outcomes or not has_labels,
+        "watch": "warned" in outcomes,
+        "unchecked": not outcomes,
+    }
+    content["status"] = next((status for status, does in applies.items() if does), "healthy")
+    if incident := content.get("incident"):
+        incident["rows_since"] = incident.get("began") or incident["since"]
+
+
 # By the format that each starts from.
-MIGRATIONS: dict[int, Callable[[Content, Catalogue], None]] = {1: _to_format_2}
+MIGRATIONS: dict[int, Callable[[Content, Catalogue], None]] = {1: _to_format_2, 2: _to_format_3}

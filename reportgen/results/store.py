@@ -15,7 +15,7 @@ from reportgen.results.migrations import migrated
 
 def dump_results(results: Results) -> str:
     content = results.model_dump(mode="json", exclude_defaults=True, by_alias=True)
-    first = {key: content[key] for key in ("format", "name", "title", "date", "verdict")}
+    first = {key: content[key] for key in ("format", "name", "title", "date", "status", "verdict")}
     return json.dumps(first | {"incident": None} | content, ensure_ascii=False, allow_nan=False) + "\n"
 
 

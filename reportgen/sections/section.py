@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from reportgen.measure.refits import Refits
 from reportgen.measure.sample import Measured
+from reportgen.phrases import Option, Sentences
 from reportgen.render.charts.plot import Chart
 from reportgen.results.definitions import EVERY_TASK, Definition
 from reportgen.results.judged import Results
 from reportgen.results.records import Check, Evidence, Metric, Setting
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.context import RunContext
-from reportgen.verdict.phrases import Option, Sentences
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 from reportgen.catalogue import CATALOGUE
 from reportgen.errors import Refused
 from reportgen.files import write_whole
+from reportgen.monitor.history import READ_BY_SLICE
 from reportgen.results.judged import PastRun, Results
 from reportgen.results.store import load_results
-from reportgen.sections.health.losses import READ_BY_SLICE
 from reportgen.site.entries import UNFINISHED, Entry, Failure, entry_of, reports_among
 
 # A date, then the revision of a run that was repeated, or the mark of one that has begun.
@@ -27,7 +27,7 @@ STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
 # Raised when an entry gains a field, so that older memos are not believed.
-MEMO_VERSION = 3
+MEMO_VERSION = 4
 STAGING = ".staging"
 
 
@@ -146,7 +146,7 @@ class Archive:
         """
         reports = reports_among([entry for entry in self.entries() if not entry.is_retired and entry.date < before])
         load = partial(self._figures, gated=frozenset(gated))
-        return [PastRun(each.date, each.status, cache(partial(load, each))) for each in reversed(reports)]
+        return [PastRun(each.date, cache(partial(load, each))) for each in reversed(reports)]
 
     def _figures(self, entry: Entry, gated: frozenset[str]) -> Results | None:
         path = (self.runs / entry.folder / "results.json").absolute()

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 from zlib import crc32
 
+from reportgen.monitor.terms import meaningful_lines, problem_of, sources_of, terms_of
 from reportgen.numerals import written_for
-from reportgen.render.notices import worst_first
+from reportgen.render.notices import badge_of, worst_first
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results, Status
 from reportgen.results.record import Record
 from reportgen.results.records import Acceptance, Metric
-from reportgen.verdict.terms import meaningful_lines, problem_of, sources_of, terms_of
 
 MOST_TRENDS = 12
 MOST_GATED_POINTS = 200
@@ -55,7 +55,7 @@ class Entry(Record):
 
     folder: str
     date: datetime.date
-    status: Status | Literal["refused", "unfinished", "damaged"]
+    status: Status | Literal["broken", "refused", "unfinished", "damaged"]
     message: str
     is_retired: bool = False
     files: tuple[str, ...] = ()
@@ -70,7 +70,7 @@ class Entry(Record):
     figure_key: Key | None = None
     points: dict[str, Point] = {}
     failed: tuple[str, ...] = ()
-    # What tells whether another run's figures can stand on one line with these: see `verdict.terms`.
+    # What tells whether another run's figures can stand on one line with these: see `monitor.terms`.
     problem: tuple[str, ...] = ()
     sources: dict[str, str] = {}
     terms: int = 0
@@ -142,7 +142,7 @@ def _entry(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
     entry = Entry(
         folder=folder,
         date=results.date,
-        status=results.status,
+        status=badge_of(results),
         message=_message(results),
         files=files,
         title=results.title,

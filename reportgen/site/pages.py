@@ -5,13 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
+from reportgen.monitor.terms import is_same_problem
 from reportgen.numerals import written_for
 from reportgen.render.environment import render, with_fonts
 from reportgen.results.judged import Results
 from reportgen.site.entries import Entry, lead_model, reports_among
 from reportgen.site.standing import KINDS, Standing, word_for
 from reportgen.site.trends import former_models, line_of, spec_changes, trends
-from reportgen.verdict.terms import is_same_problem
 
 # The index's sparklines: the runs that each shows, and its size in pixels.
 SPARK_RUNS = 30

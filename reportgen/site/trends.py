@@ -8,13 +8,13 @@ import numpy as np
 from markupsafe import Markup
 
 from reportgen.errors import Broken
+from reportgen.monitor.history import USUAL_NIGHTS
+from reportgen.monitor.terms import former_name, is_same_problem
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
 from reportgen.results.records import Metric
 from reportgen.site.entries import MOST_TRENDS, Entry, Key, gated_rows, watched_rows
 from reportgen.stats.nights import fewest_nights
-from reportgen.verdict.history import USUAL_NIGHTS
-from reportgen.verdict.terms import former_name, is_same_problem
 
 
 class Night(NamedTuple):

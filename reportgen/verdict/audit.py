@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from reportgen.monitor.history import History
+from reportgen.phrases import agreeing, listed
 from reportgen.results.figures import Figures, printed_lead
 from reportgen.results.judged import Gate, Incident, Standing, Verdict
 from reportgen.results.records import Evidence, Metric, Setting
 from reportgen.verdict.context import RunContext
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.history import History
-from reportgen.verdict.phrases import agreeing, listed
 from reportgen.verdict.standing import ranked
 
 

@@ -1,7 +1,7 @@
 """How the model stands against the baselines, in any task."""
 
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.standing import standings
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from reportgen.monitor.history import History
 from reportgen.results.judged import GateRule, PastRun, Results
 from reportgen.results.records import Evidence, Provenance
-from reportgen.verdict.history import History
 
 
 @dataclass(frozen=True)

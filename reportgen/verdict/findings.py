@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from reportgen.phrases import Sentences
 from reportgen.results.records import Finding
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.wording import TaskWording, Warnings
 
 # A lead of this many standard errors stays clear even if its interval is half as wide again.

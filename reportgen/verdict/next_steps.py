@@ -1,7 +1,7 @@
 """What to do next, most pressing first."""
 
+from reportgen.phrases import Option, Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Option, Sentences
 from reportgen.verdict.pick import can_decide
 from reportgen.verdict.standing import ranked
 from reportgen.verdict.wording import TaskWording

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from reportgen.monitor.gates import Gatekeeper
 from reportgen.results.judged import Comparison, GateRule, Outcome, Standing, Verdict
 from reportgen.results.records import Evidence
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.gates import Gatekeeper
 from reportgen.verdict.pooling import BEYOND_CHANCE, Pool, allowing_for
 from reportgen.verdict.requirement import demands, missing_it, nearest
 from reportgen.verdict.standing import ranked, standings

@@ -1,9 +1,9 @@
 """Sentences that more than one task or section says."""
 
 from reportgen.numerals import plain
+from reportgen.phrases import Sentences, listed
 from reportgen.results.records import Metric
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences, listed
 from reportgen.verdict.requirement import demands
 from reportgen.verdict.standing import standings
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from reportgen.monitor.conditions import ROUNDING, beside_limit
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, GateOutcome, GateRule, Verdict
 from reportgen.results.records import Evidence, Metric
-from reportgen.verdict.conditions import ROUNDING, beside_limit
 from reportgen.verdict.decision import Decision
 
 

@@ -1,8 +1,8 @@
 """The verdict in words: what the decision is worth, and how sure the choice is."""
 
 from reportgen.numerals import count, percent, plain
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.pick import WORTH_RUNNING, can_decide
 from reportgen.verdict.remarks import how_near, required_in_words
 from reportgen.verdict.standing import ranked

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 
+from reportgen.phrases import Option, Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Option, Sentences
 
 # By the code of the warnings that each gives.
 Warnings = Mapping[str, Callable[[Audit], Sentences]]

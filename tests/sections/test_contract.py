@@ -93,7 +93,7 @@ def _rich(task, is_ruled):
     # One task has a family of models, which is drawn differently.
     keys["models"] = keys.get("models", {}) | (trees if task == "regression" else {"tree": trees["depth 3"]})
     earlier = runner.audit(loaded(task, **keys), {"all": table(shift=1)}, {}, Workers(1))._results
-    history = [PastRun(earlier.date, earlier.status, lambda: earlier)]
+    history = [PastRun(earlier.date, lambda: earlier)]
     given = {}
 
     def noting(stage):

@@ -1,9 +1,9 @@
 """How wide the prediction band is, and whether it keeps its promise."""
 
 from reportgen.numerals import percent
+from reportgen.phrases import Sentences
 from reportgen.tasks.regression.summary import band_falls_short
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 
 def answer(audit: Audit) -> Sentences:

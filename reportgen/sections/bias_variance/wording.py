@@ -1,9 +1,9 @@
 """Whether each model is too rigid or too flexible."""
 
 from reportgen.numerals import percent
+from reportgen.phrases import Sentences
 from reportgen.sections.bias_variance.judging import Diagnosis, diagnosis
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 # Where noise cannot be split off, variance is worth acting on from this share of the loss.
 NOTABLE_VARIANCE = 0.2

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from math import sqrt
 
 from reportgen.numerals import percent, plain
+from reportgen.phrases import Option, Sentences
 from reportgen.results.judged import MoreData
 from reportgen.sections.breakdown.advice import advise
 from reportgen.sections.breakdown.judging import has_a_rare_class
 from reportgen.sections.breakdown.terms import qualifier
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Option, Sentences
 
 
 def more_data(audit: Audit) -> dict[str, MoreData]:

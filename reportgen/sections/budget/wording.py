@@ -1,9 +1,9 @@
 """What the budget allows, and what another budget would."""
 
 from reportgen.numerals import percent, plain
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.standing import standings
 
 

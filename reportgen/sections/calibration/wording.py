@@ -2,8 +2,8 @@
 
 from math import isclose
 
+from reportgen.phrases import Sentences, listed
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences, listed
 from reportgen.verdict.remarks import calibration_faults
 
 

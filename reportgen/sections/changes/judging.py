@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from math import sqrt
 
+from reportgen.monitor.conditions import ROUNDING
+from reportgen.monitor.history import Night
 from reportgen.results.judged import Move
 from reportgen.results.records import LAST_RUN, Metric
 from reportgen.stats.intervals import Z
 from reportgen.stats.nights import EARLY_ERRORS, Usual
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.conditions import ROUNDING
-from reportgen.verdict.history import Night
 
 
 def conclude(audit: Audit) -> dict[str, tuple[Move, ...]]:

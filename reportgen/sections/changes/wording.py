@@ -2,14 +2,14 @@
 
 from difflib import ndiff
 
+from reportgen.monitor.history import Night
+from reportgen.monitor.terms import meaningful_lines, terms_of
 from reportgen.numerals import count, plain
+from reportgen.phrases import Sentences, listed
 from reportgen.results.judged import Results
 from reportgen.sections.changes.judging import last_night, moves
 from reportgen.sections.drift.same_data import is_same_data
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.history import Night
-from reportgen.verdict.phrases import Sentences, listed
-from reportgen.verdict.terms import meaningful_lines, terms_of
 
 MOST_LINES = 4
 LONGEST_LINE = 80

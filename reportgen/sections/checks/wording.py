@@ -1,8 +1,8 @@
 """How many of the checks found something."""
 
 from reportgen.numerals import count
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 
 def answer(audit: Audit) -> Sentences:

@@ -1,9 +1,9 @@
 """Whether the model beats the baselines, and whether its accuracy means anything."""
 
 from reportgen.numerals import percent
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.baselines import against_baselines
-from reportgen.verdict.phrases import Sentences
 
 # The commonest class hides the others when it has this many times an even share.
 UNEVEN = 1.5

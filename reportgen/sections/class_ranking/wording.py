@@ -1,7 +1,7 @@
 """How well the model ranks, and which class it finds hardest."""
 
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.remarks import how_well_it_ranks
 
 

@@ -1,7 +1,7 @@
 """What the model's answers cost."""
 
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.remarks import per_case, risks_disagree, total
 
 

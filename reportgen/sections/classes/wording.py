@@ -1,8 +1,8 @@
 """The model's worst mistake, and its weakest and strongest classes."""
 
+from reportgen.phrases import Sentences
 from reportgen.tasks.multiclass.summary import worst_confusion
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 
 def answer(audit: Audit) -> Sentences:

@@ -1,7 +1,7 @@
 """How the verdict's model stands against each of the others."""
 
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.pooling import Pool
 
 STANDINGS = {

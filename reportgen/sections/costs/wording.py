@@ -1,10 +1,10 @@
 """How far the cost of a miss can move before another model pulls ahead."""
 
 from reportgen.numerals import percent, plain
+from reportgen.phrases import Sentences
 from reportgen.results.records import Lead
 from reportgen.sections.costs.terms import MULTIPLES, NOTABLE_SHORTFALL
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 
 def answer(audit: Audit) -> Sentences:

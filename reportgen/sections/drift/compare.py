@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from reportgen.monitor.history import History
 from reportgen.numerals import count
 from reportgen.results.records import LAST_RUN, USUAL, Check, Evidence, Metric, Profile, Setting, worst_drift_first
 from reportgen.sections.drift import stability
@@ -11,7 +12,6 @@ from reportgen.sections.drift.terms import DRIFTS, drifted_columns
 from reportgen.sections.drift.usual import UsualNights
 from reportgen.stats.intervals import Estimate
 from reportgen.verdict.context import RunContext
-from reportgen.verdict.history import History
 
 # The most that all of a night's comparisons together should alarm by chance.
 FALSE_ALARMS = 0.005

@@ -7,12 +7,12 @@ import numpy as np
 
 from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
+from reportgen.monitor.history import USUAL_NIGHTS, History
 from reportgen.results.records import USUAL, Evidence, Metric, Profile
 from reportgen.sections.drift.shifts import pooled, shares_in_deciles
 from reportgen.stats.arrays import Floats, sum_by
 from reportgen.stats.intervals import Estimate
 from reportgen.stats.stability import decile_edges, psi, shares_in_bins
-from reportgen.verdict.history import USUAL_NIGHTS, History
 
 
 def between_sets(study: Study) -> Measured:

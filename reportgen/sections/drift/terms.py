@@ -1,8 +1,8 @@
 """What counts as drift, the metric for each kind of column, and the words for those that drifted."""
 
 from reportgen.numerals import plain
+from reportgen.phrases import listed
 from reportgen.results.records import Metric, Setting
-from reportgen.verdict.phrases import listed
 
 DRIFTS = {"target": "target_drift", "score": "score_drift", "feature": "feature_drift"}
 # Drift is notable when this share of the rows has moved.

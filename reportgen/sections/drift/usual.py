@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.monitor.history import History, Night
 from reportgen.results.records import Metric, Profile
 from reportgen.sections.drift.shifts import Shift, pooled, shift_between
 from reportgen.stats.nights import fewest_nights
-from reportgen.verdict.history import History, Night
 
 POOLED_NIGHTS = 28
 # A distance is unusual at this multiple of the one that 19 usual nights in 20 stay within.

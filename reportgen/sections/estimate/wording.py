@@ -1,8 +1,8 @@
 """What the scores suggest about the rows that await labels."""
 
 from reportgen.numerals import percent
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 CAVEAT = "It holds only if the scores still mean what they did, so it cannot show that a model has decayed."
 

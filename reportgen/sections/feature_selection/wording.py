@@ -1,10 +1,10 @@
 """The smallest set of features that serves, what it costs, and how stable the choice is."""
 
 from reportgen.numerals import count, percent, plain
+from reportgen.phrases import Sentences, listed
 from reportgen.results.records import Metric
 from reportgen.sections.feature_selection.terms import SELECTION_METHODS
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences, listed
 
 MOST_NAMED = 8
 # A feature is a stable choice when this share of the halves keeps it.

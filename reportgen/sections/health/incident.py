@@ -8,12 +8,12 @@ from math import sqrt
 
 import numpy as np
 
+from reportgen.monitor.history import History, Night
 from reportgen.results.judged import Gate, Incident, SlicePart
 from reportgen.sections.health.losses import Losses, Totals, loss_metric
 from reportgen.stats.arrays import Floats
 from reportgen.stats.nights import change_point, mix_and_within
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.history import History, Night
 
 # A slice explains a fall when it is this many standard errors worse than on its usual nights.
 CLEARLY_WORSE = 3.0
@@ -29,14 +29,14 @@ def of(audit: Audit) -> Incident | None:
     model = in_use if in_use is not None and in_use in models else models[0]
     history = audit.history
     if history is None:
-        return Incident(since=audit.context.date, slices=(), model=model)
+        return Incident(since=audit.context.date, rows_since=audit.context.date, slices=(), model=model)
     judged = (night for night in history.nights() if night.results.has_labels or _has_failed(night, model))
     failing = list(takewhile(lambda night: _has_failed(night, model), judged))
     since = failing[-1].date if failing else history.date
     # Only as early as every failed figure shows, since one of them may have had a bad night by chance.
     failed = [each for each in audit.gates if each.outcome == "failed" and each.rule.model == model]
     began = max(_began(audit, history, each, since) for each in failed[:MOST_DATED])
-    incident = Incident(since=since, slices=(), model=model, began=began)
+    incident = Incident(since=since, rows_since=began, slices=(), model=model, began=began)
     fall = _Fall.since(began, audit, history, model)
     return incident if fall is None else fall.explaining(incident)
 

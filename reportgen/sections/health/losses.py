@@ -5,29 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.monitor.terms import cells_behind, total_weight
 from reportgen.results.records import Evidence, Metric
 from reportgen.stats.arrays import Floats
 from reportgen.tasks.binary.prices import regrets
-from reportgen.verdict.terms import CELLS, cells_behind, total_weight
-
-# All that is read of an earlier night's slices, besides what is gated.
-READ_BY_SLICE = frozenset(
-    [
-        *CELLS,
-        *(
-            "rows",
-            "population",
-            "share",
-            "average_cost",
-            "roc_auc",
-            "error_rate",
-            "mae",
-            "score_drift",
-            "share_reviewed",
-        ),
-        *("share_within_budget", "recall_within_budget", "false_positive_rate_within_budget"),
-    ]
-)
 
 
 class Totals(NamedTuple):

@@ -3,12 +3,12 @@
 import datetime
 
 from reportgen.numerals import count, percent, plain, rough
+from reportgen.phrases import Sentences, listed
 from reportgen.results.judged import Incident
 from reportgen.results.records import USUAL, Metric
 from reportgen.sections.drift.terms import drifted_columns
 from reportgen.stats.nights import Usual
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences, listed
 from reportgen.verdict.remarks import all_cases
 
 NEARLY_ALL = 0.85

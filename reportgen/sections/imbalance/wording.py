@@ -1,8 +1,8 @@
 """Whether rebalancing beats moving the threshold, and what it does to the probabilities."""
 
+from reportgen.phrases import Sentences
 from reportgen.sections.imbalance.terms import AT_DEFAULT, BALANCES, UNBALANCED, WAY_OF_VARIANT
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.standing import significant
 
 

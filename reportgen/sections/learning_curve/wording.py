@@ -1,11 +1,11 @@
 """Whether the learning curves are still falling."""
 
 from reportgen.numerals import percent
+from reportgen.phrases import Sentences
 from reportgen.results.judged import MoreData
 from reportgen.sections.breakdown.advice import advise
 from reportgen.sections.breakdown.judging import learning_trend
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 OPENINGS: dict[MoreData, str] = {"helps": "Probably", "does_not_help": "Not much", "unknown": "These rows cannot tell"}
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from reportgen.numerals import count, percent, plain, rough
+from reportgen.phrases import Option, Sentences
 from reportgen.results.mistakes import Segment
 from reportgen.results.records import Metric
 from reportgen.sections.losses.terms import category, challenger, costliest_first, direction, heaviest_slice, unit
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Option, Sentences
 
 MOST_STEPS = 3
 # A fix that wins back a smaller share of the loss is not worth a place on page one.

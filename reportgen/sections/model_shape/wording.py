@@ -1,9 +1,9 @@
 """Which features the model relies on, and how its output runs along them."""
 
 from reportgen.numerals import percent, plain
+from reportgen.phrases import Sentences, listed
 from reportgen.results.records import Curve
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences, listed
 
 MOST_NAMED = 3
 

@@ -1,8 +1,8 @@
 """How well the model ranks, and how rich the top of its ranking is."""
 
 from reportgen.numerals import plain
+from reportgen.phrases import Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.remarks import how_well_it_ranks
 
 

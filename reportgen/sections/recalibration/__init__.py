@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from reportgen.measure.corrections import Halves
 from reportgen.measure.refits import Refits
 from reportgen.measure.sample import Measured
+from reportgen.phrases import Option
 from reportgen.results.definitions import BINARY, MULTICLASS, Definition
 from reportgen.results.records import Evidence
 from reportgen.sections.section import Section
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Option
 
 FEWEST_ROWS = 200
 MOST_ROWS = 40_000

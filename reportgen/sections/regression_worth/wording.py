@@ -1,8 +1,8 @@
 """What the model's errors cost."""
 
+from reportgen.phrases import Sentences
 from reportgen.tasks.regression.summary import shift_in_words
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.remarks import per_case, risks_disagree, total
 
 

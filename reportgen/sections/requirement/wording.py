@@ -1,8 +1,8 @@
 """How the requirement was met, and what it costs."""
 
+from reportgen.phrases import Sentences
 from reportgen.tasks.binary.rule_wording import cost_of_requirement, has_a_margin
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.remarks import required_in_words
 from reportgen.verdict.requirement import demands
 

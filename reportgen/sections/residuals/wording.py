@@ -1,7 +1,7 @@
 """Whether the predictions lean one way, and where they miss by most."""
 
+from reportgen.phrases import Sentences, listed
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences, listed
 from reportgen.verdict.remarks import calibration_faults
 
 # A perfect model's slope has no interval, and differs from 1 only by rounding.

@@ -1,10 +1,10 @@
 """What review earns, and whether more of it would pay."""
 
 from reportgen.numerals import percent
+from reportgen.phrases import Sentences
 from reportgen.results.records import BudgetInfo
 from reportgen.tasks.binary.rule_wording import earning
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 # More capacity is advised when a review would earn this share of its price on top of that price.
 NOTABLE_RETURN = 0.25

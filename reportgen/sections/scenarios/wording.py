@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
+from reportgen.phrases import Sentences, listed
 from reportgen.results.judged import Scenario
 from reportgen.sections.scenarios.judging import scenarios
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences, listed
 
 
 def answer(audit: Audit) -> Sentences:

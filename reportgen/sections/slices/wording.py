@@ -1,11 +1,11 @@
 """The slices in which the model is weak, and the widest gap between slices."""
 
 from reportgen.numerals import count, plain
+from reportgen.phrases import Sentences
 from reportgen.results.judged import Weakness
 from reportgen.sections.slices.judging import FEWEST_ROWS, weaknesses
 from reportgen.sections.slices.terms import SLICE_GAPS
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 MOST_NAMED = 3
 

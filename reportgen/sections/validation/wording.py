@@ -1,9 +1,9 @@
 """The figures that a model's validation opens with."""
 
 from reportgen.numerals import plain
+from reportgen.phrases import Sentences
 from reportgen.results.records import USUAL, Metric
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 
 # The customary limits of a small and of a large shift.
 STABLE_PSI = 0.1

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from reportgen.numerals import plain
+from reportgen.phrases import Option, Sentences
 from reportgen.tasks.binary.steps import NEGLIGIBLE_GAIN
 from reportgen.tasks.binary.summary import action_of, against_doing_nothing
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Option, Sentences
 from reportgen.verdict.remarks import risks_disagree
 
 

@@ -1,10 +1,10 @@
 """Warnings about a binary task's scores, costs and thresholds."""
 
 from reportgen.numerals import plain
+from reportgen.phrases import Sentences
 from reportgen.tasks.binary.prices import regrets, uncharged_price
 from reportgen.tasks.binary.steps import NOTABLE_GAIN
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.requirement import demands
 from reportgen.verdict.wording import Warnings
 

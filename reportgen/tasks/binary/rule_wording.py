@@ -1,10 +1,10 @@
 """Page one's words for a decision that has a requirement or review."""
 
 from reportgen.numerals import percent
+from reportgen.phrases import Sentences, listed
 from reportgen.tasks.binary.steps import scores_from, so_many, unpinning
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Sentences, listed
 from reportgen.verdict.requirement import demands
 
 

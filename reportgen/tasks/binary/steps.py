@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reportgen.numerals import plain, rough
+from reportgen.phrases import Option, Sentences, listed
 from reportgen.results.records import Metric
 from reportgen.tasks.binary.prices import regrets, uncharged_price
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Option, Sentences, listed
 
 # A threshold or a model is worth changing for this share of the gain.
 NOTABLE_GAIN = 0.1

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from reportgen.numerals import count, percent, plain
+from reportgen.phrases import Option, Sentences
 from reportgen.results.records import Metric
 from reportgen.tasks.binary import findings, rule_wording, steps
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.phrases import Option, Sentences
 from reportgen.verdict.remarks import all_cases
 from reportgen.verdict.wording import TaskWording, Warnings
 

@@ -1,8 +1,8 @@
 """The sentences of a multiclass task."""
 
+from reportgen.phrases import Sentences
 from reportgen.results.records import Metric
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Sentences
 from reportgen.verdict.remarks import beside_baseline, cost_against_baseline, total, use_or_keep
 from reportgen.verdict.wording import TaskWording
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from reportgen.numerals import percent
+from reportgen.phrases import Option, Sentences
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.phrases import Option, Sentences
 from reportgen.verdict.remarks import beside_baseline, cost_against_baseline, total, use_or_keep
 from reportgen.verdict.wording import TaskWording, Warnings
 

@@ -4,12 +4,12 @@ import datetime
 from math import inf
 from typing import NamedTuple
 
+from reportgen.monitor.history import TRIPPED, History
 from reportgen.numerals import count
 from reportgen.results.figures import Figures
 from reportgen.results.judged import GateRule
 from reportgen.results.records import LAST_RUN, Metric
 from reportgen.stats.nights import CUSUM_ALARM, CUSUM_HOLD, Usual, next_cusum
-from reportgen.verdict.history import TRIPPED, History
 
 # A drop from one named night must pass this many standard errors, which chance does on one night in 200.
 PINNED_ERRORS = 2.58

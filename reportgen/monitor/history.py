@@ -9,10 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.monitor.terms import (
+    CELLS,
+    Terms,
+    former_name,
+    is_same_problem,
+    problem_of,
+    repriced,
+    sources_of,
+    terms_of,
+)
 from reportgen.results.judged import Gate, PastRun, Results
 from reportgen.results.records import Evidence, Metric
 from reportgen.stats.nights import Usual
-from reportgen.verdict.terms import Terms, former_name, is_same_problem, problem_of, repriced, sources_of, terms_of
 
 USUAL_NIGHTS = 56
 USUAL_WINDOWS = 8
@@ -21,6 +30,24 @@ MOST_OPENED = 400
 # While little was known of them, a run of this many nights may have failed only for being weekdays or a weekend.
 LONGEST_FORGIVEN = 5
 TRIPPED = ("failed", "warned")
+# All that is read of an earlier night's slices, besides what is gated.
+READ_BY_SLICE = frozenset(
+    [
+        *CELLS,
+        *(
+            "rows",
+            "population",
+            "share",
+            "average_cost",
+            "roc_auc",
+            "error_rate",
+            "mae",
+            "score_drift",
+            "share_reviewed",
+        ),
+        *("share_within_budget", "recall_within_budget", "false_positive_rate_within_budget"),
+    ]
+)
 
 
 @dataclass(frozen=True)

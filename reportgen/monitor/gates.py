@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import chain
 from math import isclose
 
+from reportgen.monitor.conditions import Judgement, judge_bound, judge_drop, judge_lead
+from reportgen.monitor.history import History
 from reportgen.numerals import count
+from reportgen.phrases import listed
 from reportgen.results.definitions import COMPARISONS
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, GateOutcome, GateRule, Results
 from reportgen.results.records import LAST_RUN, USUAL, Evidence, Finding, Metric
-from reportgen.verdict.conditions import Judgement, judge_bound, judge_drop, judge_lead
-from reportgen.verdict.history import History
-from reportgen.verdict.phrases import listed
 
 
 @dataclass(frozen=True)

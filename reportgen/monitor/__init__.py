@@ -1,0 +1,1 @@
+"""The nightly audit: its history, its gates, the checks of its data, and its incidents."""
