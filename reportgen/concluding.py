@@ -1,13 +1,17 @@
 """From evidence to the results that are stored and rendered: the verdict, each section's answer, and the gates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from reportgen.monitor.advice import advice_since, choice_over_nights
+from reportgen.monitor.data_checks import data_check
 from reportgen.monitor.gates import Gatekeeper
-from reportgen.monitor.status import status_of
+from reportgen.monitor.history import History
+from reportgen.monitor.incidents import incident_of
 from reportgen.phrases import Option
-from reportgen.results.judged import FORMAT, Results, Verdict
+from reportgen.results.judged import FORMAT, Gate, Results, Verdict
 from reportgen.results.records import Check, Evidence, Finding, Metric
 from reportgen.sections.guard import Guard
 from reportgen.sections.section import Section
@@ -37,30 +41,32 @@ class _Said:
 def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWording, context: RunContext) -> Results:
     guard = Guard()
     evidence = _with_comparisons(measured, sections, context, guard)
-    verdict = decide(evidence, context.gates) if evidence.has_labels else awaiting_labels(evidence)
     history = context.history_of(evidence)
     keeper = Gatekeeper(evidence, history)
-    gates = tuple(keeper.judge(context.gates))
-    all_gates = (*requirement_gates(evidence, verdict), *gates)
-    audit = Audit(evidence, verdict, context, all_gates, history)
+    gates = keeper.all_gates(context.gates)
+    evidence = evidence.model_copy(update={"checks": (*evidence.checks, data_check(evidence, history, gates))})
+    verdict = _verdict(evidence, context, history, gates)
+    all_gates = (*map(keeper.if_labels_allow, requirement_gates(evidence, verdict)), *gates)
+    incident = None
+    with guard.around("incident"):
+        incident = incident_of(evidence, context.date, all_gates, history)
+    audit = Audit(evidence, verdict, context, all_gates, history, incident)
     said = _ask_sections(audit, sections, guard)
 
     found = [*evidence.findings, *guard.findings, *keeper.blind_spots(gates, context.last), *_flagged(evidence)]
-    steps: tuple[str, ...] = ()
+    same_since = advice_since(history, verdict) if history else None
+    steps = tuple(said.steps)
     if evidence.has_labels:
         found += keeper.turned_by_budget(gates, verdict.model)
         found += findings(audit, wording)
-        steps = tuple(
-            next_steps(
-                replace(audit, incident=said.fields.get("incident")), wording, said.steps, said.options, said.advice
-            )
-        )
+    if evidence.has_labels and same_since is None:
+        steps = tuple(next_steps(audit, wording, said.steps, said.options, said.advice))
     return Results(
         format=FORMAT,
         name=context.name,
         title=context.title,
         date=context.date,
-        status=status_of(all_gates, has_labels=evidence.has_labels),
+        status=audit.status,
         verdict=_in_words(audit, wording, said),
         next_steps=steps,
         answers=said.answers,
@@ -79,8 +85,18 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
         segments=evidence.segments,
         examples=evidence.examples,
         last_run=context.last.date if context.last else None,
+        incident=incident,
+        advice_since=same_since,
         **said.fields,
     )
+
+
+def _verdict(evidence: Evidence, context: RunContext, history: History | None, gates: Sequence[Gate]) -> Verdict:
+    if not evidence.has_labels:
+        return awaiting_labels(evidence)
+    if history is None:
+        return decide(evidence, context.gates)
+    return decide(evidence, context.gates, partial(choice_over_nights, history, gates))
 
 
 def _with_comparisons(evidence: Evidence, sections: Sequence[Section], context: RunContext, guard: Guard) -> Evidence:
@@ -106,7 +122,6 @@ def _ask_sections(audit: Audit, sections: Sequence[Section], guard: Guard) -> _S
             continue
         with guard.around(section.key):
             fields = section.conclude(audit) if section.conclude else {}
-            audit = replace(audit, incident=fields.get("incident", audit.incident))
             verdict_fields = section.add_to_verdict(audit) if section.add_to_verdict else {}
             answer = tuple(section.answer(audit)) if section.answer else ()
             steps = list(section.steps(audit)) if section.steps else []
@@ -133,5 +148,6 @@ def _in_words(audit: Audit, wording: TaskWording, said: _Said) -> Verdict:
 
 
 def _flagged(evidence: Evidence) -> list[Finding]:
-    flagged = (each for each in evidence.checks if each.status == "flagged")
+    """Data that is not whole has its gates instead."""
+    flagged = (each for each in evidence.checks if each.status == "flagged" and each.code != "whole_data")
     return [Finding(level="warning", code=each.code, text=each.text) for each in flagged]

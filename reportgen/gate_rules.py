@@ -11,6 +11,7 @@ from reportgen.spec.error_analysis import TAG
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import CONDITIONS, Gate
 from reportgen.spec.schema import Spec
+from reportgen.spec.values import Percentage
 
 # The keys that settle which metrics a report has.
 SHAPING_KEYS = (
@@ -114,7 +115,8 @@ def _faults(loaded: LoadedSpec, gate: Gate) -> Iterator[tuple[str, str, str]]:
 def _faults_of_built_in(loaded: LoadedSpec, gate: Gate) -> Iterator[tuple[str, str, str]]:
     spec = loaded.spec
     definition = METRICS[gate.metric]
-    if not definition.better and (gate.beats or gate.max_drop is not None):
+    can_drop = definition.better or gate.metric == "rows"
+    if (gate.beats and not definition.better) or (gate.max_drop is not None and not can_drop):
         yield "metric", f"neither direction of {gate.metric} is better", "gate it with min or max"
     elif all(map(loaded.intact, SHAPING_KEYS)):
         priced = spec.under(gate.variant) if gate.variant and gate.variant in spec.scenarios else spec
@@ -172,10 +174,22 @@ def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
                     variant=gate.variant or "",
                     condition=condition,
                     limit=0 if condition == "beats" else getattr(gate, condition),
+                    is_relative=condition == "max_drop" and _is_relative(spec, gate),
                     against=gate.against if condition == "max_drop" else None,
                     level=gate.level,
                     binds=bool(model) and condition in ("min", "max") and gate.level == "fail" and not gate.model,
                 )
+
+
+def _is_relative(spec: Spec, gate: Gate) -> bool:
+    """A percentage is in points for a rate or a score, and a share of the usual level for money, counts and errors."""
+    if not isinstance(gate.max_drop, Percentage):
+        return False
+    if gate.metric in spec.metrics:
+        return spec.metrics[gate.metric].better == "lower"
+    definition = METRICS[gate.metric]
+    is_error = definition.better < 0 and definition.unit == "score" and definition.paired
+    return is_error or definition.unit in ("money", "money_per_case", "count", "quantity")
 
 
 def _gated_models(spec: Spec, gate: Gate) -> list[str]:

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
-from reportgen.measure import data_checks, own_metrics
+from reportgen.measure import completeness, data_checks, own_metrics
 from reportgen.measure.in_parts import note_on_parts
 from reportgen.measure.refits import Refits
 from reportgen.measure.sample import Measured
@@ -26,6 +26,7 @@ Step = Callable[[], list[Any]]
 def gather_evidence(study: Study, task: Task, sections: Sequence[Section]) -> Evidence:
     # The verdict cannot be given without these, so they are not guarded.
     steps = _built_in(study, task.measures if study.has_labels else task.measures_without_labels)
+    steps.append(partial(_records, study, completeness.measure))
     if study.has_labels:
         steps.append(lambda: list(own_metrics.measure(study)))
     guard = Guard()

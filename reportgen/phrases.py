@@ -1,5 +1,6 @@
 """Small pieces of English that many sentences share."""
 
+import datetime
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -40,3 +41,22 @@ def agreeing(names: Sequence[str], singular: str, plural: str) -> str:
     ('a is', 'a and b are')
     """
     return f"{listed(names)} {plural if len(names) > 1 else singular}"
+
+
+def day_and_month(date: datetime.date, today: datetime.date | None = None) -> str:
+    """With the year, if that is not today's.
+
+    >>> day_and_month(datetime.date(2026, 3, 6)), day_and_month(datetime.date(2026, 3, 6), datetime.date(2027, 1, 1))
+    ('6 March', '6 March 2026')
+    """
+    year = f" {date.year}" if today and today.year != date.year else ""
+    return f"{date.day} {date:%B}{year}"
+
+
+def period(first: datetime.date, last: datetime.date, today: datetime.date) -> str:
+    """
+    >>> period(datetime.date(2026, 2, 27), datetime.date(2026, 3, 5), today=datetime.date(2026, 3, 12))
+    '27 February to 5 March'
+    """
+    end = day_and_month(last, today)
+    return end if first == last else f"{day_and_month(first, today)} to {end}"

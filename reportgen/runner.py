@@ -4,6 +4,7 @@ import datetime
 import logging
 import platform
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -135,6 +136,8 @@ def audit(
     *,
     in_parts: bool = False,
 ) -> Report:
+    if history is not None:
+        loaded = replace(loaded, spec=TASKS[loaded.spec.task].as_it_runs(loaded.spec))
     spec = loaded.spec
     readers = within_memory(workers, loaded.origin.file) if in_parts else None
     # No trial here: a model that raises is left out of the report, and the others are still judged.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from reportgen.data.columns import missing_columns, split_columns
+from reportgen.data.days import Days, first_and_last_day
 from reportgen.data.features import choose_features, read_features
 from reportgen.data.row_reading import read_rows
 from reportgen.data.sets import DataSet, SetReader, shared_rows, without_stand_ins
@@ -16,7 +17,7 @@ from reportgen.data.target import Target
 from reportgen.errors import Problems, Refused
 from reportgen.memory import require_room
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.schema import Spec
+from reportgen.spec.schema import TRAINING_ROLES, Spec
 from reportgen.stats.arrays import Ints
 
 
@@ -35,6 +36,8 @@ class Data:
     wholes: dict[str, DataSet] = field(default_factory=dict)
     spare: dict[str, DataSet] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
+    # For the held-out sets: the days of their labelled rows, or of all if none has a label.
+    days: dict[str, Days | None] = field(default_factory=dict)
 
     def whole_key(self, name: str) -> str:
         return f"{name} (all rows)"
@@ -150,7 +153,9 @@ def _read_sets(loaded: LoadedSpec, tables: dict[str, Table], names: list[str], h
         if whole is not None:
             wholes[name] = whole
     spare = {name: each.spare for name, each in parts.items() if each.spare is not None}
-    return Data(sets, waiting, headline, target, wholes, spare, set_tables)
+    judged = {name: each for name, each in (waiting | sets).items() if name == headline or name not in TRAINING_ROLES}
+    days = {name: first_and_last_day(loaded, each.source, each.table) for name, each in judged.items()}
+    return Data(sets, waiting, headline, target, wholes, spare, set_tables, days)
 
 
 def _check_costs(loaded: LoadedSpec, data: Data) -> None:

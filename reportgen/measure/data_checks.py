@@ -2,8 +2,6 @@
 
 from math import ceil, sqrt
 
-import numpy as np
-
 from reportgen.data.sets import DataSet
 from reportgen.data.table import Table, name_key
 from reportgen.measure.sample import Measured
@@ -27,7 +25,6 @@ def measure(study: Study) -> Measured:
         yield sample.row("unlabelled_rows", study.data.scored[name].left_out.unlabelled)
     yield from _left_out(study)
     if study.has_labels:
-        yield from _repeated_ids(study)
         yield from study.doubts()
     yield from _models(study)
     yield from _amounts_as_features(study)
@@ -88,19 +85,6 @@ def _hold_out(name: str, unmatched: int) -> str:
         f"money cannot be measured. Hold out about {plain(held_out)} of them ({share}) "
         f"at random, untreated: that gives precision to within about {points} points."
     )
-
-
-def _repeated_ids(study: Study) -> Measured:
-    if study.spec.id is None or study.spec.group is not None or study.streams:
-        return
-    codes, cells = study.data.sets[study.headline.name].table.distinct(study.spec.id)
-    blank = cells.iloc[0] == ""
-    if repeats := int(np.count_nonzero(codes >= blank)) - (len(cells) - blank):
-        text = (
-            f"In {study.headline.name}, the id of {count(repeats, 'row')} repeats an earlier row's, so the "
-            "intervals may be too narrow. Remove the copies, or name the column in group."
-        )
-        yield Finding(level="warning", code="repeated_ids", text=text)
 
 
 def _amounts_as_features(study: Study) -> Measured:

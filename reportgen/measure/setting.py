@@ -59,6 +59,7 @@ def _set_info(study: Study, name: str) -> SetInfo:
         not_due=data.left_out.not_due,
         treated=data.left_out.treated,
         unmatched=data.left_out.unmatched,
+        days=study.data.days.get(name),
         weightless=data.left_out.weightless,
         folds=0 if data.cases.fold is None else int(data.cases.fold.max()) + 1,
         unscored=data.cases.size - study.lineup.sets[name].cases.size,

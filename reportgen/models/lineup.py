@@ -65,11 +65,10 @@ def column_predictors(loaded: LoadedSpec, data: Data, modelling: Modelling) -> d
         if model.predictions is None:
             continue
         outputs = {key: each.predictions[name] for key, each in data.scored.items() if name in each.predictions}
+        _, column = model.columns[0]
+        source = f'column "{column}"'
         if isinstance(model.predictions, dict):
-            source = "a column for each class"
-        else:
-            _, column = model.columns[0]
-            source = f'column "{column}"'
+            source += ", and one for each other class"
         kind = modelling.kind_of_column(model, outputs.values())
         predictors[name] = Predictor(name, source, kind, outputs, model)
     check_options(loaded, predictors)

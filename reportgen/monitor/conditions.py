@@ -1,20 +1,19 @@
 """Whether a value meets a gate's condition, and the words for that."""
 
 import datetime
-from math import inf
 from typing import NamedTuple
 
-from reportgen.monitor.history import TRIPPED, History
-from reportgen.numerals import count
+import numpy as np
+
+from reportgen.monitor.chance import has_lost_its_skill
+from reportgen.monitor.usual import Track, nights_of
+from reportgen.numerals import count, percent
+from reportgen.phrases import day_and_month
 from reportgen.results.figures import Figures
 from reportgen.results.judged import GateRule
 from reportgen.results.records import LAST_RUN, Metric
-from reportgen.stats.nights import CUSUM_ALARM, CUSUM_HOLD, Usual, next_cusum
+from reportgen.stats.nights import CLEAR, ROUNDING, Usual, find_fall, is_back
 
-# A drop from one named night must pass this many standard errors, which chance does on one night in 200.
-PINNED_ERRORS = 2.58
-# Sums that are equal on paper differ in their last bits.
-ROUNDING = 1e-12
 MOST_FIGURES = 11
 
 
@@ -23,9 +22,9 @@ class Judgement(NamedTuple):
     passed: bool | None
     # The gate's sentence, from its verb on.
     predicate: str
-    # For `max_drop`: see `Gate`.
-    cusum: float = 0.0
-    knew_usual: bool = False
+    # See `Gate`.
+    is_watched: bool = False
+    began: datetime.date | None = None
 
 
 def judge_bound(figures: Figures, rule: GateRule, row: Metric) -> Judgement:
@@ -56,56 +55,83 @@ def judge_lead(figures: Figures, rule: GateRule, difference: Metric) -> Judgemen
     )
 
 
-def judge_drop(figures: Figures, rule: GateRule, row: Metric, history: History) -> Judgement | None:
-    """For `max_drop`: it fails past the limit, if that is beyond noise tonight or over the last nights together.
+def judge_drop(figures: Figures, rule: GateRule, track: Track) -> Judgement | None:
+    """For `max_drop`: it fails from a clear fall past the limit until the usual level is shown to be back.
 
     None if there is nothing to compare with.
     """
-    usual = _pinned(rule.against, row, history) if rule.against else history.usual(row)
+    usual = _pinned(rule.against, track) if rule.against else track.usual
     if usual is None:
         return None
-    drop = (usual.level - row.number) * figures.setting.define(rule.metric).better
-    noise = usual.noise(row.noise)
-    cusum = 0.0 if usual.is_early or rule.against else _cusum(drop, noise, row, history)
-    smallest_failing = max(rule.limit, usual.errors * noise)
-    is_past_limit = drop > rule.limit + ROUNDING
-    is_sudden = drop > smallest_failing * (1 + ROUNDING) + ROUNDING
-    has_tripped = any(gate.outcome in TRIPPED for gate in history.last_drop_gates(row))
-    is_slide = is_past_limit and cusum > (CUSUM_HOLD if has_tripped else CUSUM_ALARM)
-
+    row = track.row
+    level = usual.level(track.weekday)
+    limit = rule.limit * abs(level) if rule.is_relative else rule.limit
     # As a difference, a rate is written in points.
     gap = row.model_copy(update={"versus": row.versus or LAST_RUN})
-    size = beside_limit(figures, gap, drop, rule.limit) if drop > ROUNDING else "no"
-    limit = f"the limit of {figures.exact(gap, rule.limit)}"
-    if is_sudden:
-        finding = f"beyond noise and past {limit}"
-    elif is_slide:
-        finding = f"past {limit}, and low for several nights running"
-    else:
-        side = "within noise, though past" if is_past_limit else "within"
-        finding = f"{side} {limit} (one night can show a drop of {figures.exact(gap, smallest_failing, 2)})"
-    level = figures.value(row.with_value(usual.level))
-    predicate = f"is {figures.value(row)}, {size} worse than its {level} {_when(rule, usual, history.date)}: {finding}"
-    return Judgement(not (is_sudden or is_slide), predicate, cusum, not usual.is_early)
+    the_limit = f"the limit of {percent(rule.limit) if rule.is_relative else figures.exact(gap, limit)}"
+    judgement = _against_usual(rule, track, usual, usual.fall_of(limit, track.weekday), the_limit)
+
+    drop = (level - row.number) * track.better
+    finding = judgement.predicate
+    if judgement.passed:
+        clear = abs(usual.reached(track.weekday, track.size, usual.errors(CLEAR)) - level)
+        side = "within noise, though past" if drop > limit + ROUNDING else "within"
+        finding = f"{side} {the_limit} (one night can show a drop of {figures.exact(gap, max(limit, clear), 2)})"
+    size = beside_limit(figures, gap, drop, limit) if drop > ROUNDING else "no"
+    its_level = f"its {figures.value(row.with_value(level))} {_when(rule, usual, track.history.date)}"
+    return judgement._replace(predicate=f"is {figures.value(row)}, {size} worse than {its_level}: {finding}")
 
 
-def _pinned(date: datetime.date, row: Metric, history: History) -> Usual | None:
-    """One night's value, which has that night's luck in it."""
-    night = history.night_of(date)
-    pinned = night.row(row) if night else None
-    if pinned is None:
+def _against_usual(rule: GateRule, track: Track, usual: Usual, limit: float, the_limit: str) -> Judgement:
+    """Its predicate is only the finding, which is empty for a pass."""
+    is_fallen = track.falls_of(rule)
+    is_open = bool(is_fallen) and is_fallen[-1]
+    # The nights of the open fall, or else those since the last one ended.
+    start = max((place + 1 for place, each in enumerate(is_fallen) if each != is_open), default=0)
+    nights = track.nights.at(slice(start, None))
+    if is_open:
+        if is_back(usual, nights, limit):
+            return Judgement(True, "")
+        alone = find_fall(usual, nights.at(slice(-1, None)), np.array([False]), limit)
+        if alone and alone.is_clear:
+            return Judgement(False, f"beyond noise and past {the_limit}")
+        return Judgement(
+            False, f"it fell on {day_and_month(track.points[start].night.date)}, and is not yet clearly back"
+        )
+
+    # No night has a part in a pinned level.
+    fall = find_fall(usual, nights, track.are_usual[start:] & (rule.against is None), limit)
+    if fall is None:
+        return Judgement(True, "")
+    past = f"past {the_limit}" + (f" over the last {fall.nights} nights together" if fall.nights > 1 else "")
+    if fall.is_clear:
+        return Judgement(False, f"beyond noise and {past}", began=_first_of_last(track, fall.nights))
+    if not rule.slice and has_lost_its_skill(track):
+        return Judgement(False, f"{past}, and near chance", began=_first_of_last(track, fall.nights))
+    return Judgement(None, f"{past}, which is likely a fall but not yet clear", is_watched=True)
+
+
+def onset(track: Track) -> datetime.date | None:
+    """The earlier night from which a figure has clearly been falling, if there is one."""
+    if track.usual is None or track.points[-1].kind == "fallen":
         return None
-    usual = history.usual(row, by_weekday=False)
-    between = usual.between if usual else 0.0
-    return Usual(pinned.number, pinned.noise**2 + between, between, 1, PINNED_ERRORS)
+    start = max((place + 1 for place, point in enumerate(track.points) if point.kind == "fallen"), default=0)
+    fall = find_fall(track.usual, track.nights.at(slice(start, None)), track.are_usual[start:], limit=0.0)
+    return _first_of_last(track, fall.nights) if fall and fall.is_clear else None
 
 
-def _cusum(drop: float, noise: float, row: Metric, history: History) -> float:
-    so_far = max((gate.cusum for gate in history.last_drop_gates(row)), default=0.0)
-    if history.tonight.is_stuck:
-        return so_far
-    z = drop / noise if noise else (inf if drop > ROUNDING else 0.0)
-    return next_cusum(so_far, z, history.tonight.setting.window)
+def _first_of_last(track: Track, nights: int) -> datetime.date | None:
+    return track.points[1 - nights].night.date if nights > 1 else None
+
+
+def _pinned(date: datetime.date, track: Track) -> Usual | None:
+    night = track.history.night_of(date)
+    row = night.row(track.row) if night else None
+    if night is None or row is None:
+        return None
+    alone = nights_of([(night.results, row, date)])
+    usual = track.usual or Usual.of(alone, np.array([True]), track.better)
+    return usual.pinned_to(row.number, alone.size[0])
 
 
 def _when(rule: GateRule, usual: Usual, date: datetime.date) -> str:

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from itertools import chain
 from math import isclose
 
-from reportgen.monitor.conditions import Judgement, judge_bound, judge_drop, judge_lead
+from reportgen.monitor.chance import AT_CHANCE, drop_to_chance, skill_of
+from reportgen.monitor.conditions import Judgement, judge_bound, judge_drop, judge_lead, onset
+from reportgen.monitor.data_checks import data_gates
 from reportgen.monitor.history import History
-from reportgen.numerals import count
+from reportgen.monitor.usual import Track, needs_labels
+from reportgen.numerals import count, percent, rough
 from reportgen.phrases import listed
 from reportgen.results.definitions import COMPARISONS
 from reportgen.results.figures import Figures
@@ -30,6 +33,40 @@ class Gatekeeper:
         for general in rules:
             for rule in self._expanded(general) or [general]:
                 yield self._gate(rule)
+
+    def all_gates(self, rules: Sequence[GateRule]) -> list[Gate]:
+        """The spec's own, and then the built-in ones that found something."""
+        gates = [self.if_labels_allow(gate) for gate in self.judge(rules)]
+        if self.history is None:
+            return gates
+        return [*gates, *self._at_chance(gates, self.history), *data_gates(self.history, rules)]
+
+    def _at_chance(self, gates: Sequence[Gate], history: History) -> Iterator[Gate]:
+        """A gated model that has fallen to chance trips a gate of its own, if none of `gates` has noticed."""
+        headline = self.evidence.setting.headline
+        for model in dict.fromkeys(gate.rule.model for gate in gates if gate.rule.model):
+            own = [gate for gate in gates if gate.rule.model == model]
+            level = "fail" if any(gate.rule.level == "fail" for gate in own) else "warn"
+            on_whole = [gate for gate in own if gate.rule.level == level and not gate.rule.slice]
+            is_covered = any(each.rule.metric in AT_CHANCE and each.rule.condition == "max_drop" for each in on_whole)
+            skill = skill_of(self.evidence, model, headline)
+            if skill is None or is_covered or any(gate.has_tripped for gate in on_whole):
+                continue
+            if drop := drop_to_chance(Track.of(history, skill)):
+                keys = {"metric": skill.metric, "model": model, "dataset": headline, "level": level}
+                gate = self._gate(GateRule.model_validate(keys | {"condition": "max_drop", "limit": rough(drop)}))
+                if gate.has_tripped:
+                    name = f"{model}: better than chance"
+                    text = f"{gate.text} That limit is built in, and marks a fall to near chance."
+                    yield gate.model_copy(update={"name": name, "text": text})
+
+    def if_labels_allow(self, gate: Gate) -> Gate:
+        """Nothing that needs labels passes on rows that are not typical."""
+        is_fair = self.evidence.has_typical_labels or not needs_labels(self.evidence, gate.rule.row_in(self.evidence))
+        if is_fair or gate.outcome != "passed":
+            return gate
+        text = f"{gate.text} It cannot pass, since the labelled rows are not typical."
+        return gate.model_copy(update={"outcome": "pending", "text": text})
 
     def failing(self, rules: Sequence[GateRule], names: Sequence[str]) -> list[str]:
         """Those of these models and baselines that a binding gate rules out, or all of them if none passes.
@@ -81,19 +118,23 @@ class Gatekeeper:
         return []
 
     def _gate(self, rule: GateRule) -> Gate:
-        judgement = self._judgement(rule, rule.row_in(self.evidence))
+        row = rule.row_in(self.evidence)
+        judgement = self._judgement(rule, row)
         setting = self.evidence.setting
         aside = ", budget aside," if self._budgeted(rule) else ""
         if self._ignores_shift(rule):
             aside = ", before its shift,"
         limit = rule.versus if rule.condition == "beats" else f"{rule.limit:g}"
+        if rule.is_relative:
+            limit = percent(rule.limit)
         return Gate(
             rule=rule,
             outcome=_outcome(rule, judgement),
             name=f"{self._subject(rule, str)}: {rule.condition} {limit}",
             text=f"{self._subject(rule, setting.phrase)}{aside} {judgement.predicate}.",
-            cusum=judgement.cusum,
-            knew_usual=judgement.knew_usual,
+            is_watched=judgement.is_watched,
+            began=judgement.began,
+            is_of_data=setting.define(rule.metric).of_data,
         )
 
     def _ignores_shift(self, rule: GateRule) -> bool:
@@ -150,19 +191,25 @@ class Gatekeeper:
             return self._against_history(rule, row)
         if rule.condition == "beats":
             return judge_lead(self.figures, rule, row)
-        return judge_bound(self.figures, rule, row)
+        judgement = judge_bound(self.figures, rule, row)
+        is_bad_side = self.evidence.setting.define(rule.metric).better == (1 if rule.condition == "min" else -1)
+        if judgement.passed or self.history is None or not is_bad_side:
+            return judgement
+        return judgement._replace(began=onset(Track.of(self.history, row)))
 
     def _against_history(self, rule: GateRule, row: Metric) -> Judgement:
         now = f"is {self.figures.value(row)}"
         if self.history is None:
             return Judgement(None, f"{now}; max_drop needs a history, so run with --site")
-        if judgement := judge_drop(self.figures, rule, row, self.history):
+        if judgement := judge_drop(self.figures, rule, Track.of(self.history, row)):
             return judgement
         if rule.against and rule.against < self.history.date and self.history.runs:
             return Judgement(False, f"{now}, but the site holds no value of it from {rule.against} to compare with")
         return Judgement(None, f"{now}; {self._why_afresh(row, self.history)}")
 
     def _why_afresh(self, row: Metric, history: History) -> str:
+        if not self.evidence.has_typical_labels and needs_labels(self.evidence, row):
+            return "it cannot be held against the usual nights, since the labelled rows are not typical"
         if accepted := self.evidence.setting.accepted:
             return f"its history starts afresh with the level accepted from {accepted.since}"
         last = next(history.nights(), None)
@@ -202,10 +249,12 @@ class Gatekeeper:
         return none_is_overdue and is_too_early and not rule.asks_for_estimate
 
     def _without_history(self, gates: Sequence[Gate], last: Results) -> Iterator[Finding]:
-        waiting = [gate.rule for gate in gates if gate.rule.condition == "max_drop" and gate.outcome == "pending"]
+        pending = [gate for gate in gates if gate.outcome == "pending" and not gate.is_watched]
+        waiting = [gate.rule for gate in pending if gate.rule.condition == "max_drop"]
         called = self.evidence.setting.phrase
         blind = [self._subject(rule, called) for rule in waiting if rule.row_in(self.evidence).value is not None]
-        if blind and last.has_labels and last.setting.accepted == self.evidence.setting.accepted:
+        is_expected = not last.has_labels or last.setting.accepted != self.evidence.setting.accepted
+        if blind and self.evidence.has_typical_labels and not is_expected:
             text = (
                 f"No earlier run can serve max_drop for {listed(blind)}, so a drop would go unseen tonight. "
                 "Check for a new target, model or costs, a future date in against, or slices that move."
@@ -217,7 +266,8 @@ class Gatekeeper:
         gated_columns = {gate.rule.column for gate in gates} & set(setting.lasting_slices)
         before = [name for column in sorted(gated_columns) for name in last.setting.slices.get(column, ())]
         tonight = set(chain(*setting.slices.values()))
-        gone = [name for name in before if name not in tonight]
+        missed = {gate.rule.slice for gate in gates if gate.rule.condition == "usual"}
+        gone = [name for name in before if name not in tonight | missed]
         if gone:
             text = f"The last run had {listed(gone)}, which has no rows tonight and so is not gated."
             yield Finding(level="warning", code="slice_vanished", text=text)

@@ -1,13 +1,10 @@
 """The earlier nights of an audit, read in tonight's names and at tonight's prices."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby, islice, takewhile
-from typing import NamedTuple
-
-import numpy as np
+from itertools import takewhile
 
 from reportgen.monitor.terms import (
     CELLS,
@@ -21,30 +18,17 @@ from reportgen.monitor.terms import (
 )
 from reportgen.results.judged import Gate, PastRun, Results
 from reportgen.results.records import Evidence, Metric
-from reportgen.stats.nights import Usual
 
 USUAL_NIGHTS = 56
 USUAL_WINDOWS = 8
 # No more runs than this are opened, however long the audit has been failing.
 MOST_OPENED = 400
-# While little was known of them, a run of this many nights may have failed only for being weekdays or a weekend.
-LONGEST_FORGIVEN = 5
-TRIPPED = ("failed", "warned")
 # All that is read of an earlier night's slices, besides what is gated.
 READ_BY_SLICE = frozenset(
     [
         *CELLS,
-        *(
-            "rows",
-            "population",
-            "share",
-            "average_cost",
-            "roc_auc",
-            "error_rate",
-            "mae",
-            "score_drift",
-            "share_reviewed",
-        ),
+        *("rows", "population", "prevalence", "empty_share", "score_drift"),
+        *("average_cost", "roc_auc", "error_rate", "mae", "share", "share_reviewed"),
         *("share_within_budget", "recall_within_budget", "false_positive_rate_within_budget"),
     ]
 )
@@ -67,18 +51,23 @@ class Night:
         return {model: former_name(model, sources, earlier) for model in sources}
 
     def name_of(self, model: str) -> str:
+        """It is empty for a model that this night did not have, whatever its name."""
         return self._names.get(model, model)
+
+    def set_of(self, dataset: str) -> str:
+        return self.results.setting.headline if dataset == self.tonight.setting.headline else dataset
 
     def stored(self, like: Metric) -> Metric:
         """This night's row for one of tonight's, as it was measured."""
-        is_headline = like.dataset == self.tonight.setting.headline
-        if (like.metric in self.tonight.setting.own_metrics) != (like.metric in self.results.setting.own_metrics):
-            return like.model_copy(update={"value": None, "basis": "missing"})
+        is_new = any(model and not self.name_of(model) for model in (like.model, like.versus))
+        is_own = like.metric in self.tonight.setting.own_metrics
+        if is_new or is_own != (like.metric in self.results.setting.own_metrics):
+            return like.model_copy(update={"value": None, "basis": "missing", "facts": {}})
         return self.results.get(
             like.metric,
             self.name_of(like.model),
             self.name_of(like.versus),
-            on=self.results.setting.headline if is_headline else like.dataset,
+            on=self.set_of(like.dataset),
             of=like.of_class,
             variant=like.variant,
             within=like.slice,
@@ -116,39 +105,34 @@ class Night:
         return are_same and not self.tonight.model(model).ranks_by_gain
 
     @cached_property
-    def _gates_by_row(self) -> dict[int, list[Gate]]:
-        """By the identity of their row. A night that was judged before a level was accepted has none."""
-        by_row: dict[int, list[Gate]] = {}
+    def gates(self) -> Sequence[Gate]:
+        """What a night's gates said no longer counts once a new level is accepted."""
         then = self.results.setting.accepted
         now = self.tonight.setting.accepted
-        if now is None or (then is not None and then.since == now.since):
-            for gate in self.results.gates:
-                row = gate.rule.row_in(self.results)
-                if row.value is not None:
-                    by_row.setdefault(id(row), []).append(gate)
-        return by_row
-
-    def drop_gates(self, like: Metric) -> list[Gate]:
-        gates = self._gates_by_row.get(id(self.stored(like)), [])
-        return [gate for gate in gates if gate.rule.condition == "max_drop"]
-
-    def alarms(self, like: Metric) -> list[Gate]:
-        """The gates that found this row unusual: its own `max_drop`, or else its others and any fall of its model."""
-        if own := self.drop_gates(like):
-            return [gate for gate in own if gate.outcome in TRIPPED]
-        on_row = self._gates_by_row.get(id(self.stored(like)), [])
-        falls = [gate for gate in self._falls if gate.rule.model == self.name_of(like.model)]
-        return [gate for gate in on_row if gate.outcome in TRIPPED] + falls
+        still_count = now is None or (then is not None and then.since == now.since)
+        return self.results.gates if still_count else ()
 
     @cached_property
-    def _falls(self) -> list[Gate]:
-        gates = (gate for each in self._gates_by_row.values() for gate in each)
-        return [gate for gate in gates if gate.outcome == "failed" and gate.rule.condition == "max_drop"]
+    def alarms(self) -> list[Gate]:
+        return [gate for gate in self.gates if gate.has_tripped or gate.is_watched]
 
+    @cached_property
+    def has_bad_data(self) -> bool:
+        return any(gate.is_of_data and gate.has_tripped for gate in self.alarms)
 
-class Point(NamedTuple):
-    night: Night
-    row: Metric
+    @cached_property
+    def drifted(self) -> list[Metric]:
+        return [row for row in self.results.metrics if "drifted" in row.facts]
+
+    def gates_on(self, like: Metric, gates: Sequence[Gate]) -> list[Gate]:
+        """Those of this night's `gates` that judged its row for one of tonight's."""
+        row = self.stored(like)
+        alike = (gate for gate in gates if (gate.rule.metric, gate.rule.slice) == (row.metric, row.slice))
+        return [gate for gate in alike if gate.rule.row_in(self.results) is row]
+
+    def failures_of(self, model: str) -> list[Gate]:
+        name = self.name_of(model)
+        return [gate for gate in self.alarms if name and gate.outcome == "failed" and gate.rule.model == name]
 
 
 @dataclass(frozen=True)
@@ -178,49 +162,35 @@ class History:
             return None
         return Night(results, self.tonight, terms_of(self.spec))
 
-    def recent(self) -> Iterator[Night]:
-        """Since the accepted level, and without those that only repeated the night before."""
+    def since_accepted(self) -> Iterator[Night]:
         accepted = self.tonight.setting.accepted
         start = accepted.since if accepted else datetime.date.min
-        nights = takewhile(lambda night: night.date >= start, self.nights())
-        return (night for night in nights if not night.results.is_stuck)
+        return takewhile(lambda night: night.date >= start, self.nights())
 
-    def points(self, like: Metric) -> Iterator[Point]:
-        return (Point(night, row) for night in self.recent() if (row := night.row(like)))
+    def recent(self) -> Iterator[Night]:
+        """Since the accepted level, and without those that only repeated the night before."""
+        return (night for night in self.since_accepted() if not night.results.is_stuck)
 
     @property
     def span(self) -> int:
         """How many nights show what is usual."""
         return max(USUAL_NIGHTS, USUAL_WINDOWS * self.tonight.setting.window)
 
-    def usual_points(self, like: Metric) -> list[Point]:
-        return list(islice(_without_alarms(self.points(like), like), self.span))
+    def first_rows_of(self, date: datetime.date, dataset: str) -> datetime.date:
+        """The date of the first rows that were new in the run of `date`, which is tonight or an earlier night."""
+        first, last = self._days_of(date, dataset)
+        before = next((night for night in self.nights() if night.date < date), None)
+        if before is None:
+            return first
+        _, seen = self._days_of(before.date, dataset)
+        return min(max(first, seen + datetime.timedelta(1)), last)
 
-    def usual(self, like: Metric, *, by_weekday: bool = True) -> Usual | None:
-        points = self.usual_points(like)
-        if not points:
-            return None
-        values = np.array([point.row.number for point in points])
-        se = np.array([point.row.noise for point in points])
-        days_ago = np.array([(self.date - point.night.date).days for point in points]) if by_weekday else None
-        return Usual.of(values, se, self.tonight.setting.window, days_ago)
-
-    def last_drop_gates(self, like: Metric) -> list[Gate]:
-        """The `max_drop` gates on this row, on the last night that had it."""
-        last = next(self.points(like), None)
-        return last.night.drop_gates(like) if last else []
-
-
-def _without_alarms(points: Iterable[Point], like: Metric) -> Iterator[Point]:
-    """A short run of alarms from the early nights counts as usual, once it has ended."""
-    runs = groupby(points, key=lambda point: bool(point.night.alarms(like)))
-    for place, (has_alarms, run) in enumerate(runs):
-        if not has_alarms:
-            yield from run
-            continue
-        alarmed = list(run)
-        gates = [gate for point in alarmed for gate in point.night.alarms(like)]
-        falls = [gate for gate in gates if gate.rule.condition == "max_drop"]
-        was_early = bool(falls) and not any(gate.knew_usual for gate in falls)
-        if place > 0 and was_early and len(alarmed) <= LONGEST_FORGIVEN:
-            yield from alarmed
+    def _days_of(self, date: datetime.date, dataset: str) -> tuple[datetime.date, datetime.date]:
+        """A night that did not store its days is taken to have lagged behind its rows as tonight does."""
+        night = self._opened.get(date)
+        sets = night.results.setting.sets if night else ()
+        stored = next((each.days for each in sets if night and each.name == night.set_of(dataset)), None)
+        if stored:
+            return stored
+        first, last = self.tonight.setting.set_named(dataset).days or (self.date, self.date)
+        return first - (self.date - date), last - (self.date - date)

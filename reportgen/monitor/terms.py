@@ -1,6 +1,7 @@
 """What must be the same on two nights for their figures to be compared, and money at tonight's prices."""
 
 import json
+import re
 from functools import lru_cache
 from math import sqrt
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from ruamel.yaml import YAML
 from reportgen.results.records import Evidence, Metric, Setting
 
 CELLS = ("tp", "fp", "fn", "tn")
+DATE = re.compile(r"\d{4}[-/_]?\d\d[-/_]?\d\d")
 REPRICED = ("gain", "gain_per_case", "profit", "average_cost")
 
 
@@ -50,19 +52,26 @@ def meaningful_lines(spec: str) -> list[str]:
 
 
 def former_name(model: str, tonight: dict[str, str], earlier: dict[str, str]) -> str:
-    """A renamed model is known by its source. Both arguments give each model's source.
+    """A model is known by its source, and else by its name. Both arguments give each model's source.
 
-    >>> former_name("new", {"new": 'column "p"'}, {"old": 'column "p"'})
-    'old'
+    >>> former_name("live", {"live": "column b"}, {"live": "column a", "trial": "column b"})
+    'trial'
+    >>> former_name("live", {"live": "column b", "retired": "column a"}, {"live": "column a"})
+    ''
     """
-    if model in earlier or model not in tonight:
+    if model not in tonight or earlier.get(model) == tonight[model]:
         return model
-    same = [name for name, source in earlier.items() if source == tonight[model] and name not in tonight]
-    return same[0] if len(same) == 1 else model
+    # One that still has its name and its source is not this one's former self.
+    same = [name for name, source in earlier.items() if source == tonight[model] and tonight.get(name) != source]
+    if len(same) == 1:
+        return same[0]
+    name_has_passed_on = any(source == earlier.get(model) != earlier.get(name) for name, source in tonight.items())
+    return "" if name_has_passed_on else model
 
 
 def sources_of(setting: Setting) -> dict[str, str]:
-    return {model.name: model.source for model in setting.models}
+    """Without the dates in the names of files, which change every night."""
+    return {model.name: DATE.sub("", model.source) for model in setting.models}
 
 
 def repriced(row: Metric, earlier: Evidence, tonight: Evidence) -> Metric | None:

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from reportgen.lines import Line, Tone
 from reportgen.numerals import count, plain
+from reportgen.phrases import day_and_month, period
 from reportgen.results.judged import Gate, Results
 from reportgen.verdict.decision import Decision
 
@@ -42,12 +43,41 @@ def worst_first(results: Results) -> list[Gate]:
     return sorted(results.gates, key=place)
 
 
+def days_judged(results: Results) -> str:
+    """Such as " of 6 March", to follow a number of rows. It is empty if the data does not say."""
+    days = results.setting.set_named(results.setting.headline).days
+    return f" of {period(*days, results.date)}" if days else ""
+
+
+def same_advice(results: Results) -> str:
+    """What stands in for the verdict while that stays the same."""
+    if results.advice_since is None:
+        return ""
+    model = results.model(results.verdict.about)
+    name = results.setting.phrase(model.name)
+    if results.incident and results.incident.model == model.name:
+        return f"No other choice is yet shown to be better than {name}."
+    if not model.ranks:
+        advice = f"no model is shown to beat {name}"
+    elif results.setting.model_in_use is None:
+        advice = f"use {name}"
+    else:
+        advice = f"keep {name}" if model.name == results.setting.model_in_use else f"switch to {name}"
+    return (
+        f"The advice on models has been the same since {day_and_month(results.advice_since, results.date)}: {advice}."
+    )
+
+
+def _advice(results: Results) -> list[str]:
+    return [same_advice(results)] if results.advice_since else [results.verdict.headline, *results.verdict.text]
+
+
 def _flagged(results: Results) -> list[tuple[str, str]]:
     return [(each.level.title(), each.text) for each in results.findings if each.level != "note"]
 
 
 def terminal_lines(results: Results) -> list[Line]:
-    sentences = [*results.health, results.verdict.headline, *results.verdict.text]
+    sentences = [*results.health, *_advice(results)]
     first, *others = sentences
     flagged = [Line(f"{level}: {text}", "bad" if level == "Error" else "doubtful") for level, text in _flagged(results)]
     lines = [Line(f"{results.name}: {first}", "headline"), *map(Line, others), *_gate_lines(results), *flagged]
@@ -82,6 +112,8 @@ def summary_md(results: Results) -> str:
     if len(gates) > MOST_GATES_SHOWN:
         items.append(("More", f"{plain(len(gates) - MOST_GATES_SHOWN)} further gates are in the report."))
     items += _flagged(results)
+    if results.health and (days := days_judged(results)):
+        items.append(("Judged", f"The rows{days}."))
     if changes := results.answers.get("changes"):
         items.append(("Changed", changes[0]))
     badge = badge_of(results)
@@ -89,7 +121,7 @@ def summary_md(results: Results) -> str:
     parts = [
         f"### {_markdown(results.title)}, {results.date}{status}",
         _paragraph(*results.health) if results.health else "",
-        _paragraph(results.verdict.headline, *results.verdict.text),
+        _markdown(same_advice(results)) or _paragraph(*_advice(results)),
         "\n".join(f"- **{label}:** {_markdown(text)}" for label, text in items),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -19,7 +19,7 @@ from reportgen.render.charts.slots import ChartSlots
 from reportgen.render.download import with_download
 from reportgen.render.environment import render, with_fonts
 from reportgen.render.looks import PALETTE, highlighted, legible, looks
-from reportgen.render.notices import GATE_WORDS, STATUS_WORDS, badge_of, worst_first
+from reportgen.render.notices import GATE_WORDS, STATUS_WORDS, badge_of, days_judged, same_advice, worst_first
 from reportgen.render.shortlist import shortlisted
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
@@ -140,6 +140,8 @@ class Pages:
             "ink_accent": legible(setting.appearance.accent),
             "palette": PALETTE,
             "highlighted": highlighted,
+            "days": days_judged(results),
+            "same_advice": same_advice(results),
             "badge": badge_of(results),
             "status_words": STATUS_WORDS,
             "gate_words": GATE_WORDS,

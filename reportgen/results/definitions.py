@@ -47,6 +47,10 @@ class Definition:
     span: Literal["any", "share", "gap"] = "any"
     # It belongs to a set, and so to no model.
     of_a_set: bool = False
+    # It says whether the data is whole, and not how a model does.
+    of_data: bool = False
+    # In a binary task, its noise depends on the rows of the rarer class.
+    of_positives: bool = False
     # Models are compared on it, row by row.
     paired: bool = False
     # It judges the scores themselves, and so needs no threshold.

@@ -50,6 +50,8 @@ class Verdict(Record):
     # The sets that had a say, in words, and whether dev is one of them beside the headline set.
     picked_on: str
     used_dev: bool = False
+    # The nights that the choice rests on, tonight among them.
+    nights: int = 1
     # The verdict's model, then the others by their value on the headline set.
     leaderboard: tuple[str, ...]
     comparisons: tuple[Comparison, ...]
@@ -119,7 +121,8 @@ class GateRule(Record):
     crossing: str = ""
     of_class: str = ""
     variant: str = ""
-    condition: Literal["min", "max", "beats", "max_drop"]
+    # The built-in checks of the data ask for what is "usual".
+    condition: Literal["min", "max", "beats", "max_drop", "usual"]
     limit: float = 0.0
     # For `max_drop`: whether the limit is a share of the usual level.
     is_relative: bool = False
@@ -159,6 +162,8 @@ class Gate(Record):
     text: str
     # Whether it is pending because a fall past its limit is likely, but not yet clear.
     is_watched: bool = False
+    # On the first night that it trips: the earlier night on which the fall began.
+    began: datetime.date | None = None
     # Whether it says if the data is whole, and not how a model does.
     is_of_data: bool = False
     # Whether it comes from `require`, and not from the spec's `gates`.

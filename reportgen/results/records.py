@@ -24,6 +24,8 @@ ESTIMATE = "estimate"
 LAST_RUN = "last run"
 # The same for the usual nights together.
 USUAL = "usual"
+# The sets that a model or a threshold is fitted to are the same every night.
+FIXED_SETS = ("train", "train_dev", "dev")
 
 
 class Metric(Record):
@@ -174,6 +176,8 @@ class SetInfo(Record):
     # Rows whose outcome an action may have changed, and how many of those no untreated row can stand in for.
     treated: int = 0
     unmatched: int = 0
+    # The first and the last day of the rows that are judged, where the data says.
+    days: tuple[datetime.date, datetime.date] | None = None
 
 
 class ModelInfo(Record):
@@ -302,6 +306,15 @@ class Setting(Record):
 
     def set_named(self, name: str) -> SetInfo:
         return next(each for each in self.sets if each.name == name)
+
+    def has_set(self, name: str) -> bool:
+        return any(each.name == name for each in self.sets)
+
+    @property
+    def nightly_sets(self) -> list[SetInfo]:
+        """The headline set first."""
+        others = [each for each in self.sets if each.name not in (self.headline, *FIXED_SETS)]
+        return [self.set_named(self.headline), *others]
 
     def label(self, model: str) -> str:
         """A model as a table shows it, or as a sentence begins with it."""
@@ -471,6 +484,15 @@ class Evidence(Record):
     def is_stuck(self) -> bool:
         """Whether the data was the last run's again."""
         return any(each.code == "same_data" and each.status == "flagged" for each in self.checks)
+
+    @property
+    def has_typical_labels(self) -> bool:
+        """False when the labelled rows clearly differ from the others, so that no figure from them holds for all."""
+        return not any(each.code == "selective_labels" and each.status == "flagged" for each in self.checks)
+
+    @property
+    def is_in_parts(self) -> bool:
+        return any(finding.code == "read_in_parts" for finding in self.findings)
 
     @property
     def bayes_threshold(self) -> float | None:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from reportgen.spec.datasets import VariableName
 from reportgen.spec.forms import TEXT, TEXTS, OneOrList, Shorthand, short_for
-from reportgen.spec.values import Keys, Limit, Text, Texts, Whole, invalid, optional, required
+from reportgen.spec.values import Drop, Keys, Limit, Text, Texts, Whole, invalid, optional, required
 
 CONDITIONS: Final = ("min", "max", "beats", "max_drop")
 CROSS = " & "
@@ -32,8 +32,9 @@ class Gate(Keys):
     beats: Text | None = optional(
         "A model or baseline. The paired 95% interval must lie wholly on the better side of zero."
     )
-    max_drop: Annotated[Limit, Field(ge=0)] | None = optional(
-        "The largest worsening allowed, in the metric's own unit. It needs `--site`."
+    max_drop: Drop | None = optional(
+        "The largest worsening allowed, in the metric's own unit. It needs `--site`. "
+        "For money, counts and errors, a percentage is a share of the usual level."
     )
     against: datetime.date | None = optional(
         "The date whose run `max_drop` compares with.", otherwise="The usual nights"

@@ -4,7 +4,17 @@ import os
 import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, WithJsonSchema
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StringConstraints,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+)
 from pydantic_core import PydanticCustomError
 
 from reportgen.spec.forms import DAYS, PERCENT, TEXT, OneOrList, Schema, Shorthand
@@ -50,6 +60,20 @@ def from_percent(value: Any) -> Any:
     return value
 
 
+class Percentage(float):
+    """A share that was written with a percent sign, where that changes what it means."""
+
+
+def _keeping_percent_sign(value: Any, handler: ValidatorFunctionWrapHandler) -> float:
+    number: float = handler(value)
+    is_percentage = isinstance(value, Percentage) or (isinstance(value, str) and value.endswith("%"))
+    return Percentage(number) if is_percentage else number
+
+
+def _with_percent_sign(value: float) -> float | str:
+    return f"{100 * value:.12g}%" if isinstance(value, Percentage) else value
+
+
 def _from_exponent(value: Any) -> Any:
     """Lets `1e4` count as a whole number."""
     if isinstance(value, str) and "e" in value.lower():
@@ -72,5 +96,6 @@ Text = Annotated[str, BeforeValidator(as_text), StringConstraints(min_length=1),
 Texts = Annotated[tuple[Text, ...], OneOrList()]
 Whole = Annotated[int, BeforeValidator(_from_exponent), Field(ge=0)]
 Limit = Annotated[float, Shorthand(from_percent, PERCENT)]
+Drop = Annotated[Limit, Field(ge=0), WrapValidator(_keeping_percent_sign), PlainSerializer(_with_percent_sign)]
 Fraction = Annotated[Limit, Field(ge=0, le=1)]
 Days = Annotated[int, Shorthand(_from_days_or_weeks, DAYS), Field(ge=0, le=36_500)]

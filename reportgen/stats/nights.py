@@ -1,110 +1,272 @@
-"""What a figure usually does from night to night, and how far tonight's is from that."""
+"""What a figure usually does from night to night, when it has fallen, and when it is back."""
 
-from dataclasses import dataclass
-from math import sqrt
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc, stdtrit
+from numpy.typing import ArrayLike
+from scipy.special import fdtrc, ndtri, stdtrit
 
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints
 
-# Fewer nights than this say too little of their spread, so a fall must pass `EARLY_ERRORS` of sampling noise.
+# With fewer usual nights than this, or fewer windows, little is known of how nights vary.
 FEWEST_NIGHTS = 14
-EARLY_ERRORS = 4.0
 FEWEST_WINDOWS = 4
-CONFIDENCE = 0.9975
+# The chances, under Student's t, of a fall that is called clear and of one that is called likely.
+CLEAR = 0.0015
+LIKELY = 0.025
+# What sampling says of the spread counts as this many nights.
+PRIOR_NIGHTS = 6
+# No night counts as further from the usual level than this many robust deviations.
+FURTHEST = 3.5
 WEEKDAY_LEVEL = 0.01
-# The CUSUM adds each night's z, held under a cap, less an allowance. It is capped too, so that it soon recovers.
-CUSUM_ALLOWANCE = 0.75
-CUSUM_LARGEST_Z = 2.5
-CUSUM_ALARM = 4.5
-# A gate that failed last night goes on failing above this, so that one lucky night does not end an incident.
-CUSUM_HOLD = 2.0
-CUSUM_CEILING = 5.0
+# Variance beyond sampling lasts, as a season does, but for this share of the sampling variance, which is luck.
+LUCK = 0.3
+# Evidence is added up over at most this many nights, each of which counts for at most so many standard errors.
+LONGEST_RUN = 28
+LARGEST_STEP = 3.0
+# A run of nights is picked by looking, so it must pass this many more standard errors than one night.
+RUN_MARGIN = 0.75
+# A figure is back within this many standard errors of its usual level, once it is clearly better than when fallen.
+NEAR = 1.5
+FALSE_RECOVERY = 0.01
+# Sums that are equal on paper differ in their last bits.
+ROUNDING = 1e-12
+MAD_TO_DEVIATION = 1.4826
 
 
 def fewest_nights(window: int) -> int:
     return max(FEWEST_NIGHTS, FEWEST_WINDOWS * window)
 
 
+def robust_deviation(values: Floats) -> float:
+    return MAD_TO_DEVIATION * float(np.median(np.abs(values - np.median(values))))
+
+
+class Nights(NamedTuple):
+    """One figure on some nights, oldest first. Its sampling variance falls in proportion to `size`."""
+
+    value: Floats
+    se: Floats
+    size: Floats
+    weekday: Ints
+
+    def at(self, places: Bools | slice) -> "Nights":
+        return Nights(self.value[places], self.se[places], self.size[places], self.weekday[places])
+
+
+class Scale(NamedTuple):
+    """Turns a figure into a badness, which is larger on a worse night.
+
+    An error has a long tail of bad nights, which its cube root lacks (Wilson and Hilferty 1931).
+    """
+
+    better: int
+    is_root: bool
+
+    def badness(self, value: ArrayLike) -> Floats:
+        values = np.asarray(value, dtype=np.float64)
+        return np.cbrt(values) if self.is_root else -self.better * values
+
+    def value(self, badness: float) -> float:
+        return float(max(badness, 0.0) ** 3 if self.is_root else -self.better * badness)
+
+
 @dataclass(frozen=True)
 class Usual:
-    level: float
-    variance_of_level: float
-    # The variance that nights have beyond their sampling noise.
+    """A figure's level and spread on its usual nights, as a badness."""
+
+    scale: Scale
+    # One for each weekday.
+    centres: Floats
+    variance_of_centre: float
+    # The sampling variance of a night of size 1.
+    sampling: float
+    # The variance that nights have beyond their sampling, and the part of it that does not average out.
     between: float
+    lasting: float
     nights: int
-    # The standard errors that chance passes, in one direction, on one night in 400.
-    errors: float
-    is_early: bool = False
-    is_by_weekday: bool = False
+    window: int
 
     @classmethod
-    def of(cls, values: Floats, se: Floats, window: int = 1, days_ago: Ints | None = None) -> "Usual":
-        """Nights that share a `window` of days count as fewer. With `days_ago`, weekdays may have their own levels."""
-        nights = len(values)
-        independent = max(nights / window, 1)
-        sampling = float(np.mean(se**2))
-        if nights < fewest_nights(window):
-            return cls(float(values.mean()), sampling / independent, 0.0, nights, EARLY_ERRORS, is_early=True)
-        if window == 1 and days_ago is not None and (by_weekday := _by_weekday(values, sampling, days_ago % 7)):
-            return by_weekday
-        variance = max(float(values.var()) * independent / (independent - 1), sampling)
-        # Overlapping means have half as many degrees of freedom again as disjoint ones (Meketon and Schmeiser 1984).
-        freedom = (independent - 1) * (1 if window == 1 else 1.5)
-        errors = float(stdtrit(freedom, CONFIDENCE))
-        return cls(float(values.mean()), variance / independent, variance - sampling, nights, errors)
+    def of(cls, nights: Nights, are_usual: Bools, better: int, window: int = 1) -> "Usual":
+        """The level is that of the usual nights. The others are passing dips, without which the spread would shrink.
 
-    def noise(self, se: float) -> float:
-        """The standard error of a night's distance from the level, given its own sampling error."""
-        return sqrt(se**2 + self.between + self.variance_of_level)
+        Nights that share a `window` of days count as fewer.
+        """
+        usual = nights.at(are_usual)
+        scale = Scale(better, is_root=better < 0 and bool(usual.value.min() > 0))
+        middle = np.median(usual.value)
+        errors = scale.badness(middle + usual.se) - scale.badness(middle)
+        sampling = float(np.median(errors**2 * usual.size))
+        typical_sampling = sampling / float(np.median(usual.size))
+
+        badness = scale.badness(nights.value)
+        is_by_weekday = window == 1 and _weekdays_differ(badness, nights.weekday)
+        medians = np.full(7, np.median(badness[are_usual]))
+        if is_by_weekday:
+            medians = _weekday_medians(badness, nights.weekday, are_usual)
+        residuals = badness - medians[nights.weekday]
+        reach = FURTHEST * max(robust_deviation(residuals), typical_sampling**0.5)
+        residuals = residuals.clip(-reach, reach)
+        offset = residuals[are_usual].mean()
+
+        # Only the bad side says how far a night may fall.
+        semivariance = 2 * float(np.mean((residuals - offset).clip(min=0) ** 2))
+        levels = len(set(nights.weekday.tolist())) if is_by_weekday else 1
+        independent = max(len(badness) / window, 1)
+        variance = max(semivariance * independent / max(independent - levels, 1), typical_sampling)
+        between = variance - typical_sampling
+        return cls(
+            scale=scale,
+            centres=medians + offset,
+            variance_of_centre=variance * levels / max(len(usual.value) / window, 1),
+            sampling=sampling,
+            between=between,
+            lasting=max(between - LUCK * typical_sampling, 0.0),
+            nights=len(usual.value),
+            window=window,
+        )
+
+    def pinned_to(self, value: float, size: float) -> "Usual":
+        """With one night's value as the level, which then has that night's luck in it."""
+        centres = np.full(7, self.scale.badness(value))
+        return replace(self, centres=centres, variance_of_centre=self.sampling / size + self.between)
+
+    @property
+    def is_early(self) -> bool:
+        return self.nights < fewest_nights(self.window)
+
+    @property
+    def is_by_weekday(self) -> bool:
+        return bool(np.ptp(self.centres))
+
+    def level(self, weekday: int) -> float:
+        return self.scale.value(self.centres[weekday])
+
+    def errors(self, chance: float) -> float:
+        """The standard errors that a usual night passes with this chance."""
+        return -float(stdtrit(self.nights / self.window + PRIOR_NIGHTS, chance))
+
+    def noise(self, size: float) -> float:
+        """The standard error of one night's distance from the level."""
+        return float(np.sqrt(self.sampling / size + self.between + self.variance_of_centre))
+
+    def reached(self, weekday: int, size: float, errors: float) -> float:
+        """The value that is so many standard errors worse than the level."""
+        return self.scale.value(self.centres[weekday] + errors * self.noise(size))
+
+    def deviation(self, weekday: int, size: float) -> float:
+        """That of one night, in the figure's own unit."""
+        badness = self.centres[weekday] + np.sqrt(self.sampling / size + self.between)
+        return abs(self.scale.value(badness) - self.level(weekday))
+
+    def falls(self, nights: Nights) -> Floats:
+        return self.scale.badness(nights.value) - self.centres[nights.weekday]
+
+    def fall_of(self, drop: float, weekday: int) -> float:
+        """A drop from the level, as a badness."""
+        return float(self.scale.badness(self.level(weekday) - self.scale.better * drop) - self.centres[weekday])
+
+    def noise_of_last(self, sizes: Floats, lasting: float = 0.0) -> Floats:
+        """The standard errors of the mean fall on the last night, on the last two, and so on."""
+        passing = _means_of_last(self.sampling / sizes) + self.between - lasting
+        independent = (np.arange(len(sizes)) + self.window) / self.window
+        noise: Floats = np.sqrt(passing / independent + lasting + self.variance_of_centre)
+        return noise + ROUNDING
 
 
-def _by_weekday(values: Floats, sampling: float, weekday: Ints) -> Usual | None:
-    """Weekday 0 is tonight's. None unless the weekdays clearly differ, by a one-way analysis of variance."""
+def _weekdays_differ(badness: Floats, weekday: Ints) -> bool:
+    """By a one-way analysis of variance, once each of them has had two nights."""
     counts = np.bincount(weekday, minlength=7)
-    means = np.bincount(weekday, values, 7) / np.maximum(counts, 1)
     kinds = np.count_nonzero(counts)
-    freedom = len(values) - kinds
-    if counts[0] < 2 or kinds < 2:
-        return None
-    within = float(np.square(values - means[weekday]).sum() / freedom)
-    among = float(counts @ np.square(means - values.mean()) / (kinds - 1))
-    if among < 1e-24 or fdtrc(kinds - 1, freedom, among / max(within, 1e-300)) >= WEEKDAY_LEVEL:
-        return None
-    variance = max(within, sampling)
-    errors = float(stdtrit(freedom, CONFIDENCE))
-    return Usual(float(means[0]), variance / counts[0], variance - sampling, len(values), errors, is_by_weekday=True)
+    if kinds < 2 or np.median(counts[counts > 0]) < 2:
+        return False
+    means = np.bincount(weekday, badness, 7) / np.maximum(counts, 1)
+    freedom = len(badness) - kinds
+    within = float(np.square(badness - means[weekday]).sum() / freedom)
+    among = float(counts @ np.square(means - badness.mean()) / (kinds - 1))
+    return among > ROUNDING**2 and bool(fdtrc(kinds - 1, freedom, among / max(within, 1e-300)) < WEEKDAY_LEVEL)
 
 
-def next_cusum(cusum: float, z: float, window: int = 1) -> float:
-    """Page's (1954) running sum of the falls, which a slow slide fills and one bad night does not.
+def _weekday_medians(badness: Floats, weekday: Ints, are_usual: Bools) -> Floats:
+    """A weekday that has dipped every time, and at least twice, has those dips for its level."""
+    medians = []
+    for day in range(7):
+        on_day = weekday == day
+        chosen = on_day & are_usual
+        if not chosen.any():
+            chosen = on_day if on_day.sum() > 1 else are_usual
+        medians.append(np.median(badness[chosen]))
+    return np.array(medians)
 
-    >>> next_cusum(0.0, 9.0), next_cusum(1.5, 0.0), next_cusum(4.5, 2.0)
-    (1.75, 0.75, 5.0)
+
+def _means_of_last(values: Floats) -> Floats:
+    """The last value, the mean of the last two, and so on."""
+    means: Floats = np.cumsum(values[::-1]) / np.arange(1, len(values) + 1)
+    return means
+
+
+class Fall(NamedTuple):
+    """A fall past the limit over the last `nights`. One that is not clear is only likely."""
+
+    nights: int
+    is_clear: bool
+
+
+def find_fall(usual: Usual, recent: Nights, are_usual: Bools, limit: float) -> Fall | None:
+    """Tonight, the last of the `recent` nights, is judged alone and with each run of nights that leads up to it.
+
+    The noise is that of the usual nights at tonight's size, so a wild night cannot be its own excuse.
+    `are_usual` marks the recent nights that are among the usual ones, and `limit` is a badness.
     """
-    step = (min(z, CUSUM_LARGEST_Z) - CUSUM_ALLOWANCE) / window
-    return min(max(cusum + step, 0.0), CUSUM_CEILING)
+    last = slice(-LONGEST_RUN * usual.window, None)
+    falls = usual.falls(recent)[last]
+    noise = usual.noise_of_last(recent.size[last], usual.lasting)
+    means = _means_of_last(np.minimum(falls, max(LARGEST_STEP * noise[0], 2 * limit)))
+    means[0] = falls[-1]
+
+    # A run is measured from the usual nights before it, since its own have pulled the level towards them.
+    own = are_usual[last][::-1]
+    before = usual.nights - np.cumsum(own)
+    means += np.cumsum(falls[::-1] * own) / np.maximum(before, 1)
+    noise = np.sqrt(noise**2 + usual.variance_of_centre * (usual.nights / np.maximum(before, 1) - 1))
+
+    z = np.where((means > limit + ROUNDING) & (before > 0), means / noise, 0.0)
+    z[1:] -= RUN_MARGIN
+    if z.max() <= usual.errors(LIKELY):
+        return None
+    return Fall(nights=int(z.argmax()) + 1, is_clear=bool(z.max() > usual.errors(CLEAR)))
 
 
-def change_point(values: Floats, latest: int) -> int:
-    """The likeliest place, up to `latest`, from which the values are lower than before.
+def is_back(usual: Usual, fallen: Nights, limit: float) -> bool:
+    """Whether the last of the nights since a fall began, tonight among them, show the usual level again.
 
-    >>> change_point(np.array([5.0, 6, 5, 6, 2, 3, 2]), latest=5)
-    4
+    They must be near it, and clearly better than the nights before them. The longer a fall has lasted, the more
+    chances it has had of a lucky night, so the more is asked.
     """
-    if latest < 1:
-        return latest
-    before = np.arange(1, latest + 1)
-    after = len(values) - before
-    sums = np.cumsum(values)[before - 1]
-    fall = sums / before - (values.sum() - sums) / after
-    place = int(before[np.argmax(fall * np.sqrt(before * after))])
-    if place == latest or place < 3:
-        return latest
-    # The nights before `latest` must show the fall on their own.
-    se = values[:place].std(ddof=1) * sqrt(1 / place + 1 / (latest - place))
-    return place if values[:place].mean() - values[place:latest].mean() > 2 * se else latest
+    falls = usual.falls(fallen)
+    means = _means_of_last(falls)
+    noise = usual.noise_of_last(fallen.size)
+    if falls[-1] > max(limit, usual.errors(LIKELY) * noise[0]) + ROUNDING:
+        return False
+    if means[-1] <= limit + ROUNDING:
+        # Taken together, the nights no longer show a fall at all.
+        return True
+    earlier = _means_of_last(falls[::-1])[-2::-1]
+    is_near = means[:-1] <= np.maximum(limit, NEAR * noise[:-1]) + ROUNDING
+    bar = -ndtri(FALSE_RECOVERY / max(len(falls) - 1, 1) ** 2)
+    has_risen = earlier - means[:-1] > bar * noise[:-1]
+    return bool((is_near & has_risen).any())
+
+
+def worst_stretch(usual: Usual, nights: Nights) -> tuple[int, float]:
+    """How many of the last nights together show a fall best, and its size in standard errors."""
+    noise = usual.noise_of_last(nights.size)
+    # Capped, so that the first night of a vast fall counts as much as its worst.
+    means = _means_of_last(np.minimum(usual.falls(nights), 2 * LARGEST_STEP * noise[0]))
+    place = int(np.argmax(means * np.sqrt(np.arange(1, len(means) + 1))))
+    return place + 1, float(means[place] / noise[place])
 
 
 def mix_and_within(cases: Floats, loss: Floats, usual_cases: Floats, usual_loss: Floats) -> tuple[Floats, Floats]:

@@ -3,8 +3,21 @@
 from reportgen.results.definitions import BINARY, EVERY_TASK, HIGHER, LOWER, MULTICLASS, REGRESSION, Definition
 
 METRICS = {
-    "rows": Definition("Rows", "count", of_a_set=True),
-    "unlabelled_rows": Definition("Rows without a label", "count", of_a_set=True),
+    "rows": Definition("Rows", "count", of_a_set=True, of_data=True),
+    "unlabelled_rows": Definition("Rows without a label", "count", of_a_set=True, of_data=True),
+    "empty_share": Definition(
+        "Share of empty cells",
+        "rate",
+        LOWER,
+        span="share",
+        of_a_set=True,
+        of_data=True,
+        variant="column",
+        gives_way=True,
+    ),
+    "repeated_share": Definition(
+        "Share of repeated ids", "rate", LOWER, span="share", of_a_set=True, of_data=True, gives_way=True
+    ),
     "prevalence": Definition("Share of positives", "rate", tasks=BINARY + MULTICLASS, span="share", of_a_set=True),
     "population": Definition("Population", "count", of_a_set=True),
     "roc_auc": Definition(
@@ -13,6 +26,7 @@ METRICS = {
         HIGHER,
         tasks=BINARY + MULTICLASS,
         span="share",
+        of_positives=True,
         paired=True,
         of_scores=True,
         decides_in=BINARY + MULTICLASS,
@@ -87,6 +101,7 @@ METRICS = {
         HIGHER,
         tasks=BINARY + MULTICLASS,
         span="share",
+        of_positives=True,
         paired=True,
         decides_in=BINARY,
         keeps_capital=True,
@@ -122,6 +137,7 @@ METRICS = {
         HIGHER,
         tasks=BINARY + MULTICLASS,
         span="share",
+        of_positives=True,
         paired=True,
         decides_in=BINARY,
         in_scenarios=True,
@@ -132,6 +148,7 @@ METRICS = {
         HIGHER,
         tasks=BINARY + MULTICLASS,
         span="share",
+        of_positives=True,
         paired=True,
         decides_in=BINARY,
         in_scenarios=True,

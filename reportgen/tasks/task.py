@@ -11,6 +11,7 @@ from reportgen.models.baselines import Baselines
 from reportgen.models.modelling import Modelling
 from reportgen.results.definitions import Definition, RuleInfo
 from reportgen.results.task_facts import TaskFacts
+from reportgen.spec.schema import Spec
 from reportgen.spec.vocabulary import TaskKeys
 from reportgen.verdict.wording import TaskWording
 
@@ -34,4 +35,6 @@ class Task:
     measures_without_labels: tuple[Callable[[Any], Measured], ...] = ()
     # Those that are repeated in each slice. They take a `Sample`.
     slice_measures: tuple[Callable[[Any], Measured], ...]
+    # What a nightly audit changes in its spec, so that the model in use is measured as it runs.
+    as_it_runs: Callable[[Spec], Spec] = lambda spec: spec
     rules: tuple[RuleInfo, ...] = ()

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reportgen.monitor.history import History
+from reportgen.monitor.status import status_of
 from reportgen.phrases import agreeing, listed
 from reportgen.results.figures import Figures, printed_lead
-from reportgen.results.judged import Gate, Incident, Standing, Verdict
+from reportgen.results.judged import Gate, Incident, Standing, Status, Verdict
 from reportgen.results.records import Evidence, Metric, Setting
 from reportgen.verdict.context import RunContext
 from reportgen.verdict.decision import Decision
@@ -21,8 +22,11 @@ class Audit:
     context: RunContext
     gates: Sequence[Gate] = ()
     history: History | None = None
-    # Known once its section has concluded.
     incident: Incident | None = None
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.gates, has_labels=self.evidence.has_labels)
 
     @property
     def setting(self) -> Setting:

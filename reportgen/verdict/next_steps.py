@@ -23,9 +23,8 @@ def next_steps(
     if audit.verdict.challenger_is_likelier and audit.verdict.runner_up:
         rival = audit.name(audit.verdict.runner_up)
         yield f"Keep measuring {rival} beside it, and switch if the lead holds on new rows."
-    # An incident that could be priced has a step of its own, with the date.
-    is_explained = audit.incident is not None and audit.incident.cost_so_far is not None
-    if audit.verdict.outcome == "dev_and_test_disagree" and not is_explained:
+    # An incident has a step of its own, with the date.
+    if audit.verdict.outcome == "dev_and_test_disagree" and not (audit.incident and urgent):
         yield _what_changed(audit)
     if any(each.code == "one_class" and each.dataset == setting.headline for each in audit.evidence.findings):
         yield f"Evaluate on rows with more than one outcome: {setting.headline} cannot tell models apart."

@@ -1,7 +1,8 @@
 """Which model to use, and how sure that is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from reportgen.monitor.advice import Choice
 from reportgen.monitor.gates import Gatekeeper
 from reportgen.results.judged import Comparison, GateRule, Outcome, Standing, Verdict
 from reportgen.results.records import Evidence
@@ -18,7 +19,12 @@ WORTH_RUNNING = 0.02
 MOST_DOUBTFUL_FIRST: tuple[Standing, ...] = ("worse", "too_close_to_call", "better")
 
 
-def decide(evidence: Evidence, gates: Sequence[GateRule] = ()) -> Verdict:
+def decide(
+    evidence: Evidence,
+    gates: Sequence[GateRule] = (),
+    over_nights: Callable[[list[str]], Choice | None] = lambda _: None,
+) -> Verdict:
+    """`over_nights` chooses among the models that are allowed, for an audit that has earlier nights."""
     setting = evidence.setting
     metric = setting.decide_by
     board = ranked(evidence, metric, evidence.contenders)
@@ -34,6 +40,11 @@ def decide(evidence: Evidence, gates: Sequence[GateRule] = ()) -> Verdict:
         pool = pool.without_dev
     leader = _leader(pool, candidates, counted=sets_disagree)
     model = _against_champion(pool, leader if sets_disagree else _simplest(pool, leader), sets_disagree)
+    choice = over_nights(allowed)
+    if choice is not None:
+        model = leader = choice.model
+        pool = pool.without_dev
+        sets_disagree = False
 
     standing = _against_the_rest(evidence, metric, model, candidates)
     rivals = [name for name in standing if name in allowed]
@@ -59,12 +70,13 @@ def decide(evidence: Evidence, gates: Sequence[GateRule] = ()) -> Verdict:
         picked_on=" and ".join(pool.sets),
         rows_to_settle=None,
         used_dev=pool.uses_dev,
+        nights=choice.nights if choice else 1,
         leaderboard=(model, *(name for name in board if name != model)),
         comparisons=_comparisons(evidence, model, candidates),
         failing_gates=tuple(name for name in candidates if name in (*failing, *missing)),
         missing_requirement=tuple(missing),
         short_of_margin=tuple(name for name in missing if not any(each.shortfall for each in demands(evidence, name))),
-        close_call=pool.close_call(model, close) if close else None,
+        close_call=pool.close_call(model, close) if close and choice is None else None,
     )
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from reportgen.monitor.conditions import ROUNDING, beside_limit
+from reportgen.monitor.conditions import beside_limit
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, GateOutcome, GateRule, Verdict
 from reportgen.results.records import Evidence, Metric
+from reportgen.stats.nights import ROUNDING
 from reportgen.verdict.decision import Decision
 
 

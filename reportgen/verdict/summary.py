@@ -39,6 +39,8 @@ def explanation(audit: Audit, wording: TaskWording) -> Sentences:
         yield f"Models are ranked by {audit.in_words(metric)}: {audit.full(metric, model)} for {audit.name(model)}."
     yield from _gates(audit)
     yield from _against_runner_up(audit, wording)
+    if audit.verdict.nights > 1:
+        yield f"The choice rests on {audit.verdict.nights} nights, and these figures are the last one's."
     yield from _against_champion(audit)
     yield from _what_rides_on_it(audit)
     yield from wording.alternatives(audit)
@@ -120,6 +122,8 @@ def _also_close(audit: Audit) -> str:
 
 def _why_not_taken(audit: Audit) -> str:
     verdict = audit.verdict
+    if audit.history and audit.history.runs and verdict.close_call is None:
+        return ", which is too little evidence to change the advice"
     if verdict.keeps_champion:
         with_dev = ", together with dev," if verdict.used_dev else ""
         return f", which{with_dev} is too little evidence to replace the model in use"

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from math import sqrt
 
-from reportgen.monitor.conditions import ROUNDING
 from reportgen.monitor.history import Night
+from reportgen.monitor.usual import Track
 from reportgen.results.judged import Move
 from reportgen.results.records import LAST_RUN, Metric
 from reportgen.stats.intervals import Z
-from reportgen.stats.nights import EARLY_ERRORS, Usual
+from reportgen.stats.nights import CLEAR, ROUNDING
 from reportgen.verdict.audit import Audit
+
+# The standard errors that a change must pass when nothing is known of how nights vary.
+WITHOUT_USUAL_NIGHTS = 4.0
 
 
 def conclude(audit: Audit) -> dict[str, tuple[Move, ...]]:
@@ -30,14 +33,21 @@ def moves(audit: Audit) -> Iterator[Move]:
         for metric in audit.setting.watched:
             now = audit.get(metric, model)
             if now.value is not None and (before := last.row(now)):
-                yield _move(now, before, audit.history.usual(now, by_weekday=False), audit.evidence.is_stuck)
+                yield _move(before, Track.of(audit.history, now))
 
 
-def _move(now: Metric, before: Metric, usual: Usual | None, on_same_rows: bool) -> Move:
+def _move(before: Metric, track: Track) -> Move:
+    now = track.row
     change = now.number - before.number
-    between = usual.between if usual else 0.0
-    # On the same rows, no part of a change is noise.
-    se = 0.0 if on_same_rows else sqrt(now.noise**2 + before.noise**2 + 2 * between)
+    usual = track.usual
+    if track.history.tonight.is_stuck:
+        # On the same rows, no part of a change is noise.
+        se = 0.0
+    elif usual is None:
+        se = sqrt(2) * before.noise
+    else:
+        # As for a gate, a wild night must not widen its own allowance.
+        se = sqrt(2) * usual.deviation(track.weekday, track.size)
     difference = Metric(
         dataset=now.dataset,
         model=now.model,
@@ -48,5 +58,5 @@ def _move(now: Metric, before: Metric, usual: Usual | None, on_same_rows: bool) 
         high=change + Z * se,
         se=se,
     )
-    errors = usual.errors if usual else EARLY_ERRORS
+    errors = usual.errors(CLEAR) if usual else WITHOUT_USUAL_NIGHTS
     return Move(before=before, change=difference, beyond_noise=abs(change) > errors * se + ROUNDING)

@@ -1,6 +1,7 @@
 """What changed since the last run: the figures, the verdict, the thresholds, the spec and the data."""
 
 from difflib import ndiff
+from os.path import commonprefix
 
 from reportgen.monitor.history import Night
 from reportgen.monitor.terms import meaningful_lines, terms_of
@@ -15,12 +16,6 @@ MOST_LINES = 4
 LONGEST_LINE = 80
 # By the mark that `ndiff` puts before a line.
 EDITS = {"+ ": "added", "- ": "removed"}
-OUTCOMES = {
-    "clear": "clear",
-    "too_close_to_call": "too close to call",
-    "dev_and_test_disagree": "at odds with dev",
-    "champion_stays": "that the champion stays",
-}
 
 
 def answer(audit: Audit) -> Sentences:
@@ -45,8 +40,9 @@ def _figures(audit: Audit, last: Results) -> Sentences:
         yield f"No figure can be compared with the run of {last.date}."
         return
     if not clear:
-        still = ", and a gate still fails" if audit.incident and audit.incident.since <= last.date else ""
-        yield f"No figure has moved beyond noise since {last.date}{still}."
+        is_amiss = audit.status in ("bad_data", "failing", "watch")
+        but = ", but against the usual nights not every gate passes" if is_amiss else ""
+        yield f"Between {last.date} and tonight, no figure has moved beyond noise{but}."
         return
 
     move = next((each for each in clear if each.change.model == audit.subject), clear[0])
@@ -79,12 +75,9 @@ def _verdict(audit: Audit, night: Night) -> Sentences:
         yield f"The verdict is now for {audit.name(now.model)}; {gone} is no longer in the audit."
     elif now.model != former:
         how = "which now clearly beats it" if audit.standing(former) == "better" else "though its lead is not clear"
+        if now.nights > 1:
+            how = f"on the evidence of {now.nights} nights"
         yield f"The verdict moved from {audit.name(former)} to {audit.name(now.model)}, {how}."
-    elif now.outcome != before.outcome:
-        yield (
-            f"The verdict is still for {audit.name(now.model)}, but it was {OUTCOMES[before.outcome]} and is now "
-            f"{OUTCOMES[now.outcome]}."
-        )
     else:
         yield "The verdict is the same."
 
@@ -105,18 +98,32 @@ def _thresholds(audit: Audit, night: Night) -> Sentences:
 
 
 def _spec(now: str, before: str) -> str:
+    changed = [(marked[:2], marked[2:]) for marked in ndiff(meaningful_lines(before), meaningful_lines(now))]
+    changed = [(mark, line) for mark, line in changed if mark in EDITS]
     edits = []
-    for marked in ndiff(meaningful_lines(before), meaningful_lines(now)):
-        mark = marked[:2]
-        line = marked[2:]
-        if mark in EDITS:
-            edits.append(f'{EDITS[mark]} "{line[:LONGEST_LINE]}"')
+    for mark, line in changed:
+        others = [other for its_mark, other in changed if its_mark != mark]
+        edits.append(f'{EDITS[mark]} "{_where_it_differs(line, others)}"')
     if not edits:
         return "The spec is the same."
     shown = edits[:MOST_LINES]
     if len(edits) > MOST_LINES:
         shown.append(f"and {count(len(edits) - MOST_LINES, 'more line')}")
     return f"The spec changed: {'; '.join(shown)}."
+
+
+def _where_it_differs(line: str, others: list[str]) -> str:
+    """A long line, from shortly before the first place at which it is unlike all the others.
+
+    >>> _where_it_differs("a" * 100 + "b", ["a" * 100 + "c"])[-3:]
+    'aab'
+    """
+    if len(line) <= LONGEST_LINE:
+        return line
+    shared = max((len(commonprefix([line, other])) for other in others), default=0)
+    start = max(shared - LONGEST_LINE // 2, 0)
+    end = start + LONGEST_LINE
+    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
 
 
 def _data(audit: Audit, last: Results) -> Sentences:

@@ -7,6 +7,8 @@ CHECKS = {
     "time_order": "Held-out rows older than training rows",
     "few_positives": "Too few positives",
     "constant_scores": "Constant scores",
+    "selective_labels": "Labelled rows unlike the others",
+    "whole_data": "Data that is not whole",
     "same_data": "The same data as in the last run",
     "drift": "Drift",
 }

@@ -1,10 +1,22 @@
 """Drift between held-out sets, since the last run, and from the usual nights."""
 
+import datetime
 from collections.abc import Iterator
 
 from reportgen.monitor.history import History
 from reportgen.numerals import count
-from reportgen.results.records import LAST_RUN, USUAL, Check, Evidence, Metric, Profile, Setting, worst_drift_first
+from reportgen.phrases import day_and_month
+from reportgen.results.records import (
+    FIXED_SETS,
+    LAST_RUN,
+    USUAL,
+    Check,
+    Evidence,
+    Metric,
+    Profile,
+    Setting,
+    worst_drift_first,
+)
 from reportgen.sections.drift import stability
 from reportgen.sections.drift.same_data import same_data_check
 from reportgen.sections.drift.shifts import Shift, shift_between
@@ -15,8 +27,8 @@ from reportgen.verdict.context import RunContext
 
 # The most that all of a night's comparisons together should alarm by chance.
 FALSE_ALARMS = 0.005
-# The sets that a model or a threshold is fitted to are the same every night.
-FIXED_SETS = ("train", "train_dev", "dev")
+# Drift in a column is news again only after this many nights without any.
+QUIET_NIGHTS = 7
 
 
 def compare(evidence: Evidence, context: RunContext) -> Iterator[Metric | Check]:
@@ -25,14 +37,13 @@ def compare(evidence: Evidence, context: RunContext) -> Iterator[Metric | Check]
     stabilities = stability.against_usual_nights(evidence, history) if history else ()
     yield from (_saying_if_sampled(row, evidence) for row in [*rows, *stabilities])
     yield same_data_check(evidence, context.last)
-    yield _drift_check(evidence.setting, rows, is_early=history is not None and not UsualNights(history).are_enough)
+    yield _drift_check(evidence.setting, rows, history)
 
 
 def _saying_if_sampled(row: Metric, evidence: Evidence) -> Metric:
     """Of a table in parts, only the shares of the classes are counted in every row."""
-    is_in_parts = any(finding.code == "read_in_parts" for finding in evidence.findings)
     is_of_classes = row.metric == DRIFTS["target"] and bool(evidence.setting.classes)
-    if not is_in_parts or is_of_classes:
+    if not evidence.is_in_parts or is_of_classes:
         return row
     marked = Estimate(None, note=row.note, facts=row.facts).approximate("from a sample of the rows")
     return row.model_copy(update={"note": marked.note, "facts": marked.facts})
@@ -97,13 +108,47 @@ def _row(now: Profile, reference: str, shift: Shift) -> Metric:
     )
 
 
-def _drift_check(setting: Setting, rows: list[Metric], *, is_early: bool) -> Check:
+def _first_drifted(history: History, row: Metric) -> datetime.date | None:
+    """The earlier night on which the column's present drift began, in any set and against any reference."""
+    first = None
+    quiet = 0
+    for night in history.since_accepted():
+        model = night.name_of(row.model)
+        column = (
+            each
+            for each in night.drifted
+            if (each.metric, each.model, each.of_class) == (row.metric, model, row.of_class)
+        )
+        # A slice is news of its own, unless the whole set had drifted.
+        if any(each.slice in ("", row.slice) for each in column):
+            first = night.date
+            quiet = 0
+        else:
+            quiet += 1
+        if quiet == QUIET_NIGHTS:
+            break
+    return first
+
+
+def _drift_check(setting: Setting, rows: list[Metric], history: History | None) -> Check:
+    """Drift is news: it is flagged on its first night, and after that only dated."""
     if not rows:
         text = "It needs a second set, or an earlier run on the site."
         return Check(code="drift", status="not_applicable", text=text)
-    drifted = [row for row in worst_drift_first(rows) if "drifted" in row.facts]
-    if not drifted:
+    dated = [
+        (row, _first_drifted(history, row) if history else None)
+        for row in worst_drift_first(rows)
+        if "drifted" in row.facts
+    ]
+    drifted = [row for row, first in dated if first is None]
+    if not dated:
         return Check(code="drift", status="passed", text=f"No notable shift in {count(len(rows), 'comparison')}.")
+    if not drifted:
+        since = day_and_month(min(first for _, first in dated if first))
+        columns = drifted_columns(setting, [row for row, _ in dated])
+        return Check(
+            code="drift", status="passed", text=f"Nothing new. There has been drift in {columns} since {since}."
+        )
     sentences = []
     for dataset, reference in dict.fromkeys((row.dataset, row.variant) for row in drifted):
         columns = drifted_columns(
@@ -113,6 +158,6 @@ def _drift_check(setting: Setting, rows: list[Metric], *, is_early: bool) -> Che
             sentences.append(f"Against the earlier nights, {dataset} has drift in {columns}.")
         else:
             sentences.append(f"Between {reference} and {dataset}, there is drift in {columns}.")
-    if is_early and any(row.variant == USUAL for row in drifted):
+    if history and not UsualNights(history).are_enough and any(row.variant == USUAL for row in drifted):
         sentences.append("There are too few nights yet to know whether that is usual.")
     return Check(code="drift", status="flagged", text=" ".join(sentences))

@@ -75,7 +75,7 @@ def _prevalence_shift(now: Profile, before: Profile, level: float) -> Shift:
     # The odds are cross-multiplied, so that a share of 0 or 1 needs no division.
     lower_odds, higher_odds = sorted([share_now * (1 - share_before), share_before * (1 - share_now)])
 
-    prevalences = f"{percent(share_before)} against {percent(share_now)} positive"
+    prevalences = f"from {percent(share_before)} to {percent(share_now)} positive"
     return Shift(gap, bool(is_clear and higher_odds > NOTABLE_ODDS * lower_odds), prevalences)
 
 

@@ -1,15 +1,15 @@
 """The population stability index (PSI) of each model's scores, against other sets and against the usual nights."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
 from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
-from reportgen.monitor.history import USUAL_NIGHTS, History
+from reportgen.monitor.history import History
 from reportgen.results.records import USUAL, Evidence, Metric, Profile
 from reportgen.sections.drift.shifts import pooled, shares_in_deciles
+from reportgen.sections.drift.usual import UsualNights
 from reportgen.stats.arrays import Floats, sum_by
 from reportgen.stats.intervals import Estimate
 from reportgen.stats.stability import decile_edges, psi, shares_in_bins
@@ -53,20 +53,12 @@ def _of_rows(now: Floats, weight_now: Floats, before: Floats, weight_before: Flo
 
 
 def against_usual_nights(evidence: Evidence, history: History) -> Iterator[Metric]:
-    """From stored distributions. Nights on which its gate tripped are left out, so a lasting shift still shows."""
+    """From stored distributions."""
     if "psi" in evidence.setting.own_metrics:
         return
     for now in filter(_is_of_all_scores, evidence.headline_profiles):
         row = Metric(dataset=now.dataset, model=now.name, variant=USUAL, metric="psi", value=None)
-        nights = islice((night for night in history.recent() if not night.alarms(row)), USUAL_NIGHTS)
-        earlier = [
-            each
-            for night in nights
-            for each in night.results.profiles
-            if _is_of_all_scores(each)
-            and each.name == night.name_of(now.name)
-            and bool(each.shares) == bool(now.shares)
-        ]
+        earlier = [each for each in UsualNights(history).profiles(now, row) if bool(each.shares) == bool(now.shares)]
         if earlier:
             estimate = Estimate(psi(*shares_in_deciles(now, pooled(earlier)), now.rows))
             yield row.model_copy(update=vars(estimate.approximate("from stored quantiles" if now.values else "")))

@@ -1,12 +1,11 @@
 """A column against its usual nights: drift is a distance from them that is both large and unusual."""
 
-from collections.abc import Iterator
-from itertools import dropwhile, islice
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 
 from reportgen.monitor.history import History, Night
+from reportgen.monitor.usual import kinds_of
 from reportgen.results.records import Metric, Profile
 from reportgen.sections.drift.shifts import Shift, pooled, shift_between
 from reportgen.stats.nights import fewest_nights
@@ -21,12 +20,9 @@ UNUSUAL_EARLY = 3.0
 Key = tuple[str, str, str]
 
 
-class _Earlier(NamedTuple):
-    profile: Profile
-    has_drifted: bool
-
-
 class UsualNights:
+    """A night with drift is usual too, unless a gate objected, so that the reference follows a level that has moved."""
+
     def __init__(self, history: History) -> None:
         self.history = history
         self._profiles: dict[int, dict[Key, Profile]] = {}
@@ -37,31 +33,29 @@ class UsualNights:
         return len(list(islice(self.history.recent(), fewest))) == fewest
 
     def shift(self, now: Profile, row: Metric, level: float) -> Shift | None:
-        """`row` is the column's on the headline set, where an earlier night says whether it had drifted."""
-        # The present run of drifted nights is left out, or a lasting shift would soon be its own excuse.
-        before_the_shift = dropwhile(lambda each: each.has_drifted, self._earlier(now, row))
-        earlier = list(islice(before_the_shift, self.history.span))
-        steady = [each.profile for each in earlier if not each.has_drifted][:POOLED_NIGHTS]
-        if not steady:
+        """`row` is the column's on the headline set."""
+        earlier = self.profiles(now, row)
+        if not earlier:
             return None
-        usual = pooled(steady)
+        usual = pooled(earlier[:POOLED_NIGHTS])
         setting = self.history.tonight.setting
         shift = shift_between(setting, now, usual, level)
         if not shift.is_drift:
             return shift
-        distances = [shift_between(setting, each.profile, usual, level).size for each in earlier]
+        distances = [shift_between(setting, each, usual, level).size for each in earlier]
         is_early = len(earlier) < fewest_nights(setting.window)
         limit = UNUSUAL_EARLY * max(distances) if is_early else UNUSUAL * float(np.quantile(distances, USUAL_SHARE))
         return shift._replace(is_drift=shift.size > limit)
 
-    def _earlier(self, now: Profile, row: Metric) -> Iterator[_Earlier]:
-        for night in self.history.recent():
-            name = night.name_of(now.name) if now.kind == "score" else now.name
-            if profile := self._of(night).get((now.kind, name, now.slice)):
-                yield _Earlier(profile, "drifted" in night.stored(row).facts)
+    def profiles(self, now: Profile, row: Metric) -> list[Profile]:
+        """The column's, on the usual nights of `row`, newest first."""
+        nights = (night for night, kind in kinds_of(self.history, row) if kind != "fallen")
+        found = (self._on(night, now) for night in nights)
+        return list(islice(filter(None, found), self.history.span))
 
-    def _of(self, night: Night) -> dict[Key, Profile]:
+    def _on(self, night: Night, now: Profile) -> Profile | None:
         day = night.date.toordinal()
         if day not in self._profiles:
             self._profiles[day] = {(each.kind, each.name, each.slice): each for each in night.results.profiles}
-        return self._profiles[day]
+        name = night.name_of(now.name) if now.kind == "score" else now.name
+        return self._profiles[day].get((now.kind, name, now.slice))

@@ -1,13 +1,15 @@
 """How is the model in use, and if it is failing, since when, where and at what cost?"""
 
-from reportgen.sections.health import incident, view, wording
+from reportgen.monitor.usual import usual_ranges
+from reportgen.sections.health import view, wording
 from reportgen.sections.section import Section
 from reportgen.verdict.audit import Audit
 
 
 def _conclude(audit: Audit) -> dict[str, object]:
-    found = incident.of(audit)
-    return {"incident": found, "health": tuple(wording.health(audit, found))}
+    if audit.history is None:
+        return {}
+    return {"health": tuple(wording.health(audit, audit.history)), "usual": usual_ranges(audit.history, audit.gates)}
 
 
 SECTION = Section(

@@ -1,61 +1,69 @@
-"""The health of the model in use, which opens page one, and the story of an incident."""
+"""A night's status and its reason, which open page one, and the story of an incident."""
 
-import datetime
-
+from reportgen.monitor.history import History
+from reportgen.monitor.usual import Track
 from reportgen.numerals import count, percent, plain, rough
-from reportgen.phrases import Sentences, listed
-from reportgen.results.judged import Incident
+from reportgen.phrases import Sentences, day_and_month, listed
+from reportgen.results.judged import Gate, Incident
 from reportgen.results.records import USUAL, Metric
 from reportgen.sections.drift.terms import drifted_columns
-from reportgen.stats.nights import Usual
+from reportgen.stats.nights import CLEAR
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.remarks import all_cases
 
-NEARLY_ALL = 0.85
-# A night is "as usual" within this share of the usual level, and two standard errors.
-AS_USUAL = 0.15
-# A model that is this far below its usual level is not called healthy, whatever its gates say.
-POOR_NIGHT = 0.5
+MOST_QUOTED = 3
+STATES = {
+    "pending": "cannot be fully judged yet",
+    "watch": "needs watching",
+    "unchecked": "has no gates, so nothing says whether it is healthy",
+    "healthy": "is healthy",
+}
 
 
-def health(audit: Audit, incident: Incident | None) -> Sentences:
-    model = audit.setting.model_in_use
-    if model is None or audit.history is None or _cannot_be_measured(audit):
+def health(audit: Audit, history: History) -> Sentences:
+    """The status with since when, then the reason, the place, the cost and what to do."""
+    incident = audit.incident
+    if _cannot_be_measured(audit):
         return
-    if incident is not None and incident.model == model:
-        yield f"{audit.label(model)} {_failing_since(audit, incident)}."
-        yield from _cost(audit, incident)
-        yield from _onset(incident)
-        yield from _moved_with_it(audit)
-    elif audit.history.runs and audit.evidence.has_labels:
-        yield from _well(audit, model, incident)
+    if incident is None:
+        yield from _without_incident(audit, history)
+        return
+    yield _since_when(audit, incident)
+    yield from _reasons(audit, history, incident)
+    yield from _where(audit, incident)
+    yield from _cost(audit, incident)
+    yield from steps(audit)
 
 
 def answer(audit: Audit) -> Sentences:
     incident = audit.incident
     if incident is None or audit.history is None or _cannot_be_measured(audit):
         return
-    who = audit.label(incident.model) if incident.model else "A gate on the data"
-    yield f"{who} {_failing_since(audit, incident)}."
+    yield _since_when(audit, incident)
+    if incident.began is not None and incident.began < incident.since:
+        yield "The fall began before a gate could tell, and its cost counts from then."
     yield from _cost(audit, incident)
     if incident.cost_so_far is not None and audit.setting.facts.acts_at_threshold:
         amounts = ", at the average amounts" if audit.setting.per_row_costs else ""
-        yield f"That is its loss beyond what its usual rates of misses and false alarms would give{amounts}."
-        yield from _positives(audit)
-    yield from _other_slices(audit, incident)
+        yield f"The cost is its loss beyond what its usual rates of misses and false alarms would give{amounts}."
+        yield from _positives(audit, audit.history)
+    if incident.model:
+        yield from _moved_with_it(audit)
     if incident.cost_so_far is not None and not audit.setting.lasting_slices:
         yield "Add `slices` to the spec to see where."
 
 
 def steps(audit: Audit) -> Sentences:
     incident = audit.incident
-    if incident is None or incident.cost_so_far is None or incident.began is None:
+    if incident is None or audit.history is None or _cannot_be_measured(audit):
         return
-    where = f" in {incident.slices[0]}" if incident.slices else ""
-    yield (
-        f"Find out what changed for {audit.name(incident.model)}{where} on {_day(incident.began)}. "
-        "If the new level is to be expected, record that under accept in the spec."
-    )
+    day = day_and_month(incident.rows_since, audit.context.date)
+    accept = f"If the change is meant to last, record it in the spec with `accept`, since {incident.began}."
+    if audit.status == "bad_data":
+        yield f"Mend the export from {day} on, and run those dates again. {accept}"
+    elif incident.cost_so_far is not None:
+        where = f" in {incident.slices[0]}" if incident.slices else ""
+        yield f"Find out what changed for {audit.name(incident.model)}{where} on {day}. {accept}"
 
 
 def _cannot_be_measured(audit: Audit) -> bool:
@@ -63,15 +71,64 @@ def _cannot_be_measured(audit: Audit) -> bool:
     return audit.setting.set_named(audit.setting.headline).unmatched > 0
 
 
-def _day(date: datetime.date) -> str:
-    return f"{date.day} {date:%B}"
+def _since_when(audit: Audit, incident: Incident) -> str:
+    today = audit.context.date
+    since = day_and_month(incident.since, today)
+    if audit.status == "bad_data":
+        text = f"The data has been bad since {since}" if incident.since < today else f"The data is bad on {since}"
+    else:
+        who = audit.label(incident.model) if incident.model else "A gate on the data"
+        text = f"{who} has been failing since {since}" if incident.since < today else f"{who} began to fail on {since}"
+    if incident.rows_since == incident.since:
+        return f"{text}."
+    return f"{text}, and the first bad rows are from {day_and_month(incident.rows_since, today)}."
 
 
-def _failing_since(audit: Audit, incident: Incident) -> str:
-    if incident.since == audit.context.date:
-        return f"began to fail on {_day(incident.since)}"
-    year = "" if incident.since.year == audit.context.date.year else f" {incident.since.year}"
-    return f"has been failing since {_day(incident.since)}{year}"
+def _reasons(audit: Audit, history: History, incident: Incident) -> Sentences:
+    of_data = [gate for gate in audit.gates if gate.is_of_data and gate.has_tripped]
+    yield from (gate.text for gate in of_data[:MOST_QUOTED])
+    failed = [gate for gate in audit.gates if gate.outcome == "failed" and not gate.is_of_data]
+    own = [gate for gate in failed if gate.rule.model == incident.model]
+    if own and of_data and incident.model:
+        yield f"{audit.label(incident.model)} fails a gate too, which may be only the data's doing."
+    elif own:
+        yield _in_brief(audit, history, own[0])
+    if others := list(dict.fromkeys(gate.rule.model for gate in failed if gate.rule.model not in ("", incident.model))):
+        yield f"{audit.opening(others, 'fails', 'fail')} a gate too."
+    in_use = audit.setting.model_in_use
+    if in_use is not None and not of_data and all(gate.rule.model != in_use for gate in failed):
+        yield f"No gate on the model in use, {audit.name(in_use)}, has failed."
+
+
+def _in_brief(audit: Audit, history: History, gate: Gate) -> str:
+    """A drop without its arithmetic, which the gate's own sentence has."""
+    rule = gate.rule
+    row = rule.row_in(audit.evidence)
+    is_plain_drop = rule.condition == "max_drop" and rule.model and not (rule.against or rule.versus or rule.variant)
+    if not is_plain_drop or rule.of_class or row.value is None:
+        return gate.text
+    track = Track.of(history, row)
+    if track.usual is None:
+        return gate.text
+    where = f" in {rule.slice}" if rule.slice else ""
+    level = audit.figures.value(row.with_value(track.usual.level(track.weekday)))
+    text = f"Its {audit.in_words(rule.metric)}{where} is {audit.figures.value(row)}, against a usual {level}"
+    is_clear_alone = track.usual.falls(track.nights)[-1] > track.usual.errors(CLEAR) * track.usual.noise(track.size)
+    has_lasted = audit.incident is not None and audit.incident.began != audit.context.date
+    return (
+        f"{text}, and the last nights together are worse than usual."
+        if has_lasted and not is_clear_alone
+        else f"{text}."
+    )
+
+
+def _where(audit: Audit, incident: Incident) -> Sentences:
+    if not incident.model or audit.status == "bad_data":
+        return
+    if incident.slices:
+        yield f"The fall is in {listed(incident.slices)}."
+    elif incident.parts:
+        yield "The fall is everywhere: no slice stands out."
 
 
 def _amount(audit: Audit, amount: float) -> str:
@@ -85,10 +142,7 @@ def _cost(audit: Audit, incident: Incident) -> Sentences:
         if audit.history and audit.history.runs and audit.evidence.has_labels and incident.model:
             yield "There is no earlier good night on the same terms to price that by."
         return
-    where = _where(incident)
     if setting.facts.predicts_quantity and not setting.has_money:
-        if where:
-            yield f"Of its extra error, {where}."
         return
     if incident.cost_so_far <= 0:
         yield "So far that has cost nothing: its decisions have done as well as usual."
@@ -97,141 +151,95 @@ def _cost(audit: Audit, incident: Incident) -> Sentences:
     tonight = f"about {_amount(audit, incident.cost_tonight)}" if incident.cost_tonight > 0 else "nothing"
     days = (audit.context.date - (incident.began or incident.since)).days + 1
     if setting.window > 1:
-        text = f"That cost {tonight} a night over the last {setting.window} days, and {so_far} so far"
+        yield f"That cost {tonight} a night over the last {setting.window} days, and {so_far} so far."
     elif days == 1:
-        text = f"That cost {so_far} tonight"
+        yield f"That cost {so_far} tonight."
     else:
         judged = f", on the {count(incident.nights, 'night')} that could be judged" if incident.nights < days else ""
-        text = f"That cost {tonight} tonight and {so_far} so far{judged}"
-    yield f"{text}; {where}." if where else f"{text}."
-
-
-def _where(incident: Incident) -> str:
-    if not incident.slices or not incident.cost_so_far or incident.cost_so_far <= 0:
-        return ""
-    worst = incident.slices[0]
-    share = sum(part.within for part in incident.parts if part.slice == worst) / incident.cost_so_far
-    if share <= 0:
-        return ""
-    how_much = "nearly all" if share >= NEARLY_ALL else percent(round(share, 2))
-    return f"{how_much} of it is in {worst}"
-
-
-def _other_slices(audit: Audit, incident: Incident) -> Sentences:
-    of_the_table = {part.slice for part in incident.parts}
-    if beside := [name for name in incident.slices[1:] if name in of_the_table]:
-        yield f"It also does clearly worse than usual in {listed(beside)}."
-    if across := [name for name in incident.slices[1:] if name not in of_the_table]:
-        yield f"The fall shows in {listed(across)} too, which may be the same {audit.setting.cases}."
-
-
-def _onset(incident: Incident) -> Sentences:
-    if incident.began is not None and incident.began < incident.since:
-        day = _day(incident.began)
-        yield f"The fall seems to have begun on {day}, before a gate could tell; costs count from then."
-
-
-def _drifted(audit: Audit) -> list[Metric]:
-    return [row for row in audit.evidence.drifts if row.variant == USUAL and "drifted" in row.facts]
+        yield f"That cost {tonight} tonight and {so_far} so far{judged}."
 
 
 def _moved_with_it(audit: Audit) -> Sentences:
-    drifted = [row for row in _drifted(audit) if row.dataset == audit.setting.headline]
-    if drifted:
+    compared = [row for row in audit.evidence.drifts if row.variant == USUAL and row.dataset == audit.setting.headline]
+    if drifted := [row for row in compared if "drifted" in row.facts]:
         yield f"It comes with drift in {drifted_columns(audit.setting, drifted)}."
-    elif any(row.variant == USUAL for row in audit.evidence.drifts):
-        yield "No input or score that is watched has drifted with it."
+    elif compared:
+        yield "No input or score that is watched shows drift tonight."
 
 
-def _positives(audit: Audit) -> Sentences:
+def _positives(audit: Audit, history: History) -> Sentences:
     now = audit.get("prevalence")
-    usual = audit.history.usual(now, by_weekday=False) if audit.history else None
-    if usual is None or now.value is None:
+    usual = Track.of(history, now).range() if now.value is not None else None
+    if usual is None:
         return
-    if abs(now.value - usual.level) > usual.errors * usual.noise(now.noise):
-        yield f"The share of positives has moved too: {percent(now.value)}, against a usual {percent(usual.level)}."
+    if usual.row.is_clearly_above(now.number) or usual.row.is_clearly_below(now.number):
+        yield f"The share of positives has moved too: {percent(now.number)}, against a usual {percent(usual.row.number)}."
     else:
-        yield f"The share of positives, {percent(now.value)}, is as usual."
+        yield f"The share of positives, {percent(now.number)}, is within its usual range."
 
 
-def _well(audit: Audit, model: str, incident: Incident | None) -> Sentences:
-    """An `incident` here is another model's, or the data's."""
-    assert audit.history is not None
-    row = audit.get(_watched(audit), model)
+def _without_incident(audit: Audit, history: History) -> Sentences:
+    model = audit.setting.model_in_use
+    is_gated = any(gate.rule.model == model for gate in audit.gates)
+    # Gates on other models say nothing of the one in use.
+    who = audit.label(model) if model and (is_gated or not audit.gates) else "The audit"
+    amiss = [gate for gate in audit.gates if gate.outcome != "passed"]
+    is_of_others = any(gate.rule.model != model for gate in amiss)
+    yield f"{'The audit' if is_of_others else who} {STATES[audit.status]}."
+    if not audit.evidence.has_labels:
+        yield "No row has a label yet."
+    elif amiss:
+        yield min(amiss, key=lambda gate: (gate.outcome != "warned", not gate.is_watched)).text
+    if model and audit.evidence.has_labels and audit.evidence.has_typical_labels:
+        yield from _against_usual(audit, history, audit.get(_watched(audit), model))
+    if audit.evidence.is_in_parts:
+        yield "Its table is read in parts, so empty cells, repeated ids and which rows have labels were not checked."
+
+
+def _against_usual(audit: Audit, history: History, row: Metric) -> Sentences:
     if row.value is None:
         return
-    usual = audit.history.usual(row)
-    other = ""
-    if incident is not None:
-        other = f", though a gate on {audit.name(incident.model) if incident.model else 'the data'} failed"
-    against = _against_usual(audit, row, usual) if usual else ""
-    shortfall = (usual.level - row.value) * audit.setting.define(row.metric).better if usual else 0.0
-    is_low = usual is not None and shortfall > POOR_NIGHT * abs(usual.level)
-    state = _state(audit, model, is_low=is_low)
-    yield f"{audit.label(model)} {state}{other}: {_performance(audit, row, row.value)}{against}."
+    track = Track.of(history, row)
+    usual = track.usual
+    tonight = f"Tonight {audit.name(row.model)} {_performance(audit, row, row.value)}"
+    if usual is None:
+        yield f"{tonight}. There is no earlier night on the same terms to hold that against."
+    else:
+        level = usual.level(track.weekday)
+        rate = "at its usual rate" if audit.setting.has_money else "on a usual night"
+        yield f"{tonight}; {rate} it {_performance(audit, row, level, in_full=False)}."
     accepted = audit.setting.accepted
     if accepted and (usual is None or usual.is_early):
-        yield f"A new level was accepted from {_day(accepted.since)}: {accepted.reason.rstrip('.')}."
-    if usual is None:
-        yield "There is no earlier night on the same terms to compare with."
-    elif usual.is_early:
+        yield f"A new level was accepted from {day_and_month(accepted.since)}: {accepted.reason.rstrip('.')}."
+    if usual is not None and usual.is_early:
         yield f"With only {count(usual.nights, 'earlier night')}, little is known of how its nights vary."
-    if moved := [each for each in _drifted(audit) if each.model == model and each.dataset != audit.setting.headline]:
-        yield f"On {moved[0].dataset} there is drift in {drifted_columns(audit.setting, moved)}."
-
-
-def _against_usual(audit: Audit, row: Metric, usual: Usual) -> str:
-    gap = abs(row.number - usual.level)
-    noise = usual.noise(row.noise)
-    if gap <= min(2 * noise, AS_USUAL * abs(usual.level)):
-        return ", as before" if usual.is_early else ", as usual"
-    level = _figure(audit, row, usual.level)
-    if usual.is_early:
-        return f", against {level} on earlier nights"
-    return f", against a usual {level}" + (", which is within its ups and downs" if gap <= usual.errors * noise else "")
 
 
 def _watched(audit: Audit) -> str:
     setting = audit.setting
     if not setting.has_money:
         return setting.decide_by if setting.decide_by in setting.watched else setting.watched[0]
-    return setting.budgeted("gain_per_case") if setting.facts.acts_at_threshold else "average_cost"
+    return setting.budgeted("gain_per_case") if setting.facts.acts_at_threshold else setting.shifted("average_cost")
 
 
-def _state(audit: Audit, model: str, *, is_low: bool) -> str:
-    """It is called healthy only on the word of a gate."""
-    outcomes = {gate.outcome for gate in audit.gates if gate.rule.model == model}
-    has_moved = any(row.model == model for row in _drifted(audit))
-    if audit.evidence.is_stuck:
-        return "cannot be judged, since its data has not changed"
-    if "warned" in outcomes:
-        return "has a warning"
-    if has_moved:
-        return "has scores that have drifted"
-    if outcomes == {"passed"}:
-        return "passes its gates" if is_low else "is healthy"
-    return "has a gate that is pending" if outcomes else "has no gate"
-
-
-def _figure(audit: Audit, row: Metric, value: float) -> str:
-    """Money is given for a night."""
-    if not audit.setting.has_money:
-        return audit.figures.value(row.with_value(value))
-    cases = audit.evidence.number("population") / audit.setting.window
-    total = audit.get(audit.setting.budgeted("gain") if audit.setting.facts.acts_at_threshold else "profit", row.model)
-    amount = value * cases if row.number * value < 0 else abs(value) * cases
-    return audit.figures.value(total.with_value(amount))
-
-
-def _performance(audit: Audit, row: Metric, value: float) -> str:
+def _performance(audit: Audit, row: Metric, value: float, *, in_full: bool = True) -> str:
+    """From its verb on. Money is for tonight's cases, and its verb gives its sign."""
     setting = audit.setting
-    figure = _figure(audit, row, value)
     if not setting.has_money:
-        return f"its {audit.in_words(row.metric)} is {figure}"
+        figure = audit.figures.value(row.with_value(value))
+        return f"has {figure} for its {audit.in_words(row.metric)}" if in_full else f"has {figure}"
+    cases = audit.evidence.number("population") / setting.window
+    total = audit.get(setting.budgeted("gain") if setting.facts.acts_at_threshold else "profit", row.model)
+    amount = audit.figures.value(total.with_value(abs(value) * cases))
     if setting.facts.acts_at_threshold:
-        verb = "it earns" if value >= 0 else "it loses"
+        text = f"{'earns' if value >= 0 else 'loses'} {amount}"
     else:
-        verb = "its mistakes cost" if value >= 0 else "it earns"
-        verb = f"with no shift, {verb}" if setting.shifts_predictions else verb
-    period = f"a night over {plain(setting.window)} days" if setting.window > 1 else "a night"
-    return f"{verb} {figure} {period}" + (f", across {all_cases(audit)}" if setting.scaled else "")
+        text = (
+            f"makes mistakes that cost {amount}"
+            if value >= 0 and in_full
+            else f"{'costs' if value >= 0 else 'earns'} {amount}"
+        )
+    if not in_full:
+        return text
+    period = f" a day over {plain(setting.window)} days" if setting.window > 1 else ""
+    return text + period + (f", across {all_cases(audit)}" if setting.scaled else "")

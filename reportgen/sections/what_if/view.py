@@ -5,7 +5,7 @@ from typing import Any
 from reportgen.results.explorer import Explorer
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
-from reportgen.tasks.binary.prices import uncharged_price
+from reportgen.results.prices import uncharged_price
 from reportgen.verdict.decision import Decision
 
 

@@ -2,9 +2,9 @@
 
 from reportgen.numerals import percent
 from reportgen.results.figures import Figures
+from reportgen.results.prices import regrets
 from reportgen.results.records import Evidence, Setting
 from reportgen.results.task_facts import Column, TaskFacts
-from reportgen.tasks.binary.prices import regrets
 
 PROBABILITY_LOSSES = ("brier", "log_loss")
 

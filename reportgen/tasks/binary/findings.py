@@ -2,7 +2,7 @@
 
 from reportgen.numerals import plain
 from reportgen.phrases import Sentences
-from reportgen.tasks.binary.prices import regrets, uncharged_price
+from reportgen.results.prices import regrets, uncharged_price
 from reportgen.tasks.binary.steps import NOTABLE_GAIN
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.requirement import demands

@@ -25,7 +25,14 @@ METRICS = {
         "Share that the budget covers", "rate", span="share", of_a_set=True, needs="budget", in_scenarios=True
     ),
     "average_precision": Definition(
-        "Average precision", "score", HIGHER, span="share", paired=True, of_scores=True, decides_in=BINARY
+        "Average precision",
+        "score",
+        HIGHER,
+        span="share",
+        of_positives=True,
+        paired=True,
+        of_scores=True,
+        decides_in=BINARY,
     ),
     "gini": Definition(
         "Gini", "score", HIGHER, paired=True, of_scores=True, decides_in=BINARY, keeps_capital=True, gives_way=True
@@ -113,6 +120,7 @@ METRICS = {
         "rate",
         HIGHER,
         span="share",
+        of_positives=True,
         paired=True,
         decides_in=BINARY,
         needs="budget",
@@ -123,6 +131,7 @@ METRICS = {
         "rate",
         HIGHER,
         span="share",
+        of_positives=True,
         paired=True,
         decides_in=BINARY,
         needs="budget",

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from reportgen.numerals import plain, rough
 from reportgen.phrases import Option, Sentences, listed
+from reportgen.results.prices import regrets, uncharged_price
 from reportgen.results.records import Metric
-from reportgen.tasks.binary.prices import regrets, uncharged_price
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
 

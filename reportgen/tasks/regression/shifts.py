@@ -9,6 +9,7 @@ from reportgen.data.cases import Rows
 from reportgen.data.sets import DataSet
 from reportgen.measure.sample import FEWEST_IN_A_SUM, Sample
 from reportgen.measure.tallying import FOLDS, folds_of
+from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Bools, Floats, Ints, repeated, take
 from reportgen.stats.bands import weighted_quantile
 from reportgen.stats.dealing import deal_in_order
@@ -33,6 +34,15 @@ class RegressionSample(Sample):
 
     def exposes_amounts(self) -> bool:
         return self.cases.size < FEWEST_IN_A_SUM
+
+
+def as_it_runs(spec: Spec) -> Spec:
+    """Unless the spec gives the model in use a shift, nobody applies one, so the costs are those without."""
+    in_use = spec.champion or (next(iter(spec.models)) if len(spec.models) == 1 else None)
+    is_unshifted = in_use in spec.models and spec.models[in_use].shift is None
+    if spec.has_money and spec.decide_by is None and is_unshifted:
+        return spec.model_copy(update={"decide_by": "average_cost"})
+    return spec
 
 
 def costs_of(cases: Rows, error: Floats) -> Floats:

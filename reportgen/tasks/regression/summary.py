@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from reportgen.monitor.advice import has_steady_sign
 from reportgen.numerals import percent
 from reportgen.phrases import Option, Sentences
 from reportgen.verdict.audit import Audit
@@ -79,6 +80,9 @@ def shift_in_words(audit: Audit, model: str) -> str:
     shift = audit.get("cheapest_shift", model)
     if not shift.value:
         return ""
+    # One night's cheapest shift follows that night's luck.
+    if audit.history and not audit.setting.shifts_predictions and not has_steady_sign(audit.history, shift):
+        return ""
     size = audit.figures.size(shift)
     return f"add {size} to every prediction" if shift.value > 0 else f"take {size} off every prediction"
 
@@ -90,7 +94,7 @@ def _and_shift(audit: Audit) -> str:
 
 def _shift_advice(audit: Audit, model: str) -> Iterator[Option]:
     gain = audit.get("gain_from_shift", model)
-    if gain.is_clearly_above(0):
+    if gain.is_clearly_above(0) and shift_in_words(audit, model):
         change = f"{shift_in_words(audit, model)} of {audit.name(model)}"
         yield Option(f"At these costs it pays to {change}: that saves {audit.figures.full(gain)}.", gain.number)
 

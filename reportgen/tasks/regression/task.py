@@ -6,6 +6,7 @@ from reportgen.tasks.regression.keys import KEYS
 from reportgen.tasks.regression.measure import measure, of_sample
 from reportgen.tasks.regression.metrics import METRICS
 from reportgen.tasks.regression.modelling import RegressionModelling
+from reportgen.tasks.regression.shifts import as_it_runs
 from reportgen.tasks.regression.study import RegressionStudy
 from reportgen.tasks.regression.summary import RegressionWording
 from reportgen.tasks.regression.target import Quantity
@@ -25,4 +26,5 @@ TASK = Task(
     measures=(measure,),
     deciding_measures=(measure,),
     slice_measures=(of_sample,),
+    as_it_runs=as_it_runs,
 )

@@ -1,14 +1,16 @@
 """What a model's mistakes came to on one night, at tonight's prices."""
 
-from dataclasses import dataclass
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.monitor.terms import cells_behind, total_weight
+from reportgen.results.prices import regrets
 from reportgen.results.records import Evidence, Metric
 from reportgen.stats.arrays import Floats
-from reportgen.tasks.binary.prices import regrets
 
 
 class Totals(NamedTuple):
@@ -35,10 +37,16 @@ class Losses:
     night: Evidence
     model: str
     tonight: Evidence
-    days_ago: int = 0
+    date: datetime.date
+    _known: dict[str, Totals] = field(default_factory=dict)
 
     def of(self, within: str = "") -> Totals:
         """Of the headline set or one slice. All are zero for a slice that had no rows."""
+        if within not in self._known:
+            self._known[within] = self._totals(within)
+        return self._known[within]
+
+    def _totals(self, within: str) -> Totals:
         row = self.night.get(loss_metric(self.tonight), self.model, within=within)
         is_binary = self.tonight.setting.facts.acts_at_threshold
         if row.value is None:
@@ -73,3 +81,24 @@ class Losses:
             # Format 1 has only the rows of a slice.
             cases = night.get("rows", within=row.slice).number * night.number("population") / night.number("rows")
         return Totals(np.array([cases]), np.array([cases * row.number]), np.array([(cases * row.noise) ** 2]))
+
+
+def totals_of(nights: Sequence[Losses], within: str = "") -> Totals:
+    """By night and class."""
+    return Totals(*np.array([each.of(within) for each in nights]).transpose(1, 0, 2))
+
+
+def beyond_usual(nights: Totals, usual: Totals, otherwise: Totals | None = None) -> Floats:
+    """Each night's loss, less what the usual loss a case would give on its cases.
+
+    A class that the usual nights lack takes its loss a case from `otherwise`, or counts for nothing.
+    """
+    cases = usual.cases.sum(axis=0)
+    loss = usual.loss.sum(axis=0)
+    if otherwise is not None:
+        loss = np.where(cases > 0, loss, otherwise.loss.sum(axis=0))
+        cases = np.where(cases > 0, cases, otherwise.cases.sum(axis=0))
+    is_known = cases > 0
+    rates = loss[is_known] / cases[is_known]
+    beyond: Floats = nights.loss[:, is_known].sum(axis=1) - nights.cases[:, is_known] @ rates
+    return beyond

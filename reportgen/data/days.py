@@ -1,0 +1,34 @@
+"""The days that a set's rows are from."""
+
+import datetime
+from contextlib import suppress
+
+from reportgen.data.table import Table
+from reportgen.data.times import read_dates
+from reportgen.data.window import days_of
+from reportgen.errors import Refused
+from reportgen.spec.dates import offset_of, with_date
+from reportgen.spec.load import LoadedSpec
+
+Days = tuple[datetime.date, datetime.date]
+
+
+def first_and_last_day(loaded: LoadedSpec, source: str, table: Table) -> Days | None:
+    """By the `time` column, or else by the window or the date in the path."""
+    time = loaded.spec.time
+    if time and table.has(time) and not table.is_sample:
+        # The column may hold numbers that only put the rows in order.
+        with suppress(Refused):
+            dates = read_dates(table, time)
+            return dates.min().item(), dates.max().item()
+    keys = (("datasets", source), ("datasets", source, "path"))
+    written = next((loaded.dated[key] for key in keys if key in loaded.dated), "")
+    if window := loaded.spec.datasets[source].window:
+        days = days_of(loaded, written, window)
+        return days[0], days[-1]
+    three_days = {with_date(written, loaded.date + datetime.timedelta(ahead)) for ahead in range(3)}
+    if len(three_days) < 3:
+        # A file for each month does not say which of its days it holds.
+        return None
+    day = loaded.date + (offset_of(written) or datetime.timedelta())
+    return day, day

@@ -1,0 +1,294 @@
+"""The built-in gates, which hold a night's data against its usual nights. Only those that find something are kept."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log, sqrt
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.monitor.history import History, Night
+from reportgen.numerals import percent, plain
+from reportgen.phrases import listed
+from reportgen.results.judged import Gate, GateRule
+from reportgen.results.records import Check, Evidence, Metric, SetInfo
+from reportgen.stats.nights import robust_deviation
+
+# Rows are too few under this share of the usual number. That is clear, or likely, at so many robust deviations.
+FEWEST_ROWS = 2 / 3
+CLEARLY_FEW = 3.0
+LIKELY_FEW = 1.5
+# A weekday's own nights say what it usually has once there are this many.
+OWN_WEEKDAY = 3
+SATURDAY = 5
+# The usual number of rows follows the traffic of this many last nights.
+LAST_NIGHTS = 7
+# A slice is missed when the root of its usual number of rows is this many deviations above none.
+SURELY_THERE = 4.5
+# A share of faulty rows is too high this far above every usual night's, and this many standard errors.
+NOTABLE_RISE = 0.05
+CLEAR_RISE = 3.0
+# Empty cells are put down to a slice that has this many times the share of the whole set.
+CONFINED = 1.5
+MOST_GATES = 5
+
+
+class _Fault(NamedTuple):
+    """`row` names the figure, and `name` the check."""
+
+    row: Metric
+    name: str
+    text: str
+    is_clear: bool = True
+    # A fault that a sound export can have, such as a fixed test set, never fails the run.
+    only_warns: bool = False
+
+
+def data_gates(history: History, rules: Sequence[GateRule]) -> list[Gate]:
+    """They fail the run if any of the spec's `rules` can. A rule on the same figure replaces one."""
+    can_fail = any(rule.level == "fail" for rule in rules)
+    faults = [fault for fault in _faults(history) if fault.only_warns or not _is_gated(fault.row, rules)]
+    return [_gate(fault, fails=can_fail and not fault.only_warns) for fault in faults]
+
+
+def data_check(tonight: Evidence, history: History | None, gates: Sequence[Gate]) -> Check:
+    """What `gates` come to, for the list of checks."""
+    if found := [gate.text for gate in gates if gate.is_of_data and (gate.has_tripped or gate.is_watched)]:
+        return Check(code="whole_data", status="flagged", text=" ".join(found[:MOST_GATES]))
+    if history is None or not _whole_nights(history):
+        return Check(code="whole_data", status="not_applicable", text="It needs an earlier run on the site.")
+    text = "The rows, the slices and the shares of labels and of predictions are as on usual nights."
+    if tonight.is_in_parts:
+        return Check(code="whole_data", status="passed", text=f"{text} Empty cells and ids were not checked.")
+    measured = {row.metric for row in tonight.metrics}
+    also = {"empty_share": "the features' empty cells", "repeated_share": "the repeated ids"}
+    if others := [words for metric, words in also.items() if metric in measured]:
+        text += f" So are {listed(others)}."
+    return Check(code="whole_data", status="passed", text=text)
+
+
+def _is_gated(row: Metric, rules: Sequence[GateRule]) -> bool:
+    """A gate on a feature's empty cells stands for its slices too."""
+    alike = (rule for rule in rules if (rule.metric, rule.dataset) == (row.metric, row.dataset))
+    if row.of_class:
+        return any(rule.of_class in ("", row.of_class) for rule in alike)
+    return any(rule.slice == row.slice for rule in alike)
+
+
+def _gate(fault: _Fault, *, fails: bool) -> Gate:
+    row = fault.row
+    rule = GateRule(
+        metric=row.metric,
+        dataset=row.dataset,
+        slice=row.slice,
+        of_class=row.of_class,
+        condition="usual",
+        level="fail" if fails else "warn",
+    )
+    return Gate(
+        rule=rule,
+        outcome=("failed" if fails else "warned") if fault.is_clear else "pending",
+        name=f"Data: {fault.name}",
+        text=fault.text,
+        is_watched=not fault.is_clear,
+        is_of_data=True,
+    )
+
+
+def _faults(history: History) -> Iterator[_Fault]:
+    tonight = history.tonight
+    headline = tonight.get("rows")
+    for check in tonight.checks:
+        if check.code == "same_data" and check.status == "flagged":
+            yield _Fault(headline, "new since the last run", check.text, only_warns=True)
+    nights = _whole_nights(history)
+    if not nights:
+        return
+    if not any(each.code == "missing_days" for night in nights for each in night.results.findings):
+        gaps = (each for each in tonight.findings if each.code == "missing_days")
+        yield from (_Fault(headline, "every day of the window", each.text, only_warns=True) for each in gaps)
+    for info in tonight.setting.nightly_sets:
+        if earlier := [night for night in nights if night.results.setting.has_set(night.set_of(info.name))]:
+            yield from _SetCheck(history, info, earlier).faults()
+
+
+def _whole_nights(history: History) -> list[Night]:
+    """The last nights whose data was whole.
+
+    A weekday that has been unlike the others every time, and at least twice, is taken to be so by nature.
+    """
+    whole: list[Night] = []
+    odd_weekdays = []
+    for night in history.recent():
+        if not night.has_bad_data:
+            whole.append(night)
+        elif whole and night.date.weekday() == history.date.weekday():
+            odd_weekdays.append(night)
+        if len(whole) == history.span:
+            break
+    was_ever_whole = any(night.date.weekday() == history.date.weekday() for night in whole)
+    return whole if was_ever_whole or len(odd_weekdays) < 2 else [*whole, *odd_weekdays]
+
+
+def _all_rows(evidence: Evidence, info: SetInfo) -> float:
+    """With or without a label or a prediction."""
+    treated = 0 if info.unmatched else info.treated
+    return evidence.labelled_rows(info.name) + info.unlabelled + info.unscored + info.weightless + treated
+
+
+def _unlabelled_share(evidence: Evidence, info: SetInfo) -> float | None:
+    due = _all_rows(evidence, info) - info.not_due
+    return (info.unlabelled - info.not_due) / due if due and not info.unmatched else None
+
+
+def _unscored_share(evidence: Evidence, info: SetInfo) -> float | None:
+    return info.unscored / _all_rows(evidence, info)
+
+
+def _repeated_share(evidence: Evidence, info: SetInfo) -> float | None:
+    """A night that stored no such figure had none, unless it warned of some."""
+    share = evidence.get("repeated_share", on=info.name).value
+    has_warned = any(each.code == "repeated_ids" for each in evidence.findings)
+    return 0.0 if share is None and not has_warned else share
+
+
+@dataclass(frozen=True)
+class _SetCheck:
+    """One of tonight's sets, and the whole nights that had it."""
+
+    history: History
+    info: SetInfo
+    nights: list[Night]
+
+    @property
+    def tonight(self) -> Evidence:
+        return self.history.tonight
+
+    @property
+    def of_set(self) -> str:
+        return "" if self.info.name == self.tonight.setting.headline else f" of {self.info.name}"
+
+    @cached_property
+    def rows(self) -> float:
+        return _all_rows(self.tonight, self.info)
+
+    def _row(self, metric: str, within: str = "") -> Metric:
+        return self.tonight.get(metric, on=self.info.name, within=within)
+
+    def _rows_in(self, within: str) -> float:
+        """Only the labelled rows of the headline set are counted by slice, so the slice's share is taken from those."""
+        if not within:
+            return self.rows
+        labelled = self.tonight.get("rows", within=within).value
+        return self.rows * labelled / self.tonight.labelled_rows() if labelled else 1.0
+
+    def _earlier(self, figure: Callable[[Evidence, SetInfo], float | None]) -> list[float]:
+        sets = (night.results.setting.set_named(night.set_of(self.info.name)) for night in self.nights)
+        values = (figure(night.results, info) for night, info in zip(self.nights, sets, strict=True))
+        return [value for value in values if value is not None]
+
+    def faults(self) -> Iterator[_Fault]:
+        yield from self._too_few_rows()
+        if self.info.name == self.tonight.setting.headline:
+            yield from self._missing_slices()
+            yield from self._too_many("unlabelled_rows", "labels", _unlabelled_share, "that are due have no label")
+        yield from self._too_many("population", "predictions", _unscored_share, "have no prediction")
+        if "repeated_share" not in self.tonight.setting.own_metrics:
+            yield from self._too_many("repeated_share", "distinct ids", _repeated_share, "repeat an earlier row's id")
+        yield from list(self._empty_cells())[:MOST_GATES]
+
+    def _too_few_rows(self) -> Iterator[_Fault]:
+        logs = np.log(self._earlier(_all_rows))
+        has_weekdays = self.tonight.setting.window == 1
+        weekdays = np.array([night.date.weekday() * has_weekdays for night in self.nights])
+
+        def expected(weekday: int) -> float:
+            own = logs[weekdays == weekday]
+            if len(own) >= OWN_WEEKDAY:
+                return float(np.median(own))
+            return min(float(np.median(each)) for each in (own, logs) if len(each))
+
+        weekday = self.history.date.weekday() * has_weekdays
+        levels = np.array([expected(each) for each in range(7)])
+        residuals = logs - levels[weekdays]
+        usual = float(np.exp(levels[weekday] + np.median(residuals[:LAST_NIGHTS])))
+        deviation = max(robust_deviation(residuals), 1 / sqrt(usual))
+        shortfall = log(usual / self.rows) / deviation
+        if self.rows >= FEWEST_ROWS * usual or shortfall < LIKELY_FEW:
+            return
+        day = self.info.days[1] if self.info.days else self.history.date
+        is_first_weekend = has_weekdays and weekday not in weekdays and day.weekday() >= SATURDAY
+        when = f"a usual {day:%A}" if has_weekdays and weekday in weekdays else "a usual night"
+        text = f"There are only {plain(self.rows)} rows{self.of_set}, against {plain(round(usual))} on {when}."
+        if is_first_weekend:
+            text += f" No earlier {day:%A} says whether that is usual."
+        is_clear = shortfall > CLEARLY_FEW and not is_first_weekend
+        yield _Fault(self._row("rows"), f"rows{self.of_set}", text, is_clear)
+
+    def _missing_slices(self) -> Iterator[_Fault]:
+        setting = self.tonight.setting
+        for column in filter(setting.slices.get, setting.lasting_slices):
+            sliced = [night.results for night in self.nights if night.results.setting.slices.get(column)]
+            earlier = sliced[0].setting.slices[column] if sliced else ()
+            absent = (name for name in earlier if name not in setting.slices[column])
+            for name in absent:
+                if self._is_surely_there(name, sliced):
+                    usual = median(each.get("rows", within=name).number for each in sliced)
+                    text = f"There are no rows in {name}, against {plain(round(usual))} on a usual night."
+                    yield _Fault(self._row("rows", name), f"rows in {name}", text)
+
+    def _is_surely_there(self, name: str, nights: Sequence[Evidence]) -> bool:
+        """A small slice has no rows on some nights by chance, unless its size never changes."""
+        counts = np.array([each.get("rows", within=name).value or 0 for each in nights])
+        roots = np.sqrt(counts)
+        # By chance alone, the root of a count has a deviation of a half.
+        deviation = sqrt((0.25 + np.square(roots - roots.mean()).sum()) / len(roots))
+        return bool(counts.all() and roots.mean() > SURELY_THERE * deviation)
+
+    def _too_many(
+        self, metric: str, name: str, share_of: Callable[[Evidence, SetInfo], float | None], fault: str
+    ) -> Iterator[_Fault]:
+        share = share_of(self.tonight, self.info)
+        earlier = self._earlier(share_of)
+        if share is not None and _has_risen(share, earlier, self.rows):
+            text = f"{percent(share)} of the rows{self.of_set} {fault}, against a usual {percent(median(earlier))}."
+            yield _Fault(self._row(metric), name + self.of_set, text)
+
+    def _empty_cells(self) -> Iterator[_Fault]:
+        """One for each feature, in the slices that it is emptiest in or else in the whole set."""
+        if "empty_share" in self.tonight.setting.own_metrics:
+            return
+        risen: dict[str, list[tuple[Metric, float]]] = {}
+        for row in self.tonight.metrics:
+            if (row.metric, row.dataset) == ("empty_share", self.info.name):
+                earlier = [share for night in self.nights if (share := _empty_share(night, row)) is not None]
+                if _has_risen(row.number, earlier, self._rows_in(row.slice)):
+                    risen.setdefault(row.of_class, []).append((row, median(earlier)))
+        for feature, found in risen.items():
+            row, usual = max(found, key=lambda each: each[0].number - each[1])
+            whole = self.tonight.get("empty_share", on=row.dataset, of=feature)
+            if row.number < CONFINED * whole.number:
+                row, usual = next((each for each in found if not each[0].slice), (row, usual))
+            where = f" in {row.slice}" if row.slice else ""
+            how_often = f"{percent(row.number)} of the rows{self.of_set}{where}"
+            text = f"The feature {feature} is empty in {how_often}, against a usual {percent(usual)}."
+            yield _Fault(row, f"cells of {feature}{self.of_set}", text)
+
+
+def _empty_share(night: Night, like: Metric) -> float | None:
+    """A slice with no row of its own was about as empty as the whole set."""
+    for row in (like, like.model_copy(update={"slice": ""})):
+        if (share := night.stored(row).value) is not None:
+            return share
+    profiles = (each for each in night.results.profiles if (each.kind, each.name) == ("feature", like.of_class))
+    return next((each.missing for each in profiles), None)
+
+
+def _has_risen(share: float, earlier: list[float], rows: float) -> bool:
+    if not earlier:
+        return False
+    highest = max(earlier)
+    between = (share + highest) / 2
+    return share - highest > max(NOTABLE_RISE, CLEAR_RISE * sqrt(between * (1 - between) / rows))

@@ -1,0 +1,117 @@
+"""The present incident: when it began, where it is, and what it has cost."""
+
+import datetime
+from collections.abc import Sequence
+from itertools import takewhile
+
+import numpy as np
+
+from reportgen.monitor.history import History, Night
+from reportgen.monitor.losses import Losses, beyond_usual, loss_metric, totals_of
+from reportgen.monitor.places import place_of
+from reportgen.monitor.usual import Track
+from reportgen.results.judged import Gate, Incident, SlicePart
+from reportgen.results.records import Evidence
+from reportgen.stats.nights import mix_and_within
+
+MOST_SLICES = 5
+
+
+def incident_of(
+    tonight: Evidence, date: datetime.date, gates: Sequence[Gate], history: History | None
+) -> Incident | None:
+    """It is about the data and the model in use, or else about the first other model that fails."""
+    of_data = [gate for gate in gates if gate.is_of_data and gate.has_tripped]
+    failed = [gate for gate in gates if gate.outcome == "failed" and not gate.is_of_data]
+    if not (of_data or failed):
+        return None
+    models = [gate.rule.model for gate in failed]
+    in_use = tonight.setting.model_in_use
+    model = in_use if in_use is not None and in_use in models else "" if of_data else models[0]
+    of_model = [gate for gate in failed if gate.rule.model == model]
+    named = tuple(dict.fromkeys(gate.rule.slice for gate in of_data or of_model))
+    slices = () if "" in named and not of_data else tuple(filter(None, named))[:MOST_SLICES]
+    if history is None:
+        days = tonight.setting.set_named(tonight.setting.headline).days
+        return Incident(since=date, rows_since=days[0] if days else date, slices=slices, model=model)
+
+    since, began = min(_start(history, each, model) for each in (of_data, of_model) if each)
+    dataset = (of_data or of_model)[0].rule.dataset
+    incident = Incident(since=since, rows_since=began, began=began, slices=slices, model=model)
+    if model:
+        incident = _explained(incident, history)
+    return incident.model_copy(update={"rows_since": history.first_rows_of(incident.began or since, dataset)})
+
+
+def _start(history: History, gates: Sequence[Gate], model: str) -> tuple[datetime.date, datetime.date]:
+    """The first failing run, and the run in which the fall began. `gates` are tonight's, of the data or of the model.
+
+    The incident goes on while any of these gates fails, or another on the whole set or on the same slices.
+    """
+    is_of_data = gates[0].is_of_data
+    slices = {gate.rule.slice for gate in gates}
+
+    def tripped(night: Night) -> list[Gate]:
+        if is_of_data:
+            return [gate for gate in night.alarms if gate.is_of_data and gate.has_tripped]
+        failures = night.failures_of(model)
+        return [gate for gate in failures if "" in slices or gate.rule.slice in ("", *slices)]
+
+    def could_tell(night: Night) -> bool:
+        return is_of_data or bool(tripped(night)) or (night.results.has_labels and night.results.has_typical_labels)
+
+    failing = list(takewhile(tripped, filter(could_tell, history.since_accepted())))
+    since = failing[-1].date if failing else history.date
+    first_gates = tripped(failing[-1]) if failing else gates
+    # Only as early as every failed figure shows, since one of them may have had a bad night by chance.
+    return since, max(gate.began or since for gate in first_gates)
+
+
+def _explained(incident: Incident, history: History) -> Incident:
+    """With its place and its cost, if the model's loss is known tonight and on some usual nights before."""
+    tonight = history.tonight
+    row = tonight.get(loss_metric(tonight), incident.model)
+    if row.value is None or incident.began is None:
+        return incident
+
+    def losses(night: Night) -> Losses:
+        return Losses(night.results, night.name_of(incident.model), tonight, night.date)
+
+    track = Track.of(history, row)
+    during = [losses(point.night) for point in track.points if point.night.date >= incident.began]
+    during.append(Losses(tonight, incident.model, tonight, history.date))
+    before = (point.night for point in track.usual_points if point.night.date < incident.began)
+    usual = [losses(night) for night in before if not night.failures_of(incident.model)]
+    if not usual:
+        return incident
+
+    place = place_of(during, usual)
+    if place.began is not None:
+        # The fall that opened the incident is mended, and this is another.
+        during = [night for night in during if night.date >= place.began]
+        incident = incident.model_copy(update={"began": place.began, "since": max(incident.since, place.began)})
+    # Only windows that do not overlap, so that each day counts once.
+    window = tonight.setting.window
+    apart = [night for night in during if (history.date - night.date).days % window == 0]
+    costs = beyond_usual(totals_of(apart), totals_of(usual))
+    fields = {
+        "slices": incident.slices or place.slices[:MOST_SLICES],
+        "nights": len(apart),
+        "cost_tonight": float(costs[-1]) / window,
+        "cost_so_far": float(costs.sum()),
+        "parts": _parts(place.column, apart, usual) if place.column else (),
+    }
+    return incident.model_copy(update=fields)
+
+
+def _parts(column: str, during: Sequence[Losses], usual: Sequence[Losses]) -> tuple[SlicePart, ...]:
+    nights = (*during, *usual)
+    names = list(dict.fromkeys(name for each in nights for name in each.night.setting.slices.get(column, ())))
+    # Nights from before the column was sliced count for nothing here.
+    now = np.array([np.sum(totals_of(during, name), axis=1) for name in names])
+    before = np.array([np.sum(totals_of(usual, name), axis=1) for name in names])
+    classes = range(now.shape[2])
+    by_class = [mix_and_within(now[:, 0, k], now[:, 1, k], before[:, 0, k], before[:, 1, k]) for k in classes]
+    mix, within = np.sum(by_class, axis=0)
+    parts = (SlicePart(slice=name, mix=mix[k], within=within[k]) for k, name in enumerate(names))
+    return tuple(sorted(parts, key=lambda part: -part.mix - part.within)) if before.any() else ()

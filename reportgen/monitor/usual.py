@@ -1,0 +1,205 @@
+"""One figure over the earlier nights: which of them are usual, and which are part of a fall."""
+
+import datetime
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from reportgen.monitor.history import History, Night
+from reportgen.results.judged import Gate, GateRule, UsualRange
+from reportgen.results.records import Evidence, Metric
+from reportgen.stats.arrays import Bools
+from reportgen.stats.intervals import Z
+from reportgen.stats.nights import Nights, Usual, fewest_nights
+
+Kind = Literal["usual", "watched", "fallen"]
+# While the history is short, a fall that has ended may only have been a weekend.
+WEEKEND = 2
+MOST_RANGES = 24
+
+
+class Point(NamedTuple):
+    night: Night
+    row: Metric
+    kind: Kind
+
+
+def needs_labels(tonight: Evidence, row: Metric) -> bool:
+    """Whether the figure comes from the labels of the headline set."""
+    definition = tonight.setting.define(row.metric)
+    is_of_inputs = definition.of_data or definition.variant == "reference" or row.basis == "estimate"
+    return row.dataset == tonight.setting.headline and not is_of_inputs
+
+
+def size_of(evidence: Evidence, row: Metric) -> float:
+    """What the row's sampling variance falls with. It depends on no prediction."""
+    definition = evidence.setting.define(row.metric)
+    if definition.unit in ("money", "count"):
+        return 1.0
+    rows = evidence.get("rows", on=row.dataset, within=row.slice).value or 1.0
+    if not (definition.of_positives and evidence.setting.facts.acts_at_threshold):
+        return rows
+    prevalence = evidence.get("prevalence", on=row.dataset, within=row.slice).value or 0.0
+    return max(rows * prevalence * (1 - prevalence), 0.5)
+
+
+def error_of(row: Metric) -> float:
+    """A rate of 100% has no standard error, but its interval shows that it is not certain."""
+    if row.se or row.low is None or row.high is None:
+        return row.noise
+    return (row.high - row.low) / (2 * Z)
+
+
+def nights_of(measured: Iterable[tuple[Evidence, Metric, datetime.date]]) -> Nights:
+    numbers = [(row.number, error_of(row), size_of(night, row), date.weekday()) for night, row, date in measured]
+    value, se, size, weekday = np.array(numbers).T
+    return Nights(value, se, size, weekday.astype(np.intp))
+
+
+def kinds_of(history: History, like: Metric) -> Iterator[tuple[Night, Kind]]:
+    """Each night that has a say on a figure, newest first."""
+    needs_alike_labels = needs_labels(history.tonight, like)
+    began = datetime.date.max
+    for night in history.recent():
+        if needs_alike_labels and night.results.has_typical_labels != history.tonight.has_typical_labels:
+            continue
+        alarms = _alarms(night, like)
+        if tripped := [gate for gate in alarms if gate.has_tripped]:
+            began = min(began, *(gate.began or night.date for gate in tripped))
+        if night.date >= began:
+            yield night, "fallen"
+        elif not night.has_bad_data:
+            yield night, "watched" if alarms else "usual"
+
+
+def _alarms(night: Night, like: Metric) -> list[Gate]:
+    """Those on the row, and any fall of its model. A bound that only warns must not blind the row's `max_drop`."""
+    if not night.alarms:
+        return []
+    on_row = night.gates_on(like, night.alarms)
+    if any(gate.rule.condition == "max_drop" for gate in night.gates_on(like, night.gates)):
+        on_row = [gate for gate in on_row if gate.rule.condition == "max_drop" or gate.outcome == "failed"]
+    falls = [gate for gate in night.failures_of(like.model) if gate.rule.condition == "max_drop"]
+    return on_row + [gate for gate in falls if gate.rule.slice in ("", like.slice)]
+
+
+@dataclass(frozen=True)
+class Track:
+    """`row` is tonight's. `points` are the earlier nights, oldest first, back to the oldest usual one."""
+
+    history: History
+    row: Metric
+    points: Sequence[Point]
+
+    @classmethod
+    def of(cls, history: History, row: Metric) -> "Track":
+        points = []
+        wanted = history.span
+        for night, kind in kinds_of(history, row):
+            if then := night.row(row):
+                points.append(Point(night, then, kind))
+                wanted -= kind == "usual"
+            if not wanted:
+                break
+        return cls(history, row, points[::-1])
+
+    @property
+    def better(self) -> int:
+        """A count, such as that of the rows, drops when it falls."""
+        return self.history.tonight.setting.define(self.row.metric).better or 1
+
+    @property
+    def usual_points(self) -> list[Point]:
+        return [point for point in self.points if point.kind == "usual"]
+
+    @cached_property
+    def nights(self) -> Nights:
+        """The points, and then tonight."""
+        earlier = [(point.night.results, point.row, point.night.date) for point in self.points]
+        return nights_of([*earlier, (self.history.tonight, self.row, self.history.date)])
+
+    @property
+    def size(self) -> float:
+        return float(self.nights.size[-1])
+
+    @property
+    def weekday(self) -> int:
+        return self.history.date.weekday()
+
+    def marked(self, is_marked: Callable[[int], bool]) -> Bools:
+        """For each of `nights`, by its place. Tonight is never marked."""
+        return np.array([*map(is_marked, range(len(self.points))), False])
+
+    @cached_property
+    def are_usual(self) -> Bools:
+        return self.marked(lambda place: self.points[place].kind == "usual")
+
+    @cached_property
+    def usual(self) -> Usual | None:
+        if not self.are_usual.any():
+            return None
+        counted = self.are_usual | self.marked(self._dips().__contains__)
+        return Usual.of(self.nights.at(counted), self.are_usual[counted], self.better, self._window)
+
+    @property
+    def _window(self) -> int:
+        return self.history.tonight.setting.window
+
+    def _dips(self) -> set[int]:
+        """The watched nights and the first night of each fall, once a usual night has followed.
+
+        They are never more than half as many as the usual nights, so they cannot set the spread by themselves.
+        """
+        dips: list[int] = []
+        usual_places = np.flatnonzero(self.are_usual)
+        for kind, run in groupby(range(usual_places[-1]), key=lambda place: self.points[place].kind):
+            places = list(run)
+            is_early = np.count_nonzero(usual_places < places[0]) < fewest_nights(self._window)
+            if kind == "watched":
+                dips += places
+            elif kind == "fallen":
+                dips += places[: WEEKEND if is_early else 1]
+        return set(dips[::-1][: len(usual_places) // 2])
+
+    def falls_of(self, rule: GateRule) -> list[bool]:
+        """For each point, whether it is in a fall that this `max_drop` gate found."""
+        began = datetime.date.max
+        is_fallen = []
+        for point in reversed(self.points):
+            for gate in point.night.gates_on(self.row, point.night.alarms):
+                is_same = (gate.rule.condition, gate.rule.against, gate.rule.level) == (
+                    "max_drop",
+                    rule.against,
+                    rule.level,
+                )
+                if is_same and gate.has_tripped:
+                    began = min(began, gate.began or point.night.date)
+            is_fallen.append(point.night.date >= began)
+        return is_fallen[::-1]
+
+    def range(self) -> UsualRange | None:
+        """Over all weekdays."""
+        usual = self.usual
+        if usual is None or usual.is_early:
+            return None
+        size = float(np.median(self.nights.size))
+        ends = [usual.reached(weekday, size, errors) for weekday in range(7) for errors in (-Z, Z)]
+        if self.history.tonight.setting.define(self.row.metric).span == "share":
+            ends = np.clip(ends, 0, 1).tolist()
+        numbers = {"value": usual.level(self.weekday), "low": min(ends), "high": max(ends)}
+        row = self.row.model_copy(update={**numbers, "se": None, "p": None, "note": "", "facts": {}, "printed": ""})
+        return UsualRange(row=row, since=self.usual_points[0].night.date)
+
+
+def usual_ranges(history: History, gates: Sequence[Gate]) -> tuple[UsualRange, ...]:
+    """For the trends: those of each model's watched figures, and of the gated ones that fared worst."""
+    tonight = history.tonight
+    watched = [tonight.get(metric, model) for metric in tonight.setting.watched for model in tonight.rankers]
+    worst_first = sorted(gates, key=lambda gate: not gate.has_tripped)
+    gated = [gate.rule.row_in(tonight) for gate in worst_first[:MOST_RANGES]]
+    rows = {id(row): row for row in (*watched, *gated) if row.value is not None}
+    return tuple(filter(None, (Track.of(history, row).range() for row in rows.values())))
