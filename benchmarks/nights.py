@@ -253,10 +253,8 @@ def print_table(title: str, rows: dict[str, Rates]) -> None:
     columns = list(next(iter(rows.values())))
     print(f"\n| {title} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for name, row in rows.items():
-        print(
-            f"| {name} | {' | '.join('' if np.isnan(value) else f'{value:.1%}' for value in row.values())} |",
-            flush=True,
-        )
+        cells = ("" if np.isnan(value) else f"{value:.1%}" for value in row.values())
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:

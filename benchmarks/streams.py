@@ -107,9 +107,8 @@ def power() -> pd.DataFrame:
     last_hour = table.y.shift(2)
     forecast = last_hour + table.y.shift(7 * 48) - last_hour.shift(7 * 48)
     part_of_day = np.array(["night", "morning", "afternoon", "evening"])[place % 48 // 12]
-    return table.assign(segment=part_of_day, x=table.Temperature, p=forecast).dropna()[
-        ["day", "segment", "x", "y", "p"]
-    ]
+    table = table.assign(segment=part_of_day, x=table.Temperature, p=forecast)
+    return table.dropna()[["day", "segment", "x", "y", "p"]]
 
 
 def clinic() -> pd.DataFrame:
@@ -222,9 +221,8 @@ FAULTS: dict[str, Fault] = {
 
 def faults_of(name: str) -> dict[str, Fault]:
     """Only a forecast has a unit."""
-    return {
-        title: each for title, each in FAULTS.items() if each is not wrong_unit or STREAMS[name].task == "regression"
-    }
+    is_forecast = STREAMS[name].task == "regression"
+    return {title: each for title, each in FAULTS.items() if is_forecast or each is not wrong_unit}
 
 
 def starts_of(name: str, runs: int) -> list[int]:

@@ -56,9 +56,8 @@ def _empty_cells(study: Study, name: str) -> Measured:
     with_gaps = is_empty.loc[:, shares > 0]
     lasting = [column for column, sliced in parts[0].slices.items() if sliced.is_lasting and not with_gaps.empty]
     for column in lasting:
-        names = np.concatenate(
-            [np.array(part.slices[column].names, object)[part.slices[column].codes] for part in parts]
-        )
+        sliced = (part.slices[column] for part in parts)
+        names = np.concatenate([np.array(each.names, object)[each.codes] for each in sliced])
         for within, of_slice in with_gaps.groupby(names).mean().iterrows():
             for feature, share in of_slice[of_slice > with_gaps.mean() + EMPTIER].items():
                 yield sample.row("empty_share", share, of_class=str(feature)).model_copy(update={"slice": within})

@@ -95,9 +95,8 @@ def _against_usual(rule: GateRule, track: Track, usual: Usual, limit: float, the
         alone = find_fall(usual, nights.at(slice(-1, None)), np.array([False]), limit)
         if alone and alone.is_clear:
             return Judgement(False, f"beyond noise and past {the_limit}")
-        return Judgement(
-            False, f"it fell on {day_and_month(track.points[start].night.date)}, and is not yet clearly back"
-        )
+        fell = day_and_month(track.points[start].night.date)
+        return Judgement(False, f"it fell in the run of {fell}, and is not yet clearly back")
 
     # No night has a part in a pinned level.
     fall = find_fall(usual, nights, track.are_usual[start:] & (rule.against is None), limit)

@@ -62,6 +62,8 @@ def nights_of(measured: Iterable[tuple[Evidence, Metric, datetime.date]]) -> Nig
 
 def kinds_of(history: History, like: Metric) -> Iterator[tuple[Night, Kind]]:
     """Each night that has a say on a figure, newest first."""
+    # Data that has never been whole is all there is to start from.
+    was_ever_whole = not all(night.has_bad_data for night in history.recent())
     needs_alike_labels = needs_labels(history.tonight, like)
     began = datetime.date.max
     for night in history.recent():
@@ -72,7 +74,7 @@ def kinds_of(history: History, like: Metric) -> Iterator[tuple[Night, Kind]]:
             began = min(began, *(gate.began or night.date for gate in tripped))
         if night.date >= began:
             yield night, "fallen"
-        elif not night.has_bad_data:
+        elif not (night.has_bad_data and was_ever_whole):
             yield night, "watched" if alarms else "usual"
 
 

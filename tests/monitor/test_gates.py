@@ -77,7 +77,7 @@ def test_the_yardstick_is_the_mean_of_the_nights_that_passed():
     for date, auc in enumerate([*[0.85] * 8, 0.7]):
         gates = [AUC | {"min": 0.8}]
         history.append(night(scored(auc=auc, seed=date), date, history, gates=gates).results)
-    assert [each.status for each in history].count("failed") == 1
+    assert [each.status for each in history].count("failing") == 1
     level = np.mean([each.number("roc_auc", "m") for each in history[:8]])
     got = night(scored(auc=0.78, seed=99), 20, history, gates=DROP)
     assert got.gates[0].startswith("failed")
@@ -91,7 +91,7 @@ def test_a_pinned_date_catches_a_slow_decline():
     history, pinned = [], [AUC | {"max_drop": 0.04, "against": "2026-01-01"}]
     for date in range(12):
         history.append(night(scored(auc=0.85 - date * 0.006), date, history, gates=[AUC | {"max_drop": 0.04}]).results)
-    assert [each.status for each in history] == ["pending", *["passed"] * 11]
+    assert [each.status for each in history] == ["pending", *["healthy"] * 11]
     assert night(scored(auc=0.78), 12, history, gates=pinned).gates[0].startswith("failed")
     assert "holds no value of it from 2026-01-01" in night(scored(), 12, history[1:], gates=pinned).gates[0]
 
@@ -100,7 +100,7 @@ def test_a_warning_does_not_become_the_yardstick():
     history, gates = [], [DROP[0] | {"level": "warn"}]
     for date, auc in enumerate([0.85, *[0.75] * 9]):
         history.append(night(scored(auc=auc), date, history, gates=gates).results)
-    assert [each.status for each in history[1:]] == ["warned"] * 9
+    assert [each.gates[0].outcome for each in history[1:]] == ["warned"] * 9
 
 
 @pytest.mark.usefixtures("no_charts")

@@ -1,46 +1,20 @@
-"""A night against the audit's usual nights: gates, drift, what changed, and incidents."""
+"""A night against the audit's usual nights: gates, drift, advice, and what changed."""
 
 import datetime
 import json
+import re
+from itertools import pairwise
 
 import nights as benchmark
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import night, scored
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
+from simulated import AUC_GATE, MONEY, SLICED, day, nights, regions, states
 
-from reportgen.stats.nights import Usual, mix_and_within
+from reportgen.stats.nights import CLEAR, Nights, Usual, find_fall
 
 pytestmark = pytest.mark.usefixtures("no_charts")
-GATE = [{"metric": "roc_auc", "max_drop": 0.02}]
-MONEY = {"costs": {"tp": 1, "fp": 1}, "benefits": {"tp": 6}, "currency": "USD", "threshold": 0.2}
-
-
-def regions(seed, auc=0.85, broken=None, shares=(1, 1, 1)):
-    frame = scored(3000, auc=auc, seed=seed)
-    rng = np.random.default_rng([seed, 1])
-    frame["region"] = rng.choice(["north", "south", "west"], len(frame), p=np.divide(shares, sum(shares)))
-    frame["plan"] = rng.choice(["basic", "plus"], len(frame))
-    north = frame.region == "north"
-    if broken == "shuffled":
-        frame.loc[north, "score"] = rng.permutation(frame.score[north])
-    elif broken == "divided":
-        frame.loc[north, "score"] /= 10
-    return frame
-
-
-def nights(frames, earlier=(), **keys):
-    """The results of each, after the earlier ones."""
-    found = list(earlier)
-    for frame in frames:
-        found.append(night(frame, len(found), found, **keys).results)
-    return found
-
-
-SLICED = MONEY | {"slices": ["region", "plan"], "gates": GATE}
 
 
 @pytest.fixture(scope="module")
@@ -48,31 +22,46 @@ def quiet():
     return nights(map(regions, range(15)), **SLICED)
 
 
-def test_the_usual_level_and_its_noise_are_those_of_a_t_prediction_interval():
-    values = np.random.default_rng(0).normal(0.8, 0.03, 30)
-    usual = Usual.of(values, np.full(30, 0.01))
-    half_width = stats.t.ppf(0.9975, 29) * values.std(ddof=1) * np.sqrt(1 + 1 / 30)
-    assert (usual.level, usual.errors * usual.noise(0.01)) == pytest.approx((values.mean(), half_width))
+def usual_of(values, se, **options):
+    size = len(values)
+    return Usual.of(
+        Nights(values, np.full(size, se), np.ones(size), np.arange(size) % 7), np.ones(size, bool), **options
+    )
+
+
+def test_the_usual_level_and_its_noise_are_those_of_a_prediction_interval():
+    half = np.random.default_rng(0).normal(0, 0.03, 15)
+    values = 0.8 + np.append(half, -half)
+    usual = usual_of(values, 0.01, better=1)
+    half_width = stats.t.ppf(1 - CLEAR, 30 + 6) * values.std(ddof=1) * np.sqrt(1 + 1 / 30)
+    assert (usual.level(0), usual.errors(CLEAR) * usual.noise(1)) == pytest.approx((0.8, half_width))
+
+
+def test_a_smaller_night_has_more_noise_in_proportion():
+    usual = usual_of(np.full(30, 0.8), 0.01, better=1)
+    assert usual.noise(1 / 4) == pytest.approx(0.01 * np.sqrt(4 + 1 / 30))
 
 
 def test_weekdays_have_their_own_levels_only_when_they_clearly_differ():
-    days_ago = np.arange(1, 43)
+    weekday = np.arange(42) % 7
     noise = np.random.default_rng(0).normal(0, 0.01, 42)
     for effect in (0, 0.01, 0.05):
-        values = 0.8 + noise - effect * (days_ago % 7 < 2)
-        p = stats.f_oneway(*(values[days_ago % 7 == day] for day in range(7))).pvalue
-        usual = Usual.of(values, np.full(42, 0.005), days_ago=days_ago)
+        values = 0.8 + noise - effect * (weekday < 2)
+        p = stats.f_oneway(*(values[weekday == each] for each in range(7))).pvalue
+        usual = usual_of(values, 0.005, better=1)
         assert usual.is_by_weekday == (p < 0.01)
-    assert usual.level == pytest.approx(values[days_ago % 7 == 0].mean())
+    assert usual.level(0) - usual.level(3) == pytest.approx(np.median(values[::7]) - np.median(values[3::7]))
 
 
 def test_overlapping_windows_are_not_taken_for_independent_nights():
     rng = np.random.default_rng(0)
     alarms = []
-    for _ in range(2000):
-        *earlier, tonight = np.convolve(rng.normal(size=42), np.ones(7) / 7, "valid")
-        usual = Usual.of(np.array(earlier), np.full(35, 0.01), window=7)
-        alarms.append(usual.level - tonight > usual.errors * usual.noise(0.01))
+    for _ in range(1000):
+        values = np.convolve(rng.normal(size=42), np.ones(7) / 7, "valid")
+        usual = usual_of(values[:-1], 7**-0.5, better=1, window=7)
+        recent = Nights(values, np.zeros(36), np.ones(36), np.zeros(36, int))
+        fall = find_fall(usual, recent, np.arange(36) < 35, limit=0)
+        alarms.append(fall is not None and fall.is_clear)
     assert np.mean(alarms) < 0.01
 
 
@@ -83,99 +72,178 @@ def test_quiet_nights_pass_and_a_drop_or_a_slide_fails(weekend):
     assert (false_alarms <= 0.02, at_once >= 0.95, slide >= 0.9, at_the_end) == (True, True, True, 1)
 
 
-def test_a_model_that_earns_far_less_than_usual_is_not_called_healthy(quiet):
-    few_positives = regions(15).query("label == 0 or index % 3 == 0")
-    keys = SLICED | {"gates": [{"metric": "roc_auc", "min": 0.5}]}
-    assert night(few_positives, 15, quiet, **keys).results.health[0].startswith("m passes its gates: it earns")
-
-
 def test_a_healthy_model_leads_page_one_and_there_is_no_incident(quiet):
     got = night(regions(15), 15, quiet, **SLICED)
-    assert got.results.health == (f"m is healthy: it earns ${got('gain'):,.0f} a night, as usual.",)
-    assert got.page.text.index("m is healthy") < got.page.text.index(got.verdict.headline)
-    assert json.loads(got.report._tables["results.json"])["incident"] is None
+    usual = np.mean([each.number("gain", "m") for each in quiet])
+    assert got.results.health == (
+        "m is healthy.",
+        f"Tonight m earns ${got('gain'):,.0f}; at its usual rate it earns ${usual:,.0f}.",
+    )
+    stored = json.loads(got.report._tables["results.json"])
+    assert (stored["status"], stored["incident"]) == ("healthy", None)
     assert "over 15 usual nights" in got.gates[0]
+
+
+def test_a_loss_is_not_set_against_a_gain_without_saying_so(quiet):
+    few_positives = regions(15, rows=3600).query("label == 0 or index % 9 == 0")
+    got = night(few_positives, 15, quiet, **SLICED | {"gates": [{"metric": "roc_auc", "min": 0.5}]})
+    assert got.results.health[1].startswith(f"Tonight m loses ${-got('gain'):,.0f}; at its usual rate it earns $")
 
 
 def test_with_little_history_the_report_says_so(quiet):
     got = night(regions(3), 3, quiet[:3], **SLICED)
     assert "over only 3 earlier nights" in got.gates[0]
-    assert got.results.health[1].startswith("With only 3 earlier nights")
+    assert got.results.health[-1].startswith("With only 3 earlier nights")
 
 
-def loss(frame):
-    acted = frame.score >= 0.2
-    return np.array([5 * (~acted & (frame.label == 1)).sum(), (acted & (frame.label == 0)).sum()])
+def test_a_night_is_green_only_for_what_was_checked(quiet):
+    assert quiet[0].status == "pending"
+    got = night(regions(15), 15, quiet, **SLICED | {"gates": []})
+    assert got.results.status == "unchecked"
+    assert got.results.health[0] == "m has no gates, so nothing says whether it is healthy."
 
 
-def test_an_incident_says_since_when_where_and_at_what_cost(quiet):
-    bad = [regions(seed, broken="shuffled") for seed in (15, 16, 17)]
-    got = night(bad[-1], 17, nights(bad[:-1], quiet, **SLICED), **SLICED)
-    stored = json.loads(got.report._tables["results.json"])["incident"]
-    assert (stored["since"], stored["slices"][0]) == ("2026-01-16", "region=north")
-    assert not {"region=south", "region=west"} & set(stored["slices"])
-
-    usual = pd.concat(map(regions, range(15)))
-    rates = loss(usual) / usual.label.value_counts()[[1, 0]].to_numpy()
-    costs = [loss(frame).sum() - rates @ frame.label.value_counts()[[1, 0]].to_numpy() for frame in bad]
-    incident = got.results.incident
-    assert (incident.cost_tonight, incident.cost_so_far) == pytest.approx((costs[-1], sum(costs)))
-    assert sum(part.mix + part.within for part in incident.parts) == pytest.approx(sum(costs))
-    assert got.results.health[0] == "m has been failing since 16 January."
-    assert got.results.health[1].endswith("so far; nearly all of it is in region=north.")
-    assert "m has been failing since 16 January" in got.report._tables["summary.md"].decode()
+def test_a_likely_fall_is_watched_and_does_not_become_usual(quiet):
+    falls = [night(regions(15, auc=auc), 15, quiet, **SLICED) for auc in np.arange(0.85, 0.78, -0.005)]
+    assert list(dict.fromkeys(each.results.status for each in falls)) == ["healthy", "watch", "failing"]
+    watched = next(each for each in falls if each.results.status == "watch")
+    assert (watched.results.gates[0].outcome, watched.report.passed, watched.results.incident) == (
+        "pending",
+        True,
+        None,
+    )
+    assert "over 15 usual nights" in night(regions(16), 16, [*quiet, watched.results], **SLICED).gates[0]
 
 
-@given(st.lists(st.tuples(*[st.floats(0, 1000).map(round)] * 2, *[st.floats(0, 9)] * 2), min_size=1, max_size=8))
-def test_mix_and_within_add_up_to_the_fall(slices):
-    cases, usual_cases, rate, usual_rate = np.array(slices, dtype=float).T
-    mix, within = mix_and_within(cases, cases * rate, usual_cases, usual_cases * usual_rate)
-    fall = cases @ rate - cases.sum() * np.average(usual_rate, weights=usual_cases) if usual_cases.any() else 0
-    assert mix.sum() + within.sum() == pytest.approx(fall, abs=1e-6)
-    assert within[(rate == usual_rate) & (usual_cases > 0)] == pytest.approx(0, abs=1e-6)
+def test_the_trends_band_is_the_one_that_the_gates_use(quiet):
+    got = night(regions(15), 15, quiet, **SLICED)
+    (band,) = (each for each in got.results.usual if each.row.metric == "roc_auc")
+    aucs = [each.number("roc_auc", "m") for each in quiet]
+    assert (band.since, band.row.value) == (day(0), pytest.approx(np.mean(aucs)))
+    assert band.row.low < min(aucs) < max(aucs) < band.row.high
 
 
-@pytest.mark.parametrize("task", ["regression", "multiclass"])
-def test_more_of_a_hard_slice_is_mix_and_not_a_slice_that_broke(task):
-    def frame(seed, hard_share):
-        rng = np.random.default_rng(seed)
-        is_hard = rng.random(1500) < hard_share
-        label = rng.integers(0, 3, 1500)
-        is_wrong = rng.random(1500) < np.where(is_hard, 0.5, 0.1)
-        return pd.DataFrame(
-            {"label": label, "score": (label + is_wrong) % 3, "kind": np.where(is_hard, "hard", "easy")}
-        )
+def test_a_percentage_is_a_share_of_a_cost_and_points_of_a_rate():
+    keys = {"costs": {"fp": 100, "fn": 400}, "threshold": 0.2}
+    first = nights([scored(50_000)], **keys)
+    worse = scored(50_000, auc=0.8, seed=1)
+    rise = night(worse, 1, first, **keys)("average_cost") / first[0].number("average_cost", "m") - 1
+    assert 0.1 < rise < 0.2
 
-    metric = "mae" if task == "regression" else "error_rate"
-    keys = {"task": task, "slices": ["kind"], "gates": [{"metric": metric, "max_drop": 0.02}]}
-    incident = nights([frame(0, 0.2), frame(1, 0.2), frame(2, 0.8)], **keys)[-1].incident
-    assert incident.slices == ()
-    assert sum(part.mix + part.within for part in incident.parts) == pytest.approx(incident.cost_so_far)
-    assert sum(part.mix for part in incident.parts) == pytest.approx(incident.cost_so_far, rel=0.15)
+    def gate(metric, limit):
+        return night(worse, 1, first, gates=[{"metric": metric, "max_drop": limit}], **keys).gates[0]
+
+    assert gate("average_cost", "10%").endswith("beyond noise and past the limit of 10%.")
+    assert gate("average_cost", "20%").startswith("passed")
+    assert gate("average_cost", 0.2).startswith("failed")
+    assert "the limit of 0.1 " in gate("roc_auc", "10%")
+    assert "the limit of 20 points" in gate("recall", "20%")
+
+
+def aged(seed, mean=40):
+    frame = regions(seed, rows=1000)
+    return frame.assign(age=frame.age + mean - 40)
+
+
+def raise_drift(found):
+    return [each.date for each in found if any(finding.code == "drift" for finding in each.findings)]
+
+
+def test_drift_is_said_once_and_then_only_dated():
+    found = nights((aged(seed, 40 if seed < 6 else 50) for seed in range(30)), features=["age"])
+    assert raise_drift(found) == [day(6)]
+    checks = [check.text for each in found for check in each.checks if check.code == "drift"]
+    assert checks[7] == "Nothing new. There has been drift in age since 7 January."
+    assert checks[-1].startswith("No notable shift")
+
+
+def test_an_odd_first_night_does_not_stay_the_reference():
+    found = nights((aged(seed, 40 if seed else 55) for seed in range(16)), features=["age"])
+    assert raise_drift(found) == [day(1)]
+    assert not any("drifted" in row.facts for row in found[-1].drifts)
+
+
+def test_a_moved_share_of_positives_is_given_in_order():
+    last = nights([scored(prevalence=0.3), scored(seed=1, prevalence=0.6)])[-1]
+    (drift,) = (each.text for each in last.findings if each.code == "drift")
+    assert re.search(r"the outcome \(from (29|30)\.?\d?% to (59|60)\.?\d?% positive\)", drift)
+
+
+def test_one_noisy_night_does_not_change_the_advice_and_the_same_advice_is_not_repeated():
+    keys = {"costs": {"fp": 10, "fn": 10}, "threshold": 0.5}
+    history = nights((scored(140, 0.75, seed, 0.5) for seed in range(8)), **keys)
+    unlucky = scored(140, 0.52, 8, 0.5).query("label == 1 or index % 3 > 0")
+    assert night(unlucky, 0, **keys).verdict.model != "m"
+    got = night(unlucky, 8, history, **keys)
+    assert (got.verdict.model, got.results.advice_since, got.results.next_steps) == ("m", day(0), ())
+    for text in (got.page.text, str(got.report), got.report._tables["summary.md"].decode()):
+        assert "The advice on models has been the same since 1 January: keep m." in text
+        assert got.verdict.headline not in text
+
+
+def test_a_challenger_takes_over_once_the_nights_together_show_its_lead():
+    def paired(seed):
+        table = scored(300, 0.78, seed, 0.4)
+        noise = np.random.default_rng([seed, 5]).normal(size=300)
+        return table.assign(new=1.4 * table.label + noise)
+
+    models = {"m": {"predictions": "score"}, "new": {"predictions": "new"}}
+    advised = [each.verdict.model for each in nights(map(paired, range(16)), models=models, champion="m")]
+    assert advised[-1] == "new"
+    assert sum(before != after for before, after in pairwise(advised)) <= 1
+
+
+def test_a_broken_model_in_use_is_replaced_at_once_and_taken_back_when_mended():
+    def frame(seed, auc):
+        return scored(3000, auc, seed).assign(fallback=scored(3000, 0.8, seed).score)
+
+    models = {"m": {"predictions": "score"}, "fallback": {"predictions": "fallback"}}
+    frames = [frame(seed, 0.6 if seed in (6, 7) else 0.9) for seed in range(9)]
+    found = nights(frames, models=models, champion="m", gates=AUC_GATE)
+    assert [each.verdict.model for each in found[5:]] == ["m", "fallback", "fallback", "m"]
+    assert [each.advice_since for each in found[5:]] == [day(0), None, day(6), None]
+
+
+def test_a_forecast_is_measured_as_it_runs_and_a_shift_is_advised_only_if_it_is_steady():
+    keys = {"task": "regression", "costs": {"over": 1, "under": 1}}
+    swinging = nights((states(seed, bias=30 if seed % 2 else -30) for seed in range(10)), **keys)
+    assert swinging[-1].setting.decide_by == "average_cost"
+    assert not any("every prediction" in repr((each.verdict, each.answers, each.next_steps)) for each in swinging)
+    steady = nights((states(seed, bias=30) for seed in range(10)), **keys)
+    assert "off every prediction saves" in steady[-1].answers["worth"][-1]
+    pinned = night(states(0, bias=30), 0, models={"m": {"predictions": "score", "shift": -30}}, **keys)
+    assert pinned.results.setting.decide_by == "average_cost_shifted"
+
+
+def test_a_long_line_of_the_spec_is_quoted_where_it_changed():
+    first = nights([scored()], title="A" * 100 + " first")
+    changes = night(scored(seed=1), 1, first, title="A" * 100 + " second").answer("changes")
+    assert re.search(r'removed "…A+ first",?"; added "…A+ second",?"', changes)
 
 
 def test_scores_that_move_in_one_slice_show_before_their_labels(quiet):
-    sets = {"test": regions(15), "tonight": regions(16, broken="divided").assign(label=np.nan)}
+    tonight = regions(16).assign(label=np.nan)
+    tonight.loc[tonight.region == "north", "score"] /= 10
+    sets = {"test": regions(15), "tonight": tonight}
     got = night(sets, 15, quiet, headline="test", **SLICED)
     assert got.finding("drift").startswith(
         "Against the earlier nights, tonight has drift in the scores of m (most in region=north"
     )
-    assert got.results.health[0].startswith("m has scores that have drifted")
 
 
 def test_a_lasting_fall_fails_until_its_level_is_accepted(quiet):
     fallen = nights([regions(seed, auc=0.75) for seed in range(15, 19)], quiet, **SLICED)
-    assert [each.status for each in fallen[15:]] == ["failed"] * 4
+    assert [each.status for each in fallen[15:]] == ["failing"] * 4
     accept = {"since": datetime.date(2026, 1, 16), "reason": "A harder market"}
     got = night(regions(19, auc=0.75), 19, fallen, accept=accept, **SLICED)
-    assert (got.results.status, got.results.incident) == ("passed", None)
+    assert (got.results.status, got.results.incident) == ("healthy", None)
     assert "over only 4 earlier nights" in got.gates[0]
     assert not night(regions(20, auc=0.6), 20, [*fallen, got.results], accept=accept, **SLICED).report.passed
 
 
 def test_a_fall_in_the_first_nights_does_not_become_the_usual():
-    fallen = nights([scored(1500, auc=0.7 if seed else 0.85, seed=seed) for seed in range(17)], gates=GATE)
-    assert {each.status for each in fallen[1:]} == {"failed"}
+    fallen = nights([scored(1500, auc=0.7 if seed else 0.85, seed=seed) for seed in range(17)], gates=AUC_GATE)
+    assert {each.status for each in fallen[1:]} == {"failing"}
 
 
 @pytest.mark.parametrize("budget", [None, {"share": 0.1}])
@@ -199,11 +267,11 @@ def test_money_that_cannot_be_repriced_starts_afresh_and_says_so():
 
 
 def test_a_renamed_model_and_set_keep_their_history_and_a_new_target_does_not():
-    first = nights([scored()], gates=GATE)
-    renamed = {"models": {"new": {"predictions": "score"}}, "gates": GATE}
-    assert night({"latest": scored(auc=0.7)}, 1, first, **renamed).results.status == "failed"
+    first = nights([scored()], gates=AUC_GATE)
+    renamed = {"models": {"new": {"predictions": "score"}}, "gates": AUC_GATE}
+    assert night({"latest": scored(auc=0.7)}, 1, first, **renamed).results.status == "failing"
     assert "The verdict is the same." in night({"latest": scored(seed=1)}, 1, first, **renamed).answer("changes")
-    other = night(scored(auc=0.7).rename(columns={"label": "paid"}), 1, first, target="paid", gates=GATE)
+    other = night(scored(auc=0.7).rename(columns={"label": "paid"}), 1, first, target="paid", gates=AUC_GATE)
     assert other.results.status == "pending"
     assert "predicted something else" in other.answer("changes")
 
@@ -212,7 +280,9 @@ def test_the_report_says_what_changed():
     frame, keys = scored(), {"costs": {"fp": 1, "fn": 9}, "threshold": "tuned"}
     first = night(frame, 0, **keys).results
     quiet = night(scored(seed=2), 1, [first], **keys).answer("changes")
-    assert quiet.startswith("No figure has moved beyond noise since 2026-01-01. The verdict is the same.")
+    assert quiet.startswith(
+        "Between 2026-01-01 and tonight, no figure has moved beyond noise. The verdict is the same."
+    )
     assert "The threshold of m was re-tuned from" in quiet
     assert "The spec is the same. The data is new: 5,000 labelled rows, against 5,000." in quiet
     worse = night(scored(auc=0.5001, seed=1), 1, [first], **keys | {"threshold": 0.9}).answer("changes")
@@ -224,47 +294,14 @@ def test_the_report_says_what_changed():
 def test_a_new_reason_for_the_same_level_does_not_clear_an_incident():
     accept = {"since": datetime.date(2026, 1, 1), "reason": "new ap"}
     fallen = nights(
-        [scored(auc=0.78 if seed > 2 else 0.85, seed=seed) for seed in range(12)], gates=GATE, accept=accept
+        [scored(auc=0.78 if seed > 2 else 0.85, seed=seed) for seed in range(12)], gates=AUC_GATE, accept=accept
     )
     for keys in ({"accept": accept | {"reason": "new app"}}, {}):
-        assert not night(scored(auc=0.78, seed=12), 12, fallen, gates=GATE, **keys).report.passed
+        assert not night(scored(auc=0.78, seed=12), 12, fallen, gates=AUC_GATE, **keys).report.passed
 
 
 @pytest.mark.long
 def test_a_pinned_date_is_found_however_old(quiet):
     same = [quiet[1].model_copy(update={"date": quiet[1].date + datetime.timedelta(day)}) for day in range(410)]
-    gates = [GATE[0] | {"against": "2026-01-01"}]
+    gates = [AUC_GATE[0] | {"against": "2026-01-01"}]
     assert night(regions(1), 420, [quiet[0], *same], gates=gates).gates[0].startswith("passed")
-
-
-@pytest.mark.long
-def test_each_day_of_overlapping_windows_costs_once():
-    days = [
-        regions(seed, broken="shuffled" if seed >= 6 else None).assign(day=f"2026-01-{seed + 1:02}")
-        for seed in range(9)
-    ]
-    table = pd.concat(days, ignore_index=True)
-
-    def cost(window):
-        keys = SLICED | {"time": "day", "datasets": {"test": {"window": window}}}
-        found = []
-        for date in range(2, 9):
-            found.append(night(table, date, found, **keys).results)
-        return found[-1].incident.cost_so_far
-
-    assert cost(3) == pytest.approx(cost(1), rel=0.05)
-
-
-def test_a_regression_is_priced_as_it_was_served():
-    def frame(seed, bias):
-        rng = np.random.default_rng(seed)
-        label = rng.normal(50, 10, 2000)
-        part = np.array(["a", "b"] * 1000)
-        return pd.DataFrame(
-            {"label": label, "score": label + rng.normal(size=2000) + bias * (part == "a"), "part": part}
-        )
-
-    keys = {"task": "regression", "costs": {"over": 3, "under": 1}, "slices": ["part"]}
-    incident = nights([frame(0, 0), frame(1, 5)], gates=[{"metric": "mae", "max_drop": 0.1}], **keys)[-1].incident
-    assert incident.slices == ("part=a",)
-    assert incident.cost_tonight == pytest.approx(1000 * (3 * 5 - 2 * np.sqrt(2 / np.pi)), rel=0.03)

@@ -1,7 +1,8 @@
 """What changed since the last run: the figures, the verdict, the thresholds, the spec and the data."""
 
 from difflib import ndiff
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from reportgen.monitor.history import Night
 from reportgen.monitor.terms import meaningful_lines, terms_of
@@ -120,7 +121,7 @@ def _where_it_differs(line: str, others: list[str]) -> str:
     """
     if len(line) <= LONGEST_LINE:
         return line
-    shared = max((len(commonprefix([line, other])) for other in others), default=0)
+    shared = max((len(list(takewhile(bool, map(eq, line, other)))) for other in others), default=0)
     start = max(shared - LONGEST_LINE // 2, 0)
     end = start + LONGEST_LINE
     return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")

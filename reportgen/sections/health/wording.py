@@ -172,10 +172,11 @@ def _positives(audit: Audit, history: History) -> Sentences:
     usual = Track.of(history, now).range() if now.value is not None else None
     if usual is None:
         return
+    share = percent(now.number)
     if usual.row.is_clearly_above(now.number) or usual.row.is_clearly_below(now.number):
-        yield f"The share of positives has moved too: {percent(now.number)}, against a usual {percent(usual.row.number)}."
+        yield f"The share of positives has moved too: {share}, against a usual {percent(usual.row.number)}."
     else:
-        yield f"The share of positives, {percent(now.number)}, is within its usual range."
+        yield f"The share of positives, {share}, is within its usual range."
 
 
 def _without_incident(audit: Audit, history: History) -> Sentences:

@@ -1,0 +1,163 @@
+"""The checks of a night's data, which need no line in the spec."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import audit, night, scored
+from simulated import AUC_GATE, SLICED, day, nights, regions, states
+
+pytestmark = pytest.mark.usefixtures("no_charts")
+KEYS = SLICED | {"id": "id", "features": ["age"]}
+
+
+@pytest.fixture(scope="module")
+def quiet():
+    return nights(map(regions, range(8)), **KEYS)
+
+
+def positives_first(frame):
+    return frame.assign(label=frame.label.where((frame.label == 1) | (frame.index % 20 == 0)))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason", "slices"),
+    [
+        (lambda frame: frame[::2], "There are only 1,500 rows, against 3,000 on a usual Friday.", []),
+        (lambda frame: frame[frame.region != "east"], "There are no rows in region=east, against 7", ["region=east"]),
+        (
+            lambda frame: frame.assign(age=frame.age.mask(frame.region == "west")),
+            "The feature age is empty in 100% of the rows in region=west, against a usual 0%.",
+            ["region=west"],
+        ),
+        (
+            lambda frame: frame.assign(age=np.nan),
+            "The feature age is empty in 100% of the rows, against a usual 0%.",
+            [],
+        ),
+        (lambda frame: pd.concat([frame, frame[:1000]]), "25% of the rows repeat an earlier row's id, against a", []),
+        (
+            lambda frame: frame.assign(label=frame.label.mask(frame.index < 900)),
+            "30% of the rows that are due have no label, against a usual 0%.",
+            [],
+        ),
+    ],
+)
+def test_bad_data_fails_the_run_and_says_what_is_missing(quiet, spoil, reason, slices):
+    got = night(spoil(regions(8)), 8, quiet, **KEYS)
+    stored = json.loads(got.report._tables["results.json"])
+    assert (stored["status"], got.report.passed) == ("bad_data", False)
+    assert [stored["incident"][key] for key in ("since", "rows_since", "slices")] == [
+        "2026-01-09",
+        "2026-01-09",
+        slices,
+    ]
+    assert got.results.health[0] == "The data is bad on 9 January."
+    assert got.results.health[1].startswith(reason)
+    assert got.page.text.index(got.results.health[1]) < got.page.text.index("AUC of m")
+    assert got.check("whole_data").startswith("flagged")
+
+
+def test_rows_that_lose_their_prediction_are_bad_data(quiet):
+    frame = regions(8)
+    got = night(frame.assign(score=frame.score.mask(frame.index < 600)), 8, quiet, missing_predictions="drop", **KEYS)
+    assert got.results.health[1] == "20% of the rows have no prediction, against a usual 0%."
+
+
+def test_whole_data_adds_no_gate_and_the_check_says_what_it_held(quiet):
+    assert (quiet[-1].status, len(quiet[-1].gates)) == ("healthy", 1)
+    (check,) = (each for each in quiet[-1].checks if each.code == "whole_data")
+    assert check.text.endswith("So are the features' empty cells and the repeated ids.")
+
+
+@pytest.mark.parametrize("gates", [[], [AUC_GATE[0] | {"level": "warn"}]])
+def test_bad_data_only_warns_where_no_gate_could_fail(quiet, gates):
+    got = night(regions(8)[::2], 8, quiet, **KEYS | {"gates": gates})
+    assert (got.results.status, got.report.passed, got.results.gates[-1].outcome) == ("bad_data", True, "warned")
+
+
+def test_a_gate_on_the_same_figure_replaces_the_built_in_one(quiet):
+    def status(frame, gate):
+        return night(frame, 8, quiet, **KEYS | {"gates": [*AUC_GATE, gate]}).results.status
+
+    assert status(regions(8)[::2], {"metric": "rows", "min": 1000}) == "healthy"
+    assert status(regions(8)[::2], {"metric": "rows", "max_drop": "60%"}) == "healthy"
+    assert status(regions(8)[:2600], {"metric": "rows", "max_drop": "10%"}) == "bad_data"
+    assert status(regions(8)[:2600], {"metric": "rows", "max_drop": 500}) == "healthy"
+    assert status(regions(8).assign(age=np.nan), {"metric": "empty_share", "max": 1}) == "healthy"
+
+
+def test_bad_data_is_one_incident_and_never_usual_until_it_is_accepted(quiet):
+    halves = nights((regions(seed)[::2] for seed in range(8, 24)), quiet, **KEYS)
+    assert {(each.status, each.incident.since) for each in halves[8:]} == {("bad_data", day(8))}
+    accept = {"since": day(8), "reason": "One shop closed"}
+    assert night(regions(24)[::2], 24, halves, accept=accept, **KEYS).results.status == "healthy"
+    assert night(regions(24), 24, halves, **KEYS).results.status == "healthy"
+
+
+def test_quiet_weekends_are_learnt_without_failing_a_run():
+    frames = (regions(seed, rows=500 if day(seed).weekday() >= 5 else 1500) for seed in range(18))
+    found = nights(frames, **KEYS)
+    assert [each.status for each in found[2:4]] == ["watch", "watch"]
+    assert not any(gate.is_of_data for each in found[4:] for gate in each.gates)
+    assert night(regions(18, rows=700), 18, found, **KEYS).results.status == "bad_data"
+
+
+def test_a_weekday_that_always_lacks_a_slice_is_learnt_after_two_alarms():
+    frames = (regions(seed, rows=600) for seed in range(18))
+    closed = (frame[frame.region != "east"] if seed % 7 == 3 else frame for seed, frame in enumerate(frames))
+    assert [each.date for each in nights(closed, slices=["region"]) if each.status == "bad_data"] == [day(3), day(10)]
+
+
+def test_a_slice_is_missed_only_if_it_is_always_there():
+    keys = {"task": "regression", "slices": ["state"]}
+    history = nights(map(states, range(8)), **keys)
+    assert night(states(8)[1:], 8, history, **keys).results.incident.slices == ("state=s00",)
+    rare = [regions(seed, rows=600) for seed in range(9)]
+    for seed, frame in enumerate(rare[:-1]):
+        frame.loc[: seed % 3, "region"] = "island"
+    assert nights(rare, slices=["region"])[-1].status == "unchecked"
+
+
+def test_half_of_tonights_unlabelled_file_is_seen_before_its_labels():
+    def sets(seed, step=1):
+        return {"test": regions(seed, rows=600), "tonight": regions(seed + 7, rows=600).assign(label=np.nan)[::step]}
+
+    last = nights([sets(0), sets(1, step=2)], headline="test", gates=AUC_GATE)[-1]
+    assert last.health[1] == "There are only 300 rows of tonight, against 600 on a usual night."
+
+
+def test_a_stuck_export_is_bad_data_that_leaves_the_exit_status_alone(quiet):
+    got = night(regions(7), 8, quiet, **KEYS)
+    assert (got.results.status, got.report.passed) == ("bad_data", True)
+    assert "its export may be stuck" in got.results.health[1]
+
+
+@pytest.mark.parametrize("delay", [{}, {"label_delay": 7}])
+def test_no_gate_passes_while_positives_get_their_labels_first(quiet, delay):
+    gates = [{"metric": "precision", "min": 0.3}, {"metric": "precision", "max_drop": 0.02}, *AUC_GATE]
+    got = night(positives_first(regions(8)), 8, quiet, **KEYS | delay | {"gates": gates})
+    assert got("precision") > 0.9
+    assert [gate.outcome for gate in got.results.gates[:3]] == ["pending"] * 3
+    assert got.results.status == ("pending" if delay else "bad_data")
+    assert "score clearly unlike" in got.finding("selective_labels")
+
+
+def test_labels_that_are_missing_at_random_or_not_yet_due_are_typical():
+    frame = scored()
+    gates = [{"metric": "roc_auc", "min": 0.7}]
+    assert audit(frame.assign(label=frame.label.mask(frame.index % 2 == 0)), gates=gates).results.status == "healthy"
+    assert audit(positives_first(frame), gates=gates).results.status == "pending"
+    younger = scored(seed=1, prevalence=0.5).assign(day=str(day(9)))
+    both = pd.concat([frame.assign(day=str(day(1))), younger])
+    assert night(both, 9, gates=gates, time="day", label_delay=7).results.status == "healthy"
+
+
+@pytest.mark.parametrize("task", ["regression", "multiclass"])
+def test_selective_labels_are_found_in_every_task(task):
+    rng = np.random.default_rng(0)
+    label = rng.integers(0, 3, 600)
+    frame = pd.DataFrame({"label": label, "score": np.where(rng.random(600) < 0.7, label, rng.integers(0, 3, 600))})
+    late = frame.assign(label=frame.label.mask((label == 2) & (frame.index % 4 > 0)))
+    assert audit(late, task=task).check("selective_labels").startswith("flagged")

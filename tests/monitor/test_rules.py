@@ -1,0 +1,132 @@
+"""What holds of any night, for each task and each kind of metric."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import night
+from scipy.special import expit, softmax
+from simulated import nights
+
+pytestmark = pytest.mark.usefixtures("no_charts")
+CLASSES = ["a", "b", "c"]
+TASKS = {
+    "binary": {"costs": {"fp": 1, "fn": 2}, "threshold": 0.4},
+    "multiclass": {"task": "multiclass", "models": {"m": {"predictions": {name: name for name in CLASSES}}}},
+    "regression": {"task": "regression", "costs": {"over": 1, "under": 2}},
+}
+# A score, a rate, an error, money for a case and a total of money, each where the task has one.
+KINDS = {
+    "binary": ["roc_auc", "recall", "log_loss", "average_cost", "gain"],
+    "multiclass": ["roc_auc", "macro_f1", "error_rate", "log_loss", "average_cost", "profit"],
+    "regression": ["r2", "wape", "mae", "rmse", "average_cost", "profit"],
+}
+
+
+def frame(task, seed, spoilt=0.0, rows=400):
+    """The first `spoilt` share of the rows have predictions that say the opposite, and so never gain by it."""
+    rng = np.random.default_rng(seed)
+    is_spoilt = np.arange(rows) < spoilt * rows
+    if task == "regression":
+        label = rng.normal(100, 20, rows)
+        error = rng.normal(0, 5, rows)
+        return pd.DataFrame({"label": label, "score": label + np.where(is_spoilt, 8 * error, error)})
+    if task == "binary":
+        label = rng.random(rows) < 0.4
+        margin = rng.normal(1.5, 1.5, rows) - 4 * is_spoilt
+        return pd.DataFrame({"label": label * 1, "score": expit(np.where(label, margin, -margin))})
+    label = rng.integers(0, 3, rows)
+    logits = rng.normal(size=(rows, 3)) + np.eye(3)[label] * (2 - 4 * is_spoilt)[:, None]
+    return pd.DataFrame(softmax(logits, axis=1), columns=CLASSES).assign(label=np.array(CLASSES)[label])
+
+
+def at_chance(task, seed, how, rows):
+    table = frame(task, seed, rows=rows)
+    columns = [name for name in table if name != "label"]
+    if how == "constant":
+        return table.assign(**table[columns].mean())
+    return table.assign(label=np.random.default_rng([seed, 1]).permutation(table.label))
+
+
+def keys_of(task, metrics=None):
+    """Only `warn` gates keep the figures apart: a failed one would take its night from the others' usual nights."""
+    gates = [{"metric": metric, "max_drop": "1%", "level": "warn"} for metric in metrics or KINDS[task]]
+    return TASKS[task] | {"gates": gates}
+
+
+def severities(results, task):
+    return np.array([2 * gate.has_tripped + gate.is_watched for gate in results.gates[: len(KINDS[task])]])
+
+
+def levels(results):
+    return {(each.row.metric, each.row.model): each.row.value for each in results.usual}
+
+
+@pytest.fixture(scope="module", params=TASKS)
+def task(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def quiet(task):
+    return nights((frame(task, seed) for seed in range(20)), **keys_of(task))
+
+
+@pytest.mark.parametrize("earlier", ["one night", "quiet nights", "an open fall"])
+def test_a_worse_night_never_looks_better(task, quiet, earlier):
+    keys = keys_of(task)
+    history = quiet[:1] if earlier == "one night" else quiet
+    if earlier == "an open fall":
+        history = nights([frame(task, 20, spoilt=0.3)], quiet, **keys)
+    for seed in (30, 31):
+        tonights = [frame(task, seed, spoilt) for spoilt in (0, 0.03, 0.08, 0.2, 0.5, 1)]
+        found = [severities(night(each, len(history), history, **keys).results, task) for each in tonights]
+        assert (np.diff(found, axis=0) >= 0).all()
+        assert (found[-1] == 2).all()
+
+
+@pytest.mark.parametrize("task", ["regression"], indirect=True)
+@pytest.mark.parametrize("factor", [20, 1e3, 1e9])
+def test_one_wild_row_is_not_its_own_excuse(task, quiet, factor):
+    tonight = frame(task, 30)
+    tonight.loc[0, "score"] *= factor
+    assert (severities(night(tonight, 20, quiet, **keys_of(task)).results, task) == 2).all()
+
+
+def test_only_healthy_nights_become_usual(task, quiet):
+    keys = keys_of(task)
+    expected = levels(night(frame(task, 40), 20, quiet, **keys).results)
+    broken = nights([frame(task, 20, 0.5), frame(task, 21, 1), frame(task, 22, 0.2, rows=150)], quiet, **keys)
+    found = levels(night(frame(task, 40), 23, broken, **keys).results)
+    gated = [(metric, "m") for metric in KINDS[task]]
+    assert [found[each] for each in gated] == [expected[each] for each in gated]
+
+
+def test_evidence_adds_up_so_a_fall_too_small_for_one_night_is_caught_later(task, quiet):
+    spoilt = {"binary": 0.09, "multiclass": 0.07, "regression": 0.015}[task]
+    keys = keys_of(task)
+    tonights = [frame(task, seed, spoilt) for seed in range(20, 38)]
+    alone = np.array([severities(night(each, 20, quiet, **keys).results, task) for each in tonights[:6]])
+    later = np.array([severities(each, task) for each in nights(tonights, quiet, **keys)[20:]])
+    assert (alone < 2).any()
+    assert (later[-3:] == 2).all()
+
+
+def test_one_fall_lasts_until_the_old_level_is_back(task, quiet):
+    keys = TASKS[task] | {"gates": [gate | {"level": "fail"} for gate in keys_of(task)["gates"]]}
+    # The fourth night is as bad as the others, but has too few rows to prove it.
+    fall = [frame(task, seed, 0.25, rows=400 if seed != 23 else 280) for seed in range(20, 28)]
+    fallen = nights(fall, quiet, **keys)
+    assert all((severities(each, task) == 2).all() for each in fallen[20:])
+    assert {(each.incident.since, each.incident.rows_since) for each in fallen[20:]} == {(fallen[20].date,) * 2}
+    mended = nights([frame(task, seed) for seed in range(28, 32)], fallen, **keys)
+    assert (mended[-1].status, mended[-1].incident) == ("healthy", None)
+
+
+@pytest.mark.parametrize("how", ["shuffled", "constant"])
+@pytest.mark.parametrize("earlier", [1, 3])
+def test_a_model_that_falls_to_chance_fails_however_short_the_history(task, how, earlier):
+    history = nights((frame(task, seed, rows=150) for seed in range(earlier)), **TASKS[task])
+    for metric in KINDS[task]:
+        gates = [{"metric": metric, "max_drop": "1%"}]
+        got = night(at_chance(task, 9, how, 150), earlier, history, **TASKS[task], gates=gates)
+        assert got.results.status == "failing", metric
