@@ -54,7 +54,8 @@ class Store:
         return self.filesystem.get_file_info(path)
 
     def files_under(self, folder: str) -> list[Any]:
-        listed = self.filesystem.get_file_info(FileSelector(folder, recursive=True))
+        """Empty for a folder that does not exist, as is any prefix of an object store until a file is put there."""
+        listed = self.filesystem.get_file_info(FileSelector(folder, allow_not_found=True, recursive=True))
         return [each for each in listed if each.is_file]
 
     def names_in(self, folder: str) -> list[str]:

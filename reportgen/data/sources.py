@@ -37,9 +37,9 @@ TABLE_LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata": "an Iceb
 
 
 def has_files(location: str) -> bool:
-    """Any other fault of the store is reported when the files are read."""
+    """Whether any can hold rows. Any other fault of the store is reported when the files are read."""
     try:
-        return bool(find_files(location))
+        return any(file.stamp[0] for file in _visible_files(location))
     except StorageError as error:
         return not isinstance(error, NotFound)
 
@@ -91,11 +91,15 @@ def stamps(loaded: LoadedSpec) -> list[tuple[int, int]]:
     return found
 
 
-def _data_files(location: str) -> list[StoredFile]:
+def _visible_files(location: str) -> list[StoredFile]:
     found = find_files(location)
-    if found and found[0].is_alone:
-        return found
-    files = [file for file in found if not any(map(HIDDEN.fullmatch, file.relative.parts))]
+    return [file for file in found if file.is_alone or not any(map(HIDDEN.fullmatch, file.relative.parts))]
+
+
+def _data_files(location: str) -> list[StoredFile]:
+    files = _visible_files(location)
+    if files and files[0].is_alone:
+        return files
     if not files:
         raise StorageError(f"no file is found at {location}", "give the path of a file, or of a folder of tables")
     _refuse_versioned_table(files)

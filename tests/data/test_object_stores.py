@@ -87,6 +87,18 @@ def test_other_processes_read_a_table_in_parts_from_the_store(bucket, suffix):
     assert (got("rows", "", within="region=north"), got("roc_auc")) == (100, pytest.approx(AUC))
 
 
+@pytest.mark.parametrize("key", ["day={date}/*.parquet", "day={date}/", "day={date}/0.parquet"])
+def test_a_day_that_the_store_lacks_is_a_missing_day_as_on_disk(bucket, key):
+    bucket.put("day=2026-03-01/0.parquet", saved(FRAME[:100], "parquet"))
+    bucket.put("day=2026-03-03/_SUCCESS", b"")
+    bucket.put("day=2026-03-04/0.parquet", saved(FRAME[100:], "parquet"))
+    dataset = {"path": bucket.address(key), "window": 4}
+    spec = {"target": "label", "datasets": {"test": dataset}, "models": {"m": {"predictions": "score"}}}
+    got = Audit(reportgen.run(spec, date=datetime.date(2026, 3, 4), jobs=1))
+    assert (got("rows", ""), got("roc_auc")) == (300, pytest.approx(AUC))
+    assert got.finding("missing_days") == "The window of test has no rows for 2026-03-02, 2026-03-03."
+
+
 def test_a_saved_model_and_a_file_of_predictions(bucket):
     model = LogisticRegression().fit(FRAME[["score"]], FRAME.label)
     joblib.dump(model, content := io.BytesIO())

@@ -69,6 +69,18 @@ def test_a_missing_day_is_named_and_the_rest_are_judged():
     assert got.finding("missing_days") == "The window of test has no rows for 2026-03-11, 2026-03-12."
 
 
+@pytest.mark.parametrize("path", ["days/{date}", "days/{date}/*"])
+@pytest.mark.parametrize("left", ["_SUCCESS", "_temporary/part-0.parquet", "part-0.parquet"])
+def test_a_folder_with_only_markers_or_empty_files_is_a_missing_day(path, left):
+    write_days("days/{}/part-0.parquet")
+    Path("days/2026-03-12/part-0.parquet").unlink()
+    Path("days/2026-03-12", left).parent.mkdir(exist_ok=True)
+    Path("days/2026-03-12", left).write_text("" if left.startswith("part") else "{}")
+    got = run({"path": path, "window": 3})
+    assert_covers(got, 10, 11)
+    assert got.finding("missing_days") == "The window of test has no rows for 2026-03-12."
+
+
 @pytest.mark.parametrize(
     ("path", "keys", "cause"),
     [
