@@ -19,7 +19,8 @@ from reportgen.models.workers import Workers, caught
 from reportgen.outcome import Outcome
 from reportgen.render.notices import failure_md, failure_xml, terminal_lines
 from reportgen.report import Report
-from reportgen.runner import audit
+from reportgen.results.judged import Results
+from reportgen.runner import audit, prepare
 from reportgen.site.entries import UNFINISHED, Failure
 from reportgen.site.holders import Holder, holder_of
 from reportgen.site.notifying import notify
@@ -174,9 +175,23 @@ class Batch:
         release_weights()
         return report
 
+    def reads_the_same(self, loaded: LoadedSpec, stored: Results) -> bool:
+        """Whether the spec's tables, predictions and saved models are still those of a stored run."""
+        try:
+            with held_to(self._limit, loaded.origin.file):
+                prepared = prepare(loaded, {}, {})
+        except Exception:
+            # The run says what is wrong.
+            return False
+        tables = [each.table for each in prepared.data.scored.values()]
+        joined = [part.table for table in tables for parts in table.joined.values() for part in parts]
+        saved = [each for each in prepared.built.fitted.values() if each.file]
+        digests = {table.sha256 for table in (*tables, *joined)} | {each.sha256 for each in saved}
+        return digests >= {*(each.sha256 for each in stored.setting.sets), *stored.provenance.files.values()}
+
     def site_for(self, job: Job) -> Site | None:
         """With the spec's own templates, if they can be found."""
-        if self.site is None or not job.is_published:
+        if self.site is None or job.refused_name:
             return None
         templates = None
         if isinstance(job.loaded, LoadedSpec):
@@ -189,6 +204,8 @@ class Batch:
         try:
             if site := self.site_for(job):
                 site.begin(job.name, self.date, self._holder(job))
+            elif self.site:
+                Site(self.site).turn_away(job.refused_name, self.date)
         except Exception as error:
             outcome.fail(job.path, error)
         return outcome
@@ -205,6 +222,7 @@ class Batch:
         results = report._results
         outcome.verdict = terminal_lines(results)
         outcome.gates = results.gates
+        outcome.status = results.status
         if results.has_failed:
             outcome.code = max(outcome.code, GATE_FAILED)
         if results.is_broken:
@@ -251,11 +269,12 @@ class Batch:
                 progress.warning("%s: no message is sent without --site, which tells what is news", job.name)
             return
         if failure is not None:
-            stored = site.publish(job.name, self.date, files | {"failure.json": failure.model_dump_json().encode()})
+            standing = site.publish(job.name, self.date, files | {"failure.json": failure.model_dump_json().encode()})
         else:
             assert spec is not None
             pinned = [gate.against for gate in spec.gates if gate.against]
-            stored = site.publish(job.name, self.date, files, spec.retention, pinned)
+            standing = site.publish(job.name, self.date, files, spec.retention, pinned)
         holder = holder_of(site.root / job.name)
-        if holder and holder.notify and not self.is_back_fill:
-            notify(site.archive(job.name), stored, Notify.model_validate(holder.notify))
+        if holder and holder.notify:
+            is_news = standing.last.date == self.date and not self.is_back_fill
+            notify(site.root / job.name, standing, Notify.model_validate(holder.notify), is_news=is_news)

@@ -110,6 +110,7 @@ def run(
                 from reportgen.batch import Batch
                 from reportgen.jobs import load_jobs
                 from reportgen.models.workers import Workers
+                from reportgen.outcome import summary_of
 
             loaded = load_jobs(specs, day, site)
             if (rows or handoff) and site is not None:
@@ -122,14 +123,13 @@ def run(
             _point_to_site(site)
             raise Judged(code)
         outcomes = []
-        for outcome in replace(batch, workers=workers).run(loaded):
+        for job, outcome in zip(loaded, replace(batch, workers=workers).run(loaded), strict=True):
             _print_outcome(outcome)
-            outcomes.append(outcome)
+            outcomes.append((str(job.path) if job.refused_name else job.name, outcome))
     _point_to_site(site)
     if len(outcomes) > 1:
-        built = sum(outcome.built for outcome in outcomes)
-        typer.echo(f"{built} built, {len(outcomes) - built} failed")
-    raise Judged(max(outcome.code for outcome in outcomes))
+        typer.echo("\n".join(summary_of(outcomes)))
+    raise Judged(max(outcome.code for _, outcome in outcomes))
 
 
 def _point_to_site(site: Path | None) -> None:
@@ -185,11 +185,16 @@ def render(
     from reportgen.catalogue import CATALOGUE
     from reportgen.report import Report
     from reportgen.results.store import load_results
+    from reportgen.site.publishing import Site
 
     with _reporting_outcome(results) as outcome:
         report = Report(load_results(results, CATALOGUE), templates)
+        site = Site.around(folder.resolve(), templates)
         for name, content in report._pages(chosen_formats):
-            write_whole(folder / name, content)
+            if site is None:
+                write_whole(folder / name, content)
+            else:
+                site.redraw(folder.resolve(), name, content)
         outcome.point_to("Report", page_to_open(folder, chosen_formats))
     raise typer.Exit(outcome.code)
 

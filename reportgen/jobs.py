@@ -6,11 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reportgen.data.sources import stamps
-from reportgen.site.holders import Holder, audit_of, holder_of
+from reportgen.phrases import listed
+from reportgen.site.archive import Archive
+from reportgen.site.entries import counted, reports_among
+from reportgen.site.holders import Holder, audit_of, differences, holder_of, subject_of
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.rules import Supplied
 from reportgen.spec.schema import names_a_folder
 from reportgen.vocabulary import load_spec
+
+OWN_NAME = "give each spec its own `name`"
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,8 @@ class Job:
     path: Path
     name: str
     loaded: LoadedSpec | Exception
-    # False when the site's audit of its name is another spec's, which must keep its status.
-    is_published: bool = True
+    # The name that it wanted, if the site's audit of that name is another spec's. It is then not published.
+    refused_name: str = ""
 
     def stamps(self) -> list[tuple[int, int]]:
         return stamps(self.loaded) if isinstance(self.loaded, LoadedSpec) else []
@@ -40,12 +45,11 @@ def load_jobs(paths: list[Path], date: datetime.date, site: Path | None = None) 
     for path, loaded in specs.items():
         if isinstance(loaded, LoadedSpec) and loaded.intact("name"):
             rivals = [other for other in owners[_folder_key(loaded.spec.name)] if other != path]
-            if site and _is_held_by_another(path, loaded, site):
-                name = _free_name(loaded.spec.name, taken=set(owners))
-                clash = _refused_for("a spec from another folder, on the site", loaded)
-                jobs.append(Job(path, name, clash, is_published=False))
+            name = loaded.spec.name
+            if site and (clash := _clash_on_site(path, loaded, Archive(site / name))):
+                jobs.append(Job(path, _free_name(name, taken=set(owners)), clash, refused_name=name))
             else:
-                jobs.append(Job(path, loaded.spec.name, _refused_for(rivals[0], loaded) if rivals else loaded))
+                jobs.append(Job(path, name, _refused_for(rivals[0], loaded) if rivals else loaded))
         else:
             name = _stand_in_name(path, site, taken=set(owners))
             owners[_folder_key(name)] = [path]
@@ -65,16 +69,25 @@ def _folder_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "-", name.casefold())
 
 
-def _is_held_by_another(path: Path, loaded: LoadedSpec, site: Path) -> bool:
-    """A spec that states its `name` may move. One that is named by its file alone may not."""
-    holder = holder_of(site / loaded.spec.name)
-    is_named = ("name",) in loaded.origin.lines
-    return not is_named and holder is not None and holder.folder != Holder.of(path).folder
+def _clash_on_site(path: Path, loaded: LoadedSpec, archive: Archive) -> LoadedSpec | None:
+    """The spec with its refusal, if its name is another audit's. A retired audit gives up its name."""
+    if archive.is_retired:
+        return None
+    holder = holder_of(archive.folder)
+    reports = reports_among(counted(archive.entries()))
+    found = differences(path, subject_of(path.name, loaded.text), holder, reports[-1].subject) if reports else []
+    if len(found) > 1:
+        fix = f"{OWN_NAME}, or if this is the same audit, first run `reportgen retire` on it"
+        return _refused_for(f"an audit on the site with another {listed(found)}", loaded, fix)
+    # A file's name alone is too common to follow into another folder.
+    if ("name",) not in loaded.origin.lines and holder and holder.folder != Holder.of(path).folder:
+        fix = f"{OWN_NAME}, or if this one has only moved, add `name: {loaded.spec.name}`"
+        return _refused_for("a spec from another folder, on the site", loaded, fix)
+    return None
 
 
-def _refused_for(rival: Path | str, loaded: LoadedSpec) -> LoadedSpec:
-    cause = f'"{loaded.spec.name}" names the same report as {rival}'
-    clash = loaded.origin.problem(("name",), cause, "give each spec its own `name`")
+def _refused_for(rival: Path | str, loaded: LoadedSpec, fix: str = OWN_NAME) -> LoadedSpec:
+    clash = loaded.origin.problem(("name",), f'"{loaded.spec.name}" names the same report as {rival}', fix)
     return replace(loaded, problems=(clash, *loaded.problems))
 
 

@@ -2,16 +2,20 @@
 
 import logging
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from reportgen.errors import BROKEN, REFUSED, Broken, Problem, Refused
 from reportgen.lines import Line
-from reportgen.results.judged import Gate
+from reportgen.render.notices import STATUS_WORDS, printable
+from reportgen.results.judged import Gate, Status
 from reportgen.site.entries import Failure
 
 progress = logging.getLogger("reportgen")
 FOLDERS_OF_LAST_PATH = re.compile(r"\S*[/\\](?=[^/\\\s]+$)")
+# The statuses that a command's last lines name, the most pressing first.
+NAMED = ("bad_data", "failing", "broken", "refused", "watch")
 
 
 @dataclass
@@ -20,6 +24,7 @@ class Outcome:
     built: bool = False
     verdict: list[Line] = field(default_factory=list)
     gates: tuple[Gate, ...] = ()
+    status: Status | None = None
     complaints: list[str] = field(default_factory=list)
 
     def fail(self, path: Path, error: Exception) -> Failure:
@@ -40,6 +45,15 @@ class Outcome:
     def complain(self, code: int, message: str) -> None:
         self.code = max(self.code, code)
         self.complaints.append(message)
+
+
+def summary_of(outcomes: Sequence[tuple[str, Outcome]]) -> Iterator[str]:
+    """The last lines of a command with several specs, from each audit's name and outcome."""
+    yield f"{sum(outcome.built for _, outcome in outcomes)} of {len(outcomes)} built"
+    by_code = {BROKEN: "broken", REFUSED: "refused"}
+    for status in NAMED:
+        if names := [name for name, outcome in outcomes if status in (outcome.status, by_code.get(outcome.code))]:
+            yield printable(f"  {STATUS_WORDS[status]}: {', '.join(names)}")
 
 
 def _public_cause(error: Exception) -> str:

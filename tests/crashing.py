@@ -81,7 +81,7 @@ def main():
     together = [load_results(path, CATALOGUE) for path in site.root.glob("both/runs/*/results.json")]
     assert (site.root / "both/index.html").read_text("utf-8").count(">HTML<") == len(together)
     json.dump(
-        {"unfinished": statuses.count("unfinished"), "stored": statuses.count("passed"), "together": len(together)},
+        {"unfinished": statuses.count("unfinished"), "stored": statuses.count("unchecked"), "together": len(together)},
         sys.stdout,
     )
 

@@ -1,17 +1,20 @@
 """A batch as a process: streams that fail, signals, limits, and two runs at once."""
 
+import datetime
 import os
 import re
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from helpers import SMALL_SPEC, Page, audit, scored, write
+from helpers import SMALL_SPEC, Page, audit, cli, scored, write
 
 import reportgen
 from reportgen import files
@@ -175,6 +178,69 @@ def test_two_runs_on_one_folder_leave_the_files_of_one(no_charts, monkeypatch):
         second.save("reports", ["html"])
         second_is_done.set()
     assert {path.name: path.read_bytes() for path in saving.result().iterdir()} == expected
+
+
+def test_the_last_lines_name_each_audit_that_failed_a_gate_or_was_refused(no_charts):
+    endings = {"fine": "", "fraud": "gates: [{metric: roc_auc, min: 0.9}]", "upsell": "weight: absent"}
+    for name, ending in endings.items():
+        Path(f"{name}.yaml").write_text(SMALL_SPEC + ending)
+    result = cli("run", write(), *(f"{name}.yaml" for name in endings), "--format", "html", "--jobs", 1)
+    assert result.exit_code == 2
+    assert result.stdout.splitlines()[-3:] == ["3 of 4 built", "  Failing: fraud", "  Refused: upsell"]
+
+
+@contextmanager
+def as_another_user():
+    """Only root can become one. For anyone else, the modes that the tests assert must stand in."""
+    is_root = os.geteuid() == 0
+    if is_root:
+        os.seteuid(65534)
+    try:
+        yield
+    finally:
+        if is_root:
+            os.seteuid(0)
+
+
+@pytest.fixture
+def shared_folder(monkeypatch):
+    """A working directory that every user can reach, unlike pytest's, with the usual umask."""
+    umask = os.umask(0o022)
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.chdir(folder)
+        Path().chmod(0o755)
+        yield
+    os.umask(umask)
+
+
+def run_on_site(spec, day):
+    return cli("run", spec, "--site", "site", "--date", f"2026-03-0{day}", "--format", "html", "--jobs", 1)
+
+
+@pytest.mark.parametrize("mode", [0o2775, 0o777], ids=["a group", "everyone"])
+def test_a_second_user_can_write_to_a_shared_site_and_output_folder(no_charts, shared_folder, mode):
+    for folder in map(Path, ("site", "reports")):
+        folder.mkdir()
+        folder.chmod(mode)
+    run_on_site(write(), 1)
+    Site(Path("site")).begin("audit", datetime.date(2026, 3, 2), None)
+    with as_another_user():
+        result = run_on_site("audit.yaml", 2)
+    assert (result.exit_code, result.stderr) == (0, "")
+    for path in ("site/.lock", "site/audit", "site/audit/runs", "site/audit/runs/2026-03-01", "reports/audit"):
+        assert Path(path).stat().st_mode & 0o022 == mode & 0o022
+
+
+def test_a_folder_that_is_shared_later_takes_a_second_users_audit(no_charts, shared_folder):
+    run_on_site(write(), 1)
+    Path("other.yaml").write_text(SMALL_SPEC)
+    for path, mode in {"site": 0o777, "reports": 0o1777, "site/.lock": 0o444, "site/audit": 0o555}.items():
+        Path(path).chmod(mode)
+    with as_another_user():
+        result = run_on_site("other.yaml", 5)
+    assert result.exit_code == 0
+    assert "audit: its pages are out of date, and you may not write them" in result.stderr
+    assert not Path("reports/other").stat().st_mode & 0o022
 
 
 def test_negative_jobs_count_back_from_every_core(monkeypatch):

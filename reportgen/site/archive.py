@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 
 from reportgen.catalogue import CATALOGUE
 from reportgen.errors import Refused
-from reportgen.files import write_whole
+from reportgen.files import make_folder, write_whole
 from reportgen.monitor.history import READ_BY_SLICE
+from reportgen.monitor.terms import is_same_problem
 from reportgen.results.judged import PastRun, Results
 from reportgen.results.store import load_results
 from reportgen.site.entries import UNFINISHED, Entry, Failure, entry_of, reports_among
@@ -27,8 +28,9 @@ STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
 # Raised when an entry gains a field, so that older memos are not believed.
-MEMO_VERSION = 4
+MEMO_VERSION = 5
 STAGING = ".staging"
+TURNED_AWAY = ".turned-away"
 
 
 class _Run(NamedTuple):
@@ -163,16 +165,27 @@ class Archive:
         markers = [self.folder / "retired"] if runs is None else [self.runs / f"{name}{RETIRED}" for name in runs]
         for marker in markers:
             if is_retired:
-                marker.touch()
+                _mark(marker)
             else:
                 marker.unlink(missing_ok=True)
+
+    @property
+    def turned_away(self) -> datetime.date | None:
+        """The last date on which a run under this name was refused as another audit's."""
+        with suppress(OSError, ValueError):
+            return datetime.date.fromisoformat((self.folder / TURNED_AWAY).read_text("ascii"))
+        return None
+
+    def mark_turned_away(self, date: datetime.date) -> None:
+        write_whole(self.folder / TURNED_AWAY, str(date).encode())
 
     def _start_mark(self, date: datetime.date) -> Path:
         return self.runs / f"{date}{STARTED}"
 
     def mark_started(self, date: datetime.date) -> None:
-        self.runs.mkdir(parents=True, exist_ok=True)
-        self._start_mark(date).touch()
+        make_folder(self.runs)
+        _mark(self._start_mark(date))
+        (self.folder / TURNED_AWAY).unlink(missing_ok=True)
         # An audit that runs again must not fail unseen.
         self.set_retired(False)
         self.set_retired(False, [self._start_mark(date).name])
@@ -185,7 +198,7 @@ class Archive:
         try:
             for name, content in files.items():
                 write_whole(staging / name, content)
-            self.runs.mkdir(exist_ok=True)
+            make_folder(self.runs)
             staging.rename(self.runs / self._next_name(date))
         finally:
             self._empty_staging()
@@ -200,8 +213,11 @@ class Archive:
         shutil.rmtree(self.folder / STAGING, ignore_errors=True)
         return self.folder / STAGING
 
-    def expired(self, before: datetime.date, pinned: Collection[datetime.date]) -> list[str]:
-        return [run.name for run in self._listed() if run.date < before and run.date not in pinned]
+    def replace_file(self, run: str, name: str, content: bytes) -> None:
+        """It is written outside the run's folder, which a kill must leave as it was."""
+        staged = self.folder / f".{name}.partial"
+        write_whole(staged, content)
+        staged.replace(self.runs / run / name)
 
     def delete(self, name: str) -> None:
         self.set_retired(False, [name])
@@ -211,6 +227,22 @@ class Archive:
             # Moved first, so that no half-deleted run is ever in the history.
             (self.runs / name).rename(self._empty_staging())
             self._empty_staging()
+
+
+def _mark(path: Path) -> None:
+    """One that is there may be another user's, which cannot be touched."""
+    if not path.exists():
+        path.touch()
+
+
+def expired(entries: list[Entry], stored: Entry, days: int, pinned: Collection[datetime.date]) -> list[Entry]:
+    """The runs that are over `days` older than the `stored` one, unless they are or may be of another target."""
+
+    def is_own(entry: Entry) -> bool:
+        return is_same_problem(entry.problem, stored.problem) if entry.has_results else entry.status != "damaged"
+
+    before = stored.date - datetime.timedelta(days)
+    return [entry for entry in entries if entry.date < before and entry.date not in pinned and is_own(entry)]
 
 
 @lru_cache(maxsize=160)

@@ -9,15 +9,16 @@ from reportgen.monitor.terms import meaningful_lines, problem_of, sources_of, te
 from reportgen.numerals import written_for
 from reportgen.render.notices import badge_of, worst_first
 from reportgen.results.figures import Figures
-from reportgen.results.judged import Results, Status
+from reportgen.results.judged import Gate, Results, Status
 from reportgen.results.record import Record
 from reportgen.results.records import Acceptance, Metric
+from reportgen.site.holders import Subject, subject_of
 
 MOST_TRENDS = 12
 MOST_GATED_POINTS = 200
 UNFINISHED = "The run began, and was stopped or is still going."
-# The warnings that make an audit need attention, the most pressing first.
-ALERTS = {"same_data": "Stuck export", "missing_days": "Days missing", "drift": "Drift"}
+# These come before a run's other warnings.
+FIRST_WARNINGS = ("same_data", "missing_days", "drift")
 # A value, and the ends of its interval.
 Point = tuple[float, float, float]
 
@@ -51,7 +52,7 @@ class Key(NamedTuple):
 
 
 class Entry(Record):
-    """`folder` is under `runs/`. `points` holds the followed rows, and `failed` those whose gates failed, by `Key`."""
+    """`folder` is under `runs/`. `message` says what broke, or else is the night's `reason`."""
 
     folder: str
     date: datetime.date
@@ -60,20 +61,28 @@ class Entry(Record):
     is_retired: bool = False
     files: tuple[str, ...] = ()
     title: str = ""
-    health: str = ""
-    gated: bool = False
+    subject: Subject = Subject()
+    # The night's own status if it is one of these, even where a part of the run broke, and its incident's first run.
+    trouble: Literal["", "bad_data", "failing"] = ""
+    since: datetime.date | None = None
+    reason: str = ""
+    # Where an incident is, and what it has cost.
+    details: str = ""
     has_labels: bool = False
     warnings: tuple[str, ...] = ()
-    alert: str = ""
     figure: str = ""
     figure_name: str = ""
     figure_key: Key | None = None
+    # By `Key`: the followed rows, and those whose gates failed, warned or are on watch, and are pending.
     points: dict[str, Point] = {}
     failed: tuple[str, ...] = ()
+    warned: tuple[str, ...] = ()
+    pending: tuple[str, ...] = ()
     # What tells whether another run's figures can stand on one line with these: see `monitor.terms`.
     problem: tuple[str, ...] = ()
     sources: dict[str, str] = {}
     terms: int = 0
+    currency: str | None = None
     on_terms: tuple[str, ...] = ()
     spec: int = 0
     accepted: Acceptance | None = None
@@ -111,8 +120,9 @@ def watched_rows(results: Results) -> list[list[Metric]]:
 
 
 def gated_rows(results: Results) -> list[Metric]:
-    """Those whose gates fared worst first."""
-    rows = (gate.rule.row_in(results) for gate in worst_first(results))
+    """Those whose gates fared worst first. The other checks of the data leave a figure only when they trip."""
+    gates = (gate for gate in worst_first(results) if not gate.is_of_data or gate.rule.metric == "rows")
+    rows = (gate.rule.row_in(results) for gate in gates)
     return list({Key.of(row, results): row for row in rows}.values())[:MOST_GATED_POINTS]
 
 
@@ -136,26 +146,34 @@ def entry_of(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
 def _entry(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
     setting = results.setting
     rows = [*(row for chart in watched_rows(results) for row in chart), *gated_rows(results)]
-    failed = (gate.rule.row_in(results) for gate in results.gates if gate.outcome == "failed")
-    warnings = [finding for finding in results.findings if finding.level == "warning"]
-    warnings.sort(key=lambda finding: [*ALERTS, finding.code].index(finding.code))
+    # Always kept, so that a night with too few has earlier ones to be drawn beside.
+    followed = [*rows, results.get("rows")]
+    reason = _reason(results)
+    errors = (finding.text for finding in results.findings if finding.level == "error")
+    warnings = [finding for finding in results.findings if finding.level == "warning" and finding.text not in reason]
+    warnings.sort(key=lambda finding: [*FIRST_WARNINGS, finding.code].index(finding.code))
     entry = Entry(
         folder=folder,
         date=results.date,
         status=badge_of(results),
-        message=_message(results),
+        message=next(errors, reason),
         files=files,
         title=results.title,
-        health=" ".join(results.health[:2]) if results.incident else "",
-        gated=bool(results.gates),
+        subject=subject_of(results.provenance.spec_file, results.provenance.spec),
+        trouble=results.status if results.status in ("bad_data", "failing") else "",
+        since=results.incident.since if results.incident else None,
+        reason=reason,
+        details=" ".join(each for each in results.health[1:] if each not in reason) if results.incident else "",
         has_labels=results.has_labels,
         warnings=tuple(finding.text for finding in warnings),
-        alert=ALERTS.get(warnings[0].code, "") if warnings else "",
-        points={str(Key.of(row, results)): _point(row, row.value) for row in rows if row.value is not None},
-        failed=tuple(dict.fromkeys(str(Key.of(row, results)) for row in failed))[:MOST_GATED_POINTS],
+        points={str(Key.of(row, results)): _point(row, row.value) for row in followed if row.value is not None},
+        failed=_keys(results, (gate for gate in results.gates if gate.outcome == "failed")),
+        warned=_keys(results, (gate for gate in results.gates if gate.outcome == "warned" or gate.is_watched)),
+        pending=_keys(results, (gate for gate in results.gates if gate.outcome == "pending")),
         problem=problem_of(setting),
         sources=sources_of(setting),
         terms=crc32(repr(terms_of(results.provenance.spec)).encode()),
+        currency=setting.currency,
         on_terms=tuple(dict.fromkeys(row.metric for row in rows if _depends_on_terms(results, row))),
         spec=fingerprint_of(results.provenance.spec),
         accepted=setting.accepted,
@@ -177,17 +195,28 @@ def _depends_on_terms(results: Results, row: Metric) -> bool:
     return definition.unit in ("money", "money_per_case") or definition.needs == "budget"
 
 
-def _message(results: Results) -> str:
-    """The most pressing thing to say: what broke, a gate that failed or warned, or else how things stand."""
-    for finding in results.findings:
-        if finding.level == "error":
-            return finding.text
-    for gate in worst_first(results)[:1]:
-        if gate.outcome in ("failed", "warned"):
-            return gate.text
-    if results.health and results.verdict.model == results.setting.model_in_use:
-        return results.health[0]
-    return results.verdict.headline
+def _keys(results: Results, gates: Iterable[Gate]) -> tuple[str, ...]:
+    keys = (str(Key.of(gate.rule.row_in(results), results)) for gate in gates)
+    return tuple(dict.fromkeys(keys))[:MOST_GATED_POINTS]
+
+
+def _reason(results: Results) -> str:
+    """Why the night has its status or, if nothing is amiss, any advice that goes beyond the model in use."""
+    lead = " ".join(results.health[:2])
+    if gate := _leading_gate(results):
+        # The sentences of earlier releases name no gate, and may speak of another model.
+        return lead if gate.text in lead else gate.text
+    has_advice = results.status == "unchecked" or results.verdict.model not in (None, results.setting.model_in_use)
+    return lead if lead and not has_advice else results.verdict.headline
+
+
+def _leading_gate(results: Results) -> Gate | None:
+    """The worst one that tripped or is on watch. Among the models' gates, one that the incident is about."""
+    gates = [gate for gate in worst_first(results) if gate.has_tripped or gate.is_watched]
+    if results.status == "failing" and results.incident:
+        model = results.incident.model
+        gates.sort(key=lambda gate: (gate.outcome != "failed", gate.rule.model != model))
+    return next(iter(gates), None)
 
 
 def _point(row: Metric, value: float) -> Point:

@@ -1,92 +1,136 @@
-"""A short message when an incident begins or ends or a run gives no report, and none on the nights between."""
+"""A short message when an audit's standing changes, and none on the nights between."""
 
 import logging
 import os
 from contextlib import suppress
+from hashlib import pbkdf2_hmac
+from pathlib import Path
+from typing import Literal
 from urllib.parse import quote
 
-from reportgen.files import write_whole
+from reportgen.files import as_readable_as, write_whole
 from reportgen.results.record import Record
-from reportgen.site.archive import Archive
-from reportgen.site.entries import Entry, counted
+from reportgen.site import sending
+from reportgen.site.sending import Message, NotSent
+from reportgen.site.standing import Standing
 from reportgen.spec.monitoring import Notify
 
 progress = logging.getLogger("reportgen")
 # What people were last told. A failed send or a back-fill leaves it, so that the next run tells them.
 TOLD = ".told"
-NO_REPORT = ("refused", "broken")
+HASH_ROUNDS = 200_000
 
 
-class State(Record):
+class Known(Record):
+    """The part of a standing that is worth a message."""
+
     is_failing: bool = False
+    has_bad_data: bool = False
     is_down: bool = False
 
+    @classmethod
+    def of(cls, audit: Standing) -> "Known":
+        trouble = audit.trouble.night.trouble if audit.trouble else ""
+        return cls(is_failing=trouble == "failing", has_bad_data=trouble == "bad_data", is_down=audit.is_down)
 
-def notify(archive: Archive, stored: Entry, options: Notify) -> None:
-    """`stored` is the run that has just ended. One of an earlier date than the audit's last is no news."""
-    entries = counted([entry for entry in archive.entries() if entry.status != "unfinished"])
-    if entries[-1].folder != stored.folder:
-        return
-    told = _state(entries[:-1])
+    @property
+    def has_incident(self) -> bool:
+        return self.is_failing or self.has_bad_data
+
+    @property
+    def has_alert(self) -> bool:
+        return self.has_incident or self.is_down
+
+
+class Told(Known):
+    """What every address knows, but for those that took a message which another did not."""
+
+    ahead: dict[str, Known] = {}
+
+    @property
+    def by_all(self) -> Known:
+        return Known(**self.model_dump(exclude={"ahead"}))
+
+
+def notify(folder: Path, audit: Standing, options: Notify, *, is_news: bool) -> None:
+    """After a run that is no news, such as a back-fill's, only what people know so far is kept."""
+    told = _told(folder, audit)
+    with as_readable_as(folder.parent):
+        if is_news:
+            try:
+                told = _tell(folder, audit, options, told)
+            except NotSent as fault:
+                _warn(audit, fault)
+        write_whole(folder / TOLD, told.model_dump_json().encode())
+
+
+def _told(folder: Path, audit: Standing) -> Told:
+    """Without a record, people are taken to know of every run but the last."""
     with suppress(OSError, ValueError):
-        told = State.model_validate_json((archive.folder / TOLD).read_bytes())
-    name = archive.folder.name
-    message, will_know = _news(name, told, entries)
-    try:
-        fault = _send(options, name, *message) if message else None
-    except Exception as error:
-        # Its text could hold the address.
-        fault = f"Apprise raised {type(error).__name__}"
-    if fault is not None:
-        progress.warning("%s: the message was not sent, and the next run will try again: %s", name, fault)
-    write_whole(archive.folder / TOLD, (told if fault else will_know).model_dump_json().encode())
+        return Told.model_validate_json((folder / TOLD).read_bytes())
+    earlier = [entry for entry in audit.entries if entry != audit.last and entry.status != "unfinished"]
+    return Told(**dict(Known.of(Standing(audit.name, earlier)))) if earlier else Told()
 
 
-def _judged(entries: list[Entry]) -> list[Entry]:
-    """A night without labels, or without a report, neither begins nor ends an incident."""
-    return [each for each in entries if each.failed or (each.has_labels and each.status in ("passed", "warned"))]
+def _tell(folder: Path, audit: Standing, options: Notify, told: Told) -> Told:
+    if not told.ahead and _news(audit, told.by_all) is None:
+        return Told(**dict(_after(audit, told.by_all)))
+    link = f"{options.site_url.rstrip('/')}/{quote(audit.name)}/latest.html" if options.site_url else ""
+    addresses = sending.addresses_in(os.environ.get(options.url_env, ""), options.url_env)
+    ahead = {}
+    for address in addresses:
+        # An address may hold a password, and the record is on the site.
+        digest = pbkdf2_hmac("sha256", address.url.encode(), audit.name.encode(), HASH_ROUNDS, 8).hex()
+        ahead[digest] = told.ahead.get(digest, told.by_all)
+        try:
+            if message := _news(audit, ahead[digest]):
+                sending.send(address, message, link, folder)
+            ahead[digest] = _after(audit, ahead[digest])
+        except NotSent as fault:
+            _warn(audit, fault)
+    first, *others = ahead.values()
+    if all(other == first for other in others):
+        return Told(**dict(first))
+    return Told(**dict(told.by_all), ahead=ahead)
 
 
-def _state(entries: list[Entry]) -> State:
-    is_failing = any(each.failed for each in _judged(entries)[-1:])
-    return State(is_failing=is_failing, is_down=any(each.status in NO_REPORT for each in entries[-1:]))
+def _warn(audit: Standing, fault: NotSent) -> None:
+    progress.warning("%s: the message was not sent, and the next run will try again: %s", audit.name, fault)
 
 
-def _news(name: str, told: State, entries: list[Entry]) -> tuple[tuple[str, str] | None, State]:
-    """The title and the text, if there is news, and what people know once they have it."""
-    now = _state(entries)
-    last = entries[-1]
-    if now.is_down and not told.is_down:
-        title = f"{name}: the run of {last.date} {'was refused' if last.status == 'refused' else 'broke'}"
-        return (title, last.message), State(is_failing=told.is_failing, is_down=True)
-    nights = _judged(entries)
-    if not nights or now.is_failing == told.is_failing:
-        return None, State(is_failing=told.is_failing, is_down=now.is_down)
-    night = nights[-1]
-    if now.is_failing:
-        return (f"{name}: a gate failed on {night.date}", f"{night.health} {night.message}".strip()), now
-    last_failure = next((each for each in reversed(nights) if each.failed), night)
-    if night.accepted and night.accepted != last_failure.accepted:
-        return (f"{name}: a new level was accepted from {night.accepted.since}", night.accepted.reason), now
-    return (f"{name}: the gates pass again on {night.date}", night.message), now
+def _after(audit: Standing, known: Known) -> Known:
+    """The end of an incident is held back while the runs are down, since it would close their alert."""
+    now = Known.of(audit)
+    return known.model_copy(update={"is_down": True}) if now.is_down and not now.has_incident else now
 
 
-def _send(options: Notify, name: str, title: str, text: str) -> str | None:
-    """Why it could not be sent, in words that hold no part of the address."""
-    try:
-        import apprise
-    except ImportError:
-        return 'Apprise is not installed\n  Fix: install reportgen with the extra "notify"'
-    sender = apprise.Apprise()
-    if not sender.add(os.environ.get(options.url_env, "")):
-        return f"{options.url_env} holds no address that Apprise knows\n  Fix: set it, as in json://host/path"
-    lines = [_without_mentions(text)]
-    if options.site_url:
-        lines.append(f"{options.site_url.rstrip('/')}/{quote(name)}/latest.html")
-    is_sent = sender.notify("\n".join(lines), _without_mentions(title), body_format=apprise.NotifyFormat.TEXT)
-    return None if is_sent else f"the service in {options.url_env} did not take it"
+def _news(audit: Standing, known: Known) -> Message | None:
+    now = Known.of(audit)
+    lines = [f"{audit.headline}.", audit.text]
+    step: Literal["opens", "updates", "closes"] = "updates" if known.has_alert else "opens"
+    if audit.trouble and (now.is_failing, now.has_bad_data) != (known.is_failing, known.has_bad_data):
+        night = audit.trouble.night
+        title = f"{'bad data' if now.has_bad_data else 'a gate failed'} on {night.date}"
+        lines.append(night.details)
+    elif now.is_down and not known.is_down:
+        title = f"the run of {audit.last.date} {'was refused' if audit.last.status == 'refused' else 'broke'}"
+    elif known.has_alert and not now.has_alert:
+        step = "closes"
+        title, why = _recovery(audit, known)
+        lines.append(why)
+    else:
+        return None
+    return Message(f"{audit.name}: {title}", " ".join(filter(None, lines)), step)
 
 
-def _without_mentions(text: str) -> str:
-    """A name in the data must not call a whole channel."""
-    return text.replace("@", "@\u200b").replace("<!", "<\u200b!")
+def _recovery(audit: Standing, known: Known) -> tuple[str, str]:
+    """Its title, and what the standing does not say."""
+    night = audit.last
+    last_bad = next((each for each in reversed(audit.reports) if each.trouble), night)
+    if not known.has_incident:
+        return f"it runs again on {night.date}", ""
+    if night.accepted and night.accepted != last_bad.accepted:
+        return f"a new level was accepted from {night.accepted.since}", f"Accepted: {night.accepted.reason}"
+    if known.has_bad_data:
+        return f"the data is whole again on {night.date}", ""
+    return f"{'the gates pass again' if night.status == 'healthy' else 'no gate fails'} on {night.date}", ""

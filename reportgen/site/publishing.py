@@ -2,29 +2,24 @@
 
 import datetime
 import logging
-import os
-import stat
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from filelock import FileLock
-
 from reportgen.errors import Problem, Refused, suggest
-from reportgen.files import write_whole
+from reportgen.files import READ_BY_OTHERS, as_readable_as, locked, write_whole
 from reportgen.render.exports import metrics_csv
 from reportgen.sections.registry import sections_of
 from reportgen.site import holders, pages
-from reportgen.site.archive import Archive
-from reportgen.site.entries import Entry, counted
+from reportgen.site.archive import RUN, Archive, expired
+from reportgen.site.entries import Entry, counted, reports_among
 from reportgen.site.holders import Holder
-from reportgen.site.standing import Standing, standing
+from reportgen.site.standing import Standing, is_calm
 
 progress = logging.getLogger("reportgen")
-# The index reads no more of an audit's runs than this, unless its trouble is older.
-INDEX_RUNS = 60
-READ_BY_OTHERS = stat.S_IRGRP | stat.S_IXGRP | stat.S_IROTH | stat.S_IXOTH
+# No more of another audit's runs than this are read, unless its trouble is older.
+RECENT_RUNS = 60
 
 
 @dataclass(frozen=True)
@@ -33,6 +28,14 @@ class Site:
     templates: Path | None = None
     # A back-fill draws the trends only once, at its end.
     draws_trends: bool = True
+
+    @classmethod
+    def around(cls, folder: Path, templates: Path | None) -> "Site | None":
+        """The site in which `folder` is a stored run, if there is one."""
+        runs = folder.parent
+        is_run = runs.name == "runs" and RUN.fullmatch(folder.name) and (folder / "results.json").exists()
+        root = runs.parent.parent
+        return cls(root, templates) if is_run and (root / "index.html").exists() else None
 
     def archive(self, name: str) -> Archive:
         return Archive(self.root / name)
@@ -43,14 +46,13 @@ class Site:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """Hold the site's lock, and rewrite its index afterwards."""
         self._make_root()
-        # The system frees the lock of a process that is killed.
-        with _as_readable_as(self.root), FileLock(self.root / ".lock"):
+        with as_readable_as(self.root), locked(self.root):
             for left_by_a_kill in (*self.root.glob(".*.partial"), *self.root.glob("*/.*.partial")):
-                left_by_a_kill.unlink()
+                # It may be in another user's folder.
+                with suppress(PermissionError):
+                    left_by_a_kill.unlink()
             yield
-            self._write_index()
 
     def _make_root(self) -> None:
         if self.root.exists():
@@ -61,32 +63,19 @@ class Site:
                 "%s: only you can read it, by your umask\n  Fix: to serve it, chmod -R go+rX it once", self.root
             )
 
-    def _write_index(self) -> None:
-        recent = {name: entries for name in self.names if (entries := self.archive(name).entries(last=INDEX_RUNS))}
-        lasts = [counted(entries)[-1] for name, entries in recent.items() if not self.archive(name).is_retired]
-        dates = [last.date for last in lasts if not last.is_future] or [last.date for last in lasts]
-        newest = max(dates, default=None)
-        standings = []
-        for name, entries in recent.items():
-            audit = self._standing(name, entries, newest)
-            first_read = audit.reports[0] if audit.reports else entries[0]
-            if len(entries) == INDEX_RUNS and audit.since and audit.since <= first_read.date:
-                audit = self._standing(name, self.archive(name).entries(), newest)
-            standings.append(audit)
-        write_whole(self.root / "index.html", pages.index_page(standings, newest, self.templates).encode())
-
-    def _standing(self, name: str, entries: list[Entry], newest: datetime.date | None = None) -> Standing:
-        return standing(name, entries, is_retired=self.archive(name).is_retired, newest=newest)
-
     def begin(self, name: str, date: datetime.date, holder: Holder | None) -> None:
         """Until the run is stored, the site shows it as unfinished: that is all a killed run can leave."""
         with self._writing():
             self.archive(name).mark_started(date)
             if holder is not None:
                 write_whole(self.root / name / holders.FILE, holder.model_dump_json().encode())
-            entries = self.archive(name).entries()
-            self._write_status(name, entries)
-            self._write_latest(name, entries)
+            self._write_pages({})
+
+    def turn_away(self, name: str, date: datetime.date) -> None:
+        """A run that was refused an audit's name may be that audit's own, from a spec that has moved."""
+        with self._writing():
+            self.archive(name).mark_turned_away(date)
+            self._write_pages({})
 
     def publish(
         self,
@@ -95,7 +84,7 @@ class Site:
         files: Mapping[str, bytes],
         retention: int | None = None,
         pinned: Collection[datetime.date] = (),
-    ) -> Entry:
+    ) -> Standing:
         """Store a run, and delete those over `retention` days older unless their dates are `pinned`."""
         archive = self.archive(name)
         if "report.html" in files:
@@ -104,20 +93,30 @@ class Site:
         with self._writing():
             archive.store(date, files)
             entries = archive.entries()
-            of_date = [entry for entry in entries if entry.date == date]
-            self._write_banners(name, of_date[:-1], entries)
-            expired = []
-            if of_date[-1].is_future:
+            *replaced, stored = (entry for entry in entries if entry.date == date)
+            self._write_banners(name, replaced, entries)
+            old = []
+            if stored.is_future:
                 progress.warning("%s: %s is in the future, so it does not count as the latest run", name, date)
-            # While a gate fails or warns, the older runs are its yardstick.
-            elif retention is not None and counted(entries)[-1].status in ("passed", "pending"):
-                expired = archive.expired(date - datetime.timedelta(retention), pinned)
-            self._refresh(name, [each for each in entries if each.folder not in expired])
+            # While anything is amiss, the older runs are its yardstick.
+            elif retention is not None and not Standing(name, entries).needs_attention:
+                old = [entry.folder for entry in expired(entries, stored, retention, pinned)]
+            standings = self._write_pages({name: [entry for entry in entries if entry.folder not in old]})
             # Only now, when no page links to them.
-            for folder in expired:
+            for folder in old:
                 archive.delete(folder)
                 progress.warning("%s: deleted the run of %s, which is past its retention", name, folder)
-        return of_date[-1]
+        return standings[name]
+
+    def redraw(self, folder: Path, file: str, content: bytes) -> None:
+        """A new HTML or PDF for the stored run in `folder`."""
+        name = folder.parent.parent.name
+        archive = self.archive(name)
+        with self._writing():
+            archive.replace_file(folder.name, file, content)
+            entries = archive.entries()
+            self._write_banners(name, [entry for entry in entries if entry.folder == folder.name], entries)
+            self._write_pages({name: archive.entries()})
 
     def retire(self, name: str, date: datetime.date | None, *, undo: bool) -> None:
         """An audit, or its runs of one date. Nothing is deleted."""
@@ -134,11 +133,11 @@ class Site:
             archive.set_retired(not undo, folders)
             entries = archive.entries()
             self._write_banners(name, [entry for entry in entries if entry.date == date], entries)
-            self._refresh(name, entries)
+            self._write_pages({name: entries})
 
     def refresh(self, name: str) -> None:
         with self._writing():
-            self._refresh(name, self.archive(name).entries())
+            self._write_pages({name: self.archive(name).entries()})
 
     def rebuild(self) -> None:
         """Every page, from the stored runs alone."""
@@ -150,8 +149,7 @@ class Site:
                         self._restore_report(archive, entry)
                 entries = archive.entries()
                 self._write_banners(name, entries, entries)
-                if entries:
-                    self._refresh(name, entries)
+            self._write_pages({name: self.archive(name).entries() for name in self.names})
 
     def _restore_report(self, archive: Archive, entry: Entry) -> None:
         from reportgen.render.page import Pages
@@ -162,59 +160,74 @@ class Site:
             page = Pages(results, metrics_csv(results), sections, self.templates).html()
             write_whole(archive.runs / entry.folder / "report.html", page.encode())
 
-    def _refresh(self, name: str, entries: list[Entry]) -> None:
-        for entry in entries:
+    def _write_pages(self, changed: Mapping[str, list[Entry]]) -> dict[str, Standing]:
+        """Every page of the `changed` audits, given all their runs, and any other that no longer says what holds."""
+        standings = self._standings(changed)
+        for name, audit in standings.items():
+            if name in changed:
+                self._write_audit(audit)
+            else:
+                self._keep_in_step(audit)
+        write_whole(self.root / "index.html", pages.index_page(list(standings.values()), self.templates).encode())
+        return standings
+
+    def _standings(self, known: Mapping[str, list[Entry]]) -> dict[str, Standing]:
+        runs = {name: entries for name in self.names if (entries := known.get(name) or self._recent_runs(name))}
+        retired = {name for name in runs if self.archive(name).is_retired}
+        lasts = [counted(entries)[-1] for name, entries in runs.items() if name not in retired]
+        dates = [last.date for last in lasts if not last.is_future] or [last.date for last in lasts]
+        today = max(dates, default=None)
+        return {
+            name: Standing(name, entries, name in retired, today, self.archive(name).turned_away)
+            for name, entries in runs.items()
+        }
+
+    def _recent_runs(self, name: str) -> list[Entry]:
+        entries = self.archive(name).entries(last=RECENT_RUNS)
+        is_enough = len(entries) < RECENT_RUNS or any(map(is_calm, reports_among(entries)))
+        return entries if is_enough else self.archive(name).entries()
+
+    def _write_audit(self, audit: Standing) -> None:
+        archive = self.archive(audit.name)
+        for entry in audit.entries:
             if entry.status == "damaged" and not entry.is_retired:
-                progress.warning("%s: %s", self.archive(name).runs / entry.folder, entry.message)
-        self._write_latest(name, entries)
-        if self.draws_trends:
-            self._write_history(name, entries)
-        else:
-            self._write_status(name, entries)
-        self.archive(name).remember(entries)
+                progress.warning("%s: %s", archive.runs / entry.folder, entry.message)
+        self._write_standing(audit, None if self.draws_trends else _text_of(archive.folder / "index.html"))
+        archive.remember(audit.entries)
 
-    def _write_history(self, name: str, entries: list[Entry]) -> None:
-        audit = self._standing(name, entries)
-        results = self.archive(name).load(audit.reported) if audit.reported else None
-        page = pages.history_page(audit, entries, results, self.templates)
-        write_whole(self.root / name / "index.html", page.encode())
+    def _keep_in_step(self, audit: Standing) -> None:
+        history = _text_of(self.root / audit.name / "index.html")
+        if history is not None and pages.stamp_of(audit) in history:
+            return
+        try:
+            if history is None or pages.STAMP not in history:
+                self._write_audit(replace(audit, entries=self.archive(audit.name).entries()))
+            else:
+                self._write_standing(audit, history)
+        except PermissionError:
+            fix = "chmod -R g+w the site, and have its writers share its group"
+            progress.warning("%s: its pages are out of date, and you may not write them\n  Fix: %s", audit.name, fix)
 
-    def _write_status(self, name: str, entries: list[Entry]) -> None:
-        """The history's top line alone, which takes no drawing."""
-        path = self.root / name / "index.html"
-        page = _text_of(path)
-        if page is None or not pages.BANNER.search(page):
-            self._write_history(name, entries)
-        else:
-            write_whole(path, pages.with_status(page, self._standing(name, entries), self.templates).encode())
-
-    def _write_latest(self, name: str, entries: list[Entry]) -> None:
-        audit = self._standing(name, entries)
-        report = _text_of(self.archive(name).runs / audit.reported.folder / "report.html") if audit.reported else None
-        write_whole(self.root / name / "latest.html", pages.latest_page(audit, report, self.templates).encode())
+    def _write_standing(self, audit: Standing, history: str | None) -> None:
+        """The bookmark, and the history. Of a `history` that this release wrote, only the top line is replaced."""
+        archive = self.archive(audit.name)
+        report = _text_of(archive.runs / audit.reported.folder / "report.html") if audit.reported else None
+        write_whole(archive.folder / "latest.html", pages.latest_page(audit, report, self.templates).encode())
+        if history is None or pages.STAMP not in history:
+            results = archive.load(audit.reported) if audit.reported else None
+            history = pages.history_page(audit, results, self.templates)
+        # Last, since its stamp vouches for both.
+        write_whole(archive.folder / "index.html", pages.with_status(history, audit, self.templates).encode())
 
     def _write_banners(self, name: str, changed: list[Entry], entries: list[Entry]) -> None:
+        archive = self.archive(name)
         for entry in changed:
-            path = self.archive(name).runs / entry.folder / "report.html"
-            report = _text_of(path)
+            report = _text_of(archive.runs / entry.folder / "report.html")
             if report is not None and (page := pages.dated_page(report, entry, entries, self.templates)) != report:
-                # Written outside the run's folder, which a kill must leave as it was.
-                write_whole(staged := self.root / name / ".report.partial", page.encode())
-                staged.replace(path)
+                archive.replace_file(entry.folder, "report.html", page.encode())
 
 
 def _text_of(path: Path) -> str | None:
     with suppress(OSError, UnicodeError):
         return path.read_bytes().decode()
     return None
-
-
-@contextmanager
-def _as_readable_as(root: Path) -> Iterator[None]:
-    """Whoever may read the site's folder may read what is written to it, whatever the job's umask."""
-    umask = os.umask(0o077)
-    os.umask(umask & ~(root.stat().st_mode & READ_BY_OTHERS))
-    try:
-        yield
-    finally:
-        os.umask(umask)

@@ -1,70 +1,191 @@
-"""How an audit stands: whether it needs attention, why, and since when."""
+"""How an audit stands, why, and since when. The index, the bookmark, the history and the messages all say this."""
 
 import datetime
-from itertools import pairwise, takewhile
-from statistics import median_low
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from reportgen.render.notices import STATUS_WORDS
 from reportgen.site.entries import Entry, counted, last_of_each_date, reports_among
+from reportgen.site.rhythm import missed_run
 
-UNWELL = ("failed", "broken", "refused", "unfinished", "damaged")
-# In the order of the index. All before "well" need attention.
-KINDS = ("unwell", "stopped", "warned", "well", "retired")
+WORDS = STATUS_WORDS | {"overdue": "No run", "retired": "Retired"}
+# The statuses of a run that gave no report, or only part of one.
+DOWN = ("broken", "refused", "unfinished", "damaged")
+# The statuses of each kind, in the order of the index.
+KINDS = {
+    "unwell": ("bad_data", "failing", *DOWN),
+    "doubtful": ("overdue", "watch"),
+    "well": ("pending", "unchecked", "healthy"),
+    "retired": ("retired",),
+}
 
 
-class Standing(NamedTuple):
-    """`last` is the newest run that counts, and `reports` each date's last with results."""
+class Trouble(NamedTuple):
+    """An incident that is still open: its newest bad night, and its first."""
+
+    night: Entry
+    since: datetime.date
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`entries` are oldest first, and reach back at least to a run that `is_calm`, if there is one."""
 
     name: str
-    last: Entry
-    reports: list[Entry]
-    kind: str
-    word: str
-    since: datetime.date | None
+    entries: list[Entry]
+    is_retired: bool = False
+    # The date of the site's newest run, by which an audit is known to have stopped.
+    today: datetime.date | None = None
+    # The last date on which a run under this name was refused as another audit's.
+    turned_away: datetime.date | None = None
+
+    @cached_property
+    def _runs(self) -> list[Entry]:
+        return counted(self.entries)
+
+    @property
+    def last(self) -> Entry:
+        """The newest run that counts."""
+        return self._runs[-1]
+
+    @cached_property
+    def reports(self) -> list[Entry]:
+        return reports_among(self._runs)
 
     @property
     def reported(self) -> Entry | None:
         return self.reports[-1] if self.reports else None
 
     @property
+    def title(self) -> str:
+        return self.reported.title if self.reported else self.name
+
+    @cached_property
+    def trouble(self) -> Trouble | None:
+        found = None
+        for night in self.reports:
+            if night.trouble:
+                # The first release stored no incidents.
+                found = Trouble(night, night.since or (found.since if found else night.date))
+            elif found and _ends(night, found.night):
+                found = None
+        return found
+
+    @property
+    def is_down(self) -> bool:
+        return self.last.status in DOWN
+
+    @cached_property
+    def _dates(self) -> list[datetime.date]:
+        """Those on which it ran, even if the run was then retired."""
+        return sorted({self.last.date, *(entry.date for entry in self.entries if not entry.is_future)})
+
+    @cached_property
+    def _lapse(self) -> str:
+        """Why a run is missing, if one is."""
+        if self.is_retired or self.last.is_retired:
+            return ""
+        if self.turned_away and self.turned_away > self._dates[-1]:
+            return f"A run of {in_full(self.turned_away)} was refused this name, since its spec is not this audit's."
+        due = missed_run(self._dates, self.today) if self.today else None
+        return f"The run that was due on {in_full(due)} did not come." if due else ""
+
+    @property
+    def status(self) -> str:
+        """A key of `WORDS`. An open incident comes first, whatever has become of the runs since."""
+        if self.is_retired or self.last.is_retired:
+            return "retired"
+        if self.trouble:
+            return self.trouble.night.trouble
+        return "overdue" if self._lapse and not self.is_down else self.last.status
+
+    @property
+    def word(self) -> str:
+        return WORDS[self.status]
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind, statuses in KINDS.items() if self.status in statuses)
+
+    @property
     def needs_attention(self) -> bool:
-        return KINDS.index(self.kind) < KINDS.index("well")
+        return self.kind in ("unwell", "doubtful")
+
+    @property
+    def since(self) -> datetime.date | None:
+        if not self.needs_attention:
+            return None
+        if self.trouble:
+            return self.trouble.since
+        if self.status == "overdue":
+            return self._dates[-1]
+        nights = last_of_each_date(self._runs) if self.is_down else self.reports
+        alike = takewhile(lambda night: night.status == self.status, reversed(nights))
+        return min(night.date for night in alike)
+
+    @property
+    def headline(self) -> str:
+        return f"{self.word} since {in_full(self.since)}" if self.since else self.word
+
+    @property
+    def reason(self) -> str:
+        """What the night behind the status said, with its date unless it is the present one."""
+        if self.is_down and not self.trouble:
+            return ""
+        night = self.trouble.night if self.trouble else self.last
+        is_present = night.date == self._dates[-1] and not self._lapse and not self.is_retired
+        return night.reason if is_present else f"As of {in_full(night.date)}: {night.reason}"
+
+    @property
+    def notes(self) -> list[str]:
+        """What the newest report cannot know."""
+        return list(self._notes())
+
+    def _notes(self) -> Iterator[str]:
+        if trouble := self.trouble:
+            first = next((night for night in self.reports if night.date >= trouble.since), trouble.night)
+            is_retired = any(entry.is_retired and entry.date == trouble.since for entry in self.entries)
+            if not first.trouble or (is_retired and first.date != trouble.since):
+                yield "Its first night has since been corrected or retired, so the next run will date it again."
+            if self.reports[-1] != trouble.night:
+                yield f"The run of {in_full(self.reports[-1].date)} could not tell whether that is over."
+        if self._dates[-1] > self.last.date:
+            yield f"The run of {in_full(self._dates[-1])} was retired."
+        if self._lapse:
+            yield self._lapse
+        if not self.last.has_results:
+            yield f"The run of {in_full(self.last.date)} gave no report."
+
+    @property
+    def cause(self) -> str:
+        """Why the last run gave no report, or only part of one."""
+        return self.last.message if self.is_down else ""
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [self.reason, *self.notes, self.cause]))
+
+    @property
+    def shows_an_older_report(self) -> bool:
+        return self.reported is not None and (self.reported != self.last or self._dates[-1] > self.last.date)
 
 
-def standing(name: str, entries: list[Entry], *, is_retired: bool, newest: datetime.date | None = None) -> Standing:
-    """`newest` is the date of the site's newest run, by which an audit is known to have stopped."""
-    runs = counted(entries)
-    nights = last_of_each_date(runs)
-    last = runs[-1]
-    reports = reports_among(runs)
-    if is_retired or last.is_retired:
-        return Standing(name, last, reports, "retired", "Retired", None)
-    kind = _kind(last)
-    if kind != "unwell" and newest is not None and (newest - last.date).days >= _usual_gap(nights):
-        return Standing(name, last, reports, "stopped", "No run", last.date)
-    if kind == "well":
-        return Standing(name, last, reports, kind, word_for(last), None)
-    # A night without a report, or without labels, does not break a run of bad ones.
-    judged = [entry for entry in reports if entry.has_labels or word_for(entry) == word_for(last)]
-    earlier = judged if last.has_results else nights
-    alike = list(takewhile(lambda entry: word_for(entry) == word_for(last), reversed(earlier)))
-    return Standing(name, last, reports, kind, word_for(last), alike[-1].date if alike else last.date)
+def is_calm(entry: Entry) -> bool:
+    """Whether nothing before this run can bear on how the audit stands."""
+    return entry.status in ("healthy", "unchecked") and not (entry.is_retired or entry.is_future)
 
 
-def word_for(entry: Entry) -> str:
-    if entry.alert and entry.status in ("passed", "pending"):
-        return entry.alert
-    return "No gates" if entry.status == "passed" and not entry.gated else STATUS_WORDS[entry.status]
+def _ends(night: Entry, bad: Entry) -> bool:
+    """Whether a night with nothing wrong could have seen what was wrong on the `bad` one."""
+    if night.accepted and night.accepted != bad.accepted:
+        return True
+    lacks_labels = bad.has_labels and not night.has_labels
+    is_undecided = not set(night.pending).isdisjoint(bad.failed)
+    return not (night.status in DOWN or lacks_labels or is_undecided)
 
 
-def _kind(entry: Entry) -> str:
-    if entry.status in UNWELL:
-        return "unwell"
-    return "warned" if entry.status == "warned" or entry.alert else "well"
-
-
-def _usual_gap(nights: list[Entry]) -> int:
-    """In days, so that a weekly audit is not taken to have stopped."""
-    gaps = [(later.date - earlier.date).days for earlier, later in pairwise(nights[-8:])]
-    return median_low(gaps) if gaps else 1
+def in_full(date: datetime.date) -> str:
+    return f"{date.day} {date:%B %Y}"

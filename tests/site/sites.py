@@ -1,8 +1,9 @@
 """Nights on a site in the working directory."""
 
+import re
 from pathlib import Path
 
-from helpers import SMALL_SPEC, Page, cli, scored
+from helpers import EIGHT_ROWS, SMALL_SPEC, Page, cli, scored
 
 SITE, RUNS = Path("site"), Path("site/audit/runs")
 DATED = SMALL_SPEC.replace("data.csv", '"{date}.csv"')
@@ -17,6 +18,29 @@ def run(day, *specs, formats="html", verbose=False):
 
 def export(day, **options):
     scored(2000, seed=day, **options).to_csv(f"2026-03-{day:02}.csv", index=False)
+
+
+def in_folder(folder, spec, file="audit.yaml"):
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    Path(folder, "data.csv").write_text(EIGHT_ROWS)
+    Path(folder, file).write_text(spec)
+    return f"{folder}/{file}"
+
+
+def part_of(page, pattern):
+    return Page(re.search(pattern, (SITE / page).read_text("utf-8"), re.DOTALL)[0]).text
+
+
+def state_of(name):
+    """The audit's status and its sentences, after checking that its history, its row and its bookmark agree."""
+    headline, _, sentences = part_of(f"{name}/index.html", "<!--banner-->.*?<!--/banner-->").partition(" · ")
+    row = part_of("index.html", rf'<a href="\./{name}/latest\.html">.*?</tr>')
+    assert sentences in row
+    assert headline in row
+    assert part_of(f"{name}/latest.html", '<!--banner-->.*?<!--/banner-->|<p class="dateline">.*?</p>').startswith(
+        headline
+    )
+    return f"{headline}. {sentences}"
 
 
 def text(page):

@@ -9,21 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import EIGHT_ROWS, SMALL_SPEC, cli, scored, write
-from sites import DATED, GATED, RUNS, SITE, export, run, stored, text
+from helpers import SMALL_SPEC, cli, scored, write
+from sites import DATED, GATED, RUNS, SITE, export, run, state_of, stored, text
 
 from reportgen.site.publishing import Site
 from reportgen.site.trends import line_of
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 MONEY = "costs: {fp: 1, fn: 5}\ncurrency: USD\nthreshold: 0.2\n"
-
-
-def in_folder(folder, spec):
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    Path(folder, "data.csv").write_text(EIGHT_ROWS)
-    Path(folder, "audit.yaml").write_text(spec)
-    return f"{folder}/audit.yaml"
 
 
 def lines(name="audit"):
@@ -36,24 +29,14 @@ def lines(name="audit"):
     }
 
 
-def test_a_spec_without_a_name_cannot_take_another_folders_audit():
-    assert run(1, in_folder("fraud", SMALL_SPEC + "gates: [{metric: roc_auc, min: 0.9}]")).exit_code == 1
-    result = run(1, in_folder("churn", SMALL_SPEC))
-    assert (result.exit_code, "give each spec its own `name`" in result.stderr) == (2, True)
-    assert (Site(SITE).names, "A gate failed" in text("index.html")) == (["audit"], True)
-    assert "<failure" in Path("reports/audit/junit.xml").read_text()
-    assert run(2, in_folder("checkout-2/fraud", SMALL_SPEC)).exit_code == 0
-    assert run(3, in_folder("moved", SMALL_SPEC + "name: audit")).exit_code == 0
-
-
-def test_money_on_other_terms_is_not_drawn_and_the_change_is_marked():
+def test_money_in_another_currency_is_not_drawn_and_the_change_is_marked():
     for day, money in ((1, MONEY), (2, MONEY), (3, MONEY.replace("USD", "JPY").replace("5", "700"))):
         export(day)
         write(DATED + money)
         run(day)
     assert (len(lines()["m", "gain_per_case"]), len(lines()["m", "roc_auc"])) == (1, 3)
     history = text("audit/index.html")
-    assert "Money is drawn only for runs with the present costs" in history
+    assert "Money in another currency is not drawn." in history
     assert history.count("spec changed") == 2
     assert "No figure has moved beyond noise" in text("audit/latest.html")
 
@@ -102,21 +85,14 @@ def test_the_index_sorts_by_what_needs_attention_and_says_since_when():
     index = text("index.html")
     assert "4 of 5 need attention." in index
     said = [
-        "A gate failed since 1 March",
+        "Failing since 1 March",
+        "Bad data since 2 March",
         "No run since 1 March",
-        "a warning since 1 March",
-        "Stuck export since 2 March",
+        "Watch since 1 March",
     ]
-    places = [index.index(each) for each in [*said, "m is healthy"]]
+    places = [index.index(each) for each in [*said, "Healthy"]]
     assert places == sorted(places)
-    assert "so its export may be stuck" in index
-
-
-def test_bad_yaml_from_a_new_checkout_marks_the_real_audit():
-    run(1, in_folder("checkout-1", SMALL_SPEC + "name: churn"))
-    assert run(2, in_folder("checkout-2", "name: churn\nmodels: [")).exit_code == 2
-    assert Site(SITE).names == ["churn"]
-    assert "The run of 2 March 2026 gave no report." in text("churn/latest.html")
+    assert "stuck" in state_of("stuck").partition("2026")[2]
 
 
 def test_a_future_date_does_not_count_and_a_run_or_an_audit_can_be_retired():

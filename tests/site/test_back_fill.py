@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, cli, night, scored, strict_json, write
+from helpers import ROOT, SMALL_SPEC, cli, night, scored, strict_json, write
 from sites import GATED, RUNS, SITE, export, run, stored, text
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -38,10 +38,46 @@ def test_it_resumes_where_it_stopped_and_runs_again_under_a_new_spec():
     assert (result.stderr.count("already stored"), "failed on 1 of 3" in result.stdout) == (3, True)
     assert len(list(RUNS.iterdir())) == 4
     assert "<error" not in Path("reports/audit/junit.xml").read_text()
-    assert run(RANGE).stdout == result.stdout
+    assert "failed on 1 of 3" in run(RANGE).stdout
+    assert len(list(RUNS.iterdir())) == 4
     assert "<error" not in Path("reports/audit/junit.xml").read_text()
     write(GATED.replace("0.02", "0.3"))
     assert "failed on 0 of 3" in run(RANGE).stdout
+
+
+def test_a_range_runs_again_from_a_night_whose_data_changed_and_names_those_it_skips():
+    assert run(RANGE).exit_code == 0
+    again = run(RANGE).stdout
+    assert again.startswith("audit: 2026-03-04 is not run again, since it is already stored")
+    assert "not run again (already stored, from the same spec and data): 2026-03-01 to 2026-03-04\n" in again
+    export(3), export(4, auc=0.6)
+    result = run(RANGE)
+    assert (result.exit_code, "and data): 2026-03-01 to 2026-03-02\n" in result.stdout) == (1, True)
+    assert sorted(path.name for path in RUNS.glob("*_2")) == ["2026-03-03_2", "2026-03-04_2"]
+
+
+def test_a_range_runs_again_when_a_file_of_predictions_changed():
+    frame = scored(500).rename_axis("id")
+    frame.to_csv("scores.csv")
+    write(SMALL_SPEC.replace("score}", "score, path: scores.csv}") + "id: id", frame[["label"]].to_csv())
+    run("2026-03-01..2026-03-01")
+    assert "not run again" in run("2026-03-01..2026-03-01").stdout
+    frame.assign(score=frame.score / 2).to_csv("scores.csv")
+    assert "not run again" not in run("2026-03-01..2026-03-01").stdout
+
+
+def test_a_stored_night_stays_when_its_export_is_deleted_and_is_refused_when_it_is_spoilt():
+    run(RANGE)
+    Path("2026-03-01.csv").unlink()
+    Path("2026-03-04.csv").write_text("label,score\n")
+    result = run(RANGE)
+    assert "not run again (already stored, and its data is gone): 2026-03-01\n" in result.stdout
+    assert (result.exit_code, [path.name for path in RUNS.glob("*_2")]) == (2, ["2026-03-04_2"])
+
+
+def test_a_check_of_the_data_is_counted_over_every_night():
+    shutil.copy("2026-03-01.csv", "2026-03-02.csv")
+    assert "warned on 1 of 2 nights (50%)" in run("2026-03-01..2026-03-02").stdout
 
 
 def test_a_refused_night_stops_no_other_and_sets_the_exit_status():
@@ -78,7 +114,9 @@ def night_of_the_sample(day, broken=False):
 def test_a_range_leaves_a_retired_night_retired():
     run("2026-03-01..2026-03-03")
     cli("retire", SITE, "audit", "--date", "2026-03-03")
-    assert "failed on 0 of 2" in run(RANGE).stdout
+    printed = run(RANGE).stdout
+    assert "failed on 0 of 2" in printed
+    assert ("not run again (retired): 2026-03-03\n" in printed, "gave no report" in printed) == (True, False)
     assert not (RUNS / "2026-03-03_2").exists()
 
 

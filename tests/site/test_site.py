@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 import pytest
 from helpers import EIGHT_ROWS, ROOT, SMALL_SPEC, cli, needs_pango, write
-from sites import DATED, RUNS, SITE, export, run, stored, text
+from sites import DATED, RUNS, SITE, export, run, state_of, stored, text
 
 
 def pages():
@@ -29,13 +29,13 @@ def test_history_back_fill_repeats_and_rebuilding():
         result = run(day)
         assert (result.exit_code, f"Gate {said}" in result.stdout) == (status, True)
     assert "4 March 2026" in text("audit/latest.html")
-    assert "A gate failed" in text("index.html")
+    assert state_of("audit").startswith("Failing since 4 March 2026")
     before = stored()
     export(4)
     assert "over only 2 earlier nights" in run(4).stdout
     assert before.items() < stored().items()
     assert sorted(path.name for path in RUNS.iterdir()) == ["2026-03-02", "2026-03-03", "2026-03-04", "2026-03-04_2"]
-    assert "A gate failed" not in text("index.html")
+    assert state_of("audit").startswith("Healthy")
 
     whole = {
         path: content for path, content in pages().items() if path.parent.parent == RUNS or path.name == "latest.html"
@@ -58,7 +58,7 @@ def test_a_night_that_fails_never_looks_fresh():
     Path("upsell.csv").unlink()
     Path("fraud.csv").write_text("id,label,score\n")
     result = run(2, *specs, "--jobs", "1")
-    assert (result.exit_code, result.stdout.splitlines()[-1]) == (2, "1 built, 2 failed")
+    assert (result.exit_code, result.stdout.splitlines()[-2:]) == (2, ["1 of 3 built", "  Refused: upsell, fraud"])
     assert "0.8125" in text("churn/latest.html")
     assert "gave no report" not in text("churn/latest.html")
     for name, cause in (("upsell", "file not found: upsell.csv"), ("fraud", "dataset has a header but no rows")):
@@ -199,3 +199,18 @@ def test_retention_spares_the_yardstick_of_a_failing_gate_and_ignores_a_future_d
         "in the future" in cli("run", "audit.yaml", "--site", SITE, "--date", "2962-03-01", "--format", "html").stderr
     )
     assert len(list(RUNS.iterdir())) == 4
+
+
+@pytest.mark.usefixtures("no_charts")
+@pytest.mark.parametrize("formats", ["html", pytest.param("html,pdf", marks=[needs_pango, pytest.mark.long])])
+def test_rendering_a_stored_run_keeps_its_banner_and_links_its_new_files(formats):
+    write()
+    run(1), run(1)
+    before = pages()
+    for folder in RUNS.iterdir():
+        assert cli("render", folder / "results.json", "--format", formats).exit_code == 0
+        assert (folder / "report.html").read_bytes() == before[folder / "report.html"]
+    for page in ("audit/index.html", "audit/latest.html"):
+        assert ('href="runs/2026-03-01_2/report.pdf"' in (SITE / page).read_text("utf-8")) == ("pdf" in formats)
+    cli("render", RUNS / "2026-03-01/results.json", "--format", "html", "--out", "copy")
+    assert "All audits" not in Path("copy/report.html").read_text("utf-8")

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from math import ceil
 from typing import NamedTuple
 from zlib import crc32
@@ -18,11 +19,22 @@ from reportgen.results.judged import Results
 MOST_DOTS = 40
 # The colour of a model that has left the audit.
 FORMER = "#A9B0B8"
+WARNING = "#B7791F"
 # Over a longer span than this, a tick says its year.
 DAYS_WITHOUT_YEAR = 300
 
-# Each point is a date, the value, the ends of its interval, and whether a gate on it failed.
-Line = Sequence[tuple[datetime.date, float, float, float, bool]]
+
+class Point(NamedTuple):
+    date: datetime.date
+    value: float
+    low: float
+    high: float
+    has_failed: bool
+    has_warned: bool
+
+
+# Its stretches, which are not joined to each other.
+Line = Sequence[Sequence[Point]]
 
 
 class Marks(NamedTuple):
@@ -36,10 +48,10 @@ class Marks(NamedTuple):
 def draw_trend(results: Results, metric: str, title: str, lines: Mapping[str, Line], marks: Marks) -> Markup:
     """The first line has a band: its usual range or, until that is known, its intervals."""
     first = next(iter(lines))
-    bands = [marks.usual[1:]] if marks.usual else [point[2:4] for point in lines[first]]
-    points = [point for line in lines.values() for point in line]
-    x = _date_axis([point[0] for point in points])
-    y = metric_axis(results, metric, "", *extent([*bands, [point[1] for point in points], marks.limits]))
+    bands = [marks.usual[1:]] if marks.usual else [(each.low, each.high) for each in chain(*lines[first])]
+    points = [point for line in lines.values() for point in chain(*line)]
+    x = _date_axis([point.date for point in points])
+    y = metric_axis(results, metric, "", *extent([*bands, [point.value for point in points], marks.limits]))
     look = looks(results.setting)
     with debug_mode(False):
         plot = Plot(results, x, y, HALF, 180)
@@ -56,10 +68,10 @@ def draw_trend(results: Results, metric: str, title: str, lines: Mapping[str, Li
             own_look = look.get(name, Look(FORMER if name else INK, SOLID))
             with_band = name == first and marks.usual is None
             _add_line(plot, results.setting.label(name) or title, line, own_look, with_band=with_band)
-        if failed := [point for point in points if point[4]]:
-            days = [point[0].toordinal() for point in failed]
-            values = [point[1] for point in failed]
-            plot.dots(days, values, ALARM, 55, "A gate failed", fillOpacity=1, shape="cross", angle=45)
+        if warned := [point for point in points if point.has_warned and not point.has_failed]:
+            plot.dots(*_places(warned), WARNING, 55, "A gate warned", fillOpacity=1, shape="triangle-up")
+        if failed := [point for point in points if point.has_failed]:
+            plot.dots(*_places(failed), ALARM, 55, "A gate failed", fillOpacity=1, shape="cross", angle=45)
         return inline_svg(plot.chart(), f"trend-{crc32(title.encode()):x}", f"{title}, by date")()
 
 
@@ -74,15 +86,28 @@ def _date_axis(dates: list[datetime.date]) -> Axis:
     return Axis("", (start - margin, end + margin), ticks=ticks, names=names)
 
 
+def _places(points: Sequence[Point]) -> tuple[list[int], list[float]]:
+    return [point.date.toordinal() for point in points], [point.value for point in points]
+
+
 def _add_line(plot: Plot, name: str, line: Line, look: Look, *, with_band: bool) -> None:
-    dates, values, lows, highs, _ = zip(*line, strict=True)
-    days = [day.toordinal() for day in dates]
-    if with_band and len(line) == 1:
+    points = list(chain(*line))
+    for stretch in line:
+        if with_band:
+            _add_intervals(plot, stretch, look.colour)
+        plot.line(*_places(stretch), look, 1.6)
+        if len(points) <= MOST_DOTS or len(stretch) == 1:
+            plot.dots(*_places(stretch), look.colour, 12, fillOpacity=1)
+    first, last = (f"{plot.y.text(point.value)} on {point.date}" for point in (points[0], points[-1]))
+    plot.remarks.append(f"{name}: {first}, {last}.")
+
+
+def _add_intervals(plot: Plot, stretch: Sequence[Point], colour: str) -> None:
+    days = [point.date.toordinal() for point in stretch]
+    lows = [point.low for point in stretch]
+    highs = [point.high for point in stretch]
+    if len(stretch) == 1:
         # A single night's band needs some width to be seen.
-        plot.band([days[0] - 0.1, days[0] + 0.1], lows * 2, highs * 2, look.colour, 0.15)
-    elif with_band:
-        plot.band(days, lows, highs, look.colour, 0.15)
-    plot.line(days, values, look, 1.6)
-    plot.remarks.append(f"{name}: {plot.y.text(values[0])} on {dates[0]}, {plot.y.text(values[-1])} on {dates[-1]}.")
-    if len(line) <= MOST_DOTS:
-        plot.dots(days, values, look.colour, 12, fillOpacity=1)
+        plot.band([days[0] - 0.1, days[0] + 0.1], lows * 2, highs * 2, colour, 0.15)
+    else:
+        plot.band(days, lows, highs, colour, 0.15)

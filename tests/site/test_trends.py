@@ -1,0 +1,86 @@
+"""What an audit's history draws."""
+
+import datetime
+
+import pytest
+from helpers import scored, write
+from sites import DATED, GATED, SITE, export, run, text
+
+from reportgen.render.charts import trends as charts
+from reportgen.results.judged import UsualRange
+from reportgen.site.publishing import Site
+from reportgen.site.trends import trends
+
+pytestmark = pytest.mark.usefixtures("no_charts")
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The lines and the marks of the last chart of each metric."""
+    seen = {}
+    draw = charts.draw_trend
+
+    def noting(results, metric, title, lines, marks):
+        seen[metric] = lines, marks
+        return draw(results, metric, title, lines, marks)
+
+    monkeypatch.setattr(charts, "draw_trend", noting)
+    return seen
+
+
+def days(line):
+    return [[point.date.day for point in stretch] for stretch in line]
+
+
+def test_money_keeps_its_earlier_nights_when_costs_change_and_its_line_breaks(drawn):
+    for day, miss in ((1, 5), (2, 5), (3, 9)):
+        export(day)
+        write(DATED + f"costs: {{fp: 1, fn: {miss}}}")
+        run(day)
+    assert (days(drawn["gain_per_case"][0]["m"]), days(drawn["roc_auc"][0]["m"])) == ([[1, 2], [3]], [[1, 2, 3]])
+    assert "its line breaks where they changed" in text("audit/index.html")
+    assert (SITE / "index.html").read_text().count("<polyline") == 2
+
+
+def test_a_gate_that_warns_leaves_a_mark_of_its_own(drawn, monkeypatch):
+    dots = []
+    monkeypatch.setattr(charts.Plot, "dots", lambda _, x, y, colour, size, name="", **__: dots.append((name, len(x))))
+    write(DATED + "gates: [{metric: roc_auc, min: 0.75, level: warn}]")
+    for day, auc in ((1, 0.85), (2, 0.6)):
+        export(day, auc=auc)
+        run(day)
+    assert [(point.has_warned, point.has_failed) for point in drawn["roc_auc"][0]["m"][0]] == [
+        (False, False),
+        (True, False),
+    ]
+    assert [each for each in dots if each[0]] == [("A gate warned", 1)]
+
+
+def test_the_band_is_the_one_that_the_newest_night_stored(drawn):
+    write(GATED)
+    export(1), export(2)
+    run(1), run(2)
+    archive = Site(SITE).archive("audit")
+    entries = archive.entries()
+    results = archive.load(entries[-1])
+    row = results.get("roc_auc", "m").model_copy(update={"low": 0.7, "high": 0.9})
+    since = datetime.date(2026, 3, 1)
+    trends(results.model_copy(update={"usual": (UsualRange(row=row, since=since),)}), entries)
+    assert drawn["roc_auc"][1].usual == (since, 0.7, 0.9)
+    trends(results.model_copy(update={"usual": ()}), entries)
+    assert drawn["roc_auc"][1].usual is None
+
+
+def test_a_promoted_model_keeps_its_own_line_and_its_predecessor_goes_grey(drawn):
+    for day in (1, 2):
+        scored(2000, seed=day).assign(old=scored(2000, seed=9).score).to_csv(f"2026-03-0{day}.csv")
+    write(DATED.replace("{m:", "{production: {predictions: old}, challenger:"))
+    run(1)
+    write(DATED.replace("{m:", "{production:"))
+    run(2)
+    lines = drawn["roc_auc"][0]
+    assert {name: days(line) for name, line in lines.items()} == {
+        "production": [[1, 2]],
+        "the former production": [[1]],
+    }
+    assert all(point.value > 0.8 for point in lines["production"][0])
