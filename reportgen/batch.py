@@ -215,7 +215,7 @@ class Batch:
         if not isinstance(job.loaded, LoadedSpec):
             return None
         options = job.loaded.spec.notify
-        return Holder.of(job.path, dict(options) if options else None)
+        return Holder.of(job.path, job.loaded.text, dict(options) if options else None)
 
     def _write(self, report: Report, outcome: Outcome, files: dict[str, bytes]) -> None:
         """`files` gathers what could be made, whether or not it could be saved."""

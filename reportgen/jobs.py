@@ -74,13 +74,15 @@ def _clash_on_site(path: Path, loaded: LoadedSpec, archive: Archive) -> LoadedSp
     if archive.is_retired:
         return None
     holder = holder_of(archive.folder)
-    reports = reports_among(counted(archive.entries()))
+    own = Holder.of(path, loaded.text)
+    # The spec that ran last keeps the name, even while it back-fills dates before its predecessor's last.
+    reports = [] if holder and holder.text == own.text else reports_among(counted(archive.entries()))
     found = differences(path, subject_of(path.name, loaded.text), holder, reports[-1].subject) if reports else []
     if len(found) > 1:
         fix = f"{OWN_NAME}, or if this is the same audit, first run `reportgen retire` on it"
         return _refused_for(f"an audit on the site with another {listed(found)}", loaded, fix)
     # A file's name alone is too common to follow into another folder.
-    if ("name",) not in loaded.origin.lines and holder and holder.folder != Holder.of(path).folder:
+    if ("name",) not in loaded.origin.lines and holder and holder.folder != own.folder:
         fix = f"{OWN_NAME}, or if this one has only moved, add `name: {loaded.spec.name}`"
         return _refused_for("a spec from another folder, on the site", loaded, fix)
     return None

@@ -6,7 +6,8 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from reportgen.results.record import Record
 
@@ -18,15 +19,17 @@ class Holder(Record):
 
     file: str
     folder: str
-    # The whole path, which earlier releases did not keep.
+    # Its whole path and its text, which earlier releases did not keep.
     path: str = ""
+    text: str = ""
     # The spec's `notify`, for a night on which the spec cannot be read.
     notify: dict[str, str | None] | None = None
 
     @classmethod
-    def of(cls, spec: Path, notify: dict[str, str | None] | None = None) -> "Holder":
+    def of(cls, spec: Path, text: str = "", notify: dict[str, str | None] | None = None) -> "Holder":
         path = spec.resolve()
-        return cls(file=_hashed(path.name), folder=_hashed(path.parent.name), path=_hashed(str(path)), notify=notify)
+        parts = {"file": path.name, "folder": path.parent.name, "path": str(path), "text": text}
+        return cls(**{key: _hashed(part) for key, part in parts.items()}, notify=notify)
 
 
 class Subject(NamedTuple):

@@ -166,7 +166,9 @@ class Standing:
 
     @property
     def text(self) -> str:
-        return " ".join(filter(None, [self.reason, *self.notes, self.cause]))
+        """What explains the status comes first."""
+        later = [*self.notes, self.cause]
+        return " ".join(filter(None, [self.reason, *later] if self.trouble else [*later, self.reason]))
 
     @property
     def shows_an_older_report(self) -> bool:

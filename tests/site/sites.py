@@ -33,7 +33,7 @@ def part_of(page, pattern):
 
 def state_of(name):
     """The audit's status and its sentences, after checking that its history, its row and its bookmark agree."""
-    headline, _, sentences = part_of(f"{name}/index.html", "<!--banner-->.*?<!--/banner-->").partition(" · ")
+    headline, _, sentences = part_of(f"{name}/index.html", "<!--banner-->.*?<!--/banner-->").split(" · ", 2)
     row = part_of("index.html", rf'<a href="\./{name}/latest\.html">.*?</tr>')
     assert sentences in row
     assert headline in row

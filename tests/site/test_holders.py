@@ -60,7 +60,7 @@ def test_a_named_spec_may_move_or_change_its_data_or_its_target():
 
 
 def test_a_retired_audit_gives_up_its_name():
-    run(1, in_folder("A", SMALL_SPEC + NAMED))
+    run(9, in_folder("A", SMALL_SPEC + NAMED))
     other = in_folder("B", OTHER_TARGET + NAMED)
     assert "first run `reportgen retire` on it" in run(2, other).stderr
     cli("retire", SITE, "audit")

@@ -34,7 +34,7 @@ def test_an_audit_that_stops_says_so_on_every_page_until_it_runs_again():
     run_another(3)
     assert state_of("audit").startswith("Healthy")
     run_another(4)
-    assert state_of("audit").startswith("No run since 2 March 2026. As of 2 March 2026:")
+    assert state_of("audit").startswith("No run since 2 March 2026. The run that was due")
     assert "The run that was due on 3 March 2026 did not come." in text("audit/latest.html")
     cli("retire", SITE, "other")
     assert state_of("audit").startswith("Healthy")
@@ -50,8 +50,7 @@ def test_an_audit_whose_pages_still_hold_is_not_written_again():
 def test_a_retired_newest_night_is_named_on_every_page():
     nights(0.85, 0.6)
     cli("retire", SITE, "audit", "--date", "2026-03-02")
-    assert state_of("audit").startswith("Healthy. As of 1 March 2026:")
-    assert "The run of 2 March 2026 was retired." in state_of("audit")
+    assert state_of("audit").startswith("Healthy. The run of 2 March 2026 was retired. As of 1 March 2026:")
     assert "was retired. This is the older report of 1 March 2026." in text("audit/latest.html")
 
 
