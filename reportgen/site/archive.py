@@ -30,6 +30,8 @@ MEMO = ".entries.json"
 # Raised when an entry gains a field, so that older memos are not believed.
 MEMO_VERSION = 5
 STAGING = ".staging"
+# The format of results from which their sentences give the night's status and its reason.
+FIRST_WITH_STATUS = 3
 TURNED_AWAY = ".turned-away"
 
 
@@ -133,7 +135,11 @@ class Archive:
             overrides |= {"status": failure.status, "message": failure.message}
             if "results.json" not in files:
                 return Entry(folder=run.name, **overrides)
-        results = load_results(folder / "results.json", CATALOGUE)
+        path = folder / "results.json"
+        results = load_results(path, CATALOGUE)
+        if results.status in ("failing", "watch") and json.loads(path.read_bytes())["format"] < FIRST_WITH_STATUS:
+            # Its sentences name no gate, and may call the model in use healthy.
+            results = results.model_copy(update={"health": ()})
         return entry_of(run.name, results, files).model_copy(update=overrides)
 
     def load(self, entry: Entry) -> Results | None:

@@ -73,7 +73,7 @@ class Entry(Record):
     figure: str = ""
     figure_name: str = ""
     figure_key: Key | None = None
-    # By `Key`: the followed rows, and those whose gates failed, warned or are on watch, and are pending.
+    # By `Key`: the followed rows, and those whose gates failed, warned or are on watch, or could not be judged.
     points: dict[str, Point] = {}
     failed: tuple[str, ...] = ()
     warned: tuple[str, ...] = ()
@@ -163,13 +163,13 @@ def _entry(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
         trouble=results.status if results.status in ("bad_data", "failing") else "",
         since=results.incident.since if results.incident else None,
         reason=reason,
-        details=" ".join(each for each in results.health[1:] if each not in reason) if results.incident else "",
+        details=" ".join(results.health[2:]) if results.incident else "",
         has_labels=results.has_labels,
         warnings=tuple(finding.text for finding in warnings),
         points={str(Key.of(row, results)): _point(row, row.value) for row in followed if row.value is not None},
         failed=_keys(results, (gate for gate in results.gates if gate.outcome == "failed")),
         warned=_keys(results, (gate for gate in results.gates if gate.outcome == "warned" or gate.is_watched)),
-        pending=_keys(results, (gate for gate in results.gates if gate.outcome == "pending")),
+        pending=_keys(results, (gate for gate in results.gates if gate.outcome == "pending" and not gate.is_watched)),
         problem=problem_of(setting),
         sources=sources_of(setting),
         terms=crc32(repr(terms_of(results.provenance.spec)).encode()),
@@ -203,20 +203,10 @@ def _keys(results: Results, gates: Iterable[Gate]) -> tuple[str, ...]:
 def _reason(results: Results) -> str:
     """Why the night has its status or, if nothing is amiss, any advice that goes beyond the model in use."""
     lead = " ".join(results.health[:2])
-    if gate := _leading_gate(results):
-        # The sentences of earlier releases name no gate, and may speak of another model.
-        return lead if gate.text in lead else gate.text
+    if tripped := [gate for gate in worst_first(results) if gate.has_tripped or gate.is_watched]:
+        return lead or tripped[0].text
     has_advice = results.status == "unchecked" or results.verdict.model not in (None, results.setting.model_in_use)
     return lead if lead and not has_advice else results.verdict.headline
-
-
-def _leading_gate(results: Results) -> Gate | None:
-    """The worst one that tripped or is on watch. Among the models' gates, one that the incident is about."""
-    gates = [gate for gate in worst_first(results) if gate.has_tripped or gate.is_watched]
-    if results.status == "failing" and results.incident:
-        model = results.incident.model
-        gates.sort(key=lambda gate: (gate.outcome != "failed", gate.rule.model != model))
-    return next(iter(gates), None)
 
 
 def _point(row: Metric, value: float) -> Point:

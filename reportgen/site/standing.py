@@ -65,14 +65,19 @@ class Standing:
 
     @cached_property
     def trouble(self) -> Trouble | None:
-        found = None
+        """Bad data comes first. A model's incident stays open behind it."""
+        of_data = of_model = None
         for night in self.reports:
-            if night.trouble:
+            if night.trouble == "bad_data":
+                of_data = Trouble(night, night.since or night.date)
+            elif night.trouble or night.status not in DOWN:
+                of_data = None
+            if night.trouble == "failing":
                 # The first release stored no incidents.
-                found = Trouble(night, night.since or (found.since if found else night.date))
-            elif found and _ends(night, found.night):
-                found = None
-        return found
+                of_model = Trouble(night, night.since or (of_model.since if of_model else night.date))
+            elif of_model and _ends(night, of_model.night):
+                of_model = None
+        return of_data or of_model
 
     @property
     def is_down(self) -> bool:
@@ -180,12 +185,12 @@ def is_calm(entry: Entry) -> bool:
     return entry.status in ("healthy", "unchecked") and not (entry.is_retired or entry.is_future)
 
 
-def _ends(night: Entry, bad: Entry) -> bool:
-    """Whether a night with nothing wrong could have seen what was wrong on the `bad` one."""
-    if night.accepted and night.accepted != bad.accepted:
+def _ends(night: Entry, failing: Entry) -> bool:
+    """Whether a night that is not failing could have seen the fault of the `failing` one."""
+    if night.accepted and night.accepted != failing.accepted:
         return True
-    lacks_labels = bad.has_labels and not night.has_labels
-    is_undecided = not set(night.pending).isdisjoint(bad.failed)
+    lacks_labels = failing.has_labels and not night.has_labels
+    is_undecided = not {*night.pending, *night.failed}.isdisjoint(failing.failed)
     return not (night.status in DOWN or lacks_labels or is_undecided)
 
 

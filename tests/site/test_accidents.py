@@ -172,3 +172,11 @@ def test_nothing_on_the_sites_pages_lies_off_the_screen(tab, width):
         tab.goto((SITE / page).resolve().as_uri())
         assert tab.locator("nav a, .site :is(tbody th, tbody td, a, .dateline)").evaluate_all(beyond) == []
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_change_at_the_end_of_a_long_line_of_the_spec_can_be_seen():
+    for day, ending in ((1, "spring"), (2, "summer")):
+        write(SMALL_SPEC + f"report: {{notes: [{'A long note. ' * 10}It is {ending}]}}")
+        run(day)
+    edits = re.search(r"The spec changed: (.*?)\"\.", text("audit/latest.html"))[1]
+    assert ("spring" in edits, "summer" in edits) == (True, True)

@@ -75,7 +75,8 @@ def test_a_night_without_labels_does_not_end_an_incident():
     nights(0.85, 0.6, spec=FLOOR + "label_delay: 1d")
     scored(2000, seed=3).assign(label=None).to_csv("2026-03-03.csv", index=False)
     run(3)
-    assert " since 2 March 2026." in state_of("audit")
+    assert state_of("audit").startswith("Failing since 2 March 2026. As of 2 March 2026:")
+    assert "The run of 3 March 2026 could not tell whether that is over." in state_of("audit")
     assert "1 of 1 needs attention" in text("index.html")
 
 
@@ -161,6 +162,7 @@ def test_a_monthly_audit_is_never_overdue_on_its_day():
         ({"status": "pending", "pending": ("another row",)}, "pending"),
         ({"status": "pending", "pending": ("auc",)}, "failing"),
         ({"status": "pending", "has_labels": False}, "failing"),
+        ({"status": "bad_data", "trouble": "bad_data"}, "bad_data"),
         ({"status": "broken"}, "failing"),
         ({"status": "pending", "pending": ("auc",), "accepted": {"since": "2026-03-02", "reason": "New"}}, "pending"),
     ],

@@ -84,3 +84,15 @@ def test_a_promoted_model_keeps_its_own_line_and_its_predecessor_goes_grey(drawn
         "the former production": [[1]],
     }
     assert all(point.value > 0.8 for point in lines["production"][0])
+
+
+@pytest.mark.long
+def test_the_band_of_a_gated_figure_is_the_range_that_its_gate_used(drawn):
+    write(GATED)
+    for day in range(1, 19):
+        export(day)
+    run("2026-03-01..2026-03-18")
+    archive = Site(SITE).archive("audit")
+    (usual,) = (each for each in archive.load(archive.entries()[-1]).usual if each.row.metric == "roc_auc")
+    assert drawn["roc_auc"][1].usual == (usual.since, usual.row.low, usual.row.high)
+    assert "where 19 in 20 usual nights of m lie" in text("audit/index.html")
