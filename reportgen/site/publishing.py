@@ -98,8 +98,7 @@ class Site:
             old = []
             if stored.is_future:
                 progress.warning("%s: %s is in the future, so it does not count as the latest run", name, date)
-            # While anything is amiss, the older runs are its yardstick.
-            elif retention is not None and not Standing(name, entries).needs_attention:
+            elif retention is not None and not Standing(name, entries).needs_its_past:
                 old = [entry.folder for entry in expired(entries, stored, retention, pinned)]
             standings = self._write_pages({name: [entry for entry in entries if entry.folder not in old]})
             # Only now, when no page links to them.

@@ -120,6 +120,12 @@ class Standing:
         return self.kind in ("unwell", "doubtful")
 
     @property
+    def needs_its_past(self) -> bool:
+        """Whether the older runs are the yardstick of something amiss. A fixed test set warns of its data for ever."""
+        only_warns_of_data = self.status == "bad_data" and not (self.last.failed or self.is_down)
+        return self.needs_attention and not only_warns_of_data
+
+    @property
     def since(self) -> datetime.date | None:
         if not self.needs_attention:
             return None

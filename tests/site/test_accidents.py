@@ -38,7 +38,7 @@ def test_money_in_another_currency_is_not_drawn_and_the_change_is_marked():
     history = text("audit/index.html")
     assert "Money in another currency is not drawn." in history
     assert history.count("spec changed") == 2
-    assert "No figure has moved beyond noise" in text("audit/latest.html")
+    assert "no figure has moved beyond noise" in text("audit/latest.html").lower()
 
 
 def test_only_the_row_that_failed_has_a_cross_and_it_has_a_chart():

@@ -55,6 +55,7 @@ def test_a_night_that_fails_never_looks_fresh():
         specs[-1].write_text(SMALL_SPEC.replace("data.csv", f"{name}.csv"))
         Path(f"{name}.csv").write_text(EIGHT_ROWS)
     assert run(1, *specs, "--jobs", "1").exit_code == 0
+    Path("churn.csv").write_text(EIGHT_ROWS.replace("0.9", "0.95"))
     Path("upsell.csv").unlink()
     Path("fraud.csv").write_text("id,label,score\n")
     result = run(2, *specs, "--jobs", "1")
