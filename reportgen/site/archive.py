@@ -1,4 +1,4 @@
-"""One audit's stored runs. A run's folder appears whole, by one rename, and only its page's banner ever changes."""
+"""One audit's stored runs. A run's folder appears whole, by one rename, and only its pages ever change."""
 
 import datetime
 import json
