@@ -42,7 +42,7 @@ class _Counts:
         self.reports += bool(outcome.verdict)
         self.of_data |= {gate.name for gate in outcome.gates if gate.is_of_data}
         for gate in outcome.gates:
-            self.gates[gate.name][gate.outcome] += 1
+            self.gates[gate.name]["watch" if gate.is_watched else gate.outcome] += 1
 
     def lines(self) -> Iterator[str]:
         for why, dates in self.skipped.items():
@@ -164,11 +164,14 @@ def _rate(outcomes: Counter[str]) -> str:
     """
     >>> _rate(Counter(failed=1, passed=7, pending=1))
     'failed on 1 of 8 nights (12.5%), and was pending on 1'
+    >>> _rate(Counter(passed=7, watch=1))
+    'failed on 0 of 8 nights (0%), and was on watch on 1'
     """
     judged = outcomes.total() - outcomes["pending"]
     if not judged:
         return "was pending on every night"
     verb = "warned" if outcomes["warned"] else "failed"
     share = f" ({percent(outcomes[verb] / judged)})"
-    pending = f", and was pending on {outcomes['pending']}" if outcomes["pending"] else ""
-    return f"{verb} on {outcomes[verb]} of {count(judged, 'night')}{share}{pending}"
+    undecided = {"was on watch": outcomes["watch"], "was pending": outcomes["pending"]}
+    others = "".join(f", and {words} on {nights}" for words, nights in undecided.items() if nights)
+    return f"{verb} on {outcomes[verb]} of {count(judged, 'night')}{share}{others}"
