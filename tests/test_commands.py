@@ -118,7 +118,7 @@ def test_clashing_and_invalid_names_stop_no_other_spec_and_show_on_the_site(no_c
     assert 'two.yaml:4: name: "churn-eu" names the same report as one.yaml' in result.stderr
     site = Site(Path("site"))
     refused = dict.fromkeys(["Churn EU", "churn-eu", "three", "audit-2"], "refused")
-    assert {name: site.archive(name).entries()[-1].status for name in site.names} == refused | {"audit": "passed"}
+    assert {name: site.archive(name).entries()[-1].status for name in site.names} == refused | {"audit": "unchecked"}
     assert "names the same report" in Page(Path("site/index.html").read_text("utf-8")).text
     assert b'errors="0"' in files()["junit.xml"]
 

@@ -51,7 +51,7 @@ def _empty_cells(study: Study, name: str) -> Measured:
     is_empty = pd.concat(frames, ignore_index=True)
     shares = is_empty.mean()
     for feature, share in shares.items():
-        yield sample.row("empty_share", share, of_class=str(feature))
+        yield sample.row("empty_share", share, variant=str(feature))
 
     with_gaps = is_empty.loc[:, shares > 0]
     lasting = [column for column, sliced in parts[0].slices.items() if sliced.is_lasting and not with_gaps.empty]
@@ -60,7 +60,7 @@ def _empty_cells(study: Study, name: str) -> Measured:
         names = np.concatenate([np.array(each.names, object)[each.codes] for each in sliced])
         for within, of_slice in with_gaps.groupby(names).mean().iterrows():
             for feature, share in of_slice[of_slice > with_gaps.mean() + EMPTIER].items():
-                yield sample.row("empty_share", share, of_class=str(feature)).model_copy(update={"slice": within})
+                yield sample.row("empty_share", share, variant=str(feature)).model_copy(update={"slice": within})
 
 
 def _repeated_ids(study: Study, name: str) -> Measured:

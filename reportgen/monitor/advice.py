@@ -38,7 +38,8 @@ def choice_over_nights(history: History, gates: Sequence[Gate], allowed: Sequenc
     in_use = tonight.setting.model_in_use
     advised = next((name for name in allowed if last.name_of(name) == last.results.verdict.model), in_use)
     merits = _merits(history, gates, allowed)
-    if advised not in allowed or advised is None or not len(merits):
+    is_tonight_alone = len(merits) == 1 and not any(map(_is_a_fall, gates))
+    if advised not in allowed or advised is None or not len(merits) or is_tonight_alone:
         return None
     means = dict(zip(allowed, merits.mean(axis=0), strict=True))
     if in_use is not None and in_use in allowed and means[in_use] >= means[advised]:
@@ -74,7 +75,8 @@ def _merits(history: History, gates: Sequence[Gate], names: Sequence[str]) -> Fl
         return {name for name in names if any(map(_is_a_fall, night.failures_of(name)))}
 
     sound = (night for night in history.recent() if night.results.has_typical_labels and not night.has_bad_data)
-    judged = (night for night in sound if night.results.has_labels)
+    pinned = [name for name in names if _has_pinned_threshold(tonight, name)]
+    judged = (night for night in sound if night.results.has_labels and all(map(night.decides_alike, pinned)))
     alike: Iterator[Night]
     if fallen:
         alike = takewhile(lambda night: falls_on(night) >= fallen, judged)
@@ -87,6 +89,13 @@ def _merits(history: History, gates: Sequence[Gate], names: Sequence[str]) -> Fl
     better = tonight.setting.define(tonight.setting.decide_by).better
     whole = ((night, [row for row in of_night if row]) for night, of_night in by_night if all(of_night))
     return np.array([[better * row.number / _cases(night, row) for row in of_night] for night, of_night in whole])
+
+
+def _has_pinned_threshold(tonight: Evidence, model: str) -> bool:
+    """At another threshold, it was another choice."""
+    info = tonight.model(model)
+    rule = tonight.setting.catalogue.rules.get(info.threshold_rule or "")
+    return rule is not None and rule.is_pinned and not info.ranks_by_gain
 
 
 def _is_a_fall(gate: Gate) -> bool:

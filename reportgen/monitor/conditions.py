@@ -12,7 +12,7 @@ from reportgen.phrases import day_and_month
 from reportgen.results.figures import Figures
 from reportgen.results.judged import GateRule
 from reportgen.results.records import LAST_RUN, Metric
-from reportgen.stats.nights import CLEAR, ROUNDING, Usual, find_fall, is_back
+from reportgen.stats.nights import CLEAR, ROUNDING, Limit, Usual, find_fall, is_back
 
 MOST_FIGURES = 11
 
@@ -65,11 +65,11 @@ def judge_drop(figures: Figures, rule: GateRule, track: Track) -> Judgement | No
         return None
     row = track.row
     level = usual.level(track.weekday)
-    limit = rule.limit * abs(level) if rule.is_relative else rule.limit
+    limit = Limit(rule.limit, rule.is_relative).below(level)
     # As a difference, a rate is written in points.
     gap = row.model_copy(update={"versus": row.versus or LAST_RUN})
     the_limit = f"the limit of {percent(rule.limit) if rule.is_relative else figures.exact(gap, limit)}"
-    judgement = _against_usual(rule, track, usual, usual.fall_of(limit, track.weekday), the_limit)
+    judgement = _against_usual(rule, track, usual, the_limit)
 
     drop = (level - row.number) * track.better
     finding = judgement.predicate
@@ -82,8 +82,9 @@ def judge_drop(figures: Figures, rule: GateRule, track: Track) -> Judgement | No
     return judgement._replace(predicate=f"is {figures.value(row)}, {size} worse than {its_level}: {finding}")
 
 
-def _against_usual(rule: GateRule, track: Track, usual: Usual, limit: float, the_limit: str) -> Judgement:
+def _against_usual(rule: GateRule, track: Track, usual: Usual, the_limit: str) -> Judgement:
     """Its predicate is only the finding, which is empty for a pass."""
+    limit = Limit(rule.limit, rule.is_relative)
     is_fallen = track.falls_of(rule)
     is_open = bool(is_fallen) and is_fallen[-1]
     # The nights of the open fall, or else those since the last one ended.
@@ -92,14 +93,13 @@ def _against_usual(rule: GateRule, track: Track, usual: Usual, limit: float, the
     if is_open:
         if is_back(usual, nights, limit):
             return Judgement(True, "")
-        alone = find_fall(usual, nights.at(slice(-1, None)), np.array([False]), limit)
+        alone = find_fall(lambda _: usual, nights.at(slice(-1, None)), limit)
         if alone and alone.is_clear:
             return Judgement(False, f"beyond noise and past {the_limit}")
         fell = day_and_month(track.points[start].night.date)
         return Judgement(False, f"it fell in the run of {fell}, and is not yet clearly back")
 
-    # No night has a part in a pinned level.
-    fall = find_fall(usual, nights, track.are_usual[start:] & (rule.against is None), limit)
+    fall = find_fall((lambda _: usual) if rule.against else track.series.usual, nights, limit)
     if fall is None:
         return Judgement(True, "")
     past = f"past {the_limit}" + (f" over the last {fall.nights} nights together" if fall.nights > 1 else "")
@@ -115,7 +115,7 @@ def onset(track: Track) -> datetime.date | None:
     if track.usual is None or track.points[-1].kind == "fallen":
         return None
     start = max((place + 1 for place, point in enumerate(track.points) if point.kind == "fallen"), default=0)
-    fall = find_fall(track.usual, track.nights.at(slice(start, None)), track.are_usual[start:], limit=0.0)
+    fall = find_fall(track.series.usual, track.nights.at(slice(start, None)), Limit())
     return _first_of_last(track, fall.nights) if fall and fall.is_clear else None
 
 
@@ -130,7 +130,8 @@ def _pinned(date: datetime.date, track: Track) -> Usual | None:
         return None
     alone = nights_of([(night.results, row, date)])
     usual = track.usual or Usual.of(alone, np.array([True]), track.better)
-    return usual.pinned_to(row.number, alone.size[0])
+    are_usual = np.array([*(point.kind == "usual" for point in track.points), False])
+    return usual.pinned_to(row.number, alone.size[0], track.nights.at(are_usual))
 
 
 def _when(rule: GateRule, usual: Usual, date: datetime.date) -> str:

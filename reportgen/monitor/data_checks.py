@@ -19,7 +19,7 @@ from reportgen.stats.nights import robust_deviation
 # Rows are too few under this share of the usual number. That is clear, or likely, at so many robust deviations.
 FEWEST_ROWS = 2 / 3
 CLEARLY_FEW = 3.0
-LIKELY_FEW = 1.5
+LIKELY_FEW = 2.0
 # A weekday's own nights say what it usually has once there are this many.
 OWN_WEEKDAY = 3
 SATURDAY = 5
@@ -72,8 +72,8 @@ def data_check(tonight: Evidence, history: History | None, gates: Sequence[Gate]
 def _is_gated(row: Metric, rules: Sequence[GateRule]) -> bool:
     """A gate on a feature's empty cells stands for its slices too."""
     alike = (rule for rule in rules if (rule.metric, rule.dataset) == (row.metric, row.dataset))
-    if row.of_class:
-        return any(rule.of_class in ("", row.of_class) for rule in alike)
+    if row.variant:
+        return any(rule.variant in ("", row.variant) for rule in alike)
     return any(rule.slice == row.slice for rule in alike)
 
 
@@ -83,7 +83,7 @@ def _gate(fault: _Fault, *, fails: bool) -> Gate:
         metric=row.metric,
         dataset=row.dataset,
         slice=row.slice,
-        of_class=row.of_class,
+        variant=row.variant,
         condition="usual",
         level="fail" if fails else "warn",
     )
@@ -265,10 +265,10 @@ class _SetCheck:
             if (row.metric, row.dataset) == ("empty_share", self.info.name):
                 earlier = [share for night in self.nights if (share := _empty_share(night, row)) is not None]
                 if _has_risen(row.number, earlier, self._rows_in(row.slice)):
-                    risen.setdefault(row.of_class, []).append((row, median(earlier)))
+                    risen.setdefault(row.variant, []).append((row, median(earlier)))
         for feature, found in risen.items():
             row, usual = max(found, key=lambda each: each[0].number - each[1])
-            whole = self.tonight.get("empty_share", on=row.dataset, of=feature)
+            whole = self.tonight.get("empty_share", on=row.dataset, variant=feature)
             if row.number < CONFINED * whole.number:
                 row, usual = next((each for each in found if not each[0].slice), (row, usual))
             where = f" in {row.slice}" if row.slice else ""
@@ -282,7 +282,7 @@ def _empty_share(night: Night, like: Metric) -> float | None:
     for row in (like, like.model_copy(update={"slice": ""})):
         if (share := night.stored(row).value) is not None:
             return share
-    profiles = (each for each in night.results.profiles if (each.kind, each.name) == ("feature", like.of_class))
+    profiles = (each for each in night.results.profiles if (each.kind, each.name) == ("feature", like.variant))
     return next((each.missing for each in profiles), None)
 
 

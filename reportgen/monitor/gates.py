@@ -266,8 +266,7 @@ class Gatekeeper:
         gated_columns = {gate.rule.column for gate in gates} & set(setting.lasting_slices)
         before = [name for column in sorted(gated_columns) for name in last.setting.slices.get(column, ())]
         tonight = set(chain(*setting.slices.values()))
-        missed = {gate.rule.slice for gate in gates if gate.rule.condition == "usual"}
-        gone = [name for name in before if name not in tonight | missed]
+        gone = [name for name in before if name not in tonight]
         if gone:
             text = f"The last run had {listed(gone)}, which has no rows tonight and so is not gated."
             yield Finding(level="warning", code="slice_vanished", text=text)

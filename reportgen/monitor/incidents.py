@@ -29,18 +29,23 @@ def incident_of(
     in_use = tonight.setting.model_in_use
     model = in_use if in_use is not None and in_use in models else "" if of_data else models[0]
     of_model = [gate for gate in failed if gate.rule.model == model]
-    named = tuple(dict.fromkeys(gate.rule.slice for gate in of_data or of_model))
+    leading = of_data or of_model
+    named = tuple(dict.fromkeys(gate.rule.slice for gate in leading))
     slices = () if "" in named and not of_data else tuple(filter(None, named))[:MOST_SLICES]
     if history is None:
         days = tonight.setting.set_named(tonight.setting.headline).days
         return Incident(since=date, rows_since=days[0] if days else date, slices=slices, model=model)
 
-    since, began = min(_start(history, each, model) for each in (of_data, of_model) if each)
-    dataset = (of_data or of_model)[0].rule.dataset
+    since, began = _start(history, leading, model)
+    if of_data and of_model and _start(history, of_model, model)[0] < since:
+        # The model's incident is older, and leads again once the data is whole.
+        model = ""
     incident = Incident(since=since, rows_since=began, began=began, slices=slices, model=model)
     if model:
         incident = _explained(incident, history)
-    return incident.model_copy(update={"rows_since": history.first_rows_of(incident.began or since, dataset)})
+    return incident.model_copy(
+        update={"rows_since": history.first_rows_of(incident.began or since, leading[0].rule.dataset)}
+    )
 
 
 def _start(history: History, gates: Sequence[Gate], model: str) -> tuple[datetime.date, datetime.date]:

@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.monitor.losses import Losses, beyond_usual, totals_of
 from reportgen.monitor.usual import error_of
 from reportgen.stats.arrays import Floats
-from reportgen.stats.nights import Nights, Usual, is_back, worst_stretch
+from reportgen.stats.nights import Limit, Nights, Usual, is_back, worst_stretch
 
 # In standard errors: a slice that is clearly worse, and a whole set that is likely so.
 CLEARLY_WORSE = 3.0
@@ -111,7 +111,7 @@ def _slice(name: str, measure: Measure, during: Sequence[Losses], usual: Sequenc
     nights, z = worst_stretch(level, now.nights)
     if z <= CLEARLY_WORSE:
         return _Slice(name, level, now, None, is_mended=False)
-    is_mended = is_back(level, now.nights.at(slice(-nights, None)), limit=0.0)
+    is_mended = is_back(level, now.nights.at(slice(-nights, None)), Limit())
     return _Slice(name, level, now, now.dates[-nights], is_mended)
 
 

@@ -1,24 +1,19 @@
 """One figure over the earlier nights: which of them are usual, and which are part of a fall."""
 
 import datetime
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.monitor.history import History, Night
 from reportgen.results.judged import Gate, GateRule, UsualRange
 from reportgen.results.records import Evidence, Metric
-from reportgen.stats.arrays import Bools
 from reportgen.stats.intervals import Z
-from reportgen.stats.nights import Nights, Usual, fewest_nights
+from reportgen.stats.nights import Kind, Nights, Series, Usual
 
-Kind = Literal["usual", "watched", "fallen"]
-# While the history is short, a fall that has ended may only have been a weekend.
-WEEKEND = 2
 MOST_RANGES = 24
 
 
@@ -132,40 +127,14 @@ class Track:
     def weekday(self) -> int:
         return self.history.date.weekday()
 
-    def marked(self, is_marked: Callable[[int], bool]) -> Bools:
-        """For each of `nights`, by its place. Tonight is never marked."""
-        return np.array([*map(is_marked, range(len(self.points))), False])
-
     @cached_property
-    def are_usual(self) -> Bools:
-        return self.marked(lambda place: self.points[place].kind == "usual")
+    def series(self) -> Series:
+        kinds = [point.kind for point in self.points]
+        return Series(self.nights, kinds, self.better, self.history.tonight.setting.window)
 
     @cached_property
     def usual(self) -> Usual | None:
-        if not self.are_usual.any():
-            return None
-        counted = self.are_usual | self.marked(self._dips().__contains__)
-        return Usual.of(self.nights.at(counted), self.are_usual[counted], self.better, self._window)
-
-    @property
-    def _window(self) -> int:
-        return self.history.tonight.setting.window
-
-    def _dips(self) -> set[int]:
-        """The watched nights and the first night of each fall, once a usual night has followed.
-
-        They are never more than half as many as the usual nights, so they cannot set the spread by themselves.
-        """
-        dips: list[int] = []
-        usual_places = np.flatnonzero(self.are_usual)
-        for kind, run in groupby(range(usual_places[-1]), key=lambda place: self.points[place].kind):
-            places = list(run)
-            is_early = np.count_nonzero(usual_places < places[0]) < fewest_nights(self._window)
-            if kind == "watched":
-                dips += places
-            elif kind == "fallen":
-                dips += places[: WEEKEND if is_early else 1]
-        return set(dips[::-1][: len(usual_places) // 2])
+        return self.series.usual()
 
     def falls_of(self, rule: GateRule) -> list[bool]:
         """For each point, whether it is in a fall that this `max_drop` gate found."""

@@ -1,7 +1,10 @@
 """What a figure usually does from night to night, when it has fallen, and when it is back."""
 
+from bisect import bisect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from itertools import groupby
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,17 +25,21 @@ FURTHEST = 3.5
 WEEKDAY_LEVEL = 0.01
 # Variance beyond sampling lasts, as a season does, but for this share of the sampling variance, which is luck.
 LUCK = 0.3
-# Evidence is added up over at most this many nights, each of which counts for at most so many standard errors.
-LONGEST_RUN = 28
+# In a short history, a fall that has ended may only have been a weekend.
+WEEKEND = 2
+# Evidence is added up over runs of these lengths, in which a night counts for at most so many standard errors.
+RUNS = (1, 2, 4, 7, 14, 28)
 LARGEST_STEP = 3.0
 # A run of nights is picked by looking, so it must pass this many more standard errors than one night.
-RUN_MARGIN = 0.75
+RUN_MARGIN = 1.0
 # A figure is back within this many standard errors of its usual level, once it is clearly better than when fallen.
 NEAR = 1.5
 FALSE_RECOVERY = 0.01
 # Sums that are equal on paper differ in their last bits.
 ROUNDING = 1e-12
 MAD_TO_DEVIATION = 1.4826
+
+Kind = Literal["usual", "watched", "fallen"]
 
 
 def fewest_nights(window: int) -> int:
@@ -51,8 +58,18 @@ class Nights(NamedTuple):
     size: Floats
     weekday: Ints
 
-    def at(self, places: Bools | slice) -> "Nights":
+    def at(self, places: Bools | Ints | slice) -> "Nights":
         return Nights(self.value[places], self.se[places], self.size[places], self.weekday[places])
+
+
+class Limit(NamedTuple):
+    """The largest drop allowed, in the figure's unit or as a share of its usual level."""
+
+    size: float = 0.0
+    is_relative: bool = False
+
+    def below(self, level: float) -> float:
+        return self.size * abs(level) if self.is_relative else self.size
 
 
 class Scale(NamedTuple):
@@ -128,10 +145,16 @@ class Usual:
             window=window,
         )
 
-    def pinned_to(self, value: float, size: float) -> "Usual":
-        """With one night's value as the level, which then has that night's luck in it."""
+    def pinned_to(self, value: float, size: float, usual: Nights) -> "Usual":
+        """With one night's value as the level, which then has that night's luck in it.
+
+        Only the steps from one usual night to the next count as noise, so that a slow decline does not.
+        """
+        steps = np.diff(self.falls(usual))
+        between = min(self.between, self.window * float(np.mean(steps**2)) / 2) if len(steps) else 0.0
         centres = np.full(7, self.scale.badness(value))
-        return replace(self, centres=centres, variance_of_centre=self.sampling / size + self.between)
+        variance = self.sampling / size + between
+        return replace(self, centres=centres, variance_of_centre=variance, between=between, lasting=0.0)
 
     @property
     def is_early(self) -> bool:
@@ -164,9 +187,10 @@ class Usual:
     def falls(self, nights: Nights) -> Floats:
         return self.scale.badness(nights.value) - self.centres[nights.weekday]
 
-    def fall_of(self, drop: float, weekday: int) -> float:
-        """A drop from the level, as a badness."""
-        return float(self.scale.badness(self.level(weekday) - self.scale.better * drop) - self.centres[weekday])
+    def fall_of(self, limit: Limit, weekday: int) -> float:
+        """The limit, as a badness."""
+        level = self.level(weekday)
+        return float(self.scale.badness(level - self.scale.better * limit.below(level)) - self.centres[weekday])
 
     def noise_of_last(self, sizes: Floats, lasting: float = 0.0) -> Floats:
         """The standard errors of the mean fall on the last night, on the last two, and so on."""
@@ -207,6 +231,41 @@ def _means_of_last(values: Floats) -> Floats:
     return means
 
 
+@dataclass(frozen=True)
+class Series:
+    """A figure's earlier nights, each with its kind, and then tonight."""
+
+    nights: Nights
+    kinds: Sequence[Kind]
+    better: int
+    window: int = 1
+
+    def usual(self, run: int = 1) -> Usual | None:
+        """From the nights before the last `run`, as far as that leaves enough to start from."""
+        places = [place for place, kind in enumerate(self.kinds) if kind == "usual"]
+        if not places:
+            return None
+        before = [place for place in places if place <= len(self.kinds) - run]
+        places = places[: max(len(before), fewest_nights(self.window))]
+        counted = np.array(sorted([*places, *self._dips(places)]))
+        return Usual.of(self.nights.at(counted), np.isin(counted, places), self.better, self.window)
+
+    def _dips(self, usual_places: list[int]) -> list[int]:
+        """The watched nights and the first night of each fall, once a usual night has followed.
+
+        They are never more than half as many as the usual nights, so they cannot set the spread by themselves.
+        """
+        dips: list[int] = []
+        for kind, run in groupby(range(usual_places[-1]), key=self.kinds.__getitem__):
+            places = list(run)
+            is_early = bisect(usual_places, places[0]) < fewest_nights(self.window)
+            if kind == "watched":
+                dips += places
+            elif kind == "fallen":
+                dips += places[: WEEKEND if is_early else 1]
+        return dips[::-1][: len(usual_places) // 2]
+
+
 class Fall(NamedTuple):
     """A fall past the limit over the last `nights`. One that is not clear is only likely."""
 
@@ -214,32 +273,35 @@ class Fall(NamedTuple):
     is_clear: bool
 
 
-def find_fall(usual: Usual, recent: Nights, are_usual: Bools, limit: float) -> Fall | None:
-    """Tonight, the last of the `recent` nights, is judged alone and with each run of nights that leads up to it.
+def find_fall(usual_before: Callable[[int], Usual | None], recent: Nights, limit: Limit) -> Fall | None:
+    """Tonight, the last of the `recent` nights, is judged alone and with some runs of nights that lead up to it.
 
-    The noise is that of the usual nights at tonight's size, so a wild night cannot be its own excuse.
-    `are_usual` marks the recent nights that are among the usual ones, and `limit` is a badness.
+    Each run is held against the usual nights before it, so that it moves neither their level nor their noise.
+    That noise is scaled to the run's rows, so a wild night cannot be its own excuse.
     """
-    last = slice(-LONGEST_RUN * usual.window, None)
-    falls = usual.falls(recent)[last]
-    noise = usual.noise_of_last(recent.size[last], usual.lasting)
-    means = _means_of_last(np.minimum(falls, max(LARGEST_STEP * noise[0], 2 * limit)))
-    means[0] = falls[-1]
-
-    # A run is measured from the usual nights before it, since its own have pulled the level towards them.
-    own = are_usual[last][::-1]
-    before = usual.nights - np.cumsum(own)
-    means += np.cumsum(falls[::-1] * own) / np.maximum(before, 1)
-    noise = np.sqrt(noise**2 + usual.variance_of_centre * (usual.nights / np.maximum(before, 1) - 1))
-
-    z = np.where((means > limit + ROUNDING) & (before > 0), means / noise, 0.0)
-    z[1:] -= RUN_MARGIN
-    if z.max() <= usual.errors(LIKELY):
+    found = []
+    longest = len(recent.value)
+    for length in sorted({min(each, longest) for each in RUNS}):
+        usual = usual_before(length)
+        if usual is None:
+            return None
+        run = recent.at(slice(-length, None))
+        falls = usual.falls(run)
+        allowed = usual.fall_of(limit, run.weekday[-1]) + ROUNDING
+        noise = usual.noise_of_last(run.size, usual.lasting)
+        # One vast night must not speak for a whole run.
+        mean = falls[0] if length == 1 else np.minimum(falls, max(LARGEST_STEP * noise[0], 2 * allowed)).mean()
+        z = mean / noise[-1] - (RUN_MARGIN if length > 1 else 0)
+        if min(mean, falls[-1]) > allowed and z > usual.errors(LIKELY):
+            nights, _ = worst_stretch(usual, recent.at(slice(1 - 2 * length, None)))
+            found.append((z - usual.errors(CLEAR), nights))
+    if not found:
         return None
-    return Fall(nights=int(z.argmax()) + 1, is_clear=bool(z.max() > usual.errors(CLEAR)))
+    beyond_clear, nights = max(found)
+    return Fall(nights, is_clear=bool(beyond_clear > 0))
 
 
-def is_back(usual: Usual, fallen: Nights, limit: float) -> bool:
+def is_back(usual: Usual, fallen: Nights, limit: Limit) -> bool:
     """Whether the last of the nights since a fall began, tonight among them, show the usual level again.
 
     They must be near it, and clearly better than the nights before them. The longer a fall has lasted, the more
@@ -248,13 +310,14 @@ def is_back(usual: Usual, fallen: Nights, limit: float) -> bool:
     falls = usual.falls(fallen)
     means = _means_of_last(falls)
     noise = usual.noise_of_last(fallen.size)
-    if falls[-1] > max(limit, usual.errors(LIKELY) * noise[0]) + ROUNDING:
+    allowed = usual.fall_of(limit, fallen.weekday[-1]) + ROUNDING
+    if falls[-1] > max(allowed, usual.errors(LIKELY) * noise[0]):
         return False
-    if means[-1] <= limit + ROUNDING:
+    if means[-1] <= allowed:
         # Taken together, the nights no longer show a fall at all.
         return True
     earlier = _means_of_last(falls[::-1])[-2::-1]
-    is_near = means[:-1] <= np.maximum(limit, NEAR * noise[:-1]) + ROUNDING
+    is_near = means[:-1] <= np.maximum(allowed, NEAR * noise[:-1])
     bar = -ndtri(FALSE_RECOVERY / max(len(falls) - 1, 1) ** 2)
     has_risen = earlier - means[:-1] > bar * noise[:-1]
     return bool((is_near & has_risen).any())

@@ -82,7 +82,7 @@ def test_the_yardstick_is_the_mean_of_the_nights_that_passed():
     got = night(scored(auc=0.78, seed=99), 20, history, gates=DROP)
     assert got.gates[0].startswith("failed")
     assert f"its {level:.3f} over only 8 earlier nights" in got.gates[0]
-    few = night(scored(150, auc=0.76, seed=3), 20, history, gates=DROP)
+    few = night(scored(150, auc=0.76, seed=3), 20, history[:8], gates=DROP)
     assert few.gates[0].startswith("passed")
     assert "within noise, though past the limit of 0.02 (one night can show a drop of 0.1" in few.gates[0]
 

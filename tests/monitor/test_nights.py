@@ -12,7 +12,7 @@ from helpers import night, scored
 from scipy import stats
 from simulated import AUC_GATE, MONEY, SLICED, day, nights, regions, states
 
-from reportgen.stats.nights import CLEAR, Nights, Usual, find_fall
+from reportgen.stats.nights import CLEAR, Limit, Nights, Series, Usual, find_fall
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 
@@ -58,9 +58,8 @@ def test_overlapping_windows_are_not_taken_for_independent_nights():
     alarms = []
     for _ in range(1000):
         values = np.convolve(rng.normal(size=42), np.ones(7) / 7, "valid")
-        usual = usual_of(values[:-1], 7**-0.5, better=1, window=7)
-        recent = Nights(values, np.zeros(36), np.ones(36), np.zeros(36, int))
-        fall = find_fall(usual, recent, np.arange(36) < 35, limit=0)
+        recent = Nights(values, np.full(36, 7**-0.5), np.ones(36), np.zeros(36, int))
+        fall = find_fall(Series(recent, ["usual"] * 35, better=1, window=7).usual, recent, Limit())
         alarms.append(fall is not None and fall.is_clear)
     assert np.mean(alarms) < 0.01
 
@@ -77,7 +76,7 @@ def test_a_healthy_model_leads_page_one_and_there_is_no_incident(quiet):
     usual = np.mean([each.number("gain", "m") for each in quiet])
     assert got.results.health == (
         "m is healthy.",
-        f"Tonight m earns ${got('gain'):,.0f}; at its usual rate it earns ${usual:,.0f}.",
+        f"Tonight m earns ${got('gain'):,.0f}; at its usual rate it earns ${round(usual, -1):,.0f}.",
     )
     stored = json.loads(got.report._tables["results.json"])
     assert (stored["status"], stored["incident"]) == ("healthy", None)

@@ -28,7 +28,8 @@ def checked(train, test, **keys):
 def test_clean_data_passes_and_every_check_is_documented():
     got = checked(people(0), people(1))
     assert {each.code: each.status for each in got.results.checks} == dict.fromkeys(CHECKS, "passed") | {
-        "same_data": "not_applicable"
+        "same_data": "not_applicable",
+        "whole_data": "not_applicable",
     }
     assert all(f"`{code}`" in (ROOT / "docs/alarms.md").read_text("utf-8") for code in CHECKS)
 
@@ -119,7 +120,7 @@ def test_from_night_to_night():
     first = night(scored(), 0).results
     assert "identical to that of 2026-01-01" in night(scored()[::-1], 1, [first]).finding("same_data")
     changed = night(scored(seed=1, prevalence=0.25), 1, [first]).finding("drift")
-    assert changed.startswith("Against the earlier nights, test has drift in the scores of m and the outcome (14")
+    assert changed.startswith("Against the earlier nights, test has drift in the scores of m and the outcome (from 14")
 
 
 @pytest.mark.parametrize(("prefix", "expected"), [("a", "passed"), ("b", "flagged")])

@@ -58,7 +58,8 @@ def against_usual_nights(evidence: Evidence, history: History) -> Iterator[Metri
         return
     for now in filter(_is_of_all_scores, evidence.headline_profiles):
         row = Metric(dataset=now.dataset, model=now.name, variant=USUAL, metric="psi", value=None)
-        earlier = [each for each in UsualNights(history).profiles(now, row) if bool(each.shares) == bool(now.shares)]
+        profiles = (each.profile for each in UsualNights(history).earlier(now, row))
+        earlier = [each for each in profiles if bool(each.shares) == bool(now.shares)]
         if earlier:
             estimate = Estimate(psi(*shares_in_deciles(now, pooled(earlier)), now.rows))
             yield row.model_copy(update=vars(estimate.approximate("from stored quantiles" if now.values else "")))

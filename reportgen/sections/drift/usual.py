@@ -1,6 +1,7 @@
 """A column against its usual nights: drift is a distance from them that is both large and unusual."""
 
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,11 @@ UNUSUAL_EARLY = 3.0
 Key = tuple[str, str, str]
 
 
+class _Earlier(NamedTuple):
+    profile: Profile
+    night: Night
+
+
 class UsualNights:
     """A night with drift is usual too, unless a gate objected, so that the reference follows a level that has moved."""
 
@@ -34,24 +40,26 @@ class UsualNights:
 
     def shift(self, now: Profile, row: Metric, level: float) -> Shift | None:
         """`row` is the column's on the headline set."""
-        earlier = self.profiles(now, row)
+        earlier = self.earlier(now, row)
         if not earlier:
             return None
-        usual = pooled(earlier[:POOLED_NIGHTS])
+        usual = pooled([each.profile for each in earlier[:POOLED_NIGHTS]])
         setting = self.history.tonight.setting
         shift = shift_between(setting, now, usual, level)
         if not shift.is_drift:
             return shift
-        distances = [shift_between(setting, each, usual, level).size for each in earlier]
+        # Nights that had drifted do not say how far a night usually strays.
+        steady = [each for each in earlier if "drifted" not in each.night.stored(row).facts] or earlier
+        distances = [shift_between(setting, each.profile, usual, level).size for each in steady]
         is_early = len(earlier) < fewest_nights(setting.window)
         limit = UNUSUAL_EARLY * max(distances) if is_early else UNUSUAL * float(np.quantile(distances, USUAL_SHARE))
         return shift._replace(is_drift=shift.size > limit)
 
-    def profiles(self, now: Profile, row: Metric) -> list[Profile]:
-        """The column's, on the usual nights of `row`, newest first."""
+    def earlier(self, now: Profile, row: Metric) -> list[_Earlier]:
+        """The column on the usual nights of `row`, newest first."""
         nights = (night for night, kind in kinds_of(self.history, row) if kind != "fallen")
-        found = (self._on(night, now) for night in nights)
-        return list(islice(filter(None, found), self.history.span))
+        found = (_Earlier(then, night) for night in nights if (then := self._on(night, now)))
+        return list(islice(found, self.history.span))
 
     def _on(self, night: Night, now: Profile) -> Profile | None:
         day = night.date.toordinal()

@@ -58,7 +58,7 @@ def steps(audit: Audit) -> Sentences:
     if incident is None or audit.history is None or _cannot_be_measured(audit):
         return
     day = day_and_month(incident.rows_since, audit.context.date)
-    accept = f"If the change is meant to last, record it in the spec with `accept`, since {incident.began}."
+    accept = f"If the change is meant to last, record that under accept in the spec, since {incident.began}."
     if audit.status == "bad_data":
         yield f"Mend the export from {day} on, and run those dates again. {accept}"
     elif incident.cost_so_far is not None:

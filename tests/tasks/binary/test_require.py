@@ -137,7 +137,7 @@ def test_a_set_without_positives_does_not_let_doing_nothing_meet_a_recall():
 def test_a_champion_that_misses_it_is_replaced_with_a_warning():
     models = {"old": {"predictions": "score", "threshold": 0.3}, "m": {"predictions": "score"}}
     got = audit(sets(), costs=COSTS, require=RECALL, models=models, champion="old")
-    assert (got.verdict.model, got.results.status) == ("m", "warned")
+    assert (got.verdict.model, got.results.status) == ("m", "watch")
     assert any("but misses the requirement" in line for line in got.verdict.text)
 
 
