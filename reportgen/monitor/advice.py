@@ -39,8 +39,10 @@ def choice_over_nights(history: History, gates: Sequence[Gate], allowed: Sequenc
     advised = next((name for name in allowed if last.name_of(name) == last.results.verdict.model), in_use)
     merits = _merits(history, gates, allowed)
     is_tonight_alone = len(merits) == 1 and not any(map(_is_a_fall, gates))
-    if advised not in allowed or advised is None or not len(merits) or is_tonight_alone:
+    if advised not in allowed or advised is None or is_tonight_alone:
         return None
+    if not len(merits):
+        return Choice(advised, nights=1)
     means = dict(zip(allowed, merits.mean(axis=0), strict=True))
     if in_use is not None and in_use in allowed and means[in_use] >= means[advised]:
         advised = in_use

@@ -78,7 +78,7 @@ def judge_drop(figures: Figures, rule: GateRule, track: Track) -> Judgement | No
         side = "within noise, though past" if drop > limit + ROUNDING else "within"
         finding = f"{side} {the_limit} (one night can show a drop of {figures.exact(gap, max(limit, clear), 2)})"
     size = beside_limit(figures, gap, drop, limit) if drop > ROUNDING else "no"
-    its_level = f"its {figures.value(row.with_value(level))} {_when(rule, usual, track.history.date)}"
+    its_level = f"its {figures.value(track.as_usual(level))} {_when(rule, usual, track.history.date)}"
     return judgement._replace(predicate=f"is {figures.value(row)}, {size} worse than {its_level}: {finding}")
 
 

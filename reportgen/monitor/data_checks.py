@@ -22,9 +22,11 @@ CLEARLY_FEW = 3.0
 LIKELY_FEW = 2.0
 # A weekday's own nights say what it usually has once there are this many.
 OWN_WEEKDAY = 3
+# Until its nights say otherwise, an audit's rows are taken to vary by this share.
+PRIOR_SPREAD = 0.2
 SATURDAY = 5
 # The usual number of rows follows the traffic of this many last nights.
-LAST_NIGHTS = 7
+LAST_NIGHTS = 14
 # A slice is missed when the root of its usual number of rows is this many deviations above none.
 SURELY_THERE = 4.5
 # A share of faulty rows is too high this far above every usual night's, and this many standard errors.
@@ -204,17 +206,16 @@ class _SetCheck:
         has_weekdays = self.tonight.setting.window == 1
         weekdays = np.array([night.date.weekday() * has_weekdays for night in self.nights])
 
-        def expected(weekday: int) -> float:
-            own = logs[weekdays == weekday]
-            if len(own) >= OWN_WEEKDAY:
-                return float(np.median(own))
-            return min(float(np.median(each)) for each in (own, logs) if len(each))
-
         weekday = self.history.date.weekday() * has_weekdays
-        levels = np.array([expected(each) for each in range(7)])
+        own = [logs[weekdays == each] for each in range(7)]
+        levels = np.array([np.median(each if len(each) >= OWN_WEEKDAY else logs) for each in own])
         residuals = logs - levels[weekdays]
-        usual = float(np.exp(levels[weekday] + np.median(residuals[:LAST_NIGHTS])))
-        deviation = max(robust_deviation(residuals), 1 / sqrt(usual))
+        level = levels[weekday] + np.median(residuals[:LAST_NIGHTS])
+        if 0 < len(own[weekday]) < OWN_WEEKDAY:
+            level = min(level, np.median(own[weekday]))
+        usual = float(np.exp(level))
+        spread = robust_deviation(residuals) ** 2 * (len(logs) - 1) + PRIOR_SPREAD**2
+        deviation = sqrt(max(spread / len(logs), 1 / usual))
         shortfall = log(usual / self.rows) / deviation
         if self.rows >= FEWEST_ROWS * usual or shortfall < LIKELY_FEW:
             return

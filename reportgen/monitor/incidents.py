@@ -29,23 +29,32 @@ def incident_of(
     in_use = tonight.setting.model_in_use
     model = in_use if in_use is not None and in_use in models else "" if of_data else models[0]
     of_model = [gate for gate in failed if gate.rule.model == model]
-    leading = of_data or of_model
-    named = tuple(dict.fromkeys(gate.rule.slice for gate in leading))
-    slices = () if "" in named and not of_data else tuple(filter(None, named))[:MOST_SLICES]
     if history is None:
         days = tonight.setting.set_named(tonight.setting.headline).days
+        slices = _slices_of(of_data or of_model)
         return Incident(since=date, rows_since=days[0] if days else date, slices=slices, model=model)
 
+    data_since = _start(history, of_data, model)[0] if of_data else None
+    # Bad data that comes while the model is failing is part of that incident, and not a new one.
+    leading = of_data or of_model
+    if of_model and data_since and _start(history, of_model, model)[0] < data_since:
+        leading = of_model
     since, began = _start(history, leading, model)
-    if of_data and of_model and _start(history, of_model, model)[0] < since:
-        # The model's incident is older, and leads again once the data is whole.
-        model = ""
-    incident = Incident(since=since, rows_since=began, began=began, slices=slices, model=model)
+    incident = Incident(
+        since=since, rows_since=began, began=began, bad_data_since=data_since, slices=_slices_of(leading), model=model
+    )
     if model:
         incident = _explained(incident, history)
-    return incident.model_copy(
-        update={"rows_since": history.first_rows_of(incident.began or since, leading[0].rule.dataset)}
-    )
+    rows_since = history.first_rows_of(incident.began or since, leading[0].rule.dataset)
+    return incident.model_copy(update={"rows_since": rows_since})
+
+
+def _slices_of(gates: Sequence[Gate]) -> tuple[str, ...]:
+    """Those that the gates name. A model that fails on the whole set has its place worked out from its loss."""
+    named = dict.fromkeys(gate.rule.slice for gate in gates)
+    if "" in named and not gates[0].is_of_data:
+        return ()
+    return tuple(filter(None, named))[:MOST_SLICES]
 
 
 def _start(history: History, gates: Sequence[Gate], model: str) -> tuple[datetime.date, datetime.date]:

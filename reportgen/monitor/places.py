@@ -15,9 +15,10 @@ from reportgen.stats.nights import Limit, Nights, Usual, is_back, worst_stretch
 # In standard errors: a slice that is clearly worse, and a whole set that is likely so.
 CLEARLY_WORSE = 3.0
 LIKELY_WORSE = 1.5
-# A fall is everywhere if the other slices do this share as badly, row for row, or if this share of all have fallen.
+# A fall is everywhere if the other slices may do this share as badly, row for row.
 AS_BADLY = 1 / 3
-MOST_OF_THEM = 2 / 3
+# It is everywhere too if it is in most of the slices, and in more than this many.
+FEW_SLICES = 2
 # A slice that adds less than this share of what the worst one adds is not named.
 MINOR = 0.1
 
@@ -48,10 +49,11 @@ class _Slice(NamedTuple):
     fell: datetime.date | None
     is_mended: bool
 
-    def excess(self, since: datetime.date) -> tuple[float, float]:
-        """Its rows, and its total badness beyond the usual."""
+    def excess(self, since: datetime.date) -> tuple[float, float, float]:
+        """Its rows, its total badness beyond the usual, and the variance of that total."""
         nights = self.during.since(since)
-        return float(nights.size.sum()), float(self.usual.falls(nights) @ nights.size)
+        variances = np.square([size * self.usual.noise(size) for size in nights.size])
+        return float(nights.size.sum()), float(self.usual.falls(nights) @ nights.size), float(variances.sum())
 
 
 # From some nights, the usual nights and a slice.
@@ -80,7 +82,7 @@ def _in_column(
     names = during[-1].night.setting.slices[column]
     slices = [each for name in names if (each := _slice(name, measure, during, usual))]
     fallen = [each for each in slices if each.fell and not each.is_mended]
-    if not fallen or len(fallen) > MOST_OF_THEM * len(slices):
+    if not fallen or len(fallen) > max(len(slices) / 2, FEW_SLICES):
         return
     began = min(each.fell for each in fallen if each.fell)
     excess = {each.name: each.excess(began) for each in slices}
@@ -88,9 +90,12 @@ def _in_column(
     named = [each for each in fallen if excess[each.name][1] >= MINOR * excess[fallen[0].name][1]]
     began = min(each.fell for each in named if each.fell)
 
-    rows, total = np.sum([each.excess(began) for each in named], axis=0)
-    other_rows, other_total = np.sum([each.excess(began) for each in slices], axis=0) - (rows, total)
-    if other_rows <= 0 or other_total / other_rows > AS_BADLY * total / rows:
+    in_named = np.sum([each.excess(began) for each in named], axis=0)
+    rows, total, _ = in_named
+    other_rows, other_total, variance = np.sum([each.excess(began) for each in slices], axis=0) - in_named
+    # To send people to one place, the others must be shown to do better.
+    other_at_most = other_total + LIKELY_WORSE * sqrt(max(variance, 0))
+    if other_rows <= 0 or other_at_most / other_rows > AS_BADLY * total / rows:
         return
     contrast = (total / rows - other_total / other_rows) * sqrt(rows * other_rows / (rows + other_rows))
     has_moved = any(each.fell and each.is_mended and each.fell < began for each in slices)

@@ -136,6 +136,11 @@ class Track:
     def usual(self) -> Usual | None:
         return self.series.usual()
 
+    def as_usual(self, value: float) -> Metric:
+        """A row that prints this with the digits of a usual night, which a wild night's interval would round away."""
+        points = self.usual_points
+        return (points[-1].row if points else self.row).with_value(value)
+
     def falls_of(self, rule: GateRule) -> list[bool]:
         """For each point, whether it is in a fall that this `max_drop` gate found."""
         began = datetime.date.max

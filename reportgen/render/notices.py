@@ -56,7 +56,8 @@ def same_advice(results: Results) -> str:
     model = results.model(results.verdict.about)
     name = results.setting.phrase(model.name)
     if results.incident and results.incident.model == model.name:
-        return f"No other choice is yet shown to be better than {name}."
+        # To say "keep it" of a failing model would reassure.
+        return ""
     if not model.ranks:
         advice = f"no model is shown to beat {name}"
     elif results.setting.model_in_use is None:
@@ -69,7 +70,9 @@ def same_advice(results: Results) -> str:
 
 
 def _advice(results: Results) -> list[str]:
-    return [same_advice(results)] if results.advice_since else [results.verdict.headline, *results.verdict.text]
+    if results.advice_since is None:
+        return [results.verdict.headline, *results.verdict.text]
+    return list(filter(None, [same_advice(results)]))
 
 
 def _flagged(results: Results) -> list[tuple[str, str]]:
@@ -121,7 +124,7 @@ def summary_md(results: Results) -> str:
     parts = [
         f"### {_markdown(results.title)}, {results.date}{status}",
         _paragraph(*results.health) if results.health else "",
-        _markdown(same_advice(results)) or _paragraph(*_advice(results)),
+        _markdown(same_advice(results)) if results.advice_since else _paragraph(*_advice(results)),
         "\n".join(f"- **{label}:** {_markdown(text)}" for label, text in items),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

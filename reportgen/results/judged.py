@@ -197,6 +197,8 @@ class Incident(Record):
     model: str = ""
     # The likeliest first night of the fall, which may be before a gate could tell.
     began: datetime.date | None = None
+    # The first run with bad data, if tonight's is bad. It is after `since` if the model was failing before.
+    bad_data_since: datetime.date | None = None
     # The nights, or the windows that do not overlap, behind `cost_so_far`.
     nights: int = 1
     cost_tonight: float | None = None

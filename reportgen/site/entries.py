@@ -161,7 +161,7 @@ def _entry(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
         title=results.title,
         subject=subject_of(results.provenance.spec_file, results.provenance.spec),
         trouble=results.status if results.status in ("bad_data", "failing") else "",
-        since=results.incident.since if results.incident else None,
+        since=(results.incident.bad_data_since or results.incident.since) if results.incident else None,
         reason=reason,
         details=" ".join(results.health[2:]) if results.incident else "",
         has_labels=results.has_labels,

@@ -62,6 +62,7 @@ def test_one_states_forecast_in_the_wrong_unit_fails_from_its_first_night_on():
     assert {(each.status, each.incident.since, each.incident.slices) for each in found[16:]} == {
         ("failing", day(16), ("state=s25",))
     }
+    assert f"against a usual {np.mean([each.number('mae', 'm') for each in found[:16]]):.0f}." in found[-1].health[1]
     assert found[-1].incident.cost_so_far == pytest.approx(6 * 9 * frames[-1].score[25], rel=0.01)
 
 
@@ -141,7 +142,9 @@ def test_a_night_without_labels_or_with_bad_data_does_not_split_an_incident(quie
         sets = {"dev": regions(0), "test": frame}
         history = nights([sets], history, label_delay=1, **SLICED)
     assert [each.status for each in history[15:]] == ["failing", "bad_data", "pending", "failing"]
-    assert history[-1].incident.since == day(15)
+    assert history[-1].incident.since == history[16].incident.since == day(15)
+    assert history[16].health[0] == "The data is bad on 17 January."
+    assert "m has also been failing since 16 January." in history[16].health
 
 
 def test_a_season_that_gets_worse_and_worse_is_one_incident_that_counts_each_night_once():

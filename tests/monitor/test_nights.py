@@ -86,6 +86,7 @@ def test_a_healthy_model_leads_page_one_and_there_is_no_incident(quiet):
 def test_a_loss_is_not_set_against_a_gain_without_saying_so(quiet):
     few_positives = regions(15, rows=3600).query("label == 0 or index % 9 == 0")
     got = night(few_positives, 15, quiet, **SLICED | {"gates": [{"metric": "roc_auc", "min": 0.5}]})
+    assert got.results.health[0] == "m passes its gates, but had a poor night."
     assert got.results.health[1].startswith(f"Tonight m loses ${-got('gain'):,.0f}; at its usual rate it earns $")
 
 

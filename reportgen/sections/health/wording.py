@@ -1,5 +1,7 @@
 """A night's status and its reason, which open page one, and the story of an incident."""
 
+import datetime
+
 from reportgen.monitor.history import History
 from reportgen.monitor.usual import Track
 from reportgen.numerals import count, percent, plain, rough
@@ -28,7 +30,7 @@ def health(audit: Audit, history: History) -> Sentences:
     if incident is None:
         yield from _without_incident(audit, history)
         return
-    yield _since_when(audit, incident)
+    yield _since_when(audit, history, incident)
     yield from _reasons(audit, history, incident)
     yield from _where(audit, incident)
     yield from _cost(audit, incident)
@@ -39,7 +41,7 @@ def answer(audit: Audit) -> Sentences:
     incident = audit.incident
     if incident is None or audit.history is None or _cannot_be_measured(audit):
         return
-    yield _since_when(audit, incident)
+    yield _since_when(audit, audit.history, incident)
     if incident.began is not None and incident.began < incident.since:
         yield "The fall began before a gate could tell, and its cost counts from then."
     yield from _cost(audit, incident)
@@ -57,10 +59,11 @@ def steps(audit: Audit) -> Sentences:
     incident = audit.incident
     if incident is None or audit.history is None or _cannot_be_measured(audit):
         return
-    day = day_and_month(incident.rows_since, audit.context.date)
-    accept = f"If the change is meant to last, record that under accept in the spec, since {incident.began}."
-    if audit.status == "bad_data":
-        yield f"Mend the export from {day} on, and run those dates again. {accept}"
+    day = day_and_month(_first_bad_rows(audit, audit.history, incident), audit.context.date)
+    since = incident.bad_data_since or incident.began
+    accept = f"If the change is meant to last, put accept in the spec, with since: {since}."
+    if incident.bad_data_since:
+        yield f"Check the export from {day} on, and run those dates again once it is mended. {accept}"
     elif incident.cost_so_far is not None:
         where = f" in {incident.slices[0]}" if incident.slices else ""
         yield f"Find out what changed for {audit.name(incident.model)}{where} on {day}. {accept}"
@@ -71,17 +74,26 @@ def _cannot_be_measured(audit: Audit) -> bool:
     return audit.setting.set_named(audit.setting.headline).unmatched > 0
 
 
-def _since_when(audit: Audit, incident: Incident) -> str:
+def _first_bad_rows(audit: Audit, history: History, incident: Incident) -> datetime.date:
+    """Those of the bad data, if that came after the model's fall."""
+    if incident.bad_data_since in (None, incident.since):
+        return incident.rows_since
+    return history.first_rows_of(incident.bad_data_since or incident.since, audit.setting.headline)
+
+
+def _since_when(audit: Audit, history: History, incident: Incident) -> str:
     today = audit.context.date
-    since = day_and_month(incident.since, today)
-    if audit.status == "bad_data":
-        text = f"The data has been bad since {since}" if incident.since < today else f"The data is bad on {since}"
+    since = incident.bad_data_since or incident.since
+    day = day_and_month(since, today)
+    if incident.bad_data_since:
+        text = f"The data has been bad since {day}" if since < today else f"The data is bad on {day}"
     else:
         who = audit.label(incident.model) if incident.model else "A gate on the data"
-        text = f"{who} has been failing since {since}" if incident.since < today else f"{who} began to fail on {since}"
-    if incident.rows_since == incident.since:
+        text = f"{who} has been failing since {day}" if since < today else f"{who} began to fail on {day}"
+    first_rows = _first_bad_rows(audit, history, incident)
+    if first_rows == since:
         return f"{text}."
-    return f"{text}, and the first bad rows are from {day_and_month(incident.rows_since, today)}."
+    return f"{text}, and the first bad rows are from {day_and_month(first_rows, today)}."
 
 
 def _reasons(audit: Audit, history: History, incident: Incident) -> Sentences:
@@ -89,7 +101,9 @@ def _reasons(audit: Audit, history: History, incident: Incident) -> Sentences:
     yield from (gate.text for gate in of_data[:MOST_QUOTED])
     failed = [gate for gate in audit.gates if gate.outcome == "failed" and not gate.is_of_data]
     own = [gate for gate in failed if gate.rule.model == incident.model]
-    if own and of_data and incident.model:
+    if incident.bad_data_since and incident.since < incident.bad_data_since:
+        yield f"{audit.label(incident.model)} has also been failing since {day_and_month(incident.since)}."
+    elif own and of_data and incident.model:
         yield f"{audit.label(incident.model)} fails a gate too, which may be only the data's doing."
     elif own:
         yield _in_brief(audit, history, own[0])
@@ -111,15 +125,12 @@ def _in_brief(audit: Audit, history: History, gate: Gate) -> str:
     if track.usual is None:
         return gate.text
     where = f" in {rule.slice}" if rule.slice else ""
-    level = audit.figures.value(row.with_value(track.usual.level(track.weekday)))
+    level = audit.figures.value(track.as_usual(track.usual.level(track.weekday)))
     text = f"Its {audit.in_words(rule.metric)}{where} is {audit.figures.value(row)}, against a usual {level}"
-    is_clear_alone = track.usual.falls(track.nights)[-1] > track.usual.errors(CLEAR) * track.usual.noise(track.size)
     has_lasted = audit.incident is not None and audit.incident.began != audit.context.date
-    return (
-        f"{text}, and the last nights together are worse than usual."
-        if has_lasted and not is_clear_alone
-        else f"{text}."
-    )
+    if has_lasted and not _is_clearly_poor(track):
+        return f"{text}, and the last nights together are worse than usual."
+    return f"{text}."
 
 
 def _where(audit: Audit, incident: Incident) -> Sentences:
@@ -186,23 +197,31 @@ def _without_incident(audit: Audit, history: History) -> Sentences:
     who = audit.label(model) if model and (is_gated or not audit.gates) else "The audit"
     amiss = [gate for gate in audit.gates if gate.outcome != "passed"]
     is_of_others = any(gate.rule.model != model for gate in amiss)
-    yield f"{'The audit' if is_of_others else who} {STATES[audit.status]}."
+    track = Track.of(history, audit.get(_watched(audit), model)) if model and audit.evidence.has_labels else None
+    if track and (track.row.value is None or not audit.evidence.has_typical_labels):
+        track = None
+    is_poor = track is not None and _is_clearly_poor(track)
+    state = "passes its gates, but had a poor night" if is_poor and audit.status == "healthy" else STATES[audit.status]
+    yield f"{'The audit' if is_of_others else who} {state}."
     if not audit.evidence.has_labels:
         yield "No row has a label yet."
     elif amiss:
         yield min(amiss, key=lambda gate: (gate.outcome != "warned", not gate.is_watched)).text
-    if model and audit.evidence.has_labels and audit.evidence.has_typical_labels:
-        yield from _against_usual(audit, history, audit.get(_watched(audit), model))
+    if track:
+        yield from _against_usual(audit, track)
     if audit.evidence.is_in_parts:
         yield "Its table is read in parts, so empty cells, repeated ids and which rows have labels were not checked."
 
 
-def _against_usual(audit: Audit, history: History, row: Metric) -> Sentences:
-    if row.value is None:
-        return
-    track = Track.of(history, row)
+def _is_clearly_poor(track: Track) -> bool:
     usual = track.usual
-    tonight = f"Tonight {audit.name(row.model)} {_performance(audit, row, row.value)}"
+    return usual is not None and bool(usual.falls(track.nights)[-1] > usual.errors(CLEAR) * usual.noise(track.size))
+
+
+def _against_usual(audit: Audit, track: Track) -> Sentences:
+    row = track.row
+    usual = track.usual
+    tonight = f"Tonight {audit.name(row.model)} {_performance(audit, row, row.number)}"
     if usual is None:
         yield f"{tonight}. There is no earlier night on the same terms to hold that against."
     else:
