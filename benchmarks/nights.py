@@ -25,7 +25,19 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
-from streams import FAULTS, HELD_OUT, STREAMS, Fault, faults_of, nights_of, prediction_columns, shuffled, starts_of
+from streams import (
+    FAULTS,
+    HELD_OUT,
+    STREAMS,
+    Fault,
+    broken_segment,
+    faults_of,
+    nights_of,
+    prediction_columns,
+    shuffled,
+    shuffled_segment,
+    starts_of,
+)
 
 import reportgen
 from reportgen.catalogue import CATALOGUE
@@ -151,13 +163,18 @@ def dates(name: str, runs: int) -> Rates:
 
 
 def chance(name: str, runs: int) -> Rates:
-    """The predictions are shuffled among each night's rows from some night on."""
+    """From some night on, the predictions are shuffled among the night's rows, or among those of one segment."""
     rows = []
     for start in starts_of(name, runs):
         nights = with_fault(name, shuffled, start, FOLLOWED)
         caught = next((place for place, each in enumerate(nights) if each.has_failed), len(nights))
-        rows.append([caught == 0, caught < 3, any(each.status == "healthy" for each in nights[caught:])])
-    return dict(zip(["Fails at once", "Within 3 nights", "Healthy again"], np.mean(rows, axis=0), strict=True))
+        is_healthy_again = any(each.status == "healthy" for each in nights[caught:])
+        partly = with_fault(name, shuffled_segment, start, DATED_AFTER)
+        incident = partly[-1].incident
+        is_named = incident is not None and incident.slices == (f"segment={broken_segment(name)}",)
+        rows.append([caught == 0, is_healthy_again, any(each.has_failed for each in partly), is_named])
+    columns = ["Fails at once", "Healthy again", "One segment: fails within 3 nights", "It is named on the third"]
+    return dict(zip(columns, np.mean(rows, axis=0), strict=True))
 
 
 def drawn(rng: np.random.Generator, auc: float, rows: int = 5000) -> pd.DataFrame:

@@ -185,6 +185,11 @@ def shuffled(night: pd.DataFrame, _: str, rng: np.random.Generator) -> pd.DataFr
     return night.assign(**dict(zip(columns, rng.permutation(night[columns].to_numpy()).T, strict=True)))
 
 
+def shuffled_segment(night: pd.DataFrame, name: str, rng: np.random.Generator) -> pd.DataFrame:
+    is_in = night.segment == broken_segment(name)
+    return pd.concat([night[~is_in], shuffled(night[is_in], name, rng)])
+
+
 def half(night: pd.DataFrame, _: str, rng: np.random.Generator) -> pd.DataFrame:
     return night.sample(frac=0.5, random_state=rng)
 

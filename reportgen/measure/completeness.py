@@ -87,7 +87,7 @@ def _selective_labels(study: Study) -> Check:
     labelled = study.samples[name]
     is_due = _of_labelled_days(study) if name in study.waiting else np.array([], dtype=bool)
     if is_due.sum() <= FEW_UNLABELLED * labelled.cases.size:
-        return Check(code="selective_labels", status="passed", text="Hardly any row that is due lacks its label.")
+        return Check(code="selective_labels", status="not_applicable", text="Hardly any row lacks a label that is due.")
 
     waiting = study.waiting[name].outputs
     models = [model for model in study.rankers if study.lineup.predictors[model].role == "model" and model in waiting]

@@ -30,6 +30,7 @@ def test_clean_data_passes_and_every_check_is_documented():
     assert {each.code: each.status for each in got.results.checks} == dict.fromkeys(CHECKS, "passed") | {
         "same_data": "not_applicable",
         "whole_data": "not_applicable",
+        "selective_labels": "not_applicable",
     }
     assert all(f"`{code}`" in (ROOT / "docs/alarms.md").read_text("utf-8") for code in CHECKS)
 
