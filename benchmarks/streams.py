@@ -160,7 +160,7 @@ def prediction_columns(night: pd.DataFrame) -> list[str]:
 def broken_segment(name: str) -> str:
     """One of middling size."""
     sizes = pd.concat(nights_of(name)).segment.value_counts().sort_index().sort_values(kind="stable")
-    return str(sizes.index[len(sizes) // 2])
+    return str(sizes.index[(len(sizes) - 1) // 2])
 
 
 def wrong_unit(night: pd.DataFrame, name: str, _: np.random.Generator) -> pd.DataFrame:

@@ -3,6 +3,8 @@
 import datetime
 from contextlib import suppress
 
+import numpy as np
+
 from reportgen.data.table import Table
 from reportgen.data.times import read_dates
 from reportgen.data.window import days_of
@@ -11,6 +13,16 @@ from reportgen.spec.dates import offset_of, with_date
 from reportgen.spec.load import LoadedSpec
 
 Days = tuple[datetime.date, datetime.date]
+
+
+def newest_rows(loaded: LoadedSpec, source: str, table: Table, days: Days | None) -> int | None:
+    """Those of a window's last day, whose lack would be lost among the other days."""
+    time = loaded.spec.time
+    is_window = (loaded.spec.datasets[source].window or 1) > 1
+    if is_window and days and time and table.has(time) and not table.is_sample:
+        with suppress(Refused):
+            return int(np.count_nonzero(read_dates(table, time) == np.datetime64(days[1])))
+    return None
 
 
 def first_and_last_day(loaded: LoadedSpec, source: str, table: Table) -> Days | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from reportgen.data.columns import missing_columns, split_columns
-from reportgen.data.days import Days, first_and_last_day
+from reportgen.data.days import Days, first_and_last_day, newest_rows
 from reportgen.data.features import choose_features, read_features
 from reportgen.data.row_reading import read_rows
 from reportgen.data.sets import DataSet, SetReader, shared_rows, without_stand_ins
@@ -38,6 +38,7 @@ class Data:
     tables: dict[str, Table] = field(default_factory=dict)
     # For the held-out sets: the days of their labelled rows, or of all if none has a label.
     days: dict[str, Days | None] = field(default_factory=dict)
+    newest_rows: dict[str, int | None] = field(default_factory=dict)
 
     def whole_key(self, name: str) -> str:
         return f"{name} (all rows)"
@@ -155,7 +156,8 @@ def _read_sets(loaded: LoadedSpec, tables: dict[str, Table], names: list[str], h
     spare = {name: each.spare for name, each in parts.items() if each.spare is not None}
     judged = {name: each for name, each in (waiting | sets).items() if name == headline or name not in TRAINING_ROLES}
     days = {name: first_and_last_day(loaded, each.source, each.table) for name, each in judged.items()}
-    return Data(sets, waiting, headline, target, wholes, spare, set_tables, days)
+    newest = {name: newest_rows(loaded, each.source, set_tables[name], days[name]) for name, each in judged.items()}
+    return Data(sets, waiting, headline, target, wholes, spare, set_tables, days, newest)
 
 
 def _check_costs(loaded: LoadedSpec, data: Data) -> None:

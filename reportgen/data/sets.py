@@ -1,5 +1,6 @@
 """Reading one set: its labelled rows, and those that still await their labels."""
 
+import datetime
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import pandas as pd
 
 from reportgen.data.bands import BandCounts, odd_bands, read_band
 from reportgen.data.cases import Rows
+from reportgen.data.days import first_and_last_day
 from reportgen.data.labels import matching
 from reportgen.data.numbers import read_numbers
 from reportgen.data.predictions import read_predictions
@@ -147,9 +149,11 @@ class SetReader:
         spec = self.loaded.spec
         if spec.label_delay is None or not len(table):
             return np.zeros(len(table), bool)
-        if spec.time is None:
-            return ~labelled
-        return read_dates(table, spec.time) > np.datetime64(self.loaded.date) - np.timedelta64(spec.label_delay, "D")
+        last_due = self.loaded.date - datetime.timedelta(spec.label_delay)
+        if spec.time is not None:
+            return read_dates(table, spec.time) > np.datetime64(last_due)
+        days = first_and_last_day(self.loaded, self.source, table)
+        return np.zeros(len(table), bool) if days and days[1] <= last_due else ~labelled
 
     def _labelled(self, labelled: Table, left_out: LeftOut) -> DataSet:
         spec = self.loaded.spec

@@ -60,6 +60,7 @@ def _set_info(study: Study, name: str) -> SetInfo:
         treated=data.left_out.treated,
         unmatched=data.left_out.unmatched,
         days=study.data.days.get(name),
+        newest_rows=study.data.newest_rows.get(name),
         weightless=data.left_out.weightless,
         folds=0 if data.cases.fold is None else int(data.cases.fold.max()) + 1,
         unscored=data.cases.size - study.lineup.sets[name].cases.size,

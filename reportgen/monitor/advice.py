@@ -86,7 +86,7 @@ def _merits(history: History, gates: Sequence[Gate], names: Sequence[str]) -> Fl
         alike = (night for night in judged if not falls_on(night))
     by_night: list[tuple[Evidence, list[Metric | None]]] = []
     by_night += [(night.results, [night.row(row) for row in rows]) for night in islice(alike, ADVISING_NIGHTS - 1)]
-    if tonight.has_typical_labels and not any(gate.is_of_data and gate.has_tripped for gate in gates):
+    if tonight.has_typical_labels and not any(gate.finds_bad_data for gate in gates):
         by_night.append((tonight, [row if row.value is not None else None for row in rows]))
     better = tonight.setting.define(tonight.setting.decide_by).better
     whole = ((night, [row for row in of_night if row]) for night, of_night in by_night if all(of_night))

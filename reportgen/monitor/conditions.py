@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.monitor.chance import has_lost_its_skill
+from reportgen.monitor.chance import AT_CHANCE, is_near_chance, skill_of
 from reportgen.monitor.usual import Track, nights_of
 from reportgen.numerals import count, percent
 from reportgen.phrases import day_and_month
@@ -61,9 +61,13 @@ def judge_drop(figures: Figures, rule: GateRule, track: Track) -> Judgement | No
     None if there is nothing to compare with.
     """
     usual = _pinned(rule.against, track) if rule.against else track.usual
-    if usual is None:
-        return None
     row = track.row
+    if usual is None:
+        if not any(track.falls_of(rule)[-1:]):
+            return None
+        return Judgement(False, f"is {figures.value(row)}, and has failed so long that no usual night is left")
+    if row.slice and row.model and usual.is_early and not usual.sampling:
+        return Judgement(None, f"is {figures.value(row)}; its rows are too few to judge until there are more nights")
     level = usual.level(track.weekday)
     limit = Limit(rule.limit, rule.is_relative).below(level)
     # As a difference, a rate is written in points.
@@ -105,9 +109,14 @@ def _against_usual(rule: GateRule, track: Track, usual: Usual, the_limit: str) -
     past = f"past {the_limit}" + (f" over the last {fall.nights} nights together" if fall.nights > 1 else "")
     if fall.is_clear:
         return Judgement(False, f"beyond noise and {past}", began=_first_of_last(track, fall.nights))
-    if not rule.slice and has_lost_its_skill(track):
+    if not rule.slice and _is_near_chance(track):
         return Judgement(False, f"{past}, and near chance", began=_first_of_last(track, fall.nights))
     return Judgement(None, f"{past}, which is likely a fall but not yet clear", is_watched=True)
+
+
+def _is_near_chance(track: Track) -> bool:
+    skill = skill_of(track.history.tonight, track.row.model, track.row.dataset)
+    return skill is not None and is_near_chance(skill.number - AT_CHANCE[skill.metric], track.usual_lead(skill))
 
 
 def onset(track: Track) -> datetime.date | None:

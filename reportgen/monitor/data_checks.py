@@ -1,8 +1,8 @@
 """The built-in gates, which hold a night's data against its usual nights. Only those that find something are kept."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from math import log, sqrt
 from statistics import median
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.monitor.history import History, Night
-from reportgen.numerals import percent, plain
+from reportgen.monitor.terms import part_of
+from reportgen.numerals import count, percent, plain
 from reportgen.phrases import listed
 from reportgen.results.judged import Gate, GateRule
 from reportgen.results.records import Check, Evidence, Metric, SetInfo
@@ -29,12 +30,23 @@ SATURDAY = 5
 LAST_NIGHTS = 14
 # A slice is missed when the root of its usual number of rows is this many deviations above none.
 SURELY_THERE = 4.5
-# A share of faulty rows is too high this far above every usual night's, and this many standard errors.
+# That deviation is taken to be this much after one night, and less with each further one.
+PRIOR_ROOT_SPREAD = 1.5
+WEEK = 7
+# A share of faulty rows is too high this far above the usual one, and this many standard errors.
 NOTABLE_RISE = 0.05
 CLEAR_RISE = 3.0
 # Empty cells are put down to a slice that has this many times the share of the whole set.
 CONFINED = 1.5
+# Fewer rows than this may all get one prediction by chance.
+FEWEST_TO_VARY = 30
 MOST_GATES = 5
+# The bound by which a gate of the spec takes the place of a check.
+REPLACED_BY = {"rows": "min", "unlabelled_rows": "max", "empty_share": "max", "repeated_share": "max"}
+
+
+# A figure of one of a night's sets.
+Figure = Callable[[Evidence, SetInfo], float | None]
 
 
 class _Fault(NamedTuple):
@@ -72,11 +84,13 @@ def data_check(tonight: Evidence, history: History | None, gates: Sequence[Gate]
 
 
 def _is_gated(row: Metric, rules: Sequence[GateRule]) -> bool:
-    """A gate on a feature's empty cells stands for its slices too."""
+    """Whether a rule guards the figure's bad side. One on a feature's empty cells stands for its slices too."""
+    if row.metric not in REPLACED_BY:
+        return False
+    conditions = (REPLACED_BY[row.metric], "max_drop")
     alike = (rule for rule in rules if (rule.metric, rule.dataset) == (row.metric, row.dataset))
-    if row.variant:
-        return any(rule.variant in ("", row.variant) for rule in alike)
-    return any(rule.slice == row.slice for rule in alike)
+    guarding = (rule for rule in alike if rule.condition in conditions)
+    return any(rule.variant in ("", row.variant) if row.variant else rule.slice == row.slice for rule in guarding)
 
 
 def _gate(fault: _Fault, *, fails: bool) -> Gate:
@@ -117,21 +131,24 @@ def _faults(history: History) -> Iterator[_Fault]:
 
 
 def _whole_nights(history: History) -> list[Night]:
-    """The last nights whose data was whole.
+    """The last nights whose data was whole, and covered as many days as tonight's.
 
-    A weekday that has been unlike the others every time, and at least twice, is taken to be so by nature.
+    A weekday that has never been like the others is taken to differ by nature, after a watched night or two bad ones.
     """
     whole: list[Night] = []
-    odd_weekdays = []
+    odd: list[Night] = []
     for night in history.recent():
-        if not night.has_bad_data:
+        if night.results.setting.window != history.tonight.setting.window:
+            break
+        if not any(gate.is_of_data for gate in night.alarms):
             whole.append(night)
         elif whole and night.date.weekday() == history.date.weekday():
-            odd_weekdays.append(night)
+            odd.append(night)
         if len(whole) == history.span:
             break
-    was_ever_whole = any(night.date.weekday() == history.date.weekday() for night in whole)
-    return whole if was_ever_whole or len(odd_weekdays) < 2 else [*whole, *odd_weekdays]
+    if any(night.date.weekday() == history.date.weekday() for night in whole):
+        return whole
+    return [*whole, *(night for night in odd if len(odd) > 1 or not night.has_bad_data)]
 
 
 def _all_rows(evidence: Evidence, info: SetInfo) -> float:
@@ -145,6 +162,10 @@ def _unlabelled_share(evidence: Evidence, info: SetInfo) -> float | None:
     return (info.unlabelled - info.not_due) / due if due and not info.unmatched else None
 
 
+def _waiting_share(evidence: Evidence, info: SetInfo) -> float | None:
+    return info.unlabelled / _all_rows(evidence, info)
+
+
 def _unscored_share(evidence: Evidence, info: SetInfo) -> float | None:
     return info.unscored / _all_rows(evidence, info)
 
@@ -153,7 +174,7 @@ def _repeated_share(evidence: Evidence, info: SetInfo) -> float | None:
     """A night that stored no such figure had none, unless it warned of some."""
     share = evidence.get("repeated_share", on=info.name).value
     has_warned = any(each.code == "repeated_ids" for each in evidence.findings)
-    return 0.0 if share is None and not has_warned else share
+    return 0.0 if share is None and not (has_warned or evidence.is_in_parts) else share
 
 
 @dataclass(frozen=True)
@@ -186,27 +207,85 @@ class _SetCheck:
         labelled = self.tonight.get("rows", within=within).value
         return self.rows * labelled / self.tonight.labelled_rows() if labelled else 1.0
 
-    def _earlier(self, figure: Callable[[Evidence, SetInfo], float | None]) -> list[float]:
-        sets = (night.results.setting.set_named(night.set_of(self.info.name)) for night in self.nights)
-        values = (figure(night.results, info) for night, info in zip(self.nights, sets, strict=True))
-        return [value for value in values if value is not None]
+    @cached_property
+    def _of_this_weekday(self) -> list[Night]:
+        """None unless there are two."""
+        nights = [night for night in self.nights if night.date.weekday() == self.history.date.weekday()]
+        return nights if len(nights) > 1 and self.tonight.setting.window == 1 else []
+
+    def _of(self, figure: Figure) -> Callable[[Night], float | None]:
+        return lambda night: figure(night.results, night.results.setting.set_named(night.set_of(self.info.name)))
+
+    def _risen_from(self, share: float, rows: float, share_on: Callable[[Night], float | None]) -> float | None:
+        """The usual share, if tonight's is clearly above that of all nights, and of this weekday's."""
+        usual = None
+        for nights in filter(None, [self._of_this_weekday, self.nights]):
+            earlier = np.array([each for each in map(share_on, nights) if each is not None])
+            if not len(earlier):
+                continue
+            usual = float(np.median(earlier))
+            between = (share + usual) / 2
+            noise = max(sqrt(between * (1 - between) / rows), robust_deviation(earlier))
+            if share - usual <= max(NOTABLE_RISE, CLEAR_RISE * noise):
+                return None
+        return usual
+
+    def _with_same(self, *keys: str) -> "_SetCheck":
+        """With only the nights whose spec had tonight's values of these keys, and so counted the same things."""
+        tonights = part_of(self.history.spec, *keys)
+        alike = [night for night in self.nights if part_of(night.results.provenance.spec, *keys) == tonights]
+        return replace(self, nights=alike)
+
+    def _apart(self) -> "_SetCheck":
+        """Without the nights whose windows overlap tonight's, and so may share its fault, if there are others."""
+        window = self.tonight.setting.window
+        apart = [night for night in self.nights if (self.history.date - night.date).days >= window]
+        return replace(self, nights=apart or self.nights[-1:])
 
     def faults(self) -> Iterator[_Fault]:
         yield from self._too_few_rows()
         if self.info.name == self.tonight.setting.headline:
-            yield from self._missing_slices()
+            yield from self._with_same("slices")._apart()._missing_slices()
             yield from self._too_many("unlabelled_rows", "labels", _unlabelled_share, "that are due have no label")
+            if self.info.not_due and not self.info.days:
+                # Nothing says how old these rows are, so their labels may only be late.
+                late = self._too_many("unlabelled_rows", "labels so far", _waiting_share, "have no label yet")
+                yield from (fault._replace(is_clear=False) for fault in late)
         yield from self._too_many("population", "predictions", _unscored_share, "have no prediction")
         if "repeated_share" not in self.tonight.setting.own_metrics:
-            yield from self._too_many("repeated_share", "distinct ids", _repeated_share, "repeat an earlier row's id")
+            with_ids = self._with_same("id", "group")
+            yield from with_ids._too_many(
+                "repeated_share", "distinct ids", _repeated_share, "repeat an earlier row's id"
+            )
         yield from list(self._empty_cells())[:MOST_GATES]
+        if not self.tonight.labelled_rows(self.info.name):
+            yield from self._constant_scores()
+
+    def _constant_scores(self) -> Iterator[_Fault]:
+        """No gate on a model can see this until the labels come."""
+        last = self.nights[0]
+        varied = {each.name for each in last.results.profiles if each.kind == "score" and not each.is_constant}
+        for now in self.tonight.profiles:
+            is_of_set = (now.dataset, now.kind, now.slice) == (self.info.name, "score", "")
+            if is_of_set and now.is_constant and now.rows >= FEWEST_TO_VARY and last.name_of(now.name) in varied:
+                text = f"{self.tonight.setting.label(now.name)} gives every row{self.of_set} the same prediction."
+                yield _Fault(self._row("population"), f"predictions of {now.name}{self.of_set}", text)
 
     def _too_few_rows(self) -> Iterator[_Fault]:
-        logs = np.log(self._earlier(_all_rows))
-        has_weekdays = self.tonight.setting.window == 1
-        weekdays = np.array([night.date.weekday() * has_weekdays for night in self.nights])
+        if self.tonight.setting.window == 1:
+            yield from self._too_few(_all_rows, "", by_weekday=True)
+            return
+        on_last_day = list(self._too_few(lambda _, info: info.newest_rows, " on the last day", by_weekday=True))
+        yield from on_last_day or self._apart()._too_few(_all_rows, "", by_weekday=False)
 
-        weekday = self.history.date.weekday() * has_weekdays
+    def _too_few(self, figure: Figure, where: str, *, by_weekday: bool) -> Iterator[_Fault]:
+        tonights = figure(self.tonight, self.info)
+        known = {night.date: rows for night in self.nights if (rows := self._of(figure)(night))}
+        if not (tonights and known):
+            return
+        logs = np.log(list(known.values()))
+        weekdays = np.array([date.weekday() * by_weekday for date in known])
+        weekday = self.history.date.weekday() * by_weekday
         own = [logs[weekdays == each] for each in range(7)]
         levels = np.array([np.median(each if len(each) >= OWN_WEEKDAY else logs) for each in own])
         residuals = logs - levels[weekdays]
@@ -216,13 +295,14 @@ class _SetCheck:
         usual = float(np.exp(level))
         spread = robust_deviation(residuals) ** 2 * (len(logs) - 1) + PRIOR_SPREAD**2
         deviation = sqrt(max(spread / len(logs), 1 / usual))
-        shortfall = log(usual / self.rows) / deviation
-        if self.rows >= FEWEST_ROWS * usual or shortfall < LIKELY_FEW:
+        shortfall = log(usual / tonights) / deviation
+        if tonights >= FEWEST_ROWS * usual or shortfall < LIKELY_FEW:
             return
         day = self.info.days[1] if self.info.days else self.history.date
-        is_first_weekend = has_weekdays and weekday not in weekdays and day.weekday() >= SATURDAY
-        when = f"a usual {day:%A}" if has_weekdays and weekday in weekdays else "a usual night"
-        text = f"There are only {plain(self.rows)} rows{self.of_set}, against {plain(round(usual))} on {when}."
+        is_first_weekend = by_weekday and weekday not in weekdays and day.weekday() >= SATURDAY
+        when = f"a usual {day:%A}" if by_weekday and weekday in weekdays else "a usual night"
+        found = count(int(tonights), "row") + self.of_set + where
+        text = f"There {'is' if tonights == 1 else 'are'} only {found}, against {plain(round(usual))} on {when}."
         if is_first_weekend:
             text += f" No earlier {day:%A} says whether that is usual."
         is_clear = shortfall > CLEARLY_FEW and not is_first_weekend
@@ -230,31 +310,32 @@ class _SetCheck:
 
     def _missing_slices(self) -> Iterator[_Fault]:
         setting = self.tonight.setting
+        missing: dict[str, float] = {}
         for column in filter(setting.slices.get, setting.lasting_slices):
-            sliced = [night.results for night in self.nights if night.results.setting.slices.get(column)]
-            earlier = sliced[0].setting.slices[column] if sliced else ()
-            absent = (name for name in earlier if name not in setting.slices[column])
-            for name in absent:
-                if self._is_surely_there(name, sliced):
-                    usual = median(each.get("rows", within=name).number for each in sliced)
-                    text = f"There are no rows in {name}, against {plain(round(usual))} on a usual night."
-                    yield _Fault(self._row("rows", name), f"rows in {name}", text)
+            for nights in filter(None, [self.nights, self._of_this_weekday]):
+                sliced = [night.results for night in nights if night.results.setting.slices.get(column)]
+                earlier = sliced[0].setting.slices[column] if sliced else ()
+                for name in earlier:
+                    if name not in setting.slices[column] and self._is_surely_there(name, sliced):
+                        missing.setdefault(name, median(each.get("rows", within=name).number for each in sliced))
+        for name, usual in missing.items():
+            text = f"There are no rows in {name}, against {plain(round(usual))} on a usual night."
+            yield _Fault(self._row("rows", name), f"rows in {name}", text)
 
     def _is_surely_there(self, name: str, nights: Sequence[Evidence]) -> bool:
         """A small slice has no rows on some nights by chance, unless its size never changes."""
         counts = np.array([each.get("rows", within=name).value or 0 for each in nights])
+        if len(counts) >= WEEK and not np.ptp(counts):
+            return bool(counts[0])
         roots = np.sqrt(counts)
-        # By chance alone, the root of a count has a deviation of a half.
-        deviation = sqrt((0.25 + np.square(roots - roots.mean()).sum()) / len(roots))
+        deviation = sqrt(roots.var() + PRIOR_ROOT_SPREAD**2 / len(roots))
         return bool(counts.all() and roots.mean() > SURELY_THERE * deviation)
 
-    def _too_many(
-        self, metric: str, name: str, share_of: Callable[[Evidence, SetInfo], float | None], fault: str
-    ) -> Iterator[_Fault]:
+    def _too_many(self, metric: str, name: str, share_of: Figure, fault: str) -> Iterator[_Fault]:
         share = share_of(self.tonight, self.info)
-        earlier = self._earlier(share_of)
-        if share is not None and _has_risen(share, earlier, self.rows):
-            text = f"{percent(share)} of the rows{self.of_set} {fault}, against a usual {percent(median(earlier))}."
+        usual = None if share is None else self._risen_from(share, self.rows, self._of(share_of))
+        if share is not None and usual is not None:
+            text = f"{percent(share)} of the rows{self.of_set} {fault}, against a usual {percent(usual)}."
             yield _Fault(self._row(metric), name + self.of_set, text)
 
     def _empty_cells(self) -> Iterator[_Fault]:
@@ -264,9 +345,9 @@ class _SetCheck:
         risen: dict[str, list[tuple[Metric, float]]] = {}
         for row in self.tonight.metrics:
             if (row.metric, row.dataset) == ("empty_share", self.info.name):
-                earlier = [share for night in self.nights if (share := _empty_share(night, row)) is not None]
-                if _has_risen(row.number, earlier, self._rows_in(row.slice)):
-                    risen.setdefault(row.variant, []).append((row, median(earlier)))
+                usual = self._risen_from(row.number, self._rows_in(row.slice), partial(_empty_share, like=row))
+                if usual is not None:
+                    risen.setdefault(row.variant, []).append((row, usual))
         for feature, found in risen.items():
             row, usual = max(found, key=lambda each: each[0].number - each[1])
             whole = self.tonight.get("empty_share", on=row.dataset, variant=feature)
@@ -285,11 +366,3 @@ def _empty_share(night: Night, like: Metric) -> float | None:
             return share
     profiles = (each for each in night.results.profiles if (each.kind, each.name) == ("feature", like.variant))
     return next((each.missing for each in profiles), None)
-
-
-def _has_risen(share: float, earlier: list[float], rows: float) -> bool:
-    if not earlier:
-        return False
-    highest = max(earlier)
-    between = (share + highest) / 2
-    return share - highest > max(NOTABLE_RISE, CLEAR_RISE * sqrt(between * (1 - between) / rows))

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import isclose
+from typing import Literal
 
-from reportgen.monitor.chance import AT_CHANCE, drop_to_chance, skill_of
+from reportgen.monitor.chance import LOST, skill_of
 from reportgen.monitor.conditions import Judgement, judge_bound, judge_drop, judge_lead, onset
 from reportgen.monitor.data_checks import data_gates
 from reportgen.monitor.history import History
 from reportgen.monitor.usual import Track, needs_labels
-from reportgen.numerals import count, percent, rough
+from reportgen.numerals import count, percent
 from reportgen.phrases import listed
 from reportgen.results.definitions import COMPARISONS
 from reportgen.results.figures import Figures
@@ -31,8 +32,8 @@ class Gatekeeper:
 
     def judge(self, rules: Sequence[GateRule]) -> Iterator[Gate]:
         for general in rules:
-            for rule in self._expanded(general) or [general]:
-                yield self._gate(rule)
+            expanded = self._expanded(general) or [general]
+            yield from (self._gate(rule, tries=len(expanded)) for rule in expanded)
 
     def all_gates(self, rules: Sequence[GateRule]) -> list[Gate]:
         """The spec's own, and then the built-in ones that found something."""
@@ -42,23 +43,28 @@ class Gatekeeper:
         return [*gates, *self._at_chance(gates, self.history), *data_gates(self.history, rules)]
 
     def _at_chance(self, gates: Sequence[Gate], history: History) -> Iterator[Gate]:
-        """A gated model that has fallen to chance trips a gate of its own, if none of `gates` has noticed."""
-        headline = self.evidence.setting.headline
-        for model in dict.fromkeys(gate.rule.model for gate in gates if gate.rule.model):
-            own = [gate for gate in gates if gate.rule.model == model]
-            level = "fail" if any(gate.rule.level == "fail" for gate in own) else "warn"
-            on_whole = [gate for gate in own if gate.rule.level == level and not gate.rule.slice]
-            is_covered = any(each.rule.metric in AT_CHANCE and each.rule.condition == "max_drop" for each in on_whole)
-            skill = skill_of(self.evidence, model, headline)
-            if skill is None or is_covered or any(gate.has_tripped for gate in on_whole):
+        """A gated model, or the one in use, that has fallen to near chance trips a gate of its own."""
+        setting = self.evidence.setting
+        models = [gate.rule.model for gate in gates] + [setting.model_in_use or ""] * bool(gates)
+        for model in filter(None, dict.fromkeys(models)):
+            skill = skill_of(self.evidence, model, setting.headline)
+            own = [gate for gate in gates if gate.rule.model == model] or gates
+            level: Literal["fail", "warn"] = "fail" if any(gate.rule.level == "fail" for gate in own) else "warn"
+            drops = (gate for gate in own if (gate.rule.condition, gate.rule.level) == ("max_drop", level))
+            if skill is None or any(gate.has_tripped and gate.rule.row_in(self.evidence) is skill for gate in drops):
                 continue
-            if drop := drop_to_chance(Track.of(history, skill)):
-                keys = {"metric": skill.metric, "model": model, "dataset": headline, "level": level}
-                gate = self._gate(GateRule.model_validate(keys | {"condition": "max_drop", "limit": rough(drop)}))
-                if gate.has_tripped:
-                    name = f"{model}: better than chance"
-                    text = f"{gate.text} That limit is built in, and marks a fall to near chance."
-                    yield gate.model_copy(update={"name": name, "text": text})
+            track = Track.of(history, skill)
+            limit = LOST * track.usual_lead(skill)
+            rule = GateRule(
+                metric=skill.metric, model=model, dataset=skill.dataset, condition="max_drop", limit=limit, level=level
+            )
+            if limit > 0 and track.usual and (gate := self._gate(rule)).has_tripped:
+                usual = self.figures.value(track.as_usual(track.usual.level(track.weekday)))
+                text = (
+                    f"{setting.label(model)} has fallen to near chance or below, and is not clearly back: its "
+                    f"{self.figures.label(skill.metric)} is {self.figures.value(skill)}, against a usual {usual}."
+                )
+                yield gate.model_copy(update={"name": f"{model}: better than chance", "text": text})
 
     def if_labels_allow(self, gate: Gate) -> Gate:
         """Nothing that needs labels passes on rows that are not typical."""
@@ -117,9 +123,9 @@ class Gatekeeper:
             return [rule.model_copy(update={"variant": row.variant, "of_class": row.of_class}) for row in wanted]
         return []
 
-    def _gate(self, rule: GateRule) -> Gate:
+    def _gate(self, rule: GateRule, tries: int = 1) -> Gate:
         row = rule.row_in(self.evidence)
-        judgement = self._judgement(rule, row)
+        judgement = self._judgement(rule, row, tries)
         setting = self.evidence.setting
         aside = ", budget aside," if self._budgeted(rule) else ""
         if self._ignores_shift(rule):
@@ -184,11 +190,11 @@ class Gatekeeper:
             words.append(f"in {rule.slice}")
         return " ".join(words)
 
-    def _judgement(self, rule: GateRule, row: Metric) -> Judgement:
+    def _judgement(self, rule: GateRule, row: Metric, tries: int) -> Judgement:
         if row.value is None:
             return self._without_value(rule, row)
         if rule.condition == "max_drop":
-            return self._against_history(rule, row)
+            return self._against_history(rule, row, tries)
         if rule.condition == "beats":
             return judge_lead(self.figures, rule, row)
         judgement = judge_bound(self.figures, rule, row)
@@ -197,11 +203,11 @@ class Gatekeeper:
             return judgement
         return judgement._replace(began=onset(Track.of(self.history, row)))
 
-    def _against_history(self, rule: GateRule, row: Metric) -> Judgement:
+    def _against_history(self, rule: GateRule, row: Metric, tries: int) -> Judgement:
         now = f"is {self.figures.value(row)}"
         if self.history is None:
             return Judgement(None, f"{now}; max_drop needs a history, so run with --site")
-        if judgement := judge_drop(self.figures, rule, Track.of(self.history, row)):
+        if judgement := judge_drop(self.figures, rule, Track.of(self.history, row, tries)):
             return judgement
         if rule.against and rule.against < self.history.date and self.history.runs:
             return Judgement(False, f"{now}, but the site holds no value of it from {rule.against} to compare with")

@@ -118,17 +118,39 @@ class Night:
 
     @cached_property
     def has_bad_data(self) -> bool:
-        return any(gate.is_of_data and gate.has_tripped for gate in self.alarms)
+        return any(gate.finds_bad_data for gate in self.alarms)
 
     @cached_property
     def drifted(self) -> list[Metric]:
         return [row for row in self.results.metrics if "drifted" in row.facts]
 
-    def gates_on(self, like: Metric, gates: Sequence[Gate]) -> list[Gate]:
-        """Those of this night's `gates` that judged its row for one of tonight's."""
-        row = self.stored(like)
-        alike = (gate for gate in gates if (gate.rule.metric, gate.rule.slice) == (row.metric, row.slice))
-        return [gate for gate in alike if gate.rule.row_in(self.results) is row]
+    @cached_property
+    def _gates_by_row(self) -> dict[int, list[Gate]]:
+        """By the identity of their row."""
+        by_row: dict[int, list[Gate]] = {}
+        for gate in self.gates:
+            row = gate.rule.row_in(self.results)
+            if row.basis != "missing":
+                by_row.setdefault(id(row), []).append(gate)
+        return by_row
+
+    def gates_on(self, like: Metric) -> list[Gate]:
+        """Those that judged this night's row for one of tonight's."""
+        return self._gates_by_row.get(id(self.stored(like)), [])
+
+    @cached_property
+    def _failures(self) -> dict[tuple[str, str], list[Gate]]:
+        """By model and slice."""
+        found: dict[tuple[str, str], list[Gate]] = {}
+        for gate in self.alarms:
+            if gate.outcome == "failed" and gate.rule.model:
+                found.setdefault((gate.rule.model, gate.rule.slice), []).append(gate)
+        return found
+
+    def failures_in(self, model: str, within: str = "") -> list[Gate]:
+        """The model's failed gates on the whole set, and in this slice."""
+        name = self.name_of(model)
+        return [gate for place in dict.fromkeys(["", within]) for gate in self._failures.get((name, place), ())]
 
     def failures_of(self, model: str) -> list[Gate]:
         name = self.name_of(model)
@@ -168,8 +190,11 @@ class History:
         return takewhile(lambda night: night.date >= start, self.nights())
 
     def recent(self) -> Iterator[Night]:
-        """Since the accepted level, and without those that only repeated the night before."""
-        return (night for night in self.since_accepted() if not night.results.is_stuck)
+        """Those whose whole window is at the accepted level, without any that only repeated the night before."""
+        accepted = self.tonight.setting.accepted
+        start = accepted.since + datetime.timedelta(self.tonight.setting.window - 1) if accepted else datetime.date.min
+        nights = takewhile(lambda night: night.date >= start, self.nights())
+        return (night for night in nights if not night.results.is_stuck)
 
     @property
     def span(self) -> int:
@@ -178,14 +203,14 @@ class History:
 
     def first_rows_of(self, date: datetime.date, dataset: str) -> datetime.date:
         """The date of the first rows that were new in the run of `date`, which is tonight or an earlier night."""
-        first, last = self._days_of(date, dataset)
+        first, _ = self.days_of(date, dataset)
         before = next((night for night in self.nights() if night.date < date), None)
         if before is None:
             return first
-        _, seen = self._days_of(before.date, dataset)
-        return min(max(first, seen + datetime.timedelta(1)), last)
+        _, seen = self.days_of(before.date, dataset)
+        return min(max(first, seen + datetime.timedelta(1)), date)
 
-    def _days_of(self, date: datetime.date, dataset: str) -> tuple[datetime.date, datetime.date]:
+    def days_of(self, date: datetime.date, dataset: str) -> tuple[datetime.date, datetime.date]:
         """A night that did not store its days is taken to have lagged behind its rows as tonight does."""
         night = self._opened.get(date)
         sets = night.results.setting.sets if night else ()

@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from reportgen.monitor.history import History, Night
-from reportgen.monitor.losses import Losses, beyond_usual, loss_metric, totals_of
+from reportgen.monitor.losses import Losses, beyond_usual, loss_metric, totals_of, without_wild_nights
 from reportgen.monitor.places import place_of
 from reportgen.monitor.usual import Track
 from reportgen.results.judged import Gate, Incident, SlicePart
@@ -21,7 +21,7 @@ def incident_of(
     tonight: Evidence, date: datetime.date, gates: Sequence[Gate], history: History | None
 ) -> Incident | None:
     """It is about the data and the model in use, or else about the first other model that fails."""
-    of_data = [gate for gate in gates if gate.is_of_data and gate.has_tripped]
+    of_data = [gate for gate in gates if gate.finds_bad_data]
     failed = [gate for gate in gates if gate.outcome == "failed" and not gate.is_of_data]
     if not (of_data or failed):
         return None
@@ -45,7 +45,11 @@ def incident_of(
     )
     if model:
         incident = _explained(incident, history)
-    rows_since = history.first_rows_of(incident.began or since, leading[0].rule.dataset)
+    rule = leading[0].rule
+    rows_since = history.first_rows_of(incident.began or since, rule.dataset)
+    if (rule.condition, rule.metric) == ("usual", "rows") and rule.slice:
+        # A slice is missed only once it has left the whole window.
+        rows_since, _ = history.days_of(since, rule.dataset)
     return incident.model_copy(update={"rows_since": rows_since})
 
 
@@ -67,18 +71,28 @@ def _start(history: History, gates: Sequence[Gate], model: str) -> tuple[datetim
 
     def tripped(night: Night) -> list[Gate]:
         if is_of_data:
-            return [gate for gate in night.alarms if gate.is_of_data and gate.has_tripped]
+            return [gate for gate in night.alarms if gate.finds_bad_data]
         failures = night.failures_of(model)
         return [gate for gate in failures if "" in slices or gate.rule.slice in ("", *slices)]
 
     def could_tell(night: Night) -> bool:
-        return is_of_data or bool(tripped(night)) or (night.results.has_labels and night.results.has_typical_labels)
+        is_sound = night.results.has_labels and night.results.has_typical_labels and not night.has_bad_data
+        return is_of_data or is_sound or bool(tripped(night))
 
     failing = list(takewhile(tripped, filter(could_tell, history.since_accepted())))
     since = failing[-1].date if failing else history.date
     first_gates = tripped(failing[-1]) if failing else gates
     # Only as early as every failed figure shows, since one of them may have had a bad night by chance.
-    return since, max(gate.began or since for gate in first_gates)
+    began = max(gate.began or since for gate in first_gates)
+
+    def was_watched(night: Night) -> bool:
+        name = night.name_of(model) if model and not is_of_data else ""
+        alike = (gate for gate in night.alarms if (gate.rule.model, gate.is_of_data) == (name, is_of_data))
+        return any(gate.is_watched and gate.rule.slice in ("", *slices) for gate in alike)
+
+    # The nights on watch that lead up to a fall were part of it.
+    before = (night for night in history.since_accepted() if night.date < began)
+    return since, min((night.date for night in takewhile(was_watched, before)), default=began)
 
 
 def _explained(incident: Incident, history: History) -> Incident:
@@ -99,6 +113,7 @@ def _explained(incident: Incident, history: History) -> Incident:
     if not usual:
         return incident
 
+    usual = without_wild_nights(usual)
     place = place_of(during, usual)
     if place.began is not None:
         # The fall that opened the incident is mended, and this is another.

@@ -11,6 +11,10 @@ from reportgen.monitor.terms import cells_behind, total_weight
 from reportgen.results.prices import regrets
 from reportgen.results.records import Evidence, Metric
 from reportgen.stats.arrays import Floats
+from reportgen.stats.nights import robust_deviation
+
+# A night is wild this many robust deviations above the median loss, if that is also half as much again.
+WILD = 5.0
 
 
 class Totals(NamedTuple):
@@ -102,3 +106,12 @@ def beyond_usual(nights: Totals, usual: Totals, otherwise: Totals | None = None)
     rates = loss[is_known] / cases[is_known]
     beyond: Floats = nights.loss[:, is_known].sum(axis=1) - nights.cases[:, is_known] @ rates
     return beyond
+
+
+def without_wild_nights(nights: Sequence[Losses]) -> list[Losses]:
+    """A first night is usual however bad it was, and must not set the price of every later one."""
+    totals = totals_of(nights)
+    per_case = totals.loss.sum(axis=1) / totals.cases.sum(axis=1)
+    middle = np.median(per_case)
+    most = middle + max(WILD * robust_deviation(per_case), abs(middle) / 2)
+    return [night for night, loss in zip(nights, per_case, strict=True) if loss <= most]

@@ -65,7 +65,12 @@ def place_of(during: Sequence[Losses], usual: Sequence[Losses]) -> Place:
     setting = during[-1].tonight.setting
     columns = [column for column in setting.lasting_slices if setting.slices.get(column)]
     everywhere = Place((), next(iter(columns), ""))
-    for measure in (_extra_loss, _poorer_score) if columns else ():
+    tonight = during[-1]
+    scores = (each for each in tonight.night.headline_profiles if (each.kind, each.name) == ("score", tonight.model))
+    # One score for every row costs more in some slices than in others, but is no fault of theirs.
+    if not columns or any(each.is_constant and not each.slice for each in scores):
+        return everywhere
+    for measure in (_extra_loss, _poorer_score):
         whole = _slice("", measure, during, usual)
         found = [each for column in columns for each in _in_column(column, measure, during, usual)]
         if found:

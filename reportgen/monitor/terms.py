@@ -4,11 +4,12 @@ import json
 import re
 from functools import lru_cache
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 
 from reportgen.results.records import Evidence, Metric, Setting
+from reportgen.stats.intervals import Z
 
 CELLS = ("tp", "fp", "fn", "tn")
 DATE = re.compile(r"\d{4}[-/_]?\d\d[-/_]?\d\d")
@@ -24,14 +25,25 @@ class Terms(NamedTuple):
     rules: str
 
 
+@lru_cache(maxsize=256)
+def part_of(spec: str, *names: str) -> str:
+    """Some keys of a spec, as one text."""
+    keys = _keys_of(spec)
+    return json.dumps([keys.get(name) for name in names], sort_keys=True)
+
+
 @lru_cache(maxsize=64)
+def _keys_of(spec: str) -> dict[str, Any]:
+    return YAML(typ="base", pure=True).load(spec) or {}
+
+
 def terms_of(spec: str) -> Terms:
-    keys = YAML(typ="base", pure=True).load(spec) or {}
-
-    def part(*names: str) -> str:
-        return json.dumps([keys.get(name) for name in names], sort_keys=True)
-
-    return Terms(part("costs", "benefits", "currency"), part("budget"), part("population"), part("require", "review"))
+    return Terms(
+        money=part_of(spec, "costs", "benefits", "currency"),
+        budget=part_of(spec, "budget"),
+        population=part_of(spec, "population"),
+        rules=part_of(spec, "require", "review"),
+    )
 
 
 def problem_of(setting: Setting) -> tuple[str, ...]:
@@ -61,6 +73,9 @@ def former_name(model: str, tonight: dict[str, str], earlier: dict[str, str]) ->
     """
     if model not in tonight or earlier.get(model) == tonight[model]:
         return model
+    if tonight[model] not in earlier.values() and DATE.search(tonight[model]):
+        # A file with the night's date in its name is the same source on every night.
+        return former_name(model, _undated(tonight), _undated(earlier))
     # One that still has its name and its source is not this one's former self.
     same = [name for name, source in earlier.items() if source == tonight[model] and tonight.get(name) != source]
     if len(same) == 1:
@@ -69,9 +84,12 @@ def former_name(model: str, tonight: dict[str, str], earlier: dict[str, str]) ->
     return "" if name_has_passed_on else model
 
 
+def _undated(sources: dict[str, str]) -> dict[str, str]:
+    return {name: DATE.sub("", source) for name, source in sources.items()}
+
+
 def sources_of(setting: Setting) -> dict[str, str]:
-    """Without the dates in the names of files, which change every night."""
-    return {model.name: DATE.sub("", model.source) for model in setting.models}
+    return {model.name: model.source for model in setting.models}
 
 
 def repriced(row: Metric, earlier: Evidence, tonight: Evidence) -> Metric | None:
@@ -89,7 +107,8 @@ def repriced(row: Metric, earlier: Evidence, tonight: Evidence) -> Metric | None
     scale = earlier.number("population", on=row.dataset) / total_weight(earlier, row)
     factor = {"gain_per_case": 1, "average_cost": -1}.get(metric, sum(cells.values()) * scale)
     se = row.noise * spread / old_spread if old_spread else 0.0
-    return row.model_copy(update={"value": mean * factor, "se": se, "low": None, "high": None})
+    value = mean * factor
+    return row.model_copy(update={"value": value, "se": se, "low": value - Z * se, "high": value + Z * se})
 
 
 def total_weight(evidence: Evidence, row: Metric) -> float:

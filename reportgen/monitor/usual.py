@@ -2,17 +2,19 @@
 
 import datetime
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.monitor.chance import is_near_chance, lead_over_chance, skill_of
 from reportgen.monitor.history import History, Night
 from reportgen.results.judged import Gate, GateRule, UsualRange
 from reportgen.results.records import Evidence, Metric
 from reportgen.stats.intervals import Z
-from reportgen.stats.nights import Kind, Nights, Series, Usual
+from reportgen.stats.nights import Kind, Nights, Series, Usual, fewest_nights, was_noise
 
 MOST_RANGES = 24
 
@@ -57,14 +59,17 @@ def nights_of(measured: Iterable[tuple[Evidence, Metric, datetime.date]]) -> Nig
 
 def kinds_of(history: History, like: Metric) -> Iterator[tuple[Night, Kind]]:
     """Each night that has a say on a figure, newest first."""
-    # Data that has never been whole is all there is to start from.
+    # Data that has never been whole, or a model that has never met a bound, is all there is to start from.
     was_ever_whole = not all(night.has_bad_data for night in history.recent())
+    has_ever_passed = not all(night.failures_in(like.model, like.slice) for night in history.recent())
     needs_alike_labels = needs_labels(history.tonight, like)
     began = datetime.date.max
     for night in history.recent():
         if needs_alike_labels and night.results.has_typical_labels != history.tonight.has_typical_labels:
             continue
-        alarms = _alarms(night, like)
+        alarms = _alarms(night, like) if night.alarms else []
+        if not has_ever_passed:
+            alarms = [gate for gate in alarms if gate.rule.condition == "max_drop"]
         if tripped := [gate for gate in alarms if gate.has_tripped]:
             began = min(began, *(gate.began or night.date for gate in tripped))
         if night.date >= began:
@@ -74,14 +79,11 @@ def kinds_of(history: History, like: Metric) -> Iterator[tuple[Night, Kind]]:
 
 
 def _alarms(night: Night, like: Metric) -> list[Gate]:
-    """Those on the row, and any fall of its model. A bound that only warns must not blind the row's `max_drop`."""
-    if not night.alarms:
-        return []
-    on_row = night.gates_on(like, night.alarms)
-    if any(gate.rule.condition == "max_drop" for gate in night.gates_on(like, night.gates)):
-        on_row = [gate for gate in on_row if gate.rule.condition == "max_drop" or gate.outcome == "failed"]
-    falls = [gate for gate in night.failures_of(like.model) if gate.rule.condition == "max_drop"]
-    return on_row + [gate for gate in falls if gate.rule.slice in ("", like.slice)]
+    """Those on the row, and its model's failures. A bound that only warns must not blind the row's `max_drop`."""
+    on_row = night.gates_on(like)
+    drops = [gate for gate in on_row if gate.rule.condition == "max_drop"]
+    own = [gate for gate in drops or on_row if gate.has_tripped or gate.is_watched]
+    return own + night.failures_in(like.model, like.slice)
 
 
 @dataclass(frozen=True)
@@ -91,18 +93,48 @@ class Track:
     history: History
     row: Metric
     points: Sequence[Point]
+    # The rows that one gate judges, such as one for each slice.
+    tries: int = 1
 
     @classmethod
-    def of(cls, history: History, row: Metric) -> "Track":
+    def of(cls, history: History, row: Metric, tries: int = 1) -> "Track":
         points = []
-        wanted = history.span
+        usual = lacking = 0
         for night, kind in kinds_of(history, row):
             if then := night.row(row):
                 points.append(Point(night, then, kind))
-                wanted -= kind == "usual"
-            if not wanted:
+                usual += kind == "usual"
+                lacking = 0
+            else:
+                lacking += night.results.has_labels
+            if history.span in (usual, lacking):
                 break
-        return cls(history, row, points[::-1])
+        return cls(history, row, points[::-1], tries)._without_false_starts()
+
+    def _without_false_starts(self) -> "Track":
+        """A few first nights cannot show how much nights vary. A fall from them that proves to be noise is usual."""
+        track = self
+        for kind, run in groupby(range(len(self.points)), key=lambda place: self.points[place].kind):
+            places = list(run)
+            before = track.points[: places[0]]
+            if sum(point.kind == "usual" for point in before) >= fewest_nights(self.history.tonight.setting.window):
+                break
+            fallen = self.points[places[0] : places[-1] + 1]
+            usual = replace(track, points=before).usual if kind == "fallen" else None
+            if usual and was_noise(usual, self.nights.at(np.array(places))) and not self._is_at_chance(fallen, before):
+                withdrawn = [point._replace(kind="usual") for point in fallen]
+                track = replace(track, points=[*before, *withdrawn, *self.points[places[-1] + 1 :]])
+        return track
+
+    def _is_at_chance(self, fallen: Sequence[Point], before: Sequence[Point]) -> bool:
+        skill = skill_of(self.history.tonight, self.row.model, self.row.dataset)
+        if skill is None:
+            return False
+        return is_near_chance(*(lead_over_chance(skill, (point.night for point in each)) for each in (fallen, before)))
+
+    def usual_lead(self, skill: Metric) -> float:
+        """Over chance."""
+        return lead_over_chance(skill, (point.night for point in self.usual_points))
 
     @property
     def better(self) -> int:
@@ -130,7 +162,7 @@ class Track:
     @cached_property
     def series(self) -> Series:
         kinds = [point.kind for point in self.points]
-        return Series(self.nights, kinds, self.better, self.history.tonight.setting.window)
+        return Series(self.nights, kinds, self.better, self.history.tonight.setting.window, self.tries)
 
     @cached_property
     def usual(self) -> Usual | None:
@@ -146,7 +178,7 @@ class Track:
         began = datetime.date.max
         is_fallen = []
         for point in reversed(self.points):
-            for gate in point.night.gates_on(self.row, point.night.alarms):
+            for gate in point.night.gates_on(self.row) if point.kind == "fallen" else ():
                 is_same = (gate.rule.condition, gate.rule.against, gate.rule.level) == (
                     "max_drop",
                     rule.against,
@@ -154,7 +186,7 @@ class Track:
                 )
                 if is_same and gate.has_tripped:
                     began = min(began, gate.began or point.night.date)
-            is_fallen.append(point.night.date >= began)
+            is_fallen.append(point.kind == "fallen" and point.night.date >= began)
         return is_fallen[::-1]
 
     def range(self) -> UsualRange | None:

@@ -38,7 +38,7 @@ def worst_first(results: Results) -> list[Gate]:
     """Bad data comes before all else, since it may be what fails the other gates."""
 
     def place(gate: Gate) -> tuple[bool, int]:
-        return not (gate.is_of_data and gate.has_tripped), list(GATE_WORDS).index(gate.outcome)
+        return not gate.finds_bad_data, list(GATE_WORDS).index(gate.outcome)
 
     return sorted(results.gates, key=place)
 

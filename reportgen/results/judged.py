@@ -176,6 +176,10 @@ class Gate(Record):
     def has_tripped(self) -> bool:
         return self.outcome in ("failed", "warned")
 
+    @property
+    def finds_bad_data(self) -> bool:
+        return self.is_of_data and self.has_tripped
+
 
 class SlicePart(Record):
     """What a slice adds to an incident's cost, by having more or fewer cases and by doing worse on them."""

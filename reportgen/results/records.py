@@ -155,6 +155,10 @@ class Profile(Record):
     up_to: tuple[float, ...] = ()
     shares: dict[str, float] = {}
 
+    @property
+    def is_constant(self) -> bool:
+        return 1.0 in self.shares.values() or (self.below[:1], self.up_to[:1]) == ((0.0,), (1.0,))
+
 
 class Skipped(Record):
     section: str
@@ -178,6 +182,8 @@ class SetInfo(Record):
     unmatched: int = 0
     # The first and the last day of the rows that are judged, where the data says.
     days: tuple[datetime.date, datetime.date] | None = None
+    # For a window with a `time` column: the rows of the last of those days, with or without a label.
+    newest_rows: int | None = None
 
 
 class ModelInfo(Record):

@@ -65,6 +65,8 @@ class Entry(Record):
     # The night's own status if it is one of these, even where a part of the run broke, and its incident's first run.
     trouble: Literal["", "bad_data", "failing"] = ""
     since: datetime.date | None = None
+    # Whether a gate on a model failed, which bad data must not hide.
+    model_fails: bool = False
     reason: str = ""
     # Where an incident is, and what it has cost.
     details: str = ""
@@ -162,6 +164,7 @@ def _entry(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
         subject=subject_of(results.provenance.spec_file, results.provenance.spec),
         trouble=results.status if results.status in ("bad_data", "failing") else "",
         since=(results.incident.bad_data_since or results.incident.since) if results.incident else None,
+        model_fails=any(gate.outcome == "failed" and not gate.is_of_data for gate in results.gates),
         reason=reason,
         details=" ".join(results.health[2:]) if results.incident else "",
         has_labels=results.has_labels,

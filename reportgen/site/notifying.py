@@ -1,5 +1,6 @@
 """A short message when an audit's standing changes, and none on the nights between."""
 
+import datetime
 import logging
 import os
 from contextlib import suppress
@@ -27,11 +28,19 @@ class Known(Record):
     is_failing: bool = False
     has_bad_data: bool = False
     is_down: bool = False
+    since: datetime.date | None = None
 
     @classmethod
     def of(cls, audit: Standing) -> "Known":
-        trouble = audit.trouble.night.trouble if audit.trouble else ""
-        return cls(is_failing=trouble == "failing", has_bad_data=trouble == "bad_data", is_down=audit.is_down)
+        if audit.trouble is None:
+            return cls(is_down=audit.is_down)
+        night = audit.trouble.night
+        return cls(
+            is_failing=night.model_fails or night.trouble == "failing",
+            has_bad_data=night.trouble == "bad_data",
+            since=audit.trouble.since,
+            is_down=audit.is_down,
+        )
 
     @property
     def has_incident(self) -> bool:
@@ -108,9 +117,12 @@ def _news(audit: Standing, known: Known) -> Message | None:
     now = Known.of(audit)
     lines = [f"{audit.headline}.", audit.text]
     step: Literal["opens", "updates", "closes"] = "updates" if known.has_alert else "opens"
-    if audit.trouble and (now.is_failing, now.has_bad_data) != (known.is_failing, known.has_bad_data):
+    # One fall may end on the night that another begins.
+    is_another = bool(now.since and known.since and now.since > known.since)
+    if audit.trouble and (is_another or (now.is_failing, now.has_bad_data) != (known.is_failing, known.has_bad_data)):
         night = audit.trouble.night
-        title = f"{'bad data' if now.has_bad_data else 'a gate failed'} on {night.date}"
+        is_of_data = now.has_bad_data and not (known.has_bad_data and now.is_failing)
+        title = f"{'bad data' if is_of_data else 'a gate failed'} on {night.date}"
         lines.append(night.details)
     elif now.is_down and not known.is_down:
         title = f"the run of {audit.last.date} {'was refused' if audit.last.status == 'refused' else 'broke'}"

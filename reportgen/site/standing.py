@@ -197,7 +197,7 @@ def _ends(night: Entry, failing: Entry) -> bool:
         return True
     lacks_labels = failing.has_labels and not night.has_labels
     is_undecided = not {*night.pending, *night.failed}.isdisjoint(failing.failed)
-    return not (night.status in DOWN or lacks_labels or is_undecided)
+    return not (night.status in (*DOWN, "bad_data") or lacks_labels or is_undecided)
 
 
 def in_full(date: datetime.date) -> str:

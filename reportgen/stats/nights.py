@@ -30,11 +30,17 @@ WEEKEND = 2
 # Evidence is added up over runs of these lengths, in which a night counts for at most so many standard errors.
 RUNS = (1, 2, 4, 7, 14, 28)
 LARGEST_STEP = 3.0
+FEWEST_BEFORE_A_RUN = 3
 # A run of nights is picked by looking, so it must pass this many more standard errors than one night.
 RUN_MARGIN = 1.0
 # A figure is back within this many standard errors of its usual level, once it is clearly better than when fallen.
 NEAR = 1.5
 FALSE_RECOVERY = 0.01
+# An early fall is withdrawn if this many of its nights vary this many times as much as was assumed, and it is then
+# under so many standard errors.
+FEWEST_TO_WITHDRAW = 5
+WIDER = 2.25
+STILL_CLEAR = 3.5
 # Sums that are equal on paper differ in their last bits.
 ROUNDING = 1e-12
 MAD_TO_DEVIATION = 1.4826
@@ -104,6 +110,8 @@ class Usual:
     lasting: float
     nights: int
     window: int
+    # The figures that are judged together, such as one for each slice, which share the chance of a false alarm.
+    tries: int = 1
 
     @classmethod
     def of(cls, nights: Nights, are_usual: Bools, better: int, window: int = 1) -> "Usual":
@@ -169,7 +177,7 @@ class Usual:
 
     def errors(self, chance: float) -> float:
         """The standard errors that a usual night passes with this chance."""
-        return -float(stdtrit(self.nights / self.window + PRIOR_NIGHTS, chance))
+        return -float(stdtrit(self.nights / self.window + PRIOR_NIGHTS, chance / self.tries))
 
     def noise(self, size: float) -> float:
         """The standard error of one night's distance from the level."""
@@ -239,6 +247,7 @@ class Series:
     kinds: Sequence[Kind]
     better: int
     window: int = 1
+    tries: int = 1
 
     def usual(self, run: int = 1) -> Usual | None:
         """From the nights before the last `run`, as far as that leaves enough to start from."""
@@ -246,9 +255,10 @@ class Series:
         if not places:
             return None
         before = [place for place in places if place <= len(self.kinds) - run]
-        places = places[: max(len(before), fewest_nights(self.window))]
+        places = places[: max(len(before), FEWEST_BEFORE_A_RUN * self.window)]
         counted = np.array(sorted([*places, *self._dips(places)]))
-        return Usual.of(self.nights.at(counted), np.isin(counted, places), self.better, self.window)
+        usual = Usual.of(self.nights.at(counted), np.isin(counted, places), self.better, self.window)
+        return replace(usual, tries=self.tries)
 
     def _dips(self, usual_places: list[int]) -> list[int]:
         """The watched nights and the first night of each fall, once a usual night has followed.
@@ -264,6 +274,20 @@ class Series:
             elif kind == "fallen":
                 dips += places[: WEEKEND if is_early else 1]
         return dips[::-1][: len(usual_places) // 2]
+
+
+def was_noise(usual: Usual, fallen: Nights) -> bool:
+    """Whether a fall from a few first nights is no longer clear, now that its own nights show how much nights vary."""
+    if not usual.is_early or len(fallen.value) < FEWEST_TO_WITHDRAW * usual.window:
+        return False
+    falls = usual.falls(fallen)
+    # From the steps between nights, so that a fall which deepens or eases does not pass for noise.
+    steps = np.abs(falls[usual.window :] - falls[: -usual.window])
+    deviation = min(MAD_TO_DEVIATION * np.median(steps) / np.sqrt(2), falls.std(ddof=1))
+    noise = deviation * np.sqrt(1 / max(usual.nights / usual.window, 1) + usual.window / len(falls))
+    own_sampling = np.median(usual.scale.badness(fallen.value + fallen.se) - usual.scale.badness(fallen.value)) ** 2
+    assumed = np.sqrt(max(usual.sampling / np.median(fallen.size), own_sampling) + usual.between)
+    return bool(deviation > WIDER * assumed and np.median(falls) < STILL_CLEAR * noise)
 
 
 class Fall(NamedTuple):
@@ -292,7 +316,8 @@ def find_fall(usual_before: Callable[[int], Usual | None], recent: Nights, limit
         # One vast night must not speak for a whole run.
         mean = falls[0] if length == 1 else np.minimum(falls, max(LARGEST_STEP * noise[0], 2 * allowed)).mean()
         z = mean / noise[-1] - (RUN_MARGIN if length > 1 else 0)
-        if min(mean, falls[-1]) > allowed and z > usual.errors(LIKELY):
+        is_likely = min(mean, falls[-1]) > allowed and z > usual.errors(LIKELY)
+        if is_likely and not was_noise(usual, run.at(slice(-1))):
             nights, _ = worst_stretch(usual, recent.at(slice(1 - 2 * length, None)))
             found.append((z - usual.errors(CLEAR), nights))
     if not found:
@@ -319,7 +344,10 @@ def is_back(usual: Usual, fallen: Nights, limit: Limit) -> bool:
     earlier = _means_of_last(falls[::-1])[-2::-1]
     is_near = means[:-1] <= np.maximum(allowed, NEAR * noise[:-1])
     bar = -ndtri(FALSE_RECOVERY / max(len(falls) - 1, 1) ** 2)
-    has_risen = earlier - means[:-1] > bar * noise[:-1]
+    # That few nights gave the usual level has no part in this comparison.
+    settled = replace(usual, variance_of_centre=usual.variance_of_centre * min(usual.nights / FEWEST_NIGHTS, 1))
+    own_noise = settled.noise_of_last(fallen.size)
+    has_risen = earlier - means[:-1] > bar * own_noise[:-1]
     return bool((is_near & has_risen).any())
 
 

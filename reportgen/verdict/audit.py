@@ -26,7 +26,7 @@ class Audit:
 
     @property
     def status(self) -> Status:
-        return status_of(self.gates, has_labels=self.evidence.has_labels)
+        return status_of(self.evidence, self.gates)
 
     @property
     def setting(self) -> Setting:

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import audit, night, scored
+from helpers import SMALL_SPEC, audit, cli, night, scored, write
 from simulated import AUC_GATE, SLICED, day, nights, regions, states
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -161,3 +161,91 @@ def test_selective_labels_are_found_in_every_task(task):
     frame = pd.DataFrame({"label": label, "score": np.where(rng.random(600) < 0.7, label, rng.integers(0, 3, 600))})
     late = frame.assign(label=frame.label.mask((label == 2) & (frame.index % 4 > 0)))
     assert audit(late, task=task).check("selective_labels").startswith("flagged")
+
+
+def small(seed):
+    return regions(seed, rows=600)
+
+
+def test_a_fall_in_rows_on_the_first_weekend_does_not_become_usual():
+    found = nights(regions(seed, rows=1000 if seed < 2 else 400) for seed in range(7))
+    assert [each.status for each in found[2:]] == ["watch", "watch", *["bad_data"] * 3]
+
+
+def test_neither_an_odd_night_nor_a_slow_creep_hides_empty_cells():
+    def emptied(seed, share):
+        return small(seed).assign(age=lambda frame: frame.age.mask(frame.index < 600 * share))
+
+    odd = nights((emptied(seed, 0.99 * (seed in (0, 6))) for seed in range(7)), features=["age"])
+    creep = nights((emptied(seed, 0.04 * max(seed - 5, 0)) for seed in range(9)), features=["age"])
+    assert (odd[-1].status, creep[-1].status) == ("bad_data", "bad_data")
+
+
+def test_a_slice_that_is_closed_on_one_weekday_is_still_missed_on_another():
+    closed = [seed for seed in range(20) if seed % 7 == 3] + [19]
+    frames = (small(seed).query("region != 'east'") if seed in closed else small(seed) for seed in range(20))
+    assert [each.status for each in nights(frames, slices=["region"])[17:]] == ["unchecked", "unchecked", "bad_data"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"id": "plan"}),
+        ({"slices": [{"column": "age", "edges": [30, 50]}]}, {"slices": [{"column": "age", "edges": [35, 50]}]}),
+        ({"datasets": {"test": {"window": 7}}}, {"datasets": {"test": {"window": 2}}}),
+    ],
+)
+def test_a_spec_that_counts_the_data_another_way_does_not_make_it_bad(before, after):
+    table = pd.concat(small(seed).assign(day=str(day(seed - 6))) for seed in range(9))
+    frames = [table if "datasets" in before else small(seed).assign(day=str(day(seed))) for seed in range(3)]
+    assert nights(frames[2:], nights(frames[:2], time="day", **before), time="day", **after)[-1].status == "unchecked"
+
+
+def test_a_gate_on_the_other_side_leaves_the_built_in_one(quiet):
+    got = night(regions(8)[::2], 8, quiet, **KEYS | {"gates": [{"metric": "rows", "max": 10**6}]})
+    assert got.results.status == "bad_data"
+
+
+def in_a_window(spoil, first_bad=12, last=22):
+    """Nights from the 7th day on, each judged over its last seven."""
+    days = [small(seed).assign(day=str(day(seed))) for seed in range(last)]
+    table = pd.concat([*days[:first_bad], *map(spoil, days[first_bad:])])
+    keys = {"time": "day", "datasets": {"test": {"window": 7}}, "slices": ["region"]}
+    found = []
+    for date in range(6, last):
+        found.append(night(table, date, found, **keys).results)
+    return {each.date: each.incident.rows_since for each in found if each.incident}
+
+
+def test_in_a_window_half_of_the_newest_day_is_seen_at_once():
+    assert in_a_window(lambda frame: frame[::2], last=14) == {day(12): day(12), day(13): day(12)}
+
+
+def test_in_a_window_a_missing_slice_is_one_incident_from_its_first_day():
+    assert in_a_window(lambda frame: frame[frame.region != "east"]) == {day(date): day(12) for date in range(18, 22)}
+
+
+def test_in_a_window_a_missing_day_is_dated_by_that_day():
+    assert in_a_window(lambda frame: frame[:0], last=13) == {day(12): day(12)}
+
+
+def test_labels_are_due_by_the_date_in_the_path():
+    write(SMALL_SPEC.replace("data.csv", '"{date-7d}.csv"') + "label_delay: 7d\ngates: [{metric: roc_auc, min: 0.6}]")
+    scored(600).to_csv("2026-03-01.csv", index=False)
+    scored(600, seed=1).assign(label=lambda frame: frame.label.mask(frame.index > 150)).to_csv("2026-03-02.csv")
+    result = cli("run", "audit.yaml", "--site", "site", "--date", "2026-03-08..2026-03-09", "--format", "html")
+    assert result.exit_code == 1
+    assert "The data is bad on 9 March, and the first bad rows are from 2 March." in result.stdout
+
+
+def test_fewer_labels_than_usual_are_watched_when_nothing_dates_the_rows(quiet):
+    frame = regions(8).assign(label=lambda frame: frame.label.mask(frame.index > 1500))
+    assert night(frame, 8, quiet, label_delay=7, **KEYS).results.status == "watch"
+
+
+def test_one_score_for_all_of_tonights_unlabelled_rows_is_bad_data():
+    def sets(seed, **changes):
+        return {"test": small(seed), "tonight": small(seed + 7).assign(label=np.nan, **changes)}
+
+    found = nights([sets(0), sets(1, score=0.5), sets(2, score=0.5)], headline="test", gates=AUC_GATE)
+    assert {each.health[1] for each in found[1:]} == {"m gives every row of tonight the same prediction."}

@@ -99,8 +99,8 @@ def test_a_pinned_date_catches_a_slow_decline():
 def test_a_warning_does_not_become_the_yardstick():
     history, gates = [], [DROP[0] | {"level": "warn"}]
     for date, auc in enumerate([0.85, *[0.75] * 9]):
-        history.append(night(scored(auc=auc), date, history, gates=gates).results)
-    assert [each.gates[0].outcome for each in history[1:]] == ["warned"] * 9
+        history.append(night(scored(auc=auc, seed=date), date, history, gates=gates).results)
+    assert [(each.status, each.gates[0].outcome) for each in history[1:]] == [("watch", "warned")] * 9
 
 
 @pytest.mark.usefixtures("no_charts")

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simulated import AUC_GATE, REGIONS, SLICED, day, nights, regions, states
 
+from reportgen.monitor.terms import former_name
 from reportgen.stats.nights import mix_and_within
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -62,7 +63,8 @@ def test_one_states_forecast_in_the_wrong_unit_fails_from_its_first_night_on():
     assert {(each.status, each.incident.since, each.incident.slices) for each in found[16:]} == {
         ("failing", day(16), ("state=s25",))
     }
-    assert f"against a usual {np.mean([each.number('mae', 'm') for each in found[:16]]):.0f}." in found[-1].health[1]
+    printed = float(found[-1].health[1].rpartition("against a usual ")[2].rstrip("."))
+    assert printed == pytest.approx(np.mean([each.number("mae", "m") for each in found[:16]]), rel=0.02)
     assert found[-1].incident.cost_so_far == pytest.approx(6 * 9 * frames[-1].score[25], rel=0.01)
 
 
@@ -247,3 +249,61 @@ def test_a_regression_is_priced_as_it_was_served():
     incident = nights([frame(0, 0), frame(1, 5)], gates=[{"metric": "mae", "max_drop": 0.1}], **keys)[-1].incident
     assert incident.slices == ("part=a",)
     assert incident.cost_tonight == pytest.approx(1000 * (3 * 5 - 2 * np.sqrt(2 / np.pi)), rel=0.03)
+
+
+def test_a_night_that_lacks_the_broken_slice_does_not_end_the_incident(quiet):
+    frames = [regions(seed, shuffled=["east"]) for seed in range(15, 19)]
+    frames[2] = frames[2].query("region != 'east'")
+    found = nights(frames, quiet, **SLICED)
+    assert (found[-2].status, found[-2].gates[0].outcome) == ("bad_data", "passed")
+    assert (found[-1].incident.since, found[-1].incident.slices) == (day(15), ("region=east",))
+
+
+def test_a_dated_file_is_followed_by_its_own_name_before_its_pattern():
+    earlier = {"live": "m-2026-01-01.joblib", "trial": "m-2026-02-01.joblib", "daily": "p in b/2026-03-01.csv"}
+    tonight = {"live": "m-2026-02-01.joblib", "renamed": "p in b/2026-03-02.csv"}
+    assert [former_name(name, tonight, earlier) for name in tonight] == ["trial", "daily"]
+
+
+def test_an_accepted_level_leaves_out_the_windows_that_straddle_the_change():
+    bias = [0] * 8 + [30] * 12 + [60] * 2
+    table = pd.concat(states(seed, each).assign(day=str(day(seed))) for seed, each in enumerate(bias))
+    keys = {"task": "regression", "time": "day", "datasets": {"test": {"window": 7}}}
+    keys |= {"gates": [{"metric": "mae", "max_drop": 1}], "accept": {"since": day(8), "reason": "A new source"}}
+    found = []
+    for date in range(8, 22):
+        found.append(night(table, date, found, **keys).results)
+    assert [each.status for each in found[:12]] == ["pending"] * 7 + ["healthy"] * 5
+    assert found[-1].status == "failing"
+
+
+def test_a_wild_first_night_does_not_set_the_price_of_later_ones():
+    frames = [states(seed, bias=50 * (seed == 9)) for seed in range(10)]
+    frames[0].loc[25, "score"] *= 1000
+    keys = {"task": "regression", "costs": {"over": 1, "under": 1}, "gates": [{"metric": "mae", "max_drop": 1}]}
+    losses = [(frame.score - frame.label).abs().sum() for frame in frames]
+    assert nights(frames, **keys)[-1].incident.cost_tonight == pytest.approx(losses[-1] - np.mean(losses[1:-1]))
+
+
+def test_one_score_for_all_is_a_fault_of_no_slice():
+    def frame(seed):
+        parts = [scored(800, 0.85, 10 * seed + k, share).assign(region=k) for k, share in enumerate([0.1, 0.8, 0.9])]
+        return pd.concat(parts)
+
+    found = nights([frame(0), frame(1), frame(2).assign(score=0.7)], **SLICED | {"slices": ["region"]})
+    assert found[-1].incident.slices == ()
+
+
+def test_a_challengers_fall_is_not_money_spent():
+    keys = {"models": {"production": {"predictions": "poor"}, "challenger": {"predictions": "good"}}}
+    keys |= {"champion": "production", "gates": AUC_GATE, "costs": {"fp": 1, "fn": 6}, "threshold": 0.14}
+    health = nights([two_models(0), two_models(1, good=0.6)], **keys)[-1].health
+    assert "No gate on the model in use, production, has failed." in health
+    assert any(each.startswith("In use, that would have cost about") for each in health)
+
+
+def test_the_nights_on_watch_before_a_failure_are_part_of_its_incident(quiet):
+    falls = (nights([regions(15, auc=auc)], quiet, **SLICED) for auc in np.arange(0.84, 0.78, -0.005))
+    watched = next(each for each in falls if each[-1].status == "watch")
+    incident = nights([regions(16, auc=0.6)], watched, **SLICED)[-1].incident
+    assert (incident.since, incident.rows_since, incident.nights) == (day(16), day(15), 2)

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import night
+from helpers import night, scored
 from scipy.special import expit, softmax
-from simulated import nights
+from simulated import AUC_GATE, nights, states
+
+import reportgen
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 CLASSES = ["a", "b", "c"]
@@ -131,3 +133,42 @@ def test_a_model_that_falls_to_chance_fails_however_short_the_history(task, how,
         gates = [{"metric": metric, "max_drop": "1%"}]
         got = night(at_chance(task, 9, how, 150), earlier, history, **TASKS[task], gates=gates)
         assert got.results.status == "failing", metric
+
+
+@pytest.mark.parametrize("gate", [{"metric": "precision", "min": 0.17}, {"metric": "roc_auc", "max_drop": 0.3}])
+def test_no_gate_lets_a_model_at_chance_become_usual(gate):
+    frames = (scored(1000, 0.72 if seed < 4 else 0.5001, seed) for seed in range(24))
+    assert {each.status for each in nights(frames, gates=[gate], threshold=0.15)[4:]} == {"failing"}
+
+
+def test_a_fall_that_outlasts_the_opened_history_still_fails(monkeypatch):
+    monkeypatch.setattr("reportgen.monitor.history.MOST_OPENED", 4)
+    frames = (scored(1000, 0.85 if seed < 2 else 0.5001, seed) for seed in range(9))
+    assert {each.status for each in nights(frames, gates=AUC_GATE)[2:]} == {"failing"}
+
+
+def test_lucky_first_nights_do_not_hold_an_unsteady_model_in_failure():
+    aucs = [0.9, 0.9, 0.9, *[0.84, 0.78, 0.85, 0.79, 0.86, 0.8] * 3]
+    found = nights((scored(8000, auc, seed) for seed, auc in enumerate(aucs)), gates=AUC_GATE)
+    assert found[3].has_failed
+    assert not any(each.has_failed for each in found[10:])
+
+
+def test_gates_on_many_small_slices_seldom_trip_for_an_unchanged_model():
+    gates = [{"metric": "mae", "max_drop": "10%", "slice": "state"}]
+    found = nights((states(seed)[:20] for seed in range(28)), task="regression", slices=["state"], gates=gates)
+    assert {each.status for each in found[:14]} == {"pending"}
+    assert sum(each.status != "healthy" for each in found[14:]) <= 2
+
+
+def test_a_night_on_which_the_champion_did_not_run_is_not_healthy():
+    class Broken:
+        classes_ = (0, 1)
+
+        def predict_proba(self, _):
+            raise RuntimeError("down")
+
+    spec = {"target": "label", "models": {"m": {"predictions": "score"}}, "champion": "live", "features": ["x"]}
+    spec["gates"] = [{"model": "m", "metric": "roc_auc", "min": 0.5}]
+    report = reportgen.run(spec, datasets={"test": scored().assign(x=1.0)}, models={"live": Broken()}, jobs=1)
+    assert report._results.status == "pending"

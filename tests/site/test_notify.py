@@ -203,3 +203,11 @@ def test_a_recovery_carries_the_key_of_its_audits_alert(posts, monkeypatch, addr
     own, other = f"{prefix}/audit", f"{prefix}/other"
     sent = [tuple(content[field] for field in fields) for _, content in posts]
     assert sent == [(opens, own), (opens, other), (opens, own), (closes, own)]
+
+
+def test_a_model_that_begins_to_fail_behind_bad_data_is_news(inbox):
+    scored(900, seed=2).to_csv("2026-03-02.csv", index=False)
+    scored(900, auc=0.55, seed=3).to_csv("2026-03-03.csv", index=False)
+    for day in (1, 2, 3):
+        run(day)
+    assert titles(inbox) == ["audit: bad data on 2026-03-02", "audit: a gate failed on 2026-03-03"]

@@ -62,6 +62,8 @@ def steps(audit: Audit) -> Sentences:
     day = day_and_month(_first_bad_rows(audit, audit.history, incident), audit.context.date)
     since = incident.bad_data_since or incident.began
     accept = f"If the change is meant to last, put accept in the spec, with since: {since}."
+    if any(gate.rule.against and gate.outcome == "failed" for gate in audit.gates) and not incident.bad_data_since:
+        accept = "If the change is meant to last, move the gate's against to a date after it."
     if incident.bad_data_since:
         yield f"Check the export from {day} on, and run those dates again once it is mended. {accept}"
     elif incident.cost_so_far is not None:
@@ -97,7 +99,7 @@ def _since_when(audit: Audit, history: History, incident: Incident) -> str:
 
 
 def _reasons(audit: Audit, history: History, incident: Incident) -> Sentences:
-    of_data = [gate for gate in audit.gates if gate.is_of_data and gate.has_tripped]
+    of_data = [gate for gate in audit.gates if gate.finds_bad_data]
     yield from (gate.text for gate in of_data[:MOST_QUOTED])
     failed = [gate for gate in audit.gates if gate.outcome == "failed" and not gate.is_of_data]
     own = [gate for gate in failed if gate.rule.model == incident.model]
@@ -161,13 +163,15 @@ def _cost(audit: Audit, incident: Incident) -> Sentences:
     so_far = f"about {_amount(audit, incident.cost_so_far)}"
     tonight = f"about {_amount(audit, incident.cost_tonight)}" if incident.cost_tonight > 0 else "nothing"
     days = (audit.context.date - (incident.began or incident.since)).days + 1
+    # Nobody pays for the mistakes of a challenger.
+    cost = "That cost" if setting.model_in_use in (None, incident.model) else "In use, that would have cost"
     if setting.window > 1:
-        yield f"That cost {tonight} a night over the last {setting.window} days, and {so_far} so far."
+        yield f"{cost} {tonight} a night over the last {setting.window} days, and {so_far} so far."
     elif days == 1:
-        yield f"That cost {so_far} tonight."
+        yield f"{cost} {so_far} tonight."
     else:
         judged = f", on the {count(incident.nights, 'night')} that could be judged" if incident.nights < days else ""
-        yield f"That cost {tonight} tonight and {so_far} so far{judged}."
+        yield f"{cost} {tonight} tonight and {so_far} so far{judged}."
 
 
 def _moved_with_it(audit: Audit) -> Sentences:
