@@ -117,6 +117,22 @@ def weather() -> pd.DataFrame:
     return scored(table.assign(y=(table.next_change > 0) * 1), ["hour", "x", "last_change"], "2013-03-01")
 
 
+def wind() -> pd.DataFrame:
+    """The speed of the wind at one of New York's airports, forecast as the mean of the two hours before."""
+    table = data("nycflights13", "weather").query("wind_speed < 100")
+    forecast = table.groupby("origin").wind_speed.transform(lambda each: each.shift().rolling(2).mean())
+    table = table.assign(day=pd.to_datetime(table[["year", "month", "day"]]), segment=table.origin, x=table.temp)
+    return table.assign(y=table.wind_speed, p=forecast).dropna(subset="p")[["day", "segment", "x", "y", "p"]]
+
+
+def clinic() -> pd.DataFrame:
+    """Whether a hospital's Covid test was taken at a drive-through site. The source counts days, not dates."""
+    table = data("medicaldata", "covid_testing")
+    table = table.assign(day=pd.Timestamp("2020-03-01") + pd.to_timedelta(table.pan_day, "D"), x=table.age)
+    table = table.assign(segment=table.gender, y=table.drive_thru_ind)
+    return scored(table, ["x", "demo_group", "orderset", "col_rec_tat"], "2020-04-01")
+
+
 def arrivals() -> pd.DataFrame:
     """Whether a flight from LaGuardia arrived early, on time or late, as known when it left."""
     table = _departures().query("origin == 'LGA'")
@@ -136,11 +152,13 @@ TUNING = {
     "births": Stream("regression", births, UNDER_AND_OVER, 1),
     "flights": Stream("binary", flights, _binary(100, 400), 0.02),
     "hotel": Stream("multiclass", hotel, {}, 0.02),
+    "weather": Stream("binary", weather, _binary(10, 10), 0.02),
 }
 HELD_OUT = {
     "calls": Stream("regression", calls, UNDER_AND_OVER, "10%"),
     "power": Stream("regression", power, UNDER_AND_OVER, "10%"),
-    "weather": Stream("binary", weather, _binary(10, 10), 0.02),
+    "wind": Stream("regression", wind, UNDER_AND_OVER, "10%"),
+    "clinic": Stream("binary", clinic, _binary(10, 10), 0.02),
     "arrivals": Stream("multiclass", arrivals, {}, 0.02),
 }
 STREAMS = TUNING | HELD_OUT

@@ -133,22 +133,23 @@ def _faults(history: History) -> Iterator[_Fault]:
 def _whole_nights(history: History) -> list[Night]:
     """The last nights whose data was whole, and covered as many days as tonight's.
 
-    A weekday that has never been like the others is taken to differ by nature, after a watched night or two bad ones.
+    A night on watch counts once a whole one has followed. A weekday that was bad every time, and at least twice, is
+    taken to differ by nature.
     """
     whole: list[Night] = []
     odd: list[Night] = []
     for night in history.recent():
         if night.results.setting.window != history.tonight.setting.window:
             break
-        if not any(gate.is_of_data for gate in night.alarms):
+        is_watched = any(gate.is_of_data for gate in night.alarms)
+        if not night.has_bad_data and (whole or not is_watched):
             whole.append(night)
         elif whole and night.date.weekday() == history.date.weekday():
             odd.append(night)
         if len(whole) == history.span:
             break
-    if any(night.date.weekday() == history.date.weekday() for night in whole):
-        return whole
-    return [*whole, *(night for night in odd if len(odd) > 1 or not night.has_bad_data)]
+    was_ever_whole = any(night.date.weekday() == history.date.weekday() for night in whole)
+    return whole if was_ever_whole or len(odd) < 2 else [*whole, *odd]
 
 
 def _all_rows(evidence: Evidence, info: SetInfo) -> float:

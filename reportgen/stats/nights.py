@@ -36,10 +36,10 @@ RUN_MARGIN = 1.0
 # A figure is back within this many standard errors of its usual level, once it is clearly better than when fallen.
 NEAR = 1.5
 FALSE_RECOVERY = 0.01
-# An early fall is withdrawn if this many of its nights vary this many times as much as was assumed, and it is then
-# under so many standard errors.
+# An early fall is withdrawn if at least this many of its nights vary clearly more than was assumed, and it is then
+# under so many standard errors. The spread of n nights is clearly wider at 1 + WIDER / sqrt(n) times the assumed one.
 FEWEST_TO_WITHDRAW = 5
-WIDER = 2.25
+WIDER = 2.75
 STILL_CLEAR = 3.5
 # Sums that are equal on paper differ in their last bits.
 ROUNDING = 1e-12
@@ -287,7 +287,8 @@ def was_noise(usual: Usual, fallen: Nights) -> bool:
     noise = deviation * np.sqrt(1 / max(usual.nights / usual.window, 1) + usual.window / len(falls))
     own_sampling = np.median(usual.scale.badness(fallen.value + fallen.se) - usual.scale.badness(fallen.value)) ** 2
     assumed = np.sqrt(max(usual.sampling / np.median(fallen.size), own_sampling) + usual.between)
-    return bool(deviation > WIDER * assumed and np.median(falls) < STILL_CLEAR * noise)
+    is_wider = deviation > (1 + WIDER / np.sqrt(len(falls) / usual.window)) * assumed
+    return bool(is_wider and np.median(falls) < STILL_CLEAR * noise)
 
 
 class Fall(NamedTuple):
@@ -338,7 +339,7 @@ def is_back(usual: Usual, fallen: Nights, limit: Limit) -> bool:
     allowed = usual.fall_of(limit, fallen.weekday[-1]) + ROUNDING
     if falls[-1] > max(allowed, usual.errors(LIKELY) * noise[0]):
         return False
-    if means[-1] <= allowed:
+    if means[-1] <= max(allowed, NEAR * usual.noise_of_last(fallen.size, usual.lasting)[-1]):
         # Taken together, the nights no longer show a fall at all.
         return True
     earlier = _means_of_last(falls[::-1])[-2::-1]
