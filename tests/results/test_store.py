@@ -18,7 +18,8 @@ HTML_ONLY = ("--format", "html")
 def test_every_stored_format_opens_whole(sample):
     assert cli("render", sample, "--out", "old", *HTML_ONLY).exit_code == 0
     stored = strict_json(sample)
-    assert stored["verdict"]["headline"] in Page(Path("old/report.html").read_text(encoding="utf-8")).text
+    lead = stored["health"][0] if "advice_since" in stored else stored["verdict"]["headline"]
+    assert lead in Page(Path("old/report.html").read_text(encoding="utf-8")).text
     Path("again.json").write_text(dump_results(load_results(sample, CATALOGUE)), encoding="utf-8")
     assert holds_all_of(strict_json("again.json"), stored | {"format": FORMAT})
 

@@ -32,7 +32,10 @@ def _how_chosen(audit: Audit) -> Sentences:
     failing = [name for name in verdict.failing_gates if name not in (verdict.model, *verdict.missing_requirement)]
     if failing and not verdict.nothing_passes:
         yield f"The gates rule out {audit.names(failing)}."
-    yield f"The choice weighs {verdict.picked_on} {'together' if verdict.used_dev else 'alone'}."
+    if verdict.nights > 1:
+        yield f"These figures are tonight's, and the choice weighs {verdict.nights} nights."
+    else:
+        yield f"The choice weighs {verdict.picked_on} {'together' if verdict.used_dev else 'alone'}."
     rival = verdict.runner_up
     if verdict.close_call:
         yield from _merits(audit)

@@ -42,6 +42,7 @@ def answer(audit: Audit) -> Sentences:
     if incident is None or audit.history is None or _cannot_be_measured(audit):
         return
     yield _since_when(audit, audit.history, incident)
+    yield from _reasons(audit, audit.history, incident)
     if incident.began is not None and incident.began < incident.since:
         yield "The fall began before a gate could tell, and its cost counts from then."
     yield from _cost(audit, incident)
@@ -65,7 +66,7 @@ def steps(audit: Audit) -> Sentences:
     if any(gate.rule.against and gate.outcome == "failed" for gate in audit.gates) and not incident.bad_data_since:
         accept = "If the change is meant to last, move the gate's against to a date after it."
     if incident.bad_data_since:
-        yield f"Check the export from {day} on, and run those dates again once it is mended. {accept}"
+        yield f"Check the export from {day} on. Once it is mended, run the audit again from {since}. {accept}"
     elif incident.cost_so_far is not None:
         where = f" in {incident.slices[0]}" if incident.slices else ""
         yield f"Find out what changed for {audit.name(incident.model)}{where} on {day}. {accept}"
@@ -136,7 +137,7 @@ def _in_brief(audit: Audit, history: History, gate: Gate) -> str:
 
 
 def _where(audit: Audit, incident: Incident) -> Sentences:
-    if not incident.model or audit.status == "bad_data":
+    if not incident.model or incident.bad_data_since == incident.since:
         return
     if incident.slices:
         yield f"The fall is in {listed(incident.slices)}."
