@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from reportgen.monitor.advice import advice_since, choice_over_nights
-from reportgen.monitor.data_checks import data_check
+from reportgen.monitor.data_gates import data_check
 from reportgen.monitor.gates import Gatekeeper
 from reportgen.monitor.history import History
 from reportgen.monitor.incidents import incident_of

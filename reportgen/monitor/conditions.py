@@ -111,7 +111,7 @@ def _against_usual(rule: GateRule, track: Track, usual: Usual, the_limit: str) -
         return Judgement(False, f"beyond noise and {past}", began=_first_of_last(track, fall.nights))
     if not rule.slice and _is_near_chance(track):
         return Judgement(False, f"{past}, and near chance", began=_first_of_last(track, fall.nights))
-    return Judgement(None, f"{past}, which is likely a fall but not yet clear", is_watched=True)
+    return Judgement(None, f"{past}, which is likely real but not yet clear", is_watched=True)
 
 
 def _is_near_chance(track: Track) -> bool:

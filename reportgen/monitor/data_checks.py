@@ -1,4 +1,4 @@
-"""The built-in gates, which hold a night's data against its usual nights. Only those that find something are kept."""
+"""The ways in which a set can be less whole than on its earlier nights: its rows, slices, cells and labels."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,9 +12,7 @@ import numpy as np
 from reportgen.monitor.history import History, Night
 from reportgen.monitor.terms import part_of
 from reportgen.numerals import count, percent, plain
-from reportgen.phrases import listed
-from reportgen.results.judged import Gate, GateRule
-from reportgen.results.records import Check, Evidence, Metric, SetInfo
+from reportgen.results.records import Evidence, Metric, SetInfo
 from reportgen.stats.nights import robust_deviation
 
 # Rows are too few under this share of the usual number. That is clear, or likely, at so many robust deviations.
@@ -41,15 +39,12 @@ CONFINED = 1.5
 # Fewer rows than this may all get one prediction by chance.
 FEWEST_TO_VARY = 30
 MOST_GATES = 5
-# The bound by which a gate of the spec takes the place of a check.
-REPLACED_BY = {"rows": "min", "unlabelled_rows": "max", "empty_share": "max", "repeated_share": "max"}
-
 
 # A figure of one of a night's sets.
 Figure = Callable[[Evidence, SetInfo], float | None]
 
 
-class _Fault(NamedTuple):
+class Fault(NamedTuple):
     """`row` names the figure, and `name` the check."""
 
     row: Metric
@@ -58,98 +53,6 @@ class _Fault(NamedTuple):
     is_clear: bool = True
     # A fault that a sound export can have, such as a fixed test set, never fails the run.
     only_warns: bool = False
-
-
-def data_gates(history: History, rules: Sequence[GateRule]) -> list[Gate]:
-    """They fail the run if any of the spec's `rules` can. A rule on the same figure replaces one."""
-    can_fail = any(rule.level == "fail" for rule in rules)
-    faults = [fault for fault in _faults(history) if fault.only_warns or not _is_gated(fault.row, rules)]
-    return [_gate(fault, fails=can_fail and not fault.only_warns) for fault in faults]
-
-
-def data_check(tonight: Evidence, history: History | None, gates: Sequence[Gate]) -> Check:
-    """What `gates` come to, for the list of checks."""
-    if found := [gate.text for gate in gates if gate.is_of_data and (gate.has_tripped or gate.is_watched)]:
-        return Check(code="whole_data", status="flagged", text=" ".join(found[:MOST_GATES]))
-    if history is None or not _whole_nights(history):
-        return Check(code="whole_data", status="not_applicable", text="It needs an earlier run on the site.")
-    text = "The rows, the slices and the shares of labels and of predictions are as on usual nights."
-    if tonight.is_in_parts:
-        return Check(code="whole_data", status="passed", text=f"{text} Empty cells and ids were not checked.")
-    measured = {row.metric for row in tonight.metrics}
-    also = {"empty_share": "the features' empty cells", "repeated_share": "the repeated ids"}
-    if others := [words for metric, words in also.items() if metric in measured]:
-        text += f" So are {listed(others)}."
-    return Check(code="whole_data", status="passed", text=text)
-
-
-def _is_gated(row: Metric, rules: Sequence[GateRule]) -> bool:
-    """Whether a rule guards the figure's bad side. One on a feature's empty cells stands for its slices too."""
-    if row.metric not in REPLACED_BY:
-        return False
-    conditions = (REPLACED_BY[row.metric], "max_drop")
-    alike = (rule for rule in rules if (rule.metric, rule.dataset) == (row.metric, row.dataset))
-    guarding = (rule for rule in alike if rule.condition in conditions)
-    return any(rule.variant in ("", row.variant) if row.variant else rule.slice == row.slice for rule in guarding)
-
-
-def _gate(fault: _Fault, *, fails: bool) -> Gate:
-    row = fault.row
-    rule = GateRule(
-        metric=row.metric,
-        dataset=row.dataset,
-        slice=row.slice,
-        variant=row.variant,
-        condition="usual",
-        level="fail" if fails else "warn",
-    )
-    return Gate(
-        rule=rule,
-        outcome=("failed" if fails else "warned") if fault.is_clear else "pending",
-        name=f"Data: {fault.name}",
-        text=fault.text,
-        is_watched=not fault.is_clear,
-        is_of_data=True,
-    )
-
-
-def _faults(history: History) -> Iterator[_Fault]:
-    tonight = history.tonight
-    headline = tonight.get("rows")
-    for check in tonight.checks:
-        if check.code == "same_data" and check.status == "flagged":
-            yield _Fault(headline, "new since the last run", check.text, only_warns=True)
-    nights = _whole_nights(history)
-    if not nights:
-        return
-    if not any(each.code == "missing_days" for night in nights for each in night.results.findings):
-        gaps = (each for each in tonight.findings if each.code == "missing_days")
-        yield from (_Fault(headline, "every day of the window", each.text, only_warns=True) for each in gaps)
-    for info in tonight.setting.nightly_sets:
-        if earlier := [night for night in nights if night.results.setting.has_set(night.set_of(info.name))]:
-            yield from _SetCheck(history, info, earlier).faults()
-
-
-def _whole_nights(history: History) -> list[Night]:
-    """The last nights whose data was whole, and covered as many days as tonight's.
-
-    A night on watch counts once a whole one has followed. A weekday that was bad every time, and at least twice, is
-    taken to differ by nature.
-    """
-    whole: list[Night] = []
-    odd: list[Night] = []
-    for night in history.recent():
-        if night.results.setting.window != history.tonight.setting.window:
-            break
-        is_watched = any(gate.is_of_data for gate in night.alarms)
-        if not night.has_bad_data and (whole or not is_watched):
-            whole.append(night)
-        elif whole and night.date.weekday() == history.date.weekday():
-            odd.append(night)
-        if len(whole) == history.span:
-            break
-    was_ever_whole = any(night.date.weekday() == history.date.weekday() for night in whole)
-    return whole if was_ever_whole or len(odd) < 2 else [*whole, *odd]
 
 
 def _all_rows(evidence: Evidence, info: SetInfo) -> float:
@@ -179,7 +82,7 @@ def _repeated_share(evidence: Evidence, info: SetInfo) -> float | None:
 
 
 @dataclass(frozen=True)
-class _SetCheck:
+class SetCheck:
     """One of tonight's sets, and the whole nights that had it."""
 
     history: History
@@ -231,19 +134,19 @@ class _SetCheck:
                 return None
         return usual
 
-    def _with_same(self, *keys: str) -> "_SetCheck":
+    def _with_same(self, *keys: str) -> "SetCheck":
         """With only the nights whose spec had tonight's values of these keys, and so counted the same things."""
         tonights = part_of(self.history.spec, *keys)
         alike = [night for night in self.nights if part_of(night.results.provenance.spec, *keys) == tonights]
         return replace(self, nights=alike)
 
-    def _apart(self) -> "_SetCheck":
+    def _apart(self) -> "SetCheck":
         """Without the nights whose windows overlap tonight's, and so may share its fault, if there are others."""
         window = self.tonight.setting.window
         apart = [night for night in self.nights if (self.history.date - night.date).days >= window]
         return replace(self, nights=apart or self.nights[-1:])
 
-    def faults(self) -> Iterator[_Fault]:
+    def faults(self) -> Iterator[Fault]:
         yield from self._too_few_rows()
         if self.info.name == self.tonight.setting.headline:
             yield from self._with_same("slices")._apart()._missing_slices()
@@ -262,7 +165,7 @@ class _SetCheck:
         if not self.tonight.labelled_rows(self.info.name):
             yield from self._constant_scores()
 
-    def _constant_scores(self) -> Iterator[_Fault]:
+    def _constant_scores(self) -> Iterator[Fault]:
         """No gate on a model can see this until the labels come."""
         last = self.nights[0]
         varied = {each.name for each in last.results.profiles if each.kind == "score" and not each.is_constant}
@@ -270,16 +173,16 @@ class _SetCheck:
             is_of_set = (now.dataset, now.kind, now.slice) == (self.info.name, "score", "")
             if is_of_set and now.is_constant and now.rows >= FEWEST_TO_VARY and last.name_of(now.name) in varied:
                 text = f"{self.tonight.setting.label(now.name)} gives every row{self.of_set} the same prediction."
-                yield _Fault(self._row("population"), f"predictions of {now.name}{self.of_set}", text)
+                yield Fault(self._row("population"), f"predictions of {now.name}{self.of_set}", text)
 
-    def _too_few_rows(self) -> Iterator[_Fault]:
+    def _too_few_rows(self) -> Iterator[Fault]:
         if self.tonight.setting.window == 1:
             yield from self._too_few(_all_rows, "", by_weekday=True)
             return
         on_last_day = list(self._too_few(lambda _, info: info.newest_rows, " on the last day", by_weekday=True))
         yield from on_last_day or self._apart()._too_few(_all_rows, "", by_weekday=False)
 
-    def _too_few(self, figure: Figure, where: str, *, by_weekday: bool) -> Iterator[_Fault]:
+    def _too_few(self, figure: Figure, where: str, *, by_weekday: bool) -> Iterator[Fault]:
         tonights = figure(self.tonight, self.info)
         known = {night.date: rows for night in self.nights if (rows := self._of(figure)(night))}
         if not (tonights and known):
@@ -307,9 +210,9 @@ class _SetCheck:
         if is_first_weekend:
             text += f" No earlier {day:%A} says whether that is usual."
         is_clear = shortfall > CLEARLY_FEW and not is_first_weekend
-        yield _Fault(self._row("rows"), f"rows{self.of_set}", text, is_clear)
+        yield Fault(self._row("rows"), f"rows{self.of_set}", text, is_clear)
 
-    def _missing_slices(self) -> Iterator[_Fault]:
+    def _missing_slices(self) -> Iterator[Fault]:
         setting = self.tonight.setting
         missing: dict[str, float] = {}
         for column in filter(setting.slices.get, setting.lasting_slices):
@@ -321,7 +224,7 @@ class _SetCheck:
                         missing.setdefault(name, median(each.get("rows", within=name).number for each in sliced))
         for name, usual in missing.items():
             text = f"There are no rows in {name}, against {plain(round(usual))} on a usual night."
-            yield _Fault(self._row("rows", name), f"rows in {name}", text)
+            yield Fault(self._row("rows", name), f"rows in {name}", text)
 
     def _is_surely_there(self, name: str, nights: Sequence[Evidence]) -> bool:
         """A small slice has no rows on some nights by chance, unless its size never changes."""
@@ -332,14 +235,14 @@ class _SetCheck:
         deviation = sqrt(roots.var() + PRIOR_ROOT_SPREAD**2 / len(roots))
         return bool(counts.all() and roots.mean() > SURELY_THERE * deviation)
 
-    def _too_many(self, metric: str, name: str, share_of: Figure, fault: str) -> Iterator[_Fault]:
+    def _too_many(self, metric: str, name: str, share_of: Figure, fault: str) -> Iterator[Fault]:
         share = share_of(self.tonight, self.info)
         usual = None if share is None else self._risen_from(share, self.rows, self._of(share_of))
         if share is not None and usual is not None:
             text = f"{percent(share)} of the rows{self.of_set} {fault}, against a usual {percent(usual)}."
-            yield _Fault(self._row(metric), name + self.of_set, text)
+            yield Fault(self._row(metric), name + self.of_set, text)
 
-    def _empty_cells(self) -> Iterator[_Fault]:
+    def _empty_cells(self) -> Iterator[Fault]:
         """One for each feature, in the slices that it is emptiest in or else in the whole set."""
         if "empty_share" in self.tonight.setting.own_metrics:
             return
@@ -357,7 +260,7 @@ class _SetCheck:
             where = f" in {row.slice}" if row.slice else ""
             how_often = f"{percent(row.number)} of the rows{self.of_set}{where}"
             text = f"The feature {feature} is empty in {how_often}, against a usual {percent(usual)}."
-            yield _Fault(row, f"cells of {feature}{self.of_set}", text)
+            yield Fault(row, f"cells of {feature}{self.of_set}", text)
 
 
 def _empty_share(night: Night, like: Metric) -> float | None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from reportgen.monitor.chance import LOST, skill_of
 from reportgen.monitor.conditions import Judgement, judge_bound, judge_drop, judge_lead, onset
-from reportgen.monitor.data_checks import data_gates
+from reportgen.monitor.data_gates import data_gates
 from reportgen.monitor.history import History
 from reportgen.monitor.usual import Track, needs_labels
 from reportgen.numerals import count, percent

@@ -55,8 +55,10 @@ def same_advice(results: Results) -> str:
         return ""
     model = results.model(results.verdict.about)
     name = results.setting.phrase(model.name)
-    if results.incident and results.incident.model == model.name:
-        # To say "keep it" of a failing model would reassure.
+    if results.incident and results.incident.model in (model.name, results.setting.model_in_use):
+        # The incident's own lead names any better choice, and to say "keep it" would reassure.
+        return ""
+    if any(gate.is_watched and gate.rule.model == model.name for gate in results.gates):
         return ""
     if not model.ranks:
         advice = f"no model is shown to beat {name}"

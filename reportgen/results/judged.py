@@ -243,7 +243,7 @@ class Scenario(Record):
 
 
 class UsualRange(Record):
-    """Where 19 in 20 usual nights of a figure lie. The row's value is the usual level, and its interval the range."""
+    """The row's value is a figure's usual level, and its interval two standard errors either side of that."""
 
     row: Metric
     # The oldest of those nights.

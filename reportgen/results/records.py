@@ -133,7 +133,8 @@ class Finding(Record):
 
 class Check(Record):
     code: str
-    status: Literal["passed", "flagged", "not_applicable"]
+    # What an earlier night flagged, and is still there, is "known".
+    status: Literal["passed", "flagged", "known", "not_applicable"]
     text: str
 
 

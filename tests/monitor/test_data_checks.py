@@ -249,3 +249,15 @@ def test_one_score_for_all_of_tonights_unlabelled_rows_is_bad_data():
 
     found = nights([sets(0), sets(1, score=0.5), sets(2, score=0.5)], headline="test", gates=AUC_GATE)
     assert {each.health[1] for each in found[1:]} == {"m gives every row of tonight the same prediction."}
+
+
+def test_a_table_in_parts_has_its_rows_checked_and_says_what_was_not(monkeypatch):
+    monkeypatch.setattr("reportgen.batch.needs_parts", lambda *_, **__: True)
+    write(SMALL_SPEC.replace("data.csv", '"{date}.parquet"') + "gates: [{metric: roc_auc, min: 0.6}]")
+    printed = []
+    for number, rows in enumerate([2000, 2000, 900]):
+        scored(rows, seed=number).to_parquet(f"{day(number)}.parquet")
+        options = ["--site", "site", "--date", day(number), "--format", "html", "--jobs", "1"]
+        printed.append(cli("run", "audit.yaml", *options).stdout)
+    assert "read in parts, so empty cells, repeated ids and which rows have labels were not checked." in printed[1]
+    assert "There are only 900 rows, against 2,000" in printed[2]

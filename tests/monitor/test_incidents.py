@@ -83,7 +83,7 @@ def test_two_small_nights_are_enough_to_see_a_fall_to_chance():
     frames = [scored(300, auc, seed, 0.3) for seed, auc in enumerate([0.706, 0.706, 0.5001])]
     last = nights(frames, gates=AUC_GATE)[-1]
     assert last.status == "failing"
-    assert "no figure has moved beyond noise." not in last.answers["changes"][0]
+    assert "No figure has moved beyond noise" not in last.answers["changes"][0]
 
 
 def test_a_gate_that_a_constant_score_satisfies_does_not_make_it_healthy(quiet):

@@ -153,7 +153,7 @@ def test_drift_is_said_once_and_then_only_dated():
     found = nights((aged(seed, 40 if seed < 6 else 50) for seed in range(30)), features=["age"])
     assert raise_drift(found) == [day(6)]
     checks = [check.text for each in found for check in each.checks if check.code == "drift"]
-    assert checks[7] == "Nothing new. There has been drift in age since 7 January."
+    assert checks[7] == "There has been drift in age since 7 January."
     assert checks[-1].startswith("No notable shift")
 
 
@@ -201,6 +201,7 @@ def test_a_broken_model_in_use_is_replaced_at_once_and_taken_back_when_mended():
     frames = [frame(seed, 0.6 if seed in (6, 7) else 0.9) for seed in range(9)]
     found = nights(frames, models=models, champion="m", gates=AUC_GATE)
     assert [each.verdict.model for each in found[5:]] == ["m", "fallback", "fallback", "m"]
+    assert "Until it is mended, fallback is the better choice." in found[7].health
     assert [each.advice_since for each in found[5:]] == [day(0), None, day(6), None]
 
 
@@ -280,9 +281,7 @@ def test_the_report_says_what_changed():
     frame, keys = scored(), {"costs": {"fp": 1, "fn": 9}, "threshold": "tuned"}
     first = night(frame, 0, **keys).results
     quiet = night(scored(seed=2), 1, [first], **keys).answer("changes")
-    assert quiet.startswith(
-        "Between 2026-01-01 and tonight, no figure has moved beyond noise. The verdict is the same."
-    )
+    assert quiet.startswith("No figure has moved beyond noise since 2026-01-01. The verdict is the same.")
     assert "The threshold of m was re-tuned from" in quiet
     assert "The spec is the same. The data is new: 5,000 labelled rows, against 5,000." in quiet
     worse = night(scored(auc=0.5001, seed=1), 1, [first], **keys | {"threshold": 0.9}).answer("changes")

@@ -95,4 +95,4 @@ def test_the_band_of_a_gated_figure_is_the_range_that_its_gate_used(drawn):
     archive = Site(SITE).archive("audit")
     (usual,) = (each for each in archive.load(archive.entries()[-1]).usual if each.row.metric == "roc_auc")
     assert drawn["roc_auc"][1].usual == (usual.since, usual.row.low, usual.row.high)
-    assert "where 19 in 20 usual nights of m lie" in text("audit/index.html")
+    assert "the usual range of m" in text("audit/index.html")

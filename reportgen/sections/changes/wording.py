@@ -41,9 +41,10 @@ def _figures(audit: Audit, last: Results) -> Sentences:
         yield f"No figure can be compared with the run of {last.date}."
         return
     if not clear:
-        is_amiss = audit.status in ("bad_data", "failing", "watch")
-        but = ", but against the usual nights not every gate passes" if is_amiss else ""
-        yield f"Between {last.date} and tonight, no figure has moved beyond noise{but}."
+        if audit.status in ("bad_data", "failing", "watch"):
+            yield f"The change from the one night of {last.date} proves little, and not every gate passes."
+        else:
+            yield f"No figure has moved beyond noise since {last.date}."
         return
 
     move = next((each for each in clear if each.change.model == audit.subject), clear[0])

@@ -5,7 +5,7 @@ from typing import Any
 from reportgen.results.judged import Results
 from reportgen.sections.checks.terms import CHECKS
 
-STATUS_WORDS = {"flagged": "Found", "passed": "Clear", "not_applicable": "Not run"}
+STATUS_WORDS = {"flagged": "Found", "known": "Still there", "passed": "Clear", "not_applicable": "Not run"}
 
 
 def view(results: Results) -> dict[str, Any]:

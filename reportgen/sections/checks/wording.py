@@ -11,5 +11,8 @@ def answer(audit: Audit) -> Sentences:
     checks = count(len(made), "check")
     if flagged:
         yield f"Not without a look: {len(flagged)} of the {checks} that could be made found something."
+    elif known := [each.text for each in made if each.status == "known"]:
+        yield f"The {checks} that could be made found nothing new."
+        yield from known
     else:
         yield f"The {checks} that could be made found nothing."

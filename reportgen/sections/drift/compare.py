@@ -146,9 +146,7 @@ def _drift_check(setting: Setting, rows: list[Metric], history: History | None) 
     if not drifted:
         since = day_and_month(min(first for _, first in dated if first))
         columns = drifted_columns(setting, [row for row, _ in dated])
-        return Check(
-            code="drift", status="passed", text=f"Nothing new. There has been drift in {columns} since {since}."
-        )
+        return Check(code="drift", status="known", text=f"There has been drift in {columns} since {since}.")
     sentences = []
     for dataset, reference in dict.fromkeys((row.dataset, row.variant) for row in drifted):
         columns = drifted_columns(

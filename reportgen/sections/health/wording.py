@@ -34,6 +34,7 @@ def health(audit: Audit, history: History) -> Sentences:
     yield from _reasons(audit, history, incident)
     yield from _where(audit, incident)
     yield from _cost(audit, incident)
+    yield from _meanwhile(audit, incident)
     yield from steps(audit)
 
 
@@ -62,7 +63,7 @@ def steps(audit: Audit) -> Sentences:
         return
     day = day_and_month(_first_bad_rows(audit, audit.history, incident), audit.context.date)
     since = incident.bad_data_since or incident.began
-    accept = f"If the change is meant to last, put accept in the spec, with since: {since}."
+    accept = f"If the change is meant to last, add this to the spec: accept: {{since: {since}, reason: ...}}"
     if any(gate.rule.against and gate.outcome == "failed" for gate in audit.gates) and not incident.bad_data_since:
         accept = "If the change is meant to last, move the gate's against to a date after it."
     if incident.bad_data_since:
@@ -70,6 +71,13 @@ def steps(audit: Audit) -> Sentences:
     elif incident.cost_so_far is not None:
         where = f" in {incident.slices[0]}" if incident.slices else ""
         yield f"Find out what changed for {audit.name(incident.model)}{where} on {day}. {accept}"
+
+
+def _meanwhile(audit: Audit, incident: Incident) -> Sentences:
+    """The advice on models is what stops the loss, so it is repeated while the model in use fails."""
+    advised = audit.verdict.model
+    if incident.model == audit.setting.model_in_use and advised not in (None, incident.model):
+        yield f"Until it is mended, {audit.name(audit.verdict.about)} is the better choice."
 
 
 def _cannot_be_measured(audit: Audit) -> bool:
@@ -109,12 +117,20 @@ def _reasons(audit: Audit, history: History, incident: Incident) -> Sentences:
     elif own and of_data and incident.model:
         yield f"{audit.label(incident.model)} fails a gate too, which may be only the data's doing."
     elif own:
-        yield _in_brief(audit, history, own[0])
+        yield _in_brief(audit, history, _plainest(audit, history, own))
     if others := list(dict.fromkeys(gate.rule.model for gate in failed if gate.rule.model not in ("", incident.model))):
         yield f"{audit.opening(others, 'fails', 'fail')} a gate too."
     in_use = audit.setting.model_in_use
     if in_use is not None and not of_data and all(gate.rule.model != in_use for gate in failed):
         yield f"No gate on the model in use, {audit.name(in_use)}, has failed."
+
+
+def _plainest(audit: Audit, history: History, gates: list[Gate]) -> Gate:
+    """One whose fall tonight alone shows, if there is one."""
+    rows = ((gate, gate.rule.row_in(audit.evidence)) for gate in gates[:MOST_QUOTED])
+    return next(
+        (gate for gate, row in rows if row.value is not None and _is_clearly_poor(Track.of(history, row))), gates[0]
+    )
 
 
 def _in_brief(audit: Audit, history: History, gate: Gate) -> str:
