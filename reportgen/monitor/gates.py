@@ -58,20 +58,13 @@ class Gatekeeper:
             rule = GateRule(
                 metric=skill.metric, model=model, dataset=skill.dataset, condition="max_drop", limit=limit, level=level
             )
-            if limit > 0 and track.usual and (gate := self._gate(rule)).has_tripped and self._errs_more(rule):
+            if limit > 0 and track.usual and (gate := self._gate(rule)).has_tripped:
                 usual = self.figures.value(track.as_usual(track.usual.level(track.weekday)))
                 text = (
                     f"{setting.label(model)} has fallen to near chance or below, and is not clearly back: its "
                     f"{self.figures.label(skill.metric)} is {self.figures.value(skill)}, against a usual {usual}."
                 )
                 yield gate.model_copy(update={"name": f"{model}: better than chance", "text": text})
-
-    def _errs_more(self, rule: GateRule) -> bool:
-        """R² also falls on a night whose outcomes hardly vary, though the errors are as usual."""
-        if rule.metric != "r2":
-            return True
-        gate = self._gate(rule.model_copy(update={"metric": "rmse", "limit": 0.0}))
-        return gate.has_tripped or gate.is_watched
 
     def if_labels_allow(self, gate: Gate) -> Gate:
         """Nothing that needs labels passes on rows that are not typical."""

@@ -172,14 +172,3 @@ def test_a_night_on_which_the_champion_did_not_run_is_not_healthy():
     spec["gates"] = [{"model": "m", "metric": "roc_auc", "min": 0.5}]
     report = reportgen.run(spec, datasets={"test": scored().assign(x=1.0)}, models={"live": Broken()}, jobs=1)
     assert report._results.status == "pending"
-
-
-def test_a_calm_night_with_the_usual_errors_is_not_a_fall_to_chance():
-    keys = {"task": "regression", "gates": [{"metric": "mae", "max": 10}]}
-    history = nights((frame("regression", seed) for seed in range(5)), **keys)
-    usual = frame("regression", 5)
-    calm = pd.DataFrame({"label": 100 + usual.label / 100, "score": 100 + usual.score - usual.label})
-    assert night(calm, 5, history, **keys).results.status == "healthy"
-    assert (
-        night(at_chance("regression", 5, "shuffled", 400), 5, history, **keys).results.gates[-1].name.endswith("chance")
-    )
