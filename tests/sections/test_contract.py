@@ -222,7 +222,10 @@ def assert_lost_alone(section, results, whole, sections):
     assert errors == [f"The {section.key} section is missing. It failed: ZeroDivisionError: on purpose"]
     # Page one quotes what a requirement costs and what review earns.
     assert set(results.verdict.text) <= set(whole.verdict.text)
-    assert results.verdict.model_copy(update={"text": whole.verdict.text}) == whole.verdict
+    # Only the learning curve can say whether more data helps.
+    has_curve = any(each.key == "learning_curve" for each in sections)
+    expected = whole.verdict if has_curve else whole.verdict.model_copy(update={"more_data": "unknown"})
+    assert results.verdict.model_copy(update={"text": whole.verdict.text}) == expected
     assert results.verdict.text == whole.verdict.text or section.key in ("requirement", "review")
     assert set(results.answers) == {each.key for each in sections if each.key in whole.answers} - {section.key}
     html, failures = page_of(results, sections)
