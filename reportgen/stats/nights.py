@@ -31,6 +31,8 @@ WEEKEND = 2
 RUNS = (1, 2, 4, 7, 14, 28)
 LARGEST_STEP = 3.0
 FEWEST_BEFORE_A_RUN = 3
+# The last nights of a run, which say where the figure stands now.
+LATEST = 4
 # A run of nights is picked by looking, so it must pass this many more standard errors than one night.
 RUN_MARGIN = 1.0
 # A figure is back within this many standard errors of its usual level, once it is clearly better than when fallen.
@@ -315,9 +317,12 @@ def find_fall(usual_before: Callable[[int], Usual | None], recent: Nights, limit
         allowed = usual.fall_of(limit, run.weekday[-1]) + ROUNDING
         noise = usual.noise_of_last(run.size, usual.lasting)
         # One vast night must not speak for a whole run.
-        mean = falls[0] if length == 1 else np.minimum(falls, max(LARGEST_STEP * noise[0], 2 * allowed)).mean()
+        capped = falls if length == 1 else np.minimum(falls, max(LARGEST_STEP * noise[0], 2 * allowed))
+        mean = capped.mean()
         z = mean / noise[-1] - (RUN_MARGIN if length > 1 else 0)
-        is_likely = min(mean, falls[-1]) > allowed and z > usual.errors(LIKELY)
+        # The whole run shows that there is a fall, and its end shows how deep a slide has got.
+        depth = max(mean, capped[-LATEST:].mean())
+        is_likely = min(depth, falls[-1]) > allowed and z > usual.errors(LIKELY)
         if is_likely and not was_noise(usual, run.at(slice(-1))):
             nights, _ = worst_stretch(usual, recent.at(slice(1 - 2 * length, None)))
             found.append((z - usual.errors(CLEAR), nights))
@@ -339,7 +344,8 @@ def is_back(usual: Usual, fallen: Nights, limit: Limit) -> bool:
     allowed = usual.fall_of(limit, fallen.weekday[-1]) + ROUNDING
     if falls[-1] > max(allowed, usual.errors(LIKELY) * noise[0]):
         return False
-    if means[-1] <= max(allowed, NEAR * usual.noise_of_last(fallen.size, usual.lasting)[-1]):
+    is_within_limit = max(means[-1], falls[-LATEST:].mean()) <= allowed
+    if is_within_limit or means[-1] <= NEAR * usual.noise_of_last(fallen.size, usual.lasting)[-1]:
         # Taken together, the nights no longer show a fall at all.
         return True
     earlier = _means_of_last(falls[::-1])[-2::-1]
