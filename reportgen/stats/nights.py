@@ -16,7 +16,7 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 FEWEST_NIGHTS = 14
 FEWEST_WINDOWS = 4
 # The chances, under Student's t, of a fall that is called clear and of one that is called likely.
-CLEAR = 0.0015
+CLEAR = 0.001
 LIKELY = 0.025
 # What sampling says of the spread counts as this many nights.
 PRIOR_NIGHTS = 6
@@ -24,7 +24,7 @@ PRIOR_NIGHTS = 6
 FURTHEST = 3.5
 WEEKDAY_LEVEL = 0.01
 # Variance beyond sampling lasts, as a season does, but for this share of the sampling variance, which is luck.
-LUCK = 0.3
+LUCK = 0.6
 # In a short history, a fall that has ended may only have been a weekend.
 WEEKEND = 2
 # Evidence is added up over runs of these lengths, in which a night counts for at most so many standard errors.
@@ -34,7 +34,7 @@ FEWEST_BEFORE_A_RUN = 3
 # The last nights of a run, which say where the figure stands now.
 LATEST = 4
 # A run of nights is picked by looking, so it must pass this many more standard errors than one night.
-RUN_MARGIN = 1.0
+RUN_MARGIN = 0.75
 # A figure is back within this many standard errors of its usual level, once it is clearly better than when fallen.
 NEAR = 1.5
 FALSE_RECOVERY = 0.01
@@ -206,7 +206,9 @@ class Usual:
         """The standard errors of the mean fall on the last night, on the last two, and so on."""
         passing = _means_of_last(self.sampling / sizes) + self.between - lasting
         independent = (np.arange(len(sizes)) + self.window) / self.window
-        noise: Floats = np.sqrt(passing / independent + lasting + self.variance_of_centre)
+        # The errors in the weekdays' own levels average out over a week.
+        levels = np.minimum(np.arange(1, len(sizes) + 1), 7) if self.is_by_weekday else 1
+        noise: Floats = np.sqrt(passing / independent + lasting + self.variance_of_centre / levels)
         return noise + ROUNDING
 
 
