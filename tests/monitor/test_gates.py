@@ -91,8 +91,9 @@ def test_a_pinned_date_catches_a_slow_decline():
     history, pinned = [], [AUC | {"max_drop": 0.04, "against": "2026-01-01"}]
     for date in range(12):
         history.append(night(scored(auc=0.85 - date * 0.006), date, history, gates=[AUC | {"max_drop": 0.04}]).results)
-    assert [each.status for each in history] == ["pending", *["healthy"] * 11]
+    assert [each.status for each in history] == ["pending", *["healthy"] * 9, "failing", "failing"]
     assert night(scored(auc=0.78), 12, history, gates=pinned).gates[0].startswith("failed")
+    assert night(scored(auc=0.85 - 9 * 0.006), 9, history[:9], gates=pinned).gates[0].startswith("failed")
     assert "holds no value of it from 2026-01-01" in night(scored(), 12, history[1:], gates=pinned).gates[0]
 
 
