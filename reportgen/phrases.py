@@ -43,6 +43,10 @@ def agreeing(names: Sequence[str], singular: str, plural: str) -> str:
     return f"{listed(names)} {plural if len(names) > 1 else singular}"
 
 
+def in_full(date: datetime.date) -> str:
+    return f"{date.day} {date:%B %Y}"
+
+
 def day_and_month(date: datetime.date, today: datetime.date | None = None) -> str:
     """With the year, if that is not today's.
 

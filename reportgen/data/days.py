@@ -7,9 +7,9 @@ import numpy as np
 
 from reportgen.data.table import Table
 from reportgen.data.times import read_dates
-from reportgen.data.window import days_of
+from reportgen.data.window import days_of, has_a_file_a_day
 from reportgen.errors import Refused
-from reportgen.spec.dates import offset_of, with_date
+from reportgen.spec.dates import offset_of
 from reportgen.spec.load import LoadedSpec
 
 Days = tuple[datetime.date, datetime.date]
@@ -38,8 +38,7 @@ def first_and_last_day(loaded: LoadedSpec, source: str, table: Table) -> Days | 
     if window := loaded.spec.datasets[source].window:
         days = days_of(loaded, written, window)
         return days[0], days[-1]
-    three_days = {with_date(written, loaded.date + datetime.timedelta(ahead)) for ahead in range(3)}
-    if len(three_days) < 3:
+    if not has_a_file_a_day(loaded, written):
         # A file for each month does not say which of its days it holds.
         return None
     day = loaded.date + (offset_of(written) or datetime.timedelta())

@@ -35,7 +35,7 @@ def _paths(loaded: LoadedSpec, written: str, window: int) -> dict[str, datetime.
     return {with_date(written, day - offset): day for day in days_of(loaded, written, window)}
 
 
-def _has_a_file_a_day(loaded: LoadedSpec, written: str) -> bool:
+def has_a_file_a_day(loaded: LoadedSpec, written: str) -> bool:
     """Of three days running, two share a week or a month."""
     return len(_paths(loaded, written, 3)) == 3
 
@@ -53,7 +53,7 @@ def part_within_window(loaded: LoadedSpec, name: str, part: Table) -> Table:
     """The rows that `within_window` would keep. What it refuses and warns of is about the whole table."""
     window = loaded.spec.datasets[name].window
     written = loaded.dated.get(("datasets", name, "path"), "")
-    if window is None or loaded.spec.time is None or _has_a_file_a_day(loaded, written):
+    if window is None or loaded.spec.time is None or has_a_file_a_day(loaded, written):
         return part
     return part.rows(_is_among(read_dates(part, loaded.spec.time), days_of(loaded, written, window)))
 
@@ -96,14 +96,14 @@ def open_days(
         raise Refused(loaded.origin.problem(key, cause, "check the job that exports them, and the report's date"))
     table = stacked(tables[-1].source, tables, [each.sha256 for each in tables])
     # The days of a longer file are checked when its rows are chosen.
-    return _with_gaps(table, key[1], [paths[path] for path in missing if _has_a_file_a_day(loaded, written)])
+    return _with_gaps(table, key[1], [paths[path] for path in missing if has_a_file_a_day(loaded, written)])
 
 
 def within_window(loaded: LoadedSpec, name: str, table: Table) -> Table:
     """Unless each day had a file of its own, the rows are chosen by their dates."""
     window = loaded.spec.datasets[name].window
     written = loaded.dated.get(("datasets", name, "path"), "")
-    if window is None or _has_a_file_a_day(loaded, written):
+    if window is None or has_a_file_a_day(loaded, written):
         return table
     time = loaded.spec.time
     key = ("datasets", name, "window")

@@ -34,12 +34,12 @@ def incident_of(
         slices = _slices_of(of_data or of_model)
         return Incident(since=date, rows_since=days[0] if days else date, slices=slices, model=model)
 
-    data_since = _start(history, of_data, model)[0] if of_data else None
+    data_start = _start(history, of_data, model) if of_data else None
+    model_start = _start(history, of_model, model) if of_model else None
+    data_since = data_start[0] if data_start else None
     # Bad data that comes while the model is failing is part of that incident, and not a new one.
-    leading = of_data or of_model
-    if of_model and data_since and _start(history, of_model, model)[0] < data_since:
-        leading = of_model
-    since, began = _start(history, leading, model)
+    starts = [(start, each) for start, each in ((data_start, of_data), (model_start, of_model)) if start]
+    (since, began), leading = min(starts, key=lambda each: each[0][0])
     incident = Incident(
         since=since, rows_since=began, began=began, bad_data_since=data_since, slices=_slices_of(leading), model=model
     )

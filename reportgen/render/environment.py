@@ -21,6 +21,7 @@ from markupsafe import Markup, escape
 
 from reportgen.errors import Broken, suggest
 from reportgen.numerals import digits, percent, plain
+from reportgen.phrases import in_full
 from reportgen.render.fonts import font_faces
 from reportgen.render.text import visible
 
@@ -43,7 +44,7 @@ def _environment(templates: Path | None) -> Environment:
     )
     shared.filters |= {"plain": plain, "percent": percent, "digits": digits}
     shared.filters["prose"] = _prose
-    shared.filters["in_full"] = lambda date: f"{date.day} {date:%B %Y}"
+    shared.filters["in_full"] = in_full
     return shared
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
+from reportgen.phrases import in_full
 from reportgen.render.notices import STATUS_WORDS
 from reportgen.site.entries import Entry, counted, last_of_each_date, reports_among
 from reportgen.site.rhythm import missed_run
@@ -198,7 +199,3 @@ def _ends(night: Entry, failing: Entry) -> bool:
     lacks_labels = failing.has_labels and not night.has_labels
     is_undecided = not {*night.pending, *night.failed}.isdisjoint(failing.failed)
     return not (night.status in (*DOWN, "bad_data") or lacks_labels or is_undecided)
-
-
-def in_full(date: datetime.date) -> str:
-    return f"{date.day} {date:%B %Y}"
