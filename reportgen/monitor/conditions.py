@@ -115,8 +115,12 @@ def _against_usual(rule: GateRule, track: Track, usual: Usual, the_limit: str) -
 
 
 def _is_near_chance(track: Track) -> bool:
+    """Whether the model's skill is near chance tonight, and is not likely to be there by luck."""
     skill = skill_of(track.history.tonight, track.row.model, track.row.dataset)
-    return skill is not None and is_near_chance(skill.number - AT_CHANCE[skill.metric], track.usual_lead(skill))
+    if skill is None or not is_near_chance(skill.number - AT_CHANCE[skill.metric], track.usual_lead(skill)):
+        return False
+    of_skill = Track.of(track.history, skill)
+    return find_fall(of_skill.series.usual, of_skill.nights, Limit()) is not None
 
 
 def onset(track: Track) -> datetime.date | None:

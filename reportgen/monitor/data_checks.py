@@ -17,7 +17,7 @@ from reportgen.stats.nights import robust_deviation
 
 # Rows are too few under this share of the usual number. That is clear, or likely, at so many robust deviations.
 FEWEST_ROWS = 2 / 3
-CLEARLY_FEW = 3.0
+CLEARLY_FEW = 3.5
 LIKELY_FEW = 2.0
 # A weekday's own nights say what it usually has once there are this many.
 OWN_WEEKDAY = 3

@@ -347,7 +347,8 @@ def is_back(usual: Usual, fallen: Nights, limit: Limit) -> bool:
     if falls[-1] > max(allowed, usual.errors(LIKELY) * noise[0]):
         return False
     is_within_limit = max(means[-1], falls[-LATEST:].mean()) <= allowed
-    if is_within_limit or means[-1] <= NEAR * usual.noise_of_last(fallen.size, usual.between)[-1]:
+    is_within_noise = means[-1] <= NEAR * usual.noise_of_last(fallen.size, usual.between)[-1]
+    if is_within_limit or (is_within_noise and falls[-1] <= allowed):
         # Taken together, the nights no longer show a fall at all.
         return True
     earlier = _means_of_last(falls[::-1])[-2::-1]

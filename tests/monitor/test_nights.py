@@ -12,7 +12,7 @@ from helpers import night, scored
 from scipy import stats
 from simulated import AUC_GATE, MONEY, SLICED, day, nights, regions, states
 
-from reportgen.stats.nights import CLEAR, Limit, Nights, Series, Usual, find_fall
+from reportgen.stats.nights import CLEAR, Limit, Nights, Series, Usual, find_fall, is_back
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 
@@ -51,6 +51,13 @@ def test_weekdays_have_their_own_levels_only_when_they_clearly_differ():
         usual = usual_of(values, 0.005, better=1)
         assert usual.is_by_weekday == (p < 0.01)
     assert usual.level(0) - usual.level(3) == pytest.approx(np.median(values[::7]) - np.median(values[3::7]))
+
+
+@pytest.mark.parametrize(("tonight", "has_ended"), [(0.77, False), (0.79, True)])
+def test_a_fall_within_the_nights_own_spread_ends_only_on_a_night_within_the_limit(tonight, has_ended):
+    usual = usual_of(np.tile([0.76, 0.84], 10), 0.01, better=1)
+    fallen = Nights(np.array([0.72, 0.76, 0.76, 0.75, tonight]), np.full(5, 0.01), np.ones(5), np.arange(5))
+    assert is_back(usual, fallen, Limit(0.02)) == has_ended
 
 
 def test_overlapping_windows_are_not_taken_for_independent_nights():

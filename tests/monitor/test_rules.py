@@ -141,6 +141,20 @@ def test_no_gate_lets_a_model_at_chance_become_usual(gate):
     assert {each.status for each in nights(frames, gates=[gate], threshold=0.15)[4:]} == {"failing"}
 
 
+def test_a_skill_that_is_often_near_chance_does_not_turn_a_likely_fall_into_a_failure():
+    rng = np.random.default_rng(0)
+
+    def forecasts(spread, error):
+        label = 100 + spread * np.tile([-1, 1], 20)
+        return pd.DataFrame({"label": label, "score": label + error * rng.permutation(np.linspace(-2, 2, 40))})
+
+    # On a calm night the outcome varies little, so R² is low however good the forecast.
+    usual = [forecasts(spread, 5) for spread in [6, 12, 20, 7, 15] * 4]
+    found = nights([*usual, forecasts(8, 6.4)], task="regression", gates=[{"metric": "mae", "max_drop": 0.5}])
+    assert found[-1].get("r2", "m").value < 0.2
+    assert found[-1].status == "watch"
+
+
 def test_a_fall_that_outlasts_the_opened_history_still_fails(monkeypatch):
     monkeypatch.setattr("reportgen.monitor.history.MOST_OPENED", 4)
     frames = (scored(1000, 0.85 if seed < 2 else 0.5001, seed) for seed in range(9))
