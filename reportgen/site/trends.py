@@ -14,7 +14,7 @@ from reportgen.results.records import Metric
 from reportgen.site.entries import MOST_TRENDS, Entry, Key, gated_rows, watched_rows
 
 
-class Night(NamedTuple):
+class Reading(NamedTuple):
     date: datetime.date
     value: float
     low: float
@@ -31,7 +31,7 @@ class Trend(NamedTuple):
     has_usual_band: bool
 
 
-def line_of(key: Key, reports: list[Entry], *, is_gone: bool = False) -> list[Night]:
+def line_of(key: Key, reports: list[Entry], *, is_gone: bool = False) -> list[Reading]:
     """The row in each report that had the newest one's target and, for money, its currency.
 
     `is_gone` says that the key's model is one of the `former_models`, whose name another may have taken.
@@ -49,13 +49,13 @@ def line_of(key: Key, reports: list[Entry], *, is_gone: bool = False) -> list[Ni
         then = str(key._replace(model=names[key.model], versus=names[key.versus]))
         if then in entry.points:
             terms = entry.terms if is_on_terms else 0
-            line.append(Night(entry.date, *entry.points[then], then in entry.failed, then in entry.warned, terms))
+            line.append(Reading(entry.date, *entry.points[then], then in entry.failed, then in entry.warned, terms))
     return line
 
 
-def stretches_of(line: list[Night]) -> list[list[Night]]:
+def stretches_of(line: list[Reading]) -> list[list[Reading]]:
     """A line breaks where the costs or the budget changed, since the step there is none of the model's doing."""
-    return [list(stretch) for _, stretch in groupby(line, key=lambda night: night.terms)]
+    return [list(stretch) for _, stretch in groupby(line, key=lambda reading: reading.terms)]
 
 
 def _names_in(entry: Entry, newest: Entry) -> dict[str, str]:
@@ -111,7 +111,7 @@ def _trend(results: Results, rows: list[Metric], reports: list[Entry], gone: dic
         changes=[entry.date for entry in spec_changes(reports)],
         usual=_band(results, first, lines.get(first.model, [])),
     )
-    points = {label: [[Point(*night[:-1]) for night in stretch] for stretch in line] for label, line in lines.items()}
+    points = {label: [[Point(*each[:-1]) for each in stretch] for stretch in line] for label, line in lines.items()}
     try:
         chart = draw_trend(results, rows[0].metric, title, points, marks)
     except Broken as error:
@@ -119,7 +119,7 @@ def _trend(results: Results, rows: list[Metric], reports: list[Entry], gone: dic
     return Trend(title, chart, marks.usual is not None)
 
 
-def _band(results: Results, key: Key, stretches: list[list[Night]]) -> tuple[datetime.date, float, float] | None:
+def _band(results: Results, key: Key, stretches: list[list[Reading]]) -> tuple[datetime.date, float, float] | None:
     """The usual range that the gates used, and from when it is drawn. It is at the present costs."""
     usual = next((each for each in results.usual if Key.of(each.row, results) == key), None)
     if usual is None or usual.row.low is None or usual.row.high is None or not stretches:
