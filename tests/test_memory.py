@@ -57,7 +57,8 @@ def test_an_audit_that_grows_past_the_limit_is_stopped_and_the_next_one_runs(job
     Path("big.yaml").write_text(SMALL_SPEC + "metrics: {ours: greedy.loss}\n", encoding="utf-8")
     command = [sys.executable, "-m", "reportgen", "run", "big.yaml", "audit.yaml", "--memory", "900MB", "--jobs", jobs]
     result = subprocess.run([*command, *HTML], capture_output=True, text=True, check=False)
-    assert (result.returncode, result.stdout.splitlines()[-1]) == (2, "1 built, 1 failed"), result.stderr
+    assert result.returncode == 2, result.stderr
+    assert result.stdout.splitlines()[-2:] == ["1 of 2 built", "  Refused: big"]
     assert "big.yaml: the audit was stopped, since it needs over 900 MB" in result.stderr
 
 

@@ -127,7 +127,8 @@ def test_a_fleet_gives_the_local_files_and_a_refused_spec_stops_no_other(cluster
     options = ["--out", "there", "--format", "html", "--site", "site", "--scheduler", cluster.scheduler_address]
     result = cli("--verbose", "run", "first.yaml", "lost.yaml", "second.yaml", *options)
     assert result.exit_code == 2
-    assert all(each in result.output for each in ("Audits: 3 tasks on the cluster", "lost.csv", "2 built, 1 failed"))
+    for said in ("Audits: 3 tasks on the cluster", "lost.csv", "2 of 3 built", "Refused: lost"):
+        assert said in result.output
     assert here["first"] != here["second"]
     for name in here:
         assert Path("there", name, "metrics.csv").read_bytes() == here[name]
