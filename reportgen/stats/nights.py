@@ -142,15 +142,17 @@ class Usual:
         semivariance = 2 * float(np.mean((residuals - offset).clip(min=0) ** 2))
         levels = len(set(nights.weekday.tolist())) if is_by_weekday else 1
         independent = max(len(badness) / window, 1)
-        variance = max(semivariance * independent / max(independent - levels, 1), typical_sampling)
-        between = variance - typical_sampling
+        correction = independent / max(independent - levels, 1)
+        variance = max(semivariance * correction, typical_sampling)
+        # Dips and odd nights pass, so they must not excuse a fall that lasts.
+        without_dips = min(robust_deviation(residuals[are_usual]) ** 2 * correction, variance)
         return cls(
             scale=scale,
             centres=medians + offset,
             variance_of_centre=variance * levels / max(len(usual.value) / window, 1),
             sampling=sampling,
-            between=between,
-            lasting=max(between - LUCK * typical_sampling, 0.0),
+            between=variance - typical_sampling,
+            lasting=max(without_dips - (1 + LUCK) * typical_sampling, 0.0),
             nights=len(usual.value),
             window=window,
         )

@@ -60,6 +60,15 @@ def test_a_fall_within_the_nights_own_spread_ends_only_on_a_night_within_the_lim
     assert is_back(usual, fallen, Limit(0.02)) == has_ended
 
 
+def test_dips_that_have_passed_do_not_excuse_a_fall_that_lasts():
+    ordinary = 0.8 + np.random.default_rng(0).normal(0, 0.01, 28)
+    is_dip = np.arange(28) % 5 == 2
+    values = np.append(ordinary - 0.06 * is_dip, np.full(7, 0.755))
+    series = Nights(values, np.full(35, 0.01), np.ones(35), np.arange(35) % 7)
+    kinds = [*np.where(is_dip, "watched", "usual"), *["usual"] * 6]
+    assert find_fall(Series(series, kinds, better=1).usual, series, Limit(0.02)).is_clear
+
+
 def test_overlapping_windows_are_not_taken_for_independent_nights():
     rng = np.random.default_rng(0)
     alarms = []
