@@ -3,6 +3,7 @@
 from codecs import lookup
 from math import isclose
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema, model_validator
 
@@ -95,11 +96,19 @@ def _variable_name(value: str) -> str:
     return value
 
 
+def _known_zone(value: str) -> str:
+    if value not in available_timezones():
+        raise invalid(f'"{value}" is not a time zone', "use a name such as Europe/Rome or UTC")
+    return value
+
+
+Zone = Annotated[Text, AfterValidator(_known_zone)]
 VariableName = Annotated[Text, AfterValidator(_variable_name)]
 Encoding = Annotated[Text, AfterValidator(_known_encoding)]
 Separator = Annotated[str, AfterValidator(_one_character)]
 DecimalMark = Literal[".", ","]
 Totals = Literal["drop", "keep"]
+Where = Annotated[dict[Text, Annotated[Texts, Field(min_length=1)]], Field(min_length=1)]
 
 
 class Dataset(Keys):
@@ -112,6 +121,7 @@ class Dataset(Keys):
         "The rows of this many days, such as `7d`, that end at the report's date less `label_delay`. "
         "They come from each day's file if `path` holds `{date}`, and otherwise by the `time` column."
     )
+    where: Where | None = optional("Keeps the rows whose cells have these values, such as `{result: [0, 1]}`.")
     split: AnySplit = optional(
         "Makes several sets of the table: by shares that sum to 1, such as `{train: 0.6, dev: 0.2, test: 0.2}`, "
         "by `folds` or by a `column`."

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PlainValidator, WithJsonSchema
 
-from reportgen.spec.datasets import DecimalMark, Encoding, Separator, Totals
+from reportgen.spec.datasets import DecimalMark, Encoding, Separator, Totals, Where
 from reportgen.spec.forms import TEXT, Shorthand, any_of, mapping_of
 from reportgen.spec.names import Threshold
 from reportgen.spec.values import Fraction, Keys, Text, Texts, Whole, as_text, invalid, optional, required
@@ -81,6 +81,10 @@ class Model(Keys):
         "The file that holds the predictions, or one for each set. Rows are matched on `id`. It may hold `{date}`.",
         otherwise="The dataset",
     )
+    where: Where | None = optional(
+        "In a table with a row for each case and model: this model's rows, such as `{model: forest}`. "
+        "They are matched on `id`."
+    )
     sheet: Text | None = _as_for_a_dataset("the sheet of a workbook")
     file_columns: Texts | None = _as_for_a_dataset("the columns of a file with no header", alias="columns")
     encoding: Encoding | None = _as_for_a_dataset("the file's encoding")
@@ -154,7 +158,10 @@ class Model(Keys):
         return {key: values[key] for key in READING_KEYS if values[key] is not None}
 
     def in_table(self, column: str) -> str:
-        """A column from another file is named after it, so that two files' `score` columns stay apart."""
+        """A column from another file or from some rows is named after them, so that two `score` columns stay apart."""
+        if self.where:
+            chosen = " and ".join(f"{name} is {' or '.join(values)}" for name, values in self.where.items())
+            column = f"{column} where {chosen}"
         if self.path is None:
             return column
         if isinstance(self.path, str):

@@ -111,7 +111,7 @@ def _keys_of_other_sources(path: KeyPath, model: Model) -> Faults:
         for key in given("params", "preprocess", "select", *(["balance"] if model.file is None else [])):
             yield Fault((*path, key), f"only an estimator takes `{key}`", "remove it")
     if model.predictions is None:
-        for key in given("kind", "direction", "of", "lower", "upper", "path"):
+        for key in given("kind", "direction", "of", "lower", "upper", "path", "where"):
             yield Fault((*path, key), f"`{key}` describes a column of predictions", "remove it")
     if model.columns or model.estimator:
         for key in given("trust", "allow_other_version"):
@@ -139,6 +139,9 @@ def _join_without_id(spec: Spec) -> Faults:
         if model.path and model.predictions and spec.id is None:
             cause = "predictions in another file are matched to rows by id"
             yield Fault(("models", name, "path"), cause, "name the column that both files have in `id`")
+        elif model.where and model.predictions and spec.id is None:
+            cause = "one model's rows are matched to another's by id"
+            yield Fault(("models", name, "where"), cause, "name the column that identifies a case in `id`")
 
 
 def _daily_budget_without_time(spec: Spec) -> Faults:

@@ -7,7 +7,7 @@ from babel.numbers import is_currency
 from pydantic import Field, PrivateAttr, field_validator
 
 from reportgen.spec.appearance import Report
-from reportgen.spec.datasets import AnyDataset
+from reportgen.spec.datasets import AnyDataset, Zone
 from reportgen.spec.diagnosis import Breakdown, Reference
 from reportgen.spec.error_analysis import TAG, AnyTags, Searched
 from reportgen.spec.forms import TEXTS, OneOrList, short_for
@@ -57,6 +57,10 @@ class Spec(Keys):
         "Splits keep a group whole and intervals count it once."
     )
     time: Text | None = optional("A column of dates or ordered numbers. Splits follow it, and a daily budget needs it.")
+    timezone: Zone | None = optional(
+        "The zone in which an instant has its day, such as `Europe/Rome`.",
+        otherwise="The offset that is written with a time, or the zone that is stored with it, or else UTC",
+    )
     features: Annotated[Features, short_for("include", TEXTS)] | None = optional(
         "The columns that models are given. A list is short for `include`.",
         otherwise="Every column that has no other role",
