@@ -12,6 +12,8 @@ LIGHTGBM_PROBABILITIES = (
     *("binary", "cross_entropy", "xentropy"),
     *("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr"),
 )
+# Sums in single precision are off by about this.
+OVERSHOOT = 1e-5
 
 
 def gives_probabilities(estimator: Any) -> bool:
@@ -39,6 +41,19 @@ def _calls_margins_probabilities(estimator: Any) -> bool:
     if is_a(last, "LGBMClassifier"):
         return last.objective is not None and last.objective not in LIGHTGBM_PROBABILITIES
     return False
+
+
+def finds_outliers(estimator: Any) -> bool:
+    """Whether it is one of scikit-learn's outlier detectors, whose score is low for an outlier."""
+    return is_a(answering_chain(estimator)[-1], "OutlierMixin")
+
+
+def class_probabilities(estimator: Any, features: Any) -> Any:
+    """A one-against-all model scores each class by itself, so its rows are scaled to sum to 1, as scikit-learn does."""
+    scores = np.asarray(estimator.predict_proba(features))
+    totals = scores.sum(axis=1, keepdims=True)
+    are_chances = ((scores >= 0) & (scores <= 1)).all(axis=1, keepdims=True)
+    return scores / np.where(are_chances & (np.abs(totals - 1) > OVERSHOOT), totals, 1)
 
 
 def predicted_classes(estimator: Any, features: Any) -> Any:

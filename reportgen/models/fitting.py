@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportgen.data.load import Data
 from reportgen.errors import Caveat
+from reportgen.models.modelling import as_stated
 from reportgen.models.own_threshold import is_tuned, with_own_threshold
 from reportgen.models.recipe import Fitted, Recipe
 from reportgen.models.scores import Predictor, Rescorer
@@ -57,19 +58,22 @@ def train_predictor(
         fits = _fit(recipe, training, fold)
         outputs = {key: fits.predict(frame, data.scored[key].cases.fold) for key, frame in features.items()}
     first_lines = dict.fromkeys(str(warning.message).strip().partition("\n")[0] for warning in caught)
+    labels = list(range(training.classes))
+    found = recipe.modelling.kind_of_estimator(fits.whole.estimator, outputs.values())
+    kind, outputs = as_stated(found, options.kind, outputs)
     predictor = Predictor(
         name,
         _described(recipe, fits.whole, training),
-        recipe.modelling.kind_of_estimator(fits.whole.estimator, outputs.values()),
+        kind,
         outputs,
-        options,
+        recipe.modelling.with_direction(options, fits.whole.estimator, labels, data.target.names),
         warnings=tuple(first_lines),
         recipe=recipe,
         fitted=fits.whole,
         rescorer=Rescorer(features[data.headline], fits.predict),
         selected=fits.whole.features if recipe.select else (),
     )
-    positive = recipe.modelling.thresholded_label(list(range(training.classes)))
+    positive = recipe.modelling.thresholded_label(labels)
     if not own_threshold or positive is None:
         return predictor
     unfolded = {key: frame for key, frame in features.items() if data.scored[key].cases.fold is None}

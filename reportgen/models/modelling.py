@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from reportgen.data.numbers import widen
-from reportgen.models.estimators import gives_probabilities
+from reportgen.models.estimators import OVERSHOOT, gives_probabilities
 from reportgen.models.saved.unusable import Unusable
 from reportgen.spec.models import Kind, Model
 from reportgen.stats.arrays import Floats, blocks
@@ -67,9 +67,33 @@ class Modelling(ABC):
     def match_classes(self, model: Any, classes: ModelClasses, names: Sequence[str]) -> list[Any]:
         """A fitted model's own label for each of our classes, or None if it lacks the class. Raises `Unusable`."""
 
+    def with_direction(self, options: Model, estimator: Any, labels: list[Any], names: Sequence[str]) -> Model:
+        """The options, with the direction that the estimator implies if they state none. `names` are our classes."""
+        return options
+
     def thresholded_label(self, labels: list[Any]) -> Any | None:
         """Which of the `labels` a threshold decides for. None if the task's decisions use no threshold."""
         return None
+
+
+def as_stated(
+    found: OutputKind, stated: Kind | None, outputs: dict[str, Floats]
+) -> tuple[OutputKind, dict[str, Floats]]:
+    """The kind and the outputs of a model object, once the spec's `kind` is heeded. Raises `Unusable`."""
+    kind = stated or found
+    if found == "probability" and kind not in ("probability", "raw"):
+        raise Unusable(f"it gives probabilities, so `kind: {kind}` does not describe it", "remove `kind`")
+    if kind == "label" and found != "label":
+        raise Unusable("it gives scores, so `kind: label` does not describe it", "remove `kind`, and set `threshold`")
+    if kind != "probability":
+        return kind, outputs
+    for values in outputs.values():
+        outside = (values < -OVERSHOOT) | (values > 1 + OVERSHOOT)
+        if outside.any():
+            spread = f"min {values.min():.3g}, max {values.max():.3g}"
+            cause = f"{outside.sum():,} of {values.size:,} scores are outside [0, 1] ({spread})"
+            raise Unusable(cause, "set `kind: logit` if they are logits, or supply its predictions")
+    return kind, {key: values.clip(0, 1) for key, values in outputs.items()}
 
 
 def detect_kind(outputs: Iterable[Floats]) -> Kind:

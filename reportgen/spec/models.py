@@ -64,6 +64,18 @@ def _from_method(value: Any) -> Any:
 AnySelection = Annotated[Selection, Shorthand(_from_method, {"enum": list(get_args(Method))})]
 
 
+class Offset(Keys):
+    column: Text | None = optional("The column that is added as it is.")
+    log: Text | None = optional("The column whose logarithm is added, such as the exposure of a Poisson model.")
+
+
+def _from_column(value: Any) -> Any:
+    return value if isinstance(value, dict | Offset) else {"column": value}
+
+
+AnyOffset = Annotated[Offset, Shorthand(_from_column, TEXT)]
+
+
 def _as_for_a_dataset(subject: str, **options: Any) -> Any:
     return optional(f"With `path`: {subject}, as for a dataset.", **options)
 
@@ -93,13 +105,15 @@ class Model(Keys):
     decimal: DecimalMark | None = _as_for_a_dataset("the decimal mark")
     totals: Totals | None = _as_for_a_dataset("what becomes of rows of totals")
     kind: Kind | None = optional(
-        "What the predictions are. Set `raw` for ranks scaled to [0, 1]. With a list, or a column for each class "
+        "What the model's scores are. Set `raw` for ranks scaled to [0, 1]. With a list, or a column for each class "
         "(which a binary task takes only for logits), `logit` applies a softmax. "
         "A multiclass task takes only `probability` and `logit`.",
         otherwise="`label` for 0 and 1 or the classes' names, `probability` within [0, 1], else `raw`",
     )
     direction: Literal["higher", "lower"] = optional(
-        "`lower` when a low score means positive. Thresholds stay on the column's own scale.", default="higher"
+        "`lower` when a low score means positive, as it does unasked for an outlier detector. "
+        "Thresholds stay on the score's own scale.",
+        default="higher",
     )
     lower: Text | None = optional("The column with the lower end of a prediction band.")
     upper: Text | None = optional("The column with the upper end of a prediction band.")
@@ -120,6 +134,10 @@ class Model(Keys):
         "Uses a model that was saved under another version of scikit-learn or XGBoost. Page one says so.", default=False
     )
     classes: Texts | None = optional("The data's label for each of the model's classes, in order of their numbers.")
+    offset: AnyOffset | None = optional(
+        "For a saved booster that was trained with one: the column that is added to its raw margin. "
+        "A name is short for `column`."
+    )
     estimator: Text | None = optional(
         "A class with the scikit-learn interface, such as `xgboost.XGBClassifier` or `lightgbm.LGBMClassifier`, "
         "or a pipeline. It is fitted on `train` with the classes numbered from 0."

@@ -98,6 +98,8 @@ def _model_faults(spec: Spec, supplied: Supplied) -> Faults:
             continue
         yield from _keys_of_other_sources(path, model)
         yield from _clashing_keys(path, model)
+        if model.estimator and model.kind and spec.task == "multiclass":
+            yield Fault((*path, "kind"), "in a multiclass task, an estimator says itself what it gives", "remove it")
         for key, column in model.columns:
             if column == spec.target:
                 yield Fault((*path, key), "this column is the target itself", "name the model's scores")
@@ -111,10 +113,10 @@ def _keys_of_other_sources(path: KeyPath, model: Model) -> Faults:
         for key in given("params", "preprocess", "select", *(["balance"] if model.file is None else [])):
             yield Fault((*path, key), f"only an estimator takes `{key}`", "remove it")
     if model.predictions is None:
-        for key in given("kind", "direction", "of", "lower", "upper", "path", "where"):
+        for key in given("of", "lower", "upper", "path", "where"):
             yield Fault((*path, key), f"`{key}` describes a column of predictions", "remove it")
     if model.columns or model.estimator:
-        for key in given("trust", "allow_other_version"):
+        for key in given("trust", "allow_other_version", "offset"):
             yield Fault((*path, key), f"only a saved model takes `{key}`", "remove it, or name the model's `file`")
     if model.classes and (model.estimator or isinstance(model.predictions, dict)):
         yield Fault((*path, "classes"), "only a saved model or one column of predictions takes `classes`", "remove it")
@@ -130,6 +132,8 @@ def _clashing_keys(path: KeyPath, model: Model) -> Faults:
     if model.of and model.direction == "lower":
         cause = "with `of`, each row says which class its score is for"
         yield Fault((*path, "direction"), cause, "remove `direction`")
+    if model.offset and (model.offset.column is None) == (model.offset.log is None):
+        yield Fault((*path, "offset"), "an offset is one column", "write `offset: margin` or `offset: {log: exposure}`")
     if (model.lower is None) != (model.upper is None):
         yield Fault(path, "a band has two ends", "give both `lower` and `upper`")
 

@@ -15,16 +15,7 @@ from reportgen.models.wrappers import is_a, library_of
 def load_xgboost(path: Path) -> Any:
     import xgboost
 
-    booster = xgboost.Booster(model_file=path)
-    # After early stopping, the scikit-learn classes predict from the best round, and a Booster from every round.
-    best = booster.attr("best_iteration")
-    if (
-        best is not None
-        and booster.attr("scikit_learn")
-        and _learner(booster)["gradient_booster"]["name"] != "gblinear"
-    ):
-        return booster[: int(best) + 1]
-    return booster
+    return xgboost.Booster(model_file=path)
 
 
 def load_lightgbm(path: Path) -> Any:
@@ -52,6 +43,10 @@ def booster_of(model: Any) -> Any:
 
 def is_xgboost(booster: Any) -> bool:
     return "xgboost" in library_of(booster)
+
+
+def is_catboost(model: Any) -> bool:
+    return is_a(model, "CatBoost")
 
 
 def booster_names(booster: Any) -> list[str]:
@@ -87,6 +82,14 @@ def _learner(booster: Any) -> Any:
     return json.loads(booster.save_config())["learner"]
 
 
+def _rounds(booster: Any) -> tuple[int, int]:
+    """After early stopping, XGBoost's scikit-learn classes predict from the best round, and a Booster from all."""
+    best = booster.attr("best_iteration")
+    if best is None or not booster.attr("scikit_learn") or _learner(booster)["gradient_booster"]["name"] == "gblinear":
+        return 0, 0
+    return 0, int(best) + 1
+
+
 class BoosterModel:
     """It gives one number a row."""
 
@@ -101,13 +104,16 @@ class BoosterModel:
     def output(self, features: Any) -> Any:
         if not is_xgboost(self.booster):
             return self.booster.predict(features)
-        import xgboost
-
-        rows = xgboost.DMatrix(features, enable_categorical=True)
         if self.objective == "multi:softmax":
             # Its plain output is only the likeliest class.
-            return softmax(self.booster.predict(rows, output_margin=True), axis=1)
-        return self.booster.predict(rows)
+            return softmax(self.xgboost_output(features, output_margin=True), axis=1)
+        return self.xgboost_output(features)
+
+    def xgboost_output(self, features: Any, *, output_margin: bool = False, base_margin: Any = None) -> Any:
+        import xgboost
+
+        rows = xgboost.DMatrix(features, enable_categorical=True, base_margin=base_margin)
+        return self.booster.predict(rows, output_margin=output_margin, iteration_range=_rounds(self.booster))
 
 
 class _ClassBooster(BoosterModel):

@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.class_scores import ROUNDED_SUM
 from reportgen.data.features import as_numbers, as_typed, choose_features
 from reportgen.data.labels import class_key
 from reportgen.data.load import Data
-from reportgen.data.numbers import try_numbers
+from reportgen.data.numbers import read_numbers, try_numbers
 from reportgen.data.table import Table, name_key
 from reportgen.errors import Caveat, Refused
+from reportgen.models.estimators import gives_margins
 from reportgen.models.modelling import ModelClasses, Modelling
 from reportgen.models.saved.categories import Categories, Form, Numbers, unseen_caveat
 from reportgen.models.saved.inputs import Tracer, feature_names
+from reportgen.models.saved.margins import Softmax, takes_offset, with_offset
+from reportgen.models.saved.onnx_model import OnnxClassifier
 from reportgen.models.saved.unusable import Unusable
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Features
 from reportgen.stats.arrays import Floats, Ints
 
-# Sums in single precision overshoot by about this.
-OVERSHOOT = 1e-5
 TRIAL_ROWS = 200
 
 
@@ -36,15 +36,25 @@ class Scorer:
     names: list[str]
     modelling: Modelling
     labels: list[Any]
+    # The frame's columns that are features. It may also hold that of the offset.
+    columns: list[str]
+    offset: str | None
+    logs_offset: bool
 
     def __call__(self, frame: pd.DataFrame, _: Ints | None = None) -> Floats:
-        return self.modelling.predict(self.model, self._features(frame), self.labels)
+        features = self._features(frame)
+        output = self.modelling.predict(self.model, features, self.labels)
+        if self.offset is None:
+            return output
+        offset = frame[self.offset].to_numpy(np.float64)
+        return with_offset(self.model, features, output, np.log(offset) if self.logs_offset else offset)
 
     def decide(self, frame: pd.DataFrame) -> Any:
         """The classes that the model itself answers with."""
         return self.model.predict(self._features(frame))
 
     def _features(self, frame: pd.DataFrame) -> Any:
+        frame = frame[self.columns]
         if self.names:
             return frame.set_axis(self.names, axis="columns")
         # An array would lose the pandas categories that a booster needs.
@@ -56,21 +66,27 @@ class Feed:
         self.loaded = loaded
         self.name = name
         self.model = model
+        self.options = loaded.spec.models[name]
+        self.class_names = data.target.names
         self.headline = data.scored[data.headline].table
         names = feature_names(model)
         if names:
             self.columns = [self._column(each, self.headline) for each in names]
         else:
             self.columns = self._listed_columns(self.headline)
-        if name_key(loaded.spec.target) in map(name_key, self.columns):
+        offset = self._offset_column()
+        needed = [*self.columns, offset] if offset else self.columns
+        if name_key(loaded.spec.target) in map(name_key, needed):
             cause = f'it reads the target "{loaded.spec.target}", so it is given the answer'
             raise self.refusal(cause, "fit it without that column")
         # Cross-validated rows are held out from it, not its training rows.
         tables = {key: each.table for key, each in data.scored.items() if key != "train" or data.fold is None}
-        self.tables = {key: table for key, table in tables.items() if all(map(table.has, self.columns))}
+        self.tables = {key: table for key, table in tables.items() if all(map(table.has, needed))}
         categorical = {name_key(each) for each in (loaded.spec.features or Features()).categorical}
         self.listed: dict[str, Form] = {each: Categories() for each in self.columns if name_key(each) in categorical}
-        self.scorer = Scorer(model, names, modelling, self._labels(modelling, data.target.names))
+        labels = self._labels(modelling, data.target.names)
+        logs_offset = bool(self.options.offset and self.options.offset.log)
+        self.scorer = Scorer(self._with_softmax(model), names, modelling, labels, self.columns, offset, logs_offset)
 
     def refusal(self, cause: str, fix: str) -> Refused:
         return Refused(self.loaded.origin.problem(("models", self.name), cause, fix))
@@ -88,7 +104,10 @@ class Feed:
             raise self.refusal(error.cause, error.fix) from None
 
     def frame(self, table: Table) -> pd.DataFrame:
-        return pd.DataFrame({name: self._read(table, name, self.forms.get(name)) for name in self.columns})
+        columns = {name: self._read(table, name, self.forms.get(name)) for name in self.columns}
+        if self.scorer.offset:
+            columns[self.scorer.offset] = self._offsets(table, self.scorer.offset)
+        return pd.DataFrame(columns)
 
     def _read(self, table: Table, name: str, form: Form | None) -> pd.Series:
         if isinstance(form, Categories):
@@ -108,15 +127,31 @@ class Feed:
         found = (unseen_caveat(self.name, name, form, self.tables) for name, form in categories.items())
         return tuple(each for each in found if each is not None)
 
-    def as_probabilities(self, values: Floats) -> Floats:
-        outside = (values < -OVERSHOOT) | (values > 1 + OVERSHOOT)
-        fix = "save a model that gives probabilities, or supply its predictions"
-        if outside.any():
-            spread = f"min {values.min():.3g}, max {values.max():.3g}"
-            raise self.refusal(f"{outside.sum():,} of {values.size:,} scores are outside [0, 1] ({spread})", fix)
-        if values.ndim == 2 and (np.abs(values.sum(axis=1) - 1) > ROUNDED_SUM).any():
-            raise self.refusal("its class probabilities do not sum to 1", fix)
-        return values.clip(0, 1)
+    def _with_softmax(self, model: Any) -> Any:
+        """A graph that names no classes may end before its softmax, as one from a neural network often does."""
+        is_bare_graph = isinstance(model, OnnxClassifier) and not hasattr(model, "classes_")
+        has_logits = is_bare_graph or (self.loaded.spec.task == "multiclass" and gives_margins(model))
+        return Softmax(model) if self.options.kind == "logit" and has_logits else model
+
+    def _offset_column(self) -> str | None:
+        offset = self.options.offset
+        if offset is None:
+            return None
+        if not takes_offset(self.model):
+            cause = "only a model of XGBoost, LightGBM or CatBoost has a margin to add `offset` to"
+            raise self.refusal(cause, "remove `offset`, or supply its predictions")
+        return self._column(str(offset.column or offset.log), self.headline)
+
+    def _offsets(self, table: Table, name: str) -> pd.Series:
+        values = read_numbers(table, name)
+        is_unusable = ~np.isfinite(values)
+        cause = f'{{cell}} is not a number, and model "{self.name}" takes its offset from this column'
+        if self.scorer.logs_offset:
+            is_unusable |= values <= 0
+            cause = f'{{cell}} is not above 0, and model "{self.name}" takes its logarithm as the offset'
+        if is_unusable.any():
+            raise table.refusal(name, is_unusable, cause, "correct the cell, or remove the row")
+        return pd.Series(values)
 
     def _column(self, name: str, table: Table) -> str:
         """LightGBM and ONNX converters write "Day Mins" as Day_Mins."""
@@ -143,7 +178,7 @@ class Feed:
             raise self.refusal(error.cause, error.fix) from None
 
     def _classes(self, modelling: Modelling) -> ModelClasses:
-        given = self.loaded.spec.models[self.name].classes
+        given = self.options.classes
         if hasattr(self.model, "classes_"):
             own = list(self.model.classes_)
         elif given:

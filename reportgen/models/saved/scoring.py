@@ -9,10 +9,13 @@ import pandas as pd
 
 from reportgen.data.load import Data
 from reportgen.errors import Problems, Refused, redacted
+from reportgen.models.modelling import as_stated
 from reportgen.models.own_threshold import with_own_threshold
 from reportgen.models.saved.categories import Categories
 from reportgen.models.saved.feed import TRIAL_ROWS, Feed
 from reportgen.models.saved.loading import Saved
+from reportgen.models.saved.margins import Softmax
+from reportgen.models.saved.unusable import Unusable
 from reportgen.models.scores import Predictor, Rescorer
 from reportgen.models.workers import Workers, all_of
 from reportgen.spec.load import LoadedSpec
@@ -56,7 +59,7 @@ def try_fitted(loaded: LoadedSpec, fitted: Mapping[str, Saved], data: Data) -> d
 def _trial_rows(feed: Feed, frame: pd.DataFrame) -> Bools:
     """The first rows, and those on which a model is likeliest to fail: a gap, an extreme, each category."""
     chosen = np.arange(len(frame)) < TRIAL_ROWS
-    for name in feed.columns:
+    for name in frame.columns:
         column = frame[name]
         chosen[np.flatnonzero(column.isna())[:1]] = True
         if isinstance(feed.forms.get(name), Categories):
@@ -82,16 +85,19 @@ def score_fitted(loaded: LoadedSpec, name: str, saved: Saved, data: Data, worker
 def _predictor(
     feed: Feed, saved: Saved, frames: dict[str, pd.DataFrame], outputs: dict[str, Floats], headline: str
 ) -> Predictor:
-    spec = feed.loaded.spec
-    kind = saved.modelling.kind_of_estimator(saved.model, outputs.values())
-    if kind == "probability":
-        outputs = {key: feed.as_probabilities(values) for key, values in outputs.items()}
+    model = feed.scorer.model
+    found = saved.modelling.kind_of_estimator(model, outputs.values())
+    try:
+        # After a softmax, what the spec calls logits are probabilities.
+        kind, outputs = as_stated(found, None if isinstance(model, Softmax) else feed.options.kind, outputs)
+    except Unusable as error:
+        raise feed.refusal(error.cause, error.fix) from None
     predictor = Predictor(
         feed.name,
         saved.source,
         kind,
         outputs,
-        spec.models[feed.name],
+        saved.modelling.with_direction(feed.options, model, feed.scorer.labels, feed.class_names),
         rescorer=Rescorer(frames[headline], feed.scorer),
         caveats=saved.caveats + feed.caveats(),
     )

@@ -9,6 +9,9 @@ class Unusable(Exception):
         self.cause = cause
         self.fix = fix
 
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.fix}"
+
 
 def require(subject: str, *modules: str, install: str = "") -> None:
     """`install` names the package, where it is not named as its module is."""

@@ -17,6 +17,7 @@ KEYS = TaskKeys(
             "models.of",
             "models.kind",
             "models.direction",
+            "models.offset",
             "models.balance",
             "models.threshold",
             "models.threshold_review",

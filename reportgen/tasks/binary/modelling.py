@@ -6,9 +6,16 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.labels import class_key
-from reportgen.models.estimators import gives_margins, gives_probabilities, margins_of
+from reportgen.models.estimators import (
+    class_probabilities,
+    finds_outliers,
+    gives_margins,
+    gives_probabilities,
+    margins_of,
+)
 from reportgen.models.modelling import ModelClasses, Modelling
 from reportgen.models.saved.unusable import Unusable
+from reportgen.spec.models import Model
 
 
 class BinaryModelling(Modelling):
@@ -28,11 +35,18 @@ class BinaryModelling(Modelling):
                 raise classes.mismatch(names)
             negative = "0"
             positive = "1"
-        gives_one_score = not hasattr(model, "classes_") and not hasattr(model, "predict_proba")
-        if gives_one_score and own[positive] == 0:
-            fix = f'if a high score means "{names[1]}", write `classes: [{names[0]}, {names[1]}]`'
-            raise Unusable("its one score is taken to be for its second class, which is the negative one", fix)
         return [own.get(negative), own[positive]]
+
+    def with_direction(self, options: Model, estimator: Any, labels: list[Any], names: Sequence[str]) -> Model:
+        if "direction" in options.model_fields_set:
+            return options
+        if finds_outliers(estimator):
+            # Outliers are the positives, unless the labels are the detector's own, in which 1 is an inlier.
+            is_lower = [class_key(name) for name in names] != ["-1", "1"]
+        else:
+            # A lone score is for the model's second class.
+            is_lower = not hasattr(estimator, "classes_") and not hasattr(estimator, "predict_proba") and labels[1] == 0
+        return options.model_copy(update={"direction": "lower"}) if is_lower else options
 
     def thresholded_label(self, labels: list[Any]) -> Any:
         return labels[1]
@@ -41,9 +55,9 @@ class BinaryModelling(Modelling):
 def _score(estimator: Any, features: Any, positive: Any) -> Any:
     classes = list(getattr(estimator, "classes_", [0, 1]))
     if gives_probabilities(estimator):
-        return np.asarray(estimator.predict_proba(features)) @ np.array([each == positive for each in classes])
+        return class_probabilities(estimator, features) @ np.array([each == positive for each in classes])
     if gives_margins(estimator):
         margins = margins_of(estimator, features)
-        return margins if classes[1] == positive else -margins
+        return -margins if hasattr(estimator, "classes_") and classes[0] == positive else margins
     output = np.asarray(estimator.predict(features))
     return output == positive if hasattr(estimator, "classes_") else output

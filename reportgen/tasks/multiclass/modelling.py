@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.labels import class_key
-from reportgen.models.estimators import gives_probabilities, predicted_classes
+from reportgen.models.estimators import class_probabilities, gives_probabilities, predicted_classes
 from reportgen.models.modelling import ModelClasses, Modelling, OutputKind
 from reportgen.models.saved.unusable import Unusable
 from reportgen.spec.models import Model
@@ -20,7 +20,7 @@ class MulticlassModelling(Modelling):
         if not gives_probabilities(estimator):
             predicted = predicted_classes(estimator, features)
             return np.column_stack([predicted == label for label in labels])
-        probabilities = np.asarray(estimator.predict_proba(features))
+        probabilities = class_probabilities(estimator, features)
         classes = getattr(estimator, "classes_", range(len(labels)))
         # A class that it never saw gets probability 0.
         into_our_order = np.array([[own == label for label in labels] for own in classes])

@@ -11,6 +11,7 @@ KEYS = TaskKeys(
             "models.level",
             "models.quantile",
             "models.shift",
+            "models.offset",
             "reference.noise_variance",
             "reference.truth",
         }
