@@ -8,14 +8,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from reportgen.handover.gates import own_gates, suggested_gates
 from reportgen.handover.pins import pins
 from reportgen.handover.pipelines import as_pipeline
 from reportgen.handover.sources import Sources
 from reportgen.handover.writing import Beside, Handoff
 from reportgen.models.recipe import Fitted
+from reportgen.models.saved.pickled_code import pickled
 from reportgen.results.judged import Results
 from reportgen.verdict.decision import Decision
 
@@ -99,11 +98,12 @@ class _Builder:
 
     def _fitted_here(self, name: str, fitted: Fitted, keys: Keys) -> Keys:
         data = self.sources.study.data
-        file = self._save(name, as_pipeline(fitted, data.sets["train"]))
+        file = self._save(name, as_pipeline(fitted, data))
         classes = [data.target.names[int(each)] for each in getattr(fitted.estimator, "classes_", ())]
         numbered = f" Its classes 0, 1, ... are: {', '.join(classes)}." if classes else ""
         self.comments.append(
-            f"{file} opens with joblib.load, and takes a DataFrame with the features by name.{numbered}"
+            f"{file} opens with joblib.load, and takes a DataFrame with the features by name. "
+            f"Read a CSV file for it with pandas.read_csv(path, dtype=str, keep_default_na=False).{numbered}"
         )
         if data.fold is not None:
             self.comments.append(
@@ -146,8 +146,7 @@ class _Builder:
         return keys
 
     def _save(self, name: str, model: Any) -> str:
-        # Unlike joblib, cloudpickle can save a class from a module beside the spec. joblib opens the file all the same.
-        content = gzip.compress(cloudpickle.dumps(model), compresslevel=3, mtime=0)
+        content = gzip.compress(pickled(model), compresslevel=3, mtime=0)
         return self._add_file(name, ".joblib", content)
 
     def _add_file(self, name: str, suffix: str, content: bytes) -> str:

@@ -16,6 +16,12 @@ LIGHTGBM_PROBABILITIES = (
 OVERSHOOT = 1e-5
 
 
+def classes_of(estimator: Any) -> list[Any]:
+    """Empty for a model that names no classes. A regressor of CatBoost has the attribute all the same."""
+    classes = getattr(estimator, "classes_", None)
+    return [] if classes is None else list(classes)
+
+
 def gives_probabilities(estimator: Any) -> bool:
     return hasattr(estimator, "predict_proba") and not gives_margins(estimator)
 

@@ -8,6 +8,7 @@ from typing import Any
 from reportgen.errors import Refused, suggest
 from reportgen.models.modelling import Modelling
 from reportgen.models.parameters import InvalidValue, check_parameters, parameter_names
+from reportgen.models.weights import sampler_in
 from reportgen.spec.document import KeyPath, Origin
 from reportgen.spec.importing import install_fix, modules_beside
 from reportgen.spec.load import LoadedSpec
@@ -24,6 +25,11 @@ def build_estimator(loaded: LoadedSpec, name: str, modelling: Modelling) -> Any:
     if kind in modelling.unsuited_estimators:
         cause = f"{type(estimator).__name__} is a {kind}, and the task is {loaded.spec.task}"
         raise place.refusal("estimator", cause, "name an estimator that suits the task")
+    if loaded.spec.weight or model.balance == "class_weight":
+        key = "weight" if loaded.spec.weight else "balance: class_weight"
+        if sampler := sampler_in(estimator):
+            cause = f"its step {sampler} changes the training rows, so the weights from `{key}` no longer match them"
+            raise place.refusal("estimator", cause, "remove that step, and set `balance: upsample` on the model")
     return estimator
 
 
@@ -106,7 +112,8 @@ def _with_tuples(factory: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     """YAML has no tuples, and parameters such as `ngram_range` take nothing else."""
     converted = dict(arguments)
     for key, parameter in inspect.signature(factory).parameters.items():
-        if isinstance(parameter.default, tuple) and isinstance(arguments.get(key), list):
+        # scikit-learn cannot clone a CatBoost whose `cat_features` are a list.
+        if (isinstance(parameter.default, tuple) or key == "cat_features") and isinstance(arguments.get(key), list):
             converted[key] = tuple(arguments[key])
     return converted
 

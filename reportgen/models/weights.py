@@ -30,6 +30,8 @@ class Weighting:
 
 
 def weighting_of(estimator: Any) -> Weighting:
+    if sampler_in(estimator):
+        return Weighting()
     parts = _parts(estimator)
     tried = [each for part in parts for each in _candidates(part) if hasattr(each, "predict")]
     if not all(map(_forwarded, tried)):
@@ -42,6 +44,12 @@ def weighting_of(estimator: Any) -> Weighting:
         left_out = dict.fromkeys(type(each).__name__ for each in models if not _takes_weights(each))
         return Weighting(WEIGHT, routed=True, left_out=tuple(left_out))
     return Weighting(_of_last_step(estimator))
+
+
+def sampler_in(estimator: Any) -> str:
+    """The name of a pipeline's step that adds or drops rows, as those of imbalanced-learn do, or ""."""
+    steps = [step for part in _parts(estimator) for _, step in getattr(part, "steps", ())]
+    return next((type(step).__name__ for step in steps if hasattr(step, "fit_resample")), "")
 
 
 def _takes_weights(estimator: Any, method: str = "fit") -> bool:

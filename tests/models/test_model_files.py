@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 import warnings
@@ -12,8 +13,11 @@ import pandas as pd
 import pytest
 from helpers import audit, refusal
 from saving import as_mlflow, as_onnx, own_file, pickled, scored_by
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC, LinearSVC
 
 from reportgen.errors import redacted
@@ -209,6 +213,65 @@ def test_an_mlflow_function_gets_the_columns_of_its_signature():
         signature = mlflow.models.infer_signature(X.astype("float32"))
         mlflow.pyfunc.save_model("m", python_model=Difference(), signature=signature, pip_requirements=[])
     assert_gives(score({"file": "m", "trust": True}, "regression"), "quantity", X.age - X["day mins"])
+
+
+@pytest.mark.parametrize("flavor", ["sklearn", "xgboost", "lightgbm", "catboost", "onnx"])
+def test_the_order_of_a_signature_wins_over_that_of_features(flavor):
+    signature = pytest.importorskip("mlflow.models").infer_signature(X)
+    x = X.to_numpy(np.float32)
+    options = {"serialization_format": "cloudpickle"} if flavor in ("sklearn", "lightgbm") else {}
+    if flavor == "catboost":
+        model = pytest.importorskip("catboost").CatBoostClassifier(3, verbose=0, allow_writing_files=False)
+    else:
+        boosters = {"xgboost": xgboost.XGBClassifier(n_estimators=3), "lightgbm": lightgbm.LGBMClassifier(verbose=-1)}
+        model = boosters.get(flavor, LogisticRegression())
+    with warnings.catch_warnings(action="ignore"):
+        own = model.fit(x, LABELS["binary"]).predict_proba(x)[:, 1]
+        if flavor == "onnx":
+            model = pytest.importorskip("onnx").load(as_onnx(model, x[:1])["file"])
+        saved = as_mlflow(flavor, model, "m", signature=signature, **options)
+        assert_gives(score(saved, features=["day mins", "age"]), "probability", own)
+        assert_gives(score(saved), "probability", own)
+
+
+class Clipped(TransformerMixin, BaseEstimator):
+    """A step that keeps no names."""
+
+    def fit(self, x, y=None):
+        return self
+
+    def transform(self, x):
+        return x.clip(-1, 1)
+
+
+def test_the_order_that_a_later_step_knows_wins_over_that_of_features():
+    model = make_pipeline(Clipped(), LogisticRegression()).fit(X, LABELS["binary"])
+    assert_gives(score(pickled(model), features=["day mins", "age"]), "probability", model.predict_proba(X)[:, 1])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:mlflow")
+def test_an_mlflow_model_is_refused_if_another_python_compiled_its_code():
+    plain, own_code = LogisticRegression(), make_pipeline(FunctionTransformer(lambda x: x), LogisticRegression())
+    for name, model in (("plain", plain), ("own_code", own_code)):
+        as_mlflow("sklearn", model.fit(X, LABELS["binary"]), name, serialization_format="cloudpickle")
+        description = Path(name, "MLmodel")
+        description.write_text(description.read_text().replace(platform.python_version(), "3.8.10"))
+    assert_gives(score({"file": "plain", "trust": True}), "probability", plain.predict_proba(X)[:, 1])
+    message = refusal(X.assign(label=LABELS["binary"]), models={"m": {"file": "own_code", "trust": True}})
+    assert f"compiled by Python 3.8.10, and this is Python 3.{sys.version_info.minor}" in message
+
+
+def test_one_against_all_probabilities_are_scaled_to_sum_to_1():
+    params = {"objective": "multiclassova", "n_estimators": 9, "verbose": -1}
+    model = lightgbm.LGBMClassifier(**params).fit(X, LABELS["multiclass"])
+    own = model.predict_proba(X)
+    assert np.abs(own.sum(axis=1) - 1).max() > 0.05
+    data = X.assign(label=LABELS["multiclass"])
+    here = {"estimator": "lightgbm.LGBMClassifier", "params": params, "preprocess": False}
+    models = {"txt": own_file(model.booster_, "m.txt"), "pickle": pickled(model), "here": here}
+    got = scored_by(models, {"train": data, "test": data}, task="multiclass")
+    for name in models:
+        assert_gives(got[name], "probability", own / own.sum(axis=1, keepdims=True))
 
 
 def test_an_error_of_several_arguments_keeps_its_words_and_hides_its_cells():

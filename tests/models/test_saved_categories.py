@@ -243,6 +243,16 @@ def test_a_model_that_stores_no_categories_is_refused():
     assert 'takes "zone" as a category, but stores no categories' in refusal(TRAIN, models={"m": saved})
 
 
+@pytest.mark.parametrize("path", ["m.ubj", "m.json"])
+def test_xgboost_keeps_its_categories_after_early_stopping(path):
+    x, y = native(TRAIN), TRAIN.label
+    model = extreme().set_params(n_estimators=50, early_stopping_rounds=3, learning_rate=1)
+    model.fit(x[:160], y[:160], eval_set=[(x[160:], y[160:])], verbose=0)
+    assert model.best_iteration + 1 < model.get_booster().num_boosted_rounds()
+    got = scored_by({"m": own_file(model, path)}, stored(TEST, "csv"))["m"]
+    assert got.outputs["test"] == pytest.approx(model.predict_proba(x)[TEST.index, 1], abs=1e-6)
+
+
 def test_xgboost_categories_outside_ascii_are_right_or_refused():
     data = TRAIN.replace({"plan": {"Gold": "Été", "basic": "básico"}})
     model = extreme().fit(native(data), data.label)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import audit
+from helpers import audit, refusal
 from saving import pickled, scored_by
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier, StackingClassifier, VotingClassifier
@@ -140,6 +140,27 @@ def test_a_weighted_search_gives_the_weighted_models_scores():
     weight = 1 + 9 * Y
     own = LogisticRegression().fit(X, Y, weight / weight.mean()).predict_proba(X)[:, 1]
     assert fitted_here("wrapped", wrapper="search", inner="model").outputs["test"] == pytest.approx(own, abs=1e-6)
+
+
+def with_smote(searched):
+    from imblearn import over_sampling, pipeline
+
+    model = pipeline.make_pipeline(over_sampling.SMOTE(), LogisticRegression())
+    return GridSearchCV(model, {}, cv=2) if searched else model
+
+
+@pytest.mark.parametrize("searched", [False, True])
+def test_a_step_that_adds_rows_is_refused_with_weights(searched):
+    pytest.importorskip("imblearn", exc_type=ImportError)
+    data = X.assign(label=Y, w=1 + 9 * Y)
+    sets = {"train": data, "test": data}
+    entry = {"estimator": f"{__name__}.with_smote", "params": {"searched": searched}}
+    message = refusal(sets, models={"m": entry}, weight="w")
+    assert "its step SMOTE changes the training rows, so the weights from `weight` no longer match" in message
+    assert "SMOTE" in refusal(sets, models={"m": entry | {"balance": "class_weight"}})
+    assert scored_by({"m": entry}, sets, features=["a", "b"])["m"].warnings == ()
+    mended = {"estimator": f"{__name__}.piped", "balance": "upsample"}
+    assert scored_by({"m": mended}, sets, weight="w")["m"].warnings == ()
 
 
 def test_a_member_that_takes_no_weights_is_named():

@@ -41,6 +41,10 @@ class Categories:
             dtype = pd.CategoricalDtype(self.dtype.categories.union(other.dtype.categories, sort=False))
         return Categories(tuple(dict.fromkeys(self.seen + other.seen)), dtype)
 
+    def after_a_step(self) -> "Categories":
+        """For a column that passes through a step of a pipeline first."""
+        return self
+
     @property
     def known(self) -> list[Any]:
         return [each for each in self.seen if not pd.isna(each)]
@@ -73,6 +77,25 @@ class Categories:
         find = self._finder(table, name)
         rows = dict(zip(cells, np.bincount(codes, minlength=len(cells)).tolist(), strict=True))
         return Counter({cell: rows[cell] for cell in cells if find(cell) is None and not self._is_gap(cell)})
+
+    def caveat(self, model: str, name: str, tables: Mapping[str, Table]) -> Caveat | None:
+        """What the report says of the rows whose category the model has never seen."""
+        if not self.seen:
+            return None
+        counted = {key: self.unseen(table, name) for key, table in tables.items()}
+        by_set = {key: unseen for key, unseen in counted.items() if unseen}
+        if not by_set:
+            return None
+        where = ", ".join(f"{unseen.total():,} of {len(tables[key]):,} rows of {key}" for key, unseen in by_set.items())
+        commonest = sum(by_set.values(), Counter[str]()).most_common(MOST_NAMED)
+        named = ", ".join(f'"{cell:.40}"' for cell, rows in commonest if rows >= ROWS_TO_NAME)
+        examples = f", such as {named}" if named else ""
+        text = (
+            f'In {where}, column "{name}" holds a category that {model} has never seen{examples}. '
+            "Check how the column is coded, or refit the model."
+        )
+        is_notable = any(unseen.total() >= NOTABLE_SHARE * len(tables[key]) for key, unseen in by_set.items())
+        return Caveat("unseen_categories", text, "warning" if is_notable else "note")
 
     def occur_in(self, table: Table, name: str) -> bool:
         find = self._finder(table, name)
@@ -113,22 +136,3 @@ def _other_spellings(category: Any) -> list[str]:
 
 
 Form = Numbers | Categories
-
-
-def unseen_caveat(model: str, name: str, categories: Categories, tables: Mapping[str, Table]) -> Caveat | None:
-    if not categories.seen:
-        return None
-    counted = {key: categories.unseen(table, name) for key, table in tables.items()}
-    by_set = {key: unseen for key, unseen in counted.items() if unseen}
-    if not by_set:
-        return None
-    where = ", ".join(f"{unseen.total():,} of {len(tables[key]):,} rows of {key}" for key, unseen in by_set.items())
-    commonest = sum(by_set.values(), Counter[str]()).most_common(MOST_NAMED)
-    named = ", ".join(f'"{cell:.40}"' for cell, rows in commonest if rows >= ROWS_TO_NAME)
-    examples = f", such as {named}" if named else ""
-    text = (
-        f'In {where}, column "{name}" holds a category that {model} has never seen{examples}. '
-        "Check how the column is coded, or refit the model."
-    )
-    is_notable = any(unseen.total() >= NOTABLE_SHARE * len(tables[key]) for key, unseen in by_set.items())
-    return Caveat("unseen_categories", text, "warning" if is_notable else "note")

@@ -14,10 +14,11 @@ from reportgen.data.load import Data
 from reportgen.data.numbers import read_numbers, try_numbers
 from reportgen.data.table import Table, name_key
 from reportgen.errors import Caveat, Refused
-from reportgen.models.estimators import gives_margins
+from reportgen.models.estimators import classes_of, gives_margins
 from reportgen.models.modelling import ModelClasses, Modelling
-from reportgen.models.saved.categories import Categories, Form, Numbers, unseen_caveat
-from reportgen.models.saved.inputs import Tracer, feature_names
+from reportgen.models.saved.categories import Categories, Form, Numbers
+from reportgen.models.saved.inputs import Tracer, feature_names, names_further_in, width_of
+from reportgen.models.saved.loading import Saved
 from reportgen.models.saved.margins import Softmax, takes_offset, with_offset
 from reportgen.models.saved.onnx_model import OnnxClassifier
 from reportgen.models.saved.unusable import Unusable
@@ -62,18 +63,15 @@ class Scorer:
 
 
 class Feed:
-    def __init__(self, loaded: LoadedSpec, name: str, model: Any, modelling: Modelling, data: Data) -> None:
+    def __init__(self, loaded: LoadedSpec, name: str, saved: Saved, data: Data) -> None:
+        model, modelling = saved.model, saved.modelling
         self.loaded = loaded
         self.name = name
         self.model = model
         self.options = loaded.spec.models[name]
         self.class_names = data.target.names
         self.headline = data.scored[data.headline].table
-        names = feature_names(model)
-        if names:
-            self.columns = [self._column(each, self.headline) for each in names]
-        else:
-            self.columns = self._listed_columns(self.headline)
+        names, self.columns = self._inputs(saved.signature)
         offset = self._offset_column()
         needed = [*self.columns, offset] if offset else self.columns
         if name_key(loaded.spec.target) in map(name_key, needed):
@@ -124,7 +122,7 @@ class Feed:
 
     def caveats(self) -> tuple[Caveat, ...]:
         categories = {name: form for name, form in self.forms.items() if isinstance(form, Categories)}
-        found = (unseen_caveat(self.name, name, form, self.tables) for name, form in categories.items())
+        found = (form.caveat(self.name, name, self.tables) for name, form in categories.items())
         return tuple(each for each in found if each is not None)
 
     def _with_softmax(self, model: Any) -> Any:
@@ -160,12 +158,29 @@ class Feed:
             raise self.refusal(f'model "{self.name}" needs column "{name}"', f"add it to {table.source}")
         return alike[0]
 
+    def _inputs(self, signature: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        """The model's own names for its inputs, if it has any, and the table's column for each input.
+
+        The order of `features` counts only where nothing that was saved gives one.
+        """
+        names = feature_names(self.model)
+        if names:
+            return names, [self._column(each, self.headline) for each in names]
+        inner = names_further_in(self.model)
+        if signature:
+            # A pipeline whose later steps know names was fitted on a DataFrame.
+            return list(signature) if inner else [], [self._column(each, self.headline) for each in signature]
+        listed = self._listed_columns(self.headline)
+        if sorted(map(_bare, inner)) == sorted(map(_bare, listed)):
+            return inner, [self._column(each, self.headline) for each in inner]
+        return [], listed
+
     def _listed_columns(self, table: Table) -> list[str]:
         features = self.loaded.spec.features
         if not (features and features.include):
             raise self.refusal("the model does not know its features by name", "list them, in its order, in `features`")
         columns = [self._column(each, table) for each in choose_features(self.loaded, table)]
-        width = getattr(self.model, "n_features_in_", len(columns))
+        width = width_of(self.model) or len(columns)
         if width != len(columns):
             raise self.refusal(f"it takes {width} features, and `features` lists {len(columns)}", "list its own")
         return columns
@@ -179,8 +194,8 @@ class Feed:
 
     def _classes(self, modelling: Modelling) -> ModelClasses:
         given = self.options.classes
-        if hasattr(self.model, "classes_"):
-            own = list(self.model.classes_)
+        if classes_of(self.model):
+            own = classes_of(self.model)
         elif given:
             own = list(range(len(given)))
         elif hasattr(self.model, "predict_proba"):

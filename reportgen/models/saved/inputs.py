@@ -10,12 +10,15 @@ import pandas as pd
 
 from reportgen.data.table import Table
 from reportgen.models.saved.booster_categories import Columns, lightgbm_forms, xgboost_forms
-from reportgen.models.saved.boosters import booster_names, booster_of, is_xgboost
+from reportgen.models.saved.boosters import booster_names, booster_of, is_catboost, is_xgboost
+from reportgen.models.saved.catboost_model import catboost_forms
 from reportgen.models.saved.categories import Categories, Form
 from reportgen.models.saved.onnx_model import OnnxModel
 from reportgen.models.wrappers import is_a, members
 
 Forms = Iterator[tuple[str, Form]]
+# The first step of a handed-over model. It leaves alone a column that is already in the form that the model takes.
+READING_STEP = "read_as_audited"
 
 
 def feature_names(model: Any) -> list[str]:
@@ -23,6 +26,10 @@ def feature_names(model: Any) -> list[str]:
     booster = booster_of(model)
     if booster is not None:
         return booster_names(booster)
+    if is_catboost(model):
+        names = list(model.feature_names_ or ())
+        # CatBoost numbers the columns of an array.
+        return [] if names == [str(number) for number in range(len(names))] else names
     if is_a(model, "Pipeline"):
         inner = [step for _, step in model.steps if not _is_skipped(step)][:1]
     else:
@@ -31,6 +38,17 @@ def feature_names(model: Any) -> list[str]:
         return [str(name) for name in getattr(model, "feature_names_in_", ())]
     # LightGBM writes a space as an underscore, where another member of the ensemble needs the space.
     return max(map(feature_names, inner), key=lambda names: (len(names), "".join(names).count(" ")))
+
+
+def names_further_in(model: Any) -> list[str]:
+    """The first names that any step of a pipeline knows. A step of the user's own seldom keeps any."""
+    inner = [step for _, step in model.steps] if is_a(model, "Pipeline") else members(model)
+    return feature_names(model) or next(filter(None, map(names_further_in, inner)), [])
+
+
+def width_of(model: Any) -> int | None:
+    """How many columns it takes, if it says."""
+    return len(model.feature_names_) if is_catboost(model) else getattr(model, "n_features_in_", None)
 
 
 def _is_skipped(step: Any) -> bool:
@@ -64,8 +82,11 @@ class Tracer:
                 yield from xgboost_forms(booster, columns, self.tables)
             else:
                 yield from lightgbm_forms(booster, columns, self.tables, self.listed)
+        elif is_catboost(model):
+            yield from catboost_forms(model, columns, self.tables)
         elif is_a(model, "Pipeline"):
-            yield from self._of_steps([step for _, step in model.steps if not _is_skipped(step)], columns)
+            steps = [step for key, step in model.steps if not _is_skipped(step) and key != READING_STEP]
+            yield from self._of_steps(steps, columns)
         elif is_a(model, "ColumnTransformer"):
             for _, step, taken in _branches(model, columns):
                 yield from self._forms(step, taken)
@@ -89,10 +110,10 @@ class Tracer:
             return
         passed, made_categories = self._through(step, columns)
         for name, form in self._of_steps(rest, passed):
-            if name in made_categories and isinstance(form, Categories):
-                yield name, replace(form, dtype=None)
-            else:
+            if not isinstance(form, Categories):
                 yield name, form
+            else:
+                yield name, replace(form.after_a_step(), dtype=None if name in made_categories else form.dtype)
 
     def _through(self, step: Any, columns: Columns) -> tuple[Columns, set[str]]:
         """The columns that a step puts out, and those of them that it turns into pandas categories itself."""

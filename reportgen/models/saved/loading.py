@@ -13,8 +13,10 @@ from reportgen.models.modelling import Modelling
 from reportgen.models.own_threshold import on_scale_of_spec
 from reportgen.models.saved import mlflow_model
 from reportgen.models.saved.boosters import as_estimator, load_lightgbm, load_xgboost
+from reportgen.models.saved.catboost_model import is_catboost_json, load_catboost, with_interface
 from reportgen.models.saved.location import Located, digest_of, locate
 from reportgen.models.saved.onnx_model import load_onnx
+from reportgen.models.saved.pickled_code import OTHER_PYTHON
 from reportgen.models.saved.unusable import Unusable, require
 from reportgen.spec.importing import install_fix
 from reportgen.spec.load import LoadedSpec
@@ -25,7 +27,9 @@ LIBRARIES: dict[str, tuple[str, ...]] = {
     ".skops": ("skops",),
     ".onnx": ("onnx", "onnxruntime"),
     ".ubj": ("xgboost",),
-    ".json": ("xgboost",),
+    # Either XGBoost or CatBoost, as its content shows.
+    ".json": (),
+    ".cbm": ("catboost",),
     ".txt": ("lightgbm",),
     **dict.fromkeys(PICKLES, ()),
 }
@@ -44,10 +48,12 @@ class Saved:
     sha256: str = ""
     # Whether a worker process is sure to be able to rebuild it.
     portable: bool = False
+    # The columns that an MLflow signature names, in its order.
+    signature: tuple[str, ...] = ()
 
 
 def from_python(model: Any, modelling: Modelling) -> Saved:
-    return Saved(as_estimator(model, modelling), modelling, f"{type(model).__name__}, fitted elsewhere")
+    return Saved(as_estimator(with_interface(model), modelling), modelling, f"{type(model).__name__}, fitted elsewhere")
 
 
 def load_saved(loaded: LoadedSpec, name: str, modelling: Modelling) -> Saved:
@@ -76,11 +82,15 @@ def _load_saved(loaded: LoadedSpec, name: str, modelling: Modelling, copies: Exi
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            model = _open(located, options.trust)
+            model = with_interface(_open(located, options.trust))
+            signature = mlflow_model.signature_columns(located.path) if located.path.is_dir() else ()
             estimator = as_estimator(on_scale_of_spec(model, options), modelling)
         except Unusable:
             raise
         except ImportError as error:
+            if error.name == OTHER_PYTHON:
+                cause, _, fix = str(error).partition("; ")
+                raise Unusable(f"cannot load {located.name}: {cause}", fix) from None
             raise Unusable(f"cannot load {located.name}: {error}", install_fix(error)) from None
         except (Exception, SystemExit) as error:
             said = f"cannot load {located.name}: {type(error).__name__}: {message_of(error):.300}"
@@ -102,6 +112,7 @@ def _load_saved(loaded: LoadedSpec, name: str, modelling: Modelling, copies: Exi
         sha256=digest,
         # An MLflow model may bring modules of its own, which only this process can import.
         portable=not located.path.is_dir(),
+        signature=signature,
     )
 
 
@@ -114,7 +125,7 @@ def _check_kind(located: Located) -> None:
     elif suffix in LIBRARIES:
         require(f"{suffix} files", *LIBRARIES[suffix])
     elif suffix or located.path.exists():
-        fix = "save it as .skops, .onnx, .joblib, XGBoost's .ubj or .json, LightGBM's .txt, or an MLflow model"
+        fix = "save it as .skops, .onnx, .joblib, XGBoost's .ubj, LightGBM's .txt, CatBoost's .cbm or an MLflow model"
         raise Unusable(f"{located.name} is not a kind of model file that is read", fix)
 
 
@@ -133,7 +144,11 @@ def _open(located: Located, trust: bool) -> Any:
         return load_onnx(path)
     if suffix == ".txt":
         return load_lightgbm(path)
+    if suffix == ".cbm" or is_catboost_json(path):
+        require("CatBoost's files", "catboost")
+        return load_catboost(path)
     if suffix in (".ubj", ".json"):
+        require("XGBoost's files", "xgboost")
         return load_xgboost(path)
     if suffix == ".skops":
         return _open_skops(path, located.name, trust)

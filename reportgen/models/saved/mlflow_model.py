@@ -11,13 +11,14 @@ import pandas as pd
 
 from reportgen.errors import message_of
 from reportgen.models.saved.onnx_model import load_onnx
+from reportgen.models.saved.pickled_code import THIS_PYTHON, holds_code
 from reportgen.models.saved.unusable import Unusable, require
 from reportgen.storage import without_secrets
 
 # Some versions of MLflow add this file to a model that they fetch.
 REGISTRY_NOTE = "registered_model_meta"
 # The library's own object gives probabilities, where MLflow's generic `predict` gives only classes.
-NATIVE_FLAVORS = ("sklearn", "xgboost", "lightgbm")
+NATIVE_FLAVORS = ("sklearn", "xgboost", "lightgbm", "catboost")
 
 
 def is_address(file: str) -> bool:
@@ -50,12 +51,32 @@ def download(address: str, folder: str) -> tuple[Path, str]:
 
 def load_mlflow(folder: Path) -> Any:
     description = _mlflow("models").Model.load(str(folder))
+    _check_python(folder, description)
     for flavor in NATIVE_FLAVORS:
         if flavor in description.flavors:
             return _mlflow(flavor).load_model(str(folder))
     if "onnx" in description.flavors:
         return load_onnx(folder / description.flavors["onnx"]["data"])
     return PythonFunction(_mlflow("pyfunc").load_model(str(folder)), description.get_input_schema())
+
+
+def _check_python(folder: Path, description: Any) -> None:
+    saved_on = str(description.flavors.get("python_function", {}).get("python_version", ""))
+    if not saved_on or saved_on.startswith(f"{THIS_PYTHON}."):
+        return
+    if any(holds_code(each.read_bytes()) for each in folder.rglob("*.pkl")):
+        cause = f"it holds code that was compiled by Python {saved_on}, and this is Python {THIS_PYTHON}"
+        raise Unusable(cause, f"run it on Python {saved_on}, or save the model again on this one")
+
+
+def signature_columns(folder: Path) -> tuple[str, ...]:
+    """Empty if the signature names no columns, as one for an array does not."""
+    return _columns_of(_mlflow("models").Model.load(str(folder)).get_input_schema())
+
+
+def _columns_of(schema: Any) -> tuple[str, ...]:
+    names = () if schema is None or schema.is_tensor_spec() else schema.input_names()
+    return tuple(names) if all(isinstance(name, str) for name in names) else ()
 
 
 class PythonFunction:

@@ -30,7 +30,7 @@ def check_fitted(loaded: LoadedSpec, fitted: Mapping[str, Saved], data: Data) ->
     for name, saved in fitted.items():
         # Any other error is the model's own, and is reported when the model is scored.
         with suppress(Exception), problems.gather():
-            feed = Feed(loaded, name, saved.model, saved.modelling, data)
+            feed = Feed(loaded, name, saved, data)
             feed.frame(feed.headline)
     problems.refuse_if_any()
 
@@ -41,7 +41,7 @@ def try_fitted(loaded: LoadedSpec, fitted: Mapping[str, Saved], data: Data) -> d
     predictors = {}
     for name, saved in fitted.items():
         try:
-            feed = Feed(loaded, name, saved.model, saved.modelling, data)
+            feed = Feed(loaded, name, saved, data)
             frames = {key: feed.frame(table) for key, table in feed.tables.items()}
             frames = {key: frame[_trial_rows(feed, frame)] for key, frame in frames.items()}
             outputs = {key: feed.scorer(frame) for key, frame in frames.items()}
@@ -70,7 +70,7 @@ def _trial_rows(feed: Feed, frame: pd.DataFrame) -> Bools:
 
 
 def score_fitted(loaded: LoadedSpec, name: str, saved: Saved, data: Data, workers: Workers) -> Predictor:
-    feed = Feed(loaded, name, saved.model, saved.modelling, data)
+    feed = Feed(loaded, name, saved, data)
     frames = {key: feed.frame(table) for key, table in feed.tables.items()}
 
     def scored(frame: pd.DataFrame) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.data.labels import class_key
 from reportgen.models.estimators import (
     class_probabilities,
+    classes_of,
     finds_outliers,
     gives_margins,
     gives_probabilities,
@@ -45,7 +46,7 @@ class BinaryModelling(Modelling):
             is_lower = [class_key(name) for name in names] != ["-1", "1"]
         else:
             # A lone score is for the model's second class.
-            is_lower = not hasattr(estimator, "classes_") and not hasattr(estimator, "predict_proba") and labels[1] == 0
+            is_lower = not classes_of(estimator) and not hasattr(estimator, "predict_proba") and labels[1] == 0
         return options.model_copy(update={"direction": "lower"}) if is_lower else options
 
     def thresholded_label(self, labels: list[Any]) -> Any:
@@ -53,11 +54,11 @@ class BinaryModelling(Modelling):
 
 
 def _score(estimator: Any, features: Any, positive: Any) -> Any:
-    classes = list(getattr(estimator, "classes_", [0, 1]))
+    classes = classes_of(estimator)
     if gives_probabilities(estimator):
-        return class_probabilities(estimator, features) @ np.array([each == positive for each in classes])
+        return class_probabilities(estimator, features) @ np.array([each == positive for each in classes or (0, 1)])
     if gives_margins(estimator):
         margins = margins_of(estimator, features)
-        return -margins if hasattr(estimator, "classes_") and classes[0] == positive else margins
+        return -margins if classes and classes[0] == positive else margins
     output = np.asarray(estimator.predict(features))
-    return output == positive if hasattr(estimator, "classes_") else output
+    return output == positive if classes else output
