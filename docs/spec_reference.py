@@ -34,6 +34,7 @@ GUIDES = {
     "reference": "[Diagnosis](diagnosis.md#where-the-error-comes-from)",
     "metrics.<name>": "[Your own metrics](spec.md#your-own-metrics)",
     "slices": "[Slices](losses.md#slices)",
+    "fairness": "[Fairness](fairness.md)",
     "gates": "[Gates](nightly.md#gates) and [the metrics table](outputs.md#metrics)",
     "accept": "[When a gate fails](nightly.md#when-a-gate-fails)",
     "notify": "[Messages](nightly.md#messages)",

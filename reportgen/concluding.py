@@ -33,6 +33,7 @@ class _Said:
     fields: dict[str, Any] = field(default_factory=dict)
     verdict_fields: dict[str, Any] = field(default_factory=dict)
     answers: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
     steps: list[str] = field(default_factory=list)
     options: list[Option] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
@@ -53,7 +54,8 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
     audit = Audit(evidence, verdict, context, all_gates, history, incident)
     said = _ask_sections(audit, sections, guard)
 
-    found = [*evidence.findings, *guard.findings, *keeper.blind_spots(gates, context.last), *_flagged(evidence)]
+    found = [*said.findings, *evidence.findings, *guard.findings]
+    found += [*keeper.blind_spots(gates, context.last), *_flagged(evidence)]
     same_since = advice_since(history, verdict) if history else None
     steps = tuple(said.steps)
     if evidence.has_labels:
@@ -124,12 +126,14 @@ def _ask_sections(audit: Audit, sections: Sequence[Section], guard: Guard) -> _S
             fields = section.conclude(audit) if section.conclude else {}
             verdict_fields = section.add_to_verdict(audit) if section.add_to_verdict else {}
             answer = tuple(section.answer(audit)) if section.answer else ()
+            found = list(section.findings(audit)) if section.findings else []
             steps = list(section.steps(audit)) if section.steps else []
             options = list(section.options(audit)) if section.options else []
             advice = list(section.advice(audit)) if section.advice else []
             # Kept only now, so that a section which fails leaves nothing behind.
             said.fields |= fields
             said.verdict_fields |= verdict_fields
+            said.findings += found
             said.steps += steps
             said.options += options
             said.advice += advice

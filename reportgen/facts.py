@@ -3,6 +3,7 @@
 from typing import Literal
 
 Fact = Literal[
+    "against",
     "approximate",
     "chosen_on",
     "clipped",
@@ -10,6 +11,7 @@ Fact = Literal[
     "estimated",
     "everybody",
     "extremes",
+    "favourable",
     "method",
     "no_negatives",
     "no_positives",
@@ -30,6 +32,7 @@ Fact = Literal[
 
 # {} stands for the fact's detail.
 WORDING: dict[Fact, str] = {
+    "against": "against {}",
     "approximate": "approximate: {}",
     "chosen_on": "on {}",
     "clipped": "{}",
@@ -37,6 +40,7 @@ WORDING: dict[Fact, str] = {
     "estimated": "an estimate: {}",
     "everybody": "act on everybody",
     "extremes": "{}",
+    "favourable": "favourable: {}",
     "method": "{}",
     "no_negatives": "no negative rows",
     "no_positives": "no positive rows",

@@ -1,6 +1,7 @@
 """Turning a spec's gates into rules, and refusing those that name what no report could hold."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from reportgen.catalogue import CATALOGUE
 from reportgen.data.load import Data
@@ -9,7 +10,7 @@ from reportgen.results.definitions import COMPARISONS
 from reportgen.results.judged import GateRule
 from reportgen.spec.error_analysis import TAG
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.monitoring import CONDITIONS, Gate
+from reportgen.spec.monitoring import CONDITIONS, CROSS, Gate
 from reportgen.spec.schema import Spec
 from reportgen.spec.values import Percentage
 
@@ -25,6 +26,7 @@ SHAPING_KEYS = (
     "scenarios",
     "require",
     "review",
+    "fairness",
 )
 METRICS = CATALOGUE.metrics
 OF_TAGS = ("ceiling", "rows", "population")
@@ -35,6 +37,7 @@ NEEDS = {
     "slices": ("slices", "`slices`"),
     "require": ("a requirement", "`require`"),
     "review": ("review", "`review`"),
+    "fairness": ("a fairness review", "`fairness: {attributes: {sex: {reference: male}}, favourable: leave}`"),
     "labelers": ("labelers", "`reference: {labelers: [...]}`"),
 }
 
@@ -51,6 +54,7 @@ def why_never_measured(spec: Spec, metric: str) -> tuple[str, str] | None:
         "slices": bool(spec.slicings),
         "require": spec.require is not None,
         "review": spec.review is not None,
+        "fairness": spec.fairness is not None,
         "labelers": bool(spec.reference and spec.reference.labelers),
     }
     if definition.needs and spec.task in definition.needs_in and not has[definition.needs]:
@@ -69,6 +73,26 @@ def _is_built_in(spec: Spec, metric: str) -> bool:
     return metric in METRICS and metric not in spec.metrics
 
 
+def _is_of_fairness(spec: Spec, metric: str) -> bool:
+    return _is_built_in(spec, metric) and METRICS[metric].needs == "fairness"
+
+
+def fairness_problems(loaded: LoadedSpec) -> Iterator[Problem]:
+    """Where the review clashes with the spec's slices or its own metrics."""
+    spec = loaded.spec
+    for listed in spec.slices:
+        attribute = spec.attributes.get(listed.key)
+        is_cut = listed.by or listed.bins or listed.edges
+        if attribute and attribute.is_cut and is_cut and attribute.slicing(listed.column) != listed:
+            cause = f"`slices` cuts {listed.column} in another way"
+            yield loaded.origin.problem(spec.place_of_attribute(listed.key), cause, "cut it in only one of the two")
+    for name in spec.metrics if spec.fairness else ():
+        if name in METRICS and METRICS[name].needs == "fairness":
+            yield loaded.origin.problem(
+                ("metrics", name), f"the fairness review measures {name}", "choose another name"
+            )
+
+
 def column_problems(loaded: LoadedSpec) -> Iterator[Problem]:
     """Those of `report.metrics`."""
     spec = loaded.spec
@@ -82,7 +106,7 @@ def column_problems(loaded: LoadedSpec) -> Iterator[Problem]:
             yield loaded.origin.problem(path, f'"{name}" is not a metric', suggest(name, [*METRICS, *spec.metrics]))
         elif reason := why_never_measured(spec, name):
             yield loaded.origin.problem(path, *reason)
-        elif METRICS[name].of_a_set or METRICS[name].variant not in (None, *COMPARISONS):
+        elif METRICS[name].of_a_set or METRICS[name].variant not in (None, *COMPARISONS) or _is_of_fairness(spec, name):
             cause = f"{name} has no one value for each model, so it cannot be a column"
             yield loaded.origin.problem(path, cause, "remove it; metrics.csv has it")
 
@@ -126,6 +150,9 @@ def _faults_of_built_in(loaded: LoadedSpec, gate: Gate) -> Iterator[tuple[str, s
         yield "metric", "weak segments differ from run to run", "name the columns in `slices`, and gate those"
     elif _tag_of(spec, gate) and gate.metric not in OF_TAGS:
         yield "metric", f"a tag has only {', '.join(OF_TAGS)}", "name one of those, or slice by a column"
+    elif spec.fairness and definition.needs == "fairness" and _slice_of(spec, gate)[1] not in ("", *spec.attributes):
+        cause = f"{gate.metric} is measured only for the attributes of `fairness`"
+        yield "slice", cause, suggest(gate.slice or "", spec.attributes)
     for key in ("min", "max", "max_drop"):
         limit = getattr(gate, key)
         if definition.span == "share" and limit is not None and abs(limit) > 1:
@@ -139,13 +166,13 @@ def _tag_of(spec: Spec, gate: Gate) -> str:
 
 
 def _slice_of(spec: Spec, gate: Gate) -> tuple[str, str]:
-    """The gate's slice as the report spells it, and its columns if it is crossed."""
+    """The gate's slice as the report spells it, and the key of its slicing."""
     if not gate.slice:
         return "", ""
-    # A crossed slice's name also reads as one of its first column, so the crossed ones are tried first.
-    for slicing in sorted(spec.slicings, key=lambda each: not each.crossed_with):
+    # A crossed slice's name also reads as one of its first column, so the longest keys are tried first.
+    for slicing in sorted(spec.slicings, key=lambda each: -len(each.key)):
         if name := slicing.named(gate.slice):
-            return name, slicing.key if slicing.crossed_with else ""
+            return name, slicing.key
     return _tag_of(spec, gate) or gate.slice, ""
 
 
@@ -155,13 +182,18 @@ def unknown_sets(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
         if gate.dataset and gate.dataset not in known:
             cause = f'"{gate.dataset}" is not one of the sets'
             yield loaded.origin.problem(("gates", number, "dataset"), cause, suggest(gate.dataset, known))
+        elif gate.dataset not in (None, data.headline) and _is_of_fairness(loaded.spec, gate.metric):
+            cause = f"{gate.metric} is measured only on the headline set, {data.headline}"
+            yield loaded.origin.problem(("gates", number, "dataset"), cause, "remove `dataset`")
 
 
 def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
     """One for each condition and, where a gate names no model, for each of the user's."""
     for gate in spec.gates:
-        name, crossing = _slice_of(spec, gate)
-        for model in _gated_models(spec, gate):
+        places = [_slice_of(spec, gate)]
+        if not gate.slice and _is_of_fairness(spec, gate.metric):
+            places = [(column, column) for column in spec.attributes]
+        for (name, key), model in product(places, _gated_models(spec, gate)):
             for condition in (each for each in CONDITIONS if getattr(gate, each) is not None):
                 yield GateRule(
                     metric=gate.metric,
@@ -169,7 +201,7 @@ def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
                     versus=(gate.beats if condition == "beats" else gate.versus) or "",
                     dataset=gate.dataset or headline,
                     slice=name,
-                    crossing=crossing,
+                    crossing=key if CROSS in key or "=" in key else "",
                     of_class=gate.of_class or "",
                     variant=gate.variant or "",
                     condition=condition,

@@ -20,7 +20,7 @@ from reportgen.data.pieces import counted_in
 from reportgen.data.sizing import needs_parts
 from reportgen.data.survey import Survey, take_survey
 from reportgen.errors import Problems
-from reportgen.gate_rules import column_problems, gate_problems, gate_rules, unknown_sets
+from reportgen.gate_rules import column_problems, fairness_problems, gate_problems, gate_rules, unknown_sets
 from reportgen.gathering import deciding_evidence, gather_evidence, with_refits
 from reportgen.handover.sources import Sources
 from reportgen.measure.appearance import appearance_of, templates_of
@@ -38,6 +38,7 @@ from reportgen.numerals import written_for
 from reportgen.report import Report
 from reportgen.results.judged import PastRun
 from reportgen.results.records import Appearance, Provenance
+from reportgen.sections.fairness.measure import unknown_references
 from reportgen.sections.registry import sections_of
 from reportgen.spec.load import LoadedSpec, SpecSource
 from reportgen.spec.rules import Supplied
@@ -89,6 +90,7 @@ def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapp
     """What `check` does: everything that can be refused without computing, and a trial of each fitted model."""
     in_parts = not (frames or fitted) and needs_parts(loaded, default_limit())
     prepared = _load(loaded, frames, fitted, Workers() if in_parts else None)
+    Problems(unknown_references(loaded, prepared.data)).refuse_if_any()
     check_options(loaded, try_fitted(loaded, prepared.built.fitted, prepared.data))
     return prepared
 
@@ -97,7 +99,9 @@ def _load(
     loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any], readers: Workers | None
 ) -> Prepared:
     """With `readers`, the tables are read in parts."""
-    problems = Problems([*loaded.problems, *gate_problems(loaded), *column_problems(loaded)])
+    problems = Problems(
+        [*loaded.problems, *gate_problems(loaded), *column_problems(loaded), *fairness_problems(loaded)]
+    )
     functions = {}
     scenarios = {}
     task = TASKS[loaded.spec.task]
@@ -142,6 +146,9 @@ def audit(
     readers = within_memory(workers, loaded.origin.file) if in_parts else None
     # No trial here: a model that raises is left out of the report, and the others are still judged.
     data, built, functions, appearance, scenarios, survey = _load(loaded, frames, fitted, readers)
+    if not history:
+        # After a first night, a reference that is missing is news for the report, and no slip in the spec.
+        Problems(unknown_references(loaded, data)).refuse_if_any()
     progress.info("%s: %s", spec.name, "fitting and measuring" if built.estimators else "measuring")
     with written_for(appearance.locale):
         task = TASKS[spec.task]

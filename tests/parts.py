@@ -49,6 +49,19 @@ SPECS = {
     "prevalence": MONEY | {"dataset": SPLIT, "prevalence": 0.05, "slices": ["region"]},
     "requirement": MONEY | {"dataset": SPLIT, "require": {"recall": 0.9}, "group": "shop"},
     "review": REVIEW | {"dataset": SPLIT, "slices": ["region"], "champion": "other"},
+    "fairness": MONEY
+    | {
+        "fairness": {
+            "attributes": {"region": "north", "age": {"edges": 40, "reference": "under 40"}},
+            "favourable": "act",
+        },
+        "target": "some_labels",
+        "weight": "weight",
+        "group": "shop",
+        "champion": "other",
+        "budget": {"share": 0.2},
+        "threshold": 0.1,
+    },
     "kinds of score": {
         "dataset": SPLIT,
         "models": {"m": {"predictions": "raw", "direction": "lower"}, "flag": {"predictions": "odd"}},

@@ -11,7 +11,7 @@ from reportgen.numerals import count, percent
 from reportgen.phrases import day_and_month
 from reportgen.results.figures import Figures
 from reportgen.results.judged import GateRule
-from reportgen.results.records import LAST_RUN, Metric
+from reportgen.results.records import LAST_RUN, Evidence, Metric
 from reportgen.stats.nights import CLEAR, ROUNDING, Limit, Usual, find_fall, is_back
 
 MOST_FIGURES = 11
@@ -38,6 +38,36 @@ def judge_bound(figures: Figures, rule: GateRule, row: Metric) -> Judgement:
         side = "within the maximum" if passed else "above the maximum"
     value = beside_limit(figures, row, row.number, rule.limit)
     return Judgement(passed, f"is {value}, {side} of {figures.exact(row, rule.limit)}")
+
+
+def why_not_passed(evidence: Evidence, rule: GateRule, row: Metric) -> str:
+    """For a figure on how groups are treated that meets its `min` or `max`: why that does not show enough."""
+    setting = evidence.setting
+    figures = Figures(setting)
+    if setting.define(rule.metric).needs == "fairness":
+        end = row.low if rule.condition == "min" else row.high
+        if end is None or not judge_bound(figures, rule, row.with_value(end)).passed:
+            return f"the rows cannot tell (95%: {figures.interval(row) or 'no interval'})"
+        doubt = doubt_about_fairness(evidence, row)
+        return doubt and f"it cannot pass, since {doubt}"
+    if (rule.metric, rule.condition) != ("selection_rate_ratio", "min") or rule.metric in setting.own_metrics:
+        return ""
+    other_side = rule.model_copy(update={"metric": "left_alone_ratio"}).row_in(evidence)
+    if other_side.value is None or judge_bound(figures, rule, other_side).passed:
+        return ""
+    return (
+        f"the ratio of the shares left alone is {beside_limit(figures, other_side, other_side.value, rule.limit)}. "
+        "Which of the two counts depends on the outcome that people want: state it in fairness, and gate impact_ratio"
+    )
+
+
+def doubt_about_fairness(evidence: Evidence, row: Metric) -> str:
+    """Why a row of the fairness review may not describe the decision that people meet, if there is a reason."""
+    if not (evidence.has_operating_point(row.model) or evidence.setting.decide_by == "precision_at_budget"):
+        return "no costs or threshold say how far the model acts"
+    if "omitted" in row.facts and not evidence.has_typical_labels:
+        return "the labelled rows are not typical"
+    return ""
 
 
 def judge_lead(figures: Figures, rule: GateRule, difference: Metric) -> Judgement:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from itertools import chain
 from math import isclose
 from typing import Literal
+from unicodedata import normalize
 
 from reportgen.monitor.chance import LOST, skill_of
-from reportgen.monitor.conditions import Judgement, judge_bound, judge_drop, judge_lead, onset
+from reportgen.monitor.conditions import Judgement, judge_bound, judge_drop, judge_lead, onset, why_not_passed
 from reportgen.monitor.data_gates import data_gates
 from reportgen.monitor.history import History
 from reportgen.monitor.usual import Track, needs_labels
@@ -32,7 +33,7 @@ class Gatekeeper:
 
     def judge(self, rules: Sequence[GateRule]) -> Iterator[Gate]:
         for general in rules:
-            expanded = self._expanded(general) or [general]
+            expanded = self._expanded(general) or [self._as_spelt(general)]
             yield from (self._gate(rule, tries=len(expanded)) for rule in expanded)
 
     def all_gates(self, rules: Sequence[GateRule]) -> list[Gate]:
@@ -69,6 +70,8 @@ class Gatekeeper:
     def if_labels_allow(self, gate: Gate) -> Gate:
         """Nothing that needs labels passes on rows that are not typical."""
         is_fair = self.evidence.has_typical_labels or not needs_labels(self.evidence, gate.rule.row_in(self.evidence))
+        # A fairness review counts the rows without labels where it can, and its bounds say where it could not.
+        is_fair |= self._is_of_fairness(gate.rule) and gate.rule.condition in ("min", "max")
         if is_fair or gate.outcome != "passed":
             return gate
         text = f"{gate.text} It cannot pass, since the labelled rows are not typical."
@@ -103,14 +106,33 @@ class Gatekeeper:
             yield from self._without_history(gates, last)
             yield from self._vanished_slices(gates, last)
 
+    def _is_of_fairness(self, rule: GateRule) -> bool:
+        return self.evidence.setting.define(rule.metric).needs == "fairness"
+
+    def _as_spelt(self, rule: GateRule) -> GateRule:
+        """With its slice as tonight's rows spell it, since values that differ in letter case or encoding are one."""
+        if not rule.slice or rule.row_in(self.evidence).basis != "missing":
+            return rule
+        names = dict.fromkeys(row.slice for row in self.evidence.metrics if row.dataset == rule.dataset)
+        alike = (name for name in names if _plainly(name) == _plainly(rule.slice))
+        return rule.model_copy(update={"slice": next(alike, rule.slice)})
+
     def _expanded(self, rule: GateRule) -> list[GateRule]:
         """A bare column stands for each of its slices, and a drift or a gap for each comparison that was made."""
         rows = (row for row in self.evidence.metrics if row.dataset == rule.dataset)
         if rule.slice and rule.slice == rule.column:
             column_of = {name: key for key, names in self.evidence.setting.slices.items() for name in names}
             column_of |= {each.slice: "" for each in self.evidence.segments}
-            names = [row.slice for row in rows if row.metric == "rows" and row.slice]
-            slices = [name for name in names if column_of.get(name, name.partition("=")[0]) == rule.column]
+            if self._is_of_fairness(rule):
+                # A reference is not held against itself.
+                names = [row.slice for row in rows if row.metric == "impact_ratio" and not _is_reference(rule, row)]
+            else:
+                names = [row.slice for row in rows if row.metric == "rows" and row.slice]
+            slices = [
+                name
+                for name in dict.fromkeys(names)
+                if (column_of[name] == rule.column if name in column_of else name.startswith(f"{rule.column}="))
+            ]
             return [rule.model_copy(update={"slice": name}) for name in slices]
         if self.evidence.setting.define(rule.metric).variant in COMPARISONS:
             alike = (row for row in rows if (row.metric, row.model, row.slice) == (rule.metric, rule.model, rule.slice))
@@ -198,6 +220,8 @@ class Gatekeeper:
         if rule.condition == "beats":
             return judge_lead(self.figures, rule, row)
         judgement = judge_bound(self.figures, rule, row)
+        if judgement.passed and (reason := why_not_passed(self.evidence, rule, row)):
+            return Judgement(None, f"{judgement.predicate}, but {reason}")
         is_bad_side = self.evidence.setting.define(rule.metric).better == (1 if rule.condition == "min" else -1)
         if judgement.passed or self.history is None or not is_bad_side:
             return judgement
@@ -236,6 +260,8 @@ class Gatekeeper:
         if self._awaits_labels(rule, row):
             not_due = setting.set_named(rule.dataset).not_due
             return Judgement(None, f"awaits labels that are not yet due, for {count(not_due, 'row')}")
+        if row.is_undefined and self._is_of_fairness(rule):
+            return Judgement(None, f"cannot be judged: {row.note}")
         if row.is_undefined:
             return Judgement(False, f"is undefined: {row.note}")
         if setting.set_named(rule.dataset).unmatched:
@@ -243,7 +269,7 @@ class Gatekeeper:
         if not self.evidence.labelled_rows(rule.dataset):
             return Judgement(False, "is missing: there are no labels")
         if self.evidence.get("rows", on=rule.dataset, within=rule.slice).value is None:
-            return Judgement(False, "is missing: the slice has no rows")
+            return Judgement(False, "is missing: the slice has no rows, or too few to be shown")
         return Judgement(False, "is missing: it was not measured")
 
     def _awaits_labels(self, rule: GateRule, row: Metric) -> bool:
@@ -276,6 +302,15 @@ class Gatekeeper:
         if gone:
             text = f"The last run had {listed(gone)}, which has no rows tonight and so is not gated."
             yield Finding(level="warning", code="slice_vanished", text=text)
+
+
+def _plainly(name: str) -> str:
+    return " ".join(normalize("NFC", name).split()).casefold()
+
+
+def _is_reference(rule: GateRule, row: Metric) -> bool:
+    """Whether the row is of a reference, and the rule is on a comparison with it."""
+    return row.facts.get("against") == row.slice and rule.metric.endswith(("_ratio", "_gap"))
 
 
 def _outcome(rule: GateRule, judgement: Judgement) -> GateOutcome:

@@ -117,7 +117,7 @@ class GateRule(Record):
     versus: str = ""
     dataset: str
     slice: str = ""
-    # For a crossed slice, its columns, as in "region & plan".
+    # Its slice's column, where the first "=" does not end that: as in "region & plan", or "age>=65".
     crossing: str = ""
     of_class: str = ""
     variant: str = ""

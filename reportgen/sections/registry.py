@@ -29,6 +29,7 @@ FOLDERS = (
     "classes",
     "residuals",
     "slices",
+    "fairness",
     "breakdown",
     "losses",
     "recalibration",

@@ -10,7 +10,7 @@ from reportgen.phrases import Option, Sentences
 from reportgen.render.charts.plot import Chart
 from reportgen.results.definitions import EVERY_TASK, Definition
 from reportgen.results.judged import Results
-from reportgen.results.records import Check, Evidence, Metric, Setting
+from reportgen.results.records import Check, Evidence, Finding, Metric, Setting
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.context import RunContext
 
@@ -49,6 +49,8 @@ class Section:
     add_to_verdict: Callable[[Audit], Mapping[str, Any]] | None = None
     # Its opening sentences. It is shown in the body only if there are some.
     answer: Callable[[Audit], Iterable[str]] | None = None
+    # Its warnings for page one, where they depend on the verdict.
+    findings: Callable[[Audit], Iterable[Finding]] | None = None
     # What it adds to "What to do next": what cannot wait, what has a price, and what has none.
     steps: Callable[[Audit], Sentences] | None = None
     options: Callable[[Audit], Iterable[Option]] | None = None

@@ -9,7 +9,9 @@ from pydantic import Field, PrivateAttr, field_validator
 from reportgen.spec.appearance import Report
 from reportgen.spec.datasets import AnyDataset, Zone
 from reportgen.spec.diagnosis import Breakdown, Reference
+from reportgen.spec.document import KeyPath
 from reportgen.spec.error_analysis import TAG, AnyTags, Searched
+from reportgen.spec.fairness import Attribute, Fairness
 from reportgen.spec.forms import TEXTS, OneOrList, short_for
 from reportgen.spec.models import Model
 from reportgen.spec.money import Amount, Amounts, AnyAmounts, Budget, Scenario
@@ -54,7 +56,8 @@ class Spec(Keys):
     weight: Text | None = optional("A column of weights, 0 or more.")
     group: Text | None = optional(
         "A column, such as the customer, whose rows are not independent. "
-        "Splits keep a group whole and intervals count it once."
+        "Splits keep a group whole and intervals count it once.",
+        otherwise="A repeated `id`, or the periods of `time` if they differ",
     )
     time: Text | None = optional("A column of dates or ordered numbers. Splits follow it, and a daily budget needs it.")
     timezone: Zone | None = optional(
@@ -129,6 +132,9 @@ class Spec(Keys):
     )
     slices: Annotated[tuple[AnySlicing, ...], OneOrList(), Field(max_length=50)] = optional(
         "The columns by which results are broken out. Text is short for `column`.", default=()
+    )
+    fairness: Fairness | None = optional(
+        "A review of how the decision treats groups of people, each against a reference."
     )
     tags: AnyTags | None = optional(
         "Categories of rows, of which a row may have many. Text is short for `column`, and a list for `columns`."
@@ -219,13 +225,30 @@ class Spec(Keys):
         return quantiles.pop() if len(quantiles) == 1 else None
 
     @property
+    def attributes(self) -> dict[str, Attribute]:
+        """Those of the fairness review, each by the key of its slicing."""
+        spelling = {slicing.key.casefold(): slicing.key for slicing in self.slices}
+        attributes = self.fairness.attributes if self.fairness else {}
+        return {spelling.get(column.casefold(), column): each for column, each in attributes.items()}
+
+    def place_of_attribute(self, key: str) -> KeyPath:
+        """Where an attribute is written, which may be in other letter case than its slicing."""
+        written = self.fairness.attributes if self.fairness else {}
+        return "fairness", "attributes", next(column for column in written if column.casefold() == key.casefold())
+
+    @property
     def slicings(self) -> list[Slicing]:
-        """Those in `slices`, and any other column that a gate names."""
+        """Those in `slices`, the attributes of `fairness`, and any other column that a gate names."""
         by_key = {slicing.key.casefold(): slicing for slicing in self.slices}
+        for column, attribute in self.attributes.items():
+            if attribute.is_cut or column.casefold() not in by_key:
+                by_key[column.casefold()] = attribute.slicing(column)
+        listed = list(by_key.values())
         for name in filter(None, (gate.slice for gate in self.gates)):
-            column = name.partition("=")[0].strip()
+            # The sign in a column such as age>=65 does not end its name.
+            column = re.split(r"(?<![<>!])=", name)[0].strip()
             is_tag = self.tags is not None and column.casefold() == TAG
-            if not is_tag and not any(each.named(name) for each in self.slices):
+            if not is_tag and not any(each.named(name) for each in listed):
                 # A slice such as "=north" has no column, and is refused as one that the data lacks.
                 by_key.setdefault(column.casefold(), Slicing(column=column or "="))
         return list(by_key.values())

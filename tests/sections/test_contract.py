@@ -35,6 +35,7 @@ KEYS = {
         "scenarios": {"dear": {"costs": {"fp": 3}}},
         "time": "day",
         "label_delay": "5d",
+        "fairness": {"attributes": {"region": "north"}, "favourable": "leave"},
         "models": {"raw": {"predictions": "x"}},
     },
     "multiclass": {"target": "kind", "costs": [{"cost": 1}], "scenarios": {"dear": {"costs": [{"cost": 2}]}}},

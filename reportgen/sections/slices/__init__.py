@@ -19,6 +19,16 @@ METRICS = {
         variant="column",
         gives_way=True,
     ),
+    "left_alone_ratio": Definition(
+        "Ratio of the shares left alone",
+        "score",
+        HIGHER,
+        tasks=BINARY,
+        span="share",
+        needs="slices",
+        variant="column",
+        gives_way=True,
+    ),
     "recall_gap": Definition(
         "Gap in recall", "rate", LOWER, tasks=BINARY, span="gap", needs="slices", variant="column"
     ),

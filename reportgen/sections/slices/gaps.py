@@ -33,7 +33,14 @@ def of_column(sample: Sample, column: str, rows: list[Metric]) -> Measured:
             groups = [own[name, model, rate + suffix] for name in names if among(name, rate) >= FEWEST_ROWS]
             yield sample.row(gap, _spread(groups, column), model, variant=column)
             if rate == "share":
-                yield sample.row("selection_rate_ratio", _ratio(groups, column), model, variant=column)
+                yield sample.row("selection_rate_ratio", _ratio(groups, column, "acted on"), model, variant=column)
+                left_alone = [_complement(row) for row in groups]
+                yield sample.row("left_alone_ratio", _ratio(left_alone, column, "left alone"), model, variant=column)
+
+
+def _complement(share: Metric) -> Metric:
+    low, high = (None if end is None else 1 - end for end in (share.high, share.low))
+    return share.model_copy(update={"value": 1 - share.number, "low": low, "high": high})
 
 
 def _spread(groups: list[Metric], column: str) -> Estimate:
@@ -51,7 +58,7 @@ def _spread(groups: list[Metric], column: str) -> Estimate:
     return _naming_extremes(estimate, groups, column)
 
 
-def _ratio(groups: list[Metric], column: str) -> Estimate:
+def _ratio(groups: list[Metric], column: str, outcome: str) -> Estimate:
     """The lowest group's rate over the highest's.
 
     A pair's ratio is within the interval if, for that ratio r, the interval of first - r * second holds zero.
@@ -60,7 +67,7 @@ def _ratio(groups: list[Metric], column: str) -> Estimate:
         return TOO_FEW_GROUPS
     lowest, highest = _extremes(groups)
     if not highest.number:
-        return undefined("no row is acted on")
+        return undefined(f"no row is {outcome}")
     ratio = lowest.number / highest.number
     value, down, up = _arms(groups)
     others = ~np.eye(len(groups), dtype=bool)

@@ -6,7 +6,7 @@ from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
 
 OF_SCORES = ("gini", "ks", "psi")
-OF_DECISIONS = ("balanced_accuracy", "kappa", "selection_rate_ratio")
+OF_DECISIONS = ("balanced_accuracy", "kappa", "selection_rate_ratio", "left_alone_ratio")
 OF_DECILES = {
     "decile_threshold": "Last score",
     "decile_share": "Share",

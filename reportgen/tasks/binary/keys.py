@@ -11,6 +11,7 @@ KEYS = TaskKeys(
             "budget",
             "require",
             "review",
+            "fairness",
             "threshold",
             "prevalence",
             "breakdown",

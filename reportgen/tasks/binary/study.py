@@ -400,16 +400,23 @@ class BinaryStudy(Study):
         before, after = (np.quantile(lens.score(each[rows]), left) for each in (sample.outputs[model], output))
         return lens.moved(output, "", float(before - after))
 
-    def acted(self, model: str) -> Callable[[BinarySample], Floats]:
-        acted_in = self.headline.on_rows(model, self._acted(self.headline, model))
+    def acted(self, model: str, sample: BinarySample | None = None) -> Callable[[BinarySample], Floats]:
+        """`sample` may be the rows without labels, of which none is then reviewed."""
+        sample = sample or self.headline
+        if sample is self.waiting.get(sample.name):
+            acted, _ = self.routes(sample, model, at_threshold=not self._spends_whole_budget(model))
+        else:
+            acted = self._acted(sample, model)
+        acted_in = sample.on_rows(model, acted)
         return lambda part: acted_in(part)()
 
     def _acted(self, sample: BinarySample, model: str) -> Acted:
+        return sample.spent(model, at_threshold=False)[0] if self._spends_whole_budget(model) else sample.acted(model)
+
+    def _spends_whole_budget(self, model: str) -> bool:
         spends_budget = self.deciding_metric == "precision_at_budget"
         has_own_cut = self.policies[model].rule.is_pinned or self.policies[model].rule.follows_model
-        if spends_budget and not (has_own_cut or self.spec.has_money or self.spec.require) and model in self.rankers:
-            return sample.spent(model, at_threshold=False)[0]
-        return sample.acted(model)
+        return spends_budget and not (has_own_cut or self.spec.has_money or self.spec.require) and model in self.rankers
 
     def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
         return BinaryLens(self.lineup.predictors[model], output, cases)
