@@ -54,8 +54,7 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
     audit = Audit(evidence, verdict, context, all_gates, history, incident)
     said = _ask_sections(audit, sections, guard)
 
-    found = [*said.findings, *evidence.findings, *guard.findings]
-    found += [*keeper.blind_spots(gates, context.last), *_flagged(evidence)]
+    found = [*evidence.findings, *guard.findings, *keeper.blind_spots(gates, context.last), *_flagged(evidence)]
     same_since = advice_since(history, verdict) if history else None
     steps = tuple(said.steps)
     if evidence.has_labels:
@@ -78,7 +77,7 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
         metrics=evidence.metrics,
         curves=evidence.curves,
         leads=evidence.leads,
-        findings=tuple(found),
+        findings=(*said.findings, *found),
         skipped=(*evidence.skipped, *guard.skipped),
         checks=evidence.checks,
         profiles=evidence.headline_profiles,

@@ -163,6 +163,14 @@ def test_the_flights_go_round_the_whole_loop():
         assert_matches_snapshot(name, got.page.html)
 
 
+@needs_pango
+@pytest.mark.long
+def test_the_switch_in_credit_is_worse_for_the_young():
+    got = example("credit/fairness.yaml")
+    assert "worse for age_in_years=under 26" in got.finding("fairness_worsens")
+    assert pdf_faults(got.report) == []
+
+
 def test_hpc_gives_up_accuracy_to_save_money():
     got = example("hpc/audit.yaml")
     assert (got.verdict.model, got.verdict.outcome) == ("discriminant", "clear")

@@ -96,7 +96,7 @@ def unknown_references(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
         names = list(dict.fromkeys(each.names[code] for each in sliced for code in np.unique(each.codes)))
         if _group_named(column, attribute.reference, names):
             continue
-        is_by_value = all(each.cuts == ("value",) for each in sliced)
+        is_by_value = all(each.is_lasting and not isinstance(each.cuts[0], tuple) for each in sliced)
         tables = (table for table in data.tables.values() if table.has(column))
         if is_by_value and any(matching(table, column, class_key(attribute.reference)).any() for table in tables):
             continue
