@@ -34,6 +34,16 @@ def prediction_columns(spec: Spec) -> Named:
     return [(("models", name, key), column) for name, model in spec.models.items() for key, column in model.columns]
 
 
+def where_columns(spec: Spec) -> Named:
+    """Those that choose a model's rows in a long dataset, and those that hold its output there."""
+    return [
+        (("models", name, "where"), column)
+        for name, model in spec.models.items()
+        if model.where and model.path is None
+        for column in (*model.where, *(column for _, column in model.own_columns))
+    ]
+
+
 def true_function_columns(spec: Spec) -> Named:
     if spec.reference is None or not spec.reference.truth:
         return []
@@ -87,9 +97,16 @@ def measured_columns(spec: Spec) -> set[str]:
     }
 
 
+def case_columns(spec: Spec) -> list[str]:
+    """Those that describe a case, whichever model's row they are read from. The target comes first."""
+    outputs = {name for _, name in prediction_columns(spec)}
+    return [spec.target, *sorted(measured_columns(spec) - outputs - {spec.target})]
+
+
 def expected_headers(spec: Spec) -> set[str]:
-    kinds = (role_columns, feature_columns, inspected_columns)
-    return measured_columns(spec) | {name for kind in kinds for _, name in kind(spec)}
+    kinds = (role_columns, feature_columns, inspected_columns, where_columns)
+    filters = {name for dataset in spec.datasets.values() for name in dataset.where or ()}
+    return measured_columns(spec) | filters | {name for kind in kinds for _, name in kind(spec)}
 
 
 def missing_columns(loaded: LoadedSpec, tables: dict[str, Table], headline_source: str | None) -> Iterator[Problem]:

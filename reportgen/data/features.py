@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.cells import as_strings, fully_match, is_dictionary
-from reportgen.data.columns import prediction_columns, reference_columns, role_columns, split_columns, tag_columns
+from reportgen.data.columns import (
+    prediction_columns,
+    reference_columns,
+    role_columns,
+    split_columns,
+    tag_columns,
+    where_columns,
+)
 from reportgen.data.labels import class_key, commonest_first
 from reportgen.data.numbers import read_numbers, try_numbers
 from reportgen.data.table import Table, name_key
@@ -29,7 +36,7 @@ def choose_features(loaded: LoadedSpec, table: Table) -> list[str]:
     excluded = {name_key(name) for name in features.exclude}
     if features.include is None:
         taken = role_columns(spec) + prediction_columns(spec) + reference_columns(spec) + split_columns(spec)
-        taken += tag_columns(spec)
+        taken += tag_columns(spec) + where_columns(spec)
         excluded |= {*INDEX_HEADERS, *(name_key(name) for _, name in taken)}
     elif name_key(spec.target) in {name_key(name) for name in features.include} - excluded:
         cause = f'"{spec.target}" is the target, so a model would be given the answer'

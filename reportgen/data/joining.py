@@ -1,4 +1,4 @@
-"""Predictions from a file of their own, matched one-to-one to the datasets' rows by id."""
+"""Predictions from a file of their own, matched to the datasets' rows by id."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -7,10 +7,23 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cells import as_text
+from reportgen.data.columns import case_columns
+from reportgen.data.labels import class_key
+from reportgen.data.long_tables import (
+    cell_codes,
+    in_resampling_order,
+    is_same_within,
+    occurrence,
+    pooled_problem,
+    read_ids,
+    refuse_missing_ids,
+    unread_model_columns,
+)
+from reportgen.data.numbers import try_numbers
 from reportgen.data.sources import open_file
 from reportgen.data.split import rows_by_column, set_names
-from reportgen.data.table import Joined, Table
+from reportgen.data.table import MISSING, Joined, Table
+from reportgen.data.where import rows_where, where_problems
 from reportgen.data.window import open_days
 from reportgen.errors import Problem, Problems, Refused, suggest
 from reportgen.spec.datasets import ColumnSplit, Dataset
@@ -30,7 +43,7 @@ class _Match(NamedTuple):
 
 def join_predictions(loaded: LoadedSpec, tables: Mapping[str, Table], problems: Problems) -> dict[str, Table]:
     """Every table gets the columns of every model that has a `path`. They are empty where no file gives them."""
-    joined: dict[str, dict[str, tuple[Joined, ...]]] = {source: {} for source in tables}
+    joined: dict[str, dict[str, tuple[Joined, ...]]] = {source: dict(each.joined) for source, each in tables.items()}
     for name, model in loaded.spec.models.items():
         if model.path is None:
             continue
@@ -72,13 +85,14 @@ def _matches(loaded: LoadedSpec, name: str, model: Model, tables: Mapping[str, T
         served = _served(loaded, key, set_name, tables)
         window = max((loaded.spec.datasets[source].window or 0 for source in served), default=0)
         file = _open(loaded, key, model, path, window)
-        file_ids = pd.Index(_unique_ids(file, id_column))
+        file_ids = read_ids(file, id_column)
+        refuse_missing_ids(file, id_column, file_ids)
         used = np.zeros(len(file), dtype=bool)
         for source, table in served.items():
-            ids = _ids(table, id_column)
-            file_row = file_ids.get_indexer(pd.Index(ids))
+            file_row = _rows_in_file(loaded, name, table, file, file_ids)
             found = file_row >= 0
-            _refuse_repeats(table, id_column, ids, found, "the dataset")
+            if model.where:
+                _refuse_other_outcomes(loaded.spec.target, model, table, file, file_row)
             used_twice = found & used[file_row]
             if used_twice.any():
                 cause = f"id {{cell}} is in another dataset too, and {file.source} has one prediction for both"
@@ -123,7 +137,7 @@ def _served(loaded: LoadedSpec, key: KeyPath, set_name: str | None, tables: Mapp
 
 
 def _open(loaded: LoadedSpec, key: KeyPath, model: Model, path: str, window: int) -> Table:
-    columns = [str(loaded.spec.id), *(column for _, column in model.own_columns)]
+    columns = [str(loaded.spec.id), *(column for _, column in model.own_columns), *(model.where or ())]
     options = Dataset.model_construct(path=path, **model.reading)
     if window and key in loaded.dated:
         file = open_days(loaded, key, loaded.dated[key], window, options, columns)
@@ -133,22 +147,55 @@ def _open(loaded: LoadedSpec, key: KeyPath, model: Model, path: str, window: int
         if not file.has(column):
             fix = suggest(column, filter(None, file.headers))
             raise Refused(loaded.origin.problem(key, f'column "{column}" is not in {file.source}', fix))
-    return file
+    if model.where is None:
+        return file
+    if problems := where_problems(loaded, (*key[:2], "where"), file, model.where):
+        raise Refused(*problems)
+    return file.rows(rows_where(file, model.where))
 
 
-def _ids(table: Table, name: str) -> pd.Series:
-    column = table.column(name)
-    # pandas turns whole numbers into floats as soon as one is missing.
-    return as_text(column).str.removesuffix(".0") if column.dtype.kind == "f" else as_text(column)
+def _rows_in_file(loaded: LoadedSpec, name: str, table: Table, file: Table, file_ids: pd.Series) -> Ints:
+    """Each row's place in the file, or -1. An id may recur only as the repeats of one case, as often on each side."""
+    id_column = str(loaded.spec.id)
+    ids = read_ids(table, id_column)
+    codes, distinct = pd.factorize(pd.concat([ids, file_ids]))
+    ours, theirs = codes[: len(table)], codes[len(table) :]
+    our_rows = np.bincount(ours, minlength=len(distinct))
+    their_rows = np.bincount(theirs, minlength=len(distinct))
+    if their_rows.max() == 1:
+        _refuse_repeats(table, id_column, ids, their_rows[ours] > 0, "the dataset")
+        return np.asarray(pd.Index(theirs).get_indexer(pd.Index(ours)))
+
+    if columns := unread_model_columns(loaded.spec, file):
+        raise Refused(pooled_problem(loaded, name, file, columns))
+    _refuse_repeats(file, id_column, file_ids, ((their_rows > our_rows) & (our_rows > 0))[theirs], "predictions")
+    is_unlike = our_rows[ours] > their_rows[ours]
+    for column in filter(table.has, case_columns(loaded.spec)):
+        is_unlike |= ~is_same_within(ours, cell_codes(table, column))
+    _refuse_repeats(table, id_column, ids, is_unlike & (their_rows[ours] > 0), "the dataset")
+    return np.asarray(_with_repeat(file, theirs).get_indexer(_with_repeat(table, ours)))
 
 
-def _unique_ids(file: Table, name: str) -> pd.Series:
-    ids = _ids(file, name)
-    empty = (ids == "").to_numpy()
-    if empty.any():
-        raise file.refusal(name, empty, "the id is missing", "give every prediction its id")
-    _refuse_repeats(file, name, ids, ~empty, "predictions")
-    return ids
+def _with_repeat(table: Table, ids: Ints) -> pd.MultiIndex:
+    """Each row's id, with the number of its repeat."""
+    order = in_resampling_order(table, np.arange(len(table)))
+    repeat = np.empty(len(table), dtype=np.intp)
+    repeat[order] = occurrence(ids[order])
+    return pd.MultiIndex.from_arrays([ids, repeat])
+
+
+def _refuse_other_outcomes(target: str, model: Model, table: Table, file: Table, file_row: Ints) -> None:
+    """A long table usually has the outcome too, which shows whether its ids mean the dataset's cases."""
+    if not (table.has(target) and file.has(target)) or any(column == target for _, column in model.own_columns):
+        return
+    ours = table.text(target).map(class_key).to_numpy()
+    theirs = file.text(target).map(class_key).to_numpy()[file_row]
+    differs = (file_row >= 0) & (ours != theirs) & ~np.isin(ours, MISSING) & ~np.isin(theirs, MISSING)
+    differs &= ~np.isclose(try_numbers(table, target)[0], try_numbers(file, target)[0][file_row], atol=0)
+    if differs.any():
+        other = file.cell(target, int(file_row[differs.argmax()]))
+        cause = f'the outcome is {{cell}} here, and "{other[:60]}" for the same id in {file.source}'
+        raise table.refusal(target, differs, cause, "check that the ids mean the same cases in both")
 
 
 def _refuse_repeats(table: Table, name: str, ids: pd.Series, among: Bools, where: str) -> None:

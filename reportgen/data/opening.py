@@ -1,15 +1,17 @@
 """Opening every dataset of a spec."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
 from reportgen.data.columns import expected_headers
 from reportgen.data.joining import join_predictions
+from reportgen.data.long_tables import unknown_models, with_a_row_a_case
 from reportgen.data.records import from_frame
 from reportgen.data.sources import PathReader, read_file, with_rows
 from reportgen.data.sql import read_query
 from reportgen.data.table import Table
+from reportgen.data.where import within_where
 from reportgen.data.window import open_days, within_window
 from reportgen.errors import Problems
 from reportgen.spec.load import LoadedSpec
@@ -30,8 +32,19 @@ def open_tables(
                 tables[name] = with_rows(read(("datasets", name), options, loaded.origin, expected))
             elif options.sql and options.url_env:
                 tables[name] = with_rows(read_query(name, options, loaded.origin))
-    windowed = {}
-    for name, table in join_predictions(loaded, tables, problems).items():
+    chosen = _each(within_where, loaded, tables, problems)
+    if chosen.keys() == loaded.spec.datasets.keys():
+        problems.extend(unknown_models(loaded, chosen))
+    cases = _each(with_a_row_a_case, loaded, chosen, problems)
+    return _each(within_window, loaded, join_predictions(loaded, cases, problems), problems)
+
+
+def _each(
+    step: Callable[[LoadedSpec, str, Table], Table], loaded: LoadedSpec, tables: dict[str, Table], problems: Problems
+) -> dict[str, Table]:
+    """The tables after a step, without those that it refuses."""
+    done = {}
+    for name, table in tables.items():
         with problems.gather():
-            windowed[name] = within_window(loaded, name, table)
-    return windowed
+            done[name] = step(loaded, name, table)
+    return done

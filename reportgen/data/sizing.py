@@ -78,11 +78,17 @@ def _needing_all_rows(loaded: LoadedSpec) -> Iterator[tuple[KeyPath, str, str]]:
             yield ("datasets", name, "split"), "this split needs all rows at once", fix
         if options.totals == "drop":
             yield ("datasets", name, "totals"), "finding totals needs all rows at once", "export it without them"
+        if options.where:
+            fix = "export only those rows, or name their partition in `path`"
+            yield ("datasets", name, "where"), "`where` is applied to all rows at once", fix
     for name, model in spec.models.items():
         if model.predictions is None:
             yield ("models", name), "this model is fitted or scored here", "export its predictions as a column"
         elif model.path:
             yield ("models", name, "path"), "a join needs all rows at once", "export the predictions beside the labels"
+        elif model.where:
+            fix = "export a row for each case, with a column for each model"
+            yield ("models", name, "where"), "matching the models' rows needs all rows at once", fix
         if model.rank_by == "expected_gain" and spec.review:
             yield ("models", name, "rank_by"), "review by each row's amounts needs all rows", "remove `rank_by`"
     if spec.treated:

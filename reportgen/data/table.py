@@ -1,5 +1,6 @@
 """A table as it was read, which can say where each of its cells came from."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -23,6 +24,14 @@ def name_key(name: str) -> str:
     return " ".join(normalize("NFC", name).split()).casefold()
 
 
+def words_of(name: str) -> str:
+    """
+    >>> words_of(".rawPrediction_1")
+    'raw prediction 1'
+    """
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()
+
+
 @lru_cache(maxsize=16)
 def _positions_by_name(headers: tuple[str, ...]) -> dict[str, list[int]]:
     positions: dict[str, list[int]] = {}
@@ -40,7 +49,7 @@ class Place(NamedTuple):
 
 
 class Joined(NamedTuple):
-    """A column of another file. `match` is its row for each of ours, or -1."""
+    """A column of another file, or of one model's rows in this one. `match` is its row for each of ours, or -1."""
 
     table: "Table"
     name: str
@@ -64,7 +73,7 @@ class Table:
     locate: Callable[[int], Place] | None = field(default=None, repr=False)
     # Which of the source's rows it holds. None for all.
     kept: Bools | None = field(default=None, repr=False)
-    # Predictions from other files. They are not among the headers, so never features.
+    # Predictions from other files or rows. They are not among the headers, so never features.
     joined: Mapping[str, tuple[Joined, ...]] = field(default_factory=dict, repr=False)
     caveats: tuple[Caveat, ...] = ()
     # Only for one part of a dataset: the number of the dataset's rows before it.

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.class_scores import ROUNDED_SUM
+from reportgen.data.labels import class_key
 from reportgen.data.score_cells import CellScores
 from reportgen.starter.class_order import ORDER_REMARK, is_numbered, order_of_list, order_of_names
 from reportgen.starter.model_guess import ModelGuess
-from reportgen.starter.profile import PREDICTED, Column
+from reportgen.starter.profile import PREDICTED, SURELY_PREDICTED, Column
+from reportgen.starter.relations import beats_base_rate
 from reportgen.stats.arrays import Floats
 from reportgen.tasks.multiclass.target import MOST_CLASSES
 
@@ -26,9 +28,27 @@ def find_class_scores(columns: list[Column], target: Column, positive: str) -> l
     models = list(_in_columns(columns, target, positive))
     in_cells = [_in_cells(each, each.scores, columns, target) for each in columns if each.scores]
     models += filter(None, in_cells)
+    if not models:
+        models += _unnamed(columns, target)
     # Spark writes a model's margins beside its probabilities.
     probabilities = [each for each in models if "kind" not in each.keys]
     return [each for each in models if each in probabilities or not any(_agree(each, p) for p in probabilities)]
+
+
+def _unnamed(columns: list[Column], target: Column) -> Iterator[ModelGuess]:
+    """As many fractions as there are classes, which sum to 1 and predict them, are a model's whatever their names."""
+    members = [each for each in columns if each.is_fraction]
+    if len(members) != len(target.rows) or len(members) < 3:
+        return
+    scores = np.column_stack([each.values for each in members])
+    if not _sums_to_one(scores):
+        return
+    labels = order_of_list(scores, target, columns)
+    truth = target.places([class_key(label) for label in labels])
+    is_class = [np.where(np.isnan(truth), np.nan, truth == number) for number in range(len(labels))]
+    if any(map(beats_base_rate, scores.T, is_class)):
+        names = {label: each.name for label, each in zip(labels, members, strict=True)}
+        yield ModelGuess("model", {"predictions": names}, members, "check which column is for which class", scores)
 
 
 def _agree(one: ModelGuess, other: ModelGuess) -> bool:
@@ -61,7 +81,9 @@ def _in_cells(column: Column, cells: CellScores, columns: list[Column], target: 
         if order := order_of_names(list(cells.labels), scores, target):
             keys["classes"] = order
     scores_every_class = (given.all(axis=1) | ~given.any(axis=1)).all() and scores.shape[1] > 1
-    if scores_every_class and not _sums_to_one(scores):
+    # One-against-the-rest probabilities miss 1 too. Read as logits they would be wrong, so the check is to refuse them.
+    are_fractions = not ((scores < 0) | (scores > 1)).any() and not column.is_named(r"\b(logits?|raw)\b")
+    if scores_every_class and not _sums_to_one(scores) and not are_fractions:
         # What Spark calls raw is a margin or a count of votes, by the kind of model.
         keys["kind"] = "raw" if column.name == "rawPrediction" and scores.shape[1] == 2 else "logit"
     remark = ORDER_REMARK if "classes" in keys else "each cell holds a model's scores"
@@ -80,7 +102,9 @@ def _in_columns(columns: list[Column], target: Column, positive: str) -> Iterato
                 group |= _classes_without_rows(group, affixes, numeric)
             members = list(group.values())
             scores = np.column_stack([each.values for each in members])
-            is_probability = _sums_to_one(scores) and any(each.is_fraction for each in members)
+            # Columns of 0 and 1 may be the outcome again, or else the probabilities of a full-grown tree.
+            are_outputs = any(each.is_fraction or each.is_named(SURELY_PREDICTED) for each in members)
+            is_probability = _sums_to_one(scores) and are_outputs
             if spellings is by_name and len(members) > 2 and all(each.is_fraction for each in members):
                 # If they miss 1, it is better to hear so from the check than to fit a model on them.
                 is_probability = True

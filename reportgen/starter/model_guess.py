@@ -17,3 +17,5 @@ class ModelGuess:
     remark: str = "a model's predictions"
     # A column for each of its classes, by which its other outputs are known for its own.
     scores: Floats | None = None
+    # Whether some labelled rows have no prediction.
+    lacks_scores: bool = False

@@ -11,7 +11,7 @@ from reportgen.data.cells import Codes
 from reportgen.data.labels import class_key, commonest_first
 from reportgen.data.numbers import try_numbers
 from reportgen.data.score_cells import CellScores, holds_score_cells, read_score_cells
-from reportgen.data.table import MISSING, Table
+from reportgen.data.table import MISSING, Table, words_of
 from reportgen.errors import Refused
 from reportgen.spec.values import as_number
 from reportgen.stats.arrays import Floats
@@ -21,7 +21,8 @@ MOST_CLASSES = 12
 # The words of a model's output, and those that may as well name a feature.
 SURELY_PREDICTED = r"\b(preds?|predict(?!or)\w*|forecast|y ?hat|fitted|probs?|proba|probabilit(y|ies)|logits?)\b"
 PREDICTED = rf"{SURELY_PREDICTED}|\b(estimate|confidence)\b|^(model )?scores?\b|^p \w"
-IDENTIFIER = r"\b(id|uuid|key|index)$|^row ?(number|names?)?$|^inst$"
+PREDICTED += r"|^y scores?$|^decision (function|value)s?$"
+IDENTIFIER = r"\b(id|uuid|key|index|idx)$|^row ?(number|names?|ids)?$|^inst$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +38,12 @@ class Column:
     keys: tuple[str, ...] = ()
     # Only for a column of lists or records, of which nothing else is known.
     scores: CellScores | None = None
+    # What the name stands for, where the tool that wrote it has a word of its own.
+    meaning: str | None = None
 
     @cached_property
     def words(self) -> str:
-        """
-        >>> Column(".rawPrediction_1").words
-        'raw prediction 1'
-        """
-        return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", self.name).strip().lower()
+        return self.meaning or words_of(self.name)
 
     def is_named(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.words))
@@ -115,7 +114,10 @@ def profile(table: Table, name: str, *, may_hold_scores: bool = True) -> Column:
             rows[key] += number
             spelling.setdefault(key, cell)
     codes, cells = table.codes(name)
-    return Column(name, rows, spelling, _numbers(table, name), codes, tuple(keys[cell] for cell in cells))
+    # Beside `truth`, mlr3 calls a prediction the `response`. Elsewhere that is the outcome.
+    meaning = "predicted response" if name == "response" and table.has("truth") else None
+    classes = tuple(keys[cell] for cell in cells)
+    return Column(name, rows, spelling, _numbers(table, name), codes, classes, meaning=meaning)
 
 
 def _numbers(table: Table, name: str) -> Floats | None:

@@ -7,19 +7,21 @@ import numpy as np
 
 from reportgen.starter.classifiers import holds_one_score
 from reportgen.starter.model_guess import ModelGuess
-from reportgen.starter.profile import PREDICTED, SURELY_PREDICTED, Column
+from reportgen.starter.profile import IDENTIFIER, PREDICTED, SURELY_PREDICTED, Column
+from reportgen.starter.relations import restates
 
 LOWER = r"\b(lower|low|lo|lwr)\b"
 UPPER = r"\b(upper|high|hi|upr)\b"
 NOT_A_PREDICTION = rf"{LOWER}|{UPPER}|\b(error|err|resid|residual|std|se|sd|variance|prob|probability)\b"
 USUAL_LEVEL = 0.95
+# The default of Prophet's `interval_width`.
+PROPHETS_LEVEL = 0.8
 
 
 def find_regressors(columns: list[Column], target: Column) -> list[ModelGuess]:
     models = []
-    for column in columns:
-        if not (holds_one_score(column) or _predicts(column, target)):
-            continue
+    named = [column for column in columns if holds_one_score(column) or _predicts(column, target)]
+    for column in named or _unnamed(columns, target):
         keys: dict[str, Any] = {"predictions": column.name}
         if band := _band_around(column, columns):
             lower, upper = band
@@ -28,6 +30,17 @@ def find_regressors(columns: list[Column], target: Column) -> list[ModelGuess]:
         else:
             models.append(ModelGuess(column.name, keys, [column]))
     return models
+
+
+def _unnamed(columns: list[Column], target: Column) -> list[Column]:
+    """If every column predicts the quantity as it stands, they are models, whatever they are called."""
+    others = [each for each in columns if not (each.is_date or each.is_named(f"{IDENTIFIER}|{NOT_A_PREDICTION}"))]
+    others = [each for each in others if not restates(each, target) or _is_near(each, target)]
+    return others if target.is_quantity and all(_is_near(each, target) for each in others) else []
+
+
+def _is_near(column: Column, target: Column) -> bool:
+    return is_within(column, target, spreads=1) and not np.array_equal(column.values, target.values, equal_nan=True)
 
 
 def _predicts(column: Column, target: Column) -> bool:
@@ -69,4 +82,6 @@ def _band_around(prediction: Column, columns: list[Column]) -> tuple[Column, Col
 def _level(lower: Column) -> float:
     """From a name such as lo_80."""
     percent = re.search(r"\b([5-9]\d)\b", lower.words)
-    return int(percent[1]) / 100 if percent else USUAL_LEVEL
+    if percent:
+        return int(percent[1]) / 100
+    return PROPHETS_LEVEL if lower.name == "yhat_lower" else USUAL_LEVEL

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.data.sources import open_file
+from reportgen.data.where import rows_where
 from reportgen.errors import Problem, Refused
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.document import MAX_MODELS, Origin
 from reportgen.starter.guessing import Guesses, guess
+from reportgen.starter.layout import first_task
 from reportgen.storage import is_address
 from reportgen.vocabulary import VOCABULARY
 
@@ -32,12 +34,13 @@ def write_starter(
     table = open_file((), options, Origin("init"), [target] if target else [])
     file_keys = {"path": _relative_to_spec(data, spec)} | reading
     has_totals = any(caveat.code == "total_rows" for caveat in table.caveats)
-    found = guess(table, target)
+    where = first_task(table)
+    found = guess(table.rows(rows_where(table, where)), target)
     lines = [
         "# Check each line marked GUESS before you rely on the report.",
         *_problem_lines(found, target_is_guess=target is None),
         "",
-        *_dataset_lines(found, file_keys, has_totals),
+        *_dataset_lines(found, file_keys, has_totals, where),
         "",
         "models:",
         *(_prediction_lines(found) if found.models else _estimator_lines(found)),
@@ -75,12 +78,15 @@ def _problem_lines(found: Guesses, target_is_guess: bool) -> Iterator[str]:
     else:
         yield f"positive: {_yaml(found.positive)}   # GUESS: the class to act on"
     if found.id:
-        yield f"id: {_yaml(found.id)}   # GUESS: it differs in every row"
+        remark = "rows that share it are one case" if found.ids_repeat else "it differs in every row"
+        yield f"id: {_yaml(found.id)}   # GUESS: {remark}"
     if found.date:
         yield f"# time: {_yaml(found.date)}   # to train on earlier rows and test on later ones"
 
 
-def _dataset_lines(found: Guesses, file_keys: dict[str, Any], has_totals: bool) -> Iterator[str]:
+def _dataset_lines(
+    found: Guesses, file_keys: dict[str, Any], has_totals: bool, where: dict[str, list[str]]
+) -> Iterator[str]:
     is_one_set = bool(found.models) and not found.split
     yield "datasets:"
     yield "  test:" if is_one_set else "  data:"
@@ -88,6 +94,8 @@ def _dataset_lines(found: Guesses, file_keys: dict[str, Any], has_totals: bool) 
         yield f"    {key}: {_yaml(value)}"
     if has_totals:
         yield "    totals: drop   # GUESS: it holds totals, which are left out"
+    if where:
+        yield f"    where: {_yaml(where)}   # GUESS: the first of several tasks, which each need an audit"
     if found.split:
         column, sets = found.split
         yield f"    split: {_yaml({'column': column} | sets)}   # GUESS: this column names each row's set"
@@ -100,6 +108,8 @@ def _prediction_lines(found: Guesses) -> Iterator[str]:
     for model in found.models[:MAX_MODELS]:
         name = f"{model.name}_column" if model.name in VOCABULARY.reserved_models else model.name
         yield f"  {_yaml(name)}: {_yaml(model.keys)}   # GUESS: {model.remark}"
+    if len(found.models) > MAX_MODELS:
+        yield f"  # GUESS: the first {MAX_MODELS} of {len(found.models)} models, the most that a spec may have"
     if found.has_unscored_rows:
         yield "missing_predictions: drop   # GUESS: some rows have no prediction, and are left out"
 

@@ -1,0 +1,69 @@
+"""The rows that a `where` chooses: those whose cells have the values that it lists."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.data.labels import class_key, matching
+from reportgen.data.table import Table
+from reportgen.errors import Caveat, Problem, Refused, suggest
+from reportgen.numerals import count, plain
+from reportgen.spec.document import KeyPath
+from reportgen.spec.load import LoadedSpec
+from reportgen.stats.arrays import Bools
+
+Where = Mapping[str, Sequence[str]]
+
+
+def rows_where(table: Table, where: Where) -> Bools:
+    """Cells match as labels do, so "Forest " is "forest" and 1.0 is 1. No row matches in a column that is not there."""
+    chosen = np.full(len(table), True)
+    for name, values in where.items():
+        chosen &= table.has(name) and matching(table, name, *map(class_key, values))
+    return chosen
+
+
+def where_problems(loaded: LoadedSpec, key: KeyPath, table: Table, where: Where) -> list[Problem]:
+    """Why a `where` cannot be what was meant: it names a column or a value that the table lacks, or chooses no row."""
+    problems = []
+    for name in where:
+        if not table.has(name):
+            fix = suggest(name, filter(None, table.headers))
+            problems.append(loaded.origin.problem((*key, name), f'column "{name}" is not in {table.source}', fix))
+    for name, value in _absent_values(table, where):
+        cause = f'no row of {table.source} has "{value}" in column "{name}"'
+        fix = suggest(value, filter(None, table.codes(name)[1]))
+        problems.append(replace(loaded.origin.problem((*key, name), cause, fix), quotes_data=True))
+    if not problems and not rows_where(table, where).any():
+        cause = f"no row of {table.source} has all of these values at once"
+        problems.append(loaded.origin.problem(key, cause, "list values that occur together in a row"))
+    return problems
+
+
+def _absent_values(table: Table, where: Where) -> Iterator[tuple[str, str]]:
+    for name in filter(table.has, where):
+        present = set(map(class_key, table.codes(name)[1]))
+        yield from ((name, value) for value in where[name] if class_key(value) not in present)
+
+
+def within_where(loaded: LoadedSpec, name: str, table: Table) -> Table:
+    """The rows that a dataset's `where` keeps, with a note that counts the others."""
+    where = loaded.spec.datasets[name].where
+    if where is None:
+        return table
+    key = ("datasets", name, "where")
+    kept = rows_where(table, where)
+    # One day may well lack one of several values, and its audit must still run.
+    is_of_a_day = any(path[:2] == ("datasets", name) for path in loaded.dated)
+    if not (is_of_a_day and kept.any()) and (problems := where_problems(loaded, key, table, where)):
+        raise Refused(*problems)
+    caveats = [
+        Caveat("absent_value", f'No row of {name} has "{value}" in the column "{column}", though the spec lists it.')
+        for column, value in _absent_values(table, where)
+    ]
+    if left_out := int(np.count_nonzero(~kept)):
+        wanted = " and ".join(f"{column} is {' or '.join(values)}" for column, values in where.items())
+        text = f"Left out of {name}: {plain(left_out)} of {count(len(table), 'row')}. Only those where {wanted} count."
+        caveats.append(Caveat("other_rows", text, "note"))
+    return replace(table.rows(kept), caveats=(*table.caveats, *caveats))

@@ -1,0 +1,147 @@
+"""What a row of a table is: a case, or one model's prediction for a case in one repeat of a resampling."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.features import INDEX_HEADERS
+from reportgen.data.long_tables import (
+    REPEAT,
+    cell_codes,
+    crossed_columns,
+    is_named_as_model,
+    is_same_within,
+    model_columns,
+    resampling_columns,
+    where_of_row,
+)
+from reportgen.data.table import Table, name_key
+from reportgen.errors import Problem, Refused
+from reportgen.starter.outcome import EVENT, OUTCOME, TRUTH
+from reportgen.starter.profile import IDENTIFIER, MOST_CLASSES, PREDICTED, Column, profile
+
+# An id that has this many rows on average repeats by design, and not by a few stray copies.
+REPEATED = 1.3
+
+
+@dataclass(frozen=True)
+class Layout:
+    id: str | None
+    ids_repeat: bool = False
+    # In a long table: the columns that tell its models apart, and each model's `where` by its name.
+    model_columns: list[str] = field(default_factory=list)
+    models: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Whether some models have fewer rows than others.
+    lacks_rows: bool = False
+
+
+def first_task(table: Table) -> dict[str, list[str]]:
+    """The dataset's `where` for an mlr3 benchmark of several tasks, whose rows are numbered anew in each."""
+    has_several = table.has("row_ids") and table.has("task_id") and len(table.distinct("task_id")[1]) > 1
+    return {"task_id": [table.cell("task_id", 0)]} if has_several else {}
+
+
+def fold_columns(table: Table, columns: list[Column]) -> list[Column]:
+    """The columns of a resampling. Without one of folds, a word such as "repeat" or "seed" may mean anything."""
+    names = resampling_columns(table)
+    found = [column for column in columns if column.name in names]
+    return [] if all(column.is_named(REPEAT) for column in found) else found
+
+
+def candidate_columns(table: Table, columns: list[Column]) -> list[Column]:
+    """The names of models and their tuning parameters, which are not to be taken for the outcome."""
+    names = {name for each in _possible_ids(table, columns) for name, _ in crossed_columns(table, each.name, None)}
+    found = [each for each in columns if each.name in names or is_named_as_model(each.name)]
+    return [each for each in found if not each.is_named(f"{TRUTH}|{OUTCOME}|{EVENT}")]
+
+
+def find_layout(table: Table, columns: list[Column], target: Column, split: Column | None) -> Layout:
+    ignored = [target.name, *([split.name] if split else [])]
+    ignored += [each.name for each in columns if each.is_named(PREDICTED)]
+    possible = _possible_ids(table, columns)
+    repeating = [each for each in possible if len(table) >= REPEATED * _distinct_cells(table, each)]
+    for column in repeating:
+        if names := model_columns(table, column.name, target.name, ignored):
+            return _long_layout(table, column.name, names)
+    # The rows of one case have one outcome. A shop's or a region's do not.
+    cases = [each for each in possible if _has_one_outcome(table, each, target)]
+    if identifier := next((each for each in cases if each in repeating), None):
+        return Layout(identifier.name, ids_repeat=True)
+    _refuse_models_without_id(table, columns, target)
+    # pandas's own index says nothing if it differs in every row.
+    cases = [each for each in cases if name_key(each.name) not in INDEX_HEADERS]
+    unique = [each for each in cases if _distinct_cells(table, each) == len(table)]
+    named = [each for each in cases if each.is_named(IDENTIFIER)]
+    if unique or named:
+        return Layout((unique or named)[0].name, ids_repeat=not unique)
+    return Layout(None)
+
+
+def _possible_ids(table: Table, columns: list[Column]) -> list[Column]:
+    """The columns that may identify a case, those that are named so first."""
+    indexes = [profile(table, name) for name in table.headers if name and name_key(name) in INDEX_HEADERS]
+    # Of numbers, only whole ones: "lipid" and "price_index" are measurements.
+    whole = [each for each in columns if each.numbers is None or each.is_whole]
+    filled = [each for each in whole if each.rows.total() == len(each.codes) > 0 and not each.is_date]
+    filled = [each for each in filled if not (is_named_as_model(each.name) or each.is_named(PREDICTED))]
+    many = [each for each in filled if len(each.rows) > min(MOST_CLASSES, len(each.codes) - 1)]
+    by_name = [each for each in many if each.is_named(IDENTIFIER)]
+    by_name += [each for each in many if each.is_named("id$") and len(each.rows) == len(each.codes)]
+    by_cells = [each for each in many if each.names_rows or _repeats_evenly(table, each)]
+    return list(dict.fromkeys([*by_name, *by_cells, *indexes]))
+
+
+def _repeats_evenly(table: Table, column: Column) -> bool:
+    """As the cases of a resampling do, each once in a repeat."""
+    is_resampled = resampling_columns(table) or any(map(is_named_as_model, table.headers))
+    rows = np.bincount(table.distinct(column.name)[0])
+    return bool(is_resampled and 1 < rows[0] < len(rows) and (rows == rows[0]).all())
+
+
+def _distinct_cells(table: Table, column: Column) -> int:
+    return len(table.distinct(column.name)[1])
+
+
+def _has_one_outcome(table: Table, identifier: Column, target: Column) -> bool:
+    ids = table.distinct(identifier.name)[0].astype(np.intp)
+    return bool(is_same_within(ids, cell_codes(table, target.name)).all())
+
+
+def _long_layout(table: Table, identifier: str, names: list[str]) -> Layout:
+    model = pd.DataFrame({name: cell_codes(table, name) for name in names}).groupby(names, sort=False).ngroup()
+    _, first_rows, rows = np.unique(model, return_index=True, return_counts=True)
+    models: dict[str, dict[str, str]] = {}
+    for row in first_rows:
+        if where := where_of_row(table, names, int(row)):
+            name = _model_name(where)
+            models[f"{name}_{len(models) + 1}" if name in models else name] = where
+    return Layout(identifier, True, names, models, lacks_rows=bool(np.ptp(rows)))
+
+
+def _model_name(where: dict[str, str]) -> str:
+    """
+    >>> _model_name({"learner_id": "classif.rpart"}), _model_name({"model": "svm", "C": "0.123456789"})
+    ('classif.rpart', 'svm_C_0.1235')
+    """
+    parts = []
+    for column, cell in where.items():
+        is_number = re.fullmatch(r"-?[\d.]*\d(e[-+]?\d+)?", cell) and cell.count(".") < 2
+        value = f"{float(cell):.4g}" if is_number else cell
+        parts.append(value if is_named_as_model(column) and not is_number else f"{column.strip('.')}_{value}")
+    return "_".join(parts)
+
+
+def _refuse_models_without_id(table: Table, columns: list[Column], target: Column) -> None:
+    """Models that each have the same outcomes were scored on the same cases, but nothing says which row is which."""
+    if not any(each.is_named(PREDICTED) or each.is_fraction for each in columns):
+        return
+    for column in columns:
+        if not is_named_as_model(column.name) or not 1 < len(column.rows) < len(table) / 2:
+            continue
+        outcomes = pd.Series(cell_codes(table, target.name)).groupby(cell_codes(table, column.name))
+        if len({np.sort(each).tobytes() for _, each in outcomes}) == 1:
+            cause = f'it has a row for each value of "{column.name}", and no column says which rows are of one case'
+            fix = 'export each row\'s case in a column named "id", such as the index of the test rows'
+            raise Refused(Problem(table.source, None, "", cause, fix))
