@@ -74,6 +74,7 @@ def write_files():
     customers(0, first).assign(churned=None).to_csv("tonight.csv", index=False)
     customers(0, first)[["churned", "score"]].to_csv("predictions.csv", index=False)
     pd.concat(map(pd.read_csv, TABLES)).to_csv("vendor.csv", index=False)
+    pd.concat(customers(0, first).assign(model=name) for name in ("glm", "forest")).to_csv("long.csv", index=False)
     pd.read_csv("march.csv").to_csv("rival_dev.csv", index=False)
     pd.read_csv("april.csv")[["customer_id", "score"]].to_excel("rival_test.xlsx", index=False)
     customers(2, first).to_parquet("scored.parquet")

@@ -95,8 +95,9 @@ def _score_columns(
         if any(_gives(column, each) for each in answers):
             return True
         if column.is_fraction:
-            # A table that restates its outcome is a record of results, and no table of features.
-            return are_few and (beats_base_rate(column.values, is_positive) or bool(restating))
+            # A table that restates its outcome is a record of results, whose one fraction need not be calibrated.
+            is_the_result = bool(restating) and fractions == [column]
+            return is_the_result or (are_few and beats_base_rate(column.values, is_positive))
         return others == [column] and not has_model and (column.is_named(r"\bscores?\b") or not column.is_whole)
 
     def is_named_as_chance(column: Column) -> bool:

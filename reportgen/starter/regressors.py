@@ -21,9 +21,10 @@ PROPHETS_LEVEL = 0.8
 def find_regressors(columns: list[Column], target: Column) -> list[ModelGuess]:
     models = []
     named = [column for column in columns if holds_one_score(column) or _predicts(column, target)]
-    for column in named or _unnamed(columns, target):
+    predictions = named or _unnamed(columns, target)
+    for column in predictions:
         keys: dict[str, Any] = {"predictions": column.name}
-        if band := _band_around(column, columns):
+        if band := _band_around(column, columns, predictions):
             lower, upper = band
             keys |= {"lower": lower.name, "upper": upper.name, "level": _level(lower)}
             models.append(ModelGuess(column.name, keys, [column], "`level` is the coverage that the band promises"))
@@ -61,11 +62,12 @@ def is_within(column: Column, target: Column, *, spreads: float) -> bool:
     return bool(np.sqrt(np.mean((column.values[known] - truth) ** 2)) < spreads * truth.std())
 
 
-def _band_around(prediction: Column, columns: list[Column]) -> tuple[Column, Column] | None:
+def _band_around(prediction: Column, columns: list[Column], predictions: list[Column]) -> tuple[Column, Column] | None:
     """Two ends that are named alike and hold most of the predictions, best if named after them."""
     numeric = [each for each in columns if each.numbers is not None and each is not prediction]
     uppers = {re.sub(UPPER, "", each.words): each for each in numeric if each.is_named(UPPER)}
     others = [each.words for each in numeric if each.is_named(PREDICTED) and not each.is_named(NOT_A_PREDICTION)]
+    others += [each.words for each in predictions if each is not prediction]
     bands = []
     for lower in numeric:
         stem = re.sub(LOWER, "", lower.words)

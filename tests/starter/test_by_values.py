@@ -72,7 +72,13 @@ def test_class_probabilities_and_forecasts_are_found_whatever_their_names():
     Path("data.yaml").unlink()
     sales = RNG.normal(100, 20, ROWS)
     forecasts = {name: sales + RNG.normal(0, 8, ROWS) for name in ("AutoETS", "Naive")}
-    assert list(started({"y": sales} | forecasts)["models"]) == ["AutoETS", "Naive"]
+    for name in list(forecasts):
+        forecasts |= {f"{name}-lo-80": forecasts[name] - 20, f"{name}-hi-80": forecasts[name] + 20}
+    models = started({"y": sales} | forecasts)["models"]
+    assert {name: model["lower"] for name, model in models.items()} == {
+        "AutoETS": "AutoETS-lo-80",
+        "Naive": "Naive-lo-80",
+    }
 
 
 NORMALITY = -logit(P)
