@@ -2,13 +2,17 @@
 
 import datetime
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from reportgen.numerals import plain
 
 Sentences = Iterator[str]
 # In characters. The rest of a longer list is counted.
 LONGEST_LIST = 160
+# Ends the name of a slice that has taken in the few rows of smaller ones.
+AND_OTHERS = " (and others)"
 
 
 class Option(NamedTuple):
@@ -16,6 +20,16 @@ class Option(NamedTuple):
 
     text: str
     gain: float
+
+
+@lru_cache(maxsize=2**14)
+def slice_key(name: str) -> str:
+    """What stays the same of a slice's name from run to run.
+
+    >>> slice_key("region=North  East (and others)")
+    'region=north east'
+    """
+    return " ".join(normalize("NFC", name.removesuffix(AND_OTHERS)).split()).casefold()
 
 
 def listed(names: Sequence[str]) -> str:

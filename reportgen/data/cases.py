@@ -1,10 +1,10 @@
 """One set's aligned row arrays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import sqrt
-from typing import Any, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -35,6 +35,23 @@ from reportgen.stats.intervals import Estimate
 from reportgen.stats.ranking import Steps
 
 S = TypeVar("S")
+
+
+class Unit(NamedTuple):
+    """What `Rows.group` stands for, and the dependence that it does not cover."""
+
+    noun: str = "group"
+    # The factor by which every variance is raised for that dependence.
+    inflation: float = 1.0
+    # How many times over the rows hold the same cases, when no id says which is which.
+    copies: int = 1
+    # What the periods of `time` are called, if they differ.
+    period: str = ""
+    periods_in_a_run: int = 1
+
+    @property
+    def plural(self) -> str:
+        return f"runs of {self.noun}s" if self.periods_in_a_run > 1 else f"{self.noun}s"
 
 
 @dataclass(frozen=True)
@@ -77,6 +94,7 @@ class Rows:
     bins: Bins | None = None
     # Only in a part of a table: a random number for each row, which does not depend on how the table was cut.
     lots: Ints | None = None
+    unit: Unit = field(default_factory=Unit)
 
     def __len__(self) -> int:
         """The number of entries."""

@@ -74,10 +74,24 @@ def read_weights(table: Table, spec: Spec) -> Floats:
 
 
 def read_groups(table: Table, spec: Spec) -> Ints | None:
+    """Each row's group, numbered from 0. Without the key `group`, the rows that share an id are one."""
     if spec.group is None:
-        return None
+        return _repeated_ids(table, spec.id)
     codes, cells = table.distinct(spec.group)
     # The cells are sorted, so an empty one comes first.
     if cells.iloc[0] == "":
         raise table.refusal(spec.group, codes == 0, "the group is missing", "give every row its group")
     return codes.astype(np.intp)
+
+
+def _repeated_ids(table: Table, name: str | None) -> Ints | None:
+    # Neither a part nor a sample shows which ids the whole table repeats.
+    if name is None or not table.has(name) or table.is_part or table.is_sample:
+        return None
+    codes, cells = table.distinct(name)
+    group = codes.astype(np.intp)
+    if cells.iloc[0] == "":
+        is_blank = codes == 0
+        group[is_blank] = len(cells) + np.arange(np.count_nonzero(is_blank))
+        group -= 1
+    return group if group.max() + 1 < len(group) else None

@@ -13,6 +13,7 @@ from reportgen.data.cases import Rows
 from reportgen.data.days import first_and_last_day
 from reportgen.data.labels import matching
 from reportgen.data.numbers import read_numbers
+from reportgen.data.pooling import without_small_groups
 from reportgen.data.predictions import read_predictions
 from reportgen.data.reference import read_reference
 from reportgen.data.row_reading import read_rows, read_weights
@@ -172,9 +173,11 @@ class SetReader:
             self._need_shared_rows(predictions, len(table))
         problems.refuse_if_any()
 
+        slices, tags, pooling = without_small_groups(table, slices, tags, shared_rows(predictions, len(table)))
         counts = {} if table.is_sample else {name: BandCounts.of(ends) for name, ends in bands.items()}
         caveats = [caveat for name, each in counts.items() for caveat in odd_bands(name, self.name, each)]
         if self.is_headline:
+            caveats += pooling
             for name, values in predictions.items():
                 caveats += self.target.doubts(table, name, spec.models[name], values, cases.truth)
         left_out = left_out._replace(weightless=len(labelled) - len(table))
@@ -246,7 +249,9 @@ class SetReader:
         elif measured.predictions.keys() - predictions.keys() or not shared_rows(predictions, len(table)).any():
             return None
         cases = read_rows(table, spec, self.target, labelled=False)
-        return DataSet(self.source, table, cases, predictions, left_out, slices=read_slices(self.loaded, table))
+        scored = shared_rows(predictions, len(table))
+        slices, _, _ = without_small_groups(table, read_slices(self.loaded, table), {}, scored)
+        return DataSet(self.source, table, cases, predictions, left_out, slices=slices)
 
 
 def without_stand_ins(whole: DataSet, unmatched: int) -> DataSet:

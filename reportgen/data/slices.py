@@ -4,11 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from reportgen.data.cells import fully_match
+from reportgen.data.labels import commonest_first
 from reportgen.data.numbers import read_numbers, try_numbers
 from reportgen.data.table import Table, name_key
 from reportgen.data.times import read_dates
@@ -18,6 +20,10 @@ from reportgen.spec.monitoring import CROSS, Slicing
 from reportgen.stats.arrays import Floats, Ints
 
 MOST_SLICES = 1000
+MOST_SPELLINGS = 10 * MOST_SLICES
+# A column names rows when it has this many values, and nearly all its filled cells are unlike any other.
+FEWEST_NAMES = 20
+NEARLY_ALL = 0.9
 # A column of numbers with more values than this is cut into ranges.
 FEW_NUMBERS = 12
 QUANTILE_BINS = 4
@@ -27,8 +33,8 @@ PERIODS = {"day": ("D", 14), "week": ("W", 91), "month": ("M", 731), "quarter": 
 DATE_SHAPE = r"\d{4}([-/.])\d\d?[-/.]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?|"
 
 
-# How a column is cut: at these edges, by "value", or by a period.
-Cut = tuple[float, ...] | str
+# How a column is cut: at these edges, by a period, or by value, with each value's spelling under its key.
+Cut = tuple[float, ...] | str | dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,9 @@ class Sliced:
     is_lasting: bool = False
     # One for each of its columns.
     cuts: tuple[Cut, ...] = ()
+    # The slices that have rows enough, and were pooled only so that smaller ones cannot be found by subtraction.
+    pooled: tuple[str, ...] = ()
+    has_pool: bool = False
 
 
 def read_slices(loaded: LoadedSpec, table: Table) -> dict[str, Sliced]:
@@ -83,12 +92,21 @@ def _named(column: str, sliced: Sliced) -> Sliced:
 def _cut(table: Table, name: str, cut: Cut) -> Sliced:
     if isinstance(cut, tuple):
         return _at_edges(read_numbers(table, name), np.array(cut))
-    return _by_value(table, name) if cut == "value" else _by_period(table, name, cut)
+    return _by_value(table, name, cut) if isinstance(cut, dict) else _by_period(table, name, cut)
 
 
-def _by_value(table: Table, name: str) -> Sliced:
+def _by_value(table: Table, name: str, spelling: dict[str, str] | None = None) -> Sliced:
+    """Cells that differ only in case, spacing or the encoding of an accent are one slice, in its commonest spelling."""
     codes, cells = table.distinct(name)
-    return Sliced(codes, [cell or EMPTY for cell in cells[: MOST_SLICES + 1]], is_lasting=True, cuts=("value",))
+    if len(cells) > MOST_SPELLINGS:
+        return Sliced(codes, cells[: MOST_SLICES + 1].tolist())
+    if spelling is None:
+        spelling = {name_key(cell): normalize("NFC", cell) for cell, _ in reversed(commonest_first(table, name))}
+    spelt = np.array([spelling.get(key, key) for key in map(name_key, cells)], object)
+    of_cell, names = pd.factorize(spelt, sort=True)
+    if not np.array_equal(of_cell, np.arange(len(cells))):
+        codes = of_cell.astype(codes.dtype)[codes]
+    return Sliced(codes, [each or EMPTY for each in names], is_lasting=True, cuts=(spelling,))
 
 
 def _crossed(first: Sliced, second: Sliced) -> Sliced:
@@ -105,10 +123,10 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
     def refusal(cause: str, fix: str) -> Refused:
         return Refused(loaded.origin.problem(("slices",), cause, fix))
 
-    id_columns = [name_key(each) for each in (spec.id, spec.group) if each]
-    if name_key(name) in id_columns:
-        raise refusal(f'"{name}" holds the ids, which a report never shows', "slice by another column")
     by = _method(table, slicing, spec.time)
+    is_id = spec.id is not None and name_key(name) == name_key(spec.id) != name_key(spec.group or "")
+    if is_id or (by == "value" and _names_rows(table, name)):
+        raise refusal(f'"{name}" names single rows, which a report never shows', "slice by another column")
     if by == "quantile":
         sliced = _by_range(read_numbers(table, name), slicing)
     elif by == "value":
@@ -118,6 +136,14 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
     if len(sliced.names) > MOST_SLICES:
         raise refusal(f'"{name}" gives over {MOST_SLICES:,} slices', "slice by a coarser column, or set `by` or `bins`")
     return sliced
+
+
+def _names_rows(table: Table, name: str) -> bool:
+    codes, cells = table.distinct(name)
+    if len(cells) < FEWEST_NAMES:
+        return False
+    sizes = np.bincount(codes)[(cells != "").to_numpy()]
+    return bool(np.count_nonzero(sizes == 1) > NEARLY_ALL * sizes.sum())
 
 
 def _method(table: Table, slicing: Slicing, time: str | None) -> str:

@@ -140,7 +140,8 @@ def assign_folds(loaded: LoadedSpec, source: str, table: Table, rows: Rows, targ
 def _in_time_order(table: Table, spec: Spec, time: str, group: Ints | None) -> Ints:
     """Each row's place in time. A group stays whole, at the time of its first row."""
     times = read_times(table, time, by_day=spec.has_daily_limit)
-    if group is None:
+    # An id that returns day after day is the same case at another time, and belongs to that time.
+    if group is None or spec.group is None:
         return times
     first_seen = np.full(group.max() + 1, times.max())
     np.minimum.at(first_seen, group, times)

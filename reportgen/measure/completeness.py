@@ -15,6 +15,7 @@ from reportgen.measure.study import Study
 from reportgen.numerals import count, plain
 from reportgen.results.records import FIXED_SETS, Check, Finding
 from reportgen.stats.arrays import Bools, Floats
+from reportgen.stats.disclosure import FEWEST_ROWS
 
 # A slice gets a row of its own when it has this much more of a feature's cells empty than the whole set.
 EMPTIER = 0.05
@@ -58,7 +59,8 @@ def _empty_cells(study: Study, name: str) -> Measured:
     for column in lasting:
         sliced = (part.slices[column] for part in parts)
         names = np.concatenate([np.array(each.names, object)[each.codes] for each in sliced])
-        for within, of_slice in with_gaps.groupby(names).mean().iterrows():
+        by_slice = with_gaps.groupby(names)
+        for within, of_slice in by_slice.mean()[by_slice.size() >= FEWEST_ROWS].iterrows():
             for feature, share in of_slice[of_slice > with_gaps.mean() + EMPTIER].items():
                 yield sample.row("empty_share", share, variant=str(feature)).model_copy(update={"slice": within})
 
@@ -73,10 +75,11 @@ def _repeated_ids(study: Study, name: str) -> Measured:
     yield {**study.waiting, **study.samples}[name].row("repeated_share", repeats / len(codes))
     if repeats and name == study.data.headline and study.has_labels:
         text = (
-            f"In {name}, the id of {count(repeats, 'row')} repeats an earlier row's, so the "
-            "intervals may be too narrow. Remove the copies, or name the column in group."
+            f"In {name}, the id of {count(repeats, 'row')} repeats an earlier row's. Intervals count each id once, "
+            "and totals count every row. If the rows are copies, remove them, or give the true number in population."
         )
-        yield Finding(level="warning", code="repeated_ids", text=text)
+        is_expected = study.spec.population or study.spec.time
+        yield Finding(level="note" if is_expected else "warning", code="repeated_ids", text=text)
 
 
 def _selective_labels(study: Study) -> Check:

@@ -25,6 +25,7 @@ def measure(study: Study) -> Measured:
         yield sample.row("unlabelled_rows", study.data.scored[name].left_out.unlabelled)
     yield from _left_out(study)
     if study.has_labels:
+        yield from _dependence(study)
         yield from study.doubts()
     yield from _models(study)
     yield from _amounts_as_features(study)
@@ -74,6 +75,30 @@ def _left_out(study: Study) -> Measured:
         if is_level(cases.truth):
             text = f"The set {name} has {study.samples[name].lack_of_variety}, so it cannot tell models apart."
             yield Finding(level="warning", code="one_class", text=text, dataset=name)
+
+
+def _dependence(study: Study) -> Measured:
+    name = study.data.headline
+    cases = study.sampled.headline.cases
+    unit = cases.unit
+    if study.streams and (unit.period or unit.copies > 1):
+        text = (
+            f"In {name}, the rows are not independent, and a table in parts does not allow for that by itself. "
+            "The intervals are too narrow. Name the column of days, or of cases, in group."
+        )
+        yield Finding(level="warning", code="dependent_rows", text=text)
+    elif unit.copies > 1:
+        text = (
+            f"The set {name} seems to hold the same {plain(cases.size // unit.copies)} cases {unit.copies} times. "
+            "Intervals count each once, and totals count every row. Give the true number in population."
+        )
+        yield Finding(level="note" if study.spec.population else "warning", code="repeated_cases", text=text)
+    elif unit.period:
+        text = (
+            f"In {name}, the {unit.period}s differ by more than chance, so the intervals allow for that. "
+            f"They rest on {plain(cases.groups or 0)} {unit.plural}, and not on {plain(cases.size)} independent rows."
+        )
+        yield Finding(level="note", code="periods_differ", text=text)
 
 
 def _hold_out(name: str, unmatched: int) -> str:

@@ -11,6 +11,7 @@ from reportgen.data.bands import BandCounts, odd_bands
 from reportgen.data.cases import Rows
 from reportgen.data.load import Data
 from reportgen.data.part_reading import Part, PartReader
+from reportgen.data.pooling import publishable
 from reportgen.data.sets import DataSet, LeftOut
 from reportgen.data.slices import refuse_too_many
 from reportgen.data.survey import Survey
@@ -30,6 +31,7 @@ from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Floats, Ints, sum_by
 from reportgen.stats.binning import quantile_edges
+from reportgen.stats.disclosure import is_few
 
 # What one process takes to measure a part, and what the main one needs besides.
 WORKER_BYTES = 450_000_000
@@ -166,15 +168,16 @@ def _counted(bare: Study, loaded: LoadedSpec, sample: Sample) -> tuple[DataSet, 
     for column, names in sizes.slices.items():
         refuse_too_many(loaded, column, names)
     slices = {
-        column: replace(each, names=_in_order(sizes.slices[column], each.names))
+        column: replace(each, names=_in_order(publishable(sizes.slices[column]), each.names))
         for column, each in source.slices.items()
     }
+    tags = {name: rows for name, rows in sizes.tags.items() if not is_few(rows) and not is_few(sizes.rows - rows)}
     source = replace(
         source,
         cases=cases,
         left_out=left_out,
         slices=slices,
-        tags=dict.fromkeys(_in_order(sizes.tags, list(source.tags)), NO_ROWS),
+        tags=dict.fromkeys(_in_order(tags, list(source.tags)), NO_ROWS),
         bands={model: np.zeros((0, 2)) for model in sizes.bands},
         caveats=(*source.caveats, *chain(*(odd_bands(model, name, each) for model, each in sizes.bands.items()))),
     )

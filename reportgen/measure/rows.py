@@ -248,6 +248,9 @@ class RowSet:
     def of_rows(self, name: str, rows: Ints) -> Self:
         outputs = {model: take(output, rows) for model, output in self.outputs.items()}
         cases = replace(self.cases.rows(rows), fixed_shares=False)
+        if cases.lots is None and cases.groups == 1:
+            # A slice that is one group, or one day, is measured as that group's own, whose rows are the units.
+            cases = replace(cases, group=None)
         # A slice is already one of several that are measured side by side.
         return replace(self, cases=cases, outputs=outputs, cores=1, subset=Subset(name, self, rows), memory={})
 
@@ -257,7 +260,9 @@ class RowSet:
         for column, sliced in self.source.slices.items():
             is_filled = np.full(len(sliced.names), self.stream is not None)
             is_filled[self.slice_codes(column)] = True
-            found[column] = list(compress(sliced.names, is_filled))
+            names = list(compress(sliced.names, is_filled))
+            # A pool of all the rows says nothing that the total does not.
+            found[column] = [] if sliced.has_pool and len(names) == 1 else names
         return found
 
     def slice_codes(self, column: str) -> Ints:

@@ -8,15 +8,17 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from reportgen.facts import worded
 from reportgen.measure.rows import RowSet
 from reportgen.measure.spread import Scored, standard_errors
+from reportgen.numerals import rough
 from reportgen.results.definitions import Catalogue
 from reportgen.results.explorer import Explorer
 from reportgen.results.mistakes import Example, Segment
 from reportgen.results.records import Basis, Check, Curve, Finding, Lead, Metric, Profile, Skipped
 from reportgen.spec.schema import TRAINING_ROLES
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows
-from reportgen.stats.intervals import Estimate, for_few_units, normal, normal_difference
+from reportgen.stats.intervals import Estimate, for_few_units, inflated, normal, normal_difference
 from reportgen.stats.moments import Moments
 from reportgen.stats.scoring import influence_on_mean
 from reportgen.stats.tails import Tails, Terms
@@ -24,8 +26,6 @@ from reportgen.stats.tails import Tails, Terms
 Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile | Explorer | Segment | Example]
 S = TypeVar("S")
 ENOUGH = 100
-# An amount or a target is published only in a sum over this many rows that have one.
-FEWEST_IN_A_SUM = 5
 NOT_PROBABILITIES = "not computed: scores are not probabilities"
 
 
@@ -83,7 +83,7 @@ class Sample(RowSet):
         if shortage := self.shortage():
             return shortage
         if self.groups is not None and self.groups < ENOUGH:
-            return f"under {ENOUGH} groups"
+            return f"under {ENOUGH} {self.cases.unit.plural}"
         return "" if self.cases.fold is None else "the folds share training rows"
 
     def shortage(self) -> str:
@@ -134,10 +134,13 @@ class Sample(RowSet):
         return Metric.model_validate(fields | names)
 
     def _allowing_for_thinness(self, estimate: Estimate, metric: str, *, is_difference: bool) -> Estimate:
+        definition = None if metric in self.spec.metrics else self.catalogue.metrics.get(metric)
+        is_share = not is_difference and definition is not None and definition.span == "share"
+        bounds = (0, 1) if is_share else (-np.inf, np.inf)
+        if self.cases.unit.inflation > 1:
+            estimate = inflated(estimate, self.cases.unit.inflation, bounds)
         if self.groups is not None:
-            definition = None if metric in self.spec.metrics else self.catalogue.metrics.get(metric)
-            is_share = not is_difference and definition is not None and definition.span == "share"
-            estimate = for_few_units(estimate, self.groups, (0, 1) if is_share else (-np.inf, np.inf))
+            estimate = for_few_units(estimate, self.groups, bounds)
         return estimate if "approximate" in estimate.facts else estimate.approximate(self.thinness)
 
     def pair(self, metric: str, difference: Estimate, model: str, versus: str) -> Iterator[Metric]:
@@ -207,3 +210,13 @@ class Sample(RowSet):
 
     def all_of(self, *measures: Callable[[], Iterable[Any]]) -> Measured:
         return self.gathered(lambda measure: measure(), measures)
+
+
+def rounded(row: Metric) -> Metric:
+    """To two digits, so that a published figure is no one row's own amount."""
+    if row.value is None:
+        return row
+    numbers = {name: getattr(row, name) for name in ("value", "low", "high", "se")}
+    rounded = {name: rough(number) for name, number in numbers.items() if number is not None}
+    note = "; ".join(filter(None, [row.note, worded("rounded")]))
+    return row.model_copy(update=rounded | {"note": note, "facts": row.facts | {"rounded": ""}})

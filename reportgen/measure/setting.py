@@ -33,6 +33,7 @@ def setting_of(study: Study) -> Setting:
         models=tuple(_model_info(study, name) for name in study.lineup.predictors),
         slices={column: tuple(names) for column, names in slices.items()},
         lasting_slices=tuple(name for name, each in data.scored[data.headline].slices.items() if each.is_lasting),
+        pooled_slices={name: each.pooled for name, each in data.scored[data.headline].slices.items() if each.has_pool},
         cost_set=study.cost_set,
         window=spec.datasets[data.scored[data.headline].source].window or 1,
         accepted=Acceptance(**dict(spec.accept)) if spec.accept else None,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from reportgen.data.cases import Rows
+from reportgen.data.dependence import with_unit
 from reportgen.data.load import Data
 from reportgen.data.sets import shared_rows
 from reportgen.errors import Problem, Problems, Refused, message_of, redacted
@@ -156,6 +157,9 @@ def align(spec: Spec, data: Data, lineup: Lineup) -> Lineup:
             cases = data.target.as_deployed(cases, spec)
         rows = slice(None) if kept.all() else kept
         outputs = {name: take(model.outputs[key], rows) for name, model in predictors.items() if key in model.outputs}
+        if key in data.sets and key != "train":
+            of_models = [output for name, output in outputs.items() if predictors[name].role == "model"]
+            cases = with_unit(cases, of_models, each.table.rows(kept), spec, data.target)
         sets[key] = ScoredSet(cases, outputs, kept)
     return replace(lineup, predictors=predictors, sets=sets)
 

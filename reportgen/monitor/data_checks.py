@@ -12,7 +12,9 @@ import numpy as np
 from reportgen.monitor.history import History, Night
 from reportgen.monitor.terms import part_of
 from reportgen.numerals import count, percent, plain
+from reportgen.phrases import AND_OTHERS
 from reportgen.results.records import Evidence, Metric, SetInfo
+from reportgen.stats import disclosure
 from reportgen.stats.nights import robust_deviation
 
 # Rows are too few under this share of the usual number. That is clear, or likely, at so many robust deviations.
@@ -214,26 +216,29 @@ class SetCheck:
 
     def _missing_slices(self) -> Iterator[Fault]:
         setting = self.tonight.setting
-        missing: dict[str, float] = {}
+        missing: dict[str, str] = {}
         for column in filter(setting.slices.get, setting.lasting_slices):
+            # A slice of a few rows is pooled, and cannot be told from one that has none.
+            at_most = disclosure.FEWEST_ROWS - 1 if column in setting.pooled_slices else 0
+            found = f"under {at_most + 1}" if at_most else "no"
             for nights in filter(None, [self.nights, self._of_this_weekday]):
                 sliced = [night.results for night in nights if night.results.setting.slices.get(column)]
                 earlier = sliced[0].setting.slices[column] if sliced else ()
-                for name in earlier:
-                    if name not in setting.slices[column] and self._is_surely_there(name, sliced):
-                        missing.setdefault(name, median(each.get("rows", within=name).number for each in sliced))
-        for name, usual in missing.items():
-            text = f"There are no rows in {name}, against {plain(round(usual))} on a usual night."
+                for name in (each.removesuffix(AND_OTHERS) for each in earlier):
+                    if not self.tonight.has_slice(column, name) and self._surely_has_more(name, sliced, at_most):
+                        usual = plain(round(median(each.get("rows", within=name).number for each in sliced)))
+                        missing.setdefault(name, f"There are {found} rows in {name}, against {usual} on a usual night.")
+        for name, text in missing.items():
             yield Fault(self._row("rows", name), f"rows in {name}", text)
 
-    def _is_surely_there(self, name: str, nights: Sequence[Evidence]) -> bool:
-        """A small slice has no rows on some nights by chance, unless its size never changes."""
+    def _surely_has_more(self, name: str, nights: Sequence[Evidence], rows: int) -> bool:
+        """A small slice has only so many rows on some nights by chance, unless its size never changes."""
         counts = np.array([each.get("rows", within=name).value or 0 for each in nights])
         if len(counts) >= WEEK and not np.ptp(counts):
             return bool(counts[0])
         roots = np.sqrt(counts)
         deviation = sqrt(roots.var() + PRIOR_ROOT_SPREAD**2 / len(roots))
-        return bool(counts.all() and roots.mean() > SURELY_THERE * deviation)
+        return bool(counts.all() and roots.mean() - sqrt(rows) > SURELY_THERE * deviation)
 
     def _too_many(self, metric: str, name: str, share_of: Figure, fault: str) -> Iterator[Fault]:
         share = share_of(self.tonight, self.info)

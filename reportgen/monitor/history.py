@@ -16,6 +16,7 @@ from reportgen.monitor.terms import (
     sources_of,
     terms_of,
 )
+from reportgen.phrases import slice_key
 from reportgen.results.judged import Gate, PastRun, Results
 from reportgen.results.records import Evidence, Metric
 
@@ -144,13 +145,14 @@ class Night:
         found: dict[tuple[str, str], list[Gate]] = {}
         for gate in self.alarms:
             if gate.outcome == "failed" and gate.rule.model:
-                found.setdefault((gate.rule.model, gate.rule.slice), []).append(gate)
+                found.setdefault((gate.rule.model, slice_key(gate.rule.slice)), []).append(gate)
         return found
 
     def failures_in(self, model: str, within: str = "") -> list[Gate]:
         """The model's failed gates on the whole set, and in this slice."""
         name = self.name_of(model)
-        return [gate for place in dict.fromkeys(["", within]) for gate in self._failures.get((name, place), ())]
+        places = dict.fromkeys(["", slice_key(within)])
+        return [gate for place in places for gate in self._failures.get((name, place), ())]
 
     def failures_of(self, model: str) -> list[Gate]:
         name = self.name_of(model)

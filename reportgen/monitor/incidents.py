@@ -10,6 +10,7 @@ from reportgen.monitor.history import History, Night
 from reportgen.monitor.losses import Losses, beyond_usual, loss_metric, totals_of, without_wild_nights
 from reportgen.monitor.places import place_of
 from reportgen.monitor.usual import Track
+from reportgen.phrases import AND_OTHERS, slice_key
 from reportgen.results.judged import Gate, Incident, SlicePart
 from reportgen.results.records import Evidence
 from reportgen.stats.nights import mix_and_within
@@ -135,7 +136,8 @@ def _explained(incident: Incident, history: History) -> Incident:
 
 def _parts(column: str, during: Sequence[Losses], usual: Sequence[Losses]) -> tuple[SlicePart, ...]:
     nights = (*during, *usual)
-    names = list(dict.fromkeys(name for each in nights for name in each.night.setting.slices.get(column, ())))
+    spellings = (name for each in nights for name in each.night.setting.slices.get(column, ()))
+    names = list({slice_key(name): name.removesuffix(AND_OTHERS) for name in spellings}.values())
     # Nights from before the column was sliced count for nothing here.
     now = np.array([np.sum(totals_of(during, name), axis=1) for name in names])
     before = np.array([np.sum(totals_of(usual, name), axis=1) for name in names])

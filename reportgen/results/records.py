@@ -8,6 +8,7 @@ from pydantic import Field, InstanceOf
 
 from reportgen.facts import Fact, worded
 from reportgen.numerals import DEFAULT_LOCALE, percent, plain
+from reportgen.phrases import slice_key
 from reportgen.results.definitions import COMPARISONS, Catalogue, Definition, Unit
 from reportgen.results.explorer import Explorer
 from reportgen.results.mistakes import Example, Segment
@@ -294,6 +295,8 @@ class Setting(Record):
     slices: dict[str, tuple[str, ...]] = {}
     # The columns that are sliced by value or at given edges, so that their slices are the same from night to night.
     lasting_slices: tuple[str, ...] = ()
+    # For each column whose small slices were pooled: the larger ones that had to join them.
+    pooled_slices: dict[str, tuple[str, ...]] = {}
     own_metrics: dict[str, OwnMetric] = {}
     appearance: Appearance = Appearance()
     # The set whose average costs give the Bayes threshold, if that is not the headline set.
@@ -427,6 +430,12 @@ class Evidence(Record):
             index.setdefault(place, {})[row.of_class, row.variant] = row
         return index
 
+    @cached_property
+    def _slice_names(self) -> dict[tuple[str, str], str]:
+        """By set, each slice's name under its key and under itself."""
+        names = dict.fromkeys((row.dataset, row.slice) for row in self.metrics)
+        return {(on, slice_key(name)): name for on, name in names} | {(on, name): name for on, name in names}
+
     def get(
         self,
         metric: str,
@@ -443,6 +452,9 @@ class Evidence(Record):
         One that was never measured has no value. A name that is no metric raises.
         """
         dataset = on or self.setting.headline
+        if within:
+            names = self._slice_names
+            within = names.get((dataset, within)) or names.get((dataset, slice_key(within)), within)
         row = self._index.get((dataset, within, model, versus, metric), {}).get((of, variant))
         if row is not None:
             return row
@@ -450,6 +462,11 @@ class Evidence(Record):
         return Metric(
             dataset=dataset, slice=within, model=model, versus=versus, metric=metric, value=None, basis="missing"
         )
+
+    def has_slice(self, column: str, name: str) -> bool:
+        """Whether the headline set has enough rows in a slice of any run, which may be pooled with smaller ones."""
+        pooled = map(slice_key, self.setting.pooled_slices.get(column, ()))
+        return self.get("rows", within=name).value is not None or slice_key(name) in pooled
 
     def every(self, metric: str, model: str = "", *, on: str | None = None) -> list[Metric]:
         """The measured rows that have a value, of a metric with a row for each class or variant."""

@@ -7,6 +7,7 @@ from zlib import crc32
 
 from reportgen.monitor.terms import meaningful_lines, problem_of, sources_of, terms_of
 from reportgen.numerals import written_for
+from reportgen.phrases import AND_OTHERS
 from reportgen.render.notices import badge_of, worst_first
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, Results, Status
@@ -45,7 +46,8 @@ class Key(NamedTuple):
     @classmethod
     def of(cls, row: Metric, results: Results) -> "Key":
         dataset = "" if row.dataset == results.setting.headline else row.dataset
-        return cls(dataset, row.slice, row.model, row.versus, row.of_class, row.variant, row.metric)
+        within = row.slice.removesuffix(AND_OTHERS)
+        return cls(dataset, within, row.model, row.versus, row.of_class, row.variant, row.metric)
 
     def __str__(self) -> str:
         return "\t".join(self)

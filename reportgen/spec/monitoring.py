@@ -1,6 +1,7 @@
 """The keys of a nightly audit: gates, slices and metrics of the user's own."""
 
 import datetime
+import re
 from itertools import pairwise
 from typing import Annotated, Any, Final, Literal, Self
 
@@ -105,11 +106,13 @@ class Slicing(Keys):
 
     def named(self, text: str) -> str | None:
         """`text` in this slicing's own spelling, if it is the slicing's key or the name of one of its slices."""
-        parts = [part.partition("=") for part in (text.split("&") if self.crossed_with else [text])]
-        if [column.strip().casefold() for column, _, _ in parts] != [name.casefold() for name in self.columns]:
+        # A column's own name may hold = or &, so the text is matched against the names and not split.
+        pattern = r"\s*&\s*".join(rf"{re.escape(name)}\s*(?:=\s*(.*?))?" for name in self.columns)
+        match = re.fullmatch(pattern, text.strip(), re.IGNORECASE)
+        if match is None:
             return None
-        spelt = (name + equals + value.strip() for name, (_, equals, value) in zip(self.columns, parts, strict=True))
-        return CROSS.join(spelt)
+        values = zip(self.columns, match.groups(), strict=True)
+        return CROSS.join(name if value is None else f"{name}={value}" for name, value in values)
 
 
 def _as_slicing(value: Any) -> Any:

@@ -218,13 +218,18 @@ def for_few_units(estimate: Estimate, units: int, bounds: tuple[float, float]) -
 
     The standard error grows by sqrt(G / (G - 1)), and Student's t on G - 1 degrees of freedom replaces the normal.
     """
+    if units < 2 and estimate.low is not None:
+        return Estimate(estimate.value, note="no interval: there is one group")
+    return inflated(estimate, units / max(units - 1, 1), bounds, freedom=units - 1)
+
+
+def inflated(estimate: Estimate, factor: float, bounds: tuple[float, float], freedom: float = np.inf) -> Estimate:
+    """With a variance that is `factor` times as large, and known to so many degrees of freedom."""
     value = estimate.value
     if value is None or estimate.low is None or estimate.high is None:
         return estimate
-    if units < 2:
-        return Estimate(value, note="no interval: there is one group")
-    correction = sqrt(units / (units - 1))
-    widening = correction * float(stdtrit(units - 1, 0.975)) / Z
+    correction = sqrt(factor)
+    widening = correction * float(stdtrit(freedom, 0.975)) / Z
     lowest, highest = bounds
     low = max(value - (value - estimate.low) * widening, lowest)
     high = min(value + (estimate.high - value) * widening, highest)
@@ -232,7 +237,7 @@ def for_few_units(estimate: Estimate, units: int, bounds: tuple[float, float]) -
     p = None
     if estimate.p is not None:
         t = ndtri(estimate.p / 2) / correction
-        p = float(2 * stdtr(units - 1, t))
+        p = float(2 * stdtr(freedom, t))
     return replace(estimate, low=float(low), high=float(high), se=se, p=p)
 
 

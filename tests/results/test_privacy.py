@@ -1,12 +1,15 @@
-"""What is published gives no row's amount or target away."""
+"""What is published singles out no row, and gives no row's amount or target away."""
 
 import json
 import re
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import audit, scored
+from helpers import audit, refusal, scored
+
+from reportgen.measure.conditions import rows_meeting
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 
@@ -65,3 +68,116 @@ def test_no_target_can_be_read():
         assert got.results.drawn("observed")
         rows.append(np.isin(prices, readable(got, prices)))
     assert not np.any(rows[0] & rows[1])
+
+
+def salaries(teams, seed=0):
+    rng = np.random.default_rng(seed)
+    team = np.repeat(list(teams), list(teams.values()))
+    label = rng.lognormal(11, 0.3, len(team)).round(2)
+    return pd.DataFrame({"label": label, "score": label * rng.lognormal(0, 0.1, len(team)), "team": team})
+
+
+def sizes(got):
+    return {row.slice: row.value for row in got.results.metrics if row.metric == "rows" and row.slice}
+
+
+@pytest.mark.parametrize(
+    ("teams", "published"),
+    [
+        ({"a": 30, "b": 20, "founder": 1}, {"team=a": 30, "team=b (and others)": 21}),
+        ({"a": 30, "b": 20, "c": 3, "founder": 2}, {"team=a": 30, "team=b": 20, "team=(other)": 5}),
+        ({"a": 30, "founder": 1}, {}),
+    ],
+)
+def test_small_slices_are_pooled(teams, published):
+    got = audit(salaries(teams), task="regression", slices=["team"])
+    assert sizes(got) == published
+    assert "founder" not in got.report._html + str(got.report._tables)
+    assert "under 5 rows" in got.finding("pooled_slices" if published else "no_slices")
+
+
+def test_a_gate_follows_its_slice_into_the_pool():
+    gates = [{"metric": "mae", "slice": "team=B", "max": 1e9}]
+    (gate,) = audit(salaries({"a": 30, "b": 20, "founder": 1}), task="regression", gates=gates).gates
+    assert gate.startswith("passed")
+
+
+def test_a_column_that_names_rows_is_no_slice():
+    rows = scored(60).assign(email=[f"user{n}@example.com" for n in range(60)])
+    for slices in (["email"], [["label", "email"]]):
+        assert '"email" names single rows' in refusal(rows, slices=slices)
+
+
+def random_audit(seed):
+    """Rare values, a column within another, rare and nearly universal tags, a weak segment, and a near twin."""
+    rng = np.random.default_rng(seed)
+    size = int(rng.choice([40, 150, 700]))
+
+    def skewed(prefix, levels):
+        return np.char.add(prefix, rng.choice(levels, size, p=rng.dirichlet(np.full(levels, 0.5))).astype(str))
+
+    city = skewed("c", 9)
+    rows = pd.DataFrame({"city": city, "region": np.where(city < "c4", "north", "south"), "plan": skewed("p", 4)})
+    rows["title"] = rows.region.where(rng.random(size) > 2 / size, "none")
+    rows["rare"], rows["common"] = rng.random(size) < 5 / size, rng.random(size) > 4 / size
+    rows["twin"] = (rows.region == "north") ^ (rng.random(size) < 3 / size)
+    signal = rng.normal(size=size)
+    outcome = signal + 3 * (rows.city == rows.city.mode()[0]) + rng.normal(0, 0.5, size)
+    is_binary = seed % 2
+    rows["label"] = outcome > outcome.median() if is_binary else outcome
+    rows["score"] = signal
+    rows["rival"] = np.where(rng.random(size) < rng.choice([6, 30]) / size, -signal, signal)
+    slicings = ["city", "region", "plan", "title", ["region", "plan"], ["city", "plan"]]
+    keys = {
+        "task": "binary" if is_binary else "regression",
+        "slices": [slicings[each] for each in rng.permutation(6)[: rng.integers(1, 6)]],
+        "tags": ["rare", "common", "twin"],
+        "segments": ["city", "plan"],
+        "models": {"m": {"predictions": "score"}, "rival": {"predictions": "rival"}},
+        "champion": "m",
+    }
+    return rows, audit(rows, **keys, **({"threshold": 0.0} if is_binary else {}))
+
+
+def published_groups(rows, got):
+    """By column, the rows of each group whose figures are exact. They are worked out from the names alone."""
+    families = {"all": {"": np.ones(len(rows), bool)}}
+    for column, names in got.results.setting.slices.items():
+        of_row = rows[column.split(" & ")].apply(lambda row: " & ".join(f"{k}={v}" for k, v in row.items()), axis=1)
+        is_pooled = ~of_row.isin(names).to_numpy()
+        families[column] = {name: is_pooled if "other" in name else (of_row == name).to_numpy() for name in names}
+    for name in sizes(got):
+        if name.startswith("tag="):
+            families[name] = {name: rows[name.removeprefix("tag=")].to_numpy()}
+    table = got.report._sources.study.headline.source.table
+    for each in got.results.segments:
+        if "rounded" not in got.row("rows", "", within=each.slice).facts:
+            families[each.slice] = {each.slice: rows_meeting(table, each.conditions)}
+    return families
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_no_published_group_has_under_five_rows_or_leaves_so_few(seed):
+    rows, got = random_audit(seed)
+    families = published_groups(rows, got)
+    for name, size in sizes(got).items():
+        found = [groups[name].sum() for groups in families.values() if name in groups]
+        assert size >= 5
+        assert found == [size] or name.startswith("segment=")
+    for outer, inner in permutations(families.values(), 2):
+        for whole in outer.values():
+            mostly_inside = [part for part in inner.values() if 2 * (part & whole).sum() > part.sum()]
+            left = whole ^ np.logical_or.reduce([np.zeros(len(rows), bool), *mostly_inside])
+            assert not 0 < left.sum() < 5
+    swapped = [row.value for row in got.results.metrics if row.metric in ("swapped_in", "swapped_out")]
+    assert not any(0 < each < 5 for each in swapped)
+
+
+def test_a_rounded_amount_is_not_the_total_less_the_other_slices():
+    rng = np.random.default_rng(0)
+    rows = scored(600).assign(amount=rng.lognormal(8, 1, 600).round(2), shop=np.repeat(["a", "b", "c"], 200))
+    rows.loc[:199, "label"] = (np.arange(200) == 0) * 1
+    rows.loc[:199, "score"] = (np.arange(200) == 0) * 0.99
+    got = audit(rows, costs={"fn": "amount", "fp": 500}, threshold=0.3, slices=["shop"])
+    left = got("gain") - got("gain", within="shop=b") - got("gain", within="shop=c")
+    assert abs(left - rows.amount[0]) > 1

@@ -122,7 +122,8 @@ def test_the_sentence_names_a_slice_only_if_it_loses_more_than_its_share():
     assert "No slice clearly has more" in audit(frame, slices=["plan"], **keys).answer("losses")
 
 
-TAGGED = "label,score,tags,dark,blurry\n1,0.1,Dark;blurry,1,yes\n0,0.9, dark ,1,\n1,0.2,,0,no\n0,0.1,blurry,0,1\n"
+TAGGED = "label,score,tags,dark,blurry\n"
+TAGGED += 5 * "1,0.1,Dark;blurry,1,yes\n0,0.9, dark ,1,\n1,0.2,,0,no\n0,0.1,blurry,0,1\n"
 
 
 @pytest.mark.parametrize("tags", ["tags", {"column": "tags", "separator": ";"}, ["dark", "blurry"]])
@@ -133,7 +134,7 @@ def test_tags_come_from_a_column_or_from_a_column_each(tags):
 
 
 def test_tags_may_be_real_lists():
-    frame = {"label": [1, 0, 1], "score": [0.1, 0.9, 0.9], "tags": [["a", "b"], None, ["b"]]}
+    frame = {"label": [1, 0, 1] * 5, "score": [0.1, 0.9, 0.9] * 5, "tags": [["a", "b"], None, ["b"]] * 5}
     assert audit(frame, tags="tags", threshold=0.5)("ceiling", within="tag=b") == 0.5
 
 

@@ -29,8 +29,8 @@ def frame():
 
 
 def test_a_slice_with_one_class_has_reasons_in_place_of_values():
-    data = "region,label,score\nnorth,1,0.9\nnorth,0,0.6\nnorth,1,0.4\nnorth,0,0.2\n"
-    data += "south,0,0.3\nsouth,0,0.1\nwest,1,0.8\nwest,1,0.3\n"
+    data = "region,label,score\n" + 3 * "north,1,0.9\nnorth,0,0.6\nnorth,1,0.4\nnorth,0,0.2\n"
+    data += 3 * "south,0,0.3\nsouth,0,0.1\nwest,1,0.8\nwest,1,0.3\n"
     got = audit(
         data, slices=["region"], threshold=0.5, gates=[{"metric": "roc_auc", "slice": "region=south", "min": 0}]
     )
@@ -39,9 +39,9 @@ def test_a_slice_with_one_class_has_reasons_in_place_of_values():
         part: [got.row(name, within=f"region={part}").value for name in names] for part in ("north", "south", "west")
     }
     assert table == {
-        "north": pytest.approx([1, 1, 1, 1, 0.75, 0.5, 0.5, 0.5, 0.1925]),
-        "south": pytest.approx([0, 0, 0, 2, None, None, None, 1, 0.05]),
-        "west": pytest.approx([1, 0, 1, 0, None, 1, 0.5, 0.5, 0.265]),
+        "north": pytest.approx([3, 3, 3, 3, 0.75, 0.5, 0.5, 0.5, 0.1925]),
+        "south": pytest.approx([0, 0, 0, 6, None, None, None, 1, 0.05]),
+        "west": pytest.approx([3, 0, 3, 0, None, 1, 0.5, 0.5, 0.265]),
     }
     assert got.gates == ["failed: AUC of m in region=south is undefined: no positive rows."]
     assert "no positive rows" in got.page.text
@@ -102,6 +102,7 @@ def test_other_tasks_are_sliced_too(frame):
     ],
 )
 def test_how_a_column_is_cut(cells, options, expected):
+    cells = [*cells] * 5
     data = "label,score,c\n" + "".join(f"{row % 2},0.{row % 7},{cell}\n" for row, cell in enumerate(cells))
     got = audit(data, slices=[{"column": "c"} | options])
     assert list(got.results.setting.slices["c"]) == [f"c={each}" for each in expected]
@@ -109,9 +110,9 @@ def test_how_a_column_is_cut(cells, options, expected):
 
 
 def test_ids_and_endless_values_are_not_slices():
-    frame = scored(1500).assign(name=[f"n{row}" for row in range(1500)])
+    frame = scored(3000).assign(name=[f"n{row // 2}" for row in range(3000)])
     assert "over 1,000 slices" in refusal(frame, slices="name")
-    assert "holds the ids" in refusal(frame, slices="name", id="name")
+    assert "names single rows" in refusal(frame, slices="name", id="name")
 
 
 @pytest.mark.long
@@ -155,3 +156,21 @@ def test_a_gap_names_values_with_an_ampersand_alone_and_crossed_slices_whole():
     got = audit(rows.assign(score=[0.9, 0.1] * 20), models=PINNED, slices=["team", ["team", "site"]])
     assert "highest in R & D, lowest in Sales" in got.row("selection_rate_gap", variant="team").note
     assert "lowest in team=Sales & site=x" in got.row("selection_rate_gap", variant="team & site").note
+
+
+def test_spellings_of_one_value_are_one_slice():
+    spellings = ["east", "EAST", "east ", "Caf\u00e9", "Cafe\u0301", "Caf\u00e9"]
+    rows = scored(600).assign(region=spellings * 100)
+    gates = [{"metric": "rows", "slice": name, "min": 300} for name in ("region=East", "region=CAFE\u0301")]
+    got = audit(rows, slices=["region"], gates=gates)
+    assert got.results.setting.slices == {"region": ("region=Caf\u00e9", "region=east")}
+    assert [gate.split(":")[0] for gate in got.gates] == ["passed", "passed"]
+
+
+@pytest.mark.parametrize("slices", [[], ["age>=65"], [["age>=65", "R&D"]]])
+def test_a_slice_can_be_gated_whatever_its_column_is_called(slices):
+    rows = scored(400).assign(**{"age>=65": ["yes", "no"] * 200, "R&D": np.repeat(["x", "y"], 200)})
+    is_crossed = slices and isinstance(slices[0], list)
+    names = ["age>=65=yes & R&D=x", "age>=65 & R&D"] if is_crossed else ["age>=65=yes", "age>=65"]
+    got = audit(rows, slices=slices, gates=[{"metric": "rows", "slice": name, "min": 50} for name in names])
+    assert [gate.split(":")[0] for gate in got.gates] == ["passed"] * (5 if is_crossed else 3)

@@ -116,7 +116,9 @@ def _target(sample: Sample) -> Profile:
 
 def _worth(parts: list[Sample]) -> float:
     size = sum(part.cases.total for part in parts) ** 2 / sum(float(part.cases.squares.sum()) for part in parts)
-    return size * (parts[0].groups or parts[0].cases.size) / parts[0].cases.size
+    # Days that differ are what drift looks for, so they do not count against the rows here.
+    groups = parts[0].source.cases.groups
+    return size * groups / parts[0].source.cases.size if groups else size
 
 
 def _profile(

@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.monitor.history import History, Night
 from reportgen.monitor.usual import kinds_of
+from reportgen.phrases import slice_key
 from reportgen.results.records import Metric, Profile
 from reportgen.sections.drift.shifts import Shift, pooled, shift_between
 from reportgen.stats.nights import fewest_nights
@@ -64,6 +65,7 @@ class UsualNights:
     def _on(self, night: Night, now: Profile) -> Profile | None:
         day = night.date.toordinal()
         if day not in self._profiles:
-            self._profiles[day] = {(each.kind, each.name, each.slice): each for each in night.results.profiles}
+            profiles = night.results.profiles
+            self._profiles[day] = {(each.kind, each.name, slice_key(each.slice)): each for each in profiles}
         name = night.name_of(now.name) if now.kind == "score" else now.name
-        return self._profiles[day].get((now.kind, name, now.slice))
+        return self._profiles[day].get((now.kind, name, slice_key(now.slice)))

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.measure.sample import FEWEST_IN_A_SUM, Measured, Sample
+from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.spread import Scored
 from reportgen.numerals import rough
 from reportgen.results.records import Metric
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, sum_by
+from reportgen.stats.disclosure import is_few, with_a_cover
 from reportgen.stats.intervals import Estimate, on_logit_scale, undefined
 from reportgen.stats.threads import cached
 
@@ -71,7 +72,7 @@ def sizes_of_tags(sample: Sample) -> Measured:
     return sample.gathered(of_tag, (name for name in categories_of(sample) if name in sample.source.tags))
 
 
-def sizes(sample: Sample, name: str, rows_of: Callable[[Sample], Bools]) -> Measured:
+def sizes(sample: Sample, name: str, rows_of: Callable[[Sample], Bools]) -> Iterator[Metric]:
     def summarise(part: Sample) -> tuple[int, float]:
         rows = rows_of(part)
         return int(rows.sum()), float(part.cases.weight.sum(where=rows))
@@ -112,10 +113,19 @@ class Ceilings:
             by_name |= {name: _Lost(*(each[code].item() for each in sums)) for name, code in named.items()}
         return _Lost(len(rows), float(losses.sum()), float(squares.sum())), by_name
 
+    @cached
+    def _too_exact(self) -> set[str]:
+        """The categories whose share could give an amount away, by itself or as what the others leave."""
+        rows = {name: lost.rows for name, lost in self._lost[1].items() if lost.rows}
+        hidden = {name for name in rows if could_show_an_amount(self.sample, rows[name])}
+        for names in self.sample.slices().values():
+            hidden |= with_a_cover(hidden.intersection(names), {name: rows[name] for name in names if name in rows})
+        return hidden
+
     def total(self) -> Metric:
         return self.sample.row("total_loss", self._lost[0].total * self.sample.scale, self.model)
 
-    def shares(self) -> Measured:
+    def shares(self) -> Iterator[Metric]:
         _ = self._lost
         for some in blocks(len(self.names), CATEGORIES_AT_ONCE):
             yield from self.sample.together(self._row, self.names[some])
@@ -130,7 +140,7 @@ class Ceilings:
             return undefined("nothing is lost")
         inside = by_name[name]
         share = inside.total / lost.total
-        if could_show_an_amount(self.sample, inside.rows):
+        if name in self._too_exact or could_show_an_amount(self.sample, lost.rows - inside.rows):
             return Estimate(rough(share)).marked("rounded")
         # An amount that is negative on some rows can take a share out of its range.
         if not 0 <= share <= 1 + 1e-12:
@@ -153,4 +163,4 @@ class Ceilings:
 def could_show_an_amount(sample: Sample, rows: int) -> bool:
     """Whether a sum of the losses of so many rows could give one row's own amount or target away."""
     has_own_amounts = bool(sample.spec.amount_columns) or not sample.target.names
-    return has_own_amounts and 0 < rows < FEWEST_IN_A_SUM
+    return has_own_amounts and bool(is_few(rows))

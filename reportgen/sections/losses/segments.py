@@ -14,12 +14,13 @@ from reportgen.data.attributes import kind_of
 from reportgen.data.table import Table, name_key
 from reportgen.measure.conditions import Binned, conditions_of, rows_meeting
 from reportgen.measure.corrections import Halves
-from reportgen.measure.sample import Measured
+from reportgen.measure.sample import Measured, rounded
 from reportgen.measure.study import Study
 from reportgen.results.mistakes import Segment
 from reportgen.results.records import Skipped
-from reportgen.sections.losses.ceilings import Ceilings, Losing, sizes, within
+from reportgen.sections.losses.ceilings import Ceilings, Losing, partitions_of, sizes, within
 from reportgen.stats.arrays import Bools
+from reportgen.stats.disclosure import Partition, leaves_few
 from reportgen.stats.residuals import Channel, p_of_leaning
 from reportgen.stats.segment_search import FEWEST_ROWS, Found, Search, runs_of
 
@@ -74,7 +75,9 @@ def _why_not(study: Study, model: str) -> str:
     if len(cases) < FEWEST_TO_SEARCH or not np.ptp(cases.truth):
         return f"The search needs {FEWEST_TO_SEARCH} labelled rows, with more than one outcome."
     if (study.headline.groups or FEWEST_ROWS) < FEWEST_ROWS:
-        return f"The search needs {FEWEST_ROWS} groups."
+        return f"The search needs {FEWEST_ROWS} {cases.unit.plural}."
+    if cases.unit.copies > 1:
+        return "The search needs an id, to keep the copies of a case together."
     return ""
 
 
@@ -103,6 +106,10 @@ class _Finder:
     def _losing(self) -> Losing:
         study = self.halves.study
         return Losing.of(study.headline, study.regrets(self.halves.model)(study.headline))
+
+    @cached_property
+    def _published(self) -> list[Partition]:
+        return [Partition(codes, max(named.values()) + 1) for codes, named in partitions_of(self.halves.study.headline)]
 
     @cached_property
     def _columns(self) -> list[Binned]:
@@ -226,8 +233,11 @@ class _Finder:
         sample = study.headline
         model = segment.model
         partition = rows.view(np.uint8), {segment.slice: 1}
-        yield from sizes(sample, segment.slice, lambda _: rows)
-        yield from Ceilings(sample, model, lambda _: self._losing, lambda _: [partition], [segment.slice]).shares()
+        ceilings = Ceilings(sample, model, lambda _: self._losing, lambda _: [partition], [segment.slice])
+        figures = [*sizes(sample, segment.slice, lambda _: rows), *ceilings.shares()]
+        # A segment can be nearly a slice, a tag or an earlier segment, and exact figures would give the difference.
+        yield from map(rounded, figures) if leaves_few(rows, self._published) else figures
+        self._published.append(Partition.of_mask(rows))
         output = np.array(sample.outputs[model], np.float64)
         output[corrected] = self.halves.lens.moved(output[corrected], segment.of_class, segment.correction)
         gain = self.halves.gain(study.readjusted(model, output, self.halves.fitting_rows, self.halves.lens))

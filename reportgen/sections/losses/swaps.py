@@ -8,8 +8,10 @@ import numpy as np
 from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
 from reportgen.numerals import rough
+from reportgen.results.records import Skipped
 from reportgen.sections.losses.ceilings import could_show_an_amount
 from reportgen.stats.arrays import Bools, Floats, dot
+from reportgen.stats.disclosure import FEWEST_ROWS, is_few
 from reportgen.stats.intervals import Estimate
 
 # Parts of a row that differ by less than this are the same.
@@ -39,6 +41,11 @@ def _of_model(study: Study, champion: str, model: str) -> Measured:
     sides = ["in", "out", "review"] if study.review else ["in", "out"]
     tally, gains = sample.both(lambda: sample.tallied(more), lambda: sample.together(saved_on, sides))
     differences, cases = tally
+    # Either side is the lead less the other, so both go if one has only a few rows.
+    if any(is_few(cases.count(_is_on(side, differences))) for side in ("in", "out")):
+        reason = f"Under {FEWEST_ROWS} rows differ from the champion's in one direction, which is too few to show."
+        yield Skipped(section="swaps", model=model, reason=reason)
+        return
     for side, gain in zip(sides, gains, strict=True):
         swapped = np.abs(differences) * _is_on(side, differences)
         if side != "review":

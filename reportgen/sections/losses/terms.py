@@ -52,8 +52,8 @@ def challenger(evidence: Evidence, verdict: Verdict) -> str | None:
     """The one to hold against the champion: the verdict's, or if that is the champion the best other model."""
     champion = evidence.setting.champion
     names = [name for name in verdict.leaderboard if name == verdict.about or evidence.model(name).ranks]
-    others = [name for name in names if name != champion and evidence.get("swapped_in", name).value is not None]
-    return next(iter(others), None)
+    rival = next((name for name in names if name != champion), None)
+    return rival if rival and evidence.get("swapped_in", rival).value is not None else None
 
 
 def direction(evidence: Evidence, segment: Segment) -> str:

@@ -4,15 +4,15 @@ import logging
 import time
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
-from reportgen.facts import worded
 from reportgen.measure import own_metrics
-from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.sample import Measured, Sample, rounded
 from reportgen.measure.study import Study
-from reportgen.numerals import rough
 from reportgen.results.records import Metric
 from reportgen.sections.slices import gaps
 from reportgen.stats.arrays import blocks
+from reportgen.stats.disclosure import with_a_cover
 from reportgen.tasks.registry import TASKS
 
 # An own metric is called hundreds of times on each slice, which can take minutes.
@@ -21,6 +21,12 @@ SECONDS_BETWEEN_PROGRESS = 2.0
 SLICES_AT_ONCE = 64
 
 progress = logging.getLogger("reportgen")
+
+
+class _Slice(NamedTuple):
+    rows: list[Metric]
+    size: int
+    exposes_amounts: bool
 
 
 class _Progress:
@@ -46,18 +52,22 @@ def measure(study: Study) -> Measured:
 def _of_set(study: Study, sample: Sample) -> Measured:
     places = [(column, name) for column, names in sample.slices().items() for name in names]
     counter = _Progress(sample.name, len(places))
-    by_column: dict[str, list[Metric]] = {}
+    by_column: dict[str, dict[str, _Slice]] = {}
     for some in blocks(len(places), SLICES_AT_ONCE):
         measured = sample.each(partial(_of_slice, study, sample, counter), places[some])
-        for (column, _), rows in zip(places[some], measured, strict=True):
-            by_column.setdefault(column, []).extend(rows)
-    for column, rows in by_column.items():
+        for (column, name), each in zip(places[some], measured, strict=True):
+            by_column.setdefault(column, {})[name] = each
+    for column, slices in by_column.items():
+        exposed = {name for name, each in slices.items() if each.exposes_amounts}
+        rough_ones = with_a_cover(exposed, {name: each.size for name, each in slices.items()})
+        rows = [row for each in slices.values() for row in each.rows]
+        rows = [rounded(row) if row.slice in rough_ones and _is_amount(study, row) else row for row in rows]
         yield from rows
         if TASKS[study.spec.task].facts.acts_at_threshold:
             yield from gaps.of_column(sample, column, rows)
 
 
-def _of_slice(study: Study, sample: Sample, counter: _Progress, place: tuple[str, str]) -> list[Metric]:
+def _of_slice(study: Study, sample: Sample, counter: _Progress, place: tuple[str, str]) -> _Slice:
     column, name = place
     sliced = sample.sliced(name, lambda part: part.rows_in_slice(column, name))
     of_task, exposes_amounts = sliced.both(
@@ -71,22 +81,9 @@ def _of_slice(study: Study, sample: Sample, counter: _Progress, place: tuple[str
         *own_metrics.of_slice(study, sliced, column),
     ]
     counter.advance()
-    rows = [record for record in records if isinstance(record, Metric)]
-    if not exposes_amounts:
-        return rows
-    return [_rounded(row) if _is_amount(study, row) else row for row in rows]
+    return _Slice([record for record in records if isinstance(record, Metric)], sliced.cases.size, exposes_amounts)
 
 
 def _is_amount(study: Study, row: Metric) -> bool:
     definition = study.catalogue.metrics.get(row.metric)
     return definition is not None and definition.unit in ("money", "money_per_case", "quantity")
-
-
-def _rounded(row: Metric) -> Metric:
-    """To two digits, so that a published figure is no one row's own amount."""
-    if row.value is None:
-        return row
-    numbers = {name: getattr(row, name) for name in ("value", "low", "high", "se")}
-    rounded = {name: rough(number) for name, number in numbers.items() if number is not None}
-    note = "; ".join(filter(None, [row.note, worded("rounded")]))
-    return row.model_copy(update=rounded | {"note": note, "facts": row.facts | {"rounded": ""}})

@@ -6,9 +6,9 @@ from math import ceil
 
 import numpy as np
 
-from reportgen.measure.sample import FEWEST_IN_A_SUM
 from reportgen.numerals import magnitude, rough
 from reportgen.results.explorer import RunningTotals, Term
+from reportgen.stats import disclosure
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, take
 from reportgen.stats.hull import concave_corners
 from reportgen.stats.ranking import reached
@@ -67,7 +67,7 @@ class Rungs:
             payers = self._payers(term)
             sizes = np.bincount(stretch, weight * payers)
             means = np.bincount(stretch, weight * amounts) / np.where(sizes > 0, sizes, 1)
-            if paying[-1] < FEWEST_IN_A_SUM:
+            if paying[-1] < disclosure.FEWEST_ROWS:
                 means = np.array([rough(mean) for mean in means])
             blurred.append(means[stretch] * payers)
         return blurred
@@ -131,7 +131,7 @@ def _stretch_ends(paying: Floats | Ints) -> list[int]:
     ends = []
     before = 0
     for rung, so_far in enumerate(paying.tolist()):
-        if min(so_far - before, paying[-1] - so_far) >= FEWEST_IN_A_SUM:
+        if min(so_far - before, paying[-1] - so_far) >= disclosure.FEWEST_ROWS:
             ends.append(rung)
             before = so_far
     return [*ends, len(paying) - 1]

@@ -11,7 +11,7 @@ from reportgen.data.cases import Cases
 from reportgen.data.sets import DataSet
 from reportgen.measure.curves import as_drawn
 from reportgen.measure.rows import RowSet, places_in
-from reportgen.measure.sample import ENOUGH, FEWEST_IN_A_SUM, Sample
+from reportgen.measure.sample import ENOUGH, Sample
 from reportgen.measure.tallying import FOLDS
 from reportgen.models.scores import Scores
 from reportgen.numerals import marks
@@ -19,6 +19,7 @@ from reportgen.results.records import BudgetInfo, Metric, ReviewInfo
 from reportgen.stats.arrays import Bools, Floats, Ints, is_stored_once, repeated, take, total_of
 from reportgen.stats.budget import Acted, Margin
 from reportgen.stats.dealing import deal_in_order
+from reportgen.stats.disclosure import is_few
 from reportgen.stats.intervals import Estimate, undefined_by
 from reportgen.stats.resample import BUNDLES
 from reportgen.stats.threads import cached
@@ -245,7 +246,7 @@ class BinarySample(Sample):
             pays = ((cases.cost[each] != 0) & (cases.label == (each in ("tp", "fn"))) for each in by_row)
             return [int(np.count_nonzero(each & among(part))) for each in pays]
 
-        return bool(by_row) and any(0 < rows < FEWEST_IN_A_SUM for rows in self.summed(paying))
+        return bool(by_row) and any(map(is_few, self.summed(paying)))
 
     @property
     def lack_of_variety(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.data.cases import Rows
 from reportgen.data.sets import DataSet
-from reportgen.measure.sample import FEWEST_IN_A_SUM, Sample
+from reportgen.measure.sample import Sample
 from reportgen.measure.tallying import FOLDS, folds_of
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Bools, Floats, Ints, repeated, take
@@ -31,9 +31,6 @@ class RegressionSample(Sample):
     def of_rows(self, name: str, rows: Ints) -> Self:
         shifts = {model: take(shift, rows) for model, shift in self.shifts.items()}
         return replace(super().of_rows(name, rows), shifts=shifts)
-
-    def exposes_amounts(self) -> bool:
-        return self.cases.size < FEWEST_IN_A_SUM
 
 
 def as_it_runs(spec: Spec) -> Spec:
