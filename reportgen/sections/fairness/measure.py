@@ -17,7 +17,7 @@ from reportgen.data.labels import class_key, matching
 from reportgen.data.load import Data
 from reportgen.data.table import name_key
 from reportgen.errors import Problem
-from reportgen.measure.sample import FEWEST_IN_A_SUM, Measured
+from reportgen.measure.sample import Measured
 from reportgen.measure.spread import Influence, Scored, standard_errors
 from reportgen.numerals import count
 from reportgen.phrases import listed
@@ -26,6 +26,7 @@ from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Bools, Floats, dot
 from reportgen.stats.bisection import first_true
+from reportgen.stats.disclosure import FEWEST_ROWS
 from reportgen.stats.intervals import Estimate, undefined, wilson
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
@@ -271,7 +272,7 @@ class _Review:
         if name is None:
             text = (
                 f'Fairness by {self.column} was not compared: its reference, "{value}", has no rows here or was pooled '
-                f"with groups of under {FEWEST_IN_A_SUM} rows. The groups are {_values(self.column, names)}."
+                f"with groups of under {FEWEST_ROWS} rows. The groups are {_values(self.column, names)}."
             )
             yield Finding(level="warning", code="no_reference", text=text)
             reason = undefined("its reference has too few rows")
