@@ -49,6 +49,15 @@ class Audit:
         """The model that the sections speak of: the verdict's, or the best real one if a constant won."""
         return next((name for name in self.verdict.leaderboard if self.evidence.model(name).ranks), self.verdict.about)
 
+    @cached_property
+    def own_subject(self) -> str:
+        """The model that advice on improving is for: the user's best, also where a baseline beats it."""
+        return next((name for name in self._own_first if self.evidence.model(name).ranks), self.verdict.about)
+
+    @property
+    def _own_first(self) -> list[str]:
+        return sorted(self.verdict.leaderboard, key=lambda name: self.evidence.model(name).role == "baseline")
+
     def label(self, model: str) -> str:
         """A model as a sentence begins with it."""
         return self.setting.label(model)
@@ -73,9 +82,9 @@ class Audit:
         return "Switch to" if self.setting.champion else "Use"
 
     def subject_with(self, metric: str) -> str:
-        """The model to speak of, among those that have this metric."""
+        """The model to speak of, among those that have this metric: a baseline only if none of the user's has it."""
         having = self.evidence.having(metric)
-        return next(name for name in [*self.verdict.leaderboard, *having] if name in having)
+        return next(name for name in [*self._own_first, *having] if name in having)
 
     def get(self, metric: str, model: str = "", versus: str = "") -> Metric:
         return self.evidence.get(metric, model, versus)

@@ -7,6 +7,7 @@ from helpers import EIGHT_ROWS, audit
 from references import exactly
 from scipy.special import expit, logit
 from simulation import World, gaussians, study_of
+from sklearn.datasets import load_digits
 
 import reportgen
 from reportgen.sections.bias_variance.measure import PAIRS, _Pair, _parts
@@ -115,6 +116,30 @@ def test_a_falling_curve_promises_what_a_memorised_training_set_cannot():
     assert audit(frame, split, **keys, analyses=["learning_curve"]).verdict.more_data == "helps"
 
 
+def digits_curve(estimator, seed, **params):
+    digits = load_digits(as_frame=True).frame.rename(columns={"target": "label"})
+    keys = {"task": "multiclass", "reference": {"human_error": "1%"}, "analyses": ["learning_curve"], "seed": seed}
+    models = {"m": {"estimator": estimator, "params": params}}
+    return audit(digits, {"train": 0.6, "dev": 0.2, "test": 0.2}, models=models, **keys)
+
+
+def test_one_lucky_fit_does_not_make_a_flat_curve_fall():
+    got = digits_curve("sklearn.tree.DecisionTreeClassifier", seed=0, max_depth=4)
+    *_, half, whole = got.every("learning_error").values()
+    assert half - whole > 0.08
+    assert (got.verdict.model, got.verdict.more_data) == ("logistic_baseline", "does_not_help")
+    assert "The curve is flat" in got.answer("learning_curve")
+    advice = "More data will not help m: reduce bias with better features or a more flexible model."
+    assert advice in got.results.next_steps
+    assert got.answer("breakdown").startswith(advice)
+
+
+def test_a_curve_that_truly_falls_is_called_so_for_a_model_that_the_baseline_beats():
+    got = digits_curve("sklearn.tree.DecisionTreeClassifier", seed=0)
+    assert (got.verdict.model, got.verdict.more_data) == ("logistic_baseline", "helps")
+    assert got.answer("learning_curve").startswith("Probably: the last doubling of the training rows of m took")
+
+
 def test_a_curve_that_falls_to_the_human_error_is_not_called_flat():
     x = np.random.default_rng(0).uniform(-1, 1, (4000, 2))
     frame = pd.DataFrame({"x": x[:, 0], "z": x[:, 1], "label": x[:, 0] > x[:, 1]})
@@ -201,8 +226,8 @@ def test_with_costs_the_learning_curve_is_in_money():
     frame["label"] = rng.random(len(frame)) < 1 / (1 + np.exp(3.85 - 0.5 * frame.iloc[:, :6].sum(axis=1)))
     keys = {"costs": {"fp": 1, "fn": 12}, "threshold": "bayes", "currency": "USD", "analyses": ["learning_curve"]}
     models = {"m": {"estimator": "sklearn.linear_model.LogisticRegression"}}
-    got = audit({"train": frame[:600], "test": frame[600:]}, models=models, **keys)
-    assert got("learning_cost", variant="rows=600") == pytest.approx(got("perfect_gain", "") - got("gain"))
+    got = audit({"train": frame[:1200], "test": frame[1200:]}, models=models, **keys)
+    assert got("learning_cost", variant="rows=1200") == pytest.approx(got("perfect_gain", "") - got("gain"))
     assert got.verdict.more_data == "helps"
     assert got.answer("learning_curve").startswith("Probably: the last doubling of the training rows of ")
     assert " saved $" in got.answer("learning_curve")

@@ -15,6 +15,10 @@ NOTABLE_GAIN = 0.05
 # The plain error rate says little when a class has less than this share.
 RARE = 0.15
 ONE_SIDED = 1.645
+# A fall of this many standard errors is no luck, whatever the curve did before it.
+BEYOND_LUCK = 4.0
+# A curve had levelled off if the doubling before the last gave under this share of what the last one did.
+LEVELLED_OFF = 1 / 3
 
 
 class PaidGap(NamedTuple):
@@ -82,6 +86,8 @@ def learning_trend(evidence: Evidence, model: str) -> MoreData:
     # However fast it fell, an error has nowhere to go below the noise. People's error, though, can be beaten.
     if evidence.setting.breakdown_loss == "squared_error" and room <= NOTABLE_GAIN * floor:
         return "does_not_help"
+    if is_one_lucky_fit(evidence, model):
+        return "unknown"
     if evidence.setting.has_money:
         return _trend_in_money(evidence, model)
     is_near_floor = floor > 0 and not error.is_clearly_above(floor)
@@ -90,6 +96,20 @@ def learning_trend(evidence: Evidence, model: str) -> MoreData:
         return "unknown" if is_near_floor else "helps"
     is_flat = gain.high <= NOTABLE_GAIN * max(2 * room, error.value)
     return "does_not_help" if is_flat and error_is_what_is_paid(evidence) else "unknown"
+
+
+def is_one_lucky_fit(evidence: Evidence, model: str) -> bool:
+    """Whether a curve that had levelled off drops at its last point, which is a single fit.
+
+    Each doubling gives less than the one before it, so a true fall shows in the averaged fits too.
+    """
+    in_money = evidence.setting.has_money
+    fall = evidence.get("money_from_doubling" if in_money else "gain_from_doubling", model)
+    points = evidence.every("learning_cost" if in_money else "learning_error", model)
+    if len(points) < 3 or not fall.is_clearly_above(0) or fall.number > BEYOND_LUCK * fall.noise:
+        return False
+    quarter, half, _ = points[-3:]
+    return quarter.number - half.number < LEVELLED_OFF * fall.number
 
 
 def _trend_in_money(evidence: Evidence, model: str) -> MoreData:

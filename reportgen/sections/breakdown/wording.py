@@ -13,13 +13,13 @@ from reportgen.verdict.audit import Audit
 
 
 def more_data(audit: Audit) -> dict[str, MoreData]:
-    return {"more_data": advise(audit, audit.subject).more_data}
+    return {"more_data": advise(audit, audit.own_subject).more_data}
 
 
 def options(audit: Audit) -> Iterator[Option]:
     """More data has a price only where a learning curve measured one."""
-    advised = advise(audit, audit.subject)
-    saved = audit.get("money_from_doubling", audit.subject)
+    advised = advise(audit, audit.own_subject)
+    saved = audit.get("money_from_doubling", audit.own_subject)
     if advised.more_data == "helps" and saved.is_clearly_above(0):
         yield Option(f"{advised.text} The last doubling of its rows saved {audit.figures.full(saved)}.", saved.number)
 
@@ -27,13 +27,13 @@ def options(audit: Audit) -> Iterator[Option]:
 def advice(audit: Audit) -> Sentences:
     if any(options(audit)):
         return
-    found = advise(audit, audit.subject)
+    found = advise(audit, audit.own_subject)
     if found.is_step:
         yield found.text
 
 
 def answer(audit: Audit) -> Sentences:
-    model = audit.subject
+    model = audit.own_subject
     found = advise(audit, model)
     yield from filter(None, [found.text, found.grounds])
     if audit.get("avoidable_bias", model).is_clearly_below(0):

@@ -1,6 +1,6 @@
 """Training and held-out error against the size of the training set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import hypot, sqrt
@@ -22,7 +22,8 @@ from reportgen.stats.intervals import Estimate, normal
 
 SECTION = "learning_curve"
 SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
-REPEATS = 4
+# The fits at each share. Those on a half also show how much one fit owes to luck, which takes more of them.
+REPEATS = {1 / 16: 4, 1 / 8: 4, 1 / 4: 4, 1 / 2: 8}
 FEWEST_ROWS = 10
 
 
@@ -49,7 +50,7 @@ def measure(refits: Refits) -> Measured:
         return
     trial = refits.trial
     shares = [share for share in SHARES if share * len(trial.training) >= FEWEST_ROWS]
-    repeats = {share: 1 if share == 1 else max(2, REPEATS // trial.parts) for share in shares}
+    repeats = {share: 1 if share == 1 else max(2, REPEATS[share] // trial.parts) for share in shares}
     keys = [(model, share, repeat) for model in models for share in shares for repeat in range(repeats[share])]
     calls = [partial(_refit, trial, refits.recipe(model), share, repeat) for model, share, repeat in keys]
     results = dict(zip(keys, refits.workers.run("Learning curve", calls), strict=True))
@@ -109,11 +110,20 @@ def _curve(study: Study, loss_of: LossOf, runs: dict[float, list[list[_Refit]]])
         mean = scoring.mean(np.mean(by_row[share], axis=0), cases.weight)
         held_out.append(normal(mean.value, cases.standard_error(mean.influence), floor=0))
     saved = scoring.mean(np.mean(by_row[0.5], axis=0) - by_row[1.0][0], cases.weight)
-    # Which rows a half happens to get matters too, not only which rows judge it.
-    between = float(np.std([cases.mean(each) for each in by_row[0.5]], ddof=1)) / sqrt(len(by_row[0.5]))
-    return _Curve(
-        sizes, on_training, held_out, normal(saved.value, hypot(cases.standard_error(saved.influence), between))
-    )
+    # The halves' luck averages out over their repeats. The one fit on all the rows keeps the whole of its own.
+    luck = _luck_of_a_fit(cases, by_row[0.5]) * sqrt(1 + 1 / len(by_row[0.5]))
+    return _Curve(sizes, on_training, held_out, normal(saved.value, hypot(cases.standard_error(saved.influence), luck)))
+
+
+def _luck_of_a_fit(cases: Rows, losses: Sequence[Floats]) -> float:
+    """The standard deviation of a fit's true error, from each fit's loss on each headline row.
+
+    Fits also differ by which rows judge them. A paired standard error counts that already, so it is taken out.
+    """
+    average = np.mean(losses, axis=0)
+    gaps = [scoring.mean(each - average, cases.weight) for each in losses]
+    squares = sum(gap.value**2 - cases.standard_error(gap.influence) ** 2 for gap in gaps)
+    return sqrt(max(squares, 0) / (len(losses) - 1))
 
 
 def _in_errors(study: Study, model: str, runs: dict[float, list[list[_Refit]]]) -> Measured:

@@ -4,7 +4,7 @@ from reportgen.numerals import percent
 from reportgen.phrases import Sentences
 from reportgen.results.judged import MoreData
 from reportgen.sections.breakdown.advice import advise
-from reportgen.sections.breakdown.judging import learning_trend
+from reportgen.sections.breakdown.judging import is_one_lucky_fit, learning_trend
 from reportgen.verdict.audit import Audit
 
 OPENINGS: dict[MoreData, str] = {"helps": "Probably", "does_not_help": "Not much", "unknown": "These rows cannot tell"}
@@ -13,13 +13,22 @@ OPENINGS: dict[MoreData, str] = {"helps": "Probably", "does_not_help": "Not much
 def answer(audit: Audit) -> Sentences:
     model = audit.subject_with("gain_from_doubling")
     trend = learning_trend(audit.evidence, model)
-    advised = advise(audit, model).more_data
+    advice = advise(audit, model)
+    advised = advice.more_data
     doubling = f"the last doubling of the training rows of {audit.name(model)} {_effect(audit, model)}"
+    is_lucky = is_one_lucky_fit(audit.evidence, model)
+    if is_lucky:
+        doubling += ", but that is one fit, and the doubling before it gave little"
+    shows_no_fall = is_lucky or not audit.get("gain_from_doubling", model).is_clearly_above(0)
     if trend == advised:
         yield f"{OPENINGS[trend]}: {doubling}."
+    elif advised == "does_not_help" and shows_no_fall:
+        yield f"{OPENINGS[advised]}. The curve is flat within its noise: {doubling}."
     else:
         yield f"{OPENINGS[advised]}, for the reason that the breakdown gives."
         yield f"As for the curve, {doubling}."
+    if advised == "does_not_help" and advice.grounds:
+        yield advice.text
     if advised == "helps":
         yield "The next doubling will usually give less."
     yield from _other_models(audit, model)
