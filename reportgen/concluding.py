@@ -55,7 +55,9 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
     said = _ask_sections(audit, sections, guard)
 
     found = [*evidence.findings, *guard.findings, *keeper.blind_spots(gates, context.last), *_flagged(evidence)]
-    same_since = advice_since(history, verdict) if history else None
+    # A suspicion is news every night, until it is settled.
+    is_in_doubt = evidence.has_labels and wording.leading_suspicion(audit) is not None
+    same_since = advice_since(history, verdict) if history and not is_in_doubt else None
     steps = tuple(said.steps)
     if evidence.has_labels:
         found += keeper.turned_by_budget(gates, verdict.model)
@@ -145,9 +147,11 @@ def _in_words(audit: Audit, wording: TaskWording, said: _Said) -> Verdict:
     if not audit.evidence.has_labels:
         text = said.answers.get("estimate", ("Only drift and the checks could be judged.",))
         return audit.verdict.model_copy(update={"text": text})
-    headline = summary.headline(audit, wording)
-    text = tuple(summary.explanation(audit, wording))
-    return audit.verdict.model_copy(update={"headline": headline, "text": text, **said.verdict_fields})
+    words = {"headline": summary.headline(audit, wording), "text": tuple(summary.explanation(audit, wording))}
+    if suspicion := wording.leading_suspicion(audit):
+        text = tuple(summary.in_doubt(audit, wording, suspicion))
+        words = {"outcome": "in_doubt", "headline": suspicion.headline, "text": text}
+    return audit.verdict.model_copy(update=words | said.verdict_fields)
 
 
 def _flagged(evidence: Evidence) -> list[Finding]:

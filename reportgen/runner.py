@@ -32,6 +32,7 @@ from reportgen.memory import default_limit
 from reportgen.models.lineup import check_options, column_predictors, line_up
 from reportgen.models.model_objects import ModelObjects, build_models
 from reportgen.models.saved.scoring import check_fitted, try_fitted
+from reportgen.models.scores import Predictor
 from reportgen.models.stand_ins import find_stand_ins, with_stand_ins
 from reportgen.models.workers import Workers
 from reportgen.numerals import written_for
@@ -44,7 +45,7 @@ from reportgen.spec.load import LoadedSpec, SpecSource
 from reportgen.spec.rules import Supplied
 from reportgen.spec.schema import Spec
 from reportgen.tasks.registry import TASKS
-from reportgen.verdict.context import RunContext
+from reportgen.verdict.context import Origin, RunContext
 from reportgen.verdict.pick import decide, preference
 from reportgen.vocabulary import load_spec
 
@@ -179,9 +180,18 @@ def audit(
             gates=gates,
             history=history,
             scenarios=by_scenario,
+            origins={name: _origin(each) for name, each in lineup.predictors.items() if not each.constant},
         )
         sources = Sources(loaded, study, loaded.origin.folder.resolve(), frames, fitted, built.fitted)
         return Report(conclude(evidence, sections, task.wording, context), templates_of(loaded), sources)
+
+
+def _origin(predictor: Predictor) -> Origin:
+    if predictor.recipe is not None:
+        return "fitted"
+    if predictor.options.predictions is None:
+        return "saved"
+    return "columns" if isinstance(predictor.options.predictions, dict) else "column"
 
 
 def _provenance(loaded: LoadedSpec, data: Data, built: ModelObjects) -> Provenance:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from reportgen.results.judged import Results
-from reportgen.results.records import Finding
 
 TRAINING_SETS = ("train", "train_dev")
 # A note names this many models, and counts any more.
@@ -14,6 +13,7 @@ OUTCOMES = {
     "dev_and_test_disagree": "The evidence has changed",
     "champion_stays": "The model in use stays",
     "no_decision": "No decision",
+    "in_doubt": "Check this first",
     "awaiting_labels": "Awaiting labels",
 }
 
@@ -61,11 +61,6 @@ def outcome_in_words(results: Results) -> str:
     if close and all(results.model(name).ranks for name in close):
         return "A model clearly helps; which one is a close call"
     return "The lead is too close to call"
-
-
-def warnings(results: Results) -> list[Finding]:
-    """The errors and warnings, which go on page one."""
-    return [finding for finding in results.findings if finding.level != "note"]
 
 
 def appendix(results: Results) -> dict[str, Any]:

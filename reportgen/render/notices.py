@@ -78,7 +78,7 @@ def _advice(results: Results) -> list[str]:
 
 
 def _flagged(results: Results) -> list[tuple[str, str]]:
-    return [(each.level.title(), each.text) for each in results.findings if each.level != "note"]
+    return [(each.level.title(), each.text) for each in results.warnings]
 
 
 def terminal_lines(results: Results) -> list[Line]:

@@ -134,7 +134,7 @@ class Pages:
             "outcome": frame.outcome_in_words(results),
             "has_operating_point": results.has_labels and results.has_operating_point(results.verdict.about),
             "gates": worst_first(results),
-            "warnings": frame.warnings(results),
+            "warnings": results.warnings,
             "figures": Figures(setting),
             "looks": looks(self.results.setting) | looks(setting),
             "ink_accent": legible(setting.appearance.accent),

@@ -7,7 +7,7 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from reportgen.results.record import Record
-from reportgen.results.records import ESTIMATE, Evidence, Metric, Provenance
+from reportgen.results.records import ESTIMATE, Evidence, Finding, Metric, Provenance
 
 FORMAT = 3
 FRONT_RUNNERS = 6
@@ -16,7 +16,13 @@ LIKELY_WRONG = 0.2
 
 Standing = Literal["better", "worse", "too_close_to_call"]
 Outcome = Literal[
-    "clear", "too_close_to_call", "dev_and_test_disagree", "champion_stays", "no_decision", "awaiting_labels"
+    "clear",
+    "too_close_to_call",
+    "dev_and_test_disagree",
+    "champion_stays",
+    "no_decision",
+    "awaiting_labels",
+    "in_doubt",
 ]
 MoreData = Literal["helps", "does_not_help", "unknown"]
 
@@ -104,6 +110,8 @@ class Verdict(Record):
     @property
     def recommended(self) -> str | None:
         """The model to highlight. Where the sets disagreed, format 1 stored dev's pick and claimed no winner."""
+        if self.outcome == "in_doubt":
+            return None
         if self.outcome == "dev_and_test_disagree" and self.model != self.leaderboard[0]:
             return None
         return self.model
@@ -304,6 +312,11 @@ class Results(Evidence):
         worst_first = sorted(chain(*self.setting.slices.values()), key=merit)
         shown = list(dict.fromkeys(clearly_weak + worst_first))[:most]
         return sorted(shown, key=merit)
+
+    @property
+    def warnings(self) -> list[Finding]:
+        """The errors and warnings, but for one that the verdict already gives."""
+        return [each for each in self.findings if each.level != "note" and each.text not in self.verdict.text]
 
     @property
     def is_broken(self) -> bool:

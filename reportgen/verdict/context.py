@@ -4,10 +4,14 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from reportgen.monitor.history import History
 from reportgen.results.judged import GateRule, PastRun, Results
 from reportgen.results.records import Evidence, Provenance
+
+# Where a model's predictions come from: one column, a column for each class, a saved model, or a fit in this run.
+Origin = Literal["column", "columns", "saved", "fitted"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class RunContext:
     history: Sequence[PastRun] | None = None
     # What was measured under each scenario.
     scenarios: Mapping[str, Evidence] = field(default_factory=dict)
+    # By model. A constant has none.
+    origins: Mapping[str, Origin] = field(default_factory=dict)
 
     @cached_property
     def last(self) -> Results | None:

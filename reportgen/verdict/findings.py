@@ -12,6 +12,7 @@ SAFE_LEAD = 3.0
 
 
 def findings(audit: Audit, wording: TaskWording) -> Iterator[Finding]:
+    yield from (each.finding for each in wording.suspicions(audit))
     warnings: Warnings = {
         **wording.warnings(),
         "beaten_by_baseline": _beaten_by_baseline,

@@ -12,6 +12,11 @@ def next_steps(
 ) -> Sentences:
     """The three lists are the sections'. What has a price comes in the order of its money, and before what has none."""
     setting = audit.setting
+    if suspicion := wording.leading_suspicion(audit):
+        # All other advice would rest on the figures that are in doubt.
+        yield f"{suspicion.fix} Then run the audit again."
+        yield from urgent
+        return
     if audit.verdict.model is None and can_decide(audit.evidence):
         yield from wording.steps_to_requirement(audit)
         yield from advice

@@ -6,6 +6,7 @@ from reportgen.verdict.audit import Audit
 from reportgen.verdict.pick import WORTH_RUNNING, can_decide
 from reportgen.verdict.remarks import how_near, required_in_words
 from reportgen.verdict.standing import ranked
+from reportgen.verdict.suspicions import Suspicion
 from reportgen.verdict.wording import TaskWording
 
 # Rows without a label are mentioned when there is more than one for this many with a label.
@@ -46,6 +47,15 @@ def explanation(audit: Audit, wording: TaskWording) -> Sentences:
     yield from wording.alternatives(audit)
     yield from _missing_labels(audit)
     yield from _treated(audit)
+
+
+def in_doubt(audit: Audit, wording: TaskWording, suspicion: Suspicion) -> Sentences:
+    """What stands in for the explanation."""
+    yield suspicion.text
+    yield "Until that is settled, do not act on the figures below."
+    if suspicion.may_stand:
+        advice = headline(audit, wording)
+        yield f"If you find nothing wrong, {advice[0].lower()}{advice[1:]}"
 
 
 def _gates(audit: Audit) -> Sentences:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from reportgen.phrases import Option, Sentences
 from reportgen.verdict.audit import Audit
+from reportgen.verdict.suspicions import Suspicion
 
 # By the code of the warnings that each gives.
 Warnings = Mapping[str, Callable[[Audit], Sentences]]
@@ -29,6 +30,17 @@ class TaskWording(ABC):
     @abstractmethod
     def first_steps(self, audit: Audit) -> Sentences:
         """How to carry the decision out. These open "What to do next"."""
+
+    @abstractmethod
+    def suspicions(self, audit: Audit) -> Iterator[Suspicion]:
+        """The results that are too good or too bad to take as they stand, the gravest first."""
+
+    def leading_suspicion(self, audit: Audit) -> Suspicion | None:
+        """The one that page one leads with, in place of the advice."""
+        if audit.verdict.model is None and not audit.verdict.nothing_meets:
+            # A model that could not be scored is the graver news.
+            return None
+        return next((each for each in self.suspicions(audit) if each.leads), None)
 
     def alternatives(self, audit: Audit) -> Sentences:
         """What would do better than the decision, but that the spec rules out."""

@@ -53,7 +53,7 @@ def test_scores_are_never_flipped():
     right, wrong = audit(CHURN, positive="churn"), audit(CHURN, positive="stay")
     assert (right("roc_auc"), wrong("roc_auc")) == (0.8125, 0.1875)
     assert not right.finding("reversed_scores")
-    assert 'AUC is below 0.5 for m (column "score"); check that the score is for class "stay"' in str(wrong.report)
+    assert 'If a low score means "stay", set `direction: lower` for m' in str(wrong.report)
     assert "label = churn" in right.page.text
 
 

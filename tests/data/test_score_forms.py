@@ -113,7 +113,7 @@ def test_a_bad_list_is_refused_at_its_line(cell, message):
 def test_a_list_in_another_order_is_warned_of():
     labels = np.arange(60) % 3
     data = {"label": labels, "score": list(np.eye(3)[(labels + 1) % 3] * 0.7 + 0.1)}
-    assert "give its order in its key classes" in audit(data, task="multiclass").finding("class_order")
+    assert "own order, in its `classes`" in audit(data, task="multiclass").finding("class_order")
     got = audit(data, task="multiclass", models=model(classes=[2, 0, 1]))
     assert (got("accuracy"), got.finding("class_order")) == (1, "")
 

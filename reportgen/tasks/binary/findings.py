@@ -1,26 +1,56 @@
 """Warnings about a binary task's scores, costs and thresholds."""
 
+from collections.abc import Iterator
+
 from reportgen.numerals import plain
 from reportgen.phrases import Sentences
 from reportgen.results.prices import regrets, uncharged_price
+from reportgen.results.records import Metric, ModelInfo
 from reportgen.tasks.binary.steps import NOTABLE_GAIN
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.requirement import demands
+from reportgen.verdict.suspicions import Suspicion, choice_hangs_on, earns_its_place, given_models, leak
 from reportgen.verdict.wording import Warnings
 
 CHANCE_AUC = 0.5
 # So far below chance that it is worth a word even when few rows leave the interval wide.
 SUSPECT_AUC = 0.35
+# A model that has merely stopped working stays above this.
+FAR_WORSE_AUC = 0.42
+NEARLY_PERFECT_AUC = 0.998
 
 
-def _reversed_scores(audit: Audit) -> Sentences:
-    for model in audit.setting.models:
-        auc = audit.get("roc_auc", model.name)
+def suspicions(audit: Audit) -> Iterator[Suspicion]:
+    yield from leak(audit, "roc_auc", NEARLY_PERFECT_AUC)
+    for model in given_models(audit):
+        auc = audit.get("roc_auc", model)
         if auc.value is not None and (auc.value < SUSPECT_AUC or auc.is_clearly_below(CHANCE_AUC)):
-            yield (
-                f"AUC is below {plain(CHANCE_AUC)} for {audit.name(model.name)} ({model.source}); check that the "
-                f'score is for class "{audit.setting.classes[1]}", the positive one, or set its direction to lower.'
-            )
+            yield _reversed_scores(audit, audit.evidence.model(model), auc)
+
+
+def _reversed_scores(audit: Audit, model: ModelInfo, auc: Metric) -> Suspicion:
+    negative, positive = audit.setting.classes
+    name = audit.name(model.name)
+    if audit.context.origins[model.name] == "saved":
+        other_fix = f'If the model has "{positive}" as its first class, set its `classes: [{positive}, {negative}]`.'
+    else:
+        other_fix = f'If "{negative}" is the class to act on, set `positive: {negative}` instead.'
+    fix = f'If a low score means "{positive}", set `direction: lower` for {name}. {other_fix}'
+    if model.acts_below:
+        fix = f'If a high score means "{positive}", set `direction: higher` for {name}.'
+    is_far_worse = auc.is_clearly_below(CHANCE_AUC) and auc.number < FAR_WORSE_AUC
+    is_far_worse = is_far_worse and not earns_its_place(audit, model.name)
+    would_rank_best = 1 - auc.number > (audit.get("roc_auc", audit.verdict.about).value or 0)
+    return Suspicion(
+        code="reversed_scores",
+        headline=f"Check the direction of the scores of {name}: they seem to be the wrong way round.",
+        evidence=(
+            f"AUC is below {plain(CHANCE_AUC)} for {name} ({model.source}): it is {audit.figures.value(auc)}, "
+            f"and would be {audit.figures.value(auc.with_value(1 - auc.number))} with the scores turned round."
+        ),
+        fix=fix,
+        leads=is_far_worse and (would_rank_best or choice_hangs_on(audit, model.name)),
+    )
 
 
 def _odd_costs(audit: Audit) -> Sentences:
@@ -118,7 +148,6 @@ def _chosen_again(audit: Audit) -> Sentences:
 WARNINGS: Warnings = {
     "requirement_moved": _chosen_again,
     "few_for_requirement": _few_for_requirement,
-    "reversed_scores": _reversed_scores,
     "odd_costs": _odd_costs,
     "empty_budget": _empty_budget,
     "uncharged_price": _uncharged_price,

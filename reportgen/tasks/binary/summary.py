@@ -9,6 +9,7 @@ from reportgen.tasks.binary import findings, rule_wording, steps
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.remarks import all_cases
+from reportgen.verdict.suspicions import Suspicion
 from reportgen.verdict.wording import TaskWording, Warnings
 
 DO_NOTHING = "all_negative"
@@ -88,6 +89,9 @@ class BinaryWording(TaskWording):
 
     def further_steps(self, audit: Audit) -> Sentences:
         return steps.further_steps(audit)
+
+    def suspicions(self, audit: Audit) -> Iterator[Suspicion]:
+        return findings.suspicions(audit)
 
     def warnings(self) -> Warnings:
         return findings.WARNINGS

@@ -1,10 +1,16 @@
 """The sentences of a multiclass task."""
 
+from collections.abc import Iterator
+
 from reportgen.phrases import Sentences
 from reportgen.results.records import Metric
+from reportgen.tasks.multiclass.doubts import class_order
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.remarks import beside_baseline, cost_against_baseline, total, use_or_keep
+from reportgen.verdict.suspicions import Suspicion, leak
 from reportgen.verdict.wording import TaskWording
+
+NEARLY_PERFECT_ACCURACY = 0.995
 
 
 class MulticlassWording(TaskWording):
@@ -24,6 +30,10 @@ class MulticlassWording(TaskWording):
 
     def spoken_metrics(self, audit: Audit) -> tuple[str, ...]:
         return ("average_cost", "profit") if audit.setting.has_money else ("accuracy", "error_rate")
+
+    def suspicions(self, audit: Audit) -> Iterator[Suspicion]:
+        yield from leak(audit, "balanced_accuracy", NEARLY_PERFECT_ACCURACY)
+        yield from class_order(audit)
 
     def first_steps(self, audit: Audit) -> Sentences:
         decision = audit.decision

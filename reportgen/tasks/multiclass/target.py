@@ -1,6 +1,6 @@
 """The target of a multiclass task: one of many classes."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -19,13 +19,12 @@ from reportgen.data.labels import class_key, count_labels
 from reportgen.data.score_cells import CellScores
 from reportgen.data.table import Table
 from reportgen.data.target import Target, cost_refusal
-from reportgen.errors import Caveat, Problems, Refused
+from reportgen.errors import Problems, Refused
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Floats
 from reportgen.tasks.multiclass.cost_matrix import cost_matrix
-from reportgen.tasks.multiclass.doubts import class_order_doubts
 
 MOST_CLASSES = 200
 
@@ -81,12 +80,6 @@ class ManyClasses(Target):
             refuse_kind_of_one_score(table, name, scores, model)
         decided = ~np.isnan(scores)
         return np.where(decided.any(axis=1, keepdims=True), decided, np.nan)
-
-    def doubts(self, table: Table, name: str, model: Model, values: Floats, truth: Floats) -> Iterable[Caveat]:
-        if not isinstance(model.predictions, str):
-            # The spec names each class's column.
-            return ()
-        return class_order_doubts(name, values, truth)
 
 
 def _class_names(tables: Sequence[Table], loaded: LoadedSpec) -> tuple[str, ...]:

@@ -1,16 +1,24 @@
 """The sentences of a regression."""
 
 from collections.abc import Iterator
+from math import hypot, sqrt
 
 from reportgen.monitor.advice import has_steady_sign
 from reportgen.numerals import percent
 from reportgen.phrases import Option, Sentences
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.remarks import beside_baseline, cost_against_baseline, total, use_or_keep
+from reportgen.verdict.suspicions import Suspicion, choice_hangs_on, earns_its_place, given_models, leak
 from reportgen.verdict.wording import TaskWording, Warnings
 
 # A band may miss its promise by this much before that is worth a warning, however many rows show it.
 COVERAGE_SLACK = 0.02
+NEARLY_PERFECT_R2 = 0.995
+# A model that has merely learnt nothing stays above this.
+FAR_WORSE_R2 = -0.1
+# A correlation, or a mean error in standard deviations of the outcome.
+NOTABLE = 0.3
+CONSTANT = "mean_baseline"
 
 
 class RegressionWording(TaskWording):
@@ -61,8 +69,55 @@ class RegressionWording(TaskWording):
                 "outcomes fell inside."
             )
 
+    def suspicions(self, audit: Audit) -> Iterator[Suspicion]:
+        yield from leak(audit, "r2", NEARLY_PERFECT_R2)
+        yield from (_wrong_scale(audit, model) for model in given_models(audit) if _is_far_worse(audit, model))
+
     def warnings(self) -> Warnings:
         return {"narrow_bands": _narrow_bands, "missed_quantile": _missed_quantiles}
+
+
+def _is_far_worse(audit: Audit, model: str) -> bool:
+    """Than a constant, in squared error. A quantile may be, and so may a model that wins on what the decision pays."""
+    r2 = audit.get("r2", model).value
+    if r2 is None or r2 > FAR_WORSE_R2 or audit.evidence.model(model).quantile or earns_its_place(audit, model):
+        return False
+    return audit.get("rmse", model, CONSTANT).is_clearly_above(0)
+
+
+def _looks_misread(audit: Audit, model: str) -> bool:
+    """Whether its predictions are far off on average, or follow the outcome on another scale. Noise does neither."""
+    spread = audit.evidence.number("rmse", CONSTANT)
+    bias = audit.get("mean_error", model)
+    if bias.excludes_zero and abs(bias.number) > NOTABLE * spread:
+        return True
+    slope = audit.get("calibration_slope", model)
+    if slope.value is None:
+        return False
+    # The correlation of predictions and outcomes is t / sqrt(t² + n), where t is the slope over its standard error.
+    return abs(slope.value) > NOTABLE * hypot(slope.value, slope.noise * sqrt(audit.evidence.number("rows")))
+
+
+def _wrong_scale(audit: Audit, model: str) -> Suspicion:
+    name = audit.name(model)
+    target = audit.setting.target
+    bias = audit.get("mean_error", model)
+    side = "high" if bias.number > 0 else "low"
+    off = f", and is too {side} by {audit.figures.size(bias)} on average" if bias.excludes_zero else ""
+    if audit.context.origins[model] == "saved":
+        fix = (
+            "If it is a booster that was trained with an offset, name that column in its `offset`, as in "
+            f"`offset: {{log: exposure}}`. If it predicts a log or another unit, supply its predictions of {target}."
+        )
+    else:
+        fix = f"If the column holds logs, rates or another unit, name one in the unit of {target} in `predictions`."
+    return Suspicion(
+        code="wrong_scale",
+        headline=f"Check what {name} predicts: it may not be on the scale of {target}.",
+        evidence=f"{audit.label(model)} does far worse than a constant (R² {audit.value('r2', model)}){off}.",
+        fix=fix,
+        leads=_looks_misread(audit, model) and choice_hangs_on(audit, model),
+    )
 
 
 def _shared_quantile(audit: Audit) -> float:
