@@ -112,6 +112,18 @@ def test_early_stopping_counts_as_in_the_models_own_predict():
         assert_gives(score(saved), "probability", booster.predict(X))
 
 
+def test_a_mark_for_gaps_that_the_file_has_forgotten_is_warned_of():
+    marked = X.assign(age=X.age.mask(X.age > 1, -999))
+    model = xgboost.XGBClassifier(n_estimators=3, missing=-999).fit(marked, LABELS["binary"])
+    models = {"file": own_file(model, "m.ubj"), "pickle": pickled(model)}
+    got = scored_by(models, marked.assign(label=LABELS["binary"]))
+    assert 'Column "age" holds -999' in got["file"].caveats[0].text
+    emptied = scored_by(models, marked.replace(-999, np.nan).assign(label=LABELS["binary"]))
+    for mended in (got["pickle"], emptied["file"]):
+        assert_gives(mended, "probability", model.predict_proba(marked)[:, 1])
+        assert mended.caveats == ()
+
+
 @pytest.mark.parametrize("path", ["m.txt", "m.json", "m.ubj"])
 def test_a_damaged_booster_file_is_refused(path):
     model = lightgbm.LGBMClassifier(verbose=-1) if path == "m.txt" else xgboost.XGBClassifier()

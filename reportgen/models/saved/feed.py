@@ -1,6 +1,7 @@
 """How a fitted model's columns and classes correspond to the data's."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,9 +17,10 @@ from reportgen.data.table import Table, name_key
 from reportgen.errors import Caveat, Refused
 from reportgen.models.estimators import classes_of, gives_margins
 from reportgen.models.modelling import ModelClasses, Modelling
+from reportgen.models.saved.boosters import BoosterModel, booster_of, is_xgboost
 from reportgen.models.saved.categories import Categories, Form, Numbers
 from reportgen.models.saved.inputs import Tracer, feature_names, names_further_in, width_of
-from reportgen.models.saved.loading import Saved
+from reportgen.models.saved.loading import PICKLES, Saved
 from reportgen.models.saved.margins import Softmax, takes_offset, with_offset
 from reportgen.models.saved.onnx_model import OnnxClassifier
 from reportgen.models.saved.unusable import Unusable
@@ -27,6 +29,8 @@ from reportgen.spec.schema import Features
 from reportgen.stats.arrays import Floats, Ints
 
 TRIAL_ROWS = 200
+# The numbers that are commonly written for a gap.
+GAP_MARKS = (-999, -9999, -99999, -999999)
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ class Feed:
         self.loaded = loaded
         self.name = name
         self.model = model
+        self.file = saved.file
         self.options = loaded.spec.models[name]
         self.class_names = data.target.names
         self.headline = data.scored[data.headline].table
@@ -123,7 +128,23 @@ class Feed:
     def caveats(self) -> tuple[Caveat, ...]:
         categories = {name: form for name, form in self.forms.items() if isinstance(form, Categories)}
         found = (form.caveat(self.name, name, self.tables) for name, form in categories.items())
-        return tuple(each for each in found if each is not None)
+        return (*filter(None, found), *self._marked_gaps())
+
+    def _marked_gaps(self) -> Iterator[Caveat]:
+        """XGBoost can be told that a number marks a gap, but only a pickle of its scikit-learn class remembers it."""
+        is_pickle = not self.file or self.file.lower().endswith(PICKLES)
+        if not is_xgboost(booster_of(self.model)) or (is_pickle and not isinstance(self.model, BoosterModel)):
+            return
+        numeric = [name for name, form in self.forms.items() if isinstance(form, Numbers)]
+        for name in numeric:
+            lowest = self._read(self.headline, name, Numbers()).min()
+            if lowest in GAP_MARKS:
+                yield Caveat(
+                    "marked_gaps",
+                    f'Column "{name}" holds {lowest:.0f}, which {self.name} takes as a number. If it was trained with '
+                    "that as `missing`, its figures are wrong: empty those cells, or save the model with joblib.",
+                )
+                return
 
     def _with_softmax(self, model: Any) -> Any:
         """A graph that names no classes may end before its softmax, as one from a neural network often does."""
