@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import chain
 from math import isclose
 from typing import Literal
-from unicodedata import normalize
 
 from reportgen.monitor.chance import LOST, skill_of
 from reportgen.monitor.conditions import Judgement, judge_bound, judge_drop, judge_lead, onset, why_not_passed
@@ -13,7 +12,7 @@ from reportgen.monitor.data_gates import data_gates
 from reportgen.monitor.history import History
 from reportgen.monitor.usual import Track, needs_labels
 from reportgen.numerals import count, percent
-from reportgen.phrases import listed
+from reportgen.phrases import listed, slice_key
 from reportgen.results.definitions import COMPARISONS
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, GateOutcome, GateRule, Results
@@ -33,7 +32,7 @@ class Gatekeeper:
 
     def judge(self, rules: Sequence[GateRule]) -> Iterator[Gate]:
         for general in rules:
-            expanded = self._expanded(general) or [self._as_spelt(general)]
+            expanded = self._expanded(general) or [general]
             yield from (self._gate(rule, tries=len(expanded)) for rule in expanded)
 
     def all_gates(self, rules: Sequence[GateRule]) -> list[Gate]:
@@ -108,14 +107,6 @@ class Gatekeeper:
 
     def _is_of_fairness(self, rule: GateRule) -> bool:
         return self.evidence.setting.define(rule.metric).needs == "fairness"
-
-    def _as_spelt(self, rule: GateRule) -> GateRule:
-        """With its slice as tonight's rows spell it, since values that differ in letter case or encoding are one."""
-        if not rule.slice or rule.row_in(self.evidence).basis != "missing":
-            return rule
-        names = dict.fromkeys(row.slice for row in self.evidence.metrics if row.dataset == rule.dataset)
-        alike = (name for name in names if _plainly(name) == _plainly(rule.slice))
-        return rule.model_copy(update={"slice": next(alike, rule.slice)})
 
     def _expanded(self, rule: GateRule) -> list[GateRule]:
         """A bare column stands for each of its slices, and a drift or a gap for each comparison that was made."""
@@ -297,15 +288,11 @@ class Gatekeeper:
         setting = self.evidence.setting
         gated_columns = {gate.rule.column for gate in gates} & set(setting.lasting_slices)
         before = [name for column in sorted(gated_columns) for name in last.setting.slices.get(column, ())]
-        tonight = set(chain(*setting.slices.values()))
-        gone = [name for name in before if name not in tonight]
+        tonight = set(map(slice_key, chain(*setting.slices.values())))
+        gone = [name for name in before if slice_key(name) not in tonight]
         if gone:
-            text = f"The last run had {listed(gone)}, which has no rows tonight and so is not gated."
+            text = f"The last run had {listed(gone)}, which has no rows tonight, or too few, and so is not gated."
             yield Finding(level="warning", code="slice_vanished", text=text)
-
-
-def _plainly(name: str) -> str:
-    return " ".join(normalize("NFC", name).split()).casefold()
 
 
 def _is_reference(rule: GateRule, row: Metric) -> bool:

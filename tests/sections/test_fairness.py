@@ -218,10 +218,11 @@ def test_a_night_without_labels_has_its_ratios_and_its_warning():
     assert "Wrongly denied" not in got.page.text
 
 
-def test_copies_of_a_person_count_once():
+@pytest.mark.parametrize("key", ["group", "id"])
+def test_copies_of_a_person_count_once(key):
     frame = people(600).assign(person=np.arange(600))
     once = ratio(audit(frame, **review()))
-    copied = ratio(audit(pd.concat([frame] * 5), **review(group="person")))
+    copied = ratio(audit(pd.concat([frame] * 5), **review(**{key: "person"})))
     assert (copied.low, copied.high) == pytest.approx((once.low, once.high), abs=0.003)
 
 
@@ -244,7 +245,7 @@ def test_an_attribute_is_cut_as_a_slice_is():
 def test_a_reference_that_goes_missing_costs_a_later_night_only_its_comparison():
     first = night(people(500), 0, **review(gates=FOUR_FIFTHS))
     got = night(people(500).replace("male", "M"), 1, [first.results], **review(gates=FOUR_FIFTHS))
-    assert '"M" and "female"' in got.finding("no_reference") or '"female" and "M"' in got.finding("no_reference")
+    assert '"M" and "female"' in got.finding("no_reference")
     assert {gate.outcome for gate in got.results.gates if gate.rule.metric == "impact_ratio"} == {"pending"}
 
 
@@ -286,11 +287,47 @@ def test_an_attribute_stays_a_feature_and_that_is_said():
     [
         ("sex", [], "SEX=Female", [30]),
         ("sex", [], "sex=MA\u0301LE", [70]),
+        ("a=b", ["a=b"], "a=b=Female", [30]),
+        ("a=b", ["a=b"], "a=b", [30, 70]),
+        ("age>=65", [], "age>=65=female", [30]),
+        ("age>=65", [], "age>=65", [30, 70]),
     ],
 )
 def test_a_gate_finds_its_slice_however_it_is_written(column, slices, gated, rows):
     frame = decided(female=(30, 10), **{"m\u00e1le": (70, 10)}).rename(columns={"sex": column})
     got = audit(frame, slices=slices, gates=[{"metric": "rows", "slice": gated, "min": 20}])
-    assert [(gate.outcome, gate.rule.row_in(got.results).value) for gate in got.results.gates] == [
-        ("passed", each) for each in rows
-    ]
+    judged = [(gate.outcome, gate.rule.row_in(got.results).value) for gate in got.results.gates]
+    assert judged == [("passed", each) for each in rows]
+
+
+def test_a_reference_that_took_in_a_few_rows_is_still_the_reference():
+    got = audit(decided(female=(300, 200), male=(100, 10), unsaid=(2, 0)), **review())
+    assert ratio(got).value == pytest.approx((100 / 300) / (92 / 102))
+    assert "unsaid" not in got.page.html + got.report.metrics.to_csv()
+
+
+@pytest.mark.parametrize("others", [{"unsaid": (3, 0), "x": (50, 9)}, {}])
+def test_a_reference_that_is_too_small_to_publish_passes_nothing(others):
+    got = audit(decided(female=(300, 20), male=(3, 1), **others), **review(gates=FOUR_FIFTHS))
+    assert "was not compared" in got.finding("no_reference")
+    assert got.results.gates
+    assert "passed" not in {gate.outcome for gate in got.results.gates}
+
+
+def test_rows_without_labels_join_their_group_however_they_spell_it():
+    frame = people(1000)
+    expected = by_sex(frame, frame.score < 0.5)
+    is_declined = frame.score >= 0.5
+    frame = frame.assign(label=frame.label.mask(is_declined), sex=frame.sex.mask(is_declined, frame.sex.str.upper()))
+    assert ratio(audit(frame, **review())).value == pytest.approx(expected)
+
+
+def test_rows_without_labels_are_cut_and_pooled_as_the_labelled_ones_are():
+    frame = decided(male=(300, 100), female=(200, 3), rare=(3, 0), shut_out=(42, 40))
+    frame["label"] = frame.label.mask(frame.score > 0.5)
+    got = audit(frame, **review())
+    shares = {row.slice: row.value for row in got.results.metrics if row.metric == "favourable_share"}
+    # The pool is the labelled slice: the three rare rows, and the two that were not shut out.
+    assert shares == pytest.approx({"sex=male": 2 / 3, "sex=female": 0.985, "sex=(other)": 1, "sex=shut_out": 2 / 42})
+    assert got.row("wrongly_denied", within="sex=shut_out").value is None
+    assert "sex=shut_out" in got.finding("fairness_shortfall")

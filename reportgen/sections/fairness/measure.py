@@ -15,12 +15,14 @@ import numpy as np
 
 from reportgen.data.labels import class_key, matching
 from reportgen.data.load import Data
+from reportgen.data.pooling import OTHER
+from reportgen.data.slices import Cut, Sliced, _cut
 from reportgen.data.table import name_key
 from reportgen.errors import Problem
 from reportgen.measure.sample import Measured
 from reportgen.measure.spread import Influence, Scored, standard_errors
 from reportgen.numerals import count
-from reportgen.phrases import listed
+from reportgen.phrases import AND_OTHERS, listed, slice_key
 from reportgen.results.records import Finding, Metric, Skipped
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
@@ -33,7 +35,6 @@ from reportgen.tasks.binary.study import BinaryStudy
 
 SHARE = "favourable_share"
 ERRORS = ("wrongly_denied", "wrongly_favoured")
-POOLED = "=(other)"
 # A standard error under this is only rounding.
 NEGLIGIBLE = 1e-12
 
@@ -83,11 +84,13 @@ def _group_named(column: str, value: str, names: list[str]) -> str | None:
     """The slice that a reference means, however either is spelt."""
     prefix = f"{column}="
     wanted = {class_key(value), class_key(value.removeprefix(prefix))}
-    return next((name for name in names if class_key(name.removeprefix(prefix)) in wanted), None)
+    return next(
+        (name for name in names if class_key(name.removeprefix(prefix).removesuffix(AND_OTHERS)) in wanted), None
+    )
 
 
 def _values(column: str, names: list[str]) -> str:
-    return listed([f'"{name.removeprefix(f"{column}=")}"' for name in names])
+    return listed([f'"{name.removeprefix(f"{column}=")}"' for name in names] or ["none"])
 
 
 def unknown_references(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
@@ -97,7 +100,7 @@ def unknown_references(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
         names = list(dict.fromkeys(each.names[code] for each in sliced for code in np.unique(each.codes)))
         if _group_named(column, attribute.reference, names):
             continue
-        is_by_value = all(each.is_lasting and not isinstance(each.cuts[0], tuple) for each in sliced)
+        is_by_value = all(isinstance(each.cuts[0], dict) for each in sliced)
         tables = (table for table in data.tables.values() if table.has(column))
         if is_by_value and any(matching(table, column, class_key(attribute.reference)).any() for table in tables):
             continue
@@ -214,6 +217,15 @@ def _rows_in(column: str, name: str, part: BinarySample) -> Bools:
     return is_in
 
 
+def _rows_with(column: str, cut: Cut, names: list[str], is_named: bool, part: BinarySample) -> Bools:
+    """The rows whose own cells put them in one of these slices, or in none of them."""
+    sliced = _cut(part.source.table, column, cut)
+    keys = set(map(slice_key, names))
+    is_wanted = np.array([(slice_key(f"{column}={value}") in keys) == is_named for value in sliced.names])
+    wanted: Bools = is_wanted[sliced.codes[part.kept]]
+    return wanted
+
+
 def _weights(is_in: Callable[[BinarySample], Bools], label: bool | None, part: BinarySample) -> Floats:
     """Those of a group's rows, or of the ones with this label."""
     among = is_in(part) if label is None else is_in(part) & (part.cases.label == label)
@@ -255,24 +267,48 @@ class _Review:
         is_decided = all(
             each in waiting.rankers and _is_decided_without_labels(self.study, each) for each in self.models
         )
-        is_cut_alike = labelled.source.slices[self.column].cuts == waiting.source.slices[self.column].cuts
-        names, other_names = (set(each.slices()[self.column]) for each in (labelled, waiting))
-        is_pooled_alike = names == other_names or self.column + POOLED not in names | other_names
-        return [labelled, waiting] if is_decided and is_cut_alike and is_pooled_alike else [labelled]
+        return [labelled, waiting] if is_decided else [labelled]
 
     @cached_property
     def acted(self) -> dict[str, list[OfPart]]:
         """By model and sample, how much of each row the decision acts on."""
         return {model: [each.once(self.study.acted(model, each)) for each in self.samples] for model in self.models}
 
+    @cached_property
+    def sliced(self) -> Sliced:
+        return self.study.headline.source.slices[self.column]
+
+    @cached_property
+    def slices(self) -> list[str]:
+        return self.study.headline.slices()[self.column]
+
+    @cached_property
+    def unlabelled_groups(self) -> list[str]:
+        """Those that have too few labelled rows for a slice, but enough without labels."""
+        if len(self.samples) == 1 or not self.sliced.is_lasting:
+            return []
+        known = set(map(slice_key, [*self.slices, *self.sliced.pooled, f"{self.column}={OTHER}"]))
+        names = self.samples[1].slices()[self.column]
+        return [name.removesuffix(AND_OTHERS) for name in names if slice_key(name) not in known]
+
+    def _members(self, name: str) -> list[Callable[[BinarySample], Bools]]:
+        """For each sample, a group's rows. Those without labels are cut and pooled as the labelled ones are."""
+        by_cell = partial(_rows_with, self.column, self.sliced.cuts[0])
+        if name in self.unlabelled_groups:
+            return [partial(by_cell, [name], True)] * 2
+        in_slice = partial(_rows_in, self.column, name)
+        if self.sliced.has_pool and name == self.sliced.names[-1]:
+            return [in_slice, partial(by_cell, [*self.slices[:-1], *self.unlabelled_groups], False)]
+        return [in_slice, partial(by_cell, [name], True)]
+
     def records(self) -> Measured:
-        names = list(dict.fromkeys(name for each in self.samples for name in each.slices()[self.column]))
+        names = [*self.slices, *self.unlabelled_groups]
         value = self.spec.attributes[self.column].reference
         name = _group_named(self.column, value, names)
         if name is None:
             text = (
                 f'Fairness by {self.column} was not compared: its reference, "{value}", has no rows here or was pooled '
-                f"with groups of under {FEWEST_ROWS} rows. The groups are {_values(self.column, names)}."
+                f"with groups of under {FEWEST_ROWS} rows. Its groups here: {_values(self.column, names)}."
             )
             yield Finding(level="warning", code="no_reference", text=text)
             reason = undefined("its reference has too few rows")
@@ -285,22 +321,24 @@ class _Review:
 
     def _group(self, name: str) -> _Group:
         column = self.column
-        having = next(each for each in self.samples if name in each.slices()[column])
-        sliced = having.sliced(name, lambda part: part.rows_in_slice(column, name))
-        members = [each.once(partial(_rows_in, column, name)) for each in self.samples]
+        has_labels = self.study.has_labels and name in self.slices
+        having = self.samples[0 if name in self.slices else 1]
+        spelt = next(each for each in having.slices()[column] if slice_key(each) == slice_key(name))
+        sliced = having.sliced(name, lambda part: part.rows_in_slice(column, spelt))
+        members = [sample.once(each) for sample, each in zip(self.samples, self._members(name), strict=False)]
         acts = self.favourable == "act"
         # For each rate: the label of the rows that it is among, and whether it counts those that are acted on.
         kinds = {SHARE: (None, acts), "wrongly_denied": (acts, not acts), "wrongly_favoured": (not acts, acts)}
 
-        def rate(key: tuple[str, str]) -> _Figure | None:
-            metric, model = key
+        def rate(of: tuple[str, str]) -> _Figure | None:
+            metric, model = of
             label, counts_acted = kinds[metric]
             samples = self._samples_for(metric)
             weights: list[OfPart] = [partial(_weights, each, label) for each in members[: len(samples)]]
             hits: list[OfPart] = [partial(_outcome, each, counts_acted) for each in self.acted[model][: len(samples)]]
             return _weighted_share(samples, weights, hits, sliced.groups or np.inf)
 
-        metrics = (SHARE, *ERRORS) if self.study.has_labels else (SHARE,)
+        metrics = (SHARE, *ERRORS) if has_labels else (SHARE,)
         keys = [(metric, model) for metric in metrics for model in self.models]
         rates = zip(keys, sliced.together(rate, keys), strict=True)
         return _Group(name, sliced, {key: each for key, each in rates if each})
@@ -327,7 +365,7 @@ class _Review:
                 yield compared_row("impact_ratio", ratios[model].estimate, model)
             for metric in ERRORS if self.study.has_labels else ():
                 rate, usual = group.rates.get((metric, model)), reference.rates.get((metric, model))
-                no_rows = undefined("no rows of that class")
+                no_rows = undefined("too few labelled rows")
                 yield own_row(metric, rate.estimate if rate else no_rows, model)
                 if group is not reference:
                     gap = _less(rate, usual, self._between_groups(metric, rate, usual)) if rate and usual else no_rows
