@@ -1,11 +1,12 @@
 """The rows that a `where` chooses: those whose cells have the values that it lists."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from reportgen.data.labels import class_key, matching
+from reportgen.data.labels import class_key
 from reportgen.data.table import Table
 from reportgen.errors import Caveat, Problem, Refused, suggest
 from reportgen.numerals import count, plain
@@ -16,11 +17,24 @@ from reportgen.stats.arrays import Bools
 Where = Mapping[str, Sequence[str]]
 
 
+def _key(cell: str) -> str:
+    """Cells match as labels do. A tuning parameter may also have an exponent or a decimal comma.
+
+    >>> [_key(cell) for cell in ["Forest ", "1.0", "1e-04", "2,5E-01", "1.0E+00", "0,5", "1.10"]]
+    ['forest', '1', '0.0001', '0.25', '1', '0.5', '1.10']
+    """
+    key = re.sub(r"^(-?\d+),(?=\d+(e[+-]\d+)?$)", r"\1.", class_key(cell))
+    has_exponent = re.fullmatch(r"-?\d(\.\d+)?e[+-]\d{1,3}", key)
+    return np.format_float_positional(float(key), trim="-") if has_exponent else key
+
+
 def rows_where(table: Table, where: Where) -> Bools:
-    """Cells match as labels do, so "Forest " is "forest" and 1.0 is 1. No row matches in a column that is not there."""
-    chosen = np.full(len(table), True)
-    for name, values in where.items():
-        chosen &= table.has(name) and matching(table, name, *map(class_key, values))
+    """No row matches in a column that is not there."""
+    chosen = np.full(len(table), all(map(table.has, where)))
+    for name in filter(table.has, where):
+        wanted = set(map(_key, where[name]))
+        codes, cells = table.codes(name)
+        chosen &= np.array([_key(cell) in wanted for cell in cells], dtype=bool)[codes]
     return chosen
 
 
@@ -33,7 +47,8 @@ def where_problems(loaded: LoadedSpec, key: KeyPath, table: Table, where: Where)
             problems.append(loaded.origin.problem((*key, name), f'column "{name}" is not in {table.source}', fix))
     for name, value in _absent_values(table, where):
         cause = f'no row of {table.source} has "{value}" in column "{name}"'
-        fix = suggest(value, filter(None, table.codes(name)[1]))
+        cells = list(filter(None, table.codes(name)[1]))
+        fix = suggest(value, cells) if cells else "name another column, since this one is empty"
         problems.append(replace(loaded.origin.problem((*key, name), cause, fix), quotes_data=True))
     if not problems and not rows_where(table, where).any():
         cause = f"no row of {table.source} has all of these values at once"
@@ -43,8 +58,8 @@ def where_problems(loaded: LoadedSpec, key: KeyPath, table: Table, where: Where)
 
 def _absent_values(table: Table, where: Where) -> Iterator[tuple[str, str]]:
     for name in filter(table.has, where):
-        present = set(map(class_key, table.codes(name)[1]))
-        yield from ((name, value) for value in where[name] if class_key(value) not in present)
+        present = set(map(_key, table.codes(name)[1]))
+        yield from ((name, value) for value in where[name] if _key(value) not in present)
 
 
 def within_where(loaded: LoadedSpec, name: str, table: Table) -> Table:

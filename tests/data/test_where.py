@@ -168,6 +168,16 @@ def test_a_model_that_is_not_in_the_table_is_refused(keys, expected):
     assert message.count("Fix:") == 1
 
 
+@pytest.mark.parametrize("cells", [["0.0001", "0.5"], ["1e-04", "5.0E-01"], ["0,0001", "0,5"]])
+def test_a_tuning_parameter_matches_however_its_number_is_written(cells):
+    frame = long_table(names=MODELS)
+    frame["penalty"] = frame.model.map(dict(zip(MODELS, cells, strict=True)))
+    models = {
+        name: {"predictions": "p", "where": {"penalty": value}} for name, value in [("glm", 1e-4), ("forest", 0.5)]
+    }
+    assert_each_model_has_its_own_figures(audit(frame, id="id", models=models), frame)
+
+
 def test_a_training_set_need_not_be_long_and_no_output_is_a_feature():
     train = scored(80).rename(columns={"score": "x"}).assign(id=range(100, 180))
     frame = long_table().drop(columns=["region", "repeat"]).assign(x=lambda rows: rows.id % 7)
