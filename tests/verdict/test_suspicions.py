@@ -4,6 +4,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from fix_files import FILES, table
 from helpers import PAYOFFS, audit, night, scored
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
@@ -105,6 +106,22 @@ def test_a_saved_model_with_its_classes_in_another_order():
     assert wrong.verdict.headline.startswith("Check the order of the classes of m")
     assert '"bee" for "ant" and "ant" for "bee"' in wrong.verdict.text[0]
     assert with_classes("bee", "ant", "cat").verdict.headline.startswith("Use m")
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "fix"),
+    [
+        ("words.txt", {"target": "word", "positive": "churn"}, {"classes": ["churn", "stay"]}),
+        ("poisson.txt", {"target": "count", "task": "regression"}, {"offset": {"log": "exposure"}}),
+    ],
+)
+def test_a_misread_booster_leads_page_one_with_the_key_that_makes_it_win(file, keys, fix):
+    FILES[file](file)
+    got = audit(table(), models={"m": {"file": file}}, **keys)
+    assert got.verdict.outcome == "in_doubt"
+    assert f"`{next(iter(fix))}" in got.verdict.text[0]
+    mended = audit(table(), models={"m": {"file": file} | fix}, **keys)
+    assert (mended.verdict.model, mended.verdict.outcome) == ("m", "clear")
 
 
 def test_predictions_on_another_scale_lead_page_one_unless_they_are_a_quantile():
