@@ -2,9 +2,15 @@
 
 import re
 import runpy
+import shutil
+import subprocess
+import sys
 from importlib.metadata import version
+from pathlib import Path
 
-from helpers import ROOT, cli
+import pytest
+from helpers import ROOT, cli, write
+from packaging.version import Version
 
 from reportgen.catalogue import CATALOGUE
 from reportgen.spec.datasets import ColumnSplit, ShareSplit
@@ -58,3 +64,31 @@ def test_the_spec_reference_is_current():
 def test_the_version_is_that_of_the_package():
     result = cli("--version")
     assert (result.exit_code, result.stdout) == (0, f"reportgen {version('reportgen')}\n")
+
+
+def test_each_commit_has_a_higher_version_with_no_tag():
+    pytest.importorskip("setuptools_scm", reason="the dev group is not installed")
+
+    def output(*command):
+        return subprocess.run(command, cwd="copy", capture_output=True, text=True, check=True).stdout
+
+    Path("copy").mkdir()
+    shutil.copy(ROOT / "pyproject.toml", "copy")
+    without_history = Version(output(sys.executable, "-m", "setuptools_scm"))
+    output("git", "init")
+    output("git", "add", ".")
+    versions = []
+    for _ in range(2):
+        output("git", "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", "Next")
+        versions.append(Version(output(sys.executable, "-m", "setuptools_scm")))
+    assert Version("0.1.0") < without_history < Version(versions[0].public) < Version(versions[1].public)
+
+
+@pytest.mark.long
+def test_the_code_of_a_clone_finds_its_templates_whatever_is_installed():
+    """In a clone, `python -m reportgen` runs the clone's code, even after `pip install .`."""
+    for folder in ("reportgen", "templates"):
+        shutil.copytree(ROOT / folder, folder)
+    Path("templates/custom.css").write_text(".of-the-clone { color: red }")
+    subprocess.run([sys.executable, "-m", "reportgen", "run", write(), "--format", "html"], check=True)
+    assert "of-the-clone" in Path("reports/audit/report.html").read_text("utf-8")

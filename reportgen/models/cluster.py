@@ -1,5 +1,6 @@
 """Running calls on a Dask cluster that already exists."""
 
+import hashlib
 import inspect
 import threading
 import warnings
@@ -7,8 +8,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -123,6 +125,21 @@ def _check_workers(client: Any, address: str) -> None:
             if theirs != version(name):
                 cause = f"{worker} has {name} {theirs}, not {version(name)}"
                 raise _refusal(cause, "install the same versions on every worker")
+    # An editable install keeps its version while its code changes, and copies with no history share one.
+    ours = _code_digest()
+    for worker, theirs in client.run(_code_digest).items():
+        if theirs != ours:
+            cause = f"{worker} has another build of reportgen {version('reportgen')}: its code differs"
+            raise _refusal(cause, "install the same commit on every worker, and start the workers again")
+
+
+@cache
+def _code_digest() -> str:
+    """The SHA-256 of the package's Python files, whatever their line endings."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("[!.]*.py"), key=Path.as_posix):
+        digest.update(path.read_text("utf-8").encode())
+    return digest.hexdigest()
 
 
 class _Packed:

@@ -12,7 +12,6 @@ from jinja2 import (
     ChoiceLoader,
     Environment,
     FileSystemLoader,
-    PackageLoader,
     PrefixLoader,
     StrictUndefined,
     TemplateError,
@@ -27,11 +26,14 @@ from reportgen.render.text import visible
 
 FONT_SLOT = "/* fonts */"
 SUFFIXES = (".html", ".css", ".js")
+PACKAGE = Path(__file__).parents[1]
+# They are installed within the package, and lie beside it in a clone.
+OUR_TEMPLATES = PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"
 
 
 @lru_cache(maxsize=8)
 def _environment(templates: Path | None) -> Environment:
-    ours = PackageLoader("reportgen.templates", "")
+    ours = FileSystemLoader(OUR_TEMPLATES)
     theirs: list[BaseLoader] = [FileSystemLoader(templates)] if templates else []
     if templates:
         _warn_of_unused(templates, ours.list_templates())

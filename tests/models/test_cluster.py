@@ -1,6 +1,7 @@
 """A Dask cluster of separate processes gives the local run's numbers."""
 
 import os
+import shutil
 import signal
 import socket
 from pathlib import Path
@@ -159,3 +160,16 @@ def test_a_cluster_that_cannot_work_is_refused(fault, monkeypatch):
     assert cause in result.stderr
     assert address in result.stderr
     assert {path.name for path in Path("reports/audit").iterdir()} == {"junit.xml", "summary.md"}
+
+
+def test_a_worker_with_other_code_under_the_same_version_is_refused(monkeypatch):
+    package = Path(reportgen.__file__).parent
+    shutil.copytree(package, "other/reportgen", ignore=shutil.ignore_patterns("__pycache__"))
+    with Path("other/reportgen/lines.py").open("a") as file:
+        file.write("CHANGED = True\n")
+    # A new worker starts with this process's search path, and so imports the copy.
+    monkeypatch.syspath_prepend(Path("other").absolute())
+    with local_cluster(1) as other:
+        result = cli("run", write(), "--scheduler", other.scheduler_address)
+    assert result.exit_code == 2
+    assert "has another build of reportgen" in result.stderr
