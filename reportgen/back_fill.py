@@ -134,7 +134,9 @@ class BackFill:
         outcome = Outcome(GATE_FAILED if results.has_failed else 0, built=True, verdict=lines, gates=results.gates)
         if batch.date == self.batch.date:
             # The output folder holds the last night, however that came about.
-            folder = Report(results, site.templates).save(batch.out, batch.formats)
+            report = Report(results, site.templates)
+            report._inputs = job.inputs()
+            folder = report.save(batch.out, batch.formats)
             outcome.point_to("Report", page_to_open(folder, batch.formats))
         return why, outcome
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from reportgen.data.sizing import needs_parts, obstacles
 from reportgen.data.sources import stamps
 from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
-from reportgen.files import ROWS, page_to_open, write_together
+from reportgen.files import HANDOFF_SPEC, ROWS, page_to_open, write_together
 from reportgen.jobs import Job
 from reportgen.measure.appearance import templates_of
 from reportgen.memory import TooLarge, default_limit, held_to, release_memory
@@ -51,7 +51,7 @@ class Batch:
     def mark_unfinished(self, jobs: Sequence[Job]) -> None:
         """Done first, since a run that is killed gets no chance to say so."""
         for job in jobs:
-            self._write_failure(job.name, UNFINISHED)
+            self._write_failure(job, UNFINISHED)
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         """One spec's failure does not stop the others, so this raises nothing."""
@@ -65,7 +65,7 @@ class Batch:
                 self._write(report, outcome, files)
             except Exception as error:
                 failure = outcome.fail(job.path, error)
-                self._write_failure(job.name, failure.message)
+                self._write_failure(job, failure.message)
             try:
                 self._publish(job, files, failure)
             except Exception as error:
@@ -248,18 +248,18 @@ class Batch:
             outcome.point_to("Rows", folder / ROWS)
         # With no decision, the folder can still hold an earlier run's hand-off.
         if self.handoff and report._from_data("hand-off") is not None:
-            outcome.point_to("Hand-off", folder / "handoff" / "audit.yaml")
+            outcome.point_to("Hand-off", folder / HANDOFF_SPEC)
 
-    def _write_failure(self, name: str, message: str) -> None:
+    def _write_failure(self, job: Job, message: str) -> None:
         """A CI system must find a failure, and neither an earlier run's `junit.xml` nor none at all."""
         notices = {
-            "junit.xml": failure_xml(name, self.date, message).encode(),
-            "summary.md": failure_md(name, self.date, message).encode(),
+            "junit.xml": failure_xml(job.name, self.date, message).encode(),
+            "summary.md": failure_md(job.name, self.date, message).encode(),
         }
         # A folder that cannot be written is reported when the report is saved.
-        with suppress(OSError):
+        with suppress(OSError, Refused):
             # Nor may anyone act on an earlier night's rows.
-            write_together(self.out / name, notices, stale=[ROWS] if self.rows else [])
+            write_together(self.out / job.name, notices, [ROWS] if self.rows else [], job.inputs())
 
     def _publish(self, job: Job, files: dict[str, bytes], failure: Failure | None) -> None:
         site = self.site_for(job)

@@ -13,7 +13,7 @@ import typer
 
 from reportgen import setup_commands
 from reportgen.errors import Problem, Refused
-from reportgen.files import FORMATS, page_to_open, write_whole
+from reportgen.files import FORMATS, page_to_open, write_page
 from reportgen.lines import Line
 from reportgen.processes import stopping_later
 from reportgen.program import Judged, Program
@@ -192,7 +192,7 @@ def render(
         site = Site.around(folder.resolve(), templates)
         for name, content in report._pages(chosen_formats):
             if site is None:
-                write_whole(folder / name, content)
+                write_page(folder, name, content)
             else:
                 site.redraw(folder.resolve(), name, content)
         outcome.point_to("Report", page_to_open(folder, chosen_formats))

@@ -1,32 +1,125 @@
-"""Writing a file whole or not at all, and a run's files with no other run's among them."""
+"""Writing a file whole or not at all, and a run's files in place of an earlier run's and of nothing else."""
 
 import os
+import re
 import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from reportgen.errors import Problem, Refused
+
 FORMATS = ("html", "pdf")
 ROWS = "rows.csv"
+LOCK = ".lock"
+# A file that is being written: its name, and the number of the process.
+PARTIAL = r"\..+\.\d+\.partial"
 READ_BY_OTHERS = stat.S_IRGRP | stat.S_IXGRP | stat.S_IROTH | stat.S_IXOTH
 # A long file comes in chunks.
 Content = bytes | Iterable[bytes]
+HANDOFF_SPEC = "handoff/audit.yaml"
+PAGE_MARK = b"<!-- Written by reportgen. -->\n"
+PAGE = rb"""<meta http-equiv="Content-Security-Policy" content="default-src 'none'; [^>]*font-src data:|""" + PAGE_MARK
+# What tells each file that a run writes from anyone else's of the same name.
+SIGNATURES = {
+    "results.json": rb'\A\{\s*"format": \d+,\s*"name": ',
+    "metrics.csv": rb"\Aaudit,date,dataset,slice,model,",
+    "junit.xml": rb'<testsuite name=("[^"]*") timestamp="[\d-]+T00:00:00"[^>]*>\s*<testcase classname=\1 name="report"',
+    "summary.md": rb"\A### .*, \d{4}-\d\d-\d\d(: [\w ]+)?\r?\n",
+    "report.html": PAGE,
+    "index.html": PAGE,
+    "latest.html": PAGE,
+    # Its attachment, metrics.csv.
+    "report.pdf": rb"<</Type /EmbeddedFile/Subtype /[^>]*/CheckSum <\w+>/Size \d+/CreationDate \(D:\d{8}000000Z",
+    ROWS: rb"\Adataset,row,id,label,score,action,champion_action,loss,segment,label_doubt\r?\n",
+    HANDOFF_SPEC: rb"\A# Handed over on ",
+}
+# A signature is looked for within so many bytes.
+SEARCHED_BYTES = 2**25
 
 
 def page_to_open(folder: Path, formats: Collection[str]) -> Path:
     return folder / ("report.html" if "html" in formats else "report.pdf")
 
 
-def write_together(folder: Path, files: Mapping[str, Content], stale: Iterable[str] = ()) -> None:
-    """Removes the `stale` files and writes `files`, while any other run that writes there waits."""
+def write_together(
+    folder: Path, files: Mapping[str, Content], stale: Iterable[str] = (), inputs: Collection[Path] = ()
+) -> None:
+    """Remove the `stale` files and write `files`, while any other run that writes there waits.
+
+    Only what a run wrote is removed or replaced, and never one of the `inputs`, which are resolved files and folders.
+    """
+    for name in files:
+        if _is_among(folder / name, inputs):
+            raise _in_the_way(folder / name, "the audit reads this file or its folder, and would write over it")
     folder.parent.mkdir(parents=True, exist_ok=True)
     make_folder(folder)
     # Beside the folder, which then holds only what may be sent on.
     with locked(folder.parent):
+        refuse_to_replace_others(folder, files)
+        remove_partial_files(folder)
+        remove_partial_files((folder / HANDOFF_SPEC).parent)
         for name in stale:
-            (folder / name).unlink(missing_ok=True)
+            if is_written_by_a_run(folder, name) and not _is_among(folder / name, inputs):
+                (folder / name).unlink()
         for name, content in files.items():
             write_whole(folder / name, content)
+
+
+def write_page(folder: Path, name: str, content: bytes) -> None:
+    """Write one page into any folder. In a folder of runs, it takes its turn with them."""
+    runs = folder.resolve().parent
+    with ExitStack() as held:
+        if (runs / LOCK).exists():
+            held.enter_context(locked(runs))
+        refuse_to_replace_others(folder, [name])
+        write_whole(folder / name, content)
+
+
+def signed_page(html: str) -> bytes:
+    """The page as a file that a later run will recognise, even if it is from the user's own template."""
+    content = html.encode()
+    return content if re.search(PAGE, content) else content + PAGE_MARK
+
+
+def is_written_by_a_run(folder: Path, name: str) -> bool:
+    """Whether the file is there, and is what a run writes under that name."""
+    if not (folder / name).is_file():
+        return False
+    if name not in SIGNATURES:
+        # A hand-off's models and tables have no form of their own, so its spec vouches for them.
+        return is_written_by_a_run(folder, HANDOFF_SPEC)
+    try:
+        with (folder / name).open("rb") as file:
+            return re.search(SIGNATURES[name], file.read(SEARCHED_BYTES)) is not None
+    except PermissionError:
+        # Another user's umask has closed it, so all that can be seen is whether a run has begun in this folder.
+        return (folder / "junit.xml").exists() and (folder / "summary.md").exists()
+
+
+def refuse_to_replace_others(folder: Path, names: Iterable[str], option: str = "--out") -> None:
+    """Refuse if any of these files is there and is not a run's. `option` is what named the folder."""
+    for name in names:
+        if (folder / name).is_file() and not is_written_by_a_run(folder, name):
+            raise _in_the_way(folder / name, "reportgen did not write this file, and would write over it", option)
+
+
+def _in_the_way(path: Path, cause: str, option: str = "--out") -> Refused:
+    return Refused(Problem(str(path), None, "", cause, f"give another folder as {option}, or move the file"))
+
+
+def _is_among(path: Path, inputs: Collection[Path]) -> bool:
+    resolved = path.resolve()
+    return any(each in inputs for each in (resolved, *resolved.parents))
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Remove what killed runs were writing. The caller holds the lock, so no living run is writing there."""
+    for path in folder.glob(".*.partial"):
+        if re.fullmatch(PARTIAL, path.name):
+            # It may be in another user's folder.
+            with suppress(PermissionError):
+                path.unlink()
 
 
 def write_whole(path: Path, content: Content) -> None:
@@ -71,7 +164,7 @@ def locked(folder: Path) -> Iterator[None]:
     """Any other writer to the folder waits. The system frees the lock of a process that is killed."""
     from filelock import FileLock
 
-    path = folder / ".lock"
+    path = folder / LOCK
     with ExitStack() as held:
         try:
             held.enter_context(FileLock(path, mode=folder.stat().st_mode & 0o666 | 0o600))

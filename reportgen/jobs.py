@@ -1,11 +1,13 @@
 """A command's specs, each with the name of the folder that its report or its refusal goes to."""
 
 import datetime
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reportgen.data.sources import stamps
+from reportgen.data.sources import local_inputs, stamps
+from reportgen.errors import Refused
 from reportgen.phrases import listed
 from reportgen.site.archive import Archive
 from reportgen.site.entries import counted, reports_among
@@ -30,6 +32,9 @@ class Job:
 
     def stamps(self) -> list[tuple[int, int]]:
         return stamps(self.loaded) if isinstance(self.loaded, LoadedSpec) else []
+
+    def inputs(self) -> frozenset[Path]:
+        return local_inputs(self.loaded) if isinstance(self.loaded, LoadedSpec) else frozenset()
 
 
 def load_jobs(paths: list[Path], date: datetime.date, site: Path | None = None) -> list[Job]:
@@ -59,9 +64,15 @@ def load_jobs(paths: list[Path], date: datetime.date, site: Path | None = None) 
 
 def _load(path: Path, date: datetime.date) -> LoadedSpec | Exception:
     try:
-        return load_spec(path, Supplied(), date)
+        loaded = load_spec(path, Supplied(), date)
     except Exception as error:
         return error
+    try:
+        os.fsencode(loaded.spec.name)
+    except UnicodeEncodeError:
+        cause = "this locale cannot write it as a folder's name"
+        return Refused(loaded.origin.problem(("name",), cause, "set PYTHONUTF8=1 in the environment"))
+    return loaded
 
 
 def _folder_key(name: str) -> str:

@@ -10,8 +10,9 @@ from typing import Any
 
 import pandas as pd
 
+from reportgen.data.sources import local_inputs
 from reportgen.errors import Broken, redacted
-from reportgen.files import FORMATS, ROWS, Content, write_together
+from reportgen.files import FORMATS, ROWS, Content, signed_page, write_together
 from reportgen.handover.handoff import handoff_of
 from reportgen.handover.rows import frames_of, rows_csv, rows_of
 from reportgen.handover.sources import Sources
@@ -30,6 +31,7 @@ class Report:
     """What `reportgen.run` returns."""
 
     def __init__(self, results: Results, templates: Path | None = None, sources: Sources | None = None) -> None:
+        self._inputs = local_inputs(sources.loaded) if sources else frozenset()
         self._results = results
         self._templates = templates
         self._sources = sources
@@ -88,6 +90,7 @@ class Report:
 
         `rows` adds `rows.csv`, and `handoff` the folder `handoff/`.
         If one of those, a chart or the PDF cannot be made, the rest is written before the error is raised.
+        Raises `Refused`, and writes nothing, if it would replace an input or a file that no run wrote.
         """
         if unknown := set(formats) - set(FORMATS):
             raise ValueError(f"formats must be among {FORMATS}, not {sorted(unknown)}")
@@ -102,7 +105,8 @@ class Report:
             except Exception as error:
                 failures.append(error)
         # An earlier run's pages and rows must not pass for this one's. Its hand-off stays, since it may be in use.
-        write_together(folder, files, stale=[ROWS, *(f"report.{suffix}" for suffix in FORMATS)])
+        stale = [ROWS, *(f"report.{suffix}" for suffix in FORMATS)]
+        write_together(folder, files, stale, self._inputs)
         if failures:
             raise failures[0]
         return folder
@@ -136,7 +140,7 @@ class Report:
 
     def _pages(self, formats: Collection[str]) -> Iterator[tuple[str, bytes]]:
         if "html" in formats:
-            yield "report.html", self._html.encode()
+            yield "report.html", signed_page(self._html)
         if "pdf" in formats:
             yield "report.pdf", self._pdf
         if self._drawing_failures:

@@ -1,5 +1,6 @@
 """Files on this machine or in an object store, found and opened in one way."""
 
+import configparser
 import hashlib
 import os
 import re
@@ -11,19 +12,23 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import urlencode
 
 from pyarrow import ArrowException
 from pyarrow.fs import FileSelector, FileSystem, FileType, FSSpecHandler, LocalFileSystem, PyFileSystem
 
 from reportgen.errors import Problem, Refused
 
-# Left to itself, Google's client tries again for a quarter of an hour, even with no credentials.
-GCS = "gs://{}?retry_limit_seconds=20"
-ARROW_SCHEMES = {"s3": "s3://{}", "s3a": "s3://{}", "gs": GCS, "gcs": GCS}
+S3_SCHEMES = ("s3", "s3a")
+GCS_SCHEMES = ("gs", "gcs")
 AZURE_SCHEMES = ("az", "abfs", "abfss")
 # A password before the host, or a signature among the options.
 SECRET_IN_ADDRESS = r"^\w+://[^/@]*:.*@|\?[\w-]+="
 SECRET_VARIABLE = r"(AWS|AZURE|GOOGLE)_.*(KEY|SECRET|TOKEN|PASSWORD|CONNECTION_STRING).*"
+# Each read from an object store is a request of its own.
+READ_BYTES = 2**23
+# Such as _SUCCESS, .crc files and Excel's locks, but not a partition such as _day=1.
+HIDDEN = re.compile(r"[._][^=]*|~\$.*")
 
 
 class StorageError(Exception):
@@ -52,6 +57,12 @@ class Store:
 
     def info(self, path: str) -> Any:
         return self.filesystem.get_file_info(path)
+
+    def file(self, path: str) -> "StoredFile":
+        """The one file that is known to be at this path."""
+        with _explained(self.shown(path)):
+            info = self.info(path)
+        return StoredFile(self, path, PurePosixPath(info.base_name), _stamp(info), is_alone=True)
 
     def files_under(self, folder: str) -> list[Any]:
         """Empty for a folder that does not exist, as is any prefix of an object store until a file is put there."""
@@ -100,8 +111,11 @@ class StoredFile:
             return bytes(file.read(size))
 
     def sha256(self) -> str:
+        digest = hashlib.sha256()
         with self.open() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            while chunk := file.read_buffer(READ_BYTES):
+                digest.update(chunk)
+        return digest.hexdigest()
 
     def refusal(self, cause: str, fix: str, line: int | None = None) -> Refused:
         return Refused(Problem(self.name, line, "", without_secrets(cause), fix))
@@ -145,7 +159,7 @@ def local_copy(location: str) -> Iterator[Path]:
             target = copy if file.is_alone else copy / file.relative
             target.parent.mkdir(parents=True, exist_ok=True)
             with file.open() as source, target.open("wb") as saved, _explained(file.name):
-                shutil.copyfileobj(source, saved)
+                shutil.copyfileobj(source, saved, READ_BYTES)
         yield copy
 
 
@@ -169,36 +183,78 @@ def _open_store(location: str) -> tuple[Store, str]:
         return Store(LocalFileSystem()), Path(location).absolute().as_posix()
     scheme, _, rest = location.partition("://")
     bucket, _, key = rest.rstrip("/").partition("/")
-    if scheme not in (*ARROW_SCHEMES, *AZURE_SCHEMES):
+    if scheme not in (*S3_SCHEMES, *GCS_SCHEMES, *AZURE_SCHEMES):
         fix = "use s3://, gs:// or az://, download the file, or use `sql` and `url_env` for a database"
         raise StorageError("this kind of address is not read", fix)
     if re.search(SECRET_IN_ADDRESS, location):
         fix = "remove them, and put credentials in the store's environment variables: the report shows the spec"
         raise StorageError("the address holds credentials or options", fix)
     with _explained(location):
-        if scheme in ARROW_SCHEMES:
-            filesystem, _ = FileSystem.from_uri(ARROW_SCHEMES[scheme].format(bucket))
+        if scheme in S3_SCHEMES:
+            filesystem, _ = FileSystem.from_uri(_s3_address(bucket))
+        elif scheme in GCS_SCHEMES:
+            # Left to itself, Google's client tries again for a quarter of an hour, even with no credentials.
+            filesystem, _ = FileSystem.from_uri(f"gs://{bucket}?retry_limit_seconds=20")
         else:
-            filesystem = _azure(f"{scheme}://{bucket}")
+            filesystem = _azure(scheme, bucket)
     # Azure writes container@account.
     container = bucket.partition("@")[0]
     return Store(filesystem, f"{scheme}://"), f"{container}/{key}".rstrip("/")
 
 
-def _azure(container: str) -> Any:
+def _s3_address(bucket: str) -> str:
+    """Arrow takes another S3 server from the environment, but not from a profile as the AWS CLI does."""
+    is_in_environment = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    endpoint = None if is_in_environment else _profile_endpoint()
+    return f"s3://{bucket}?{urlencode({'endpoint_override': endpoint})}" if endpoint else f"s3://{bucket}"
+
+
+def _profile_endpoint() -> str | None:
+    """The profile's `endpoint_url` for S3, or else the one for all its services."""
+    files = [
+        os.environ.get("AWS_CONFIG_FILE", "~/.aws/config"),
+        os.environ.get("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
+    ]
+    config = configparser.RawConfigParser(strict=False)
+    try:
+        config.read(map(os.path.expanduser, files), encoding="utf-8")
+    except (configparser.Error, UnicodeError):
+        # The parser's message would quote a line, which may hold a key.
+        raise StorageError("the AWS profiles cannot be read", f"correct {' or '.join(files)}") from None
+    name = os.environ.get("AWS_PROFILE") or os.environ.get("AWS_DEFAULT_PROFILE") or "default"
+    sections = [section for section in (f"profile {name}", name) if section in config]
+    profile = {key: value for section in sections for key, value in config[section].items()}
+    is_ignored = os.environ.get("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS") or profile.get("ignore_configured_endpoint_urls")
+    if str(is_ignored).lower() == "true":
+        return None
+    for_s3 = config.get(f"services {profile.get('services')}", "s3", fallback="")
+    own = re.search(r"endpoint_url\s*=\s*(\S+)", for_s3)
+    return own[1] if own else profile.get("endpoint_url")
+
+
+def _azure(scheme: str, bucket: str) -> Any:
     """Arrow's own client reads none of the AZURE_STORAGE variables."""
     import fsspec
 
     try:
-        filesystem, _ = fsspec.url_to_fs(container, anon=False, use_listings_cache=False)
+        filesystem, _ = fsspec.url_to_fs(f"{scheme}://{bucket}", anon=False, use_listings_cache=False)
     except ImportError:
         raise StorageError("Azure storage needs adlfs", "run `pip install adlfs`") from None
+    # adlfs prefers a connection string to the address, and ignores a host that is not in Azure's public cloud.
+    host = bucket.partition("@")[2].lower()
+    client = filesystem.service_client
+    is_same_host = host.replace(".dfs.", ".blob.") == client.primary_hostname.lower()
+    is_same_account = host.partition(".")[0] == client.account_name
+    if host and not (is_same_host or (is_same_account and (filesystem.connection_string or "." not in host))):
+        cause = f"the address names {host}, but the environment leads to {client.primary_hostname}"
+        raise StorageError(cause, "set AZURE_STORAGE_CONNECTION_STRING to that of the address's account")
     return PyFileSystem(FSSpecHandler(filesystem))
 
 
 def _matching(store: Store, root: str, pattern: str) -> list[Any]:
     """The files that match, and those in the folders that match."""
     if not store.prefix:
+        _open_searched_folders(Path(root), PurePosixPath(pattern).parts)
         matches = [store.info(path.as_posix()) for path in Path(root).glob(pattern)]
         in_folders = [store.files_under(each.path) for each in matches if each.type == FileType.Directory]
         return [each for each in chain(matches, *in_folders) if each.is_file]
@@ -212,6 +268,17 @@ def _matching(store: Store, root: str, pattern: str) -> list[Any]:
         if any(matches_pattern(str(path)) for path in (relative, *relative.parents[:-1])):
             found.append(file)
     return found
+
+
+def _open_searched_folders(root: Path, pattern: tuple[str, ...]) -> None:
+    """Raise `OSError` for a folder that the pattern searches and this user cannot, which `glob` passes over."""
+    for depth in range(len(pattern)):
+        folders = root.glob("/".join(pattern[:depth])) if depth else [root]
+        for folder in folders:
+            is_hidden = any(map(HIDDEN.fullmatch, folder.relative_to(root).parts))
+            if not is_hidden and folder.is_dir():
+                # The last dot makes it enter the folder as well as list it.
+                os.scandir(f"{folder}/.").close()
 
 
 def _below(root: str, path: str) -> PurePosixPath:

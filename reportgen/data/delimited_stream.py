@@ -13,7 +13,7 @@ from reportgen.data.delimited import layout_of, parse_options, without_blank_row
 from reportgen.data.text_file import decoded
 from reportgen.errors import Caveat, Problem, Refused
 from reportgen.spec.datasets import Dataset
-from reportgen.storage import StoredFile, without_secrets
+from reportgen.storage import READ_BYTES, StoredFile, is_address, without_secrets
 
 HEAD_BYTES = 2**18
 # Arrow reads some dozens of blocks ahead.
@@ -91,9 +91,10 @@ class DelimitedStream:
 @contextmanager
 def _unpacked(file: StoredFile) -> Iterator[Any]:
     compression = "gzip" if file.relative.suffix.lower() == ".gz" else None
+    buffer_size = READ_BYTES if is_address(file.name) else 0
     try:
         with file.open() as stream:
-            yield pyarrow.input_stream(stream, compression=compression)
+            yield pyarrow.input_stream(stream, compression=compression, buffer_size=buffer_size)
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         fix = "check that every row has the header's cells, or name the `encoding` or `separator` beside its `path`"
         cause = f"not readable as a table: {error}"

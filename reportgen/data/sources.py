@@ -1,9 +1,12 @@
 """Opening the file, folder or pattern that a path names as one table."""
 
-import re
+import json
+import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from pathlib import PurePosixPath
+from itertools import filterfalse
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from reportgen.data.delimited import read_delimited
 from reportgen.data.excel import read_excel
@@ -17,7 +20,7 @@ from reportgen.memory import require_room
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.document import KeyPath, Origin
 from reportgen.spec.load import LoadedSpec
-from reportgen.storage import NotFound, StorageError, StoredFile, find_files
+from reportgen.storage import HIDDEN, NotFound, StorageError, Store, StoredFile, find_files, is_address
 
 Reader = Callable[[StoredFile, Dataset, Collection[str]], Table]
 # As `read_file`.
@@ -30,10 +33,13 @@ READERS: dict[str, Reader] = {
     **dict.fromkeys([".csv", ".tsv"], read_delimited),
 }
 UNREAD = (".zip", ".bz2", ".xz", ".zst", ".feather", ".pkl", ".pickle", ".db", ".sqlite")
-# Such as _SUCCESS, .crc files and Excel's locks, but not a partition such as _day=1.
-HIDDEN = re.compile(r"[._][^=]*|~\$.*")
-# The folder in which each kind of versioned table says which of its files are current.
-TABLE_LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata": "an Iceberg"}
+# The folder in which each kind of table says which of its files are current, and what is wrong with the others.
+TABLE_LOGS = {
+    "_delta_log": "a Delta table, whose files include old and deleted rows",
+    ".hoodie": "a Hudi table, whose files include old and deleted rows",
+    "metadata": "an Iceberg table, whose files include old and deleted rows",
+    "_spark_metadata": "the output of a Spark stream, whose files include those of failed batches",
+}
 
 
 def has_files(location: str) -> bool:
@@ -80,15 +86,32 @@ def with_rows(table: Table) -> Table:
 
 def stamps(loaded: LoadedSpec) -> list[tuple[int, int]]:
     """The size and time of each file that a spec reads, which tell another machine's copy from the same file."""
+    found = []
+    for location in _locations(loaded):
+        with suppress(StorageError):
+            found += [file.stamp for file in find_files(location)]
+    return found
+
+
+def local_inputs(loaded: LoadedSpec) -> frozenset[Path]:
+    """The spec, and the files and folders on this machine that it reads, with their links resolved."""
+    paths = [Path(loaded.origin.file)] if loaded.origin.lines else []
+    if loaded.spec.report.templates:
+        paths.append(loaded.origin.beside(loaded.spec.report.templates) / "report.html")
+    for location in filterfalse(is_address, _locations(loaded)):
+        paths.append(Path(location))
+        with suppress(StorageError):
+            paths += [Path(file.path) for file in find_files(location)]
+    return frozenset(Path(os.path.realpath(path)) for path in paths if "\0" not in str(path))
+
+
+def _locations(loaded: LoadedSpec) -> list[str]:
+    """Where the spec's tables, predictions and saved models are."""
     paths = [dataset.path for dataset in loaded.spec.datasets.values()]
     for model in loaded.spec.models.values():
         paths.append(model.file)
         paths += model.path.values() if isinstance(model.path, dict) else [model.path]
-    found = []
-    for path in filter(None, paths):
-        with suppress(StorageError):
-            found += [file.stamp for file in find_files(loaded.origin.location(path))]
-    return found
+    return [loaded.origin.location(path) for path in paths if path]
 
 
 def _visible_files(location: str) -> list[StoredFile]:
@@ -100,26 +123,70 @@ def _data_files(location: str) -> list[StoredFile]:
     files = _visible_files(location)
     if files and files[0].is_alone:
         return files
+    if files:
+        files = _current_files(files)
     if not files:
         raise StorageError(f"no file is found at {location}", "give the path of a file, or of a folder of tables")
-    _refuse_versioned_table(files)
     # Spark writes a file of no bytes for a partition with no rows.
     return [file for file in files if file.stamp[0]] or files[:1]
 
 
-def _refuse_versioned_table(files: list[StoredFile]) -> None:
-    """Its folder keeps every version of a row, also when the path names only one of its partitions."""
+def _current_files(files: list[StoredFile]) -> list[StoredFile]:
+    """Those that hold the table's rows, by what their writer has left in their folders and in those above."""
     store = files[0].store
-    folders = {folder for file in (files[0], files[-1]) for folder in PurePosixPath(file.path).parents}
-    if store.prefix:
-        # Nothing lies above a bucket.
-        folders.discard(PurePosixPath())
-    for folder in sorted(folders):
-        for log, kind in TABLE_LOGS.items():
-            names = store.names_in(str(folder / log))
-            if any(log != "metadata" or name.endswith(".metadata.json") for name in names):
-                cause = f"{store.shown(str(folder))} is {kind} table, whose files include old and deleted rows"
-                raise StorageError(cause, "export its current rows as plain Parquet")
+    root = PurePosixPath(files[0].path).parents[len(files[0].relative.parts) - 1]
+    searched = {root / folder for file in files for folder in file.relative.parents}
+    names = {folder: store.names_in(str(folder)) for folder in searched}
+    # The path may name one partition of a table. A folder above it can be huge, so it is not listed.
+    above = [folder for folder in root.parents if folder.parts]
+    for folder in sorted({*above, *searched}):
+        _refuse_versioned_table(store, folder, names.get(folder, TABLE_LOGS))
+    commits = {folder: _commits(store, folder, names[folder]) for folder in sorted(searched)}
+    return [file for file in files if _is_committed(file.relative.name, commits[root / file.relative.parent])]
+
+
+def _refuse_versioned_table(store: Store, folder: PurePosixPath, names: Collection[str]) -> None:
+    """Refuse a folder in which one of these names is the log of a table."""
+    for log, kind in TABLE_LOGS.items():
+        logged = store.names_in(str(folder / log)) if log in names else []
+        if any(log != "metadata" or name.endswith(".metadata.json") for name in logged):
+            raise StorageError(f"{store.shown(str(folder))} is {kind}", "export its current rows as plain Parquet")
+
+
+class _Commit(NamedTuple):
+    """One write by Databricks to one folder, with the files that it added and those that it replaced."""
+
+    transaction: str
+    added: frozenset[str]
+    removed: frozenset[str]
+
+
+def _commits(store: Store, folder: PurePosixPath, names: Collection[str]) -> list[_Commit]:
+    """Databricks marks a write with _started_<id>, and lists its files in _committed_<id> when it ends."""
+    started = {name.removeprefix("_started_") for name in names if name.startswith("_started_")}
+    committed = {name.removeprefix("_committed_") for name in names if name.startswith("_committed_")}
+    if unfinished := sorted(started - committed):
+        cause = f"{store.shown(str(folder))} has _started_{unfinished[0]}, a write that has not been committed"
+        fix = f"run again when it has ended or, if it failed, delete the files with {unfinished[0]} in their names"
+        raise StorageError(cause, fix)
+    commits = []
+    # The marks of a clean-up are about files that are gone.
+    for transaction in sorted(each for each in committed if not each.startswith("vacuum")):
+        marker = store.file(str(folder / f"_committed_{transaction}"))
+        try:
+            listed = json.loads(marker.read())
+            commits.append(_Commit(transaction, frozenset(listed["added"]), frozenset(listed.get("removed", ()))))
+        except (ValueError, KeyError, TypeError):
+            cause = f"{marker.name} does not list the files of its write"
+            raise StorageError(cause, "run again when the write has ended, or export the table again") from None
+    return commits
+
+
+def _is_committed(name: str, commits: list[_Commit]) -> bool:
+    """False for a file that a later write replaced, and for one left by a task that was tried again."""
+    is_replaced = any(name in commit.removed for commit in commits)
+    is_abandoned = any(f"-tid-{commit.transaction}-" in name and name not in commit.added for commit in commits)
+    return not (is_replaced or is_abandoned)
 
 
 def _one_reader(files: list[StoredFile], options: Dataset) -> Reader:

@@ -24,6 +24,7 @@ from reportgen.site.entries import UNFINISHED, Entry, Failure, entry_of, reports
 
 # A date, then the revision of a run that was repeated, or the mark of one that has begun.
 RUN = re.compile(r"(?P<date>\d{4}-\d\d-\d\d)(?:_(?P<revision>\d+)|\.started)?")
+RUN_FILES = {"results.json", "metrics.csv", "junit.xml", "summary.md", "report.html", "report.pdf", "failure.json"}
 STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
@@ -65,6 +66,15 @@ class Archive:
     @property
     def runs(self) -> Path:
         return self.folder / "runs"
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._listed())
+
+    def holds_other_files(self, entry: Entry) -> bool:
+        """Whether someone has put a file into a run's folder, such as a signed copy. Hidden files do not count."""
+        names = {path.name for path in (self.runs / entry.folder).glob("[!.]*")}
+        return not names <= RUN_FILES
 
     def _listed(self) -> list[_Run]:
         """Oldest first."""
@@ -164,7 +174,7 @@ class Archive:
 
     @property
     def is_retired(self) -> bool:
-        return (self.folder / "retired").exists()
+        return _is_mark(self.folder / "retired")
 
     def set_retired(self, is_retired: bool, runs: Collection[str] | None = None) -> None:
         """The whole audit, or some of its runs. A marker beside them is all that changes."""
@@ -172,8 +182,8 @@ class Archive:
         for marker in markers:
             if is_retired:
                 _mark(marker)
-            else:
-                marker.unlink(missing_ok=True)
+            elif _is_mark(marker):
+                marker.unlink()
 
     @property
     def turned_away(self) -> datetime.date | None:
@@ -221,7 +231,7 @@ class Archive:
 
     def replace_file(self, run: str, name: str, content: bytes) -> None:
         """It is written outside the run's folder, which a kill must leave as it was."""
-        staged = self.folder / f".{name}.partial"
+        staged = self.folder / f".{name}.{os.getpid()}.partial"
         write_whole(staged, content)
         staged.replace(self.runs / run / name)
 
@@ -233,6 +243,11 @@ class Archive:
             # Moved first, so that no half-deleted run is ever in the history.
             (self.runs / name).rename(self._empty_staging())
             self._empty_staging()
+
+
+def _is_mark(path: Path) -> bool:
+    """A mark is an empty file, so anything else of its name is not ours."""
+    return path.is_file() and path.stat().st_size == 0
 
 
 def _mark(path: Path) -> None:

@@ -8,7 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reportgen.errors import Problem, Refused, suggest
-from reportgen.files import READ_BY_OTHERS, as_readable_as, locked, write_whole
+from reportgen.files import (
+    READ_BY_OTHERS,
+    as_readable_as,
+    locked,
+    refuse_to_replace_others,
+    remove_partial_files,
+    signed_page,
+    write_whole,
+)
 from reportgen.render.exports import metrics_csv
 from reportgen.sections.registry import sections_of
 from reportgen.site import holders, pages
@@ -45,13 +53,18 @@ class Site:
         return sorted(path.parent.name for path in self.root.glob("*/runs") if path.is_dir())
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _writing(self, name: str | None = None) -> Iterator[None]:
+        """Hold the lock. `name` is an audit that may be new to the site."""
         self._make_root()
         with as_readable_as(self.root), locked(self.root):
-            for left_by_a_kill in (*self.root.glob(".*.partial"), *self.root.glob("*/.*.partial")):
-                # It may be in another user's folder.
-                with suppress(PermissionError):
-                    left_by_a_kill.unlink()
+            names = self.names
+            # Until a folder holds runs, its pages may be anyone's.
+            if not any(self.archive(each).has_runs for each in names):
+                refuse_to_replace_others(self.root, ["index.html"], "--site")
+            if name is not None and not self.archive(name).has_runs:
+                refuse_to_replace_others(self.root / name, ["index.html", "latest.html"], "--site")
+            for folder in (self.root, *(self.root / each for each in names)):
+                remove_partial_files(folder)
             yield
 
     def _make_root(self) -> None:
@@ -65,7 +78,7 @@ class Site:
 
     def begin(self, name: str, date: datetime.date, holder: Holder | None) -> None:
         """Until the run is stored, the site shows it as unfinished: that is all a killed run can leave."""
-        with self._writing():
+        with self._writing(name):
             self.archive(name).mark_started(date)
             if holder is not None:
                 write_whole(self.root / name / holders.FILE, holder.model_dump_json().encode())
@@ -90,7 +103,7 @@ class Site:
         if "report.html" in files:
             page = pages.dated_page(files["report.html"].decode(), None, [], self.templates)
             files = {**files, "report.html": page.encode()}
-        with self._writing():
+        with self._writing(name):
             archive.store(date, files)
             entries = archive.entries()
             *replaced, stored = (entry for entry in entries if entry.date == date)
@@ -99,7 +112,11 @@ class Site:
             if stored.is_future:
                 progress.warning("%s: %s is in the future, so it does not count as the latest run", name, date)
             elif retention is not None and not Standing(name, entries).needs_its_past:
-                old = [entry.folder for entry in expired(entries, stored, retention, pinned)]
+                past = expired(entries, stored, retention, pinned)
+                old = [entry.folder for entry in past if not archive.holds_other_files(entry)]
+                for entry in past:
+                    if entry.folder not in old:
+                        progress.warning("%s: kept the run of %s, since a file was added to it", name, entry.folder)
             standings = self._write_pages({name: [entry for entry in entries if entry.folder not in old]})
             # Only now, when no page links to them.
             for folder in old:
@@ -167,7 +184,7 @@ class Site:
                 self._write_audit(audit)
             else:
                 self._keep_in_step(audit)
-        write_whole(self.root / "index.html", pages.index_page(list(standings.values()), self.templates).encode())
+        write_whole(self.root / "index.html", signed_page(pages.index_page(list(standings.values()), self.templates)))
         return standings
 
     def _standings(self, known: Mapping[str, list[Entry]]) -> dict[str, Standing]:

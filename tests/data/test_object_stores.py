@@ -1,13 +1,18 @@
 """Data and models in S3, against the server on loopback that `.ci/run` starts."""
 
 import datetime
+import gzip
+import hashlib
 import io
 import os
 import traceback
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import joblib
+import numpy as np
 import parts
 import pytest
 from helpers import SMALL_SPEC, Audit, audit, cli, refusal, scored, write
@@ -17,8 +22,18 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import reportgen
+from reportgen.data.delimited_stream import DelimitedStream
 from reportgen.models.workers import Workers
-from reportgen.storage import without_secrets
+from reportgen.spec.datasets import Dataset
+from reportgen.storage import (
+    StorageError,
+    StoredFile,
+    _open_store,
+    _s3_address,
+    find_files,
+    local_copy,
+    without_secrets,
+)
 
 FRAME = scored(300).rename_axis("id").reset_index()
 AUC = roc_auc_score(FRAME.label, FRAME.score)
@@ -151,3 +166,82 @@ def test_a_stores_error_loses_the_credentials_that_it_quotes(monkeypatch):
     monkeypatch.setenv("AWS_SESSION_TOKEN", SECRET)
     said = f"denied for {SECRET} at /a?sv=1&sig=abc, AccountKey=xyz;"
     assert without_secrets(said) == "denied for *** at /a?sv=1&sig=*** AccountKey=***;"
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        "[profile own]\nendpoint_url = {}\n",
+        "[profile own]\nservices = lake\n[services lake]\ns3 =\n  endpoint_url = {}\n",
+    ],
+)
+def test_a_profile_names_the_server_as_it_does_for_the_aws_cli(bucket, monkeypatch, profile):
+    address = bucket.put("a.csv", b"content")
+    endpoint = os.environ["AWS_ENDPOINT_URL"]
+    Path("config").write_text(profile.format(endpoint))
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.setenv("AWS_PROFILE", "own")
+    monkeypatch.setenv("AWS_CONFIG_FILE", "config")
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", "absent")
+    # Checked first, so that a failure here sends nothing to AWS itself.
+    assert parse_qs(urlsplit(_s3_address(bucket.name)).query) == {"endpoint_override": [endpoint]}
+    assert find_files(address)[0].read() == b"content"
+
+
+@pytest.mark.parametrize(
+    ("address", "is_read"),
+    [
+        ("abfss://scores@ours.dfs.core.windows.net/a.csv", True),
+        ("az://scores/a.csv", True),
+        ("abfss://scores@theirs.dfs.core.windows.net/a.csv", False),
+        ("abfss://scores@theirs/a.csv", False),
+    ],
+)
+def test_a_connection_string_does_not_stand_in_for_another_account(monkeypatch, address, is_read):
+    pytest.importorskip("adlfs", reason="the azure extra is not installed")
+    # Making the client sends nothing.
+    connection = "AccountName=ours;AccountKey=bm90IGEga2V5;BlobEndpoint=http://127.0.0.1:9/ours"
+    monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", connection)
+    if is_read:
+        assert _open_store(address)[1] == "scores/a.csv"
+    else:
+        with pytest.raises(StorageError, match="the address names theirs"):
+            _open_store(address)
+
+
+def test_eight_mebibytes_take_a_few_requests(bucket, monkeypatch):
+    text = b"x\n" + b"".join(b"%d\n" % each for each in np.random.default_rng(0).integers(10**18, size=10**6))
+    content = gzip.compress(text, compresslevel=1)
+    assert len(content) > 2**23
+    address = bucket.put("a.csv.gz", content)
+    reads = []
+
+    class Counted(io.RawIOBase):
+        """Arrow makes one request for each read of an object."""
+
+        def __init__(self, file):
+            self.file = file
+
+        def readable(self):
+            return True
+
+        def read(self, size=None):
+            reads.append(size)
+            return self.file.read(size)
+
+        read_buffer = read
+
+    opened = StoredFile.open
+
+    @contextmanager
+    def counted(file):
+        with opened(file) as stream:
+            yield Counted(stream)
+
+    monkeypatch.setattr(StoredFile, "open", counted)
+    (file,) = find_files(address)
+    assert file.sha256() == hashlib.sha256(content).hexdigest()
+    with local_copy(address) as copy:
+        assert copy.read_bytes() == content
+    assert DelimitedStream.of(file, Dataset(), ["x"]).count_rows() == 10**6
+    assert len(reads) <= 12
