@@ -64,8 +64,16 @@ def default_limit() -> int:
 
 
 def in_use() -> int:
-    """By this process and its children. A library that they share counts once."""
-    return _summed(lambda process: getattr(process.memory_full_info(), "pss", None) or process.memory_info().rss)
+    """By this process and its children. On Linux, a library that they share counts once."""
+    return _summed(_share_of)
+
+
+def _share_of(process: psutil.Process) -> int:
+    """Only Linux divides shared memory among its users, and macOS denies even the question for a child."""
+    if psutil.LINUX:
+        with suppress(psutil.AccessDenied):
+            return int(process.memory_full_info().pss or process.memory_info().rss)
+    return int(process.memory_info().rss)
 
 
 def release_memory() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from helpers import SMALL_SPEC, cli, write
 
@@ -75,3 +76,18 @@ def test_the_default_is_most_of_the_containers_memory(held, expected, monkeypatc
 def test_a_size_needs_its_unit(size):
     result = cli("run", write(), f"--memory={size}")
     assert (result.exit_code, "such as 2GB" in result.stderr) == (2, True)
+
+
+def test_a_child_counts_where_the_system_denies_the_details_of_its_memory(monkeypatch):
+    """macOS does so for every process but the caller."""
+
+    def denied(process):
+        raise psutil.AccessDenied(process.pid)
+
+    monkeypatch.setattr(psutil.Process, "memory_full_info", denied)
+    holding = "held = b'x' * 10**8; print(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", holding], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        of_children = memory.in_use() - psutil.Process().memory_info().rss
+        child.communicate(b"\n")
+    assert of_children > 10**8

@@ -17,6 +17,8 @@ from reportgen.storage import StoredFile
 
 BATCH_ROWS = 2**18
 BUFFER_BYTES = 2**22
+# A key in the metadata of each file that Spark writes.
+SPARK = b"org.apache.spark.version"
 
 
 def read_parquet(file: StoredFile, options: Dataset, expected: Collection[str]) -> Table:
@@ -57,7 +59,10 @@ def parquet_batches(file: StoredFile, row_groups: range, positions: Sequence[int
     with opened_parquet(file, read_dictionary=text, buffer_size=BUFFER_BYTES, pre_buffer=False) as parquet:
         names = [field.name for field in fields]
         for batch in parquet.iter_batches(rows, list(row_groups), names, use_threads=False):
-            yield pyarrow.Table.from_batches([batch])
+            table = pyarrow.Table.from_batches([batch])
+            for position, name in enumerate(table.column_names):
+                table = table.set_column(position, name, _with_zone(parquet, name, table.column(position)))
+            yield table
 
 
 @contextmanager
@@ -75,7 +80,16 @@ def _column(parquet: Any, field: Any) -> pd.Series:
         if values is not None:
             return pd.Series(values, copy=False)
     chunks = list(_chunks(parquet, field))
-    return from_arrow(pyarrow.chunked_array(chunks or [pyarrow.array([], field.type)]))
+    column = pyarrow.chunked_array(chunks or [pyarrow.array([], field.type)])
+    return from_arrow(_with_zone(parquet, field.name, column))
+
+
+def _with_zone(parquet: Any, name: str, column: Any) -> Any:
+    """Spark stores an instant in UTC, but by default as INT96, which Arrow takes for a local time."""
+    if not pyarrow.types.is_timestamp(column.type) or SPARK not in (parquet.metadata.metadata or {}):
+        return column
+    is_instant = any(stored.path == name and stored.physical_type == "INT96" for stored in parquet.schema)
+    return column.cast(pyarrow.timestamp(column.type.unit, "UTC")) if is_instant else column
 
 
 def _numbers(parquet: Any, field: Any) -> NDArray[Any] | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Number
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pyarrow
@@ -43,10 +44,16 @@ def from_records(
 
 def _decoded(column: pd.Series) -> pd.Series:
     """Decimals as numbers and bytes as text, as they are read from Parquet."""
+    if column.dtype == object and isinstance(next(iter(column.dropna()), None), memoryview):
+        # psycopg2 gives a view of a cell's bytes, whose text is only its address.
+        column = column.map(lambda cell: bytes(cell) if isinstance(cell, memoryview) else cell)
     if pd.api.types.infer_dtype(column) not in ("decimal", "bytes"):
         return column
     try:
         return from_arrow(pyarrow.chunked_array([pyarrow.array(column, from_pandas=True)]))
+    except TypeError:
+        # Arrow's decimals cannot be infinite.
+        return column.astype("float64")
     except pyarrow.ArrowException:
         return column
 
@@ -60,18 +67,22 @@ def _digest(columns: Iterable[pd.Series]) -> str:
 
 
 def _column(cells: list[Any], options: Dataset) -> pd.Series:
-    """Numbers, truth values or local times if that is all it holds, and otherwise text."""
+    """Numbers, truth values or times in one zone if that is all it holds, and otherwise text."""
     filled = [cell for cell in cells if cell is not None]
     kinds = set(map(type, filled))
-    if kinds in ({Decimal}, {bytes}):
+    if kinds in ({Decimal}, {bytes}, {memoryview}):
         return _decoded(pd.Series(cells, dtype=object))
     if kinds == {bool}:
         return pd.Series(cells, dtype="bool" if len(filled) == len(cells) else "boolean")
     if kinds <= {int, float} and all(type(cell) is float or abs(cell) < EXACT_FLOATS for cell in filled):
         whole_type = "int64" if len(filled) == len(cells) else "Int64"
         return pd.Series(cells, dtype=whole_type if kinds == {int} else "float64")
-    if kinds <= {datetime.date, datetime.datetime} and not any(getattr(cell, "tzinfo", None) for cell in filled):
-        return pd.Series(cells, dtype="datetime64[us]")
+    if kinds <= {datetime.date, datetime.datetime}:
+        offsets = {cell.utcoffset() if isinstance(cell, datetime.datetime) else None for cell in filled}
+        if offsets == {None}:
+            return pd.Series(cells, dtype="datetime64[us]")
+        if offsets == {datetime.timedelta()}:
+            return pd.Series(cells, dtype="datetime64[us, UTC]")
     return pd.Series([_written(cell, options) for cell in cells], dtype=TEXT)
 
 
@@ -80,6 +91,9 @@ def _written(cell: Any, options: Dataset) -> str | None:
     if cell is None:
         return None
     if isinstance(cell, datetime.date) and options.date_format:
+        if isinstance(cell, datetime.datetime) and cell.tzinfo and options.timezone:
+            # The form may have no place for an offset.
+            return cell.astimezone(ZoneInfo(options.timezone)).strftime(options.date_format)
         return cell.strftime(options.date_format)
     text = json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else str(cell)
     if isinstance(cell, Number):

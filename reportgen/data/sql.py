@@ -36,7 +36,7 @@ class _Failure(Exception):
 
 def read_query(name: str, options: Dataset, origin: Origin) -> Table:
     try:
-        headers, rows = _fetch(str(options.sql), str(options.url_env))
+        headers, rows = _fetch(str(options.sql), str(options.url_env), options.timezone or "UTC")
     except _Failure as failure:
         key, cause, fix = failure.args
     else:
@@ -45,7 +45,7 @@ def read_query(name: str, options: Dataset, origin: Origin) -> Table:
     raise Refused(origin.problem(("datasets", name, key), cause, fix))
 
 
-def _fetch(query: str, variable: str) -> tuple[list[str], list[Any]]:
+def _fetch(query: str, variable: str, zone: str) -> tuple[list[str], list[Any]]:
     try:
         import sqlalchemy
     except ImportError:
@@ -76,6 +76,9 @@ def _fetch(query: str, variable: str) -> tuple[list[str], list[Any]]:
         with connection:
             if read_only := READ_ONLY.get(url.get_backend_name()):
                 connection.exec_driver_sql(read_only)
+            if url.get_backend_name() == "postgresql":
+                # It gives instants, and takes their days in a query, in a zone that differs by client and server.
+                connection.execute(sqlalchemy.text("SELECT set_config('TimeZone', :zone, true)"), {"zone": zone})
             result = connection.exec_driver_sql(query, execution_options={"no_parameters": True})
             return list(result.keys()), list(result)
     except Exception as error:

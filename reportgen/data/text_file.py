@@ -9,6 +9,7 @@ from typing import NamedTuple
 import chardet
 
 from reportgen.errors import Caveat
+from reportgen.spec.document import LOOK_LIKE_ASCII
 from reportgen.storage import StoredFile
 
 
@@ -35,7 +36,8 @@ def read_text_file(file: StoredFile, named_encoding: str | None) -> TextFile:
 def decoded(
     file: StoredFile, saved: bytes, named_encoding: str | None, digest: str, errors: str = "strict"
 ) -> TextFile:
-    encoding = (named_encoding or chardet.detect(saved)["encoding"] or "utf-8").lower().replace("ascii", "utf-8")
+    encoding = named_encoding or chardet.detect(saved, exclude_encodings=LOOK_LIKE_ASCII)["encoding"] or "utf-8"
+    encoding = encoding.lower().replace("ascii", "utf-8")
     try:
         text = saved.decode(encoding, errors).lstrip("\ufeff")
         utf8 = text.encode()

@@ -1,6 +1,7 @@
 """Reading a column of dates, in any spelling that can be read in only one way."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from reportgen.data.cells import TEXT, fully_match
 from reportgen.data.number_dates import refuse_dates_out_of_order
 from reportgen.data.numbers import try_numbers
 from reportgen.data.table import Table
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints
 
 Times = NDArray[np.datetime64]
 
@@ -47,8 +48,40 @@ def read_period_numbers(table: Table, name: str) -> Floats | None:
 
 
 def read_dates(table: Table, name: str) -> Times:
-    """Each row's day on the user's own clock, as `datetime64[D]`."""
-    return _read(table, name, own_clock=True).astype("datetime64[D]")
+    """Each row's day, as `datetime64[D]`: for an instant in the spec's `timezone`, and otherwise on its own clock."""
+    times = _read(table, name, own_clock=True)
+    zone = table.options.timezone
+    if zone is not None and (is_instant := _are_instants(table, name)).any():
+        instants = pd.DatetimeIndex(_read(table, name, own_clock=False), tz="UTC")
+        times = np.where(is_instant, instants.tz_convert(zone).tz_localize(None).to_numpy(), times)
+    return times.astype("datetime64[D]")
+
+
+def zone_of_days(table: Table, name: str) -> str | None:
+    """The zone in which a column's instants have their days. None where each cell shows its own day."""
+    if table.options.timezone is None:
+        return _stored_zone(table.column(name))
+    return table.options.timezone if _are_instants(table, name).any() else None
+
+
+def _stored_zone(column: pd.Series) -> str | None:
+    kind = column.dtype.pyarrow_dtype if isinstance(column.dtype, pd.ArrowDtype) else column.dtype
+    zone = getattr(kind, "tz", None)
+    return None if zone is None else str(zone)
+
+
+def _are_instants(table: Table, name: str) -> Bools:
+    """Which cells have a zone or an offset. Any other time is local already."""
+    column = table.column(name)
+    if column.dtype.kind in "Mbiuf":
+        return np.full(len(table), _stored_zone(column) is not None)
+    form = table.options.date_format
+    codes, cells = table.distinct(name)
+    has_offset = fully_match(cells, rf".*{CLOCK}{OFFSET}")
+    if form is not None and "%z" in form.lower():
+        with suppress(ValueError, re.error):
+            has_offset = ~np.isnat(_parsed(cells, form))
+    return has_offset[codes]
 
 
 def _read(table: Table, name: str, *, own_clock: bool) -> Times:

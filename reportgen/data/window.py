@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.data.parts import stacked
 from reportgen.data.sources import PathReader, has_files, read_file
 from reportgen.data.table import Table
-from reportgen.data.times import Times, read_dates
+from reportgen.data.times import Times, read_dates, zone_of_days
 from reportgen.errors import Caveat, Refused
 from reportgen.numerals import count
 from reportgen.spec.datasets import Dataset
@@ -99,8 +99,22 @@ def open_days(
     return _with_gaps(table, key[1], [paths[path] for path in missing if has_a_file_a_day(loaded, written)])
 
 
+def _with_zones_named(loaded: LoadedSpec, table: Table) -> Table:
+    """The same instants fall on other days in another zone, so the report says which one it used."""
+    spec = loaded.spec
+    sliced = [column for slicing in spec.slicings for column in slicing.columns]
+    notes = []
+    for column in dict.fromkeys(filter(None, [spec.time, *sliced])):
+        # A column that is missing or occurs twice is reported with the others.
+        if len(table.positions(column)) == 1 and (zone := zone_of_days(table, column)):
+            hint = "" if spec.timezone else " For another zone, set `timezone`."
+            notes.append(Caveat("timezone", f'Days in "{column}" are those of the time zone {zone}.{hint}', "note"))
+    return replace(table, caveats=(*table.caveats, *notes)) if notes else table
+
+
 def within_window(loaded: LoadedSpec, name: str, table: Table) -> Table:
-    """Unless each day had a file of its own, the rows are chosen by their dates."""
+    """The rows of the window's days, if it has one, with a note on the zone of its days."""
+    table = _with_zones_named(loaded, table)
     window = loaded.spec.datasets[name].window
     written = loaded.dated.get(("datasets", name, "path"), "")
     if window is None or has_a_file_a_day(loaded, written):

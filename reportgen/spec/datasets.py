@@ -155,6 +155,17 @@ class Dataset(Keys):
         "`drop` leaves out rows of totals, and `keep` says that they are data. "
         "It is needed when a text file or a sheet seems to have one."
     )
+    _timezone: str | None = None
+
+    @property
+    def timezone(self) -> str | None:
+        """The spec's `timezone`, which goes with each dataset's keys to whatever reads its dates."""
+        return self._timezone
+
+    def in_zone(self, timezone: str | None) -> Self:
+        copy = self.model_copy()
+        copy._timezone = timezone
+        return copy
 
 
 AnyDataset = Annotated[Dataset, short_for("path", TEXT)]

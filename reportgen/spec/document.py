@@ -24,6 +24,8 @@ MAX_DEPTH = 40
 MAX_BYTES = 250_000
 MAX_MODELS = 100
 MAX_DATASETS = 50
+# Encodings that are never guessed: nobody saves files in them, and they would garble plain text such as TV+Internet.
+LOOK_LIKE_ASCII = ("utf-7", "hz")
 
 
 class Fault(NamedTuple):
@@ -114,7 +116,7 @@ def _read_text(path: Path) -> str:
     if size > MAX_BYTES:
         cause = f"a spec may have {MAX_BYTES:,} bytes, and this file has {size:,}"
         raise Refused(Problem(str(path), None, "", cause, "give the path of a spec, not of the data"))
-    encoding = chardet.detect(path.read_bytes(), prefer_superset=True)["encoding"]
+    encoding = chardet.detect(path.read_bytes(), prefer_superset=True, exclude_encodings=LOOK_LIKE_ASCII)["encoding"]
     return path.read_text(encoding=encoding)
 
 

@@ -80,6 +80,8 @@ def read_spec(source: SpecSource, vocabulary: Vocabulary, supplied: Supplied, da
     if spec.accept and spec.accept.since > date:
         # A night that is back-filled is judged as it would have been then.
         spec = spec.model_copy(update={"accept": None})
+    datasets = {name: dataset.in_zone(spec.timezone) for name, dataset in spec.datasets.items()}
+    spec = spec.model_copy(update={"datasets": datasets})
     origin = replace(origin, modules=spec.modules or ".")
     loaded = LoadedSpec(
         spec, origin, document.text, (), frozenset(refused_keys), date, dated, deepcopy(document.content)

@@ -1,5 +1,7 @@
 """Queries, against SQLite and against the PostgreSQL server that `.ci/run` starts."""
 
+import datetime
+import hashlib
 import os
 import sqlite3
 import sys
@@ -8,9 +10,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import EIGHT_ROWS, PAYOFFS, audit, cli, refusal, write
+from helpers import EIGHT_ROWS, PAYOFFS, Audit, audit, cli, refusal, write
 
+import reportgen
 from reportgen import Refused
+from reportgen.data.sql import read_query
+from reportgen.spec.datasets import Dataset
+from reportgen.spec.document import Origin
 
 sqlalchemy = pytest.importorskip("sqlalchemy")
 
@@ -162,3 +168,42 @@ def test_the_postgres_password_is_in_no_output(postgres, monkeypatch):
     written = [path.read_text("utf-8") for path in Path("reports/audit").iterdir()]
     everything = "".join([done.output, failed.output, denied.output, *written])
     assert (len(written), postgres.password in everything, SECRET in everything) == (5, False, False)
+
+
+@pytest.fixture(params=["psycopg", "psycopg2"])
+def either_driver(request, postgres, monkeypatch):
+    pytest.importorskip(request.param)
+    address = postgres.set(drivername=f"postgresql+{request.param}")
+    monkeypatch.setenv("WAREHOUSE", address.render_as_string(hide_password=False))
+
+
+@pytest.mark.parametrize(("zone", "expected"), [(None, 30), ("Asia/Tokyo", 39), ("America/New_York", 25)])
+def test_a_day_has_the_same_rows_on_every_connection(either_driver, monkeypatch, zone, expected):
+    # One row an hour from 15:00 UTC on 1 March to 05:00 on 2 March, and 24 more at 12:00 on 2 March.
+    instants = "timestamptz '2026-03-02 00:00+00' + interval '1 hour' * case when n < 0 then 12 else n - 9 end"
+    hourly = f"select abs(n % 2) as label, 0.5 as score, {instants} as at from generate_series(-24, 14) as n"
+    keys = {"target": "label", "time": "at", "timezone": zone, "models": {"m": {"predictions": "score"}}}
+    by_window = {"sql": hourly, "url_env": "WAREHOUSE", "window": 1}
+    by_query = {"sql": f"select * from ({hourly}) as t where at::date = '{{date}}'", "url_env": "WAREHOUSE"}
+    for of_client, dataset in [("America/Los_Angeles", by_window), ("Pacific/Auckland", by_query)]:
+        monkeypatch.setenv("PGTZ", of_client)
+        got = Audit(reportgen.run(keys | {"datasets": {"test": dataset}}, date=datetime.date(2026, 3, 2), jobs=1))
+        assert got("rows", "") == expected
+        assert f"the time zone {zone or 'UTC'}." in got.finding("timezone")
+
+
+def test_bytes_are_equal_when_their_content_is(either_driver):
+    sql = "select decode(md5((n % 3)::text), 'hex') as customer from generate_series(1, 9) as n"
+    table = read_query("test", Dataset(sql=sql, url_env="WAREHOUSE"), Origin())
+    assert table.codes("customer")[1] == sorted(hashlib.md5(str(n).encode()).hexdigest() for n in range(3))
+
+
+def test_an_infinite_numeric_is_read_as_an_infinite_float_is(either_driver):
+    def rows(kind, column):
+        other = "case when id = 1 then 'Infinity' else score end"
+        columns = f"label, score, ({other})::{kind} as ratio"
+        sql = f"select {columns} from (values {VALUES}) as t(id, label, score)"
+        return {"datasets": query(sql), "models": {"m": {"predictions": column}}}
+
+    assert audit("", **rows("numeric", "score"))("rows", "") == 8
+    assert refusal("", **rows("numeric", "ratio")) == refusal("", **rows("float8", "ratio"))

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import audit, refusal, scored
+from helpers import SMALL_SPEC, Audit, audit, refusal, scored
 from sklearn.metrics import roc_auc_score
+
+import reportgen
 
 pytestmark = pytest.mark.quick
 
@@ -113,3 +115,17 @@ def test_a_guessed_code_page_is_shown_with_a_word_as_read(word):
     assert (named.results.setting.slices["offer"], named.finding("guessed_encoding")) == ((f"offer={word}",), "")
     Path("data.csv").unlink()
     assert not audit(content.decode("cp1252").encode("utf-16")).finding("guessed_encoding")
+
+
+@pytest.mark.parametrize("plan", ["TV+Internet", "~{name~}"])
+def test_ascii_that_could_be_a_seven_bit_encoding_is_read_as_written(plan):
+    Path("data.csv").write_text(FRAME.assign(plan=plan).to_csv(index=False))
+    Path("audit.yaml").write_text(f"title: '{plan}'\n{SMALL_SPEC}slices: [plan]\n")
+    got = Audit(reportgen.run("audit.yaml", jobs=1))
+    assert (got.results.title, got.results.setting.slices["plan"]) == (plan, (f"plan={plan}",))
+    assert not got.finding("guessed_encoding")
+
+
+def test_iso_2022_is_still_told_by_its_escapes_and_the_guess_is_shown():
+    got = audit(FRAME.assign(city="東京").to_csv(index=False).encode("iso2022_jp"), slices=["city"])
+    assert 'which gives "東京"' in got.finding("guessed_encoding")
