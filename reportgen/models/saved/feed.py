@@ -149,7 +149,7 @@ class Feed:
     def _with_softmax(self, model: Any) -> Any:
         """A graph that names no classes may end before its softmax, as one from a neural network often does."""
         is_bare_graph = isinstance(model, OnnxClassifier) and not hasattr(model, "classes_")
-        has_logits = is_bare_graph or (self.loaded.spec.task == "multiclass" and gives_margins(model))
+        has_logits = is_bare_graph or (len(self.class_names) > 2 and gives_margins(model))
         return Softmax(model) if self.options.kind == "logit" and has_logits else model
 
     def _offset_column(self) -> str | None:
