@@ -2,9 +2,11 @@
 
 import hashlib
 import io
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
+from zipfile import ZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -53,7 +55,7 @@ def read_excel(file: StoredFile, options: Dataset, expected: Collection[str]) ->
         # Two sheets of one workbook are not the same rows.
         digest = hashlib.sha256(f"{digest}{sheet.name}".encode()).hexdigest()
     table = from_records(file.name, header.names, [sheet.rows[number] for number in numbers], options, digest, locate)
-    doubts = () if sheet.knows_merged_cells else _possible_merges(file, table, expected)
+    doubts = () if sheet.knows_merged_cells else _possible_merges(file, content, table, expected)
     return replace(table, caveats=header.caveats + doubts)
 
 
@@ -98,10 +100,18 @@ def _cell(cell: Any) -> Any:
     return None if isinstance(cell, str) and not cell.strip() else cell
 
 
-def _possible_merges(file: StoredFile, table: Table, expected: Collection[str]) -> tuple[Caveat, ...]:
+def _possible_merges(file: StoredFile, content: bytes, table: Table, expected: Collection[str]) -> tuple[Caveat, ...]:
     """In .ods and .xlsb files, merged cells cannot be told from empty ones."""
     with_gaps = [name for name in sorted(expected) if table.has(name) and table.column(name).isna().any()]
     if not with_gaps:
+        return ()
+    with ZipFile(io.BytesIO(content)) as archive:
+        ods_cells = archive.read("content.xml") if "content.xml" in archive.namelist() else None
+    if ods_cells is not None:
+        # An .ods file at least shows whether any cell spans several rows.
+        if re.search(rb'number-rows-spanned="(?!1")', ods_cells):
+            cause = f'it has cells that are merged down several rows, and "{with_gaps[0]}" is empty in some rows'
+            raise file.refusal(cause, "save it as .xlsx, whose merged cells are read")
         return ()
     text = f'Column "{with_gaps[0]}" of {file.relative.name} has empty cells. If they are merged, save it as .xlsx.'
     return (Caveat("merged_cells", text),)

@@ -10,7 +10,7 @@ from urllib.parse import quote, quote_plus
 from reportgen.data.records import from_records
 from reportgen.data.table import Table
 from reportgen.errors import Refused
-from reportgen.spec.datasets import Dataset
+from reportgen.spec.datasets import Dataset, FoldSplit, ShareSplit
 from reportgen.spec.document import Origin
 
 ADDRESS_FIX = "write it as postgresql://user:password@host/database, with any @ in the user or password as %40"
@@ -36,16 +36,20 @@ class _Failure(Exception):
 
 def read_query(name: str, options: Dataset, origin: Origin) -> Table:
     try:
-        headers, rows = _fetch(str(options.sql), str(options.url_env), options.timezone or "UTC")
+        headers, rows, is_ordered = _fetch(str(options.sql), str(options.url_env), options.timezone or "UTC")
     except _Failure as failure:
         key, cause, fix = failure.args
     else:
+        if isinstance(options.split, ShareSplit | FoldSplit) and not is_ordered:
+            # The split goes by the order of the rows, and a server may give them in another order each time.
+            rows.sort(key=lambda row: [str(bytes(cell) if isinstance(cell, memoryview) else cell) for cell in row])
         return from_records(f'query "{name}"', headers, rows, options)
     # Raised out here, it has no hold on the driver's error.
     raise Refused(origin.problem(("datasets", name, key), cause, fix))
 
 
-def _fetch(query: str, variable: str, zone: str) -> tuple[list[str], list[Any]]:
+def _fetch(query: str, variable: str, zone: str) -> tuple[list[str], list[Any], bool]:
+    """The headers, the rows, and whether they come in the same order each time."""
     try:
         import sqlalchemy
     except ImportError:
@@ -80,10 +84,22 @@ def _fetch(query: str, variable: str, zone: str) -> tuple[list[str], list[Any]]:
                 # It gives instants, and takes their days in a query, in a zone that differs by client and server.
                 connection.execute(sqlalchemy.text("SELECT set_config('TimeZone', :zone, true)"), {"zone": zone})
             result = connection.exec_driver_sql(query, execution_options={"no_parameters": True})
-            return list(result.keys()), list(result)
+            is_ordered = url.get_backend_name() == "sqlite" or _has_order(query)
+            return list(result.keys()), list(result), is_ordered
     except Exception as error:
         cause = f"the query failed: {_without_secrets(error, url, hidden_options=SECRET_OPTION)}"
         raise _Failure("sql", cause, QUERY_FIX) from None
+
+
+def _has_order(query: str) -> bool:
+    """Whether the whole result is ordered, and not only a window or a subquery.
+
+    >>> _has_order("select * from t order by lower(id)"), _has_order("select rank() over (order by f(x)) from t")
+    (True, False)
+    """
+    code = re.sub(TEXT_OR_COMMENT, " ", query)
+    after = (code[match.end() :] for match in re.finditer(r"(?i)\border\s+by\b", code))
+    return any(rest.count("(") == rest.count(")") for rest in after)
 
 
 def _refuse_writes(query: str, backend: str) -> None:

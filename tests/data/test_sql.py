@@ -207,3 +207,14 @@ def test_an_infinite_numeric_is_read_as_an_infinite_float_is(either_driver):
 
     assert audit("", **rows("numeric", "score"))("rows", "") == 8
     assert refusal("", **rows("numeric", "ratio")) == refusal("", **rows("float8", "ratio"))
+
+
+def test_a_random_split_does_not_depend_on_the_order_that_a_server_chooses(postgres):
+    def metrics(order):
+        rows = (
+            f"select (n % 3 = 0)::int as label, n / 60.0 as score from generate_series(1, 59) as n order by n {order}"
+        )
+        dataset = query(f"select * from ({rows}) as t")["test"] | {"split": {"dev": 0.5, "test": 0.5}}
+        return audit("", datasets={"all": dataset}).report.metrics
+
+    assert metrics("asc").equals(metrics("desc"))

@@ -6,6 +6,7 @@ import io
 import tracemalloc
 from decimal import Decimal
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -119,6 +120,33 @@ def test_decimal_features_fit_as_numbers_do():
     expected = audit("", **keys)("log_loss", "logistic_baseline")
     as_decimals(frame).to_parquet("a.parquet")
     assert audit("", **keys)("log_loss", "logistic_baseline") == expected
+
+
+def save_ods(spanned):
+    """The first cell spans so many rows, and the one below it is empty."""
+
+    def row(*cells, span=1):
+        typed = [f'office:value-type="string" office:string-value="{cell}"' if cell else "" for cell in cells]
+        typed[0] += f' table:number-rows-spanned="{span}"'
+        return (
+            "<table:table-row>"
+            + "".join(f"<table:table-cell {each}></table:table-cell>" for each in typed)
+            + "</table:table-row>"
+        )
+
+    rows = [row("label", "score"), row("1", "0.9", span=spanned), row("", "0.8"), row("0", "0.1")]
+    with ZipFile("a.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        file.writestr("content.xml", f'<table:table table:name="S">{"".join(rows)}</table:table>')
+
+
+def test_gaps_in_an_ods_file_are_refused_only_if_they_may_be_merged_cells():
+    save_ods(spanned=2)
+    assert "merged down several rows" in refusal("", datasets={"test": "a.ods"})
+    save_ods(spanned=1)
+    got = audit("", datasets={"test": "a.ods"})
+    assert (got("rows", ""), got.finding("merged_cells")) == (2, "")
 
 
 def test_a_merged_cell_holds_for_all_its_rows():
