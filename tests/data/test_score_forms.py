@@ -27,11 +27,11 @@ def model(**keys):
 
 
 @pytest.mark.parametrize("threshold", [0.5, 0.3])
-def test_a_confidence_needs_of_and_is_warned_of_without_it(threshold):
+def test_a_confidence_needs_of_and_is_refused_without_it(threshold):
     got = audit(confidences(threshold), models=model(of="predicted"))
     assert got("brier") == pytest.approx(brier_score_loss(Y, P))
     assert got.finding("confidence_scores") == ""
-    assert "of: predicted" in audit(confidences(threshold)).finding("confidence_scores")
+    assert "of: predicted" in refusal(confidences(threshold))
 
 
 def test_a_confidence_is_warned_of_without_its_answers_and_a_probability_is_not():
@@ -44,10 +44,12 @@ def test_a_file_of_predictions_may_hold_confidences_and_lists():
     theirs[::-1].to_parquet("theirs.parquet")
     models = model(of="predicted", path="theirs.parquet")
     models["lists"] = {"predictions": "both", "path": "theirs.parquet"}
-    models["misread"] = {"predictions": "score", "path": "theirs.parquet"}
     got = audit({"id": range(80), "label": Y}, id="id", models=models)
     assert [got("roc_auc"), got("roc_auc", "lists")] == pytest.approx([roc_auc_score(Y, P)] * 2)
-    assert got.finding("confidence_scores").startswith("The scores of misread look like the confidence")
+    models["misread"] = {"predictions": "score", "path": "theirs.parquet"}
+    assert "scores of misread look like the confidence" in refusal(
+        {"id": range(80), "label": Y}, id="id", models=models
+    )
 
 
 def test_a_file_of_predictions_with_no_header_takes_columns():
@@ -160,8 +162,8 @@ def test_a_lone_record_that_doubts_its_own_class_is_not_taken_for_a_confidence()
     assert "may be for the positive class" in refusal({"label": [0, 1, 0, 1], "score": cells})
 
 
-def test_confidences_in_per_cent_are_warned_of():
+def test_confidences_in_per_cent_are_refused():
     score = np.linspace(0.01, 0.99, 200)
     label = np.random.default_rng(0).random(200) < score
     rows = {"label": label, "predicted": (score > 0.5) * 1, "score": 100 * np.maximum(score, 1 - score)}
-    assert "of: predicted" in audit(rows).finding("confidence_scores")
+    assert "of: predicted" in refusal(rows)

@@ -1,4 +1,4 @@
-"""Warnings that a column holds the confidence in each answer, not the probability of the positive class."""
+"""Signs that a column holds the confidence in each answer, not the probability of the positive class."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.data.answers import places_of
 from reportgen.data.class_scores import of_positive_class
 from reportgen.data.table import Table, name_key
-from reportgen.errors import Caveat
+from reportgen.errors import Caveat, Problem, Refused
 from reportgen.spec.models import Model
 from reportgen.stats.arrays import Floats, Ints
 
@@ -62,12 +62,13 @@ def confidence_doubts(
         if not np.isnan(answers).any() and (answers != labels).any() and is_confidence(some, answers):
             errors[header] = np.mean((of_positive_class(some, answers) - labels) ** 2)
     best = min(errors, key=errors.__getitem__, default=None)
-    cause = f'The scores of {name} look like the confidence in the predicted class, not the chance of "{classes[1]}"'
+    cause = f'scores of {name} look like the confidence in the predicted class, not the chance of "{classes[1]}"'
     if best is not None and errors[best] < np.mean((some - labels) ** 2):
-        yield Caveat("confidence_scores", f'{cause}. If so, its figures are wrong: give it the key "of: {best}".')
-    elif np.nanmin(scores) >= 0.5 and np.nanmean(scores) - truth.mean() > OVERCONFIDENCE:
+        fix = f"give the model `of: {best}`, or `kind: probability` if they are that chance after all"
+        raise Refused(Problem(table.source, None, f'column "{column}"', f"the {cause}", fix))
+    if np.nanmin(scores) >= 0.5 and np.nanmean(scores) - truth.mean() > OVERCONFIDENCE:
         fix = 'name the column of predicted classes in its key "of"'
-        yield Caveat("confidence_scores", f"{cause}: none is below 0.5. If so, its figures are wrong: {fix}.")
+        yield Caveat("confidence_scores", f"The {cause}: none is below 0.5. If so, its figures are wrong: {fix}.")
 
 
 def _answer_columns(table: Table, column: str, classes: Sequence[str]) -> Iterator[tuple[str, Floats]]:
