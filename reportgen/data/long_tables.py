@@ -34,9 +34,12 @@ RESAMPLE_CELL = re.compile(r"(fold|repeat|resample|bootstrap|slice)[ _]?\d+(\.re
 TIME = r"^(date|time|day|week|month|quarter|year|period|horizon|step|visit|wave)( \w+)?$"
 DATE_CELL = re.compile(r"\d+[-/.]\w+[-/.]\d+")
 
+NAME_THE_ID = "export a column that identifies each case, and name it in `id`"
+
 # This many ids are enough to show a table's layout, and fewer than the least may show one by chance.
 MOST_IDS_SEEN = 1000
 LEAST_IDS_SEEN = 4
+LEAST_ROWS_WITHOUT_ID = 20
 # Two models share at least this much of the cases. The rest allows for a fit that failed on a fold.
 SHARED_CASES = 0.75
 # A few outcomes that differ between two models are a fault in the table, and no sign of other cases.
@@ -52,12 +55,12 @@ def with_a_row_a_case(loaded: LoadedSpec, source: str, table: Table) -> Table:
         return table
     joined: dict[str, tuple[Joined, ...]] = {column: () for model in models.values() for _, column in model.columns}
     is_long = any(table.has(column) for model in models.values() for column in model.where or ())
-    if not is_long or not spec.id or not table.has(spec.id):
+    if not is_long or (spec.id and not table.has(spec.id)):
         # A training set may have no predictions. A missing id is reported with the other missing columns.
         return replace(table, joined=joined)
     chosen = {name: rows_where(table, model.where or {}) for name, model in models.items()}
-    ids = _case_numbers(table, spec.id)
     rows = {name: in_resampling_order(table, np.flatnonzero(mask)) for name, mask in chosen.items() if mask.any()}
+    ids = _case_numbers(table, spec.id) if spec.id else _places_in_order(loaded, table, rows)
     # A case that none of these models scored is still a case, and lacks a prediction.
     is_named = np.logical_or.reduce(list(chosen.values()))
     unscored = np.flatnonzero(~np.isin(ids, ids[is_named]) & ~pd.Series(ids).duplicated().to_numpy())
@@ -103,6 +106,17 @@ def _case_numbers(table: Table, id_column: str) -> Ints:
     return pd.factorize(ids)[0]
 
 
+def _places_in_order(loaded: LoadedSpec, table: Table, rows: Mapping[str, Ints]) -> Ints:
+    """Without an id, each model must list the same cases in the same order. Their outcomes are checked for that."""
+    if len({len(each) for each in rows.values()}) > 1:
+        cause = f"the models have different numbers of rows in {table.source}, so their order cannot match them"
+        raise Refused(loaded.origin.problem(("models",), cause, NAME_THE_ID))
+    places = np.zeros(len(table), dtype=np.intp)
+    for each in rows.values():
+        places[each] = np.arange(len(each))
+    return places
+
+
 def _cases(loaded: LoadedSpec, table: Table, ids: Ints, rows_by_model: list[Ints]) -> tuple[Ints, Ints, Ints]:
     """The models' rows one after another, with the number of each one's case and of its model.
 
@@ -139,7 +153,10 @@ def _most_by_id(ids: Ints, owner: Ints) -> Ints:
 def _disagreement(loaded: LoadedSpec, table: Table, name: str, row: int, rival: int) -> Refused:
     place = table.place(rival)
     other = f'"{table.cell(name, rival)[:60]}" at {f"line {place.line}" if place.line else place.within}'
-    cause = f'the rows of id "{table.cell(str(loaded.spec.id), row)[:60]}" differ: {{cell}} here, and {other}'
+    if loaded.spec.id is None:
+        cause = f"the models' rows are not in the same order: {{cell}} here, and {other}"
+        return table.refusal(name, np.arange(len(table)) == row, cause, NAME_THE_ID)
+    cause = f'the rows of id "{table.cell(loaded.spec.id, row)[:60]}" differ: {{cell}} here, and {other}'
     fix = "give a case the same value in every model's row, or name in `id` a column that tells the cases apart"
     return table.refusal(name, np.arange(len(table)) == row, cause, fix)
 
@@ -218,6 +235,17 @@ def model_columns(table: Table, id_column: str, target: str, ignored: Collection
     return found
 
 
+def model_columns_without_id(table: Table, target: str) -> list[str]:
+    """Those that are named so, if their models each have the same outcomes, and so were scored on the same cases."""
+    names = [name for name in _plain_headers(table) if is_named_as_model(name) and len(table.distinct(name)[1]) > 1]
+    if not names:
+        return []
+    outcomes = pd.Series(cell_codes(table, target)).groupby([cell_codes(table, name) for name in names])
+    if outcomes.size().min() < LEAST_ROWS_WITHOUT_ID or outcomes.nunique().min() < 2:
+        return []
+    return names if len({np.sort(each).tobytes() for _, each in outcomes}) == 1 else []
+
+
 def crossed_columns(table: Table, id_column: str, target: str | None) -> Iterator[tuple[str, Ints]]:
     """Each column whose values all go through the same cases, and are neither repeats nor times.
 
@@ -294,15 +322,17 @@ def where_of_row(table: Table, names: Sequence[str], row: int) -> dict[str, str]
 
 def unread_model_columns(spec: Spec, table: Table) -> list[str]:
     """The `model_columns` that the spec says nothing of. A slice for each model would still leave page one pooled."""
+    if spec.id is None:
+        return model_columns_without_id(table, spec.target)
     named = set(map(name_key, expected_headers(spec)))
     ignored = [name for name in table.headers if name_key(name) in named and not is_named_as_model(name)]
-    return model_columns(table, str(spec.id), spec.target, ignored)
+    return model_columns(table, spec.id, spec.target, ignored)
 
 
 def _refuse_pooled_models(loaded: LoadedSpec, table: Table) -> None:
     """Refuse a model whose rows are those of several, since their pooled figures would describe none of them."""
     spec = loaded.spec
-    if not (spec.id and table.has(spec.id) and table.has(spec.target) and loaded.intact("models")):
+    if not (table.has(spec.id or spec.target) and table.has(spec.target) and loaded.intact("models")):
         return
     for name, model in spec.models.items():
         outputs = [column for _, column in model.own_columns]
@@ -312,7 +342,7 @@ def _refuse_pooled_models(loaded: LoadedSpec, table: Table) -> None:
         if not (columns := unread_model_columns(spec, own)):
             continue
         # A column that has one prediction for a case, in all its rows, is one model's.
-        ids = own.distinct(spec.id)[0].astype(np.intp)
+        ids = own.distinct(spec.id)[0].astype(np.intp) if spec.id else occurrence(cell_codes(own, columns[0]))
         if not all(is_same_within(ids, cell_codes(own, column)).all() for column in outputs):
             raise Refused(pooled_problem(loaded, name, own, columns))
 
@@ -320,7 +350,7 @@ def _refuse_pooled_models(loaded: LoadedSpec, table: Table) -> None:
 def pooled_problem(loaded: LoadedSpec, name: str, table: Table, columns: list[str]) -> Problem:
     where = {**(loaded.spec.models[name].where or {}), **where_of_row(table, columns, 0)}
     quoted = " and ".join(f'"{column}"' for column in columns)
-    cause = f"in {table.source}, each id has a row for each value of {quoted}, so several models would be pooled as one"
+    cause = f"in {table.source}, each case has a row for each value of {quoted}, so several models would be pooled"
     fix = f"write a model for each value, the first with `where: {json.dumps(where, ensure_ascii=False)}`"
     if not any(map(is_named_as_model, columns)):
         fix += f"; if they are not models, list {quoted} in `slices`"

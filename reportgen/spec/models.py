@@ -95,7 +95,7 @@ class Model(Keys):
     )
     where: Where | None = optional(
         "In a table with a row for each case and model: this model's rows, such as `{model: forest}`. "
-        "They are matched on `id`."
+        "They are matched on `id`, or else by their order."
     )
     sheet: Text | None = _as_for_a_dataset("the sheet of a workbook")
     file_columns: Texts | None = _as_for_a_dataset("the columns of a file with no header", alias="columns")

@@ -143,9 +143,6 @@ def _join_without_id(spec: Spec) -> Faults:
         if model.path and model.predictions and spec.id is None:
             cause = "predictions in another file are matched to rows by id"
             yield Fault(("models", name, "path"), cause, "name the column that both files have in `id`")
-        elif model.where and model.predictions and spec.id is None:
-            cause = "one model's rows are matched to another's by id"
-            yield Fault(("models", name, "where"), cause, "name the column that identifies a case in `id`")
 
 
 def _daily_budget_without_time(spec: Spec) -> Faults:

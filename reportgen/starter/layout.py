@@ -14,11 +14,11 @@ from reportgen.data.long_tables import (
     is_named_as_model,
     is_same_within,
     model_columns,
+    model_columns_without_id,
     resampling_columns,
     where_of_row,
 )
 from reportgen.data.table import Table, name_key
-from reportgen.errors import Problem, Refused
 from reportgen.starter.outcome import EVENT, OUTCOME, TRUTH
 from reportgen.starter.profile import IDENTIFIER, MOST_CLASSES, PREDICTED, Column, profile
 
@@ -69,7 +69,9 @@ def find_layout(table: Table, columns: list[Column], target: Column, split: Colu
     cases = [each for each in possible if _has_one_outcome(table, each, target)]
     if identifier := next((each for each in cases if each in repeating), None):
         return Layout(identifier.name, ids_repeat=True)
-    _refuse_models_without_id(table, columns, target)
+    has_outputs = any(each.is_named(PREDICTED) or each.is_fraction for each in columns)
+    if has_outputs and (names := model_columns_without_id(table, target.name)):
+        return _long_layout(table, None, names)
     # pandas's own index says nothing if it differs in every row.
     cases = [each for each in cases if name_key(each.name) not in INDEX_HEADERS]
     unique = [each for each in cases if _distinct_cells(table, each) == len(table)]
@@ -109,7 +111,7 @@ def _has_one_outcome(table: Table, identifier: Column, target: Column) -> bool:
     return bool(is_same_within(ids, cell_codes(table, target.name)).all())
 
 
-def _long_layout(table: Table, identifier: str, names: list[str]) -> Layout:
+def _long_layout(table: Table, identifier: str | None, names: list[str]) -> Layout:
     model = pd.DataFrame({name: cell_codes(table, name) for name in names}).groupby(names, sort=False).ngroup()
     _, first_rows, rows = np.unique(model, return_index=True, return_counts=True)
     models: dict[str, dict[str, str]] = {}
@@ -131,17 +133,3 @@ def _model_name(where: dict[str, str]) -> str:
         value = f"{float(cell):.4g}" if is_number else cell
         parts.append(value if is_named_as_model(column) and not is_number else f"{column.strip('.')}_{value}")
     return "_".join(parts)
-
-
-def _refuse_models_without_id(table: Table, columns: list[Column], target: Column) -> None:
-    """Models that each have the same outcomes were scored on the same cases, but nothing says which row is which."""
-    if not any(each.is_named(PREDICTED) or each.is_fraction for each in columns):
-        return
-    for column in columns:
-        if not is_named_as_model(column.name) or not 1 < len(column.rows) < len(table) / 2:
-            continue
-        outcomes = pd.Series(cell_codes(table, target.name)).groupby(cell_codes(table, column.name))
-        if len({np.sort(each).tobytes() for _, each in outcomes}) == 1:
-            cause = f'it has a row for each value of "{column.name}", and no column says which rows are of one case'
-            fix = 'export each row\'s case in a column named "id", such as the index of the test rows'
-            raise Refused(Problem(table.source, None, "", cause, fix))

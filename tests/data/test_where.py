@@ -193,11 +193,17 @@ def test_a_training_set_need_not_be_long_and_no_output_is_a_feature():
 def test_several_models_are_not_pooled_and_the_fix_runs(column, values):
     frame = long_table(2, names=values).rename(columns={"model": column})
     message = refusal(frame, id="id", models={"m": {"predictions": "p"}})
-    assert f'each id has a row for each value of "{column}"' in message
+    assert f'each case has a row for each value of "{column}"' in message
     where = json.loads(re.search(r"`where: (.*?)`", message)[1])
     own = frame[frame[column].astype(str) == where[column]]
     got = audit(frame, id="id", models={"m": {"predictions": "p", "where": where}})
     assert got("roc_auc") == pytest.approx(roc_auc_score(own.label, own.p))
+
+
+def test_nor_are_they_pooled_without_an_id():
+    frame = long_table().sort_values(["model", "id"]).drop(columns="id")
+    assert '`where: {"model": "forest"}`' in refusal(frame, models={"m": {"predictions": "p"}})
+    assert_each_model_has_its_own_figures(audit(frame, models=MODELS), frame)
 
 
 def test_a_where_that_leaves_several_candidates_is_refused():

@@ -142,9 +142,17 @@ def test_the_index_of_a_frame_identifies_its_cases():
     assert (spec["id"], list(spec["models"])) == ("Unnamed: 0", ["lr", "rf", "svm"])
 
 
-def test_models_with_no_id_are_not_pooled():
-    pd.DataFrame(scikit_learn(resampled("binary"))).drop(columns="sample").to_csv("data.csv", index=False)
-    assert "no column says which rows are of one case" in cli("init", "data.csv").stderr
+@pytest.mark.parametrize("task", CLASSES)
+def test_models_with_no_id_are_matched_by_their_order(task):
+    rows = resampled(task)
+    frame = pd.DataFrame(scikit_learn(rows)).drop(columns="sample")
+    assert list(started(frame)["models"]) == ["lr", "rf", "svm"]
+    metric, value = reference(task, rows[rows.m == 2])
+    assert Audit(reportgen.run("data.yaml", jobs=1))(metric, "rf") == pytest.approx(value)
+    frame.sample(frac=1, random_state=0).to_csv("data.csv", index=False)
+    assert "not in the same order" in cli("check", "data.yaml").stderr
+    frame[1:].to_csv("data.csv", index=False)
+    assert "different numbers of rows" in cli("check", "data.yaml").stderr
 
 
 def test_a_fold_is_no_feature_and_a_shop_is_no_case():
