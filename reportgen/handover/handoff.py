@@ -21,7 +21,7 @@ from reportgen.verdict.decision import Decision
 Keys = dict[str, Any]
 FITTING_KEYS = ("estimator", "params", "preprocess", "select")
 # What still describes a dataset once it is a Parquet file.
-KEYS_OF_ANY_TABLE = ("split", "window", "decimal", "date_format")
+KEYS_OF_ANY_TABLE = ("where", "split", "window", "decimal", "date_format")
 
 
 def handoff_of(sources: Sources, results: Results) -> Handoff | None:

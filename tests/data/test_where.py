@@ -81,6 +81,13 @@ def test_a_where_that_cannot_be_meant_is_refused(where, expected):
     assert message.count("Fix:") == 1
 
 
+def test_a_frame_is_handed_over_with_its_where():
+    Path("games.csv").write_text(GAMES)
+    got = audit({"test": pd.read_csv("games.csv")}, datasets={"test": {"where": DECIDED}})
+    folder = got.report.save("out", formats=[], handoff=True)
+    assert Audit(reportgen.run(folder / "handoff/audit.yaml", jobs=1))("rows", "") == 4
+
+
 def test_a_day_may_lack_one_of_several_values():
     Path("2026-03-01.csv").write_text(GAMES)
     dataset = {"path": "{date}.csv", "where": {"label": [0, 1], "league": ["north", "west"]}}
