@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.cases import Rows, Unit, numbered
-from reportgen.data.table import Table
+from reportgen.data.long_tables import FOLD
+from reportgen.data.table import Table, words_of
 from reportgen.data.target import Target
 from reportgen.data.times import read_dates, read_period_numbers
 from reportgen.errors import Refused
@@ -23,7 +24,6 @@ R = TypeVar("R", bound=Rows)
 # Nobody cross-validates again and again on more rows than this.
 MOST_ROWS_WITH_COPIES = 1_000_000
 REPEAT = re.compile(r"(cv.?)?rep(eat|etition)?(.?(id|no|number))?", re.IGNORECASE)
-FOLD = re.compile(r"fold|resample", re.IGNORECASE)
 LEVEL_WITH_FOLDS = 0.01
 LEVEL_WITHOUT_FOLDS = 1e-5
 MOST_CLASSES_TESTED = 10
@@ -53,7 +53,8 @@ def _copies(cases: Rows, output: Floats, table: Table, target: Target) -> int:
         rows = pd.crosstab(table.distinct(header)[0], cases.classes)
         if len(rows) > 1 and (rows.nunique() == 1).all():
             return len(rows)
-    level = LEVEL_WITH_FOLDS if any(map(FOLD.search, table.headers)) else LEVEL_WITHOUT_FOLDS
+    has_folds = any(re.search(FOLD, words_of(header)) for header in table.headers)
+    level = LEVEL_WITH_FOLDS if has_folds else LEVEL_WITHOUT_FOLDS
     scores = output if output.ndim == 1 else _chance_of_truth(cases, output)
     return dependence.copies_of_classes(cases.classes, scores, level)
 

@@ -4,9 +4,9 @@ from math import prod
 
 import numpy as np
 
-from reportgen.data.cases import Rows
+from reportgen.data.cases import Rows, numbered
 from reportgen.data.numbers import LARGEST, read_finite, read_numbers
-from reportgen.data.table import Table
+from reportgen.data.table import MISSING, Table
 from reportgen.data.target import Target
 from reportgen.data.times import read_dates
 from reportgen.errors import Problems
@@ -89,9 +89,9 @@ def _repeated_ids(table: Table, name: str | None) -> Ints | None:
     if name is None or not table.has(name) or table.is_part or table.is_sample:
         return None
     codes, cells = table.distinct(name)
-    group = codes.astype(np.intp)
-    if cells.iloc[0] == "":
-        is_blank = codes == 0
-        group[is_blank] = len(cells) + np.arange(np.count_nonzero(is_blank))
-        group -= 1
+    if len(cells) == len(codes):
+        return None
+    # Rows that lack an id are not one case.
+    is_blank = cells.str.lower().isin(MISSING).to_numpy()[codes]
+    group = numbered(np.where(is_blank, len(cells) + np.arange(len(codes)), codes))
     return group if group.max() + 1 < len(group) else None

@@ -60,7 +60,7 @@ def test_stratified_folds_and_tied_scores_are_not_copies():
 
 
 def test_blank_ids_are_not_one_case():
-    rows = scored(300).assign(id=["", *map(str, range(100))] + [""] * 199)
+    rows = scored(300).assign(id=["", *map(str, range(100))] + ["", "NULL"] * 99 + [""])
     assert audit(rows, id="id").row("roc_auc") == audit(rows).row("roc_auc")
 
 
