@@ -140,7 +140,7 @@ def _text_file(name):
 
 @writes("data.parquet")
 def _parquet(name):
-    plain().to_parquet(name)
+    plain().assign(at=pd.to_datetime(table().day, utc=True)).to_parquet(name)
 
 
 @writes("sheets.xlsx", "hidden.xlsx")

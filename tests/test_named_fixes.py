@@ -70,7 +70,7 @@ CASES = [
     Case("trained with an offset", f"{COUNTS}, m: {{file: poisson.txt}}", "m.offset: {log: exposure}"),
     Case("If the column holds logs", f"{COUNTS}, m.predictions: log_mean", "m.predictions: mean"),
     # Other warnings, and advice.
-    Case('give it the key "of', "m.predictions: sure", "m.of: answer"),
+    Case("give the model `of:", "m.predictions: sure", "m.of: answer", "m.kind: probability"),
     Case('in its key "of"', "test.path: renamed.csv, m.predictions: sure", "m.of: said"),
     Case(
         "Set its threshold to tuned",
@@ -108,7 +108,7 @@ CASES = [
     Case("set kind to logit for log-odds", "m.predictions: logit", "m.kind: logit"),
     Case("add `review` to the spec", f"{COSTS}, require: {{recall: 90%, precision: 90%}}", "review: {cost: 0.1}"),
     Case(
-        "remove `decide_by`",
+        "To choose by money",
         "costs: {fp: 50}, benefits: {tp: 1}, threshold: 0.5, decide_by: roc_auc",
         "decide_by: null",
     ),
@@ -208,6 +208,7 @@ CASES = [
     Case("set `date_format` under", "time: slashed, test.window: 30d", "test.date_format: '%d/%m/%Y'"),
     Case("under this dataset: `date_format", "time: odd_day, test.window: 30d", "test.date_format: '%Yd%j'"),
     Case("as in `date_format:", "time: packed, test.split: {dev: 0.5, test: 0.5}", "test.date_format: '%d%m%Y'"),
+    Case("For another zone", "test.path: data.parquet, time: at, test.window: 30d", "timezone: Europe/Rome"),
     # Labels, features and slices.
     Case("to one of them", "target: word", "positive: churn"),
     Case("to one of those", "target: word, positive: left", "positive: churn"),
@@ -252,7 +253,11 @@ CASES = [
     Case("give one of `predictions`", "m: {label: Ours}", "m.predictions: score"),
     Case("set `missing_predictions: drop`", "m.predictions: gappy", "missing_predictions: drop"),
     Case("that both files have in", "test.path: labels.csv, m.path: scores.csv", "id: id"),
-    Case("identifies a case in", "test.path: long.csv, m.where: {model: a}", "id: id"),
+    Case(
+        "that identifies each case",
+        "test.path: long.csv, m.where: {model: a}, models.b: {predictions: score, where: {model: b}}",
+        "id: id",
+    ),
     Case("write a model for each value", "test.path: long.csv, id: id", "m.where: {model: a}"),
     Case("if they are not models", "test.path: channels.csv, id: id", "slices: [channel]"),
     Case(
@@ -445,7 +450,7 @@ def messages_of(spec, *, in_parts):
     except reportgen.Refused as refusal:
         return [str(problem) for problem in refusal.problems], False
     answers = [sentence for answer in results.answers.values() for sentence in answer]
-    said = [each.text for each in results.findings if each.level != "note"] + [each.reason for each in results.skipped]
+    said = [f"{each.level}: {each.text}" for each in results.findings] + [each.reason for each in results.skipped]
     return [*said, *results.next_steps, *answers], not results.is_broken
 
 
@@ -472,7 +477,9 @@ def test_the_fix_that_a_message_names_works(case, monkeypatch):
         assert keys_that_differ(faulty, mended) & set(re.findall(r"\w+", message)), f"It names no key of {fix}"
         messages, has_run = messages_of(mended, in_parts=case.in_parts)
         assert has_run, f"After {fix}: {messages}"
-        assert not [each for each in messages if is_in(text, each)], f"It is still said after {fix}"
+        # A warning that has been answered may stay in the appendix, as a note.
+        left = [each for each in messages if message.startswith("note") or not each.startswith("note")]
+        assert not [each for each in left if is_in(text, each)], f"It is still said after {fix}"
 
 
 def test_every_text_that_names_a_key_as_its_fix_has_a_case():
