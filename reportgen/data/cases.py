@@ -48,6 +48,8 @@ class Unit(NamedTuple):
     # What the periods of `time` are called, if they differ.
     period: str = ""
     periods_in_a_run: int = 1
+    # If periods or runs of them are the groups: the time at which each but the first begins.
+    starts: tuple[float, ...] = ()
 
     @property
     def plural(self) -> str:

@@ -75,7 +75,7 @@ def plotted_columns(spec: Spec) -> Named:
 
 
 def slice_columns(spec: Spec) -> Named:
-    return [(("slices" if each in spec.slices else "gates",), name) for each in spec.slicings for name in each.columns]
+    return [((spec.key_of_slicing(each),), name) for each in spec.slicings for name in each.columns]
 
 
 def tag_columns(spec: Spec) -> Named:

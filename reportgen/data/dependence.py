@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import Rows, Unit, numbered
+from reportgen.data.cases import Rows, Unit
 from reportgen.data.long_tables import FOLD
 from reportgen.data.table import Table, words_of
 from reportgen.data.target import Target
@@ -41,7 +41,7 @@ def with_unit(cases: R, outputs: Sequence[Floats], table: Table, spec: Spec, tar
         return cases
     with suppress(Refused):
         # A column that nothing else reads as time must not stop the audit here.
-        return _with_periods(cases, outputs, *_periods(table, spec.time), target)
+        return _with_periods(cases, outputs, *_times(table, spec.time), target)
     return cases
 
 
@@ -59,16 +59,20 @@ def _copies(cases: Rows, output: Floats, table: Table, target: Target) -> int:
     return dependence.copies_of_classes(cases.classes, scores, level)
 
 
-def _periods(table: Table, time: str) -> tuple[Ints, str]:
-    """Each row's period, numbered in order, and what a period is called."""
+def _times(table: Table, time: str) -> tuple[Floats, str]:
+    """Each row's day as a number, or else its own number, and what one such period is called."""
     numbers = read_period_numbers(table, time)
-    if numbers is None:
-        return numbered(read_dates(table, time).view(np.int64)), "day"
-    return pd.factorize(numbers, sort=True)[0], "period"
+    return (read_dates(table, time).astype(np.float64), "day") if numbers is None else (numbers, "period")
 
 
-def _with_periods(cases: R, outputs: Sequence[Floats], period: Ints, noun: str, target: Target) -> R:
+def groups_of_time(table: Table, time: str, unit: Unit) -> Ints:
+    """For more rows of a set whose unit is a period, or a run of periods."""
+    return np.searchsorted(unit.starts, _times(table, time)[0], side="right")
+
+
+def _with_periods(cases: R, outputs: Sequence[Floats], times: Floats, noun: str, target: Target) -> R:
     """The longest clusters of time that differ become the unit, unless the groups hold more of the variance."""
+    period, _ = pd.factorize(times, sort=True)
     for clustering in reversed(dependence.clusterings(period)):
         crossing = dependence.Crossing(clustering, cases.group)
         spreads = [crossing.spread(_influence(cases, signal)) for signal in _signals(cases, outputs, target)]
@@ -79,7 +83,8 @@ def _with_periods(cases: R, outputs: Sequence[Floats], period: Ints, noun: str, 
         if cases.group is not None and with_groups < with_clusters:
             return replace(cases, unit=cases.unit._replace(inflation=with_groups, period=noun))
         # Copies of a case share its period, and so need no allowance of their own.
-        unit = Unit(noun, with_clusters, period=noun, periods_in_a_run=clustering.length)
+        starts = tuple(pd.Series(times).groupby(clustering.cluster).min()[1:])
+        unit = Unit(noun, with_clusters, period=noun, periods_in_a_run=clustering.length, starts=starts)
         return replace(cases, group=clustering.cluster.astype(np.intp), unit=unit)
     return cases
 

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.data.bands import read_band
+from reportgen.data.cases import Unit
+from reportgen.data.dependence import groups_of_time
 from reportgen.data.drawing import Groups
 from reportgen.data.load import Data
 from reportgen.data.numbers import read_numbers
@@ -64,12 +66,16 @@ class PartReader:
     labelled: Mapping[str, Expected]
     waiting: Mapping[str, Expected]
     groups: Groups | None
+    # By set, as the sample settled them.
+    units: Mapping[str, Unit]
 
     @classmethod
-    def of(cls, loaded: LoadedSpec, dataset: str, sample: Data, groups: Groups | None) -> "PartReader":
+    def of(
+        cls, loaded: LoadedSpec, dataset: str, sample: Data, groups: Groups | None, units: Mapping[str, Unit]
+    ) -> "PartReader":
         labelled = {name: Expected.of(name, each) for name, each in sample.sets.items()}
         waiting = {name: Expected.of(sample.waiting_key(name), each) for name, each in sample.waiting.items()}
-        return cls(loaded, dataset, sample.target, sample.headline, labelled, waiting, groups)
+        return cls(loaded, dataset, sample.target, sample.headline, labelled, waiting, groups, units)
 
     def parts(self, piece: Piece, columns: Collection[str]) -> Iterator[Part]:
         spec = self.loaded.spec
@@ -116,7 +122,9 @@ class PartReader:
         spec = self.loaded.spec
         expected = self.labelled[name]
         data = self._scored(table, spec, expected, labelled=True)
-        if self.groups is not None and spec.group is not None:
+        if self.units[name].starts and spec.time is not None:
+            data = replace(data, cases=replace(data.cases, group=groups_of_time(table, spec.time, self.units[name])))
+        elif self.groups is not None and spec.group is not None:
             data = replace(data, cases=replace(data.cases, group=self.groups.numbers(hashes_of(table, spec.group))))
         bands = {model: read_band(table, spec.models[model], values) for model, values in data.predictions.items()}
         tags = read_tags(self.loaded, table) if name == self.headline else {}

@@ -74,7 +74,7 @@ def read_slices_as(loaded: LoadedSpec, table: Table, cuts: Mapping[str, tuple[Cu
     found = {}
     for slicing in (each for each in loaded.spec.slicings if each.key in cuts):
         columns = zip(slicing.columns, cuts[slicing.key], strict=True)
-        found[slicing.key] = reduce(_crossed, (_named(name, _cut(table, name, cut)) for name, cut in columns))
+        found[slicing.key] = reduce(_crossed, (_named(name, cut_as(table, name, cut)) for name, cut in columns))
         refuse_too_many(loaded, slicing.key, found[slicing.key].names)
     return found
 
@@ -89,7 +89,7 @@ def _named(column: str, sliced: Sliced) -> Sliced:
     return replace(sliced, names=[f"{column}={value}" for value in sliced.names])
 
 
-def _cut(table: Table, name: str, cut: Cut) -> Sliced:
+def cut_as(table: Table, name: str, cut: Cut) -> Sliced:
     if isinstance(cut, tuple):
         return _at_edges(read_numbers(table, name), np.array(cut))
     return _by_value(table, name, cut) if isinstance(cut, dict) else _by_period(table, name, cut)
@@ -121,7 +121,7 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
     spec = loaded.spec
 
     def refusal(cause: str, fix: str) -> Refused:
-        return Refused(loaded.origin.problem(("slices",), cause, fix))
+        return Refused(loaded.origin.problem(("fairness" if name in spec.attributes else "slices",), cause, fix))
 
     by = _method(table, slicing, spec.time)
     is_id = spec.id is not None and name_key(name) == name_key(spec.id) != name_key(spec.group or "")

@@ -79,15 +79,9 @@ def _left_out(study: Study) -> Measured:
 
 def _dependence(study: Study) -> Measured:
     name = study.data.headline
-    cases = study.sampled.headline.cases
+    cases = study.headline.cases
     unit = cases.unit
-    if study.streams and (unit.period or unit.copies > 1):
-        text = (
-            f"In {name}, the rows are not independent, and a table in parts does not allow for that by itself. "
-            "The intervals are too narrow. Name the column of days, or of cases, in group."
-        )
-        yield Finding(level="warning", code="dependent_rows", text=text)
-    elif unit.copies > 1:
+    if unit.copies > 1:
         text = (
             f"The set {name} seems to hold the same {plain(cases.size // unit.copies)} cases {unit.copies} times. "
             "Intervals count each once, and totals count every row. Give the true number in population."

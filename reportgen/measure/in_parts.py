@@ -94,8 +94,9 @@ def _streams(sampled: Study, loaded: LoadedSpec, survey: Survey, workers: Worker
         name: data.target.with_found_kind(each, predictors[name].kind) for name, each in sampled.spec.models.items()
     }
     with_kinds = replace(loaded, spec=sampled.spec.model_copy(update={"models": models}))
+    units = {name: each.cases.unit for name, each in sampled.lineup.sets.items()}
     passes = {
-        name: Passes(PartReader.of(with_kinds, name, data, groups), pieces, workers)
+        name: Passes(PartReader.of(with_kinds, name, data, groups, units), pieces, workers)
         for name, (pieces, groups) in survey.datasets.items()
     }
     streams = {}
@@ -138,7 +139,10 @@ def _without_rows(sampled: Study, streams: dict[str, Stream]) -> Study:
         for name, each in sampled.lineup.predictors.items()
         if not each.constant
     }
-    scored = {key: ScoredSet(each.cases, {}, NO_ROWS) for key, each in data.scored.items()}
+    scored = {
+        key: ScoredSet(replace(each.cases, unit=sampled.lineup.sets[key].cases.unit), {}, NO_ROWS)
+        for key, each in data.scored.items()
+    }
     lineup = replace(sampled.lineup, predictors=predictors, sets=scored)
     return replace(sampled, data=data, lineup=lineup, streams=streams)
 

@@ -112,11 +112,15 @@ class Sample(RowSet):
         of_class: str = "",
         variant: str = "",
         basis: Basis = "measured",
+        is_from_rows: bool = False,
     ) -> Metric:
+        """An interval that `is_from_rows` was combined from those of other rows, which allow for their units."""
         if metric not in self.catalogue.metrics and metric not in self.spec.metrics:
             raise LookupError(f"there is no metric {metric}")
         if not isinstance(estimate, Estimate):
             estimate = Estimate(estimate)
+        elif is_from_rows:
+            estimate = estimate.approximate(self.thinness) if estimate.low != estimate.high else estimate
         elif estimate.low != estimate.high:
             estimate = self._allowing_for_thinness(estimate, metric, is_difference=bool(versus))
         # Adding zero turns -0.0 into 0.0.

@@ -86,6 +86,7 @@ class Tallying:
             day=None if self.days is None else self.days[self.grid.day_of_cell[cells]],
             fixed_shares=like.fixed_shares,
             bins=binned,
+            unit=like.unit,
         )
         return lowest, cases
 

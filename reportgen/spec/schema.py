@@ -253,6 +253,10 @@ class Spec(Keys):
                 by_key.setdefault(column.casefold(), Slicing(column=column or "="))
         return list(by_key.values())
 
+    def key_of_slicing(self, slicing: Slicing) -> str:
+        """The key of the spec that asks for it."""
+        return "fairness" if slicing.key in self.attributes else "slices" if slicing in self.slices else "gates"
+
     def under(self, scenario: str) -> "Spec":
         """The spec as one of its scenarios changes it."""
         changed = self.scenarios[scenario]

@@ -3,6 +3,7 @@
 import dependence
 import numpy as np
 import pandas as pd
+import parts
 import pytest
 from helpers import ROOT, audit, scored
 from simulation import study_of
@@ -80,6 +81,21 @@ def test_days_that_differ_are_the_unit(task):
     by_default, told = (audit(rows, task=task, **{key: "day"}) for key in ("time", "group"))
     assert ends(by_default.row(metric)) == pytest.approx(ends(told.row(metric)))
     assert "They rest on 30 days" in by_default.finding("periods_differ")
+
+
+def test_days_are_the_unit_of_a_table_in_parts_too():
+    rows = days_that_differ()
+    keys = {"time": "day", "models": {"m": {"predictions": "score"}}}
+    got = parts.run(parts.saved(rows, [300, 1100]), keys)
+    assert ends(got.row("roc_auc")) == pytest.approx(ends(audit(rows, group="day").row("roc_auc")))
+    assert "They rest on 30 days" in got.finding("periods_differ")
+
+
+def test_a_gap_between_slices_allows_for_copies_once():
+    once = scored(400).assign(region=["north", "south"] * 200)
+    gaps = (audit(rows, slices=["region"], threshold=0.2) for rows in (once, pd.concat([once] * 9)))
+    alone, copied = (each.row("selection_rate_gap", variant="region").se for each in gaps)
+    assert copied == pytest.approx(alone, 0.05)
 
 
 def test_days_that_do_not_differ_change_nothing():

@@ -6,6 +6,7 @@ from itertools import permutations
 
 import numpy as np
 import pandas as pd
+import parts
 import pytest
 from helpers import audit, refusal, scored
 
@@ -100,6 +101,14 @@ def test_a_gate_follows_its_slice_into_the_pool():
     gates = [{"metric": "mae", "slice": "team=B", "max": 1e9}]
     (gate,) = audit(salaries({"a": 30, "b": 20, "founder": 1}), task="regression", gates=gates).gates
     assert gate.startswith("passed")
+
+
+def test_a_table_in_parts_leaves_its_small_slices_out():
+    rows = salaries({"a": 30, "b": 20, "c": 25, "founder": 1})
+    keys = {"task": "regression", "slices": ["team"], "models": {"m": {"predictions": "score"}}}
+    got = parts.run(parts.saved(rows, [40]), keys)
+    assert sizes(got) == {"team=a": 30, "team=c": 25}
+    assert "founder" not in str(got.report._tables)
 
 
 def test_a_column_that_names_rows_is_no_slice():

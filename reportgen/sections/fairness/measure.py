@@ -16,7 +16,7 @@ import numpy as np
 from reportgen.data.labels import class_key, matching
 from reportgen.data.load import Data
 from reportgen.data.pooling import OTHER
-from reportgen.data.slices import Cut, Sliced, _cut
+from reportgen.data.slices import Cut, Sliced, cut_as
 from reportgen.data.table import name_key
 from reportgen.errors import Problem
 from reportgen.measure.sample import Measured
@@ -219,7 +219,7 @@ def _rows_in(column: str, name: str, part: BinarySample) -> Bools:
 
 def _rows_with(column: str, cut: Cut, names: list[str], is_named: bool, part: BinarySample) -> Bools:
     """The rows whose own cells put them in one of these slices, or in none of them."""
-    sliced = _cut(part.source.table, column, cut)
+    sliced = cut_as(part.source.table, column, cut)
     keys = set(map(slice_key, names))
     is_wanted = np.array([(slice_key(f"{column}={value}") in keys) == is_named for value in sliced.names])
     wanted: Bools = is_wanted[sliced.codes[part.kept]]

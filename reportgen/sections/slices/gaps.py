@@ -1,5 +1,6 @@
 """How far the rates of a column's groups lie apart."""
 
+from functools import partial
 from math import comb, hypot
 
 import numpy as np
@@ -22,6 +23,7 @@ def of_column(sample: Sample, column: str, rows: list[Metric]) -> Measured:
     own = {(row.slice, row.model, row.metric): row for row in rows if not row.versus}
     names = dict.fromkeys(row.slice for row in rows)
     suffix = "_within_budget" if sample.spec.budget else ""
+    row = partial(sample.row, variant=column, is_from_rows=True)
 
     def among(name: str, rate: str) -> float:
         size = own[name, "", "rows"].number
@@ -31,11 +33,11 @@ def of_column(sample: Sample, column: str, rows: list[Metric]) -> Measured:
     for model in sample.rankers:
         for gap, rate in SLICE_GAPS.items():
             groups = [own[name, model, rate + suffix] for name in names if among(name, rate) >= FEWEST_ROWS]
-            yield sample.row(gap, _spread(groups, column), model, variant=column)
+            yield row(gap, _spread(groups, column), model)
             if rate == "share":
-                yield sample.row("selection_rate_ratio", _ratio(groups, column, "acted on"), model, variant=column)
-                left_alone = [_complement(row) for row in groups]
-                yield sample.row("left_alone_ratio", _ratio(left_alone, column, "left alone"), model, variant=column)
+                yield row("selection_rate_ratio", _ratio(groups, column, "acted on"), model)
+                left_alone = [_complement(each) for each in groups]
+                yield row("left_alone_ratio", _ratio(left_alone, column, "left alone"), model)
 
 
 def _complement(share: Metric) -> Metric:

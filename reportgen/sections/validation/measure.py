@@ -1,15 +1,16 @@
 """The headline set by decile of each model's score."""
 
-from collections.abc import Callable
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from itertools import chain, pairwise
 
 import numpy as np
 
 from reportgen.measure.rows import places_in
-from reportgen.measure.sample import Measured
+from reportgen.measure.sample import Measured, rounded
 from reportgen.numerals import rough
-from reportgen.results.records import Skipped
+from reportgen.results.records import Metric, Skipped
 from reportgen.stats.arrays import Bools, Floats
+from reportgen.stats.disclosure import with_a_cover
 from reportgen.stats.intervals import Estimate
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
@@ -30,10 +31,16 @@ def measure(study: BinaryStudy) -> Measured:
         for number, (start, stop) in enumerate(pairwise(cuts.tolist()), 1):
             if start < stop:
                 deciles.append((model, f"decile={number}", start, stop))
-    yield from sample.gathered(lambda decile: _decile(sample, *decile), deciles)
+    rows = list(chain.from_iterable(sample.together(lambda decile: list(_decile(sample, *decile)), deciles)))
+    for model in study.rankers:
+        gains = {row.variant: row for row in rows if (row.model, row.metric) == (model, "decile_gain")}
+        hidden = {name for name, row in gains.items() if "rounded" in row.facts}
+        for name in with_a_cover(hidden, {name: abs(row.number) for name, row in gains.items()}) - hidden:
+            rows[rows.index(gains[name])] = rounded(gains[name])
+    yield from rows
 
 
-def _decile(sample: BinarySample, model: str, variant: str, start: int, stop: int) -> Measured:
+def _decile(sample: BinarySample, model: str, variant: str, start: int, stop: int) -> Iterator[Metric]:
     scores = sample.scores[model]
     cases = scores.cases
     ranking = scores.ranking
