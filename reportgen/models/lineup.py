@@ -81,7 +81,23 @@ def check_options(loaded: LoadedSpec, predictors: Mapping[str, Predictor]) -> No
     problems = Problems()
     for name, predictor in predictors.items():
         problems.extend(_option_problems(loaded, name, predictor))
+    problems.extend(_ranking_problems(loaded, predictors))
     problems.refuse_if_any()
+
+
+def _ranking_problems(loaded: LoadedSpec, predictors: Mapping[str, Predictor]) -> Iterator[Problem]:
+    metric = loaded.spec.decide_by
+    is_ranking = metric in ("roc_auc", "gini", "ks", "average_precision") and metric not in loaded.spec.metrics
+    has_one_score = all(output.ndim == 1 for each in predictors.values() for output in each.outputs.values())
+    if not (is_ranking and has_one_score):
+        return
+    outputs = {name: np.concatenate([[], *each.outputs.values()]) for name, each in predictors.items()}
+    gives = {name: predictors[name].gives(len(np.unique(each[~np.isnan(each)]))) for name, each in outputs.items()}
+    deciding = [name for name in gives if gives[name] == "decisions"]
+    scoring = [name for name in gives if gives[name] == "scores"]
+    if deciding and scoring:
+        cause = f'"{deciding[0]}" gives decisions, which {metric} cannot rank against the scores of "{scoring[0]}"'
+        yield loaded.origin.problem(("decide_by",), cause, "remove `decide_by`, or give that model's scores")
 
 
 def _option_problems(loaded: LoadedSpec, name: str, predictor: Predictor) -> Iterator[Problem]:
@@ -136,6 +152,8 @@ def line_up(
             recipe = Recipe(baselines.linear_estimator(), built.modelling, spec.seed)
             linear = train_predictor(baselines.linear_name, recipe, Model(), spec, data)
             lineup.add(replace(linear, role="baseline"))
+    # Again, since the fitted baseline gives scores too.
+    Problems(_ranking_problems(loaded, lineup.predictors)).refuse_if_any()
     for predictor in baselines.constants(spec, data):
         lineup.add(predictor)
     return align(spec, data, lineup)

@@ -132,6 +132,12 @@ class Predictor:
         """Multiplies the user's scores and thresholds to give ours, and back."""
         return -1 if self.options.direction == "lower" and not self.ranks_by_gain else 1
 
+    def gives(self, distinct: int) -> Literal["constant", "decisions", "scores"]:
+        """What its output amounts to, given how many distinct values it has. Decisions may be spelt -1 and 1."""
+        if self.constant or distinct < 2:
+            return "constant"
+        return "decisions" if distinct == 2 and not self.has_probabilities else "scores"
+
     def scores(self, output: Floats, cases: Cases) -> Scores:
         lower = self.options.direction == "lower"
         values = -output if lower else output

@@ -7,7 +7,10 @@ from reportgen.verdict.remarks import how_well_it_ranks
 
 
 def answer(audit: Audit) -> Sentences:
-    first, *others = how_well_it_ranks(audit, audit.evidence.rankers)
+    rankers = audit.evidence.rankers
+    # Decisions are not ranked against scores.
+    scoring = [name for name in rankers if audit.evidence.model(name).kind != "label"]
+    first, *others = how_well_it_ranks(audit, scoring or rankers)
     yield first
     lift = audit.evidence.number("lift_at_10", audit.subject)
     yield f"Its top 10% holds {plain(lift, 2)} times as many positives as a random 10%."

@@ -70,6 +70,8 @@ class Choice:
     has_money: bool
     # The log-odds, besides the Bayes threshold's, at which a threshold will be read from a map.
     other_levels: tuple[float, ...] = ()
+    # The share of the headline rows that a model of decisions acts on, where nothing else says how far to act.
+    share_to_match: float | None = None
 
 
 def printed_threshold(threshold: float, sign: int, rankings: Iterable[Ranking]) -> str:

@@ -26,6 +26,7 @@ HIGHEST_TESTED_AUC = 0.95
 FEW_OF_A_CLASS = 10
 # Found by simulation: see `benchmarks/rules.py`.
 KS_LUCK = 0.5
+UNLIKE = "decisions cannot be ranked against scores"
 
 
 def measure(study: BinaryStudy) -> Measured:
@@ -41,9 +42,17 @@ def of_sample(sample: BinarySample) -> Measured:
 
 def _of_metric(sample: BinarySample, metric: str) -> Measured:
     for row in sample.compared(metric, partial(SCORERS[metric], sample), sample.scores):
+        if row.versus and _are_unlike(sample, row.model, row.versus):
+            row = sample.row(metric, undefined(UNLIKE), row.model, row.versus)
         yield row
         if metric == "roc_auc":
             yield _gini(row)
+
+
+def _are_unlike(sample: BinarySample, *models: str) -> bool:
+    """Whether one gives decisions and the other scores. Decisions would trail even the scores that they came from."""
+    gives = {sample.predictors[name].gives(sample.scores[name].ranking.last_cut) for name in models}
+    return gives == {"decisions", "scores"}
 
 
 def _gini(auc: Metric) -> Metric:

@@ -239,7 +239,22 @@ class BinaryStudy(Study):
             headline=self._scores[self._headline_key][model],
             headline_is_dev=self.data.headline == "dev",
             has_money=self.spec.has_money,
+            share_to_match=self._share_to_match,
         )
+
+    @property
+    def _share_to_match(self) -> float | None:
+        """Where AUC would have to choose between decisions and scores: the share that the decisions act on."""
+        spec = self.spec
+        if spec.has_money or spec.require or spec.budget or spec.decide_by:
+            return None
+        scores = self._scores[self._headline_key]
+        gives = {name: self.lineup.predictors[name].gives(each.ranking.last_cut) for name, each in scores.items()}
+        deciding = [name for name in gives if gives[name] == "decisions"]
+        if not deciding or "scores" not in gives.values():
+            return None
+        matched = scores[spec.champion if spec.champion in deciding else deciding[0]]
+        return float(matched.tally.acted[1] / matched.cases.total)
 
     @property
     def rules(self) -> Rules:
@@ -323,7 +338,7 @@ class BinaryStudy(Study):
                 left_free = "false_positive_rate" if set(self.spec.require.limits) == {"recall"} else "recall"
                 return f"{left_free}_within_budget" if self.budget else left_free
             if self.budget is None:
-                return "roc_auc"
+                return "roc_auc" if self._share_to_match is None else "balanced_accuracy"
             if self.budget.limit and not self._has_given_threshold and "precision_at_budget" not in self.spec.metrics:
                 return "precision_at_budget"
         if self.spec.budget:

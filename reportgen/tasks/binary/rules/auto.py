@@ -2,7 +2,7 @@
 
 from reportgen.results.definitions import RuleInfo
 from reportgen.tasks.binary.policy import Choice, Policy
-from reportgen.tasks.binary.rules import bayes, smooth, tuned
+from reportgen.tasks.binary.rules import bayes, matched, smooth, tuned
 
 RULE = RuleInfo("auto", "chosen here", in_spec=True)
 
@@ -10,6 +10,8 @@ RULE = RuleInfo("auto", "chosen here", in_spec=True)
 def choose(choice: Choice) -> Policy:
     if choice.predictor.ranks_by_gain:
         return _on_expected_gain(choice)
+    if policy := matched.choose(choice):
+        return policy
     threshold = choice.predictor.bayes_threshold(choice.costs)
     has_dev = choice.dev is not None or choice.headline_is_dev
     if has_dev or threshold is None or (choice.has_money and smooth.probabilities_are_off(choice, threshold)):
