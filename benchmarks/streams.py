@@ -52,6 +52,15 @@ def stops() -> pd.DataFrame:
     return scored(table.assign(y=(table.problem == "traffic") * 1), ["lat", "long", "x"], "2017-03-01")
 
 
+# The Census Bureau's. A state is a single row of a night, and so cannot be a slice.
+REGIONS = {
+    "northeast": "CT MA ME NH NJ NY PA RI VT",
+    "midwest": "IA IL IN KS MI MN MO ND NE OH SD WI",
+    "south": "AL AR DC DE FL GA KY LA MD MS NC OK SC TN TX VA WV",
+    "west": "AK AZ CA CO HI ID MT NM NV OR UT WA WY",
+}
+
+
 def births() -> pd.DataFrame:
     """Each state's births, forecast as the mean of the same day last week and of the last four weeks."""
     table = data("mosaicData", "Birthdays").query("year >= 1986 and year <= 1987")
@@ -59,7 +68,8 @@ def births() -> pd.DataFrame:
     by_state = table.groupby("state").births
     last_week = by_state.shift(7)
     last_month = by_state.transform(lambda each: each.shift().rolling(28).mean())
-    table = table.assign(segment=table.state, x=last_week, y=table.births, p=(last_week + last_month) / 2)
+    region = table.state.map({state: name for name, states in REGIONS.items() for state in states.split()})
+    table = table.assign(segment=region, x=last_week, y=table.births, p=(last_week + last_month) / 2)
     return table.loc[table.year == 1987, ["day", "segment", "x", "y", "p"]]
 
 
@@ -217,9 +227,7 @@ def missing_slice(night: pd.DataFrame, name: str, _: np.random.Generator) -> pd.
 
 
 def empty_feature(night: pd.DataFrame, name: str, _: np.random.Generator) -> pd.DataFrame:
-    """In one segment or, where a segment is a single row, in all."""
-    is_in = night.segment == broken_segment(name)
-    return night.assign(x=night.x.mask(is_in | night.segment.is_unique))
+    return night.assign(x=night.x.mask(night.segment == broken_segment(name)))
 
 
 def selective_labels(night: pd.DataFrame, name: str, rng: np.random.Generator) -> pd.DataFrame:

@@ -21,8 +21,9 @@ from reportgen.stats.arrays import Floats, Ints
 
 MOST_SLICES = 1000
 MOST_SPELLINGS = 10 * MOST_SLICES
-# A column names rows when it has this many values, and nearly all its filled cells are unlike any other.
-FEWEST_NAMES = 20
+# A column names rows when nearly all its filled cells are unlike any other. In a small set, so are those of a column
+# such as the state, so it must also have this many values, or hold email addresses.
+FEWEST_NAMES = 60
 NEARLY_ALL = 0.9
 # A column of numbers with more values than this is cut into ranges.
 FEW_NUMBERS = 12
@@ -140,7 +141,7 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
 
 def _names_rows(table: Table, name: str) -> bool:
     codes, cells = table.distinct(name)
-    if len(cells) < FEWEST_NAMES:
+    if len(cells) < FEWEST_NAMES and not fully_match(cells, r"\S+@\S+|").all():
         return False
     sizes = np.bincount(codes)[(cells != "").to_numpy()]
     return bool(np.count_nonzero(sizes == 1) > NEARLY_ALL * sizes.sum())

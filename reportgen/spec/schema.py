@@ -113,7 +113,8 @@ class Spec(Keys):
     decide_by: Text | None = optional(
         "The metric that picks the model: a built-in one that has paired differences, or one from `metrics`.",
         otherwise="Binary: `gain_within_budget`, else `gain`. With no costs: `recall`, or `false_positive_rate` if "
-        "only recall is required; with nothing required, `precision_at_budget`, else `roc_auc`. "
+        "only recall is required; with nothing required, `precision_at_budget`, else `roc_auc`, "
+        "or `balanced_accuracy` at the same number of actions if one model gives decisions and another scores. "
         "Multiclass: `average_cost`, else `error_rate`. Regression: `average_cost_shifted`, else "
         "`pinball_loss` if all models have one `quantile`, else `rmse`",
     )

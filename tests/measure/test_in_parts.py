@@ -145,9 +145,9 @@ def test_what_the_sample_would_miss_is_still_counted(monkeypatch):
     frame = table()
     frame["label"] = np.isin(frame.index, [5, 2000, 2900]) * 1.0
     frame.loc[1500, "label"] = np.nan
-    frame.loc[2999, "region"] = "rock"
+    frame.loc[2995:, "region"] = "rock"
     got = run(cut(frame, [1000]), {"slices": ["region"], "threshold": 0.3})
-    assert (got("positives", ""), got("unlabelled_rows", ""), got("rows", "", within="region=rock")) == (3, 1, 1)
+    assert (got("positives", ""), got("unlabelled_rows", ""), got("rows", "", within="region=rock")) == (3, 1, 5)
 
 
 def test_one_odd_score_settles_the_kind_of_its_column(monkeypatch):

@@ -39,8 +39,9 @@ def regions(seed, auc=0.85, shuffled=(), rows=3000):
     return frame
 
 
-def states(seed, bias=0.0):
-    """A count for each of 51 states of very different sizes, and its forecast."""
+def states(seed, bias=0.0, rows_each=1):
+    """Counts for each of 51 states of very different sizes, and their forecast."""
     rng = np.random.default_rng([seed, 2])
-    size = np.geomspace(20, 1400, 51)
-    return pd.DataFrame({"state": [f"s{k:02}" for k in range(51)], "label": rng.poisson(size), "score": size + bias})
+    size = np.geomspace(20, 1400, 51).repeat(rows_each)
+    names = np.repeat([f"s{k:02}" for k in range(51)], rows_each)
+    return pd.DataFrame({"state": names, "label": rng.poisson(size), "score": size + bias})

@@ -112,12 +112,21 @@ def test_a_weekday_that_always_lacks_a_slice_is_learnt_after_two_alarms():
 
 def test_a_slice_is_missed_only_if_it_is_always_there():
     keys = {"task": "regression", "slices": ["state"]}
-    history = nights(map(states, range(8)), **keys)
-    assert night(states(8)[1:], 8, history, **keys).results.incident.slices == ("state=s00",)
+    history = nights((states(seed, rows_each=5) for seed in range(8)), **keys)
+    assert night(states(8, rows_each=5)[5:], 8, history, **keys).results.incident.slices == ("state=s00",)
     rare = [regions(seed, rows=600) for seed in range(9)]
     for seed, frame in enumerate(rare[:-1]):
         frame.loc[: seed % 3, "region"] = "island"
     assert nights(rare, slices=["region"])[-1].status == "unchecked"
+
+
+def test_a_stray_row_costs_no_slice_its_history():
+    gates = [{"metric": "roc_auc", "slice": "region", "max_drop": 0.05}]
+    frames = [regions(seed) for seed in range(18)]
+    frames[16].loc[0, "region"] = "a typo"
+    frames[17]["region"] = frames[17].region.str.upper()
+    for found in nights(frames, slices=["region"], gates=gates)[15:]:
+        assert (found.status, [each.code for each in found.findings if each.level == "warning"]) == ("healthy", [])
 
 
 def test_half_of_tonights_unlabelled_file_is_seen_before_its_labels():

@@ -55,9 +55,9 @@ def test_an_incident_says_since_when_where_at_what_cost_and_what_to_do(quiet):
 def test_one_states_forecast_in_the_wrong_unit_fails_from_its_first_night_on():
     keys = {"task": "regression", "costs": {"over": 9, "under": 9}, "slices": ["state"]}
     keys["gates"] = [{"metric": "mae", "max_drop": 1}]
-    frames = [states(seed) for seed in range(22)]
+    frames = [states(seed, rows_each=5) for seed in range(22)]
     for frame in frames[16:]:
-        frame.loc[25, "score"] *= 1000
+        frame.loc[125, "score"] *= 1000
     found = nights(frames, **keys)
     assert not any(each.has_failed for each in found[:16])
     assert {(each.status, each.incident.since, each.incident.slices) for each in found[16:]} == {
@@ -65,7 +65,7 @@ def test_one_states_forecast_in_the_wrong_unit_fails_from_its_first_night_on():
     }
     printed = float(found[-1].health[1].rpartition("against a usual ")[2].rstrip("."))
     assert printed == pytest.approx(np.mean([each.number("mae", "m") for each in found[:16]]), rel=0.02)
-    assert found[-1].incident.cost_so_far == pytest.approx(6 * 9 * frames[-1].score[25], rel=0.01)
+    assert found[-1].incident.cost_so_far == pytest.approx(6 * 9 * frames[-1].score[125], rel=0.01)
 
 
 @pytest.mark.parametrize("seed", range(3))

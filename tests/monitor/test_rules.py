@@ -170,8 +170,10 @@ def test_lucky_first_nights_do_not_hold_an_unsteady_model_in_failure():
 
 def test_gates_on_many_small_slices_seldom_trip_for_an_unchanged_model():
     gates = [{"metric": "mae", "max_drop": "10%", "slice": "state"}]
-    found = nights((states(seed)[:20] for seed in range(28)), task="regression", slices=["state"], gates=gates)
-    assert {each.status for each in found[:14]} == {"pending"}
+    found = nights(
+        (states(seed, rows_each=5)[:100] for seed in range(28)), task="regression", slices=["state"], gates=gates
+    )
+    assert not any(each.has_failed for each in found[:14])
     assert sum(each.status != "healthy" for each in found[14:]) <= 2
 
 

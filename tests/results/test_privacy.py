@@ -114,7 +114,8 @@ def test_a_table_in_parts_leaves_its_small_slices_out():
 def test_a_column_that_names_rows_is_no_slice():
     rows = scored(60).assign(email=[f"user{n}@example.com" for n in range(60)])
     for slices in (["email"], [["label", "email"]]):
-        assert '"email" names single rows' in refusal(rows, slices=slices)
+        assert '"email" names single rows' in refusal(rows[:12], slices=slices)
+    assert "names single rows" in refusal(rows.assign(name=rows.email.str.replace("@", " ")), slices=["name"])
 
 
 def random_audit(seed):
