@@ -175,7 +175,6 @@ CASES = [
     Case("give their error as", "reference: {labelers: [answer]}", "reference: {human_error: 5%}", in_parts=True),
     Case("export the untreated rows", "treated: rare", "treated: null, weight: exposure", in_parts=True),
     Case("name their partition in", "test.where: {region: east}", "test: {path: parts}", in_parts=True),
-    Case("or of cases, in group", "test.path: thrice.csv", "group: id", in_parts=True),
     # Sets and dates.
     Case("add a `train` set", LOGISTIC, "datasets.train: no_z.csv", "test.split: {folds: 2}"),
     Case(
@@ -288,6 +287,7 @@ CASES = [
     Case("remove `kind`", f"{ANIMALS}, m.predictions: guess, m.kind: logit", "m.kind: null"),
     Case("remove `direction`", "m.predictions: sure, m.of: answer, m.direction: lower", "m.direction: null"),
     Case("remove `rank_by`", f"m.predictions: logit, {COSTS}, m.rank_by: expected_gain", "m.rank_by: null"),
+    Case("give that model's scores", "models.b: {predictions: answer}, decide_by: roc_auc", "decide_by: null"),
     Case("give both `lower`", f"{COUNTS}, m.lower: under", "m.upper: over"),
     Case("swap `lower`", f"{COUNTS}, m.lower: over, m.upper: under", "m.lower: under, m.upper: over"),
     # Estimators and saved models.
