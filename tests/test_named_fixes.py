@@ -118,8 +118,8 @@ CASES = [
         "require: {precision: 90%, recall: 10%}",
     ),
     Case("Name some in segments", "", "segments: [x]", "slices: [region]", "tags: [rare]"),
-    Case("repeats an earlier row's", "test.path: twice.csv, id: id", "population: 120"),
-    Case("seems to hold the same", "test.path: thrice.csv", "population: 120"),
+    Case("If each id is one case", "test.path: twice.csv, id: id", "population: 120"),
+    Case("To count each case once", "test.path: thrice.csv", "population: 120"),
     # The fairness review.
     Case(
         "must not decide in",

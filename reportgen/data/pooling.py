@@ -15,7 +15,7 @@ from reportgen.stats.arrays import Bools
 from reportgen.stats.disclosure import FEWEST_ROWS, Partition, is_few, pooled_by_counts, to_pool
 
 OTHER = "(other)"
-WHY = f"so that no figure is of under {FEWEST_ROWS} rows, or can be subtracted to leave so few"
+WHY = f"so that none has under {FEWEST_ROWS} rows, or can be subtracted to leave so few"
 
 
 def without_small_groups(
@@ -80,7 +80,7 @@ def _caveats(slices: Mapping[str, Sliced], hidden_tags: int) -> Iterator[Caveat]
     if pools := [names[-1] for names in pooled.values() if len(names) > 1]:
         yield Caveat("pooled_slices", f"Small slices are pooled in {listed(pools)}, {WHY}.", "note")
     if lost := [column for column, names in pooled.items() if len(names) == 1]:
-        text = f"No slice of {listed(lost)} can be shown, {WHY}. Slice more rows, or cut them more coarsely."
+        text = f"No slice of {listed(lost)} is shown, since some have under {FEWEST_ROWS} rows or would leave so few."
         yield Caveat("no_slices", text)
     if hidden_tags:
-        yield Caveat("rare_tags", f"Of the tags, {hidden_tags} cannot be shown, {WHY}.", "note")
+        yield Caveat("rare_tags", f"Tags are left out ({hidden_tags} in all), {WHY}.", "note")

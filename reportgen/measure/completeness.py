@@ -75,11 +75,14 @@ def _repeated_ids(study: Study, name: str) -> Measured:
     yield {**study.waiting, **study.samples}[name].row("repeated_share", repeats / len(codes))
     if repeats and name == study.data.headline and study.has_labels:
         text = (
-            f"In {name}, the id of {count(repeats, 'row')} repeats an earlier row's. Intervals count each id once, "
-            "and totals count every row. If the rows are copies, remove them, or give the true number in population."
+            f"The {plain(len(codes))} rows of {name} have only {count(len(codes) - repeats, 'distinct id')}. "
+            "Intervals count each id once, but counts and money count every row."
         )
-        is_expected = study.spec.population or study.spec.time
-        yield Finding(level="note" if is_expected else "warning", code="repeated_ids", text=text)
+        if study.spec.population or study.spec.time:
+            yield Finding(level="note", code="repeated_ids", text=text)
+        else:
+            text += f" If each id is one case, add population: {len(codes) - repeats} to the spec."
+            yield Finding(level="warning", code="repeated_ids", text=text)
 
 
 def _selective_labels(study: Study) -> Check:

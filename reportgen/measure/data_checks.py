@@ -84,8 +84,10 @@ def _dependence(study: Study) -> Measured:
     if unit.copies > 1:
         text = (
             f"The set {name} seems to hold the same {plain(cases.size // unit.copies)} cases {unit.copies} times. "
-            "Intervals count each once, and totals count every row. Give the true number in population."
+            "Intervals count each once, but counts and money count every row."
         )
+        if not study.spec.population:
+            text += f" To count each case once, add population: {cases.size // unit.copies} to the spec."
         yield Finding(level="note" if study.spec.population else "warning", code="repeated_cases", text=text)
     elif unit.period:
         text = (

@@ -55,10 +55,13 @@ def why_not_passed(evidence: Evidence, rule: GateRule, row: Metric) -> str:
     other_side = rule.model_copy(update={"metric": "left_alone_ratio"}).row_in(evidence)
     if other_side.value is None or judge_bound(figures, rule, other_side).passed:
         return ""
-    return (
-        f"the ratio of the shares left alone is {beside_limit(figures, other_side, other_side.value, rule.limit)}. "
-        "Which of the two counts depends on the outcome that people want: state it in fairness, and gate impact_ratio"
+    found = (
+        f"the ratio of the shares left alone is {beside_limit(figures, other_side, other_side.value, rule.limit)} "
+        f"({other_side.facts['extremes']}). "
     )
+    if any(each.metric == "impact_ratio" for each in evidence.metrics):
+        return f"{found}To judge the outcome that people want, gate impact_ratio in its place"
+    return f"{found}Which counts depends on the outcome that people want: state it in fairness, and gate impact_ratio"
 
 
 def doubt_about_fairness(evidence: Evidence, row: Metric) -> str:

@@ -50,6 +50,8 @@ def contents(results: Results, panels: Sequence[Titled], body: Sequence[Titled],
 def outcome_in_words(results: Results) -> str:
     """The line above the headline. A close call between two good models casts no doubt on acting."""
     verdict = results.verdict
+    if verdict.outcome != "in_doubt" and any(each.code.startswith("fairness_") for each in results.findings):
+        return "Settle the gaps between groups before you sign"
     if verdict.outcome == "dev_and_test_disagree" and results.setting.champion and verdict.recommended:
         return "The model in use has fallen behind"
     if verdict.outcome != "too_close_to_call":

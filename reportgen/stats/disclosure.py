@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.arrays import Bools, Ints, blocks
+from reportgen.stats.arrays import Bools, Floats, Ints, blocks
 
 FEWEST_ROWS = 5
 
@@ -103,3 +103,17 @@ def with_a_cover(hidden: set[str], sizes: Mapping[str, float]) -> set[str]:
 def leaves_few(rows: Bools, published: Sequence[Partition]) -> bool:
     """Whether these rows, less the total or some groups of one of the partitions, are a few rows."""
     return bool(to_pool(Partition.of_mask(rows), published).any())
+
+
+def stands_apart(values: Floats) -> Bools:
+    """The few highest or lowest values that lie so far from the rest that a dot would show whose they are.
+
+    >>> stands_apart(np.append(np.arange(50), 200)).nonzero()[0].tolist()
+    [50]
+    """
+    if len(values) < 4 * FEWEST_ROWS:
+        return np.zeros(len(values), bool)
+    places = [FEWEST_ROWS - 1, len(values) - FEWEST_ROWS]
+    low, high = np.partition(values, places)[places]
+    apart: Bools = (values < low - (high - low) / 2) | (values > high + (high - low) / 2)
+    return apart

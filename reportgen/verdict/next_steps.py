@@ -24,6 +24,7 @@ def next_steps(
     if audit.verdict.model is None:
         yield "Mend the error above, and run the audit again."
         return
+    yield from urgent
     yield from wording.first_steps(audit)
     if audit.verdict.challenger_is_likelier and audit.verdict.runner_up:
         rival = audit.name(audit.verdict.runner_up)
@@ -33,7 +34,6 @@ def next_steps(
         yield _what_changed(audit)
     if any(each.code == "one_class" and each.dataset == setting.headline for each in audit.evidence.findings):
         yield f"Evaluate on rows with more than one outcome: {setting.headline} cannot tell models apart."
-    yield from urgent
     yield from (each.text for each in sorted([*wording.options(audit), *options], key=lambda each: -each.gain))
     yield from wording.further_steps(audit)
     yield from advice

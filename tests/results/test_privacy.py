@@ -97,6 +97,14 @@ def test_small_slices_are_pooled(teams, published):
     assert "under 5 rows" in got.finding("pooled_slices" if published else "no_slices")
 
 
+def test_a_lone_salary_is_not_drawn():
+    rows = salaries({"a": 60})
+    rows.loc[0, ["label", "score"]] = 900_000, 700_000
+    got = audit(rows, task="regression")
+    assert (len(got.curve("observed")[1]), max(got.curve("observed")[1]) < 200_000) == (59, True)
+    assert max(got.curve("residual_histogram")[0]) < 100_000
+
+
 def test_a_gate_follows_its_slice_into_the_pool():
     gates = [{"metric": "mae", "slice": "team=B", "max": 1e9}]
     (gate,) = audit(salaries({"a": 30, "b": 20, "founder": 1}), task="regression", gates=gates).gates

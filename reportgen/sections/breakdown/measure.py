@@ -23,7 +23,7 @@ def measure(study: Study) -> Measured:
             continue
         for sample in chain if errors else []:
             yield sample.row("breakdown_error", errors[sample.name], model)
-        if errors and (highest := errors[headline.name].high) is not None:
+        if errors and (highest := headline.row("breakdown_error", errors[headline.name], model).high) is not None:
             limits.append(highest)
         if reference is not None:
             yield headline.row("unavoidable_error", reference, model)

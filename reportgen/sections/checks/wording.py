@@ -16,3 +16,6 @@ def answer(audit: Audit) -> Sentences:
         yield from known
     else:
         yield f"The {checks} that could be made found nothing."
+    if not_made := len(audit.evidence.checks) - len(made):
+        yield f"The other {not_made} could not be made."
+    yield from (each.text for each in audit.evidence.findings if each.code in ("repeated_ids", "repeated_cases"))

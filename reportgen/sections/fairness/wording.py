@@ -23,6 +23,7 @@ FOUR_FIFTHS = 0.8
 # must also be this large to be a warning.
 NOTABLE = 0.05
 MOST_TABLED = 12
+MOST_REPEATED = 2
 
 Standing = Literal["clearly under", "probably under", "cannot tell", "clearly over"]
 
@@ -132,7 +133,7 @@ class _Review:
         worst, *others = self.short(model, groups)
         ratio = self.figures.full(self.ratio(model, worst))
         yield self._shares(model, worst, reference)
-        yield f"That is a ratio of {ratio}: {self.standing(model, worst)} four fifths."
+        yield f"That is a ratio of {ratio}: {self.standing(model, worst)} four fifths, the customary limit."
         for other in self.judged:
             if other != model and not self.worsens(worst):
                 yield f"With {self.called(other)} it is {self.figures.full(self.ratio(other, worst))}."
@@ -231,10 +232,10 @@ def answer(audit: Audit) -> Sentences:
     if not review.roles:
         return
     warnings = [sentences for _, sentences in review.warnings()]
-    if warnings:
-        yield from warnings[0]
-    if warnings[1:]:
-        yield f"Page one has {count(len(warnings) - 1, 'more warning')} from this review."
+    for sentences in warnings[:MOST_REPEATED]:
+        yield from sentences
+    if more := len(warnings[MOST_REPEATED:]):
+        yield f"Page one has {count(more, 'more warning')} from this review."
     proposed = audit.verdict.model
     if proposed and not audit.evidence.model(proposed).ranks:
         yield f"The choice, {audit.name(proposed)}, treats every group alike."

@@ -139,6 +139,8 @@ def _top(audit: Audit, decision: Decision, share: str) -> str:
 def _top_of_the_ranking(audit: Audit) -> Sentences:
     model = audit.decision.model
     yield f"An AUC of {plain(0.5)} is guessing and 1 is perfect; this one is {audit.full('roc_auc', model)}."
+    if audit.decision.info.acts_below:
+        yield f'A low score means "{audit.setting.classes[1]}", so its ranking starts at the lowest.'
     shares = audit.evidence.every("top_share", model)
     if not shares:
         return

@@ -9,6 +9,7 @@ from reportgen.measure.study import Study
 from reportgen.results.records import Metric
 from reportgen.stats.arrays import Floats, dot, sum_by
 from reportgen.stats.bands import weighted_quantile
+from reportgen.stats.disclosure import stands_apart
 from reportgen.stats.intervals import Estimate, undefined
 from reportgen.stats.merging import Range
 from reportgen.tasks.regression.errors import rmse
@@ -27,17 +28,19 @@ def of_model(study: Study, model: str) -> Measured:
 def _curves(sample: Sample, model: str) -> Measured:
     cases, predicted = sample.cases, sample.outputs[model]
     residual, dots = cases.truth - predicted, some_rows(cases.weight, MOST_DOTS, sample.spec.seed)
+    is_lone = stands_apart(cases.truth)
+    dots = dots[~is_lone[dots]]
     yield series("observed", model, as_drawn(predicted[dots]), as_drawn(cases.truth[dots]))
     edges = np.quantile(predicted, np.linspace(0, 1, min(TREND_BINS, len(cases) // 10 + 1) + 1)[1:-1])
     bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
     means = (sum_by(bins, each * cases.weight) / sum_by(bins, cases.weight) for each in (predicted, residual))
     yield series("residual_trend", model, *means)
     # Residuals that differ only by rounding leave no room for bins.
-    low = residual.min()
+    low, high = Range.of(residual[~is_lone])
     mass, edges = np.histogram(
         residual,
         HISTOGRAM_BINS,
-        (low, max(residual.max(), low + 1e-6 * (abs(low) or 1))),
+        (low, max(high, low + 1e-6 * (abs(low) or 1))),
         weights=cases.weight / cases.total,
     )
     edges = as_drawn(edges)
