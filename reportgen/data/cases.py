@@ -31,6 +31,7 @@ from reportgen.stats.arrays import (
     weigh_alike,
 )
 from reportgen.stats.budget import Acted
+from reportgen.stats.dependence import FEWEST_PERIODS
 from reportgen.stats.intervals import Estimate
 from reportgen.stats.ranking import Steps
 
@@ -38,22 +39,19 @@ S = TypeVar("S")
 
 
 class Unit(NamedTuple):
-    """What `Rows.group` stands for, and the dependence that it does not cover."""
+    """What `Rows.group` and `Rows.cluster` stand for."""
 
-    noun: str = "group"
-    # The factor by which every variance is raised for that dependence.
-    inflation: float = 1.0
-    # How many times over the rows hold the same cases, when no id says which is which.
-    copies: int = 1
+    # What the groups and the clusters are called.
+    groups: str = "groups"
+    clusters: str = ""
+    # Whether each group lies within one cluster, so that the clusters alone are the units.
+    is_nested: bool = False
     # What the periods of `time` are called, if they differ.
-    period: str = ""
-    periods_in_a_run: int = 1
-    # If periods or runs of them are the groups: the time at which each but the first begins.
+    periods: str = ""
+    # If periods are the groups: the time at which each but the first begins.
     starts: tuple[float, ...] = ()
-
-    @property
-    def plural(self) -> str:
-        return f"runs of {self.noun}s" if self.periods_in_a_run > 1 else f"{self.noun}s"
+    # How many times over the rows hold the same cases, when no id says which is which. Variances grow by as much.
+    copies: int = 1
 
 
 @dataclass(frozen=True)
@@ -96,6 +94,8 @@ class Rows:
     bins: Bins | None = None
     # Only in a part of a table: a random number for each row, which does not depend on how the table was cut.
     lots: Ints | None = None
+    # Stretches of time that differ, and that hold several groups or cut across them. They are numbered from 0.
+    cluster: Ints | None = None
     unit: Unit = field(default_factory=Unit)
 
     def __len__(self) -> int:
@@ -125,6 +125,21 @@ class Rows:
         if self.bins:
             return self.bins.groups
         return None if self.group is None else int(self.group.max()) + 1
+
+    @property
+    def unit_codes(self) -> list[Ints | None]:
+        """Each row's unit, in each of the ways that rows depend on each other. The variances of those ways add up."""
+        if self.cluster is None:
+            return [self.group]
+        return [self.cluster] if self.unit.is_nested else [self.group, self.cluster]
+
+    @cached_property
+    def fewest_units(self) -> tuple[int, str] | None:
+        """How many units an interval rests on, and what they are called. None if they are the rows."""
+        found = [(self.groups, self.unit.groups)] if self.groups else []
+        if self.cluster is not None:
+            found.append((int(self.cluster.max()) + 1, self.unit.clusters))
+        return min(found, default=None)
 
     def summed(self, summarise: Callable[[Self, Positions], S]) -> S:
         """The merged summary of the rows themselves. `summarise` gets some, and the place of each among the entries."""
@@ -170,7 +185,8 @@ class Rows:
         Without groups, a bin's rows give one number with the same sum of squares.
         """
         if self.bins is None:
-            return intervals.by_unit(amounts, self.group)
+            first, *others = (intervals.by_unit(amounts, codes) for codes in self.unit_codes)
+            return np.concatenate([first, *others]) if others else first
         effect = amounts / self.weight
         if self.groups is None:
             return effect * np.sqrt(self.squares)
@@ -213,11 +229,20 @@ class Rows:
             cost={outcome: take(values, keep) for outcome, values in self.cost.items()},
             # In a part, a group keeps the number that it has in all the others.
             group=numbered(group) if group is not None and self.lots is None else group,
+            cluster=None if self.cluster is None else numbered(self.cluster[keep]),
             day=None if self.day is None else self.day[keep],
             fold=None if self.fold is None else self.fold[keep],
             bins=self.bins and self.bins.take(keep),
             lots=None if self.lots is None else self.lots[keep],
         )
+
+    def as_slice(self) -> Self:
+        """A slice may hold too few clusters to go by. One that is a single group is measured as that group's own."""
+        clusters = 0 if self.cluster is None else int(self.cluster.max()) + 1
+        rows = replace(self, fixed_shares=False, cluster=self.cluster if clusters >= FEWEST_PERIODS else None)
+        if self.lots is None and self.groups == 1:
+            return replace(rows, group=rows.cluster, cluster=None, unit=self.unit._replace(groups=self.unit.clusters))
+        return rows
 
 
 @dataclass(frozen=True)

@@ -122,9 +122,7 @@ class PartReader:
         spec = self.loaded.spec
         expected = self.labelled[name]
         data = self._scored(table, spec, expected, labelled=True)
-        if self.units[name].starts and spec.time is not None:
-            data = replace(data, cases=replace(data.cases, group=groups_of_time(table, spec.time, self.units[name])))
-        elif self.groups is not None and spec.group is not None:
+        if self.groups is not None and spec.group is not None and not self.units[name].starts:
             data = replace(data, cases=replace(data.cases, group=self.groups.numbers(hashes_of(table, spec.group))))
         bands = {model: read_band(table, spec.models[model], values) for model, values in data.predictions.items()}
         tags = read_tags(self.loaded, table) if name == self.headline else {}
@@ -142,5 +140,7 @@ class PartReader:
             assert values is not None
             predictions[model] = values
         cases = replace(read_rows(table, spec, self.target, labelled=labelled), lots=lots_of(table, spec.seed))
+        if (unit := self.units[expected.key]).starts and spec.time is not None:
+            cases = replace(cases, group=groups_of_time(table, spec.time, unit))
         slices = read_slices_as(self.loaded, table, expected.cuts)
         return DataSet(self.dataset, table, cases, predictions, LeftOut(0, 0), slices=slices)

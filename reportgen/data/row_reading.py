@@ -76,7 +76,7 @@ def read_weights(table: Table, spec: Spec) -> Floats:
 def read_groups(table: Table, spec: Spec) -> Ints | None:
     """Each row's group, numbered from 0. Without the key `group`, the rows that share an id are one."""
     if spec.group is None:
-        return _repeated_ids(table, spec.id)
+        return repeated_ids(table, spec.id)
     codes, cells = table.distinct(spec.group)
     # The cells are sorted, so an empty one comes first.
     if cells.iloc[0] == "":
@@ -84,7 +84,8 @@ def read_groups(table: Table, spec: Spec) -> Ints | None:
     return codes.astype(np.intp)
 
 
-def _repeated_ids(table: Table, name: str | None) -> Ints | None:
+def repeated_ids(table: Table, name: str | None) -> Ints | None:
+    """Each row's id as a number from 0, if some id repeats."""
     # Neither a part nor a sample shows which ids the whole table repeats.
     if name is None or not table.has(name) or table.is_part or table.is_sample:
         return None

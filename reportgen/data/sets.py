@@ -11,6 +11,7 @@ import pandas as pd
 from reportgen.data.bands import BandCounts, odd_bands, read_band
 from reportgen.data.cases import Rows
 from reportgen.data.days import first_and_last_day
+from reportgen.data.dependence import case_numbers
 from reportgen.data.labels import matching
 from reportgen.data.numbers import read_numbers
 from reportgen.data.pooling import without_small_groups
@@ -173,7 +174,11 @@ class SetReader:
             self._need_shared_rows(predictions, len(table))
         problems.refuse_if_any()
 
-        slices, tags, pooling = without_small_groups(table, slices, tags, shared_rows(predictions, len(table)))
+        pooling: list[Caveat] = []
+        # The sample of a table in parts does not show which groups are small.
+        if (slices or tags) and not table.is_sample:
+            case = case_numbers(table, spec, cases, list(predictions.values()), self.target)
+            slices, tags, pooling = without_small_groups(slices, tags, shared_rows(predictions, len(table)), case)
         counts = {} if table.is_sample else {name: BandCounts.of(ends) for name, ends in bands.items()}
         caveats = [caveat for name, each in counts.items() for caveat in odd_bands(name, self.name, each)]
         if self.is_headline:
@@ -249,8 +254,9 @@ class SetReader:
         elif measured.predictions.keys() - predictions.keys() or not shared_rows(predictions, len(table)).any():
             return None
         cases = read_rows(table, spec, self.target, labelled=False)
-        scored = shared_rows(predictions, len(table))
-        slices, _, _ = without_small_groups(table, read_slices(self.loaded, table), {}, scored)
+        slices = read_slices(self.loaded, table)
+        if not table.is_sample:
+            slices, _, _ = without_small_groups(slices, {}, shared_rows(predictions, len(table)))
         return DataSet(self.source, table, cases, predictions, left_out, slices=slices)
 
 

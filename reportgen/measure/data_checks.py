@@ -89,10 +89,11 @@ def _dependence(study: Study) -> Measured:
         if not study.spec.population:
             text += f" To count each case once, add population: {cases.size // unit.copies} to the spec."
         yield Finding(level="note" if study.spec.population else "warning", code="repeated_cases", text=text)
-    elif unit.period:
+    elif unit.periods and (cases.cluster is not None or unit.starts) and cases.fewest_units:
+        units, noun = cases.fewest_units
         text = (
-            f"In {name}, the {unit.period}s differ by more than chance, so the intervals allow for that. "
-            f"They rest on {plain(cases.groups or 0)} {unit.plural}, and not on {plain(cases.size)} independent rows."
+            f"In {name}, the {unit.periods} differ by more than chance, so the intervals allow for that. "
+            f"They rest on {plain(units)} {noun}, and not on {plain(cases.size)} independent rows."
         )
         yield Finding(level="note", code="periods_differ", text=text)
 

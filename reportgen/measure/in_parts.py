@@ -11,9 +11,9 @@ from reportgen.data.bands import BandCounts, odd_bands
 from reportgen.data.cases import Rows
 from reportgen.data.load import Data
 from reportgen.data.part_reading import Part, PartReader
-from reportgen.data.pooling import publishable
+from reportgen.data.pooling import caveats_of, with_pool
 from reportgen.data.sets import DataSet, LeftOut
-from reportgen.data.slices import refuse_too_many
+from reportgen.data.slices import Sliced, refuse_too_many
 from reportgen.data.survey import Survey
 from reportgen.data.table import Table
 from reportgen.data.times import read_dates
@@ -171,10 +171,7 @@ def _counted(bare: Study, loaded: LoadedSpec, sample: Sample) -> tuple[DataSet, 
     source = sample.source
     for column, names in sizes.slices.items():
         refuse_too_many(loaded, column, names)
-    slices = {
-        column: replace(each, names=_in_order(publishable(sizes.slices[column]), each.names))
-        for column, each in source.slices.items()
-    }
+    slices = {column: _with_names(column, each, sizes.slices[column]) for column, each in source.slices.items()}
     tags = {name: rows for name, rows in sizes.tags.items() if not is_few(rows) and not is_few(sizes.rows - rows)}
     source = replace(
         source,
@@ -183,7 +180,11 @@ def _counted(bare: Study, loaded: LoadedSpec, sample: Sample) -> tuple[DataSet, 
         slices=slices,
         tags=dict.fromkeys(_in_order(tags, list(source.tags)), NO_ROWS),
         bands={model: np.zeros((0, 2)) for model in sizes.bands},
-        caveats=(*source.caveats, *chain(*(odd_bands(model, name, each) for model, each in sizes.bands.items()))),
+        caveats=(
+            *source.caveats,
+            *chain(*(odd_bands(model, name, each) for model, each in sizes.bands.items())),
+            *(caveats_of(slices, len(sizes.tags) - len(tags)) if stream.key == bare.data.headline else ()),
+        ),
     )
     return source, cases if sizes.rows == cases.size else sample.own_tally()
 
@@ -197,6 +198,11 @@ def _count(part: Sample) -> _Count:
     return _Count(
         len(part.cases), slices, tags, {model: BandCounts.of(ends) for model, ends in part.source.bands.items()}
     )
+
+
+def _with_names(column: str, sliced: Sliced, sizes: dict[str, int]) -> Sliced:
+    names = _in_order(sizes, sliced.names)
+    return with_pool(column, replace(sliced, names=names), np.array([sizes[name] for name in names]))
 
 
 def _in_order(sizes: dict[str, int], in_sample: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ import numpy as np
 from reportgen.data.cases import Rows
 from reportgen.data.numbers import read_numbers
 from reportgen.data.part_reading import Part
+from reportgen.data.pooling import renamed
 from reportgen.data.sets import DataSet, shared_rows
 from reportgen.data.target import Target
 from reportgen.measure.passes import Passes
@@ -220,6 +221,9 @@ class RowSet:
 
     def as_part(self, source: DataSet, kept: Bools, memory: dict[Any, Any]) -> Self:
         assert self.stream is not None
+        pools = {column: each.names for column, each in self.source.slices.items() if each.has_pool}
+        slices = {column: renamed(source.slices[column], names) for column, names in pools.items()}
+        source = replace(source, slices=source.slices | slices)
         cases = source.cases.rows(kept)
         if self.stream.class_factors is not None:
             cases = replace(cases, weight=cases.weight * self.stream.class_factors[cases.classes], fixed_shares=True)
@@ -247,10 +251,7 @@ class RowSet:
 
     def of_rows(self, name: str, rows: Ints) -> Self:
         outputs = {model: take(output, rows) for model, output in self.outputs.items()}
-        cases = replace(self.cases.rows(rows), fixed_shares=False)
-        if cases.lots is None and cases.groups == 1:
-            # A slice that is one group, or one day, is measured as that group's own, whose rows are the units.
-            cases = replace(cases, group=None)
+        cases = self.cases.rows(rows).as_slice()
         # A slice is already one of several that are measured side by side.
         return replace(self, cases=cases, outputs=outputs, cores=1, subset=Subset(name, self, rows), memory={})
 

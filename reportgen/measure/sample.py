@@ -26,6 +26,7 @@ from reportgen.stats.tails import Tails, Terms
 Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile | Explorer | Segment | Example]
 S = TypeVar("S")
 ENOUGH = 100
+BOUNDS = {"r2": (-np.inf, 1)} | dict.fromkeys(["rmse", "mae", "mape", "wape", "pinball_loss", "log_loss"], (0, np.inf))
 NOT_PROBABILITIES = "not computed: scores are not probabilities"
 
 
@@ -82,8 +83,8 @@ class Sample(RowSet):
         """Why intervals on this set are approximate, if they are."""
         if shortage := self.shortage():
             return shortage
-        if self.groups is not None and self.groups < ENOUGH:
-            return f"under {ENOUGH} {self.cases.unit.plural}"
+        if (units := self.cases.fewest_units) and units[0] < ENOUGH:
+            return f"under {ENOUGH} {units[1]}"
         return "" if self.cases.fold is None else "the folds share training rows"
 
     def shortage(self) -> str:
@@ -138,14 +139,19 @@ class Sample(RowSet):
         return Metric.model_validate(fields | names)
 
     def _allowing_for_thinness(self, estimate: Estimate, metric: str, *, is_difference: bool) -> Estimate:
-        definition = None if metric in self.spec.metrics else self.catalogue.metrics.get(metric)
-        is_share = not is_difference and definition is not None and definition.span == "share"
-        bounds = (0, 1) if is_share else (-np.inf, np.inf)
-        if self.cases.unit.inflation > 1:
-            estimate = inflated(estimate, self.cases.unit.inflation, bounds)
-        if self.groups is not None:
-            estimate = for_few_units(estimate, self.groups, bounds)
+        bounds = (-np.inf, np.inf) if is_difference else self._bounds(metric)
+        if self.cases.unit.copies > 1:
+            estimate = inflated(estimate, self.cases.unit.copies, bounds)
+        if units := self.cases.fewest_units:
+            estimate = for_few_units(estimate, units[0], bounds)
         return estimate if "approximate" in estimate.facts else estimate.approximate(self.thinness)
+
+    def _bounds(self, metric: str) -> tuple[float, float]:
+        """The values that a metric can take, which a widened interval must not pass."""
+        definition = None if metric in self.spec.metrics else self.catalogue.metrics.get(metric)
+        if definition is not None and definition.span == "share":
+            return 0, 1
+        return BOUNDS.get(metric, (-np.inf, np.inf)) if definition else (-np.inf, np.inf)
 
     def pair(self, metric: str, difference: Estimate, model: str, versus: str) -> Iterator[Metric]:
         yield self.row(metric, difference, model, versus)

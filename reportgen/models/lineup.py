@@ -175,7 +175,7 @@ def align(spec: Spec, data: Data, lineup: Lineup) -> Lineup:
             cases = data.target.as_deployed(cases, spec)
         rows = slice(None) if kept.all() else kept
         outputs = {name: take(model.outputs[key], rows) for name, model in predictors.items() if key in model.outputs}
-        if key in data.sets and key != "train":
+        if key != "train" and len(cases):
             of_models = [output for name, output in outputs.items() if predictors[name].role == "model"]
             cases = with_unit(cases, of_models, each.table.rows(kept), spec, data.target)
         sets[key] = ScoredSet(cases, outputs, kept)

@@ -431,10 +431,12 @@ class Evidence(Record):
         return index
 
     @cached_property
-    def _slice_names(self) -> dict[tuple[str, str], str]:
-        """By set, each slice's name under its key and under itself."""
-        names = dict.fromkeys((row.dataset, row.slice) for row in self.metrics)
-        return {(on, slice_key(name)): name for on, name in names} | {(on, name): name for on, name in names}
+    def _spellings(self) -> dict[str, list[str]]:
+        """The names that each slice has in the rows, by its key."""
+        spellings: dict[str, list[str]] = {}
+        for name in dict.fromkeys(row.slice for row in self.metrics if row.slice):
+            spellings.setdefault(slice_key(name), []).append(name)
+        return spellings
 
     def get(
         self,
@@ -452,12 +454,10 @@ class Evidence(Record):
         One that was never measured has no value. A name that is no metric raises.
         """
         dataset = on or self.setting.headline
-        if within:
-            names = self._slice_names
-            within = names.get((dataset, within)) or names.get((dataset, slice_key(within)), within)
-        row = self._index.get((dataset, within, model, versus, metric), {}).get((of, variant))
-        if row is not None:
-            return row
+        for name in (within, *(self._spellings.get(slice_key(within), ()) if within else ())):
+            row = self._index.get((dataset, name, model, versus, metric), {}).get((of, variant))
+            if row is not None:
+                return row
         self.setting.define(metric)
         return Metric(
             dataset=dataset, slice=within, model=model, versus=versus, metric=metric, value=None, basis="missing"

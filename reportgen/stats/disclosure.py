@@ -1,13 +1,28 @@
-"""Pooling groups of rows so that no published figure, and no difference of such figures, is of just a few rows."""
+"""Pooling groups of rows so that no published figure, and no sum or difference of such figures, is of a few rows.
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+Rows that are in the same groups of every partition form a cell. A reader can work out the total of some cells exactly
+when a vector on those cells lies in the span of the groups' indicators.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from reportgen.stats.arrays import Bools, Floats, Ints, blocks
 
 FEWEST_ROWS = 5
+# A new partition is held against the latest ones that have this many groups in all.
+MOST_GROUPS = 2500
+# A cell in a set of four that can be worked out has a leverage of about a quarter or more.
+LEAST_LEVERAGE = 0.15
+MOST_SUSPECTS = 1500
+# Such a set is looked for among a cell and so many of those that are most tied to it.
+NEIGHBOURS = 6
+# Leverages are screened in so many random directions.
+DIRECTIONS = 64
+ROUNDING = 1e-7
 
 
 def is_few(rows: Ints | int) -> Bools:
@@ -15,79 +30,113 @@ def is_few(rows: Ints | int) -> Bools:
     return np.logical_and(rows > 0, rows < FEWEST_ROWS)
 
 
-class Partition(NamedTuple):
-    """Each row's group, numbered from 0, and the number of groups."""
-
-    codes: Ints
-    groups: int
-
-    @classmethod
-    def of_mask(cls, rows: Bools) -> "Partition":
-        return cls(rows.view(np.int8), 2)
-
-    def crossed(self, other: "Partition") -> Ints:
-        """The rows that each of these groups shares with each of the other's."""
-        counts = np.zeros(self.groups * other.groups, np.intp)
-        for rows in blocks(len(self.codes), max(len(counts), 2**18)):
-            cells = self.codes[rows].astype(np.intp) * other.groups + other.codes[rows]
-            counts += np.bincount(cells, minlength=len(counts))
-        return counts.reshape(self.groups, other.groups)
-
-
-def to_pool(partition: Partition, published: Sequence[Partition], pooled: Bools | None = None) -> Bools:
-    """The groups that must be published as one, or not at all, beside the total and the `published` partitions.
-
-    They are the groups of a few rows and any that are `pooled` already. While some of the rest, less some groups of
-    another partition, would leave a few rows, the smallest of them joins the pool.
-    """
-    sizes = np.bincount(partition.codes, minlength=partition.groups)
-    pooled = is_few(sizes) if pooled is None else pooled | is_few(sizes)
-    tables = [sizes[:, None], *(partition.crossed(other) for other in published)]
-    return pooled_by_counts(tables, pooled)
-
-
-def pooled_by_counts(tables: Sequence[Ints], pooled: Bools) -> Bools:
-    """As `to_pool`, from the rows that each group shares with the groups of each other partition."""
-    sizes = tables[0].sum(axis=1)
-    pooled = pooled.copy()
-    while len(left := np.flatnonzero(~pooled & (sizes > 0))):
-        left = left[np.argsort(sizes[left], kind="stable")]
-        found = (_exposed(np.vstack([table[pooled].sum(axis=0), table[left]])) for table in tables)
-        exposed = next((each for each in found if each), None)
-        if exposed is None:
-            break
-        # Row 0 is the pool. If only the pool is exposed, it takes in the smallest group of all.
-        smallest = [rows[0] for rows in exposed if rows[0] > 0] or [1]
-        pooled[left[np.array(smallest if pooled.any() else smallest[:1]) - 1]] = True
+def pooled_alone(sizes: Ints) -> Bools:
+    """The groups of one partition that must be published as one: the small ones and, if need be, the next smallest."""
+    pooled = is_few(sizes)
+    others = np.flatnonzero(sizes >= FEWEST_ROWS)
+    if is_few(int(sizes[pooled].sum())) and len(others):
+        pooled[others[sizes[others].argmin()]] = True
     return pooled
 
 
-def _exposed(table: Ints) -> list[Ints]:
-    """The sets of a table's rows whose total differs from that of some of its columns by a few.
+@dataclass(frozen=True)
+class Published:
+    """Each row's cell, each cell's rows, and for each published partition each cell's group."""
 
-    Rows and columns are the nodes of a graph whose edges are the counts. Such a set is one side of a light cut, and no
-    light cut crosses a heavy edge, so nodes are merged along heavy edges until none is left.
+    cell: Ints
+    sizes: Ints
+    groups: tuple[Ints, ...]
+
+    @classmethod
+    def total_of(cls, rows: int) -> "Published":
+        return cls(np.zeros(rows, np.int8), np.array([rows]), (np.zeros(1, np.intp),))
+
+    def beside(self, codes: Ints) -> "Published":
+        """With one more partition, whose groups are numbered from 0."""
+        width = int(codes.max()) + 1
+        pairs = self.cell.astype(np.int64) * width + codes if len(self.sizes) > 1 else codes
+        if len(self.sizes) * width > len(codes):
+            used, cell, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
+        else:
+            counts = np.bincount(pairs)
+            used = np.flatnonzero(counts)
+            cell, sizes = (np.cumsum(counts > 0) - 1)[pairs], counts[used]
+        former, own = np.divmod(used.astype(np.intp), width)
+        return Published(cell, sizes, (*(each[former] for each in self.groups), own.astype(np.int16)))
+
+    def to_pool(self, pooled: Bools) -> Bools:
+        """The groups of the last partition that must be published as one, among them those that are `pooled` already.
+
+        While a few rows can be worked out, the group that is most like them joins the pool, the smallest first.
+        """
+        *earlier, own = self.groups
+        sizes = np.bincount(own, self.sizes, len(pooled)).astype(np.intp)
+        pooled = pooled | (is_few(sizes) if pooled.any() else pooled_alone(sizes))
+        while (is_left := ~pooled[own]).any():
+            merged = np.where(is_left, own, len(pooled))
+            joining = set()
+            for cell in _exposed(self.sizes, [*earlier, merged]):
+                differences = np.sum([each != each[cell] for each in (*earlier, merged)], axis=0)
+                joining.add(own[np.lexsort([sizes[own], differences, ~is_left])[0]])
+            if not joining:
+                break
+            pooled[list(joining)] = True
+        return pooled
+
+    @property
+    def exposes_few(self) -> bool:
+        return any(True for _ in _exposed(self.sizes, list(self.groups)))
+
+
+def _exposed(sizes: Ints, partitions: list[Ints]) -> Iterator[int]:
+    """One cell of each set of cells that has a few rows in all, and whose total can be worked out.
+
+    Every such cell or pair is found. A set of three or four is, unless its cells are more tied to others.
     """
-    first, second = np.nonzero(table)
-    counts = table[first, second]
-    if not is_few(counts).any():
-        return []
-    # Imported here, since most tables have no few rows in any cell.
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    small = np.flatnonzero(is_few(sizes))
+    if not len(small):
+        return
+    suspects, hat = _hat_matrix(partitions, small)
+    unknown = np.eye(len(suspects)) - hat
+    spread = np.sqrt(np.maximum(np.diag(unknown), ROUNDING))
+    ties = np.abs(unknown) / np.outer(spread, spread)
+    np.fill_diagonal(ties, np.inf)
+    # Each row holds a cell and then its neighbours.
+    near = np.argsort(-ties, axis=1, kind="stable")[:, : 1 + NEIGHBOURS]
+    is_found = np.zeros(len(suspects), bool)
+    for others in range(min(FEWEST_ROWS - 1, len(suspects))):
+        places = np.array([(0, *each) for each in combinations(range(1, near.shape[1]), others)])
+        sets = near[:, places].reshape(-1, 1 + others)
+        sets = sets[(sizes[suspects[sets]].sum(axis=1) < FEWEST_ROWS) & ~is_found[sets].any(axis=1)]
+        is_known = np.linalg.eigvalsh(unknown[sets[:, :, None], sets[:, None, :]])[:, 0] < ROUNDING
+        for cells in sets[is_known]:
+            if not is_found[cells].any():
+                is_found[cells] = True
+                yield int(suspects[cells[0]])
 
-    nodes = sum(table.shape)
-    side = np.arange(nodes)
-    while True:
-        one, other = side[first], side[second + len(table)]
-        graph = coo_array((counts * (one != other), (one, other)), (nodes, nodes)).tocsr()
-        graph = graph + graph.T
-        sides, merged = connected_components(graph >= FEWEST_ROWS, directed=False)
-        if sides == nodes:
+
+def _hat_matrix(partitions: list[Ints], cells: Ints) -> tuple[Ints, Floats]:
+    """Those of the cells that have a high leverage, and their part of the projection on the groups' span."""
+    # Imported here, since most audits have no small cell.
+    from scipy.sparse import csr_array, hstack
+
+    columns = [csr_array(np.ones((len(partitions[0]), 1)))]
+    for groups in reversed(partitions):
+        # The commonest group is the total less the others, so leaving it out only makes the matrix sparser.
+        rows = np.flatnonzero(groups != np.bincount(groups).argmax())
+        columns.append(csr_array((np.ones(len(rows)), (rows, groups[rows])), (len(groups), groups.max() + 1)))
+        if sum(each.shape[1] for each in columns) > MOST_GROUPS:
             break
-        side = merged[side]
-    of_rows = side[: len(table)]
-    return [np.flatnonzero(of_rows == each) for each in np.unique(of_rows[is_few(graph.sum(axis=1))[of_rows]])]
+    design = hstack(columns, "csr")
+    values, vectors = np.linalg.eigh((design.T @ design).toarray())
+    basis = vectors[:, values > ROUNDING] / np.sqrt(values[values > ROUNDING])
+    if len(cells) > MOST_SUSPECTS:
+        sketch = basis @ np.random.default_rng(0).normal(size=(basis.shape[1], DIRECTIONS))
+        rough = [np.square(design[cells[some]] @ sketch).mean(axis=1) for some in blocks(len(cells))]
+        cells = cells[np.argsort(-np.concatenate(rough), kind="stable")[:MOST_SUSPECTS]]
+    coordinates = design[cells] @ basis
+    is_suspect = np.square(coordinates).sum(axis=1) >= LEAST_LEVERAGE
+    return cells[is_suspect], coordinates[is_suspect] @ coordinates[is_suspect].T
 
 
 def with_a_cover(hidden: set[str], sizes: Mapping[str, float]) -> set[str]:
@@ -98,11 +147,6 @@ def with_a_cover(hidden: set[str], sizes: Mapping[str, float]) -> set[str]:
     """
     others = sorted(sizes.keys() - hidden, key=lambda name: (sizes[name], name))
     return hidden.union(others[:1]) if len(hidden) == 1 else hidden
-
-
-def leaves_few(rows: Bools, published: Sequence[Partition]) -> bool:
-    """Whether these rows, less the total or some groups of one of the partitions, are a few rows."""
-    return bool(to_pool(Partition.of_mask(rows), published).any())
 
 
 def stands_apart(values: Floats) -> Bools:

@@ -75,6 +75,17 @@ def _pseudo_rows(seed: int, name: str) -> Floats:
     return mass
 
 
+def bundles_of_clusters(cluster: Ints) -> Ints:
+    """They count down from the last bundle, so that they are drawn apart from the groups, which count up."""
+    return BUNDLES - 1 - cluster % BUNDLES
+
+
+def in_every_way(draws: Sequence[Floats]) -> Floats:
+    """Draws that vary as much as those by group and those by cluster together."""
+    first, *others = draws
+    return first + sum(each - each[..., :1] for each in others) if others else first
+
+
 def cost_tables(cost: Floats, weight: Floats, unit: Ints) -> Floats:
     """The cost and the weight, by bundle."""
     bundle = unit % BUNDLES

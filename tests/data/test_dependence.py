@@ -123,6 +123,50 @@ def test_groups_that_cross_days_are_allowed_for_with_them():
     assert both > 1.1 * max(each)
 
 
+@pytest.mark.parametrize("task", ["regression", "multiclass"])
+def test_a_figure_that_varies_by_day_does_not_widen_one_that_does_not(task):
+    rng = np.random.default_rng(0)
+    shop, day = np.divmod(np.arange(1500), 30)
+    truth = rng.normal(0, 9, 30)[day] + rng.normal(size=1500)
+    error = rng.normal(0, rng.uniform(1, 3, 50)[shop])
+    rows = pd.DataFrame({"label": truth, "score": truth + error, "shop": shop, "week": day})
+    if task == "multiclass":
+        rows["label"] = np.digitize(truth, [-4, 4])
+        rows["score"] = (rows.label + (np.abs(error) > 2)) % 3
+    metric = "mae" if task == "regression" else "average_cost"
+    by_shop, by_both = (audit(rows, task=task, group="shop", **keys).row(metric).se for keys in ({}, {"time": "week"}))
+    assert by_shop < by_both < 1.4 * by_shop
+
+
+def test_runs_of_days_leave_a_month_its_days_and_the_search_its_halves():
+    rows = dependence.World({}, cases=7000, days=365, day_effect=1, memory=0.9).sample(np.random.default_rng(0))
+    rows = rows.rename(columns={"y": "label", "a": "score"})
+    keys = {"slices": [{"column": "day", "by": "month"}]}
+    got, by_day = audit(rows, time="day", **keys), audit(rows, group="day", **keys)
+    assert "19 runs of days" in got.finding("periods_differ")
+    assert got.row("prevalence", "").se > 1.5 * by_day.row("prevalence", "").se
+    assert ends(got.row("roc_auc", within="day=2026-10")) == ends(by_day.row("roc_auc", within="day=2026-10"))
+    assert not got.skipped("segments")
+
+
+def test_a_balanced_design_is_not_copies():
+    rng = np.random.default_rng(0)
+    age = np.tile(np.arange(20, 70), 20)
+    rows = {"label": age, "score": 45 + 0.3 * (age - 45) + rng.normal(0, 3, 1000)}
+    assert not audit(rows, task="regression").finding("repeated_cases")
+
+
+def test_rows_without_labels_go_by_their_days_too():
+    rng = np.random.default_rng(0)
+    day = np.arange(3000) // 100
+    rows = pd.DataFrame({"day": day, "sex": ["f", "m"] * 1500, "score": rng.normal(rng.normal(size=30)[day])})
+    keys = {"time": "day", "threshold": 0.0, "fairness": {"attributes": {"sex": "m"}, "favourable": "act"}}
+    known = rows.assign(label=rng.integers(0, 2, 3000))
+    sets = ({"dev": known, "test": test} for test in (known, rows.assign(label=np.nan)))
+    labelled, waiting = (audit(each, **keys).row("favourable_share", within="sex=f") for each in sets)
+    assert ends(waiting) == pytest.approx(ends(labelled))
+
+
 def test_a_column_may_be_the_group_and_a_slice():
     rows = scored(900).assign(clinic=[f"c{n % 6}" for n in range(900)])
     got = audit(rows, group="clinic", slices=["clinic"])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import permutations
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -105,17 +105,25 @@ def test_a_lone_salary_is_not_drawn():
     assert max(got.curve("residual_histogram")[0]) < 100_000
 
 
+@pytest.mark.parametrize("keys", [{"id": "person"}, {}])
+def test_one_person_in_five_repeats_is_one_row(keys):
+    once = salaries({"a": 30, "b": 20, "founder": 1}).assign(person=range(51))
+    got = audit(pd.concat([once] * 5), task="regression", slices=["team"], **keys)
+    assert sizes(got) == {"team=a": 150, "team=b (and others)": 105}
+    assert "founder" not in str(got.report._tables)
+
+
 def test_a_gate_follows_its_slice_into_the_pool():
     gates = [{"metric": "mae", "slice": "team=B", "max": 1e9}]
     (gate,) = audit(salaries({"a": 30, "b": 20, "founder": 1}), task="regression", gates=gates).gates
     assert gate.startswith("passed")
 
 
-def test_a_table_in_parts_leaves_its_small_slices_out():
+def test_a_table_in_parts_pools_its_small_slices():
     rows = salaries({"a": 30, "b": 20, "c": 25, "founder": 1})
     keys = {"task": "regression", "slices": ["team"], "models": {"m": {"predictions": "score"}}}
     got = parts.run(parts.saved(rows, [40]), keys)
-    assert sizes(got) == {"team=a": 30, "team=c": 25}
+    assert sizes(got) == {"team=a": 30, "team=c": 25, "team=b (and others)": 21}
     assert "founder" not in str(got.report._tables)
 
 
@@ -174,6 +182,21 @@ def published_groups(rows, got):
     return families
 
 
+def can_be_worked_out(groups):
+    """Tries every set of under five rows: whether some sum of the groups, with any signs, is of those rows alone."""
+    cells, sizes = np.unique(np.array(groups).T, axis=0, return_counts=True)
+    unknown = np.eye(len(cells)) - cells @ np.linalg.pinv(cells * 1.0)
+    small = np.flatnonzero(sizes < 5)
+    sets = (list(each) for n in range(1, 5) for each in combinations(small[sizes[small] <= 5 - n], n))
+    return any(np.linalg.eigvalsh(unknown[np.ix_(each, each)])[0] < 1e-9 for each in sets if sizes[each].sum() < 5)
+
+
+def test_columns_that_add_up_to_all_but_one_row_are_not_all_shown():
+    rows = salaries({"phone": 20, "web": 20, "shop": 20, "none": 1})
+    rows = rows.join(pd.get_dummies(rows.team).astype(int))
+    assert len(sizes(audit(rows, task="regression", slices=["phone", "web", "shop"]))) == 4
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_no_published_group_has_under_five_rows_or_leaves_so_few(seed):
     rows, got = random_audit(seed)
@@ -182,11 +205,7 @@ def test_no_published_group_has_under_five_rows_or_leaves_so_few(seed):
         found = [groups[name].sum() for groups in families.values() if name in groups]
         assert size >= 5
         assert found == [size] or name.startswith("segment=")
-    for outer, inner in permutations(families.values(), 2):
-        for whole in outer.values():
-            mostly_inside = [part for part in inner.values() if 2 * (part & whole).sum() > part.sum()]
-            left = whole ^ np.logical_or.reduce([np.zeros(len(rows), bool), *mostly_inside])
-            assert not 0 < left.sum() < 5
+    assert not can_be_worked_out([group for groups in families.values() for group in groups.values()])
     swapped = [row.value for row in got.results.metrics if row.metric in ("swapped_in", "swapped_out")]
     assert not any(0 < each < 5 for each in swapped)
 

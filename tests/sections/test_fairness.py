@@ -322,12 +322,24 @@ def test_rows_without_labels_join_their_group_however_they_spell_it():
     assert ratio(audit(frame, **review())).value == pytest.approx(expected)
 
 
-def test_rows_without_labels_are_cut_and_pooled_as_the_labelled_ones_are():
+def test_groups_are_pooled_by_all_their_rows_and_each_row_is_in_one():
     frame = decided(male=(300, 100), female=(200, 3), rare=(3, 0), shut_out=(42, 40))
     frame["label"] = frame.label.mask(frame.score > 0.5)
     got = audit(frame, **review())
     shares = {row.slice: row.value for row in got.results.metrics if row.metric == "favourable_share"}
-    # The pool is the labelled slice: the three rare rows, and the two that were not shut out.
-    assert shares == pytest.approx({"sex=male": 2 / 3, "sex=female": 0.985, "sex=(other)": 1, "sex=shut_out": 2 / 42})
-    assert got.row("wrongly_denied", within="sex=shut_out").value is None
+    assert shares == pytest.approx({"sex=male": 2 / 3, "sex=female": 0.985, "sex=shut_out (and others)": 5 / 45})
     assert "sex=shut_out" in got.finding("fairness_shortfall")
+
+
+def test_a_group_with_hardly_any_labels_or_a_near_twin_column_is_still_reviewed():
+    rng = np.random.default_rng(0)
+    is_woman = np.arange(2000) % 2 == 0
+    rows = pd.DataFrame({"sex": np.where(is_woman, "f", "m"), "score": rng.random(2000) - 0.3 * is_woman})
+    rows["title"] = np.where(is_woman ^ (rows.index < 2), "Ms", "Mr")
+    rows["label"] = pd.Series(rng.integers(0, 2, 2000)).mask(is_woman & (rows.index > 5))
+    fairness = {"attributes": {"sex": "m"}, "favourable": "act"}
+    got = audit(rows, threshold=0.5, slices=["title"], fairness=fairness)
+    shares = (rows.score >= 0.5).groupby(rows.sex).mean()
+    assert got("impact_ratio", within="sex=f") == pytest.approx(shares["f"] / shares["m"])
+    assert got.row("wrongly_denied", within="sex=f").value is None
+    assert "clearly under four fifths" in got.finding("fairness_shortfall")

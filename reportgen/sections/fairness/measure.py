@@ -4,10 +4,11 @@ A share has Wilson's interval at its effective size. Ratios and differences comb
 correlation of their estimates, by the method of variance estimates recovery (Zou and Donner 2008).
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, compress
 from math import hypot, sqrt
 from typing import NamedTuple
 
@@ -15,14 +16,14 @@ import numpy as np
 
 from reportgen.data.labels import class_key, matching
 from reportgen.data.load import Data
-from reportgen.data.pooling import OTHER
+from reportgen.data.pooling import with_pool
 from reportgen.data.slices import Cut, Sliced, cut_as
 from reportgen.data.table import name_key
 from reportgen.errors import Problem
 from reportgen.measure.sample import Measured
 from reportgen.measure.spread import Influence, Scored, standard_errors
 from reportgen.numerals import count
-from reportgen.phrases import AND_OTHERS, listed, slice_key
+from reportgen.phrases import AND_OTHERS, listed
 from reportgen.results.records import Finding, Metric, Skipped
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
@@ -211,17 +212,16 @@ class _Group(NamedTuple):
     rates: Mapping[tuple[str, str], _Figure]
 
 
-def _rows_in(column: str, name: str, part: BinarySample) -> Bools:
-    is_in = np.zeros(len(part.cases), bool)
-    is_in[part.rows_in_slice(column, name)] = True
-    return is_in
-
-
-def _rows_with(column: str, cut: Cut, names: list[str], is_named: bool, part: BinarySample) -> Bools:
-    """The rows whose own cells put them in one of these slices, or in none of them."""
+def _sizes(column: str, cut: Cut, part: BinarySample) -> dict[str, int]:
+    """The rows with each of the attribute's values."""
     sliced = cut_as(part.source.table, column, cut)
-    keys = set(map(slice_key, names))
-    is_wanted = np.array([(slice_key(f"{column}={value}") in keys) == is_named for value in sliced.names])
+    sizes = np.bincount(sliced.codes[part.kept], minlength=len(sliced.names))
+    return {f"{column}={value}": int(size) for value, size in zip(sliced.names, sizes, strict=True)}
+
+
+def _rows_with(column: str, cut: Cut, names: list[str], part: BinarySample) -> Bools:
+    sliced = cut_as(part.source.table, column, cut)
+    is_wanted = np.array([f"{column}={value}" in names for value in sliced.names])
     wanted: Bools = is_wanted[sliced.codes[part.kept]]
     return wanted
 
@@ -274,35 +274,25 @@ class _Review:
         """By model and sample, how much of each row the decision acts on."""
         return {model: [each.once(self.study.acted(model, each)) for each in self.samples] for model in self.models}
 
-    @cached_property
-    def sliced(self) -> Sliced:
-        return self.study.headline.source.slices[self.column]
+    @property
+    def cut(self) -> Cut:
+        return self.study.headline.source.slices[self.column].cuts[0]
 
     @cached_property
-    def slices(self) -> list[str]:
-        return self.study.headline.slices()[self.column]
+    def sizes(self) -> list[dict[str, int]]:
+        return [each.summed(partial(_sizes, self.column, self.cut)) for each in self.samples]
 
     @cached_property
-    def unlabelled_groups(self) -> list[str]:
-        """Those that have too few labelled rows for a slice, but enough without labels."""
-        if len(self.samples) == 1 or not self.sliced.is_lasting:
-            return []
-        known = set(map(slice_key, [*self.slices, *self.sliced.pooled, f"{self.column}={OTHER}"]))
-        names = self.samples[1].slices()[self.column]
-        return [name.removesuffix(AND_OTHERS) for name in names if slice_key(name) not in known]
-
-    def _members(self, name: str) -> list[Callable[[BinarySample], Bools]]:
-        """For each sample, a group's rows. Those without labels are cut and pooled as the labelled ones are."""
-        by_cell = partial(_rows_with, self.column, self.sliced.cuts[0])
-        if name in self.unlabelled_groups:
-            return [partial(by_cell, [name], True)] * 2
-        in_slice = partial(_rows_in, self.column, name)
-        if self.sliced.has_pool and name == self.sliced.names[-1]:
-            return [in_slice, partial(by_cell, [*self.slices[:-1], *self.unlabelled_groups], False)]
-        return [in_slice, partial(by_cell, [name], True)]
+    def groups(self) -> dict[str, list[str]]:
+        """The values in each group. They are pooled by all their rows, since a group may have hardly any labels."""
+        sizes: Counter[str] = sum(map(Counter, self.sizes), Counter())
+        values = Sliced(np.arange(len(sizes)), list(sizes))
+        pooled = with_pool(self.column, values, np.array(list(sizes.values())))
+        return {name: list(compress(sizes, pooled.codes == code)) for code, name in enumerate(pooled.names)}
 
     def records(self) -> Measured:
-        names = [*self.slices, *self.unlabelled_groups]
+        is_all_pooled = len(self.groups) == 1 and len(*self.groups.values()) > 1
+        names = [] if is_all_pooled else list(self.groups)
         value = self.spec.attributes[self.column].reference
         name = _group_named(self.column, value, names)
         if name is None:
@@ -320,12 +310,13 @@ class _Review:
         yield from self.study.headline.gathered(partial(self._of_group, reference), names)
 
     def _group(self, name: str) -> _Group:
-        column = self.column
-        has_labels = self.study.has_labels and name in self.slices
-        having = self.samples[0 if name in self.slices else 1]
-        spelt = next(each for each in having.slices()[column] if slice_key(each) == slice_key(name))
-        sliced = having.sliced(name, lambda part: part.rows_in_slice(column, spelt))
-        members = [sample.once(each) for sample, each in zip(self.samples, self._members(name), strict=False)]
+        values = self.groups[name]
+        rows_in = partial(_rows_with, self.column, self.cut, values)
+        sizes = [sum(each.get(value, 0) for value in values) for each in self.sizes]
+        has_labels = self.study.has_labels and sizes[0] >= FEWEST_ROWS
+        having = self.samples[0 if has_labels else int(np.argmax(sizes))]
+        sliced = having.sliced(name, lambda part: np.flatnonzero(rows_in(part)))
+        members = [sample.once(rows_in) for sample in self.samples]
         acts = self.favourable == "act"
         # For each rate: the label of the rows that it is among, and whether it counts those that are acted on.
         kinds = {SHARE: (None, acts), "wrongly_denied": (acts, not acts), "wrongly_favoured": (not acts, acts)}

@@ -5,7 +5,7 @@ A search on the loss would find the rows near the threshold, which are hard and 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from reportgen.results.mistakes import Segment
 from reportgen.results.records import Skipped
 from reportgen.sections.losses.ceilings import Ceilings, Losing, partitions_of, sizes, within
 from reportgen.stats.arrays import Bools
-from reportgen.stats.disclosure import Partition, leaves_few
+from reportgen.stats.disclosure import Published
 from reportgen.stats.residuals import Channel, p_of_leaning
 from reportgen.stats.segment_search import FEWEST_ROWS, Found, Search, runs_of
 
@@ -75,7 +75,7 @@ def _why_not(study: Study, model: str) -> str:
     if len(cases) < FEWEST_TO_SEARCH or not np.ptp(cases.truth):
         return f"The search needs {FEWEST_TO_SEARCH} labelled rows, with more than one outcome."
     if (study.headline.groups or FEWEST_ROWS) < FEWEST_ROWS:
-        return f"The search needs {FEWEST_ROWS} {cases.unit.plural}."
+        return f"The search needs {FEWEST_ROWS} {cases.unit.groups}."
     if cases.unit.copies > 1:
         return "The search needs an id, to keep the copies of a case together."
     return ""
@@ -108,8 +108,10 @@ class _Finder:
         return Losing.of(study.headline, study.regrets(self.halves.model)(study.headline))
 
     @cached_property
-    def _published(self) -> list[Partition]:
-        return [Partition(codes, max(named.values()) + 1) for codes, named in partitions_of(self.halves.study.headline)]
+    def _published(self) -> Published:
+        sample = self.halves.study.headline
+        partitions = (codes for codes, _ in partitions_of(sample))
+        return reduce(Published.beside, partitions, Published.total_of(len(sample.cases)))
 
     @cached_property
     def _columns(self) -> list[Binned]:
@@ -236,8 +238,12 @@ class _Finder:
         ceilings = Ceilings(sample, model, lambda _: self._losing, lambda _: [partition], [segment.slice])
         figures = [*sizes(sample, segment.slice, lambda _: rows), *ceilings.shares()]
         # A segment can be nearly a slice, a tag or an earlier segment, and exact figures would give the difference.
-        yield from map(rounded, figures) if leaves_few(rows, self._published) else figures
-        self._published.append(Partition.of_mask(rows))
+        with_this = self._published.beside(rows.view(np.int8))
+        if with_this.exposes_few:
+            yield from map(rounded, figures)
+        else:
+            yield from figures
+            self._published = with_this
         output = np.array(sample.outputs[model], np.float64)
         output[corrected] = self.halves.lens.moved(output[corrected], segment.of_class, segment.correction)
         gain = self.halves.gain(study.readjusted(model, output, self.halves.fitting_rows, self.halves.lens))

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from reportgen.data.cases import Cases
-from reportgen.stats.arrays import Positions, is_level, total_of
+from reportgen.stats.arrays import Ints, Positions, is_level, total_of
 from reportgen.stats.budget import Acted, Margin
 from reportgen.stats.bundles import Bundles, Plan, Tables
 from reportgen.stats.logistic_fit import effective_size
 from reportgen.stats.ranking import reached
-from reportgen.stats.recut import Front, MarginalRow
-from reportgen.stats.resample import BUNDLES, Outcomes, Resampler
+from reportgen.stats.recut import CELLS, Front, MarginalRow
+from reportgen.stats.resample import BUNDLES, Outcomes, Resampler, bundles_of_clusters, in_every_way
 from reportgen.tasks.binary.sample import BinarySample
 
 # With fewer days than this, their spread says too little, and the rows stay the unit.
@@ -108,6 +108,18 @@ def days_as_units(sample: BinarySample) -> int | None:
 def outcomes_of(sample: BinarySample, plans: Sequence[Plan], *, by_day: bool) -> list[Outcomes]:
     """Each plan's observed outcomes and their draws."""
     cases = sample.cases
+    ways = [] if cases.cluster is not None and cases.unit.is_nested else [_outcomes(sample, plans, by_day, None)]
+    if cases.cluster is not None:
+        ways.append(_outcomes(sample, plans, by_day, bundles_of_clusters(cases.cluster)))
+    if len(ways) == 1:
+        return ways[0]
+    draws = in_every_way([np.array(each) for each in ways])
+    draws[:, CELLS] = np.maximum(draws[:, CELLS], 0)
+    return [Outcomes(*each) for each in draws]
+
+
+def _outcomes(sample: BinarySample, plans: Sequence[Plan], by_day: bool, clusters: Ints | None) -> list[Outcomes]:
+    cases = sample.cases
     has_amounts = not cases.fixed_costs
     days = np.unique(cases.day) if by_day and cases.day is not None else None
     tables_of_plans = [_tables_of(sample, plan) for plan in plans]
@@ -115,6 +127,7 @@ def outcomes_of(sample: BinarySample, plans: Sequence[Plan], *, by_day: bool) ->
     def tables(part: BinarySample) -> tuple[Tables, list[Tables]]:
         rows = part.cases
         bundle = part.bundle if days is None or rows.day is None else np.searchsorted(days, rows.day) % BUNDLES
+        bundle = bundle if clusters is None else clusters
         bundles = Bundles(rows.label, rows.weight, bundle, (rows.gain_of, rows.idle_cost_of) if has_amounts else None)
         return bundles.of_everyone(), part.each(lambda tables_of: tables_of(part, bundles), tables_of_plans)
 

@@ -171,7 +171,7 @@ class Trial:
                 return cases.by_unit(of_all)
 
             values = sign * self.scores.values[rows]
-            return cases.unit.inflation * weight_of_one_row(
+            return cases.unit.copies * weight_of_one_row(
                 values, cases.weight[rows], cases.squares[rows], by_group if cases.groups else None, tail
             )
 

@@ -24,7 +24,7 @@ from reportgen.stats.intervals import (
     undefined,
 )
 from reportgen.stats.multiclass import balanced_accuracy, confusion, kappa, mean_f1
-from reportgen.stats.resample import cost_tables, mean_cost
+from reportgen.stats.resample import bundles_of_clusters, cost_tables, in_every_way, mean_cost
 from reportgen.stats.scoring import Linearised
 from reportgen.tasks.multiclass import scores
 from reportgen.tasks.multiclass.answers import answers
@@ -80,8 +80,9 @@ def _decided(sample: Sample, model: str) -> _Decided:
 class _Totals(NamedTuple):
     """The `cost_tables` of each model's errors and costs, and what each pair disagrees on."""
 
-    errors: dict[str, Floats]
-    costs: dict[str, Floats]
+    # One for each way in which rows depend on each other.
+    errors: dict[str, list[Floats]]
+    costs: dict[str, list[Floats]]
     differing: dict[Pair, int]
     only_one_right: dict[Pair, tuple[int, int]]
 
@@ -90,13 +91,16 @@ def _totals(answers_of: dict[str, Callable[[Sample], Ints]], pairs: list[Pair], 
     cases = part.cases
     given = {model: of_part(part) for model, of_part in answers_of.items()}
     right = {model: each == cases.classes for model, each in given.items()}
-    unit = part.units(lambda: [given[name] * 1.0 for name in sorted(given)])
+    units = [] if cases.cluster is None else [bundles_of_clusters(cases.cluster)]
+    if cases.cluster is None or not cases.unit.is_nested:
+        units.append(part.units(lambda: [given[name] * 1.0 for name in sorted(given)]))
+
+    def tables(cost: Floats) -> list[Floats]:
+        return [cost_tables(cost, cases.weight, unit) for unit in units]
+
     return _Totals(
-        {model: cost_tables(~each * 1.0, cases.weight, unit) for model, each in right.items()},
-        {
-            model: cost_tables(part.target.cost[cases.classes, each], cases.weight, unit)
-            for model, each in given.items()
-        },
+        {model: tables(~each * 1.0) for model, each in right.items()},
+        {model: tables(part.target.cost[cases.classes, each]) for model, each in given.items()},
         {(model, versus): int(np.count_nonzero(given[model] != given[versus])) for model, versus in pairs},
         {(model, versus): only_one_right(right[model], right[versus]) for model, versus in pairs},
     )
@@ -108,11 +112,12 @@ def _decisions(sample: Sample, decided: dict[str, _Decided]) -> Measured:
     pairs = list(sample.pairs(decided))
     totals = sample.summed(partial(_totals, {model: each.of_part for model, each in decided.items()}, pairs))
 
-    def resampled(table: Floats, tables: dict[str, Floats]) -> dict[str, Floats]:
+    def resampled(table: Floats, tables: dict[str, list[Floats]]) -> dict[str, Floats]:
         draws = {}
         for model, each in decided.items():
             reachable = table[:, np.unique(each.given)] if sample.predictors[model].constant else table
-            draws[model] = mean_cost(tables[model], np.unique(reachable), sample.cases.size, sample.spec.seed, model)
+            drawn = partial(mean_cost, possible=np.unique(reachable), rows=sample.cases.size, seed=sample.spec.seed)
+            draws[model] = in_every_way([drawn(way, name=model) for way in tables[model]])
         return draws
 
     errors = resampled(1 - np.eye(len(target.names)), totals.errors)
