@@ -44,6 +44,8 @@ LEAST_ROWS_WITHOUT_ID = 20
 SHARED_CASES = 0.75
 # A few outcomes that differ between two models are a fault in the table, and no sign of other cases.
 STRAY_OUTCOMES = 0.05
+# Rows agree in the commonest outcome by chance, so it takes this many cases with another to show that they are copies.
+LEAST_TELLING_CASES = 5
 
 
 def with_a_row_a_case(loaded: LoadedSpec, source: str, table: Table) -> Table:
@@ -254,10 +256,14 @@ def crossed_columns(table: Table, id_column: str, target: str | None) -> Iterato
     codes, cells = table.distinct(id_column)
     if len(cells) < LEAST_IDS_SEEN or len(cells) > SHARED_CASES * len(table):
         return
+    outcome = cell_codes(table, target) if target and table.has(target) else np.zeros(len(table), dtype=np.intp)
+    is_telling = outcome != np.bincount(outcome).argmax()
     is_seen = codes % np.intp(len(cells) // MOST_IDS_SEEN + 1) == 0
+    # A sample alone may miss a rare outcome.
+    is_seen |= np.isin(codes, pd.unique(codes[is_telling])[: LEAST_IDS_SEEN * LEAST_TELLING_CASES])
     seen = table.rows(is_seen)
     ids = codes[is_seen].astype(np.intp)
-    outcome = cell_codes(seen, target) if target and table.has(target) else np.zeros_like(ids)
+    outcome, is_telling = outcome[is_seen], is_telling[is_seen]
     resampling = [name for name in resampling_columns(table) if seen.text(name).nunique() > 1]
     in_resample: Ints = ids
     for name in resampling:
@@ -272,7 +278,9 @@ def crossed_columns(table: Table, id_column: str, target: str | None) -> Iterato
         # Values such as 1, 2, 3 are repeats, unless they share their folds as tuning candidates do.
         # caret, which writes `rowIndex`, has no column of repeats.
         is_tuned = id_column == "rowIndex" or (bool(resampling) and _is_crossed(in_resample, outcome, values))
-        if is_tuned or is_named_as_model(name) or not _counts_up(list(spellings)):
+        telling_ids = np.unique(ids[is_telling & (values == np.bincount(values).argmax())])
+        is_shown = target is None or len(telling_ids) >= LEAST_TELLING_CASES
+        if is_tuned or is_named_as_model(name) or (is_shown and not _counts_up(list(spellings))):
             yield name, values
 
 
@@ -324,7 +332,9 @@ def unread_model_columns(spec: Spec, table: Table) -> list[str]:
     """The `model_columns` that the spec says nothing of. A slice for each model would still leave page one pooled."""
     if spec.id is None:
         return model_columns_without_id(table, spec.target)
-    named = set(map(name_key, expected_headers(spec)))
+    # With the id as its `group`, the spec says that an id has several rows by design, such as a patient's two views.
+    is_grouped = spec.group is not None and name_key(spec.group) == name_key(spec.id)
+    named = set(map(name_key, table.headers if is_grouped else expected_headers(spec)))
     ignored = [name for name in table.headers if name_key(name) in named and not is_named_as_model(name)]
     return model_columns(table, spec.id, spec.target, ignored)
 

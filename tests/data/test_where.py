@@ -243,3 +243,17 @@ def test_a_table_with_where_is_not_read_in_parts():
     spec = {"target": "label", "datasets": {"test": {"path": "long.parquet", "where": {"repeat": 0}}}} | LONG
     places = [problem.place for problem in obstacles(load_spec(spec, Supplied()))]
     assert places == ["datasets.test.where", "models.glm.where", "models.forest.where"]
+
+
+@pytest.mark.parametrize(("positives", "keys"), [(0, {}), (2, {}), (30, {"group": "id"})])
+def test_a_panel_is_not_taken_for_several_models(positives, keys):
+    frame = long_table(names=["left", "right"]).assign(label=lambda rows: (rows.id < positives) * 1)
+    keys = {"task": "binary", "id": "id", "models": {"m": {"predictions": "p"}}} | keys
+    assert audit(frame.rename(columns={"model": "view"}), **keys)("rows", "") == len(frame)
+    assert "several models would be pooled" in refusal(frame, **keys)
+
+
+def test_a_rare_outcome_in_a_large_table_still_shows_its_models():
+    frame = long_table(cases=20_000, names=["old", "new"]).rename(columns={"model": "variant"})
+    frame["label"] = frame.id.isin(np.random.default_rng(0).choice(20_000, 10)) * 1
+    assert "several models would be pooled" in refusal(frame, id="id", models={"m": {"predictions": "p"}})
