@@ -13,7 +13,7 @@ from reportgen.spec.schema import ROLES
 from reportgen.spec.vocabulary import TaskKeys
 from reportgen.starter.class_scores import find_class_scores
 from reportgen.starter.classifiers import find_classifiers
-from reportgen.starter.layout import Layout, candidate_columns, find_layout, fold_columns
+from reportgen.starter.layout import Layout, candidate_columns, find_group, find_layout, find_time, fold_columns
 from reportgen.starter.model_guess import ModelGuess
 from reportgen.starter.outcome import guess_positive, guess_target, named_target
 from reportgen.starter.profile import Column, profile
@@ -36,6 +36,9 @@ class Guesses:
     positive: str | None
     id: str | None
     ids_repeat: bool
+    group: str | None
+    # The date to write as `time`, and the one only to suggest for it.
+    time: str | None
     date: str | None
     # The column, and the values in it for each set.
     split: tuple[str, dict[str, list[str]]] | None
@@ -72,6 +75,10 @@ def guess(table: Table, target_name: str | None) -> Guesses:
     models = found.models
     if models and layout.model_columns:
         models = list(_of_each_model(table, layout, outputs, target, found))
+    scores = {column.name for model in models for column in model.columns}
+    group = find_group(table, [each for each in outputs if each.name not in scores], layout.id)
+    dates = [column for column in others if column.is_date]
+    features = [column for column in others if column.name != group]
     return Guesses(
         rows=len(table),
         target=target.name,
@@ -79,11 +86,13 @@ def guess(table: Table, target_name: str | None) -> Guesses:
         positive=found.positive,
         id=layout.id,
         ids_repeat=layout.ids_repeat,
-        date=next((column.name for column in others if column.is_date), None),
+        group=group,
+        time=find_time(table, dates, layout) if models else None,
+        date=dates[0].name if dates else None,
         split=None if split is None else (split.name, _sets(split)),
         models=models,
         has_unscored_rows=layout.lacks_rows or any(model.lacks_scores for model in models),
-        not_features={} if models else _not_features(others, target, folds),
+        not_features={} if models else _not_features(features, target, folds),
     )
 
 

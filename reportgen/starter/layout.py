@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.data.features import INDEX_HEADERS
 from reportgen.data.long_tables import (
     REPEAT,
+    TIME,
     cell_codes,
     crossed_columns,
     is_named_as_model,
@@ -19,11 +20,19 @@ from reportgen.data.long_tables import (
     where_of_row,
 )
 from reportgen.data.table import Table, name_key
+from reportgen.data.times import read_dates
+from reportgen.errors import Refused
 from reportgen.starter.outcome import EVENT, OUTCOME, TRUTH
 from reportgen.starter.profile import IDENTIFIER, MOST_CLASSES, PREDICTED, Column, profile
 
 # An id that has this many rows on average repeats by design, and not by a few stray copies.
 REPEATED = 1.3
+# A panel has a row for at least this share of its subjects and times. The rest allows for subjects that drop out.
+FULL_PANEL = 0.75
+# The share of the rows that one subject may have, in a column that is not named as an identifier.
+LARGEST_GROUP = 0.05
+# A key of a spec cannot be empty, and headers match whatever their spacing.
+NAMELESS = " "
 
 
 @dataclass(frozen=True)
@@ -81,9 +90,58 @@ def find_layout(table: Table, columns: list[Column], target: Column, split: Colu
     return Layout(None)
 
 
+def find_group(table: Table, columns: list[Column], identifier: str | None) -> str | None:
+    """The column of the people or things that have several cases each. Of several, it is the one with most values."""
+    cases = table.distinct(identifier)[0].astype(np.intp) if identifier else np.arange(len(table))
+    times = [each for each in columns if each.is_date or each.is_named(TIME)]
+    found = [each for each in _possible_ids(table, columns) if each in columns and _names_subjects(each)]
+    found += [each for each in columns if each not in times and any(_is_panel(each, time) for time in times)]
+    found = [each for each in found if _distinct_cells(table, each) <= cases.max()]
+    found = [each for each in found if is_same_within(cases, cell_codes(table, each.name)).all()]
+    # Only a sample was profiled, and every row needs a group.
+    found = [each for each in found if table.distinct(each.name)[1].iloc[0] != ""]
+    return max(found, key=lambda each: len(each.rows)).name if found else None
+
+
+def _names_subjects(column: Column) -> bool:
+    """Text may differ in most rows for other reasons: numbers with a slip, or remarks of which many say "fine"."""
+    if column.is_named(IDENTIFIER):
+        return column.names_rows
+    is_spread = max(column.rows.values(), default=0) <= LARGEST_GROUP * len(column.codes)
+    return column.names_rows and is_spread and not column.has_stray_text
+
+
+def _is_panel(subject: Column, time: Column) -> bool:
+    """Whether the table follows one subject after another through the same times. A feature seldom does so."""
+    rows, subjects = len(subject.codes), len(subject.rows)
+    if subjects <= MOST_CLASSES or np.count_nonzero(np.diff(subject.codes)) >= subjects:
+        return False
+    is_once_a_time = not pd.DataFrame({"subject": subject.codes, "time": time.codes}).duplicated().any()
+    return is_once_a_time and rows >= FULL_PANEL * subjects * len(time.rows)
+
+
+def find_time(table: Table, dates: list[Column], layout: Layout) -> str | None:
+    """The only column of dates, if it can be read as it stands, and the models of a long table agree in it."""
+    if len(dates) != 1:
+        return None
+    name = dates[0].name
+    try:
+        read_dates(table, name)
+    except Refused:
+        return None
+    if layout.model_columns:
+        model = pd.Series(cell_codes(table, layout.model_columns[0]))
+        case = [cell_codes(table, column) for column in (name, layout.id) if column]
+        if model.groupby(case).nunique().min() < model.nunique():
+            return None
+    return name
+
+
 def _possible_ids(table: Table, columns: list[Column]) -> list[Column]:
     """The columns that may identify a case, those that are named so first."""
-    indexes = [profile(table, name) for name in table.headers if name and name_key(name) in INDEX_HEADERS]
+    names = [name for name in table.headers if name_key(name) in INDEX_HEADERS and len(table.positions(name)) == 1]
+    indexes = [profile(table, name or NAMELESS) for name in names]
+    indexes = [each for each in indexes if each.rows.total() == len(table)]
     # Of numbers, only whole ones: "lipid" and "price_index" are measurements.
     whole = [each for each in columns if each.numbers is None or each.is_whole]
     filled = [each for each in whole if each.rows.total() == len(each.codes) > 0 and not each.is_date]

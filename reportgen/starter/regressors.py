@@ -13,6 +13,8 @@ from reportgen.starter.relations import restates
 LOWER = r"\b(lower|low|lo|lwr)\b"
 UPPER = r"\b(upper|high|hi|upr)\b"
 NOT_A_PREDICTION = rf"{LOWER}|{UPPER}|\b(error|err|resid|residual|std|se|sd|variance|prob|probability)\b"
+HORIZON = r"^(forecast )?(horizon|lead time|steps? ahead)$"
+FORECASTING = rf"{HORIZON}|^cutoff$|\b(s?naive|s?arimax?|ets|prophet)\b"
 USUAL_LEVEL = 0.95
 # The default of Prophet's `interval_width`.
 PROPHETS_LEVEL = 0.8
@@ -36,6 +38,9 @@ def find_regressors(columns: list[Column], target: Column) -> list[ModelGuess]:
 def _unnamed(columns: list[Column], target: Column) -> list[Column]:
     """If every column predicts the quantity as it stands, they are models, whatever they are called."""
     others = [each for each in columns if not (each.is_date or each.is_named(f"{IDENTIFIER}|{NOT_A_PREDICTION}"))]
+    if any(each.is_date for each in columns) and any(each.is_named(FORECASTING) for each in columns):
+        # Beside forecasts, text names the series, and neither it nor the horizon is a feature.
+        others = [each for each in others if each.numbers is not None and not each.is_named(HORIZON)]
     others = [each for each in others if not restates(each, target) or _is_near(each, target)]
     return others if target.is_quantity and all(_is_near(each, target) for each in others) else []
 

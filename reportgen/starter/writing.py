@@ -13,7 +13,7 @@ from reportgen.errors import Problem, Refused
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.document import MAX_MODELS, Origin
 from reportgen.starter.guessing import Guesses, guess
-from reportgen.starter.layout import first_task
+from reportgen.starter.layout import NAMELESS, first_task
 from reportgen.storage import is_address
 from reportgen.vocabulary import VOCABULARY
 
@@ -79,9 +79,19 @@ def _problem_lines(found: Guesses, target_is_guess: bool) -> Iterator[str]:
         yield f"positive: {_yaml(found.positive)}   # GUESS: the class to act on"
     if found.id:
         remark = "rows that share it are one case" if found.ids_repeat else "it differs in every row"
+        if found.id == NAMELESS:
+            remark = f"the column with no name; {remark}"
         yield f"id: {_yaml(found.id)}   # GUESS: {remark}"
-    if found.date:
-        yield f"# time: {_yaml(found.date)}   # to train on earlier rows and test on later ones"
+    if found.group:
+        yield f"group: {_yaml(found.group)}   # GUESS: rows that share it are not independent, and stay together"
+    allowance = "lets the intervals allow for days that differ"
+    if found.time:
+        yield f"time: {_yaml(found.time)}   # GUESS: each row's date, which {allowance}"
+    elif found.date and found.models:
+        yield f"# time: {_yaml(found.date)}   # {allowance}"
+    elif found.date:
+        instead = ", in place of `group`" if found.group else ""
+        yield f"# time: {_yaml(found.date)}   # to train on earlier rows and test on later ones{instead}"
 
 
 def _dataset_lines(

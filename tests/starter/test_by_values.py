@@ -120,3 +120,48 @@ def test_prophets_band_promises_its_own_default():
     sales = RNG.normal(100, 20, ROWS)
     spec = started({"y": sales, "yhat": sales + 1, "yhat_lower": sales - 9, "yhat_upper": sales + 9})
     assert float(spec["models"]["yhat"]["level"]) == 0.8
+
+
+PERSON, VISIT = np.divmod(np.arange(ROWS), 8)
+DAYS = pd.date_range("2026-01-01", periods=8).astype(str)[VISIT]
+
+
+@pytest.mark.parametrize(
+    ("columns", "group"),
+    [
+        ({"id": PERSON}, "id"),
+        ({"row_id": np.arange(ROWS), "person_id": PERSON, "score": P}, "person_id"),
+        ({"chick": PERSON, "time": VISIT}, "chick"),
+        ({"hr": np.arange(ROWS) % 20, "day": np.arange(ROWS) // 20}, None),
+        ({"remark": ["fine"] * 100 + [f"said {each}" for each in range(300)]}, None),
+        ({"height": PERSON, "year": VISIT // 2}, None),
+    ],
+)
+def test_a_subject_with_several_outcomes_is_a_group(columns, group):
+    assert started({"y": Y} | FEATURES | columns).get("group") == group
+    assert cli("check", "data.yaml").exit_code == 0
+
+
+@pytest.mark.parametrize(("names", "are_models"), [(["naive", "mean"], True), (["lag_1", "lag_7"], False)])
+def test_forecasts_are_found_beside_their_series_and_lags_are_features(names, are_models):
+    sales = 100 + 50 * P
+    near = {name: sales + np.random.default_rng(seed).normal(0, 2, ROWS) for seed, name in enumerate(names)}
+    horizon = {"horizon": 1 + PERSON % 2} if are_models else {}
+    spec = started({"city": [f"city {each // 2}" for each in PERSON], "ds": DAYS, "y": sales} | horizon | near)
+    assert (list(spec["models"]), spec.get("time")) == ((names, "ds") if are_models else (["boosting", "forest"], None))
+    assert cli("check", "data.yaml").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("dates", "time"),
+    [({"day": DAYS}, "day"), ({"day": DAYS, "born": DAYS}, None), ({"day": ["01/02/2026", "03/02/2026"] * 200}, None)],
+)
+def test_the_one_plain_date_of_predictions_is_their_time(dates, time):
+    assert started({"y": Y, "score": P} | dates).get("time") == time
+
+
+@pytest.mark.parametrize(("second_days", "time"), [(DAYS, "day"), ("2026-05-01", None)])
+def test_a_date_in_which_the_models_differ_is_not_the_time(second_days, time):
+    first = pd.DataFrame({"id": range(ROWS), "model": "a", "y": Y, "score": P, "day": DAYS})
+    assert started(pd.concat([first, first.assign(model="b", score=P**2, day=second_days)])).get("time") == time
+    assert cli("check", "data.yaml").exit_code == 0

@@ -159,4 +159,19 @@ def test_a_fold_is_no_feature_and_a_shop_is_no_case():
     rng = np.random.default_rng(0)
     columns = {"shop_id": np.arange(300) % 20, "fold": np.arange(300) % 5, "age": rng.integers(18, 80, 300)}
     spec = started(columns | {"churned": rng.integers(0, 2, 300)})
-    assert ("id" in spec, spec["features"]) == (False, {"exclude": ["shop_id", "fold"]})
+    assert ("id" in spec, spec["group"], spec["features"]) == (False, "shop_id", {"exclude": ["fold"]})
+
+
+def test_a_nameless_index_identifies_cases_that_have_one_outcome():
+    rows = resampled("binary", models=1, repeats=4)
+    frame = pd.DataFrame(scikit_learn(rows)).drop(columns="model")
+    intervals = []
+    for name in ("id", ""):
+        Path("data.yaml").unlink(missing_ok=True)
+        assert started(frame.rename(columns={"sample": name}))["id"].strip() == name
+        metrics = Audit(reportgen.run("data.yaml", jobs=1)).results.metrics
+        intervals.append([(each.low, each.high) for each in metrics if each.metric == "roc_auc"])
+    assert intervals[0] == intervals[1] != []
+    Path("data.yaml").unlink()
+    renumbered = frame.assign(sample=np.arange(len(frame)) % 17).rename(columns={"sample": ""})
+    assert not {"id", "group"} & set(started(renumbered))
