@@ -17,6 +17,7 @@ from reportgen.measure.appearance import templates_of
 from reportgen.memory import TooLarge, default_limit, held_to, release_memory
 from reportgen.models.workers import Workers, caught
 from reportgen.outcome import Outcome
+from reportgen.processes import raise_if_stopped
 from reportgen.render.notices import failure_md, failure_xml, terminal_lines
 from reportgen.report import Report
 from reportgen.results.judged import Results
@@ -57,6 +58,7 @@ class Batch:
         """One spec's failure does not stop the others, so this raises nothing."""
         outcomes = [self._begin(job) for job in jobs]
         for job, outcome, report in zip(jobs, outcomes, self._reports(jobs), strict=True):
+            raise_if_stopped()
             files: dict[str, bytes] = {}
             failure = None
             try:
@@ -256,10 +258,11 @@ class Batch:
             "junit.xml": failure_xml(job.name, self.date, message).encode(),
             "summary.md": failure_md(job.name, self.date, message).encode(),
         }
-        # A folder that cannot be written is reported when the report is saved.
-        with suppress(OSError, Refused):
-            # Nor may anyone act on an earlier night's rows.
-            write_together(self.out / job.name, notices, [ROWS] if self.rows else [], job.inputs())
+        for name, notice in notices.items():
+            # A file that cannot be written is reported when the report is saved, and must not hold back the other.
+            with suppress(OSError, Refused):
+                # Nor may anyone act on an earlier night's rows.
+                write_together(self.out / job.name, {name: notice}, [ROWS] if self.rows else [], job.inputs())
 
     def _publish(self, job: Job, files: dict[str, bytes], failure: Failure | None) -> None:
         site = self.site_for(job)

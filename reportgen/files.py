@@ -1,5 +1,6 @@
 """Writing a file whole or not at all, and a run's files in place of an earlier run's and of nothing else."""
 
+import hashlib
 import os
 import re
 import stat
@@ -17,7 +18,10 @@ PARTIAL = r"\..+\.\d+\.partial"
 READ_BY_OTHERS = stat.S_IRGRP | stat.S_IXGRP | stat.S_IROTH | stat.S_IXOTH
 # A long file comes in chunks.
 Content = bytes | Iterable[bytes]
-HANDOFF_SPEC = "handoff/audit.yaml"
+HANDOFF = "handoff/"
+HANDOFF_SPEC = f"{HANDOFF}audit.yaml"
+# The hash and the name of each file that a run handed over. People edit those files, so their form proves nothing.
+MANIFEST = f"{HANDOFF}.manifest"
 PAGE_MARK = b"<!-- Written by reportgen. -->\n"
 PAGE = rb"""<meta http-equiv="Content-Security-Policy" content="default-src 'none'; [^>]*font-src data:|""" + PAGE_MARK
 # What tells each file that a run writes from anyone else's of the same name.
@@ -32,7 +36,6 @@ SIGNATURES = {
     # Its attachment, metrics.csv.
     "report.pdf": rb"<</Type /EmbeddedFile/Subtype /[^>]*/CheckSum <\w+>/Size \d+/CreationDate \(D:\d{8}000000Z",
     ROWS: rb"\Adataset,row,id,label,score,action,champion_action,loss,segment,label_doubt\r?\n",
-    HANDOFF_SPEC: rb"\A# Handed over on ",
 }
 # A signature is looked for within so many bytes.
 SEARCHED_BYTES = 2**25
@@ -52,18 +55,41 @@ def write_together(
     for name in files:
         if _is_among(folder / name, inputs):
             raise _in_the_way(folder / name, "the audit reads this file or its folder, and would write over it")
+    handed_over = {name: each for name, each in files.items() if name.startswith(HANDOFF) and isinstance(each, bytes)}
     folder.parent.mkdir(parents=True, exist_ok=True)
     make_folder(folder)
     # Beside the folder, which then holds only what may be sent on.
     with locked(folder.parent):
-        refuse_to_replace_others(folder, files)
+        refuse_to_replace_others(folder, [name for name in files if name not in handed_over])
+        if handed_over:
+            _claim_handoff(folder, handed_over)
         remove_partial_files(folder)
-        remove_partial_files((folder / HANDOFF_SPEC).parent)
+        remove_partial_files(folder / HANDOFF)
         for name in stale:
             if is_written_by_a_run(folder, name) and not _is_among(folder / name, inputs):
                 (folder / name).unlink()
         for name, content in files.items():
             write_whole(folder / name, content)
+
+
+def _claim_handoff(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Add the files to the manifest before they are written. Refuse if one would replace what no run left there."""
+    manifest = folder / MANIFEST
+    earlier = manifest.read_bytes().splitlines(keepends=True) if manifest.exists() else []
+    coming = {_manifest_line(name, content) for name, content in files.items()}
+    names = {*files, *(line.decode().rstrip().partition("  ")[2] for line in earlier)}
+    found = {name: _manifest_line(name, (folder / name).read_bytes()) for name in names if (folder / name).is_file()}
+    for name in files:
+        if name in found and found[name] not in {*earlier, *coming}:
+            cause = "this file was edited, or reportgen has no record of writing it, and it would be written over"
+            fix = f"give another folder as --out, or move the folder {folder / HANDOFF} to a new name beside it"
+            raise Refused(Problem(str(folder / name), None, "", cause, fix))
+    # The files that are there stay listed, since this run may be killed before it has replaced them.
+    write_whole(manifest, sorted(coming | set(earlier).intersection(found.values())))
+
+
+def _manifest_line(name: str, content: bytes) -> bytes:
+    return f"{hashlib.sha256(content).hexdigest()}  {name}\n".encode()
 
 
 def write_page(folder: Path, name: str, content: bytes) -> None:
@@ -86,9 +112,6 @@ def is_written_by_a_run(folder: Path, name: str) -> bool:
     """Whether the file is there, and is what a run writes under that name."""
     if not (folder / name).is_file():
         return False
-    if name not in SIGNATURES:
-        # A hand-off's models and tables have no form of their own, so its spec vouches for them.
-        return is_written_by_a_run(folder, HANDOFF_SPEC)
     try:
         with (folder / name).open("rb") as file:
             return re.search(SIGNATURES[name], file.read(SEARCHED_BYTES)) is not None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reportgen.errors import BROKEN, REFUSED, Broken, Problem, Refused
 from reportgen.lines import Line
+from reportgen.processes import raise_if_stopped
 from reportgen.render.notices import STATUS_WORDS, printable
 from reportgen.results.judged import Gate, Status
 from reportgen.site.entries import Failure
@@ -29,6 +30,7 @@ class Outcome:
 
     def fail(self, path: Path, error: Exception) -> Failure:
         """Record an error in running the spec at `path`, and return what may be published of it."""
+        raise_if_stopped()
         if isinstance(error, Refused):
             self.complain(REFUSED, str(error))
             return Failure(status="refused", message=" ".join(_public(each, path) for each in error.problems[:3]))

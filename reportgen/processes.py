@@ -11,6 +11,7 @@ from functools import cache
 from types import FrameType
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_stopped_by: list[int] = []
 
 
 class Stopped(BaseException):
@@ -29,7 +30,14 @@ def stop_on_signals() -> None:
 def _stop(number: int, _: FrameType | None) -> None:
     # A second signal ends the process at once.
     signal.signal(number, signal.SIG_DFL)
+    _stopped_by.append(number)
     raise Stopped(number)
+
+
+def raise_if_stopped() -> None:
+    """Raise `Stopped` again. A library may swallow it, or turn it into another error, as in an import."""
+    if _stopped_by:
+        raise Stopped(_stopped_by[0])
 
 
 @contextmanager

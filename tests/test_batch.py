@@ -246,3 +246,22 @@ def test_a_folder_that_is_shared_later_takes_a_second_users_audit(no_charts, sha
 def test_negative_jobs_count_back_from_every_core(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
     assert [Workers(jobs).cores for jobs in (None, -1, -2, -20, 3)] == [8, 8, 7, 1, 3]
+
+
+# Extension modules turn whatever interrupts their start into an ImportError.
+STOPPED_WHILE_IMPORTED = """
+import signal
+try:
+    signal.raise_signal(signal.SIGTERM)
+except BaseException as error:
+    raise ImportError("initialization failed") from error
+"""
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_a_stop_that_a_library_turns_into_an_error_is_still_a_stop(command):
+    write(SMALL_SPEC + "metrics: {mine: extension.metric}")
+    Path("extension.py").write_text(STOPPED_WHILE_IMPORTED)
+    result = shell(f"{sys.executable} -m reportgen {command} audit.yaml")
+    assert (result.returncode, "cannot import" in result.stderr) == (143, False)

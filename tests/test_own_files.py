@@ -58,9 +58,7 @@ def test_nothing_is_written_into_a_folder_that_is_a_dataset():
     assert [path.name for path in Path("audit").iterdir()] == ["part-0.csv"]
 
 
-@pytest.mark.parametrize(
-    "name", ["results.json", "metrics.csv", "junit.xml", "summary.md", "report.html", "rows.csv", "handoff/audit.yaml"]
-)
+@pytest.mark.parametrize("name", ["results.json", "metrics.csv", "junit.xml", "summary.md", "report.html", "rows.csv"])
 def test_a_file_that_no_run_wrote_is_not_replaced(name):
     write(DECIDING)
     theirs = put(f"reports/audit/{name}")
@@ -68,6 +66,74 @@ def test_a_file_that_no_run_wrote_is_not_replaced(name):
     assert refused.exit_code == 2
     assert f"{theirs}: reportgen did not write this file" in refused.stderr
     assert theirs.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "failure"),
+    [("summary.md", "junit.xml", 'errors="1"'), ("junit.xml", "summary.md", "write over")],
+)
+def test_a_notice_in_the_way_does_not_keep_the_other_green(theirs, ours, failure):
+    write()
+    assert run().exit_code == 0
+    put(f"reports/audit/{theirs}")
+    assert run().exit_code == 2
+    assert failure in Path("reports/audit", ours).read_text()
+
+
+HANDOFF = Path("reports/audit/handoff")
+
+
+def hand_over(model):
+    files.write_together(
+        HANDOFF.parent, {"handoff/m.joblib": model, "handoff/audit.yaml": b"# Handed over on " + model}
+    )
+
+
+def test_an_edited_hand_off_stays_until_it_is_moved():
+    write(DECIDING)
+    run("--handoff")
+    edited = (HANDOFF / "audit.yaml").read_text() + "title: Mine\n"
+    spec = put(HANDOFF / "audit.yaml", edited)
+    refused = run("--handoff")
+    assert (refused.exit_code, spec.read_text()) == (2, edited)
+    assert f"{spec}: this file was edited" in refused.stderr
+    HANDOFF.rename(HANDOFF.with_name("nightly"))
+    assert run("--handoff").exit_code == 0
+
+
+def test_a_hand_off_without_its_spec_is_replaced():
+    hand_over(b"first")
+    (HANDOFF / "audit.yaml").unlink()
+    hand_over(b"second")
+    assert (HANDOFF / "m.joblib").read_bytes() == b"second"
+
+
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+def test_a_hand_off_that_was_cut_short_is_replaced(earlier_runs, monkeypatch):
+    write_whole = files.write_whole
+
+    def stopping_at_the_spec(path, content):
+        if path.name == "audit.yaml":
+            raise KeyboardInterrupt
+        write_whole(path, content)
+
+    for _ in range(earlier_runs):
+        hand_over(b"first")
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "write_whole", stopping_at_the_spec)
+        with pytest.raises(KeyboardInterrupt):
+            hand_over(b"second")
+    hand_over(b"third")
+    assert (HANDOFF / "m.joblib").read_bytes() == b"third"
+
+
+def test_a_hand_off_with_no_manifest_is_replaced_only_by_the_same():
+    put(HANDOFF / "audit.yaml", "# Handed over on first")
+    model = put(HANDOFF / "m.joblib", "first")
+    with pytest.raises(reportgen.Refused, match="or move the folder"):
+        hand_over(b"second")
+    assert model.read_text() == "first"
+    hand_over(b"first")
 
 
 def test_only_a_runs_stale_files_are_removed():

@@ -20,6 +20,7 @@ from reportgen.models.recipe import Recipe
 from reportgen.models.saved.scoring import score_fitted
 from reportgen.models.scores import Predictor
 from reportgen.models.workers import Workers
+from reportgen.processes import raise_if_stopped
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import NEVER, Model
 from reportgen.spec.schema import Spec
@@ -43,6 +44,8 @@ class Lineup:
     failures: dict[str, str] = field(default_factory=dict)
     # What the task calls its linear baseline, whether or not it could be fitted.
     linear_baseline_name: str = ""
+    # Why that baseline is left out, where it could be fitted.
+    linear_baseline_obstacle: str = ""
 
     def add(self, predictor: Predictor) -> None:
         self.predictors[predictor.name] = predictor
@@ -55,6 +58,7 @@ class Lineup:
         except Refused:
             raise
         except (Exception, SystemExit) as error:
+            raise_if_stopped()
             logging.getLogger("reportgen").warning("%s failed: %s: %s", name, type(error).__name__, message_of(error))
             self.failures[name] = redacted(error)
 
@@ -151,9 +155,12 @@ def line_up(
         with lineup.surviving(baselines.linear_name):
             recipe = Recipe(baselines.linear_estimator(), built.modelling, spec.seed)
             linear = train_predictor(baselines.linear_name, recipe, Model(), spec, data)
-            lineup.add(replace(linear, role="baseline"))
-    # Again, since the fitted baseline gives scores too.
-    Problems(_ranking_problems(loaded, lineup.predictors)).refuse_if_any()
+            if any(_ranking_problems(loaded, lineup.predictors | {linear.name: linear})):
+                lineup.linear_baseline_obstacle = (
+                    f"It gives scores, which {spec.decide_by} cannot rank against a model that gives only decisions."
+                )
+            else:
+                lineup.add(replace(linear, role="baseline"))
     for predictor in baselines.constants(spec, data):
         lineup.add(predictor)
     return align(spec, data, lineup)

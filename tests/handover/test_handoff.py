@@ -5,16 +5,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cloudpickle
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import Audit, cli
+from helpers import Audit, audit, cli, scored
 from ruamel.yaml import YAML
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import reportgen
+from reportgen.models.saved.pickled_code import holds_code
 
 TREE = {"estimator": "sklearn.tree.DecisionTreeClassifier", "params": {"max_depth": 4, "min_samples_leaf": 30}}
 BOOSTING = {"estimator": "sklearn.ensemble.GradientBoostingClassifier", "params": {"n_estimators": 25, "max_depth": 2}}
@@ -188,3 +190,28 @@ def test_frames_and_models_from_python_get_files():
     first = Audit(reportgen.run(spec, datasets={"dev": frame[:700], "test": frame[700:]}, models={"m": model}, jobs=1))
     folder = first.report.save("out", formats=[], handoff=True)
     assert_same_decision(first, Audit(reportgen.run(folder / "handoff/audit.yaml", jobs=1)))
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_only_a_function_counts_as_code(protocol):
+    model = LogisticRegression().fit(pd.DataFrame({"ZipCodeType": [0, 1], "CodeTypes": [1, 0]}), [0, 1])
+    assert not holds_code(cloudpickle.dumps(model, protocol))
+    assert holds_code(cloudpickle.dumps((model, lambda: 1), protocol))
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_verdict_that_must_not_be_acted_on_is_not_handed_over():
+    rows = scored(500)
+    got = audit(rows.assign(score=1 - rows.score), costs=COSTS)
+    assert got.verdict.outcome == "in_doubt"
+    assert not (got.report.save("reports", ["html"], handoff=True) / "handoff").exists()
+    assert got.report.rows.action.isna().all()
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_verdict_that_may_stand_is_handed_over():
+    rows = scored(500).assign(tell=lambda rows: rows.label)
+    got = audit({"train": rows[:250], "test": rows[250:]}, models={"m": TREE}, features=["tell"], costs=COSTS)
+    assert got.verdict.outcome == "in_doubt"
+    assert (got.report.save("reports", ["html"], handoff=True) / "handoff/audit.yaml").exists()
+    assert got.report.rows.action.notna().all()

@@ -41,5 +41,10 @@ def test_decisions_that_never_act_leave_the_choice_to_auc():
 
 def test_deciding_between_them_by_auc_is_refused():
     assert "remove `decide_by`" in refusal(ROWS, models=MODELS, decide_by="roc_auc")
+
+
+def test_a_baseline_that_cannot_be_ranked_against_decisions_is_left_out():
     sets = {"train": ROWS[:1000], "test": ROWS[1000:]}
-    assert "logistic_baseline" in refusal(sets, models={"live": MODELS["live"]}, features=["score"], decide_by="ks")
+    got = audit(sets, models={"live": MODELS["live"]}, features=["score"], decide_by="ks")
+    assert got.verdict.model == "live"
+    assert [each.model for each in got.results.skipped if each.section == "baselines"] == ["logistic_baseline"]

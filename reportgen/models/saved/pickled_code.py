@@ -1,6 +1,7 @@
 """Pickles that hold compiled code. Such code suits one version of Python, and any other may crash on it."""
 
 import operator
+import re
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,8 @@ import cloudpickle
 THIS_PYTHON = "{}.{}".format(*sys.version_info)
 # The `name` of the ImportError that such a pickle raises on another Python.
 OTHER_PYTHON = "python"
+# The whole string, after its length as pickle writes that in the newer protocols and in the older.
+CODE_TYPE = re.compile(rb"(\x8c\x08|X\x08\x00\x00\x00)CodeType")
 # It is source text, which every version can run, and it needs no reportgen.
 CHECK = """\
 import sys
@@ -25,7 +28,7 @@ if running != saved_on:
 
 def holds_code(content: bytes) -> bool:
     """cloudpickle names this type for each function that it saves whole."""
-    return b"CodeType" in content
+    return CODE_TYPE.search(content) is not None
 
 
 def pickled(model: Any) -> bytes:
