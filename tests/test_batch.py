@@ -143,7 +143,7 @@ def test_a_stopped_run_leaves_a_failure_and_no_process(names, stop, status):
     for name in names:
         Path(f"{name}.yaml").write_text(SMALL_SPEC + "metrics: {mine: waiting.metric}")
     Path("reports/a").mkdir(parents=True)
-    Path("reports/a/summary.md").write_text("yesterday: passed")
+    Path("reports/a/summary.md").write_text("### a, 2026-03-01: passed\n")
     command = [sys.executable, "-m", "reportgen", "run", *(f"{name}.yaml" for name in names), "--jobs", "2"]
     with subprocess.Popen(command, start_new_session=True) as run:
         try:
