@@ -138,4 +138,4 @@ def _models(study: Study) -> Measured:
     if (baseline := study.lineup.linear_baseline_name) not in {*study.lineup.predictors, *study.lineup.failures}:
         reason = "It needs a train set with more than one outcome, and features if no estimator is fitted."
         reason = "It cannot be fitted to a table that is read in parts." if study.streams else reason
-        yield Skipped(section="baselines", model=baseline, reason=reason)
+        yield Skipped(section="baselines", model=baseline, reason=study.lineup.linear_baseline_obstacle or reason)

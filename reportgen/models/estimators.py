@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.models.saved.unusable import Unusable
 from reportgen.models.wrappers import answering_chain, is_a, threshold_wrapper
 
 # The objectives, with their aliases, under which a classifier gives probabilities.
@@ -66,6 +67,19 @@ def predicted_classes(estimator: Any, features: Any) -> Any:
     if _calls_margins_probabilities(estimator):
         return np.asarray(estimator.classes_)[np.argmax(estimator.predict_proba(features), axis=1)]
     return np.reshape(estimator.predict(features), len(features))
+
+
+def single_output(estimator: Any, features: Any) -> Any:
+    """What `predict` gives, as one value a row. Raises `Unusable` if there are several."""
+    output = np.asarray(estimator.predict(features))
+    last = answering_chain(estimator)[-1]
+    if is_a(last, "CatBoost") and last.get_all_params()["loss_function"] == "RMSEWithUncertainty":
+        # The mean, without the variance.
+        return output[:, 0]
+    if output.size > len(features):
+        cause = f"it gives {output.size // len(features)} outputs for each row, and one is needed"
+        raise Unusable(cause, "fit it for one target or quantile, or supply its predictions")
+    return output.reshape(len(features))
 
 
 def margins_of(estimator: Any, features: Any) -> Any:

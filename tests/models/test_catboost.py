@@ -134,3 +134,17 @@ def test_it_can_be_fitted_here_on_its_own_categories():
     data = X.assign(label=WORDS == "churn")
     own = catboost.CatBoostClassifier(**params).fit(X, data.label).predict_proba(X)[:, 1]
     assert scored_by({"m": entry}, {"train": data, "test": data})["m"].outputs["test"] == pytest.approx(own)
+
+
+def test_a_model_with_uncertainty_gives_its_mean():
+    model = catboost.CatBoostRegressor(**SMALL, loss_function="RMSEWithUncertainty", cat_features=["zone", "plan"])
+    model.fit(X, SIGNAL)
+    got = scored({"cbm": own_file(model, "m.cbm"), "pickle": pickled(model)}, X, SIGNAL, task="regression")
+    for name in ("cbm", "pickle"):
+        assert got[name].outputs["test"] == pytest.approx(model.predict(X)[:, 0])
+
+
+def test_a_model_with_several_outputs_is_refused():
+    model = catboost.CatBoostRegressor(**SMALL, loss_function="MultiQuantile:alpha=0.1,0.9", cat_features=["plan"])
+    models = {"m": own_file(model.fit(X, SIGNAL), "m.cbm")}
+    assert "it gives 2 outputs for each row" in refusal(X.assign(label=SIGNAL), models=models, task="regression")

@@ -48,3 +48,4 @@ def test_a_baseline_that_cannot_be_ranked_against_decisions_is_left_out():
     got = audit(sets, models={"live": MODELS["live"]}, features=["score"], decide_by="ks")
     assert got.verdict.model == "live"
     assert [each.model for each in got.results.skipped if each.section == "baselines"] == ["logistic_baseline"]
+    assert "ks cannot rank" in got.skipped("baselines")

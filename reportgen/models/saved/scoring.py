@@ -48,6 +48,8 @@ def try_fitted(loaded: LoadedSpec, fitted: Mapping[str, Saved], data: Data) -> d
             predictors[name] = _predictor(feed, saved, frames, outputs, data.headline)
         except Refused as refusal:
             problems += refusal.problems
+        except Unusable as error:
+            problems.append(loaded.origin.problem(("models", name), error.cause, error.fix))
         except (Exception, SystemExit) as error:
             cause = f"it cannot score the data: {redacted(error):.400}"
             fix = "give it the columns and values that it was fitted on, or supply its predictions"
@@ -79,7 +81,11 @@ def score_fitted(loaded: LoadedSpec, name: str, saved: Saved, data: Data, worker
         calls = [partial(feed.scorer, frame.iloc[rows]) for rows in blocks(len(frame), ROWS_A_TASK)]
         return np.concatenate(all_of(workers.run(f"Scoring with {name}", calls)))
 
-    return _predictor(feed, saved, frames, {key: scored(frame) for key, frame in frames.items()}, data.headline)
+    try:
+        outputs = {key: scored(frame) for key, frame in frames.items()}
+    except Unusable as error:
+        raise feed.refusal(error.cause, error.fix) from None
+    return _predictor(feed, saved, frames, outputs, data.headline)
 
 
 def _predictor(

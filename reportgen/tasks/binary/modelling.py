@@ -13,6 +13,7 @@ from reportgen.models.estimators import (
     gives_margins,
     gives_probabilities,
     margins_of,
+    single_output,
 )
 from reportgen.models.modelling import ModelClasses, Modelling
 from reportgen.models.saved.unusable import Unusable
@@ -60,5 +61,5 @@ def _score(estimator: Any, features: Any, positive: Any) -> Any:
     if gives_margins(estimator):
         margins = margins_of(estimator, features)
         return -margins if classes and classes[0] == positive else margins
-    output = np.asarray(estimator.predict(features))
+    output = single_output(estimator, features)
     return output == positive if classes else output

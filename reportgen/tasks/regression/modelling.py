@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
+from reportgen.models.estimators import single_output
 from reportgen.models.modelling import ModelClasses, Modelling, OutputKind
 from reportgen.spec.models import Model
 from reportgen.stats.arrays import Floats
@@ -16,7 +15,7 @@ class RegressionModelling(Modelling):
     plain_objectives = ("reg:logistic", "cross_entropy")
 
     def output(self, estimator: Any, features: Any, labels: list[Any]) -> Any:
-        return np.reshape(estimator.predict(features), len(features))
+        return single_output(estimator, features)
 
     def kind_of_estimator(self, estimator: Any, outputs: Iterable[Floats]) -> OutputKind:
         return "quantity"
