@@ -147,10 +147,12 @@ def _in_words(audit: Audit, wording: TaskWording, said: _Said) -> Verdict:
     if not audit.evidence.has_labels:
         text = said.answers.get("estimate", ("Only drift and the checks could be judged.",))
         return audit.verdict.model_copy(update={"text": text})
-    words = {"headline": summary.headline(audit, wording), "text": tuple(summary.explanation(audit, wording))}
+    text = tuple(summary.explanation(audit, wording))
+    words: dict[str, Any] = {"headline": summary.headline(audit, wording), "text": text}
     if suspicion := wording.leading_suspicion(audit):
         text = tuple(summary.in_doubt(audit, wording, suspicion))
         words = {"outcome": "in_doubt", "headline": suspicion.headline, "text": text}
+        words["is_withheld"] = not suspicion.may_stand
     return audit.verdict.model_copy(update=words | said.verdict_fields)
 
 

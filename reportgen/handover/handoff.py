@@ -17,7 +17,6 @@ from reportgen.models.recipe import Fitted
 from reportgen.models.saved.pickled_code import pickled
 from reportgen.results.judged import Results
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.summary import model_to_act_on
 
 Keys = dict[str, Any]
 FITTING_KEYS = ("estimator", "params", "preprocess", "select")
@@ -27,7 +26,7 @@ KEYS_OF_ANY_TABLE = ("where", "split", "window", "decimal", "date_format")
 
 def handoff_of(sources: Sources, results: Results) -> Handoff | None:
     """None where there is no decision to act on."""
-    if not model_to_act_on(results.verdict) or not results.has_labels:
+    if not results.verdict.model_to_act_on or not results.has_labels:
         return None
     return _Builder(sources, results).build()
 

@@ -21,7 +21,6 @@ from reportgen.numerals import count
 from reportgen.render.exports import as_inert_text
 from reportgen.results.judged import Results
 from reportgen.stats.arrays import Ints
-from reportgen.verdict.summary import model_to_act_on
 
 COLUMNS = ["dataset", "row", "id", "label", "score", "action", "champion_action", "loss", "segment", "label_doubt"]
 
@@ -131,7 +130,7 @@ def _undecided(rows: pd.DataFrame) -> Counter[str]:
 
 
 def _warn_of(undecided: Counter[str], results: Results, reason: str) -> None:
-    for name, rows in undecided.items() if model_to_act_on(results.verdict) else ():
+    for name, rows in undecided.items() if results.verdict.model_to_act_on else ():
         progress.warning("%s: no action for %s of %s: %s", results.name, count(rows, "row"), name, reason)
 
 
@@ -151,7 +150,7 @@ def _waiting(study: Study, widened: Study, name: str) -> tuple[Study, Sample | N
 
 
 def _decided(study: Study, results: Results, sample: Sample, part: Sample) -> Iterator[tuple[str, Any]]:
-    model = model_to_act_on(results.verdict)
+    model = results.verdict.model_to_act_on
     if model in sample.outputs:
         yield from study.actions(sample, part, str(model), results)._asdict().items()
     is_judged = sample.held_out and not np.isnan(sample.cases.truth).any()

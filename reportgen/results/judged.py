@@ -72,6 +72,12 @@ class Verdict(Record):
     rows_to_settle: int | None
     headline: str = ""
     text: tuple[str, ...] = ()
+    # Whether it is in doubt because a model seems to be misread, so that no advice follows from the figures.
+    is_withheld: bool = False
+
+    @property
+    def model_to_act_on(self) -> str | None:
+        return None if self.is_withheld else self.model
 
     @property
     def about(self) -> str:

@@ -2,7 +2,6 @@
 
 from reportgen.numerals import count, percent, plain
 from reportgen.phrases import Sentences
-from reportgen.results.judged import Verdict
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.pick import WORTH_RUNNING, can_decide
 from reportgen.verdict.remarks import how_near, required_in_words
@@ -14,8 +13,6 @@ from reportgen.verdict.wording import TaskWording
 LABELLED_PER_UNLABELLED = 20
 # A chance is given to the nearest multiple of this.
 CHANCE_STEP = 0.05
-
-DO_NOT_ACT = "Until that is settled, do not act on the figures below."
 
 
 def headline(audit: Audit, wording: TaskWording) -> str:
@@ -55,15 +52,10 @@ def explanation(audit: Audit, wording: TaskWording) -> Sentences:
 def in_doubt(audit: Audit, wording: TaskWording, suspicion: Suspicion) -> Sentences:
     """What stands in for the explanation."""
     yield suspicion.text
-    yield DO_NOT_ACT
+    yield "Until that is settled, do not act on the figures below."
     if suspicion.may_stand:
         advice = headline(audit, wording)
         yield f"If you find nothing wrong, {advice[0].lower()}{advice[1:]}"
-
-
-def model_to_act_on(verdict: Verdict) -> str | None:
-    """None where there is no decision, or where `in_doubt` has no advice to follow its warning."""
-    return None if verdict.text[-1:] == (DO_NOT_ACT,) else verdict.model
 
 
 def _gates(audit: Audit) -> Sentences:
