@@ -1,6 +1,6 @@
 """How often the default intervals cover the truth when rows depend on each other, and the spec does not say so.
 
-    python benchmarks/dependence.py [--runs 500] [PART ...]
+    python benchmarks/dependence.py [--runs 400] [PART ...]
 
 The parts are coverage, flights and copies. Each prints a Markdown table.
 """
@@ -167,7 +167,7 @@ PARTS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=400)
     arguments = parser.parse_args()
     with ProcessPoolExecutor() as pool:
         for part in arguments.parts:
