@@ -77,10 +77,9 @@ def test_three_models_at_any_size():
 
 @pytest.mark.long
 def test_twelve_long_names_and_other_scripts(caplog):
-    data = (
-        "city,label,score\nŁódź,1,0.9\nŁódź,0,0.2\n東京,1,0.4\n東京,0,0.6\nlaunch \U0010fff0,1,0.7\nlaunch "
-        "\U0010fff0,0,0.1\n"
-    )
+    rows = "Łódź,1,0.9\nŁódź,0,0.2\n東京,1,0.4\n東京,0,0.6\nlaunch \U0010fff0,1,0.7\nlaunch \U0010fff0,0,0.1\n"
+    # Three times over, because a slice of under five rows is pooled and not named.
+    data = "city,label,score\n" + rows * 3
     names = [f"{'gradient_boosting_with_many_features_' * 2:.57}_{number:02}" for number in range(12)]
     got = audit(data, models={name: {"predictions": "score"} for name in names}, slices="city", **PAYOFFS)
     with caplog.at_level(logging.WARNING, "reportgen"):
