@@ -13,9 +13,14 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from reportgen.data.header import HEADER_SEARCH_ROWS, find_header, header_among, named_in
 from reportgen.data.records import EXACT_FLOATS, from_records
 from reportgen.data.table import Place, Table, name_key
-from reportgen.errors import Caveat, suggest
+from reportgen.errors import suggest
 from reportgen.spec.datasets import Dataset
 from reportgen.storage import StoredFile
+
+# The parts of an .ods and of an .xlsb archive that hold the cells.
+CELLS = re.compile(r"content\.xml|xl/worksheets/[^/]+\.bin")
+# A span of rows in an .ods file, or an .xlsb file's BrtMergeCell record whose last row is not its first.
+MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")|\xb0\x01\x10(.{4})(?!\1).{12}[\xb0\xb2]\x01', re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,9 @@ def read_excel(file: StoredFile, options: Dataset, expected: Collection[str]) ->
         # Two sheets of one workbook are not the same rows.
         digest = hashlib.sha256(f"{digest}{sheet.name}".encode()).hexdigest()
     table = from_records(file.name, header.names, [sheet.rows[number] for number in numbers], options, digest, locate)
-    doubts = () if sheet.knows_merged_cells else _possible_merges(file, content, table, expected)
-    return replace(table, caveats=header.caveats + doubts)
+    if not sheet.knows_merged_cells:
+        _refuse_unread_merges(file, content, table, expected)
+    return replace(table, caveats=header.caveats)
 
 
 def _candidates(file: StoredFile, listed: list[Any], named: str | None) -> list[str]:
@@ -100,18 +106,13 @@ def _cell(cell: Any) -> Any:
     return None if isinstance(cell, str) and not cell.strip() else cell
 
 
-def _possible_merges(file: StoredFile, content: bytes, table: Table, expected: Collection[str]) -> tuple[Caveat, ...]:
-    """In .ods and .xlsb files, merged cells cannot be told from empty ones."""
+def _refuse_unread_merges(file: StoredFile, content: bytes, table: Table, expected: Collection[str]) -> None:
+    """The reader gives no merged cells for .ods and .xlsb files, so there they would pass for empty ones."""
     with_gaps = [name for name in sorted(expected) if table.has(name) and table.column(name).isna().any()]
     if not with_gaps:
-        return ()
+        return
     with ZipFile(io.BytesIO(content)) as archive:
-        ods_cells = archive.read("content.xml") if "content.xml" in archive.namelist() else None
-    if ods_cells is not None:
-        # An .ods file at least shows whether any cell spans several rows.
-        if re.search(rb'number-rows-spanned="(?!1")', ods_cells):
-            cause = f'it has cells that are merged down several rows, and "{with_gaps[0]}" is empty in some rows'
-            raise file.refusal(cause, "save it as .xlsx, whose merged cells are read")
-        return ()
-    text = f'Column "{with_gaps[0]}" of {file.relative.name} has empty cells. If they are merged, save it as .xlsx.'
-    return (Caveat("merged_cells", text),)
+        is_merged = any(MERGED_DOWN.search(archive.read(name)) for name in archive.namelist() if CELLS.fullmatch(name))
+    if is_merged:
+        cause = f'it has cells that are merged down several rows, and "{with_gaps[0]}" is empty in some rows'
+        raise file.refusal(cause, "save it as .xlsx, whose merged cells are read")

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EIGHT_ROWS, PAYOFFS, audit, refusal, scored
+from helpers import EIGHT_ROWS, PAYOFFS, ROOT, audit, refusal, scored
 from openpyxl import Workbook, load_workbook
 
 from reportgen import Refused
@@ -145,8 +145,13 @@ def test_gaps_in_an_ods_file_are_refused_only_if_they_may_be_merged_cells():
     save_ods(spanned=2)
     assert "merged down several rows" in refusal("", datasets={"test": "a.ods"})
     save_ods(spanned=1)
-    got = audit("", datasets={"test": "a.ods"})
-    assert (got("rows", ""), got.finding("merged_cells")) == (2, "")
+    assert audit("", datasets={"test": "a.ods"})("rows", "") == 2
+
+
+def test_gaps_in_an_xlsb_file_are_refused_only_if_they_may_be_merged_cells():
+    samples = ROOT / "tests/samples"
+    assert "merged down several rows" in refusal("", datasets={"test": str(samples / "merged_down.xlsb")})
+    assert audit("", datasets={"test": str(samples / "merged_across.xlsb")})("rows", "") == 2
 
 
 def test_a_merged_cell_holds_for_all_its_rows():
