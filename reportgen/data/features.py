@@ -1,6 +1,6 @@
 """Which columns feed the fitted models, and whether each holds numbers or categories."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,8 @@ from reportgen.data.numbers import read_numbers, try_numbers
 from reportgen.data.table import Table, name_key
 from reportgen.errors import Problems, Refused, suggest
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.schema import Features
+from reportgen.spec.schema import Features, Spec
+from reportgen.stats.arrays import Floats
 
 # What pandas and R call the index that they write out with a table.
 INDEX_HEADERS = ("", "unnamed: 0", "__index_level_0__", "...1")
@@ -28,21 +29,38 @@ TRUTH = {"true": True, "false": False}
 # Text is a fault, and not a category, among this many times as many numbers with more values than codes have.
 NUMBERS_PER_STRAY_WORD = 4
 MOST_CODES = 20
+# Each class needs this many rows before an amount is said to give the answer away.
+ENOUGH_TO_TELL = 10
 
 
-def choose_features(loaded: LoadedSpec, table: Table) -> list[str]:
+def choose_features(loaded: LoadedSpec, table: Table, leaks: Sequence[str] = ()) -> list[str]:
+    """The columns in `leaks` are features only if the spec lists them."""
     spec = loaded.spec
     features = spec.features or Features()
     excluded = {name_key(name) for name in features.exclude}
     if features.include is None:
         taken = role_columns(spec) + prediction_columns(spec) + reference_columns(spec) + split_columns(spec)
         taken += tag_columns(spec) + where_columns(spec)
-        excluded |= {*INDEX_HEADERS, *(name_key(name) for _, name in taken)}
+        excluded |= {*INDEX_HEADERS, *map(name_key, leaks), *(name_key(name) for _, name in taken)}
     elif name_key(spec.target) in {name_key(name) for name in features.include} - excluded:
         cause = f'"{spec.target}" is the target, so a model would be given the answer'
         raise Refused(loaded.origin.problem(("features",), cause, "remove it from the features"))
     names = table.headers if features.include is None else features.include
     return [name for name in dict.fromkeys(names) if name_key(name) not in excluded]
+
+
+def amounts_that_tell(spec: Spec, table: Table, truth: Floats) -> list[str]:
+    """An amount that is 0 for all of one class, and not for most of the other, is known only after the outcome."""
+    classes = (truth == 1, truth == 0)
+    if spec.task != "binary" or min(rows.sum() for rows in classes) < ENOUGH_TO_TELL:
+        return []
+    telling = []
+    for column in filter(table.has, spec.amount_columns):
+        is_zero = read_numbers(table, column) == 0
+        zero_shares = [is_zero[rows].mean() for rows in classes]
+        if max(zero_shares) == 1 and min(zero_shares) < 0.5:
+            telling.append(column)
+    return telling
 
 
 def read_features(

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.data.columns import missing_columns, split_columns
 from reportgen.data.days import Days, first_and_last_day, newest_rows
-from reportgen.data.features import choose_features, read_features
+from reportgen.data.features import amounts_that_tell, choose_features, read_features
 from reportgen.data.row_reading import read_rows
 from reportgen.data.sets import DataSet, SetReader, shared_rows, without_stand_ins
 from reportgen.data.sizing import least_bytes_per_row
@@ -182,7 +182,7 @@ def _with_features(loaded: LoadedSpec, data: Data) -> Data:
     if not (fits_models or spec.features):
         return data
     first = next(iter(data.scored.values()))
-    names = choose_features(loaded, first.table)
+    names = choose_features(loaded, first.table, leaks=amounts_that_tell(spec, first.table, first.cases.truth))
     if fits_models and not names:
         raise Refused(loaded.origin.problem(("features",), "no column is left as a feature", "list some"))
     if fits_models and np.ptp(first.cases.truth) == 0:

@@ -26,6 +26,20 @@ def test_an_amount_that_gives_away_the_answer(rank_by, flagged):
     assert ('"loss" is 0 for one whole class' in got.finding("telling_amount")) == flagged
 
 
+def test_an_amount_that_gives_away_the_answer_is_a_feature_only_if_it_is_listed():
+    # Too many losses are 0 for the model to look perfect, so nothing else would stop the verdict.
+    frame = scored(1200).assign(loss=lambda each: 50 * each.label * (each.index % 5 < 3))
+    sets = {"train": frame[::2], "test": frame[1::2]}
+    keys = {"costs": {"fn": "loss", "fp": 5}, "models": {"m": {"estimator": "sklearn.linear_model.LogisticRegression"}}}
+    honest = audit(sets, features=["score"], **keys)("roc_auc")
+    default = audit(sets, **keys)
+    assert default("roc_auc") == honest
+    assert default.finding("telling_amount").endswith("It is not used as a feature.")
+    listed = audit(sets, features=["score", "loss"], **keys)
+    assert listed("roc_auc") > honest + 0.05
+    assert "these results are not real" in listed.finding("telling_amount")
+
+
 @pytest.mark.parametrize(("price", "flagged"), [(5, True), (4, False)])
 def test_a_price_that_the_costs_leave_out(price, flagged):
     got = audit(EIGHT_ROWS, **PAYOFFS, budget={"total": 20, "per_action": price})

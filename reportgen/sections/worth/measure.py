@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
+from reportgen.data.features import amounts_that_tell
 from reportgen.measure.sample import Measured
 from reportgen.models.lineup import Lineup
 from reportgen.results.records import Metric, Skipped
 from reportgen.tasks.binary import decisions
-from reportgen.tasks.binary.row_checks import amounts_that_tell
 from reportgen.tasks.binary.study import BinaryStudy
 
 BY_GAIN = " by expected gain"
@@ -16,7 +16,8 @@ BY_GAIN = " by expected gain"
 def measure(study: BinaryStudy) -> Measured:
     if study.headline.cases.fixed_costs or not study.spec.amount_columns:
         return
-    if amounts_that_tell(study.sampled.headline):
+    data = study.sampled.headline.source
+    if amounts_that_tell(study.spec, data.table, data.cases.truth):
         reason = "An amount is 0 for one whole class, so ranking by expected gain would use the answer."
         yield Skipped(section="expected_gain", reason=reason)
         return

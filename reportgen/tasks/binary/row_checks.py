@@ -2,34 +2,21 @@
 
 from collections.abc import Iterator
 
-from reportgen.data.numbers import read_numbers
+from reportgen.data.features import amounts_that_tell
 from reportgen.data.table import name_key
 from reportgen.measure.sample import Sample
 from reportgen.numerals import plain
 from reportgen.results.records import Finding
 from reportgen.tasks.binary.sample import BinarySample
 
-ENOUGH_TO_TELL = 10
 NOTABLY_UNSEEN = 0.02
-
-
-def amounts_that_tell(sample: Sample) -> list[str]:
-    """An amount that is 0 for all of one class, and hardly ever for the other, is known only after the outcome."""
-    data = sample.source
-    positive = data.cases.truth == 1
-    telling = []
-    for column in sample.spec.amount_columns:
-        zero = read_numbers(data.table, column) == 0
-        zero_shares = [zero[rows].mean() for rows in (positive, ~positive) if rows.sum() >= ENOUGH_TO_TELL]
-        if len(zero_shares) == 2 and max(zero_shares) == 1 and min(zero_shares) < 0.5:
-            telling.append(column)
-    return telling
 
 
 def telling_amounts(sample: Sample) -> Iterator[Finding]:
     data = sample.source
     features = set() if data.features is None else set(map(name_key, data.features.columns))
-    for column in amounts_that_tell(sample):
+    for column in amounts_that_tell(sample.spec, data.table, data.cases.truth):
+        opening = f'The amount "{column}" is 0 for one whole class, so it gives away the answer'
         uses = []
         if name_key(column) in features:
             uses.append("a feature")
@@ -37,10 +24,12 @@ def telling_amounts(sample: Sample) -> Iterator[Finding]:
             uses.append("ranked by")
         if uses:
             text = (
-                f'The amount "{column}" is 0 for one whole class, so it gives away the answer, and it is '
-                f"{' and '.join(uses)}. If it is known only after the outcome, these results are not real."
+                f"{opening}, and it is {' and '.join(uses)}. "
+                "If it is known only after the outcome, these results are not real."
             )
             yield Finding(level="warning", code="telling_amount", text=text)
+        elif features:
+            yield Finding(level="note", code="telling_amount", text=f"{opening}. It is not used as a feature.")
 
 
 def daily_budget(sample: BinarySample) -> Iterator[Finding]:
