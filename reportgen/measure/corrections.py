@@ -1,7 +1,6 @@
 """Correcting a model on some of the headline rows, and measuring what that earns on the others."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from reportgen.stats import scoring
 from reportgen.stats.arrays import Bools, Floats, take
 from reportgen.stats.intervals import Estimate, normal
 from reportgen.stats.tails import Tails
+from reportgen.stats.threads import cached
 
 BUNDLES = 2000
 
@@ -23,7 +23,7 @@ class Halves:
     model: str
     most: int
 
-    @cached_property
+    @cached
     def sampled(self) -> Bools:
         """With groups too it is rows that are drawn, since a few rows of every group say more than a few groups."""
         size = len(self.study.headline.cases)
@@ -32,11 +32,11 @@ class Halves:
             sampled[self._rng.choice(size, self.most, replace=False)] = True
         return sampled
 
-    @cached_property
+    @cached
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng([self.study.spec.seed, 15])
 
-    @cached_property
+    @cached
     def _is_held_back(self) -> Bools:
         """For every headline row: whether it plays no part in finding a correction."""
         sample = self.study.headline
@@ -48,22 +48,22 @@ class Halves:
         # Rows that agree in these are told apart by their order.
         return np.equal(sample.units(lambda: [output[:, 0], output[:, -1]], BUNDLES) % 2, 1)
 
-    @cached_property
+    @cached
     def is_first(self) -> Bools:
         """For each sampled row: whether it is in the half on which a correction is found."""
         return ~self._is_held_back[self.sampled]
 
-    @cached_property
+    @cached
     def fitting_rows(self) -> Bools:
         """The first half, among all the headline rows."""
         return self.sampled & ~self._is_held_back
 
-    @cached_property
+    @cached
     def lens(self) -> Lens:
         sample = self.study.headline
         return self.study.lens(self.model, sample.outputs[self.model][self.sampled], sample.cases.rows(self.sampled))
 
-    @cached_property
+    @cached
     def _before(self) -> Floats:
         return self._regrets(self.study.headline.outputs[self.model])
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from reportgen.models.training_rows import Training
 from reportgen.models.workers import Workers
 from reportgen.results.records import Evidence, Skipped
 from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.threads import cached
 
 CANNOT_REFIT = "It cannot be refitted. Give it as an estimator, with a train set."
 
@@ -66,7 +66,7 @@ class Refits:
     # What was measured before the verdict.
     evidence: Evidence
 
-    @cached_property
+    @cached
     def trial(self) -> Trial:
         study, headline = self.study, self.study.headline
         features = study.data.sets[headline.name].features

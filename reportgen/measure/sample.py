@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, combinations
 from typing import Any, Self, TypeVar
 
@@ -22,6 +21,7 @@ from reportgen.stats.intervals import Estimate, for_few_units, inflated, normal,
 from reportgen.stats.moments import Moments
 from reportgen.stats.scoring import influence_on_mean
 from reportgen.stats.tails import Tails, Terms
+from reportgen.stats.threads import cached
 
 Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile | Explorer | Segment | Example]
 S = TypeVar("S")
@@ -39,7 +39,7 @@ class Sample(RowSet):
     def is_headline(self) -> bool:
         return self.is_headline_set and self.subset is None
 
-    @cached_property
+    @cached
     def rankers(self) -> list[str]:
         """The models and baselines that tell rows apart, and that have outputs here."""
         return [name for name, each in self.predictors.items() if not each.constant and name in self.outputs]
@@ -78,7 +78,7 @@ class Sample(RowSet):
     def groups(self) -> int | None:
         return self.cases.groups
 
-    @cached_property
+    @cached
     def thinness(self) -> str:
         """Why intervals on this set are approximate, if they are."""
         if shortage := self.shortage():

@@ -7,7 +7,7 @@ correlation of their estimates, by the method of variance estimates recovery (Zo
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import combinations, compress
 from math import hypot, sqrt
 from typing import NamedTuple
@@ -31,6 +31,7 @@ from reportgen.stats.arrays import Bools, Floats, dot
 from reportgen.stats.bisection import first_true
 from reportgen.stats.disclosure import FEWEST_ROWS
 from reportgen.stats.intervals import Estimate, undefined, wilson
+from reportgen.stats.threads import cached
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
 
@@ -251,12 +252,12 @@ class _Review:
         assert self.spec.fairness is not None
         return self.spec.fairness.favourable
 
-    @cached_property
+    @cached
     def waiting(self) -> BinarySample | None:
         """The rows without labels, beside some that have them."""
         return self.study.waiting.get(self.study.data.headline) if self.study.has_labels else None
 
-    @cached_property
+    @cached
     def samples(self) -> list[BinarySample]:
         """Those whose decisions count. Who is declined often never gets a label, so rows without one are among them."""
         labelled = self.study.headline
@@ -269,7 +270,7 @@ class _Review:
         )
         return [labelled, waiting] if is_decided else [labelled]
 
-    @cached_property
+    @cached
     def acted(self) -> dict[str, list[OfPart]]:
         """By model and sample, how much of each row the decision acts on."""
         return {model: [each.once(self.study.acted(model, each)) for each in self.samples] for model in self.models}
@@ -278,11 +279,11 @@ class _Review:
     def cut(self) -> Cut:
         return self.study.headline.source.slices[self.column].cuts[0]
 
-    @cached_property
+    @cached
     def sizes(self) -> list[dict[str, int]]:
         return [each.summed(partial(_sizes, self.column, self.cut)) for each in self.samples]
 
-    @cached_property
+    @cached
     def groups(self) -> dict[str, list[str]]:
         """The values in each group. They are pooled by all their rows, since a group may have hardly any labels."""
         sizes: Counter[str] = sum(map(Counter, self.sizes), Counter())

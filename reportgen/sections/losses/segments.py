@@ -5,7 +5,7 @@ A search on the loss would find the rows near the threshold, which are hard and 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from reportgen.stats.arrays import Bools
 from reportgen.stats.disclosure import Published
 from reportgen.stats.residuals import Channel, p_of_leaning
 from reportgen.stats.segment_search import FEWEST_ROWS, Found, Search, runs_of
+from reportgen.stats.threads import cached
 
 MOST_SEGMENTS = 5
 # A candidate is tested at the first of these levels. If it fails, the best one in the other rows gets the second.
@@ -97,23 +98,23 @@ class _Finder:
     # For each segment so far, the sampled rows that it is the first to hold.
     known: list[Bools] = field(default_factory=list)
 
-    @cached_property
+    @cached
     def _table(self) -> Table:
         sample = self.halves.study.headline
         return sample.source.table.rows(sample.kept)
 
-    @cached_property
+    @cached
     def _losing(self) -> Losing:
         study = self.halves.study
         return Losing.of(study.headline, study.regrets(self.halves.model)(study.headline))
 
-    @cached_property
+    @cached
     def _published(self) -> Published:
         sample = self.halves.study.headline
         partitions = (codes for codes, _ in partitions_of(sample))
         return reduce(Published.beside, partitions, Published.total_of(len(sample.cases)))
 
-    @cached_property
+    @cached
     def _columns(self) -> list[Binned]:
         features = self.halves.study.spec.features
         categorical = {name_key(name) for name in (features.categorical if features else ())}
@@ -121,16 +122,16 @@ class _Finder:
         kinds = {name: "category" if name_key(name) in categorical else kind_of(table, name) for name in self.names}
         return [Binned.of(table, name, kind) for name, kind in kinds.items()]
 
-    @cached_property
+    @cached
     def _channels(self) -> list[tuple[Channel, Channel]]:
         is_first = self.halves.is_first
         return [(each.rows(is_first), each.rows(~is_first)) for each in self.halves.lens.channels()]
 
-    @cached_property
+    @cached
     def _everyone(self) -> Search:
         return self._search_of(slice(None))
 
-    @cached_property
+    @cached
     def _first_half(self) -> Search:
         return self._search_of(self.halves.is_first)
 

@@ -1,7 +1,6 @@
 """The running totals from which the what-if panel redoes the decisions in a browser."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ from reportgen.results.explorer import Calibration, Explorer, PanelModel, Runnin
 from reportgen.results.records import Skipped
 from reportgen.sections.what_if.rungs import Rungs
 from reportgen.stats.arrays import OfRows
+from reportgen.stats.threads import cached
 from reportgen.tasks.binary.policy import Policy
 from reportgen.tasks.binary.rules import fixed, tuned
 from reportgen.tasks.binary.sample import BinarySample
@@ -52,7 +52,7 @@ def measure(study: BinaryStudy) -> Measured:
 class _Builder:
     study: BinaryStudy
 
-    @cached_property
+    @cached
     def terms(self) -> tuple[Term, ...]:
         spec, costs = self.study.spec, self.study.cost_sample
         given = {(side, outcome): amount for side, outcome, amount in spec.amounts()}
@@ -67,14 +67,14 @@ class _Builder:
 
         return tuple(term(side, outcome) for outcome in OUTCOMES for side in ("costs", "benefits"))
 
-    @cached_property
+    @cached
     def budget(self) -> tuple[Literal["total", "actions", "share"], float | None]:
         budget = self.study.spec.budget
         if budget is None or budget.share is not None:
             return "share", budget.share if budget else None
         return ("actions", budget.actions) if budget.total is None else ("total", float(budget.total))
 
-    @cached_property
+    @cached
     def presets(self) -> dict[float, float]:
         """Each budget on offer, with its limit, where days or rows without labels keep the cut off the ranking."""
         budget, (key, value), spending = self.study.budget, self.budget, self.study.headline.spending

@@ -1,7 +1,6 @@
 """One model's ranking of one set, thinned and blurred until it is small and safe enough to publish."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -12,6 +11,7 @@ from reportgen.stats import disclosure
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, take
 from reportgen.stats.hull import concave_corners
 from reportgen.stats.ranking import reached
+from reportgen.stats.threads import cached
 from reportgen.tasks.binary.sample import BinarySample
 
 # A ranking with more distinct scores than are kept is thinned to about this many rungs.
@@ -28,7 +28,7 @@ class Rungs:
     # Those that have a column.
     terms: tuple[Term, ...]
 
-    @cached_property
+    @cached
     def cuts(self) -> Ints:
         """Every cut, or else an even spread with those that the audit itself stops at."""
         scores = self.sample.scores[self.model]
@@ -49,12 +49,12 @@ class Rungs:
         payers: Bools = self.sample.entries(self.model).label == (term.outcome in ("tp", "fn"))
         return payers
 
-    @cached_property
+    @cached
     def _amounts(self) -> list[Floats]:
         """By term, with 0 for the class that does not pay it."""
         return [np.where(self._payers(term), self.sample.product(term.columns), 0) for term in self.terms]
 
-    @cached_property
+    @cached
     def _blurred(self) -> list[Floats]:
         """Each amount is replaced by the mean of a stretch of the ranking in which several rows have one."""
         scores = self.sample.scores[self.model]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from reportgen.measure.sample import Sample
 from reportgen.measure.study import LOGISTIC_BASELINE, Study, Words
 from reportgen.results.records import Evidence, LossKind
 from reportgen.stats.arrays import Floats, OfRows
+from reportgen.stats.threads import cached
 from reportgen.tasks.multiclass.answers import answers
 from reportgen.tasks.multiclass.lens import MulticlassLens
 
@@ -83,7 +83,7 @@ class MulticlassStudy(Study):
         given: Floats = part.outputs[model][np.arange(len(part.cases)), part.cases.classes]
         return (1 - given).clip(0, 1)
 
-    @cached_property
+    @cached
     def _labels(self) -> Any:
         """The classes as typed, or as integers if they all are."""
         names = self.data.target.names
