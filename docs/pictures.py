@@ -13,6 +13,8 @@ import pypdfium2
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
+import reportgen
+
 DOCS = Path(__file__).parent
 FOLDER = DOCS / "pictures"
 # By the picture's name: the page of the site, and the first and last element to show.
@@ -60,7 +62,9 @@ def screenshot(tab: Page, file: Path, first: str, last: str) -> Image.Image:
 
 def take_pictures(gallery: Path) -> None:
     FOLDER.mkdir(exist_ok=True)
-    save(page_one(gallery / "reports/flights/report.pdf"), "page-one")
+    # As the README's command makes it. On a site, the night's status comes first.
+    folder = reportgen.run(DOCS.parent / "examples/flights/audit.yaml").save(gallery / "one-off")
+    save(page_one(folder / "report.pdf"), "page-one")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         tab = browser.new_page(viewport={"width": 960, "height": 900})
