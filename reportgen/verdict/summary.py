@@ -162,7 +162,8 @@ def _against_champion(audit: Audit) -> Sentences:
     if champion is None or champion in (verdict.model, verdict.runner_up, *verdict.failing_gates):
         return
     if audit.advantage(audit.setting.decide_by, verdict.about, champion).value is not None:
-        yield f"It leads the model in use, {audit.name(champion)}, by {_margin(audit, verdict.about, champion)}."
+        margin = _margin(audit, verdict.about, champion)
+        yield f"{audit.label(verdict.about)} leads the model in use, {audit.name(champion)}, by {margin}."
 
 
 def _what_rides_on_it(audit: Audit) -> Sentences:
