@@ -218,3 +218,10 @@ def test_a_random_split_does_not_depend_on_the_order_that_a_server_chooses(postg
         return audit("", datasets={"all": dataset}).report.metrics
 
     assert metrics("asc").equals(metrics("desc"))
+
+
+def test_where_keeps_the_rows_of_a_query_that_match(sqlite):
+    dataset = query("select *, iif(id <= 4, 'North', 'South') as league from scored")["test"]
+    got = audit("", datasets={"test": dataset | {"where": {"label": [0, 1], "league": "north"}}})
+    assert (got("rows", ""), got("roc_auc")) == (4, pytest.approx(2 / 3))
+    assert "Left out of test: 4 of 8 rows. Only those where label is 0 or 1 and league is north count." in got.page.text

@@ -3,8 +3,6 @@
 import datetime
 import json
 import re
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -48,19 +46,13 @@ def assert_each_model_has_its_own_figures(got, frame):
         assert got("rows", "") == len(own)
 
 
-@pytest.mark.parametrize("source", ["csv", "parquet", "jsonl", "sql", "frame"])
-def test_a_dataset_keeps_the_rows_that_match_as_labels_do(source, monkeypatch):
+@pytest.mark.parametrize("source", ["csv", "parquet", "jsonl", "frame"])
+def test_a_dataset_keeps_the_rows_that_match_as_labels_do(source):
     Path("games.csv").write_text(GAMES)
     frame = pd.read_csv("games.csv")
     frame.to_parquet("games.parquet")
     frame.to_json("games.jsonl", orient="records", lines=True)
     keys = {} if source == "frame" else {"path": f"games.{source}"}
-    if source == "sql":
-        pytest.importorskip("sqlalchemy", reason="the sql extra is not installed")
-        with closing(sqlite3.connect("games.db")) as database:
-            frame.to_sql("games", database, index=False)
-        monkeypatch.setenv("GAMES", "sqlite:///games.db")
-        keys = {"sql": "select * from games", "url_env": "GAMES"}
     got = audit({"test": frame}, datasets={"test": {"where": DECIDED}}) if source == "frame" else None
     got = got or audit("", datasets={"test": keys | {"where": DECIDED}})
     assert (got("rows", ""), got("roc_auc")) == (4, 0.75)
