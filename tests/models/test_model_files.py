@@ -231,7 +231,7 @@ def test_an_mlflow_function_gets_the_columns_of_its_signature():
 def test_the_order_of_a_signature_wins_over_that_of_features(flavor):
     signature = pytest.importorskip("mlflow.models").infer_signature(X)
     x = X.to_numpy(np.float32)
-    options = {"serialization_format": "cloudpickle"} if flavor in ("sklearn", "lightgbm") else {}
+    options = {"serialization_format": "cloudpickle"} if flavor == "sklearn" else {}
     if flavor == "catboost":
         model = pytest.importorskip("catboost").CatBoostClassifier(3, verbose=0, allow_writing_files=False)
     else:
