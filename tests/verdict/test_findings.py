@@ -1,5 +1,6 @@
 """Each warning fires on its fault, and stays quiet without it."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ from helpers import EIGHT_ROWS, PAYOFFS, audit
 from references import exactly
 from scipy import stats
 from simulation import World
+from sklearn.linear_model import LogisticRegression
 
 
 def scored(rows=400, seed=0):
@@ -34,10 +36,20 @@ def test_an_amount_that_gives_away_the_answer_is_a_feature_only_if_it_is_listed(
     honest = audit(sets, features=["score"], **keys)("roc_auc")
     default = audit(sets, **keys)
     assert default("roc_auc") == honest
-    assert default.finding("telling_amount").endswith("It is not used as a feature.")
+    assert default.finding("telling_amount").endswith("No model fitted here reads it.")
     listed = audit(sets, features=["score", "loss"], **keys)
     assert listed("roc_auc") > honest + 0.05
     assert "these results are not real" in listed.finding("telling_amount")
+
+
+@pytest.mark.parametrize("others", [{}, {"m": {"estimator": "sklearn.linear_model.LogisticRegression"}}])
+def test_a_saved_model_that_reads_an_amount_that_gives_away_the_answer(others):
+    frame = scored(1200).assign(loss=lambda each: 50 * each.label * (each.index % 5 < 3))
+    train = frame[::2]
+    joblib.dump(LogisticRegression().fit(train[["score", "loss"]], train.label), "saved.joblib")
+    models = others | {"saved": {"file": "saved.joblib", "trust": True}}
+    got = audit({"train": train, "test": frame[1::2]}, costs={"fn": "loss", "fp": 5}, models=models)
+    assert "these results are not real" in got.finding("telling_amount")
 
 
 @pytest.mark.parametrize(("price", "flagged"), [(5, True), (4, False)])

@@ -14,7 +14,9 @@ NOTABLY_UNSEEN = 0.02
 
 def telling_amounts(sample: Sample) -> Iterator[Finding]:
     data = sample.source
-    features = set() if data.features is None else set(map(name_key, data.features.columns))
+    # Each model is asked, since a saved one has features of its own.
+    frames = [each.rescorer.features for each in sample.predictors.values() if each.rescorer]
+    features = {name_key(name) for frame in frames for name in frame.columns}
     for column in amounts_that_tell(sample.spec, data.table, data.cases.truth):
         opening = f'The amount "{column}" is 0 for one whole class, so it gives away the answer'
         uses = []
@@ -29,7 +31,7 @@ def telling_amounts(sample: Sample) -> Iterator[Finding]:
             )
             yield Finding(level="warning", code="telling_amount", text=text)
         elif features:
-            yield Finding(level="note", code="telling_amount", text=f"{opening}. It is not used as a feature.")
+            yield Finding(level="note", code="telling_amount", text=f"{opening}. No model fitted here reads it.")
 
 
 def daily_budget(sample: BinarySample) -> Iterator[Finding]:
