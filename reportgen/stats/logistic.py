@@ -1,130 +1,131 @@
-"""The logistic regression P(label) = expit(a + b * logit(p)), by Newton's method, a block of rows at a time.
+"""Logistic regression on a few columns, and the likelihood-ratio test between two of them."""
 
-Probabilities of exactly 0 or 1 have no logit and are left out.
-"""
-
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc, expit
 
-from reportgen.stats.arrays import Bools, Floats, blocks, dot, is_ones
-from reportgen.stats.influence import empty_influence
+from reportgen.stats.arrays import Bools, Floats, Sizes, rows_where, sizes_or_ones, take, weigh_alike
 
-# Past this many rows, a fit on an eighth of them gives the full fit its start, which saves most of its passes.
-LONG = 50_000
 MOST_STEPS = 100
-# Lays out the three distinct entries of a symmetric 2 x 2 matrix.
-SYMMETRIC = np.array([[0, 1], [1, 2]])
+# Too small to move a fit that exists. It keeps one finite where the classes do not overlap or two columns are alike.
+RIDGE = 1e-3
 
 
-class LogisticFit(NamedTuple):
-    """With x = (1, logit(p)), the information is sum(variance * x x') and the scatter is sum(residual² * x x')."""
+class Fit(NamedTuple):
+    coefficients: Floats
+    log_odds: Floats
+    log_likelihood: float
+
+
+class MaximumLikelihood(NamedTuple):
+    """An unpenalised fit. `fitted` and `inverse_information` precede the last step, which is under 1e-7."""
 
     coefficients: Floats
+    fitted: Floats
     inverse_information: Floats
-    scatter: Floats
 
-    @property
-    def standard_errors(self) -> Floats:
-        """For independent rows: from the sandwich, inverse(information) @ scatter @ inverse(information)."""
-        return np.sqrt(np.abs(np.diag(self.inverse_information @ self.scatter @ self.inverse_information)))
-
-    def influence(self, index: int, probability: Floats, label: Bools, weight: Floats) -> Floats:
-        """On one coefficient. A row's is inverse(information) @ x * residual."""
-        constant, slope = self.inverse_information[index]
-        influence = empty_influence(len(label))
-        for rows in blocks(len(label)):
-            log_odds, residual, _ = row_terms(self.coefficients, probability[rows], label[rows], weight[rows])
-            influence[rows] = (constant + slope * log_odds) * residual
-        return influence
+    def standard_errors(self, design: Floats, positive_squares: Floats, negative_squares: Floats) -> Floats:
+        """The sandwich estimate for independent rows, from each class's sums of squared weights (White 1982)."""
+        squared_residuals = positive_squares * (1 - self.fitted) ** 2 + negative_squares * self.fitted**2
+        scatter = (design.T * squared_residuals) @ design
+        return np.sqrt(np.abs(np.diag(self.inverse_information @ scatter @ self.inverse_information)))
 
 
-class Sums(NamedTuple):
-    """What a step needs of some rows. The gradient is sum(residual * x)."""
-
+class _Iterate(NamedTuple):
+    coefficients: Floats
+    fitted: Floats
     gradient: Floats
     information: Floats
-    scatter: Floats
+    step: Floats
 
 
-def fit_on_log_odds(probability: Floats, label: Bools, weight: Floats) -> LogisticFit | None:
-    """The maximum-likelihood fit, or None when there is none."""
-    if not _classes_overlap(probability, label):
-        return None
+class Counts(NamedTuple):
+    """What each row or bin counts for in a fit. Adding `shift` to its log-odds gives those under the true weights."""
 
-    def sums(coefficients: Floats) -> Sums:
-        return sums_at(coefficients, probability, label, weight)
-
-    if len(label) > LONG:
-        rough = fit_on_log_odds(probability[::8], label[::8], weight[::8])
-        if rough is not None:
-            fit = newton(rough.coefficients, sums, len(label))
-            if fit is not None:
-                return fit
-    # A rough fit on few positives can be too far off. At zero the curvature is greatest, so steps do not overshoot.
-    return newton(np.zeros(2), sums, len(label))
+    positive: Floats
+    negative: Floats
+    shift: float = 0.0
 
 
-def row_terms(coefficients: Floats, probability: Floats, label: Bools, weight: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each row's logit(p), residual = weight * (label - fitted), and variance = weight * fitted * (1 - fitted)."""
-    if probability.min() == 0 or probability.max() == 1:
-        usable = (probability > 0) & (probability < 1)
-        probability = np.where(usable, probability, 0.5)
-        weight = weight * usable
-    intercept, slope = coefficients
-    log_odds = np.log(probability / (1 - probability))
-    with np.errstate(over="ignore"):
-        fitted = 1 / (1 + np.exp(-intercept - slope * log_odds))
-    residual = label - fitted
-    variance = fitted * (1 - fitted)
-    if is_ones(weight):
-        return log_odds, residual, variance
-    return log_odds, residual * weight, variance * weight
+def effective_size(weight: Floats, sizes: Sizes | None = None) -> float:
+    """Kish's: the number of equal rows that would give a mean the same variance, sum(w)² / sum(w²)."""
+    return float(weight.sum() ** 2 / sizes_or_ones(sizes, weight).squares.sum())
 
 
-def _classes_overlap(probability: Floats, label: Bools) -> bool:
-    """Whether no threshold separates the classes. If one does, the slope has no finite estimate."""
-    lowest = [1.0, 1.0]
-    highest = [0.0, 0.0]
-    for rows in blocks(len(label)):
-        usable = (probability[rows] > 0) & (probability[rows] < 1)
-        for each in (0, 1):
-            values = probability[rows][usable & (label[rows] == each)]
-            lowest[each] = values.min(initial=lowest[each])
-            highest[each] = values.max(initial=highest[each])
-        if lowest[0] < highest[1] and lowest[1] < highest[0]:
-            return True
-    return False
+def effective_counts(
+    positive: Floats, negative: Floats, label: Bools, weight: Floats, sizes: Sizes | None = None
+) -> Counts:
+    """The weights, scaled to add up to their effective size, so that tests hold at any scale of the weights.
+
+    Where only the classes differ in weight, each is scaled by itself. That moves only the intercept (Prentice and Pyke
+    1979), and fits a sample that was reweighted to a stated prevalence as it was drawn, which is the most precise way.
+    """
+    if not all(weigh_alike(take(weight, rows), sizes and sizes.take(rows)) for rows in (label, ~label)):
+        scale = effective_size(weight, sizes) / weight.sum()
+        return Counts(positive * scale, negative * scale, 0.0)
+    of_positives = rows_where(label, sizes) / positive.sum()
+    of_negatives = rows_where(~label, sizes) / negative.sum()
+    return Counts(positive * of_positives, negative * of_negatives, float(np.log(of_negatives / of_positives)))
 
 
-def sums_at(coefficients: Floats, probability: Floats, label: Bools, weight: Floats) -> Sums:
-    gradient = np.zeros(2)
-    information = np.zeros(3)
-    scatter = np.zeros(3)
-    for rows in blocks(len(label)):
-        x, residual, variance = row_terms(coefficients, probability[rows], label[rows], weight[rows])
-        residual_x = residual * x
-        variance_x = variance * x
-        gradient += [residual.sum(), residual_x.sum()]
-        information += [variance.sum(), variance_x.sum(), dot(variance_x, x)]
-        scatter += [dot(residual, residual), dot(residual, residual_x), dot(residual_x, residual_x)]
-    return Sums(gradient, information, scatter)
+def log_likelihood(log_odds: Floats, counts: Counts) -> float:
+    return -float(counts.positive @ np.logaddexp(0, -log_odds) + counts.negative @ np.logaddexp(0, log_odds))
 
 
-def newton(coefficients: Floats, sums: Callable[[Floats], Sums], rows: int) -> LogisticFit | None:
-    """Repeat coefficients += inverse(information) @ gradient."""
-    # Each step squares the error, so the last leaves under 1e-9.
-    tolerance = 2e-5 if rows > LONG else 1e-7
-    for _ in range(MOST_STEPS):
-        gradient, information, scatter = sums(coefficients)
-        # Where a search has run away, nothing is left to steer by, and a step of zero would pass for a solution.
-        is_invertible = information[1] ** 2 < (1 - 1e-13) * information[0] * information[2]
-        if not is_invertible:
-            return None
-        inverse = np.linalg.inv(information[SYMMETRIC])
-        step = inverse @ gradient
-        coefficients = coefficients + step
-        if np.abs(step).max() < tolerance:
-            return LogisticFit(coefficients, inverse, scatter[SYMMETRIC])
+def fit_logistic(design: Floats, counts: Counts) -> Fit:
+    """A fit with a slight ridge penalty, so that there always is one. The columns should be of about unit size."""
+    coefficients: Floats = np.zeros(design.shape[1])
+    for iterate in _newton(design, counts, RIDGE):
+        coefficients = iterate.coefficients
+        if iterate.step @ iterate.gradient < 1e-9:
+            break
+    log_odds = design @ coefficients
+    return Fit(coefficients, log_odds, log_likelihood(log_odds, counts))
+
+
+def maximum_likelihood(design: Floats, counts: Counts) -> MaximumLikelihood | None:
+    """The unpenalised fit, or None if there is none: where the columns separate the classes, or two are alike."""
+    for iterate in _newton(design, counts, ridge=0.0):
+        # Each step squares the error, so the last leaves next to none.
+        if np.abs(iterate.step).max() < 1e-7:
+            coefficients = iterate.coefficients + iterate.step
+            return MaximumLikelihood(coefficients, iterate.fitted, np.linalg.inv(iterate.information))
     return None
+
+
+def _newton(design: Floats, counts: Counts, ridge: float) -> Iterator[_Iterate]:
+    """Newton's method from zero, halving any step that overshoots. It ends if the information becomes singular."""
+    total = counts.positive + counts.negative
+    penalty = ridge * np.eye(design.shape[1])
+
+    def merit(coefficients: Floats) -> float:
+        return log_likelihood(design @ coefficients, counts) - ridge * float(coefficients @ coefficients) / 2
+
+    coefficients: Floats = np.zeros(design.shape[1])
+    best = merit(coefficients)
+    for _ in range(MOST_STEPS):
+        fitted = expit(design @ coefficients)
+        gradient = design.T @ (counts.positive - total * fitted) - ridge * coefficients
+        information = (design.T * (total * fitted * (1 - fitted))) @ design + penalty
+        # Where a search has run away, nothing is left to steer by, and a step of zero would pass for a solution.
+        if not ridge and np.linalg.det(information) <= 1e-13 * np.prod(np.diag(information)):
+            return
+        step = np.linalg.solve(information, gradient)
+        yield _Iterate(coefficients, fitted, gradient, information, step)
+        # Close to the top, a fall in the last digits is only rounding.
+        floor = best - 1e-13 * abs(best)
+        while (best := merit(coefficients + step)) < floor and np.abs(step).max() > 1e-9:
+            step = step / 2
+        coefficients = coefficients + step
+
+
+def p_of_adding(design: Floats, fit: Fit, extra: Floats, counts: Counts) -> float:
+    """The likelihood-ratio test of more columns: twice the rise in log-likelihood, against chi-squared (Wilks 1938)."""
+    larger = np.column_stack([design, extra])
+    freedom = np.linalg.matrix_rank(larger.T @ larger) - np.linalg.matrix_rank(design.T @ design)
+    if freedom <= 0:
+        return 1.0
+    rise = fit_logistic(larger, counts).log_likelihood - fit.log_likelihood
+    return float(chdtrc(freedom, 2 * max(rise, 0.0)))

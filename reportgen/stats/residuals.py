@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, stdtr
 
 from reportgen.stats.arrays import Bools, Floats, Ints, dot, sum_by
-from reportgen.stats.logistic_fit import Counts, fit_logistic
+from reportgen.stats.logistic import Counts, fit_logistic
 
 # Where the calibration may bend, as quantiles of the score, the most useful first.
 KNOTS = np.array([0.5, 0.85, 0.15, 0.97, 0.7, 0.3])

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from reportgen.stats.arrays import Floats, Ints, is_ones
-from reportgen.stats.logistic_fit import Counts, Fit, effective_counts, fit_logistic, log_likelihood, p_of_adding
+from reportgen.stats.logistic import Counts, Fit, effective_counts, fit_logistic, log_likelihood, p_of_adding
 from reportgen.stats.ranking import reached
 from reportgen.stats.tally import Tally
 

@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from reportgen.numerals import digits, marks, written_for
 from reportgen.stats import influence
 from reportgen.stats.arrays import BLOCK, is_level, is_ones, is_repeated, is_stored_once, repeated
+from reportgen.stats.logistic import Counts, maximum_likelihood
 from reportgen.stats.sorting import falling_order
 
 pytestmark = pytest.mark.quick
@@ -116,3 +117,20 @@ def test_digits_are_grouped_for_the_locale(locale, value, places, expected):
 def test_an_apostrophe_survives_as_the_group_mark():
     with written_for("de_CH"):
         assert digits(12_345_678, 0).split(marks().thousands) == ["12", "345", "678"]
+
+
+@pytest.mark.parametrize(
+    ("positive", "negative"),
+    [
+        ([0, 0, 5, 9], [7, 3, 0, 0]),
+        ([0, 2, 5, 9], [7, 3, 0, 0]),
+        ([9e6, 2e6, 0, 0], [0, 3e6, 5e6, 1e6]),
+        ([0, 0, 0, 4], [7, 3, 2, 4]),
+        ([1, 2, 3, 4], [0, 0, 0, 0]),
+        ([0, 2, 0, 0], [0, 3, 0, 0]),
+    ],
+)
+@pytest.mark.parametrize("scores", [[-2, -1, 0.5, 3], [-2, 0, 0.001, 3]])
+def test_classes_that_do_not_overlap_have_no_likeliest_line(positive, negative, scores):
+    design = np.column_stack([np.ones(4), scores])
+    assert maximum_likelihood(design, Counts(np.array(positive, float), np.array(negative, float))) is None

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, logit
 
 from reportgen.measure.curves import curve, outline
 from reportgen.measure.sample import NOT_PROBABILITIES, Measured
@@ -12,9 +13,9 @@ from reportgen.measure.spread import Scored
 from reportgen.numerals import plain
 from reportgen.results.records import Skipped
 from reportgen.stats import calibration, scoring
-from reportgen.stats.arrays import Bools, Floats, OfRows
+from reportgen.stats.arrays import Bools, Floats, OfRows, sizes_or_ones
 from reportgen.stats.intervals import Estimate, normal, undefined
-from reportgen.stats.logistic import LogisticFit, Sums, fit_on_log_odds, newton, sums_at
+from reportgen.stats.logistic import Counts, MaximumLikelihood, maximum_likelihood
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
 
@@ -82,26 +83,48 @@ def _line(sample: BinarySample, model: str) -> Measured:
         yield sample.row(metric, estimate.marked("omitted", note) if note else estimate, model)
 
 
-def _fit(sample: BinarySample, model: str) -> LogisticFit | None:
+def _fit(sample: BinarySample, model: str) -> tuple[MaximumLikelihood, Floats] | None:
+    """The fit, and its standard errors for independent rows."""
     scores = sample.scores[model].by_probability
-    fit = fit_on_log_odds(scores.probability_or_value, scores.cases.label, scores.cases.weight)
-    if fit is None or scores.cases.bins is None:
-        return fit
-
-    def sums(coefficients: Floats) -> Sums:
-        return sample.summed(lambda part: sums_at(coefficients, *_columns(part, model)))
-
-    # The fit to the bins is so near that to the rows that a step or two gets there.
-    return newton(fit.coefficients, sums, sample.cases.size)
-
-
-def _coefficient(sample: BinarySample, model: str, fit: LogisticFit | None, index: int) -> Estimate:
+    label = scores.cases.label
+    design, usable = _design(scores.probability_or_value)
+    weight = scores.cases.weight * usable
+    fit = maximum_likelihood(design, Counts(weight * label, weight * ~label))
     if fit is None:
+        return None
+    squares = sizes_or_ones(scores.cases.sizes, weight).squares * usable
+    errors = fit.standard_errors(design, squares * label, squares * ~label)
+    if scores.cases.bins is not None:
+        # The fit to the bins is so near that to the rows that one step gets there.
+        step = sample.summed(lambda part: _influence(fit, *_columns(part, model)).sum(axis=1))
+        return fit._replace(coefficients=fit.coefficients + step), errors
+    return fit, errors
+
+
+def _design(probability: Floats) -> tuple[Floats, Bools]:
+    """The columns 1 and logit(p), and which rows have a logit."""
+    usable = (probability > 0) & (probability < 1)
+    return np.array([np.ones(len(usable)), logit(np.where(usable, probability, 0.5))]).T, usable
+
+
+def _influence(fit: MaximumLikelihood, probability: Floats, label: Bools, weight: Floats) -> Floats:
+    """Each row's influence on each coefficient: inverse(information) @ x * residual."""
+    design, usable = _design(probability)
+    residual = weight * usable * (label - expit(design @ fit.coefficients))
+    influence: Floats = fit.inverse_information @ design.T * residual
+    return influence
+
+
+def _coefficient(
+    sample: BinarySample, model: str, found: tuple[MaximumLikelihood, Floats] | None, index: int
+) -> Estimate:
+    if found is None:
         return undefined("the classes' scores do not overlap")
+    fit, errors = found
     value = float(fit.coefficients[index])
     if sample.cases.independent:
-        return normal(value, float(fit.standard_errors[index]))
-    return sample.estimate(Scored(value, lambda part: fit.influence(index, *_columns(part, model))))
+        return normal(value, float(errors[index]))
+    return sample.estimate(Scored(value, lambda part: _influence(fit, *_columns(part, model))[index]))
 
 
 def _columns(part: BinarySample, model: str) -> tuple[Floats, Bools, Floats]:

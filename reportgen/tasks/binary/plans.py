@@ -8,7 +8,7 @@ from reportgen.data.cases import Cases
 from reportgen.stats.arrays import Ints, Positions, is_level, total_of
 from reportgen.stats.budget import Acted, Margin
 from reportgen.stats.bundles import Bundles, Plan, Tables
-from reportgen.stats.logistic_fit import effective_size
+from reportgen.stats.logistic import effective_size
 from reportgen.stats.ranking import reached
 from reportgen.stats.recut import CELLS, Front, MarginalRow
 from reportgen.stats.resample import BUNDLES, Outcomes, Resampler, bundles_of_clusters, in_every_way

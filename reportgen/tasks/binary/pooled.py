@@ -10,7 +10,7 @@ from scipy.special import expit, ndtri
 from reportgen.measure.sample import Measured
 from reportgen.stats.arrays import Floats, is_level
 from reportgen.stats.intervals import Estimate
-from reportgen.stats.logistic_fit import effective_counts, fit_logistic, p_of_adding
+from reportgen.stats.logistic import effective_counts, fit_logistic, p_of_adding
 from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
 
