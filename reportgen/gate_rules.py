@@ -40,6 +40,32 @@ NEEDS = {
     "fairness": ("a fairness review", "`fairness: {attributes: {sex: {reference: male}}, favourable: leave}`"),
     "labelers": ("labelers", "`reference: {labelers: [...]}`"),
 }
+# No own metric may have these names. The list never grows, since a new name may be in use in someone's spec.
+RESERVED = frozenset(
+    """
+    accuracy average_cost average_cost_bayes average_cost_likeliest average_cost_shifted average_cost_tuned
+    average_precision avoidable_bias bayes_error_bound bayes_threshold best_gain best_gain_within_budget best_profit
+    best_profit_within_budget best_share best_threshold best_unsplit_profit_within_budget
+    best_unsplit_threshold_within_budget bias breakdown_error brier brier_discrimination brier_miscalibration
+    brier_uncertainty budget_actions budget_share calibration_bias calibration_intercept calibration_slope
+    cheapest_shift class_cost confusion cost_fn cost_fp cost_over cost_tn cost_tp cost_under data_mismatch days
+    days_in_totals dev_overfit error_rate error_rate_within_budget extra_gain_at_double_budget
+    extra_gain_by_expected_gain f1 false_positive_rate false_positive_rate_gap false_positive_rate_within_budget
+    feature_drift fn fn_within_budget fp fp_within_budget gain gain_by_expected_gain gain_from_doubling gain_from_shift
+    gain_per_case gain_per_case_within_budget gain_within_budget gaussian_nll imbalance_auc imbalance_bias
+    imbalance_brier imbalance_gain imbalance_lead importance in_smallest_set interval_coverage interval_level
+    interval_width iso_cost_slope kept_by_backward kept_by_forward kept_by_forward_backward kept_by_k_best kept_by_lasso
+    labeler_error labeler_ties learning_cost learning_error learning_training_error lift_at_10 log_loss
+    loss_with_all_features macro_f1 mae mape mcc mean_error mean_interval_width min_average_cost miscalibration_cost
+    miss_to_false_alarm money_from_doubling perfect_gain perfect_gain_within_budget pooled_gain population positives
+    precision precision_within_budget prevalence profit profit_at_budget profit_shifted profit_within_budget r2 recall
+    recall_gap recall_within_budget refit_bias2 refit_bias2_plus_noise refit_loss refit_noise refit_rows refit_variance
+    rmse rmse_in_half roc_auc rows score_drift selection_excess_loss selection_loss selection_rate_gap selection_size
+    share share_within_budget smallest_set specificity specificity_within_budget target_drift target_mean threshold
+    threshold_bayes threshold_tuned threshold_within_budget tn tn_within_budget tp tp_within_budget unavoidable_error
+    unlabelled_rows variance
+    """.split()  # noqa: SIM905
+)
 
 
 def why_never_measured(spec: Spec, metric: str) -> tuple[str, str] | None:
@@ -78,7 +104,7 @@ def _is_of_fairness(spec: Spec, metric: str) -> bool:
 
 
 def fairness_problems(loaded: LoadedSpec) -> Iterator[Problem]:
-    """Where the review clashes with the spec's slices or its own metrics."""
+    """Where the review clashes with the spec's slices."""
     spec = loaded.spec
     for listed in spec.slices:
         attribute = spec.attributes.get(listed.key)
@@ -86,11 +112,17 @@ def fairness_problems(loaded: LoadedSpec) -> Iterator[Problem]:
         if attribute and attribute.is_cut and is_cut and attribute.slicing(listed.column) != listed:
             cause = f"`slices` cuts {listed.column} in another way"
             yield loaded.origin.problem(spec.place_of_attribute(listed.key), cause, "cut it in only one of the two")
-    for name in spec.metrics if spec.fairness else ():
-        if name in METRICS and METRICS[name].needs == "fairness":
-            yield loaded.origin.problem(
-                ("metrics", name), f"the fairness review measures {name}", "choose another name"
-            )
+
+
+def name_problems(loaded: LoadedSpec) -> Iterator[Problem]:
+    """An own metric replaces the built-in one of its name, unless the audit cannot do without that figure."""
+    spec = loaded.spec
+    rules = {"require": spec.require, "review": spec.review, "fairness": spec.fairness}
+    for name in spec.metrics:
+        is_of_a_rule = name in METRICS and rules.get(METRICS[name].needs or "") is not None
+        if name in RESERVED or is_of_a_rule:
+            cause = f'"{name}" is the name of a built-in metric that this audit needs'
+            yield loaded.origin.problem(("metrics", name), cause, "choose another name")
 
 
 def column_problems(loaded: LoadedSpec) -> Iterator[Problem]:

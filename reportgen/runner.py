@@ -20,7 +20,14 @@ from reportgen.data.pieces import counted_in
 from reportgen.data.sizing import needs_parts
 from reportgen.data.survey import Survey, take_survey
 from reportgen.errors import Problems
-from reportgen.gate_rules import column_problems, fairness_problems, gate_problems, gate_rules, unknown_sets
+from reportgen.gate_rules import (
+    column_problems,
+    fairness_problems,
+    gate_problems,
+    gate_rules,
+    name_problems,
+    unknown_sets,
+)
 from reportgen.gathering import deciding_evidence, gather_evidence, with_refits
 from reportgen.handover.sources import Sources
 from reportgen.measure.appearance import appearance_of, templates_of
@@ -101,7 +108,13 @@ def _load(
 ) -> Prepared:
     """With `readers`, the tables are read in parts."""
     problems = Problems(
-        [*loaded.problems, *gate_problems(loaded), *column_problems(loaded), *fairness_problems(loaded)]
+        [
+            *loaded.problems,
+            *gate_problems(loaded),
+            *column_problems(loaded),
+            *name_problems(loaded),
+            *fairness_problems(loaded),
+        ]
     )
     functions = {}
     scenarios = {}
@@ -109,7 +122,7 @@ def _load(
     built = build_models(loaded, fitted, task.modelling, problems)
     for name in loaded.spec.metrics:
         with problems.gather():
-            functions[name] = load_function(loaded, name, CATALOGUE)
+            functions[name] = load_function(loaded, name)
     with problems.gather():
         appearance = appearance_of(loaded)
     with problems.gather():

@@ -14,10 +14,8 @@ from reportgen.errors import Refused, redacted
 from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
 from reportgen.models.imported import import_function
-from reportgen.results.definitions import Catalogue, Definition
 from reportgen.results.records import Finding, Metric
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Floats, Ints, is_ones, is_stored_once
 from reportgen.stats.intervals import Estimate, normal, normal_difference, undefined
 
@@ -28,13 +26,10 @@ MOST_DRAWN = 20_000
 _one_call = threading.Lock()
 
 
-def load_function(loaded: LoadedSpec, name: str, catalogue: Catalogue) -> Callable[..., float]:
+def load_function(loaded: LoadedSpec, name: str) -> Callable[..., float]:
     def refusal(cause: str, fix: str) -> Refused:
         return Refused(loaded.origin.problem(("metrics", name), cause, fix))
 
-    built_in = catalogue.metrics.get(name)
-    if built_in is not None and not _gives_way(built_in, loaded.spec):
-        raise refusal(f'"{name}" is the name of a built-in metric', "give yours another name")
     function: Callable[..., float] = import_function(
         loaded.origin, ("metrics", name), loaded.spec.metrics[name].function
     )
@@ -46,14 +41,6 @@ def load_function(loaded: LoadedSpec, name: str, catalogue: Catalogue) -> Callab
         arguments = ", ".join(["truth", "predicted", *weights])
         raise refusal(f"it cannot be called as a metric: {error}", f"name a function of ({arguments})") from None
     return function
-
-
-def _gives_way(built_in: Definition, spec: Spec) -> bool:
-    """A rule that the spec asks for cannot do without its own figures."""
-    rules = {"require": spec.require, "review": spec.review}
-    if built_in.needs in rules:
-        return rules[built_in.needs] is None
-    return built_in.gives_way
 
 
 def without_replaced(records: Measured, names: Collection[str], within: str = "") -> Measured:

@@ -78,8 +78,6 @@ class Definition:
     label_without_costs: str = ""
     # The label starts with a name or an abbreviation, which keeps its capital inside a sentence.
     keeps_capital: bool = False
-    # A spec's own metric may have this name, and then takes its place. Every name that is added must allow that.
-    gives_way: bool = False
 
 
 @dataclass(frozen=True)

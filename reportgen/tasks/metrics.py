@@ -6,18 +6,9 @@ METRICS = {
     "rows": Definition("Rows", "count", of_a_set=True, of_data=True),
     "unlabelled_rows": Definition("Rows without a label", "count", of_a_set=True, of_data=True),
     "empty_share": Definition(
-        "Share of empty cells",
-        "rate",
-        LOWER,
-        span="share",
-        of_a_set=True,
-        of_data=True,
-        variant="column",
-        gives_way=True,
+        "Share of empty cells", "rate", LOWER, span="share", of_a_set=True, of_data=True, variant="column"
     ),
-    "repeated_share": Definition(
-        "Share of repeated ids", "rate", LOWER, span="share", of_a_set=True, of_data=True, gives_way=True
-    ),
+    "repeated_share": Definition("Share of repeated ids", "rate", LOWER, span="share", of_a_set=True, of_data=True),
     "prevalence": Definition("Share of positives", "rate", tasks=BINARY + MULTICLASS, span="share", of_a_set=True),
     "population": Definition("Population", "count", of_a_set=True),
     "roc_auc": Definition(
@@ -71,7 +62,6 @@ METRICS = {
         paired=True,
         decides_in=BINARY + MULTICLASS,
         ignores_budget=True,
-        gives_way=True,
         in_slices_on_request=True,
     ),
     "kappa": Definition(
@@ -82,7 +72,6 @@ METRICS = {
         paired=True,
         decides_in=BINARY + MULTICLASS,
         ignores_budget=True,
-        gives_way=True,
         in_slices_on_request=True,
     ),
     "error_rate": Definition(

@@ -10,7 +10,7 @@ METRICS = {
     "interval_level": Definition("Promised coverage", "rate", span="share"),
     "interval_coverage": Definition("Coverage", "rate", HIGHER, span="share"),
     "interval_width": Definition("Width of the prediction band", "quantity", LOWER),
-    "interval_score": Definition("Interval score", "quantity", LOWER, paired=True, gives_way=True),
+    "interval_score": Definition("Interval score", "quantity", LOWER, paired=True),
     "mean_interval_width": Definition("Width of the band of the mean", "quantity", LOWER),
 }
 

@@ -7,7 +7,7 @@ from reportgen.sections.section import Section
 METRICS = {
     "feature_drift": Definition("Feature drift", "rate", LOWER, span="gap", of_a_set=True, variant="reference"),
     "score_drift": Definition("Score drift", "rate", LOWER, span="gap", variant="reference"),
-    "psi": Definition("PSI", "score", LOWER, of_scores=True, variant="reference", keeps_capital=True, gives_way=True),
+    "psi": Definition("PSI", "score", LOWER, of_scores=True, variant="reference", keeps_capital=True),
     "target_drift": Definition("Drift of the outcome", "rate", LOWER, span="gap", of_a_set=True, variant="reference"),
 }
 

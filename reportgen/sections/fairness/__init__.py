@@ -20,7 +20,7 @@ SECTION = Section(
     question="Does it treat groups alike?",
     tasks=BINARY,
     needs_labels=False,
-    metrics={name: replace(each, needs="fairness", gives_way=True) for name, each in DEFINITIONS.items()},
+    metrics={name: replace(each, needs="fairness") for name, each in DEFINITIONS.items()},
     measure=measure.measure,
     answer=wording.answer,
     findings=wording.findings,

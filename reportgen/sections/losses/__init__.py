@@ -6,20 +6,20 @@ from reportgen.sections.section import Section
 
 
 def _amount(label: str, better: int = 0) -> Definition:
-    return Definition(label, "money", better, gives_way=True)
+    return Definition(label, "money", better)
 
 
 def _positive(label: str) -> Definition:
-    return Definition(label, "rate", tasks=BINARY, span="share", gives_way=True)
+    return Definition(label, "rate", tasks=BINARY, span="share")
 
 
 METRICS = {
     "total_loss": _amount("Lost to mistakes", LOWER),
-    "ceiling": Definition("Share of the loss", "rate", LOWER, span="share", gives_way=True),
+    "ceiling": Definition("Share of the loss", "rate", LOWER, span="share"),
     "recoverable_gain": _amount("Recoverable gain"),
-    "columns_searched": Definition("Columns searched", "count", gives_way=True),
-    "swapped_in": Definition("Swapped in", "count", gives_way=True),
-    "swapped_out": Definition("Swapped out", "count", gives_way=True),
+    "columns_searched": Definition("Columns searched", "count"),
+    "swapped_in": Definition("Swapped in", "count"),
+    "swapped_out": Definition("Swapped out", "count"),
     "swapped_in_positive": _positive("Positive among those swapped in"),
     "swapped_out_positive": _positive("Positive among those swapped out"),
     "swapped_in_gain": _amount("Gain on those swapped in", HIGHER),

@@ -11,12 +11,10 @@ from reportgen.tasks.binary.study import BinaryStudy
 
 SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
 METRICS = {
-    "top_threshold": Definition("Threshold of the top rows", "threshold", variant="size", gives_way=True),
-    "top_share": Definition("Share in the top rows", "rate", span="share", variant="size", gives_way=True),
-    "top_precision": Definition(
-        "Precision of the top rows", "rate", HIGHER, span="share", variant="size", gives_way=True
-    ),
-    "top_recall": Definition("Recall of the top rows", "rate", HIGHER, span="share", variant="size", gives_way=True),
+    "top_threshold": Definition("Threshold of the top rows", "threshold", variant="size"),
+    "top_share": Definition("Share in the top rows", "rate", span="share", variant="size"),
+    "top_precision": Definition("Precision of the top rows", "rate", HIGHER, span="share", variant="size"),
+    "top_recall": Definition("Recall of the top rows", "rate", HIGHER, span="share", variant="size"),
 }
 
 

@@ -60,7 +60,7 @@ SECTION = Section(
     question="Would recalibrating pay?",
     tasks=BINARY + MULTICLASS,
     place="nowhere",
-    metrics={"recalibration_gain": Definition("Gain from recalibrating", "money", needs="costs", gives_way=True)},
+    metrics={"recalibration_gain": Definition("Gain from recalibrating", "money", needs="costs")},
     refit=measure,
     options=options,
 )

@@ -10,24 +10,10 @@ METRICS = {
         "Gap in the share acted on", "rate", LOWER, tasks=BINARY, span="gap", needs="slices", variant="column"
     ),
     "selection_rate_ratio": Definition(
-        "Ratio of the shares acted on",
-        "score",
-        HIGHER,
-        tasks=BINARY,
-        span="share",
-        needs="slices",
-        variant="column",
-        gives_way=True,
+        "Ratio of the shares acted on", "score", HIGHER, tasks=BINARY, span="share", needs="slices", variant="column"
     ),
     "left_alone_ratio": Definition(
-        "Ratio of the shares left alone",
-        "score",
-        HIGHER,
-        tasks=BINARY,
-        span="share",
-        needs="slices",
-        variant="column",
-        gives_way=True,
+        "Ratio of the shares left alone", "score", HIGHER, tasks=BINARY, span="share", needs="slices", variant="column"
     ),
     "recall_gap": Definition(
         "Gap in recall", "rate", LOWER, tasks=BINARY, span="gap", needs="slices", variant="column"

@@ -6,7 +6,7 @@ from reportgen.sections.validation import measure, view, wording
 
 
 def _of_decile(label: str, unit: Unit) -> Definition:
-    return Definition(label, unit, span="share" if unit == "rate" else "any", variant="decile", gives_way=True)
+    return Definition(label, unit, span="share" if unit == "rate" else "any", variant="decile")
 
 
 METRICS = {

@@ -34,9 +34,7 @@ METRICS = {
         of_scores=True,
         decides_in=BINARY,
     ),
-    "gini": Definition(
-        "Gini", "score", HIGHER, paired=True, of_scores=True, decides_in=BINARY, keeps_capital=True, gives_way=True
-    ),
+    "gini": Definition("Gini", "score", HIGHER, paired=True, of_scores=True, decides_in=BINARY, keeps_capital=True),
     "ks": Definition(
         "KS",
         "score",
@@ -46,7 +44,6 @@ METRICS = {
         of_scores=True,
         decides_in=BINARY,
         keeps_capital=True,
-        gives_way=True,
         in_slices_on_request=True,
     ),
     "tp": Definition("True positives", "count", HIGHER),
@@ -187,7 +184,6 @@ METRICS = {
         decides_in=BINARY,
         needs="budget",
         in_scenarios=True,
-        gives_way=True,
     ),
     "extra_gain_at_double_budget": Definition("Extra gain from twice the budget", "money", needs="budget"),
     "best_unsplit_profit_within_budget": Definition(

@@ -14,12 +14,10 @@ METRICS = {
     "rmse": _error("RMSE", "quantity"),
     "mae": _error("MAE", "quantity"),
     "mape": _error("MAPE", "rate"),
-    "wape": replace(_error("WAPE", "rate"), gives_way=True),
+    "wape": _error("WAPE", "rate"),
     "r2": replace(_error("R²", "score"), better=HIGHER),
-    "pinball_loss": replace(_error("Pinball loss", "quantity"), keeps_capital=False, gives_way=True),
-    "quantile_coverage": Definition(
-        "Outcomes at or under the prediction", "rate", span="share", moves_with_shift=True, gives_way=True
-    ),
+    "pinball_loss": replace(_error("Pinball loss", "quantity"), keeps_capital=False),
+    "quantile_coverage": Definition("Outcomes at or under the prediction", "rate", span="share", moves_with_shift=True),
     "mean_error": Definition("Mean error", "quantity", moves_with_shift=True),
     "rmse_in_half": Definition("RMSE in half of the rows", "quantity", LOWER, variant="half"),
     "cost_over": Definition(
