@@ -14,7 +14,7 @@ import pytest
 from helpers import ROOT, Audit, cli, needs_pango, strict_json
 from manual import PAGES, blocks, prose, write_files
 from ruamel.yaml import YAML
-from snapshots import wording
+from snapshots import assert_same_text
 
 import reportgen
 
@@ -114,8 +114,12 @@ def test_the_specs_and_commands_of_a_page_run(page, no_charts, monkeypatch):
                 run_command(line)
 
 
+def wording(text):
+    return re.sub(r"[−+]?\$?\d+(?:[,.]\d+)*", "#", text).splitlines()
+
+
 def assert_printed(expected, printed):
-    """Figures aside, and with ... for whatever is left out."""
+    """Figures are left aside, since the lowest versions allowed fit other models. "..." stands for any text."""
     lines = wording(printed)
     for line in wording(expected):
         pattern = ".*".join(map(re.escape, line.split("...")))
@@ -133,7 +137,8 @@ def test_the_spec_in_the_readme_raises_no_warning():
 def test_the_first_command_prints_what_the_readme_shows(no_charts):
     """`.ci/run` runs both of the README's commands whole."""
     command, shown, *_ = blocks(README)
-    assert_printed(shown.text, cli("run", ROOT / command.text.split()[-1], "--format", "html", "--jobs", 1).stdout)
+    printed = cli("run", ROOT / command.text.split()[-1], "--format", "html", "--jobs", 1).stdout
+    assert_same_text(printed, shown.text, is_fitted=True)
 
 
 def bash(script):

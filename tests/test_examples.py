@@ -71,7 +71,7 @@ def test_the_churn_pdf_is_short_and_its_pages_are_full(examples):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_text_is_the_stored_one(examples, name):
-    assert_matches_snapshot(name, examples[name].page.html)
+    assert_matches_snapshot(name, examples[name].page.html, is_fitted=name != "budget")
 
 
 @needs_pango
@@ -104,7 +104,7 @@ def test_concrete_needs_more_than_least_squares_and_should_aim_low():
     assert got("mean_interval_width", model) < got("interval_width", model)
     assert got.answer("learning_curve").startswith("Probably")
     assert "relies most on age, cement and water" in got.answer("model_shape")
-    assert_matches_snapshot("concrete", got.page.html)
+    assert_matches_snapshot("concrete", got.page.html, is_fitted=True)
 
 
 @pytest.mark.long
@@ -123,7 +123,7 @@ def test_polynomials_trade_bias_for_variance():
     # It is already at the noise floor.
     assert not any("More data is likely" in step for step in got.results.next_steps)
     assert "Bias and variance against degree" in got.page.text
-    assert_matches_snapshot("bias_variance", got.page.html)
+    assert_matches_snapshot("bias_variance", got.page.html, is_fitted=True)
 
 
 @needs_pango
@@ -133,7 +133,7 @@ def test_the_loans_give_a_committee_its_figures():
     assert (got.verdict.model, got.verdict.runner_up, got.verdict.challenger_is_likelier) == ("rate", "forest", True)
     assert list(got.every("decile_observed", "rate")) == [f"decile={number}" for number in range(1, 11)]
     assert pdf_faults(got.report) == []
-    assert_matches_snapshot("loans", got.page.html)
+    assert_matches_snapshot("loans", got.page.html, is_fitted=True)
 
 
 @needs_pango
@@ -144,7 +144,7 @@ def test_the_fraud_queue_meets_its_recall_within_the_teams_capacity():
     assert got("recall", "newer") >= 0.85
     assert (got.report.rows.query("dataset == 'tonight'").action == "review").sum() == 40
     assert pdf_faults(got.report) == []
-    assert_matches_snapshot("fraud", got.page.html)
+    assert_matches_snapshot("fraud", got.page.html, is_fitted=False)
 
 
 @needs_pango
@@ -160,7 +160,7 @@ def test_the_flights_go_round_the_whole_loop():
     for name, got in (("flights_before", before), ("flights", after)):
         assert [each.code for each in got.results.findings if each.level != "note"] == []
         assert pdf_faults(got.report) == []
-        assert_matches_snapshot(name, got.page.html)
+        assert_matches_snapshot(name, got.page.html, is_fitted=True)
 
 
 @needs_pango
@@ -178,7 +178,7 @@ def test_hpc_gives_up_accuracy_to_save_money():
     assert got("average_cost_likeliest", "discriminant") == pytest.approx(got("average_cost", "likeliest_class"))
     assert got.results.setting.label("majority_baseline") == "Always L (the cheapest fixed answer)"
     assert "answering M when it is F, on 447 of the rows" in got.page.text
-    assert_matches_snapshot("hpc", got.page.html)
+    assert_matches_snapshot("hpc", got.page.html, is_fitted=False)
 
 
 @pytest.mark.long
@@ -192,4 +192,4 @@ def test_the_churn_diagnosis_answers_every_analysis():
     assert {"international_plan", "number_customer_service_calls"} < set(got.every("in_smallest_set", "boosting"))
     assert got.answer("imbalance").startswith("No")
     assert "relies most on total_day_minutes" in got.answer("model_shape")
-    assert_matches_snapshot("churn_diagnosis", got.page.html)
+    assert_matches_snapshot("churn_diagnosis", got.page.html, is_fitted=True)
