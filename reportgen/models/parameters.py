@@ -1,7 +1,4 @@
-"""Checking an estimator's parameters before the audit, when the spec can still be refused.
-
-scikit-learn has no public call for this, but each of its `fit` methods checks them before it looks at the data.
-"""
+"""Checking an estimator's parameters before the audit, when the spec can still be refused."""
 
 import warnings
 from contextlib import suppress
@@ -19,7 +16,7 @@ class InvalidValue(Exception):
 
 
 class _Checked(Exception):
-    """Stops a wrapper after its own checks, before anything inside it runs."""
+    """Stops a pipeline after its own checks, before anything inside it runs."""
 
 
 def _stop(*_: Any, **__: Any) -> None:
@@ -36,7 +33,7 @@ def parameter_names(factory: Any) -> list[str]:
 
 
 def check_parameters(estimator: Any) -> None:
-    """Start to fit a copy on no rows. Another library's `fit`, or the user's, could do anything, and is not called."""
+    """Nothing is fitted. Another library's `fit`, or the user's, may accept other values, so it is not checked."""
     with warnings.catch_warnings(action="ignore"):
         if not _is_fitted_by_sklearn(estimator):
             return
@@ -52,27 +49,12 @@ def _is_fitted_by_sklearn(estimator: Any) -> bool:
 
 
 def _check_values(estimator: Any) -> None:
-    from sklearn.base import clone
-
-    try:
-        trial = clone(estimator)
-        for key, value in trial.get_params().items():
-            if "__" not in key and hasattr(value, "fit"):
-                trial.set_params(**{key: _stopping(value)})
-        trial.fit(np.empty((0, 1)), np.empty(0))
-    except Exception as error:
-        # Only the error for a parameter is of both types. Any other is about the lack of rows.
-        if isinstance(error, ValueError) and isinstance(error, TypeError):
+    # This is the first step of scikit-learn's `fit` methods. Some estimators declare no constraints.
+    if hasattr(estimator, "_parameter_constraints"):
+        try:
+            estimator._validate_params()
+        except ValueError as error:
             raise InvalidValue(str(error)) from None
-
-
-def _stopping(inner: Any) -> Any:
-    """A copy of a nested estimator that passes for it, but stops when it is fitted. A wrapper may pass on no rows."""
-    stand_in = copy(inner)
-    methods = {name: _stop for name in ("fit", "fit_transform") if hasattr(inner, name)}
-    # A subclass, since wrappers clone what they hold, and a clone keeps only the class and the parameters.
-    stand_in.__class__ = type(type(inner).__name__, (type(inner),), methods)
-    return stand_in
 
 
 def _check_steps(pipeline: Any) -> None:

@@ -1,4 +1,4 @@
-"""Checking parameters and following columns through scikit-learn's public interface."""
+"""Checking parameters and following columns in scikit-learn's estimators."""
 
 import numpy as np
 import pandas as pd
