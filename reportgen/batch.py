@@ -2,6 +2,8 @@
 
 import datetime
 import logging
+import os
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,15 +11,15 @@ from functools import partial
 from pathlib import Path
 
 from reportgen.data.sizing import needs_parts, obstacles
-from reportgen.data.sources import stamps
 from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
 from reportgen.files import HANDOFF_SPEC, ROWS, page_to_open, write_together
 from reportgen.jobs import Job
 from reportgen.measure.appearance import templates_of
-from reportgen.memory import TooLarge, default_limit, held_to, release_memory
-from reportgen.models.workers import Workers, caught
+from reportgen.memory import TooLarge, default_limit, limited_to
+from reportgen.models.workers import Workers, caught, in_processes
 from reportgen.outcome import Outcome
 from reportgen.processes import raise_if_stopped
+from reportgen.render.charts import renderer
 from reportgen.render.notices import failure_md, failure_xml, terminal_lines
 from reportgen.report import Report
 from reportgen.results.judged import Results
@@ -28,9 +30,7 @@ from reportgen.site.notifying import notify
 from reportgen.site.publishing import Site
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import Notify
-from reportgen.spec.rules import Supplied
 from reportgen.stats.resample import release_weights
-from reportgen.vocabulary import load_spec
 
 progress = logging.getLogger("reportgen")
 
@@ -44,7 +44,7 @@ class Batch:
     workers: Workers
     rows: bool = False
     handoff: bool = False
-    # In bytes, for each audit. None stands for most of what the machine that runs it has.
+    # In bytes, for each audit. None stands for most of what the machine has.
     memory: int | None = None
     # A back-fill sends no message, and leaves the trends to its end.
     is_back_fill: bool = False
@@ -75,64 +75,35 @@ class Batch:
             yield outcome
 
     def _reports(self, jobs: Sequence[Job]) -> Iterator[Report | Exception]:
-        """Several audits go to a worker each. One alone stays here, and its refits go to the workers."""
-        has_workers = self.workers.cluster or self.workers.cores > 1
-        if len(jobs) <= 1 or not has_workers:
-            yield from map(self._here, jobs)
+        """Several audits get a local process each. Only their passes and refits go to a cluster."""
+        if len(jobs) <= 1 or self.workers.cores == 1:
+            yield from (caught(partial(self._audit, job)) for job in jobs)
             return
-        done = 0
+        scheduler = self.workers.cluster.address if self.workers.cluster else None
+        batch = replace(self, workers=Workers(1))
+        calls = deque(partial(caught, partial(batch._in_own_process, job, Path.cwd(), scheduler)) for job in jobs)
+        progress.info("%d audits, side by side", len(jobs))
         try:
-            for report in self._elsewhere(jobs, self.workers):
+            for report in in_processes(list(calls), self.workers.cores):
+                calls.popleft()
                 yield report
-                done += 1
         except Exception as error:
             progress.warning("a worker was lost (%s), so the other audits run in turn", type(error).__name__)
-        for job in jobs[done:]:
+        for call in calls:
             # Still in a process of its own, since this may be the audit that killed the worker.
             try:
-                yield from self._elsewhere([job], Workers(2))
+                yield from in_processes([call], cores=2)
             except Exception:
                 yield Broken("its process died: it ran out of memory, or a library crashed")
 
-    def _elsewhere(self, jobs: Sequence[Job], workers: Workers) -> Iterator[Report | Exception]:
-        """Each audit on a worker, or here if the worker cannot see its files."""
-        there = replace(self, workers=Workers(1))
-        calls = [partial(there._on_a_worker, job, Path.cwd(), job.stamps()) for job in jobs]
-        for job, report in zip(jobs, workers.stream("Audits", calls, caught), strict=True):
-            yield self._here(job) if report is None else report
-
-    def _here(self, job: Job) -> Report | Exception:
-        try:
-            return caught(partial(self._audit, job))
-        finally:
-            if self.workers.cluster:
-                self.workers.cluster.forget()
-
-    def _on_a_worker(self, job: Job, home: Path, files: list[tuple[int, int]]) -> Report | None:
-        """None when this machine does not see the same spec, `files` and site at the same paths.
-
-        None too for a table in parts, whose pieces are shared out among the workers.
-        """
-        if not isinstance(job.loaded, LoadedSpec) or job.loaded.problems:
-            return None
-        try:
-            seen = load_spec(home / job.path, Supplied(), self.date)
-        except Refused:
-            return None
-        if stamps(seen) != files:
-            return None
-        if seen.text != job.loaded.text or needs_parts(seen, self._limit, lists_rows=self.rows):
-            return None
-        site = home / self.site if self.site else None
-        if site and not Site(site).archive(job.name).has_started(self.date):
-            return None
-        try:
-            own_job = Job(home / job.path, job.name, seen)
-            report = replace(self, site=site)._within_limit(own_job, seen, in_parts=False)
-        except Refused:
-            # Its data may be out of this machine's reach, or too large. If the fault is real, the refusal comes again.
-            return None
-        # Whatever cannot be drawn here is tried again, and reported, where the files are saved.
+    def _in_own_process(self, job: Job, home: Path, scheduler: str | None) -> Report:
+        # joblib keeps its processes, and one may have started in another folder.
+        os.chdir(home)
+        if self._formats:
+            renderer.start()
+        with Workers.open(1, scheduler) as workers:
+            report = replace(self, workers=workers)._audit(job)
+        # Whatever cannot be drawn here is reported where the files are saved.
         with suppress(Exception):
             dict(report._pages(self._formats))
         return report
@@ -152,27 +123,16 @@ class Batch:
     def _audit(self, job: Job) -> Report:
         if isinstance(job.loaded, Exception):
             raise job.loaded
-        if needs_parts(job.loaded, self._limit, lists_rows=self.rows):
-            return self._within_limit(job, job.loaded, in_parts=True)
-        try:
-            return self._within_limit(job, job.loaded, in_parts=False)
-        except TooLarge as refusal:
-            in_memory = refusal.problems
-        if found := list(obstacles(job.loaded)):
-            raise TooLarge(*in_memory, *found)
-        release_memory()
-        progress.info("%s: it does not fit in memory after all, so it is read in parts", job.name)
-        try:
-            return self._within_limit(job, job.loaded, in_parts=True)
-        except TooLarge as refusal:
-            raise TooLarge(*in_memory, *refusal.problems) from None
-
-    def _within_limit(self, job: Job, loaded: LoadedSpec, *, in_parts: bool) -> Report:
+        loaded = job.loaded
         gated = [gate.metric for gate in loaded.spec.gates]
         history = Site(self.site).archive(job.name).history(self.date, gated) if self.site else None
         handed_over = [part for part, is_asked in (("rows", self.rows), ("hand-off", self.handoff)) if is_asked]
-        with held_to(self._limit, str(job.path)):
-            report = audit(loaded, {}, {}, self.workers, history, in_parts=in_parts)
+        with limited_to(self._limit):
+            in_parts = needs_parts(loaded, self._limit, lists_rows=self.rows)
+            try:
+                report = audit(loaded, {}, {}, self.workers, history, in_parts=in_parts)
+            except TooLarge as refusal:
+                raise TooLarge(*refusal.problems, *obstacles(loaded)) from None
             report._release_data(handed_over)
         release_weights()
         return report
@@ -180,7 +140,7 @@ class Batch:
     def reads_the_same(self, loaded: LoadedSpec, stored: Results) -> bool:
         """Whether the spec's tables, predictions and saved models are still those of a stored run."""
         try:
-            with held_to(self._limit, loaded.origin.file):
+            with limited_to(self._limit):
                 prepared = prepare(loaded, {}, {})
         except Exception:
             # The run says what is wrong.

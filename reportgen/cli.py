@@ -103,10 +103,11 @@ def run(
         # Until each spec is marked as unfinished, a stop would leave an earlier run's "passed".
         with stopping_later():
             with _garbage_collection_paused():
-                from reportgen.render.charts.renderer import warming_up
+                from reportgen.render.charts import renderer
 
+                # Several audits are drawn by their own processes.
                 if len(specs) == 1:
-                    stack.enter_context(warming_up(one_report=site is None and first is None))
+                    renderer.start()
                 from reportgen.batch import Batch
                 from reportgen.jobs import load_jobs
                 from reportgen.models.workers import Workers

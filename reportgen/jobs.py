@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reportgen.data.sources import local_inputs, stamps
+from reportgen.data.sources import local_inputs
 from reportgen.errors import Refused
 from reportgen.phrases import listed
 from reportgen.site.archive import Archive
@@ -29,9 +29,6 @@ class Job:
     loaded: LoadedSpec | Exception
     # The name that it wanted, if the site's audit of that name is another spec's. It is then not published.
     refused_name: str = ""
-
-    def stamps(self) -> list[tuple[int, int]]:
-        return stamps(self.loaded) if isinstance(self.loaded, LoadedSpec) else []
 
     def inputs(self) -> frozenset[Path]:
         return local_inputs(self.loaded) if isinstance(self.loaded, LoadedSpec) else frozenset()

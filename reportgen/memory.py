@@ -1,18 +1,13 @@
-"""Holding an audit to a limit on memory, so that it is refused with a reason and not killed without one."""
+"""The limit on an audit's memory, and refusing at once what is known not to fit in it."""
 
-import _thread
 import ctypes
 import gc
 import os
 import re
-import signal
-import threading
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from types import FrameType
 
 import psutil
 
@@ -24,9 +19,6 @@ USABLE_SHARE = 0.9
 # Settings of glibc's allocator, and the most that it lets the first be.
 M_MMAP_THRESHOLD, M_TRIM_THRESHOLD = -3, -1
 LARGEST_REUSED = 2**25
-SECONDS_BETWEEN_LOOKS = 0.1
-# It is never really sent. Windows has no signals for a program's own use.
-ALARM = getattr(signal, "SIGUSR2", signal.SIGABRT)
 FIX = "raise --memory or use a larger machine; or audit fewer rows, models or slices at a time"
 
 _limit: ContextVar[int | None] = ContextVar("memory_limit", default=None)
@@ -34,10 +26,6 @@ _limit: ContextVar[int | None] = ContextVar("memory_limit", default=None)
 
 class TooLarge(Refused):
     """The audit does not fit in its memory."""
-
-
-class _OverLimit(BaseException):
-    """Not an `Exception`, so that nothing takes it for the failure of one model or one section."""
 
 
 def parse_size(text: str) -> int | None:
@@ -104,11 +92,6 @@ def _call_glibc(function: str, *arguments: int) -> None:
         getattr(ctypes.CDLL(None), function)(*arguments)
 
 
-def _is_over(limit: float) -> bool:
-    # The first sum counts a shared library in every process, but is far quicker.
-    return _summed(lambda process: process.memory_info().rss) > limit and in_use() > limit
-
-
 def _summed(size_of: Callable[[psutil.Process], int]) -> int:
     process = psutil.Process()
     total = 0
@@ -119,8 +102,9 @@ def _summed(size_of: Callable[[psutil.Process], int]) -> int:
 
 
 def has_no_room(size: float, limit: int) -> bool:
-    """For so many more bytes."""
-    return _is_over(limit - size)
+    """Says whether `size` more bytes would pass the limit."""
+    # The first sum counts a shared library in every process, but is far quicker.
+    return _summed(lambda process: process.memory_info().rss) + size > limit and in_use() + size > limit
 
 
 def current_limit() -> int:
@@ -136,46 +120,10 @@ def require_room(size: float, file: str, what: str) -> None:
 
 
 @contextmanager
-def held_to(limit: int, file: str) -> Iterator[None]:
-    """Within this block `require_room` knows the limit, and passing it is refused."""
+def limited_to(limit: int) -> Iterator[None]:
+    """Within this block, `current_limit` and `require_room` know the limit."""
     token = _limit.set(limit)
-    try:
-        # Only the main thread can be interrupted, and a Dask worker runs its tasks in others.
-        if threading.current_thread() is not threading.main_thread():
-            yield
-        else:
-            with _watching(limit):
-                yield
-    except _OverLimit as error:
-        # The refusal keeps these frames, and they would keep the audit's arrays from the next one.
-        traceback.clear_frames(error.__traceback__)
-        gc.collect()
-        cause = f"the audit was stopped, since it needs over {in_words(limit)} of memory, which is the limit"
-        raise TooLarge(Problem(file, None, "", cause, FIX)) from None
-    finally:
-        _limit.reset(token)
-
-
-@contextmanager
-def _watching(limit: int) -> Iterator[None]:
-    is_done = threading.Event()
-
-    def watch() -> None:
-        while not is_done.wait(SECONDS_BETWEEN_LOOKS):
-            if _is_over(limit):
-                _thread.interrupt_main(ALARM)
-                return
-
-    def stop(_: int, __: FrameType | None) -> None:
-        if not is_done.is_set():
-            raise _OverLimit
-
-    earlier = signal.signal(ALARM, stop)
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
     try:
         yield
     finally:
-        is_done.set()
-        watcher.join()
-        signal.signal(ALARM, earlier)
+        _limit.reset(token)

@@ -36,6 +36,10 @@ def written_for(locale: str) -> Iterator[None]:
         _locale.reset(token)
 
 
+def current_locale() -> str:
+    return _locale.get()
+
+
 @cache
 def _decimal_pattern(locale: str) -> NumberPattern:
     pattern: NumberPattern = Locale.parse(locale).decimal_formats[None]

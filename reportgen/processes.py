@@ -1,15 +1,19 @@
-"""Stopping on a signal, and leaving no process behind."""
+"""Stopping on a signal, and leaving no process or task behind."""
 
 import multiprocessing
 import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from types import FrameType
+from typing import Any, TypeVar
 
+P = TypeVar("P")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _stopped_by: list[int] = []
 
@@ -73,3 +77,16 @@ def exit_with_parent(parent: int) -> None:
     # A worker's call may also run in the parent itself, or wherever the user's joblib backend sends it.
     if os.getppid() == parent:
         threading.Thread(target=watch, daemon=True).start()
+
+
+def in_order(submit: Callable[[P], Any], items: Iterable[P], ahead: int) -> Generator[Any, None, None]:
+    """Yields the future of each item, while at most `ahead` are submitted and not yet done with."""
+    futures = map(submit, items)
+    waiting = deque(islice(futures, ahead))
+    try:
+        while waiting:
+            yield waiting.popleft()
+            waiting.extend(islice(futures, 1))
+    finally:
+        for future in waiting:
+            future.cancel()

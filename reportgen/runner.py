@@ -132,7 +132,7 @@ def _load(
         data = load_data(loaded, open_tables(loaded, frames, problems), task.target, problems)
     else:
         problems.refuse_if_any()
-        survey = take_survey(loaded, readers.results, has_classes=not task.facts.predicts_quantity)
+        survey = take_survey(loaded, readers.map_partitions, has_classes=not task.facts.predicts_quantity)
         with counted_in("a sample of the table"):
             data = load_data(loaded, survey.tables, task.target, problems)
     problems += unknown_sets(loaded, data)

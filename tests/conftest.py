@@ -51,7 +51,7 @@ def pytest_make_collect_report(collector):
 @pytest.fixture
 def no_charts(monkeypatch):
     """For tests of files and words, where drawing would be most of the time."""
-    monkeypatch.setattr("vl_convert.vegalite_to_svg", lambda *_, **__: BLANK_CHART)
+    monkeypatch.setattr("reportgen.render.charts.renderer.to_svg", lambda *_: lambda: BLANK_CHART)
 
 
 @pytest.fixture(scope="session")

@@ -10,11 +10,11 @@ import sys
 import time
 from pathlib import Path
 
-import vl_convert
 from helpers import BLANK_CHART
 
 import reportgen
 from reportgen.catalogue import CATALOGUE
+from reportgen.render.charts import renderer
 from reportgen.results.store import load_results
 from reportgen.site.publishing import Site
 
@@ -56,7 +56,7 @@ def assert_sound(before):
 
 def main():
     # Without the drawing, the kills land among the writes. The renderer would not survive a fork either.
-    vl_convert.vegalite_to_svg = lambda *_, **__: BLANK_CHART
+    renderer.to_svg = lambda *_: lambda: BLANK_CHART
     report = reportgen.run("audit.yaml")
     files.update(report._tables | dict(report._pages(["html"])))
     publish(0)

@@ -10,9 +10,6 @@ import numpy as np
 import pandas as pd
 import pypdfium2
 import pytest
-
-# Once it is loaded, charts are drawn in this process, and no test waits for a helper to start.
-import vl_convert  # noqa: F401
 from scipy.special import expit, logit, ndtri
 from typer.testing import CliRunner
 

@@ -18,7 +18,10 @@ from helpers import SMALL_SPEC, Page, audit, cli, scored, write
 
 import reportgen
 from reportgen import files
+from reportgen.errors import Broken
 from reportgen.models.workers import Workers
+from reportgen.numerals import plain, written_for
+from reportgen.render.charts import renderer
 from reportgen.site.publishing import Site
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it uses /dev/full, /proc and ulimit")
@@ -246,6 +249,42 @@ def test_a_folder_that_is_shared_later_takes_a_second_users_audit(no_charts, sha
 def test_negative_jobs_count_back_from_every_core(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
     assert [Workers(jobs).cores for jobs in (None, -1, -2, -20, 3)] == [8, 8, 7, 1, 3]
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_partitions_are_mapped_in_order_and_in_the_locale_with_few_begun_ahead(cores):
+    begun = []
+
+    def halved(number):
+        begun.append(threading.get_ident())
+        if number in (30, 31):
+            raise ValueError(f"at {number}")
+        return plain(number + 0.5)
+
+    with written_for("de_DE"):
+        results = Workers(cores).map_partitions("Halving", halved, range(100))
+        for number in range(30):
+            assert next(results) == f"{number},5"
+            assert len(begun) <= number + 2 * cores
+        with pytest.raises(ValueError, match="at 30"):
+            next(results)
+    assert len(set(begun)) <= cores
+    assert (threading.get_ident() in begun) == (cores == 1)
+
+
+def test_one_partition_takes_no_thread_and_shows_no_progress(caplog):
+    with caplog.at_level("INFO", "reportgen"):
+        assert list(Workers(3).map_partitions("One", lambda _: threading.get_ident(), [0])) == [threading.get_ident()]
+    assert not caplog.text
+
+
+def test_a_renderer_that_has_died_is_started_again():
+    helper = renderer.start()
+    helper.process.kill()
+    helper.process.wait()
+    assert renderer.to_svg(renderer.WARM_UP, None)().startswith("<svg")
+    with pytest.raises(Broken, match="the chart renderer failed"):
+        renderer.to_svg({"mark": "pie chart"}, None)()
 
 
 # Extension modules turn whatever interrupts their start into an ImportError.

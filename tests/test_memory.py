@@ -14,15 +14,6 @@ from helpers import SMALL_SPEC, cli, write
 from reportgen import memory
 
 HTML = ("--format", "html")
-GREEDY = """import time
-
-def loss(labels, scores):
-    held = []
-    for _ in range(40):
-        held.append(b"x" * 50_000_000)
-        time.sleep(0.05)
-    raise SystemExit("it was not stopped")
-"""
 
 
 def spare(megabytes):
@@ -50,17 +41,17 @@ def test_a_limit_with_no_room_for_one_part_is_refused_before_the_file_is_opened(
     assert "data.csv: reading it needs at least" in cli("run", "audit.yaml", *HTML, *spare(200)).stderr
 
 
-@pytest.mark.long
-@pytest.mark.parametrize("jobs", ["1", "2"])
-def test_an_audit_that_grows_past_the_limit_is_stopped_and_the_next_one_runs(jobs):
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.long)])
+def test_an_audit_that_cannot_fit_is_refused_and_the_next_one_runs(jobs, no_charts):
     write()
-    Path("greedy.py").write_text(GREEDY, encoding="utf-8")
-    Path("big.yaml").write_text(SMALL_SPEC + "metrics: {ours: greedy.loss}\n", encoding="utf-8")
-    command = [sys.executable, "-m", "reportgen", "run", "big.yaml", "audit.yaml", "--memory", "900MB", "--jobs", jobs]
-    result = subprocess.run([*command, *HTML], capture_output=True, text=True, check=False)
-    assert result.returncode == 2, result.stderr
+    Path("big.yaml").write_text(SMALL_SPEC.replace("data.csv", "big.csv") + "treated: label\n", encoding="utf-8")
+    with Path("big.csv").open("wb") as file:
+        file.write(Path("data.csv").read_bytes())
+        file.truncate(10**10)
+    result = cli("run", "big.yaml", "audit.yaml", "--jobs", jobs, *HTML, *spare(900))
+    assert result.exit_code == 2
     assert result.stdout.splitlines()[-2:] == ["1 of 2 built", "  Refused: big"]
-    assert "big.yaml: the audit was stopped, since it needs over 900 MB" in result.stderr
+    assert "big.csv: reading it needs at least" in result.stderr
 
 
 @pytest.mark.parametrize(("held", "expected"), [("1000000000\n", 900_000_000), ("max\n", None)])

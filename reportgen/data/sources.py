@@ -84,15 +84,6 @@ def with_rows(table: Table) -> Table:
     return table
 
 
-def stamps(loaded: LoadedSpec) -> list[tuple[int, int]]:
-    """The size and time of each file that a spec reads, which tell another machine's copy from the same file."""
-    found = []
-    for location in _locations(loaded):
-        with suppress(StorageError):
-            found += [file.stamp for file in find_files(location)]
-    return found
-
-
 def local_inputs(loaded: LoadedSpec) -> frozenset[Path]:
     """The spec, and the files and folders on this machine that it reads, with their links resolved."""
     paths = [Path(loaded.origin.file)] if loaded.origin.lines else []

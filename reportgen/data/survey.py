@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from itertools import groupby
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,8 +33,8 @@ from reportgen.stats.merging import merged
 # Of each set.
 SAMPLE_ROWS = 200_000
 
-# Makes calls side by side under a title, and gives their results in order.
-Run = Callable[[str, Sequence[Callable[[], Any]]], Iterator[Any]]
+# `Workers.map_partitions`.
+Run = Callable[[str, Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
 
 class Surveyed(NamedTuple):
@@ -57,7 +58,7 @@ def take_survey(loaded: LoadedSpec, run: Run, *, has_classes: bool) -> Survey:
         shares = {each: SAMPLE_ROWS / max(rows, 1) for each, rows in _sizes(loaded, name, pieces, run).items()}
         drawing = Drawing(loaded, name, shares, has_classes)
         calls = [partial(drawing.of_piece, piece, path) for path, piece in zip(paths, pieces, strict=True)]
-        drawn = without_spare_kinds(list(run(f"Sampling {name}", calls)))
+        drawn = without_spare_kinds(list(run(f"Sampling {name}", call, calls)))
         for path in dict.fromkeys(paths):
             own = [(piece, rows) for each, piece, rows in zip(paths, pieces, drawn, strict=True) if each == path]
             by_path[name, path] = _table(loaded.origin.location(path), own)
@@ -74,7 +75,7 @@ def _sizes(loaded: LoadedSpec, name: str, pieces: list[Piece], run: Run) -> dict
     if not pieces or not (options.split or options.window):
         return {name: sum(piece.size for piece in pieces)}
     calls = [partial(rows_by_set_and_day, loaded, name, piece) for piece in pieces]
-    by_day: dict[str, dict[int, int]] = reduce(merged, run(f"Counting {name}", calls))
+    by_day: dict[str, dict[int, int]] = reduce(merged, run(f"Counting {name}", call, calls))
     refuse_divided_days(loaded.spec, loaded.origin.location(str(options.path)), by_day)
     return {each: sum(rows.values()) for each, rows in by_day.items()}
 
@@ -92,7 +93,7 @@ def _pieces(loaded: LoadedSpec, name: str, run: Run) -> tuple[list[str], list[Pi
     paths = []
     pieces = []
     rows_before = 0
-    for path, of_file in zip(path_of_file, run(f"Opening {name}", calls), strict=True):
+    for path, of_file in zip(path_of_file, run(f"Opening {name}", call, calls), strict=True):
         for piece in of_file:
             paths.append(path)
             pieces.append(replace(piece, rows_before=rows_before))

@@ -50,13 +50,13 @@ class Passes:
     def run(self, summarisers: list[Summarise]) -> list[Any]:
         # Packed once, and together, so that what they share is still shared on a worker.
         packed = cloudpickle.dumps((self.reader, summarisers), pickle.HIGHEST_PROTOCOL)
-        calls = [partial(_of_piece, packed, piece) for piece in self.pieces]
+        title = f"Pass {next(self._numbers)} over {self.reader.dataset}"
         summaries: list[Any] = [None] * len(summarisers)
-        for of_piece in self.workers.results(f"Pass {next(self._numbers)} over {self.reader.dataset}", calls):
+        for of_piece in self.workers.map_partitions(title, partial(_of_piece, packed), self.pieces):
             for place, summary in enumerate(of_piece):
                 summaries[place] = _merged(summaries[place], summary)
         if sum(piece.size for piece in self.pieces) > MANY_ROWS:
-            del packed, calls
+            del packed
             release_memory()
         return summaries
 

@@ -2,14 +2,15 @@
 
 import hashlib
 import inspect
+import operator
 import threading
 import warnings
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -18,9 +19,13 @@ import cloudpickle
 from distributed import Client
 
 from reportgen.errors import Broken, Problem, Refused
+from reportgen.processes import in_order
 
+P = TypeVar("P")
 T = TypeVar("T")
 PATIENCE_SECONDS = 5
+# So many tasks for each of the cluster's threads are submitted at a time.
+TASKS_AHEAD = 4
 # A cluster gives the numbers of a local run only if it has the same versions of these.
 SAME_EVERYWHERE = ("reportgen", "numpy", "pandas", "scipy", "scikit-learn")
 # A worker's threads would share the modules beside each spec, the warning filters and the limits on thread pools.
@@ -30,8 +35,7 @@ _one_call = threading.Lock()
 @dataclass(frozen=True)
 class Cluster:
     client: Any
-    # What has been sent, by identity. The object is kept, so that its identity is not reused.
-    _sent: dict[int, tuple[Any, Any]] = field(default_factory=dict)
+    address: str
 
     @classmethod
     def connect(cls, address: str) -> "Cluster":
@@ -46,27 +50,39 @@ class Cluster:
         except BaseException:
             client.close()
             raise
-        return cls(client)
+        return cls(client, address)
 
     def close(self) -> None:
         self.client.close()
 
-    def forget(self) -> None:
-        """Lets the workers free an audit's data."""
-        self._sent.clear()
+    def map(self, function: Callable[[P], T], items: Sequence[P]) -> Iterator[T]:
+        """Yields `function` of each item, in order. The function is sent once."""
+        sent = self._send(function)
+        return self._results([operator.call, sent, _Packed(cloudpickle.dumps(item))] for item in items)
 
-    def results(self, run: Callable[[Callable[[], T]], Any], calls: Sequence[Callable[[], T]]) -> Iterator[Any]:
-        """`run` of each call, in order. A worker that dies has its calls done again by another."""
-        futures = deque(
-            self.client.submit(_call, run, *self._parts(call), pure=False, priority=-place)
-            for place, call in enumerate(calls)
-        )
-        try:
-            while futures:
-                # A worker keeps a result for as long as its future is held.
-                yield cloudpickle.loads(self._result(futures.popleft()))
-        finally:
-            self.client.cancel(list(futures))
+    def run(self, guard: Callable[[Callable[[], T]], Any], calls: Sequence[Callable[[], T]]) -> Iterator[Any]:
+        """Yields `guard` of each call, in order. What several calls share, such as training rows, is sent once."""
+        parts = [_parts(call) for call in calls]
+        distinct = {id(part): part for part in chain(*parts) if not isinstance(part, int | float | str | None)}
+        sent = {identity: self._send(part) for identity, part in distinct.items()}
+        return self._results([guard, *(sent.get(id(part), part) for part in of_call)] for of_call in parts)
+
+    def _send(self, value: Any) -> Any:
+        # As a task and not by `scatter`: the scheduler can then supply it again after a worker dies.
+        with warnings.catch_warnings(action="ignore"):
+            return self.client.submit(_Packed, cloudpickle.dumps(value), key=f"reportgen-{uuid4().hex}")
+
+    def _results(self, tasks: Iterable[list[Any]]) -> Iterator[Any]:
+        """A task holds the arguments of `_call`. A worker that dies has its tasks done again by another."""
+        priorities = count(0, -1)
+
+        def submit(task: list[Any]) -> Any:
+            return self.client.submit(_call, *task, key=f"reportgen-{uuid4().hex}", priority=next(priorities))
+
+        # A worker keeps a result for as long as its future is held.
+        ahead = TASKS_AHEAD * max(sum(self.client.nthreads().values()), 1)
+        for future in in_order(submit, tasks, ahead):
+            yield cloudpickle.loads(self._result(future))
 
     def _result(self, future: Any) -> bytes:
         while True:
@@ -79,27 +95,17 @@ class Cluster:
             except (Exception, CancelledError) as error:
                 raise Broken(f"the cluster failed: {type(error).__name__}: {error}") from None
 
-    def _parts(self, call: Callable[[], Any]) -> list[Any]:
-        """A call's function and arguments, each as bytes in the cluster that its other calls share."""
-        parts: list[Any] = [call]
-        if isinstance(call, partial) and not call.keywords:
-            parts = [call.func, *call.args]
-        function, *arguments = parts
-        if inspect.ismethod(function):
-            # Each look-up makes a new bound method, but its object is the same and need be sent only once.
-            parts = [function.__func__, function.__self__, *arguments]
-        return [self._shared(each) for each in parts]
 
-    def _shared(self, value: Any) -> Any:
-        if isinstance(value, int | float | str | None):
-            return value
-        if id(value) not in self._sent:
-            # As a task and not by `scatter`: the scheduler can then supply it again after a worker dies.
-            with warnings.catch_warnings(action="ignore"):
-                future = self.client.submit(_Packed, cloudpickle.dumps(value), key=f"reportgen-{uuid4().hex}")
-            self._sent[id(value)] = (value, future)
-        _, future = self._sent[id(value)]
-        return future
+def _parts(call: Callable[[], Any]) -> list[Any]:
+    """Returns a call's function and its arguments."""
+    parts: list[Any] = [call]
+    if isinstance(call, partial) and not call.keywords:
+        parts = [call.func, *call.args]
+    function, *arguments = parts
+    if inspect.ismethod(function):
+        # Each look-up makes a new bound method, but its object is the same and need be sent only once.
+        return [function.__func__, function.__self__, *arguments]
+    return parts
 
 
 def _refusal(cause: str, fix: str) -> Refused:

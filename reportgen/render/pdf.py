@@ -8,7 +8,6 @@ from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 
 from reportgen.errors import Broken
-from reportgen.render.charts.renderer import report_drawn
 from reportgen.render.page import Pages
 
 PANGO_HELP = """the PDF needs the Pango library, which could not be loaded. The other files were written.
@@ -25,7 +24,6 @@ progress = logging.getLogger("reportgen")
 
 def render_pdf(pages: Pages) -> bytes:
     page = pages.html("print")
-    report_drawn()
     try:
         # WeasyPrint prints a banner when it fails, and standard output is for the verdict.
         with redirect_stdout(StringIO()):

@@ -206,9 +206,6 @@ class Archive:
         self.set_retired(False)
         self.set_retired(False, [self._start_mark(date).name])
 
-    def has_started(self, date: datetime.date) -> bool:
-        return self._start_mark(date).exists()
-
     def store(self, date: datetime.date, files: Mapping[str, bytes]) -> None:
         staging = self._empty_staging()
         try:

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+from itertools import islice
 from pathlib import Path
 
 import joblib
@@ -16,6 +17,7 @@ from sklearn.linear_model import LogisticRegression
 
 import reportgen
 from reportgen.models.workers import Workers
+from reportgen.numerals import plain, written_for
 
 distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -23,6 +25,7 @@ pytestmark = pytest.mark.usefixtures("no_charts")
 # Notes each process that uses it. With a file named `doom` at hand, the worker that makes the tenth call is killed.
 WITNESS = """
 import os, signal
+from itertools import islice
 from pathlib import Path
 from sklearn.ensemble import ExtraTreesClassifier
 
@@ -103,15 +106,15 @@ def test_a_table_in_parts_gives_the_local_numbers_also_when_a_worker_is_killed(c
     cluster.wait_for_workers(2)
     with Workers.open(None, cluster.scheduler_address) as workers:
         processes = workers.cluster.client.run(os.getpid)
-        results = Workers.results
+        map_partitions = Workers.map_partitions
 
-        def with_a_loss(self, title, calls):
-            for number, result in enumerate(results(self, title, calls)):
+        def with_a_loss(self, title, function, partitions):
+            for number, result in enumerate(map_partitions(self, title, function, partitions)):
                 if title.startswith("Pass 4") and number == 0:
                     os.kill(processes.popitem()[1], signal.SIGKILL)
                 yield result
 
-        monkeypatch.setattr(Workers, "results", with_a_loss)
+        monkeypatch.setattr(Workers, "map_partitions", with_a_loss)
         monkeypatch.setattr("reportgen.data.pieces.parquet_batches", lambda *_: pytest.fail("rows were read here"))
         there = parts.run(folder, parts.SPECS["weights and groups"], workers=workers)
     assert len(processes) == 1
@@ -119,30 +122,50 @@ def test_a_table_in_parts_gives_the_local_numbers_also_when_a_worker_is_killed(c
 
 
 @pytest.mark.long
-def test_a_fleet_gives_the_local_files_and_a_refused_spec_stops_no_other(cluster):
-    write()
-    for name, threshold in (("first", 0.5), ("second", 0.75)):
-        Path(f"{name}.yaml").write_text(SMALL_SPEC + f"threshold: {threshold}\n")
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_several_specs_send_their_refits_to_the_cluster_and_a_refused_one_stops_no_other(cluster, tmp_path, jobs):
+    Path("witness.py").write_text(WITNESS.format(home=os.getpid(), folder=str(tmp_path)))
+    write(REFITS, gaussians(World(auc=0.85, prevalence=0.3, rows=120)).to_csv(index=False))
+    for name, seed in (("first", 1), ("second", 2)):
+        Path(f"{name}.yaml").write_text(REFITS.replace(", bias_variance, feature_selection", "") + f"seed: {seed}\n")
     Path("lost.yaml").write_text(SMALL_SPEC.replace("data.csv", "lost.csv"))
     here, _ = numbers("here", "first.yaml", "second.yaml", "--jobs", 1)
+    cluster.wait_for_workers(2)
     options = ["--out", "there", "--format", "html", "--site", "site", "--scheduler", cluster.scheduler_address]
-    result = cli("--verbose", "run", "first.yaml", "lost.yaml", "second.yaml", *options)
+    result = cli("run", "first.yaml", "lost.yaml", "second.yaml", "--jobs", jobs, *options)
     assert result.exit_code == 2
-    for said in ("Audits: 3 tasks on the cluster", "lost.csv", "2 of 3 built", "Refused: lost"):
+    for said in ("lost.csv", "2 of 3 built", "Refused: lost"):
         assert said in result.output
     assert here["first"] != here["second"]
     for name in here:
         assert Path("there", name, "metrics.csv").read_bytes() == here[name]
-        # Charts are blank in this process alone, so a worker drew these.
-        assert "False positive rate" in Path("site", name, "latest.html").read_text("utf-8")
+        assert Path("site", name, "latest.html").exists()
+    with distributed.Client(cluster, set_as_default=False) as client:
+        assert set(client.run(os.getpid).values()) <= set(map(int, Path("calls").read_text().split()))
 
 
 @pytest.mark.long
-def test_a_worker_with_other_files_than_the_caller_is_not_believed(cluster, monkeypatch):
-    Path("other.yaml").write_text(Path(write()).read_text())
-    monkeypatch.setattr("reportgen.jobs.stamps", lambda _: [(1, 1)])
-    numbers("out", "audit.yaml", "other.yaml", "--scheduler", cluster.scheduler_address)
-    assert "False positive rate" not in Path("out/audit/report.html").read_text("utf-8")
+def test_partitions_come_back_in_order_from_a_function_sent_once_also_when_a_worker_is_killed(cluster, tmp_path):
+    sent = []
+
+    class Scaling:
+        def __getstate__(self):
+            sent.append(1)
+
+        def __call__(self, number):
+            if number == 20 and not (tmp_path / "killed").exists():
+                (tmp_path / "killed").touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return plain(1000 / (40 - number))
+
+    cluster.wait_for_workers(2)
+    with Workers.open(None, cluster.scheduler_address) as workers, written_for("de_DE"):
+        results = workers.map_partitions("Scaling", Scaling(), range(60))
+        assert list(islice(results, 40)) == [plain(1000 / (40 - number)) for number in range(40)]
+        with pytest.raises(ZeroDivisionError):
+            next(results)
+    assert (tmp_path / "killed").exists()
+    assert len(sent) == 1
 
 
 @pytest.mark.parametrize("fault", ["nothing listens", "no address", "no workers"])

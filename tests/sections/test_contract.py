@@ -180,7 +180,9 @@ def test_what_is_measured_is_what_is_defined(task):
 
 def test_every_chart_is_drawn_and_is_valid_vega_lite(monkeypatch):
     specs = []
-    monkeypatch.setattr("vl_convert.vegalite_to_svg", lambda spec, **_: specs.append(spec) or BLANK_CHART)
+    monkeypatch.setattr(
+        "reportgen.render.charts.renderer.to_svg", lambda spec, _: specs.append(spec) or (lambda: BLANK_CHART)
+    )
     titles = set()
     for task in KEYS:
         html, failures = page_of(rich(task)[0])

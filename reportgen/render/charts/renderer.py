@@ -1,28 +1,26 @@
-"""Vega-Lite to SVG, in a helper process.
+"""Vega-Lite to SVG, in a helper process that runs this module.
 
 The renderer takes a second to start, holds the interpreter's lock while it draws, and aborts its process when it
 cannot go on. A helper starts while the numbers are computed, draws one chart while the next is built, and dies alone.
 This module imports little, so that it can go first.
 """
 
-import multiprocessing
+import atexit
 import os
-import signal
+import pickle
+import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, partial
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import IO, Any, cast
 
 from reportgen.errors import Broken
-from reportgen.processes import exit_with_parent
-from reportgen.render import fonts
 
-T = TypeVar("T")
 NUMBER = {"type": "quantitative"}
 WARM_UP = {
     "data": {"values": [{"x": number, "y": number % 7} for number in range(300)]},
@@ -33,95 +31,71 @@ WARM_UP = {
 }
 
 
-def _fresh_process() -> Executor:
-    # Unlike the standard library's, this executor's new interpreter does not import the user's `__main__` again.
-    from joblib.externals import loky
-
-    executor: Executor = loky.ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),))
-    return executor
-
-
-def _forked_process() -> Executor:
-    """It spares starting an interpreter and importing joblib there, but is safe only before any thread has begun."""
-    return ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _start, (os.getpid(),))
-
-
 class _Helper:
-    """One process, started on first use and again after it has died."""
+    """A process that makes calls of `vl_convert` in the order in which they are sent."""
 
     def __init__(self) -> None:
-        self.executor: Executor | None = None
-        self.one_report = False
+        self._owned = ExitStack()
+        command = [sys.executable, "-P", "-m", __name__]
+        # With nowhere to write the trimmed fonts, the charts are the same and take longer.
+        with suppress(OSError):
+            command.append(self._owned.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # When it aborts, the renderer prints a long trace of its C code.
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        )
+        self._owned.enter_context(self.process)
+        # Each pipe has a thread, so that neither process waits for the other.
+        self._writer = self._owned.enter_context(ThreadPoolExecutor(1))
+        self._reader = self._owned.enter_context(ThreadPoolExecutor(1))
+        atexit.register(self.stop)
 
-    def submit(self, call: Callable[[], T]) -> "Future[T]":
-        if self.executor is not None:
-            with suppress(BrokenExecutor):
-                return self.executor.submit(call)
-        self.stop()
-        self.executor = _fresh_process()
-        return self.executor.submit(call)
+    def submit(self, function: str, *arguments: Any, **options: Any) -> "Future[Any]":
+        self._writer.submit(_send, (function, arguments, options), cast(IO[bytes], self.process.stdin))
+        return self._reader.submit(pickle.load, cast(IO[bytes], self.process.stdout))
 
     def stop(self) -> None:
-        if self.executor is not None:
-            self.executor.shutdown()
-            self.executor = None
+        self.process.kill()
+        with suppress(OSError):
+            self._owned.close()
 
 
-_helper = _Helper()
+_helper: _Helper | None = None
+_lock = threading.RLock()
 
 
-@contextmanager
-def warming_up(*, one_report: bool) -> Iterator[None]:
-    """Starts the helper ahead of the first chart, and stops it at the end."""
-    _helper.one_report = one_report
-    with ExitStack() as stack:
-        if not _draws_here():
-            if sys.platform == "linux" and threading.active_count() == 1:
-                _helper.executor = _forked_process()
-            # With nowhere to write, the charts are the same and take longer.
-            with suppress(OSError):
-                folder = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
-                _helper.submit(partial(_warm_up, Path(folder)))
-        try:
-            yield
-        finally:
-            _helper.one_report = False
-            _helper.stop()
-
-
-def report_drawn() -> None:
-    """A helper with nothing more to draw gives back its memory."""
-    if _helper.one_report:
-        _helper.stop()
+def start() -> _Helper:
+    """Starts the helper, unless it is running. An early call hides the time that this takes."""
+    global _helper
+    with _lock:
+        if _helper is None or _helper.process.poll() is not None:
+            _helper = _Helper()
+        return _helper
 
 
 def to_svg(spec: dict[str, Any], locale: dict[str, Any] | None) -> Callable[[], str]:
     """Starts the drawing, and returns a function that waits for it. That raises `Broken` if there is no chart."""
-    return _started(partial(_draw, spec, locale))
+    with _lock:
+        return partial(_result, start().submit("vegalite_to_svg", spec, allowed_base_urls=[], format_locale=locale))
 
 
 def to_png(svg: str) -> bytes:
-    return _started(partial(_rasterise, svg))()
+    with _lock:
+        return bytes(_result(start().submit("svg_to_png", svg, scale=3)))
 
 
-def _draws_here() -> bool:
-    """A process that has the renderer loaded needs no second one, and a Dask worker may not have children."""
-    return "vl_convert" in sys.modules or multiprocessing.current_process().daemon
-
-
-def _started(call: Callable[[], T]) -> Callable[[], T]:
-    if _draws_here():
-        return partial(_finished, call)
-    return partial(_finished, _helper.submit(call).result)
-
-
-def _finished(result: Callable[[], T]) -> T:
+def _result(reply: "Future[Any]") -> Any:
     try:
-        return result()
-    except BrokenExecutor:
+        result = reply.result()
+    except (EOFError, pickle.UnpicklingError):
         raise Broken(_why_it_died()) from None
-    except ValueError as error:
-        raise Broken("the chart renderer failed: " + " ".join(str(error).splitlines()[:2])) from None
+    if isinstance(result, ValueError):
+        raise Broken("the chart renderer failed: " + " ".join(str(result).splitlines()[:2]))
+    return result
 
 
 def _why_it_died() -> str:
@@ -141,39 +115,36 @@ def _why_it_died() -> str:
     )
 
 
-def _start(parent: int) -> None:
-    exit_with_parent(parent)
-    # A fork inherits the command's handlers. Ctrl-C is for the command, which then ends its helper.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Left open: older loky closes standard input, which the renderer needs, and this then takes its place.
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    # When it aborts, the renderer prints a long trace of its C code.
-    os.dup2(nowhere, 1)
-    os.dup2(nowhere, 2)
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
 
 
-@cache
-def _library() -> Any:
+def _serve(folders: list[str]) -> None:
+    """The helper answers calls until its input closes, as it does when its parent ends in any way."""
+    # The replies get a descriptor of their own, so that nothing which the renderer prints can mix with them.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
     import vl_convert
 
-    vl_convert.register_font_directory(str(fonts.FOLDER))
-    return vl_convert
-
-
-def _warm_up(folder: Path) -> None:
-    import vl_convert
+    from reportgen.render import fonts
 
     # The renderer parses the font again for each label, a third of its work. Of two fonts, it takes the first given.
-    fonts.write_trimmed(folder)
-    vl_convert.register_font_directory(str(folder))
+    for folder in folders:
+        with suppress(OSError):
+            fonts.write_trimmed(Path(folder))
+            vl_convert.register_font_directory(folder)
+    vl_convert.register_font_directory(str(fonts.FOLDER))
     for _ in range(2):
-        _draw(WARM_UP, None)
+        vl_convert.vegalite_to_svg(WARM_UP)
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
+        function, arguments, options = pickle.load(sys.stdin.buffer)
+        try:
+            reply = getattr(vl_convert, function)(*arguments, **options)
+        except ValueError as error:
+            reply = error
+        _send(reply, replies)
 
 
-def _draw(spec: dict[str, Any], locale: dict[str, Any] | None) -> str:
-    return str(_library().vegalite_to_svg(spec, allowed_base_urls=[], format_locale=locale))
-
-
-def _rasterise(svg: str) -> bytes:
-    return bytes(_library().svg_to_png(svg, scale=3))
+if __name__ == "__main__":
+    _serve(sys.argv[1:])
