@@ -166,9 +166,8 @@ def check(specs: Specs, date: Date = None) -> None:
             if isinstance(job.loaded, Exception):
                 raise job.loaded
             prepared = prepare(job.loaded, {}, {})
-            rows = ", ".join(f"{name} {len(scored.cases):,}" for name, scored in prepared.data.scored.items())
-            what = "rows" if prepared.survey is None else "too large to check whole; rows in its sample"
-            outcome.verdict = [Line(f"{job.path}: ok ({what}: {rows})", "good")]
+            rows = ", ".join(f"{name} {scored.rows_read:,}" for name, scored in prepared.data.scored.items())
+            outcome.verdict = [Line(f"{job.path}: ok (rows: {rows})", "good")]
         code = max(code, outcome.code)
     raise typer.Exit(code)
 

@@ -16,9 +16,8 @@ from reportgen.catalogue import CATALOGUE
 from reportgen.concluding import conclude
 from reportgen.data.load import Data, load_data, repriced
 from reportgen.data.opening import open_tables
-from reportgen.data.pieces import counted_in
+from reportgen.data.profile import profile
 from reportgen.data.sizing import needs_parts
-from reportgen.data.survey import Survey, take_survey
 from reportgen.errors import Problems
 from reportgen.gate_rules import (
     column_problems,
@@ -31,7 +30,7 @@ from reportgen.gate_rules import (
 from reportgen.gathering import deciding_evidence, gather_evidence, with_refits
 from reportgen.handover.sources import Sources
 from reportgen.measure.appearance import appearance_of, templates_of
-from reportgen.measure.in_parts import study_in_parts, within_memory
+from reportgen.measure.in_parts import study_in_parts, with_every_kind, within_memory
 from reportgen.measure.own_metrics import load_function
 from reportgen.measure.refits import Refits
 from reportgen.measure.study import Study
@@ -90,15 +89,13 @@ class Prepared(NamedTuple):
     functions: dict[str, Callable[..., float]]
     appearance: Appearance
     scenarios: dict[str, tuple[Spec, Data]]
-    # If the tables are read in parts. `data` is then their sample.
-    survey: Survey | None
 
 
 def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> Prepared:
     """What `check` does: everything that can be refused without computing, and a trial of each fitted model."""
     in_parts = not (frames or fitted) and needs_parts(loaded, default_limit())
     prepared = _load(loaded, frames, fitted, Workers() if in_parts else None)
-    Problems(unknown_references(loaded, prepared.data)).refuse_if_any()
+    Problems(unknown_references(loaded, prepared.data.with_witnesses or prepared.data)).refuse_if_any()
     check_options(loaded, try_fitted(loaded, prepared.built.fitted, prepared.data))
     return prepared
 
@@ -106,7 +103,7 @@ def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapp
 def _load(
     loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any], readers: Workers | None
 ) -> Prepared:
-    """With `readers`, the tables are read in parts."""
+    """With `readers`, the tables are streamed."""
     problems = Problems(
         [
             *loaded.problems,
@@ -128,21 +125,18 @@ def _load(
     with problems.gather():
         templates_of(loaded)
     if readers is None:
-        survey = None
         data = load_data(loaded, open_tables(loaded, frames, problems), task.target, problems)
     else:
         problems.refuse_if_any()
-        survey = take_survey(loaded, readers.map_partitions, has_classes=not task.facts.predicts_quantity)
-        with counted_in("a sample of the table"):
-            data = load_data(loaded, survey.tables, task.target, problems)
+        data = profile(loaded, task.target, readers.map_partitions, has_classes=not task.facts.predicts_quantity)
     problems += unknown_sets(loaded, data)
     for name in loaded.spec.scenarios:
         with problems.gather():
             scenarios[name] = (other := loaded.under(name)).spec, repriced(other, data)
     problems.refuse_if_any()
-    column_predictors(loaded, data, task.modelling)
+    column_predictors(loaded, data.with_witnesses or data, task.modelling)
     check_fitted(loaded, built.fitted, data)
-    return Prepared(data, built, functions, appearance, scenarios, survey)
+    return Prepared(data, built, functions, appearance, scenarios)
 
 
 def audit(
@@ -159,20 +153,21 @@ def audit(
     spec = loaded.spec
     readers = within_memory(workers, loaded.origin.file) if in_parts else None
     # No trial here: a model that raises is left out of the report, and the others are still judged.
-    data, built, functions, appearance, scenarios, survey = _load(loaded, frames, fitted, readers)
+    data, built, functions, appearance, scenarios = _load(loaded, frames, fitted, readers)
     if not history:
         # After a first night, a reference that is missing is news for the report, and no slip in the spec.
-        Problems(unknown_references(loaded, data)).refuse_if_any()
+        Problems(unknown_references(loaded, data.with_witnesses or data)).refuse_if_any()
     progress.info("%s: %s", spec.name, "fitting and measuring" if built.estimators else "measuring")
     with written_for(appearance.locale):
         task = TASKS[spec.task]
-        scored = line_up(loaded, data, built, task.baselines, workers, is_sample=in_parts)
+        data = with_every_kind(data)
+        scored = line_up(loaded, data, built, task.baselines, workers)
         stand_ins = find_stand_ins(data, scored)
         data, lineup = with_stand_ins(spec, data, scored, stand_ins) if stand_ins else (data, scored)
         sections = sections_of(task.name, spec.analyses)
 
         def of_all_rows(study: Study) -> Study:
-            return study_in_parts(study, loaded, survey, task.baselines, readers) if survey and readers else study
+            return study_in_parts(study, task.baselines, readers) if readers else study
 
         study = of_all_rows(task.study(spec, data, lineup, CATALOGUE, functions, appearance, workers.cores))
         evidence = gather_evidence(study, task, sections)
@@ -182,7 +177,7 @@ def audit(
             refits = Refits(study.sampled, preference(evidence, decide(evidence, gates)), workers, evidence)
             evidence = with_refits(evidence, refits, sections)
             for name, (priced_spec, priced_data) in scenarios.items():
-                weighted, aligned = with_stand_ins(priced_spec, priced_data, scored, stand_ins)
+                weighted, aligned = with_stand_ins(priced_spec, with_every_kind(priced_data), scored, stand_ins)
                 priced = task.study(priced_spec, weighted, aligned, CATALOGUE, functions, appearance)
                 by_scenario[name] = deciding_evidence(of_all_rows(priced), task)
         context = RunContext(

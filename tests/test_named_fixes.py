@@ -169,12 +169,11 @@ CASES = [
         "test.quoted: true",
         in_parts=True,
     ),
-    Case("check that every row has", "test.path: latin_at_the_end.csv", "test.encoding: cp1252", in_parts=True),
+    Case("save it as UTF-8", "test.path: latin_at_the_end.csv", "test.encoding: cp1252", in_parts=True),
     Case("write each row's set", "test.split: {dev: 0.5, test: 0.5}", "test.split: {column: set}", in_parts=True),
     Case("remove `rank_by`", f"{REVIEW}, m.rank_by: expected_gain", "m.rank_by: null", in_parts=True),
     Case("give their error as", "reference: {labelers: [answer]}", "reference: {human_error: 5%}", in_parts=True),
     Case("export the untreated rows", "treated: rare", "treated: null, weight: exposure", in_parts=True),
-    Case("name their partition in", "test.where: {region: east}", "test: {path: parts}", in_parts=True),
     # Sets and dates.
     Case("add a `train` set", LOGISTIC, "datasets.train: no_z.csv", "test.split: {folds: 2}"),
     Case(

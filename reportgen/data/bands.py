@@ -18,7 +18,7 @@ def read_band(table: Table, model: Model, predicted: Floats) -> Floats | None:
     if len(names) < 2 or not all(map(table.has, names)):
         return None
     ends = np.column_stack([read_numbers(table, name) for name in names])
-    if np.isnan(ends).all():
+    if np.isnan(ends).all() and not table.is_batch:
         return None
     scored = ~np.isnan(predicted)
     for name, values in zip(names, ends.T, strict=True):
@@ -26,12 +26,12 @@ def read_band(table: Table, model: Model, predicted: Floats) -> Floats | None:
         if missing.any():
             raise table.refusal(name, missing, "the end of the band is missing", "give every prediction its band")
         infinite = np.isinf(values) & scored
-        if infinite.any() and infinite.sum() >= scored.sum() / 2:
+        if infinite.any() and infinite.sum() >= scored.sum() / 2 and not table.is_batch:
             raise table.refusal(
                 name, infinite, "half or more of the bands have no end", "give bands with two finite ends"
             )
     crossed = (ends[:, 0] > ends[:, 1]) & scored
-    if crossed.any() and crossed.sum() >= scored.sum() / 2:
+    if crossed.any() and crossed.sum() >= scored.sum() / 2 and not table.is_batch:
         raise table.refusal(names[0], crossed, f'{{cell}} is above "{model.upper}"', "swap `lower` and `upper`")
     return ends
 

@@ -1,5 +1,6 @@
 """A column's cells as text, or as codes into its distinct cells, whatever type it was stored in."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 import pyarrow
 from numpy.typing import NDArray
 
-from reportgen.stats.arrays import BLOCK, blocks
+from reportgen.stats.arrays import BLOCK, Ints, blocks
 
 Codes = NDArray[np.signedinteger[Any]]
 # Text in Arrow's memory, with NaN for a gap. pandas 2.2 has another name for it.
@@ -17,6 +18,7 @@ CODED_TEXT = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
 
 # Whole numbers that span less than this are coded by subtraction, which needs no hashing.
 NARROW_RANGE = 2**15
+FIRST_ROWS = 2000
 
 
 def is_dictionary(column: pd.Series) -> bool:
@@ -61,6 +63,8 @@ def repeated_text(cell: str, rows: int) -> pd.Series:
 def as_strings(column: pd.Series) -> pd.Series:
     if is_dictionary(column):
         return pd.Series(pyarrow.array(column).cast(pyarrow.large_string()), dtype=TEXT)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
+        return pd.Series(pyarrow.array(column.to_numpy()).cast(pyarrow.large_string()), column.index, dtype=TEXT)
     if column.dtype == object:
         # pandas would decode bytes, and fail on those that are not text.
         column = column.map(lambda cell: cell.hex() if isinstance(cell, bytes) else str(cell), na_action="ignore")
@@ -82,7 +86,7 @@ def encode(column: pd.Series) -> tuple[Codes, pd.Series]:
     >>> codes.tolist(), cells.tolist()
     ([2, 1, 0, 1], ['', 'a', 'b'])
     """
-    raw, values = _raw_codes(column)
+    raw, values = raw_codes(column)
     merged, cells = pd.factorize(as_text(values), sort=True)
     is_in_order = np.array_equal(merged, np.arange(len(merged)))
     kind = _code_type(len(cells))
@@ -106,11 +110,47 @@ def without_unused(codes: Codes, cells: pd.Series) -> tuple[Codes, pd.Series]:
     return _looked_up((used.cumsum() - 1).astype(_code_type(used.sum())), codes), cells[used].reset_index(drop=True)
 
 
+def combined(columns: Sequence[NDArray[Any]]) -> Ints:
+    """For columns of whole numbers from 0, a number for each row that is the same where all the columns are.
+
+    The numbers are small enough to count with `bincount`.
+    """
+    most = max(len(columns[0]), NARROW_RANGE)
+    codes = None
+    for column in columns:
+        own = column.astype(np.intp, copy=False) if int(column.max()) < most else pd.factorize(column)[0]
+        codes = own if codes is None else codes * (int(own.max()) + 1) + own
+        if codes is not own and codes.max() >= most:
+            codes = pd.factorize(codes)[0]
+    assert codes is not None
+    return codes
+
+
+def first_of_each(columns: Sequence[NDArray[Any]], rows: Ints | None = None) -> tuple[Ints, Ints]:
+    """The first row with each combination of the columns' numbers, in order, and how many rows have it.
+
+    With `rows`, each row counts as that many.
+
+    >>> first_of_each([np.array([5, 2, 5, 5]), np.array([0, 0, 0, 1])])
+    (array([0, 1, 3]), array([2, 1, 1]))
+    """
+    codes = combined(columns)
+    counts = np.bincount(codes, rows).astype(np.int64)
+    # Where there are few combinations, the first rows nearly always have them all.
+    firsts = np.sort(np.unique(codes[:FIRST_ROWS], return_index=True)[1])
+    if len(firsts) < np.count_nonzero(counts):
+        first = np.full(len(counts), len(codes))
+        np.minimum.at(first, codes, np.arange(len(codes)))
+        firsts = np.sort(first[counts > 0])
+    return firsts, counts[codes[firsts]]
+
+
 def _code_type(size: int) -> np.dtype[Any]:
     return np.min_scalar_type(-int(size) - 1)
 
 
-def _raw_codes(column: pd.Series) -> tuple[Codes, pd.Series]:
+def raw_codes(column: pd.Series) -> tuple[Codes, pd.Series]:
+    """Each row's place among values that are in no order, and of which some may be unused."""
     if is_dictionary(column) and len(column):
         chunks = pyarrow.chunked_array(pyarrow.array(column)).unify_dictionaries().chunks
         values = pd.Series(chunks[0].dictionary.cast(pyarrow.large_string()), dtype=TEXT)

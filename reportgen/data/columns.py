@@ -89,12 +89,15 @@ def inspected_columns(spec: Spec) -> Named:
     return searched + [(("report", "examples", "columns"), name) for name in shown]
 
 
+def input_columns(spec: Spec) -> set[str]:
+    """Those that any figure needs from every row, besides the predictions."""
+    kinds = (amount_columns, reference_columns, split_columns, slice_columns, tag_columns)
+    roles = {name for key, name in role_columns(spec) if key != ("id",)}
+    return roles | {name for kind in kinds for _, name in kind(spec)}
+
+
 def measured_columns(spec: Spec) -> set[str]:
-    """Those that any figure needs from every row."""
-    kinds = (amount_columns, prediction_columns, reference_columns, split_columns, slice_columns, tag_columns)
-    return {name for kind in kinds for _, name in kind(spec)} | {
-        name for key, name in role_columns(spec) if key != ("id",)
-    }
+    return input_columns(spec) | {name for _, name in prediction_columns(spec)}
 
 
 def case_columns(spec: Spec) -> list[str]:

@@ -19,7 +19,7 @@ def newest_rows(loaded: LoadedSpec, source: str, table: Table, days: Days | None
     """Those of a window's last day, whose lack would be lost among the other days."""
     time = loaded.spec.time
     is_window = (loaded.spec.datasets[source].window or 1) > 1
-    if is_window and days and time and table.has(time) and not table.is_sample:
+    if is_window and days and time and table.has(time):
         with suppress(Refused):
             return int(np.count_nonzero(read_dates(table, time) == np.datetime64(days[1])))
     return None
@@ -28,7 +28,7 @@ def newest_rows(loaded: LoadedSpec, source: str, table: Table, days: Days | None
 def first_and_last_day(loaded: LoadedSpec, source: str, table: Table) -> Days | None:
     """By the `time` column, or else by the window or the date in the path."""
     time = loaded.spec.time
-    if time and table.has(time) and not table.is_sample:
+    if time and table.has(time):
         # The column may hold numbers that only put the rows in order.
         with suppress(Refused):
             dates = read_dates(table, time)

@@ -1,29 +1,38 @@
-"""What counts as one independent observation of a held-out set: a row, a group, or a period of time."""
+"""What counts as one independent observation of a held-out set: a row, a group, or a period of time.
+
+Periods are tested on sums that merge, so a streamed set is tested on all its rows, as a held one is.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import Rows, Unit, numbered
+from reportgen.data.cases import Rows, Unit
+from reportgen.data.cells import combined, first_of_each
 from reportgen.data.long_tables import FOLD, REPEAT
 from reportgen.data.row_reading import repeated_ids
+from reportgen.data.sample import in_sample
 from reportgen.data.table import Table, words_of
 from reportgen.data.target import Target
-from reportgen.data.times import read_dates, read_period_numbers
+from reportgen.data.times import TimeUnit, read_moments
 from reportgen.errors import Refused
 from reportgen.spec.schema import Spec
 from reportgen.stats import dependence
-from reportgen.stats.arrays import Floats, Ints, centred_within, is_level
+from reportgen.stats.arrays import Bools, Floats, Ints, per_weight, sum_by, take
 
 R = TypeVar("R", bound=Rows)
 
 # Nobody cross-validates again and again on more rows than this.
 MOST_ROWS_WITH_COPIES = 1_000_000
+# A larger set has its groups pooled at random into about this many cells of a group and a period. Its periods are
+# joined too, if there are more than this many.
+MOST_CELLS = 1_000_000
+MOST_PERIODS = 10_000
 LEVEL_FOR_RUNS = 0.04
 # Groups are nested in time if only this share of them reach into another cluster.
 STRAY_GROUPS = 0.1
@@ -34,34 +43,64 @@ RANKS = 64
 MOST_ROWS_FOR_RANKS = 50_000
 
 
-def with_unit(cases: R, outputs: Sequence[Floats], table: Table, spec: Spec, target: Target) -> R:
-    """The same rows, with the units that their intervals need. `outputs` are those of the models."""
-    if cases.group is not None and spec.group is None:
-        cases = replace(cases, unit=Unit("ids"))
-    if cases.group is None and outputs and _is_labelled(cases) and len(cases) <= MOST_ROWS_WITH_COPIES:
-        cases = replace(cases, unit=Unit(copies=_copies(cases, outputs[0], table, target)))
-    if spec.time is None or not table.has(spec.time):
-        return cases
-    with suppress(Refused):
+@dataclass(frozen=True)
+class Units:
+    """The units of a set, and how to find those of any of its rows."""
+
+    unit: Unit = field(default_factory=Unit)
+    # If periods differ: the time at which each but the first begins, and whether their runs differ too.
+    starts: Floats | None = None
+    time_unit: TimeUnit = "days"
+    has_runs: bool = False
+
+    def applied(self, cases: R, table: Table, spec: Spec) -> R:
+        if self.starts is None:
+            return cases if cases.unit == self.unit else replace(cases, unit=self.unit)
+        period = np.searchsorted(self.starts, read_moments(table, str(spec.time), self.time_unit)[0], side="right")
+        runs = dependence.runs_of(np.arange(len(self.starts) + 1)) if self.has_runs else None
+        if self.unit.starts:
+            return replace(cases, group=period, cluster=None if runs is None else runs[period], unit=self.unit)
+        return replace(cases, cluster=period if runs is None else runs[period], unit=self.unit)
+
+
+def with_unit(cases: R, outputs: Sequence[Floats], read: Table, kept: Bools, spec: Spec, target: Target) -> R:
+    """The rows of a held set, with the units that their intervals need.
+
+    `cases` and the models' `outputs` are of the `kept` rows among those that were `read`.
+    """
+    table = read.rows(kept)
+    unit = Unit("ids") if cases.group is not None and spec.group is None else Unit()
+    if cases.group is None and outputs and _is_labelled(cases) and len(read) <= MOST_ROWS_WITH_COPIES:
+        unit = Unit(copies=copies_in(cases, outputs[0], table, target))
+    units = Units(unit)
+    if spec.time is not None and table.has(spec.time):
         # A column that nothing else reads as time must not stop the audit here.
-        return _with_periods(cases, outputs, *_times(table, spec.time), target)
-    return cases
+        with suppress(Refused):
+            times, time_unit = read_moments(table, spec.time)
+            rows = in_sample(read, spec.seed)[kept]
+            sampled = [take(output, rows) for output in outputs]
+            test = PeriodTest.fitted(cases.rows(rows), sampled, times[rows], len(cases), _is_labelled(cases), target)
+            units = test.units(test.sums(cases, outputs, times), unit, time_unit)
+    return units.applied(cases, table, spec)
 
 
 def case_numbers(table: Table, spec: Spec, cases: Rows, outputs: Sequence[Floats], target: Target) -> Ints | None:
     """Which rows are one case, where an id or a repeated quantity tells that some are."""
     ids = repeated_ids(table, spec.id)
-    if ids is not None or target.names or len(cases) > MOST_ROWS_WITH_COPIES:
+    if ids is not None or len(cases) > MOST_ROWS_WITH_COPIES:
         return ids
-    has_copies = any(dependence.copies_of_quantity(cases.truth, each) > 1 for each in outputs[:1])
-    return pd.factorize(cases.truth)[0] if has_copies else None
+    return pd.factorize(cases.truth)[0] if repeats_quantities(cases.truth, outputs, target) else None
+
+
+def repeats_quantities(truth: Floats, outputs: Sequence[Floats], target: Target) -> bool:
+    return not target.names and any(dependence.copies_of_quantity(truth, each) > 1 for each in outputs[:1])
 
 
 def _is_labelled(cases: Rows) -> bool:
     return not np.isnan(cases.truth[0])
 
 
-def _copies(cases: Rows, output: Floats, table: Table, target: Target) -> int:
+def copies_in(cases: Rows, output: Floats, table: Table, target: Target) -> int:
     """A class says far less of which case a row is than a quantity does, so the table's other columns must help."""
     if not target.names:
         return dependence.copies_of_quantity(cases.truth, output)
@@ -77,96 +116,167 @@ def _copies(cases: Rows, output: Floats, table: Table, target: Target) -> int:
     return dependence.copies_of_classes(cases.classes, scores, LEVEL_WITH_FOLDS if has_folds else LEVEL_WITHOUT_FOLDS)
 
 
-def _times(table: Table, time: str) -> tuple[Floats, str]:
-    """Each row's day as a number, or else its own number, and what such periods are called."""
-    numbers = read_period_numbers(table, time)
-    return (read_dates(table, time).astype(np.float64), "days") if numbers is None else (numbers, "periods")
+class PeriodSums(NamedTuple):
+    """What the test of periods needs of some rows."""
+
+    # Indexed by time and group. The columns are the weight, then each signal's total, then its total of squares.
+    cells: pd.DataFrame
+    # The distinct pairs of a time and a group, for some groups. None if the rows have no groups.
+    pairs: pd.DataFrame | None
+
+    def merge(self, other: "PeriodSums") -> "PeriodSums":
+        cells = pd.concat([self.cells, other.cells]).groupby(level=[0, 1], sort=False).sum()
+        return PeriodSums(cells, None if self.pairs is None else pd.concat([self.pairs, other.pairs]).drop_duplicates())
 
 
-def groups_of_time(table: Table, time: str, unit: Unit) -> Ints:
-    """For more rows of a set whose groups are periods."""
-    return np.searchsorted(unit.starts, _times(table, time)[0], side="right")
+@dataclass(frozen=True)
+class PeriodTest:
+    """Whether periods differ in the signals: the values by row whose means drive the report.
 
-
-def _with_periods(cases: R, outputs: Sequence[Floats], times: Floats, noun: str, target: Target) -> R:
-    """Periods that differ become the groups, or clusters across the groups. Runs of periods that differ are clusters.
-
-    The fewer the periods, the more a missed difference costs, so G of them are tested at the level 1 / G.
+    Its constants come from the set's sample, so that a row's signals do not depend on the rows beside it.
     """
-    period, values = pd.factorize(times, sort=True)
-    if len(values) < dependence.FEWEST_PERIODS:
-        return cases
-    runs = dependence.runs_of(period)
-    cell = None if cases.group is None else numbered(cases.group * len(values) + period)
-    tests = [dependence.Nesting.of(cell, period), *([] if runs is None else [dependence.Nesting.of(period, runs)])]
-    influences = (_influence(cases, signal) for signal in _signals(cases, outputs, target))
-    p = np.array([[test.p_of_alike(each) for test in tests] for each in influences]).reshape(-1, len(tests))
-    cluster: Ints = period
-    called = noun
-    if runs is not None and dependence.any_below(p[:, 1].tolist(), LEVEL_FOR_RUNS):
-        cluster, called = runs, f"runs of {noun}"
-    elif not dependence.any_below(p[:, 0].tolist(), 1 / len(values)):
-        return cases
-    if cases.group is not None and _reach_across(cases.group, period):
-        unit = Unit(cases.unit.groups, called, not _reach_across(cases.group, cluster), noun)
-        return replace(cases, cluster=cluster, unit=unit)
-    # Copies of a case share its period, and so need no allowance of their own.
-    unit = Unit(noun, called, is_nested=True, periods=noun, starts=tuple(values[1:]))
-    return replace(cases, group=period, cluster=None if cluster is period else cluster, unit=unit)
+
+    target: Target
+    is_labelled: bool
+    rows: int
+    # For each model that gives one score: where its rough ranks are cut, and each class's mean rank.
+    rank_edges: list[Floats]
+    mean_ranks: list[Floats]
+    mean_truth: float
+    commonest: Ints
+    # For a large set: the times at which its joined periods begin, and the number of pools for its groups.
+    joined_from: Floats | None = None
+    pools: int | None = None
+    means: Floats | None = None
+
+    @classmethod
+    def fitted(
+        cls, sample: Rows, outputs: Sequence[Floats], times: Floats, rows: int, is_labelled: bool, target: Target
+    ) -> "PeriodTest":
+        """`outputs` and `times` are those of the sample, and `rows` is the size of its set."""
+        has_classes = is_labelled and bool(target.names)
+        edges = [_rank_edges(each) if each.ndim == 1 and len(each) else np.zeros(0) for each in outputs]
+        size = len(target.names)
+        classes = sample.classes if has_classes else np.zeros(len(sample), np.intp)
+        weights = sum_by(classes, sample.weight, size)
+        mean_ranks = [
+            per_weight(sum_by(classes, _ranks(output, cuts) * sample.weight, size), weights)
+            if has_classes and output.ndim == 1
+            else np.zeros(0)
+            for output, cuts in zip(outputs, edges, strict=True)
+        ]
+        commonest = np.argsort(-np.bincount(classes), kind="stable")[:MOST_CLASSES_TESTED]
+        mean_truth = sample.mean(sample.truth) if has_classes and len(sample) else 0.0
+        test = cls(target, is_labelled, rows, edges, mean_ranks, mean_truth, commonest)
+        if rows > MOST_CELLS:
+            periods = np.unique(times)
+            joined = periods[:: len(periods) // MOST_PERIODS + 1] if len(periods) > MOST_PERIODS else None
+            test = replace(test, joined_from=joined, pools=MOST_CELLS // min(len(periods) + 1, MOST_PERIODS))
+        if not len(sample):
+            return test
+        return replace(test, means=np.array([sample.mean(each) for each in test._signals(sample, outputs)]))
+
+    def sums(self, cases: Rows, outputs: Sequence[Floats], times: Floats) -> PeriodSums:
+        if self.joined_from is not None:
+            times = self.joined_from[np.maximum(np.searchsorted(self.joined_from, times, side="right") - 1, 0)]
+        period = pd.factorize(times)[0]
+        group = np.zeros(len(cases), np.int64) if cases.group is None else cases.group
+        pairs = None
+        if cases.group is not None:
+            hashes = pd.util.hash_array(group)
+            some = np.flatnonzero(hashes % np.uint64(max(self.rows // MOST_CELLS, 1)) == 0)
+            some = some[first_of_each([period[some], group[some]])[0]] if len(some) else some
+            pairs = pd.DataFrame({"time": times[some], "group": group[some]})
+            group = group if self.pools is None else (hashes % np.uint64(self.pools)).astype(np.int64)
+        cell = combined([period, group])
+        firsts, _ = first_of_each([cell])
+        totals, squares = [sum_by(cell, cases.weight)], []
+        for number, signal in enumerate(self._signals(cases, outputs)):
+            influence = (signal - (0.0 if self.means is None else self.means[number])) * cases.weight
+            totals.append(sum_by(cell, influence))
+            squares.append(sum_by(cell, influence * influence))
+        index = pd.MultiIndex.from_arrays([times[firsts], group[firsts]])
+        return PeriodSums(pd.DataFrame(np.column_stack([*totals, *squares])[cell[firsts]], index), pairs)
+
+    def units(self, sums: PeriodSums, unit: Unit, noun: TimeUnit) -> Units:
+        """Periods that differ become the groups, or clusters across the groups. Runs that differ are clusters.
+
+        The fewer the periods, the more a missed difference costs, so G of them are tested at the level 1 / G.
+        """
+        period, times = pd.factorize(sums.cells.index.get_level_values(0).to_numpy(), sort=True)
+        if len(times) < dependence.FEWEST_PERIODS:
+            return Units(unit)
+        runs = dependence.runs_of(np.arange(len(times)))
+        weight, *columns = sums.cells.to_numpy().T
+        p_of_periods, p_of_runs = [], []
+        for totals, squares in zip(columns[: len(columns) // 2], columns[len(columns) // 2 :], strict=True):
+            if not squares.any():
+                # The signal is the same on every row.
+                continue
+            influence = totals - weight * totals.sum() / weight.sum()
+            by_period = sum_by(period, influence)
+            by_chance = sum_by(period, squares if sums.pairs is None else influence * influence)
+            p_of_periods.append(dependence.p_of_alike(by_period, by_chance))
+            if runs is not None:
+                p_of_runs.append(dependence.p_of_alike(sum_by(runs, by_period), sum_by(runs, by_period * by_period)))
+        has_runs = dependence.any_below(p_of_runs, LEVEL_FOR_RUNS)
+        if not has_runs and not dependence.any_below(p_of_periods, 1 / len(times)):
+            return Units(unit)
+        called = f"runs of {noun}" if has_runs else noun
+        # Copies of a case share its period, and so need no allowance of their own.
+        found = Unit(noun, called, is_nested=True, periods=noun, starts=tuple(times[1:]))
+        if sums.pairs is not None:
+            group = sums.pairs["group"].to_numpy()
+            own_period = np.searchsorted(times, sums.pairs["time"])
+            if _reach_across(group, own_period):
+                cluster = runs[own_period] if has_runs and runs is not None else own_period
+                found = Unit(unit.groups, called, not _reach_across(group, cluster), noun)
+        return Units(found, times[1:], noun, has_runs)
+
+    def _signals(self, cases: Rows, outputs: Sequence[Floats]) -> Iterator[Floats]:
+        """Outcomes, amounts, each model's level and skill, and its lead over the first model."""
+        if not self.is_labelled:
+            for output, edges in zip(outputs, self.rank_edges, strict=True):
+                yield _ranks(output, edges) if output.ndim == 1 else output.max(axis=1)
+            return
+        if len(self.target.names) <= 2:
+            yield cases.truth.astype(np.float64)
+        else:
+            yield from ((cases.classes == each) * 1.0 for each in self.commonest)
+        yield from cases.cost.values()
+        first_skill = None
+        for number, output in enumerate(outputs):
+            level, skill = self._level_and_skill(cases, output, number)
+            yield from (level, skill)
+            if first_skill is None:
+                first_skill = skill
+            else:
+                yield skill - first_skill
+
+    def _level_and_skill(self, cases: Rows, output: Floats, model: int) -> tuple[Floats, Floats]:
+        if not self.target.names:
+            errors = output - cases.truth
+            return errors, np.abs(errors)
+        if output.ndim == 2:
+            return _chance_of_truth(cases, output), (output.argmax(axis=1) == cases.classes) * 1.0
+        rank = _ranks(output, self.rank_edges[model])
+        # Nearly each row's influence on the AUC.
+        return rank, (rank - self.mean_ranks[model][cases.classes]) * (cases.truth - self.mean_truth)
 
 
 def _reach_across(group: Ints, cluster: Ints) -> bool:
-    """Whether more than a few stray groups lie in several clusters."""
-    cells = len(pd.unique(group * (int(cluster.max()) + 1) + cluster))
-    return bool(cells > (1 + STRAY_GROUPS) * (group.max() + 1))
+    """Whether more than a few stray groups lie in several clusters. With too few groups to see any, they do."""
+    if not len(group):
+        return True
+    return len(first_of_each([group, cluster])[0]) > (1 + STRAY_GROUPS) * len(pd.unique(group))
 
 
-def _influence(cases: Rows, signal: Floats) -> Floats:
-    return (signal - cases.mean(signal)) * cases.weight
+def _rank_edges(values: Floats) -> Floats:
+    return np.quantile(values[:: 1 + len(values) // MOST_ROWS_FOR_RANKS], np.arange(1, RANKS) / RANKS)
 
 
-def _signals(cases: Rows, outputs: Sequence[Floats], target: Target) -> Iterator[Floats]:
-    """The values by row whose means drive the report: outcomes, amounts, each model's level and skill, and its lead."""
-    if not _is_labelled(cases):
-        yield from _varying(*(_ranks(each) if each.ndim == 1 else each.max(axis=1) for each in outputs))
-        return
-    yield from _varying(*_outcomes(cases, target), *cases.cost.values())
-    first_skill = None
-    for output in outputs:
-        level, skill = _level_and_skill(cases, output, target)
-        yield from _varying(level, skill)
-        if first_skill is None:
-            first_skill = skill
-        else:
-            yield from _varying(skill - first_skill)
-
-
-def _varying(*signals: Floats) -> Iterator[Floats]:
-    return (signal for signal in signals if not is_level(signal))
-
-
-def _outcomes(cases: Rows, target: Target) -> list[Floats]:
-    if len(target.names) <= 2:
-        return [cases.truth]
-    commonest = np.argsort(-np.bincount(cases.classes), kind="stable")[:MOST_CLASSES_TESTED]
-    return [(cases.classes == each).astype(np.float32) for each in commonest]
-
-
-def _level_and_skill(cases: Rows, output: Floats, target: Target) -> tuple[Floats, Floats]:
-    if not target.names:
-        errors = output - cases.truth
-        return errors, np.abs(errors)
-    if output.ndim == 2:
-        return _chance_of_truth(cases, output), (output.argmax(axis=1) == cases.classes) * 1.0
-    rank = _ranks(output)
-    # Nearly each row's influence on the AUC.
-    within_class = centred_within(cases.classes, rank * cases.weight, cases.weight) / cases.weight
-    return rank, within_class * (cases.truth - cases.mean(cases.truth))
-
-
-def _ranks(values: Floats) -> Floats:
+def _ranks(values: Floats, edges: Floats) -> Floats:
     """Rough ones, which need no sort of all the rows."""
-    edges = np.quantile(values[:: 1 + len(values) // MOST_ROWS_FOR_RANKS], np.arange(1, RANKS) / RANKS)
     return np.searchsorted(edges, values, side="right") * 1.0
 
 

@@ -15,6 +15,7 @@ from reportgen.data.columns import (
     tag_columns,
     where_columns,
 )
+from reportgen.data.ids import Hashes, coded_text, hashes_of
 from reportgen.data.labels import class_key, commonest_first
 from reportgen.data.numbers import read_numbers, try_numbers
 from reportgen.data.table import Table, name_key
@@ -101,6 +102,14 @@ def _holds_numbers(table: Table, name: str) -> bool:
 def _numbers(table: Table, name: str) -> pd.Series:
     values = read_numbers(table, name)
     return pd.Series(np.where(np.isinf(values), np.nan, values))
+
+
+def feature_hashes(table: Table, name: str, is_number: bool) -> Hashes:
+    """A hash of each row's feature, which is the same in every table for the same number or category."""
+    if is_number:
+        return pd.util.hash_array(_numbers(table, name).to_numpy())
+    codes, cells = coded_text(table, name)
+    return hashes_of(cells.map(class_key))[codes]
 
 
 def _spelling(tables: list[Table], name: str) -> dict[str, Any]:

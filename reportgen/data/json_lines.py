@@ -7,15 +7,15 @@ from typing import Any
 
 from reportgen.data.records import from_records
 from reportgen.data.table import Place, Table
-from reportgen.data.text_file import read_text_file
+from reportgen.data.text_file import TextFile
 from reportgen.spec.datasets import Dataset
 from reportgen.storage import StoredFile
 
 
 def read_json_lines(file: StoredFile, options: Dataset, expected: Collection[str]) -> Table:
-    text = read_text_file(file, options.encoding)
+    text = TextFile.open(file, options.encoding, keep=True)
     records = {}
-    for number, line in enumerate(text.utf8.splitlines(), 1):
+    for number, line in enumerate((line for chunk in text.chunks() for line in chunk.splitlines()), 1):
         if line.strip():
             try:
                 records[number] = _record(line)
@@ -25,8 +25,8 @@ def read_json_lines(file: StoredFile, options: Dataset, expected: Collection[str
     lines = list(records)
     headers = list(dict.fromkeys(key for record in records.values() for key in record))
     rows = [[record.get(key) for key in headers] for record in records.values()]
-    table = from_records(file.name, headers, rows, options, text.sha256, lambda row: Place(file.name, lines[row]))
-    return replace(table, caveats=text.caveats)
+    table = from_records(file.name, headers, rows, options, text.sha256(), lambda row: Place(file.name, lines[row]))
+    return replace(table, caveats=text.caveats())
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -35,10 +35,8 @@ def class_numbers(table: Table, name: str, labels: Sequence[str]) -> Floats:
 
 def commonest_first(table: Table, name: str) -> list[tuple[str, int]]:
     """Each distinct cell, with its number of rows."""
-    codes, cells = table.codes(name)
-    counts = np.zeros(len(cells), dtype=np.intp)
-    # `bincount` would first widen every code to eight bytes.
-    np.add.at(counts, codes, 1)
+    cells = table.distinct(name)[1].tolist()
+    counts = table.rows_by_code(name)
     return sorted(zip(cells, counts.tolist(), strict=True), key=lambda each: -each[1])
 
 

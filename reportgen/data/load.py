@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.data.columns import missing_columns, split_columns
 from reportgen.data.days import Days, first_and_last_day, newest_rows
 from reportgen.data.features import amounts_that_tell, choose_features, read_features
+from reportgen.data.partitions import Partition
 from reportgen.data.row_reading import read_rows
 from reportgen.data.sets import DataSet, SetReader, shared_rows, without_stand_ins
 from reportgen.data.sizing import least_bytes_per_row
@@ -27,6 +28,8 @@ class Data:
 
     `wholes` holds every row of a set with treated rows, until the others have been weighted to stand in for those.
     `spare` holds the rows without labels of the sets that are learnt from, and `tables` every row of each set.
+
+    If the tables are streamed, all these hold a sample, and `partitions` give every row. See `data.profile`.
     """
 
     sets: dict[str, DataSet]
@@ -39,6 +42,15 @@ class Data:
     # For the held-out sets: the days of their labelled rows, or of all if none has a label.
     days: dict[str, Days | None] = field(default_factory=dict)
     newest_rows: dict[str, int | None] = field(default_factory=dict)
+    # By dataset. It is empty if the tables are held.
+    partitions: dict[str, list[Partition]] = field(default_factory=dict)
+    # For streamed tables: the sample together with a row of every kind, however rare. It shows all that occurs in the
+    # tables, such as a score above 1, but nothing may be estimated from it.
+    with_witnesses: "Data | None" = None
+
+    @property
+    def is_streamed(self) -> bool:
+        return any(each.profile for each in self.scored.values())
 
     def whole_key(self, name: str) -> str:
         return f"{name} (all rows)"
@@ -87,7 +99,11 @@ def repriced(loaded: LoadedSpec, data: Data) -> Data:
 
     sets = {name: with_new_costs(each, labelled=True) for name, each in data.sets.items()}
     data = replace(data, sets=sets, target=target)
-    _check_costs(loaded, data)
+    if data.with_witnesses is None:
+        _check_costs(loaded, data)
+    else:
+        partitions = {name: [each.repriced(loaded, target) for each in own] for name, own in data.partitions.items()}
+        data = replace(data, partitions=partitions, with_witnesses=repriced(loaded, data.with_witnesses))
     waiting = {name: with_new_costs(each, labelled=False) for name, each in data.waiting.items()}
     wholes = {name: with_new_costs(each, labelled=False) for name, each in data.wholes.items()}
     return replace(data, waiting=waiting, wholes=wholes)
@@ -124,11 +140,16 @@ def _plan_sets(loaded: LoadedSpec, tables: dict[str, Table], problems: Problems)
     return sources, headline
 
 
+def with_known_kinds(loaded: LoadedSpec, tables: dict[str, Table], target: Target) -> LoadedSpec:
+    """The spec, with the `kind` of each model whose column shows it beyond doubt."""
+    models = {name: target.with_known_kind(model, tables.values()) for name, model in loaded.spec.models.items()}
+    return replace(loaded, spec=loaded.spec.model_copy(update={"models": models}))
+
+
 def _read_sets(loaded: LoadedSpec, tables: dict[str, Table], names: list[str], headline: str, target: Target) -> Data:
     """The sets come in the order of `names`."""
     spec = loaded.spec
-    models = {name: target.with_known_kind(model, tables.values()) for name, model in spec.models.items()}
-    with_kinds = replace(loaded, spec=spec.model_copy(update={"models": models}))
+    with_kinds = with_known_kinds(loaded, tables, target)
     problems = Problems()
     parts = {}
     set_tables = {}

@@ -50,7 +50,9 @@ LEAST_TELLING_CASES = 5
 
 def with_a_row_a_case(loaded: LoadedSpec, source: str, table: Table) -> Table:
     """The table with one row for each case and repeat, to which each model's own rows are joined as columns."""
-    _refuse_pooled_models(loaded, table)
+    if not table.is_sample:
+        # A sample has too few of a case's rows, so the profile makes this check for a streamed table.
+        refuse_pooled_models(loaded, table)
     spec = loaded.spec
     models = {name: model for name, model in spec.models.items() if _is_in_long_dataset(model)}
     if not models:
@@ -210,7 +212,7 @@ def resampling_columns(table: Table) -> list[str]:
     first_row = table.rows(np.arange(len(table)) == 0)
     return [
         name
-        for name in _plain_headers(table)
+        for name in plain_headers(table)
         if re.search(f"{FOLD}|{REPEAT}", words_of(name)) or RESAMPLE_CELL.fullmatch(first_row.cell(name, 0))
     ]
 
@@ -221,7 +223,7 @@ def in_resampling_order(table: Table, rows: Ints) -> Ints:
     return rows[np.lexsort([rows, *(table.distinct(name)[0][rows] for name in names)])]
 
 
-def _plain_headers(table: Table) -> list[str]:
+def plain_headers(table: Table) -> list[str]:
     return [name for name in table.headers if name and len(table.positions(name)) == 1]
 
 
@@ -239,7 +241,7 @@ def model_columns(table: Table, id_column: str, target: str, ignored: Collection
 
 def model_columns_without_id(table: Table, target: str) -> list[str]:
     """Those that are named so, if their models each have the same outcomes, and so were scored on the same cases."""
-    names = [name for name in _plain_headers(table) if is_named_as_model(name) and len(table.distinct(name)[1]) > 1]
+    names = [name for name in plain_headers(table) if is_named_as_model(name) and len(table.distinct(name)[1]) > 1]
     if not names:
         return []
     outcomes = pd.Series(cell_codes(table, target)).groupby([cell_codes(table, name) for name in names])
@@ -269,7 +271,7 @@ def crossed_columns(table: Table, id_column: str, target: str | None) -> Iterato
     for name in resampling:
         in_resample = _paired(in_resample, pd.factorize(seen.text(name))[0])
 
-    for name in sorted(_plain_headers(table), key=_rank_as_model_name):
+    for name in sorted(plain_headers(table), key=_rank_as_model_name):
         if name in (id_column, *resampling) or re.search(TIME, words_of(name)):
             continue
         values, spellings = pd.factorize(seen.text(name))
@@ -339,7 +341,7 @@ def unread_model_columns(spec: Spec, table: Table) -> list[str]:
     return model_columns(table, spec.id, spec.target, ignored)
 
 
-def _refuse_pooled_models(loaded: LoadedSpec, table: Table) -> None:
+def refuse_pooled_models(loaded: LoadedSpec, table: Table) -> None:
     """Refuse a model whose rows are those of several, since their pooled figures would describe none of them."""
     spec = loaded.spec
     if not (table.has(spec.id or spec.target) and table.has(spec.target) and loaded.intact("models")):

@@ -9,7 +9,7 @@ import pyarrow
 from numpy.typing import NDArray
 
 from reportgen.data.cells import Codes, as_strings, fully_match, is_dictionary
-from reportgen.data.table import MISSING, Table
+from reportgen.data.table import MISSING, Table, name_key
 from reportgen.stats.arrays import Bools, Floats
 
 NO_NUMBER = (*MISSING, "none", "?", "-", ".", "\\n")
@@ -17,7 +17,7 @@ DOTTED_THOUSANDS = r"-?[1-9]\d{0,2}(\.\d{3})?|0|"
 # Any letter but those of 1e3 and inf.
 NEVER_IN_A_NUMBER = r"(?i)[:/a-dghj-mo-z]"
 BATCH_ROWS = 2**18
-SAMPLE_ROWS = 100
+FIRST_ROWS = 100
 # Far beyond any real weight or amount, and small enough that the squares of their products stay finite.
 LARGEST = 1e50
 
@@ -54,14 +54,15 @@ def try_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
         return column.to_numpy(), no_text
     if column.dtype.kind in "biuf":
         return column.to_numpy(dtype=np.float64, na_value=np.nan), no_text
-    values = None if is_dictionary(column) else _plain_numbers(table, column)
-    if values is not None:
+    values = None if is_dictionary(column) else plain_numbers(column)
+    marks = decimal_marks(table, name, is_plain=values is not None and table.kept is None)
+    if values is not None and marks == ".":
         return values, no_text
     codes, cells = table.distinct(name)
     cells = cells.mask(cells.str.lower().isin(NO_NUMBER))
-    values = _plain_numbers(table, cells)
+    values = plain_numbers(cells) if marks == "." else None
     if values is None:
-        values = _formatted_numbers(table, name, cells, codes)
+        values = _formatted_numbers(table, name, cells, codes, marks)
     is_text = np.isnan(values) & cells.notna().to_numpy()
     return values[codes], is_text[codes]
 
@@ -94,14 +95,39 @@ def _joined_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
     return values, unreadable
 
 
-def _plain_numbers(table: Table, column: pd.Series) -> Floats | None:
+def decimal_marks(table: Table, name: str, *, is_plain: bool = False) -> str:
+    """The mark that reads the most cells of a column of text in the whole source, or both if they read as many.
+
+    `is_plain` says that `plain_numbers` is already known to read them all.
+    """
+    if table.options.decimal:
+        return table.options.decimal
+    key = ("decimal", name_key(name))
+    if key not in table.notation:
+        table.notation[key] = _likeliest_marks(table.whole, name, is_plain)
+    marks: str = table.notation[key]
+    return marks
+
+
+def _likeliest_marks(table: Table, name: str, is_plain: bool) -> str:
+    column = table.column(name)
+    is_plain = is_plain or (not is_dictionary(column) and plain_numbers(column) is not None)
+    if is_plain and not _dots_may_group(table, as_strings(column)):
+        return "."
+    _, cells = table.distinct(name)
+    cells = cells[cells.str.contains(r"\d") & ~cells.str.contains(NEVER_IN_A_NUMBER)]
+    if plain_numbers(cells) is not None and not _dots_may_group(table, cells):
+        return "."
+    unread = {mark: np.isnan(numbers_under(mark, cells)).sum() for mark in ".,"}
+    return "".join(mark for mark in unread if unread[mark] == min(unread.values()))
+
+
+def plain_numbers(column: pd.Series) -> Floats | None:
     """The numbers, if every cell is empty or written as a program would write it."""
     text = as_strings(column)
-    if table.options.decimal == "," or (table.options.decimal is None and _dots_may_group(table, text)):
-        return None
     try:
         # A few cells first: failing is slow, since Arrow words an error for every cell.
-        pyarrow.array(text.iloc[:SAMPLE_ROWS].replace("", None)).cast("float64")
+        pyarrow.array(text.iloc[:FIRST_ROWS].replace("", None)).cast("float64")
         values: Floats = pyarrow.array(text.mask(text == "")).cast("float64").to_numpy(zero_copy_only=False)
     except pyarrow.ArrowInvalid:
         return None
@@ -110,11 +136,11 @@ def _plain_numbers(table: Table, column: pd.Series) -> Floats | None:
 
 def _dots_may_group(table: Table, text: pd.Series) -> bool:
     """Whether 3.869 may be nearly four thousand. The other columns can show which mark the file uses."""
-    if not all(fully_match(cells.dropna(), DOTTED_THOUSANDS).all() for cells in (text.iloc[:SAMPLE_ROWS], text)):
+    if not all(fully_match(cells.dropna(), DOTTED_THOUSANDS).all() for cells in (text.iloc[:FIRST_ROWS], text)):
         return False
     if not text.str.contains(".", regex=False, na=False).any():
         return False
-    columns = (table.read(position).iloc[:SAMPLE_ROWS] for position in range(len(table.headers)))
+    columns = (table.read(position).iloc[:FIRST_ROWS] for position in range(len(table.headers)))
     sample = {cell for column in columns for cell in column if isinstance(cell, str) and re.search(r"\d[.,]\d", cell)}
     readable = {mark: {cell for cell in sample if not np.isnan(parse_number(cell.strip(), mark))} for mark in ".,"}
     has_decimal_comma = bool(readable[","] - readable["."])
@@ -122,18 +148,22 @@ def _dots_may_group(table: Table, text: pd.Series) -> bool:
     return has_decimal_comma or not has_decimal_point
 
 
-def _formatted_numbers(table: Table, name: str, cells: pd.Series, codes: Codes) -> Floats:
+def numbers_under(mark: str, cells: pd.Series) -> Floats:
+    """The number in each cell if this is the decimal mark, or NaN."""
+    values = np.full(len(cells), np.nan)
+    is_simple = fully_match(cells, rf"-?[0-9]+([{mark}][0-9]+)?")
+    values[is_simple] = pyarrow.array(cells[is_simple].str.replace(mark, ".")).cast("float64").to_numpy()
+    others = ~is_simple & (cells.notna() & ~cells.str.contains(NEVER_IN_A_NUMBER, na=False)).to_numpy()
+    values[others] = [parse_number(cell, mark) for cell in cells[others]]
+    return values
+
+
+def _formatted_numbers(table: Table, name: str, cells: pd.Series, codes: Codes, marks: str) -> Floats:
     """The number in each distinct cell."""
-    marks = [table.options.decimal] if table.options.decimal else [".", ","]
-    candidates = (cells.notna() & ~cells.str.contains(NEVER_IN_A_NUMBER, na=False)).to_numpy()
-    readings = [np.full(len(cells), np.nan) for _ in marks]
-    for mark, values in zip(marks, readings, strict=True):
-        values[candidates] = [parse_number(cell, mark) for cell in cells[candidates]]
-    readings.sort(key=lambda values: int(np.isnan(values).sum()))
-    best = readings[0]
-    other = readings[-1]
+    best = numbers_under(marks[0], cells)
+    other = numbers_under(marks[1], cells) if len(marks) > 1 else best
     differ = ~np.isnan(best) & (best != other)
-    if differ.any() and np.isnan(best).sum() == np.isnan(other).sum():
+    if differ.any():
         cause = "{cell} is ambiguous: the mark could be a decimal point or a thousands separator"
         fix = 'set `decimal: "."` or `decimal: ","` beside the file\'s `path`'
         raise table.refusal(name, differ[codes], cause, fix)

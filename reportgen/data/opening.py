@@ -17,9 +17,14 @@ from reportgen.errors import Problems
 from reportgen.spec.load import LoadedSpec
 
 
-def open_tables(
-    loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems, read: PathReader = read_file
+def open_tables(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems) -> dict[str, Table]:
+    return with_rows_chosen(loaded, read_tables(loaded, frames, problems, read_file), problems)
+
+
+def read_tables(
+    loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems, read: PathReader
 ) -> dict[str, Table]:
+    """Each dataset as its source has it."""
     expected = expected_headers(loaded.spec)
     tables = {}
     for name, options in loaded.spec.datasets.items():
@@ -32,6 +37,11 @@ def open_tables(
                 tables[name] = with_rows(read(("datasets", name), options, loaded.origin, expected))
             elif options.sql and options.url_env:
                 tables[name] = with_rows(read_query(name, options, loaded.origin))
+    return tables
+
+
+def with_rows_chosen(loaded: LoadedSpec, tables: dict[str, Table], problems: Problems) -> dict[str, Table]:
+    """Each dataset within its `where` and its window, with a row for each case and its models' predictions joined."""
     chosen = _each(within_where, loaded, tables, problems)
     if chosen.keys() == loaded.spec.datasets.keys():
         problems.extend(unknown_models(loaded, chosen))

@@ -1,7 +1,9 @@
 """A Parquet file, whose columns are read only when they are asked for."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,57 +14,83 @@ from numpy.typing import NDArray
 
 from reportgen.data.cells import from_arrow, is_arrow_text
 from reportgen.data.table import Place, Table
+from reportgen.errors import Refused
 from reportgen.spec.datasets import Dataset
 from reportgen.storage import StoredFile
 
-BATCH_ROWS = 2**18
+BLOCK_ROWS = 2**18
 BUFFER_BYTES = 2**22
 # A key in the metadata of each file that Spark writes.
 SPARK = b"org.apache.spark.version"
 
 
-def read_parquet(file: StoredFile, options: Dataset, expected: Collection[str]) -> Table:
-    with opened_parquet(file) as parquet:
-        metadata = parquet.metadata
-        schema = parquet.schema_arrow
+@dataclass(frozen=True)
+class ParquetSource:
+    """A Parquet file, of which only the footer has been read."""
 
-    def read(position: int) -> pd.Series:
-        field = schema.field(position)
-        # As a dictionary, each distinct cell is held once.
-        text = [field.name] if is_arrow_text(field.type) else None
-        with opened_parquet(file, metadata=metadata, read_dictionary=text) as parquet:
-            return _column(parquet, field)
+    file: StoredFile
+    options: Dataset
+    schema: Any
+    # The rows in each row group.
+    sizes: tuple[int, ...]
 
-    def locate(position: int) -> Place:
-        return Place(file.name, None, f"row {position + 1}")
+    @classmethod
+    def open(cls, file: StoredFile, options: Dataset, expected: Collection[str] = ()) -> "ParquetSource":
+        with opened_parquet(file) as parquet:
+            metadata = parquet.metadata
+            schema = parquet.schema_arrow.remove_metadata()
+        sizes = tuple(metadata.row_group(number).num_rows for number in range(metadata.num_row_groups))
+        if sum(sizes) != metadata.num_rows:
+            raise _unreadable(file, f"it has {sum(sizes):,} rows, not {metadata.num_rows:,}")
+        return cls(file, options, schema, sizes)
 
-    headers = tuple(name.strip() for name in schema.names)
-    return Table(file.name, headers, metadata.num_rows, read, options, file.sha256(), locate=locate)
+    @cached_property
+    def headers(self) -> tuple[str, ...]:
+        return tuple(name.strip() for name in self.schema.names)
 
-
-def row_group_sizes(file: StoredFile) -> list[int]:
-    with opened_parquet(file) as parquet:
-        metadata = parquet.metadata
-    return [metadata.row_group(number).num_rows for number in range(metadata.num_row_groups)]
-
-
-def parquet_schema(file: StoredFile) -> Any:
-    with opened_parquet(file) as parquet:
-        return parquet.schema_arrow
-
-
-def parquet_batches(file: StoredFile, row_groups: range, positions: Sequence[int], rows: int) -> Iterator[Any]:
-    """The columns at these positions, about so many rows at a time, however large a row group is."""
-    schema = parquet_schema(file)
-    fields = [schema.field(position) for position in positions]
-    text = [field.name for field in fields if is_arrow_text(field.type)]
-    with opened_parquet(file, read_dictionary=text, buffer_size=BUFFER_BYTES, pre_buffer=False) as parquet:
+    def blocks(
+        self, positions: Sequence[int], row_groups: range | None = None, size: int = BLOCK_ROWS
+    ) -> Iterator[list[Any]]:
+        """The columns at these positions as Arrow arrays, `size` rows at a time, however large a row group is."""
+        fields = [self.schema.field(position) for position in positions]
         names = [field.name for field in fields]
-        for batch in parquet.iter_batches(rows, list(row_groups), names, use_threads=False):
-            table = pyarrow.Table.from_batches([batch])
-            for position, name in enumerate(table.column_names):
-                table = table.set_column(position, name, _with_zone(parquet, name, table.column(position)))
-            yield table
+        # As a dictionary, each distinct cell is held once.
+        text = [field.name for field in fields if is_arrow_text(field.type)]
+        groups = range(len(self.sizes)) if row_groups is None else row_groups
+        promised = sum(self.sizes[number] for number in groups)
+        rows = 0
+        with opened_parquet(self.file, read_dictionary=text, buffer_size=BUFFER_BYTES, pre_buffer=False) as parquet:
+            for block in parquet.iter_batches(size, list(groups), names, use_threads=False) if promised else ():
+                rows += len(block)
+                if rows > promised:
+                    break
+                yield [_with_zone(parquet, name, block.column(name)) for name in names]
+        if rows != promised:
+            raise _unreadable(self.file, f"a column has {rows:,} rows, not {promised:,}")
+
+    @staticmethod
+    def as_series(column: Any) -> pd.Series:
+        return from_arrow(column)
+
+    @staticmethod
+    def repeated(cell: str, rows: int) -> Any:
+        return pyarrow.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [cell])
+
+    def place(self, position: int) -> Place:
+        return Place(self.file.name, None, f"row {position + 1}")
+
+    def table(self, size: int, read: Callable[[int], pd.Series], sha256: str = "") -> Table:
+        """A table of the file's first `size` rows."""
+        return Table(self.file.name, self.headers, size, read, self.options, sha256, locate=self.place)
+
+
+def read_parquet(file: StoredFile, options: Dataset, expected: Collection[str]) -> Table:
+    source = ParquetSource.open(file, options)
+    return source.table(sum(source.sizes), lambda position: _column(source, position), file.sha256())
+
+
+def _unreadable(file: StoredFile, cause: object) -> Refused:
+    return file.refusal(f"not readable as Parquet: {cause}", "export it again")
 
 
 @contextmanager
@@ -71,17 +99,17 @@ def opened_parquet(file: StoredFile, **settings: Any) -> Iterator[Any]:
         with file.open() as stream:
             yield pyarrow.parquet.ParquetFile(stream, page_checksum_verification=True, **settings)
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
-        raise file.refusal(f"not readable as Parquet: {error}", "export it again") from None
+        raise _unreadable(file, error) from None
 
 
-def _column(parquet: Any, field: Any) -> pd.Series:
-    if pyarrow.types.is_integer(field.type) or pyarrow.types.is_floating(field.type):
-        values = _numbers(parquet, field)
+def _column(source: ParquetSource, position: int) -> pd.Series:
+    kind = source.schema.field(position).type
+    if pyarrow.types.is_integer(kind) or pyarrow.types.is_floating(kind):
+        values = _numbers(source, position)
         if values is not None:
             return pd.Series(values, copy=False)
-    chunks = list(_chunks(parquet, field))
-    column = pyarrow.chunked_array(chunks or [pyarrow.array([], field.type)])
-    return from_arrow(_with_zone(parquet, field.name, column))
+    chunks = [chunk for (chunk,) in source.blocks([position])]
+    return from_arrow(pyarrow.chunked_array(chunks or [pyarrow.array([], kind)]))
 
 
 def _with_zone(parquet: Any, name: str, column: Any) -> Any:
@@ -92,25 +120,13 @@ def _with_zone(parquet: Any, name: str, column: Any) -> Any:
     return column.cast(pyarrow.timestamp(column.type.unit, "UTC")) if is_instant else column
 
 
-def _numbers(parquet: Any, field: Any) -> NDArray[Any] | None:
-    """Into one array, a batch at a time. None for whole numbers with gaps."""
-    values = np.empty(parquet.metadata.num_rows, field.type.to_pandas_dtype())
+def _numbers(source: ParquetSource, position: int) -> NDArray[Any] | None:
+    """Into one array, a block at a time. None for whole numbers with gaps."""
+    values = np.empty(sum(source.sizes), source.schema.field(position).type.to_pandas_dtype())
     start = 0
-    for chunk in _chunks(parquet, field):
+    for (chunk,) in source.blocks([position]):
         if chunk.null_count and values.dtype.kind != "f":
             return None
         values[start : start + len(chunk)] = chunk.to_numpy(zero_copy_only=False)
         start += len(chunk)
     return values
-
-
-def _chunks(parquet: Any, field: Any) -> Iterator[Any]:
-    promised = parquet.metadata.num_rows
-    rows = 0
-    for batch in parquet.iter_batches(BATCH_ROWS, columns=[field.name], use_threads=False):
-        rows += len(batch)
-        if rows > promised:
-            break
-        yield batch.column(field.name)
-    if rows != promised:
-        raise pyarrow.ArrowInvalid(f"a column has {rows:,} rows, not {promised:,}")

@@ -3,9 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from reportgen.data.cells import combined, first_of_each
+from reportgen.data.long_tables import occurrence
 from reportgen.data.slices import Sliced
 from reportgen.errors import Caveat
 from reportgen.phrases import AND_OTHERS, listed
@@ -18,11 +22,12 @@ WHY = f"so that none has under {FEWEST_ROWS} rows, or can be subtracted to leave
 
 
 class _Publisher:
-    """Keeps what has been published of the measured rows. `case` numbers them, if several rows are one case."""
+    """Keeps what has been published of the measured rows. The arguments are those of `without_small_groups`."""
 
-    def __init__(self, measured: Bools, case: Ints | None) -> None:
+    def __init__(self, measured: Bools, case: Ints | None, counts: Ints | None) -> None:
         self.rows = slice(None) if measured.all() else np.flatnonzero(measured)
-        self.of_rows = Published.total_of(int(measured.sum()))
+        self.counts = None if counts is None else counts[self.rows]
+        self.of_rows = Published.total_of(int(measured.sum()), self.counts)
         # For each measured row, the first of its case.
         self.first = None
         if case is not None:
@@ -36,7 +41,9 @@ class _Publisher:
     def sizes(self, sliced: Sliced) -> Ints:
         """Each slice's cases."""
         codes = sliced.codes[self.rows]
-        return np.bincount(codes[self.firsts] if self._is_of_cases(codes) else codes, minlength=len(sliced.names))
+        if self._is_of_cases(codes):
+            return np.bincount(codes[self.firsts], minlength=len(sliced.names))
+        return np.bincount(codes, self.counts, len(sliced.names)).astype(np.intp)
 
     def publish(self, codes: Ints, pooled: Bools) -> Bools:
         """The groups to pool. The partition then counts as published, with those as one."""
@@ -56,12 +63,19 @@ class _Publisher:
 
 
 def without_small_groups(
-    slices: dict[str, Sliced], tags: dict[str, Bools], measured: Bools, case: Ints | None = None
-) -> tuple[dict[str, Sliced], dict[str, Bools], list[Caveat]]:
-    """The slices with the small ones pooled, the tags without the rare ones, and what a reader must be told of that."""
+    slices: dict[str, Sliced],
+    tags: dict[str, Bools],
+    measured: Bools,
+    case: Ints | None = None,
+    counts: Ints | None = None,
+) -> tuple[dict[str, Sliced], dict[str, Bools]]:
+    """The slices with the small ones pooled, and the tags without the rare ones.
+
+    `case` numbers the rows, if several are one case. With `counts`, each entry stands for that many rows.
+    """
     if not (slices or tags):
-        return slices, tags, []
-    publisher = _Publisher(measured, case)
+        return slices, tags
+    publisher = _Publisher(measured, case, counts)
     safe = {}
     # A finer column gives way to a coarser one.
     for column, sliced in sorted(slices.items(), key=lambda each: len(each[1].names)):
@@ -70,11 +84,42 @@ def without_small_groups(
     slices = {column: safe[column] for column in slices}
     shown = {
         name
-        for name, has_tag in sorted(tags.items(), key=lambda each: -np.count_nonzero(each[1]))
+        for name, has_tag in sorted(
+            tags.items(), key=lambda each: -int(np.sum(each[1] if counts is None else counts[each[1]]))
+        )
         if not publisher.publish(has_tag.view(np.int8), np.zeros(2, bool)).any()
     }
-    caveats = list(caveats_of(slices, len(tags) - len(shown)))
-    return slices, {name: has_tag for name, has_tag in tags.items() if name in shown}, caveats
+    return slices, {name: has_tag for name, has_tag in tags.items() if name in shown}
+
+
+class Combinations(NamedTuple):
+    """The distinct combinations of some columns of codes, and the number of rows with each. Pooling needs no more.
+
+    With a `case_bound`, the last column is the hash of each row's case. Cases above the bound are not told apart,
+    except that a combination keeps enough of them to show whether it has only a few.
+    """
+
+    columns: list[Ints]
+    counts: Ints
+    case_bound: int | None
+
+    @classmethod
+    def of(cls, columns: list[Ints], counts: Ints | None, case_bound: int | None) -> "Combinations":
+        firsts, counts = first_of_each(columns, counts)
+        columns = [column[firsts] for column in columns]
+        *codes, case = columns
+        if case_bound is None or case.max() <= case_bound:
+            return cls(columns, counts, case_bound)
+        by_combination = pd.Series(case).groupby(combined(codes))
+        order = np.argsort(case, kind="stable")
+        is_told_apart = case <= case_bound
+        is_told_apart[order] |= occurrence(combined(codes)[order]) < FEWEST_ROWS
+        case = np.where(is_told_apart, case, by_combination.transform("min"))
+        return cls.of([*codes, case], counts, None)._replace(case_bound=case_bound)
+
+    def merge(self, other: "Combinations") -> "Combinations":
+        columns = [np.append(*pair) for pair in zip(self.columns, other.columns, strict=True)]
+        return self.of(columns, np.append(self.counts, other.counts), self.case_bound)
 
 
 def with_pool(column: str, sliced: Sliced, sizes: Ints, is_pooled: Bools | None = None) -> Sliced:
@@ -97,7 +142,8 @@ def renamed(sliced: Sliced, names: list[str]) -> Sliced:
     """With these names, of which the last is the pool of all the others."""
     place = {name: code for code, name in enumerate(names)}
     new_code = np.array([place.get(name, len(names) - 1) for name in sliced.names], np.int16)
-    return replace(sliced, codes=new_code[sliced.codes], names=names)
+    is_same = np.array_equal(new_code, np.arange(len(new_code)))
+    return replace(sliced, codes=sliced.codes if is_same else new_code[sliced.codes], names=names)
 
 
 def caveats_of(slices: Mapping[str, Sliced], hidden_tags: int) -> Iterator[Caveat]:

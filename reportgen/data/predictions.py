@@ -86,7 +86,7 @@ def _class_probabilities(
 def _present(table: Table, spec: Spec, name: str, values: Floats, required: bool) -> Floats | None:
     """The values, with NaN for any that may be dropped. None if there are none, and none are required."""
     missing = ~np.isfinite(values if values.ndim == 1 else values.sum(axis=1))
-    has_none = missing.all() and not table.is_part
+    has_none = missing.all() and not table.is_batch
     if has_none and not required:
         return None
     if has_none or (missing.any() and spec.missing_predictions == "refuse"):

@@ -58,7 +58,7 @@ def read_weights(table: Table, spec: Spec) -> Floats:
     weight = read_finite(table, spec.weight, "weight")
     if (weight < 0).any():
         raise table.refusal(spec.weight, weight < 0, "the weight {cell} is negative", "use weights of 0 or more")
-    if table.is_part:
+    if table.is_batch:
         return weight
     if not weight.any():
         raise table.refusal(spec.weight, weight == 0, "every weight is 0", "give some rows a weight above 0")
@@ -74,7 +74,12 @@ def read_weights(table: Table, spec: Spec) -> Floats:
 
 
 def read_groups(table: Table, spec: Spec) -> Ints | None:
-    """Each row's group, numbered from 0. Without the key `group`, the rows that share an id are one."""
+    """Each row's group, numbered from 0. Without the key `group`, the rows that share an id are one.
+
+    The groups of a streamed table are numbered by its profile.
+    """
+    if table.is_batch or (table.is_sample and spec.group is None):
+        return None
     if spec.group is None:
         return repeated_ids(table, spec.id)
     codes, cells = table.distinct(spec.group)
@@ -86,8 +91,7 @@ def read_groups(table: Table, spec: Spec) -> Ints | None:
 
 def repeated_ids(table: Table, name: str | None) -> Ints | None:
     """Each row's id as a number from 0, if some id repeats."""
-    # Neither a part nor a sample shows which ids the whole table repeats.
-    if name is None or not table.has(name) or table.is_part or table.is_sample:
+    if name is None or not table.has(name):
         return None
     codes, cells = table.distinct(name)
     if len(cells) == len(codes):

@@ -12,9 +12,10 @@ from reportgen.data.bands import BandCounts, odd_bands, read_band
 from reportgen.data.cases import Rows
 from reportgen.data.days import first_and_last_day
 from reportgen.data.dependence import case_numbers
+from reportgen.data.ids import Distinct, distinct_cells
 from reportgen.data.labels import matching
 from reportgen.data.numbers import read_numbers
-from reportgen.data.pooling import without_small_groups
+from reportgen.data.pooling import caveats_of, without_small_groups
 from reportgen.data.predictions import read_predictions
 from reportgen.data.reference import read_reference
 from reportgen.data.row_reading import read_rows, read_weights
@@ -27,8 +28,8 @@ from reportgen.data.times import read_dates
 from reportgen.errors import Caveat, Problems, Refused
 from reportgen.spec.datasets import FoldSplit
 from reportgen.spec.load import LoadedSpec
-from reportgen.spec.schema import TRAINING_ROLES
-from reportgen.stats.arrays import Bools, Floats
+from reportgen.spec.schema import TRAINING_ROLES, Spec
+from reportgen.stats.arrays import Bools, Floats, Ints, sum_by, take
 
 
 class LeftOut(NamedTuple):
@@ -43,8 +44,35 @@ class LeftOut(NamedTuple):
 
 
 @dataclass(frozen=True)
+class SetProfile:
+    """What the profile found in all the rows of a streamed `DataSet`."""
+
+    rows_read: int
+    rows_scored: int
+    # The total weight of each class among the rows that were read, and among those that every model scored.
+    class_weights: Floats
+    scored_class_weights: Floats
+    # The number of groups, where rows have some. It is an estimate beyond `ids.MOST_IDS`.
+    groups: int | None
+    # By slicing: the rows that every model scored in each of its slices, of which some may have none.
+    scored_by_slice: dict[str, Ints]
+    # If `time` holds dates: the rows that every model scored, by their day as a number.
+    scored_by_day: dict[int, int]
+    # The rows that are dated before the last training row.
+    early_rows: int
+    # As `ids.distinct_cells` gives them.
+    distinct: dict[str, Distinct]
+    # The hashes of each feature and of the truth, for the rows whose features have the lowest hashes, and their share.
+    hashed_rows: tuple[list[Ints], float] | None
+
+
+@dataclass(frozen=True)
 class DataSet:
-    """Rows of one set that carry weight. `predictions` and `bands` are keyed by model."""
+    """Rows of one set that carry weight. `predictions` and `bands` are keyed by model.
+
+    With a `profile`, the rows are the sample of a streamed set. `left_out`, `caveats`, `cases.unit` and the names of
+    slices and tags are still those of all its rows, and a slice may have no row in the sample.
+    """
 
     source: str
     table: Table
@@ -59,6 +87,51 @@ class DataSet:
     # Only for all the rows of a set that has treated ones: 1 for those, 0 for the labelled, and NaN for the rest.
     treated: Floats | None = None
     tags: dict[str, Bools] = field(default_factory=dict)
+    profile: SetProfile | None = None
+
+    @property
+    def rows_read(self) -> int:
+        """The number of rows in the whole set."""
+        return self.profile.rows_read if self.profile else len(self.cases)
+
+    @property
+    def rows_scored(self) -> int:
+        """The number of rows in the whole set that every model scored."""
+        return self.profile.rows_scored if self.profile else _count(shared_rows(self.predictions, len(self.cases)))
+
+    def class_weights(self, classes: int) -> Floats:
+        """The total weight of each class in the whole set."""
+        return self.profile.class_weights if self.profile else sum_by(self.cases.classes, self.cases.weight, classes)
+
+    def distinct(self, spec: Spec) -> dict[str, Distinct]:
+        """The ids and the groups of the whole set, as `ids.distinct_cells` gives them."""
+        return self.profile.distinct if self.profile else distinct_cells(self.table, spec)
+
+    def scored_until(self, time: str, last_day: datetime.date) -> int:
+        """The number of rows in the whole set that every model scored, and that are dated up to this day."""
+        if self.profile:
+            last = np.datetime64(last_day).view(np.int64)
+            return sum(rows for day, rows in self.profile.scored_by_day.items() if day <= last)
+        is_dated = read_dates(self.table, time) <= np.datetime64(last_day)
+        return _count(is_dated & shared_rows(self.predictions, len(self.cases)))
+
+    def rows(self, keep: Bools) -> "DataSet":
+        """Some of the rows. Their slices, groups and clusters keep their numbers."""
+        if keep.all():
+            return self
+        group, cluster = (None if codes is None else codes[keep] for codes in (self.cases.group, self.cases.cluster))
+        return replace(
+            self,
+            table=self.table.rows(keep),
+            cases=replace(replace(self.cases, group=None, cluster=None).rows(keep), group=group, cluster=cluster),
+            predictions={name: take(values, keep) for name, values in self.predictions.items()},
+            bands={name: ends[keep] for name, ends in self.bands.items()},
+            reference={name: values[keep] for name, values in self.reference.items()},
+            slices={key: replace(sliced, codes=sliced.codes[keep]) for key, sliced in self.slices.items()},
+            features=None if self.features is None else self.features[keep].reset_index(drop=True),
+            treated=None if self.treated is None else self.treated[keep],
+            tags={name: has_tag[keep] for name, has_tag in self.tags.items()},
+        )
 
 
 class Parts(NamedTuple):
@@ -175,10 +248,12 @@ class SetReader:
         problems.refuse_if_any()
 
         pooling: list[Caveat] = []
-        # The sample of a table in parts does not show which groups are small.
+        # A sample does not show which groups are small, so the profile pools those of a streamed table.
         if (slices or tags) and not table.is_sample:
             case = case_numbers(table, spec, cases, list(predictions.values()), self.target)
-            slices, tags, pooling = without_small_groups(slices, tags, shared_rows(predictions, len(table)), case)
+            slices, shown = without_small_groups(slices, tags, shared_rows(predictions, len(table)), case)
+            pooling = list(caveats_of(slices, len(tags) - len(shown)))
+            tags = shown
         counts = {} if table.is_sample else {name: BandCounts.of(ends) for name, ends in bands.items()}
         caveats = [caveat for name, each in counts.items() for caveat in odd_bands(name, self.name, each)]
         if self.is_headline:
@@ -256,7 +331,7 @@ class SetReader:
         cases = read_rows(table, spec, self.target, labelled=False)
         slices = read_slices(self.loaded, table)
         if not table.is_sample:
-            slices, _, _ = without_small_groups(slices, {}, shared_rows(predictions, len(table)))
+            slices, _ = without_small_groups(slices, {}, shared_rows(predictions, len(table)))
         return DataSet(self.source, table, cases, predictions, left_out, slices=slices)
 
 
@@ -273,5 +348,5 @@ def shared_rows(predictions: dict[str, Floats], rows: int) -> Bools:
     """The rows that every model scored."""
     shared = np.full(rows, True)
     for values in predictions.values():
-        shared &= ~np.isnan(values).reshape(rows, -1).any(axis=1)
+        shared &= ~(np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1))
     return shared

@@ -1,12 +1,14 @@
 """Whether an audit's tables fit in memory, and whether they could be read in parts instead."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 
-from reportgen.data.columns import prediction_columns, role_columns
-from reportgen.data.delimited import read_delimited
-from reportgen.data.parquet import read_parquet, row_group_sizes
+from reportgen.data.columns import expected_headers, prediction_columns, role_columns
+from reportgen.data.delimited import DelimitedSource, read_delimited
+from reportgen.data.parquet import ParquetSource, read_parquet
 from reportgen.data.sources import Reader, files_at
+from reportgen.data.text_file import CHUNK_BYTES, unpacked
 from reportgen.data.window import paths_of
 from reportgen.errors import Problem, Refused
 from reportgen.memory import has_no_room
@@ -16,6 +18,8 @@ from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
 from reportgen.storage import StoredFile
 
+# A table with more rows than this is streamed, if its spec allows that.
+HELD_ROWS = 1_000_000
 # An audit of scores alone takes about this many times the least that it could.
 HEADROOM = 1.75
 # What a row takes besides: for an id, a group, a date, a weight or an amount, and for its line of rows.csv.
@@ -39,6 +43,32 @@ def needs_parts(loaded: LoadedSpec, limit: int, *, lists_rows: bool = False) -> 
     return False
 
 
+def is_streamed(loaded: LoadedSpec) -> bool:
+    """Whether the spec's tables are read in batches: it allows that, and one of them has over `HELD_ROWS` rows."""
+    # A dataset that cannot be read is refused with the spec's other faults, when it is opened.
+    with suppress(Refused):
+        if not any(obstacles(loaded)):
+            return any(_has_many_rows(loaded, name) for name in loaded.spec.datasets)
+    return False
+
+
+def _has_many_rows(loaded: LoadedSpec, name: str) -> bool:
+    options = loaded.spec.datasets[name]
+    files = [(file, read) for each, file, read in _files(loaded) if each == name]
+    if all(read is read_parquet for _, read in files):
+        return _exceed(sum(ParquetSource.open(file, options).sizes) for file, _ in files)
+    # Counting lines is far quicker than parsing them, and no file has more rows than lines.
+    chunks = (chunk for file, _ in files for chunk in unpacked(file, None, CHUNK_BYTES))
+    if not _exceed(chunk.count(b"\n") + 1 if b"\n" in chunk else chunk.count(b"\r") + 1 for chunk in chunks):
+        return False
+    sources = (DelimitedSource.open(file, options, expected_headers(loaded.spec)) for file, _ in files)
+    return _exceed(len(column) for source in sources for (column,) in source.blocks([0]))
+
+
+def _exceed(rows: Iterable[int]) -> bool:
+    return any(total > HELD_ROWS for total in accumulate(rows))
+
+
 def _likely_bytes(loaded: LoadedSpec, more_per_row: int) -> float:
     spec = loaded.spec
     columns = len(role_columns(spec)) - 1 + len(spec.amount_columns)
@@ -46,9 +76,9 @@ def _likely_bytes(loaded: LoadedSpec, more_per_row: int) -> float:
     further_scores = len(prediction_columns(spec)) - len(spec.models)
     per_row = HEADROOM * least_bytes_per_row(spec) + PER_COLUMN * columns + 24 * further_scores + more_per_row
     size = 0.0
-    for _, file, read in _files(loaded):
+    for name, file, read in _files(loaded):
         if read is read_parquet:
-            size += sum(row_group_sizes(file)) * per_row
+            size += sum(ParquetSource.open(file, spec.datasets[name]).sizes) * per_row
         else:
             size += file.stamp[0] * PER_BYTE_OF_TEXT * (PACKING if file.relative.suffix.lower() == ".gz" else 1)
     return size
@@ -76,11 +106,6 @@ def _needing_all_rows(loaded: LoadedSpec) -> Iterator[tuple[KeyPath, str, str]]:
         if options.split and not isinstance(options.split, ColumnSplit):
             fix = "write each row's set in a column, and give `split: {column: ...}`"
             yield ("datasets", name, "split"), "this split needs all rows at once", fix
-        if options.totals == "drop":
-            yield ("datasets", name, "totals"), "finding totals needs all rows at once", "export it without them"
-        if options.where:
-            fix = "export only those rows, or name their partition in `path`"
-            yield ("datasets", name, "where"), "`where` is applied to all rows at once", fix
     for name, model in spec.models.items():
         if model.predictions is None:
             yield ("models", name), "this model is fitted or scored here", "export its predictions as a column"

@@ -1,6 +1,6 @@
 """Which slice each row is in: by a column's values, by ranges of a number, or by periods of a date."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
@@ -12,12 +12,13 @@ import pandas as pd
 from reportgen.data.cells import fully_match
 from reportgen.data.labels import commonest_first
 from reportgen.data.numbers import read_numbers, try_numbers
+from reportgen.data.sample import in_sample
 from reportgen.data.table import Table, name_key
 from reportgen.data.times import read_dates
 from reportgen.errors import Refused
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import CROSS, Slicing
-from reportgen.stats.arrays import Floats, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints
 
 MOST_SLICES = 1000
 MOST_SPELLINGS = 10 * MOST_SLICES
@@ -65,25 +66,26 @@ def read_slices(loaded: LoadedSpec, table: Table) -> dict[str, Sliced]:
             is_cut = own.by or own.bins or own.edges
             part = _sliced(loaded, table, own if is_cut else alone.get(name_key(name), own))
             parts.append(_named(name, part))
-        found[slicing.key] = reduce(_crossed, parts)
-        refuse_too_many(loaded, slicing.key, found[slicing.key].names)
+        found[slicing.key] = crossed(loaded, slicing.key, parts)
     return found
 
 
-def read_slices_as(loaded: LoadedSpec, table: Table, cuts: Mapping[str, tuple[Cut, ...]]) -> dict[str, Sliced]:
-    """Cut as other rows of the same set were, so that a name means the same in both."""
+def cut_columns(loaded: LoadedSpec, table: Table, cuts: Mapping[str, tuple[Cut, ...]]) -> dict[str, list[Sliced]]:
+    """Each column of each slicing, cut as other rows of the same set were, so that a name means the same in both."""
     found = {}
     for slicing in (each for each in loaded.spec.slicings if each.key in cuts):
         columns = zip(slicing.columns, cuts[slicing.key], strict=True)
-        found[slicing.key] = reduce(_crossed, (_named(name, cut_as(table, name, cut)) for name, cut in columns))
-        refuse_too_many(loaded, slicing.key, found[slicing.key].names)
+        found[slicing.key] = [_named(name, cut_as(table, name, cut)) for name, cut in columns]
     return found
 
 
-def refuse_too_many(loaded: LoadedSpec, key: str, names: Collection[str]) -> None:
-    if len(names) > MOST_SLICES:
+def crossed(loaded: LoadedSpec, key: str, columns: list[Sliced]) -> Sliced:
+    """The slices of a slicing, from those of each of its columns."""
+    sliced = reduce(_crossed, columns)
+    if len(sliced.names) > MOST_SLICES:
         cause = f'"{key}" gives over {MOST_SLICES:,} slices'
         raise Refused(loaded.origin.problem(("slices",), cause, "cross fewer or coarser columns"))
+    return sliced
 
 
 def _named(column: str, sliced: Sliced) -> Sliced:
@@ -129,7 +131,7 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
     if is_id or (by == "value" and _names_rows(table, name)):
         raise refusal(f'"{name}" names single rows, which a report never shows', "slice by another column")
     if by == "quantile":
-        sliced = _by_range(read_numbers(table, name), slicing)
+        sliced = _by_range(read_numbers(table, name), slicing, in_sample(table, spec.seed))
     elif by == "value":
         sliced = _by_value(table, name)
     else:
@@ -140,10 +142,10 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
 
 
 def _names_rows(table: Table, name: str) -> bool:
-    codes, cells = table.distinct(name)
+    _, cells = table.distinct(name)
     if len(cells) < FEWEST_NAMES and not fully_match(cells, r"\S+@\S+|").all():
         return False
-    sizes = np.bincount(codes)[(cells != "").to_numpy()]
+    sizes = table.rows_by_code(name)[(cells != "").to_numpy()]
     return bool(np.count_nonzero(sizes == 1) > NEARLY_ALL * sizes.sum())
 
 
@@ -174,8 +176,8 @@ def _has_text(table: Table, name: str) -> bool:
     return bool(is_text.any())
 
 
-def _by_range(numbers: Floats, slicing: Slicing) -> Sliced:
-    known = numbers[~np.isnan(numbers)]
+def _by_range(numbers: Floats, slicing: Slicing, is_sampled: Bools) -> Sliced:
+    known = numbers[~np.isnan(numbers) & is_sampled]
     edges = np.array(slicing.edges)
     if not slicing.edges and len(known):
         edges = _quantile_edges(known, slicing.bins or QUANTILE_BINS)

@@ -68,9 +68,14 @@ def read_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collecti
         sizes = [file.stamp[0] for file in files]
         require_room(sum(sizes) + max(sizes), location, "reading it")
     tables = [read(file, options, expected) for file in files]
-    if options.totals == "drop" or read in (read_delimited, read_excel):
+    if may_have_totals(read, options):
         tables = [without_totals(table, expected) for table in tables]
     return combine_parts(location, files, tables)
+
+
+def may_have_totals(read: Reader, options: Dataset) -> bool:
+    """People add them to spreadsheets. Other files are searched only on request."""
+    return options.totals == "drop" or (options.totals is None and read in (read_delimited, read_excel))
 
 
 def open_file(key: KeyPath, options: Dataset, origin: Origin, expected: Collection[str]) -> Table:

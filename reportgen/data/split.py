@@ -70,7 +70,7 @@ def split_rows(spec: Spec, source: str, table: Table, target: Target) -> dict[st
     """The rows of each set that the dataset `source` gives."""
     sets = _dealt_rows(spec, source, table, target)
     is_divided = len(sets) > 1 and not isinstance(spec.datasets[source].split, FoldSplit)
-    # A table in parts has had this check on all its rows.
+    # The profile makes this check on all the rows of a streamed table.
     if spec.time and is_divided and _daily_actions(spec) and not table.is_sample:
         day = read_times(table, spec.time, by_day=True)
         refuse_divided_days(spec, table.source, {name: rows_by_day(day[rows]) for name, rows in sets.items()})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -40,6 +40,12 @@ def _positions_by_name(headers: tuple[str, ...]) -> dict[str, list[int]]:
     return positions
 
 
+def positions_among(headers: tuple[str, ...], name: str) -> list[int]:
+    """The columns with exactly this header or, if there are none, with one that matches it."""
+    alike = _positions_by_name(headers).get(name_key(name), [])
+    return [position for position in alike if headers[position] == name] or alike
+
+
 class Place(NamedTuple):
     """Where a row is. `within` is its sheet, or its number in a file that has no lines."""
 
@@ -54,6 +60,18 @@ class Joined(NamedTuple):
     table: "Table"
     name: str
     match: Ints
+
+
+class Drawn(NamedTuple):
+    """Where each of some rows is in their dataset, and how many of the dataset's rows it stands for.
+
+    The first row of each kind stands for all the rows of that kind, and the others for none. In `rows` a kind is a
+    stratum (see `data.drawing`), and in `rows_by_cell`, which is keyed by `name_key`, a stratum and a column's cell.
+    """
+
+    positions: Ints
+    rows: Ints
+    rows_by_cell: Mapping[str, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +94,13 @@ class Table:
     # Predictions from other files or rows. They are not among the headers, so never features.
     joined: Mapping[str, tuple[Joined, ...]] = field(default_factory=dict, repr=False)
     caveats: tuple[Caveat, ...] = ()
-    # Only for one part of a dataset: the number of the dataset's rows before it.
+    # For a batch of a streamed dataset: the number of the dataset's rows before it.
     rows_before: int | None = None
-    # Whether it is a sample of a dataset that is read in parts.
-    is_sample: bool = False
+    # For rows that were drawn from all over a streamed dataset.
+    drawn: Drawn | None = field(default=None, repr=False)
+    # How the source's cells are written, such as a column's decimal mark. It is filled in as columns are read, and
+    # shared by every selection of the rows. A batch starts with all that its dataset's sample settled.
+    notation: dict[tuple[str, str], Any] = field(default_factory=dict, repr=False)
     # Of the whole source, and shared by every selection of its rows.
     _encoded: dict[str, tuple[Codes, pd.Series]] = field(default_factory=dict, repr=False)
 
@@ -99,12 +120,23 @@ class Table:
         return replace(self, kept=None)
 
     @property
-    def is_part(self) -> bool:
-        """If so, what is true of all its rows need not be true of the dataset's."""
+    def is_batch(self) -> bool:
+        """What is true of all the rows of a batch need not be true of its dataset."""
         return self.rows_before is not None
 
     @property
+    def is_sample(self) -> bool:
+        return self.drawn is not None
+
+    @property
+    def rows_in_all(self) -> int:
+        """The number of its rows or, for a sample, of the rows that it was drawn from."""
+        return len(self) if self.drawn is None else int(self.drawn.rows[self.positions_in_source].sum())
+
+    @property
     def positions_in_dataset(self) -> Ints:
+        if self.drawn is not None:
+            return self.drawn.positions[self.positions_in_source]
         return self.positions_in_source + (self.rows_before or 0)
 
     def with_column(self, name: str) -> "Table":
@@ -118,9 +150,7 @@ class Table:
         return replace(self, headers=(*self.headers, name), read=read)
 
     def positions(self, name: str) -> list[int]:
-        """The columns with exactly this header or, if there are none, with one that matches it."""
-        alike = _positions_by_name(self.headers).get(name_key(name), [])
-        return [position for position in alike if self.headers[position] == name] or alike
+        return positions_among(self.headers, name)
 
     def has(self, name: str) -> bool:
         return name in self.joined or bool(self.positions(name))
@@ -149,9 +179,21 @@ class Table:
         return as_text(self.column(name))
 
     def codes(self, name: str) -> tuple[Codes, list[str]]:
-        """The distinct cells of `text`, sorted, and each row's place among them in the smallest signed type."""
+        """The distinct cells of `text`, sorted, and each row's place among them in the smallest signed type.
+
+        In a batch, a model's answers are followed by those of the other batches, since they are read together.
+        """
         codes, cells = self.distinct(name)
-        return codes, cells.tolist()
+        return codes, list(dict.fromkeys([*cells.tolist(), *self.notation.get(("answers", name_key(name)), ())]))
+
+    def rows_by_code(self, name: str) -> Ints:
+        """The number of rows with each of the `distinct` cells. For a sample, they are those of all the rows."""
+        codes, cells = self.distinct(name)
+        stands_for = self.drawn.rows_by_cell.get(name_key(name)) if self.drawn else None
+        counts = np.zeros(len(cells), dtype=np.intp)
+        # `bincount` would first widen every code to eight bytes.
+        np.add.at(counts, codes, 1 if stands_for is None else stands_for[self.positions_in_source])
+        return counts
 
     def distinct(self, name: str) -> tuple[Codes, pd.Series]:
         """As `codes`, for a column that may have millions of distinct cells."""
@@ -159,8 +201,9 @@ class Table:
             codes, cells = encode(self.whole.column(name))
             codes.setflags(write=False)
             self._encoded[name] = (codes, cells)
-            # Arrow would keep the column's memory for itself, where NumPy cannot use it.
-            pyarrow.default_memory_pool().release_unused()
+            if not self.is_batch:
+                # Arrow would keep the column's memory for itself, where NumPy cannot use it.
+                pyarrow.default_memory_pool().release_unused()
         codes, cells = self._encoded[name]
         return (codes, cells) if self.kept is None else without_unused(codes[self.kept], cells)
 

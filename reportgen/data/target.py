@@ -96,10 +96,6 @@ class Target(ABC):
         """The model, with the `kind` that its column shows beyond doubt."""
         return model
 
-    def with_found_kind(self, model: Model, kind: str) -> Model:
-        """The model, held to the `kind` that some of its rows were found to have."""
-        return model
-
     @abstractmethod
     def read_column(self, table: Table, name: str, model: Model) -> Floats:
         """The predictions in a column of plain cells."""

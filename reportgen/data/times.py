@@ -1,7 +1,9 @@
 """Reading a column of dates, in any spelling that can be read in only one way."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,13 @@ from numpy.typing import NDArray
 
 from reportgen.data.cells import TEXT, fully_match
 from reportgen.data.number_dates import refuse_dates_out_of_order
-from reportgen.data.numbers import try_numbers
-from reportgen.data.table import Table
+from reportgen.data.numbers import read_numbers, try_numbers
+from reportgen.data.table import Table, name_key
 from reportgen.stats.arrays import Bools, Floats, Ints
 
 Times = NDArray[np.datetime64]
+# What a column of `time` counts in.
+TimeUnit = Literal["days", "periods"]
 
 OFFSET = r" ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)"
 CLOCK = r"\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
@@ -24,19 +28,28 @@ DAY_FORMS = (
 )
 # 1990 to 2099. Smaller counts of days may start from 1960 or 1970, as in SAS and R.
 SERIAL_DAYS = (32_874, 73_051)
+SERIAL, ISO = "serial", "ISO8601"
 FIX = 'write dates as 2026-03-31, or give their form under this dataset: `date_format: "%d/%m/%Y"`'
 
 
 def read_times(table: Table, name: str, *, by_day: bool) -> Ints:
     """Each row's place in time, counted from 0; rows at one instant, or on one day, share a place."""
-    numbers = None if by_day else read_period_numbers(table, name)
+    numbers = None if by_day else _period_numbers(table, name)
     if numbers is not None:
         return pd.factorize(numbers, sort=True)[0]
     times = read_dates(table, name) if by_day else _read(table, name, own_clock=False)
     return pd.factorize(times.view(np.int64), sort=True)[0]
 
 
-def read_period_numbers(table: Table, name: str) -> Floats | None:
+def read_moments(table: Table, name: str, unit: TimeUnit | None = None) -> tuple[Floats, TimeUnit]:
+    """Each row's own number, such as that of a week, or else its day as a number. A batch is told which it has."""
+    if unit == "periods":
+        return read_numbers(table, name), unit
+    numbers = None if unit == "days" else _period_numbers(table, name)
+    return (read_dates(table, name).astype(np.float64), "days") if numbers is None else (numbers, "periods")
+
+
+def _period_numbers(table: Table, name: str) -> Floats | None:
     """Week numbers and the like, which put rows in order as well as dates do. None for any other column."""
     if table.options.date_format is not None or table.column(name).dtype.kind == "M":
         return None
@@ -116,11 +129,13 @@ def _text_readings(table: Table, name: str, *, own_clock: bool) -> list[Times]:
         cells = cells.str.replace(rf"({CLOCK}){OFFSET}$", r"\1", regex=True)
     if own_clock and form:
         form = re.sub(" ?%z", "", form)
+    key = ("dates" if own_clock else "instants", name_key(name))
     try:
-        readings = [_in_form(cells, form)] if form else _best_readings(cells)
+        readings = {form: _in_form(cells, form)} if form else _best_readings(cells, table.notation.get(key))
     except (ValueError, re.error) as error:
         raise table.refusal(name, np.full(len(table), True), f"`date_format`: {error}", FIX) from None
-    return [each[codes] for each in readings]
+    table.notation[key] = tuple(readings)
+    return [each[codes] for each in readings.values()]
 
 
 def _in_form(cells: pd.Series, form: str) -> Times:
@@ -141,20 +156,30 @@ def _parsed(cells: pd.Series, form: str) -> Times:
     return times.dt.tz_localize(None).to_numpy()
 
 
-def _best_readings(cells: pd.Series) -> list[Times]:
-    """The cells in each form that reads the most of them."""
-    if fully_match(cells, r"\d{5}(\.\d+)?|").all():
-        return [_from_serial_numbers(cells)]
-    readings = [_parsed(cells, "ISO8601")]
-    if np.isnat(readings[0][(cells != "").to_numpy()]).any():
-        parts = cells.str.extract(DAY_AND_CLOCK).fillna("")
-        codes, days = pd.factorize(parts[0])
-        plain = pd.Series([_plain_day(day) for day in days], dtype=TEXT)
-        by_form = [_parsed(plain, form) for form in DAY_FORMS]
-        for each in _fullest(by_form):
-            day = pd.Series(np.datetime_as_string(each, "D")[codes], dtype=TEXT).mask(np.isnat(each)[codes])
-            readings.append(_parsed((day + " " + parts[1]).str.strip(), "mixed"))
+def _best_readings(cells: pd.Series, settled: Collection[str] | None) -> dict[str, Times]:
+    """The cells in each form that reads the most of them, or in the forms that are `settled` already."""
+    if SERIAL in settled if settled else fully_match(cells, r"\d{5}(\.\d+)?|").all():
+        return {SERIAL: _from_serial_numbers(cells.where(fully_match(cells, r"\d+(\.\d+)?"), ""))}
+    readings = {ISO: _parsed(cells, ISO)} if not settled or ISO in settled else {}
+    if settled:
+        return readings | _by_day_forms(cells, [form for form in settled if form != ISO])
+    if np.isnat(readings[ISO][(cells != "").to_numpy()]).any():
+        readings |= _by_day_forms(cells, DAY_FORMS)
     return _fullest(readings)
+
+
+def _by_day_forms(cells: pd.Series, forms: Collection[str]) -> dict[str, Times]:
+    """The cells in those of the forms that read the most of their days."""
+    if not forms:
+        return {}
+    parts = cells.str.extract(DAY_AND_CLOCK).fillna("")
+    codes, days = pd.factorize(parts[0])
+    plain = pd.Series([_plain_day(day) for day in days], dtype=TEXT)
+    readings = {}
+    for form, each in _fullest({form: _parsed(plain, form) for form in forms}).items():
+        day = pd.Series(np.datetime_as_string(each, "D")[codes], dtype=TEXT).mask(np.isnat(each)[codes])
+        readings[form] = _parsed((day + " " + parts[1]).str.strip(), "mixed")
+    return readings
 
 
 def _from_serial_numbers(cells: pd.Series) -> Times:
@@ -164,10 +189,10 @@ def _from_serial_numbers(cells: pd.Series) -> Times:
     return times.dt.round("s").to_numpy()
 
 
-def _fullest(readings: list[Times]) -> list[Times]:
+def _fullest(readings: dict[str, Times]) -> dict[str, Times]:
     """Those that leave the fewest cells unread."""
-    fewest = min(np.isnat(each).sum() for each in readings)
-    return [each for each in readings if np.isnat(each).sum() == fewest]
+    fewest = min(np.isnat(each).sum() for each in readings.values())
+    return {form: each for form, each in readings.items() if np.isnat(each).sum() == fewest}
 
 
 def _plain_day(day: str) -> str:

@@ -77,8 +77,9 @@ def within_where(loaded: LoadedSpec, name: str, table: Table) -> Table:
         Caveat("absent_value", f'No row of {name} has "{value}" in the column "{column}", though the spec lists it.')
         for column, value in _absent_values(table, where)
     ]
-    if left_out := int(np.count_nonzero(~kept)):
+    rows = table.rows_in_all
+    if left_out := rows - table.rows(kept).rows_in_all:
         wanted = " and ".join(f"{column} is {' or '.join(values)}" for column, values in where.items())
-        text = f"Left out of {name}: {plain(left_out)} of {count(len(table), 'row')}. Only those where {wanted} count."
+        text = f"Left out of {name}: {plain(left_out)} of {count(rows, 'row')}. Only those where {wanted} count."
         caveats.append(Caveat("other_rows", text, "note"))
     return replace(table.rows(kept), caveats=(*table.caveats, *caveats))

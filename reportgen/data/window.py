@@ -49,13 +49,19 @@ def paths_of(loaded: LoadedSpec, name: str) -> list[str]:
     return [path for path in _paths(loaded, written, options.window) if has_files(loaded.origin.location(path))]
 
 
-def part_within_window(loaded: LoadedSpec, name: str, part: Table) -> Table:
-    """The rows that `within_window` would keep. What it refuses and warns of is about the whole table."""
-    window = loaded.spec.datasets[name].window
+def has_window_by_time(loaded: LoadedSpec, name: str) -> bool:
     written = loaded.dated.get(("datasets", name, "path"), "")
-    if window is None or loaded.spec.time is None or has_a_file_a_day(loaded, written):
-        return part
-    return part.rows(_is_among(read_dates(part, loaded.spec.time), days_of(loaded, written, window)))
+    return bool(loaded.spec.datasets[name].window and loaded.spec.time and not has_a_file_a_day(loaded, written))
+
+
+def batch_within_window(loaded: LoadedSpec, name: str, batch: Table) -> Table:
+    """The rows that `within_window` would keep. What it refuses and warns of is about the whole table."""
+    time = loaded.spec.time
+    if time is None or not (has_window_by_time(loaded, name) and batch.has(time)):
+        return batch
+    written = loaded.dated.get(("datasets", name, "path"), "")
+    days = days_of(loaded, written, loaded.spec.datasets[name].window or 1)
+    return batch.rows(_is_among(read_dates(batch, time), days))
 
 
 def _is_among(dates: Times, days: list[datetime.date]) -> Bools:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.part_reading import Part
 from reportgen.data.sets import DataSet
 from reportgen.data.table import Table
 from reportgen.handover.sources import Sources
 from reportgen.handover.spare import with_spare_rows
 from reportgen.measure.conditions import first_segments
+from reportgen.measure.passes import Part
 from reportgen.measure.sample import Sample
 from reportgen.measure.study import Study
 from reportgen.numerals import count

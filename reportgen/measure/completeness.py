@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from reportgen.data.sets import DataSet
+from reportgen.data.sample import in_sample
+from reportgen.data.sets import DataSet, shared_rows
 from reportgen.data.times import read_dates
 from reportgen.errors import Refused
 from reportgen.measure.sample import Measured
 from reportgen.measure.study import Study
-from reportgen.numerals import count, plain
+from reportgen.numerals import count, percent, plain
 from reportgen.results.records import FIXED_SETS, Check, Finding
 from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.disclosure import FEWEST_ROWS
@@ -28,12 +29,9 @@ MOST_COMPARED = 100_000
 
 
 def measure(study: Study) -> Measured:
-    if study.streams:
-        yield Check(code="selective_labels", status="not_applicable", text="It needs all rows in memory.")
-        return
     for name in dict.fromkeys([*study.samples, *study.waiting]):
         if name == study.data.headline or name not in FIXED_SETS:
-            yield from _empty_cells(study, name)
+            yield from study.sampled.as_from_sample(_empty_cells(study.sampled, name))
             yield from _repeated_ids(study, name)
     yield _selective_labels(study)
 
@@ -66,23 +64,27 @@ def _empty_cells(study: Study, name: str) -> Measured:
 
 
 def _repeated_ids(study: Study, name: str) -> Measured:
-    table = _parts(study, name)[0].table
-    if study.spec.id is None or study.spec.group is not None or not table.has(study.spec.id):
+    if study.spec.id is None or study.spec.group is not None:
         return
-    codes, cells = table.distinct(study.spec.id)
-    blank = cells.iloc[0] == ""
-    repeats = int(np.count_nonzero(codes >= blank)) - (len(cells) - blank)
-    yield {**study.waiting, **study.samples}[name].row("repeated_share", repeats / len(codes))
+    data = _parts(study, name)[0]
+    ids = data.distinct(study.spec)["id"]
+    rows = data.rows_read
+    repeats = min(ids.repeats, rows - 1)
+    yield {**study.waiting, **study.samples}[name].row("repeated_share", repeats / rows)
     if repeats and name == study.data.headline and study.has_labels:
+        about = "about " if ids.share < 1 else ""
         text = (
-            f"The {plain(len(codes))} rows of {name} have only {count(len(codes) - repeats, 'distinct id')}. "
+            f"The {plain(rows)} rows of {name} have only {about}{count(rows - repeats, 'distinct id')}. "
             "Intervals count each id once, but counts and money count every row."
         )
         if study.spec.population or study.spec.time:
             yield Finding(level="note", code="repeated_ids", text=text)
         else:
-            text += f" If each id is one case, add population: {len(codes) - repeats} to the spec."
+            text += f" If each id is one case, add population: {rows - repeats} to the spec."
             yield Finding(level="warning", code="repeated_ids", text=text)
+    elif ids.share < 1 and name == study.data.headline:
+        text = f"Repeated ids were looked for among a random {percent(ids.share)} of the ids of {name}."
+        yield Finding(level="note", code="ids_sampled", text=text)
 
 
 def _selective_labels(study: Study) -> Check:
@@ -90,38 +92,48 @@ def _selective_labels(study: Study) -> Check:
     name = study.data.headline
     if not study.has_labels:
         return Check(code="selective_labels", status="not_applicable", text="It needs labelled rows.")
-    labelled = study.samples[name]
-    is_due = _of_labelled_days(study) if name in study.waiting else np.array([], dtype=bool)
-    if is_due.sum() <= FEW_UNLABELLED * labelled.cases.size:
+    data = study.sampled.data
+    labelled = data.sets[name].rows_scored
+    due, is_due = _of_labelled_days(study, data.waiting[name]) if name in data.waiting else (0, np.zeros(0, bool))
+    if due <= FEW_UNLABELLED * labelled:
         return Check(code="selective_labels", status="not_applicable", text="Hardly any row lacks a label that is due.")
 
-    waiting = study.waiting[name].outputs
-    models = [model for model in study.rankers if study.lineup.predictors[model].role == "model" and model in waiting]
+    predictors = study.sampled.lineup.predictors
+    waiting_key = data.waiting_key(name)
+    models = [each for each in predictors.values() if each.role == "model" and not each.constant]
+    of_labelled = _is_compared(data.sets[name], study.spec.seed)
+    of_waiting = _is_compared(data.waiting[name], study.spec.seed) & is_due
+    if not (of_labelled.any() and of_waiting.any()):
+        return Check(code="selective_labels", status="not_applicable", text="The sample has too few such rows.")
     pairs = [
         pair
-        for model in models
-        for pair in zip(_columns(labelled.outputs[model]), _columns(waiting[model][is_due]), strict=True)
+        for outputs in (each.outputs for each in models if waiting_key in each.outputs)
+        for pair in zip(_columns(outputs[name][of_labelled]), _columns(outputs[waiting_key][of_waiting]), strict=True)
     ]
     errors = -float(ndtri(FALSE_ALARMS / 2 / max(len(pairs), 1)))
     if not any(_differ(first, second, errors) for first, second in pairs):
         return Check(code="selective_labels", status="passed", text="Rows with and without labels score alike.")
     text = (
-        f"In {name}, the {plain(labelled.cases.size)} labelled rows score clearly unlike the "
-        f"{count(int(is_due.sum()), 'row')} with no label, so figures from them do not hold for all. "
+        f"In {name}, the {plain(labelled)} labelled rows score clearly unlike the "
+        f"{count(due, 'row')} with no label, so figures from them do not hold for all. "
         "If one outcome is known sooner than another, set label_delay to the longer wait."
     )
     return Check(code="selective_labels", status="flagged", text=text)
 
 
-def _of_labelled_days(study: Study) -> Bools:
-    """Marks the unlabelled rows that are no younger than the labelled. Later days may differ for other reasons."""
-    name = study.data.headline
-    waiting = study.waiting[name]
-    days = study.data.days.get(name)
-    if study.spec.time and days and waiting.source.table.has(study.spec.time):
+def _is_compared(data: DataSet, seed: int) -> Bools:
+    return in_sample(data.table, seed) & shared_rows(data.predictions, len(data.cases))
+
+
+def _of_labelled_days(study: Study, waiting: DataSet) -> tuple[int, Bools]:
+    """Counts and marks the unlabelled rows that are no younger than the labelled. Later days may differ anyway."""
+    time = study.spec.time
+    days = study.data.days.get(study.data.headline)
+    if time and days and waiting.table.has(time):
         with suppress(Refused):
-            return read_dates(waiting.source.table, study.spec.time)[waiting.kept] <= np.datetime64(days[1])
-    return np.ones(len(waiting.cases), dtype=bool)
+            is_due = read_dates(waiting.table, time) <= np.datetime64(days[1])
+            return waiting.scored_until(time, days[1]), is_due
+    return waiting.rows_scored, np.full(len(waiting.cases), True)
 
 
 def _columns(outputs: Floats) -> Floats:

@@ -66,7 +66,7 @@ def _left_out(study: Study) -> Measured:
             yield Finding(level="note", code="labels_not_due", text=text)
     for name, data in study.data.sets.items():
         cases = study.samples[name].cases
-        if dropped := data.cases.size - cases.size:
+        if dropped := data.rows_read - cases.size:
             text = (
                 f"Left out of {name}: {count(dropped, 'row')} with a missing prediction. "
                 f"All models are compared on the {count(cases.size, 'shared row')}."
@@ -137,5 +137,4 @@ def _models(study: Study) -> Measured:
             yield Skipped(section="sets", model=name, reason=f"It has no predictions on {absent}. Add them there.")
     if (baseline := study.lineup.linear_baseline_name) not in {*study.lineup.predictors, *study.lineup.failures}:
         reason = "It needs a train set with more than one outcome, and features if no estimator is fitted."
-        reason = "It cannot be fitted to a table that is read in parts." if study.streams else reason
         yield Skipped(section="baselines", model=baseline, reason=study.lineup.linear_baseline_obstacle or reason)

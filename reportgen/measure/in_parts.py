@@ -1,22 +1,14 @@
 """The study of tables that are read in parts, made from the study of their sample and a count of all their rows."""
 
 from dataclasses import replace
-from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reportgen.data.bands import BandCounts, odd_bands
 from reportgen.data.cases import Rows
 from reportgen.data.load import Data
-from reportgen.data.part_reading import Part, PartReader
-from reportgen.data.pooling import caveats_of, with_pool
-from reportgen.data.sets import DataSet, LeftOut
-from reportgen.data.slices import Sliced, refuse_too_many
-from reportgen.data.survey import Survey
+from reportgen.data.sets import DataSet
 from reportgen.data.table import Table
-from reportgen.data.times import read_dates
 from reportgen.measure.passes import Passes
 from reportgen.measure.rows import MOST_BINS, Stream
 from reportgen.measure.sample import Measured, Sample
@@ -27,11 +19,9 @@ from reportgen.models.lineup import ScoredSet, with_prior_ratios
 from reportgen.models.workers import Workers
 from reportgen.numerals import count
 from reportgen.results.records import Finding
-from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Floats, Ints, sum_by
 from reportgen.stats.binning import quantile_edges
-from reportgen.stats.disclosure import is_few
 
 # What one process takes to measure a part, and what the main one needs besides.
 WORKER_BYTES = 450_000_000
@@ -39,14 +29,9 @@ MAIN_BYTES = 600_000_000
 NO_ROWS = np.zeros(0, bool)
 
 
-class _Count(NamedTuple):
-    """Of the rows that every model scored: all of them, and those in each slice and with each tag."""
-
-    rows: int
-    slices: dict[str, dict[str, int]]
-    tags: dict[str, int]
-    # By model.
-    bands: dict[str, BandCounts]
+def with_every_kind(data: Data) -> Data:
+    """The study of a sample needs a row of each class and day."""
+    return replace(data.with_witnesses, partitions=data.partitions) if data.with_witnesses else data
 
 
 def within_memory(workers: Workers, file: str) -> Workers:
@@ -56,11 +41,11 @@ def within_memory(workers: Workers, file: str) -> Workers:
     return replace(workers, jobs=max(min(workers.cores, room // WORKER_BYTES), 1))
 
 
-def study_in_parts(sampled: Study, loaded: LoadedSpec, survey: Survey, baselines: Baselines, workers: Workers) -> Study:
-    streams = _streams(sampled, loaded, survey, workers)
+def study_in_parts(sampled: Study, baselines: Baselines, workers: Workers) -> Study:
+    streams = _streams(sampled, workers)
     bare = _without_rows(sampled, streams)
     samples = {key: bare.plain_sample(key, key) for key in streams}
-    counted = dict(zip(streams, bare.together(lambda key: _counted(bare, loaded, samples[key]), streams), strict=True))
+    counted = dict(zip(streams, bare.together(lambda key: _counted(samples[key]), streams), strict=True))
     data = replace(
         bare.data,
         sets={name: counted[name][0] for name in bare.data.sets},
@@ -87,30 +72,20 @@ def study_in_parts(sampled: Study, loaded: LoadedSpec, survey: Survey, baselines
     return replace(sampled, data=data, lineup=lineup, streams=streams, sample_study=sampled).settled()
 
 
-def _streams(sampled: Study, loaded: LoadedSpec, survey: Survey, workers: Workers) -> dict[str, Stream]:
+def _streams(sampled: Study, workers: Workers) -> dict[str, Stream]:
     data = sampled.data
-    predictors = sampled.lineup.predictors
-    models = {
-        name: data.target.with_found_kind(each, predictors[name].kind) for name, each in sampled.spec.models.items()
-    }
-    with_kinds = replace(loaded, spec=sampled.spec.model_copy(update={"models": models}))
-    units = {name: each.cases.unit for name, each in sampled.lineup.sets.items()}
-    passes = {
-        name: Passes(PartReader.of(with_kinds, name, data, groups, units), pieces, workers)
-        for name, (pieces, groups) in survey.datasets.items()
-    }
+    passes = {name: Passes(name, partitions, workers) for name, partitions in data.partitions.items()}
     streams = {}
     for key, each in data.scored.items():
         is_labelled = key in data.sets
         has_quantity = is_labelled and not data.target.names
         edges = quantile_edges(each.cases.truth, MOST_BINS) if has_quantity else np.zeros(1)
-        streams[key] = Stream(passes[each.source], key, is_labelled, _days(sampled, survey.tables[each.source]), edges)
+        streams[key] = Stream(passes[each.source], key, is_labelled, _days(each), edges)
     return streams
 
 
-def _days(sampled: Study, table: Table) -> Ints | None:
-    spec = sampled.spec
-    return np.unique(read_dates(table, spec.time).view(np.int64)) if spec.time and spec.has_daily_limit else None
+def _days(data: DataSet) -> Ints | None:
+    return None if data.cases.day is None else np.unique(data.cases.day)
 
 
 def _without_rows(sampled: Study, streams: dict[str, Stream]) -> Study:
@@ -129,11 +104,14 @@ def _without_rows(sampled: Study, streams: dict[str, Stream]) -> Study:
             features=None if each.features is None else each.features.iloc[:0].copy(),
             caveats=each.caveats,
             tags=dict.fromkeys(each.tags, NO_ROWS),
+            bands={model: np.zeros((0, 2)) for model in each.bands},
+            profile=each.profile,
         )
 
     sets = {name: emptied(each) for name, each in sampled.data.sets.items()}
     waiting = {name: emptied(each) for name, each in sampled.data.waiting.items()}
     data = Data(sets, waiting, sampled.data.headline, sampled.data.target)
+    data = replace(data, days=sampled.data.days, newest_rows=sampled.data.newest_rows)
     predictors = {
         name: replace(each, outputs={key: output[nothing] for key, output in each.outputs.items()})
         for name, each in sampled.lineup.predictors.items()
@@ -151,63 +129,11 @@ def _no_column(position: int) -> pd.Series:
     raise IndexError("a table in parts has no rows in hand")
 
 
-def _counted(bare: Study, loaded: LoadedSpec, sample: Sample) -> tuple[DataSet, Rows]:
+def _counted(sample: Sample) -> tuple[DataSet, Rows]:
     """The set as it was read, and the tally of the rows that every model scored."""
-    stream = sample.stream
-    assert stream is not None
-    name = next(
-        each for each in (*bare.data.sets, *bare.data.waiting) if stream.key in (each, bare.data.waiting_key(each))
-    )
-    as_read = replace(sample, stream=replace(stream, keeps_unscored=True))
-
-    def left_out_in(part: Part) -> LeftOut | None:
-        return part.left_out.get(name)
-
-    def counts() -> tuple[_Count, LeftOut]:
-        return sample.both(lambda: sample.summed(_count), lambda: stream.passes.summed(left_out_in))
-
-    cases, counted = sample.both(as_read.own_tally, counts)
-    sizes, left_out = counted
-    source = sample.source
-    for column, names in sizes.slices.items():
-        refuse_too_many(loaded, column, names)
-    slices = {column: _with_names(column, each, sizes.slices[column]) for column, each in source.slices.items()}
-    tags = {name: rows for name, rows in sizes.tags.items() if not is_few(rows) and not is_few(sizes.rows - rows)}
-    source = replace(
-        source,
-        cases=cases,
-        left_out=left_out,
-        slices=slices,
-        tags=dict.fromkeys(_in_order(tags, list(source.tags)), NO_ROWS),
-        bands={model: np.zeros((0, 2)) for model in sizes.bands},
-        caveats=(
-            *source.caveats,
-            *chain(*(odd_bands(model, name, each) for model, each in sizes.bands.items())),
-            *(caveats_of(slices, len(sizes.tags) - len(tags)) if stream.key == bare.data.headline else ()),
-        ),
-    )
-    return source, cases if sizes.rows == cases.size else sample.own_tally()
-
-
-def _count(part: Sample) -> _Count:
-    slices = {}
-    for column, sliced in part.source.slices.items():
-        sizes = np.bincount(part.slice_codes(column), minlength=len(sliced.names))
-        slices[column] = dict(zip(sliced.names, sizes.tolist(), strict=True))
-    tags = {name: int(np.count_nonzero(rows[part.kept])) for name, rows in part.source.tags.items()}
-    return _Count(
-        len(part.cases), slices, tags, {model: BandCounts.of(ends) for model, ends in part.source.bands.items()}
-    )
-
-
-def _with_names(column: str, sliced: Sliced, sizes: dict[str, int]) -> Sliced:
-    names = _in_order(sizes, sliced.names)
-    return with_pool(column, replace(sliced, names=names), np.array([sizes[name] for name in names]))
-
-
-def _in_order(sizes: dict[str, int], in_sample: list[str]) -> list[str]:
-    """Those that have rows. Any that the sample lacks come last."""
-    return [name for name in dict.fromkeys([*in_sample, *sorted(sizes)]) if sizes.get(name)]
+    assert sample.stream is not None
+    cases = replace(sample, stream=replace(sample.stream, keeps_unscored=True)).own_tally()
+    return replace(sample.source, cases=cases), cases if sample.source.rows_scored == cases.size else sample.own_tally()
 
 
 def _class_factors(data: Data, spec: Spec, scored: Rows) -> Floats:
@@ -241,8 +167,6 @@ def note_on_parts(study: Study) -> Measured:
         f"of {rows} in {study.data.headline}: {sampled}."
     )
     yield Finding(level="note", code="read_in_parts", text=text)
-    if spec.id is not None and spec.group is None:
-        yield Finding(level="note", code="ids_unchecked", text="Repeated ids cannot be looked for in parts.")
     if any(each.passes.has_coarsened for each in study.streams.values()):
         text = (
             "There were too many distinct values to keep, so what depends on their order is from narrow bins. "

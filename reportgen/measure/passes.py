@@ -2,16 +2,16 @@
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple, TypeVar, cast
 
 import cloudpickle
 
-from reportgen.data.columns import expected_headers, measured_columns
-from reportgen.data.part_reading import Part, PartReader
-from reportgen.data.pieces import Piece
+from reportgen.data.ids import MOST_NUMBERED
+from reportgen.data.partitions import Batch, Partition
+from reportgen.data.sample import row_hashes
 from reportgen.measure.turns import ask
 from reportgen.memory import release_memory, reusing_memory
 from reportgen.models.workers import Workers
@@ -20,6 +20,24 @@ from reportgen.stats.merging import merged
 S = TypeVar("S")
 # Fewer leave too little behind to be worth the time that releasing it takes.
 MANY_ROWS = 500_000
+
+
+@dataclass
+class Part(Batch):
+    # What measures have worked out for these rows.
+    memory: dict[Any, Any] = field(default_factory=dict)
+
+
+def _parts(partition: Partition, *, all_columns: bool = False) -> Iterator[Part]:
+    for batch in partition.batches(all_columns=all_columns):
+        part = Part(tables=batch.tables)
+        for key, data in batch.sets.items():
+            group = None if data.cases.group is None else data.cases.group % MOST_NUMBERED
+            lots = row_hashes(data.table, partition.reader.loaded.spec.seed)
+            part.sets[key] = replace(data, cases=replace(data.cases, lots=lots, group=group, cluster=None))
+        yield part
+
+
 # None for a part that has no rows for it.
 Summarise = Callable[[Part], Any]
 
@@ -28,8 +46,8 @@ Summarise = Callable[[Part], Any]
 class Passes:
     """All the passes over one dataset."""
 
-    reader: PartReader
-    pieces: Sequence[Piece]
+    dataset: str
+    pieces: Sequence[Partition]
     workers: Workers
     # Whether any tally had to put different values in one bin.
     has_coarsened: bool = False
@@ -45,12 +63,12 @@ class Passes:
     def parts(self) -> Iterator[Part]:
         """Here and in order, for what is written row by row."""
         for piece in self.pieces:
-            yield from self.reader.parts(piece, expected_headers(self.reader.loaded.spec))
+            yield from _parts(piece, all_columns=True)
 
     def run(self, summarisers: list[Summarise]) -> list[Any]:
         # Packed once, and together, so that what they share is still shared on a worker.
-        packed = cloudpickle.dumps((self.reader, summarisers), pickle.HIGHEST_PROTOCOL)
-        title = f"Pass {next(self._numbers)} over {self.reader.dataset}"
+        packed = cloudpickle.dumps(summarisers, pickle.HIGHEST_PROTOCOL)
+        title = f"Pass {next(self._numbers)} over {self.dataset}"
         summaries: list[Any] = [None] * len(summarisers)
         for of_piece in self.workers.map_partitions(title, partial(_of_piece, packed), self.pieces):
             for place, summary in enumerate(of_piece):
@@ -90,10 +108,10 @@ def _merged(first: Any, second: Any) -> Any:
 
 
 @reusing_memory()
-def _of_piece(packed: bytes, piece: Piece) -> list[Any]:
-    reader, summarisers = pickle.loads(packed)
+def _of_piece(packed: bytes, piece: Partition) -> list[Any]:
+    summarisers = pickle.loads(packed)
     summaries: list[Any] = [None] * len(summarisers)
-    for part in reader.parts(piece, measured_columns(reader.loaded.spec)):
+    for part in _parts(piece):
         for place, summarise in enumerate(summarisers):
             try:
                 summary = summarise(part)

@@ -13,11 +13,9 @@ import numpy as np
 
 from reportgen.data.cases import Rows
 from reportgen.data.numbers import read_numbers
-from reportgen.data.part_reading import Part
-from reportgen.data.pooling import renamed
 from reportgen.data.sets import DataSet, shared_rows
 from reportgen.data.target import Target
-from reportgen.measure.passes import Passes
+from reportgen.measure.passes import Part, Passes
 from reportgen.measure.tallying import Tallying
 from reportgen.measure.turns import in_turns
 from reportgen.models.scores import Predictor
@@ -221,9 +219,6 @@ class RowSet:
 
     def as_part(self, source: DataSet, kept: Bools, memory: dict[Any, Any]) -> Self:
         assert self.stream is not None
-        pools = {column: each.names for column, each in self.source.slices.items() if each.has_pool}
-        slices = {column: renamed(source.slices[column], names) for column, names in pools.items()}
-        source = replace(source, slices=source.slices | slices)
         cases = source.cases.rows(kept)
         if self.stream.class_factors is not None:
             cases = replace(cases, weight=cases.weight * self.stream.class_factors[cases.classes], fixed_shares=True)
@@ -259,8 +254,10 @@ class RowSet:
         """By column, the names of the slices that have rows."""
         found = {}
         for column, sliced in self.source.slices.items():
-            is_filled = np.full(len(sliced.names), self.stream is not None)
+            is_filled = np.full(len(sliced.names), False)
             is_filled[self.slice_codes(column)] = True
+            if self.stream and self.source.profile:
+                is_filled = self.source.profile.scored_by_slice[column] > 0
             names = list(compress(sliced.names, is_filled))
             # A pool of all the rows says nothing that the total does not.
             found[column] = [] if sliced.has_pool and len(names) == 1 else names

@@ -24,7 +24,7 @@ from reportgen.processes import raise_if_stopped
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import NEVER, Model
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Floats, sum_by, take
+from reportgen.stats.arrays import Bools, Floats, take
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ def column_predictors(loaded: LoadedSpec, data: Data, modelling: Modelling) -> d
         source = f'column "{column}"'
         if isinstance(model.predictions, dict):
             source += ", and one for each other class"
-        kind = modelling.kind_of_column(model, outputs.values())
+        # One odd score settles the kind, and a sample may lack it.
+        shown = (data.with_witnesses or data).scored.values()
+        kind = modelling.kind_of_column(model, [each.predictions[name] for each in shown if name in each.predictions])
         predictors[name] = Predictor(name, source, kind, outputs, model)
     check_options(loaded, predictors)
     return predictors
@@ -125,15 +127,7 @@ def _option_problems(loaded: LoadedSpec, name: str, predictor: Predictor) -> Ite
         yield problem(("decide_by",), lacking, "decide by another metric")
 
 
-def line_up(
-    loaded: LoadedSpec,
-    data: Data,
-    built: ModelObjects,
-    baselines: Baselines,
-    workers: Workers,
-    *,
-    is_sample: bool = False,
-) -> Lineup:
+def line_up(loaded: LoadedSpec, data: Data, built: ModelObjects, baselines: Baselines, workers: Workers) -> Lineup:
     """Fit or score every model of the spec, and add the baselines. Nothing is fitted to a sample of the rows."""
     spec = loaded.spec
     lineup = Lineup(linear_baseline_name=baselines.linear_name)
@@ -151,7 +145,9 @@ def line_up(
             else:
                 lineup.add(score_fitted(loaded, name, built.fitted[name], data, workers))
     check_options(loaded, lineup.predictors)
-    if _can_fit(data) and not is_sample:
+    if _can_fit(data) and data.is_streamed:
+        lineup.linear_baseline_obstacle = "It cannot be fitted to a table that is too large to be held."
+    elif _can_fit(data):
         with lineup.surviving(baselines.linear_name):
             recipe = Recipe(baselines.linear_estimator(), built.modelling, spec.seed)
             linear = train_predictor(baselines.linear_name, recipe, Model(), spec, data)
@@ -182,9 +178,10 @@ def align(spec: Spec, data: Data, lineup: Lineup) -> Lineup:
             cases = data.target.as_deployed(cases, spec)
         rows = slice(None) if kept.all() else kept
         outputs = {name: take(model.outputs[key], rows) for name, model in predictors.items() if key in model.outputs}
-        if key != "train" and len(cases):
+        # The profile has found the units of a streamed set.
+        if key != "train" and len(cases) and not data.is_streamed:
             of_models = [output for name, output in outputs.items() if predictors[name].role == "model"]
-            cases = with_unit(cases, of_models, each.table.rows(kept), spec, data.target)
+            cases = with_unit(cases, of_models, each.table, kept, spec, data.target)
         sets[key] = ScoredSet(cases, outputs, kept)
     return replace(lineup, predictors=predictors, sets=sets)
 
@@ -197,7 +194,7 @@ def _prior_ratio(spec: Spec, data: Data, predictor: Predictor) -> Floats | None:
     """A model with no training rows in the audit is taken to be calibrated for the place where it is used."""
     if "train" not in predictor.outputs or not (spec.prevalence or predictor.options.balance):
         return None
-    train = data.sets["train"].cases
-    shares = sum_by(train.classes, train.weight, len(data.target.names)) / train.total
+    weights = data.sets["train"].class_weights(len(data.target.names))
+    shares = weights / weights.sum()
     deployed = np.array([1 - spec.prevalence, spec.prevalence]) if spec.prevalence else shares
     return deployed if predictor.options.balance else deployed / shares

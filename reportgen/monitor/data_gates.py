@@ -26,8 +26,6 @@ def data_check(tonight: Evidence, history: History | None, gates: Sequence[Gate]
     if history is None or not _whole_nights(history):
         return Check(code="whole_data", status="not_applicable", text="It needs an earlier run on the site.")
     text = "The rows, the slices and the shares of labels and of predictions are as on usual nights."
-    if tonight.is_in_parts:
-        return Check(code="whole_data", status="passed", text=f"{text} Empty cells and ids were not checked.")
     measured = {row.metric for row in tonight.metrics}
     also = {"empty_share": "the features' empty cells", "repeated_share": "the repeated ids"}
     if others := [words for metric, words in also.items() if metric in measured]:

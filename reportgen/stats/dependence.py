@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from math import isqrt
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtr, chdtrc
 
 from reportgen.stats.arrays import Floats, Ints, centred_within, dot, sum_by
-from reportgen.stats.intervals import by_unit
 
 # With fewer periods than this, their spread says too little.
 FEWEST_PERIODS = 8
@@ -28,40 +26,21 @@ def runs_of(period: Ints) -> Ints | None:
     return period.astype(np.int64) * runs // periods if periods >= 2 * runs else None
 
 
-class Nesting(NamedTuple):
-    """Clusters, and the smaller units in them that would be independent if the clusters did not differ."""
-
-    # Each row's smaller unit, or None for the rows themselves.
-    inner: Ints | None
-    cluster_of_inner: Ints
-
-    @classmethod
-    def of(cls, inner: Ints | None, cluster: Ints) -> "Nesting":
-        if inner is None:
-            return cls(None, cluster)
-        cluster_of_inner = np.zeros(inner.max() + 1, np.intp)
-        cluster_of_inner[inner] = cluster
-        return cls(inner, cluster_of_inner)
-
-    def p_of_alike(self, influence: Floats) -> float:
-        """The chance that sampling alone spreads the clusters' totals so far."""
-        inner = by_unit(influence, self.inner)
-        totals = sum_by(self.cluster_of_inner, inner)
-        return _p_of_alike(dot(totals, totals), sum_by(self.cluster_of_inner, inner * inner))
-
-
 def any_below(p_values: Sequence[float], level: float) -> bool:
     """The level is shared out among more than the usual number of signals."""
     return any(p < level * min(USUAL_SIGNALS / len(p_values), 1) for p in p_values)
 
 
-def _p_of_alike(observed: float, expected: Floats) -> float:
-    """From the clusters' squared totals, and what each would be by sampling alone. A chi-squared test."""
+def p_of_alike(totals: Floats, expected: Floats) -> float:
+    """The chance that sampling alone spreads the clusters' totals so far. A chi-squared test.
+
+    `expected` is what each total's square would be if the smaller units in the cluster were independent.
+    """
     if expected.sum() <= 0:
         return 1.0
     # Satterthwaite's number of equal clusters.
     clusters = expected.sum() ** 2 / dot(expected, expected)
-    return float(chdtrc(clusters - 1, clusters * observed / expected.sum())) if clusters >= 2 else 1.0
+    return float(chdtrc(clusters - 1, clusters * dot(totals, totals) / expected.sum())) if clusters >= 2 else 1.0
 
 
 def copies_of_quantity(truth: Floats, predicted: Floats) -> int:

@@ -46,10 +46,13 @@ class Published:
     cell: Ints
     sizes: Ints
     groups: tuple[Ints, ...]
+    # How many rows each entry of `cell` stands for, if not one.
+    counts: Ints | None = None
 
     @classmethod
-    def total_of(cls, rows: int) -> "Published":
-        return cls(np.zeros(rows, np.int8), np.array([rows]), (np.zeros(1, np.intp),))
+    def total_of(cls, rows: int, counts: Ints | None = None) -> "Published":
+        total = rows if counts is None else counts.sum()
+        return cls(np.zeros(rows, np.int8), np.array([total]), (np.zeros(1, np.intp),), counts)
 
     def beside(self, codes: Ints) -> "Published":
         """With one more partition, whose groups are numbered from 0."""
@@ -61,8 +64,10 @@ class Published:
             counts = np.bincount(pairs)
             used = np.flatnonzero(counts)
             cell, sizes = (np.cumsum(counts > 0) - 1)[pairs], counts[used]
+        if self.counts is not None:
+            sizes = np.bincount(cell, self.counts).astype(np.intp)
         former, own = np.divmod(used.astype(np.intp), width)
-        return Published(cell, sizes, (*(each[former] for each in self.groups), own.astype(np.int16)))
+        return Published(cell, sizes, (*(each[former] for each in self.groups), own.astype(np.int16)), self.counts)
 
     def to_pool(self, pooled: Bools) -> Bools:
         """The groups of the last partition that must be published as one, among them those that are `pooled` already.

@@ -15,19 +15,19 @@ def repeated_by_chance(earlier: Sequence[NDArray[Any]], later: Sequence[NDArray[
     Chance is the same count after each of the later columns is shuffled on its own, or what the conflicts imply.
     """
     rng = np.random.default_rng([seed, 12])
-    known = _row_hashes(earlier)
+    known = hashes_of_rows(earlier)
     # Sorted first, so that the result does not depend on the order of the rows.
     shuffled = [rng.permutation(np.sort(column)) for column in later]
-    observed = np.isin(_row_hashes(later), known).sum()
-    by_chance = np.isin(_row_hashes(shuffled), known).sum()
+    observed = np.isin(hashes_of_rows(later), known).sum()
+    by_chance = np.isin(hashes_of_rows(shuffled), known).sum()
     # A copy keeps its outcome. So rows that match in all but that show how often related features match by themselves.
-    conflicts = np.isin(_row_hashes(later[:-1]), _row_hashes(earlier[:-1])).sum() - observed
+    conflicts = np.isin(hashes_of_rows(later[:-1]), hashes_of_rows(earlier[:-1])).sum() - observed
     agreeing = np.square(np.unique(later[-1], return_counts=True)[1] / len(later[-1])).sum()
     implied = conflicts * agreeing / (1 - agreeing) if agreeing < 1 else 0
     return int(observed), int(max(by_chance, implied))
 
 
-def _row_hashes(columns: Sequence[NDArray[Any]]) -> NDArray[np.uint64]:
+def hashes_of_rows(columns: Sequence[NDArray[Any]]) -> NDArray[np.uint64]:
     hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         hashes = (hashes ^ (hashes >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15) + column

@@ -22,7 +22,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import reportgen
-from reportgen.data.delimited_stream import DelimitedStream
+from reportgen.data.delimited import DelimitedSource
 from reportgen.models.workers import Workers
 from reportgen.spec.datasets import Dataset
 from reportgen.storage import (
@@ -243,5 +243,5 @@ def test_eight_mebibytes_take_a_few_requests(bucket, monkeypatch):
     assert file.sha256() == hashlib.sha256(content).hexdigest()
     with local_copy(address) as copy:
         assert copy.read_bytes() == content
-    assert DelimitedStream.of(file, Dataset(), ["x"]).count_rows() == 10**6
+    assert sum(map(len, DelimitedSource.open(file, Dataset(), ["x"]).checked_blocks())) == 10**6
     assert len(reads) <= 12

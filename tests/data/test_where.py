@@ -230,11 +230,11 @@ def test_rows_with_outcomes_of_their_own_are_no_models():
     assert audit(offers, id="id")("rows", "") == 600
 
 
-def test_a_table_with_where_is_not_read_in_parts():
+def test_only_the_where_of_a_model_keeps_a_table_from_being_streamed():
     long_table().to_parquet("long.parquet")
     spec = {"target": "label", "datasets": {"test": {"path": "long.parquet", "where": {"repeat": 0}}}} | LONG
     places = [problem.place for problem in obstacles(load_spec(spec, Supplied()))]
-    assert places == ["datasets.test.where", "models.glm.where", "models.forest.where"]
+    assert places == ["models.glm.where", "models.forest.where"]
 
 
 @pytest.mark.parametrize(("positives", "keys"), [(0, {}), (2, {}), (30, {"group": "id"})])

@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 import reportgen
 from reportgen import memory
-from reportgen.data import pieces, survey
+from reportgen.data import partitions, sample
 from reportgen.measure import rows as row_sets
 
 # These are judged across folds, which are dealt in another way in parts.
@@ -83,8 +83,8 @@ def test_cutting_a_table_in_any_way_changes_no_result(name, cuts, part_rows, suf
     frame = table(900, seed)
     as_one = run(cut(frame, suffix=suffix), SPECS[name])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("reportgen.data.part_reading.rows_in_a_part", lambda _: part_rows)
-        patch.setattr(pieces, "PIECE_ROWS", 400)
+        patch.setattr(partitions, "BATCH_ROWS", part_rows)
+        patch.setattr(partitions, "PARTITION_ROWS", 400)
         as_many = run(cut(frame, cuts, suffix), SPECS[name])
     assert_equal(figures(as_many), figures(as_one))
     assert as_many.verdict == as_one.verdict
@@ -117,7 +117,7 @@ def hard_table(kind, rows=300_000):
     ],
 )
 def test_a_coarse_tally_keeps_auc_and_money_within_a_hundredth_of_their_error(kind, keys, monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 20_000)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 20_000)
     frame = hard_table(kind)
     keys = keys | {"models": {"m": {"predictions": "score"}}, "slices": ["region"]}
     in_parts = run(cut(frame, [100_000]), keys)
@@ -132,7 +132,7 @@ def test_a_coarse_tally_keeps_auc_and_money_within_a_hundredth_of_their_error(ki
 
 
 def test_an_exact_tally_needs_no_word_on_bins(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 300)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 300)
     monkeypatch.setattr(row_sets, "MOST_BINS", 600)
     frame = scored(5000).assign(score=lambda frame: frame.score.round(2))
     got = run(cut(frame), {"models": {"m": {"predictions": "score"}}})
@@ -141,7 +141,7 @@ def test_an_exact_tally_needs_no_word_on_bins(monkeypatch):
 
 
 def test_what_the_sample_would_miss_is_still_counted(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 50)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 50)
     frame = table()
     frame["label"] = np.isin(frame.index, [5, 2000, 2900]) * 1.0
     frame.loc[1500, "label"] = np.nan
@@ -151,7 +151,7 @@ def test_what_the_sample_would_miss_is_still_counted(monkeypatch):
 
 
 def test_one_odd_score_settles_the_kind_of_its_column(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 50)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 50)
     frame = table().astype({"odd": float})
     frame.loc[2500, ["a", "odd"]] = 1.5, 0.5
     got = run(cut(frame), {"models": {"m": {"predictions": "a"}, "flag": {"predictions": "odd"}}})
@@ -159,17 +159,17 @@ def test_one_odd_score_settles_the_kind_of_its_column(monkeypatch):
 
 
 def test_a_small_set_has_a_sample_of_its_own_and_keeps_a_model_that_scored_little_of_it(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 1000)
     frame = table(30_000).assign(part=lambda frame: np.where(frame.index % 50, "test", "dev"))
     keys = {"dataset": SPLIT, "missing_predictions": "drop", "threshold": 0.3}
     assert run(cut(frame), keys)("psi", variant="dev") < 0.05
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 30)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 30)
     frame.loc[(frame.part == "dev") & (frame.index < 29_800), "b"] = np.nan
     assert run(cut(frame), keys)("rows", "", on="dev") == 4
 
 
 def test_what_is_said_of_rows_is_of_all_of_them(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 1000)
     frame = table(6000)
     crossed = frame.assign(low=frame.low.mask(frame.index % 4 == 0, frame.high + 1))
     assert "In 1,500 of 6,000 rows" in run(cut(crossed), QUANTITY).finding("crossed_band")
@@ -183,7 +183,7 @@ def test_what_is_said_of_rows_is_of_all_of_them(monkeypatch):
 
 
 def test_an_own_metric_that_is_a_total_is_withheld(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 500)
     Path("ours.py").write_text("def total(labels, scores):\n    return abs(labels - scores).sum()\n", encoding="utf-8")
     got = run(cut(table()), {"metrics": {"total": "ours.total"}})
     assert (got.row("total").value, got.report.passed) == (None, False)
@@ -196,12 +196,11 @@ def test_an_own_metric_that_is_a_total_is_withheld(monkeypatch):
         (".parquet", "a", np.nan, r'001.parquet: row 1501, column "a": "a" is missing in 1 of .*counted in a sample'),
         (".parquet", "amount", 1e99, r'001.parquet: row 1501, column "amount": the amount .* is over the limit'),
         (".parquet", "label", 7, r'001.parquet: row 1501, column "label": 3 classes .*counted in a sample'),
-        (".csv", "a", "high", r'001.csv: row 1501, column "a": "high" is not a number'),
-        (".csv", "shop", "two\nlines", r"001.csv: row 1,501 has a cell of several lines"),
+        (".csv", "a", "high", r'001.csv:1502: column "a": "high" is not a number'),
     ],
 )
 def test_a_fault_outside_the_sample_is_refused_with_its_place(suffix, column, cell, message, monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 50)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 50)
     frame = table()
     frame[column] = frame[column].astype(object if isinstance(cell, str) else frame[column].dtype)
     frame.loc[2500, column] = cell
@@ -219,21 +218,13 @@ def test_a_fault_outside_the_sample_is_refused_with_its_place(suffix, column, ce
     ],
 )
 def test_text_is_read_in_parts_as_users_save_it(name, options, monkeypatch):
-    monkeypatch.setattr("reportgen.data.delimited_stream.HEAD_BYTES", 4096)
-    monkeypatch.setattr("reportgen.data.delimited_stream.BLOCK_BYTES", 4096)
+    monkeypatch.setattr("reportgen.data.text_file.CHUNK_BYTES", 4096)
     frame = table(600)[["label", "a", "b", "region"]].replace({"region": {"south": "Côte d'Azur, été"}})
     frame.to_csv(name, index=False, **options)
     got = run(name, {"slices": ["region"]})
     south = frame[frame.region.str.startswith("C")]
     assert got("roc_auc", within="region=Côte d'Azur, été") == pytest.approx(roc_auc_score(south.label, south.a))
     assert got.results.setting.sets == run(name, {}, in_parts=False).results.setting.sets
-
-
-def test_files_that_would_name_one_slice_in_two_ways_are_refused():
-    folder = cut(table(200), [100])
-    table(100).astype({"odd": float}).to_parquet(f"{folder}/001.parquet")
-    with pytest.raises(reportgen.Refused, match='column "odd" is missing or of another type'):
-        run(folder, {"slices": ["odd"]})
 
 
 def test_a_window_of_dated_files_is_read_in_parts():
@@ -248,7 +239,7 @@ def test_a_window_of_dated_files_is_read_in_parts():
 
 @pytest.mark.parametrize("keys", [MONEY, THREE_CLASSES, QUANTITY], ids=["binary", "multiclass", "regression"])
 def test_an_own_metric_is_from_the_sample_and_says_so(keys, monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 500)
     function = "mean_absolute_error" if keys is QUANTITY else "accuracy_score"
     own = {"metrics": {"ours": {"function": f"sklearn.metrics.{function}", "input": "decisions"}}}
     got = run(cut(table()), keys | own)

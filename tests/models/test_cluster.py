@@ -115,7 +115,9 @@ def test_a_table_in_parts_gives_the_local_numbers_also_when_a_worker_is_killed(c
                 yield result
 
         monkeypatch.setattr(Workers, "map_partitions", with_a_loss)
-        monkeypatch.setattr("reportgen.data.pieces.parquet_batches", lambda *_: pytest.fail("rows were read here"))
+        monkeypatch.setattr(
+            "reportgen.data.parquet.ParquetSource.blocks", lambda *_: pytest.fail("rows were read here")
+        )
         there = parts.run(folder, parts.SPECS["weights and groups"], workers=workers)
     assert len(processes) == 1
     assert there.report._tables["metrics.csv"] == here.report._tables["metrics.csv"]

@@ -260,7 +260,7 @@ def test_one_score_for_all_of_tonights_unlabelled_rows_is_bad_data():
     assert {each.health[1] for each in found[1:]} == {"m gives every row of tonight the same prediction."}
 
 
-def test_a_table_in_parts_has_its_rows_checked_and_says_what_was_not(monkeypatch):
+def test_a_table_in_parts_has_its_rows_checked(monkeypatch):
     monkeypatch.setattr("reportgen.batch.needs_parts", lambda *_, **__: True)
     write(SMALL_SPEC.replace("data.csv", '"{date}.parquet"') + "gates: [{metric: roc_auc, min: 0.6}]")
     printed = []
@@ -268,5 +268,5 @@ def test_a_table_in_parts_has_its_rows_checked_and_says_what_was_not(monkeypatch
         scored(rows, seed=number).to_parquet(f"{day(number)}.parquet")
         options = ["--site", "site", "--date", day(number), "--format", "html", "--jobs", "1"]
         printed.append(cli("run", "audit.yaml", *options).stdout)
-    assert "read in parts, so empty cells, repeated ids and which rows have labels were not checked." in printed[1]
+    assert "not checked" not in printed[1]
     assert "There are only 900 rows, against 2,000" in printed[2]

@@ -2,28 +2,26 @@
 
 from collections.abc import Callable
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reportgen.data.sets import DataSet
-from reportgen.data.table import Table
-from reportgen.data.times import read_dates, read_period_numbers
+from reportgen.data.times import read_moments
 from reportgen.errors import Refused
 from reportgen.measure.curves import some_rows
 from reportgen.measure.sample import Measured, Sample
 from reportgen.measure.study import Study
 from reportgen.numerals import count, percent, plain
 from reportgen.results.records import Check
-from reportgen.stats.arrays import Floats, Ints, is_level
+from reportgen.stats.arrays import Ints, is_level
 from reportgen.stats.leaks import explained_share, repeated_by_chance
 from reportgen.stats.merging import Range
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.scoring import roc_auc
 
 LEARNT_FROM = ("train", "train_dev", "dev")
-# A sample would pass these when the table does not.
-NEED_ALL_ROWS = ("shared_rows", "shared_ids", "time_order")
 FEWEST_POSITIVES = 30
 # Features are too coarse to tell a copy from a coincidence when this share of rows would match by chance.
 COINCIDENCE = 0.01
@@ -32,15 +30,25 @@ TELLING_OF_CLASSES = 0.9
 TELLING_OF_QUANTITY = 0.98
 TELLING_AUC = 0.99
 FEWEST_TO_SCAN, MOST_SCANNED = 50, 50_000
+
+
+class _Partly(NamedTuple):
+    """Nothing was found in the share of a very large set that could be compared."""
+
+    share: float
+
+
 # What was found, which is nothing if the check passes; or the reason why it does not apply.
-Result = list[str] | str
+Result = list[str] | str | _Partly
 
 
 def measure(study: Study) -> Measured:
     for code, (check, passed) in CHECKS.items():
-        is_out_of_reach = study.streams and code in NEED_ALL_ROWS and _pairs(study)
-        result = "It needs all rows in memory." if is_out_of_reach else check(study)
-        if isinstance(result, str):
+        result = check(study)
+        if isinstance(result, _Partly):
+            text = f"{passed} That was checked for a random {percent(result.share)} of them."
+            yield Check(code=code, status="passed", text=text)
+        elif isinstance(result, str):
             yield Check(code=code, status="not_applicable", text=result)
         else:
             yield Check(code=code, status="flagged" if result else "passed", text=" ".join(result) or passed)
@@ -50,7 +58,7 @@ def _pairs(study: Study) -> list[tuple[str, DataSet, str, DataSet]]:
     """A set that is learnt from, with each later one. Folds of the training rows are kept apart already."""
     return [
         (first, earlier, second, later)
-        for (first, earlier), (second, later) in combinations(study.data.sets.items(), 2)
+        for (first, earlier), (second, later) in combinations(study.sampled.data.sets.items(), 2)
         if first in LEARNT_FROM and (first != "train" or later.cases.fold is None)
     ]
 
@@ -61,46 +69,62 @@ def _too_good(second: str) -> str:
 
 def _shared_rows(study: Study) -> Result:
     found, recurring, compared = [], [], False
+    share = 1.0
     for first, earlier, second, later in _pairs(study):
         same_file = earlier.table.sha256 == later.table.sha256 and earlier.source != later.source
-        if same_file and np.intersect1d(earlier.table.positions_in_source, later.table.positions_in_source).size:
+        if same_file and np.intersect1d(earlier.table.positions_in_dataset, later.table.positions_in_dataset).size:
             found.append(f"The sets {first} and {second} come from the same rows, {_too_good(second)}")
         elif first == "train" and earlier.features is not None and later.features is not None:
-            copies, by_chance = repeated_by_chance(_hashed(earlier), _hashed(later), study.spec.seed)
-            compared |= by_chance < COINCIDENCE * len(later.cases)
-            if by_chance < COINCIDENCE * len(later.cases) and copies > 5 * by_chance:
-                recurring.append(f"{count(copies, 'row')} of {second} ({percent(copies / len(later.cases))})")
+            (known, share), (held_out, _) = _hashed(earlier), _hashed(later)
+            rows = len(held_out[0])
+            copies, by_chance = repeated_by_chance(known, held_out, study.spec.seed) if rows else (0, 0)
+            # A row whose columns were shuffled is among the compared ones only with this chance.
+            can_tell = by_chance / share < COINCIDENCE * rows
+            compared |= can_tell
+            if can_tell and copies > 5 * by_chance / share:
+                in_all = f"{_about(share)}{count(round(copies * later.rows_read / rows), 'row')}"
+                recurring.append(f"{in_all} of {second} ({percent(copies / rows)})")
     if recurring:
         found.append(
             f"Training rows recur, with the same features and outcome, as {' and '.join(recurring)}, "
             "so results there may be too good."
         )
     if found or compared:
-        return found
+        return found if found or share == 1 else _Partly(share)
     if "train" in study.data.sets and study.data.sets["train"].features is not None and _pairs(study):
         return "The features are too few or too coarse to tell a copy from a coincidence."
     return "It needs features, and a train set beside a held-out one."
 
 
-def _hashed(data: DataSet) -> list[Ints]:
+def _about(share: float) -> str:
+    return "about " if share < 1 else ""
+
+
+def _hashed(data: DataSet) -> tuple[list[Ints], float]:
+    """The hashes of each feature and of the truth, and the share of the set's rows that they are of."""
+    if data.profile and data.profile.hashed_rows:
+        return data.profile.hashed_rows
     assert data.features is not None
     columns = (*(each.to_numpy() for _, each in data.features.items()), data.cases.truth)
-    return [pd.util.hash_array(values) for values in columns]
+    return [pd.util.hash_array(values) for values in columns], 1.0
 
 
 def _shared_ids(study: Study) -> Result:
-    columns = {noun: column for noun, column in (("id", study.spec.id), ("group", study.spec.group)) if column}
-    if not columns:
+    if not (study.spec.id or study.spec.group):
         return "The spec names no id or group."
     if not _pairs(study):
         return "It needs a train or dev set beside another."
+    distinct = {name: data.distinct(study.spec) for name, data in study.data.sets.items()}
     found = []
-    for noun, column in columns.items():
-        for first, earlier, second, later in _pairs(study):
-            known, held_out = (each.table.distinct(column)[1] for each in (earlier, later))
-            if shared := int((held_out.isin(known) & (held_out != "")).sum()):
-                found.append(f"The sets {first} and {second} share {count(shared, noun)}, {_too_good(second)}")
-    return found
+    share = 1.0
+    for noun in next(iter(distinct.values())):
+        for first, _, second, _ in _pairs(study):
+            shared = distinct[second][noun].shared_with(distinct[first][noun])
+            share = min(share, shared.share)
+            if shared.size:
+                number = _about(shared.share) + count(shared.size, noun)
+                found.append(f"The sets {first} and {second} share {number}, {_too_good(second)}")
+    return found if found or share == 1 else _Partly(share)
 
 
 def _target_leak(whole: Study) -> Result:
@@ -144,28 +168,22 @@ def _is_sum_of_features(study: Study) -> bool:
     return bool(np.median(np.abs(predicted - truth)) < 1e-8 * truth.std())
 
 
-def _moments(table: Table, time: str) -> Floats:
-    """Week numbers and the like as they are, and dates as days."""
-    numbers = read_period_numbers(table, time)
-    return read_dates(table, time).astype(np.float64) if numbers is None else numbers
-
-
 def _time_order(study: Study) -> Result:
-    time, sets = study.spec.time, study.data.sets
+    time, sets = study.spec.time, study.sampled.data.sets
     later = {
         name: each for name, each in sets.items() if name not in ("train", "train_dev") and each.cases.fold is None
     }
     if time is None or "train" not in sets or not later:
         return "It needs time, and a train set beside a held-out one."
     try:
-        moments = {name: _moments(each.table, time) for name, each in sets.items()}
+        moments = {name: read_moments(each.table, time)[0] for name, each in sets.items()}
     except Refused as refusal:
         return f"The dates cannot be read. Fix: {refusal.problems[0].fix}."
     last, found = np.nanmax(moments["train"], initial=-np.inf), []
     for name, data in later.items():
-        if early := int(np.count_nonzero(moments[name] < last)):
+        if early := data.profile.early_rows if data.profile else int(np.count_nonzero(moments[name] < last)):
             found.append(
-                f"In {name}, {plain(early)} of {plain(len(data.cases))} rows are dated before the last training row, "
+                f"In {name}, {plain(early)} of {plain(data.rows_read)} rows are dated before the last training row, "
                 f"{_too_good(name)}"
             )
     return found

@@ -230,8 +230,6 @@ def _without_incident(audit: Audit, history: History) -> Sentences:
         yield min(amiss, key=lambda gate: (gate.outcome != "warned", not gate.is_watched)).text
     if track:
         yield from _against_usual(audit, track)
-    if audit.evidence.is_in_parts:
-        yield "Its table is read in parts, so empty cells, repeated ids and which rows have labels were not checked."
 
 
 def _is_clearly_poor(track: Track) -> bool:

@@ -94,9 +94,6 @@ class Classes(Target):
                 return model
         return model.model_copy(update={"kind": "label"})
 
-    def with_found_kind(self, model: Model, kind: str) -> Model:
-        return model if model.of or isinstance(model.predictions, dict) else model.model_copy(update={"kind": kind})
-
     def read_column(self, table: Table, name: str, model: Model) -> Floats:
         if model.kind == "label":
             decisions = read_decisions(table, name, model, self.names)
