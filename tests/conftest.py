@@ -2,6 +2,7 @@ import gc
 import logging
 import os
 import shutil
+from functools import partial
 
 # The test processes already use every core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -11,8 +12,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 import pytest
-from helpers import BLANK_CHART
 from hypothesis import settings
+from markupsafe import Markup
+
+# `helpers` is imported only inside fixtures, so that the process which starts the workers need not load reportgen.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -51,7 +54,36 @@ def pytest_make_collect_report(collector):
 @pytest.fixture
 def no_charts(monkeypatch):
     """For tests of files and words, where drawing would be most of the time."""
+    from helpers import BLANK_CHART
+
     monkeypatch.setattr("reportgen.render.charts.renderer.to_svg", lambda *_: lambda: BLANK_CHART)
+
+
+@pytest.fixture
+def unbuilt_charts(monkeypatch):
+    """Where `no_charts` builds each chart and only spares its drawing, this runs none of a chart's code."""
+    from helpers import BLANK_CHART
+
+    for builder in ("reportgen.render.charts.slots.ChartSlots.reserve", "reportgen.render.charts.trends.draw_trend"):
+        monkeypatch.setattr(builder, lambda *_: Markup(BLANK_CHART))
+
+
+@pytest.fixture
+def remembered_audits(monkeypatch):
+    """For tests of a site, which run the same nights again and again: a night's files are measured only once."""
+    from helpers import measured_once
+
+    from reportgen import Report, batch
+    from reportgen.data.sources import local_inputs
+
+    audit = batch.audit
+
+    def remembered(loaded, frames, fitted, workers, history, **options):
+        files = frozenset((path.name, path.read_bytes()) for path in local_inputs(loaded) if path.is_file())
+        run_audit = partial(audit, loaded, frames, fitted, workers, history, **options)
+        return Report(measured_once((loaded.origin.file, loaded.date, files), run_audit, loaded.date, history))
+
+    monkeypatch.setattr(batch, "audit", remembered)
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,11 @@
 import contextlib
 import datetime
 import json
+from dataclasses import replace
+from functools import cached_property
 from html.parser import HTMLParser
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,7 @@ from typer.testing import CliRunner
 import reportgen
 from reportgen import runner
 from reportgen.cli import app
+from reportgen.concluding import conclude
 from reportgen.models.workers import Workers
 from reportgen.results.judged import PastRun
 from reportgen.spec.rules import Supplied
@@ -27,6 +31,7 @@ BLANK_CHART = '<svg width="1" height="1" viewBox="0 0 1 1"><path class="backgrou
 CELLS = ("tp", "fp", "fn", "tn")
 EIGHT_ROWS = "id,label,score\n1,1,0.9\n2,1,0.8\n3,0,0.7\n4,1,0.6\n5,0,0.4\n6,1,0.3\n7,0,0.2\n8,0,0.1\n"
 SMALL_SPEC = "target: label\ndatasets: {test: data.csv}\nmodels: {m: {predictions: score}}\n"
+_MEASURED = {}
 
 
 class Audit:
@@ -73,7 +78,7 @@ class Audit:
     def finding(self, code):
         return " ".join(each.text for each in self.results.findings if each.code == code)
 
-    @property
+    @cached_property
     def page(self):
         return Page(self.report._html)
 
@@ -96,8 +101,23 @@ def night(frame, date, history=(), **keys):
     spec = {"target": "label", "models": {"m": {"predictions": "score"}}} | keys
     frames = frame if isinstance(frame, dict) else {"test": frame}
     loaded = load_spec(spec, Supplied(frozenset(frames)), datetime.date(2026, 1, 1) + datetime.timedelta(date))
-    past = [PastRun(each.date, lambda each=each: each) for each in reversed(history)]
-    return Audit(runner.audit(loaded, frames, {}, Workers(1), past))
+    return Audit(runner.audit(loaded, frames, {}, Workers(1), past_runs(history)))
+
+
+def past_runs(history):
+    return [PastRun(each.date, lambda each=each: each) for each in reversed(history)]
+
+
+def measured_once(key, run_audit, date, past):
+    """Return the results of `run_audit`. For a key that was seen before, its evidence is only judged again."""
+    if key in _MEASURED:
+        *evidence, context = _MEASURED[key]
+        return conclude(*evidence, replace(context, date=date, history=past))
+    with patch.object(runner, "conclude", wraps=conclude) as concluding:
+        results = run_audit()._results
+    *evidence, context = concluding.call_args.args
+    _MEASURED[key] = *evidence, replace(context, history=None)
+    return results
 
 
 def scored(rows=5000, auc=0.85, seed=0, prevalence=0.14):

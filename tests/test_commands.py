@@ -128,7 +128,7 @@ def test_a_bad_command_line_is_refused(arguments):
     assert cli("run", write(), *arguments).exit_code == 2
 
 
-def test_a_model_that_raises_is_left_out_and_named():
+def test_a_model_that_raises_is_left_out_and_named(no_charts):
     broken = "models:\n  bad: {estimator: sklearn.naive_bayes.MultinomialNB}"
     assert cli("run", write(FITTED.replace("models:", broken), CREDIT), *HTML_ONLY).exit_code == 3
     assert "bad failed and is left out: ValueError" in Page(files()["report.html"].decode()).text

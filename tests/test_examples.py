@@ -15,7 +15,7 @@ EXAMPLES = ["credit", "churn", "budget"]
 
 @pytest.fixture(scope="module")
 def examples():
-    return {name: Audit(reportgen.run(ROOT / "examples" / name / "audit.yaml")) for name in EXAMPLES}
+    return {name: Audit(reportgen.run(ROOT / "examples" / name / "audit.yaml", jobs=1)) for name in EXAMPLES}
 
 
 def test_credit_uses_the_published_costs(examples):
@@ -37,6 +37,13 @@ def test_the_budget_changes_the_winner(examples):
     assert (got.verdict.model, got.verdict.outcome) == ("sharp", "clear")
     assert "With no budget Model Broad would clearly do better" in got.answer("budget")
     assert [each.model for each in got.results.scenarios] == ["sharp", "sharp", "broad", "sharp"]
+
+
+def test_twice_the_budget_is_for_the_same_model(examples):
+    got = examples["budget"]
+    (step,) = [each for each in got.results.next_steps if "twice" in each]
+    assert f"${got('extra_gain_at_double_budget', got.verdict.model):,.0f}"[:3] in step
+    assert "same model" in step
 
 
 def test_credit_recommends_the_first_row_of_its_table_without_a_warning(examples):
@@ -88,7 +95,6 @@ def test_page_one_stands_alone(examples, name):
 
 
 def example(path):
-    """Each of these runs in one test only, since parallel workers would each repeat a shared fixture."""
     got = Audit(reportgen.run(ROOT / "examples" / path, jobs=1))
     assert got.report.passed
     return got

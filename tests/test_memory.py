@@ -37,7 +37,7 @@ def test_a_limit_with_no_room_for_one_part_is_refused_before_the_file_is_opened(
     with Path("data.csv").open("ab") as file:
         file.truncate(200_000_000)
     assert "an audit in parts needs at least" in cli("run", "audit.yaml", *HTML, *spare(200)).stderr
-    write(SMALL_SPEC + "treated: label\n", Path("data.csv").read_text("utf-8"))
+    Path("audit.yaml").write_text(SMALL_SPEC + "treated: label\n", encoding="utf-8")
     assert "data.csv: reading it needs at least" in cli("run", "audit.yaml", *HTML, *spare(200)).stderr
 
 

@@ -12,7 +12,7 @@ from helpers import EIGHT_ROWS, SMALL_SPEC, cli, needs_pango, scored, write
 import reportgen
 from reportgen import files
 
-pytestmark = pytest.mark.usefixtures("no_charts")
+pytestmark = pytest.mark.usefixtures("unbuilt_charts")
 DECIDING = SMALL_SPEC + "costs: {fp: 1, fn: 2}\n"
 
 

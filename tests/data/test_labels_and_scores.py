@@ -49,7 +49,7 @@ def test_the_positive_class_is_never_guessed():
     assert 'set "positive" to one of them' in message
 
 
-def test_scores_are_never_flipped():
+def test_scores_are_never_flipped(no_charts):
     right, wrong = audit(CHURN, positive="churn"), audit(CHURN, positive="stay")
     assert (right("roc_auc"), wrong("roc_auc")) == (0.8125, 0.1875)
     assert not right.finding("reversed_scores")
@@ -155,7 +155,7 @@ def test_bad_weights_are_refused(weights, place, cause):
 RAW = "label,score\n1,2.0\n1,-0.5\n0,0.5\n0,-3.0\n"
 
 
-def test_raw_scores_are_not_taken_for_probabilities():
+def test_raw_scores_are_not_taken_for_probabilities(no_charts):
     got = audit(RAW, threshold="tuned")
     assert got("roc_auc") == 0.75
     assert got.curve("roc") == ([0, 0, 0.5, 0.5, 1], [0, 0.5, 0.5, 1, 1])
@@ -174,7 +174,7 @@ def test_declared_probabilities_must_be_in_range():
     assert "outside [0, 1]" in refusal(EIGHT_ROWS, threshold=30)
 
 
-def test_a_certain_mistake_states_its_clipping():
+def test_a_certain_mistake_states_its_clipping(no_charts):
     got = audit({"label": [1, 0], "score": [0.0, 0.5]})
     assert got("log_loss") == pytest.approx(-(np.log(1e-15) + np.log(0.5)) / 2)
     assert "1 of 2 rows give the true class probability 0, clipped at 1e-15" in got.page.text

@@ -220,7 +220,7 @@ def test_a_random_split_does_not_depend_on_the_order_that_a_server_chooses(postg
     assert metrics("asc").equals(metrics("desc"))
 
 
-def test_where_keeps_the_rows_of_a_query_that_match(sqlite):
+def test_where_keeps_the_rows_of_a_query_that_match(sqlite, no_charts):
     dataset = query("select *, iif(id <= 4, 'North', 'South') as league from scored")["test"]
     got = audit("", datasets={"test": dataset | {"where": {"label": [0, 1], "league": "north"}}})
     assert (got("rows", ""), got("roc_auc")) == (4, pytest.approx(2 / 3))

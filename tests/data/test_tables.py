@@ -392,7 +392,7 @@ def test_subtotals_go_with_the_total_and_ordinary_rows_stay():
     assert len(from_text("rating,label\nAverage,1\nGood,2\nGood,3\nAverage,6\n", ["label"], totals="drop")) == 4
 
 
-def test_a_plan_named_total_is_data_and_every_dropped_row_is_counted():
+def test_a_plan_named_total_is_data_and_every_dropped_row_is_counted(no_charts):
     frame = scored(60).assign(plan=["Total Care", "Care", "Net total"] * 20)
     got = audit("Export\n" + frame.to_csv(index=False) + ",,Total\n", dataset={"totals": "drop"})
     assert got("rows", "") == 60

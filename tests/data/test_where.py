@@ -47,7 +47,7 @@ def assert_each_model_has_its_own_figures(got, frame):
 
 
 @pytest.mark.parametrize("source", ["csv", "parquet", "jsonl", "frame"])
-def test_a_dataset_keeps_the_rows_that_match_as_labels_do(source):
+def test_a_dataset_keeps_the_rows_that_match_as_labels_do(source, no_charts):
     Path("games.csv").write_text(GAMES)
     frame = pd.read_csv("games.csv")
     frame.to_parquet("games.parquet")

@@ -36,7 +36,7 @@ def test_it_gets_the_intervals_that_the_built_in_twin_has(rows, keys):
         assert own.se == pytest.approx(twin.se, rel=0.15)
 
 
-def test_it_is_sliced_gated_decided_by_and_followed():
+def test_it_is_sliced_gated_decided_by_and_followed(no_charts):
     keys = {"metrics": OWN, "slices": "half", "decide_by": "mine", "gates": {"metric": "mine", "max_drop": 0.001}}
     first = night(scored(2000).assign(half=["a", "b"] * 1000), 0, **keys)
     got = night(scored(2000, auc=0.6, prevalence=0.3).assign(half=["a", "b"] * 1000), 1, [first.results], **keys)

@@ -1,12 +1,18 @@
 """Simulated nights with the shapes of real streams."""
 
 import datetime
+from unittest.mock import patch
 
+import joblib
 import numpy as np
 import pandas as pd
-from helpers import night, scored
+from by_hand import FIRST_DAY
+from helpers import measured_once, night, past_runs, scored
 
-FIRST_DAY = datetime.date(2026, 1, 1)
+from reportgen.sections.registry import SECTIONS
+
+# No other section reads an earlier night, or measures what a later night reads.
+NIGHTLY_SECTIONS = [each for each in SECTIONS if each.key in ("drift", "incident", "slices", "checks", "changes")]
 AUC_GATE = [{"metric": "roc_auc", "max_drop": 0.02}]
 MONEY = {"costs": {"tp": 1, "fp": 1}, "benefits": {"tp": 6}, "currency": "USD", "threshold": 0.2}
 SLICED = MONEY | {"slices": ["region", "plan"], "gates": AUC_GATE}
@@ -17,11 +23,22 @@ def day(number):
     return FIRST_DAY + datetime.timedelta(number)
 
 
+def results_on(date, frame, history, **keys):
+    """Return a night's results with only the nightly sections. A table is measured once for each spec."""
+    key = joblib.hash([frame, keys, date if "time" in keys else None])
+    with patch("reportgen.sections.registry.SECTIONS", NIGHTLY_SECTIONS):
+        return measured_once(key, lambda: night(frame, date, history, **keys).report, day(date), past_runs(history))
+
+
+def next_night(frame, history, **keys):
+    return results_on(len(history), frame, history, **keys)
+
+
 def nights(frames, earlier=(), **keys):
-    """The results of each, after the earlier ones."""
+    """Return the earlier nights' results, and then those of each table."""
     found = list(earlier)
     for frame in frames:
-        found.append(night(frame, len(found), found, **keys).results)
+        found.append(next_night(frame, found, **keys))
     return found
 
 

@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from by_hand import auc_of, judged, rows_of
 from helpers import SMALL_SPEC, audit, cli, night, scored, write
-from simulated import AUC_GATE, SLICED, day, nights, regions, states
+from simulated import AUC_GATE, SLICED, day, next_night, nights, regions, results_on, states
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 KEYS = SLICED | {"id": "id", "features": ["age"]}
@@ -79,7 +80,7 @@ def test_bad_data_only_warns_where_no_gate_could_fail(quiet, gates):
 
 def test_a_gate_on_the_same_figure_replaces_the_built_in_one(quiet):
     def status(frame, gate):
-        return night(frame, 8, quiet, **KEYS | {"gates": [*AUC_GATE, gate]}).results.status
+        return next_night(frame, quiet, **KEYS | {"gates": [*AUC_GATE, gate]}).status
 
     assert status(regions(8)[::2], {"metric": "rows", "min": 1000}) == "healthy"
     assert status(regions(8)[::2], {"metric": "rows", "max_drop": "60%"}) == "healthy"
@@ -88,32 +89,33 @@ def test_a_gate_on_the_same_figure_replaces_the_built_in_one(quiet):
     assert status(regions(8).assign(age=np.nan), {"metric": "empty_share", "max": 1}) == "healthy"
 
 
-def test_bad_data_is_one_incident_and_never_usual_until_it_is_accepted(quiet):
-    halves = nights((regions(seed)[::2] for seed in range(8, 24)), quiet, **KEYS)
+def test_bad_data_is_one_incident_and_never_usual_until_it_is_accepted():
+    frames = (regions(seed)[:: 1 if seed < 8 else 2] for seed in range(24))
+    halves = judged(map(auc_of, frames), gates=AUC_GATE)
     assert {(each.status, each.incident.since) for each in halves[8:]} == {("bad_data", day(8))}
     accept = {"since": day(8), "reason": "One shop closed"}
-    assert night(regions(24)[::2], 24, halves, accept=accept, **KEYS).results.status == "healthy"
-    assert night(regions(24), 24, halves, **KEYS).results.status == "healthy"
+    assert judged([auc_of(regions(24)[::2])], halves, gates=AUC_GATE, accept=accept)[-1].status == "healthy"
+    assert judged([auc_of(regions(24))], halves, gates=AUC_GATE)[-1].status == "healthy"
 
 
 def test_quiet_weekends_are_learnt_without_failing_a_run():
     frames = (regions(seed, rows=500 if day(seed).weekday() >= 5 else 1500) for seed in range(18))
-    found = nights(frames, **KEYS)
+    found = judged(map(auc_of, frames), gates=AUC_GATE)
     assert [each.status for each in found[2:4]] == ["watch", "watch"]
     assert not any(gate.is_of_data for each in found[4:] for gate in each.gates)
-    assert night(regions(18, rows=700), 18, found, **KEYS).results.status == "bad_data"
+    assert judged([auc_of(regions(18, rows=700))], found, gates=AUC_GATE)[-1].status == "bad_data"
 
 
 def test_a_weekday_that_always_lacks_a_slice_is_learnt_after_two_alarms():
     frames = (regions(seed, rows=600) for seed in range(18))
     closed = (frame[frame.region != "east"] if seed % 7 == 3 else frame for seed, frame in enumerate(frames))
-    assert [each.date for each in nights(closed, slices=["region"]) if each.status == "bad_data"] == [day(3), day(10)]
+    found = judged(rows_of(frame, "region") for frame in closed)
+    assert [each.date for each in found if each.status == "bad_data"] == [day(3), day(10)]
 
 
 def test_a_slice_is_missed_only_if_it_is_always_there():
-    keys = {"task": "regression", "slices": ["state"]}
-    history = nights((states(seed, rows_each=5) for seed in range(8)), **keys)
-    assert night(states(8, rows_each=5)[5:], 8, history, **keys).results.incident.slices == ("state=s00",)
+    frames = [*(states(seed, rows_each=5) for seed in range(8)), states(8, rows_each=5)[5:]]
+    assert judged(rows_of(frame, "state") for frame in frames)[-1].incident.slices == ("state=s00",)
     rare = [regions(seed, rows=600) for seed in range(9)]
     for seed, frame in enumerate(rare[:-1]):
         frame.loc[: seed % 3, "region"] = "island"
@@ -177,7 +179,7 @@ def small(seed):
 
 
 def test_a_fall_in_rows_on_the_first_weekend_does_not_become_usual():
-    found = nights(regions(seed, rows=1000 if seed < 2 else 400) for seed in range(7))
+    found = judged(rows_of(regions(seed, rows=1000 if seed < 2 else 400)) for seed in range(7))
     assert [each.status for each in found[2:]] == ["watch", "watch", *["bad_data"] * 3]
 
 
@@ -193,7 +195,8 @@ def test_neither_an_odd_night_nor_a_slow_creep_hides_empty_cells():
 def test_a_slice_that_is_closed_on_one_weekday_is_still_missed_on_another():
     closed = [seed for seed in range(20) if seed % 7 == 3] + [19]
     frames = (small(seed).query("region != 'east'") if seed in closed else small(seed) for seed in range(20))
-    assert [each.status for each in nights(frames, slices=["region"])[17:]] == ["unchecked", "unchecked", "bad_data"]
+    found = judged(rows_of(frame, "region") for frame in frames)
+    assert [each.status for each in found[17:]] == ["unchecked", "unchecked", "bad_data"]
 
 
 @pytest.mark.parametrize(
@@ -222,7 +225,7 @@ def in_a_window(spoil, first_bad=12, last=22):
     keys = {"time": "day", "datasets": {"test": {"window": 7}}, "slices": ["region"]}
     found = []
     for date in range(6, last):
-        found.append(night(table, date, found, **keys).results)
+        found.append(results_on(date, table, found, **keys))
     return {each.date: each.incident.rows_since for each in found if each.incident}
 
 

@@ -5,7 +5,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from by_hand import auc_of, judged
 from helpers import EIGHT_ROWS, PAYOFFS, SMALL_SPEC, Page, audit, cli, night, refusal, scored, write
+from simulated import nights
 
 pytestmark = pytest.mark.quick
 
@@ -73,10 +75,8 @@ def test_a_gate_that_could_never_work_is_refused(gate, expected):
 
 
 def test_the_yardstick_is_the_mean_of_the_nights_that_passed():
-    history = []
-    for date, auc in enumerate([*[0.85] * 8, 0.7]):
-        gates = [AUC | {"min": 0.8}]
-        history.append(night(scored(auc=auc, seed=date), date, history, gates=gates).results)
+    aucs = [*[0.85] * 8, 0.7]
+    history = nights((scored(auc=auc, seed=seed) for seed, auc in enumerate(aucs)), gates=[AUC | {"min": 0.8}])
     assert [each.status for each in history].count("failing") == 1
     level = np.mean([each.number("roc_auc", "m") for each in history[:8]])
     got = night(scored(auc=0.78, seed=99), 20, history, gates=DROP)
@@ -88,9 +88,8 @@ def test_the_yardstick_is_the_mean_of_the_nights_that_passed():
 
 
 def test_a_pinned_date_catches_a_slow_decline():
-    history, pinned = [], [AUC | {"max_drop": 0.04, "against": "2026-01-01"}]
-    for date in range(12):
-        history.append(night(scored(auc=0.85 - date * 0.006), date, history, gates=[AUC | {"max_drop": 0.04}]).results)
+    pinned = [AUC | {"max_drop": 0.04, "against": "2026-01-01"}]
+    history = nights((scored(auc=0.85 - date * 0.006) for date in range(12)), gates=[AUC | {"max_drop": 0.04}])
     assert [each.status for each in history] == ["pending", *["healthy"] * 9, "failing", "failing"]
     assert night(scored(auc=0.78), 12, history, gates=pinned).gates[0].startswith("failed")
     assert night(scored(auc=0.85 - 9 * 0.006), 9, history[:9], gates=pinned).gates[0].startswith("failed")
@@ -98,9 +97,8 @@ def test_a_pinned_date_catches_a_slow_decline():
 
 
 def test_a_warning_does_not_become_the_yardstick():
-    history, gates = [], [DROP[0] | {"level": "warn"}]
-    for date, auc in enumerate([0.85, *[0.75] * 9]):
-        history.append(night(scored(auc=auc, seed=date), date, history, gates=gates).results)
+    frames = (scored(auc=auc, seed=seed) for seed, auc in enumerate([0.85, *[0.75] * 9]))
+    history = judged(map(auc_of, frames), gates=[DROP[0] | {"level": "warn"}])
     assert [(each.status, each.gates[0].outcome) for each in history[1:]] == [("watch", "warned")] * 9
 
 

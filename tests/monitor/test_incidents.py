@@ -5,10 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from by_hand import auc_of, judged
 from helpers import night, scored
 from hypothesis import given
 from hypothesis import strategies as st
-from simulated import AUC_GATE, REGIONS, SLICED, day, nights, regions, states
+from simulated import AUC_GATE, REGIONS, SLICED, day, nights, regions, results_on, states
 
 from reportgen.monitor.terms import former_name
 from reportgen.stats.nights import mix_and_within
@@ -73,10 +74,10 @@ def test_a_model_that_dies_on_its_third_night_fails_until_that_is_accepted(seed)
     sizes = np.random.default_rng(seed).integers(120, 220, 40)
     frames = [scored(rows, 0.88 if k < 2 else 0.5001, 100 * seed + k, 0.06) for k, rows in enumerate(sizes)]
     gates = [*AUC_GATE, {"metric": "rows", "min": 1}]
-    found = nights(frames, gates=gates)
+    found = judged(map(auc_of, frames), gates=gates)
     assert {(each.status, each.incident.since) for each in found[3:]} <= {("failing", day(2)), ("failing", day(3))}
     accept = {"since": day(2), "reason": "It is being replaced"}
-    assert night(scored(170, 0.5001, 999, 0.06), 40, found, gates=gates, accept=accept).report.passed
+    assert not judged([auc_of(scored(170, 0.5001, 999, 0.06))], found, gates=gates, accept=accept)[-1].has_failed
 
 
 def test_two_small_nights_are_enough_to_see_a_fall_to_chance():
@@ -97,9 +98,9 @@ def test_with_late_labels_the_incident_dates_the_rows_and_not_the_run(window):
     days = [regions(k, 0.85 if k < 8 else 0.55, rows=1000).assign(day=str(day(k))) for k in range(10)]
     keys = SLICED | {"time": "day", "label_delay": 7, "datasets": {"test": {"window": window}}}
     found = []
-    for date in range(9, 17):
-        got = night(pd.concat(days), date, found, **keys)
-        found.append(got.results)
+    for date in range(9, 16):
+        found.append(results_on(date, pd.concat(days), found, **keys))
+    got = night(pd.concat(days), 16, found, **keys)
     assert (got.results.incident.since, got.results.incident.rows_since) == (day(15), day(8))
     assert got.results.health[0] == "m has been failing since 16 January, and the first bad rows are from 9 January."
     assert "Find out what changed for m on 9 January." in got.page.text
@@ -230,7 +231,7 @@ def test_each_day_of_overlapping_windows_costs_once():
         keys = SLICED | {"time": "day", "datasets": {"test": {"window": window}}}
         found = []
         for date in range(2, 9):
-            found.append(night(table, date, found, **keys).results)
+            found.append(results_on(date, table, found, **keys))
         return found[-1].incident.cost_so_far
 
     assert cost(3) == pytest.approx(cost(1), rel=0.05)
@@ -272,7 +273,7 @@ def test_an_accepted_level_leaves_out_the_windows_that_straddle_the_change():
     keys |= {"gates": [{"metric": "mae", "max_drop": 1}], "accept": {"since": day(8), "reason": "A new source"}}
     found = []
     for date in range(8, 22):
-        found.append(night(table, date, found, **keys).results)
+        found.append(results_on(date, table, found, **keys))
     assert [each.status for each in found[:12]] == ["pending"] * 7 + ["healthy"] * 5
     assert found[-1].status == "failing"
 

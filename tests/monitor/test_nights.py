@@ -8,10 +8,12 @@ from itertools import pairwise
 import nights as benchmark
 import numpy as np
 import pytest
+from by_hand import auc_of, judged
 from helpers import night, scored
 from scipy import stats
-from simulated import AUC_GATE, MONEY, SLICED, day, nights, regions, states
+from simulated import AUC_GATE, MONEY, SLICED, day, next_night, nights, regions, states
 
+from reportgen import Report
 from reportgen.stats.nights import CLEAR, Limit, Nights, Series, Usual, find_fall, is_back
 
 pytestmark = pytest.mark.usefixtures("no_charts")
@@ -120,15 +122,11 @@ def test_a_night_is_green_only_for_what_was_checked(quiet):
 
 
 def test_a_likely_fall_is_watched_and_does_not_become_usual(quiet):
-    falls = [night(regions(15, auc=auc), 15, quiet, **SLICED) for auc in np.arange(0.85, 0.78, -0.005)]
-    assert list(dict.fromkeys(each.results.status for each in falls)) == ["healthy", "watch", "failing"]
-    watched = next(each for each in falls if each.results.status == "watch")
-    assert (watched.results.gates[0].outcome, watched.report.passed, watched.results.incident) == (
-        "pending",
-        True,
-        None,
-    )
-    assert "over 15 usual nights" in night(regions(16), 16, [*quiet, watched.results], **SLICED).gates[0]
+    falls = [next_night(regions(15, auc=auc), quiet, **SLICED) for auc in np.arange(0.85, 0.78, -0.005)]
+    assert list(dict.fromkeys(each.status for each in falls)) == ["healthy", "watch", "failing"]
+    watched = next(each for each in falls if each.status == "watch")
+    assert (watched.gates[0].outcome, Report(watched).passed, watched.incident) == ("pending", True, None)
+    assert "over 15 usual nights" in next_night(regions(16), [*quiet, watched], **SLICED).gates[0].text
 
 
 def test_the_trends_band_is_the_one_that_the_gates_use(quiet):
@@ -223,11 +221,13 @@ def test_a_broken_model_in_use_is_replaced_at_once_and_taken_back_when_mended():
 
 def test_a_forecast_is_measured_as_it_runs_and_a_shift_is_advised_only_if_it_is_steady():
     keys = {"task": "regression", "costs": {"over": 1, "under": 1}}
-    swinging = nights((states(seed, bias=30 if seed % 2 else -30) for seed in range(10)), **keys)
+    swinging = []
+    for seed in range(10):
+        swinging.append(night(states(seed, bias=30 if seed % 2 else -30), seed, swinging, **keys).results)
     assert swinging[-1].setting.decide_by == "average_cost"
     assert not any("every prediction" in repr((each.verdict, each.answers, each.next_steps)) for each in swinging)
-    steady = nights((states(seed, bias=30) for seed in range(10)), **keys)
-    assert "off every prediction saves" in steady[-1].answers["worth"][-1]
+    steady = nights((states(seed, bias=30) for seed in range(9)), **keys)
+    assert "off every prediction saves" in night(states(9, bias=30), 9, steady, **keys).results.answers["worth"][-1]
     pinned = night(states(0, bias=30), 0, models={"m": {"predictions": "score", "shift": -30}}, **keys)
     assert pinned.results.setting.decide_by == "average_cost_shifted"
 
@@ -259,7 +259,8 @@ def test_a_lasting_fall_fails_until_its_level_is_accepted(quiet):
 
 
 def test_a_fall_in_the_first_nights_does_not_become_the_usual():
-    fallen = nights([scored(1500, auc=0.7 if seed else 0.85, seed=seed) for seed in range(17)], gates=AUC_GATE)
+    frames = (scored(1500, auc=0.7 if seed else 0.85, seed=seed) for seed in range(17))
+    fallen = judged(map(auc_of, frames), gates=AUC_GATE)
     assert {each.status for each in fallen[1:]} == {"failing"}
 
 
@@ -308,11 +309,10 @@ def test_the_report_says_what_changed():
 
 def test_a_new_reason_for_the_same_level_does_not_clear_an_incident():
     accept = {"since": datetime.date(2026, 1, 1), "reason": "new ap"}
-    fallen = nights(
-        [scored(auc=0.78 if seed > 2 else 0.85, seed=seed) for seed in range(12)], gates=AUC_GATE, accept=accept
-    )
+    series = [auc_of(scored(auc=0.78 if seed > 2 else 0.85, seed=seed)) for seed in range(13)]
+    fallen = judged(series[:12], gates=AUC_GATE, accept=accept)
     for keys in ({"accept": accept | {"reason": "new app"}}, {}):
-        assert not night(scored(auc=0.78, seed=12), 12, fallen, gates=AUC_GATE, **keys).report.passed
+        assert judged(series[12:], fallen, gates=AUC_GATE, **keys)[-1].has_failed
 
 
 @pytest.mark.long

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import night, scored
+from by_hand import auc_of, evidence, figure, judged
+from helpers import scored
 from scipy.special import expit, softmax
-from simulated import AUC_GATE, nights, states
+from simulated import AUC_GATE, next_night, nights, states
 
 import reportgen
 
-pytestmark = pytest.mark.usefixtures("no_charts")
 CLASSES = ["a", "b", "c"]
 TASKS = {
     "binary": {"costs": {"fp": 1, "fn": 2}, "threshold": 0.4},
@@ -81,7 +81,7 @@ def test_a_worse_night_never_looks_better(task, quiet, earlier):
         history = nights([frame(task, 20, spoilt=0.3)], quiet, **keys)
     for seed in (30, 31):
         tonights = [frame(task, seed, spoilt) for spoilt in (0, 0.03, 0.08, 0.2, 0.5, 1)]
-        found = [severities(night(each, len(history), history, **keys).results, task) for each in tonights]
+        found = [severities(next_night(each, history, **keys), task) for each in tonights]
         assert (np.diff(found, axis=0) >= 0).all()
         assert (found[-1] == 2).all()
 
@@ -91,14 +91,14 @@ def test_a_worse_night_never_looks_better(task, quiet, earlier):
 def test_one_wild_row_is_not_its_own_excuse(task, quiet, factor):
     tonight = frame(task, 30)
     tonight.loc[0, "score"] *= factor
-    assert (severities(night(tonight, 20, quiet, **keys_of(task)).results, task) == 2).all()
+    assert (severities(next_night(tonight, quiet, **keys_of(task)), task) == 2).all()
 
 
 def test_only_healthy_nights_become_usual(task, quiet):
     keys = keys_of(task)
-    expected = levels(night(frame(task, 40), 20, quiet, **keys).results)
+    expected = levels(next_night(frame(task, 40), quiet, **keys))
     broken = nights([frame(task, 20, 0.5), frame(task, 21, 1), frame(task, 22, 0.2, rows=150)], quiet, **keys)
-    found = levels(night(frame(task, 40), 23, broken, **keys).results)
+    found = levels(next_night(frame(task, 40), broken, **keys))
     gated = [(metric, "m") for metric in KINDS[task]]
     assert [found[each] for each in gated] == [expected[each] for each in gated]
 
@@ -107,7 +107,7 @@ def test_evidence_adds_up_so_a_fall_too_small_for_one_night_is_caught_later(task
     spoilt = {"binary": 0.09, "multiclass": 0.07, "regression": 0.02}[task]
     keys = keys_of(task)
     tonights = [frame(task, seed, spoilt) for seed in range(20, 38)]
-    alone = np.array([severities(night(each, 20, quiet, **keys).results, task) for each in tonights[:6]])
+    alone = np.array([severities(next_night(each, quiet, **keys), task) for each in tonights[:6]])
     later = np.array([severities(each, task) for each in nights(tonights, quiet, **keys)[20:]])
     assert (alone < 2).any()
     assert (later[-3:] == 2).all()
@@ -131,14 +131,20 @@ def test_a_model_that_falls_to_chance_fails_however_short_the_history(task, how,
     history = nights((frame(task, seed, rows=150) for seed in range(earlier)), **TASKS[task])
     for metric in KINDS[task]:
         gates = [{"metric": metric, "max_drop": "1%"}]
-        got = night(at_chance(task, 9, how, 150), earlier, history, **TASKS[task], gates=gates)
-        assert got.results.status == "failing", metric
+        got = next_night(at_chance(task, 9, how, 150), history, **TASKS[task], gates=gates)
+        assert got.status == "failing", metric
 
 
 @pytest.mark.parametrize("gate", [{"metric": "precision", "min": 0.17}, {"metric": "roc_auc", "max_drop": 0.3}])
 def test_no_gate_lets_a_model_at_chance_become_usual(gate):
+    def with_precision(table):
+        acted_on = table.label[table.score >= 0.15]
+        if acted_on.empty:
+            return auc_of(table, figure("precision", None))
+        return auc_of(table, figure("precision", acted_on.mean(), acted_on.sem()))
+
     frames = (scored(1000, 0.72 if seed < 4 else 0.5001, seed) for seed in range(24))
-    assert {each.status for each in nights(frames, gates=[gate], threshold=0.15)[4:]} == {"failing"}
+    assert {each.status for each in judged(map(with_precision, frames), gates=[gate])[4:]} == {"failing"}
 
 
 def test_a_skill_that_is_often_near_chance_does_not_turn_a_likely_fall_into_a_failure():
@@ -158,21 +164,26 @@ def test_a_skill_that_is_often_near_chance_does_not_turn_a_likely_fall_into_a_fa
 def test_a_fall_that_outlasts_the_opened_history_still_fails(monkeypatch):
     monkeypatch.setattr("reportgen.monitor.history.MOST_OPENED", 4)
     frames = (scored(1000, 0.85 if seed < 2 else 0.5001, seed) for seed in range(9))
-    assert {each.status for each in nights(frames, gates=AUC_GATE)[2:]} == {"failing"}
+    assert {each.status for each in judged(map(auc_of, frames), gates=AUC_GATE)[2:]} == {"failing"}
 
 
 def test_lucky_first_nights_do_not_hold_an_unsteady_model_in_failure():
     aucs = [0.9, 0.9, 0.9, *[0.84, 0.78, 0.85, 0.79, 0.86, 0.8] * 3]
-    found = nights((scored(8000, auc, seed) for seed, auc in enumerate(aucs)), gates=AUC_GATE)
+    found = judged((auc_of(scored(8000, auc, seed)) for seed, auc in enumerate(aucs)), gates=AUC_GATE)
     assert found[3].has_failed
     assert not any(each.has_failed for each in found[10:])
 
 
 def test_gates_on_many_small_slices_seldom_trip_for_an_unchanged_model():
+    def errors_by_state(seed):
+        table = states(seed, rows_each=5)[:100]
+        errors = (table.score - table.label).abs().groupby("state=" + table.state)
+        figures = [figure("mae", each.mean(), each.sem(), slice=name) for name, each in errors]
+        return evidence(figures, rows=100, slices=errors.size().to_dict(), task="regression")
+
     gates = [{"metric": "mae", "max_drop": "10%", "slice": "state"}]
-    found = nights(
-        (states(seed, rows_each=5)[:100] for seed in range(28)), task="regression", slices=["state"], gates=gates
-    )
+    found = judged(map(errors_by_state, range(28)), task="regression", slices=["state"], gates=gates)
+    assert len(found[-1].gates) == 20
     assert not any(each.has_failed for each in found[:14])
     assert sum(each.status != "healthy" for each in found[14:]) <= 2
 

@@ -80,7 +80,7 @@ def test_constant_scores():
     assert "m gives every row of test the same output" in audit(scored().assign(score=0.3)).finding("constant_scores")
 
 
-def test_drift_is_the_gap_between_distributions():
+def test_drift_is_the_gap_between_distributions(no_charts):
     dev, test = people(0, 4000), people(1, 4000)
     test = test.assign(x=test.x + 0.4, y=test.y.mask(test.index < 800), town=test.town.mask(test.index < 1000, "new"))
     dev, test = (

@@ -159,7 +159,7 @@ def test_without_its_inputs_it_says_why_or_was_not_asked_for(section):
 
 
 @pytest.mark.parametrize("task", KEYS)
-def test_every_section_survives_json(task, no_charts):
+def test_every_section_survives_json(task, unbuilt_charts):
     results, _ = rich(task)
     Path("results.json").write_text(dump_results(results), encoding="utf-8")
     again = load_results(Path("results.json"), CATALOGUE)
@@ -196,7 +196,7 @@ def test_every_chart_is_drawn_and_is_valid_vega_lite(monkeypatch):
 @pytest.mark.parametrize(
     "section", [each for each in SECTIONS if each.measure or each.refit], ids=lambda each: each.name
 )
-def test_a_failure_in_measuring_costs_only_that_section(section, no_charts):
+def test_a_failure_in_measuring_costs_only_that_section(section, unbuilt_charts):
     whole, given = rich_for(section)
     study, task, sections = given[gather_evidence]
     measured, refits, _ = given[with_refits]
@@ -213,7 +213,7 @@ def test_a_failure_in_measuring_costs_only_that_section(section, no_charts):
 
 
 @every_section
-def test_a_failure_in_wording_costs_only_that_section(section, no_charts):
+def test_a_failure_in_wording_costs_only_that_section(section, unbuilt_charts):
     whole, given = rich_for(section)
     evidence, sections, wording, context = given[conclude]
     sections = with_broken(section, ["answer"], sections)
@@ -236,7 +236,7 @@ def assert_lost_alone(section, results, whole, sections):
 
 
 @pytest.mark.parametrize("section", [each for each in SECTIONS if each.place != "nowhere"], ids=lambda each: each.name)
-def test_a_failure_in_drawing_costs_only_that_section(section, no_charts):
+def test_a_failure_in_drawing_costs_only_that_section(section, unbuilt_charts):
     results, given = rich_for(section)
     html, failures = page_of(results, with_broken(section, ["view"], given[conclude][1]))
     assert failures == [f"the {section.key} section could not be drawn: ZeroDivisionError: on purpose"]

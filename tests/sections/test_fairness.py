@@ -106,7 +106,7 @@ def test_a_ratio_of_declines_does_not_pass_while_that_of_approvals_fails():
     assert "clearly under four fifths" in page_one
 
 
-def test_few_declines_that_differ_are_no_shortfall_in_approvals():
+def test_few_declines_that_differ_are_no_shortfall_in_approvals(no_charts):
     frame = decided(male=(3000, 90), female=(3000, 210))
     assert "four fifths" not in audit(frame, slices=["sex"], analyses=["validation"], threshold=0.5).page.text
     got = audit(frame, **review(gates=FOUR_FIFTHS))
@@ -127,7 +127,7 @@ def test_a_ratio_of_shares_acted_on_passes_when_both_sides_do():
         (people(shift=0), {"threshold": "auto"}, "no costs or threshold"),
     ],
 )
-def test_no_group_passes_unless_that_is_shown(frame, keys, reason):
+def test_no_group_passes_unless_that_is_shown(frame, keys, reason, no_charts):
     got = audit(frame, **review(gates=FOUR_FIFTHS, **keys))
     assert ratio(got).value > 0.8
     assert got.gates[0].startswith("pending")
@@ -154,7 +154,7 @@ def test_unequal_errors_are_a_warning_even_where_the_shares_are_equal():
     assert warned(audit(frame, **review())) == ["fairness_errors"]
 
 
-def test_a_switch_that_makes_it_worse_is_a_warning_and_one_that_is_not_advised_is_none():
+def test_a_switch_that_makes_it_worse_is_a_warning_and_one_that_is_not_advised_is_none(no_charts):
     models = {"m": {"predictions": "score"}, "old": {"predictions": "even"}}
     frame = people(shift=0.2, rows=8000)
     got = audit(frame, **review(models=models, champion="old", **COSTS))
@@ -300,7 +300,7 @@ def test_a_gate_finds_its_slice_however_it_is_written(column, slices, gated, row
     assert judged == [("passed", each) for each in rows]
 
 
-def test_a_reference_that_took_in_a_few_rows_is_still_the_reference():
+def test_a_reference_that_took_in_a_few_rows_is_still_the_reference(no_charts):
     got = audit(decided(female=(300, 200), male=(100, 10), unsaid=(2, 0)), **review())
     assert ratio(got).value == pytest.approx((100 / 300) / (92 / 102))
     assert "unsaid" not in got.page.html + got.report.metrics.to_csv()

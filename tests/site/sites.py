@@ -1,6 +1,7 @@
 """Nights on a site in the working directory."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from helpers import EIGHT_ROWS, SMALL_SPEC, Page, cli, scored
@@ -17,7 +18,12 @@ def run(day, *specs, formats="html", verbose=False):
 
 
 def export(day, **options):
-    scored(2000, seed=day, **options).to_csv(f"2026-03-{day:02}.csv", index=False)
+    Path(f"2026-03-{day:02}.csv").write_text(_exported(day, **options), encoding="utf-8")
+
+
+@cache
+def _exported(day, **options):
+    return scored(2000, seed=day, **options).to_csv(index=False, lineterminator="\n")
 
 
 def in_folder(folder, spec, file="audit.yaml"):

@@ -80,7 +80,7 @@ def five_audits():
         run(day, *(path for path in sorted(Path().glob("*.yaml")) if day == 1 or path.stem != "stopped"))
 
 
-def test_the_index_sorts_by_what_needs_attention_and_says_since_when():
+def test_the_index_sorts_by_what_needs_attention_and_says_since_when(unbuilt_charts):
     five_audits()
     index = text("index.html")
     assert "4 of 5 need attention." in index
@@ -95,7 +95,7 @@ def test_the_index_sorts_by_what_needs_attention_and_says_since_when():
     assert "stuck" in state_of("stuck").partition("2026")[2]
 
 
-def test_a_future_date_does_not_count_and_a_run_or_an_audit_can_be_retired():
+def test_a_future_date_does_not_count_and_a_run_or_an_audit_can_be_retired(unbuilt_charts):
     write(GATED)
     export(1), export(2, auc=0.6)
     run(1), run(2)
@@ -118,7 +118,7 @@ def test_a_future_date_does_not_count_and_a_run_or_an_audit_can_be_retired():
     assert cli("retire", SITE, "audi").exit_code == cli("retire", SITE, "audit", "--date", "2026-01-01").exit_code == 2
 
 
-def test_a_dated_report_has_a_way_back_and_says_when_it_was_replaced():
+def test_a_dated_report_has_a_way_back_and_says_when_it_was_replaced(unbuilt_charts):
     write()
     run(1), run(1)
     first, second = (Path(RUNS, name, "report.html").read_text() for name in ("2026-03-01", "2026-03-01_2"))
@@ -129,7 +129,7 @@ def test_a_dated_report_has_a_way_back_and_says_when_it_was_replaced():
     assert (SITE / "audit/latest.html").read_text().count("All audits") == 1
 
 
-def test_a_killed_run_is_unfinished_on_every_page():
+def test_a_killed_run_is_unfinished_on_every_page(unbuilt_charts):
     write()
     run(1)
     Site(SITE).begin("audit", datetime.date(2026, 3, 2), None)
@@ -147,7 +147,7 @@ def test_the_site_records_an_accepted_level():
     assert "A new level was accepted from 2 March 2026: <b>New</b> market" in text("audit/index.html")
 
 
-def test_files_are_as_readable_as_the_sites_folder_whatever_the_umask():
+def test_files_are_as_readable_as_the_sites_folder_whatever_the_umask(unbuilt_charts):
     write()
     umask = os.umask(0o077)
     try:
@@ -174,7 +174,7 @@ def test_nothing_on_the_sites_pages_lies_off_the_screen(tab, width):
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_a_change_at_the_end_of_a_long_line_of_the_spec_can_be_seen():
+def test_a_change_at_the_end_of_a_long_line_of_the_spec_can_be_seen(unbuilt_charts):
     for day, ending in ((1, "spring"), (2, "summer")):
         write(SMALL_SPEC + f"report: {{notes: [{'A long note. ' * 10}It is {ending}]}}")
         run(day)

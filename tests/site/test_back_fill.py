@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, SMALL_SPEC, cli, night, scored, strict_json, write
 from sites import GATED, RUNS, SITE, export, run, stored, text
 
-pytestmark = pytest.mark.usefixtures("no_charts")
+pytestmark = pytest.mark.usefixtures("unbuilt_charts")
 RANGE = "2026-03-01..2026-03-04"
 
 
@@ -31,7 +31,7 @@ def test_a_range_stores_what_separate_commands_do_and_counts_the_failures():
     assert "AUC of m: max_drop 0.02 failed on 1 of 3 nights (33.3%), and was pending on 1\nSite: " in result.stdout
 
 
-def test_it_resumes_where_it_stopped_and_runs_again_under_a_new_spec():
+def test_it_resumes_where_it_stopped_and_runs_again_under_a_new_spec(remembered_audits):
     assert run("2026-03-01..2026-03-03").exit_code == 1
     (RUNS / "2026-03-04.started").touch()
     result = run(RANGE, verbose=True)
@@ -45,7 +45,7 @@ def test_it_resumes_where_it_stopped_and_runs_again_under_a_new_spec():
     assert "failed on 0 of 3" in run(RANGE).stdout
 
 
-def test_a_range_runs_again_from_a_night_whose_data_changed_and_names_those_it_skips():
+def test_a_range_runs_again_from_a_night_whose_data_changed_and_names_those_it_skips(remembered_audits):
     assert run(RANGE).exit_code == 0
     again = run(RANGE).stdout
     assert again.startswith("audit: 2026-03-04 is not run again, since it is already stored")
@@ -66,7 +66,7 @@ def test_a_range_runs_again_when_a_file_of_predictions_changed():
     assert "not run again" not in run("2026-03-01..2026-03-01").stdout
 
 
-def test_a_stored_night_stays_when_its_export_is_deleted_and_is_refused_when_it_is_spoilt():
+def test_a_stored_night_stays_when_its_export_is_deleted_and_is_refused_when_it_is_spoilt(remembered_audits):
     run(RANGE)
     Path("2026-03-01.csv").unlink()
     Path("2026-03-04.csv").write_text("label,score\n")
@@ -80,7 +80,7 @@ def test_a_check_of_the_data_is_counted_over_every_night():
     assert "warned on 1 of 2 nights (50%)" in run("2026-03-01..2026-03-02").stdout
 
 
-def test_a_refused_night_stops_no_other_and_sets_the_exit_status():
+def test_a_refused_night_stops_no_other_and_sets_the_exit_status(remembered_audits):
     Path("2026-03-02.csv").unlink()
     result = run(RANGE)
     assert (result.exit_code, "1 night gave no report" in result.stdout) == (2, True)
@@ -111,7 +111,7 @@ def night_of_the_sample(day, broken=False):
     return frame.assign(score=frame.score.mask((frame.region == "north") & broken, 1 - frame.score))
 
 
-def test_a_range_leaves_a_retired_night_retired():
+def test_a_range_leaves_a_retired_night_retired(remembered_audits):
     run("2026-03-01..2026-03-03")
     cli("retire", SITE, "audit", "--date", "2026-03-03")
     printed = run(RANGE).stdout

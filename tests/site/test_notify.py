@@ -12,7 +12,10 @@ from helpers import scored, write
 from sites import GATED, RUNS, SITE, export, run, state_of
 
 # One of the plug-ins that Apprise loads imports imghdr.
-pytestmark = [pytest.mark.usefixtures("no_charts"), pytest.mark.filterwarnings("ignore:.*imghdr:DeprecationWarning")]
+pytestmark = [
+    pytest.mark.usefixtures("unbuilt_charts", "remembered_audits"),
+    pytest.mark.filterwarnings("ignore:.*imghdr:DeprecationWarning"),
+]
 SPEC = GATED + "notify: {url_env: ALERT_URL, site_url: 'https://audits.example/'}\n"
 
 

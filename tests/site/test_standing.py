@@ -13,7 +13,7 @@ from reportgen.site.entries import Entry
 from reportgen.site.rhythm import missed_run
 from reportgen.site.standing import Standing
 
-pytestmark = pytest.mark.usefixtures("no_charts")
+pytestmark = pytest.mark.usefixtures("unbuilt_charts", "remembered_audits")
 FLOOR = DATED + "gates: [{metric: roc_auc, min: 0.75}]\n"
 
 

@@ -1,8 +1,10 @@
-"""A short seeded run of benchmarks/decisions.py: the advice, held against the known truth."""
+"""A seeded run of benchmarks/decisions.py: the advice, held against the known truth."""
 
 import pytest
 import rules
 from decisions import PARTS, measure
+
+pytestmark = pytest.mark.long
 
 
 def named(part, start):
@@ -24,19 +26,16 @@ def test_the_default_threshold_keeps_up_with_tuning_on_odd_scores(shape):
     assert got["Lost by auto"] <= got["Lost by tuned"] + 0.01
 
 
-@pytest.mark.long
 def test_the_pick_loses_less_than_counting_on_dev():
     got = measure("pick", "Calibrated, at the Bayes threshold", 50)
     assert got["Lost"] <= min(0.065, got["Lost by counting on dev"])
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(("setting", "low", "high"), [("AUC 0.80 against 0.85", 0, 0.12), ("Equal", 0.95, 1)])
 def test_the_champion_goes_when_a_challenger_is_better_and_only_then(setting, low, high):
     assert low <= measure("champion", setting, 200)["Stays"] <= high
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("setting", ["Lognormal amounts, sigma 2", "A 50:50", "A daily budget, 30", "RMSE, lognormal"])
 def test_intervals_hold_on_hard_data_or_say_that_they_cannot(setting):
     got = measure("intervals", named("intervals", setting), 100)

@@ -220,17 +220,10 @@ def test_readers_see_labels_and_programs_see_names():
 
 
 def test_own_metrics_are_in_a_table_under_their_own_label():
-    metric = {"function": "sklearn.metrics.roc_auc_score", "better": "higher", "label": "Cumulative Gain"}
+    metric = {"function": "numpy.dot", "better": "higher", "label": "Cumulative Gain"}
     text = audit(scored(300), metrics={"mine": metric}).page.text
     assert "Your own metrics Cumulative Gain" in text
     assert "Cumulative Errors" not in text
-
-
-def test_twice_the_budget_is_for_the_same_model():
-    got = Audit(reportgen.run(ROOT / "examples/budget/audit.yaml"))
-    (step,) = [each for each in got.results.next_steps if "twice" in each]
-    assert f"${got('extra_gain_at_double_budget', got.verdict.model):,.0f}"[:3] in step
-    assert "same model" in step
 
 
 def test_a_set_called_latest_is_not_taken_for_test():

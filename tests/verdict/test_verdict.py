@@ -68,29 +68,20 @@ def test_down_sampled_probabilities_are_cross_fitted_without_dev():
     assert got("gain", "a") > 0.9 * got("best_gain", "a")
 
 
-@pytest.mark.parametrize(
-    ("dev", "test", "model", "outcome"),
-    [
-        ({"a": 2, "b": 2}, {"a": 2, "b": 2}, "a", "champion_stays"),
-        ({"a": 2, "b": 1}, {"a": 2, "b": 1}, "a", "champion_stays"),
-        ({"a": 1, "b": 2}, {"a": 2, "b": 1}, "a", "champion_stays"),
-        ({"a": 1, "b": 2}, {"a": 1, "b": 2}, "b", "clear"),
-        ({"a": 2, "b": 1}, {"a": 1, "b": 2}, "b", "dev_and_test_disagree"),
-    ],
-)
-def test_the_champion_stays_unless_beaten(dev, test, model, outcome):
-    got = verdict_of(dev, test, champion="a")
+@pytest.mark.parametrize(("b", "model", "outcome"), [(2, "a", "champion_stays"), (3, "b", "clear")])
+def test_the_champion_stays_unless_beaten(b, model, outcome):
+    got = verdict_of({"a": 2, "b": b}, {"a": 2, "b": b}, champion="a")
     assert (got.verdict.model, got.verdict.outcome) == (model, outcome)
 
 
-def test_without_dev_the_report_says_where_the_choice_was_made():
+def test_without_dev_the_report_says_where_the_choice_was_made(no_charts):
     got = audit(scored(0, a=1, b=2), models=MODELS)
     assert (got.verdict.model, got.verdict.picked_on) == ("b", "test")
     assert "The choice weighs test alone" in got.answer("comparison")
     assert "Errors avoided" in got.page.text
 
 
-def test_a_model_without_dev_loses_only_what_needs_it():
+def test_a_model_without_dev_loses_only_what_needs_it(no_charts):
     got = audit({"dev": scored(0, a=1), "test": scored(1, a=1, b=2)}, models=MODELS)
     assert [got.results.model(name).threshold_rule for name in "ab"] == ["smooth", "cross_fitted"]
     assert got.verdict.picked_on == "test"

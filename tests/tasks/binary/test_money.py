@@ -12,7 +12,7 @@ UNEVEN = {"benefits": {"tp": 10}, "costs": {"fp": 4, "fn": 1}, "threshold": 0.5}
 BY_COLUMN = {"column": "split"}
 
 
-def test_payoffs_are_taken_by_name_and_printed_back():
+def test_payoffs_are_taken_by_name_and_printed_back(no_charts):
     got = audit(RANKED, **UNEVEN)
     assert (got.cells(), got("profit"), got("average_cost"), got("gain")) == ((2, 3, 1, 2), 7, -0.875, 10)
     assert [gain - 3 for gain in got.curve("profit")[1]] == [-3, 8, 4, 15, 11, 7, 18, 14, 10]
