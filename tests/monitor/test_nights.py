@@ -71,6 +71,7 @@ def test_dips_that_have_passed_do_not_excuse_a_fall_that_lasts():
     assert find_fall(Series(series, kinds, better=1).usual, series, Limit(0.02)).is_clear
 
 
+@pytest.mark.long
 def test_overlapping_windows_are_not_taken_for_independent_nights():
     rng = np.random.default_rng(0)
     alarms = []
