@@ -65,14 +65,15 @@ def copies_of_classes(classes: Ints, scores: Floats, level: float) -> int:
 
     Then either each score's number does too, or a class's k stretches of rows score more alike than chance allows.
     """
-    divisor = int(np.gcd.reduce(np.bincount(classes)))
+    class_sizes = np.bincount(classes)
+    divisor = int(np.gcd.reduce(class_sizes))
     counts = [k for k in range(min(MOST_COPIES, len(classes) // FEWEST_CASES), 1, -1) if divisor % k == 0]
     if not counts:
         return 1
     _, sizes = np.unique(scores, return_counts=True)
     if len(sizes) < FEWEST_CASES:
         return 1
-    shapes = [_shapes(scores[classes == each]) for each in np.unique(classes)]
+    shapes = [_shapes(scores[classes == each]) for each in np.flatnonzero(class_sizes)]
     p = {k: _p_of_sampling(shapes, k) for k in counts}
     likeliest = min(p, key=p.__getitem__)
     return max(int(np.gcd.reduce(sizes, initial=divisor)), likeliest if p[likeliest] < level else 1)
@@ -82,8 +83,16 @@ def _shapes(scores: Floats) -> Floats:
     """Orthonormal columns that sum to 0: the scores' ranks, their squares and their cubes."""
     _, place, sizes = np.unique(scores, return_inverse=True, return_counts=True)
     rank = (sizes.cumsum() - sizes / 2)[place] / len(scores)
-    columns, _ = np.linalg.qr(np.vander(rank, min(DEGREE + 1, len(sizes)), increasing=True))
-    return columns[:, 1:]
+    columns = np.empty((min(DEGREE + 1, len(sizes)), len(rank)))
+    columns[0] = len(rank) ** -0.5
+    # Gram-Schmidt takes a fraction of the time of a QR decomposition of such long columns.
+    for degree in range(1, len(columns)):
+        column = np.multiply(rank, columns[degree - 1], out=columns[degree])
+        # The second round removes what rounding left of the first.
+        for _ in range(2):
+            column -= (columns[:degree] @ column) @ columns[:degree]
+        column /= np.linalg.norm(column)
+    return columns[1:].T
 
 
 def _p_of_sampling(shapes: list[Floats], stretches: int) -> float:
