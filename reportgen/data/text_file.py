@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
-import chardet
-
 from reportgen.errors import Caveat
 from reportgen.spec.document import LOOK_LIKE_ASCII
 from reportgen.storage import StoredFile
@@ -35,6 +33,8 @@ class TextFile:
         saved = file.read() if keep else None
         encoding = named_encoding
         if encoding is None:
+            import chardet
+
             head = next(unpacked(file, saved, HEAD_BYTES), b"")
             encoding = chardet.detect(head, exclude_encodings=LOOK_LIKE_ASCII)["encoding"] or "utf-8"
         encoding = encoding.lower().replace("ascii", "utf-8")

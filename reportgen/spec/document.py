@@ -5,12 +5,12 @@ Scalars stay text, so that the field's type decides the reading: `no`, `010` and
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import chardet
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
@@ -26,6 +26,7 @@ MAX_MODELS = 100
 MAX_DATASETS = 50
 # Encodings that are never guessed: nobody saves files in them, and they would garble plain text such as TV+Internet.
 LOOK_LIKE_ASCII = ("utf-7", "hz")
+PLAIN_ASCII = re.compile(rb"[\t\n\r -~]*")
 
 
 class Fault(NamedTuple):
@@ -116,7 +117,13 @@ def _read_text(path: Path) -> str:
     if size > MAX_BYTES:
         cause = f"a spec may have {MAX_BYTES:,} bytes, and this file has {size:,}"
         raise Refused(Problem(str(path), None, "", cause, "give the path of a spec, not of the data"))
-    encoding = chardet.detect(path.read_bytes(), prefer_superset=True, exclude_encodings=LOOK_LIKE_ASCII)["encoding"]
+    content = path.read_bytes()
+    # chardet also guesses the language, which takes as long as the measuring of a small table.
+    if PLAIN_ASCII.fullmatch(content):
+        return path.read_text(encoding="ascii")
+    import chardet
+
+    encoding = chardet.detect(content, prefer_superset=True, exclude_encodings=LOOK_LIKE_ASCII)["encoding"]
     return path.read_text(encoding=encoding)
 
 
