@@ -108,10 +108,13 @@ def _with_comparisons(evidence: Evidence, sections: Sequence[Section], context: 
         if section.compare and not evidence.skips(section.key):
             with guard.around(section.key):
                 records += list(section.compare(evidence, context))
+    checks = tuple(each for each in records if isinstance(each, Check))
+    metrics = tuple(each for each in records if isinstance(each, Metric))
+    if not metrics:
+        # A copy keeps the index of the rows, which takes a while to make.
+        return evidence.model_copy(update={"checks": evidence.checks + checks})
     fields = {name: getattr(evidence, name) for name in Evidence.model_fields}
-    fields["metrics"] += tuple(each for each in records if isinstance(each, Metric))
-    fields["checks"] += tuple(each for each in records if isinstance(each, Check))
-    return Evidence(**fields)
+    return Evidence(**fields | {"metrics": evidence.metrics + metrics, "checks": evidence.checks + checks})
 
 
 def _ask_sections(audit: Audit, sections: Sequence[Section], guard: Guard) -> _Said:

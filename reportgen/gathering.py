@@ -1,5 +1,6 @@
 """Running a task's measures, and those of its sections, into evidence."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain
@@ -78,8 +79,12 @@ def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section])
 
 
 def collected(setting: Setting, records: Sequence[Any]) -> Evidence:
+    by_type: dict[type, list[Any]] = defaultdict(list)
+    for record in records:
+        by_type[type(record)].append(record)
+
     def of_type(kind: type[T]) -> tuple[T, ...]:
-        return tuple(record for record in records if isinstance(record, kind))
+        return tuple(by_type[kind])
 
     sets = _places(each.name for each in setting.sets)
     slices = _places(["", *chain(*setting.slices.values())])

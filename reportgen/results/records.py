@@ -2,6 +2,7 @@
 
 import datetime
 from functools import cached_property
+from operator import attrgetter
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, InstanceOf
@@ -91,6 +92,9 @@ class Metric(Record):
     def remarks(self) -> list[str]:
         """The wording of its facts, but for the one that a table shows with a sign."""
         return [worded(fact, detail) for fact, detail in self.facts.items() if fact != "approximate"]
+
+
+_key_of = attrgetter("dataset", "slice", "model", "versus", "metric", "of_class", "variant")
 
 
 def worst_drift_first(rows: list[Metric]) -> list[Metric]:
@@ -423,12 +427,17 @@ class Evidence(Record):
     examples: tuple[Example, ...] = ()
 
     @cached_property
-    def _index(self) -> dict[tuple[str, str, str, str, str], dict[tuple[str, str], Metric]]:
-        index: dict[tuple[str, str, str, str, str], dict[tuple[str, str], Metric]] = {}
-        for row in self.metrics:
-            place = (row.dataset, row.slice, row.model, row.versus, row.metric)
-            index.setdefault(place, {})[row.of_class, row.variant] = row
-        return index
+    def _index(self) -> dict[tuple[str, ...], Metric]:
+        return dict(zip(map(_key_of, self.metrics), self.metrics, strict=True))
+
+    @cached_property
+    def _of_whole_sets(self) -> dict[tuple[str, str, str], list[Metric]]:
+        """The rows of no slice and no pair, by set, model and metric."""
+        rows: dict[tuple[str, str, str], list[Metric]] = {}
+        for row in self._index.values():
+            if not (row.slice or row.versus):
+                rows.setdefault((row.dataset, row.model, row.metric), []).append(row)
+        return rows
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
@@ -455,7 +464,7 @@ class Evidence(Record):
         """
         dataset = on or self.setting.headline
         for name in (within, *(self._spellings.get(slice_key(within), ()) if within else ())):
-            row = self._index.get((dataset, name, model, versus, metric), {}).get((of, variant))
+            row = self._index.get((dataset, name, model, versus, metric, of, variant))
             if row is not None:
                 return row
         self.setting.define(metric)
@@ -471,7 +480,7 @@ class Evidence(Record):
     def every(self, metric: str, model: str = "", *, on: str | None = None) -> list[Metric]:
         """The measured rows that have a value, of a metric with a row for each class or variant."""
         self.setting.define(metric)
-        rows = self._index.get((on or self.setting.headline, "", model, "", metric), {}).values()
+        rows = self._of_whole_sets.get((on or self.setting.headline, model, metric), [])
         measured = [row for row in rows if row.basis == "measured" and row.value is not None]
         return [row for row in measured if row.of_class or row.variant]
 
