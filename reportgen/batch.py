@@ -189,7 +189,6 @@ class Batch:
             outcome.code = max(outcome.code, GATE_FAILED)
         if results.is_broken:
             outcome.complain(BROKEN, f"{results.name}: a part of the audit broke; the report says which")
-        files |= report._tables
         try:
             progress.info("%s: drawing the report", results.name)
             saved = report.save(self.out, self.formats, rows=self.rows, handoff=self.handoff)
@@ -201,6 +200,7 @@ class Batch:
                 outcome.point_to("Report", page)
             raise
         finally:
+            files |= report._tables
             with suppress(Broken):
                 files.update(report._pages(self._formats if self.site else ()))
 

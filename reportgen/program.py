@@ -1,5 +1,6 @@
 """The command line as a process: its streams, its signals, and exit status 1 for a failed gate alone."""
 
+import gc
 import io
 import logging
 import os
@@ -49,6 +50,8 @@ class Program(typer.Typer):
             status = BROKEN
         if output.failure:
             typer.echo(f"Standard output could not be written: {output.failure}.", err=True)
+        # Python would otherwise look through every object for garbage on its way out.
+        gc.freeze()
         sys.exit(status)
 
 

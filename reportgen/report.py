@@ -95,7 +95,7 @@ class Report:
         if unknown := set(formats) - set(FORMATS):
             raise ValueError(f"formats must be among {FORMATS}, not {sorted(unknown)}")
         folder = Path(directory, self._results.name)
-        files: dict[str, Content] = dict(self._tables)
+        files: dict[str, Content] = {}
         failures = []
         # The rows come last, since they are made as they are written.
         for made in (self._pages(formats), self._handoff_files(handoff, folder), self._rows_file(rows)):
@@ -106,7 +106,7 @@ class Report:
                 failures.append(error)
         # An earlier run's pages and rows must not pass for this one's. Its hand-off stays, since it may be in use.
         stale = [ROWS, *(f"report.{suffix}" for suffix in FORMATS)]
-        write_together(folder, files, stale, self._inputs)
+        write_together(folder, self._tables | files, stale, self._inputs)
         if failures:
             raise failures[0]
         return folder
@@ -128,15 +128,15 @@ class Report:
     def _tables(self) -> dict[str, bytes]:
         texts = {
             "results.json": dump_results(self._results),
-            "metrics.csv": self._csv,
+            "metrics.csv": metrics_csv(self._results),
             "junit.xml": junit_xml(self._results),
             "summary.md": summary_md(self._results),
         }
         return {name: text.encode() for name, text in texts.items()}
 
-    @cached_property
     def _csv(self) -> str:
-        return metrics_csv(self._results)
+        """The page asks for this while its charts are being drawn, which is a good time to make every table."""
+        return self._tables["metrics.csv"].decode()
 
     def _pages(self, formats: Collection[str]) -> Iterator[tuple[str, bytes]]:
         if "html" in formats:

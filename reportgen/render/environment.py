@@ -2,7 +2,9 @@
 
 import logging
 import re
+import sys
 import traceback
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from jinja2 import (
     StrictUndefined,
     TemplateError,
 )
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup, escape
 
 from reportgen.errors import Broken, suggest
@@ -31,6 +34,24 @@ PACKAGE = Path(__file__).parents[1]
 OUR_TEMPLATES = PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling the templates takes longer than filling them in, so the code is kept as Python keeps its own."""
+
+    def get_source_checksum(self, source: str) -> str:
+        # The code also depends on the options in this file.
+        return super().get_source_checksum(source + Path(__file__).read_text("utf-8"))
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        if not sys.dont_write_bytecode:
+            with suppress(OSError):
+                Path(self.directory).mkdir(exist_ok=True)
+                super().dump_bytecode(bucket)
+
+
 @lru_cache(maxsize=8)
 def _environment(templates: Path | None) -> Environment:
     ours = FileSystemLoader(OUR_TEMPLATES)
@@ -39,6 +60,8 @@ def _environment(templates: Path | None) -> Environment:
         _warn_of_unused(templates, ours.list_templates())
     shared = Environment(
         loader=ChoiceLoader([*theirs, ours, PrefixLoader({"reportgen": ours})]),
+        # Jinja applies a filter to a constant as it compiles, which would keep one locale in a user's template.
+        bytecode_cache=None if templates else _CompiledTemplates(str(OUR_TEMPLATES / "__pycache__")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -54,7 +54,7 @@ class Pages:
     def __init__(
         self,
         results: Results,
-        metrics_csv: str,
+        metrics_csv: Callable[[], str],
         sections: Sequence[Drawable],
         templates: Path | None = None,
         failures: list[str] | None = None,
@@ -96,8 +96,10 @@ class Pages:
                 script=Markup(script),
                 script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             )
+        # Before the wait for the charts, so that the two overlap.
+        table = self.metrics_csv()
         page = self._slots.filled(page, for_printing=not on_screen)
-        return with_download(with_fonts(page), self.metrics_csv)
+        return with_download(with_fonts(page), table)
 
     def _placed(self, place: str) -> list[Drawable]:
         return [section for section in self.sections if section.place == place]

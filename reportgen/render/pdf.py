@@ -36,7 +36,7 @@ def render_pdf(pages: Pages) -> bytes:
     fetcher = URLFetcher(allowed_protocols={"data"})
     # Stamped with the report's date, so that the same results give the same bytes.
     stamp = datetime.datetime.combine(results.date, datetime.time())
-    files = {"metrics.csv": pages.metrics_csv, "spec.yaml": results.provenance.spec}
+    files = {"metrics.csv": pages.metrics_csv(), "spec.yaml": results.provenance.spec}
     attached = [
         Attachment(string=text.encode(), name=name, created=stamp, modified=stamp, relationship="Data")
         for name, text in files.items()

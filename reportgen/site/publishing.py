@@ -5,6 +5,7 @@ import logging
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from reportgen.errors import Problem, Refused, suggest
@@ -173,7 +174,7 @@ class Site:
         results = archive.load(entry)
         if results is not None:
             sections = sections_of(results.setting.task, results.setting.analyses)
-            page = Pages(results, metrics_csv(results), sections, self.templates).html()
+            page = Pages(results, partial(metrics_csv, results), sections, self.templates).html()
             write_whole(archive.runs / entry.folder / "report.html", page.encode())
 
     def _write_pages(self, changed: Mapping[str, list[Entry]]) -> dict[str, Standing]:

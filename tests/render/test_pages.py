@@ -1,5 +1,7 @@
 """The HTML, as text."""
 
+import base64
+import gzip
 import os
 import re
 from pathlib import Path
@@ -10,6 +12,7 @@ import pytest
 from helpers import EIGHT_ROWS, PAYOFFS, SMALL_SPEC, Page, audit, cli, refusal, write
 from PIL import Image
 
+from reportgen.render import download, environment
 from reportgen.render.looks import looks
 
 NAMES = ["gbm.v2", "lr[l2]", "R&D <new>"]
@@ -188,3 +191,26 @@ def test_custom_css_is_used_and_a_stray_override_is_warned_of(no_charts):
     assert "h1 { letter-spacing: 7px }" in Path("reports/audit/report.html").read_text("utf-8")
     assert result.stderr.count("it replaces no template") == 1
     assert "sections/checks.html" in result.stderr
+
+
+@pytest.mark.parametrize("can_write", [True, False])
+def test_compiled_templates_are_kept_where_that_is_possible_and_never_outlive_an_edit(can_write, monkeypatch):
+    monkeypatch.setattr(environment, "OUR_TEMPLATES", Path.cwd())
+    monkeypatch.setattr(environment, "_environment", environment._environment.__wrapped__)
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    if not can_write:
+        Path("__pycache__").touch()
+    for greeting in ("Hello", "Hello", "Bye"):
+        Path("page.html").write_text(greeting + " {{ name }}")
+        assert environment.render("page.html", None, name="<b>") == greeting + " &lt;b&gt;"
+    assert len(list(Path().glob("__pycache__/*"))) == can_write
+
+
+@pytest.mark.parametrize(("rows", "offered"), [(10, "metrics.csv"), (60_000, "metrics.csv.gz"), (200_000, None)])
+def test_the_download_is_plain_compressed_or_left_out_by_its_size(rows, offered):
+    table = "".join(f"{number}\n" for number in np.random.default_rng(0).random(rows))
+    page = download.with_download(download.SLOT, table)
+    assert re.findall('download="(.*?)"', page) == ([offered] if offered else [])
+    assert len(page) <= download.LARGEST_PAGE
+    if offered == "metrics.csv.gz":
+        assert gzip.decompress(base64.b64decode(re.search('base64,(.*?)"', page)[1])).decode() == table

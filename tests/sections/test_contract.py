@@ -117,7 +117,7 @@ def poor(task):
 
 
 def page_of(results, sections=None):
-    pages = Pages(results, "", sections or sections_of(results.setting.task, results.setting.analyses))
+    pages = Pages(results, lambda: "", sections or sections_of(results.setting.task, results.setting.analyses))
     return pages.html(), pages.failures
 
 
