@@ -14,7 +14,8 @@ FOLDER = Path(__file__).parent / "samples" / "snapshots"
 STORED_WITH = "1.9"
 # The sign and the currency are not part of the match, so they are compared as words.
 DIGITS = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
-WHOLE_NUMBER_TOLERANCE = Decimal("0.005")
+INTERVAL = re.compile(rf"(−?\$?{DIGITS.pattern})%? to (−?\$?{DIGITS.pattern})")
+ROUGH = re.compile(rf"\babout \$?({DIGITS.pattern})")
 
 
 def report_text(html):
@@ -23,22 +24,37 @@ def report_text(html):
     blocks = re.split(r"</(?:p|tr|li|h\d|figcaption|dd|pre|label|legend)>", html)
     lines = (" ".join(unescape(re.sub(r"<[^>]*>", " ", block)).split()) for block in blocks)
     text = "\n".join(filter(None, lines)) + "\n"
+    # Whether the download is compressed turns on its size, and so on last digits.
+    text = text.replace("metrics.csv.gz", "metrics.csv")
     return re.sub(r"python 3\.\d+.*?scikit-learn [\w.]+", "(versions)", text)
 
 
-def is_close(found, stored):
-    """A number with decimals may be off by one in its last place, and a whole number by 0.5%."""
-    found, stored = (Decimal(each.replace(",", "")) for each in (found, stored))
-    last_place = stored.as_tuple().exponent
-    tolerance = Decimal(10) ** last_place if last_place else WHOLE_NUMBER_TOLERANCE * stored
-    return abs(found - stored) <= tolerance
+def number(text):
+    return Decimal(re.sub(r"[^-\d.]", "", text.replace("−", "-")))
+
+
+def tolerances(line):
+    """Yield how far each number of a stored line may move.
+
+    One with decimals may be off by one in its last place, and a whole one by 0.5%. A fit's last digits also reshuffle
+    the seeded draws, so the ends of an interval may move by a tenth of its width, and one after "about" by a tenth.
+    """
+    drawn = {rough.end(): number(rough[1]) / 10 for rough in ROUGH.finditer(line)}
+    for interval in INTERVAL.finditer(line):
+        drawn[interval.end(1)] = drawn[interval.end(2)] = abs(number(interval[2]) - number(interval[1])) / 10
+    for digits in DIGITS.finditer(line):
+        size = number(digits[0])
+        last_place = size.as_tuple().exponent
+        rounding = Decimal(10) ** last_place if last_place else size / 200
+        yield max(rounding, drawn.get(digits.end(), 0))
 
 
 def reads_alike(found, stored):
-    """Two lines read alike when they have the same words and signs, and their numbers are close."""
+    """Two lines read alike when they have the same words and signs, and their numbers are within tolerance."""
     if DIGITS.split(found) != DIGITS.split(stored):
         return False
-    return all(map(is_close, DIGITS.findall(found), DIGITS.findall(stored)))
+    numbers = zip(DIGITS.findall(found), DIGITS.findall(stored), tolerances(stored), strict=True)
+    return all(abs(number(new) - number(old)) <= tolerance for new, old, tolerance in numbers)
 
 
 def assert_same_text(found, stored, *, is_fitted):

@@ -313,7 +313,8 @@ def test_a_new_reason_for_the_same_level_does_not_clear_an_incident():
     series = [auc_of(scored(auc=0.78 if seed > 2 else 0.85, seed=seed)) for seed in range(13)]
     fallen = judged(series[:12], gates=AUC_GATE, accept=accept)
     for keys in ({"accept": accept | {"reason": "new app"}}, {}):
-        assert judged(series[12:], fallen, gates=AUC_GATE, **keys)[-1].has_failed
+        last = judged(series[12:], fallen, gates=AUC_GATE, **keys)[-1]
+        assert (last.has_failed, last.incident.since) == (True, day(3))
 
 
 @pytest.mark.long
