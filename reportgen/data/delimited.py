@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -136,6 +137,7 @@ def read_delimited(file: StoredFile, options: Dataset, expected: Collection[str]
     source = DelimitedSource.open(file, options, expected, keep=True)
     blocks = list(source.checked_blocks())
 
+    @cache
     def read(position: int) -> pd.Series:
         chunks = [chunk for block in blocks for chunk in block.column(position).chunks]
         return source.as_series(pyarrow.chunked_array(chunks, pyarrow.large_string()))
@@ -170,7 +172,8 @@ def _separator(text: DelimitedText, first_chunk: bytes, options: Dataset, expect
         as_wide = sum(len(row) == len(header) > 1 for row in rows)
         return named_in(header, expected), as_wide, separator == "," and not as_wide
 
-    return max(SEPARATORS, key=fit)
+    found = [separator for separator in SEPARATORS if separator == "," or separator.encode() in first_chunk]
+    return max(found, key=fit) if len(found) > 1 else ","
 
 
 def _has_row_names(text: DelimitedText, body: list[TextRow], width: int) -> bool:

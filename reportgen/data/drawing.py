@@ -8,7 +8,7 @@ that is due and whether they carry weight. Each stratum has its own sample and i
 """
 
 import datetime
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
@@ -30,7 +30,8 @@ from reportgen.data.columns import (
     split_columns,
     tag_columns,
 )
-from reportgen.data.ids import hashes_of
+from reportgen.data.ids import Hashes, hashes_of
+from reportgen.data.long_tables import occurrence
 from reportgen.data.numbers import (
     DOTTED_THOUSANDS,
     FIRST_ROWS,
@@ -54,7 +55,7 @@ from reportgen.errors import Refused
 from reportgen.spec.datasets import ColumnSplit
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import ROLES
-from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints, is_level
 from reportgen.stats.merging import merged
 
 # In each stratum, a column has at most this many witnesses of one sort. That shows it to have too many cells to name.
@@ -86,57 +87,66 @@ class Picked(NamedTuple):
         return cls(pyarrow.table(plain, names=taken.column_names), positions)
 
 
+class _Piece(NamedTuple):
+    """Drawn rows whose columns are of the same types, with the stratum and the row hash of each."""
+
+    picked: Picked
+    strata: Ints
+    hashes: Ints
+
+    def filtered(self, keep: Bools) -> "_Piece":
+        picked = Picked(self.picked.columns.filter(keep), self.picked.positions[keep])
+        return _Piece(picked, self.strata[keep], self.hashes[keep])
+
+    @classmethod
+    def joined(cls, pieces: Iterable["_Piece"]) -> "_Piece":
+        picked, strata, hashes = zip(*pieces, strict=True)
+        columns = pyarrow.concat_tables([each.columns for each in picked]).combine_chunks()
+        positions = np.concatenate([each.positions for each in picked])
+        return cls(Picked(columns, positions), np.concatenate(strata), np.concatenate(hashes))
+
+
 class _Draw(NamedTuple):
     """What has been drawn from some consecutive batches."""
 
-    # Each with the stratum and the row hash of its rows.
-    rows: list[tuple[Picked, Ints, Ints]]
+    pieces: list[_Piece]
     # A line for each sort of witness, stratum and kind, with the `position` of its first row and its number of `rows`.
     witnesses: pd.DataFrame
 
-    def merge(self, later: "_Draw") -> "_Draw":
-        witnesses = _with_first_of_each_kind(pd.concat([self.witnesses, later.witnesses], ignore_index=True))
-        bound = _bounds(witnesses)
-        needed = np.unique(witnesses["position"])
+    @classmethod
+    def of_all(cls, draws: Sequence["_Draw"]) -> "_Draw":
+        """Joins draws that are in order, and drops the rows that are no longer needed."""
+        lines = pd.concat([each.witnesses for each in draws], ignore_index=True)
+        lines = lines.groupby(WITNESS, sort=False, as_index=False).agg({"position": "first", "rows": "sum"})
+        witnesses = lines.groupby(["sort", "stratum"], sort=False).head(MOST_KINDS)
+        bounds = _bounds(_sizes(witnesses))
+        needed = np.union1d(witnesses["position"], np.arange(FIRST_ROWS))
         kept = []
-        for rows, strata, hashes in self.rows + later.rows:
-            keep = (hashes < bound[strata]) | (rows.positions < FIRST_ROWS)
-            keep[_places_among(rows.positions, needed)] = True
-            kept.append((Picked(rows.columns.filter(keep), rows.positions[keep]), strata[keep], hashes[keep]))
-        return _Draw([_as_one(list(run)) for _, run in groupby(kept, lambda each: each[0].columns.schema)], witnesses)
+        for piece in (piece for each in draws for piece in each.pieces):
+            keep = piece.hashes < bounds.take(piece.strata)
+            keep[_places_among(piece.picked.positions, needed)] = True
+            kept.append(piece.filtered(keep))
+        return cls([_Piece.joined(run) for _, run in groupby(kept, lambda each: each.picked.columns.schema)], witnesses)
 
-
-def _as_one(pieces: list[tuple[Picked, Ints, Ints]]) -> tuple[Picked, Ints, Ints]:
-    rows, strata, hashes = zip(*pieces, strict=True)
-    return _stacked(rows), np.concatenate(strata), np.concatenate(hashes)
-
-
-def _stacked(pieces: Sequence[Picked]) -> Picked:
-    columns = pyarrow.concat_tables([each.columns for each in pieces]).combine_chunks()
-    return Picked(columns, np.concatenate([each.positions for each in pieces]))
+    def merge(self, later: "_Draw") -> "_Draw":
+        return self.of_all([self, later])
 
 
 def _places_among(positions: Ints, wanted: Ints) -> Ints:
     """The places in sorted `positions` of those of the `wanted` that are there."""
-    places = np.searchsorted(positions, wanted)
-    places = np.minimum(places, len(positions) - 1)
+    places = np.minimum(np.searchsorted(positions, wanted), len(positions) - 1)
     found: Ints = places[positions[places] == wanted] if len(positions) else places[:0]
     return found
 
 
-def _with_first_of_each_kind(witnesses: pd.DataFrame) -> pd.DataFrame:
-    """The lines of each sort are in the order of their rows, and stay so."""
-    joined = witnesses.groupby(WITNESS, sort=False, as_index=False).agg({"position": "first", "rows": "sum"})
-    return joined.groupby(["sort", "stratum"], sort=False).head(MOST_KINDS)
-
-
-def _bounds(witnesses: pd.DataFrame) -> Ints:
-    """By stratum, the row hash under which a row may yet be in the sample. It only falls as more rows are seen."""
+def _sizes(witnesses: pd.DataFrame) -> Ints:
+    """The rows in each stratum."""
     strata = witnesses[witnesses["sort"] == STRATUM]
-    return _bounds_for(np.bincount(strata["stratum"], strata["rows"], OUT_OF_WINDOW + 1).astype(np.int64))
+    return np.bincount(strata["stratum"], strata["rows"], OUT_OF_WINDOW + 1).astype(np.int64)
 
 
-def _bounds_for(sizes: Ints) -> Ints:
+def _bounds(sizes: Ints) -> Ints:
+    """By stratum, the row hash under which a row may yet be in the sample. It only falls as more rows are seen."""
     return np.where(np.arange(len(sizes)) > OUT_OF_WINDOW, sampled_below(sizes), 0)
 
 
@@ -165,7 +175,7 @@ def draw(loaded: LoadedSpec, dataset: str, opened: Opened, run: Run, *, has_clas
 def with_notation(loaded: LoadedSpec, drawn: Table, spans: list[Span]) -> list[Span]:
     """The spans, knowing how the drawn rows write each column that a batch may read as numbers or as dates."""
     spec = loaded.spec
-    named = drawn.headers if spec.features else expected_headers(spec) - {spec.id, spec.group} | _outputs(loaded)
+    named = drawn.headers if spec.features else expected_headers(spec)
     inspected = {name for _, name in inspected_columns(spec)}
     for name in (each for each in named if each and len(drawn.positions(each)) == 1):
         if drawn.column(name).dtype.kind not in "biufM":
@@ -173,10 +183,6 @@ def with_notation(loaded: LoadedSpec, drawn: Table, spans: list[Span]) -> list[S
         if (spec.features or name in inspected) and kind_of(drawn, name) == "date":
             as_quantities(drawn, name, "date")
     return [replace(span, notation=dict(drawn.notation)) for span in spans]
-
-
-def _outputs(loaded: LoadedSpec) -> set[str]:
-    return {name for _, name in prediction_columns(loaded.spec)}
 
 
 def fetched(opened: Opened, title: str, columns: Collection[str], choose: Callable[[Table], Ints], run: Run) -> Table:
@@ -244,8 +250,24 @@ class _Kinds(NamedTuple):
     """One way to tell a batch's rows apart: by `numbers`, which mean the same in every batch, and by coded `cells`."""
 
     sort: str
+    # What all the batch's rows have in common, such as the type in which their file stores the column.
+    shared: str = ""
     numbers: Ints | Codes | Bools | None = None
     cells: tuple[Codes, pd.Series] | None = None
+
+    @property
+    def codes(self) -> list[Any]:
+        return ([] if self.numbers is None else [self.numbers]) + ([] if self.cells is None else [self.cells[0]])
+
+    def hashes(self, rows: Ints) -> Hashes:
+        """For each of these rows, a number that stands for its kind in every batch."""
+        hashes = np.full(len(rows), crc32(self.shared.encode()) << 32, np.uint64)
+        if self.numbers is not None:
+            hashes += self.numbers[rows].astype(np.uint64)
+        if self.cells is not None:
+            codes, values = self.cells
+            hashes += hashes_of(as_text(values.iloc[codes[rows]]))
+        return hashes
 
 
 @dataclass(frozen=True)
@@ -260,138 +282,134 @@ class _Drawing:
         self, title: str, opened: Opened, columns: Collection[str], run: Run
     ) -> tuple[Table, dict[str, CommonType]]:
         drawn: _Draw = reduce(merged, run(title, partial(self._of_span, columns), opened.spans))
-        table, types = table_of(opened, [rows for rows, _, _ in drawn.rows])
+        table, types = table_of(opened, [piece.picked for piece in drawn.pieces])
         positions = table.positions_in_dataset
-        stands_for = {}
-        for sort, lines in drawn.witnesses.groupby("sort"):
-            if sort == STRATUM or (str(sort).startswith(CELL) and lines["stratum"].value_counts().max() < MOST_KINDS):
-                places = np.searchsorted(positions, lines["position"])
-                stands_for[str(sort)] = np.bincount(places, lines["rows"], len(positions)).astype(np.int64)
-        by_cell = {name_key(sort.removeprefix(CELL)): rows for sort, rows in stands_for.items() if sort != STRATUM}
-        return replace(table, drawn=Drawn(positions, stands_for[STRATUM], by_cell)), types
+
+        def rows_stood_for(lines: pd.DataFrame) -> Ints:
+            places = np.searchsorted(positions, lines["position"])
+            return np.bincount(places, lines["rows"], len(positions)).astype(np.int64)
+
+        by_sort = {str(sort): lines for sort, lines in drawn.witnesses.groupby("sort")}
+        by_cell = {
+            name_key(sort.removeprefix(CELL)): rows_stood_for(lines)
+            for sort, lines in by_sort.items()
+            if sort.startswith(CELL) and lines["stratum"].value_counts().max() < MOST_KINDS
+        }
+        return replace(table, drawn=Drawn(positions, rows_stood_for(by_sort[STRATUM]), by_cell)), types
 
     def _of_span(self, columns: Collection[str], span: Span) -> _Draw | None:
-        drawn = None
-        pieces = []
-        lines = []
-        sizes = np.zeros(OUT_OF_WINDOW + 1, np.int64)
+        draws: list[_Draw] = []
+        sizes: Ints = np.zeros(OUT_OF_WINDOW + 1, np.int64)
         for block in span.blocks(columns):
             batch = span.table(block)
             if not len(batch):
                 continue
             with counted_in("one batch of the table"):
                 strata = self._strata(batch)
-            positions = batch.positions_in_dataset
             witnesses = self._witnesses(batch, block, strata)
-            sizes = merged(sizes, np.bincount(strata))
+            sizes = merged(sizes, _sizes(witnesses))
+            positions = batch.positions_in_dataset
             hashes = row_hashes(batch, self.loaded.spec.seed)
-            keep = hashes < _bounds_for(sizes).take(strata)
+            keep = hashes < _bounds(sizes).take(strata)
             keep[: np.searchsorted(positions, FIRST_ROWS)] = True
             keep[witnesses["position"]] = True
             rows = np.flatnonzero(keep)
-            pieces.append((Picked.of(block, positions[rows]), strata[rows], hashes[rows]))
-            lines.append(witnesses.assign(position=positions[witnesses["position"]]))
-            if len(pieces) == BATCHES_BETWEEN_MERGES:
-                drawn = _merged_draw(drawn, pieces, lines)
-                pieces, lines = [], []
-        return _merged_draw(drawn, pieces, lines) if pieces else drawn
+            piece = _Piece(Picked.of(block, positions[rows]), strata[rows], hashes[rows])
+            draws.append(_Draw([piece], witnesses.assign(position=positions[witnesses["position"]])))
+            if len(draws) > BATCHES_BETWEEN_MERGES:
+                draws = [_Draw.of_all(draws)]
+        return _Draw.of_all(draws) if draws else None
 
     def _strata(self, batch: Table) -> Ints:
-        spec = self.loaded.spec
-        options = spec.datasets[self.dataset]
-        strata = np.full(batch.size, NOT_CHOSEN)
-        chosen = batch.rows(rows_where(batch, options.where)) if options.where else batch
+        where = self.loaded.spec.datasets[self.dataset].where
+        chosen = batch.rows(rows_where(batch, where)) if where else batch
         inside = within_where_and_window(self.loaded, self.dataset, batch) if self.goes_by_dates else chosen
-        within = np.full(len(inside), OUT_OF_WINDOW + 1)
-        named = options.split.values if isinstance(options.split, ColumnSplit) else ()
-        for name, rows in rows_of_sets(self.loaded, self.dataset, inside).items():
-            if number := [self.dataset, *ROLES, *named].index(name):
-                within += rows * (number * STRATA_OF_A_SET)
-        if len(inside) and inside.has(spec.target) and (blanks := _blanks(inside.column(spec.target))) is not None:
-            within += 4 * blanks
-        if len(inside) and spec.weight and inside.has(spec.weight):
-            within += 2 * _is_positive(inside.column(spec.weight))
-        if len(inside) and self.goes_by_dates and spec.label_delay is not None:
-            last_due = self.loaded.date - datetime.timedelta(spec.label_delay)
-            within += read_dates(inside, str(spec.time)) > np.datetime64(last_due)
         if inside.kept is None:
-            return within
+            return self._strata_within_sets(inside)
+        strata = np.full(batch.size, NOT_CHOSEN)
         strata[chosen.positions_in_source] = OUT_OF_WINDOW
-        strata[inside.positions_in_source] = within
+        if len(inside):
+            strata[inside.positions_in_source] = self._strata_within_sets(inside)
         return strata[batch.positions_in_source]
 
-    def _witnesses(self, batch: Table, block: Block, strata: Ints) -> pd.DataFrame:
-        """As `_Draw.witnesses`, with positions in the batch."""
-        of_strata = first_of_each([strata])
-        by_stratum = [strata] if len(of_strata[0]) > 1 else []
-        lines = []
-        for kinds, stored_as in [(_Kinds(STRATUM), ""), *self._kinds(batch, block)]:
-            codes = [each for each in (kinds.numbers, kinds.cells and kinds.cells[0]) if each is not None]
-            rows, counts = first_of_each([*by_stratum, *codes]) if codes else of_strata
-            if len(rows) > MOST_KINDS:
-                is_early = pd.Series(rows).groupby(strata[rows]).cumcount().to_numpy() < MOST_KINDS
-                rows, counts = rows[is_early], counts[is_early]
-            # Files may store one column in several types, and the drawn rows must show them all.
-            kind = np.full(len(rows), crc32(stored_as.encode()) << 32, np.uint64)
-            if kinds.numbers is not None:
-                kind += kinds.numbers[rows].astype(np.uint64)
-            if kinds.cells is not None:
-                kind += hashes_of(as_text(kinds.cells[1].iloc[kinds.cells[0][rows]]))
-            lines.append((np.full(len(rows), kinds.sort, object), strata[rows], kind, rows, counts))
-        return pd.DataFrame(
-            dict(zip([*WITNESS, "position", "rows"], map(np.concatenate, zip(*lines, strict=True)), strict=True))
-        )
-
-    def _kinds(self, batch: Table, block: Block) -> Iterator[tuple[_Kinds, str]]:
-        """Each sort of witness, with the type in which its column is stored."""
+    def _strata_within_sets(self, table: Table) -> Ints:
+        """A stratum's number is made of digits: for its set, its blank label, its weight and whether it is due."""
         spec = self.loaded.spec
+        split = spec.datasets[self.dataset].split
+        names = [self.dataset, *ROLES, *(split.values if isinstance(split, ColumnSplit) else ())]
+        strata = np.full(len(table), OUT_OF_WINDOW + 1)
+        for name, rows in rows_of_sets(self.loaded, self.dataset, table).items():
+            if name != self.dataset:
+                strata += rows * (names.index(name) * STRATA_OF_A_SET)
+        if table.has(spec.target) and (blanks := _blanks(table.column(spec.target))) is not None:
+            strata += 4 * blanks
+        if spec.weight and table.has(spec.weight):
+            strata += 2 * _is_positive(table.column(spec.weight))
+        if self.goes_by_dates and spec.label_delay is not None:
+            last_due = self.loaded.date - datetime.timedelta(spec.label_delay)
+            strata += read_dates(table, str(spec.time)) > np.datetime64(last_due)
+        return strata
 
-        def keys(names: Collection[str | None]) -> set[str]:
-            return {name_key(name) for name in names if name}
+    def _witnesses(self, batch: Table, block: Block, strata: Ints) -> pd.DataFrame:
+        """As `_Draw.witnesses`, but with positions in the batch."""
+        by_stratum = [] if is_level(strata) else [strata]
+        of_strata = first_of_each(by_stratum) if by_stratum else (np.zeros(1, np.intp), np.array([len(batch)]))
+        lines = []
+        for kinds in [_Kinds(STRATUM), *self._kinds(batch, block)]:
+            rows, counts = first_of_each(by_stratum + kinds.codes) if kinds.codes else of_strata
+            if len(rows) > MOST_KINDS:
+                is_early = occurrence(strata[rows]) < MOST_KINDS
+                rows, counts = rows[is_early], counts[is_early]
+            lines.append((np.full(len(rows), kinds.sort, object), strata[rows], kinds.hashes(rows), rows, counts))
+        columns = map(np.concatenate, zip(*lines, strict=True))
+        return pd.DataFrame(dict(zip([*WITNESS, "position", "rows"], columns, strict=True)))
+
+    def _kinds(self, batch: Table, block: Block) -> Iterator[_Kinds]:
+        """Each way in which the batch's rows may differ that matters to how they are read."""
+        spec = self.loaded.spec
+        sliced = _keys(name for _, name in slice_columns(spec))
+        naming = sliced | _keys(name for _, name in split_columns(spec) + tag_columns(spec))
+        naming |= _keys([*(spec.datasets[self.dataset].where or ()), spec.target if self.has_classes else None])
+        outputs = _keys(name for _, name in prediction_columns(spec))
+        only_names = _keys([spec.id, spec.group]) - naming - outputs
+        read = _keys(batch.headers if spec.features else expected_headers(spec))
 
         @cache
         def coded(name: str) -> tuple[Codes, pd.Series]:
             return raw_codes(batch.column(name))
 
-        sliced = keys([name for _, name in slice_columns(spec)])
-        naming = sliced | keys([name for _, name in split_columns(spec) + tag_columns(spec)])
-        naming |= keys([*(spec.datasets[self.dataset].where or ()), spec.target if self.has_classes else None])
-        outputs = keys(_outputs(self.loaded))
-        read = keys(batch.headers if spec.features else expected_headers(spec))
-        only_names = keys([spec.id, spec.group]) - naming - outputs
-        classes = coded(spec.target) if self.has_classes and batch.has(spec.target) else None
+        def classes() -> tuple[Codes, pd.Series] | None:
+            return coded(spec.target) if self.has_classes and batch.has(spec.target) else None
+
         is_scored = np.full(len(batch), True)
-        for name, stored in zip(batch.headers, block.columns.schema.types, strict=True):
+        for name, stored_as in zip(batch.headers, map(str, block.columns.schema.types), strict=True):
             key = name_key(name)
             if key not in read:
                 continue
             column = batch.column(name)
-            found = []
             has_cells = key in naming or (key in outputs and _may_hold_answers(column))
+            shows_every_cell = has_cells and len(coded(name)[1]) < MOST_KINDS
             if has_cells:
-                found.append(_Kinds(CELL + name, cells=coded(name)))
-            if key in sliced or key == name_key(spec.time or "") != "":
-                found += _date_kinds(batch, name, coded)
+                yield _Kinds(CELL + name, stored_as, cells=coded(name))
+            if key in sliced | _keys([spec.time]) and not shows_every_cell:
+                yield from _date_kinds(batch, name, coded)
             if key in only_names:
-                found.append(_Kinds(f"blank {name}", _blanks(column)))
-            elif key in outputs or not has_cells or len(coded(name)[1]) >= MOST_KINDS:
-                number, numbers, is_filled = _number_kinds(batch, name, may_be_lists=key in outputs)
-                is_scored &= is_filled if key in outputs else True
+                yield _Kinds(f"blank {name}", stored_as, _blanks(column))
+            elif key in outputs or not shows_every_cell:
+                form, numbers, is_filled = _number_kinds(batch, name, may_be_lists=key in outputs)
+                if key in outputs and is_filled is not None:
+                    is_scored &= is_filled
                 # Some checks ask whether a class has any row with a score, or with an amount that is not 0.
-                found.append(_Kinds(f"number {name}", numbers, None if numbers is None else classes))
-                stored = f"{stored} {number}"
-            yield from ((kinds, str(stored)) for kinds in found)
+                yield _Kinds(f"number {name}", f"{stored_as} {form}", numbers, None if numbers is None else classes())
         if not is_scored.all():
-            yield _Kinds("scored", is_scored, classes), ""
+            yield _Kinds("scored", "", is_scored, classes())
         if spec.tags and spec.tags.column and batch.has(spec.tags.column):
             with suppress(Refused):
-                yield from ((_Kinds(name_key(tag), rows), "") for tag, rows in read_tags(self.loaded, batch).items())
+                yield from (_Kinds(name_key(tag), "", rows) for tag, rows in read_tags(self.loaded, batch).items())
 
 
-def _merged_draw(drawn: _Draw | None, pieces: list[tuple[Picked, Ints, Ints]], lines: list[pd.DataFrame]) -> _Draw:
-    """Merging drops the rows that are no longer needed, so it is done even with nothing drawn before."""
-    later = _Draw(pieces, pd.concat(lines))
-    return (drawn or _Draw([], later.witnesses[:0])).merge(later)
+def _keys(names: Iterable[str | None]) -> set[str]:
+    return {name_key(name) for name in names if name}
 
 
 def _blanks(column: pd.Series) -> Ints | None:
@@ -438,47 +456,70 @@ def _date_kinds(batch: Table, name: str, coded: Callable[[str], tuple[Codes, pd.
             yield _Kinds(f"day {name}", cells=raw_codes(pd.Series(days)))
 
 
-def _number_kinds(batch: Table, name: str, *, may_be_lists: bool) -> tuple[int, Ints | Codes | None, Bools | bool]:
-    """The kind that every row has, or else each row's own, and whether each row holds something finite.
+class _NumberKinds(NamedTuple):
+    # What all the rows have in common, and each row's own kind if they differ.
+    form: str
+    kinds: Ints | Codes | None = None
+    # Which rows hold a finite number or a word. None if all do.
+    is_filled: Bools | None = None
 
-    Kinds differ in all that decides how a column of numbers is read, or whether it is refused.
-    """
+
+def _number_kinds(batch: Table, name: str, *, may_be_lists: bool) -> _NumberKinds:
+    """Kinds differ in all that decides how a column of numbers is read, or whether it is refused."""
     column = batch.column(name)
     if column.dtype.kind in "biuf":
-        values = column.to_numpy() if column.dtype == np.float64 else column.to_numpy(np.float64, na_value=np.nan)
-        low, high = _value_kinds(np.array([values.min(), values.max()]))
-        return (
-            (int(low), None, True)
-            if low == high > 0 and np.isfinite(values[0])
-            else (0, _value_kinds(values), np.isfinite(values))
-        )
+        is_float = isinstance(column.dtype, np.dtype) and column.dtype.kind == "f"
+        return _of_stored_numbers(column.to_numpy() if is_float else column.to_numpy(np.float64, na_value=np.nan))
     if may_be_lists and holds_score_cells(batch, name):
         with suppress(Refused):
-            scores = read_score_cells(batch, name).values
-            kinds = _value_kinds(np.fmin.reduce(scores, axis=1)) * np.int64(NUMBER_KINDS)
-            kinds += _value_kinds(np.fmax.reduce(scores, axis=1))
-            given = np.count_nonzero(~np.isnan(scores), axis=1)
-            return scores.shape[1], 4 * kinds + 2 * (given > 1) + (given == scores.shape[1]), given > 0
+            return _of_lists(read_score_cells(batch, name).values)
     if column.dtype.kind == "M" or column.dtype == object:
-        return 0, column.notna().to_numpy() * 1, column.notna().to_numpy()
+        is_filled = column.notna().to_numpy()
+        return _NumberKinds("other", is_filled * 1, is_filled)
     plain = None if is_dictionary(column) else plain_numbers(column)
-    if plain is not None:
-        # The first cells that are not like 3.869 show that its dot does not group thousands.
-        kinds = 4 * _value_kinds(plain).astype(np.int64)
-        head = column.iloc[:FIRST_CELLS]
-        cells = column if fully_match(head, DOTTED_THOUSANDS).all() else head
-        kinds[: len(cells)] += np.where(fully_match(cells, DOTTED_THOUSANDS), 1 + fully_match(cells, r".*\..*"), 3)
-        return 1, kinds, np.isfinite(plain)
+    return _of_formatted_text(column) if plain is None else _of_plain_text(column, plain)
+
+
+def _of_stored_numbers(values: Floats) -> _NumberKinds:
+    ends = np.array([values.min(), values.max()], np.float64)
+    low, high = _value_kinds(ends)
+    if low == high and np.isfinite(ends).all():
+        return _NumberKinds(f"all of kind {low}")
+    return _NumberKinds("numbers", _value_kinds(values), np.isfinite(values))
+
+
+def _of_lists(scores: Floats) -> _NumberKinds:
+    width = scores.shape[1]
+    given = np.count_nonzero(~np.isnan(scores), axis=1)
+    lowest, highest = _value_kinds(np.fmin.reduce(scores, axis=1)), _value_kinds(np.fmax.reduce(scores, axis=1))
+    return _NumberKinds(f"lists of {width}", _as_digits([lowest, highest, given > 1, given == width]), given > 0)
+
+
+def _of_plain_text(column: pd.Series, values: Floats) -> _NumberKinds:
+    """One cell that is not like 3.869 shows that a dot does not group thousands, and the first cells often have one."""
+    first_cells = column.iloc[:FIRST_CELLS]
+    cells = column if fully_match(first_cells, DOTTED_THOUSANDS).all() else first_cells
+    shapes = np.zeros(len(column), np.int8)
+    shapes[: len(cells)] = np.where(fully_match(cells, DOTTED_THOUSANDS), 1 + fully_match(cells, r".*\..*"), 3)
+    return _NumberKinds("plain", _as_digits([_value_kinds(values), shapes]), np.isfinite(values))
+
+
+def _of_formatted_text(column: pd.Series) -> _NumberKinds:
     codes, stored = raw_codes(column)
     cells = as_text(stored).reset_index(drop=True)
     with_point, with_comma = numbers_under(".", cells), numbers_under(",", cells)
-    kinds = _value_kinds(with_point) * np.int64(NUMBER_KINDS) + _value_kinds(with_comma)
     lower = cells.str.lower()
-    flags = [with_point == with_comma, fully_match(cells, DOTTED_THOUSANDS), lower.isin(NO_NUMBER), lower.isin(MISSING)]
-    for flag in [*flags, *(cells.str.contains(sign, regex=False) for sign in "$€£¥%")]:
-        kinds = 2 * kinds + np.asarray(flag)
-    is_word = np.isnan(with_point) & np.isnan(with_comma) & ~lower.isin(NO_NUMBER).to_numpy()
-    return 2, kinds[codes], (np.isfinite(with_point) | np.isfinite(with_comma) | is_word)[codes]
+    is_blank = lower.isin(NO_NUMBER).to_numpy()
+    units = pd.Index([*"$€£¥%"]).get_indexer(pd.Index(cells.str.extract("([$€£¥%])")[0])) + 1
+    marks = [_value_kinds(with_point), _value_kinds(with_comma), with_point == with_comma]
+    kinds = _as_digits([*marks, fully_match(cells, DOTTED_THOUSANDS), units, is_blank * 1 + lower.isin(MISSING)])
+    is_filled = ~(is_blank | np.isinf(with_point))
+    return _NumberKinds("formatted", kinds[codes], is_filled[codes])
+
+
+def _as_digits(columns: list[Any]) -> Ints:
+    """One number for each row, from columns of numbers under `NUMBER_KINDS`."""
+    return reduce(lambda high, low: high * NUMBER_KINDS + np.asarray(low), columns, np.zeros(len(columns[0]), np.int64))
 
 
 def _value_kinds(values: Floats) -> Codes:
@@ -488,7 +529,7 @@ def _value_kinds(values: Floats) -> Codes:
     [0, 4, 5, 6, 6, 7, 8]
     """
     kinds = np.zeros(len(values), np.int8)
-    for landmark in LANDMARKS:
+    for landmark in np.array(LANDMARKS):
         kinds += values >= landmark
         kinds += values > landmark
     return kinds

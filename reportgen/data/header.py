@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from reportgen.data.table import name_key
@@ -56,7 +57,12 @@ def header_among(rows: Rows, expected: Collection[str]) -> int:
 
 
 def named_in(cells: Sequence[str], expected: Collection[str]) -> int:
-    return len({name_key(name) for name in expected} & {name_key(cell) for cell in cells})
+    return len(_keys(frozenset(expected)).intersection(map(name_key, cells)))
+
+
+@lru_cache(maxsize=8)
+def _keys(names: frozenset[str]) -> frozenset[str]:
+    return frozenset(map(name_key, names))
 
 
 def is_number(cell: str) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow
+import pyarrow.compute
 from numpy.typing import NDArray
 
-from reportgen.data.cells import Codes, as_strings, fully_match, is_dictionary
+from reportgen.data.cells import TEXT, Codes, as_strings, fully_match, is_dictionary
 from reportgen.data.table import MISSING, Table, name_key
 from reportgen.stats.arrays import Bools, Floats
 
@@ -16,6 +17,7 @@ NO_NUMBER = (*MISSING, "none", "?", "-", ".", "\\n")
 DOTTED_THOUSANDS = r"-?[1-9]\d{0,2}(\.\d{3})?|0|"
 # Any letter but those of 1e3 and inf.
 NEVER_IN_A_NUMBER = r"(?i)[:/a-dghj-mo-z]"
+EMPTY = pyarrow.scalar("", pyarrow.large_string())
 BATCH_ROWS = 2**18
 FIRST_ROWS = 100
 # Far beyond any real weight or amount, and small enough that the squares of their products stay finite.
@@ -48,7 +50,7 @@ def try_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
         return _joined_numbers(table, name)
     column = table.column(name)
     no_text = np.zeros(len(table), dtype=bool)
-    if str(column.dtype).lower() in ("float32", "float[pyarrow]"):
+    if column.dtype.kind == "f" and str(column.dtype).lower() in ("float32", "float[pyarrow]"):
         return widen(column.to_numpy(dtype=np.float32, na_value=np.nan)), no_text
     if column.dtype == np.float64:
         return column.to_numpy(), no_text
@@ -104,15 +106,16 @@ def decimal_marks(table: Table, name: str, *, is_plain: bool = False) -> str:
         return table.options.decimal
     key = ("decimal", name_key(name))
     if key not in table.notation:
-        table.notation[key] = _likeliest_marks(table.whole, name, is_plain)
+        table.notation[key] = _likeliest_marks(table, name, is_plain)
     marks: str = table.notation[key]
     return marks
 
 
 def _likeliest_marks(table: Table, name: str, is_plain: bool) -> str:
+    table = table.whole
     column = table.column(name)
     is_plain = is_plain or (not is_dictionary(column) and plain_numbers(column) is not None)
-    if is_plain and not _dots_may_group(table, as_strings(column)):
+    if is_plain and not _dots_may_group(table, column):
         return "."
     _, cells = table.distinct(name)
     cells = cells[cells.str.contains(r"\d") & ~cells.str.contains(NEVER_IN_A_NUMBER)]
@@ -124,21 +127,33 @@ def _likeliest_marks(table: Table, name: str, is_plain: bool) -> str:
 
 def plain_numbers(column: pd.Series) -> Floats | None:
     """The numbers, if every cell is empty or written as a program would write it."""
-    text = as_strings(column)
+    text = _as_arrow(column)
     try:
         # A few cells first: failing is slow, since Arrow words an error for every cell.
-        pyarrow.array(text.iloc[:FIRST_ROWS].replace("", None)).cast("float64")
-        values: Floats = pyarrow.array(text.mask(text == "")).cast("float64").to_numpy(zero_copy_only=False)
+        _, values = (_with_gaps(cells).cast("float64") for cells in (text[:FIRST_ROWS], text))
     except pyarrow.ArrowInvalid:
         return None
-    return values
+    numbers: Floats = values.to_numpy(zero_copy_only=False)
+    return numbers
 
 
-def _dots_may_group(table: Table, text: pd.Series) -> bool:
+def _as_arrow(column: pd.Series) -> Any:
+    return pyarrow.array((column if column.dtype == TEXT else as_strings(column)).array)
+
+
+def _with_gaps(text: Any) -> Any:
+    is_empty = pyarrow.compute.equal(text, EMPTY)
+    return pyarrow.compute.if_else(is_empty, None, text) if pyarrow.compute.any(is_empty).as_py() else text
+
+
+def _dots_may_group(table: Table, column: pd.Series) -> bool:
     """Whether 3.869 may be nearly four thousand. The other columns can show which mark the file uses."""
-    if not all(fully_match(cells.dropna(), DOTTED_THOUSANDS).all() for cells in (text.iloc[:FIRST_ROWS], text)):
+    text = _as_arrow(column)
+    if any(cell and not re.fullmatch(DOTTED_THOUSANDS, cell) for cell in text[:10].to_pylist()):
         return False
-    if not text.str.contains(".", regex=False, na=False).any():
+    if not pyarrow.compute.any(pyarrow.compute.match_substring(text, ".")).as_py():
+        return False
+    if not fully_match(as_strings(column).dropna(), DOTTED_THOUSANDS).all():
         return False
     columns = (table.read(position).iloc[:FIRST_ROWS] for position in range(len(table.headers)))
     sample = {cell for column in columns for cell in column if isinstance(cell, str) and re.search(r"\d[.,]\d", cell)}

@@ -68,6 +68,10 @@ class ParquetSource:
         if rows != promised:
             raise _unreadable(self.file, f"a column has {rows:,} rows, not {promised:,}")
 
+    def checked_blocks(self) -> Iterator[Any]:
+        """All the columns as Arrow tables. Parquet checks itself as it is read."""
+        return (pyarrow.table(arrays, names=self.schema.names) for arrays in self.blocks(range(len(self.headers))))
+
     @staticmethod
     def as_series(column: Any) -> pd.Series:
         return from_arrow(column)

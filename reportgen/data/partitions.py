@@ -47,9 +47,9 @@ from reportgen.stats.arrays import Bools
 from reportgen.storage import StoredFile
 
 # A partition holds several small files, or some row groups of a large Parquet file. A CSV file is never divided.
-PARTITION_ROWS = 2_000_000
+PARTITION_ROWS = 2**21
 # A batch has from this many rows to twice as many, or fewer if its columns would hold more than this many cells.
-BATCH_ROWS = 250_000
+BATCH_ROWS = 2**18
 BATCH_CELLS = 4_000_000
 
 Source = ParquetSource | DelimitedSource
@@ -212,27 +212,31 @@ def _no_cells(position: int) -> pd.Series:
 
 def _open_file(read: Reader, options: Dataset, expected: Collection[str], file: StoredFile) -> tuple[Stretch, str]:
     """All its rows, and its digest."""
-    source: Source
-    if read is read_parquet:
-        source = ParquetSource.open(file, options)
-        whole = Stretch(source, sum(source.sizes))
-    else:
-        source = DelimitedSource.open(file, options, expected)
-        whole = Stretch(source, sum(map(len, source.checked_blocks())))
+    source = (
+        ParquetSource.open(file, options) if read is read_parquet else DelimitedSource.open(file, options, expected)
+    )
+    size = sum(source.sizes) if isinstance(source, ParquetSource) else 0
 
     def blocks() -> Iterator[Table]:
+        """Going through them also counts the rows of a CSV file."""
+        nonlocal size
         rows_before = 0
-        for arrays in source.blocks(range(len(source.headers)), None, BATCH_ROWS):
-            table = source.table(len(arrays[0]), partial(_series_at, source, arrays))
+        for block in source.checked_blocks():
+            table = source.table(len(block), cache(partial(_column_of, source, block)))
             yield replace(table, rows_before=rows_before, locate=partial(_place_after, source, rows_before))
-            rows_before += len(table)
+            rows_before += len(block)
+        size = rows_before
 
-    totals = rows_of_totals(blocks, expected) if may_have_totals(read, options) else ()
-    return whole._replace(totals=totals), file.sha256()
+    totals: tuple[int, ...] = ()
+    if may_have_totals(read, options):
+        totals = rows_of_totals(blocks, expected)
+    elif isinstance(source, DelimitedSource):
+        size = sum(map(len, blocks()))
+    return Stretch(source, size, totals=totals), file.sha256()
 
 
-def _series_at(source: Source, arrays: list[Any], position: int) -> pd.Series:
-    return source.as_series(pyarrow.table([arrays[position]], names=["cells"]).column(0))
+def _column_of(source: Source, block: Any, position: int) -> pd.Series:
+    return source.as_series(block.column(position))
 
 
 def _place_after(source: Source, rows_before: int, position: int) -> Place:

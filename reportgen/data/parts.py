@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Literal
 from urllib.parse import unquote
 
@@ -16,6 +17,8 @@ from reportgen.errors import Problem, Refused
 from reportgen.storage import StoredFile
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+# Opening many small files is slow, so the columns of up to this many rows are kept once they have been joined.
+MOST_ROWS_KEPT = 1_000_000
 CommonType = Literal["whole numbers", "fractions", "text"]
 
 
@@ -52,7 +55,9 @@ def stacked(source: str, parts: Sequence[Table], digests: object) -> Table:
         return wholes[number].place(position - int(starts[number]))
 
     digest = hashlib.sha256(repr(digests).encode()).hexdigest()
-    table = Table(source, first.headers, int(starts[-1]), read, first.options, digest, first.encoding, first.separator)
+    size = int(starts[-1])
+    cached = cache(read) if size <= MOST_ROWS_KEPT else read
+    table = Table(source, first.headers, size, cached, first.options, digest, first.encoding, first.separator)
     return replace(table, locate=locate, kept=kept, caveats=caveats)
 
 

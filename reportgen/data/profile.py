@@ -570,8 +570,9 @@ class _Counter:
     def _class_weights(self, cases: Rows) -> Floats:
         if not self.classes or not len(cases):
             return np.zeros(self.classes)
-        if is_stored_once(cases.weight):
-            return np.bincount(cases.classes, minlength=self.classes) * float(cases.weight[0])
+        if is_stored_once(cases.weight) and self.classes == 2:
+            positives = np.count_nonzero(cases.truth == 1)
+            return np.array([len(cases) - positives, positives]) * float(cases.weight[0])
         return sum_by(cases.classes, cases.weight, self.classes)
 
     def _combinations(self, data: DataSet, is_scored: Any) -> Iterator[Combinations]:

@@ -117,7 +117,7 @@ class Table:
 
     @property
     def whole(self) -> "Table":
-        return replace(self, kept=None)
+        return self if self.kept is None else replace(self, kept=None)
 
     @property
     def is_batch(self) -> bool:

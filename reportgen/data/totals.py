@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.cells import as_text, fully_match
-from reportgen.data.numbers import try_numbers
+from reportgen.data.numbers import NEVER_IN_A_NUMBER, NO_NUMBER, try_numbers
 from reportgen.data.table import Table
 from reportgen.errors import Caveat, Problem, Refused
 from reportgen.numerals import count
@@ -104,9 +104,19 @@ def rows_of_totals(blocks: Blocks, expected: Collection[str]) -> tuple[int, ...]
 
 def _summaries(block: Table, names: list[str]) -> Iterator[tuple[str, _Column]]:
     for name in names:
+        if all(map(_is_word, _cells(block.column(name), slice(LAST_ROWS)))):
+            continue
         # A column that is refused here is refused again, with the rest, when it is read for use.
         with suppress(Refused):
             yield name, _Column.of(try_numbers(block, name)[0])
+
+
+def _cells(column: pd.Series, rows: slice) -> list[object]:
+    return list(column.array[rows])
+
+
+def _is_word(cell: object) -> bool:
+    return isinstance(cell, str) and cell.strip().lower() not in NO_NUMBER and bool(re.search(NEVER_IN_A_NUMBER, cell))
 
 
 def _texts(blocks: Blocks, position: int) -> Iterator[pd.Series]:
@@ -117,8 +127,8 @@ def _texts(blocks: Blocks, position: int) -> Iterator[pd.Series]:
 def _named_totals(blocks: Blocks, first: Table, ends: list[Table]) -> Iterator[_Totals]:
     """A word such as "Total" at the table's top or foot, which no other row has in that column."""
     for position, header in enumerate(first.headers):
-        foot = [cell for block in ends for cell in block.read(position).array[-LAST_ROWS:]]
-        edge = [first.read(position).array[0], *foot[-LAST_ROWS:]]
+        foot = [cell for block in ends for cell in _cells(block.read(position), slice(-LAST_ROWS, None))]
+        edge = _cells(first.read(position), slice(1)) + foot[-LAST_ROWS:]
         for word in {cell.strip(): None for cell in edge if isinstance(cell, str) and SUMMARY.fullmatch(cell.strip())}:
             rows = [row for text in _texts(blocks, position) for row in text.index[text == word][:2]]
             if len(rows) == 1:

@@ -1,11 +1,16 @@
 """A table that is streamed is understood as it is when held, however it is cut into files, partitions and batches."""
 
+import pickle
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-from parts import DATE, SPECS, SPLIT, TWO_MODELS, saved, table
+from parts import AMOUNTS, DATE, MONEY, QUANTITY, SPECS, SPLIT, TWO_MODELS, run, saved, table
 
-from reportgen.data import dependence, partitions, profile, sample, text_file
+import reportgen
+from reportgen.data import dependence, ids, partitions, profile, sample, sizing, text_file
 from reportgen.data.load import load_data
 from reportgen.data.opening import open_tables
 from reportgen.data.sets import shared_rows
@@ -137,3 +142,239 @@ def test_the_batches_and_the_profile_equal_the_held_table(seed, name):
     cuts = rng.integers(0, len(frame), rng.integers(0, 6))
     keys = {key: value for key, value in AWKWARD[name].items() if key != "threshold"}
     assert_same(saved(frame, cuts, rng.choice([".csv", ".parquet"])), keys)
+
+
+# How cells are written.
+
+
+def plain_table(rows=1200):
+    return table(rows)[["id", "label", "a", "b", "amount", "region", "odd", "day", "part"]]
+
+
+def as_files(*frames, **options):
+    Path("rows").mkdir()
+    for number, frame in enumerate(frames):
+        frame.to_csv(f"rows/{number}.csv", index=False, **options)
+    return "rows"
+
+
+def refusals(path, keys):
+    """What the held table and the streamed one are refused with."""
+    found = []
+    for read in (held, streamed):
+        with pytest.raises(reportgen.Refused) as refused:
+            read(loaded_with(path, keys))
+        found.append(str(refused.value))
+    return found
+
+
+def all_rows(data, of_set, key="test"):
+    return np.concatenate([of_set(batch.sets[key]) for each in data.partitions["test"] for batch in each.batches()])
+
+
+def test_one_cell_settles_the_decimal_mark_of_every_file():
+    frame = plain_table()
+    amounts = np.random.default_rng(0).integers(100_000, 999_999, len(frame))
+    frame["amount"] = [f"{each:,}".replace(",", ".") for each in amounts]
+    frame.loc[411, "amount"] = f"{frame.amount[411]},50"
+    data = assert_same(as_files(frame[:600], frame[600:]), AMOUNTS)
+    assert all_rows(data, lambda each: 5 - each.cases.cost["tp"]).sum() == amounts.sum() + 0.5
+
+
+def test_a_mark_that_no_cell_settles_is_refused():
+    frame = plain_table().assign(a=1, b=0, amount=lambda rows: (rows.amount % 9 + 1.111).map("{:.3f}".format))
+    first, second = refusals(as_files(frame[:600], frame[600:], sep=";"), AMOUNTS)
+    assert "is ambiguous" in first
+    assert second == first
+
+
+def with_total(frame, word):
+    return pd.concat([frame, pd.DataFrame([{"region": word} | dict(frame[["size", "guess", "rough"]].sum())])])
+
+
+@pytest.mark.parametrize("word", ["Total", ""])
+def test_a_row_of_totals_is_refused_or_dropped(word):
+    frame = table(3000)[["region", "size", "guess", "rough", "low", "high"]]
+    folder = as_files(with_total(frame[:2000], word), with_total(frame[2000:], word))
+    first, second = refusals(folder, QUANTITY)
+    assert re.search(r"0.csv:2002: .* looks like a row of totals", first)
+    assert second == first
+    data = assert_same(folder, QUANTITY | {"dataset": {"totals": "drop"}})
+    assert all_rows(data, lambda each: each.cases.truth).sum() == pytest.approx(frame["size"].sum())
+
+
+def test_two_rare_values_make_a_column_of_counts_one_of_ranges():
+    frame = plain_table(3000).assign(visits=lambda rows: rows.id % 12)
+    frame.loc[[1700, 2900], "visits"] = 15, 40
+    names = assert_same(saved(frame, [900]), {"slices": ["visits"]}).sets["test"].slices["visits"].names
+    assert re.fullmatch(r"visits=under \d", names[0])
+
+
+@pytest.mark.parametrize("keys", [{}, {"dataset": {"window": 9}}, {"label_delay": 4}])
+def test_one_daily_file_settles_the_form_of_dates(keys):
+    frame = plain_table().assign(day=lambda rows: pd.to_datetime(rows.day).dt.strftime("%d/%m/%Y"))
+    frame.loc[1190:, "day"] = "13/03/2026"
+    folder = as_files(*(rows for _, rows in frame.groupby("day")))
+    data = assert_same(folder, MONEY | {"time": "day", "budget": {"actions": 5, "per": "day"}} | keys)
+    assert data.days["test"][1].month == 3
+
+
+def test_a_column_may_be_of_whole_numbers_in_one_file_and_of_fractions_in_another():
+    frame = plain_table()
+    folder = saved(frame, [500, 900])
+    frame[500:900].astype({"odd": float, "id": float, "a": "float32"}).to_parquet(f"{folder}/001.parquet")
+    frame[900:].astype({"label": bool}).iloc[:, ::-1].to_parquet(f"{folder}/002.parquet")
+    data = assert_same(folder, {"slices": ["odd"], "id": "id"})
+    assert data.sets["test"].slices["odd"].names == ["odd=0.0", "odd=1.0"]
+
+
+def test_cells_of_several_lines_and_escaped_quotes_are_read_across_chunks(monkeypatch):
+    monkeypatch.setattr(text_file, "CHUNK_BYTES", 3000)
+    frame = plain_table().assign(region=lambda rows: rows.region.replace("south", "far\n" * 9 + "south"))
+    frame.loc[1100:, "region"] = 'the "cape"'
+    data = assert_same(as_files(frame, doublequote=False, escapechar="\\", quoting=2), {"slices": ["region"]})
+    sliced = data.sets["test"].slices["region"]
+    sizes = dict(zip(sliced.names, data.sets["test"].profile.scored_by_slice["region"], strict=True))
+    assert sizes == ("region=" + frame.region).value_counts().to_dict()
+
+
+def test_folders_give_columns_and_an_unnamed_column_is_read_on_demand():
+    frame = plain_table()
+    frame.to_parquet("rows", partition_cols=["region"])
+    data = assert_same("rows", {"slices": ["region"]}).sets["test"]
+    in_order = frame.sort_values("region", kind="stable").amount.to_numpy()
+    assert data.table.column("amount").tolist() == in_order[data.table.positions_in_dataset].tolist()
+
+
+# The checks.
+
+
+def assert_same_findings(path, keys):
+    """Returns the streamed audit."""
+    whole, parted = run(path, keys, in_parts=False), run(path, keys, in_parts=True)
+    for records in ("checks", "findings"):
+        expected, found = (
+            [each for each in getattr(audit.results, records) if each.code in CODES] for audit in (whole, parted)
+        )
+        assert found == expected
+    return parted
+
+
+CODES = {
+    "repeated_ids",
+    "repeated_cases",
+    "periods_differ",
+    "shared_ids",
+    "shared_rows",
+    "time_order",
+    "selective_labels",
+}
+
+
+def check(audit, code):
+    return next(each.text for each in audit.results.checks if each.code == code)
+
+
+def test_every_row_twice_is_found_with_an_id_and_without():
+    folder = saved(pd.concat([plain_table()] * 2), [700, 1500])
+    assert "only 1,200 distinct ids" in assert_same_findings(folder, {"id": "id"}).finding("repeated_ids")
+    assert "same 1,200 cases 2 times" in assert_same_findings(folder, {}).finding("repeated_cases")
+
+
+def test_copies_of_a_quantity_are_one_case_when_slices_are_pooled():
+    frame = table(600)
+    frame.loc[:2, "region"] = "rock"
+    data = assert_same(saved(pd.concat([frame] * 3), [700]), QUANTITY | {"slices": ["region"]}).sets["test"]
+    assert (data.cases.unit.copies, data.slices["region"].has_pool) == (3, True)
+
+
+def test_ids_rows_and_days_that_training_shares_are_found(monkeypatch):
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 700)
+    frame = plain_table().sort_values("part", ignore_index=True)
+    leaked = frame[frame.part == "train"][:200].assign(part="test")
+    folder = saved(pd.concat([frame, leaked]), [500])
+    got = assert_same_findings(folder, {"dataset": SPLIT, "id": "id", "time": "day"})
+    assert "share 200 ids" in check(got, "shared_ids")
+    assert "dated before the last training row" in check(got, "time_order")
+    got = run(folder, {"dataset": SPLIT, "features": {"include": ["amount", "id"]}})
+    assert re.search(r"Training rows recur, .* as about [12]\d\d rows of test", check(got, "shared_rows"))
+
+
+def test_with_very_many_ids_a_check_claims_only_what_it_compared(monkeypatch):
+    monkeypatch.setattr(ids, "MOST_IDS", 100)
+    frame = plain_table()
+    got = run(saved(frame, [500]), {"dataset": SPLIT, "id": "id"})
+    assert re.search(r"checked for a random 1\d(\.\d)?% of them", check(got, "shared_ids"))
+    assert re.search(r"among a random 1\d(\.\d)?% of the ids", got.finding("ids_sampled"))
+    twice = assert_same_findings(saved(pd.concat([frame] * 2), [500], folder="twice"), {"id": "id"})
+    assert twice("repeated_share", "") == pytest.approx(0.5, abs=0.1)
+
+
+def test_selective_labels_are_found():
+    frame = plain_table(3000).assign(label=lambda rows: rows.label.mask(rows.a < 0.05))
+    got = assert_same_findings(saved(frame, [900]), {"time": "day"})
+    assert f"{frame.label.isna().sum():,} rows with no label" in check(got, "selective_labels")
+
+
+@pytest.mark.parametrize("keys", [{"id": "id"}, {}])
+def test_pooled_models_are_refused(keys):
+    frame = plain_table()
+    long = pd.concat([frame.assign(model="glm"), frame.assign(model="forest", a=frame.b)])
+    first, second = refusals(saved(long, [900]), {"models": {"m": {"predictions": "a"}}} | keys)
+    assert "several models would be pooled" in first
+    assert second == first
+
+
+def test_periods_that_the_sample_cannot_tell_apart_are_found_in_all_rows():
+    rng = np.random.default_rng(0)
+    week = np.arange(20_000) // 2000
+    frame = pd.DataFrame(
+        {"week": week, "a": rng.random(len(week)), "label": rng.random(len(week)) < 0.3 + week % 2 / 20}
+    )
+    data = assert_same(saved(frame, [9000]), {"time": "week", "models": {"m": {"predictions": "a"}}})
+    assert data.sets["test"].cases.unit.groups == "periods"
+
+
+# What depends on a set's size.
+
+
+def test_very_many_groups_keep_one_number_each_and_are_pooled_for_the_test_of_periods(monkeypatch):
+    monkeypatch.setattr(ids, "MOST_NUMBERED", 20)
+    monkeypatch.setattr(dependence, "MOST_CELLS", 1400)
+    monkeypatch.setattr(dependence, "MOST_PERIODS", 30)
+    frame = awkward_table(np.random.default_rng(0), 3000)
+    data = streamed(loaded_with(saved(frame, [900]), BY_WEEK | {"group": "shop"}))
+    groups = all_rows(data, lambda each: each.cases.group)
+    assert groups.min() >= 0
+    assert pd.factorize(groups)[0].tolist() == pd.factorize(frame.shop)[0].tolist()
+    assert data.sets["test"].profile.groups == frame.shop.nunique()
+    assert data.sets["test"].cases.unit[:3] == ("groups", "periods", False)
+
+
+def test_a_small_slice_is_pooled_by_its_cases_however_few_of_them_are_told_apart(monkeypatch):
+    monkeypatch.setattr(profile, "MOST_CASES", 10)
+    frame = plain_table(600)
+    frame.loc[:3, "region"] = "rock"
+    frame.loc[4:8, "region"] = "reef"
+    frame.loc[9, "region"] = "cape"
+    data = assert_same(saved(pd.concat([frame] * 3), [700]), {"id": "id", "slices": ["region"]})
+    assert {"region=reef", "region=rock"} & set(data.sets["test"].slices["region"].names) == {"region=reef"}
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize("cuts", [[], [1, 400, 400, 999]])
+def test_the_number_of_rows_alone_decides_whether_a_table_is_streamed(suffix, cuts, monkeypatch):
+    folder = saved(plain_table(1000), cuts, suffix)
+    monkeypatch.setattr(sizing, "HELD_ROWS", 1000)
+    assert not sizing.is_streamed(loaded_with(folder, {}))
+    monkeypatch.setattr(sizing, "HELD_ROWS", 999)
+    assert sizing.is_streamed(loaded_with(folder, {}))
+    assert not sizing.is_streamed(loaded_with(folder, {"dataset": {"split": {"dev": 0.5, "test": 0.5}}}))
+
+
+def test_small_files_share_a_partition_and_a_large_one_is_shared_out():
+    frame = plain_table(2100)
+    of_small = streamed(loaded_with(saved(frame, range(100, 2100, 100), ".csv"), {})).partitions["test"]
+    of_large = streamed(loaded_with(saved(frame, folder="large"), {})).partitions["test"]
+    assert [each.size for each in of_small] == [700, 700, 700]
+    assert [each.size for each in pickle.loads(pickle.dumps(of_large))] == [600, 600, 600, 300]
