@@ -29,10 +29,12 @@ R = TypeVar("R", bound=Rows)
 
 # Nobody cross-validates again and again on more rows than this.
 MOST_ROWS_WITH_COPIES = 1_000_000
-# A larger set has its groups pooled at random into about this many cells of a group and a period. Its periods are
-# joined too, if there are more than this many.
-MOST_CELLS = 1_000_000
-MOST_PERIODS = 10_000
+# In a set of more rows than this, neighbouring periods are joined until there are no more than `MOST_PERIODS`, groups
+# are pooled at random into `MOST_CELLS` cells of a pool and a period, and only some groups are followed through time.
+MOST_ROWS_IN_DETAIL = 1_000_000
+MOST_PERIODS = 2000
+MOST_CELLS = 50_000
+MOST_FOLLOWED = 500
 LEVEL_FOR_RUNS = 0.04
 # Groups are nested in time if only this share of them reach into another cluster.
 STRAY_GROUPS = 0.1
@@ -121,12 +123,22 @@ class PeriodSums(NamedTuple):
 
     # Indexed by time and group. The columns are the weight, then each signal's total, then its total of squares.
     cells: pd.DataFrame
-    # The distinct pairs of a time and a group, for some groups. None if the rows have no groups.
+    # The distinct pairs of a time and a group's hash, or None if the rows have no groups.
     pairs: pd.DataFrame | None
+    # Whether `pairs` has only the groups with the lowest hashes.
+    is_large: bool
 
     def merge(self, other: "PeriodSums") -> "PeriodSums":
         cells = pd.concat([self.cells, other.cells]).groupby(level=[0, 1], sort=False).sum()
-        return PeriodSums(cells, None if self.pairs is None else pd.concat([self.pairs, other.pairs]).drop_duplicates())
+        pairs = None if self.pairs is None else _distinct_pairs(pd.concat([self.pairs, other.pairs]), self.is_large)
+        return PeriodSums(cells, pairs, self.is_large)
+
+
+def _distinct_pairs(pairs: pd.DataFrame, is_large: bool) -> pd.DataFrame:
+    if is_large:
+        highest = np.sort(pairs["group"].unique())[:MOST_FOLLOWED][-1]
+        pairs = pairs[pairs["group"] <= highest]
+    return pairs.drop_duplicates()
 
 
 @dataclass(frozen=True)
@@ -138,7 +150,6 @@ class PeriodTest:
 
     target: Target
     is_labelled: bool
-    rows: int
     # For each model that gives one score: where its rough ranks are cut, and each class's mean rank.
     rank_edges: list[Floats]
     mean_ranks: list[Floats]
@@ -167,8 +178,8 @@ class PeriodTest:
         ]
         commonest = np.argsort(-np.bincount(classes), kind="stable")[:MOST_CLASSES_TESTED]
         mean_truth = sample.mean(sample.truth) if has_classes and len(sample) else 0.0
-        test = cls(target, is_labelled, rows, edges, mean_ranks, mean_truth, commonest)
-        if rows > MOST_CELLS:
+        test = cls(target, is_labelled, edges, mean_ranks, mean_truth, commonest)
+        if rows > MOST_ROWS_IN_DETAIL:
             periods = np.unique(times)
             joined = periods[:: len(periods) // MOST_PERIODS + 1] if len(periods) > MOST_PERIODS else None
             test = replace(test, joined_from=joined, pools=MOST_CELLS // min(len(periods) + 1, MOST_PERIODS))
@@ -183,10 +194,8 @@ class PeriodTest:
         group = np.zeros(len(cases), np.int64) if cases.group is None else cases.group
         pairs = None
         if cases.group is not None:
-            hashes = pd.util.hash_array(group)
-            some = np.flatnonzero(hashes % np.uint64(max(self.rows // MOST_CELLS, 1)) == 0)
-            some = some[first_of_each([period[some], group[some]])[0]] if len(some) else some
-            pairs = pd.DataFrame({"time": times[some], "group": group[some]})
+            hashes = pd.util.hash_array(group.astype(np.int64))
+            pairs = _distinct_pairs(pd.DataFrame({"time": times, "group": hashes}), self.pools is not None)
             group = group if self.pools is None else (hashes % np.uint64(self.pools)).astype(np.int64)
         cell = combined([period, group])
         firsts, _ = first_of_each([cell])
@@ -196,7 +205,8 @@ class PeriodTest:
             totals.append(sum_by(cell, influence))
             squares.append(sum_by(cell, influence * influence))
         index = pd.MultiIndex.from_arrays([times[firsts], group[firsts]])
-        return PeriodSums(pd.DataFrame(np.column_stack([*totals, *squares])[cell[firsts]], index), pairs)
+        cells = pd.DataFrame(np.column_stack([*totals, *squares])[cell[firsts]], index)
+        return PeriodSums(cells, pairs, is_large=self.pools is not None)
 
     def units(self, sums: PeriodSums, unit: Unit, noun: TimeUnit) -> Units:
         """Periods that differ become the groups, or clusters across the groups. Runs that differ are clusters.
@@ -226,7 +236,7 @@ class PeriodTest:
         # Copies of a case share its period, and so need no allowance of their own.
         found = Unit(noun, called, is_nested=True, periods=noun, starts=tuple(times[1:]))
         if sums.pairs is not None:
-            group = sums.pairs["group"].to_numpy()
+            group = pd.factorize(sums.pairs["group"])[0]
             own_period = np.searchsorted(times, sums.pairs["time"])
             if _reach_across(group, own_period):
                 cluster = runs[own_period] if has_runs and runs is not None else own_period
@@ -265,9 +275,7 @@ class PeriodTest:
 
 
 def _reach_across(group: Ints, cluster: Ints) -> bool:
-    """Whether more than a few stray groups lie in several clusters. With too few groups to see any, they do."""
-    if not len(group):
-        return True
+    """Whether more than a few stray groups lie in several clusters."""
     return len(first_of_each([group, cluster])[0]) > (1 + STRAY_GROUPS) * len(pd.unique(group))
 
 

@@ -241,6 +241,7 @@ def table_of(opened: Opened, pieces: list[Picked]) -> tuple[Table, dict[str, Com
         locate=lambda position: whole.place(int(positions[position])),
         drawn=Drawn(positions, np.ones(len(positions), np.int64), {}),
         notation=dict(spans[0].notation),
+        parsed={},
         _encoded={},
     )
     return table, types
@@ -266,7 +267,9 @@ class _Kinds(NamedTuple):
             hashes += self.numbers[rows].astype(np.uint64)
         if self.cells is not None:
             codes, values = self.cells
-            hashes += hashes_of(as_text(values.iloc[codes[rows]]))
+            own = values.iloc[codes[rows]]
+            is_plain = isinstance(own.dtype, np.dtype) and own.dtype.kind in "biufM"
+            hashes += pd.util.hash_array(own.to_numpy()) if is_plain else hashes_of(as_text(own))
         return hashes
 
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow
 from numpy.typing import NDArray
 
-from reportgen.data.cells import Codes, as_text, raw_codes
+from reportgen.data.cells import Codes, as_text, fully_match, raw_codes
 from reportgen.data.table import MISSING, Table
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Ints
@@ -15,6 +16,7 @@ from reportgen.stats.arrays import Ints
 Hashes = NDArray[np.uint64]
 
 HIGHEST_HASH = 2**64 - 1
+LONGEST_NUMBER = 18
 # Of more ids than this, only those with the lowest hashes are compared.
 MOST_IDS = 4_000_000
 # Up to this many groups are numbered from 0. Any more are known by their hashes.
@@ -31,6 +33,15 @@ def coded_text(table: Table, name: str) -> tuple[Codes, pd.Series]:
     return codes, as_text(values).reset_index(drop=True)
 
 
+def _as_stored_anywhere(cells: pd.Series) -> Hashes:
+    """A whole number has the same hash whether a file stores it as text or, which is far quicker, as a number."""
+    is_number = fully_match(cells, rf"0|-?[1-9][0-9]{{0,{LONGEST_NUMBER - 1}}}")
+    hashes = np.empty(len(cells), np.uint64)
+    hashes[is_number] = pd.util.hash_array(pyarrow.array(cells[is_number].array).cast("int64").to_numpy())
+    hashes[~is_number] = hashes_of(cells[~is_number])
+    return hashes
+
+
 class Distinct(NamedTuple):
     """The sorted hashes of a column's filled cells, up to `bound`, and the number of rows that have each."""
 
@@ -40,13 +51,18 @@ class Distinct(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, name: str, blanks: Collection[str]) -> "Distinct":
+        column = table.column(name)
+        if column.dtype.kind == "i" and not column.hasnans and column.abs().max() < 10**LONGEST_NUMBER:
+            hashes, rows = np.unique(pd.util.hash_array(column.to_numpy(np.int64)), return_counts=True)
+            return cls._summed(hashes, rows, HIGHEST_HASH)
         codes, cells = coded_text(table, name)
         rows = np.bincount(codes, minlength=len(cells))
         is_kept = (rows > 0) & ~cells.str.lower().isin(blanks).to_numpy()
-        return cls._summed(hashes_of(cells[is_kept]), rows[is_kept], HIGHEST_HASH)
+        return cls._summed(_as_stored_anywhere(cells[is_kept]), rows[is_kept], HIGHEST_HASH)
 
     @classmethod
     def _summed(cls, hashes: Hashes, rows: Ints, bound: int) -> "Distinct":
+        # This sort is quick on runs that are sorted already.
         order = np.argsort(hashes, kind="stable")
         hashes, rows = hashes[order], rows[order]
         starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)])
@@ -115,7 +131,12 @@ class Groups(NamedTuple):
     names: tuple[str, ...] | None
 
     @classmethod
-    def of(cls, codes: Codes | Ints, cells: pd.Series) -> "Groups":
+    def of(cls, table: Table, spec: Spec) -> "Groups":
+        first_rows = table.rows(np.arange(len(table)) < 2 * MOST_NUMBERED)
+        if len(first_rows) < len(table) and cls.of(first_rows, spec).names is None:
+            # The first rows are nearly always enough to show that ids are too many.
+            return cls(None)
+        codes, cells = group_cells(table, spec)
         names = cells[np.bincount(codes, minlength=len(cells)) > 0].unique()
         return cls(tuple(sorted(names)) if len(names) <= MOST_NUMBERED else None)
 

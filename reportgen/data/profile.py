@@ -23,17 +23,17 @@ import pandas as pd
 from reportgen.data import dependence, sample
 from reportgen.data.bands import BandCounts, odd_bands
 from reportgen.data.cases import Rows, Unit
+from reportgen.data.cells import as_text
 from reportgen.data.columns import input_columns, prediction_columns
 from reportgen.data.days import Days
 from reportgen.data.dependence import PeriodSums, PeriodTest, Units, copies_in, repeats_quantities
 from reportgen.data.drawing import MOST_ANSWERS, draw, fetched, table_at, with_notation
 from reportgen.data.features import feature_hashes
-from reportgen.data.ids import Distinct, Groups, coded_text, distinct_cells, group_cells, hashes_of, id_cells
+from reportgen.data.ids import Distinct, Groups, coded_text, distinct_cells, hashes_of, id_cells
 from reportgen.data.labels import class_key
 from reportgen.data.load import Data, load_data, with_known_kinds
 from reportgen.data.long_tables import (
     LEAST_ROWS_WITHOUT_ID,
-    MOST_IDS_SEEN,
     is_named_as_model,
     plain_headers,
     pooled_problem,
@@ -74,6 +74,8 @@ S = TypeVar("S")
 MOST_COMBINATIONS = 4_000_000
 # About this many of a set's cases are told apart when its slices are pooled.
 MOST_CASES = 1_000_000
+# The rows of this many ids of each class are compared, to see whether they are those of several models.
+IDS_OF_A_CLASS = 500
 NO_ROWS = np.zeros(0, np.intp)
 
 
@@ -113,6 +115,7 @@ class _Set:
     time_unit: TimeUnit | None
     distinct: dict[str, Distinct] = field(default_factory=dict)
     hashed_rows: tuple[list[Ints], float] | None = None
+    first_ids: dict[int, "_FirstIds"] = field(default_factory=dict)
     # What tells which rows are one case: "id", "truth" or nothing.
     case_by: str = ""
     counts: "_Counts" = field(init=False)
@@ -145,7 +148,7 @@ def _first_layout(spec: Spec, key: str, drawn: DataSet) -> Layout:
     answers = {}
     for column in (column for name in drawn.predictions for _, column in spec.models[name].columns):
         cells = drawn.table.column(column)
-        if cells.dtype != object and cells.iloc[: 4 * MOST_ANSWERS].nunique() <= MOST_ANSWERS >= cells.nunique():
+        if cells.dtype != object and cells.nunique() <= MOST_ANSWERS:
             answers["answers", name_key(column)] = drawn.table.codes(column)[1]
     return Layout(key, tuple(drawn.predictions), tuple(drawn.bands), answers)
 
@@ -215,13 +218,14 @@ class _Profiler:
             may_have_copies = each.is_labelled and is_tested and bool(each.layout.models)
             may_have_copies &= each.rows <= dependence.MOST_ROWS_WITH_COPIES
             if spec.id or spec.group or may_have_copies or (holds_numbers and each.is_labelled):
-                namers[key] = _Namer(spec, each.is_labelled, may_have_copies, holds_numbers, share)
+                namers[key] = _Namer(spec, target, each.is_labelled, may_have_copies, holds_numbers, share)
         scored = [key for key, namer in namers.items() if namer.keeps_rows or self.sets[key].needs_scores]
         columns = [spec.id, *holds_numbers]
         found: dict[str, _Names] = self._pass("Naming the cases of", namers, scored, columns)[0]
         for key, names in found.items():
             each = self.sets[key]
             each.distinct = names.distinct
+            each.first_ids = names.first_ids
             each.hashed_rows = (names.hashed_rows.joined(), share) if names.hashed_rows else None
             has_repeats = each.is_labelled and "id" in names.distinct and names.distinct["id"].repeats > 0
             each.case_by = "id" if has_repeats else ""
@@ -245,9 +249,8 @@ class _Profiler:
                 self._refuse_models_with_the_same_outcomes(dataset, table)
             elif any(each.distinct["id"].repeats for each in own):
                 # Every row of some ids of each class is enough to show the table's layout.
-                classes = self.data.target.strata(np.nan_to_num(self.data.target.truth(table, spec.target)))
-                ids = table.text(spec.id).groupby(classes).head(max(MOST_IDS_SEEN // (classes.max() + 1), 50))
-                choose = partial(_rows_with_ids, self.loaded, dataset, list(ids[ids != ""]))
+                ids = [text for each in own for texts in each.first_ids.values() for text in texts.ids]
+                choose = partial(_rows_with_ids, self.loaded, dataset, ids)
                 title = f"Comparing the rows of an id in {dataset}"
                 refuse_pooled_models(self.loaded, fetched(self.opened[dataset], title, table.headers, choose, self.run))
 
@@ -414,8 +417,17 @@ class _Stack(NamedTuple):
         return [np.concatenate(each) for each in zip(*self.arrays, strict=True)]
 
 
+class _FirstIds(NamedTuple):
+    ids: list[str]
+
+    def merge(self, later: "_FirstIds") -> "_FirstIds":
+        return _FirstIds((self.ids + later.ids)[:IDS_OF_A_CLASS])
+
+
 class _Names(NamedTuple):
     distinct: dict[str, Distinct]
+    # By class.
+    first_ids: dict[int, _FirstIds]
     groups: Groups | None
     # Each row's position, truth, output of the first model, and whether every model scored it.
     rows: _Stack | None
@@ -425,6 +437,7 @@ class _Names(NamedTuple):
 @dataclass(frozen=True)
 class _Namer:
     spec: Spec
+    target: Target
     is_labelled: bool
     # Whether the set is small enough to be searched for copies.
     keeps_rows: bool
@@ -437,8 +450,7 @@ class _Namer:
         is_scored = shared_rows(data.predictions, len(table))
         groups = rows = hashed_rows = None
         if self.is_labelled and (self.spec.group or self.spec.id):
-            codes, cells = group_cells(table, self.spec)
-            groups = Groups.of(codes[is_scored], cells)
+            groups = Groups.of(table.rows(is_scored), self.spec)
         if self.keeps_rows:
             output = next(iter(data.predictions.values()))
             if output.ndim == 2:
@@ -448,7 +460,18 @@ class _Namer:
             hashes = [feature_hashes(table, name, is_number) for name, is_number in self.holds_numbers.items()]
             is_compared = pd.util.hash_array(hashes_of_rows(hashes)) <= self.share * 2**64
             hashed_rows = _Stack([[each[is_compared] for each in (*hashes, pd.util.hash_array(data.cases.truth))]])
-        return _Names(distinct_cells(table, self.spec), groups, rows, hashed_rows)
+        return _Names(distinct_cells(table, self.spec), self._first_ids(data), groups, rows, hashed_rows)
+
+    def _first_ids(self, data: DataSet) -> dict[int, _FirstIds]:
+        if self.spec.id is None:
+            return {}
+        classes = self.target.strata(np.nan_to_num(data.cases.truth))
+        ids = data.table.column(self.spec.id)
+        found = {}
+        for number in np.flatnonzero(np.bincount(classes)).tolist():
+            rows = np.flatnonzero(classes == number)[:IDS_OF_A_CLASS]
+            found[number] = _FirstIds(list(filter(None, as_text(ids.iloc[rows]))))
+        return found
 
 
 def _rows_with_ids(loaded: LoadedSpec, dataset: str, ids: list[str], batch: Table) -> Ints:

@@ -101,7 +101,8 @@ class Table:
     # How the source's cells are written, such as a column's decimal mark. It is filled in as columns are read, and
     # shared by every selection of the rows. A batch starts with all that its dataset's sample settled.
     notation: dict[tuple[str, str], Any] = field(default_factory=dict, repr=False)
-    # Of the whole source, and shared by every selection of its rows.
+    # These are of the whole source too. `parsed` has the times in a column's distinct cells, in each likely form.
+    parsed: dict[tuple[str, str], list[Any]] = field(default_factory=dict, repr=False)
     _encoded: dict[str, tuple[Codes, pd.Series]] = field(default_factory=dict, repr=False)
 
     @cached_property

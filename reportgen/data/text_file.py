@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from typing import Any
 
 from reportgen.errors import Caveat
 from reportgen.spec.document import LOOK_LIKE_ASCII
@@ -79,11 +80,31 @@ class TextFile:
         return (Caveat("guessed_encoding", said + advice),)
 
 
+class _UpToItsEnd(io.RawIOBase):
+    """A stream of a known size, which is not asked for more once it has given it all."""
+
+    def __init__(self, stream: Any, size: int) -> None:
+        self.stream = stream
+        self.left = size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        chunk = self.stream.read(len(buffer)) if self.left > 0 else b""
+        buffer[: len(chunk)] = chunk
+        self.left -= len(chunk)
+        return len(chunk)
+
+
 def unpacked(file: StoredFile, saved: bytes | None, size: int) -> Iterator[bytes]:
     """The file's bytes, `size` at a time, and out of gzip if it is packed."""
     with file.open() if saved is None else nullcontext(io.BytesIO(saved)) as stream:
         try:
-            source = gzip.GzipFile(fileobj=stream, mode="rb") if file.relative.suffix.lower() == ".gz" else stream
+            source = stream
+            if file.relative.suffix.lower() == ".gz":
+                # gzip asks for a few kilobytes at a time, and each would be a request to an object store.
+                source = gzip.GzipFile(fileobj=io.BufferedReader(_UpToItsEnd(stream, file.stamp[0]), size), mode="rb")
             while chunk := source.read(size):
                 yield chunk
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:

@@ -122,20 +122,20 @@ def _text_readings(table: Table, name: str, *, own_clock: bool) -> list[Times]:
     """Each row's time, in the form that the spec gives or else in each form that suits the column best."""
     # The whole source shows which number is the day, even where one set's rows do not.
     codes, cells = table.whole.distinct(name)
-    if table.kept is not None:
-        codes = codes[table.kept]
-    form = table.options.date_format
-    if own_clock and (form is None or "%z" in form):
-        cells = cells.str.replace(rf"({CLOCK}){OFFSET}$", r"\1", regex=True)
-    if own_clock and form:
-        form = re.sub(" ?%z", "", form)
     key = ("dates" if own_clock else "instants", name_key(name))
-    try:
-        readings = {form: _in_form(cells, form)} if form else _best_readings(cells, table.notation.get(key))
-    except (ValueError, re.error) as error:
-        raise table.refusal(name, np.full(len(table), True), f"`date_format`: {error}", FIX) from None
-    table.notation[key] = tuple(readings)
-    return [each[codes] for each in readings.values()]
+    if key not in table.parsed:
+        form = table.options.date_format
+        if own_clock and (form is None or "%z" in form):
+            cells = cells.str.replace(rf"({CLOCK}){OFFSET}$", r"\1", regex=True)
+        if own_clock and form:
+            form = re.sub(" ?%z", "", form)
+        try:
+            readings = {form: _in_form(cells, form)} if form else _best_readings(cells, table.notation.get(key))
+        except (ValueError, re.error) as error:
+            raise table.refusal(name, np.full(len(table), True), f"`date_format`: {error}", FIX) from None
+        table.notation[key] = tuple(readings)
+        table.parsed[key] = list(readings.values())
+    return [each[codes if table.kept is None else codes[table.kept]] for each in table.parsed[key]]
 
 
 def _in_form(cells: pd.Series, form: str) -> Times:

@@ -246,6 +246,22 @@ def test_folders_give_columns_and_an_unnamed_column_is_read_on_demand():
     assert data.table.column("amount").tolist() == in_order[data.table.positions_in_dataset].tolist()
 
 
+def test_a_training_set_without_scores_and_a_night_without_labels():
+    frame = plain_table(2400)
+    frame[:900].drop(columns=["a", "b"]).to_csv("train.csv", index=False)
+    frame[900:].drop(columns="label").to_parquet("night.parquet")
+    keys = {"datasets": {"train": "train.csv", "test": "night.parquet"}, "label_delay": 3, "slices": ["region"]}
+    assert assert_same("", keys | {"id": "id"}).waiting["test"].rows_read == 1500
+
+
+def test_training_rows_without_labels_come_with_all_columns():
+    frame = table(1200)
+    data = assert_same(saved(frame, [500]), {"dataset": SPLIT, "target": "some_labels", "id": "id"})
+    batches = [batch for each in data.partitions["test"] for batch in each.batches(all_columns=True)]
+    found = pd.concat(batch.spare["train"].table.column("id") for batch in batches)
+    assert found.tolist() == frame.id[(frame.part == "train") & frame.some_labels.isna()].tolist()
+
+
 # The checks.
 
 
@@ -318,8 +334,9 @@ def test_selective_labels_are_found():
 
 @pytest.mark.parametrize("keys", [{"id": "id"}, {}])
 def test_pooled_models_are_refused(keys):
-    frame = plain_table()
+    frame = plain_table().assign(label=lambda rows: (rows.id % 150 == 0) * 1)
     long = pd.concat([frame.assign(model="glm"), frame.assign(model="forest", a=frame.b)])
+    long = long.rename(columns={"model": "variant" if keys else "model"})
     first, second = refusals(saved(long, [900]), {"models": {"m": {"predictions": "a"}}} | keys)
     assert "several models would be pooled" in first
     assert second == first
@@ -340,6 +357,8 @@ def test_periods_that_the_sample_cannot_tell_apart_are_found_in_all_rows():
 
 def test_very_many_groups_keep_one_number_each_and_are_pooled_for_the_test_of_periods(monkeypatch):
     monkeypatch.setattr(ids, "MOST_NUMBERED", 20)
+    monkeypatch.setattr(dependence, "MOST_ROWS_IN_DETAIL", 1000)
+    monkeypatch.setattr(dependence, "MOST_FOLLOWED", 10)
     monkeypatch.setattr(dependence, "MOST_CELLS", 1400)
     monkeypatch.setattr(dependence, "MOST_PERIODS", 30)
     frame = awkward_table(np.random.default_rng(0), 3000)
