@@ -3,12 +3,12 @@
 import datetime
 import logging
 import os
-from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from reportgen.data.sizing import needs_parts, obstacles
 from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
@@ -31,8 +31,28 @@ from reportgen.site.publishing import Site
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import Notify
 from reportgen.stats.resample import release_weights
+from reportgen.terminal import start_log
 
 progress = logging.getLogger("reportgen")
+
+
+@dataclass
+class _Attempt:
+    """One spec's run. `files` are those that its site gets."""
+
+    job: Job
+    outcome: Outcome
+    files: dict[str, bytes] = field(default_factory=dict)
+    failure: Failure | None = None
+
+    def made(self, work: Callable[[Self], None]) -> Self:
+        """Does the work, and records its error if it has one."""
+        error = caught(partial(work, self))
+        return self if error is None else self.failed(error)
+
+    def failed(self, error: Exception) -> Self:
+        self.failure = self.outcome.fail(self.job.path, error)
+        return self
 
 
 @dataclass(frozen=True)
@@ -56,57 +76,54 @@ class Batch:
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
         """One spec's failure does not stop the others, so this raises nothing."""
-        outcomes = [self._begin(job) for job in jobs]
-        for job, outcome, report in zip(jobs, outcomes, self._reports(jobs), strict=True):
+        attempts = [_Attempt(job, self._begin(job)) for job in jobs]
+        for attempt in self._made(attempts):
             raise_if_stopped()
-            files: dict[str, bytes] = {}
-            failure = None
+            if attempt.failure:
+                self._write_failure(attempt.job, attempt.failure.message)
             try:
-                if isinstance(report, Exception):
-                    raise report
-                self._write(report, outcome, files)
+                self._publish(attempt.job, attempt.files, attempt.failure)
             except Exception as error:
-                failure = outcome.fail(job.path, error)
-                self._write_failure(job, failure.message)
-            try:
-                self._publish(job, files, failure)
-            except Exception as error:
-                outcome.fail(job.path, error)
-            yield outcome
+                attempt.outcome.fail(attempt.job.path, error)
+            yield attempt.outcome
 
-    def _reports(self, jobs: Sequence[Job]) -> Iterator[Report | Exception]:
+    def _made(self, attempts: Sequence[_Attempt]) -> Iterator[_Attempt]:
         """Several audits get a local process each. Only their passes and refits go to a cluster."""
-        if len(jobs) <= 1 or self.workers.cores == 1:
-            yield from (caught(partial(self._audit, job)) for job in jobs)
+        if len(attempts) <= 1 or self.workers.cores == 1:
+            yield from (attempt.made(self._audit_and_save) for attempt in attempts)
             return
         scheduler = self.workers.cluster.address if self.workers.cluster else None
-        batch = replace(self, workers=Workers(1))
-        calls = deque(partial(caught, partial(batch._in_own_process, job, Path.cwd(), scheduler)) for job in jobs)
-        progress.info("%d audits, side by side", len(jobs))
+        is_verbose = progress.isEnabledFor(logging.DEBUG)
+        work = partial(replace(self, workers=Workers(1))._in_own_process, Path.cwd(), scheduler, is_verbose)
+        progress.info("%d audits, side by side", len(attempts))
+        done = 0
         try:
-            for report in in_processes(list(calls), self.workers.cores):
-                calls.popleft()
-                yield report
+            for attempt in in_processes([partial(each.made, work) for each in attempts], self.workers.cores):
+                done += 1
+                yield attempt
         except Exception as error:
             progress.warning("a worker was lost (%s), so the other audits run in turn", type(error).__name__)
-        for call in calls:
+        for attempt in attempts[done:]:
             # Still in a process of its own, since this may be the audit that killed the worker.
             try:
-                yield from in_processes([call], cores=2)
+                yield from in_processes([partial(attempt.made, work)], cores=2)
             except Exception:
-                yield Broken("its process died: it ran out of memory, or a library crashed")
+                yield attempt.failed(Broken("its process died: it ran out of memory, or a library crashed"))
 
-    def _in_own_process(self, job: Job, home: Path, scheduler: str | None) -> Report:
+    def _in_own_process(self, home: Path, scheduler: str | None, is_verbose: bool, attempt: _Attempt) -> None:
         # joblib keeps its processes, and one may have started in another folder.
         os.chdir(home)
+        if is_verbose:
+            start_log(verbose=True)
         if self._formats:
             renderer.start()
         with Workers.open(1, scheduler) as workers:
-            report = replace(self, workers=workers)._audit(job)
-        # Whatever cannot be drawn here is reported where the files are saved.
-        with suppress(Exception):
-            dict(report._pages(self._formats))
-        return report
+            replace(self, workers=workers)._audit_and_save(attempt)
+
+    def _audit_and_save(self, attempt: _Attempt) -> None:
+        report = self._audit(attempt.job)
+        raise_if_stopped()
+        self._write(report, attempt.outcome, attempt.files)
 
     @property
     def _formats(self) -> set[str]:
@@ -180,7 +197,7 @@ class Batch:
         return Holder.of(job.path, job.loaded.text, dict(options) if options else None)
 
     def _write(self, report: Report, outcome: Outcome, files: dict[str, bytes]) -> None:
-        """`files` gathers what could be made, whether or not it could be saved."""
+        """For a site, `files` gathers what could be made, whether or not it could be saved."""
         results = report._results
         outcome.verdict = terminal_lines(results)
         outcome.gates = results.gates
@@ -200,9 +217,10 @@ class Batch:
                 outcome.point_to("Report", page)
             raise
         finally:
-            files |= report._tables
-            with suppress(Broken):
-                files.update(report._pages(self._formats if self.site else ()))
+            if self.site:
+                files |= report._tables
+                with suppress(Broken):
+                    files.update(report._pages(self._formats))
 
     def _point_to_files(self, outcome: Outcome, report: Report, folder: Path) -> None:
         outcome.point_to("Report", page_to_open(folder, self.formats))

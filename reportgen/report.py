@@ -163,7 +163,7 @@ class Report:
         return render_pdf(self._renderer)
 
     def __getstate__(self) -> dict[str, object]:
-        """What has been written goes with a report from one process to another, but not its renderer or its data."""
+        """A pickled report keeps what has been written, but not its renderer or its data."""
         return {key: value for key, value in vars(self).items() if key != "_renderer"} | {"_sources": None}
 
     def __str__(self) -> str:

@@ -304,3 +304,21 @@ def test_a_stop_that_a_library_turns_into_an_error_is_still_a_stop(command):
     Path("extension.py").write_text(STOPPED_WHILE_IMPORTED)
     result = shell(f"{sys.executable} -m reportgen {command} audit.yaml")
     assert (result.returncode, "cannot import" in result.stderr) == (143, False)
+
+
+@pytest.mark.long
+def test_audits_side_by_side_list_the_rows_of_a_streamed_table_and_leave_no_temporary_file():
+    scored(500).to_parquet("data.parquet")
+    spec = SMALL_SPEC.replace("data.csv", "data.parquet") + "threshold: 0.5\n"
+    for name, text in {"first": spec, "second": spec, "torn": "target: [", "empty": ""}.items():
+        Path(f"{name}.yaml").write_text(text)
+    # Python imports this at the start of every process, and so also in those of the audits.
+    Path("sitecustomize.py").write_text("import reportgen.batch\nreportgen.batch.needs_parts = lambda *_, **__: True")
+    Path("temporary").mkdir()
+    command = f"TMPDIR=$PWD/temporary PYTHONPATH=$PWD {REPORTGEN} --verbose run *.yaml --rows --format html --jobs 2"
+    result = shell(command)
+    assert result.stdout.splitlines()[-2:] == ["2 of 4 built", "  Refused: empty, torn"], result.stderr
+    assert "second: drawing the report" in result.stderr
+    assert "read_in_parts" in Path("reports/second/results.json").read_text("utf-8")
+    assert len(Path("reports/second/rows.csv").read_text("utf-8").splitlines()) == 501
+    assert not list(Path("temporary").iterdir())
