@@ -233,6 +233,21 @@ def test_a_forecast_is_measured_as_it_runs_and_a_shift_is_advised_only_if_it_is_
     assert pinned.results.setting.decide_by == "average_cost_shifted"
 
 
+def test_a_shift_that_saves_nothing_clearly_is_not_advised():
+    keys = {"task": "regression", "costs": {"over": 1, "under": 1}}
+    earlier = nights((states(seed, bias=1) for seed in range(9)), **keys)
+    got = night(states(9, bias=1), 9, earlier, **keys)
+    assert got.row("gain_from_shift").low < 0
+    assert "every prediction" not in got.answer("worth")
+
+
+def test_one_forecast_for_every_row_has_no_better_half():
+    got = night(states(0).assign(score=300.0), 0, task="regression")
+    assert got.every("rmse_in_half").keys() == set()
+    assert "half" not in got.answer("residuals")
+    assert got.answer("residuals")
+
+
 def test_a_long_line_of_the_spec_is_quoted_where_it_changed():
     first = nights([scored()], title="A" * 100 + " first")
     changes = night(scored(seed=1), 1, first, title="A" * 100 + " second").answer("changes")

@@ -164,7 +164,7 @@ def test_a_skill_that_is_often_near_chance_does_not_turn_a_likely_fall_into_a_fa
 def test_a_fall_that_outlasts_the_opened_history_still_fails(monkeypatch):
     monkeypatch.setattr("reportgen.monitor.history.MOST_OPENED", 4)
     frames = (scored(1000, 0.85 if seed < 2 else 0.5001, seed) for seed in range(9))
-    assert {each.status for each in judged(map(auc_of, frames), gates=AUC_GATE)[2:]} == {"failing"}
+    assert {each.status for each in nights(frames, gates=AUC_GATE)[2:]} == {"failing"}
 
 
 def test_lucky_first_nights_do_not_hold_an_unsteady_model_in_failure():
