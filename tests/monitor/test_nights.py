@@ -235,9 +235,9 @@ def test_a_forecast_is_measured_as_it_runs_and_a_shift_is_advised_only_if_it_is_
 
 def test_a_shift_that_saves_nothing_clearly_is_not_advised():
     keys = {"task": "regression", "costs": {"over": 1, "under": 1}}
-    earlier = nights((states(seed, bias=1) for seed in range(9)), **keys)
-    got = night(states(9, bias=1), 9, earlier, **keys)
-    assert got.row("gain_from_shift").low < 0
+    earlier = nights((states(seed, bias=30) for seed in range(9)), **keys)
+    got = night(states(9, bias=5), 9, earlier, **keys)
+    assert (got("cheapest_shift") < 0, got.row("gain_from_shift").low < 0) == (True, True)
     assert "every prediction" not in got.answer("worth")
 
 
