@@ -27,6 +27,7 @@ from worlds import SHAPES, Truth, drawn, forest_scores, gaussian, shaped
 import reportgen
 from reportgen.catalogue import CATALOGUE
 from reportgen.gathering import deciding_evidence
+from reportgen.measure.passes import summarise
 from reportgen.measure.study import Study
 from reportgen.models.lineup import line_up
 from reportgen.models.workers import Workers
@@ -34,6 +35,7 @@ from reportgen.results.judged import Verdict
 from reportgen.results.records import Evidence
 from reportgen.runner import prepare
 from reportgen.spec.rules import Supplied
+from reportgen.summary.batches import Batches
 from reportgen.tasks.registry import TASKS
 from reportgen.verdict.pick import decide
 from reportgen.vocabulary import load_spec
@@ -56,7 +58,8 @@ def study_of(sets: Sets, **keys: Any) -> Study:
     loaded = load_spec({"target": "y", "models": models} | keys, Supplied(frozenset(sets)))
     data, built, *_ = prepare(loaded, sets, {})
     task = TASKS[loaded.spec.task]
-    return task.study(loaded.spec, data, line_up(loaded, data, built, task.baselines, Workers(1)), CATALOGUE)
+    lineup = line_up(loaded, data, built, task.study.baselines, Workers(1))
+    return summarise(task.study(Batches(loaded.spec, data, lineup, Workers(1)), CATALOGUE), task.summaries)
 
 
 def judged(study: Study) -> tuple[Evidence, Verdict]:

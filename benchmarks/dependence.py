@@ -153,7 +153,7 @@ def copies(learner: str, runs: int) -> Row:
         table = pd.DataFrame({"y": labels, "a": scores, "fold": np.arange(50).repeat(60)})
         for repeats, hits in found.items():
             study = study_of({"test": table[: 300 * repeats]})
-            hits.append(study.headline.cases.unit.copies == repeats)
+            hits.append(study.headline.sizes.unit.copies == repeats)
     return {f"{repeats} found": float(np.mean(hits)) for repeats, hits in found.items()}
 
 

@@ -1,26 +1,21 @@
-"""Tables that are read in parts: on this machine, and on a local Dask cluster. Prints rows of a Markdown table.
+"""Streamed tables: on this machine, and on a local Dask cluster. Prints rows of a Markdown table.
 
-It needs 3 GB of disk. `memory` needs 12 GB of memory, and `billion` takes about half an hour on two cores.
+It needs 3 GB of disk. `billion` takes ten times as long as `workers`.
 """
 
 import argparse
-import io
 import os
 import shutil
-import subprocess
-import sys
-import tarfile
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import psutil
-from harness import WORK, data, ours, spec, timed
+from harness import WORK, data, ours, spec
 
 ROWS = 100_000_000
 LIMIT = ("--memory", "2GB")
-FIRST_RELEASE = "b42df2d"
 COPIES = 10
 # Well into the passes, on any machine that takes minutes over them.
 SECONDS_BEFORE_THE_LOSS = 300
@@ -34,29 +29,8 @@ def figures() -> pd.DataFrame:
     return wanted.set_index(["metric", "slice", "model", "versus"])[["value", "se"]]
 
 
-def first_release() -> list[object]:
-    """The command that runs it, from the repository's history."""
-    folder = WORK / FIRST_RELEASE
-    if not folder.exists():
-        archive = subprocess.run(
-            ["git", "archive", FIRST_RELEASE], cwd=WORK.parents[1], capture_output=True, check=True
-        )
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-            files.extractall(folder, filter="data")
-        shutil.copytree(folder / "templates", folder / "reportgen/templates")
-    return ["env", f"PYTHONPATH={folder}", sys.executable, "-P", "-m", "reportgen"]
-
-
-def memory() -> None:
-    """In parts, in memory, and by the first release."""
-    file = spec(data(ROWS, suffix=""))
-    print(f"| `--memory 2GB` | {ours(file, *LIMIT)} |", flush=True)
-    in_parts = figures()
-    print(f"| In memory | {ours(file)} |", flush=True)
-    exact = figures()
-    print(f"| {FIRST_RELEASE} | {timed(*first_release(), 'run', file, '--out', 'out', '--format', 'html')} |")
-    errors = ((in_parts.value - exact.value).abs() / exact.se).groupby("metric").max()
-    print(f"The largest difference between parts and memory, in standard errors:\n{errors.to_string()}")
+def here() -> None:
+    print(f"| {ROWS:,} rows, `--memory 2GB` | {ours(spec(data(ROWS, suffix='')), *LIMIT)} |", flush=True)
 
 
 def on_a_cluster(folder: Path, workers: int, *, loses_one: bool = False) -> str:
@@ -101,7 +75,7 @@ def billion() -> None:
 
 
 def main() -> None:
-    runs = {each.__name__: each for each in (memory, workers, billion)}
+    runs = {each.__name__: each for each in (here, workers, billion)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", choices=runs)
     for name in parser.parse_args().runs:

@@ -43,7 +43,7 @@ import reportgen
 from reportgen.catalogue import CATALOGUE
 from reportgen.concluding import conclude
 from reportgen.gate_rules import gate_rules
-from reportgen.gathering import gather_evidence
+from reportgen.gathering import gather_evidence, summarised
 from reportgen.models.lineup import line_up
 from reportgen.models.workers import Workers
 from reportgen.results.judged import GateRule, PastRun, Results
@@ -51,6 +51,7 @@ from reportgen.results.records import Evidence, Provenance
 from reportgen.runner import prepare
 from reportgen.sections.registry import sections_of
 from reportgen.spec.rules import Supplied
+from reportgen.summary.batches import Batches
 from reportgen.tasks.registry import TASKS
 from reportgen.verdict.context import RunContext
 from reportgen.vocabulary import load_spec
@@ -71,10 +72,14 @@ def measure(frame: pd.DataFrame, spec: dict[str, Any], date: datetime.date) -> M
     task = TASKS[spec.get("task", "binary")]
     loaded = load_spec(spec, Supplied(frozenset(["test"])), date)
     data, built, *_ = prepare(loaded, {"test": frame}, {})
-    lineup = line_up(loaded, data, built, task.baselines, Workers(1))
-    study = task.study(task.as_it_runs(loaded.spec), data, lineup, CATALOGUE)
+    lineup = line_up(loaded, data, built, task.study.baselines, Workers(1))
+    study = task.study(Batches(task.as_it_runs(loaded.spec), data, lineup, Workers(1)), CATALOGUE)
     sections = [each for each in sections_of(task.name, ()) if each.key in ("drift", "slices")]
-    return gather_evidence(study, task, sections), list(gate_rules(loaded.spec, "test")), date
+    return (
+        gather_evidence(summarised(study, task, sections), task, sections),
+        list(gate_rules(loaded.spec, "test")),
+        date,
+    )
 
 
 def judge(night: Measured, earlier: Sequence[Results], *, with_drift: bool = False) -> Results:

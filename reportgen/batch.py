@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from reportgen.data.sizing import needs_parts, obstacles
+from reportgen.data.sizing import obstacles
 from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
 from reportgen.files import HANDOFF_SPEC, ROWS, page_to_open, write_together
 from reportgen.jobs import Job
@@ -145,9 +145,8 @@ class Batch:
         history = Site(self.site).archive(job.name).history(self.date, gated) if self.site else None
         handed_over = [part for part, is_asked in (("rows", self.rows), ("hand-off", self.handoff)) if is_asked]
         with limited_to(self._limit):
-            in_parts = needs_parts(loaded, self._limit, lists_rows=self.rows)
             try:
-                report = audit(loaded, {}, {}, self.workers, history, in_parts=in_parts)
+                report = audit(loaded, {}, {}, self.workers, history)
             except TooLarge as refusal:
                 raise TooLarge(*refusal.problems, *obstacles(loaded)) from None
             report._release_data(handed_over)

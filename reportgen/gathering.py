@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
 from reportgen.measure import completeness, data_checks, own_metrics
-from reportgen.measure.in_parts import note_on_parts
+from reportgen.measure.eval_set import Measured
+from reportgen.measure.passes import summarise
 from reportgen.measure.refits import Refits
-from reportgen.measure.sample import Measured
 from reportgen.measure.setting import setting_of
 from reportgen.measure.study import Study
+from reportgen.numerals import count
 from reportgen.results.explorer import Explorer
 from reportgen.results.mistakes import Example, Segment
 from reportgen.results.records import Check, Curve, Evidence, Finding, Lead, Metric, Profile, Setting, Skipped
@@ -21,49 +21,77 @@ from reportgen.tasks.task import Task
 
 T = TypeVar("T")
 Measure = Callable[[Any], Measured]
-Step = Callable[[], list[Any]]
 
 
 def gather_evidence(study: Study, task: Task, sections: Sequence[Section]) -> Evidence:
+    """Takes a study from `summarised`."""
     # The verdict cannot be given without these, so they are not guarded.
-    steps = _built_in(study, task.measures if study.has_labels else task.measures_without_labels)
-    steps.append(partial(_records, study, completeness.measure))
+    records = _built_in(study, task.measures if study.has_labels else task.measures_without_labels)
+    records += _records(study, completeness.measure)
     if study.has_labels:
-        steps.append(lambda: list(own_metrics.measure(study)))
+        records += own_metrics.measure(study)
     guard = Guard()
-    for section in sections:
-        if section.measure and (study.has_labels or not section.needs_labels):
-            steps.append(partial(_guarded, study, guard, section.key, section.measure))
-    records = [*_results_of(study, steps), *note_on_parts(study)]
-    return collected(setting_of(study), [*records, *guard.skipped, *guard.findings])
+    for section in _measured(study, sections):
+        if section.measure:
+            with guard.around(section.key):
+                records += _records(study, section.measure)
+    return collected(setting_of(study), [*records, *notes_on_size(study), *guard.skipped, *guard.findings])
+
+
+def summarised(study: Study, task: Task, sections: Sequence[Section]) -> Study:
+    """Makes the summaries that the task and the sections declare."""
+    declared = [*task.summaries, *(each for section in _measured(study, sections) for each in section.summaries)]
+    return summarise(study, declared, with_slices=study.has_labels)
+
+
+def _measured(study: Study, sections: Sequence[Section]) -> list[Section]:
+    return [section for section in sections if study.has_labels or not section.needs_labels]
 
 
 def deciding_evidence(study: Study, task: Task) -> Evidence:
-    """Only what a verdict needs, for a scenario."""
-    records = _results_of(study, _built_in(study, task.deciding_measures))
+    """Measures only what a verdict needs, for a scenario. The study needs only the task's own summaries."""
+    records = _built_in(study, task.deciding_measures)
     if study.spec.decide_by in study.functions:
         records += own_metrics.measure(study)
     return collected(setting_of(study), records)
 
 
-def _built_in(study: Study, measures: Sequence[Measure]) -> list[Step]:
-    return [partial(_records, study, measure) for measure in [data_checks.measure, *measures]]
+def _built_in(study: Study, measures: Sequence[Measure]) -> list[Any]:
+    return [record for measure in [data_checks.measure, *measures] for record in _records(study, measure)]
+
+
+def notes_on_size(study: Study) -> Measured:
+    """Says in the appendix which figures of a large table are not from every single row."""
+    spec = study.spec
+    rows = len(study.rows_of(study.headline))
+    if study.data.is_streamed:
+        slices = study.data.scored[study.headline_key].slices.values()
+        is_sampled = {
+            "weak segments": True,
+            "drift in scores and features": True,
+            "the gain from recalibrating": spec.has_money and study.data.target.names,
+            "the charts of residuals": not study.data.target.names,
+            "the baseline's quantile": spec.quantile,
+            "the edges of slices by quantile": any(
+                isinstance(cut, tuple) for each in slices if not each.is_lasting for cut in each.cuts
+            ),
+        }
+        sampled = "; ".join(name for name, applies in is_sampled.items() if applies)
+        text = (
+            f"Figures are from every row, except these, which are from a seeded sample of {count(rows, 'row')} in "
+            f"{study.data.headline}: {sampled}."
+        )
+        yield Finding(level="note", code="read_in_parts", text=text)
+    if not all(map(study.batches.is_whole, study.keys)):
+        text = (
+            "With so many rows, what depends on their order is counted in narrow bins. "
+            "That moves AUC by under 0.000001, and money by under a hundredth of its standard error."
+        )
+        yield Finding(level="note", code="coarsened", text=text)
 
 
 def _records(study: Study, measure: Measure) -> list[Any]:
     return list(own_metrics.without_replaced(measure(study), study.spec.metrics))
-
-
-def _guarded(study: Study, guard: Guard, key: str, measure: Measure) -> list[Any]:
-    with guard.around(key):
-        return _records(study, measure)
-    return []
-
-
-def _results_of(study: Study, steps: Sequence[Step]) -> list[Any]:
-    # Made here, so that steps which run side by side do not each make their own.
-    _ = study.samples, study.waiting
-    return list(chain.from_iterable(study.headline.each(lambda step: step(), steps)))
 
 
 def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section]) -> Evidence:
@@ -72,8 +100,7 @@ def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section])
     for section in sorted(sections, key=lambda section: not section.is_analysis):
         if section.refit and not evidence.skips(section.key):
             with guard.around(section.key):
-                of_section = refits.study.as_from_sample(section.refit(refits))
-                records += list(own_metrics.without_replaced(of_section, refits.study.spec.metrics))
+                records += list(own_metrics.without_replaced(section.refit(refits), refits.study.spec.metrics))
     records += [*guard.skipped, *guard.findings]
     return collected(evidence.setting, [*evidence.records, *records]) if records else evidence
 

@@ -1,8 +1,7 @@
 """The limit on an audit's memory, and refusing at once what is known not to fit in it."""
 
 import ctypes
-import gc
-import os
+import platform
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -64,32 +63,12 @@ def _share_of(process: psutil.Process) -> int:
     return int(process.memory_info().rss)
 
 
-def release_memory() -> None:
-    """Arrow and the C library keep what has been freed, where it still counts towards the limit."""
-    import pyarrow
-
-    gc.collect()
-    pyarrow.default_memory_pool().release_unused()
-    _call_glibc("malloc_trim", 0)
-
-
-@contextmanager
-def reusing_memory() -> Iterator[None]:
-    """Dask has its workers give every freed array back at once, and getting them again doubles the time of a pass."""
-    of_worker = os.environ.get("MALLOC_TRIM_THRESHOLD_")
-    _call_glibc("mallopt", M_MMAP_THRESHOLD, LARGEST_REUSED)
-    _call_glibc("mallopt", M_TRIM_THRESHOLD, 4 * LARGEST_REUSED)
-    try:
-        yield
-    finally:
-        if of_worker is not None and of_worker.isdecimal():
-            _call_glibc("mallopt", M_TRIM_THRESHOLD, int(of_worker))
-
-
-def _call_glibc(function: str, *arguments: int) -> None:
-    """Other systems have no such function."""
-    with suppress(OSError, AttributeError, TypeError):
-        getattr(ctypes.CDLL(None), function)(*arguments)
+def reuse_freed_memory() -> None:
+    """Has Linux's allocator keep a batch's freed arrays for the next. Getting them anew takes a quarter of a pass."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED)
+        mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_REUSED)
 
 
 def _summed(size_of: Callable[[psutil.Process], int]) -> int:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -14,7 +14,7 @@ from reportgen.data.sources import local_inputs
 from reportgen.errors import Broken, redacted
 from reportgen.files import FORMATS, ROWS, Content, signed_page, write_together
 from reportgen.handover.handoff import handoff_of
-from reportgen.handover.rows import frames_of, rows_csv, rows_of
+from reportgen.handover.rows import rows_csv, rows_of
 from reportgen.handover.sources import Sources
 from reportgen.numerals import written_for
 from reportgen.render.exports import metrics_csv, metrics_frame
@@ -47,7 +47,8 @@ class Report:
     @property
     def rows(self) -> pd.DataFrame:
         """The rows of `rows.csv`."""
-        return pd.concat(frames_of(self._from_data("rows")), ignore_index=True)
+        frames: Iterable[pd.DataFrame] = self._from_data("rows")
+        return pd.concat(frames, ignore_index=True)
 
     def _from_data(self, part: str) -> Any:
         if part not in self._kept:
@@ -113,7 +114,7 @@ class Report:
 
     def _rows_file(self, is_asked: bool) -> Iterator[tuple[str, Content]]:
         if is_asked:
-            yield ROWS, rows_csv(frames_of(self._from_data("rows")))
+            yield ROWS, rows_csv(self._from_data("rows"))
 
     def _handoff_files(self, is_asked: bool, folder: Path) -> Iterator[tuple[str, bytes]]:
         if not is_asked:

@@ -17,7 +17,7 @@ from reportgen.concluding import conclude
 from reportgen.data.load import Data, load_data, repriced
 from reportgen.data.opening import open_tables
 from reportgen.data.profile import profile
-from reportgen.data.sizing import needs_parts
+from reportgen.data.sizing import is_streamed
 from reportgen.errors import Problems
 from reportgen.gate_rules import (
     column_problems,
@@ -27,14 +27,12 @@ from reportgen.gate_rules import (
     name_problems,
     unknown_sets,
 )
-from reportgen.gathering import deciding_evidence, gather_evidence, with_refits
+from reportgen.gathering import deciding_evidence, gather_evidence, summarised, with_refits
 from reportgen.handover.sources import Sources
 from reportgen.measure.appearance import appearance_of, templates_of
-from reportgen.measure.in_parts import study_in_parts, with_every_kind, within_memory
 from reportgen.measure.own_metrics import load_function
+from reportgen.measure.passes import summarise
 from reportgen.measure.refits import Refits
-from reportgen.measure.study import Study
-from reportgen.memory import default_limit
 from reportgen.models.lineup import check_options, column_predictors, line_up
 from reportgen.models.model_objects import ModelObjects, build_models
 from reportgen.models.saved.scoring import check_fitted, try_fitted
@@ -50,6 +48,7 @@ from reportgen.sections.registry import sections_of
 from reportgen.spec.load import LoadedSpec, SpecSource
 from reportgen.spec.rules import Supplied
 from reportgen.spec.schema import Spec
+from reportgen.summary.batches import Batches, within_memory
 from reportgen.tasks.registry import TASKS
 from reportgen.verdict.context import Origin, RunContext
 from reportgen.verdict.pick import decide, preference
@@ -79,8 +78,7 @@ def run(
     frames, fitted = datasets or {}, models or {}
     loaded = load_spec(spec, Supplied(frozenset(frames), frozenset(fitted)), date)
     with Workers.open(jobs, scheduler) as workers:
-        in_parts = not (frames or fitted) and needs_parts(loaded, default_limit())
-        return audit(loaded, frames, fitted, workers, in_parts=in_parts)
+        return audit(loaded, frames, fitted, workers)
 
 
 class Prepared(NamedTuple):
@@ -93,17 +91,15 @@ class Prepared(NamedTuple):
 
 def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> Prepared:
     """What `check` does: everything that can be refused without computing, and a trial of each fitted model."""
-    in_parts = not (frames or fitted) and needs_parts(loaded, default_limit())
-    prepared = _load(loaded, frames, fitted, Workers() if in_parts else None)
+    prepared = _load(loaded, frames, fitted, Workers())
     Problems(unknown_references(loaded, prepared.data.with_witnesses or prepared.data)).refuse_if_any()
     check_options(loaded, try_fitted(loaded, prepared.built.fitted, prepared.data))
     return prepared
 
 
 def _load(
-    loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any], readers: Workers | None
+    loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any], workers: Workers
 ) -> Prepared:
-    """With `readers`, the tables are streamed."""
     problems = Problems(
         [
             *loaded.problems,
@@ -124,10 +120,11 @@ def _load(
         appearance = appearance_of(loaded)
     with problems.gather():
         templates_of(loaded)
-    if readers is None:
+    if frames or fitted or loaded.problems or not is_streamed(loaded):
         data = load_data(loaded, open_tables(loaded, frames, problems), task.target, problems)
     else:
         problems.refuse_if_any()
+        readers = within_memory(workers, loaded.origin.file)
         data = profile(loaded, task.target, readers.map_partitions, has_classes=not task.facts.predicts_quantity)
     problems += unknown_sets(loaded, data)
     for name in loaded.spec.scenarios:
@@ -145,41 +142,35 @@ def audit(
     fitted: Mapping[str, Any],
     workers: Workers,
     history: Sequence[PastRun] | None = None,
-    *,
-    in_parts: bool = False,
 ) -> Report:
     if history is not None:
         loaded = replace(loaded, spec=TASKS[loaded.spec.task].as_it_runs(loaded.spec))
     spec = loaded.spec
-    readers = within_memory(workers, loaded.origin.file) if in_parts else None
     # No trial here: a model that raises is left out of the report, and the others are still judged.
-    data, built, functions, appearance, scenarios = _load(loaded, frames, fitted, readers)
+    data, built, functions, appearance, scenarios = _load(loaded, frames, fitted, workers)
     if not history:
         # After a first night, a reference that is missing is news for the report, and no slip in the spec.
         Problems(unknown_references(loaded, data.with_witnesses or data)).refuse_if_any()
     progress.info("%s: %s", spec.name, "fitting and measuring" if built.estimators else "measuring")
     with written_for(appearance.locale):
         task = TASKS[spec.task]
-        data = with_every_kind(data)
-        scored = line_up(loaded, data, built, task.baselines, workers)
+        readers = within_memory(workers, loaded.origin.file) if data.is_streamed else workers
+        scored = line_up(loaded, data, built, task.study.baselines, workers)
         stand_ins = find_stand_ins(data, scored)
         data, lineup = with_stand_ins(spec, data, scored, stand_ins) if stand_ins else (data, scored)
         sections = sections_of(task.name, spec.analyses)
-
-        def of_all_rows(study: Study) -> Study:
-            return study_in_parts(study, task.baselines, readers) if readers else study
-
-        study = of_all_rows(task.study(spec, data, lineup, CATALOGUE, functions, appearance, workers.cores))
+        study = task.study(Batches(spec, data, lineup, readers), CATALOGUE, functions, appearance)
+        study = summarised(study, task, sections)
         evidence = gather_evidence(study, task, sections)
         gates = list(gate_rules(spec, data.headline))
         by_scenario = {}
         if study.has_labels:
-            refits = Refits(study.sampled, preference(evidence, decide(evidence, gates)), workers, evidence)
+            refits = Refits(study, preference(evidence, decide(evidence, gates)), workers, evidence)
             evidence = with_refits(evidence, refits, sections)
             for name, (priced_spec, priced_data) in scenarios.items():
-                weighted, aligned = with_stand_ins(priced_spec, with_every_kind(priced_data), scored, stand_ins)
-                priced = task.study(priced_spec, weighted, aligned, CATALOGUE, functions, appearance)
-                by_scenario[name] = deciding_evidence(of_all_rows(priced), task)
+                weighted, aligned = with_stand_ins(priced_spec, priced_data, scored, stand_ins)
+                priced = task.study(Batches(priced_spec, weighted, aligned, readers), CATALOGUE, functions, appearance)
+                by_scenario[name] = deciding_evidence(summarise(priced, task.summaries), task)
         context = RunContext(
             name=spec.name,
             title=spec.title or spec.name,

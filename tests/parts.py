@@ -1,16 +1,20 @@
-"""Tables of every kind of column, specs that use them, and audits of them in parts."""
+"""Tables of every kind of column, specs that use them, and audits that treat them as if they were large."""
 
 import datetime
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from helpers import Audit
 from scipy.special import expit, softmax
 
 from reportgen import runner
+from reportgen.data import partitions, sample, sizing
 from reportgen.models.workers import Workers
 from reportgen.spec.rules import Supplied
+from reportgen.tasks.binary import pooled
 from reportgen.vocabulary import load_spec
 
 DATE = datetime.date(2026, 3, 13)
@@ -131,8 +135,29 @@ def saved(frame, cuts=(), suffix=".parquet", folder="rows"):
     return folder
 
 
-def run(path, keys, *, in_parts=True, workers=None):
+@contextmanager
+def as_if_large(*, streamed=True, sample_rows=400, batch_rows=700):
+    """Within this block a table of a few thousand rows is counted in bins, in batches, and perhaps streamed."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sample, "SAMPLE_ROWS", sample_rows)
+        patch.setattr(partitions, "BATCH_ROWS", batch_rows)
+        patch.setattr(partitions, "PARTITION_ROWS", 2 * batch_rows)
+        patch.setattr(pooled, "MOST_ROWS", sample_rows)
+        patch.setattr(sizing, "HELD_ROWS", 0 if streamed else 10**9)
+        yield
+
+
+def spec_of(path, keys):
     keys = dict(keys)
-    spec = {"target": "label", "models": TWO_MODELS, "datasets": {"test": {"path": path} | keys.pop("dataset", {})}}
-    loaded = load_spec(spec | keys, Supplied(), DATE)
-    return Audit(runner.audit(loaded, {}, {}, workers or Workers(1), in_parts=in_parts))
+    dataset = {"path": path} | keys.pop("dataset", {})
+    return {"target": "label", "models": TWO_MODELS, "datasets": {"test": dataset}} | keys
+
+
+def run(path, keys, workers=None):
+    loaded = load_spec(spec_of(path, keys), Supplied(), DATE)
+    return Audit(runner.audit(loaded, {}, {}, workers or Workers(1)))
+
+
+def streamed(path, keys, workers=None, **sizes):
+    with as_if_large(**sizes):
+        return run(path, keys, workers)

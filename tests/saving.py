@@ -32,7 +32,7 @@ def scored_by(models, data, fitted=None, **keys):
     built = build_models(loaded, fitted, task.modelling, problems)
     rows = load_data(loaded, open_tables(loaded, frames, problems), task.target, problems)
     problems.refuse_if_any()
-    lineup = line_up(loaded, rows, built, task.baselines, Workers(1))
+    lineup = line_up(loaded, rows, built, task.study.baselines, Workers(1))
     assert not lineup.failures
     return lineup.predictors
 

@@ -7,10 +7,12 @@ import pandas as pd
 from scipy import integrate, optimize, special, stats
 
 from reportgen.catalogue import CATALOGUE
+from reportgen.measure.passes import summarise
 from reportgen.models.lineup import Lineup, align, line_up
 from reportgen.models.workers import Workers
 from reportgen.runner import prepare
 from reportgen.spec.rules import Supplied
+from reportgen.summary.batches import Batches
 from reportgen.tasks.registry import TASKS
 from reportgen.vocabulary import load_spec
 
@@ -87,12 +89,15 @@ def gaussians(world, seed=0):
     return pd.DataFrame({"x": rng.normal(world.shift * label), "z": rng.normal(size=world.rows), "label": label})
 
 
-def study_of(frame, baselines=True, **keys):
+def study_of(frame, baselines=True, summaries=(), **keys):
     """The product's own steps up to measuring, so that a simulation pays only for the measures it reads."""
     spec = {"target": "y", "models": {name: {"predictions": name} for name in "ab"}} | keys
     loaded = load_spec(spec, Supplied(frozenset({"test"})))
     data, built, *_ = prepare(loaded, {"test": frame}, {})
-    lineup = line_up(loaded, data, built, TASKS[loaded.spec.task].baselines, Workers(1))
+    task = TASKS[loaded.spec.task]
+    lineup = line_up(loaded, data, built, task.study.baselines, Workers(1))
     if not baselines:
         lineup = align(loaded.spec, data, Lineup({name: lineup.predictors[name] for name in spec["models"]}))
-    return TASKS[loaded.spec.task].study(loaded.spec, data, lineup, CATALOGUE)
+    return summarise(
+        task.study(Batches(loaded.spec, data, lineup, Workers(1)), CATALOGUE), [*task.summaries, *summaries]
+    )

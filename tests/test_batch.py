@@ -313,7 +313,7 @@ def test_audits_side_by_side_list_the_rows_of_a_streamed_table_and_leave_no_temp
     for name, text in {"first": spec, "second": spec, "torn": "target: [", "empty": ""}.items():
         Path(f"{name}.yaml").write_text(text)
     # Python imports this at the start of every process, and so also in those of the audits.
-    Path("sitecustomize.py").write_text("import reportgen.batch\nreportgen.batch.needs_parts = lambda *_, **__: True")
+    Path("sitecustomize.py").write_text("import reportgen.data.sizing\nreportgen.data.sizing.HELD_ROWS = 0")
     Path("temporary").mkdir()
     command = f"TMPDIR=$PWD/temporary PYTHONPATH=$PWD {REPORTGEN} --verbose run *.yaml --rows --format html --jobs 2"
     result = shell(command)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import parts
 import psutil
 import pytest
 from helpers import SMALL_SPEC, cli, write
@@ -28,15 +29,16 @@ def test_too_many_rows_to_split_are_refused_before_a_column_is_read(monkeypatch)
     result = cli("run", "audit.yaml", *HTML, *spare(200))
     assert result.exit_code == 2
     assert re.search(r"data.parquet: an audit of its 10,000,000 rows needs at least [\d.]+ [MG]B", result.stderr)
-    assert "this split needs all rows at once, so the table cannot be read in parts" in result.stderr
+    assert "this split needs all rows at once, so the table cannot be streamed" in result.stderr
     assert "<error" in Path("reports/audit/junit.xml").read_text("utf-8")
 
 
 def test_a_limit_with_no_room_for_one_part_is_refused_before_the_file_is_opened():
     write()
+    with parts.as_if_large():
+        assert "an audit in batches needs at least" in cli("run", "audit.yaml", *HTML, *spare(200)).stderr
     with Path("data.csv").open("ab") as file:
         file.truncate(200_000_000)
-    assert "an audit in parts needs at least" in cli("run", "audit.yaml", *HTML, *spare(200)).stderr
     Path("audit.yaml").write_text(SMALL_SPEC + "treated: label\n", encoding="utf-8")
     assert "data.csv: reading it needs at least" in cli("run", "audit.yaml", *HTML, *spare(200)).stderr
 

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from copy import deepcopy
 from itertools import starmap, zip_longest
+from unittest.mock import patch
 
 import pytest
 import yaml
@@ -33,8 +34,8 @@ class Case:
     `m.kind` is `models.m.kind`, `test.path` is `datasets.test.path`, and `null` removes a key.
     """
 
-    def __init__(self, says, fault, *fixes, in_parts=False):
-        self.says, self.fault, self.fixes, self.in_parts = says, fault, fixes, in_parts
+    def __init__(self, says, fault, *fixes, is_streamed=False):
+        self.says, self.fault, self.fixes, self.is_streamed = says, fault, fixes, is_streamed
 
 
 ANIMALS = "task: multiclass, target: animal"
@@ -161,19 +162,19 @@ CASES = [
         "m.separator: null, test.separator: ','",
         "m.path: scores.csv, id: id",
     ),
-    # Tables that are read in parts.
+    # Tables that are streamed.
     Case(
         "beside the `path` set `quoted",
         "test.path: quotes.csv",
         "test.quoted: false",
         "test.quoted: true",
-        in_parts=True,
+        is_streamed=True,
     ),
-    Case("save it as UTF-8", "test.path: latin_at_the_end.csv", "test.encoding: cp1252", in_parts=True),
-    Case("write each row's set", "test.split: {dev: 0.5, test: 0.5}", "test.split: {column: set}", in_parts=True),
-    Case("remove `rank_by`", f"{REVIEW}, m.rank_by: expected_gain", "m.rank_by: null", in_parts=True),
-    Case("give their error as", "reference: {labelers: [answer]}", "reference: {human_error: 5%}", in_parts=True),
-    Case("export the untreated rows", "treated: rare", "treated: null, weight: exposure", in_parts=True),
+    Case("save it as UTF-8", "test.path: latin_at_the_end.csv", "test.encoding: cp1252", is_streamed=True),
+    Case("write each row's set", "test.split: {dev: 0.5, test: 0.5}", "test.split: {column: set}", is_streamed=True),
+    Case("remove `rank_by`", f"{REVIEW}, m.rank_by: expected_gain", "m.rank_by: null", is_streamed=True),
+    Case("give their error as", "reference: {labelers: [answer]}", "reference: {human_error: 5%}", is_streamed=True),
+    Case("export the untreated rows", "treated: rare", "treated: null, weight: exposure", is_streamed=True),
     # Sets and dates.
     Case("add a `train` set", LOGISTIC, "datasets.train: no_z.csv", "test.split: {folds: 2}"),
     Case(
@@ -436,16 +437,17 @@ def changed(spec, change):
     return spec
 
 
-def messages_of(spec, *, in_parts):
+def messages_of(spec, *, is_streamed):
     """All that an audit says, and whether it ran with nothing refused or broken."""
     for name, write in FILES.items():
         if re.search(rf"'{re.escape(name)}'", str(spec)):
             write(name)
     try:
         loaded = load_spec(spec, Supplied(), TODAY)
-        if in_parts and (found := list(obstacles(loaded))):
+        if is_streamed and (found := list(obstacles(loaded))):
             raise reportgen.Refused(*found)
-        results = runner.audit(loaded, {}, {}, Workers(1), in_parts=in_parts)._results
+        with patch("reportgen.data.sizing.HELD_ROWS", 0 if is_streamed else 10**6):
+            results = runner.audit(loaded, {}, {}, Workers(1))._results
     except reportgen.Refused as refusal:
         return [str(problem) for problem in refusal.problems], False
     answers = [sentence for answer in results.answers.values() for sentence in answer]
@@ -467,14 +469,14 @@ def test_the_fix_that_a_message_names_works(case, monkeypatch):
     monkeypatch.setenv("FIXES_DATABASE", "sqlite:///data.db")
     text = text_with(case.says)
     faulty = changed(SOUND, case.fault)
-    messages, _ = messages_of(faulty, in_parts=case.in_parts)
+    messages, _ = messages_of(faulty, is_streamed=case.is_streamed)
     message = next((each for each in messages if is_in(text, each)), None)
     assert message, f"It said only: {messages}"
     assert case.fixes
     for fix in case.fixes:
         mended = changed(faulty, fix)
         assert keys_that_differ(faulty, mended) & set(re.findall(r"\w+", message)), f"It names no key of {fix}"
-        messages, has_run = messages_of(mended, in_parts=case.in_parts)
+        messages, has_run = messages_of(mended, is_streamed=case.is_streamed)
         assert has_run, f"After {fix}: {messages}"
         # A warning that has been answered may stay in the appendix, as a note.
         left = [each for each in messages if message.startswith("note") or not each.startswith("note")]

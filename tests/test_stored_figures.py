@@ -37,7 +37,7 @@ def assert_stored(name, report):
 
 @pytest.mark.parametrize("name", SPECS)
 def test_each_kind_of_spec_gives_its_stored_figures(name):
-    assert_stored(name, run(saved(table()), SPECS[name], in_parts=False).report)
+    assert_stored(name, run(saved(table()), SPECS[name]).report)
 
 
 @pytest.mark.parametrize("path", EXAMPLES)

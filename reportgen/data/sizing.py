@@ -1,17 +1,16 @@
-"""Whether an audit's tables fit in memory, and whether they could be read in parts instead."""
+"""Whether an audit's tables are held whole or streamed, which depends only on the spec and their sizes."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate
 
-from reportgen.data.columns import expected_headers, prediction_columns, role_columns
+from reportgen.data.columns import expected_headers
 from reportgen.data.delimited import DelimitedSource, read_delimited
 from reportgen.data.parquet import ParquetSource, read_parquet
 from reportgen.data.sources import Reader, files_at
 from reportgen.data.text_file import CHUNK_BYTES, unpacked
 from reportgen.data.window import paths_of
 from reportgen.errors import Problem, Refused
-from reportgen.memory import has_no_room
 from reportgen.spec.datasets import ColumnSplit
 from reportgen.spec.document import KeyPath
 from reportgen.spec.load import LoadedSpec
@@ -20,27 +19,11 @@ from reportgen.storage import StoredFile
 
 # A table with more rows than this is streamed, if its spec allows that.
 HELD_ROWS = 1_000_000
-# An audit of scores alone takes about this many times the least that it could.
-HEADROOM = 1.75
-# What a row takes besides: for an id, a group, a date, a weight or an amount, and for its line of rows.csv.
-PER_COLUMN = 70
-PER_LINE = 250
-# The memory that an audit takes for each byte of a CSV file, and the bytes that gzip packs into one.
-PER_BYTE_OF_TEXT = 6
-PACKING = 4
 
 
 def least_bytes_per_row(spec: Spec) -> int:
     fixed, per_column = spec.task_keys.bytes_per_row
     return fixed + per_column * len(spec.models)
-
-
-def needs_parts(loaded: LoadedSpec, limit: int, *, lists_rows: bool = False) -> bool:
-    """Whether it may not fit in memory, and can be read in parts."""
-    # A dataset that cannot be found is refused with the spec's other faults, when it is opened.
-    with suppress(Refused):
-        return has_no_room(_likely_bytes(loaded, PER_LINE * lists_rows), limit) and not any(obstacles(loaded))
-    return False
 
 
 def is_streamed(loaded: LoadedSpec) -> bool:
@@ -69,21 +52,6 @@ def _exceed(rows: Iterable[int]) -> bool:
     return any(total > HELD_ROWS for total in accumulate(rows))
 
 
-def _likely_bytes(loaded: LoadedSpec, more_per_row: int) -> float:
-    spec = loaded.spec
-    columns = len(role_columns(spec)) - 1 + len(spec.amount_columns)
-    # With more than two classes, a model has a column for each.
-    further_scores = len(prediction_columns(spec)) - len(spec.models)
-    per_row = HEADROOM * least_bytes_per_row(spec) + PER_COLUMN * columns + 24 * further_scores + more_per_row
-    size = 0.0
-    for name, file, read in _files(loaded):
-        if read is read_parquet:
-            size += sum(ParquetSource.open(file, spec.datasets[name]).sizes) * per_row
-        else:
-            size += file.stamp[0] * PER_BYTE_OF_TEXT * (PACKING if file.relative.suffix.lower() == ".gz" else 1)
-    return size
-
-
 def _files(loaded: LoadedSpec) -> Iterator[tuple[str, StoredFile, Reader]]:
     for name, options in loaded.spec.datasets.items():
         for path in paths_of(loaded, name) if options.path else ():
@@ -94,7 +62,7 @@ def _files(loaded: LoadedSpec) -> Iterator[tuple[str, StoredFile, Reader]]:
 def obstacles(loaded: LoadedSpec) -> Iterator[Problem]:
     """What the spec asks for that needs all rows at once."""
     for key, what, fix in _needing_all_rows(loaded):
-        yield loaded.origin.problem(key, f"{what}, so the table cannot be read in parts", fix)
+        yield loaded.origin.problem(key, f"{what}, so the table cannot be streamed", fix)
 
 
 def _needing_all_rows(loaded: LoadedSpec) -> Iterator[tuple[KeyPath, str, str]]:
@@ -116,6 +84,10 @@ def _needing_all_rows(loaded: LoadedSpec) -> Iterator[tuple[KeyPath, str, str]]:
             yield ("models", name, "where"), "matching the models' rows needs all rows at once", fix
         if model.rank_by == "expected_gain" and spec.review:
             yield ("models", name, "rank_by"), "review by each row's amounts needs all rows", "remove `rank_by`"
+    for name in spec.metrics:
+        yield ("metrics", name), "your own metric is given all rows at once", "remove it, or audit fewer rows"
+    if spec.report.examples:
+        yield ("report", "examples"), "examples are chosen from all rows at once", "sort `rows.csv` by loss instead"
     if spec.treated:
         yield ("treated",), "finding stand-ins needs all rows at once", "export the untreated rows, with a `weight`"
     if spec.reference and spec.reference.labelers:

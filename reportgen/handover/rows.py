@@ -2,81 +2,108 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportgen.data.partitions import Batch
 from reportgen.data.sets import DataSet
-from reportgen.data.table import Table
 from reportgen.handover.sources import Sources
 from reportgen.handover.spare import with_spare_rows
 from reportgen.measure.conditions import first_segments
-from reportgen.measure.passes import Part
-from reportgen.measure.sample import Sample
+from reportgen.measure.eval_set import EvalSet
 from reportgen.measure.study import Study
 from reportgen.numerals import count
 from reportgen.render.exports import as_inert_text
 from reportgen.results.judged import Results
-from reportgen.stats.arrays import Ints
+from reportgen.summary.rows import ScoredRows
 
 COLUMNS = ["dataset", "row", "id", "label", "score", "action", "champion_action", "loss", "segment", "label_doubt"]
 
 NO_ACTION = "a row needs a score, a weight, a threshold and its part of any daily limit, and must be untreated"
 
+# Gives the columns that depend on the decision, for a batch of rows. A column that does not apply is None.
+Decider = Callable[[ScoredRows], dict[str, Any]]
 progress = logging.getLogger("reportgen")
 
 
 @dataclass(frozen=True)
-class RowsInParts:
-    """The rows of tables that are read in parts. They are made as they are written, and never all held."""
+class RowFrames:
+    """The lines of `rows.csv`, in the order of the spec's datasets and of each one's own rows.
+
+    Those of a streamed table are made a batch at a time, as they are written.
+    """
 
     study: Study
+    # The same study, in which the training rows without labels wait for theirs too.
+    widened: Study
     results: Results
 
-    def frames(self) -> Iterator[pd.DataFrame]:
+    def __iter__(self) -> Iterator[pd.DataFrame]:
         study = self.study
-        names = _listed_sets(study)
         undecided: Counter[str] = Counter()
+        deciders = {name: self._deciders(name) for name in _listed_sets(study)}
         for dataset in study.spec.datasets:
-            own = [name for name in names if study.data.scored[name].source == dataset]
-            for part in study.streams[own[0]].passes.parts() if own else ():
-                frames = [self._of_set(part, name) for name in own if name in part.tables]
-                part.memory.clear()
+            own = {name: each for name, each in deciders.items() if study.data.scored[name].source == dataset}
+            for batch, scored in self._batches(dataset) if own else ():
+                frames = [self._of_set(name, batch, scored, own[name]) for name in own if name in batch.tables]
                 if frames:
-                    frame = pd.concat(frames).sort_values("row")
-                    undecided.update(_undecided(frame))
+                    frame = pd.concat(frames).sort_values("row", ignore_index=True)
+                    undecided.update(frame["dataset"][frame["action"].isna()].tolist())
                     yield frame
-        _warn_of(undecided, self.results, f"{NO_ACTION}; in parts, it must not be a training row")
+        for name, rows in undecided.items() if self.results.verdict.model_to_act_on else ():
+            progress.warning("%s: no action for %s of %s: %s", self.results.name, count(rows, "row"), name, NO_ACTION)
 
-    def _of_set(self, part: Part, name: str) -> pd.DataFrame:
+    def _batches(self, dataset: str) -> Iterator[tuple[Batch, dict[str, ScoredRows]]]:
+        data = self.study.data
+        if dataset in data.partitions:
+            return self.widened.batches.streamed(dataset)
+        # The labelled rows are always those of the audit itself, so that their money is the report's.
+        scored = {key: each.batches.in_hand(key) for each in (self.widened, self.study) for key in each.keys}
+        return iter([(Batch(data.sets, data.tables), scored)])
+
+    def _deciders(self, name: str) -> dict[str, Decider]:
+        """Gives what fills in the columns of a set's labelled rows and of its others, by their keys."""
+        owner = self.widened if name in self.study.data.spare else self.study
+        samples = (self.study, self.study.samples.get(name)), (owner, owner.waiting.get(name))
+        return {sample.key: _decider(study, self.results, sample) for study, sample in samples if sample}
+
+    def _of_set(
+        self, name: str, batch: Batch, scored: dict[str, ScoredRows], deciders: dict[str, Decider]
+    ) -> pd.DataFrame:
         study = self.study
-        samples = filter(None, [study.samples.get(name), study.waiting.get(name)])
-        scored = [(study, sample, rows) for sample in samples if (rows := sample.part_in(part))]
-        labelled = part.sets.get(name) if name in study.samples else None
-        return _of_table(study, self.results, name, part.tables[name], labelled, scored)
+        table = batch.tables[name]
+        positions = table.positions_in_dataset
+        text = object if study.data.target.names else np.float64
+        kinds = {"id": object, "label": text, "action": text, "champion_action": text}
+        columns: dict[str, Any] = {each: np.full(len(table), np.nan, kinds.get(each, np.float64)) for each in COLUMNS}
+        columns |= {
+            "dataset": name,
+            "row": positions + 1,
+            "segment": pd.Series(first_segments(table, self.results.segments)).astype("Int64"),
+        }
+        if study.spec.id is not None:
+            codes, cells = table.distinct(study.spec.id)
+            columns["id"] = cells.to_numpy(object)[codes]
+        if name in study.data.sets and name in batch.sets:
+            labelled = batch.sets[name]
+            columns["label"][np.searchsorted(positions, labelled.table.positions_in_dataset)] = _labels(study, labelled)
+        for key in filter(scored.__contains__, deciders):
+            rows = scored[key]
+            places = np.searchsorted(positions, rows.positions)
+            for column, values in deciders[key](rows).items():
+                if values is not None:
+                    columns[column][places] = values
+        return pd.DataFrame(columns)
 
 
-def rows_of(sources: Sources, results: Results) -> pd.DataFrame | RowsInParts:
-    """In the order of the spec's datasets, and of each one's own rows."""
-    study = sources.study
-    if study.streams:
-        return RowsInParts(study, results)
-    datasets = list(study.spec.datasets)
-    widened = with_spare_rows(sources)
-    parts = [
-        _of_set(study, widened, results, name).assign(source=datasets.index(study.data.scored[name].source))
-        for name in _listed_sets(study)
-    ]
-    frame = pd.concat(parts).sort_values(["source", "row"], ignore_index=True)[COLUMNS]
-    _warn_of(_undecided(frame), results, NO_ACTION)
-    return frame
-
-
-def frames_of(rows: pd.DataFrame | RowsInParts) -> Iterator[pd.DataFrame]:
-    return rows.frames() if isinstance(rows, RowsInParts) else iter([rows])
+def rows_of(sources: Sources, results: Results) -> Iterable[pd.DataFrame]:
+    """The frames of a table that is held are made at once, so that the table need not be kept for them."""
+    frames = RowFrames(sources.study, with_spare_rows(sources), results)
+    return frames if sources.study.data.is_streamed else list(frames)
 
 
 def _listed_sets(study: Study) -> list[str]:
@@ -86,79 +113,26 @@ def _listed_sets(study: Study) -> list[str]:
     return [name for name in dict.fromkeys([data.headline, *with_unlabelled]) if name != "train" or data.fold is None]
 
 
-def _of_set(study: Study, widened: Study, results: Results, name: str) -> pd.DataFrame:
-    # The labelled rows are always those of the audit itself, so that their money is the report's.
-    samples = (study, study.samples.get(name)), _waiting(study, widened, name)
-    scored = [(owner, sample, sample) for owner, sample in samples if sample is not None]
-    return _of_table(study, results, name, study.data.tables[name], study.data.sets.get(name), scored)
-
-
-def _of_table(
-    study: Study,
-    results: Results,
-    name: str,
-    table: Table,
-    labelled: DataSet | None,
-    scored: list[tuple[Study, Sample, Sample]],
-) -> pd.DataFrame:
-    """`scored` has each sample that decides on some of these rows, with its study and its part of them."""
-    positions = table.positions_in_source
-    text = object if study.data.target.names else np.float64
-    kinds = {"id": object, "label": text, "action": text, "champion_action": text}
-    columns: dict[str, Any] = {each: np.full(len(table), np.nan, kinds.get(each, np.float64)) for each in COLUMNS}
-    columns |= {
-        "dataset": name,
-        "row": table.positions_in_dataset + 1,
-        "segment": pd.Series(first_segments(table, results.segments)).astype("Int64"),
-    }
-    if study.spec.id is not None:
-        codes, cells = table.distinct(study.spec.id)
-        columns["id"] = cells.to_numpy(object)[codes]
-    if labelled is not None:
-        columns["label"][_places(labelled, positions)] = _labels(study, labelled)
-    for owner, sample, part in scored:
-        places = _places(part.source, positions)[part.kept]
-        for column, values in _decided(owner, results, sample, part):
-            if values is not None:
-                columns[column][places] = values
-    return pd.DataFrame(columns)
-
-
-def _undecided(rows: pd.DataFrame) -> Counter[str]:
-    """By set."""
-    return Counter(rows["dataset"][rows["action"].isna()].tolist())
-
-
-def _warn_of(undecided: Counter[str], results: Results, reason: str) -> None:
-    for name, rows in undecided.items() if results.verdict.model_to_act_on else ():
-        progress.warning("%s: no action for %s of %s: %s", results.name, count(rows, "row"), name, reason)
-
-
-def _places(part: DataSet, positions: Ints) -> Ints:
-    """Where a part's rows stand among all those of its set."""
-    return np.searchsorted(positions, part.table.positions_in_source)
-
-
 def _labels(study: Study, labelled: DataSet) -> Any:
     names = study.data.target.names
     return np.array(names, object)[labelled.cases.classes] if names else labelled.cases.truth
 
 
-def _waiting(study: Study, widened: Study, name: str) -> tuple[Study, Sample | None]:
-    owner = widened if name in study.data.spare else study
-    return owner, owner.waiting.get(name)
+def _decider(study: Study, results: Results, sample: EvalSet) -> Decider:
+    model, champion = (
+        study.actions(sample, str(name), results) if name in sample.models else None
+        for name in (results.verdict.model_to_act_on, results.setting.champion)
+    )
+    is_judged = sample.held_out and sample.is_labelled and results.subject in sample.rankers
 
+    def columns_of(rows: ScoredRows) -> dict[str, Any]:
+        return {
+            **(model(rows)._asdict() if model else {}),
+            "label_doubt": study.label_doubts(sample, results.subject, rows) if is_judged else None,
+            "champion_action": champion(rows).action if champion else None,
+        }
 
-def _decided(study: Study, results: Results, sample: Sample, part: Sample) -> Iterator[tuple[str, Any]]:
-    model = results.verdict.model_to_act_on
-    if model in sample.outputs:
-        yield from study.actions(sample, part, str(model), results)._asdict().items()
-    is_judged = sample.held_out and not np.isnan(sample.cases.truth).any()
-    if is_judged and results.subject in sample.rankers:
-        yield "label_doubt", study.label_doubts(sample, part, results.subject)
-    champion = results.setting.champion
-    if champion in sample.outputs:
-        yield "champion_action", study.actions(sample, part, str(champion), results).action
+    return columns_of
 
 
 def rows_csv(frames: Iterable[pd.DataFrame]) -> Iterator[bytes]:

@@ -6,12 +6,15 @@ from dataclasses import replace
 from reportgen.data.load import Data
 from reportgen.errors import redacted
 from reportgen.handover.sources import Sources
+from reportgen.measure.eval_set import Counted
+from reportgen.measure.passes import summarise
 from reportgen.measure.study import Study
 from reportgen.models.lineup import align
 from reportgen.models.saved.scoring import score_fitted
 from reportgen.models.scores import Predictor
 from reportgen.models.workers import Workers
 from reportgen.stats.arrays import Floats, repeated
+from reportgen.tasks.registry import TASKS
 
 
 def with_spare_rows(sources: Sources) -> Study:
@@ -30,7 +33,8 @@ def with_spare_rows(sources: Sources) -> Study:
             "the training rows without labels could not be scored: %s", redacted(error)
         )
         return study
-    return replace(study, data=data, lineup=align(study.spec, data, replace(study.lineup, predictors=predictors)))
+    widened = study.varied(data=data, lineup=align(study.spec, data, replace(study.lineup, predictors=predictors)))
+    return summarise(widened, [each for each in TASKS[study.spec.task].summaries if isinstance(each, Counted)])
 
 
 def _outputs(sources: Sources, data: Data, predictor: Predictor) -> dict[str, Floats]:

@@ -11,7 +11,7 @@ from reportgen.data.sample import in_sample
 from reportgen.data.sets import DataSet, shared_rows
 from reportgen.data.times import read_dates
 from reportgen.errors import Refused
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Measured
 from reportgen.measure.study import Study
 from reportgen.numerals import count, percent, plain
 from reportgen.results.records import FIXED_SETS, Check, Finding
@@ -31,7 +31,7 @@ MOST_COMPARED = 100_000
 def measure(study: Study) -> Measured:
     for name in dict.fromkeys([*study.samples, *study.waiting]):
         if name == study.data.headline or name not in FIXED_SETS:
-            yield from study.sampled.as_from_sample(_empty_cells(study.sampled, name))
+            yield from study.from_rows_in_hand(_empty_cells(study, name))
             yield from _repeated_ids(study, name)
     yield _selective_labels(study)
 
@@ -92,13 +92,13 @@ def _selective_labels(study: Study) -> Check:
     name = study.data.headline
     if not study.has_labels:
         return Check(code="selective_labels", status="not_applicable", text="It needs labelled rows.")
-    data = study.sampled.data
+    data = study.data
     labelled = data.sets[name].rows_scored
     due, is_due = _of_labelled_days(study, data.waiting[name]) if name in data.waiting else (0, np.zeros(0, bool))
     if due <= FEW_UNLABELLED * labelled:
         return Check(code="selective_labels", status="not_applicable", text="Hardly any row lacks a label that is due.")
 
-    predictors = study.sampled.lineup.predictors
+    predictors = study.lineup.predictors
     waiting_key = data.waiting_key(name)
     models = [each for each in predictors.values() if each.role == "model" and not each.constant]
     of_labelled = _is_compared(data.sets[name], study.spec.seed)

@@ -1,6 +1,7 @@
 """Correcting a model on some of the headline rows, and measuring what that earns on the others."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,10 +10,9 @@ from reportgen.measure.study import Study
 from reportgen.stats import scoring
 from reportgen.stats.arrays import Bools, Floats, take
 from reportgen.stats.intervals import Estimate, normal
+from reportgen.stats.resample import BUNDLES
 from reportgen.stats.tails import Tails
-from reportgen.stats.threads import cached
-
-BUNDLES = 2000
+from reportgen.summary.rows import ScoredRows
 
 
 @dataclass(frozen=True)
@@ -23,59 +23,61 @@ class Halves:
     model: str
     most: int
 
-    @cached
+    @property
+    def rows(self) -> ScoredRows:
+        """The headline rows that are in hand."""
+        return self.study.rows_of(self.study.headline)
+
+    @cached_property
     def sampled(self) -> Bools:
         """With groups too it is rows that are drawn, since a few rows of every group say more than a few groups."""
-        size = len(self.study.headline.cases)
+        size = len(self.rows)
         sampled = np.full(size, size <= self.most)
         if size > self.most:
             sampled[self._rng.choice(size, self.most, replace=False)] = True
         return sampled
 
-    @cached
+    @cached_property
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng([self.study.spec.seed, 15])
 
-    @cached
+    @cached_property
     def _is_held_back(self) -> Bools:
         """For every headline row: whether it plays no part in finding a correction."""
-        sample = self.study.headline
-        if sample.groups is None and not self.sampled.all():
+        if self.rows.cases.group is None and not self.sampled.all():
             is_held_back = ~self.sampled
             is_held_back[self.sampled] = self._rng.random(self.most) < 0.5
             return is_held_back
-        output = sample.outputs[self.model].reshape(len(sample.cases), -1)
+        output = self.rows.output(self.model).reshape(len(self.rows), -1)
         # Rows that agree in these are told apart by their order.
-        return np.equal(sample.units(lambda: [output[:, 0], output[:, -1]], BUNDLES) % 2, 1)
+        return np.equal(self.rows.shuffled(lambda: [output[:, 0], output[:, -1]], BUNDLES) % 2, 1)
 
-    @cached
+    @cached_property
     def is_first(self) -> Bools:
         """For each sampled row: whether it is in the half on which a correction is found."""
         return ~self._is_held_back[self.sampled]
 
-    @cached
+    @cached_property
     def fitting_rows(self) -> Bools:
         """The first half, among all the headline rows."""
         return self.sampled & ~self._is_held_back
 
-    @cached
+    @cached_property
     def lens(self) -> Lens:
-        sample = self.study.headline
-        return self.study.lens(self.model, sample.outputs[self.model][self.sampled], sample.cases.rows(self.sampled))
+        output = self.rows.output(self.model)[self.sampled]
+        return self.study.lens(self.model, output, self.rows.cases.rows(self.sampled))
 
-    @cached
+    @cached_property
     def _before(self) -> Floats:
-        return self._regrets(self.study.headline.outputs[self.model])
-
-    def _regrets(self, output: Floats) -> Floats:
-        return self.study.regrets(self.model, output)(self.study.headline)(slice(None))
+        return self.study.regrets_with(self.model, self.rows.output(self.model))
 
     def gain(self, output: Floats) -> Estimate:
         """What these outputs would earn over the model's own, on all rows but the first half, for the population."""
-        sample = self.study.headline
         is_fresh = self._is_held_back
-        cases = sample.cases.rows(is_fresh)
-        saved = take(self._before - self._regrets(output), is_fresh) * sample.population
+        cases = self.rows.cases.rows(is_fresh)
+        saved = (
+            take(self._before - self.study.regrets_with(self.model, output), is_fresh) * self.study.headline.population
+        )
         total = scoring.mean(saved, cases.weight)
         estimate = normal(total.value, cases.standard_error(total.influence))
         return Tails.of(saved * cases.weight / cases.total).widen(estimate) if saved.any() else estimate

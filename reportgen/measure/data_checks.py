@@ -4,13 +4,12 @@ from math import ceil, sqrt
 
 from reportgen.data.sets import DataSet
 from reportgen.data.table import Table, name_key
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Measured
 from reportgen.measure.study import Study
 from reportgen.models.scores import Predictor
 from reportgen.numerals import count, percent, plain
 from reportgen.results.records import Finding, Skipped
 from reportgen.spec.schema import ROLES, TRAINING_ROLES
-from reportgen.stats.arrays import is_level
 from reportgen.stats.intervals import Z
 
 # Enough to give a precision to within ten points.
@@ -19,7 +18,7 @@ HELD_OUT = 100
 
 def measure(study: Study) -> Measured:
     for sample in study.samples.values():
-        yield sample.row("rows", sample.cases.size)
+        yield sample.row("rows", sample.sizes.rows)
         yield sample.row("population", sample.population)
     for name, sample in {**study.waiting, **study.samples}.items():
         yield sample.row("unlabelled_rows", study.data.scored[name].left_out.unlabelled)
@@ -48,7 +47,7 @@ def _left_out(study: Study) -> Measured:
             # These are another set's rows too.
             continue
         left_out = study.data.scored[name].left_out
-        measured = study.samples[name].cases.size if name in study.samples else 0
+        measured = study.samples[name].sizes.rows if name in study.samples else 0
         if left_out.unmatched:
             yield Finding(level="warning", code="no_stand_ins", text=_hold_out(name, left_out.unmatched), dataset=name)
             continue
@@ -65,35 +64,35 @@ def _left_out(study: Study) -> Measured:
             text = f"Left out of {name}: {count(left_out.not_due, 'row')} whose labels are not yet due."
             yield Finding(level="note", code="labels_not_due", text=text)
     for name, data in study.data.sets.items():
-        cases = study.samples[name].cases
-        if dropped := data.rows_read - cases.size:
+        sizes = study.samples[name].sizes
+        if dropped := data.rows_read - sizes.rows:
             text = (
                 f"Left out of {name}: {count(dropped, 'row')} with a missing prediction. "
-                f"All models are compared on the {count(cases.size, 'shared row')}."
+                f"All models are compared on the {count(sizes.rows, 'shared row')}."
             )
             yield Finding(level="warning", code="dropped_rows", text=text)
-        if is_level(cases.truth):
+        if sizes.has_one_outcome:
             text = f"The set {name} has {study.samples[name].lack_of_variety}, so it cannot tell models apart."
             yield Finding(level="warning", code="one_class", text=text, dataset=name)
 
 
 def _dependence(study: Study) -> Measured:
     name = study.data.headline
-    cases = study.headline.cases
-    unit = cases.unit
+    sizes = study.headline.sizes
+    unit = sizes.unit
     if unit.copies > 1:
         text = (
-            f"The set {name} seems to hold the same {plain(cases.size // unit.copies)} cases {unit.copies} times. "
+            f"The set {name} seems to hold the same {plain(sizes.rows // unit.copies)} cases {unit.copies} times. "
             "Intervals count each once, but counts and money count every row."
         )
         if not study.spec.population:
-            text += f" To count each case once, add population: {cases.size // unit.copies} to the spec."
+            text += f" To count each case once, add population: {sizes.rows // unit.copies} to the spec."
         yield Finding(level="note" if study.spec.population else "warning", code="repeated_cases", text=text)
-    elif unit.periods and (cases.cluster is not None or unit.starts) and cases.fewest_units:
-        units, noun = cases.fewest_units
+    elif unit.periods and (sizes.cluster_ids is not None or unit.starts) and sizes.fewest_units:
+        units, noun = sizes.fewest_units
         text = (
             f"In {name}, the {unit.periods} differ by more than chance, so the intervals allow for that. "
-            f"They rest on {plain(units)} {noun}, and not on {plain(cases.size)} independent rows."
+            f"They rest on {plain(units)} {noun}, and not on {plain(sizes.rows)} independent rows."
         )
         yield Finding(level="note", code="periods_differ", text=text)
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.data.cases import Rows
-from reportgen.measure.sample import Sample
+from reportgen.data.cases import Rows, Weighted
+from reportgen.measure.eval_set import Scored
 from reportgen.results.records import LossKind
 from reportgen.stats.arrays import Floats, repeated, sum_by
 from reportgen.stats.intervals import Estimate, normal, on_log_scale
+from reportgen.summary.counts import Cells
+from reportgen.summary.rows import ScoredRows
+from reportgen.summary.sums import Sums
 
 
 @dataclass(frozen=True)
@@ -20,24 +23,26 @@ class Loss:
     # From the model's output on some rows.
     of_rows: Callable[[Floats, Rows], Floats]
 
-    def estimate(self, sample: Sample, output_of: Callable[[Sample], Floats]) -> Estimate:
-        def losses(part: Sample) -> Floats:
-            return self.of_rows(output_of(part), part.cases)
-
+    def totals(self, rows: ScoredRows, output: Floats) -> Cells | Sums:
+        losses = self.of_rows(output, rows.cases)
         if self.kind in ("error", "balanced_error"):
-            is_wrong, rows = sample.tallied(lambda part: losses(part) > 0, 2)
-            return rows.proportion(is_wrong > 0, error_weights(self.kind, rows))
-        return sample.estimate(
-            sample.mean(sample.once(losses), on_log_scale if self.kind == "squared_error" else normal)
-        )
+            return Cells.of(rows, losses > 0, 2)
+        return Sums.of(rows, {"loss": losses})
+
+    def estimate(self, totals: Cells | Sums) -> Estimate:
+        """Takes the merged `totals` of a set."""
+        if isinstance(totals, Cells):
+            counts = totals.counts
+            return counts.proportion(counts.values > 0, error_weights(self.kind, counts))
+        return Scored.of(totals.mean("loss"), on_log_scale if self.kind == "squared_error" else normal).estimate
 
 
-def class_shares(rows: Rows, classes: int = 0) -> Floats:
+def class_shares(rows: Weighted, classes: int = 0) -> Floats:
     return sum_by(rows.classes, rows.weight, classes) / rows.total
 
 
-def error_weights(kind: LossKind, rows: Rows) -> Floats:
-    """What a mistake on each row counts for in an error rate. Balanced, every class counts the same in all."""
+def error_weights(kind: LossKind, rows: Weighted) -> Floats:
+    """Gives what a mistake on each row counts for in an error rate. Balanced, every class counts the same in all."""
     if kind != "balanced_error":
         return repeated(1.0, len(rows))
     shares = class_shares(rows)

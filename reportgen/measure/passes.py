@@ -1,126 +1,219 @@
-"""A pass over a dataset: each task reads a piece, summarises its parts, and sends back only the merged summaries."""
+"""The passes over an audit's rows, in order. They fill in every summary that was declared, before anything is measured.
 
-import pickle
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+1. Sizes: the rows, days and groups of each set and slice.
+2. Counts: the rows by each declared value, such as a model's score. Decisions are chosen from these.
+3. Finer counts, where a decision turns inside a bin or needs its rows in folds. A small set seldom needs this.
+4. Totals: under the chosen decisions, the sums behind every mean, interval and paired test.
+
+Before these, `data.profile` has settled how the cells are written, the slices and the sample.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import count
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
-import cloudpickle
+import numpy as np
 
-from reportgen.data.ids import MOST_NUMBERED
-from reportgen.data.partitions import Batch, Partition
-from reportgen.data.sample import row_hashes
-from reportgen.measure.turns import ask
-from reportgen.memory import release_memory, reusing_memory
-from reportgen.models.workers import Workers
-from reportgen.stats.merging import merged
+from reportgen.measure.eval_set import LABELS, Counted, Declaration, EvalSet, Summed
+from reportgen.measure.study import Place, Study
+from reportgen.stats.arrays import blocks
+from reportgen.stats.binning import Bins
+from reportgen.stats.merging import Failure
+from reportgen.summary import counts
+from reportgen.summary.batches import Job
+from reportgen.summary.counts import Count, Grid, Histogram, bins_for
+from reportgen.summary.rows import Numbering, ScoredRows, Sizes
 
-S = TypeVar("S")
-# Fewer leave too little behind to be worth the time that releasing it takes.
-MANY_ROWS = 500_000
-
-
-@dataclass
-class Part(Batch):
-    # What measures have worked out for these rows.
-    memory: dict[Any, Any] = field(default_factory=dict)
-
-
-def _parts(partition: Partition, *, all_columns: bool = False) -> Iterator[Part]:
-    for batch in partition.batches(all_columns=all_columns):
-        part = Part(tables=batch.tables)
-        for key, data in batch.sets.items():
-            group = None if data.cases.group is None else data.cases.group % MOST_NUMBERED
-            lots = row_hashes(data.table, partition.reader.loaded.spec.seed)
-            part.sets[key] = replace(data, cases=replace(data.cases, lots=lots, group=group, cluster=None))
-        yield part
+AnyStudy = TypeVar("AnyStudy", bound=Study)
+# The most times that counts are made finer.
+MOST_ROUNDS = 4
+# Slices are summarised a few at a time, to bound the memory: so many that, times the models, they come to this.
+SLICE_MODELS_AT_ONCE = 600
+# By place, and then by any name.
+Jobs = Mapping[Place, Mapping[Hashable, Job]]
 
 
-# None for a part that has no rows for it.
-Summarise = Callable[[Part], Any]
+def summarise(study: AnyStudy, declared: Sequence[Declaration], *, with_slices: bool = False) -> AnyStudy:
+    """Returns the study with its summaries. The first few slices share the passes of the sets."""
+    declared = list(dict.fromkeys([LABELS, *declared]))
+    sets = [Place(key) for key in study.keys]
+    slices = study.slice_places() if with_slices else []
+    study = replace(study, numberings=_sizes(study, [*sets, *slices]), summaries={}, slices_to_come=[])
+    study = study.with_constants_of_all_rows()
+    at_once = max(SLICE_MODELS_AT_ONCE // len(study.lineup.predictors), 1)
+    first = slices[:at_once]
+
+    _count(study, declared, [*sets, *first])
+    for number in range(MOST_ROUNDS):
+        study = _with_folds(replace(study), declared)
+        if not _refine(study, [*sets, *first], study.cuts(is_first=number == 0) if _has_bins(study) else {}):
+            break
+    else:
+        study = _with_folds(replace(study), declared)
+    _sum(study, declared, [*sets, *first])
+
+    def summarised_slices() -> Iterator[EvalSet]:
+        for some in blocks(len(slices), at_once):
+            if some.start:
+                _count(study, declared, slices[some])
+                _refine(study, slices[some], {})
+                _sum(study, declared, slices[some])
+            for place in slices[some]:
+                yield study.at(place)
+                study.forget(place)
+
+    study.slices_to_come.append(summarised_slices())
+    return study
 
 
-@dataclass(eq=False)
-class Passes:
-    """All the passes over one dataset."""
-
-    dataset: str
-    pieces: Sequence[Partition]
-    workers: Workers
-    # Whether any tally had to put different values in one bin.
-    has_coarsened: bool = False
-    _numbers: Iterator[int] = field(default_factory=lambda: count(1))
-
-    def summed(self, summarise: Callable[[Part], S | None]) -> S:
-        request = _Request(self, summarise)
-        ask([request])
-        if isinstance(request.summary, _Failure):
-            raise request.summary.error
-        return cast(S, request.summary)
-
-    def parts(self) -> Iterator[Part]:
-        """Here and in order, for what is written row by row."""
-        for piece in self.pieces:
-            yield from _parts(piece, all_columns=True)
-
-    def run(self, summarisers: list[Summarise]) -> list[Any]:
-        # Packed once, and together, so that what they share is still shared on a worker.
-        packed = cloudpickle.dumps(summarisers, pickle.HIGHEST_PROTOCOL)
-        title = f"Pass {next(self._numbers)} over {self.dataset}"
-        summaries: list[Any] = [None] * len(summarisers)
-        for of_piece in self.workers.map_partitions(title, partial(_of_piece, packed), self.pieces):
-            for place, summary in enumerate(of_piece):
-                summaries[place] = _merged(summaries[place], summary)
-        if sum(piece.size for piece in self.pieces) > MANY_ROWS:
-            del packed
-            release_memory()
-        return summaries
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker makes no passes."""
-        return {}
+def _sizes(study: Study, places: Sequence[Place]) -> dict[Place, Numbering]:
+    found = _run(study, "Sizes", {place: {"": Sizes.of} for place in places})
+    numberings = {}
+    for place in places:
+        sizes = _raising(found[place][""])
+        if not place.slice_name:
+            numberings[place] = Numbering(sizes)
+            continue
+        # Later passes cut the slice from rows that their set has numbered.
+        of_set = numberings[Place(place.key)].sizes
+        groups, clusters = (
+            None if own is None or all_ids is None else np.searchsorted(all_ids, own)
+            for own, all_ids in ((sizes.group_ids, of_set.group_ids), (sizes.cluster_ids, of_set.cluster_ids))
+        )
+        numberings[place] = Numbering.of_slice(replace(sizes, group_ids=groups, cluster_ids=clusters))
+    return numberings
 
 
-@dataclass
-class _Request:
-    passes: Passes
-    summarise: Summarise
-    summary: Any = None
+def _count(study: Study, declared: Sequence[Declaration], places: Sequence[Place]) -> None:
+    empty: dict[Place, dict[Hashable, Histogram]] = {}
+    for place in places:
+        eval_set = study.without_decisions(place)
+        empty[place] = {}
+        for each in declared:
+            if isinstance(each, Counted) and each.applies(eval_set):
+                eval_set.summaries[each.declare] = {}
+                try:
+                    for name, count in each.declare(study, eval_set).items():
+                        empty[place][each.declare, name] = _empty(study, place, (each.declare, name), count)
+                except Exception as error:
+                    eval_set.summaries[each.declare] = Failure(error)
+    jobs = {place: {name: each.summarise for name, each in own.items()} for place, own in empty.items()}
+    for place, found in _run(study, "Counts", jobs).items():
+        summaries = study.summaries[place]
+        for (declare, name), summary in found.items():
+            if isinstance(summary, Failure):
+                summaries[declare] = summary
+            elif not isinstance(summaries[declare], Failure):
+                summaries[declare][name] = empty[place][declare, name].filled(summary)
 
-    @staticmethod
-    def answer(requests: Sequence["_Request"]) -> None:
-        for passes in dict.fromkeys(each.passes for each in requests):
-            own = [each for each in requests if each.passes is passes]
-            for request, summary in zip(own, passes.run([each.summarise for each in own]), strict=True):
-                request.summary = summary
+
+def _empty(study: Study, place: Place, name: Hashable, count: Count) -> Histogram:
+    """Every row is listed in a small set, and in a slice that has hardly more rows than there would be bins."""
+    sizes = study.numberings[place].sizes
+    is_whole = study.batches.is_whole(place.key)
+    if is_whole or (place.slice_name and not count.codes and sizes.rows <= 2 * min(count.most_bins, counts.MOST_BINS)):
+        return Histogram(count, None, is_whole)
+    sample = study.batches.sample(place.key)
+    of_set = study.numberings[Place(place.key)].sizes
+    bins: Bins | None = sample.remembered((name, count.by_day), lambda: bins_for(count, of_set, sample))
+    return Histogram(count, Grid.of(count, sample, bins, sizes), is_whole)
 
 
-class _Failure(NamedTuple):
-    """In place of one summary, so that an error costs only the measure that raised it."""
-
-    error: Exception
-
-
-def _merged(first: Any, second: Any) -> Any:
-    return next((each for each in (first, second) if isinstance(each, _Failure)), None) or merged(first, second)
+def _with_folds(study: AnyStudy, declared: Sequence[Declaration]) -> AnyStudy:
+    """Only a decision shows whether it is cross-fitted, so the headline set may have to be counted again."""
+    folded = study.with_needed_folds()
+    if folded is not study:
+        _count(folded, declared, [Place(study.headline_key)])
+    return folded
 
 
-@reusing_memory()
-def _of_piece(packed: bytes, piece: Partition) -> list[Any]:
-    summarisers = pickle.loads(packed)
-    summaries: list[Any] = [None] * len(summarisers)
-    for part in _parts(piece):
-        for place, summarise in enumerate(summarisers):
-            try:
-                summary = summarise(part)
-            except Exception as error:
-                summary = _Failure(error)
-            summaries[place] = _merged(summaries[place], summary)
-        # Its entries refer back to it, and would otherwise wait for the garbage collector.
-        part.memory.clear()
-    if piece.size > MANY_ROWS:
-        del summarisers
-        release_memory()
-    return summaries
+def _histograms(study: Study, place: Place) -> Iterator[tuple[Any, Hashable, Histogram]]:
+    for declare, summary in study.summaries[place].items():
+        if isinstance(summary, dict):
+            yield from ((declare, name, each) for name, each in summary.items() if isinstance(each, Histogram))
+
+
+def _has_bins(study: Study) -> bool:
+    return not all(map(study.batches.is_whole, study.keys))
+
+
+def _refine(study: Study, places: Sequence[Place], cuts: Mapping[Any, Sequence[counts.Cuts]]) -> bool:
+    """Lists the rows in the bins at these cuts, and in those that blur an AUC. It says whether there were any."""
+    wanted = {
+        (place, declare, name): (histogram, cells)
+        for place in places
+        for declare, name, histogram in _histograms(study, place)
+        if (cells := histogram.unrefined(cuts.get((place, declare, name), ()))) is not None
+    }
+    jobs: dict[Place, dict[Hashable, Job]] = {}
+    for (place, declare, name), (histogram, cells) in wanted.items():
+        jobs.setdefault(place, {})[declare, name] = histogram.refiner(cells)
+    for place, found in _run(study, "Finer counts", jobs).items():
+        for (declare, name), rows in found.items():
+            histogram, cells = wanted[place, declare, name]
+            study.summaries[place][declare][name] = histogram.with_refined(cells, _raising(rows))
+    return bool(wanted)
+
+
+def _sum(study: Study, declared: Sequence[Declaration], places: Sequence[Place]) -> None:
+    jobs: dict[Place, dict[Hashable, Job]] = {}
+    for place in places:
+        eval_set = study.at(place)
+        for each in declared:
+            if isinstance(each, Summed) and each.applies(eval_set):
+                job = _guarded(each.declare, study, eval_set)
+                if job is None or isinstance(job, Failure):
+                    eval_set.summaries[each.declare] = job
+                else:
+                    jobs.setdefault(place, {})[each.declare] = job
+    for place, found in _run(study, "Totals", jobs).items():
+        study.summaries[place].update(found)
+
+
+# One pass.
+
+
+def _run(study: Study, title: str, jobs: Jobs) -> dict[Place, dict[Any, Any]]:
+    """Gives the merged result of each job."""
+    by_key: dict[str, dict[Place, _AtPlace]] = {}
+    for place in [*(Place(each.key) for each in jobs), *jobs]:
+        by_key.setdefault(place.key, {})[place] = _AtPlace(study.numberings.get(place), jobs.get(place, {}))
+    by_set = study.batches.summarised(title, {key: partial(_of_batch, key, own) for key, own in by_key.items()})
+    return {place: found for of_set in by_set.values() for place, found in of_set.items() if place in jobs}
+
+
+class _AtPlace(NamedTuple):
+    numbering: Numbering | None
+    jobs: Mapping[Hashable, Job]
+
+    def numbered(self, rows: ScoredRows) -> ScoredRows:
+        return self.numbering.applied(rows) if self.numbering else rows
+
+    def results(self, rows: ScoredRows) -> dict[Hashable, Any]:
+        return {name: _guarded(job, rows) for name, job in self.jobs.items()}
+
+
+def _of_batch(key: str, work: Mapping[Place, _AtPlace], batch: ScoredRows) -> dict[Place, dict[Hashable, Any]]:
+    of_set = work[Place(key)]
+    # The rows of a small set were numbered once, and keep what was worked out for them from pass to pass.
+    rows = batch if batch.is_whole else of_set.numbered(batch)
+    results = {Place(key): of_set.results(rows)}
+    for place, own in work.items():
+        sliced = rows.in_slice(place.slice_column, place.slice_name) if place.slice_name else None
+        if sliced is not None:
+            results[place] = own.results(own.numbered(sliced))
+    return results
+
+
+def _guarded(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return Failure(error)
+
+
+def _raising(summary: Any) -> Any:
+    if isinstance(summary, Failure):
+        raise summary.error
+    return summary

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from reportgen.models.training_rows import Training
 from reportgen.models.workers import Workers
 from reportgen.results.records import Evidence, Skipped
 from reportgen.stats.arrays import Bools, Floats, Ints
-from reportgen.stats.threads import cached
+from reportgen.summary.rows import ScoredRows
 
 CANNOT_REFIT = "It cannot be refitted. Give it as an estimator, with a train set."
 
@@ -66,13 +67,18 @@ class Refits:
     # What was measured before the verdict.
     evidence: Evidence
 
-    @cached
+    @property
+    def rows(self) -> ScoredRows:
+        """The headline rows that are in hand."""
+        return self.study.rows_of(self.study.headline)
+
+    @cached_property
     def trial(self) -> Trial:
         study, headline = self.study, self.study.headline
         features = study.data.sets[headline.name].features
         assert features is not None
         kept = features[study.lineup.sets[headline.name].kept]
-        return Trial(training_rows(study.data), kept, study.data.fold, headline.cases.fold)
+        return Trial(training_rows(study.data), kept, study.data.fold, self.rows.cases.fold)
 
     def recipe(self, model: str) -> Recipe:
         recipe = self.study.lineup.predictors[model].recipe

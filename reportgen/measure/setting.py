@@ -9,7 +9,7 @@ from reportgen.results.records import Acceptance, ModelInfo, OwnMetric, SetInfo,
 def setting_of(study: Study) -> Setting:
     spec, data = study.spec, study.data
     features = data.scored[data.headline].features
-    slices = study.headline.slices() if study.has_labels else {}
+    slices = study.slice_names(data.headline) if study.has_labels else {}
     return Setting(
         target=spec.target,
         task=spec.task,
@@ -64,7 +64,7 @@ def _set_info(study: Study, name: str) -> SetInfo:
         newest_rows=study.data.newest_rows.get(name),
         weightless=data.left_out.weightless,
         folds=0 if data.cases.fold is None else int(data.cases.fold.max()) + 1,
-        unscored=data.cases.size - study.lineup.sets[name].cases.size,
+        unscored=data.rows_read - data.rows_scored,
     )
 
 

@@ -1,27 +1,31 @@
 """What every measure starts from: the scored sets. Each task has a subclass, which answers what depends on it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
-from typing import Any, NamedTuple, Self, TypeVar
+from functools import cached_property
+from itertools import chain, compress
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from reportgen.data.cases import Rows
 from reportgen.data.load import Data
 from reportgen.measure.actions import Actions
+from reportgen.measure.eval_set import EvalSet, Measured
 from reportgen.measure.lens import Lens
 from reportgen.measure.losses import Loss
-from reportgen.measure.rows import Stream
-from reportgen.measure.sample import Measured, Sample
-from reportgen.measure.turns import in_turns
+from reportgen.models.baselines import Baselines
 from reportgen.models.lineup import Lineup
 from reportgen.numerals import plain
 from reportgen.results.definitions import Catalogue
 from reportgen.results.records import Appearance, BudgetInfo, Evidence, Finding, LossKind, Metric, ReviewInfo
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Floats, OfRows
+from reportgen.stats.arrays import Bools, Floats, repeated
 from reportgen.stats.intervals import Estimate
-from reportgen.stats.threads import cached
+from reportgen.summary.batches import Batches
+from reportgen.summary.counts import Count, Cuts
+from reportgen.summary.rows import Numbering, ScoredRows, Sizes
 
 
 class Words(NamedTuple):
@@ -31,109 +35,200 @@ class Words(NamedTuple):
     phrase: str
 
 
-S = TypeVar("S")
-T = TypeVar("T")
+class Place(NamedTuple):
+    """A set, by its key in `Data.scored`, or one of its slices."""
+
+    key: str
+    slice_column: str = ""
+    slice_name: str = ""
+
+
 LOGISTIC_BASELINE = Words("Plain logistic regression", "plain logistic regression")
 
 
 @dataclass(frozen=True)
 class Study(ABC):
-    spec: Spec
-    data: Data
-    lineup: Lineup
+    baselines: ClassVar[Baselines]
+
+    batches: Batches
     catalogue: Catalogue
     # The user's own metrics.
     functions: Mapping[str, Callable[..., float]] = field(default_factory=dict)
     appearance: Appearance = field(default_factory=Appearance)
-    cores: int = 1
-    # For tables that are read in parts: each set's stream, and the study of their seeded sample.
-    streams: Mapping[str, Stream] = field(default_factory=dict)
-    sample_study: "Study | None" = None
-    # For the study of such a sample: that of all the rows, whose decisions it follows.
-    whole: "Study | None" = None
+    # What `passes.summarise` fills in.
+    numberings: Mapping[Place, Numbering] = field(default_factory=dict)
+    summaries: dict[Place, dict[Any, Any]] = field(default_factory=dict)
+    slices_to_come: list[Iterator[EvalSet]] = field(default_factory=list)
+    _made: dict[Place, EvalSet] = field(default_factory=dict, init=False)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker needs neither the sample's rows nor the user's functions."""
-        return vars(self) | {"sample_study": None, "sampled": None, "functions": {}}
+    @property
+    def spec(self) -> Spec:
+        return self.batches.spec
 
-    def settled(self) -> Self:
-        """With whatever further passes its decisions need."""
-        return self
+    @property
+    def data(self) -> Data:
+        return self.batches.data
 
-    @cached
-    def sampled(self) -> "Study":
-        """For what needs all its rows in hand. In memory that is the study itself."""
-        if self.sample_study is None:
-            return self
-        spec = self.spec.model_copy(update={"population": self.headline.population})
-        return replace(self.sample_study, spec=spec, whole=self)
+    @property
+    def lineup(self) -> Lineup:
+        return self.batches.lineup
 
-    def together(self, function: Callable[[S], T], items: Iterable[S]) -> list[T]:
-        """As `Sample.together`."""
-        return in_turns(function, items) if self.streams else list(map(function, items))
+    def varied(self, **changes: Any) -> Self:
+        """Gives the study of another `spec`, `data` or `lineup`, which is still to be summarised."""
+        return replace(self, batches=replace(self.batches, **changes))
 
-    def on_each_set(self, measure: Callable[[Any], Iterable[Any]]) -> Measured:
-        return chain.from_iterable(self.together(lambda sample: list(measure(sample)), self.samples.values()))
+    # The sets.
 
-    def as_from_sample(self, records: Iterable[Any]) -> Measured:
-        """The records of the study of a sample, each of which says so. A number of rows is scaled to all of them."""
-        for record in records:
-            if self.whole is None or not isinstance(record, Metric) or record.value is None:
-                yield record
-                continue
-            rows, of_all = ({**each.waiting, **each.samples}[record.dataset].cases.size for each in (self, self.whole))
-            marked = Estimate(None, note=record.note, facts=record.facts).approximate(
-                f"from a sample of {plain(rows)} rows"
-            )
-            value = float(round(record.value * of_all / rows)) if record.metric == "rows" else record.value
-            yield record.model_copy(update={"value": value, "note": marked.note, "facts": marked.facts})
-
-    def _sample(self, name: str, key: str) -> Sample:
-        """As the task's measures take it."""
-        return self.plain_sample(name, key)
-
-    def plain_sample(self, name: str, key: str) -> Sample:
-        """`key` is the set's name, or that of its rows without labels."""
-        scored = self.lineup.sets[key]
-        return Sample(
-            name=name,
-            cases=scored.cases,
-            outputs=scored.outputs,
-            stream=self.streams.get(key),
-            is_headline_set=key == self._headline_key,
-            source=self.data.scored[key],
-            kept=scored.kept,
-            spec=self.spec,
-            target=self.data.target,
-            predictors=self.lineup.predictors,
-            catalogue=self.catalogue,
-            cores=self.cores,
-        )
-
-    @cached
-    def samples(self) -> Mapping[str, Sample]:
-        return {name: self._sample(name, name) for name in self.data.sets}
-
-    @cached
-    def waiting(self) -> Mapping[str, Sample]:
-        """The rows of each set that have no labels yet."""
-        return {name: self._sample(name, self.data.waiting_key(name)) for name in self.data.waiting}
+    @property
+    def keys(self) -> list[str]:
+        return [*self.data.sets, *map(self.data.waiting_key, self.data.waiting)]
 
     @property
     def has_labels(self) -> bool:
         return self.data.headline in self.data.sets
 
     @property
-    def _headline_key(self) -> str:
+    def headline_key(self) -> str:
         return self.data.headline if self.has_labels else self.data.waiting_key(self.data.headline)
 
-    @property
-    def headline(self) -> Sample:
-        return (self.samples if self.has_labels else self.waiting)[self.data.headline]
+    @cached_property
+    def samples(self) -> Mapping[str, EvalSet]:
+        """The labelled rows of each set."""
+        return {name: self.at(Place(name)) for name in self.data.sets}
 
-    @cached
+    @cached_property
+    def waiting(self) -> Mapping[str, EvalSet]:
+        """The rows of each set that have no labels yet."""
+        return {name: self.at(Place(self.data.waiting_key(name))) for name in self.data.waiting}
+
+    @property
+    def headline(self) -> EvalSet:
+        return self.at(Place(self.headline_key))
+
+    @cached_property
     def rankers(self) -> list[str]:
         return [name for name, each in self.lineup.predictors.items() if not each.constant]
+
+    def at(self, place: Place) -> EvalSet:
+        if place not in self._made:
+            whole = self.at(Place(place.key)) if place.slice_name else None
+            self._made[place] = self.with_decisions(replace(self.without_decisions(place), whole=whole))
+        return self._made[place]
+
+    def without_decisions(self, place: Place) -> EvalSet:
+        """Gives a set or a slice as it is before anything has been chosen from its counts."""
+        key = place.key
+        data = self.data
+        return EvalSet(
+            name=key if key in data.sets else next(name for name in data.waiting if data.waiting_key(name) == key),
+            key=key,
+            is_labelled=key in data.sets,
+            is_headline_set=key == self.headline_key,
+            sizes=self.numberings[place].sizes,
+            summaries=self.summaries.setdefault(place, {}),
+            models=tuple(name for name, each in self.lineup.predictors.items() if key in each.outputs),
+            constants=self.batches.layouts[key].constants,
+            spec=self.spec,
+            target=data.target,
+            predictors=self.lineup.predictors,
+            catalogue=self.catalogue,
+            whole=self.without_decisions(Place(key)) if place.slice_name else None,
+            slice_column=place.slice_column,
+            slice_name=place.slice_name,
+        )
+
+    # The slices.
+
+    def slice_places(self) -> list[Place]:
+        """Lists the slices of the labelled sets."""
+        names = {key: self.slice_names(key) for key in self.data.sets}
+        return [Place(key, column, name) for key, own in names.items() for column in own for name in own[column]]
+
+    def slice_names(self, key: str) -> dict[str, list[str]]:
+        """Gives, by column, the names of a set's slices that have rows."""
+        source = self.data.scored[key]
+        found = {}
+        for column, sliced in source.slices.items():
+            if source.profile:
+                sizes = source.profile.scored_by_slice[column]
+            else:
+                sizes = np.bincount(self.batches.in_hand(key).slice_codes(column), minlength=len(sliced.names))
+            names = list(compress(sliced.names, sizes))
+            # A pool of all the rows says nothing that the total does not.
+            found[column] = [] if sliced.has_pool and len(names) == 1 else names
+        return found
+
+    def slices(self) -> Iterator[EvalSet]:
+        """Yields every slice of every set, once. Each one's summaries are dropped when the next is asked for."""
+        return chain.from_iterable(self.slices_to_come)
+
+    def forget(self, place: Place) -> None:
+        del self.summaries[place], self._made[place]
+
+    # The rows.
+
+    def rows_of(self, eval_set: EvalSet) -> ScoredRows:
+        """Gives the rows that are in hand, for what cannot be summarised: all, or the sample of a streamed table."""
+        rows = self.batches.in_hand(eval_set.key)
+        if not eval_set.is_slice:
+            return rows
+        sliced = rows.in_slice(eval_set.slice_column, eval_set.slice_name)
+        assert sliced is not None
+        return Numbering.of_slice(Sizes.of(sliced)).applied(sliced)
+
+    def from_rows_in_hand(self, records: Iterable[Any]) -> Measured:
+        """Marks each figure that is from only a sample of its set. A number of rows is scaled to all of them."""
+        for record in records:
+            if not isinstance(record, Metric) or record.value is None:
+                yield record
+                continue
+            eval_set = {**self.waiting, **self.samples}[record.dataset]
+            rows = len(self.rows_of(eval_set))
+            if rows == eval_set.sizes.rows:
+                yield record
+                continue
+            marked = Estimate(None, note=record.note, facts=record.facts)
+            marked = marked.approximate(f"from a sample of {plain(rows)} rows")
+            value = float(round(record.value * eval_set.sizes.rows / rows)) if record.metric == "rows" else record.value
+            yield record.model_copy(update={"value": value, "note": marked.note, "facts": marked.facts})
+
+    # What the passes ask of the task.
+
+    def with_decisions(self, eval_set: EvalSet) -> EvalSet:
+        """Gives the set as the task's measures take it, once its counts are there."""
+        return eval_set
+
+    def label_count(self, eval_set: EvalSet) -> Count:
+        return Count(lambda rows: repeated(0, len(rows)), codes=1, by_day=True)
+
+    def with_needed_folds(self) -> Self:
+        """Gives a study that declares its counts by fold if its decisions turn out to need that, or else itself."""
+        return self
+
+    def cuts(self, *, is_first: bool) -> Mapping[Any, Sequence[Cuts]]:
+        """Gives the values at which its decisions turn, by place, declaring function and name of the counts."""
+        return {}
+
+    def with_constants_of_all_rows(self) -> Self:
+        """Learns the constant baselines again from the sizes, where they were learnt from only a sample."""
+        if not self.data.is_streamed or self.spec.quantile:
+            return self
+
+        def as_rows(name: str) -> Rows:
+            sizes = self.numberings[Place(name)].sizes
+            if not self.data.target.names:
+                return Rows(np.array([sizes.target_mean]), np.array([sizes.total]), {})
+            return Rows(np.arange(len(sizes.class_rows)) * 1.0, sizes.class_weights[0], {})
+
+        sets = {name: replace(each, cases=as_rows(name)) for name, each in self.data.sets.items()}
+        learnt = {each.name: each for each in self.baselines.constants(self.spec, replace(self.data, sets=sets))}
+        predictors = {
+            name: replace(each, outputs=learnt[name].outputs, always_acts=learnt[name].always_acts)
+            if name in learnt
+            else each
+            for name, each in self.lineup.predictors.items()
+        }
+        return self.varied(lineup=replace(self.lineup, predictors=predictors))
 
     # What depends on the task.
 
@@ -154,11 +249,11 @@ class Study(ABC):
         """The set whose average costs give the Bayes threshold, if that is not the headline set."""
         return None
 
-    @cached
+    @cached_property
     def budget(self) -> BudgetInfo | None:
         return None
 
-    @cached
+    @cached_property
     def review(self) -> ReviewInfo | None:
         return None
 
@@ -181,28 +276,29 @@ class Study(ABC):
     def loss(self, model: str, output: Floats, rows: Rows, *, training: bool) -> Loss | None:
         """The breakdown's loss, with its rule set on these rows. None when it needs training rows and these are not."""
 
+    @abstractmethod
     def loss_on(self, model: str, sample: Any) -> Loss | None:
-        """As `loss`, on a set that may be in parts."""
-        return self.loss(model, sample.outputs[model], sample.cases, training=sample.name == "train")
+        """As `loss`, with its rule set on a set's counts."""
 
     @abstractmethod
     def paid_loss(self, model: str, output: Floats, rows: Rows) -> Loss:
         """What the spec's costs charge for each row's error, with the rule set on these training rows."""
 
-    def error_of_truth(self, column: str) -> Estimate:
-        """The breakdown's error of the function that made the target, which `reference.truth` gives."""
+    def loss_of_truth(self) -> Loss:
+        """Gives the breakdown's loss for the function that made the target, which `reference.truth` holds."""
         raise NotImplementedError
 
     @abstractmethod
-    def actions(self, sample: Any, part: Any, model: str, evidence: Evidence) -> Actions:
-        """For each row of a part of the `sample`, as `evidence` counts them."""
+    def actions(self, sample: Any, model: str, evidence: Evidence) -> Callable[[ScoredRows], Actions]:
+        """Gives what the model does with each row, as `evidence` counts it. Batches must be given in order."""
 
     @abstractmethod
-    def regrets(self, model: str, output: Floats | None = None) -> Callable[[Any], OfRows]:
-        """What the decision loses on each row of a part of the headline set, on average over a tie.
+    def regrets(self, model: str) -> Callable[[ScoredRows], Floats]:
+        """Gives what the decision loses on each row of the headline set, on average over a tie."""
 
-        In memory, `output` can take the place of the model's own.
-        """
+    @abstractmethod
+    def regrets_with(self, model: str, output: Floats) -> Floats:
+        """As `regrets`, for the headline rows in hand, if the model had this output on them."""
 
     @abstractmethod
     def lens(self, model: str, output: Floats, cases: Rows) -> Lens: ...
@@ -211,18 +307,18 @@ class Study(ABC):
         """Corrected outputs, all moved as far as the decision's rule would move on these rows."""
         return output
 
-    def acted(self, model: str) -> Callable[[Any], Floats] | None:
-        """How much of each row of a part of the headline set is acted on, in a task that acts on some rows only."""
+    def acted(self, model: str) -> Callable[[ScoredRows], Floats] | None:
+        """Gives how much of each row of the headline set is acted on, in a task that acts on some rows only."""
         return None
 
     @abstractmethod
-    def label_doubts(self, sample: Any, part: Any, model: str) -> Floats | None:
-        """From 0 to 1, on a part of a labelled set. None if the model's outputs cannot tell."""
+    def label_doubts(self, sample: Any, model: str, rows: ScoredRows) -> Floats | None:
+        """Gives a doubt from 0 to 1 for each of a labelled set's rows, or None if the model's outputs cannot tell."""
 
     @abstractmethod
     def truth_for_users(self, rows: Rows) -> Any:
         """The first argument of an own metric."""
 
     @abstractmethod
-    def predictions_for_users(self, sample: Any, model: str, *, as_decisions: bool) -> Any:
+    def predictions_for_users(self, sample: Any, model: str, rows: ScoredRows, *, as_decisions: bool) -> Any:
         """The second argument of an own metric."""

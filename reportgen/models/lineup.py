@@ -174,7 +174,8 @@ def align(spec: Spec, data: Data, lineup: Lineup) -> Lineup:
     for key, each in data.scored.items():
         kept = shared_rows(each.predictions, len(each.cases))
         cases = each.cases.rows(kept)
-        if key in data.sets:
+        # A sample does not show the shares of the classes, so `Batches` reweights a streamed set.
+        if key in data.sets and not data.is_streamed:
             cases = data.target.as_deployed(cases, spec)
         rows = slice(None) if kept.all() else kept
         outputs = {name: take(model.outputs[key], rows) for name, model in predictors.items() if key in model.outputs}

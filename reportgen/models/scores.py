@@ -8,75 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from reportgen.data.cases import Cases
+from reportgen.data.cases import Binary, Cases
 from reportgen.errors import Caveat
 from reportgen.models.modelling import OutputKind
 from reportgen.models.recipe import Fitted, Recipe
 from reportgen.spec.models import NEVER, Model
-from reportgen.stats.arrays import Bools, Floats, Ints, is_stored_once, repeated
-from reportgen.stats.ranking import Ranking, best_cut
-from reportgen.stats.tally import Tally
-from reportgen.stats.threads import cached
-
-
-@dataclass(frozen=True)
-class Scores:
-    """`values` rank the `cases`. `probability` is that of the positive class, if the model gives one."""
-
-    values: Floats
-    probability: Floats | None
-    cases: Cases
-    # For bins of expected gain, in which the probability varies: the same rows in bins of that.
-    binned_by_probability: "Scores | None" = None
-
-    @cached
-    def ranking(self) -> Ranking:
-        return Ranking.of(self.values)
-
-    @cached
-    def tally(self) -> Tally:
-        return Tally.of(self.ranking, self.cases.label, self.cases.weight, self.cases.sizes)
-
-    @cached
-    def _by_probability(self) -> "Scores":
-        return self.binned_by_probability or Scores(self.probability_or_value, self.probability, self.cases)
-
-    @property
-    def by_probability(self) -> "Scores":
-        """The same rows, ranked by the probability if there is one."""
-        return self if self.probability is None or self.probability is self.values else self._by_probability
-
-    @property
-    def probability_or_value(self) -> Floats:
-        return self.values if self.probability is None else self.probability
-
-    def gain_at(self, cuts: Ints) -> Floats:
-        """What acting down to each cut earns on these rows."""
-        if not self.cases.fixed_costs:
-            return self._running_gain[cuts]
-        tp, fp = self.tally.at(cuts)
-        false_alarm, miss = self.cases.regrets
-        return tp * miss - fp * false_alarm
-
-    @cached
-    def _running_gain(self) -> Floats:
-        return self.ranking.cumulative(self.cases.gain * self.cases.weight)
-
-    @cached
-    def best_cut(self) -> int:
-        # With fixed costs that punish both mistakes, only a corner of the convex hull can be best.
-        on_hull = self.cases.fixed_costs and self.cases.bayes_threshold is not None
-        cuts = self.tally.corners if on_hull else np.arange(self.ranking.last_cut + 1)
-        return int(cuts[best_cut(self.gain_at(cuts))])
-
-    @property
-    def cheapest_threshold(self) -> float:
-        return self.ranking.threshold(self.best_cut)
-
-    def acts(self, threshold: Floats | float) -> Bools:
-        if is_stored_once(self.values) and isinstance(threshold, float):
-            return repeated(self.values[0] >= threshold, len(self.values))
-        return self.values >= threshold
+from reportgen.stats.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -138,25 +75,28 @@ class Predictor:
             return "constant"
         return "decisions" if distinct == 2 and not self.has_probabilities else "scores"
 
-    def scores(self, output: Floats, cases: Cases) -> Scores:
+    def probability(self, output: Floats) -> Floats:
+        """Gives the chance of the positive class, for a model that `has_probabilities`."""
         lower = self.options.direction == "lower"
-        values = -output if lower else output
-        if not self.has_probabilities:
-            return Scores(values, None, cases)
         if self.kind == "logit":
-            probability = expit(values)
-        elif lower:
-            probability = 1 - output
-        else:
-            probability = output
-        if self.ranks_by_gain:
-            chance = self.as_deployed(probability)
-            # The expected gain of acting on the row.
-            values = chance * cases.miss_regret - (1 - chance) * cases.false_alarm_regret
-        return Scores(values, probability, cases)
+            probability: Floats = expit(-output if lower else output)
+            return probability
+        return 1 - output if lower else output
+
+    def scores(self, output: Floats, cases: Cases) -> Floats:
+        """Gives the values that rank the rows, in which higher always means "act"."""
+        if not (self.has_probabilities and self.ranks_by_gain):
+            return -output if self.options.direction == "lower" else output
+        chance = self.as_deployed(self.probability(output))
+        gain = chance * cases.miss_regret - (1 - chance) * cases.false_alarm_regret
+        # A row whose amount is not yet known has no expected gain, and comes last.
+        return np.nan_to_num(gain, nan=np.finfo(float).min)
+
+    def probability_or_score(self, output: Floats, cases: Cases) -> Floats:
+        return self.probability(output) if self.has_probabilities else self.scores(output, cases)
 
     def pinned(self, threshold: float) -> float:
-        """A threshold from the spec, on the scale of `Scores.values`."""
+        """A threshold from the spec, on the scale of `scores`."""
         return self.sign * (threshold if abs(threshold) < NEVER else threshold * np.inf)
 
     def as_deployed(self, probability: Floats) -> Floats:
@@ -164,13 +104,13 @@ class Predictor:
         return expit(logit(probability) + self.prior_shift) if self.prior_shift else probability
 
     def probability_at(self, values: Floats) -> Floats:
-        """What these `Scores.values` claim, as deployed."""
+        """What these `scores` claim, as deployed."""
         if self.kind == "logit":
             return self.as_deployed(expit(values))
         return self.as_deployed((values if self.sign == 1 else 1 + values).clip(0, 1))
 
-    def bayes_threshold(self, cases: Cases) -> float | None:
-        """The Bayes threshold, on the scale of this model's `Scores.values`."""
+    def bayes_threshold(self, cases: Binary) -> float | None:
+        """The Bayes threshold, on the scale of this model's `scores`."""
         if self.ranks_by_gain:
             return 0.0
         threshold = cases.bayes_threshold

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from reportgen.measure.eval_set import Declaration, Measured
 from reportgen.measure.refits import Refits
-from reportgen.measure.sample import Measured
 from reportgen.phrases import Option, Sentences
 from reportgen.render.charts.plot import Chart
 from reportgen.results.definitions import EVERY_TASK, Definition
@@ -37,9 +37,11 @@ class Section:
     metrics: Mapping[str, Definition] = field(default_factory=dict)
     curves: tuple[str, ...] = ()
 
-    # From rows. It takes the `Study` of its task, and yields `Skipped` with a reason when an input is missing.
+    # What the passes are to count and sum for `measure`.
+    summaries: tuple[Declaration, ...] = ()
+    # From summaries. It takes the `Study` of its task, and yields `Skipped` with a reason when an input is missing.
     measure: Callable[[Any], Measured] | None = None
-    # From rows, once the verdict's model is known.
+    # From the rows in hand, or from models that it fits or varies, once the verdict's model is known.
     refit: Callable[[Refits], Measured] | None = None
 
     # From results alone, before the verdict: rows and checks that draw on other sets, scenarios or earlier runs.

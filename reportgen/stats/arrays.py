@@ -19,14 +19,33 @@ AnyArray = TypeVar("AnyArray", bound=NDArray[Any])
 BLOCK = 2**15
 
 
-class Sizes(NamedTuple):
-    """For entries that each stand for several rows: how many, and the sum of those rows' squared weights."""
+class EntrySizes(NamedTuple):
+    """For entries that each stand for some rows: how many, and the sum of those rows' squared weights."""
 
     rows: Ints
     squares: Floats
 
-    def take(self, keep: Bools | Positions) -> "Sizes":
-        return Sizes(self.rows[keep], self.squares[keep])
+    @classmethod
+    def of_rows(cls, weight: Floats) -> "EntrySizes":
+        """Each entry is one row."""
+        return cls(repeated(1, len(weight)), weight if is_ones(weight) else np.square(weight))
+
+    @property
+    def are_single(self) -> bool:
+        """Whether every entry is known to be one row. This is for fast paths: False says nothing."""
+        return is_stored_once(self.rows)
+
+    def take(self, keep: Bools | Positions) -> "EntrySizes":
+        return EntrySizes(take(self.rows, keep), take(self.squares, keep))
+
+    def rows_where(self, mask: Bools) -> int:
+        return int(np.count_nonzero(mask) if self.are_single else self.rows.sum(where=mask))
+
+    def weigh_alike(self, weight: Floats) -> bool:
+        """Says whether no two rows differ in weight. Only then is sum(w)² = rows * sum(w²)."""
+        if self.are_single:
+            return is_level(weight)
+        return bool(weight.sum() ** 2 >= (1 - 1e-11) * self.rows.sum() * self.squares.sum())
 
 
 def blocks(size: int, each: int = BLOCK) -> Iterator[slice]:
@@ -63,22 +82,6 @@ def is_repeated(values: NDArray[Any]) -> bool:
 def is_ones(weight: Floats) -> bool:
     """Whether the rows are unweighted: there are some, and each has a weight of 1."""
     return len(weight) > 0 and bool(weight[0] == 1) and is_level(weight)
-
-
-def sizes_or_ones(sizes: Sizes | None, weight: Floats) -> Sizes:
-    """Without `sizes`, each entry is one row."""
-    return sizes or Sizes(repeated(1, len(weight)), weight if is_ones(weight) else np.square(weight))
-
-
-def weigh_alike(weight: Floats, sizes: Sizes | None) -> bool:
-    """Whether no two rows differ in weight. Only then is sum(w)² = rows * sum(w²)."""
-    if sizes is None:
-        return is_level(weight)
-    return bool(weight.sum() ** 2 >= (1 - 1e-11) * sizes.rows.sum() * sizes.squares.sum())
-
-
-def rows_where(mask: Bools, sizes: Sizes | None) -> int:
-    return int(np.count_nonzero(mask) if sizes is None else sizes.rows.sum(where=mask))
 
 
 def take(values: AnyArray, rows: Bools | Positions) -> AnyArray:

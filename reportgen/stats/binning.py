@@ -1,62 +1,21 @@
-"""The edges of the bins in which a long column is tallied: one for each distinct value, or else at its quantiles."""
+"""Narrow bins for a long column of values, and a quick way to find each value's bin."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
 
-from reportgen.stats.arrays import Floats, Ints, blocks, is_stored_once, repeated
+from reportgen.stats.arrays import Bools, Floats, Ints, blocks, is_stored_once, repeated
 
-# The values that are drawn for each bin that is wanted.
-DRAWN_PER_BIN = 4
 # With fewer edges, a plain search is as fast as a table.
 FEW_EDGES = 32
-CELLS_PER_EDGE = 8
-
-
-class Glimpse(NamedTuple):
-    """What chooses the edges of about `most` bins. It does not depend on how the rows were cut into parts."""
-
-    most: int
-    # None once there are more than `most`.
-    distinct: Floats | None
-    # The values of the rows that drew the lowest lots, and those lots.
-    drawn: Floats
-    lots: Ints
-    highest: float
-
-    @classmethod
-    def of(cls, values: Floats, lots: Ints, most: int) -> "Glimpse":
-        # The first rows usually show that there are too many, which spares a sort of all.
-        has_many = len(np.unique(values[: most + most // 8])) > most
-        return cls(most, None if has_many else np.unique(values), values, lots, values.max())._trimmed()
-
-    def merge(self, other: "Glimpse") -> "Glimpse":
-        are_few = self.distinct is not None and other.distinct is not None
-        distinct = np.union1d(self.distinct, other.distinct) if are_few else None  # type: ignore[arg-type]
-        drawn = np.append(self.drawn, other.drawn)
-        return Glimpse(
-            self.most, distinct, drawn, np.append(self.lots, other.lots), max(self.highest, other.highest)
-        )._trimmed()
-
-    def _trimmed(self) -> "Glimpse":
-        last = DRAWN_PER_BIN * self.most - 1
-        kept = (
-            np.flatnonzero(self.lots <= np.partition(self.lots, last)[last]) if last < len(self.lots) else slice(None)
-        )
-        distinct = None if self.distinct is None or len(self.distinct) > self.most else self.distinct
-        return self._replace(distinct=distinct, drawn=self.drawn[kept], lots=self.lots[kept])
-
-    @property
-    def edges(self) -> Floats:
-        """The highest value is one, so that every bin has an end."""
-        edges = quantile_edges(self.drawn, self.most) if self.distinct is None else self.distinct
-        return np.union1d(edges, self.highest)
+CELLS_PER_EDGE = 20
 
 
 def quantile_edges(values: Floats, most: int) -> Floats:
     """Half are evenly spaced in rank. Half crowd into the tails, where rare classes and small budgets lie."""
-    ordered = np.sort(values)
+    ordered = np.sort(values) if len(values) else np.zeros(1)
     furthest = -logit(1 / (len(ordered) + 1))
     shares = np.append(np.linspace(0, 1, most // 2), expit(np.linspace(-furthest, furthest, most // 2)))
     chosen = ordered if len(ordered) <= most else ordered[np.round(shares * (len(ordered) - 1)).astype(np.intp)]
@@ -66,34 +25,54 @@ def quantile_edges(values: Floats, most: int) -> Floats:
     return np.union1d(edges, np.nextafter(edges[is_common], np.inf))
 
 
-def bins_of(values: Floats, edges: Floats) -> Ints:
-    """`np.searchsorted(edges, values, "right")`, several times as fast.
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Bin 0 is below the first edge, and bin k is from edge k - 1 up to the next."""
 
-    The range of the edges is cut into equal cells. A value needs a search only if its cell holds several edges.
+    edges: Floats
 
-    >>> bins_of(np.array([-1.0, 7.0, 7.5, np.inf]), np.arange(100.0)).tolist()
-    [0, 8, 8, 100]
-    """
-    if is_stored_once(values):
-        return repeated(np.searchsorted(edges, values[0], "right"), len(values))
-    low, high = edges[[len(edges) // 100, -1 - len(edges) // 100]].tolist()
-    cells = CELLS_PER_EDGE * len(edges)
-    if len(edges) < FEW_EDGES or not 1e-200 < high - low < np.inf:
-        return np.searchsorted(edges, values, "right")
+    @cached_property
+    def is_tied(self) -> Bools:
+        """Marks the bins that can hold only one value."""
+        return np.concatenate([[False], self.edges[1:] == np.nextafter(self.edges[:-1], np.inf), [False]])
 
-    def cell_of(some: Floats) -> Ints:
-        cell: Ints = ((some.clip(low, high) - low) * (cells / (high - low))).astype(np.intp)
-        return cell
+    def of(self, values: Floats) -> Ints:
+        """Gives `np.searchsorted(edges, values, "right")`, several times as fast.
 
-    held = np.bincount(cell_of(edges), minlength=cells + 1)
-    edges_before = np.where(held > 1, -1, np.cumsum(held) - held).astype(np.int32)
-    # No value reaches NaN. It follows the last edge, and is also where -1 points.
-    next_edge = np.append(edges, np.nan)
-    bins = np.empty(len(values), np.intp)
-    for rows in blocks(len(values)):
-        found = edges_before.take(cell_of(values[rows])).astype(np.intp)
-        found += values[rows] >= next_edge.take(found)
-        unsure = np.flatnonzero(found < 0)
-        found[unsure] = np.searchsorted(edges, values[rows][unsure], "right")
-        bins[rows] = found
-    return bins
+        The range of the edges is cut into equal cells. A value needs a search only if its cell holds several edges.
+
+        >>> Bins(np.arange(100.0)).of(np.array([-1.0, 7.0, 7.5, np.inf] * 8))[:4].tolist()
+        [0, 8, 8, 100]
+        """
+        edges = self.edges
+        if is_stored_once(values):
+            return repeated(np.searchsorted(edges, values[0], "right"), len(values))
+        low, high = self._range
+        if min(len(edges), len(values)) < FEW_EDGES or not 1e-200 < high - low < np.inf:
+            return np.searchsorted(edges, values, "right")
+        edges_before, next_edge = self._table
+        bins = np.empty(len(values), np.intp)
+        for rows in blocks(len(values)):
+            found = edges_before.take(self._cells(values[rows])).astype(np.intp)
+            found += values[rows] >= next_edge.take(found)
+            unsure = np.flatnonzero(found < 0)
+            found[unsure] = np.searchsorted(edges, values[rows][unsure], "right")
+            bins[rows] = found
+        return bins
+
+    @cached_property
+    def _range(self) -> list[float]:
+        ends: list[float] = self.edges[[len(self.edges) // 100, -1 - len(self.edges) // 100]].tolist()
+        return ends
+
+    def _cells(self, values: Floats) -> Ints:
+        low, high = self._range
+        cells_per_unit = CELLS_PER_EDGE * len(self.edges) / (high - low)
+        cells: Ints = ((values.clip(low, high) - low) * cells_per_unit).astype(np.intp)
+        return cells
+
+    @cached_property
+    def _table(self) -> tuple[Ints, Floats]:
+        """By cell, the number of edges before it, or -1 if it holds several. Then the edges, with NaN after them."""
+        held = np.bincount(self._cells(self.edges), minlength=CELLS_PER_EDGE * len(self.edges) + 1)
+        return np.where(held > 1, -1, np.cumsum(held) - held).astype(np.int32), np.append(self.edges, np.nan)

@@ -16,11 +16,11 @@ import numpy as np
 
 from reportgen.stats.arrays import (
     Bools,
+    EntrySizes,
     Floats,
     Ints,
     OfRows,
     Positions,
-    Sizes,
     Totals,
     is_stored_once,
     repeated,
@@ -43,7 +43,7 @@ WHOLE_LIMITED = 2
 FIRST_SPLIT = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Acted:
     """The fraction of each row that is acted on, in a byte a row: `fraction[code]`."""
 
@@ -59,16 +59,6 @@ class Acted:
 
     def rows(self, keep: Positions) -> "Acted":
         return replace(self, code=take(self.code, keep))
-
-    def picked(self, weight: Floats, rng: np.random.Generator) -> Bools:
-        """Whole rows: each split step is dealt at random, for as long as its rows fit into its part."""
-        picked = np.array(self.having(self.fraction >= 1))
-        split = rng.permutation(np.flatnonzero(self.is_split))
-        for code in np.unique(self.code[split]):
-            rows = split[self.code[split] == code]
-            allowed = self.fraction[code] * weight[rows].sum()
-            picked[rows[np.cumsum(weight[rows]) <= allowed * (1 + 1e-9)]] = True
-        return picked
 
     @property
     def is_split(self) -> Bools:
@@ -199,7 +189,7 @@ class Queue:
         sums: Floats = (at_stops - totals[self._starts]).sum(axis=1)
         return sums
 
-    def margin(self, limit: float, acted: Acted, sizes: Sizes | None = None) -> Margin | None:
+    def margin(self, limit: float, acted: Acted, sizes: EntrySizes) -> Margin | None:
         """Where this limit, which gave `acted`, runs out. None when the eligible rows never use it up."""
         whole = self._whole(limit)
         binds = whole < self._ends

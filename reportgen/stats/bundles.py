@@ -26,7 +26,8 @@ class Plan(NamedTuple):
     limited: Acted | None = None
     # For a policy that picks rows at random: the share that it picks, which is the share of a pseudo-row too.
     at_random: float | None = None
-    # Given where so few rows decide the cut that every draw must find its own.
+    # Given where so few rows decide the cut that every draw must find its own: their lowest score, and then the rows.
+    front_from: float | None = None
     queue: Front | None = None
     # The part of each row that a person decides. `acted` then counts what that person acts on too.
     reviewed: Acted | None = None
@@ -58,21 +59,21 @@ class Bundles:
     weight: Floats
     bundle: Ints
     # Each row's own gain and its own idle cost, where they differ within a class.
-    amounts: tuple[OfRows, OfRows] | None = None
+    amounts: tuple[Floats, Floats] | None = None
 
     def of_everyone(self) -> Tables:
         tables = {"weight": self._table(None)}
         if self.amounts:
-            _, idle_cost_of = self.amounts
-            tables["idle_cost"] = self._table(idle_cost_of)
+            _, idle_cost = self.amounts
+            tables["idle_cost"] = self._table(idle_cost.__getitem__)
         return tables
 
     def of_plan(self, acted: Acted, varying: dict[str, Acted]) -> Tables:
         """From a plan's, for these rows."""
         tables = {name: self._table(values) for name, values in varying.items()}
         if self.amounts:
-            gain_of, _ = self.amounts
-            tables["gains"] = self._table(lambda rows: acted(rows) * gain_of(rows))
+            gain, _ = self.amounts
+            tables["gains"] = self._table(lambda rows: acted(rows) * gain[rows])
         return tables
 
     def _table(self, values: OfRows | None) -> Floats:
@@ -91,7 +92,7 @@ class Bundles:
     @cached_property
     def _slot(self) -> Ints:
         """Each row's place in a flat table of bundles by class."""
-        slot: Ints = 2 * self.bundle + self.label
+        slot: Ints = 2 * self.bundle.astype(np.intp) + self.label
         return slot
 
     @cached_property

@@ -10,23 +10,12 @@ import numpy as np
 
 from reportgen.stats.arrays import Floats
 
-# From here on influences are kept in single precision, whose rounding averages out over so many rows.
-MANY_ROWS = 2_000_000
-
 
 class Linearised(NamedTuple):
-    """variance = sum(influence²).
-
-    A kernel that is asked for a `condensed` influence may return a shorter array with the same sum of squares.
-    That is faster, but cannot be paired or summed by group.
-    """
+    """The estimate's variance is sum(influence²)."""
 
     value: float
     influence: Floats
-
-
-def empty_influence(rows: int) -> Floats:
-    return np.empty(rows, np.float32 if rows > MANY_ROWS else np.float64)
 
 
 def sample_correction(rows: int) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import betainc, expit, logit, ndtr, ndtri, stdtr, stdtrit
 
 from reportgen.facts import Fact, worded
-from reportgen.stats.arrays import Bools, Floats, Ints, Sizes, dot, rows_where, sum_by
+from reportgen.stats.arrays import Bools, EntrySizes, Floats, Ints, dot, sum_by
 
 # The half-width of a 95% normal interval, in standard errors.
 Z = float(ndtri(0.975))
@@ -99,7 +99,7 @@ def wilson(rate: float, size: float) -> Estimate:
 def proportion(
     hit: Floats,
     weight: Floats,
-    sizes: Sizes | None,
+    sizes: EntrySizes,
     spread: Callable[[Floats], float],
     squares_by_unit: Callable[[Floats], float],
 ) -> Estimate:
@@ -114,7 +114,7 @@ def proportion(
     se = spread(weight * (hit - rate) / total)
     if 0 < rate < 1 and se > 1e-12:
         is_rarer = hit if rate <= 0.5 else 1 - hit
-        rarer_rows = rows_where(weight * is_rarer != 0, sizes)
+        rarer_rows = sizes.rows_where(weight * is_rarer != 0)
         size = min(rate * (1 - rate) / se**2, rarer_rows / min(rate, 1 - rate))
     else:
         # With no variance to match, Kish's effective size: sum(w)² / sum(w²).

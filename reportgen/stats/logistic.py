@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, expit
 
-from reportgen.stats.arrays import Bools, Floats, Sizes, rows_where, sizes_or_ones, take, weigh_alike
+from reportgen.stats.arrays import Bools, EntrySizes, Floats, take
 
 MOST_STEPS = 100
 # Too small to move a fit that exists. It keeps one finite where the classes do not overlap or two columns are alike.
@@ -41,7 +41,7 @@ class _Iterate(NamedTuple):
     step: Floats
 
 
-class Counts(NamedTuple):
+class Binomial(NamedTuple):
     """What each row or bin counts for in a fit. Adding `shift` to its log-odds gives those under the true weights."""
 
     positive: Floats
@@ -49,32 +49,30 @@ class Counts(NamedTuple):
     shift: float = 0.0
 
 
-def effective_size(weight: Floats, sizes: Sizes | None = None) -> float:
+def effective_size(weight: Floats, squares: Floats) -> float:
     """Kish's: the number of equal rows that would give a mean the same variance, sum(w)² / sum(w²)."""
-    return float(weight.sum() ** 2 / sizes_or_ones(sizes, weight).squares.sum())
+    return float(weight.sum() ** 2 / squares.sum())
 
 
-def effective_counts(
-    positive: Floats, negative: Floats, label: Bools, weight: Floats, sizes: Sizes | None = None
-) -> Counts:
+def effective_counts(positive: Floats, negative: Floats, label: Bools, weight: Floats, sizes: EntrySizes) -> Binomial:
     """The weights, scaled to add up to their effective size, so that tests hold at any scale of the weights.
 
     Where only the classes differ in weight, each is scaled by itself. That moves only the intercept (Prentice and Pyke
     1979), and fits a sample that was reweighted to a stated prevalence as it was drawn, which is the most precise way.
     """
-    if not all(weigh_alike(take(weight, rows), sizes and sizes.take(rows)) for rows in (label, ~label)):
-        scale = effective_size(weight, sizes) / weight.sum()
-        return Counts(positive * scale, negative * scale, 0.0)
-    of_positives = rows_where(label, sizes) / positive.sum()
-    of_negatives = rows_where(~label, sizes) / negative.sum()
-    return Counts(positive * of_positives, negative * of_negatives, float(np.log(of_negatives / of_positives)))
+    if not all(sizes.take(rows).weigh_alike(take(weight, rows)) for rows in (label, ~label)):
+        scale = effective_size(weight, sizes.squares) / weight.sum()
+        return Binomial(positive * scale, negative * scale, 0.0)
+    of_positives = sizes.rows_where(label) / positive.sum()
+    of_negatives = sizes.rows_where(~label) / negative.sum()
+    return Binomial(positive * of_positives, negative * of_negatives, float(np.log(of_negatives / of_positives)))
 
 
-def log_likelihood(log_odds: Floats, counts: Counts) -> float:
+def log_likelihood(log_odds: Floats, counts: Binomial) -> float:
     return -float(counts.positive @ np.logaddexp(0, -log_odds) + counts.negative @ np.logaddexp(0, log_odds))
 
 
-def fit_logistic(design: Floats, counts: Counts) -> Fit:
+def fit_logistic(design: Floats, counts: Binomial) -> Fit:
     """A fit with a slight ridge penalty, so that there always is one. The columns should be of about unit size."""
     coefficients: Floats = np.zeros(design.shape[1])
     for iterate in _newton(design, counts, RIDGE):
@@ -85,7 +83,7 @@ def fit_logistic(design: Floats, counts: Counts) -> Fit:
     return Fit(coefficients, log_odds, log_likelihood(log_odds, counts))
 
 
-def maximum_likelihood(design: Floats, counts: Counts) -> MaximumLikelihood | None:
+def maximum_likelihood(design: Floats, counts: Binomial) -> MaximumLikelihood | None:
     """The unpenalised fit, or None if there is none: where the columns separate the classes, or two are alike."""
     for iterate in _newton(design, counts, ridge=0.0):
         # Each step squares the error, so the last leaves next to none.
@@ -95,7 +93,7 @@ def maximum_likelihood(design: Floats, counts: Counts) -> MaximumLikelihood | No
     return None
 
 
-def _newton(design: Floats, counts: Counts, ridge: float) -> Iterator[_Iterate]:
+def _newton(design: Floats, counts: Binomial, ridge: float) -> Iterator[_Iterate]:
     """Newton's method from zero, halving any step that overshoots. It ends if the information becomes singular."""
     total = counts.positive + counts.negative
     penalty = ridge * np.eye(design.shape[1])
@@ -121,7 +119,7 @@ def _newton(design: Floats, counts: Counts, ridge: float) -> Iterator[_Iterate]:
         coefficients = coefficients + step
 
 
-def p_of_adding(design: Floats, fit: Fit, extra: Floats, counts: Counts) -> float:
+def p_of_adding(design: Floats, fit: Fit, extra: Floats, counts: Binomial) -> float:
     """The likelihood-ratio test of more columns: twice the rise in log-likelihood, against chi-squared (Wilks 1938)."""
     larger = np.column_stack([design, extra])
     freedom = np.linalg.matrix_rank(larger.T @ larger) - np.linalg.matrix_rank(design.T @ design)

@@ -10,6 +10,12 @@ from reportgen.stats.arrays import is_stored_once
 S = TypeVar("S")
 
 
+class Failure(NamedTuple):
+    """Stands in for a summary that raised, so that the error costs only the measure that reads it."""
+
+    error: Exception
+
+
 def merged(first: S, second: S) -> S:
     """Numbers and arrays add up, and containers merge item by item. Anything else has a `merge` of its own.
 
@@ -24,6 +30,8 @@ def merged(first: S, second: S) -> S:
 def _merged(first: Any, second: Any) -> Any:
     if first is None or second is None:
         return second if first is None else first
+    if isinstance(first, Failure) or isinstance(second, Failure):
+        return first if isinstance(first, Failure) else second
     if hasattr(first, "merge"):
         return first.merge(second)
     if isinstance(first, dict):

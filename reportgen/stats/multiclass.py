@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.stats.arrays import Floats, Ints, sum_by
-from reportgen.stats.scoring import Linearised
+from reportgen.stats.influence import Linearised
 
 
 def least_risk(probabilities: Floats, cost: Floats, preference: Ints) -> Ints:

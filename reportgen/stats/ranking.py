@@ -9,11 +9,11 @@ import numpy as np
 
 from reportgen.stats.arrays import (
     Bools,
+    EntrySizes,
     Floats,
     Ints,
     OfRows,
     Positions,
-    Sizes,
     Totals,
     blocks,
     index_type,
@@ -73,9 +73,9 @@ class Steps:
         """The weight taken at every cut."""
         return self.bounds if is_ones(weight) else self.cumulative(weight)
 
-    def rows_taken(self, sizes: Sizes | None) -> Totals:
+    def rows_taken(self, sizes: EntrySizes) -> Totals:
         """The number of rows taken at every cut."""
-        return self.bounds if sizes is None else self.cumulative(lambda rows: sizes.rows[rows])
+        return self.bounds if sizes.are_single else self.cumulative(lambda rows: sizes.rows[rows])
 
 
 @dataclass(frozen=True)

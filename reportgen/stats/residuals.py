@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, stdtr
 
 from reportgen.stats.arrays import Bools, Floats, Ints, dot, sum_by
-from reportgen.stats.logistic import Counts, fit_logistic
+from reportgen.stats.logistic import Binomial, fit_logistic
 
 # Where the calibration may bend, as quantiles of the score, the most useful first.
 KNOTS = np.array([0.5, 0.85, 0.15, 0.97, 0.7, 0.3])
@@ -57,7 +57,7 @@ class Channel:
     def _coefficients(self, design: Floats) -> Floats:
         weight = self.weight / self.weight.mean()
         if self.is_chance:
-            return fit_logistic(design, Counts(weight * self.truth, weight * (1 - self.truth), 0.0)).coefficients
+            return fit_logistic(design, Binomial(weight * self.truth, weight * (1 - self.truth), 0.0)).coefficients
         weighted = design.T * weight
         coefficients: Floats = np.linalg.lstsq(weighted @ design, weighted @ self.truth, rcond=1e-12)[0]
         return coefficients

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from reportgen.stats.arrays import Floats, Ints, is_ones
-from reportgen.stats.logistic import Counts, Fit, effective_counts, fit_logistic, log_likelihood, p_of_adding
+from reportgen.stats.logistic import Binomial, Fit, effective_counts, fit_logistic, log_likelihood, p_of_adding
 from reportgen.stats.ranking import reached
 from reportgen.stats.tally import Tally
 
@@ -53,7 +53,7 @@ class FittedMap:
     """By bin, from the lowest score to the highest."""
 
     scores: Floats
-    counts: Counts
+    counts: Binomial
     design: Floats
     fit: Fit
 
@@ -67,7 +67,7 @@ class FittedMap:
         scores = tally.ranking.thresholds((cuts[:-1] + cuts[1:] + 1) // 2)[::-1]
         filled = positive + negative > 0
         counted = slice(None) if is_ones(tally.weight) else tally.weight > 0
-        sizes = tally.sizes and tally.sizes.take(counted)
+        sizes = tally.sizes.take(counted)
         counts = effective_counts(
             positive[filled], negative[filled], tally.label[counted], tally.weight[counted], sizes
         )
@@ -125,7 +125,7 @@ def _with_intercept(column: Floats, size: Floats) -> Floats:
     return np.column_stack([np.ones(len(column)), centred / (spread or 1)])
 
 
-def _rising_fit(design: Floats, counts: Counts) -> Fit:
+def _rising_fit(design: Floats, counts: Binomial) -> Fit:
     """A score that points the wrong way is taken to say nothing, since scores are never flipped."""
     fit = fit_logistic(design, counts)
     _, slope = fit.coefficients

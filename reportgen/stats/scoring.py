@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from reportgen.numerals import plain
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, is_ones, total_of
+from reportgen.stats.arrays import Bools, Floats, Ints, total_of
 from reportgen.stats.influence import Linearised as Linearised
-from reportgen.stats.influence import empty_influence, sample_correction
+from reportgen.stats.influence import sample_correction
 from reportgen.stats.intervals import Estimate, normal
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.tally import Tally
@@ -21,42 +21,16 @@ def roc_auc(ranking: Ranking, label: Bools, weight: Floats) -> Linearised:
 
 
 def mean(values: Floats, weight: Floats) -> Linearised:
-    """sum(w * x) / sum(w)."""
+    """Gives sum(w * x) / sum(w), on which a row's influence is w * (x - mean) / sum(w), with the sample correction."""
     total_weight = float(weight.sum())
     value = total_of(values.__getitem__, weight) / total_weight
-    return Linearised(value, influence_on_mean(values, weight, value, len(weight), total_weight))
+    return Linearised(value, (values - value) * (sample_correction(len(weight)) / total_weight * weight))
 
 
-def influence_on_mean(values: Floats | OfRows, weight: Floats, value: float, rows: int, total_weight: float) -> Floats:
-    """w * (x - mean) / sum(w), with the sample correction, for some or all of the `rows` behind the mean."""
-    # Single precision suits losses of probabilities, but not a quantity whose spread is small beside its mean.
-    influence = empty_influence(len(weight)) if callable(values) else np.empty(len(weight))
-    scale = sample_correction(rows) / total_weight
-    unweighted = is_ones(weight)
-    for block in blocks(len(weight)):
-        centred = (values(block) if callable(values) else values[block]) - value
-        influence[block] = centred * (scale if unweighted else scale * weight[block])
-    return influence
-
-
-def squared_errors(probability: Floats, label: Bools) -> OfRows:
-    """Their mean is the Brier score (Brier 1950)."""
-    return lambda rows: np.square(probability[rows] - label[rows])
-
-
-def given_to_truth(probability: Floats, label: Bools) -> Floats:
-    """The probability given to each row's true class: p for a positive, and 1 - p for a negative."""
-    return np.abs(~label - probability)
-
-
-def log_losses(probability: Floats, label: Bools) -> OfRows:
-    """-ln(the probability given to the true class), which is clipped at `LOG_LOSS_CLIP`."""
-    return lambda rows: -np.log(np.maximum(given_to_truth(probability[rows], label[rows]), LOG_LOSS_CLIP))
-
-
-def clipped_rows(given: OfRows, rows: int) -> int:
-    """From the probability given to each row's true class."""
-    return sum(int(np.count_nonzero(given(block) < LOG_LOSS_CLIP)) for block in blocks(rows))
+def log_losses(given_to_truth: Floats) -> Floats:
+    """Gives -ln(the probability given to the true class), which is clipped at `LOG_LOSS_CLIP`."""
+    losses: Floats = -np.log(np.maximum(given_to_truth, LOG_LOSS_CLIP))
+    return losses
 
 
 def loss_interval(value: float, se: float, clipped: int, rows: int) -> Estimate:

@@ -2,28 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from reportgen.stats.arrays import (
     BLOCK,
     Bools,
+    EntrySizes,
     Floats,
     Ints,
     Positions,
-    Sizes,
     Totals,
     blocks,
-    dot,
     is_ones,
     repeated,
-    rows_where,
     take,
 )
 from reportgen.stats.hull import concave_corners
-from reportgen.stats.influence import Linearised, empty_influence, sample_correction
+from reportgen.stats.influence import Linearised, sample_correction
 from reportgen.stats.ranking import Ranking, reached
-from reportgen.stats.threads import cached
 
 # A chart of a long curve is thinned from this many cuts, and as many again where the curve climbs.
 OUTLINE = 2000
@@ -42,10 +40,12 @@ class Tally:
     acted: Totals
     # With weights, `acted - tp` would wobble in its last bits where it should be flat.
     weighted_fp: Floats | None
-    sizes: Sizes | None
+    sizes: EntrySizes
 
     @classmethod
-    def of(cls, ranking: Ranking, label: Bools, weight: Floats, sizes: Sizes | None = None) -> "Tally":
+    def of(cls, ranking: Ranking, label: Bools, weight: Floats, sizes: EntrySizes | None = None) -> "Tally":
+        """Without `sizes`, each entry is one row."""
+        sizes = sizes or EntrySizes.of_rows(weight)
         if is_ones(weight):
             return cls(ranking, label, weight, ranking.cumulative(label), ranking.bounds, None, sizes)
         tp = ranking.cumulative(lambda rows: weight[rows] * label[rows])
@@ -59,7 +59,7 @@ class Tally:
             return tp, self.acted[cuts] - tp
         return tp, self.weighted_fp[cuts]
 
-    @cached
+    @cached_property
     def totals(self) -> tuple[float, float]:
         """The weight of all positives, and of all negatives."""
         tp, fp = self.at(slice(-1, None))
@@ -71,7 +71,7 @@ class Tally:
             tp, fp = self.at(slice(runs.start, runs.stop + 1))
             yield runs, tp, fp
 
-    @cached
+    @cached_property
     def merged(self) -> "Tally":
         """With neighbouring runs of only negatives joined, which changes no area, influence or corner."""
         has_positives = self.tp[1:] > self.tp[:-1]
@@ -84,7 +84,7 @@ class Tally:
             self, ranking=ranking, tp=self.tp[cuts], acted=self.acted[cuts], weighted_fp=self.weighted_fp[cuts]
         )
 
-    @cached
+    @cached_property
     def corners(self) -> Ints:
         """The cuts on the ROC curve's convex hull, both ends among them."""
         merged = self.merged
@@ -96,7 +96,7 @@ class Tally:
         corners: Ints = self.ranking.bounds.searchsorted(merged.ranking.bounds[merged_cuts])
         return corners
 
-    @cached
+    @cached_property
     def outline(self) -> Ints:
         """Enough cuts to draw any curve from: every one, unless there are very many."""
         last = self.ranking.last_cut
@@ -108,7 +108,7 @@ class Tally:
             chosen += [evenly_spaced, evenly_spaced + 1]
         return np.unique(np.minimum(np.concatenate(chosen), last))
 
-    def roc_auc(self, condensed: bool = False) -> Linearised:
+    def roc_auc(self) -> Linearised:
         """P(a positive outscores a negative), ties counting half.
 
         With P and N the classes' weights, a row's influence is its weight times
@@ -123,17 +123,17 @@ class Tally:
         positives, negatives = self.totals
         twice_area = sum((np.diff(tp) * (2 * negatives - fp[:-1] - fp[1:])).sum() for _, tp, fp in self._runs())
         auc = float(twice_area / (2 * positives * negatives))
-        per_positive = sample_correction(rows_where(self.label, self.sizes)) / positives
-        per_negative = sample_correction(rows_where(~self.label, self.sizes)) / negatives
+        per_positive = sample_correction(self.sizes.rows_where(self.label)) / positives
+        per_negative = sample_correction(self.sizes.rows_where(~self.label)) / negatives
 
         def effects(tp: Floats, fp: Floats) -> tuple[Floats, Floats]:
             negatives_below = 1 - (fp[:-1] + fp[1:]) / (2 * negatives)
             positives_above = (tp[:-1] + tp[1:]) / (2 * positives)
             return (negatives_below - auc) * per_positive, (positives_above - auc) * per_negative
 
-        return Linearised(auc, self._influence(effects, condensed))
+        return Linearised(auc, self._influence(effects))
 
-    def average_precision(self, condensed: bool = False) -> Linearised:
+    def average_precision(self) -> Linearised:
         """AP = sum over runs of (the run's positives * the precision after it) / P: a step sum, not a trapezoid.
 
         A row also moves the precision of every run at or below its own. Summing over those runs,
@@ -157,7 +157,7 @@ class Tally:
             lift, dilution = from_bottom[:, ::-1]
             return (precision - value + lift - dilution) / positives, -dilution / positives
 
-        return Linearised(value, self._influence(effects, condensed))
+        return Linearised(value, self._influence(effects))
 
     def ks(self) -> Linearised:
         """The widest gap between the classes' cumulative distributions of scores (Kolmogorov and Smirnov).
@@ -176,29 +176,14 @@ class Tally:
         of_positive = (np.array([0, 1]) - tp[widest] / positives) / positives
         effects = np.sign(gaps[widest]) * np.concatenate([of_negative, of_positive])
         threshold = self.ranking.threshold(widest)
-        influence = empty_influence(size)
+        influence = np.empty(size)
         for rows in blocks(size):
             is_above = self.ranking.scores[rows] >= threshold
             influence[rows] = effects.take(2 * self.label[rows].view(np.uint8) + is_above) * self.weight[rows]
         return Linearised(float(abs(gaps[widest])), influence)
 
-    def _influence(self, effects: Effects, condensed: bool) -> Floats:
-        if condensed and self.weighted_fp is None and self.sizes is None:
-            return self._condensed_influence(effects)
-        return self._influence_by_row(effects)
-
-    def _condensed_influence(self, effects: Effects) -> Floats:
-        """One number whose square is the sum of the unweighted rows' squared influences."""
-        squares = []
-        for _, tp, fp in self._runs():
-            of_positive, of_negative = effects(tp, fp)
-            squares.append(dot(np.diff(tp), of_positive * of_positive))
-            squares.append(dot(np.diff(fp), of_negative * of_negative))
-        root: Floats = np.sqrt([sum(squares)])
-        return root
-
-    def _influence_by_row(self, effects: Effects) -> Floats:
-        influence = empty_influence(len(self.label))
+    def _influence(self, effects: Effects) -> Floats:
+        influence = np.empty(len(self.label))
         for runs, tp, fp in self._runs():
             of_positive, of_negative = effects(tp, fp)
             bounds = self.ranking.bounds[runs.start : runs.stop + 1]

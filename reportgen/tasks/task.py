@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from reportgen.data.target import Target
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Declaration, Measured
 from reportgen.measure.study import Study
-from reportgen.models.baselines import Baselines
 from reportgen.models.modelling import Modelling
 from reportgen.results.definitions import Definition, RuleInfo
 from reportgen.results.task_facts import TaskFacts
@@ -22,18 +21,19 @@ class Task:
     keys: TaskKeys
     target: type[Target]
     modelling: Modelling
-    baselines: Baselines
     facts: TaskFacts
     wording: TaskWording
     metrics: Mapping[str, Definition]
     curves: tuple[str, ...]
     study: type[Study]
+    # What the passes are to count and sum for the measures below.
+    summaries: tuple[Declaration, ...]
     # What the verdict cannot do without; the part of that which a scenario needs; and what the labelled sets can
     # show on a night when the headline set has no labels.
     measures: tuple[Callable[[Any], Measured], ...]
     deciding_measures: tuple[Callable[[Any], Measured], ...]
     measures_without_labels: tuple[Callable[[Any], Measured], ...] = ()
-    # Those that are repeated in each slice. They take a `Sample`.
+    # Those that are repeated in each slice. They take an `EvalSet`.
     slice_measures: tuple[Callable[[Any], Measured], ...]
     # What a nightly audit changes in its spec, so that the model in use is measured as it runs.
     as_it_runs: Callable[[Spec], Spec] = lambda spec: spec

@@ -57,7 +57,7 @@ def test_stratified_folds_and_tied_scores_are_not_copies():
     for _ in range(15):
         score = rng.normal(label).round(1)
         rows = pd.DataFrame({"y": label, "a": score, "b": score, "fold": np.arange(10).repeat(60)})
-        assert study_of(rows).headline.cases.unit.copies == 1
+        assert study_of(rows).headline.sizes.unit.copies == 1
 
 
 def test_blank_ids_are_not_one_case():
@@ -83,10 +83,10 @@ def test_days_that_differ_are_the_unit(task):
     assert "They rest on 30 days" in by_default.finding("periods_differ")
 
 
-def test_days_are_the_unit_of_a_table_in_parts_too():
+def test_days_are_the_unit_of_a_streamed_table_too():
     rows = days_that_differ()
     keys = {"time": "day", "models": {"m": {"predictions": "score"}}}
-    got = parts.run(parts.saved(rows, [300, 1100]), keys)
+    got = parts.streamed(parts.saved(rows, [300, 1100]), keys)
     assert ends(got.row("roc_auc")) == pytest.approx(ends(audit(rows, group="day").row("roc_auc")))
     assert "They rest on 30 days" in got.finding("periods_differ")
 

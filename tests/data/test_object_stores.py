@@ -16,7 +16,6 @@ import numpy as np
 import parts
 import pytest
 from helpers import SMALL_SPEC, Audit, audit, cli, refusal, scored, write
-from joblib.externals.loky import get_reusable_executor
 from pyarrow.fs import S3FileSystem
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
@@ -92,13 +91,11 @@ def test_a_file_a_folder_and_a_pattern_give_the_local_result(bucket, suffix):
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
-def test_other_processes_read_a_table_in_parts_from_the_store(bucket, suffix):
+def test_several_threads_stream_a_table_from_the_store(bucket, suffix):
     bucket.put(f"parts/region=north/0.{suffix}", saved(FRAME[:100], suffix))
     bucket.put(f"parts/region=south/0.{suffix}", saved(FRAME[100:], suffix))
     keys = {"models": {"m": {"predictions": "score"}}, "slices": ["region"]}
-    # New processes, which have the store's variables.
-    get_reusable_executor().shutdown(wait=True)
-    got = parts.run(bucket.address("parts/"), keys, workers=Workers(2))
+    got = parts.streamed(bucket.address("parts/"), keys, Workers(2), sample_rows=50, batch_rows=40)
     assert (got("rows", "", within="region=north"), got("roc_auc")) == (100, pytest.approx(AUC))
 
 

@@ -267,7 +267,10 @@ def test_training_rows_without_labels_come_with_all_columns():
 
 def assert_same_findings(path, keys):
     """Returns the streamed audit."""
-    whole, parted = run(path, keys, in_parts=False), run(path, keys, in_parts=True)
+    whole = run(path, keys)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sizing, "HELD_ROWS", 0)
+        parted = run(path, keys)
     for records in ("checks", "findings"):
         expected, found = (
             [each for each in getattr(audit.results, records) if each.code in CODES] for audit in (whole, parted)

@@ -59,8 +59,8 @@ def test_a_time_with_no_zone_keeps_its_day():
 
 @pytest.mark.parametrize("zone", [None, ROME])
 @pytest.mark.parametrize("writer", ["pandas", "spark"])
-@pytest.mark.parametrize("in_parts", [False, True])
-def test_slices_and_daily_budgets_go_by_the_zone_that_the_report_names(zone, writer, in_parts):
+@pytest.mark.parametrize("run", [parts.run, parts.streamed])
+def test_slices_and_daily_budgets_go_by_the_zone_that_the_report_names(zone, writer, run):
     table = pyarrow.Table.from_pandas(FRAME)
     if writer == "spark":
         with pyarrow.parquet.ParquetWriter("a.pq", table.schema, flavor="spark", store_schema=False) as file:
@@ -70,12 +70,12 @@ def test_slices_and_daily_budgets_go_by_the_zone_that_the_report_names(zone, wri
         pyarrow.parquet.write_table(table, "a.pq")
     keys = {"time": "at", "timezone": zone, "models": {"m": {"predictions": "score"}}}
     keys |= PAYOFFS | {"slices": [{"column": "at", "by": "day"}], "budget": {"actions": 1, "per": "day"}}
-    got = parts.run("a.pq", keys, in_parts=in_parts)
+    got = run("a.pq", keys)
     expected = Counter(days_in(zone or "UTC"))
     assert {day: got("rows", "", within=f"at={day}") for day in expected} == expected
     local = FRAME.assign(at=[str(day) for day in days_in(zone or "UTC")])
     local.to_parquet("local.pq")
-    assert got("profit_within_budget") == parts.run("local.pq", keys, in_parts=in_parts)("profit_within_budget")
+    assert got("profit_within_budget") == run("local.pq", keys)("profit_within_budget")
     assert f'Days in "at" are those of the time zone {zone or "UTC"}.' in got.finding("timezone")
 
 

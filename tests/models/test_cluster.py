@@ -100,9 +100,9 @@ def test_a_saved_model_scores_a_large_table_in_parts(cluster, monkeypatch, caplo
 
 
 @pytest.mark.long
-def test_a_table_in_parts_gives_the_local_numbers_also_when_a_worker_is_killed(cluster, monkeypatch):
+def test_a_streamed_table_gives_the_local_numbers_also_when_a_worker_is_killed(cluster, monkeypatch):
     folder = parts.saved(parts.table(), [500, 1000, 2000])
-    here = parts.run(folder, parts.SPECS["weights and groups"])
+    here = parts.streamed(folder, parts.SPECS["weights and groups"], batch_rows=250)
     cluster.wait_for_workers(2)
     with Workers.open(None, cluster.scheduler_address) as workers:
         processes = workers.cluster.client.run(os.getpid)
@@ -110,15 +110,13 @@ def test_a_table_in_parts_gives_the_local_numbers_also_when_a_worker_is_killed(c
 
         def with_a_loss(self, title, function, partitions):
             for number, result in enumerate(map_partitions(self, title, function, partitions)):
-                if title.startswith("Pass 4") and number == 0:
+                if title.startswith("Totals") and number == 0:
                     os.kill(processes.popitem()[1], signal.SIGKILL)
                 yield result
 
         monkeypatch.setattr(Workers, "map_partitions", with_a_loss)
-        monkeypatch.setattr(
-            "reportgen.data.parquet.ParquetSource.blocks", lambda *_: pytest.fail("rows were read here")
-        )
-        there = parts.run(folder, parts.SPECS["weights and groups"], workers=workers)
+        monkeypatch.setattr("reportgen.summary.rows.ScoredRows.in_slice", lambda *_: pytest.fail("it was read here"))
+        there = parts.streamed(folder, parts.SPECS["weights and groups"], workers=workers, batch_rows=250)
     assert len(processes) == 1
     assert there.report._tables["metrics.csv"] == here.report._tables["metrics.csv"]
 

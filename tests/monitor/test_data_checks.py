@@ -263,8 +263,8 @@ def test_one_score_for_all_of_tonights_unlabelled_rows_is_bad_data():
     assert {each.health[1] for each in found[1:]} == {"m gives every row of tonight the same prediction."}
 
 
-def test_a_table_in_parts_has_its_rows_checked(monkeypatch):
-    monkeypatch.setattr("reportgen.batch.needs_parts", lambda *_, **__: True)
+def test_a_streamed_table_has_its_rows_checked(monkeypatch):
+    monkeypatch.setattr("reportgen.data.sizing.HELD_ROWS", 0)
     write(SMALL_SPEC.replace("data.csv", '"{date}.parquet"') + "gates: [{metric: roc_auc, min: 0.6}]")
     printed = []
     for number, rows in enumerate([2000, 2000, 900]):

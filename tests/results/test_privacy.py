@@ -119,10 +119,10 @@ def test_a_gate_follows_its_slice_into_the_pool():
     assert gate.startswith("passed")
 
 
-def test_a_table_in_parts_pools_its_small_slices():
+def test_a_streamed_table_pools_its_small_slices():
     rows = salaries({"a": 30, "b": 20, "c": 25, "founder": 1})
     keys = {"task": "regression", "slices": ["team"], "models": {"m": {"predictions": "score"}}}
-    got = parts.run(parts.saved(rows, [40]), keys)
+    got = parts.streamed(parts.saved(rows, [40]), keys, sample_rows=20)
     assert sizes(got) == {"team=a": 30, "team=c": 25, "team=b (and others)": 21}
     assert "founder" not in str(got.report._tables)
 
@@ -175,7 +175,7 @@ def published_groups(rows, got):
     for name in sizes(got):
         if name.startswith("tag="):
             families[name] = {name: rows[name.removeprefix("tag=")].to_numpy()}
-    table = got.report._sources.study.headline.source.table
+    table = got.report._sources.study.data.sets["test"].table
     for each in got.results.segments:
         if "rounded" not in got.row("rows", "", within=each.slice).facts:
             families[each.slice] = {each.slice: rows_meeting(table, each.conditions)}

@@ -75,11 +75,12 @@ def test_slow_slices_report_their_progress(monkeypatch, caplog):
     monkeypatch.setattr(slices, "SECONDS_BETWEEN_PROGRESS", 0)
     with caplog.at_level(logging.INFO, "reportgen"):
         audit(scored(40).assign(region=["a", "b"] * 20), slices=["region"])
-    assert caplog.messages[-2:] == ["  Slices of test: 1 of 2", "  Slices of test: 2 of 2"]
+    assert caplog.messages[-2:] == ["  Slices: 1 of 2", "  Slices: 2 of 2"]
 
 
 def test_every_core_can_be_asked_for_on_a_long_table(monkeypatch):
-    monkeypatch.setattr("reportgen.stats.threads.FEWEST_ROWS", 10)
+    monkeypatch.setattr("reportgen.data.sample.SAMPLE_ROWS", 10)
+    monkeypatch.setattr("reportgen.data.partitions.BATCH_ROWS", 10)
     spec = {"target": "label", "models": {"m": {"predictions": "score"}}}
     every_core, one = (reportgen.run(spec, datasets={"test": scored(50)}, jobs=jobs) for jobs in (-1, 1))
     pd.testing.assert_frame_equal(every_core.metrics, one.metrics)

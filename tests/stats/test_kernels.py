@@ -11,9 +11,8 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
 from reportgen.numerals import digits, marks, written_for
-from reportgen.stats import influence
 from reportgen.stats.arrays import BLOCK, is_level, is_ones, is_repeated, is_stored_once, repeated
-from reportgen.stats.logistic import Counts, maximum_likelihood
+from reportgen.stats.logistic import Binomial, maximum_likelihood
 from reportgen.stats.sorting import falling_order
 
 pytestmark = pytest.mark.quick
@@ -60,9 +59,7 @@ def test_long_tables_agree_with_scikit_learn(places, weighted):
     assert {name: got(name) for name in expected} == pytest.approx(expected, rel=1e-9, abs=1e-12)
 
 
-@pytest.mark.parametrize("many_rows", [influence.MANY_ROWS, 0], ids=["double", "single"])
-def test_delong_on_a_long_table(monkeypatch, many_rows):
-    monkeypatch.setattr(influence, "MANY_ROWS", many_rows)
+def test_delong_on_a_long_table():
     frame = scored(ROWS)
     frame["other"] = (frame.score + np.random.default_rng(1).normal(0, 0.1, ROWS)).round(2)
     got = audit(frame, models={"m": {"predictions": "score"}, "other": {"predictions": "other"}})
@@ -133,4 +130,4 @@ def test_an_apostrophe_survives_as_the_group_mark():
 @pytest.mark.parametrize("scores", [[-2, -1, 0.5, 3], [-2, 0, 0.001, 3]])
 def test_classes_that_do_not_overlap_have_no_likeliest_line(positive, negative, scores):
     design = np.column_stack([np.ones(4), scores])
-    assert maximum_likelihood(design, Counts(np.array(positive, float), np.array(negative, float))) is None
+    assert maximum_likelihood(design, Binomial(np.array(positive, float), np.array(negative, float))) is None

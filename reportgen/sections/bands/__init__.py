@@ -20,6 +20,10 @@ SECTION = Section(
     tasks=REGRESSION,
     metrics=METRICS,
     curves=("prediction_band", "mean_band", "band_rows"),
+    summaries=(
+        measure.ERRORS,
+        measure.TOTALS,
+    ),
     measure=measure.measure,
     refit=measure.draw,
     answer=wording.answer,

@@ -10,21 +10,24 @@ import numpy as np
 from scipy.special import ndtri
 
 from reportgen.measure.curves import MOST_DOTS, as_drawn, series, some_rows
+from reportgen.measure.eval_set import Counted, EvalSet, Measured, Scored, Summed, of_sets
 from reportgen.measure.refits import Refits
-from reportgen.measure.sample import Measured, Sample
-from reportgen.measure.spread import Scored
 from reportgen.measure.study import Study
 from reportgen.models.fitting import training_rows
 from reportgen.models.workers import all_of
 from reportgen.results.records import Curve, Skipped
-from reportgen.stats.arrays import Bools, Floats, dot, sum_by
+from reportgen.stats.arrays import Bools, Floats, dot, is_level, repeated, sum_by
 from reportgen.stats.bands import conformal_half_width, least_squares_half_widths, t_quantile
-from reportgen.stats.intervals import Estimate, normal, undefined
-from reportgen.tasks.regression.errors import mean_loss
+from reportgen.stats.intervals import Estimate, undefined
+from reportgen.summary.counts import Cells, Count, Counts
+from reportgen.summary.rows import ScoredRows
+from reportgen.summary.sums import Sums
+from reportgen.tasks.regression.losses import Losses, errors_of
 
 BOOTSTRAP_FITS = 20
 # With more rows than this, a band is drawn through the averages of this many runs of them.
 BAND_POINTS = 60
+LEARNT_FROM = ("dev", "train_dev")
 UNSOUND = "a band is crossed or infinite"
 
 
@@ -39,95 +42,178 @@ class Reach(NamedTuple):
         """A band that was supplied may be crossed or infinite in some rows."""
         return np.isfinite(self.below) & np.isfinite(self.above) & (-self.below <= self.above)
 
+    def covers(self, residual: Floats) -> Bools:
+        return (-self.below <= residual) & (residual <= self.above)
+
+    def sound_widths(self, weight: Floats) -> tuple[float, float]:
+        """Gives the weighted sum of the sound rows' widths, and their weight."""
+        sound = self.is_sound
+        return dot(self.below[sound] + self.above[sound], weight[sound]), float(weight[sound].sum())
+
+    def score(self, residual: Floats, level: float) -> Floats:
+        """Gives width + 2 / (1 - level) * (how far the outcome lies outside), after Gneiting and Raftery (2007)."""
+        outside = np.maximum(-self.below - residual, 0) + np.maximum(residual - self.above, 0)
+        score: Floats = self.below + self.above + 2 / (1 - level) * outside
+        return score
+
+    def sigma(self, level: float) -> Floats:
+        """Gives the spread of the Gaussian that has this band."""
+        sigma: Floats = (self.below + self.above) / (2 * ndtri((1 + level) / 2))
+        return sigma
+
 
 @dataclass(frozen=True)
 class Band:
-    reach_in: Callable[[Sample], Reach]
+    reach_in: Callable[[ScoredRows], Reach]
     method: str
-    # The half-width for the mean, where it is exact.
+    # The half-width for the mean, where it is exact, on each row as the set was read.
     of_mean: Floats | None = None
     # A conformal band assumes no distribution, so its width says nothing of a Gaussian's spread.
     is_conformal: bool = False
-    has_unsound_rows: bool = False
+
+
+def declare_errors(_: Study, sample: EvalSet) -> dict[str, Count]:
+    """Counts the sizes of the errors on the rows that a band may learn from, and sums their squares on every set."""
+
+    def count(model: str) -> Count:
+        is_learnt_from = sample.name in LEARNT_FROM or sample.sizes.is_cross_validated
+        return Count(
+            lambda rows: np.abs(errors_of(model, rows)) if is_learnt_from else repeated(0, len(rows)),
+            codes=0 if is_learnt_from else 1,
+            sums_of=lambda rows: {"squares": np.square(errors_of(model, rows)) * rows.cases.weight},
+        )
+
+    return {model: count(model) for model in sample.models if sample.name != "train"}
+
+
+class _Totals(NamedTuple):
+    # By model that has a band: the rows by whether it covers them, and the width and the weight of its sound rows.
+    covered: dict[str, Cells]
+    widths: dict[str, tuple[float, float]]
+    # By model: the rows whose band is not sound, and those whose predicted spread is 0. Their losses count as 0.
+    unsound: dict[str, int]
+    no_spread: dict[str, int]
+    interval_scores: Losses
+    likelihoods: Sums
+
+
+def declare_totals(study: Study, sample: EvalSet) -> Callable[[ScoredRows], _Totals] | None:
+    if not sample.held_out:
+        return None
+    found = {model: band_of(study, sample, model) for model in sample.models}
+    bands = {model: band for model, band in found.items() if band}
+    levels = {model: sample.predictors[model].options.level for model in sample.models}
+    spreads = {model: _spreads(study, sample, model) for model, band in found.items() if not _is_stated(band)}
+    size = sample.sizes.rows
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def summarise(rows: ScoredRows) -> _Totals:
+        residuals = {model: -errors_of(model, rows) for model in levels}
+        reaches = {model: band.reach_in(rows) for model, band in bands.items()}
+        sigmas = {
+            model: _by_fold(rows, spreads[model]) if model in spreads else reaches[model].sigma(level)
+            for model, level in levels.items()
+        }
+        scores = {model: reach.score(residuals[model], levels[model]) for model, reach in reaches.items()}
+        losses = {
+            model: np.log(2 * np.pi * sigma**2) / 2 + np.square(residuals[model] / sigma) / 2
+            for model, sigma in sigmas.items()
+        }
+        return _Totals(
+            covered={model: Cells.of(rows, reach.covers(residuals[model]), 2) for model, reach in reaches.items()},
+            widths={model: reach.sound_widths(rows.cases.weight) for model, reach in reaches.items()},
+            unsound={model: int(np.count_nonzero(~reach.is_sound)) for model, reach in reaches.items()},
+            no_spread={model: int(np.count_nonzero(sigma == 0)) for model, sigma in sigmas.items()},
+            interval_scores=Losses.of(rows, _finite(scores), size),
+            likelihoods=Sums.of(rows, _finite(losses)),
+        )
+
+    return summarise
+
+
+ERRORS = Counted(declare_errors, of_sets)
+TOTALS = Summed(declare_totals, of_sets)
+
+
+def _finite(by_model: dict[str, Floats]) -> dict[str, Floats]:
+    return {model: np.where(np.isfinite(each), each, 0.0) for model, each in by_model.items()}
 
 
 def measure(study: Study) -> Measured:
-    return study.on_each_set(partial(_of_set, study))
+    for sample in study.samples.values():
+        bands = {model: band_of(study, sample, model) for model in sample.models if sample.held_out}
+        for model, band in bands.items():
+            yield from _coverage(sample, model, band)
+        likelihoods = {model: _likelihood(study, sample, model, band) for model, band in bands.items()}
+        yield from sample.compared("gaussian_nll", likelihoods)
+        yield from _interval_scores(sample, [model for model, band in bands.items() if band])
+        if sample.is_headline and not any(map(bands.get, study.rankers)):
+            yield Skipped(section="bands", reason="No model has a prediction band.")
 
 
-def _of_set(study: Study, sample: Sample) -> Measured:
-    models = list(sample.outputs) if sample.held_out else []
-    bands = dict(zip(models, sample.together(partial(band_of, study, sample), models), strict=True))
-    yield from sample.all_of(
-        lambda: sample.gathered(lambda model: _coverage(sample, model, bands[model]), bands),
-        lambda: sample.compared("gaussian_nll", lambda model: _likelihood(study, sample, model, bands[model]), bands),
-        lambda: _interval_scores(sample, {model: band for model, band in bands.items() if band}),
-    )
-    if sample.is_headline and not any(bands[model] for model in study.rankers):
-        yield Skipped(section="bands", reason="No model has a prediction band.")
+def band_of(study: Study, sample: EvalSet, model: str) -> Band | None:
+    def reach_in(rows: ScoredRows) -> Reach:
+        lower, upper = rows.source.bands[model][rows.kept].T
+        return Reach(rows.output(model) - lower, upper - rows.output(model))
+
+    if model in study.data.sets[sample.name].bands:
+        return Band(reach_in, "as supplied")
+    return sample.remembered((band_of, model), lambda: _exact(study, sample, model) or _conformal(study, sample, model))
 
 
-def band_of(study: Study, sample: Sample, model: str) -> Band | None:
-    if model not in sample.source.bands:
-        return _exact(study, sample, model) or _conformal(study, sample, model)
-
-    def reach_in(part: Sample) -> Reach:
-        lower, upper = part.source.bands[model][part.kept].T
-        return Reach(part.outputs[model] - lower, upper - part.outputs[model])
-
-    unsound = sample.summed(lambda part: int(np.count_nonzero(~reach_in(part).is_sound)))
-    return Band(reach_in, "as supplied", has_unsound_rows=unsound > 0)
+def _is_stated(band: Band | None) -> bool:
+    return band is not None and not band.is_conformal
 
 
-def _exact(study: Study, sample: Sample, model: str) -> Band | None:
+def _exact(study: Study, sample: EvalSet, model: str) -> Band | None:
     predictor = sample.predictors[model]
-    if predictor.recipe is None or predictor.recipe.select or sample.cases.fold is not None:
+    if predictor.recipe is None or predictor.recipe.select or sample.sizes.is_cross_validated:
         return None
     from sklearn.linear_model import LinearRegression
 
     estimator, training = predictor.recipe.estimator, training_rows(study.data)
     if type(estimator) is not LinearRegression or not estimator.fit_intercept or estimator.positive:
         return None
-    features = sample.source.features
-    if features is None or not training.rows.plain:
+    features = study.data.sets[sample.name].features
+    if features is None or training.rows.group is not None or not is_level(training.rows.weight):
         return None
-    new = training.encoded.encoder.transform(features[sample.kept])
+    new = training.encoded.encoder.transform(features)
     widths = least_squares_half_widths(training.encoded.x, training.rows.truth, new, predictor.options.level)
     if widths is None:
         return None
     of_mean, of_row = widths
-    return Band(lambda _: Reach(of_row, of_row), "exact t interval", of_mean)
+    return Band(lambda rows: Reach(of_row[rows.kept], of_row[rows.kept]), "exact t interval", of_mean)
 
 
-def _residuals(model: str, part: Sample) -> Floats:
-    return part.cases.truth - part.outputs[model]
+def _errors_to_learn_from(study: Study, sample: EvalSet, model: str) -> list[Counts]:
+    """Gives, for each fold, the other folds' errors. Without folds it gives dev's, if there are any."""
+    own = sample.counts(ERRORS)[model]
+    if sample.sizes.is_cross_validated:
+        return [own.take(own.fold != number) for number in range(sample.sizes.folds)]
+    others = (study.samples.get(name) for name in LEARNT_FROM if name != sample.name)
+    return [each.counts(ERRORS)[model] for each in others if each and model in each.models][:1]
 
 
-def _calibration_sets(study: Study, sample: Sample, model: str) -> list[Sample]:
-    """The rows that a band may learn from: for each fold the other folds', or else dev's."""
-    fold = sample.cases.fold
-    if fold is not None:
-        return [sample.of_rows("", np.flatnonzero(fold != k)) for k in range(fold.max() + 1)]
-    others = (study.samples.get(name) for name in ("dev", "train_dev") if name != sample.name)
-    return [each for each in others if each and model in each.outputs][:1]
+def _by_fold(rows: ScoredRows, values: list[float]) -> Floats:
+    return np.full(len(rows), values[0]) if rows.cases.fold is None else np.array(values)[rows.cases.fold]
 
 
-def _by_fold(part: Sample, values: list[float]) -> Floats:
-    return np.full(len(part.cases), values[0]) if part.cases.fold is None else np.array(values)[part.cases.fold]
-
-
-def _conformal(study: Study, sample: Sample, model: str) -> Band | None:
+def _conformal(study: Study, sample: EvalSet, model: str) -> Band | None:
     level = sample.predictors[model].options.level
-    widths = []
-    for source in _calibration_sets(study, sample, model):
-        sizes, cases = source.tallied(lambda part: np.abs(_residuals(model, part)))
-        widths.append(conformal_half_width(sizes, cases.weight, level, cases.size))
+    errors = _errors_to_learn_from(study, sample, model)
+    widths = [conformal_half_width(each.values, each.weight, level, each.size) for each in errors]
     if not widths or not np.isfinite(widths).all():
         return None
-    return Band(lambda part: Reach(*[_by_fold(part, widths)] * 2), "split conformal", is_conformal=True)
+    return Band(lambda rows: Reach(*[_by_fold(rows, widths)] * 2), "split conformal", is_conformal=True)
 
 
-def _coverage(sample: Sample, model: str, band: Band | None) -> Measured:
+def _spreads(study: Study, sample: EvalSet, model: str) -> list[float]:
+    """Gives the root mean squared error of the rows to learn from, or else of the set's own."""
+    errors = _errors_to_learn_from(study, sample, model) or [sample.counts(ERRORS)[model]]
+    return [sqrt(each.sums["squares"].sum() / each.total) for each in errors]
+
+
+def _coverage(sample: EvalSet, model: str, band: Band | None) -> Measured:
     level = sample.predictors[model].options.level
     if band is None:
         if sample.is_headline and model in sample.rankers:
@@ -137,97 +223,59 @@ def _coverage(sample: Sample, model: str, band: Band | None) -> Measured:
             )
             yield Skipped(section="bands", model=model, reason=reason)
         return
-
-    def is_covered(part: Sample) -> Bools:
-        below, above = band.reach_in(part)
-        residual = _residuals(model, part)
-        return (-below <= residual) & (residual <= above)
-
-    def sound_widths(part: Sample) -> tuple[float, float]:
-        reach = band.reach_in(part)
-        sound = reach.is_sound
-        weight = part.cases.weight[sound]
-        return dot(reach.below[sound] + reach.above[sound], weight), float(weight.sum())
-
-    covered, sums = sample.both(lambda: sample.share(is_covered), lambda: sample.summed(sound_widths))
-    widths, weight = sums
+    totals = sample.totals(TOTALS)
+    covered = totals.covered[model].counts
+    widths, weight = totals.widths[model]
+    width = Estimate(widths / weight, note=band.method) if weight else undefined(UNSOUND)
     yield sample.row("interval_level", level, model)
-    yield sample.row("interval_coverage", covered, model)
-    yield sample.row(
-        "interval_width", Estimate(widths / weight, note=band.method) if weight else undefined(UNSOUND), model
-    )
+    yield sample.row("interval_coverage", covered.proportion(covered.values > 0), model)
+    yield sample.row("interval_width", width, model)
 
 
-def _interval_scores(sample: Sample, bands: dict[str, Band]) -> Measured:
-    """width + 2 / (1 - level) * (how far the outcome lies outside), after Gneiting and Raftery (2007).
-
-    Only bands of the same level are compared.
-    """
-
-    def scores(model: str, part: Sample) -> Floats:
-        below, above = bands[model].reach_in(part)
-        residual = _residuals(model, part)
-        outside = np.maximum(-below - residual, 0) + np.maximum(residual - above, 0)
-        score: Floats = below + above + 2 / (1 - part.predictors[model].options.level) * outside
-        return score
-
-    by_level: dict[float, list[str]] = {}
-    for model, band in bands.items():
-        if band.has_unsound_rows:
+def _interval_scores(sample: EvalSet, models: list[str]) -> Measured:
+    """Only bands of the same level are compared."""
+    by_level: dict[float, dict[str, Scored]] = {}
+    for model in models:
+        totals = sample.totals(TOTALS)
+        if totals.unsound[model]:
             yield sample.row("interval_score", undefined(UNSOUND), model)
         else:
-            by_level.setdefault(sample.predictors[model].options.level, []).append(model)
-    for models in by_level.values():
-        yield from sample.compared("interval_score", lambda model: mean_loss(sample, partial(scores, model)), models)
+            by_level.setdefault(sample.predictors[model].options.level, {})[model] = totals.interval_scores.mean(model)
+    for by_model in by_level.values():
+        yield from sample.compared("interval_score", by_model)
 
 
-def _likelihood(study: Study, sample: Sample, model: str, band: Band | None) -> Scored | Estimate:
-    if band is not None and band.has_unsound_rows:
+def _likelihood(study: Study, sample: EvalSet, model: str, band: Band | None) -> Scored | Estimate:
+    totals = sample.totals(TOTALS)
+    if totals.unsound.get(model):
         return undefined(UNSOUND)
-    stated = band if band is not None and not band.is_conformal else None
-    sources = [] if stated else _calibration_sets(study, sample, model)
-    own_rows = [] if stated or sources else [sample]
-    spreads = [sqrt(each.average(lambda part: np.square(_residuals(model, part)))) for each in sources + own_rows]
-
-    def sigma_in(part: Sample) -> Floats:
-        if stated is None:
-            return _by_fold(part, spreads)
-        below, above = stated.reach_in(part)
-        sigma: Floats = (below + above) / (2 * ndtri((1 + part.predictors[model].options.level) / 2))
-        return sigma
-
-    def losses(part: Sample) -> Floats:
-        sigma = sigma_in(part)
-        loss: Floats = np.log(2 * np.pi * sigma**2) / 2 + np.square(_residuals(model, part) / sigma) / 2
-        return loss
-
-    def interval(value: float, se: float) -> Estimate:
-        estimate = normal(value, se)
-        return estimate.marked("optimistic", "the spread is from these rows") if own_rows else estimate
-
-    if sample.summed(lambda part: int(np.count_nonzero(sigma_in(part) == 0))) if stated else not all(spreads):
+    if totals.no_spread[model]:
         return undefined("the predicted spread is 0")
-    return sample.mean(losses, interval)
+    scored = Scored.of(totals.likelihoods.mean(model))
+    if _is_stated(band) or _errors_to_learn_from(study, sample, model):
+        return scored
+    return scored.showing(scored.estimate.marked("optimistic", "the spread is from these rows"))
 
 
 def draw(refits: Refits) -> Measured:
     """Both bands of the leading model that has any, and of least squares."""
     study = refits.study
     bands = {model: band_of(study, study.headline, model) for model in refits.preference}
-    usable = [(model, band) for model, band in bands.items() if band and band.reach_in(study.headline).is_sound.any()]
+    usable = [(model, band) for model, band in bands.items() if band and band.reach_in(refits.rows).is_sound.any()]
     for place, (model, band) in enumerate(usable):
         if place == 0 or band.of_mean is not None:
-            yield from _drawn(refits, model, band)
+            yield from study.from_rows_in_hand(_drawn(refits, model, band))
 
 
 def _drawn(refits: Refits, model: str, band: Band) -> Measured:
     sample = refits.study.headline
-    cases = sample.cases
-    predicted = sample.outputs[model]
-    features = sample.source.features
+    rows = refits.rows
+    cases = rows.cases
+    predicted = rows.output(model)
+    features = rows.source.features
     x = predicted
     label = ""
-    of_mean = band.of_mean
+    of_mean = None if band.of_mean is None else band.of_mean[rows.kept]
     if features is not None and sample.predictors[model].recipe is not None:
         if of_mean is None:
             of_mean = _bootstrap_half_width(refits, model)
@@ -236,7 +284,7 @@ def _drawn(refits: Refits, model: str, band: Band) -> Measured:
             x = refits.trial.features.iloc[:, 0].to_numpy()
             label = str(features.columns[0])
 
-    reach = band.reach_in(sample)
+    reach = band.reach_in(rows)
     sound = reach.is_sound
     order = np.argsort(x[sound], kind="stable")
     rank = np.argsort(order)

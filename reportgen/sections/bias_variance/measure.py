@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.measure.curves import as_drawn, series
+from reportgen.measure.eval_set import Measured
 from reportgen.measure.grid import plottable, span, typical_row, varied
 from reportgen.measure.refits import Refits, Trial, failed
-from reportgen.measure.sample import Measured
 from reportgen.measure.study import Study
 from reportgen.models.recipe import Recipe, squared_loss
 from reportgen.models.selection import design_of
@@ -80,14 +80,16 @@ def _grid(refits: Refits) -> tuple[str, pd.DataFrame | None]:
     features = refits.trial.training.features
     ranked = list(features.columns[design_of(refits.trial.training).by_own_merit])
     usable = plottable(refits.study.spec, features, ranked)
-    has_a_column_for_each_class = any(each.ndim == 2 for each in refits.study.headline.outputs.values())
+    has_a_column_for_each_class = any(each.ndim == 2 for each in refits.rows.source_outputs.values())
     if not usable or has_a_column_for_each_class:
         return "", None
     return usable[0], varied(typical_row(features), {usable[0]: span(features[usable[0]], GRID_POINTS)})
 
 
 def _parts(study: Study, model: str, runs: list[_Pair]) -> Measured:
-    sample, cases, reference = study.headline, study.headline.cases, study.spec.reference
+    sample, reference = study.headline, study.spec.reference
+    rows = study.rows_of(sample)
+    cases = rows.cases
     outputs = [[_as_deployed(study, model, each) for each in run.outputs] for run in runs]
     # Each array has a row for each pair and a column for each headline row.
     first, second = (np.array([squared_loss(pair[side], cases.truth, False) for pair in outputs]) for side in (0, 1))
@@ -105,7 +107,7 @@ def _parts(study: Study, model: str, runs: list[_Pair]) -> Measured:
 
     parts = {"refit_loss": loss, "refit_variance": variance, "refit_bias2_plus_noise": loss - variance}
     if reference is not None and reference.truth is not None:
-        noise = np.broadcast_to(np.square(sample.reference[reference.truth] - cases.truth), loss.shape)
+        noise = np.broadcast_to(np.square(rows.reference(reference.truth) - cases.truth), loss.shape)
         parts |= {"refit_bias2": loss - variance - noise, "refit_noise": noise}
     elif reference is not None and reference.noise_variance is not None:
         parts["refit_bias2"] = loss - variance - reference.noise_variance
@@ -139,7 +141,7 @@ def _true_curve(refits: Refits, feature: str) -> Iterator[Curve]:
         x = features[feature].to_numpy()
         order = np.argsort(x)[: np.count_nonzero(~np.isnan(x))]
         rows = order[np.unique(np.linspace(0, len(order) - 1, 2 * GRID_POINTS).astype(int))]
-        truth = refits.study.headline.reference[reference.truth]
+        truth = refits.rows.reference(reference.truth)
         yield series("refit_truth", "", as_drawn(x[rows]), as_drawn(truth[rows]))
 
 

@@ -2,7 +2,7 @@
 
 from reportgen.render.charts.plot import Chart
 from reportgen.results.definitions import BINARY, LOWER, MULTICLASS, Definition
-from reportgen.sections.breakdown import charts, measure, view, wording
+from reportgen.sections.breakdown import charts, measure, reference, view, wording
 from reportgen.sections.section import Section
 
 METRICS = {
@@ -32,6 +32,10 @@ SECTION = Section(
     key="breakdown",
     question="Where does the error come from?",
     metrics=METRICS,
+    summaries=(
+        measure.TOTALS,
+        reference.OF_TRUTH,
+    ),
     measure=measure.measure,
     add_to_verdict=wording.more_data,
     answer=wording.answer,

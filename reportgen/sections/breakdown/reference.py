@@ -1,19 +1,33 @@
 """The reference error: a stated number, the labelers' own error, or the noise around a known function."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 
 import numpy as np
 
 from reportgen.data.cases import Rows
+from reportgen.measure.eval_set import EvalSet, Summed, of_headline
 from reportgen.measure.losses import error_weights
-from reportgen.measure.sample import Sample
 from reportgen.measure.study import Study
 from reportgen.results.records import Finding, Metric
 from reportgen.stats.arrays import Floats
 from reportgen.stats.intervals import Estimate
+from reportgen.summary.counts import Cells, Counts
+from reportgen.summary.rows import ScoredRows
+from reportgen.summary.sums import Sums
 
 FEWEST_VOTERS = 3
+
+
+def declare_truth(study: Study, _: EvalSet) -> Callable[[ScoredRows], Cells | Sums] | None:
+    reference = study.spec.reference
+    if reference is None or reference.truth is None or study.spec.breakdown.loss == "cost":
+        return None
+    loss, column = study.loss_of_truth(), reference.truth
+    return lambda rows: loss.totals(rows, rows.reference(column))
+
+
+OF_TRUTH = Summed(declare_truth, of_headline)
 
 
 def reference_error(study: Study) -> Generator[Metric | Finding, None, Estimate | None]:
@@ -26,7 +40,7 @@ def reference_error(study: Study) -> Generator[Metric | Finding, None, Estimate 
         return (yield from _labelers(study))
     if reference.truth is None:
         return Estimate(reference.noise_variance if reference.human_error is None else reference.human_error)
-    return study.error_of_truth(reference.truth)
+    return study.loss_of_truth().estimate(study.headline.totals(OF_TRUTH))
 
 
 def plurality(votes: Floats) -> Floats:
@@ -41,13 +55,13 @@ def plurality(votes: Floats) -> Floats:
 
 
 def _labelled(study: Study, names: tuple[str, ...]) -> tuple[Rows, Floats]:
-    """The rows of every set together, with a column of votes for each labeler."""
+    """Gives the rows of every set together, with a column of votes for each labeler. Such a table is always held."""
     # Cross-validated rows are the training rows over again.
-    samples = [each for each in study.samples.values() if each.cases.fold is None]
+    samples = [study.rows_of(each) for each in study.samples.values() if not each.sizes.is_cross_validated]
 
-    def votes(sample: Sample) -> Floats:
-        given = sample.reference
-        return np.column_stack([given.get(name, np.full(len(sample.cases), np.nan)) for name in names])
+    def votes(rows: ScoredRows) -> Floats:
+        no_votes = np.full(len(rows), np.nan)
+        return np.column_stack([rows.reference(name) if name in rows.source.reference else no_votes for name in names])
 
     starts = np.cumsum([0, *(len(each.cases) for each in samples)])
     groups = [
@@ -73,7 +87,7 @@ def _labelers(study: Study) -> Generator[Metric | Finding, None, Estimate | None
     wrong = judged & (votes != answers)
     for number, name in enumerate(names):
         if judged[:, number].any():
-            error = rows.proportion(wrong[:, number], stake * judged[:, number])
+            error = Counts.of_rows(rows, rows.truth).proportion(wrong[:, number], stake * judged[:, number])
             yield study.headline.row("labeler_error", error, variant=name)
     if not judged.any():
         yield Finding(
@@ -92,6 +106,5 @@ def _labelers(study: Study) -> Generator[Metric | Finding, None, Estimate | None
     # One row's answers are not independent, so the row, or its group, stays the unit.
     row = np.nonzero(judged)[0]
     pooled = replace(rows.rows(row), group=row if rows.group is None else rows.group[row])
-    return pooled.proportion(wrong[judged], stake[row]).marked(
-        "reference", f"the labelers' mean error against {against}"
-    )
+    estimate: Estimate = Counts.of_rows(pooled, pooled.truth).proportion(wrong[judged], stake[row])
+    return estimate.marked("reference", f"the labelers' mean error against {against}")

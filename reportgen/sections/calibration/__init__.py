@@ -20,6 +20,7 @@ SECTION = Section(
     has_details=True,
     metrics=METRICS,
     curves=("reliability", "net_benefit", "scores_of_positives", "scores_of_negatives"),
+    summaries=(measure.TOTALS,),
     measure=measure.measure,
     answer=wording.answer,
     view=view.view,

@@ -9,6 +9,7 @@ SECTION = Section(
     question="Can the data be trusted?",
     has_details=True,
     needs_labels=False,
+    summaries=(measure.RANGES,),
     measure=measure.measure,
     answer=wording.answer,
     view=view.view,

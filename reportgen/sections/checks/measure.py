@@ -11,7 +11,7 @@ from reportgen.data.sets import DataSet
 from reportgen.data.times import read_moments
 from reportgen.errors import Refused
 from reportgen.measure.curves import some_rows
-from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.eval_set import EvalSet, Measured, Summed, of_all_sets
 from reportgen.measure.study import Study
 from reportgen.numerals import count, percent, plain
 from reportgen.results.records import Check
@@ -20,6 +20,7 @@ from reportgen.stats.leaks import explained_share, repeated_by_chance
 from reportgen.stats.merging import Range
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.scoring import roc_auc
+from reportgen.summary.rows import ScoredRows
 
 LEARNT_FROM = ("train", "train_dev", "dev")
 FEWEST_POSITIVES = 30
@@ -58,7 +59,7 @@ def _pairs(study: Study) -> list[tuple[str, DataSet, str, DataSet]]:
     """A set that is learnt from, with each later one. Folds of the training rows are kept apart already."""
     return [
         (first, earlier, second, later)
-        for (first, earlier), (second, later) in combinations(study.sampled.data.sets.items(), 2)
+        for (first, earlier), (second, later) in combinations(study.data.sets.items(), 2)
         if first in LEARNT_FROM and (first != "train" or later.cases.fold is None)
     ]
 
@@ -127,8 +128,7 @@ def _shared_ids(study: Study) -> Result:
     return found if found or share == 1 else _Partly(share)
 
 
-def _target_leak(whole: Study) -> Result:
-    study = whole.sampled
+def _target_leak(study: Study) -> Result:
     data = max(study.data.sets.values(), key=lambda each: len(each.cases), default=None)
     if data is None or data.features is None:
         return "It needs labelled rows with features."
@@ -160,16 +160,16 @@ def _target_leak(whole: Study) -> Result:
 
 def _is_sum_of_features(study: Study) -> bool:
     """Whether least squares leaves nothing but rounding on the held-out rows."""
-    sample = study.headline
-    predicted = sample.outputs.get(study.lineup.linear_baseline_name)
-    if predicted is None or study.data.target.names or not study.has_labels:
+    rows = study.rows_of(study.headline)
+    baseline = study.lineup.linear_baseline_name
+    if baseline not in study.headline.models or study.data.target.names or not study.has_labels:
         return False
-    truth = sample.cases.truth
-    return bool(np.median(np.abs(predicted - truth)) < 1e-8 * truth.std())
+    truth = rows.cases.truth
+    return bool(np.median(np.abs(rows.output(baseline) - truth)) < 1e-8 * truth.std())
 
 
 def _time_order(study: Study) -> Result:
-    time, sets = study.spec.time, study.sampled.data.sets
+    time, sets = study.spec.time, study.data.sets
     later = {
         name: each for name, each in sets.items() if name not in ("train", "train_dev") and each.cases.fold is None
     }
@@ -193,7 +193,7 @@ def _few_positives(study: Study) -> Result:
     if not study.data.target.names or not study.has_labels:
         return "It needs labelled classes."
     sample, names = study.headline, study.data.target.names
-    sizes = {name: sample.cases.count(sample.cases.truth == number) for number, name in enumerate(names)}
+    sizes = {name: int(sample.sizes.class_rows[number]) for number, name in enumerate(names)}
     rarest = min(reversed(names), key=sizes.__getitem__)
     if sizes[rarest] >= FEWEST_POSITIVES:
         return []
@@ -202,16 +202,23 @@ def _few_positives(study: Study) -> Result:
     ]
 
 
+def declare_ranges(_: Study, sample: EvalSet) -> Callable[[ScoredRows], dict[str, Range]] | None:
+    models = [name for name in sample.models if sample.predictors[name].role == "model"]
+
+    def ranges(rows: ScoredRows) -> dict[str, Range]:
+        return {name: Range(rows.output(name).min(axis=0), rows.output(name).max(axis=0)) for name in models}
+
+    return ranges if sample.is_headline else None
+
+
+RANGES = Summed(declare_ranges, of_all_sets)
+
+
 def _constant_scores(study: Study) -> Result:
     sample = study.headline
-    if sample.cases.size < 2:
+    if sample.sizes.rows < 2:
         return "There is one row."
-    models = [name for name in sample.outputs if sample.predictors[name].role == "model"]
-
-    def ranges(part: Sample) -> dict[str, Range]:
-        return {name: Range(part.outputs[name].min(axis=0), part.outputs[name].max(axis=0)) for name in models}
-
-    constant = (name for name, (low, high) in sample.summed(ranges).items() if np.array_equal(low, high))
+    constant = (name for name, (low, high) in sample.totals(RANGES).items() if np.array_equal(low, high))
     return [f"{name} gives every row of {sample.name} the same output." for name in constant]
 
 

@@ -3,18 +3,18 @@
 import numpy as np
 
 from reportgen.measure.curves import curve, point
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Measured
 from reportgen.results.records import Lead, Skipped
 from reportgen.sections.costs.terms import MULTIPLES, NOTABLE_SHORTFALL
 from reportgen.stats.arrays import Floats
 from reportgen.stats.hull import cost_curve, upper_hull
-from reportgen.tasks.binary.sample import BinarySample
+from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 
 
 def measure(study: BinaryStudy) -> Measured:
     sample = study.headline
-    cases = sample.cases
+    cases = sample.labels
     prevalence = cases.mean(cases.label)
     false_alarms, misses = np.multiply(cases.regrets, [1 - prevalence, prevalence]) * cases.total
     if cases.bayes_threshold is None or min(misses, false_alarms) <= 0:
@@ -43,18 +43,18 @@ def measure(study: BinaryStudy) -> Measured:
         yield _range_held(model, np.divide(best - gains[model], best, out=np.zeros_like(best), where=best > 0))
 
 
-def _hulls(sample: BinarySample, at_stake: tuple[float, float], *, within_budget: bool) -> dict[str, Floats]:
+def _hulls(sample: BinarySet, at_stake: tuple[float, float], *, within_budget: bool) -> dict[str, Floats]:
     """The false and true positive rates of each model's useful thresholds, with rows weighted by their regret."""
     hulls: dict[str, Floats] = {"all_negative": np.zeros((2, 1))}
     for model in ["all_positive", *sample.rankers]:
         scores = sample.scores[model]
         if within_budget:
             regrets = sample.spending.affordable(model)
-        elif sample.cases.fixed_costs:
+        elif sample.labels.fixed_costs:
             tp, fp = scores.tally.at(scores.tally.corners)
-            regrets = tp * sample.cases.regrets[1], fp * sample.cases.regrets[0]
+            regrets = tp * sample.labels.regrets[1], fp * sample.labels.regrets[0]
         else:
-            regrets = scores.cases.regrets_along(scores.ranking)
+            regrets = scores.regrets_along(scores.ranking)
         points = np.array([regrets[1] / at_stake[1], regrets[0] / at_stake[0]])
         hulls[model] = points[:, upper_hull(*points)]
     return hulls

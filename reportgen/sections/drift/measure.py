@@ -7,12 +7,15 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from reportgen.measure.sample import Measured, Sample
+from reportgen.data.sets import DataSet
+from reportgen.measure.eval_set import EvalSet, Measured
 from reportgen.measure.study import Study
 from reportgen.results.records import Profile
 from reportgen.sections.drift import stability
-from reportgen.stats.arrays import Bools, Floats, Ints, is_ones, repeated, sum_by, take
+from reportgen.stats.arrays import Bools, EntrySizes, Floats, is_ones, repeated, sum_by, take
+from reportgen.stats.logistic import effective_size
 from reportgen.stats.ranking import reached
+from reportgen.summary.rows import ScoredRows
 
 QUANTILES = np.linspace(0.01, 0.99, 50)
 BUCKETS = 1024
@@ -26,49 +29,46 @@ FEWEST_IN_A_SLICE = 30
 
 def measure(study: Study) -> Measured:
     for name in dict.fromkeys([*study.samples, *study.waiting]):
-        yield from _inputs(study.sampled, name)
-        if (labelled := study.samples.get(name)) and not labelled.cases.fixed_shares:
-            # A rare class needs every row, where a quantity's quantiles do not.
-            yield _target(labelled if labelled.target.names else study.sampled.samples[name])
-    yield from study.sampled.as_from_sample(stability.between_sets(study.sampled))
+        yield from _inputs(study, name)
+        if (labelled := study.samples.get(name)) and not labelled.sizes.fixed_shares:
+            yield _target(labelled, study.rows_of(labelled))
+    yield from study.from_rows_in_hand(stability.between_sets(study))
 
 
 def _inputs(study: Study, name: str) -> Measured:
     """A set's features and scores."""
-    parts = [each[name] for each in (study.samples, study.waiting) if name in each]
+    parts = [study.rows_of(each[name]) for each in (study.samples, study.waiting) if name in each]
     yield from _features(name, parts)
     scores = {}
     # Scores on the rows that a model learnt from are not comparable with any others.
     for model in study.rankers if name != "train" else ():
-        if study.lineup.predictors[model].role == "model" and all(model in part.outputs for part in parts):
-            outputs = _joined([part.outputs[model] for part in parts])
+        if study.lineup.predictors[model].role == "model" and all(model in part.source_outputs for part in parts):
+            outputs = _joined([part.output(model) for part in parts])
             scores[model] = _named(study, outputs.argmax(axis=1)) if outputs.ndim == 2 else outputs
-            order = None if parts[1:] else parts[0].known_order(model)
-            yield _profile(name, "score", model, scores[model], parts, order)
+            yield _profile(name, "score", model, scores[model], parts)
     if scores:
         yield from _by_slice(name, scores, parts)
 
 
-def _largest_slices(parts: list[Sample]) -> list[tuple[str, str]]:
+def _largest_slices(parts: list[ScoredRows]) -> list[tuple[str, str]]:
     """Each as its column and name. Only slices that last from night to night can drift."""
     sizes: Counter[tuple[str, str]] = Counter()
     for part in parts:
         for column, sliced in part.source.slices.items():
             if sliced.is_lasting:
-                counts = np.bincount(sliced.codes[part.kept], minlength=len(sliced.names))
+                counts = np.bincount(part.slice_codes(column), minlength=len(sliced.names))
                 sizes.update({(column, name): int(size) for name, size in zip(sliced.names, counts, strict=True)})
     return [place for place, size in sizes.most_common(MOST_SLICES) if size >= FEWEST_IN_A_SLICE]
 
 
-def _is_in(part: Sample, column: str, name: str) -> Bools:
+def _is_in(part: ScoredRows, column: str, name: str) -> Bools:
     sliced = part.source.slices.get(column)
     if sliced is None or name not in sliced.names:
         return np.zeros(len(part.cases), dtype=bool)
-    is_in: Bools = sliced.codes == sliced.names.index(name)
-    return is_in if part.kept.all() else is_in[part.kept]
+    return np.equal(part.slice_codes(column), sliced.names.index(name))
 
 
-def _by_slice(dataset: str, scores: dict[str, Any], parts: list[Sample]) -> Measured:
+def _by_slice(dataset: str, scores: dict[str, Any], parts: list[ScoredRows]) -> Measured:
     weights = _weights(parts)
     worth_of_a_row = _worth(parts) / len(weights)
     for column, name in _largest_slices(parts):
@@ -83,7 +83,7 @@ def _by_slice(dataset: str, scores: dict[str, Any], parts: list[Sample]) -> Meas
             yield Profile(dataset=dataset, kind="score", name=model, slice=name, rows=size, **shape)
 
 
-def _weights(parts: list[Sample]) -> Floats:
+def _weights(parts: list[ScoredRows]) -> Floats:
     weights = [part.cases.weight for part in parts]
     return repeated(1.0, sum(map(len, weights))) if all(map(is_ones, weights)) else _joined(weights)
 
@@ -96,8 +96,8 @@ def _named(study: Study, classes: Any) -> Any:
     return pd.Categorical.from_codes(classes, pd.Index(study.data.target.names))
 
 
-def _features(name: str, parts: list[Sample]) -> Measured:
-    frames = [part.source.features[part.kept] for part in parts if part.source.features is not None]
+def _features(name: str, parts: list[ScoredRows]) -> Measured:
+    frames = [frame for part in parts if (frame := part.features) is not None]
     for column in frames[0] if frames else ():
         values = np.concatenate([frame[column].to_numpy() for frame in frames])
         yield _profile(
@@ -105,20 +105,30 @@ def _features(name: str, parts: list[Sample]) -> Measured:
         )
 
 
-def _target(sample: Sample) -> Profile:
-    cases = sample.cases
+def _target(sample: EvalSet, rows: ScoredRows) -> Profile:
+    """A rare class needs every row, where a quantity's quantiles do not."""
     target = sample.spec.target
     if not sample.target.names:
-        return _profile(sample.name, "target", target, cases.truth, [sample])
-    shares = {name: cases.mean(cases.truth == number) for number, name in enumerate(sample.target.lasting_names)}
-    return Profile(dataset=sample.name, kind="target", name=target, rows=_worth([sample]), shares=shares)
+        return _profile(sample.name, "target", target, rows.cases.truth, [rows])
+    labels = sample.labels
+    shares = {name: labels.mean(labels.truth == number) for number, name in enumerate(sample.target.lasting_names)}
+    size = effective_size(labels.weight, labels.sizes.squares) * _groups_per_row(rows.source)
+    return Profile(dataset=sample.name, kind="target", name=target, rows=size, shares=shares)
 
 
-def _worth(parts: list[Sample]) -> float:
-    size = sum(part.cases.total for part in parts) ** 2 / sum(float(part.cases.squares.sum()) for part in parts)
-    # Days that differ are what drift looks for, so they do not count against the rows here.
-    groups = parts[0].source.cases.groups
-    return size * groups / parts[0].source.cases.size if groups else size
+def _worth(parts: list[ScoredRows]) -> float:
+    """Gives the number of independent, equal rows that would tell as much as those in hand."""
+    weights = _weights(parts)
+    source = parts[0].source
+    # A sample holds fewer rows of each group than the set does.
+    per_row = min(_groups_per_row(source) * source.rows_read / len(source.cases), 1.0)
+    return effective_size(weights, EntrySizes.of_rows(weights).squares) * per_row
+
+
+def _groups_per_row(source: DataSet) -> float:
+    """Days that differ are what drift looks for, so they do not count against the rows here."""
+    groups = source.profile.groups if source.profile else source.cases.groups
+    return groups / source.rows_read if groups else 1.0
 
 
 def _profile(
@@ -126,14 +136,10 @@ def _profile(
     kind: Literal["feature", "score", "target"],
     name: str,
     values: Floats | pd.Categorical,
-    parts: list[Sample],
-    order: Ints | None = None,
+    parts: list[ScoredRows],
 ) -> Profile:
     weight = _weights(parts)
-    if isinstance(values, pd.Categorical):
-        shape = _of_categories(values, weight)
-    else:
-        shape = _of_numbers(values, weight, order=order)
+    shape = _of_categories(values, weight) if isinstance(values, pd.Categorical) else _of_numbers(values, weight)
     return Profile(dataset=dataset, kind=kind, name=name, rows=_worth(parts), **shape)
 
 
@@ -141,14 +147,12 @@ def _rounded(values: Any, digits: int = 5) -> tuple[float, ...]:
     return tuple(float(f"{value:.{digits}g}") + 0.0 for value in values)
 
 
-def _of_numbers(
-    values: Floats, weight: Floats, quantiles: Floats = QUANTILES, order: Ints | None = None
-) -> dict[str, Any]:
+def _of_numbers(values: Floats, weight: Floats, quantiles: Floats = QUANTILES) -> dict[str, Any]:
     running = None
     if is_ones(weight):
-        ordered = np.sort(values) if order is None else values[order]
+        ordered = np.sort(values)
     else:
-        order = np.argsort(values) if order is None else order
+        order = np.argsort(values)
         ordered, running = values[order], np.append(0, np.cumsum(weight[order]))
 
     def share(places: Any) -> Any:

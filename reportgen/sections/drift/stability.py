@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.eval_set import Measured
 from reportgen.measure.study import Study
 from reportgen.monitor.history import History
 from reportgen.results.records import USUAL, Evidence, Metric, Profile
@@ -32,12 +32,12 @@ def between_sets(study: Study) -> Measured:
 
 def _scores(study: Study, name: str, model: str) -> tuple[Floats, Floats] | None:
     """A model's outputs on a whole set, and the rows' weights."""
-    parts: list[Sample] = [each[name] for each in (study.samples, study.waiting) if name in each]
-    if not all(model in part.outputs for part in parts):
+    parts = [study.rows_of(each[name]) for each in (study.samples, study.waiting) if name in each]
+    if not all(model in part.source_outputs for part in parts):
         return None
     if len(parts) == 1:
-        return parts[0].outputs[model], parts[0].cases.weight
-    outputs = np.concatenate([part.outputs[model] for part in parts])
+        return parts[0].output(model), parts[0].cases.weight
+    outputs = np.concatenate([part.output(model) for part in parts])
     return outputs, np.concatenate([part.cases.weight for part in parts])
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Measured
 from reportgen.results.records import ESTIMATE, Skipped
 from reportgen.stats.arrays import Floats
 from reportgen.stats.calibration import recalibrated
 from reportgen.stats.intervals import Estimate, undefined
-from reportgen.tasks.binary.sample import BinarySample
+from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 
 SECTION = "estimate"
@@ -24,10 +24,7 @@ def measure(study: BinaryStudy) -> Measured:
             yield from _of_model(study, sample, model)
 
 
-def _of_model(study: BinaryStudy, sample: BinarySample, model: str) -> Measured:
-    if sample.stream and sample.predictors[model].ranks_by_gain:
-        yield Skipped(section=SECTION, model=model, reason="With `rank_by`, it needs all rows in memory.")
-        return
+def _of_model(study: BinaryStudy, sample: BinarySet, model: str) -> Measured:
     chance, grounds = _chance(study, sample, model)
     if chance is None:
         reason = "Its scores are not probabilities. Add a labelled dev set to calibrate them on."
@@ -45,26 +42,26 @@ def _of_model(study: BinaryStudy, sample: BinarySample, model: str) -> Measured:
         yield sample.row(metric, estimate, model, variant=ESTIMATE, basis="estimate")
 
 
-def _chance(study: BinaryStudy, sample: BinarySample, model: str) -> tuple[Floats | None, str]:
+def _chance(study: BinaryStudy, sample: BinarySet, model: str) -> tuple[Floats | None, str]:
     """Each row's probability of being positive, and what that rests on."""
-    scores = sample.scores[model]
+    probability = sample.probabilities(model)
     for name in (sample.name, study.data.headline, "dev", *reversed(list(study.samples))):
         known = study.samples.get(name)
         if (
             known
             and known.name != "train"
             and model in known.scores
-            and known.cases.smaller_class >= ENOUGH_TO_CALIBRATE
+            and known.labels.smaller_class >= ENOUGH_TO_CALIBRATE
         ):
-            values = scores.probability_or_value
-            return recalibrated(known.scores[model].by_probability.tally, values), f"scores calibrated on {name}"
-    if scores.probability is None:
+            values = sample.scores[model].values if probability is None else probability
+            return recalibrated(known.by_probability(model).tally, values), f"scores calibrated on {name}"
+    if probability is None:
         return None, ""
-    shifted = expit(logit(scores.probability) + sample.predictors[model].prior_shift)
+    shifted = expit(logit(probability) + sample.predictors[model].prior_shift)
     return shifted, "probabilities taken as they are"
 
 
-def _implied(study: BinaryStudy, sample: BinarySample, model: str, chance: Floats) -> dict[str, float]:
+def _implied(study: BinaryStudy, sample: BinarySet, model: str, chance: Floats) -> dict[str, float]:
     """Every row counts as a positive and as a negative, in proportion to its chance. NaN has no value."""
     cases, ranking = sample.entries(model), sample.scores[model].ranking
     positive, negative = cases.weight * chance, cases.weight * (1 - chance)

@@ -21,6 +21,7 @@ SECTION = Section(
     tasks=BINARY,
     needs_labels=False,
     metrics={name: replace(each, needs="fairness") for name, each in DEFINITIONS.items()},
+    summaries=(measure.TOTALS,),
     measure=measure.measure,
     answer=wording.answer,
     findings=wording.findings,

@@ -4,11 +4,10 @@ A share has Wilson's interval at its effective size. Ratios and differences comb
 correlation of their estimates, by the method of variance estimates recovery (Zou and Donner 2008).
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
-from itertools import combinations, compress
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from itertools import combinations, compress, product
 from math import hypot, sqrt
 from typing import NamedTuple
 
@@ -18,45 +17,118 @@ from reportgen.data.labels import class_key, matching
 from reportgen.data.load import Data
 from reportgen.data.pooling import with_pool
 from reportgen.data.slices import Cut, Sliced, cut_as
-from reportgen.data.table import name_key
+from reportgen.data.table import Table, name_key
 from reportgen.errors import Problem
-from reportgen.measure.sample import Measured
-from reportgen.measure.spread import Influence, Scored, standard_errors
+from reportgen.measure.eval_set import Measured, Summed, of_all_sets
 from reportgen.numerals import count
 from reportgen.phrases import AND_OTHERS, listed
 from reportgen.results.records import Finding, Metric, Skipped
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Floats, dot
+from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.bisection import first_true
 from reportgen.stats.disclosure import FEWEST_ROWS
 from reportgen.stats.intervals import Estimate, undefined, wilson
-from reportgen.stats.threads import cached
-from reportgen.tasks.binary.sample import BinarySample
+from reportgen.stats.merging import merged
+from reportgen.summary.rows import Numbering, ScoredRows, Sizes
+from reportgen.summary.sums import Linear, Sums
+from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 
 SHARE = "favourable_share"
 ERRORS = ("wrongly_denied", "wrongly_favoured")
 # A standard error under this is only rounding.
 NEGLIGIBLE = 1e-12
+SQUARES = "squares"
 
-OfPart = Callable[[BinarySample], Floats]
+
+class _Totals(NamedTuple):
+    """One attribute's totals on a set."""
+
+    # By each of the attribute's values that has rows.
+    sizes: dict[str, Sizes]
+    # By value and class: how much each model acts on and leaves, and the rows' weights once more, for their squares.
+    sums: Sums
+
+
+def _models(study: BinaryStudy) -> list[str]:
+    return [model for model in study.headline.rankers if study.has_labels or _is_decided_without_labels(study, model)]
+
+
+def _samples(study: BinaryStudy) -> list[BinarySet]:
+    """Gives the rows whose decisions count. Who is declined often never gets a label, so those are among them."""
+    headline = study.headline
+    waiting = _waiting(study)
+    # They cannot be reweighted to a stated prevalence.
+    if waiting is None or headline.sizes.fixed_shares:
+        return [headline]
+    is_decided = all(each in waiting.rankers and _is_decided_without_labels(study, each) for each in _models(study))
+    return [headline, waiting] if is_decided else [headline]
+
+
+def _waiting(study: BinaryStudy) -> BinarySet | None:
+    """Gives the rows without labels, beside some that have them."""
+    return study.waiting.get(study.data.headline) if study.has_labels else None
+
+
+def _cut_of(study: BinaryStudy, column: str) -> Cut:
+    return study.data.scored[study.headline_key].slices[column].cuts[0]
+
+
+def _values_of(study: BinaryStudy, column: str) -> list[str]:
+    """Lists an attribute's values before any is pooled, as they are spelt in the headline set."""
+
+    def work() -> list[str]:
+        shown = (study.data.with_witnesses or study.data).scored
+        sliced = (cut_as(shown[each.key].table, column, _cut_of(study, column)) for each in _samples(study))
+        return list(dict.fromkeys(name for each in sliced for name in each.names))
+
+    return study.headline.remembered((_values_of, column), work)
+
+
+def declare_totals(study: BinaryStudy, sample: BinarySet) -> Callable[[ScoredRows], dict[str, _Totals]] | None:
+    if study.spec.fairness is None or sample not in _samples(study):
+        return None
+    acted = {model: study.acted(model, sample) for model in _models(study)}
+    cuts = {column: (_cut_of(study, column), _values_of(study, column)) for column in study.spec.attributes}
+
+    def totals_of(column: str, rows: ScoredRows, quantities: dict[Hashable, Floats]) -> _Totals:
+        cut, values = cuts[column]
+        sliced = rows.from_source(("attribute", column), lambda: _numbered(rows.source.table, column, cut, values))
+        sizes = {values[code]: Sizes.of(rows.take(np.flatnonzero(sliced == code))) for code in np.unique(sliced)}
+        return _Totals(sizes, Sums.of(rows, quantities, by=(2 * sliced + rows.binary.label, 2 * len(values))))
+
+    def summarise(rows: ScoredRows) -> dict[str, _Totals]:
+        quantities: dict[Hashable, Floats] = {SQUARES: rows.cases.weight}
+        for model, acted_in in acted.items():
+            parts = acted_in(rows)
+            quantities |= {(model, True): parts, (model, False): 1 - parts}
+        return {column: totals_of(column, rows, quantities) for column in cuts}
+
+    return summarise
+
+
+TOTALS = Summed(declare_totals, of_all_sets)
+
+
+def _numbered(table: Table, column: str, cut: Cut, values: list[str]) -> Ints:
+    sliced = cut_as(table, column, cut)
+    place = {value: number for number, value in enumerate(values)}
+    # A name that no row has, such as that of empty cells, need not be among the values.
+    return np.array([place.get(name, 0) for name in sliced.names])[sliced.codes]
 
 
 def measure(study: BinaryStudy) -> Measured:
     if study.spec.fairness is None:
         return
     yield from _attributes_as_features(study)
-    models = []
+    models = _models(study)
     for model in study.headline.rankers:
-        if study.has_labels or _is_decided_without_labels(study, model):
-            models.append(model)
-        else:
+        if model not in models:
             reason = "Without labels, its threshold or its reviewers' answers are not known."
             yield Skipped(section="fairness", model=model, reason=reason)
-    if models:
-        reviews = [_Review(study, models, column) for column in study.spec.attributes]
-        yield from study.headline.gathered(_Review.records, reviews)
+    for column in study.spec.attributes if models else ():
+        yield from _Review(study, models, column).records()
 
 
 def _is_decided_without_labels(study: BinaryStudy, model: str) -> bool:
@@ -66,7 +138,7 @@ def _is_decided_without_labels(study: BinaryStudy, model: str) -> bool:
 def _attributes_as_features(study: BinaryStudy) -> Measured:
     """Like any slice, an attribute stays a feature. That is seldom meant, so it is said."""
     spec = study.spec
-    features = study.headline.source.features
+    features = study.data.scored[study.headline_key].features
     is_fitted_here = any(each.recipe is not None for each in study.lineup.predictors.values())
     if features is None or not is_fitted_here or (spec.features and spec.features.include is not None):
         return
@@ -115,60 +187,46 @@ def unknown_references(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
 
 
 class _Figure(NamedTuple):
-    """An estimate, with each row's influence on it for each of the samples that it is from."""
+    """An estimate, with its linear form in the sums of each of the sets that it is from."""
 
     value: float
     low: float
     high: float
     se: float
-    influences: list[Influence]
+    forms: list[Linear]
 
     @property
     def estimate(self) -> Estimate:
         return Estimate(self.value, self.low, self.high, self.se)
 
 
-def _weighted_share(
-    samples: list[BinarySample], weights: list[OfPart], hits: list[OfPart], units: float
-) -> _Figure | None:
-    """`weights` are 0 outside the rows that it is among. None if there are no such rows."""
-
-    def sums(weight_of: OfPart, hit_of: OfPart, part: BinarySample) -> Floats:
-        weight = weight_of(part)
-        hit = hit_of(part)
-        return np.array([dot(weight, hit), dot(weight, 1 - hit), dot(weight, weight)])
-
-    def influence(weight_of: OfPart, hit_of: OfPart, part: BinarySample) -> Floats:
-        effects: Floats = weight_of(part) * (hit_of(part) - share) / total
-        return effects
-
-    by_sample = [each.summed(partial(sums, weights[place], hits[place])) for place, each in enumerate(samples)]
-    hit, missed, squares = np.sum(by_sample, axis=0).tolist()
+def _weighted_share(totals: list[tuple[Sums, list[int]]], model: str, acts: bool, units: float) -> _Figure | None:
+    """Gives the share that is acted on, or left, in some categories of each set's sums. None if they have no rows."""
+    hit, missed, squares = (
+        sum(sums.total(name, among).value for sums, among in totals)
+        for name in ((model, acts), (model, not acts), SQUARES)
+    )
     total = hit + missed
     if not total:
         return None
     share = hit / total
-    influences: list[Influence] = [partial(influence, *own) for own in zip(weights, hits, strict=True)]
-    errors = [
-        standard_errors(each, {"": Scored(share, own)})[""] for each, own in zip(samples, influences, strict=True)
+    forms = [
+        (sums.total((model, acts), among) - sums.total(among=among) * share) * (1 / total) for sums, among in totals
     ]
+    errors = [each.se for each in forms]
     # A customer may have rows both with and without labels. The sum holds however those are related.
-    se = sum(errors) if any(each.groups for each in samples) else hypot(*errors)
+    se = sum(errors) if any(sums.unit_tables for sums, _ in totals) else hypot(*errors)
     # As many equal, independent rows as would give that error, and no more than Kish's size.
     size = min(total**2 / squares, share * (1 - share) / se**2 if se > NEGLIGIBLE else units)
     interval = wilson(share, size)
     assert interval.low is not None
     assert interval.high is not None
-    return _Figure(share, interval.low, interval.high, sqrt(share * (1 - share) / size), influences)
+    return _Figure(share, interval.low, interval.high, sqrt(share * (1 - share) / size), forms)
 
 
-def _correlation(samples: list[BinarySample], first: _Figure, second: _Figure) -> float:
-    variances = np.zeros(3)
-    for sample, *influences in zip(samples, first.influences, second.influences, strict=True):
-        both = {name: Scored(0.0, each) for name, each in zip("ab", influences, strict=True)}
-        errors = standard_errors(sample, both, [("a", "b")])
-        variances += np.square([errors["a"], errors["b"], errors["a", "b"]])
-    of_first, of_second, of_difference = variances.tolist()
+def _correlation(first: _Figure, second: _Figure) -> float:
+    errors = [(one.se, other.se, (one - other).se) for one, other in zip(first.forms, second.forms, strict=True)]
+    of_first, of_second, of_difference = np.square(errors).sum(axis=0).tolist()
     if min(of_first, of_second) < NEGLIGIBLE**2:
         return 0.0
     return float(np.clip((of_first + of_second - of_difference) / (2 * sqrt(of_first * of_second)), -1, 1))
@@ -193,13 +251,8 @@ def _ratio(first: _Figure, second: _Figure, correlation: float) -> _Figure:
     low = first_true(lambda r: (less(r).low or 0) <= 0, first.low / second.high, ratio, steps=50)
     high = first_true(lambda r: (less(r).high or 0) < 0, ratio, first.high / second.low, steps=50)
 
-    def influence(of_first: Influence, of_second: Influence, part: BinarySample) -> Floats:
-        return (of_first(part) - ratio * of_second(part)) / second.value
-
-    influences: list[Influence] = [
-        partial(influence, *own) for own in zip(first.influences, second.influences, strict=True)
-    ]
-    return _Figure(ratio, low, high, (less(ratio).se or 0) / second.value, influences)
+    forms = [(one - other * ratio) * (1 / second.value) for one, other in zip(first.forms, second.forms, strict=True)]
+    return _Figure(ratio, low, high, (less(ratio).se or 0) / second.value, forms)
 
 
 # One attribute.
@@ -208,33 +261,9 @@ def _ratio(first: _Figure, second: _Figure, correlation: float) -> _Figure:
 class _Group(NamedTuple):
     name: str
     # Its rows as a slice, which knows how few independent units they are.
-    sample: BinarySample
+    sample: BinarySet
     # By metric and model. A rate that is among no rows is left out.
     rates: Mapping[tuple[str, str], _Figure]
-
-
-def _sizes(column: str, cut: Cut, part: BinarySample) -> dict[str, int]:
-    """The rows with each of the attribute's values."""
-    sliced = cut_as(part.source.table, column, cut)
-    sizes = np.bincount(sliced.codes[part.kept], minlength=len(sliced.names))
-    return {f"{column}={value}": int(size) for value, size in zip(sliced.names, sizes, strict=True)}
-
-
-def _rows_with(column: str, cut: Cut, names: list[str], part: BinarySample) -> Bools:
-    sliced = cut_as(part.source.table, column, cut)
-    is_wanted = np.array([f"{column}={value}" in names for value in sliced.names])
-    wanted: Bools = is_wanted[sliced.codes[part.kept]]
-    return wanted
-
-
-def _weights(is_in: Callable[[BinarySample], Bools], label: bool | None, part: BinarySample) -> Floats:
-    """Those of a group's rows, or of the ones with this label."""
-    among = is_in(part) if label is None else is_in(part) & (part.cases.label == label)
-    return part.cases.weight * among
-
-
-def _outcome(acted: OfPart, acts: bool, part: BinarySample) -> Floats:
-    return acted(part) if acts else 1 - acted(part)
 
 
 @dataclass(frozen=True)
@@ -252,44 +281,22 @@ class _Review:
         assert self.spec.fairness is not None
         return self.spec.fairness.favourable
 
-    @cached
-    def waiting(self) -> BinarySample | None:
-        """The rows without labels, beside some that have them."""
-        return self.study.waiting.get(self.study.data.headline) if self.study.has_labels else None
+    @cached_property
+    def samples(self) -> list[BinarySet]:
+        return _samples(self.study)
 
-    @cached
-    def samples(self) -> list[BinarySample]:
-        """Those whose decisions count. Who is declined often never gets a label, so rows without one are among them."""
-        labelled = self.study.headline
-        waiting = self.waiting
-        # They cannot be reweighted to a stated prevalence.
-        if waiting is None or labelled.cases.fixed_shares:
-            return [labelled]
-        is_decided = all(
-            each in waiting.rankers and _is_decided_without_labels(self.study, each) for each in self.models
-        )
-        return [labelled, waiting] if is_decided else [labelled]
+    @cached_property
+    def totals(self) -> list[_Totals]:
+        return [each.totals(TOTALS)[self.column] for each in self.samples]
 
-    @cached
-    def acted(self) -> dict[str, list[OfPart]]:
-        """By model and sample, how much of each row the decision acts on."""
-        return {model: [each.once(self.study.acted(model, each)) for each in self.samples] for model in self.models}
-
-    @property
-    def cut(self) -> Cut:
-        return self.study.headline.source.slices[self.column].cuts[0]
-
-    @cached
-    def sizes(self) -> list[dict[str, int]]:
-        return [each.summed(partial(_sizes, self.column, self.cut)) for each in self.samples]
-
-    @cached
+    @cached_property
     def groups(self) -> dict[str, list[str]]:
         """The values in each group. They are pooled by all their rows, since a group may have hardly any labels."""
-        sizes: Counter[str] = sum(map(Counter, self.sizes), Counter())
-        values = Sliced(np.arange(len(sizes)), list(sizes))
-        pooled = with_pool(self.column, values, np.array(list(sizes.values())))
-        return {name: list(compress(sizes, pooled.codes == code)) for code, name in enumerate(pooled.names)}
+        found = [value for each in self.totals for value in _values_of(self.study, self.column) if value in each.sizes]
+        rows = {value: sum(each.sizes[value].rows for each in self.totals if value in each.sizes) for value in found}
+        values = Sliced(np.arange(len(rows)), [f"{self.column}={value}" for value in rows])
+        pooled = with_pool(self.column, values, np.array(list(rows.values())))
+        return {name: list(compress(rows, pooled.codes == code)) for code, name in enumerate(pooled.names)}
 
     def records(self) -> Measured:
         is_all_pooled = len(self.groups) == 1 and len(*self.groups.values()) > 1
@@ -308,40 +315,43 @@ class _Review:
                 yield from (row.model_copy(update={"slice": name}) for row in rows)
             return
         reference = self._group(name)
-        yield from self.study.headline.gathered(partial(self._of_group, reference), names)
+        for name in names:
+            yield from self._of_group(reference, name)
 
     def _group(self, name: str) -> _Group:
         values = self.groups[name]
-        rows_in = partial(_rows_with, self.column, self.cut, values)
-        sizes = [sum(each.get(value, 0) for value in values) for each in self.sizes]
-        has_labels = self.study.has_labels and sizes[0] >= FEWEST_ROWS
-        having = self.samples[0 if has_labels else int(np.argmax(sizes))]
-        sliced = having.sliced(name, lambda part: np.flatnonzero(rows_in(part)))
-        members = [sample.once(rows_in) for sample in self.samples]
+        sizes = [reduce(merged, map(each.sizes.get, values), None) for each in self.totals]
+        rows = [each.rows if each else 0 for each in sizes]
+        has_labels = self.study.has_labels and rows[0] >= FEWEST_ROWS
+        having = 0 if has_labels else int(np.argmax(rows))
+        own_sizes = sizes[having]
+        assert own_sizes is not None
+        sample = self.samples[having]
+        sliced = replace(sample, sizes=Numbering.of_slice(own_sizes).sizes, whole=sample, slice_name=name)
+        numbers = list(map(_values_of(self.study, self.column).index, values))
         acts = self.favourable == "act"
-        # For each rate: the label of the rows that it is among, and whether it counts those that are acted on.
-        kinds = {SHARE: (None, acts), "wrongly_denied": (acts, not acts), "wrongly_favoured": (not acts, acts)}
+        # For each rate: the labels of the rows that it is among, and whether it counts those that are acted on.
+        kinds = {
+            SHARE: ([0, 1], acts),
+            "wrongly_denied": ([int(acts)], not acts),
+            "wrongly_favoured": ([int(not acts)], acts),
+        }
+        rates = {}
+        for metric, model in product((SHARE, *ERRORS) if has_labels else (SHARE,), self.models):
+            labels, counts_acted = kinds[metric]
+            among = [2 * number + label for number in numbers for label in labels]
+            totals = [(each.sums, among) for each in self.totals[: len(self._samples_for(metric))]]
+            if rate := _weighted_share(totals, model, counts_acted, sliced.sizes.groups or np.inf):
+                rates[metric, model] = rate
+        return _Group(name, sliced, rates)
 
-        def rate(of: tuple[str, str]) -> _Figure | None:
-            metric, model = of
-            label, counts_acted = kinds[metric]
-            samples = self._samples_for(metric)
-            weights: list[OfPart] = [partial(_weights, each, label) for each in members[: len(samples)]]
-            hits: list[OfPart] = [partial(_outcome, each, counts_acted) for each in self.acted[model][: len(samples)]]
-            return _weighted_share(samples, weights, hits, sliced.groups or np.inf)
-
-        metrics = (SHARE, *ERRORS) if has_labels else (SHARE,)
-        keys = [(metric, model) for metric in metrics for model in self.models]
-        rates = zip(keys, sliced.together(rate, keys), strict=True)
-        return _Group(name, sliced, {key: each for key, each in rates if each})
-
-    def _samples_for(self, metric: str) -> list[BinarySample]:
+    def _samples_for(self, metric: str) -> list[BinarySet]:
         return self.samples[:1] if metric.startswith(ERRORS) else self.samples
 
     def _of_group(self, reference: _Group, name: str) -> Measured:
         group = reference if name == reference.name else self._group(name)
         # A comparison is no surer than the side with fewer independent units.
-        thinner = min(group.sample, reference.sample, key=lambda each: each.groups or each.cases.size)
+        thinner = min(group.sample, reference.sample, key=lambda each: each.sizes.groups or each.sizes.rows)
         own_row = partial(self._row, group.sample, name, reference.name)
         compared_row = partial(self._row, thinner, name, reference.name)
         ratios = {}
@@ -365,18 +375,18 @@ class _Review:
 
         rivals = {self.spec.champion, *(gate.beats or gate.versus for gate in self.spec.gates)}
         for model, versus in (pair for pair in combinations(ratios, 2) if not rivals.isdisjoint(pair)):
-            change = _less(ratios[model], ratios[versus], _correlation(self.samples, ratios[model], ratios[versus]))
+            change = _less(ratios[model], ratios[versus], _correlation(ratios[model], ratios[versus]))
             yield compared_row("impact_ratio", change, model, versus)
             yield compared_row("impact_ratio", change.times(-1), versus, model)
 
     def _between_groups(self, metric: str, first: _Figure, second: _Figure) -> float:
         """Two groups share no row, but they may share days or customers."""
         samples = self._samples_for(metric)
-        return 0.0 if all(each.cases.independent for each in samples) else _correlation(samples, first, second)
+        return 0.0 if all(each.sizes.independent for each in samples) else _correlation(first, second)
 
     def _row(
         self,
-        sample: BinarySample,
+        sample: BinarySet,
         name: str,
         reference: str,
         metric: str,
@@ -386,8 +396,9 @@ class _Review:
     ) -> Metric:
         if estimate.value is not None:
             estimate = estimate.marked("favourable", self.favourable).marked("against", reference)
-        if self.waiting and len(self._samples_for(metric)) == 1:
-            estimate = estimate.marked("omitted", f"without the {count(self.waiting.cases.size, 'row')} with no label")
+        waiting = _waiting(self.study)
+        if waiting and len(self._samples_for(metric)) == 1:
+            estimate = estimate.marked("omitted", f"without the {count(waiting.sizes.rows, 'row')} with no label")
         row = sample.row(metric, estimate, model, versus)
         # Widening for few units can carry a ratio's interval under zero.
         is_negative = metric == "impact_ratio" and not versus and row.low is not None and row.low < 0

@@ -8,8 +8,8 @@ from typing import get_args
 import numpy as np
 
 from reportgen.measure.curves import series
+from reportgen.measure.eval_set import Measured
 from reportgen.measure.refits import Refits, Trial
-from reportgen.measure.sample import Measured
 from reportgen.models.estimators import gives_margins
 from reportgen.models.recipe import Recipe, squared_loss
 from reportgen.models.selection import candidate_sizes, choose_subsets, design_of, lasso_order, lasso_path
@@ -83,7 +83,7 @@ def _as_good_as_the_best(training: Training, losses: Floats) -> Bools:
 
 def _confirmed(refits: Refits, model: str, recipe: Recipe, selection: Selection) -> Measured:
     """The choice was made on the training rows, so the headline rows can judge it."""
-    sample, cases = refits.study.headline, refits.study.headline.cases
+    sample, cases = refits.study.headline, refits.rows.cases
     calls = [partial(_held_out, refits.trial, each) for each in (recipe, replace(recipe, select=selection))]
     outputs = all_of(refits.workers.run("The smallest set", calls))
     every, few = (squared_loss(each, cases.truth, gives_margins(recipe.estimator)) for each in outputs)

@@ -5,8 +5,9 @@ from functools import partial
 from itertools import chain
 from typing import get_args
 
+from reportgen.measure.eval_set import Measured
+from reportgen.measure.passes import summarise
 from reportgen.measure.refits import Refits, failed
-from reportgen.measure.sample import Measured
 from reportgen.models.fitting import train_predictor
 from reportgen.models.lineup import Lineup, align
 from reportgen.models.scores import Predictor
@@ -16,6 +17,7 @@ from reportgen.sections.imbalance.terms import AT_DEFAULT, BALANCES, UNBALANCED,
 from reportgen.spec.models import Balance, Model
 from reportgen.tasks.binary import decisions, scores
 from reportgen.tasks.binary.study import BinaryStudy
+from reportgen.tasks.binary.task import TASK
 
 SECTION = "imbalance"
 SHOWN = {"roc_auc": "imbalance_auc", "brier": "imbalance_brier", "calibration_bias": "imbalance_bias"}
@@ -47,7 +49,8 @@ def measure(refits: Refits) -> Measured:
     lineup.add(study.lineup.predictors["all_positive"])
     # A number in the spec was meant for the model as it is, not for its rebalanced copies.
     moving = spec if isinstance(spec.threshold, str) else spec.model_copy(update={"threshold": "auto"})
-    yield from _compared(BinaryStudy(moving, study.data, align(spec, study.data, lineup), study.catalogue), model)
+    of_ways = study.varied(spec=moving, lineup=align(spec, study.data, lineup))
+    yield from _compared(summarise(of_ways, [*TASK.summaries, calibration.TOTALS]), model)
 
 
 def _compared(ways: BinaryStudy, model: str) -> Measured:

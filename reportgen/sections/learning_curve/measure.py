@@ -10,9 +10,9 @@ import numpy as np
 
 from reportgen.data.cases import Rows
 from reportgen.measure.curves import series
+from reportgen.measure.eval_set import Measured
 from reportgen.measure.losses import Loss
 from reportgen.measure.refits import Refits, Trial, failed
-from reportgen.measure.sample import Measured
 from reportgen.measure.study import Study
 from reportgen.models.recipe import Recipe
 from reportgen.results.records import Skipped
@@ -85,7 +85,7 @@ class _Curve(NamedTuple):
 
 def _losses(study: Study, loss_of: LossOf, run: list[_Refit]) -> tuple[float, Floats]:
     """The training loss, and each headline row's."""
-    cases = study.headline.cases
+    cases = study.rows_of(study.headline).cases
     training = []
     held_out = np.zeros(len(cases))
     for each in run:
@@ -98,7 +98,7 @@ def _losses(study: Study, loss_of: LossOf, run: list[_Refit]) -> tuple[float, Fl
 
 
 def _curve(study: Study, loss_of: LossOf, runs: dict[float, list[list[_Refit]]]) -> _Curve:
-    cases = study.headline.cases
+    cases = study.rows_of(study.headline).cases
     sizes = []
     on_training = []
     held_out = []

@@ -1,7 +1,7 @@
 """Where does it lose most?"""
 
 from reportgen.results.definitions import BINARY, HIGHER, LOWER, Definition
-from reportgen.sections.losses import measure, view, wording
+from reportgen.sections.losses import measure, swaps, view, wording
 from reportgen.sections.section import Section
 
 
@@ -31,6 +31,10 @@ SECTION = Section(
     key="losses",
     question="Where does it lose most?",
     metrics=METRICS,
+    summaries=(
+        measure.TOTALS,
+        swaps.TOTALS,
+    ),
     measure=measure.measure,
     refit=measure.of_the_subject,
     answer=wording.answer,

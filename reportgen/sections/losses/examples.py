@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.table import Table
-from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.eval_set import EvalSet, Measured
 from reportgen.measure.study import Study
 from reportgen.numerals import plain
 from reportgen.results.mistakes import Example
-from reportgen.results.records import Evidence, Skipped
+from reportgen.results.records import Evidence
 from reportgen.stats.arrays import Floats, Ints
 
 LONGEST_CELL = 200
@@ -23,13 +23,12 @@ def of_model(study: Study, model: str, evidence: Evidence) -> Measured:
     asked = study.spec.report.examples
     if asked is None:
         return
-    if study.whole is not None:
-        yield Skipped(section="examples", reason="The data is read in parts. Sort `rows.csv` by loss or label_doubt.")
-        return
+    # A spec that asks for examples has its tables held, so every row is in hand.
     sample = study.headline
-    score, action, loss = study.actions(sample, sample, model, evidence)
-    doubts = study.label_doubts(sample, sample, model)
-    table = sample.source.table.rows(sample.kept)
+    rows = study.rows_of(sample)
+    score, action, loss = study.actions(sample, model, evidence)(rows)
+    doubts = study.label_doubts(sample, model, rows)
+    table = rows.table
     texts = {name: _cells(table, name) for name in asked.columns}
     numbers = table.positions_in_source + 1
 
@@ -38,7 +37,7 @@ def of_model(study: Study, model: str, evidence: Evidence) -> Measured:
             yield Example(
                 kind=kind,
                 row=numbers[row],
-                label=_label(sample, row),
+                label=_label(sample, rows.cases.truth[row]),
                 score="" if score is None else plain(score[row], 4),
                 action="" if action is None else _as_text(action[row]),
                 figure=figures[row],
@@ -63,8 +62,7 @@ def _highest(figures: Floats, doubts: Floats | None, least: float) -> Ints:
     return rows[np.lexsort([-(figures if doubts is None else doubts)[rows], -figures[rows]])]
 
 
-def _label(sample: Sample, row: int) -> str:
-    truth = sample.cases.truth[row]
+def _label(sample: EvalSet, truth: float) -> str:
     return sample.target.names[int(truth)] if sample.target.names else plain(float(truth), 6)
 
 

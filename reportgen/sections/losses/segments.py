@@ -5,7 +5,7 @@ A search on the loss would find the rows near the threshold, which are hard and 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +14,15 @@ from reportgen.data.attributes import kind_of
 from reportgen.data.table import Table, name_key
 from reportgen.measure.conditions import Binned, conditions_of, rows_meeting
 from reportgen.measure.corrections import Halves
-from reportgen.measure.sample import Measured, rounded
+from reportgen.measure.eval_set import Measured, rounded
 from reportgen.measure.study import Study
 from reportgen.results.mistakes import Segment
 from reportgen.results.records import Skipped
-from reportgen.sections.losses.ceilings import Ceilings, Losing, partitions_of, sizes, within
-from reportgen.stats.arrays import Bools
+from reportgen.sections.losses.ceilings import Ceilings, Losses, partitions_of, size_of, size_rows, within
+from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.disclosure import Published
 from reportgen.stats.residuals import Channel, p_of_leaning
 from reportgen.stats.segment_search import FEWEST_ROWS, Found, Search, runs_of
-from reportgen.stats.threads import cached
 
 MOST_SEGMENTS = 5
 # A candidate is tested at the first of these levels. If it fails, the best one in the other rows gets the second.
@@ -47,7 +46,7 @@ def searched_columns(study: Study, model: str) -> list[str]:
     spec = study.spec
     if spec.segments is not None:
         return list(dict.fromkeys(spec.segments))
-    source = study.headline.source
+    source = study.data.sets[study.data.headline]
     rescorer = study.lineup.predictors[model].rescorer
     features = rescorer.features if source.features is None and rescorer else source.features
     names = [*([] if features is None else features.columns), *(name for each in spec.slices for name in each.columns)]
@@ -70,12 +69,12 @@ def weak_segments(study: Study, model: str) -> Measured:
 
 
 def _why_not(study: Study, model: str) -> str:
-    cases = study.headline.cases
+    cases = study.rows_of(study.headline).cases
     if study.lineup.predictors[model].options.quantile:
         return "The search is for errors in a mean, and the model predicts a quantile."
     if len(cases) < FEWEST_TO_SEARCH or not np.ptp(cases.truth):
         return f"The search needs {FEWEST_TO_SEARCH} labelled rows, with more than one outcome."
-    if (study.headline.groups or FEWEST_ROWS) < FEWEST_ROWS:
+    if (cases.groups or FEWEST_ROWS) < FEWEST_ROWS:
         return f"The search needs {FEWEST_ROWS} {cases.unit.groups}."
     if cases.unit.copies > 1:
         return "The search needs an id, to keep the copies of a case together."
@@ -98,23 +97,20 @@ class _Finder:
     # For each segment so far, the sampled rows that it is the first to hold.
     known: list[Bools] = field(default_factory=list)
 
-    @cached
+    @cached_property
     def _table(self) -> Table:
-        sample = self.halves.study.headline
-        return sample.source.table.rows(sample.kept)
+        return self.halves.rows.table
 
-    @cached
-    def _losing(self) -> Losing:
-        study = self.halves.study
-        return Losing.of(study.headline, study.regrets(self.halves.model)(study.headline))
+    @cached_property
+    def _regrets(self) -> Floats:
+        return self.halves.study.regrets(self.halves.model)(self.halves.rows)
 
-    @cached
+    @cached_property
     def _published(self) -> Published:
-        sample = self.halves.study.headline
-        partitions = (codes for codes, _ in partitions_of(sample))
-        return reduce(Published.beside, partitions, Published.total_of(len(sample.cases)))
+        partitions = (codes for codes, _ in partitions_of(self.halves.rows))
+        return reduce(Published.beside, partitions, Published.total_of(len(self.halves.rows)))
 
-    @cached
+    @cached_property
     def _columns(self) -> list[Binned]:
         features = self.halves.study.spec.features
         categorical = {name_key(name) for name in (features.categorical if features else ())}
@@ -122,16 +118,16 @@ class _Finder:
         kinds = {name: "category" if name_key(name) in categorical else kind_of(table, name) for name in self.names}
         return [Binned.of(table, name, kind) for name, kind in kinds.items()]
 
-    @cached
+    @cached_property
     def _channels(self) -> list[tuple[Channel, Channel]]:
         is_first = self.halves.is_first
         return [(each.rows(is_first), each.rows(~is_first)) for each in self.halves.lens.channels()]
 
-    @cached
+    @cached_property
     def _everyone(self) -> Search:
         return self._search_of(slice(None))
 
-    @cached
+    @cached_property
     def _first_half(self) -> Search:
         return self._search_of(self.halves.is_first)
 
@@ -227,7 +223,7 @@ class _Finder:
 
     def _name(self, number: int) -> str:
         """A user's own column may be called "segment" too."""
-        own = [name for each in self.halves.study.headline.source.slices.values() for name in each.names]
+        own = [name for each in self.halves.rows.source.slices.values() for name in each.names]
         is_taken = any(f"segment={each}" in own for each in range(1, MOST_SEGMENTS + 1))
         return f"{'weak_' * is_taken}segment={number}"
 
@@ -236,8 +232,11 @@ class _Finder:
         sample = study.headline
         model = segment.model
         partition = rows.view(np.uint8), {segment.slice: 1}
-        ceilings = Ceilings(sample, model, lambda _: self._losing, lambda _: [partition], [segment.slice])
-        figures = [*sizes(sample, segment.slice, lambda _: rows), *ceilings.shares()]
+        in_hand = self.halves.rows
+        ceilings = Ceilings(sample, model, Losses.of(in_hand, self._regrets, [partition]), [partition[1]])
+        size, weight = size_of(in_hand, rows)
+        population = weight * (sample.population / in_hand.cases.total)
+        figures = [*size_rows(sample, segment.slice, size, population), ceilings.row(segment.slice)]
         # A segment can be nearly a slice, a tag or an earlier segment, and exact figures would give the difference.
         with_this = self._published.beside(rows.view(np.int8))
         if with_this.exposes_few:
@@ -245,7 +244,7 @@ class _Finder:
         else:
             yield from figures
             self._published = with_this
-        output = np.array(sample.outputs[model], np.float64)
+        output = np.array(in_hand.output(model), np.float64)
         output[corrected] = self.halves.lens.moved(output[corrected], segment.of_class, segment.correction)
         gain = self.halves.gain(study.readjusted(model, output, self.halves.fitting_rows, self.halves.lens))
         yield within(sample.row("recoverable_gain", gain, model), segment.slice)

@@ -1,73 +1,100 @@
 """The rows on which a model and the champion differ, and the money in them, which adds up to the lead."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.eval_set import EvalSet, Measured, Scored, Summed, of_headline
 from reportgen.measure.study import Study
 from reportgen.numerals import rough
 from reportgen.results.records import Skipped
 from reportgen.sections.losses.ceilings import could_show_an_amount
-from reportgen.stats.arrays import Bools, Floats, dot
+from reportgen.stats.arrays import Ints, dot
 from reportgen.stats.disclosure import FEWEST_ROWS, is_few
 from reportgen.stats.intervals import Estimate
+from reportgen.summary.counts import Cells
+from reportgen.summary.rows import ScoredRows
+from reportgen.summary.sums import Sums
 
 # Parts of a row that differ by less than this are the same.
 ROUNDING = 1e-12
 
 
-def against_champion(study: Study, champion: str) -> Measured:
-    sample = study.headline
-    return sample.gathered(partial(_of_model, study, champion), (name for name in sample.outputs if name != champion))
+# A row that both models act on alike can still differ in whether it is reviewed.
+SIDES = ("in", "out", "review")
 
 
-def _of_model(study: Study, champion: str, model: str) -> Measured:
+class _Totals(NamedTuple):
+    """Each is by side."""
+
+    # A row weighs only as much as is swapped of it.
+    cells: Cells
+    saved: Sums
+    # The rows on which anything is saved or lost.
+    rows_that_differ: Ints
+
+
+def rivals_of_champion(study: Study) -> list[str]:
+    champion = study.spec.champion
+    models = study.headline.models
+    has_rivals = champion in models and len({champion, *study.rankers}) > 1
+    return [name for name in models if name != champion] if has_rivals else []
+
+
+def declare_totals(study: Study, _: EvalSet) -> Callable[[ScoredRows], dict[str, _Totals]] | None:
     """Where every row gets an answer, a row is swapped in if the model loses less on it, and out if it loses more."""
+    rivals = rivals_of_champion(study)
+    if not rivals:
+        return None
+    champion = str(study.spec.champion)
+    regrets = {model: study.regrets(model) for model in [champion, *rivals]}
+    actions = {model: acted for model in regrets if (acted := study.acted(model))}
+
+    def summarise(rows: ScoredRows) -> dict[str, _Totals]:
+        its_regrets = regrets[champion](rows)
+        its_actions = actions[champion](rows) if actions else None
+        totals = {}
+        for model in rivals:
+            saved = its_regrets - regrets[model](rows)
+            more = np.sign(saved) if its_actions is None else actions[model](rows) - its_actions
+            side = np.where(np.abs(more) <= ROUNDING, 2, more < 0).astype(np.uint8)
+            swapped = replace(rows.cases, weight=rows.cases.weight * np.where(side == 2, 1, np.abs(more)))
+            totals[model] = _Totals(
+                Cells.of(replace(rows, cases=swapped), side, len(SIDES)),
+                Sums.of(rows, {"saved": saved}, by=(side, len(SIDES))),
+                np.bincount(side[saved != 0], minlength=len(SIDES)),
+            )
+        return totals
+
+    return summarise
+
+
+TOTALS = Summed(declare_totals, of_headline)
+
+
+def against_champion(study: Study) -> Measured:
+    for model, totals in (study.headline.totals(TOTALS) or {}).items():
+        yield from _of_model(study, model, totals)
+
+
+def _of_model(study: Study, model: str, totals: _Totals) -> Measured:
     sample = study.headline
-    regrets, its_regrets = study.regrets(model), study.regrets(champion)
-    actions, its_actions = study.acted(model), study.acted(champion)
-    saved = sample.once(lambda part: its_regrets(part)(slice(None)) - regrets(part)(slice(None)))
-    more = sample.once(
-        lambda part: (
-            np.sign(saved(part)) if actions is None or its_actions is None else actions(part) - its_actions(part)
-        )
-    )
-
-    def saved_on(side: str) -> Estimate:
-        return _total(sample, lambda part: saved(part) * _is_on(side, more(part)))
-
-    sides = ["in", "out", "review"] if study.review else ["in", "out"]
-    tally, gains = sample.both(lambda: sample.tallied(more), lambda: sample.together(saved_on, sides))
-    differences, cases = tally
+    counts = totals.cells.counts
     # Either side is the lead less the other, so both go if one has only a few rows.
-    if any(is_few(cases.count(_is_on(side, differences))) for side in ("in", "out")):
+    if any(is_few(counts.count(counts.values == side)) for side in (0, 1)):
         reason = f"Under {FEWEST_ROWS} rows differ from the champion's in one direction, which is too few to show."
         yield Skipped(section="swaps", model=model, reason=reason)
         return
-    for side, gain in zip(sides, gains, strict=True):
-        swapped = np.abs(differences) * _is_on(side, differences)
+    for number, side in enumerate(SIDES if study.review else SIDES[:2]):
+        swapped = (counts.values == number) * 1.0
         if side != "review":
-            yield sample.row(f"swapped_{side}", dot(swapped, cases.weight) * sample.scale, model)
+            yield sample.row(f"swapped_{side}", dot(swapped, counts.weight) * sample.scale, model)
+        saved = totals.saved.per_weight("saved", number) * sample.population
+        is_rough = could_show_an_amount(sample, int(totals.rows_that_differ[number]))
+        gain = Estimate(rough(saved.value)).marked("rounded") if is_rough else Scored.of(saved).estimate
         yield sample.row(f"swapped_{side}_gain", gain, model)
-        if side != "review" and actions is not None and swapped.any():
-            yield sample.row(f"swapped_{side}_positive", cases.proportion(cases.truth == 1, swapped), model)
-
-
-def _is_on(side: str, more: Floats) -> Bools:
-    """A row that both models act on alike can still differ in whether it is reviewed."""
-    if side == "review":
-        return np.abs(more) <= ROUNDING
-    return more > ROUNDING if side == "in" else more < -ROUNDING
-
-
-def _total(sample: Sample, amounts_of: Callable[[Sample], Floats]) -> Estimate:
-    population = sample.population
-    total, rows = sample.both(
-        lambda: sample.mean(lambda part: amounts_of(part) * population),
-        lambda: sample.summed(lambda part: int(np.count_nonzero(amounts_of(part)))),
-    )
-    if could_show_an_amount(sample, rows):
-        return Estimate(rough(total.value)).marked("rounded")
-    return sample.estimate(total)
+        if side != "review" and study.acted(model) is not None and swapped.any():
+            positive = counts.proportion(counts.truth == 1, swapped)
+            yield sample.row(f"swapped_{side}_positive", positive, model)

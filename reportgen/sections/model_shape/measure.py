@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import expit
 
 from reportgen.measure.curves import as_drawn, series, some_rows
+from reportgen.measure.eval_set import Measured
 from reportgen.measure.grid import plottable, span, varied
 from reportgen.measure.refits import Refits
-from reportgen.measure.sample import Measured
 from reportgen.measure.study import Study
 from reportgen.models.recipe import squared_loss
 from reportgen.models.scores import Rescorer
@@ -51,17 +51,17 @@ def measure(refits: Refits) -> Measured:
     if not models:
         yield Skipped(section=SECTION, reason="A column cannot score altered rows. Give a model as an estimator.")
         return
-    model, cases = refits.own_first(models), sample.cases
+    model, cases = refits.own_first(models), refits.rows.cases
     whole, margins = predictors[model].rescorer, predictors[model].kind == "raw"
     assert whole is not None
-    rescorer = Rescorer(whole.features[sample.kept], whole.predict)
+    rescorer = Rescorer(whole.features.iloc[refits.rows.kept], whole.predict)
     names = list(rescorer.features.columns)
     size = -(-len(names) // MOST_BATCHES)
     shuffled = partial(_shuffled, rescorer, cases.fold, cases.truth, margins, study.spec.seed)
     calls = [partial(shuffled, names[start : start + size]) for start in range(0, len(names), size)]
     losses = np.concatenate(all_of(refits.workers.run("Permutation importance", calls)))
     importance = {}
-    for name, rise in zip(names, losses - squared_loss(sample.outputs[model], cases.truth, margins), strict=True):
+    for name, rise in zip(names, losses - squared_loss(refits.rows.output(model), cases.truth, margins), strict=True):
         mean = scoring.mean(rise.mean(axis=0), cases.weight)
         between = float(np.std(rise @ cases.weight / cases.total, ddof=1)) / sqrt(SHUFFLES)
         importance[name] = mean.value
@@ -80,7 +80,9 @@ def measure(refits: Refits) -> Measured:
 def _averaged(study: Study, rescorer: Rescorer, values: dict[str, Floats], most: int) -> Floats:
     """Partial dependence: the mean output over some rows, with these features set to each of the values."""
     others = len(rescorer.features.columns) > len(values)
-    rows = rescorer.features.iloc[some_rows(study.headline.cases.weight, most if others else 1, study.spec.seed)]
+    rows = rescorer.features.iloc[
+        some_rows(study.rows_of(study.headline).cases.weight, most if others else 1, study.spec.seed)
+    ]
     output = rescorer.predict(varied(rows, values), None)
     mean: Floats = output.reshape(-1, len(rows), *output.shape[1:]).mean(axis=1)
     return mean
@@ -91,7 +93,11 @@ def _numbers(column: pd.Series) -> Floats:
 
 
 def _along(study: Study, model: str, rescorer: Rescorer, feature: str) -> Measured:
-    cases, names, x = study.headline.cases, study.data.target.names, span(rescorer.features[feature], LINE_POINTS)
+    cases, names, x = (
+        study.rows_of(study.headline).cases,
+        study.data.target.names,
+        span(rescorer.features[feature], LINE_POINTS),
+    )
     output = _averaged(study, rescorer, {feature: x}, LINE_ROWS)
     if output.ndim == 1:
         yield series("shape", model, x, output, label=feature)
@@ -109,7 +115,7 @@ def _along(study: Study, model: str, rescorer: Rescorer, feature: str) -> Measur
 def _surface(study: BinaryStudy, model: str, rescorer: Rescorer, first: str, second: str) -> Measured:
     from contourpy import contour_generator
 
-    cases, predictor = study.headline.cases, study.lineup.predictors[model]
+    cases, predictor = study.rows_of(study.headline).cases, study.lineup.predictors[model]
     x, y = np.meshgrid(span(rescorer.features[first], SURFACE_POINTS), span(rescorer.features[second], SURFACE_POINTS))
     z = _averaged(study, rescorer, {first: x.ravel(), second: y.ravel()}, SURFACE_ROWS)
     yield series("surface", model, x.ravel(), y.ravel(), z, label=second, digits=5)

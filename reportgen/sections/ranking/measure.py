@@ -3,12 +3,12 @@
 import numpy as np
 
 from reportgen.measure.curves import curve, outline, point
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Measured
 from reportgen.results.records import Skipped
 from reportgen.stats.arrays import Floats, total_of
 from reportgen.stats.hull import upper_hull
 from reportgen.stats.ranking import interpolated
-from reportgen.tasks.binary.sample import BinarySample
+from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 
 # Below 1% of the rows, lift is mostly noise.
@@ -17,7 +17,7 @@ LIFT_SHARES = np.arange(1, 101) / 100
 
 def measure(study: BinaryStudy) -> Measured:
     sample = study.headline
-    cases = sample.cases
+    cases = sample.labels
     if not cases.smaller_class:
         reason = f"The set has {sample.missing_class.note}. Ranking needs both classes."
         yield Skipped(section="ranking", reason=reason)
@@ -43,7 +43,7 @@ def measure(study: BinaryStudy) -> Measured:
     yield from _iso_cost(sample, fpr[best], tpr[best])
 
 
-def _operating_point(sample: BinarySample, model: str) -> Measured:
+def _operating_point(sample: BinarySet, model: str) -> Measured:
     cases = sample.entries(model)
     acted = sample.acted(model)
     tp = total_of(lambda rows: acted(rows) * cases.label[rows], cases.weight)
@@ -54,9 +54,9 @@ def _operating_point(sample: BinarySample, model: str) -> Measured:
         yield point("precision_recall_point", model, tp / positives, tp / (tp + fp))
 
 
-def _iso_cost(sample: BinarySample, fpr: Floats, tpr: Floats) -> Measured:
+def _iso_cost(sample: BinarySet, fpr: Floats, tpr: Floats) -> Measured:
     """The line of equal cost that touches the hull, from edge to edge of the unit square."""
-    cases = sample.cases
+    cases = sample.labels
     if cases.bayes_threshold is None:
         return
     (false_alarm, miss), prevalence = cases.regrets, cases.mean(cases.label)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from reportgen.measure.corrections import Halves
+from reportgen.measure.eval_set import Measured
 from reportgen.measure.refits import Refits
-from reportgen.measure.sample import Measured
 from reportgen.phrases import Option
 from reportgen.results.definitions import BINARY, MULTICLASS, Definition
 from reportgen.results.records import Evidence
@@ -23,14 +23,13 @@ def measure(refits: Refits) -> Measured:
     for model in refits.preference[:1]:
         predictor = study.lineup.predictors[model]
         can_be_fitted = (
-            predictor.has_probabilities and predictor.prior_ratio is None and len(sample.cases) >= FEWEST_ROWS
+            predictor.has_probabilities and predictor.prior_ratio is None and len(refits.rows) >= FEWEST_ROWS
         )
-        if can_be_fitted and (sample.groups or FEWEST_ROWS) > 1 and _could_pay(refits.evidence, model):
+        if can_be_fitted and (sample.sizes.groups or FEWEST_ROWS) > 1 and _could_pay(refits.evidence, model):
             halves = Halves(study, model, MOST_ROWS)
             lines = {each.name: each.rows(halves.is_first).line() for each in halves.lens.channels()}
-            yield sample.row(
-                "recalibration_gain", halves.gain(halves.lens.recalibrated(sample.outputs[model], lines)), model
-            )
+            gain = halves.gain(halves.lens.recalibrated(refits.rows.output(model), lines))
+            yield from study.from_rows_in_hand([sample.row("recalibration_gain", gain, model)])
 
 
 def _could_pay(evidence: Evidence, model: str) -> bool:

@@ -16,6 +16,7 @@ SECTION = Section(
     tasks=BINARY,
     applies=lambda setting: bool(setting.required),
     metrics=METRICS,
+    summaries=(measure.TOTALS,),
     measure=measure.measure,
     answer=wording.answer,
     view=view.view,

@@ -18,6 +18,7 @@ SECTION = Section(
     tasks=BINARY,
     applies=lambda setting: setting.review is not None,
     metrics=METRICS,
+    summaries=(measure.TOTALS,),
     measure=measure.measure,
     answer=wording.answer,
     advice=wording.advice,

@@ -1,30 +1,43 @@
 """What review earns over deciding alone, and what one more review would."""
 
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import expit
 
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Measured, Summed, of_headline
 from reportgen.results.records import BudgetInfo, ReviewInfo
 from reportgen.stats.arrays import Floats
 from reportgen.stats.calibration import recalibrated
 from reportgen.stats.intervals import Estimate, undefined
 from reportgen.stats.review import saving
-from reportgen.tasks.binary.decisions import lead_over
-from reportgen.tasks.binary.sample import BinarySample
+from reportgen.summary.rows import ScoredRows
+from reportgen.tasks.binary.decisions import Bootstrap, contest, declare_contests, gains_in
+from reportgen.tasks.binary.eval_set import BinarySet
+from reportgen.tasks.binary.plans import Totals
 from reportgen.tasks.binary.study import BinaryStudy
+
+
+def _contests(study: BinaryStudy) -> dict[str, Bootstrap]:
+    alone = study.without_review
+    return {model: contest(study.headline, model, alone, model) for model in study.rankers} if alone else {}
+
+
+def declare_totals(study: BinaryStudy, _: BinarySet) -> Callable[[ScoredRows], dict[str, Totals]]:
+    return declare_contests(_contests(study))
+
+
+TOTALS = Summed(declare_totals, of_headline)
 
 
 def measure(study: BinaryStudy) -> Measured:
     review = study.review
-    if review is None:
+    alone = study.without_review
+    if review is None or alone is None:
         return
     sample = study.headline
-    alone = study.headline_under(replace(study.rules, review=None))
-    leads = sample.together(partial(lead_over, sample, alone), study.rankers)
-    for model, (earned, _) in zip(study.rankers, leads, strict=True):
+    for model, of_two in _contests(study).items():
+        earned = gains_in(of_two, sample.totals(TOTALS)[model]).lead
         if not all(each.holds for each in alone.policies[model].shown.values()):
             earned = undefined("deciding alone misses the requirement")
         yield sample.row("gain_from_review", earned, model)
@@ -34,7 +47,7 @@ def measure(study: BinaryStudy) -> Measured:
             yield sample.row("gain_per_extra_review", _one_more(sample, model, review, review.capacity), model)
 
 
-def _one_more(sample: BinarySample, model: str, review: ReviewInfo, capacity: BudgetInfo) -> Estimate:
+def _one_more(sample: BinarySet, model: str, review: ReviewInfo, capacity: BudgetInfo) -> Estimate:
     """With a daily capacity, a day's gain from one more each day. It is modelled, since so few labels are all luck."""
     cases = sample.entries(model)
     days = 1 if cases.period is None else int(cases.period.max()) + 1
@@ -53,7 +66,7 @@ def _one_more(sample: BinarySample, model: str, review: ReviewInfo, capacity: Bu
     return Estimate(float((added * cases.weight) @ saved) * scale / days).marked("estimated", "from the scores")
 
 
-def _chance(sample: BinarySample, model: str) -> Floats:
+def _chance(sample: BinarySet, model: str) -> Floats:
     """Each row's probability of being positive, as the policy has it, or else as the set's own labels do."""
     policy = sample.policies[model]
     predictor = sample.predictors[model]
@@ -61,6 +74,7 @@ def _chance(sample: BinarySample, model: str) -> Floats:
     if policy.score_map is not None:
         chance: Floats = expit(np.interp(scores.values, *policy.score_map))
         return chance
-    if scores.probability is not None and (policy.rule.trusts_probabilities or predictor.ranks_by_gain):
-        return predictor.as_deployed(scores.probability)
-    return recalibrated(scores.by_probability.tally, scores.probability_or_value)
+    probability = sample.probabilities(model)
+    if probability is not None and (policy.rule.trusts_probabilities or predictor.ranks_by_gain):
+        return predictor.as_deployed(probability)
+    return recalibrated(sample.by_probability(model).tally, scores.values if probability is None else probability)

@@ -6,7 +6,7 @@ from math import comb, hypot
 import numpy as np
 from scipy.special import ndtri
 
-from reportgen.measure.sample import Measured, Sample
+from reportgen.measure.eval_set import EvalSet, Measured
 from reportgen.results.records import Metric
 from reportgen.sections.slices.terms import SLICE_GAPS
 from reportgen.stats.arrays import Floats
@@ -18,7 +18,7 @@ FEWEST_ROWS = 10
 TOO_FEW_GROUPS = undefined(f"under two groups have {FEWEST_ROWS} rows for it")
 
 
-def of_column(sample: Sample, column: str, rows: list[Metric]) -> Measured:
+def of_column(sample: EvalSet, column: str, rows: list[Metric]) -> Measured:
     """The highest group's rate minus the lowest's, for the decisions that the budget allows."""
     own = {(row.slice, row.model, row.metric): row for row in rows if not row.versus}
     names = dict.fromkeys(row.slice for row in rows)

@@ -25,6 +25,7 @@ SECTION = Section(
     tasks=BINARY,
     is_analysis=True,
     metrics=METRICS,
+    summaries=(measure.TOTALS,),
     measure=measure.measure,
     answer=wording.answer,
     view=view.view,

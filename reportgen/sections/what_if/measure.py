@@ -1,19 +1,19 @@
 """The running totals from which the what-if panel redoes the decisions in a browser."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Measured
 from reportgen.results.explorer import Calibration, Explorer, PanelModel, RunningTotals, Term
 from reportgen.results.records import Skipped
 from reportgen.sections.what_if.rungs import Rungs
 from reportgen.stats.arrays import OfRows
-from reportgen.stats.threads import cached
+from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.policy import Policy
 from reportgen.tasks.binary.rules import fixed, tuned
-from reportgen.tasks.binary.sample import BinarySample
 from reportgen.tasks.binary.study import BinaryStudy
 
 NO_ROWS = RunningTotals(scores=(), tp=(), fp=())
@@ -24,9 +24,6 @@ OUTCOMES = ("tp", "fp", "fn", "tn")
 def measure(study: BinaryStudy) -> Measured:
     builder, sample = _Builder(study), study.headline
     if not study.rankers:
-        return
-    if sample.stream and study.spec.amount_columns:
-        yield Skipped(section="what_if", reason="With amounts by row, it needs all rows in memory.")
         return
     if builder.presets and any(map(sample.cross_fits, study.rankers)):
         reason = "Under a daily or shared budget it needs pinned thresholds, or a dev set."
@@ -52,29 +49,30 @@ def measure(study: BinaryStudy) -> Measured:
 class _Builder:
     study: BinaryStudy
 
-    @cached
+    @cached_property
     def terms(self) -> tuple[Term, ...]:
-        spec, costs = self.study.spec, self.study.cost_sample
+        spec, costs = self.study.spec, self.study.costs
         given = {(side, outcome): amount for side, outcome, amount in spec.amounts()}
 
         def term(side: str, outcome: str) -> Term:
             amount, unpriced = given.get((side, outcome)), not spec.has_money and side == "costs" and outcome[0] == "f"
             fields = {"side": side, "outcome": outcome, "times": amount.factor if amount else float(unpriced)}
             if amount and amount.column:
-                mean = costs.cases.typical(costs.product(amount.columns), positive=outcome in ("tp", "fn"))
+                amounts = costs.sums[side, outcome, "sum"] / costs.weight
+                mean = costs.typical(amounts, positive=outcome in ("tp", "fn"))
                 fields |= {"column": amount.column, "other_columns": amount.columns[1:], "mean": mean}
             return Term.model_validate(fields)
 
         return tuple(term(side, outcome) for outcome in OUTCOMES for side in ("costs", "benefits"))
 
-    @cached
+    @cached_property
     def budget(self) -> tuple[Literal["total", "actions", "share"], float | None]:
         budget = self.study.spec.budget
         if budget is None or budget.share is not None:
             return "share", budget.share if budget else None
         return ("actions", budget.actions) if budget.total is None else ("total", float(budget.total))
 
-    @cached
+    @cached_property
     def presets(self) -> dict[float, float]:
         """Each budget on offer, with its limit, where days or rows without labels keep the cut off the ranking."""
         budget, (key, value), spending = self.study.budget, self.budget, self.study.headline.spending
@@ -101,7 +99,7 @@ class _Builder:
         definitions = (self.study.catalogue.metrics.get(str(name)) for name in named)
         return any(each is not None and each.needs == "budget" for each in definitions)
 
-    def _rungs(self, sample: BinarySample, model: str) -> Rungs:
+    def _rungs(self, sample: BinarySet, model: str) -> Rungs:
         return Rungs(sample, model, tuple(term for term in self.terms if term.column))
 
     def _held(self, model: str) -> PanelModel:

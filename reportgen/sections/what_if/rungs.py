@@ -1,6 +1,7 @@
 """One model's ranking of one set, thinned and blurred until it is small and safe enough to publish."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -11,8 +12,7 @@ from reportgen.stats import disclosure
 from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, take
 from reportgen.stats.hull import concave_corners
 from reportgen.stats.ranking import reached
-from reportgen.stats.threads import cached
-from reportgen.tasks.binary.sample import BinarySample
+from reportgen.tasks.binary.eval_set import BinarySet
 
 # A ranking with more distinct scores than are kept is thinned to about this many rungs.
 MOST_KEPT = 1000
@@ -21,14 +21,14 @@ RUNGS = 400
 
 @dataclass(frozen=True)
 class Rungs:
-    """In every method, `part` is the fraction of each row that counts."""
+    """In every method, `part` is the fraction of each entry that counts."""
 
-    sample: BinarySample
+    sample: BinarySet
     model: str
     # Those that have a column.
     terms: tuple[Term, ...]
 
-    @cached
+    @cached_property
     def cuts(self) -> Ints:
         """Every cut, or else an even spread with those that the audit itself stops at."""
         scores = self.sample.scores[self.model]
@@ -49,19 +49,23 @@ class Rungs:
         payers: Bools = self.sample.entries(self.model).label == (term.outcome in ("tp", "fn"))
         return payers
 
-    @cached
-    def _amounts(self) -> list[Floats]:
-        """By term, with 0 for the class that does not pay it."""
-        return [np.where(self._payers(term), self.sample.product(term.columns), 0) for term in self.terms]
+    def _summed(self, term: Term, name: str) -> Floats:
+        """Gives one of the `sums_of_amounts` of a term, which are 0 for the class that does not pay it."""
+        return self.sample.scores[self.model].sums[term.side, term.outcome, name]
 
-    @cached
+    @cached_property
+    def _amounts(self) -> list[Floats]:
+        """By term, the mean amount in each entry."""
+        return [self._summed(term, "sum") / self.sample.scores[self.model].weight for term in self.terms]
+
+    @cached_property
     def _blurred(self) -> list[Floats]:
         """Each amount is replaced by the mean of a stretch of the ranking in which several rows have one."""
         scores = self.sample.scores[self.model]
         weight = self.sample.entries(self.model).weight
         blurred: list[Floats] = []
         for term, amounts in zip(self.terms, self._amounts, strict=True):
-            paying = scores.ranking.cumulative(amounts != 0)[self.cuts]
+            paying = scores.ranking.cumulative(self._summed(term, "rows"))[self.cuts]
             lowest = scores.ranking.thresholds(self.cuts[_stretch_ends(paying)])
             stretch = np.searchsorted(-lowest, -scores.values)
             payers = self._payers(term)
@@ -102,9 +106,12 @@ class Rungs:
             return float(np.diff(running)[is_thinned].max(initial=0))
 
         slack = [largest_step(each) for each in self._counts(self.cuts, part)]
-        for amounts, blurred in zip(self._amounts, self._blurred, strict=True):
+        weight = self.sample.scores[self.model].weight
+        for term, amounts, blurred in zip(self.terms, self._amounts, self._blurred, strict=True):
             blur = float(np.abs(self._running(amounts - blurred, self.cuts, part)).max())
-            step = largest_step(self._running(np.maximum(np.abs(amounts), np.abs(blurred)), self.cuts, part))
+            step = largest_step(
+                self._running(np.maximum(self._summed(term, "size") / weight, np.abs(blurred)), self.cuts, part)
+            )
             slack.append(_rounded_up(blur + step))
         return tuple(slack)
 

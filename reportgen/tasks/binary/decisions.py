@@ -1,21 +1,17 @@
 """What each model's decisions come to: counts, rates and money, with and without the budget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain
+from math import isclose
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from reportgen.data.cases import Cases
-from reportgen.measure.rows import places_in
-from reportgen.measure.sample import Measured
-from reportgen.measure.spread import Pair
-from reportgen.results.records import Metric
-from reportgen.stats.arrays import Bools, Floats, blocks
+from reportgen.measure.eval_set import Measured, Pair, Summed, of_sets_and_slices
+from reportgen.stats.arrays import Bools, Floats, is_stored_once, total_of
 from reportgen.stats.budget import Acted
-from reportgen.stats.bundles import Plan, common_fraction
+from reportgen.stats.bundles import Plan
 from reportgen.stats.intervals import (
     Estimate,
     for_few_units,
@@ -28,9 +24,11 @@ from reportgen.stats.intervals import (
 )
 from reportgen.stats.resample import Outcomes
 from reportgen.stats.tails import Tails, studentised
+from reportgen.summary.counts import Cells
+from reportgen.summary.rows import ScoredRows
 from reportgen.tasks.binary import plans
-from reportgen.tasks.binary.sample import BinarySample
-from reportgen.tasks.binary.stakes import Stakes, are_unequal, stakes_of
+from reportgen.tasks.binary.eval_set import BinarySet
+from reportgen.tasks.binary.plans import PlanTotals, Totals, are_unequal
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.threshold_rows import threshold_rows
 
@@ -63,7 +61,7 @@ UNDEFINED = {
 class _Way(NamedTuple):
     """A way of acting, with the name in the table of each metric that is reported for it."""
 
-    plan: Callable[[BinarySample, str], Plan]
+    plan: Callable[[BinarySet, str], Plan]
     names: dict[str, str]
 
 
@@ -78,10 +76,12 @@ class _Resampled:
     tails: dict[str, Tails]
     # The number of days, if they were the unit of the draws.
     days: int | None
+    checksum: float
 
 
 def measure(study: BinaryStudy) -> Measured:
-    yield from study.on_each_set(of_sample)
+    for sample in study.samples.values():
+        yield from of_sample(sample)
     for model in study.rankers if study.has_labels else ():
         for metric, shown in study.policies[model].shown.items():
             estimate = Estimate(float(shown.holds)).marked("chosen_on", shown.dataset)
@@ -89,61 +89,111 @@ def measure(study: BinaryStudy) -> Measured:
             yield study.headline.row("requirement_shown", estimate, model, variant=metric)
 
 
-def of_sample(sample: BinarySample) -> Measured:
+def of_sample(sample: BinarySet) -> Measured:
+    totals = sample.totals(TOTALS)
+    ways = _ways(sample)
+    runs = iter([each for job, own in zip(_jobs(sample), totals.resampled, strict=True) for each in job.runs(own)])
+    by_way = [{model: next(runs) for model in sample.models} for _ in ways]
+    for resampled in by_way[0].values():
+        yield from _at_threshold(sample, resampled, totals)
+    for way, by_model in zip(ways[1:], by_way[1:], strict=True):
+        for model, resampled in by_model.items():
+            yield from (sample.row(name, _estimate(resampled, metric), model) for metric, name in way.names.items())
+    if sample.budget is not None and not sample.is_slice:
+        for model, resampled in by_way[1].items():
+            yield from _cells(sample, model, resampled, "_within_budget")
+    for way, by_model in zip(ways, by_way, strict=True) if sample.pairs(sample.models) else ():
+        wanted = {metric: name for metric, name in way.names.items() if sample.wants(name)}
+        paired = {metric: name for metric, name in wanted.items() if sample.catalogue.metrics[name].paired}
+        yield from _pairs(sample, by_model, paired, totals.disagreements)
+
+
+def _ways(sample: BinarySet) -> list[_Way]:
+    """The first way is the one without a budget."""
     ways = [_Way(plans.at_threshold, {name: name for name in sample.catalogue.metrics})]
     if sample.budget is not None:
         ways.append(_Way(plans.within_budget, {name: f"{name}_within_budget" for name in WITHIN_BUDGET}))
-    if sample.budget is not None and sample.subset is None:
+    if sample.budget is not None and not sample.is_slice:
         ways.append(_Way(plans.whole_budget, {"profit": "profit_at_budget", "precision": "precision_at_budget"}))
-    runs, counts = sample.both(lambda: _runs(sample, ways), lambda: _counts(sample))
-    decisions, disagreements = counts
-    yield from sample.gathered(lambda model: _at_threshold(sample, runs[0][model], *decisions[model]), sample.scores)
-    for way, by_model in zip(ways[1:], runs[1:], strict=True):
-        for model, resampled in by_model.items():
-            yield from (sample.row(name, _estimate(resampled, metric), model) for metric, name in way.names.items())
-    if sample.budget is not None and sample.subset is None:
-        for model, resampled in runs[1].items():
-            yield from _cells(sample, model, resampled, "_within_budget")
-    for way, by_model in zip(ways, runs, strict=True):
-        wanted = {metric: name for metric, name in way.names.items() if sample.wants(name)}
-        paired = {metric: name for metric, name in wanted.items() if sample.catalogue.metrics[name].paired}
-        yield from _pairs(sample, by_model, paired, disagreements)
+    return ways
 
 
-def _counts(sample: BinarySample) -> tuple[dict[str, tuple[Floats | Bools, Cases]], dict[Pair, tuple[int, int]]]:
-    decided, disagreements = sample.both(
-        lambda: sample.together(partial(_decided, sample), sample.scores), lambda: _disagreements(sample)
-    )
-    return dict(zip(sample.scores, decided, strict=True)), disagreements
+class Bootstrap(NamedTuple):
+    """Plans that are resampled together, so that their differences are paired."""
+
+    sample: BinarySet
+    some: list[Plan]
+    # The number of days, if they are the unit of the draws.
+    days: int | None
+
+    def declare(self) -> Callable[[ScoredRows], Totals]:
+        return plans.totals_of(self.sample, self.some, by_day=self.days is not None)
+
+    def runs(self, totals: Totals) -> list[_Resampled]:
+        outcomes = plans.outcomes_of(self.sample, self.some, totals)
+        return [
+            _resampled(self.sample, *each, self.days) for each in zip(self.some, outcomes, totals.of_plans, strict=True)
+        ]
 
 
-def _runs(sample: BinarySample, ways: list[_Way]) -> list[dict[str, _Resampled]]:
-    """For each way, every model's draws. The first way is the one without a budget."""
-    free, *budgeted = ([way.plan(sample, model) for model in sample.scores] for way in ways)
-    days = plans.days_as_units(sample)
-    if days is None:
-        # All at once, since one pass over the bootstrap's weights serves them all.
-        runs = _resample(sample, [*free, *chain(*budgeted)], None)
-    else:
-        by_row, by_day = sample.both(
-            lambda: _resample(sample, free, None), lambda: _resample(sample, [*chain(*budgeted)], days)
+def _jobs(sample: BinarySet) -> list[Bootstrap]:
+    """Gives the plans of every way and model, in that order."""
+
+    def work() -> list[Bootstrap]:
+        free, *budgeted = ([way.plan(sample, model) for model in sample.models] for way in _ways(sample))
+        days = plans.days_as_units(sample)
+        if days is None:
+            # All at once, since one product with the bootstrap's weights serves them all.
+            return [Bootstrap(sample, [*free, *chain(*budgeted)], None)]
+        return [Bootstrap(sample, free, None), Bootstrap(sample, [*chain(*budgeted)], days)]
+
+    return sample.remembered(_jobs, work)
+
+
+class _Totals(NamedTuple):
+    resampled: list[Totals]
+    # By model, budget aside: the rows by how much of each is acted on, and the weight that is without review.
+    cells: dict[str, Cells]
+    unreviewed: dict[str, float]
+    # Where McNemar's test applies: the rows that only the first of a pair gets right, and only the second.
+    disagreements: dict[Pair, tuple[int, int]]
+
+
+def declare_totals(_: BinaryStudy, sample: BinarySet) -> Callable[[ScoredRows], _Totals]:
+    of_jobs = [job.declare() for job in _jobs(sample)]
+    decided = {model: sample.acted_budget_aside(model) for model in sample.models}
+    acted_in = {model: sample.on_rows(model, acted) for model, acted in decided.items()}
+    varying = [model for model, acted in decided.items() if not is_stored_once(acted.code)]
+    unreviewed_in = {model: sample.on_rows(model, _unreviewed(sample, model)) for model in decided if sample.review}
+    pairs = sample.pairs(sample.models) if sample.labels.plain and sample.review is None else []
+
+    def summarise(rows: ScoredRows) -> _Totals:
+        acted = {model: of(rows) for model, of in acted_in.items()}
+        right = {model: each.code.view(bool) == rows.binary.label for model, each in acted.items() if pairs}
+        return _Totals(
+            resampled=[of_job(rows) for of_job in of_jobs],
+            cells={model: Cells.of(rows, acted[model].code, len(acted[model].fraction)) for model in varying},
+            unreviewed={model: total_of(of(rows), rows.cases.weight) for model, of in unreviewed_in.items()},
+            disagreements={pair: only_one_right(right[pair[0]], right[pair[1]]) for pair in pairs},
         )
-        runs = by_row + by_day
-    in_order = iter(runs)
-    return [{model: next(in_order) for model in sample.scores} for _ in ways]
+
+    return summarise
 
 
-def _resample(sample: BinarySample, some: list[Plan], days: int | None) -> list[_Resampled]:
-    outcomes, stakes = sample.both(
-        lambda: plans.outcomes_of(sample, some, by_day=days is not None),
-        lambda: sample.together(partial(stakes_of, sample), some),
-    )
-    return [_resampled(sample, *each, days) for each in zip(some, outcomes, stakes, strict=True)]
+TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 
-def _resampled(sample: BinarySample, plan: Plan, outcomes: Outcomes, stakes: Stakes, days: int | None) -> _Resampled:
+def _unreviewed(sample: BinarySet, model: str) -> Acted:
+    """Gives the part of each entry that is acted on without a review."""
+    reviewed = sample.reviewed(model)
+    assert reviewed is not None
+    code = 2 * reviewed.code.astype(np.int32) + sample.eligible[model]
+    return Acted(code, np.outer(1 - reviewed.fraction, [0.0, 1.0]).ravel())
+
+
+def _resampled(sample: BinarySet, plan: Plan, outcomes: Outcomes, totals: PlanTotals, days: int | None) -> _Resampled:
     tp, fp, fn, tn, gain, idle_cost, reviewed = outcomes
-    total, scale = sample.cases.total, sample.scale
+    total, scale = sample.labels.total, sample.scale
     with np.errstate(divide="ignore", invalid="ignore"):
         metrics = {
             "accuracy": (tp + tn) / total,
@@ -164,13 +214,22 @@ def _resampled(sample: BinarySample, plan: Plan, outcomes: Outcomes, stakes: Sta
         }
     if plan.reviewed is not None:
         metrics["share_reviewed"] = reviewed / total
-    return _Resampled(
-        plan, outcomes, metrics, _caveat(sample, plan, stakes.acted_rows or (tp[0], fp[0])), stakes.tails, days
-    )
+    stakes = totals.stakes
+    tails = {}
+    if stakes is not None and are_unequal(sample):
+        gains, profits = stakes.gains.tails, stakes.profits.tails
+        tails = {
+            "gain": gains.times(scale),
+            "gain_per_case": gains.times(1 / total),
+            "profit": profits.times(scale),
+            "average_cost": profits.times(-1 / total),
+        }
+    caveat = _caveat(sample, plan, stakes.acted_rows if stakes else (tp[0], fp[0]))
+    return _Resampled(plan, outcomes, metrics, caveat, tails, days, totals.checksum)
 
 
-def _caveat(sample: BinarySample, plan: Plan, acted_rows: tuple[float, float]) -> str:
-    cases = sample.cases
+def _caveat(sample: BinarySet, plan: Plan, acted_rows: tuple[float, float]) -> str:
+    cases = sample.labels
     tp, fp = acted_rows
     sizes = {True: (tp, fp), False: (cases.positives - tp, cases.negatives - fp)}
     if plan.at_random is None and min(min(sizes[acts]) for acts in plan.sides) < ENOUGH_IN_A_CELL:
@@ -196,40 +255,29 @@ def _estimate(resampled: _Resampled, metric: str) -> Estimate:
     return estimate.approximate(resampled.caveat)
 
 
-def _cells(sample: BinarySample, model: str, resampled: _Resampled, suffix: str = "") -> Measured:
+def _cells(sample: BinarySet, model: str, resampled: _Resampled, suffix: str = "") -> Measured:
     for cell in CELLS:
         yield sample.row(cell + suffix, float(getattr(resampled.outcomes, cell)[0]), model)
 
 
-def _at_threshold(sample: BinarySample, resampled: _Resampled, acted: Floats | Bools, cases: Cases) -> Measured:
-    """`acted` and `cases` are from `_decided`."""
+def _at_threshold(sample: BinarySet, resampled: _Resampled, totals: _Totals) -> Measured:
     model = resampled.plan.name
-    if sample.subset is None:
+    if not sample.is_slice:
         yield from threshold_rows(sample, model)
     yield from _cells(sample, model, resampled)
-    proportions = _proportions(acted, cases.label)
 
-    def row(metric: str) -> Metric:
+    acted = resampled.plan.acted
+    counts = totals.cells[model].counts if model in totals.cells else sample.labels
+    codes = counts.values if model in totals.cells else np.full(len(counts), acted.code[0])
+    # With review, a row can be acted on in part.
+    proportions = _proportions(codes > 0 if sample.review is None else acted.fraction.take(codes), counts.truth == 1)
+    for metric in filter(sample.wants, resampled.metrics):
         estimate = _estimate(resampled, metric)
         if metric in proportions and estimate.se:
-            estimate = cases.proportion(*proportions[metric])
-        return sample.row(metric, estimate, model)
-
-    yield from sample.together(row, filter(sample.wants, resampled.metrics))
-    reviewed = sample.reviewed(model)
-    if reviewed is not None:
-        unreviewed = sample.eligible[model] * (1 - reviewed())
-        places = places_in(sample.entries(model))
-        yield sample.row("share_unreviewed", sample.average(lambda part: unreviewed[places(part)]), model)
-
-
-def _decided(sample: BinarySample, model: str) -> tuple[Floats | Bools, Cases]:
-    """The rows, and whether each is acted on, budget aside. With review, a row can be acted on in part."""
-    acted = sample.acted_budget_aside(model)
-    acted_in = sample.on_rows(model, acted)
-    codes, cases = sample.tallied(lambda part: acted_in(part).code, len(acted.fraction))
-    assert isinstance(cases, Cases)
-    return codes > 0 if sample.review is None else acted.fraction.take(codes), cases
+            estimate = counts.proportion(*proportions[metric])
+        yield sample.row(metric, estimate, model)
+    if sample.review is not None:
+        yield sample.row("share_unreviewed", totals.unreviewed[model] / sample.labels.total, model)
 
 
 def _proportions(acted: Any, label: Bools) -> dict[str, tuple[Floats | Bools, Floats | Bools | None]]:
@@ -249,44 +297,48 @@ def _proportions(acted: Any, label: Bools) -> dict[str, tuple[Floats | Bools, Fl
     }
 
 
-def lead_over(sample: BinarySample, other: BinarySample, model: str) -> tuple[Estimate, Estimate]:
-    """What a model's decision gains over its decision in another view of the same set, and what that one gains."""
+def contest(sample: BinarySet, model: str, other: BinarySet, other_model: str) -> Bootstrap:
+    """Pairs a model's decision with another's, which may be in another view of the same set."""
     way = plans.at_threshold if sample.budget is None else plans.within_budget
-    both = [way(sample, model), way(other, model)._replace(variant=" otherwise")]
-    days = plans.days_as_units(sample)
-    first, second = _resample(sample, both, days)
-    if _same(sample, first, second):
-        return Estimate(0.0, 0.0, 0.0, 0.0).marked("same_decisions"), _estimate(second, "gain")
-    lead = _difference(sample, first.metrics["gain"] - second.metrics["gain"], days)
-    return lead.approximate(first.caveat or second.caveat), _estimate(second, "gain")
+    second = way(other, other_model)._replace(variant=" otherwise" if model == other_model else "")
+    return Bootstrap(sample, [way(sample, model), second], plans.days_as_units(sample))
 
 
-def _same(sample: BinarySample, first: _Resampled, second: _Resampled) -> bool:
-    if not np.isclose(first.outcomes.tp[0], second.outcomes.tp[0]):
-        return False
-    if not np.isclose(first.outcomes.reviewed[0], second.outcomes.reviewed[0]):
-        return False
-    fractions = [common_fraction(each.plan.acted) for each in (first, second)]
-    if None not in fractions:
-        return fractions[0] == fractions[1]
-    first_in, second_in = (sample.on_rows(each.plan.name, each.plan.acted) for each in (first, second))
+def declare_contests(contests: Mapping[str, Bootstrap]) -> Callable[[ScoredRows], dict[str, Totals]]:
+    of_contests = {name: each.declare() for name, each in contests.items()}
+    return lambda rows: {name: of_contest(rows) for name, of_contest in of_contests.items()}
 
-    def differ(part: BinarySample) -> int:
-        one, other = first_in(part), second_in(part)
-        return any(not np.array_equal(one(block), other(block)) for block in blocks(len(part.cases)))
 
-    return not sample.summed(differ)
+class Gains(NamedTuple):
+    """The gain of each decision in a `contest`, and that of the first over the second."""
+
+    first: Estimate
+    second: Estimate
+    lead: Estimate
+
+
+def gains_in(of_two: Bootstrap, totals: Totals) -> Gains:
+    first, second = of_two.runs(totals)
+    lead = Estimate(0.0, 0.0, 0.0, 0.0).marked("same_decisions")
+    if not _same(first, second):
+        lead = _difference(of_two.sample, first.metrics["gain"] - second.metrics["gain"], of_two.days)
+        lead = lead.approximate(first.caveat or second.caveat)
+    return Gains(_estimate(first, "gain"), _estimate(second, "gain"), lead)
+
+
+def _same(first: _Resampled, second: _Resampled) -> bool:
+    has_same_reviews = np.isclose(first.outcomes.reviewed[0], second.outcomes.reviewed[0])
+    return isclose(first.checksum, second.checksum, rel_tol=1e-12) and bool(has_same_reviews)
 
 
 def _pairs(
-    sample: BinarySample, runs: dict[str, _Resampled], names: dict[str, str], disagreements: dict[Pair, tuple[int, int]]
+    sample: BinarySet, runs: dict[str, _Resampled], names: dict[str, str], disagreements: dict[Pair, tuple[int, int]]
 ) -> Measured:
     """`names` maps the metrics to compare to their names in the table."""
-    pairs = list(sample.pairs(runs))
-    are_same = sample.together(lambda pair: _same(sample, runs[pair[0]], runs[pair[1]]), pairs)
-    for (model, versus), is_same in zip(pairs, are_same, strict=True):
+    for model, versus in sample.pairs(runs):
         first = runs[model]
         second = runs[versus]
+        is_same = _same(first, second)
         differences = {metric: first.metrics[metric] - second.metrics[metric] for metric in first.metrics}
         # Doing nothing costs both models the same, so these differ exactly as the gains do.
         differences |= {"profit": differences["gain"], "average_cost": -differences["gain_per_case"]}
@@ -308,10 +360,10 @@ def _pairs(
             yield from sample.pair(names[metric], estimate, model, versus)
 
 
-def _difference(sample: BinarySample, draws: Floats, days: int | None) -> Estimate:
+def _difference(sample: BinarySet, draws: Floats, days: int | None) -> Estimate:
     is_tied = abs(draws[0]) <= 1e-12 * np.nanmax(np.abs(draws))
     estimate = percentile_difference(0.0 if is_tied else float(draws[0]), draws[1:][~np.isnan(draws[1:])])
-    if are_unequal(sample) or sample.groups or days:
+    if are_unequal(sample) or sample.sizes.groups or days:
         estimate = studentised(estimate)
     return for_few_units(estimate, days, (-np.inf, np.inf)) if days else estimate
 
@@ -326,17 +378,3 @@ def _with_own_interval(difference: Estimate, metric: str, first: _Resampled, sec
             low, high = sorted((sign * own.low, sign * own.high))
             return replace(difference, low=low, high=high)
     return difference
-
-
-def _disagreements(sample: BinarySample) -> dict[Pair, tuple[int, int]]:
-    """Where McNemar's test applies: the rows that only the first of a pair gets right, and only the second."""
-    pairs = list(sample.pairs(sample.scores))
-    if not (pairs and sample.cases.plain) or sample.review is not None:
-        return {}
-    acted_in = {model: sample.on_rows(model, Acted.of(acts)) for model, acts in sample.eligible.items()}
-
-    def count(part: BinarySample) -> dict[Pair, tuple[int, int]]:
-        right = {model: of(part).code.view(bool) == part.cases.label for model, of in acted_in.items()}
-        return {pair: only_one_right(right[pair[0]], right[pair[1]]) for pair in pairs}
-
-    return sample.summed(count)

@@ -1,6 +1,7 @@
 """A binary model's one channel."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, ndtri
@@ -8,7 +9,6 @@ from scipy.special import expit, ndtri
 from reportgen.measure.lens import Lens, log_odds
 from reportgen.stats.arrays import Floats
 from reportgen.stats.residuals import Channel
-from reportgen.stats.threads import cached
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class BinaryLens(Lens):
     def _sign(self) -> int:
         return -1 if self.predictor.options.direction == "lower" else 1
 
-    @cached
+    @cached_property
     def _normal_scores(self) -> tuple[Floats, Floats]:
         """The distinct raw scores, and the normal quantile of each one's mid-rank."""
         values, counts = np.unique(self.output, return_counts=True)

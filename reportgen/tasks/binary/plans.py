@@ -1,18 +1,23 @@
-"""The ways in which a model can act on a set, as the bootstrap needs them."""
+"""The ways in which a model can act on a set, and the totals from which the bootstrap resamples them."""
 
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from reportgen.data.cases import Cases
-from reportgen.stats.arrays import Ints, Positions, is_level, total_of
+from reportgen.models.scores import Predictor
+from reportgen.stats.arrays import Floats, Ints, Positions, dot, is_stored_once, total_of
 from reportgen.stats.budget import Acted, Margin
 from reportgen.stats.bundles import Bundles, Plan, Tables
 from reportgen.stats.logistic import effective_size
-from reportgen.stats.ranking import reached
+from reportgen.stats.ranking import Ranking, reached
 from reportgen.stats.recut import CELLS, Front, MarginalRow
 from reportgen.stats.resample import BUNDLES, Outcomes, Resampler, bundles_of_clusters, in_every_way
-from reportgen.tasks.binary.sample import BinarySample
+from reportgen.stats.tails import Terms
+from reportgen.summary.counts import ScoreCounts
+from reportgen.summary.rows import ScoredRows
+from reportgen.tasks.binary.eval_set import BinarySet, scores_of
 
 # With fewer days than this, their spread says too little, and the rows stay the unit.
 FEWEST_DAYS = 8
@@ -24,23 +29,23 @@ REACH = 2
 SPARE_ROWS = 6
 
 
-def at_threshold(sample: BinarySample, model: str) -> Plan:
+def at_threshold(sample: BinarySet, model: str) -> Plan:
     return Plan(model, sample.acted_budget_aside(model), _sides(sample, model), reviewed=sample.reviewed(model))
 
 
-def within_budget(sample: BinarySample, model: str) -> Plan:
+def within_budget(sample: BinarySet, model: str) -> Plan:
     """Stopping at the threshold or the budget, whichever comes first."""
     acted, margin = sample.spent(model)
     plan = _limited(sample, model, acted, margin, _sides(sample, model))
-    return plan._replace(queue=_front(sample, plan)) if margin and model in sample.rankers else plan
+    return plan._replace(front_from=_front_from(sample, plan)) if margin and model in sample.rankers else plan
 
 
-def whole_budget(sample: BinarySample, model: str) -> Plan:
+def whole_budget(sample: BinarySet, model: str) -> Plan:
     acted, margin = sample.spent(model, at_threshold=False)
     return _limited(sample, model, acted, margin, {True})
 
 
-def _sides(sample: BinarySample, model: str) -> set[bool]:
+def _sides(sample: BinarySet, model: str) -> set[bool]:
     """Which of acting (True) and leaving alone (False) the model's threshold can do to a new row."""
     policy = sample.policies[model]
     if np.isinf(policy.threshold) and policy.refit is None and not policy.reviews:
@@ -48,7 +53,7 @@ def _sides(sample: BinarySample, model: str) -> set[bool]:
     return {True, False}
 
 
-def _limited(sample: BinarySample, model: str, acted: Acted, margin: Margin | None, sides: set[bool]) -> Plan:
+def _limited(sample: BinarySet, model: str, acted: Acted, margin: Margin | None, sides: set[bool]) -> Plan:
     assert sample.budget is not None
     if not sample.budget.limit:
         return Plan(model, acted, {False})
@@ -62,7 +67,7 @@ def _limited(sample: BinarySample, model: str, acted: Acted, margin: Margin | No
     return plan._replace(at_random=total_of(acted, cases.weight) / cases.total)
 
 
-def _marginal_row(cases: Cases, near: Positions) -> MarginalRow | None:
+def _marginal_row(cases: ScoreCounts, near: Positions) -> MarginalRow | None:
     """The average of the rows around the budget's cut, if there are any."""
     weight = cases.weight[near]
     if len(weight) == 0:
@@ -70,47 +75,170 @@ def _marginal_row(cases: Cases, near: Positions) -> MarginalRow | None:
     return MarginalRow(*(float(np.average(each, weights=weight)) for each in (cases.label[near], cases.gain_of(near))))
 
 
-def _front(sample: BinarySample, plan: Plan) -> Front | None:
-    """The head of the queue, where unequal weights leave the budget's cut to a few rows."""
-    cases = sample.cases
-    is_one_queue = cases.period is None and sample.unlabelled is None and not sample.cross_fits(plan.name)
-    if sample.stream or sample.subset or not is_one_queue or is_level(cases.weight):
+def _front_from(sample: BinarySet, plan: Plan) -> float | None:
+    """Where unequal weights leave the budget's cut to a few rows, gives the lowest score that a draw could reach."""
+    scores = sample.entries(plan.name)
+    is_one_queue = scores.day is None and sample.unlabelled is None and not sample.cross_fits(plan.name)
+    if sample.is_slice or not is_one_queue or scores.weigh_alike:
         return None
-    if effective_size(cases.weight * plan.acted()) >= FEW_ROWS:
+    acted = plan.acted()
+    if effective_size(scores.weight * acted, scores.sizes.squares * acted**2) >= FEW_ROWS:
         return None
-    scores = sample.scores[plan.name]
     ranking = scores.ranking
-    share = sample.spending.limit
-    furthest = REACH * share * cases.total + SPARE_ROWS * np.quantile(cases.weight, 0.99)
+    heavy_row = np.quantile(scores.sizes.squares / scores.weight, 0.99)
+    furthest = REACH * sample.spending.limit * scores.total + SPARE_ROWS * heavy_row
     last = int(reached(scores.tally.acted, np.array([furthest]))[0]) + 1
     last = min(last, ranking.cut(sample.policies[plan.name].threshold))
-    if ranking.bounds[last] > MOST_FRONT:
+    return None if ranking.rows_taken(scores.sizes)[last] > MOST_FRONT else ranking.threshold(last)
+
+
+def days_as_units(sample: BinarySet) -> int | None:
+    """Under a daily budget a day's rows compete with each other, so the day is the unit. This gives their number."""
+    days = sample.sizes.days
+    if days is None or sample.budget is None or sample.sizes.groups is not None or len(days) < FEWEST_DAYS:
         return None
-    rows = np.arange(len(cases))[ranking.rows(slice(0, int(ranking.bounds[last])))]
-    return Front(
-        cases.label[rows],
-        cases.weight[rows],
-        sample.bundle[rows],
-        cases.gain_of(rows),
-        ranking.bounds[:last].astype(np.intp),
-        share,
-    )
+    return len(days)
 
 
-def days_as_units(sample: BinarySample) -> int | None:
-    """Under a daily budget a day's rows compete with each other, so the day is the unit. This is their number."""
-    period = sample.cases.period
-    if period is None or sample.budget is None or sample.groups is not None or period.max() + 1 < FEWEST_DAYS:
-        return None
-    return int(period.max()) + 1
+def are_unequal(sample: BinarySet) -> bool:
+    """Says whether rows differ in their weights or amounts, so that a few may count for much."""
+    return not (sample.labels.fixed_costs and sample.labels.weigh_alike)
 
 
-def outcomes_of(sample: BinarySample, plans: Sequence[Plan], *, by_day: bool) -> list[Outcomes]:
-    """Each plan's observed outcomes and their draws."""
-    cases = sample.cases
-    ways = [] if cases.cluster is not None and cases.unit.is_nested else [_outcomes(sample, plans, by_day, None)]
-    if cases.cluster is not None:
-        ways.append(_outcomes(sample, plans, by_day, bundles_of_clusters(cases.cluster)))
+# The totals.
+
+
+class Stakes(NamedTuple):
+    """What the bootstrap cannot show of a plan, where rows differ in their weights or amounts."""
+
+    gains: Terms
+    profits: Terms
+    # The positive and the negative rows that are acted on.
+    acted_rows: tuple[float, float]
+
+
+class FrontRows(NamedTuple):
+    """The rows at the head of a queue, as columns: score, label, weight, bundle and gain."""
+
+    columns: list[Any]
+
+    def merge(self, other: "FrontRows") -> "FrontRows":
+        return FrontRows(list(map(np.append, self.columns, other.columns)))
+
+
+class PlanTotals(NamedTuple):
+    # One for each way in which rows depend on each other.
+    tables: list[Tables]
+    stakes: Stakes | None
+    front: FrontRows | None
+    # The actions times a random number for each row. Two plans that agree in it act on the same rows.
+    checksum: float
+
+
+class Totals(NamedTuple):
+    """The tables of all the rows, for each way in which they depend on each other, and the totals of each plan."""
+
+    everyone: list[Tables]
+    of_plans: list[PlanTotals]
+
+
+def totals_of(sample: BinarySet, plans: Sequence[Plan], *, by_day: bool) -> Callable[[ScoredRows], Totals]:
+    """Gives the function that sums the plans' outcomes on a batch, by class and bundle."""
+    has_amounts = not sample.labels.fixed_costs
+    days = sample.sizes.days if by_day else None
+    rankers = [sample.predictors[name] for name in sorted(sample.rankers)]
+    of_plans = [_totals_of_plan(sample, plan) for plan in plans]
+
+    def summarise(rows: ScoredRows) -> Totals:
+        cases = rows.binary
+        units: list[Ints] = []
+        if days is not None and cases.day is not None:
+            units.append(np.searchsorted(days, cases.day) % BUNDLES)
+        elif cases.cluster is None or not cases.unit.is_nested:
+            units.append(_bundles(rankers, rows))
+        if cases.cluster is not None:
+            units.append(bundles_of_clusters(cases.cluster))
+        amounts = (cases.gain, cases.idle_cost_of(slice(None))) if has_amounts else None
+        ways = [Bundles(cases.label, cases.weight, each, amounts) for each in units]
+        return Totals([each.of_everyone() for each in ways], [of_plan(rows, ways) for of_plan in of_plans])
+
+    return summarise
+
+
+def _bundles(rankers: Sequence[Predictor], rows: ScoredRows) -> Ints:
+    cases = rows.binary
+    if rows.parent is not None and cases.group is None and len(rows) > BUNDLES:
+        return _bundles(rankers, rows.parent)[rows.places_in_parent]
+
+    def contents() -> list[Floats]:
+        amounts = [] if cases.fixed_costs else [cases.gain, cases.idle_cost_of(slice(None))]
+        return [*amounts, *(scores_of(each, rows) for each in rankers)]
+
+    return rows.remembered(_bundles, lambda: rows.bundles(contents))
+
+
+def _totals_of_plan(sample: BinarySet, plan: Plan) -> Callable[[ScoredRows, list[Bundles]], PlanTotals]:
+    acted_in = sample.on_rows(plan.name, plan.acted)
+    varying = {name: sample.on_rows(plan.name, each) for name, each in plan.varying.items()}
+    has_stakes = are_unequal(sample) or sample.sizes.total != sample.sizes.rows
+    is_paired = bool(sample.pairs(sample.models)) or sample.is_headline
+    predictor = sample.predictors[plan.name]
+    front_from = plan.front_from
+    size = sample.sizes.rows
+
+    def summarise(rows: ScoredRows, ways: list[Bundles]) -> PlanTotals:
+        acted = acted_in(rows)
+        parts = {name: of(rows) for name, of in varying.items()}
+        return PlanTotals(
+            tables=[each.of_plan(acted, parts) for each in ways],
+            stakes=_stakes(rows.binary, acted(), size) if has_stakes else None,
+            front=None if front_from is None else _front_rows(rows, scores_of(predictor, rows), front_from, ways[0]),
+            checksum=_checksum(rows, acted) if is_paired else 0.0,
+        )
+
+    return summarise
+
+
+def _stakes(cases: Cases, acted: Floats, size: int) -> Stakes:
+    gains = cases.gain * acted
+    profits = gains - cases.idle_cost_of(slice(None))
+    acted_rows = float(acted[cases.label].sum()), float(acted[~cases.label].sum())
+    return Stakes(Terms.of(gains * cases.weight, size), Terms.of(profits * cases.weight, size), acted_rows)
+
+
+def _front_rows(rows: ScoredRows, scores: Floats, lowest: float, bundles: Bundles) -> FrontRows:
+    cases = rows.binary
+    front = np.flatnonzero(scores >= lowest)
+    return FrontRows([each[front] for each in (scores, cases.label, cases.weight, bundles.bundle, cases.gain)])
+
+
+def _checksum(rows: ScoredRows, acted: Acted) -> float:
+    hashes = rows.remembered(_checksum, lambda: rows.row_hashes + 1.0)
+    if is_stored_once(acted.code):
+        return float(acted.fraction[acted.code[0]] * hashes.sum())
+    return dot(acted(), hashes)
+
+
+def outcomes_of(sample: BinarySet, plans: Sequence[Plan], totals: Totals) -> list[Outcomes]:
+    """Gives each plan's observed outcomes and their draws."""
+    labels = sample.labels
+    plans = [plan._replace(queue=_queue(sample, own.front)) for plan, own in zip(plans, totals.of_plans, strict=True)]
+    ways = []
+    for way, everyone in enumerate(totals.everyone):
+        resampler = Resampler(
+            everyone,
+            rows=(labels.negatives, labels.positives),
+            gain=(-labels.regrets[0], labels.regrets[1]),
+            idle_cost=(
+                labels.typical(labels.cost["tn"], positive=False),
+                labels.typical(labels.cost["fn"], positive=True),
+            ),
+            seed=sample.spec.seed,
+            fixed_shares=labels.fixed_shares,
+            budget_share=1.0 if sample.is_slice else sample.spending.cases.total / sample.spending.total,
+            review_price=sample.review.cost if sample.review else 0.0,
+        )
+        ways.append(resampler.outcomes(plans, [own.tables[way] for own in totals.of_plans]))
     if len(ways) == 1:
         return ways[0]
     draws = in_every_way([np.array(each) for each in ways])
@@ -118,35 +246,10 @@ def outcomes_of(sample: BinarySample, plans: Sequence[Plan], *, by_day: bool) ->
     return [Outcomes(*each) for each in draws]
 
 
-def _outcomes(sample: BinarySample, plans: Sequence[Plan], by_day: bool, clusters: Ints | None) -> list[Outcomes]:
-    cases = sample.cases
-    has_amounts = not cases.fixed_costs
-    days = np.unique(cases.day) if by_day and cases.day is not None else None
-    tables_of_plans = [_tables_of(sample, plan) for plan in plans]
-
-    def tables(part: BinarySample) -> tuple[Tables, list[Tables]]:
-        rows = part.cases
-        bundle = part.bundle if days is None or rows.day is None else np.searchsorted(days, rows.day) % BUNDLES
-        bundle = bundle if clusters is None else clusters
-        bundles = Bundles(rows.label, rows.weight, bundle, (rows.gain_of, rows.idle_cost_of) if has_amounts else None)
-        return bundles.of_everyone(), part.each(lambda tables_of: tables_of(part, bundles), tables_of_plans)
-
-    everyone, of_plans = sample.summed(tables)
-    resampler = Resampler(
-        everyone,
-        rows=(cases.negatives, cases.positives),
-        gain=(-cases.regrets[0], cases.regrets[1]),
-        idle_cost=(cases.typical(cases.cost["tn"], positive=False), cases.typical(cases.cost["fn"], positive=True)),
-        seed=sample.spec.seed,
-        fixed_shares=cases.fixed_shares,
-        budget_share=1.0 if sample.subset else cases.total / sample.spending.total,
-        review_price=sample.review.cost if sample.review else 0.0,
-    )
-    return resampler.outcomes(plans, of_plans)
-
-
-def _tables_of(sample: BinarySample, plan: Plan) -> Callable[[BinarySample, Bundles], Tables]:
-    """What gives a plan's tables for any part."""
-    acted_in = sample.on_rows(plan.name, plan.acted)
-    varying = {name: sample.on_rows(plan.name, each) for name, each in plan.varying.items()}
-    return lambda part, bundles: bundles.of_plan(acted_in(part), {name: of(part) for name, of in varying.items()})
+def _queue(sample: BinarySet, front: FrontRows | None) -> Front | None:
+    if front is None:
+        return None
+    scores, *columns = front.columns
+    ranking = Ranking.of(scores)
+    label, weight, bundle, gain = (each[ranking.rows(slice(None))] for each in columns)
+    return Front(label, weight, bundle, gain, ranking.bounds[:-1].astype(np.intp), sample.spending.limit)

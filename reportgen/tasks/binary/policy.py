@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import NamedTuple
 
-from reportgen.data.cases import Cases
-from reportgen.models.scores import Predictor, Scores
+from reportgen.models.scores import Predictor
 from reportgen.results.definitions import RuleInfo
 from reportgen.stats.arrays import Bools
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.score_map import ScoreMap
+from reportgen.summary.counts import ScoreCounts
+
+# The names of further sums in a model's counts: of its probabilities by weight, and of the squared gains by weight.
+PROBABILITY = "probability"
+GAIN_SQUARES = "gain squares"
 
 
 class Band(NamedTuple):
@@ -61,11 +65,11 @@ class Choice:
     # The model's `threshold` or else the audit's: a rule's name, or a number.
     asked: str | float
     # The rows whose average costs give the Bayes threshold.
-    costs: Cases
+    costs: ScoreCounts
     # None unless a threshold can be fitted on dev and then judged elsewhere.
-    dev: Scores | None
+    dev: ScoreCounts | None
     # A rule that uses these labels must give `refit`.
-    headline: Scores
+    headline: ScoreCounts
     headline_is_dev: bool
     has_money: bool
     # The log-odds, besides the Bayes threshold's, at which a threshold will be read from a map.

@@ -63,7 +63,7 @@ def at_least_surcharge(priced: Callable[[float, float], Policy], trial: Trial) -
         return policy
     floors = [metric for metric in trial.rules.required if metric == "recall"]
     caps = [metric for metric in trial.rules.required if metric != "recall"]
-    scale = sum(map(abs, trial.scores.cases.regrets))
+    scale = sum(map(abs, trial.scores.regrets))
     on_miss = 0.0
     on_false_alarm = 0.0
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import logit
 
-from reportgen.data.cases import Cases
 from reportgen.results.records import ReviewInfo
 from reportgen.stats.review import Tent, paying_cuts, paying_probabilities, start_of_review
+from reportgen.summary.counts import ScoreCounts
 from reportgen.tasks.binary.policy import Band, Choice, Policy
 from reportgen.tasks.binary.trial import Trial
 
 
-def review_levels(costs: Cases, review: ReviewInfo | None) -> tuple[float, ...]:
+def review_levels(costs: ScoreCounts, review: ReviewInfo | None) -> tuple[float, ...]:
     """The log-odds at which review starts and ends."""
     if review is None or costs.bayes_threshold is None:
         return ()

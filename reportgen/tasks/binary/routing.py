@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.data.cases import Cases, numbered
-from reportgen.models.scores import Predictor, Scores
+from reportgen.data.cases import numbered
+from reportgen.models.scores import Predictor
 from reportgen.results.records import BudgetInfo, ReviewInfo
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.budget import Acted, Queue
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.review import PLACES, Tent, saving
-from reportgen.tasks.binary.policy import Policy
+from reportgen.summary.counts import ScoreCounts
+from reportgen.tasks.binary.policy import PROBABILITY, Policy
 
 
 class Claims(NamedTuple):
@@ -22,7 +23,7 @@ class Claims(NamedTuple):
     priority: Floats
 
 
-def claims_of(predictor: Predictor, scores: Scores, policy: Policy, review: ReviewInfo) -> Claims:
+def claims_of(predictor: Predictor, scores: ScoreCounts, policy: Policy, review: ReviewInfo) -> Claims:
     values = scores.values
     if policy.reviews_by_row:
         return _by_row(predictor, scores, policy.threshold, review)
@@ -45,20 +46,18 @@ def _on_straight_scale(predictor: Predictor, values: Floats) -> Floats:
     return predictor.probability_at(values) if predictor.has_probabilities else values
 
 
-def _by_row(predictor: Predictor, scores: Scores, threshold: float, review: ReviewInfo) -> Claims:
+def _by_row(predictor: Predictor, scores: ScoreCounts, threshold: float, review: ReviewInfo) -> Claims:
     """A threshold on the expected gain is a charge on each action, which a reviewer's actions bear too."""
-    assert scores.probability is not None
-    cases = scores.cases
-    chance = predictor.as_deployed(scores.probability)
-    missed = chance * (cases.miss_regret - threshold)
-    false_alarm = (1 - chance) * (cases.false_alarm_regret + threshold)
+    chance = predictor.as_deployed(scores.sums[PROBABILITY] / scores.weight)
+    missed = chance * (scores.miss_regret - threshold)
+    false_alarm = (1 - chance) * (scores.false_alarm_regret + threshold)
     saved = saving(missed, false_alarm, review.cost, review.error_rate, scores.values >= threshold)
     # A row whose amount is not yet known saves nothing.
     saved = np.nan_to_num(saved).round(PLACES)
     return Claims(saved > 0, np.maximum(saved, 0))
 
 
-def reviewed_rows(claims: Sequence[Claims], parts: Sequence[Cases], capacity: BudgetInfo | None) -> Acted:
+def reviewed_rows(claims: Sequence[Claims], parts: Sequence[ScoreCounts], capacity: BudgetInfo | None) -> Acted:
     """The part of each row that is reviewed, when the rows of several `parts` share one team."""
     wanted = np.concatenate([each.wanted for each in claims])
     if capacity is None or not wanted.any():
@@ -69,7 +68,7 @@ def reviewed_rows(claims: Sequence[Claims], parts: Sequence[Cases], capacity: Bu
     return Queue.of(ranking, weight, wanted, period, relative=capacity.unit == "share").acted(capacity.limit)
 
 
-def _period(parts: Sequence[Cases]) -> Ints:
+def _period(parts: Sequence[ScoreCounts]) -> Ints:
     return numbered(np.concatenate([each.day for each in parts if each.day is not None]))
 
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from reportgen.data.features import amounts_that_tell
+from reportgen.data.sets import DataSet
 from reportgen.data.table import name_key
-from reportgen.measure.sample import Sample
+from reportgen.measure.eval_set import EvalSet
 from reportgen.numerals import plain
 from reportgen.results.records import Finding
-from reportgen.tasks.binary.sample import BinarySample
+from reportgen.tasks.binary.eval_set import BinarySet
 
 NOTABLY_UNSEEN = 0.02
 
 
-def telling_amounts(sample: Sample) -> Iterator[Finding]:
-    data = sample.source
+def telling_amounts(sample: EvalSet, data: DataSet) -> Iterator[Finding]:
     # Each model is asked, since a saved one has features of its own.
     frames = [each.rescorer.features for each in sample.predictors.values() if each.rescorer]
     features = {name_key(name) for frame in frames for name in frame.columns}
@@ -34,13 +34,13 @@ def telling_amounts(sample: Sample) -> Iterator[Finding]:
             yield Finding(level="note", code="telling_amount", text=f"{opening}. No model fitted here reads it.")
 
 
-def daily_budget(sample: BinarySample) -> Iterator[Finding]:
+def daily_budget(sample: BinarySet, data: DataSet) -> Iterator[Finding]:
     budget = sample.budget
-    cases = sample.cases
+    cases = sample.labels
     if budget is None or cases.period is None:
         return
     seen = cases.size + (sample.unlabelled.cases.size if sample.unlabelled else 0)
-    unseen = 1 - seen / (sample.source.cases.size + sample.source.left_out.unlabelled)
+    unseen = 1 - seen / (data.rows_read + data.left_out.unlabelled)
     actions_a_day = budget.limit * cases.total / (cases.period.max() + 1)
     if budget.unit == "actions" and unseen > NOTABLY_UNSEEN:
         text = (

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.data.cases import Cases, numbered
-from reportgen.models.scores import Scores
+from reportgen.data.cases import numbered
 from reportgen.results.records import BudgetInfo
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Sizes, is_repeated, sum_by, take
+from reportgen.stats.arrays import Bools, EntrySizes, Floats, Ints, OfRows, is_repeated, sum_by, take
 from reportgen.stats.budget import Acted, Margin, Queue
 from reportgen.stats.ranking import Ranking, interpolated
+from reportgen.summary.counts import ScoreCounts
 
 
 class Unlabelled(NamedTuple):
-    cases: Cases
-    scores: Mapping[str, Scores]
+    cases: ScoreCounts
+    scores: Mapping[str, ScoreCounts]
 
 
 class _Queued(NamedTuple):
@@ -24,23 +24,23 @@ class _Queued(NamedTuple):
 
     weight: Floats
     period: Ints | None
-    sizes: Sizes | None
+    sizes: EntrySizes
 
     @classmethod
-    def of(cls, own: Cases, waiting: Cases | None) -> "_Queued":
+    def of(cls, own: ScoreCounts, waiting: ScoreCounts | None) -> "_Queued":
         if waiting is None:
             return cls(own.weight, own.period, own.sizes)
         period = None if own.day is None or waiting.day is None else numbered(np.concatenate([own.day, waiting.day]))
-        sizes = Sizes._make(map(np.append, own.sizes, waiting.sizes)) if own.sizes and waiting.sizes else None
+        sizes = EntrySizes._make(map(np.append, own.sizes, waiting.sizes))
         return cls(np.concatenate([own.weight, waiting.weight]), period, sizes)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Spending:
-    """What is given by row follows the entries of each model's own `Scores`."""
+    """What is given by row follows the entries of each model's own counts."""
 
-    cases: Cases
-    scores: Mapping[str, Scores]
+    cases: ScoreCounts
+    scores: Mapping[str, ScoreCounts]
     thresholds: Mapping[str, float]
     # For a model whose threshold differs by fold: the rows that it allows.
     cross_fitted: Mapping[str, Bools]
@@ -49,7 +49,7 @@ class Spending:
     scale: float
     waiting: Unlabelled | None
     _rankings: dict[str, Ranking] = field(default_factory=dict)
-    _queued: dict[int, _Queued] = field(default_factory=dict)
+    _queued: dict[str, _Queued] = field(default_factory=dict)
     _spent: dict[tuple[str, bool], tuple[Acted, Margin | None]] = field(default_factory=dict)
 
     @property
@@ -68,16 +68,14 @@ class Spending:
             return float(np.minimum(self.daily_totals, self.limit).sum() / self.total)
         return self.limit
 
-    def gains_of(self, cases: Cases) -> OfRows:
+    def gains_of(self, cases: ScoreCounts) -> OfRows:
         """What acting on each entry adds to the gain over the population."""
         return lambda rows: cases.gain_of(rows) * (take(cases.weight, rows) * self.scale)
 
     def _in_queue(self, model: str) -> _Queued:
-        own = self.scores[model].cases
-        # In memory, all models have the same rows.
-        if id(own) not in self._queued:
-            self._queued[id(own)] = _Queued.of(own, self.waiting.scores[model].cases if self.waiting else None)
-        return self._queued[id(own)]
+        if model not in self._queued:
+            self._queued[model] = _Queued.of(self.scores[model], self.waiting.scores[model] if self.waiting else None)
+        return self._queued[model]
 
     @property
     def daily_totals(self) -> Floats:
@@ -89,13 +87,12 @@ class Spending:
         if self.waiting is None:
             return own.ranking
         if model not in self._rankings:
-            # A row whose amount is not yet known has no expected gain, and comes last.
-            waiting = np.nan_to_num(self.waiting.scores[model].values, nan=-np.inf)
+            waiting = self.waiting.scores[model].values
             self._rankings[model] = Ranking.of(np.concatenate([own.values, waiting]))
         return self._rankings[model]
 
     def _labelled(self, model: str) -> int:
-        return len(self.scores[model].cases)
+        return len(self.scores[model])
 
     def queue(self, model: str, *, at_threshold: bool) -> Queue:
         """The order in which the budget reaches the rows that the threshold allows, or all rows."""
@@ -147,9 +144,9 @@ class Spending:
             last = scores.ranking.cut(self.thresholds[model]) if at_threshold else -1
             saved, lost = self._at_weight(model, np.minimum(limits * self.cases.total, scores.tally.acted[last]))
             return (saved - lost) * self.scale
-        gains = self.gains_of(scores.cases)
+        gains = self.gains_of(scores)
         if self.waiting is not None:
-            gains = np.append(gains(slice(None)), np.zeros(len(self.waiting.scores[model].cases))).__getitem__
+            gains = np.append(gains(slice(None)), np.zeros(len(self.waiting.scores[model]))).__getitem__
         return self.queue(model, at_threshold=at_threshold).sweep(gains, limits)
 
     def affordable(self, model: str) -> tuple[Floats, Floats]:
@@ -163,7 +160,7 @@ class Spending:
             lowest = scores.values[reaches].min(initial=np.inf)
         top = scores.ranking.top(scores.ranking.cut(lowest))
         if not self._on_the_tally:
-            return scores.cases.regrets_along(top, acted)
+            return scores.regrets_along(top, acted)
         false_alarm, miss = self.cases.regrets
         tp, fp = scores.tally.at(slice(top.last_cut))
         last_weight = min(self.limit * self.cases.total, scores.tally.acted[top.last_cut])

@@ -1,149 +1,110 @@
 """A binary study: each model's policy, the budget, and the sets seen through them."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from reportgen.data.cases import Cases, Rows
+from reportgen.data.cases import Rows
 from reportgen.measure.actions import Actions
+from reportgen.measure.eval_set import EvalSet
 from reportgen.measure.lens import Lens
 from reportgen.measure.losses import Loss
-from reportgen.measure.rows import places_in
-from reportgen.measure.study import LOGISTIC_BASELINE, Study, Words
-from reportgen.models.scores import Scores
+from reportgen.measure.study import LOGISTIC_BASELINE, Place, Study, Words
 from reportgen.results.records import BudgetInfo, Evidence, Finding, ReviewInfo
 from reportgen.spec.money import Budget
 from reportgen.spec.schema import TRAINING_ROLES
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, repeated
+from reportgen.stats.arrays import Bools, Floats, Ints, repeated
 from reportgen.stats.budget import Acted
 from reportgen.stats.calibration import recalibrated
-from reportgen.stats.grid import Grid
-from reportgen.stats.intervals import Estimate
-from reportgen.stats.threads import cached
+from reportgen.summary.counts import Count, Counts, Cuts, ScoreCounts
+from reportgen.summary.rows import ScoredRows
 from reportgen.tasks.binary.actions import actions_of, expected_regrets, score_of, whole_decisions
-from reportgen.tasks.binary.binned import binned_scores
+from reportgen.tasks.binary.baselines import BinaryBaselines
+from reportgen.tasks.binary.eval_set import SCORES, BinarySet, probability_of, score_counts, scores_of, sums_of_amounts
 from reportgen.tasks.binary.lens import BinaryLens
-from reportgen.tasks.binary.losses import binary_loss, cost_loss
+from reportgen.tasks.binary.losses import binary_loss, cost_loss, counts_by_probability
 from reportgen.tasks.binary.operating import Trials, operating_policy
-from reportgen.tasks.binary.policy import Choice, Policy
+from reportgen.tasks.binary.policy import PROBABILITY, Choice, Policy
+from reportgen.tasks.binary.refining import at_limits, at_thresholds, near_the_best
 from reportgen.tasks.binary.reviewing import review_levels
 from reportgen.tasks.binary.row_checks import daily_budget, telling_amounts
 from reportgen.tasks.binary.rules import DEFAULT, asked_of, choose_policy, one_action
-from reportgen.tasks.binary.sample import BinarySample
-from reportgen.tasks.binary.sharpening import cuts_of, divides_a_bin, finer_grid, grid_of, has_folds, is_coarse
 from reportgen.tasks.binary.spending import Unlabelled
 from reportgen.tasks.binary.trial import Rules, Trial
-
-# The most times that a coarse tally is made finer.
-MOST_ROUNDS = 3
 
 
 @dataclass(frozen=True)
 class BinaryStudy(Study):
-    # For tables in parts, by set and model: the tallies that an earlier study of them has made.
-    tallied: Mapping[tuple[str, str], Scores] = field(default_factory=dict)
+    baselines = BinaryBaselines()
+
+    # The models whose counts on the headline set are by fold.
+    folded: frozenset[str] = frozenset()
 
     if TYPE_CHECKING:
 
-        @cached
-        def samples(self) -> Mapping[str, BinarySample]: ...
-        @cached
-        def waiting(self) -> Mapping[str, BinarySample]: ...
-        @property
-        def headline(self) -> BinarySample: ...
+        @cached_property
+        def samples(self) -> Mapping[str, BinarySet]: ...
 
-    def _sample(self, name: str, key: str) -> BinarySample:
-        held_out = [self._scores[each] for each in self.data.sets if each not in TRAINING_ROLES]
-        return BinarySample(
-            **vars(super()._sample(name, key)),
-            scores=self._scores[key],
+        @cached_property
+        def waiting(self) -> Mapping[str, BinarySet]: ...
+
+        @property
+        def headline(self) -> BinarySet: ...
+
+    def label_count(self, eval_set: EvalSet) -> Count:
+        return replace(super().label_count(eval_set), sums_of=sums_of_amounts)
+
+    def with_decisions(self, eval_set: EvalSet) -> BinarySet:
+        key = eval_set.key
+        return BinarySet(
+            **eval_set.fields,
+            scores=score_counts(eval_set) if eval_set.is_slice else self._scores[key],
             policies=self.policies,
             budget=self.budget,
             review=self.review,
             unlabelled=self._unlabelled(key),
-            held_out_scores=held_out,
+            held_out_scores=[self._scores[each] for each in self.data.sets if each not in TRAINING_ROLES],
         )
 
-    def _cases(self, key: str) -> Cases:
-        cases = self.lineup.sets[key].cases
-        assert isinstance(cases, Cases)
-        return cases
+    def _cases(self, key: str) -> ScoreCounts:
+        labels = self.without_decisions(Place(key)).labels
+        assert isinstance(labels, ScoreCounts)
+        return labels
 
-    @cached
-    def _scores(self) -> dict[str, dict[str, Scores]]:
-        """By set and model. Policies and samples share them, so that each is sorted once."""
-        places = [(key, model) for key, scored in self.lineup.sets.items() for model in scored.outputs]
-        scores: dict[str, dict[str, Scores]] = {key: {} for key in self.lineup.sets}
-        for (key, model), each in zip(places, self.together(lambda place: self._scored(*place), places), strict=True):
-            scores[key][model] = each
-        return scores
+    @cached_property
+    def _scores(self) -> dict[str, dict[str, ScoreCounts]]:
+        """By set and model. Policies and sets share them, so that each is sorted once."""
+        return {key: score_counts(self.without_decisions(Place(key))) for key in self.keys}
 
-    def _scored(self, key: str, model: str) -> Scores:
-        if not self.streams:
-            return self.lineup.predictors[model].scores(self.lineup.sets[key].outputs[model], self._cases(key))
-        return self.tallied.get((key, model)) or self._binned(key, model, None)
+    def with_needed_folds(self) -> Self:
+        views = [self.policies, *(each.policies for each in (self.without_requirement, self.without_review) if each)]
+        needed = {
+            model
+            for model in self.rankers
+            if self._scores[self.headline_key][model].fold is None
+            and (any(each[model].refit for each in views) or self.policy_at_other_costs(model).refit)
+        }
+        return replace(self, folded=self.folded | needed) if needed else self
 
-    def _binned(self, key: str, model: str, grid: Grid | None, *, cross_fits: bool = False) -> Scores:
-        # Under these, a policy is also chosen in other ways, any of which may be cross-fitted.
-        has_other_policies = self.spec.require or self.spec.review or self.costs.bayes_threshold is None
-        by_fold = key == self._headline_key and bool(cross_fits or has_other_policies)
-        return binned_scores(self.plain_sample(key, key), model, grid, by_day=True, by_fold=by_fold)
-
-    def settled(self) -> Self:
-        """In parts, tallies are made again until they are fine enough where the decisions that they give turn."""
-        if not self.streams:
-            return self
-        study = self._with_folds()
-        for round_number in range(MOST_ROUNDS):
-            grids = dict(
-                each for model in self.rankers for each in study._finer_grids(model, is_first=round_number == 0)
-            )
-            if not grids:
-                break
-            study = study._tallied_on(grids)._with_folds()
-        return study
-
-    def _with_folds(self) -> Self:
-        """Only a policy shows whether its tally needs folds."""
-        headline = self.headline
-        refitted = list(filter(headline.cross_fits, self.rankers))
-        if lacking := [model for model in refitted if not has_folds(headline.scores[model])]:
-            grids = {(self._headline_key, model): grid_of(headline.scores[model]) for model in lacking}
-            return self._tallied_on(grids)._with_folds()
-        self.together(headline.fold_policies, refitted)
-        return self
-
-    def _tallied_on(self, grids: dict[tuple[str, str], Grid]) -> Self:
-        """`grids` are by set and model."""
-
-        def again(place: tuple[str, str]) -> Scores:
-            key, model = place
-            finer = self._binned(key, model, grids[place], cross_fits=self.is_cross_fitted(model))
-            return replace(finer, binned_by_probability=self._scores[key][model].binned_by_probability)
-
-        tallied = {(key, model): each for key, of_set in self._scores.items() for model, each in of_set.items()}
-        return replace(self, tallied=tallied | dict(zip(grids, self.together(again, grids), strict=True)))
-
-    def _finer_grids(self, model: str, *, is_first: bool) -> Iterator[tuple[tuple[str, str], Grid]]:
-        coarse = {key: each[model] for key, each in self._scores.items() if model in each and is_coarse(each[model])}
-        if not coarse:
-            return
-        others = [self.tuned_on_dev(model), self.lineup.predictors[model].bayes_threshold(self.costs)]
-        if is_first and self.has_labels:
-            others.append(self.headline.scores[model].cheapest_threshold)
+    def cuts(self, *, is_first: bool) -> Mapping[Any, Sequence[Cuts]]:
+        found: dict[Any, list[Cuts]] = {}
         # Rows that await their labels share the limits of any labelled rows of their set.
         samples = {**self.waiting, **self.samples}
-        cuts = {name: cuts_of(each, model, others) for name, each in samples.items() if model in each.scores}
-        cuts |= {self.data.waiting_key(name): each for name, each in cuts.items()}
-        thresholds = np.concatenate([each.thresholds for each in cuts.values()])
-        for key, scores in coarse.items():
-            # A threshold that was found by counting lies on an edge, but may belong between two.
-            if is_first or cuts[key].is_blurred or divides_a_bin(scores, thresholds):
-                most_added = self.headline.most_bins(grid_of(scores).days) // 2
-                yield (key, model), finer_grid(scores, thresholds, cuts[key], most_added)
+        views = [*samples.values(), *filter(None, [self.without_requirement, self.without_review])]
+        for model in self.rankers:
+            own = [each for each in views if model in each.scores]
+            others = [self.tuned_on_dev(model), self.lineup.predictors[model].bayes_threshold(self.costs)]
+            thresholds = at_thresholds(own, model, others)
+            for sample in own:
+                cuts = [thresholds, *at_limits(sample, model)]
+                if is_first and sample.is_labelled:
+                    cuts.append(near_the_best(sample.scores[model]))
+                for key in (sample.key, self.data.waiting_key(sample.name)):
+                    found.setdefault((Place(key), SCORES.declare, model), []).extend(cuts)
+        return found
 
     def _unlabelled(self, key: str) -> Unlabelled | None:
         # Rows without labels cannot be reweighted to a stated prevalence.
@@ -155,33 +116,29 @@ class BinaryStudy(Study):
     def _has_both_classes(self, name: str) -> bool:
         return name in self.data.sets and self._cases(name).smaller_class > 0
 
-    @property
+    @cached_property
     def _can_tune(self) -> bool:
         """Whether thresholds can be fitted on dev and then judged elsewhere."""
         return self.data.headline != "dev" and self._has_both_classes("dev")
 
     @property
-    def dev(self) -> BinarySample | None:
+    def dev(self) -> BinarySet | None:
         return self.samples["dev"] if self._can_tune else None
 
     @property
     def _cost_key(self) -> str:
-        return next(filter(self._has_both_classes, ("dev", "train")), self._headline_key)
+        return next(filter(self._has_both_classes, ("dev", "train")), self.headline_key)
 
-    @property
-    def cost_sample(self) -> BinarySample:
-        """The set whose average costs give the Bayes threshold that policies use."""
-        return self.samples.get(self._cost_key, self.headline)
-
-    @property
-    def costs(self) -> Cases:
+    @cached_property
+    def costs(self) -> ScoreCounts:
+        """The labels of the set whose average costs give the Bayes threshold that policies use."""
         return self._cases(self._cost_key)
 
-    @cached
+    @cached_property
     def budget(self) -> BudgetInfo | None:
         return self._limit(self.spec.budget)
 
-    @cached
+    @cached_property
     def review(self) -> ReviewInfo | None:
         review = self.spec.review
         if review is None:
@@ -191,8 +148,6 @@ class BinaryStudy(Study):
     def _limit(self, budget: Budget | None) -> BudgetInfo | None:
         if budget is None:
             return None
-        if isinstance(self.whole, BinaryStudy):
-            return self._share_of(self.whole._limit(budget), self.whole)
         actions = budget.allowed_actions
         per_day = budget.per == "day"
         if actions is None:
@@ -210,20 +165,13 @@ class BinaryStudy(Study):
             per_action=None if budget.per_action is None else float(budget.per_action),
         )
 
-    def _share_of(self, limit: BudgetInfo | None, whole: "BinaryStudy") -> BudgetInfo | None:
-        """A sample gets its share of each day's actions."""
-        if limit is None or limit.unit == "share":
-            return limit
-        share = self._cases(self._headline_key).total / whole.headline.cases.total
-        return limit.model_copy(update={"limit": limit.limit * share})
-
     @property
     def _everyone(self) -> float:
         """The cases that a budget is for."""
         if self.spec.population:
             return self.spec.population
-        unlabelled = self._unlabelled(self._headline_key)
-        return self._cases(self._headline_key).total + (unlabelled.cases.total if unlabelled else 0)
+        unlabelled = self._unlabelled(self.headline_key)
+        return self._cases(self.headline_key).total + (unlabelled.cases.total if unlabelled else 0)
 
     def tuned_on_dev(self, model: str) -> float | None:
         scores = self._choice(model).dev
@@ -236,25 +184,25 @@ class BinaryStudy(Study):
             asked=asked_of(predictor, self.spec.threshold),
             costs=self.costs,
             dev=self._scores["dev"].get(model) if self._can_tune else None,
-            headline=self._scores[self._headline_key][model],
+            headline=self._scores[self.headline_key][model],
             headline_is_dev=self.data.headline == "dev",
             has_money=self.spec.has_money,
             share_to_match=self._share_to_match,
         )
 
-    @property
+    @cached_property
     def _share_to_match(self) -> float | None:
         """Where AUC would have to choose between decisions and scores: the share that the decisions act on."""
         spec = self.spec
         if spec.has_money or spec.require or spec.budget or spec.decide_by:
             return None
-        scores = self._scores[self._headline_key]
+        scores = self._scores[self.headline_key]
         gives = {name: self.lineup.predictors[name].gives(each.ranking.last_cut) for name, each in scores.items()}
         deciding = [name for name in gives if gives[name] == "decisions"]
         if not deciding or "scores" not in gives.values():
             return None
         matched = scores[spec.champion if spec.champion in deciding else deciding[0]]
-        return float(matched.tally.acted[1] / matched.cases.total)
+        return float(matched.tally.acted[1] / matched.total)
 
     @property
     def rules(self) -> Rules:
@@ -267,39 +215,43 @@ class BinaryStudy(Study):
             choice = replace(choice, asked=self.spec.threshold if isinstance(self.spec.threshold, str) else DEFAULT)
 
         def trials(name: str, key: str) -> Trials:
-            return partial(Trial, name, choice.predictor, self._scores[key][model], self._unlabelled(key), rules)
+            copies = self.numberings[Place(key)].sizes.unit.copies
+            return partial(
+                Trial, name, choice.predictor, self._scores[key][model], self._unlabelled(key), rules, copies
+            )
 
-        on_headline = trials(self.data.headline, self._headline_key)
+        on_headline = trials(self.data.headline, self.headline_key)
         return operating_policy(choice, None if choice.dev is None else trials("dev", "dev"), on_headline)
 
-    @cached
+    @cached_property
     def policies(self) -> dict[str, Policy]:
-        if isinstance(self.whole, BinaryStudy):
-            return {name: replace(policy, refit=None) for name, policy in self.whole.policies.items()}
         return self._policies_under(self.rules)
 
     def _policies_under(self, rules: Rules) -> dict[str, Policy]:
-        # Here, so that the threads below do not each make their own.
-        _ = self._scores
-        models = self.lineup.predictors
-        headline = self.plain_sample(self.data.headline, self._headline_key)
-        return dict(zip(models, headline.each(partial(self._policy, rules=rules), models), strict=True))
+        return {model: self._policy(model, rules) for model in self.lineup.predictors}
 
-    def headline_under(self, rules: Rules) -> BinarySample:
-        """The headline set, with every policy chosen again."""
-        policies = self._policies_under(rules)
-        return replace(self._sample(self.data.headline, self._headline_key), policies=policies, review=rules.review)
+    @cached_property
+    def without_requirement(self) -> BinarySet | None:
+        """The headline set with every policy chosen again, if a requirement costs money."""
+        is_priced = self.has_labels and self.spec.require and self.spec.has_money
+        return self._headline_under(replace(self.rules, required={})) if is_priced else None
 
-    def actions(self, sample: BinarySample, part: BinarySample, model: str, evidence: Evidence) -> Actions:
+    @cached_property
+    def without_review(self) -> BinarySet | None:
+        """The headline set with every policy chosen again, if there is review."""
+        return self._headline_under(replace(self.rules, review=None)) if self.has_labels and self.review else None
+
+    def _headline_under(self, rules: Rules) -> BinarySet:
+        return replace(self.headline, policies=self._policies_under(rules), review=rules.review)
+
+    def actions(self, sample: BinarySet, model: str, evidence: Evidence) -> Callable[[ScoredRows], Actions]:
         has_threshold = evidence.has_operating_point(model)
         spends_budget = not has_threshold and evidence.setting.decide_by == "precision_at_budget"
         if not (spends_budget or (has_threshold and not self.threshold_needs_labels(model))):
-            return Actions(score_of(part, model), None, None)
-        acted, reviewed = self.routes(sample, model, at_threshold=has_threshold)
-        places = places_in(sample.entries(model))(part)
-        return actions_of(part, model, acted.rows(places), reviewed and reviewed.rows(places))
+            return lambda rows: Actions(score_of(sample, model, rows), None, None)
+        return actions_of(sample, model, *self.routes(sample, model, at_threshold=has_threshold))
 
-    def routes(self, sample: BinarySample, model: str, *, at_threshold: bool = True) -> tuple[Acted, Acted | None]:
+    def routes(self, sample: BinarySet, model: str, *, at_threshold: bool = True) -> tuple[Acted, Acted | None]:
         """The part of each row that is acted on if nobody reviews it, after the budget, and the part that is reviewed.
 
         Rows that await their labels share both limits with the labelled rows of their set.
@@ -367,7 +319,7 @@ class BinaryStudy(Study):
 
     @property
     def cost_set(self) -> str | None:
-        return self._cost_key if self._cost_key != self._headline_key else None
+        return self._cost_key if self._cost_key != self.headline_key else None
 
     def threshold_rule(self, model: str) -> str:
         return self.policies[model].rule.name
@@ -376,46 +328,78 @@ class BinaryStudy(Study):
         return self.policies[model].refit is not None
 
     def doubts(self) -> Iterator[Finding]:
-        yield from telling_amounts(self.sampled.headline)
-        yield from daily_budget(self.headline)
+        yield from telling_amounts(self.headline, self.data.sets[self.data.headline])
+        yield from daily_budget(self.headline, self.data.sets[self.data.headline])
 
     def loss(self, model: str, output: Floats, rows: Rows, *, training: bool) -> Loss | None:
-        assert isinstance(rows, Cases)
         predictor = self.lineup.predictors[model]
-        return binary_loss(self.loss_kind, predictor, predictor.scores(output, rows), self.costs, training=training)
+        by_probability = counts_by_probability(predictor, output, rows)
+        return binary_loss(self.loss_kind, predictor, by_probability, self.costs, training=training)
 
-    def loss_on(self, model: str, sample: BinarySample) -> Loss | None:
+    def loss_on(self, model: str, sample: BinarySet) -> Loss | None:
         predictor = self.lineup.predictors[model]
-        return binary_loss(self.loss_kind, predictor, sample.scores[model], self.costs, training=sample.name == "train")
+        by_probability = sample.by_probability(model)
+        return binary_loss(self.loss_kind, predictor, by_probability, self.costs, training=sample.name == "train")
 
     def paid_loss(self, model: str, output: Floats, rows: Rows) -> Loss:
-        assert isinstance(rows, Cases)
         share = self.headline.spending.share_of_all if self.budget else None
         return cost_loss(self.lineup.predictors[model], output, rows, self.costs, share)
 
-    def error_of_truth(self, column: str) -> Estimate:
-        cases = self.headline.cases
-        cut = cases.mean(cases.truth) if self.loss_kind == "balanced_error" else 0.5
-        loss = Loss(self.loss_kind, lambda true, rows: np.not_equal(true >= cut, rows.truth) * 1.0)
-        return loss.estimate(self.headline, lambda part: part.reference[column])
+    def loss_of_truth(self) -> Loss:
+        labels = self.headline.labels
+        cut = labels.mean(labels.truth) if self.loss_kind == "balanced_error" else 0.5
+        return Loss(self.loss_kind, lambda true, rows: np.not_equal(true >= cut, rows.truth) * 1.0)
 
-    def regrets(self, model: str, output: Floats | None = None) -> Callable[[BinarySample], OfRows]:
-        sample = self.headline if output is None else self.headline.with_output(model, output)
-        return expected_regrets(sample, model, self._acted(sample, model))
+    def regrets(self, model: str) -> Callable[[ScoredRows], Floats]:
+        return expected_regrets(self.headline, model, self._acted(self.headline, model))
+
+    def regrets_with(self, model: str, output: Floats) -> Floats:
+        """The thresholds are those from all the rows, and a sample gets its share of each day's actions."""
+        sample = self.headline
+        rows = self.rows_of(sample)
+        predictor = self.lineup.predictors[model]
+        share = rows.cases.total / sample.sizes.total
+
+        def counted(own: ScoredRows, own_output: Floats) -> ScoreCounts:
+            sums = (
+                {PROBABILITY: predictor.probability(own_output) * own.cases.weight} if predictor.ranks_by_gain else {}
+            )
+            counts: ScoreCounts = Counts.of_rows(own.cases, predictor.scores(own_output, own.binary), sums)
+            return counts
+
+        def shared(limit: BudgetInfo | None) -> BudgetInfo | None:
+            is_count = limit is not None and limit.unit == "actions"
+            return limit.model_copy(update={"limit": limit.limit * share}) if limit and is_count else limit
+
+        unlabelled = None
+        if sample.unlabelled is not None:
+            waiting = self.rows_of(self.waiting[sample.name])
+            of_waiting = counted(waiting, waiting.output(model))
+            unlabelled = Unlabelled(of_waiting, {model: of_waiting})
+        altered = replace(
+            sample,
+            scores={model: counted(rows, output)},
+            policies={model: replace(self.policies[model], refit=None)},
+            budget=shared(self.budget),
+            review=self.review and self.review.model_copy(update={"capacity": shared(self.review.capacity)}),
+            unlabelled=unlabelled,
+        )
+        # A copy, since the rows remember what is worked out for them.
+        return expected_regrets(altered, model, self._acted(altered, model))(replace(rows))
 
     def readjusted(self, model: str, output: Floats, rows: Bools, lens: Lens) -> Floats:
         """Under a requirement, as many of the class that it is about are acted on as before."""
         if self.spec.require is None or self.lineup.predictors[model].kind == "label":
             return output
-        sample = self.headline
-        rows = rows & (sample.cases.label == ("recall" in self.spec.require.limits))
+        in_hand = self.rows_of(self.headline)
+        rows = rows & (in_hand.binary.label == ("recall" in self.spec.require.limits))
         if not rows.any():
             return output
-        left = 1 - self.acted(model)(sample)[rows].mean()
-        before, after = (np.quantile(lens.score(each[rows]), left) for each in (sample.outputs[model], output))
+        left = 1 - self.acted(model)(in_hand)[rows].mean()
+        before, after = (np.quantile(lens.score(each[rows]), left) for each in (in_hand.output(model), output))
         return lens.moved(output, "", float(before - after))
 
-    def acted(self, model: str, sample: BinarySample | None = None) -> Callable[[BinarySample], Floats]:
+    def acted(self, model: str, sample: BinarySet | None = None) -> Callable[[ScoredRows], Floats]:
         """`sample` may be the rows without labels, of which none is then reviewed."""
         sample = sample or self.headline
         if sample is self.waiting.get(sample.name):
@@ -423,9 +407,9 @@ class BinaryStudy(Study):
         else:
             acted = self._acted(sample, model)
         acted_in = sample.on_rows(model, acted)
-        return lambda part: acted_in(part)()
+        return lambda rows: acted_in(rows)()
 
-    def _acted(self, sample: BinarySample, model: str) -> Acted:
+    def _acted(self, sample: BinarySet, model: str) -> Acted:
         return sample.spent(model, at_threshold=False)[0] if self._spends_whole_budget(model) else sample.acted(model)
 
     def _spends_whole_budget(self, model: str) -> bool:
@@ -436,21 +420,18 @@ class BinaryStudy(Study):
     def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
         return BinaryLens(self.lineup.predictors[model], output, cases)
 
-    def label_doubts(self, sample: BinarySample, part: BinarySample, model: str) -> Floats | None:
-        scores = part.scores[model]
-        if scores.probability is None and not sample.cases.smaller_class:
+    def label_doubts(self, sample: BinarySet, model: str, rows: ScoredRows) -> Floats | None:
+        predictor = sample.predictors[model]
+        if predictor.has_probabilities:
+            return np.abs(rows.binary.label - probability_of(predictor, rows))
+        if not sample.labels.smaller_class:
             return None
-        chance = (
-            recalibrated(sample.scores[model].tally, scores.values)
-            if scores.probability is None
-            else scores.probability
-        )
-        return np.abs(part.cases.label - chance)
+        return np.abs(rows.binary.label - recalibrated(sample.scores[model].tally, scores_of(predictor, rows)))
 
     def truth_for_users(self, rows: Rows) -> Ints:
         return rows.classes
 
-    def predictions_for_users(self, sample: BinarySample, model: str, *, as_decisions: bool) -> Any:
+    def predictions_for_users(self, sample: BinarySet, model: str, rows: ScoredRows, *, as_decisions: bool) -> Any:
         if as_decisions:
-            return whole_decisions(sample, model) * 1
-        return sample.scores[model].probability_or_value
+            return whole_decisions(sample, model, rows) * 1
+        return sample.predictors[model].probability_or_score(rows.output(model), rows.binary)

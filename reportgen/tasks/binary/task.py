@@ -1,7 +1,7 @@
 """The parts of a binary task."""
 
 from reportgen.tasks.binary import decisions, pooled, profit, requiring, scores, sets, thresholds
-from reportgen.tasks.binary.baselines import BinaryBaselines
+from reportgen.tasks.binary.eval_set import SCORES
 from reportgen.tasks.binary.facts import FACTS
 from reportgen.tasks.binary.keys import KEYS
 from reportgen.tasks.binary.metrics import METRICS
@@ -17,12 +17,12 @@ TASK = Task(
     keys=KEYS,
     target=Classes,
     modelling=BinaryModelling(),
-    baselines=BinaryBaselines(),
     facts=FACTS,
     wording=BinaryWording(),
     metrics=METRICS,
     curves=("profit", "profit_point", "budget", "cost_by_probability", "cost_by_score"),
     study=BinaryStudy,
+    summaries=(SCORES, sets.GAINS, scores.BY_SCORE_ALONE, scores.TOTALS, decisions.TOTALS, profit.AT_DOUBLE_BUDGET),
     measures=(sets.measure, scores.measure, decisions.measure, pooled.measure, thresholds.measure, profit.measure),
     deciding_measures=(sets.measure, scores.measure, decisions.measure, pooled.measure),
     measures_without_labels=(sets.measure, scores.measure, decisions.measure),

@@ -1,14 +1,14 @@
 """The rows that say at which scores a policy changes its action."""
 
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Measured
 from reportgen.stats.intervals import undefined
+from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.policy import Band
-from reportgen.tasks.binary.sample import BinarySample
 
 WITHIN_CAPACITY = ("threshold_review_within_capacity", "threshold_within_capacity")
 
 
-def threshold_rows(sample: BinarySample, model: str) -> Measured:
+def threshold_rows(sample: BinarySet, model: str) -> Measured:
     policy = sample.policies[model]
     note = "from all rows; counts and money are from held-out folds" if policy.refit else ""
     yield sample.threshold_row("threshold", model, policy.threshold, note)
@@ -24,7 +24,7 @@ def threshold_rows(sample: BinarySample, model: str) -> Measured:
         yield from _within_capacity(sample, model, policy.band)
 
 
-def _within_capacity(sample: BinarySample, model: str, band: Band) -> Measured:
+def _within_capacity(sample: BinarySet, model: str, band: Band) -> Measured:
     """The lowest score that gets a review, and the lowest that is acted on without one."""
     assert sample.review is not None
     assert sample.review.capacity is not None

@@ -3,10 +3,10 @@
 import numpy as np
 
 from reportgen.measure.curves import curve, outline
-from reportgen.measure.sample import Measured
+from reportgen.measure.eval_set import Measured
 from reportgen.results.records import Skipped
 from reportgen.stats.intervals import Estimate
-from reportgen.tasks.binary.sample import BinarySample
+from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 
 HINDSIGHT = "optimistic: chosen on these rows"
@@ -18,8 +18,8 @@ def measure(study: BinaryStudy) -> Measured:
             yield from _of_model(study, sample, model)
 
 
-def _of_model(study: BinaryStudy, sample: BinarySample, model: str) -> Measured:
-    cases = sample.cases
+def _of_model(study: BinaryStudy, sample: BinarySet, model: str) -> Measured:
+    cases = sample.labels
     scores = sample.scores[model]
     ranking = scores.ranking
     predictor = sample.predictors[model]
@@ -55,7 +55,7 @@ def _of_model(study: BinaryStudy, sample: BinarySample, model: str) -> Measured:
         yield from _cost_against_threshold(sample, model)
 
 
-def _cost_against_threshold(sample: BinarySample, model: str) -> Measured:
+def _cost_against_threshold(sample: BinarySet, model: str) -> Measured:
     scores = sample.scores[model]
     predictor = sample.predictors[model]
     if predictor.kind == "label":

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.models.scores import Predictor, Scores
+from reportgen.models.scores import Predictor
 from reportgen.results.records import BudgetInfo, ReviewInfo
 from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.assurance import CONFIDENCE, highest_rate, shows_at_most, weight_of_one_row
-from reportgen.stats.threads import cached
+from reportgen.summary.counts import ScoreCounts
 from reportgen.tasks.binary.policy import Policy, Shown
 from reportgen.tasks.binary.routing import after_review, claims_of, reviewed_rows
 from reportgen.tasks.binary.spending import Spending, Unlabelled
@@ -78,29 +79,31 @@ class Trial:
 
     dataset: str
     predictor: Predictor
-    scores: Scores
+    scores: ScoreCounts
     waiting: Unlabelled | None
     rules: Rules
+    # How many times over the rows hold the same cases.
+    copies: int
     counted: Bools | None = None
 
-    @cached
+    @cached_property
     def _weight(self) -> Floats:
-        weight = self.scores.cases.weight
+        weight = self.scores.weight
         return weight if self.counted is None else weight * self.counted
 
-    @cached
+    @cached_property
     def _totals(self) -> tuple[float, float]:
-        label = self.scores.cases.label
+        label = self.scores.label
         return float(self._weight.sum(where=label)), float(self._weight.sum(where=~label))
 
     @property
     def has_both_classes(self) -> bool:
         return min(self._totals) > 0
 
-    @cached
+    @cached_property
     def ladder(self) -> Ladder:
         """As far as the budget goes."""
-        cases = self.scores.cases
+        cases = self.scores
         weight = self._weight * self._afforded()
         positive = weight * cases.label
         negative = weight * ~cases.label
@@ -112,7 +115,7 @@ class Trial:
             return 1.0
         name = self.predictor.name
         spending = Spending(
-            cases=self.scores.cases,
+            cases=self.scores,
             scores={name: self.scores},
             thresholds={},
             cross_fitted={},
@@ -131,8 +134,8 @@ class Trial:
             return self.ladder.tp[cut], self.ladder.fp[cut]
         parts = [self.scores, *([self.waiting.scores[self.predictor.name]] if self.waiting else [])]
         claims = [claims_of(self.predictor, each, policy, review) for each in parts]
-        label = self.scores.cases.label
-        reviewed = reviewed_rows(claims, [each.cases for each in parts], review.capacity).rows(slice(len(label)))
+        label = self.scores.label
+        reviewed = reviewed_rows(claims, parts, review.capacity).rows(slice(len(label)))
         unreviewed = self.scores.values >= policy.unreviewed_threshold
         acted = after_review(unreviewed, reviewed, label, review.error_rate)() * self._weight
         return acted.sum(where=label, keepdims=True), acted.sum(where=~label, keepdims=True)
@@ -155,10 +158,10 @@ class Trial:
         limit = self.rules.required[metric]
         return 1 - limit if metric == "specificity" else limit
 
-    @cached
+    @cached_property
     def _row_weights(self) -> tuple[float, float]:
         """What one independent positive weighs, and one negative, at about the required rates."""
-        cases = self.scores.cases
+        cases = self.scores
         required = self.rules.required
         caps = [self._false_alarms_allowed(each) for each in ("false_positive_rate", "specificity") if each in required]
 
@@ -171,8 +174,8 @@ class Trial:
                 return cases.by_unit(of_all)
 
             values = sign * self.scores.values[rows]
-            return cases.unit.copies * weight_of_one_row(
-                values, cases.weight[rows], cases.squares[rows], by_group if cases.groups else None, tail
+            return self.copies * weight_of_one_row(
+                values, cases.weight[rows], cases.sizes.squares[rows], by_group if cases.by_group else None, tail
             )
 
         of_positive = of_class(cases.label, 1, 1 - required.get("recall", 0.5))

@@ -1,35 +1,123 @@
 """The metrics of a multiclass model's probabilities: AUC, Brier score and log loss."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from reportgen.data.cases import Rows
+from reportgen.data.cases import Cases, Rows
 from reportgen.measure.curves import curve
-from reportgen.measure.sample import NOT_PROBABILITIES, Measured, Sample
-from reportgen.measure.spread import Scored, by_row, centred
+from reportgen.measure.eval_set import NOT_PROBABILITIES, Counted, EvalSet, Measured, Scored, Summed, of_sets_and_slices
+from reportgen.measure.study import Study
 from reportgen.models.recipe import squared_loss
 from reportgen.stats import scoring
-from reportgen.stats.arrays import Bools, Floats, sum_by
+from reportgen.stats.arrays import Bools, Floats, repeated
 from reportgen.stats.influence import Linearised
 from reportgen.stats.intervals import Estimate, on_logit_scale, undefined
-from reportgen.stats.ranking import Ranking
-from reportgen.stats.tally import Tally
+from reportgen.summary.counts import Count, Counts, ScoreCounts
+from reportgen.summary.rows import ScoredRows
+from reportgen.summary.sums import Sums
 
 ENOUGH_OF_A_CLASS = 30
 THIN_CLASS = f"under {ENOUGH_OF_A_CLASS} rows of a class"
 
 
-def of_sample(sample: Sample) -> Measured:
-    def score(metric: str, model: str) -> Scored | Estimate:
-        if not sample.predictors[model].has_probabilities:
-            return undefined(NOT_PROBABILITIES)
-        return _auc(sample, model) if metric == "roc_auc" else _loss(sample, model, metric)
+LOSSES = ("brier", "log_loss")
+CLIPPED = "clipped"
+# The counts of all classes have about this many bins in all.
+MOST_BINS = 2**19
 
-    metrics = ["roc_auc", "brier", "log_loss"]
-    return sample.gathered(lambda metric: sample.compared(metric, partial(score, metric), sample.outputs), metrics)
+
+def has_classes_apart(sample: EvalSet) -> bool:
+    """Says whether each class gets figures of its own here."""
+    is_asked = not sample.is_slice or any(gate.slice and gate.of_class for gate in sample.spec.gates)
+    return sample.held_out and is_asked
+
+
+def _with_probabilities(sample: EvalSet) -> list[str]:
+    return [model for model in sample.models if sample.predictors[model].has_probabilities]
+
+
+def declare_by_class(_: Study, sample: EvalSet) -> dict[Hashable, Count]:
+    """Counts each class against the rest: with every class weighing the same, and as the rows weigh."""
+    class_weights = sample.sizes.class_weights
+    classes = class_weights.shape[1]
+    counts: dict[Hashable, Count] = {}
+    for model in _with_probabilities(sample):
+        ways = [True, False] if has_classes_apart(sample) and model in sample.rankers else [True]
+        for number, is_balanced in product(np.flatnonzero(sample.sizes.class_rows).tolist(), ways):
+            counts[model, number, is_balanced] = Count(
+                partial(_chance_of, model, number),
+                cases_of=partial(_against_the_rest, number, class_weights if is_balanced else None),
+                gives_auc=model in sample.rankers,
+                most_bins=min(Count.most_bins, MOST_BINS // classes),
+            )
+    return counts
+
+
+def _chance_of(model: str, number: int, rows: ScoredRows) -> Floats:
+    return rows.output(model)[:, number]
+
+
+def _against_the_rest(number: int, class_weights: Floats | None, rows: ScoredRows) -> Rows:
+    """With `class_weights`, by fold and class, every class gets the same total weight."""
+    cases = rows.cases
+    weight = cases.weight
+    if class_weights is not None:
+        fold = 0 if cases.fold is None else cases.fold
+        weight = rows.remembered("balanced", lambda: cases.weight / class_weights[fold, cases.classes])
+    truth = rows.remembered(("is of class", number), lambda: (cases.classes == number).astype(np.float32))
+    return Cases(truth, weight, {}, cases.group, fold=cases.fold, cluster=cases.cluster, unit=cases.unit)
+
+
+def declare_totals(_: Study, sample: EvalSet) -> Callable[[ScoredRows], dict[str, Any]]:
+    models = _with_probabilities(sample)
+    effects = {model: _hand_till(sample, model).effects for model in models if model in sample.rankers}
+    folds, classes = sample.sizes.class_weights.shape
+
+    def summarise(rows: ScoredRows) -> dict[str, Any]:
+        cases = rows.cases
+        balanced = 1 / sample.sizes.class_weights[0 if cases.fold is None else cases.fold, cases.classes]
+        of_aucs = {
+            model: balanced * sum(effect[counts.places(rows)] for counts, effect in own)
+            for model, own in effects.items()
+        }
+        strata = cases.classes if cases.fold is None else cases.fold * classes + cases.classes
+        given = {model: rows.output(model)[np.arange(len(rows)), cases.classes] for model in models}
+        return {
+            "roc_auc": Sums.of(rows, of_aucs, fixed=(strata, folds * classes)),
+            "brier": Sums.of(rows, {model: squared_loss(rows.output(model), cases.truth, False) for model in models}),
+            "log_loss": Sums.of(rows, {model: scoring.log_losses(each) for model, each in given.items()}),
+            CLIPPED: {model: int(np.count_nonzero(each < scoring.LOG_LOSS_CLIP)) for model, each in given.items()},
+        }
+
+    return summarise
+
+
+BY_CLASS = Counted(declare_by_class, of_sets_and_slices)
+TOTALS = Summed(declare_totals, of_sets_and_slices)
+
+
+def of_sample(sample: EvalSet) -> Measured:
+    for metric in ("roc_auc", *LOSSES):
+        yield from sample.compared(metric, {model: _scored(sample, model, metric) for model in sample.models})
+
+
+def _scored(sample: EvalSet, model: str, metric: str) -> Scored | Estimate:
+    if not sample.predictors[model].has_probabilities:
+        return undefined(NOT_PROBABILITIES)
+    totals = sample.totals(TOTALS)
+    if metric in LOSSES:
+        clipped = totals[CLIPPED][model] if metric == "log_loss" else 0
+        interval = partial(scoring.loss_interval, clipped=clipped, rows=sample.sizes.rows)
+        return Scored.of(totals[metric].mean(model), interval)
+    auc = _hand_till(sample, model).value
+    if auc is None:
+        return undefined("one class")
+    return Scored.of(totals[metric].from_influence(model, auc), partial(share_interval, rows=smallest_class(sample)))
 
 
 def share_interval(value: float, se: float, rows: int) -> Estimate:
@@ -37,104 +125,66 @@ def share_interval(value: float, se: float, rows: int) -> Estimate:
     return on_logit_scale(value, se, max(rows, 1)).approximate(THIN_CLASS if rows < ENOUGH_OF_A_CLASS else "")
 
 
-def smallest_class(cases: Rows) -> int:
-    rows = np.bincount(cases.classes, cases.sizes.rows if cases.sizes else None)
+def smallest_class(sample: EvalSet) -> int:
+    rows = sample.sizes.class_rows
     return int(rows[rows > 0].min())
 
 
-def _tally(sample: Sample, model: str, number: int, weight_of: Callable[[Sample], Floats]) -> tuple[Tally, Rows]:
-    """One class against the rest."""
-
-    def as_two_classes(part: Sample) -> Rows:
-        return replace(part.cases, truth=(part.cases.classes == number) * 1.0, weight=weight_of(part))
-
-    probability, cases = sample.tallied(lambda part: part.outputs[model][:, number], as_two_classes=as_two_classes)
-    return Tally.of(Ranking.of(probability), cases.truth == 1, cases.weight, cases.sizes), cases
+class _HandTill(NamedTuple):
+    value: float | None
+    # For each class: its counts, and each entry's influence for a unit of its weight.
+    effects: list[tuple[Counts, Floats]]
 
 
-def _area(tally: Tally, cases: Rows) -> Scored:
-    value, influence = tally.roc_auc()
-    return Scored(value, by_row(cases, influence))
+def _hand_till(sample: EvalSet, model: str) -> _HandTill:
+    """Gives the mean AUC over ordered pairs of the classes that occur (Hand and Till 2001).
 
-
-def _within_folds(sample: Sample, score: Callable[[Sample], Scored | None]) -> Scored | None:
-    """Each fold has a model of its own, whose probabilities need not be on the others' scale."""
-    if sample.cases.fold is None:
-        return score(sample)
-
-    def of_fold(rows: Bools) -> Linearised | None:
-        fold = sample.of_rows("", np.flatnonzero(rows))
-        scored = score(fold)
-        return scored and Linearised(scored.value, scored.influence(fold))
-
-    result = scoring.within_folds(sample.cases.fold, of_fold)
-    return result and Scored(result.value, by_row(sample.cases, result.influence))
-
-
-def _auc(sample: Sample, model: str) -> Scored | Estimate:
-    scored = _within_folds(sample, partial(_hand_till, model))
-    if scored is None:
-        return undefined("one class")
-    return scored._replace(interval=partial(share_interval, rows=smallest_class(sample.cases)))
-
-
-def _hand_till(model: str, sample: Sample) -> Scored | None:
-    """The mean AUC over ordered pairs of the classes that occur (Hand and Till 2001).
-
-    Once every class has the same total weight, the AUC of one class against the rest is its mean over the pairs.
+    Once every class has the same total weight, the AUC of one class against the rest is its mean over the pairs. Each
+    fold has a model of its own, whose probabilities need not be on the others' scale, so folds are averaged too.
     """
-    totals = sum_by(sample.cases.classes, sample.cases.weight)
-    occurring = np.flatnonzero(totals).tolist()
-    if len(occurring) < 2:
-        return None
 
-    def balanced(part: Sample) -> Floats:
-        return part.cases.weight / totals[part.cases.classes]
+    def work() -> _HandTill:
+        occurring = np.count_nonzero(sample.sizes.class_weights, axis=1)
+        # What each class's AUC in each fold counts for in the mean.
+        shares = (occurring > 1) / np.maximum(occurring * np.count_nonzero(occurring > 1), 1)
+        value = 0.0
+        effects = []
+        for (name, _, is_balanced), counts in sample.counts(BY_CLASS).items():
+            if name != model or not is_balanced:
+                continue
+            influence = np.zeros(len(counts))
+            for fold, entries, auc in _aucs_by_fold(counts):
+                value += shares[fold] * auc.value
+                influence[entries] = shares[fold] * auc.influence
+            effects.append((counts, influence / counts.weight))
+        return _HandTill(float(value) if shares.any() else None, effects)
 
-    aucs = sample.together(lambda number: _area(*_tally(sample, model, number, balanced)), occurring)
-    influence = sample.once(lambda part: reduce(np.add, (auc.influence(part) for auc in aucs)) / len(aucs))
-    return Scored(float(np.mean([auc.value for auc in aucs])), centred(sample, influence, balanced))
+    return sample.remembered((_hand_till, model), work)
 
 
-def against_the_rest(sample: Sample, model: str, number: int) -> Measured:
+def _aucs_by_fold(counts: ScoreCounts) -> Iterator[tuple[int, Bools, Linearised]]:
+    """Yields the number, the entries and the AUC of each fold that has rows in and out of the class."""
+    fold = repeated(0, len(counts)) if counts.fold is None else counts.fold
+    for number in range(int(fold.max()) + 1):
+        entries = fold == number
+        # A copy, so that the sorted scores of every class are not all kept.
+        own = replace(counts) if entries.all() else counts.take(entries)
+        if len(own) and own.smaller_class:
+            yield number, entries, own.tally.roc_auc()
+
+
+def against_the_rest(sample: EvalSet, model: str, number: int) -> Measured:
     name = sample.target.names[number]
-
-    def has_both(rows: Sample) -> bool:
-        return 0 < rows.cases.count(rows.cases.classes == number) < rows.cases.size
-
-    def tallied(rows: Sample) -> tuple[Tally, Rows]:
-        return _tally(rows, model, number, lambda part: part.cases.weight)
-
+    counts = sample.counts(BY_CLASS).get((model, number, False))
     estimate = undefined("it needs rows in and out of the class")
-    if has_both(sample):
-        tally, cases = tallied(sample)
+    if counts is not None and counts.smaller_class:
         if sample.is_headline:
-            tp, fp = tally.at(slice(None))
+            tp, fp = replace(counts).tally.at(slice(None))
             yield curve("class_roc", model, fp / fp[-1], tp / tp[-1], label=name)
-        if sample.cases.fold is None:
-            scored: Scored | None = _area(tally, cases)
-        else:
-            scored = _within_folds(sample, lambda fold: _area(*tallied(fold)) if has_both(fold) else None)
-        if scored is not None:
-            rows = cases.count(cases.truth == 1)
-            estimate = sample.estimate(scored._replace(interval=partial(share_interval, rows=rows)))
+        if aucs := list(_aucs_by_fold(counts)):
+            influence = np.zeros(len(counts))
+            for _, entries, auc in aucs:
+                influence[entries] = auc.influence / len(aucs)
+            value = float(np.mean([auc.value for _, _, auc in aucs]))
+            estimate = share_interval(value, counts.standard_error(influence), counts.positives)
     yield sample.row("roc_auc", estimate, model, of_class=name)
-
-
-def _loss(sample: Sample, model: str, metric: str) -> Scored:
-    def given(part: Sample) -> Floats:
-        return part.outputs[model][np.arange(len(part.cases)), part.cases.classes]
-
-    def losses(part: Sample) -> Floats:
-        if metric == "brier":
-            return squared_loss(part.outputs[model], part.cases.truth, False)
-        loss: Floats = -np.log(given(part).clip(scoring.LOG_LOSS_CLIP))
-        return loss
-
-    def clipped_in(part: Sample) -> int:
-        return scoring.clipped_rows(given(part).__getitem__, len(part.cases))
-
-    scored, clipped = sample.both(
-        lambda: sample.mean(losses), lambda: sample.summed(clipped_in) if metric == "log_loss" else 0
-    )
-    return scored._replace(interval=partial(scoring.loss_interval, clipped=clipped, rows=sample.cases.size))

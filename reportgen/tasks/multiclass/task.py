@@ -1,9 +1,9 @@
 """The parts of a multiclass task."""
 
-from reportgen.tasks.multiclass.baselines import MulticlassBaselines
+from reportgen.tasks.multiclass import scores
 from reportgen.tasks.multiclass.facts import FACTS
 from reportgen.tasks.multiclass.keys import KEYS
-from reportgen.tasks.multiclass.measure import measure, of_sample
+from reportgen.tasks.multiclass.measure import ANSWERS, TOTALS, measure, of_sample
 from reportgen.tasks.multiclass.metrics import METRICS
 from reportgen.tasks.multiclass.modelling import MulticlassModelling
 from reportgen.tasks.multiclass.study import MulticlassStudy
@@ -16,12 +16,12 @@ TASK = Task(
     keys=KEYS,
     target=ManyClasses,
     modelling=MulticlassModelling(),
-    baselines=MulticlassBaselines(),
     facts=FACTS,
     wording=MulticlassWording(),
     metrics=METRICS,
     curves=("class_roc",),
     study=MulticlassStudy,
+    summaries=(ANSWERS, TOTALS, scores.BY_CLASS, scores.TOTALS),
     measures=(measure,),
     deciding_measures=(measure,),
     slice_measures=(of_sample,),

@@ -1,33 +1,82 @@
 """Where a regression's errors fall: along its predictions, and by size."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from reportgen.measure.curves import MOST_DOTS, as_drawn, series, some_rows
-from reportgen.measure.sample import Measured, Sample
-from reportgen.measure.spread import Scored
+from reportgen.measure.eval_set import Counted, EvalSet, Measured, Scored, Summed, of_headline
 from reportgen.measure.study import Study
-from reportgen.results.records import Metric
-from reportgen.stats.arrays import Floats, dot, sum_by
+from reportgen.stats.arrays import sum_by
 from reportgen.stats.bands import weighted_quantile
 from reportgen.stats.disclosure import stands_apart
 from reportgen.stats.intervals import Estimate, undefined
 from reportgen.stats.merging import Range
-from reportgen.tasks.regression.errors import rmse
+from reportgen.stats.tails import Terms
+from reportgen.summary.counts import Count
+from reportgen.summary.rows import ScoredRows
+from reportgen.summary.sums import Sums
+from reportgen.tasks.regression.losses import errors_of, mean_loss, root_of
 
 TREND_BINS, HISTOGRAM_BINS = 10, 24
 
 
+HALVES = ("low predictions", "high predictions")
+
+
+def declare_predictions(_: Study, sample: EvalSet) -> dict[str, Count]:
+    return {model: Count(partial(ScoredRows.output, model=model)) for model in sample.rankers}
+
+
+class _Totals(NamedTuple):
+    # Of the centred prediction x and target y: x, y, x * x and x * y.
+    products: Sums
+    # For the rows up to the median prediction and for those above: their squared errors.
+    halves: Sums
+    terms: list[Terms]
+
+
+def declare_totals(_: Study, sample: EvalSet) -> Callable[[ScoredRows], dict[str, _Totals]]:
+    counts = sample.counts(PREDICTIONS)
+    centres = {model: each.mean(each.values) for model, each in counts.items()}
+    medians = {model: weighted_quantile(each.values, each.weight, 0.5) for model, each in counts.items()}
+    mean, size = sample.sizes.target_mean, sample.sizes.rows
+
+    def totals_of(model: str, rows: ScoredRows) -> _Totals:
+        x, y = rows.output(model) - centres[model], rows.cases.truth - mean
+        is_high = rows.output(model) > medians[model]
+        squares = np.square(errors_of(model, rows))
+        return _Totals(
+            Sums.of(rows, {"x": x, "y": y, "xx": x * x, "xy": x * y}),
+            Sums.of(rows, {"squares": squares}, by=(is_high.view(np.uint8), 2)),
+            [Terms.of((squares * rows.cases.weight)[half], size) for half in (~is_high, is_high)],
+        )
+
+    return lambda rows: {model: totals_of(model, rows) for model in centres}
+
+
+PREDICTIONS = Counted(declare_predictions, of_headline)
+TOTALS = Summed(declare_totals, of_headline)
+
+
 def of_model(study: Study, model: str) -> Measured:
     sample = study.headline
-    yield from _curves(study.sampled.headline, model)
-    yield from sample.all_of(
-        lambda: [sample.row("calibration_slope", _slope(sample, model), model)], lambda: _halves(sample, model)
-    )
+    totals = sample.totals(TOTALS)[model]
+    yield from _curves(study.batches.sample(sample.key), model)
+    is_constant = sample.counts(PREDICTIONS)[model].is_constant
+    slope = undefined("the predictions are constant") if is_constant else _slope(totals.products)
+    yield sample.row("calibration_slope", slope, model)
+    for half, variant in enumerate(HALVES if totals.halves.count(1) else ()):
+        squares = totals.halves.mean("squares", half)
+        tails = totals.terms[half].tails.times(1 / totals.halves.total(among=half).value)
+        yield sample.row("rmse_in_half", root_of(mean_loss(squares, tails)).estimate, model, variant=variant)
 
 
-def _curves(sample: Sample, model: str) -> Measured:
-    cases, predicted = sample.cases, sample.outputs[model]
-    residual, dots = cases.truth - predicted, some_rows(cases.weight, MOST_DOTS, sample.spec.seed)
+def _curves(rows: ScoredRows, model: str) -> Measured:
+    cases, predicted = rows.cases, rows.output(model)
+    residual, dots = cases.truth - predicted, some_rows(cases.weight, MOST_DOTS, rows.spec.seed)
     is_lone = stands_apart(cases.truth)
     dots = dots[~is_lone[dots]]
     yield series("observed", model, as_drawn(predicted[dots]), as_drawn(cases.truth[dots]))
@@ -47,40 +96,7 @@ def _curves(sample: Sample, model: str) -> Measured:
     yield series("residual_histogram", model, edges[:-1], mass, edges[1:])
 
 
-def _slope(sample: Sample, model: str) -> Estimate:
-    """Of the least-squares line from the predictions to the target."""
-    centre, (lowest, highest) = sample.both(
-        lambda: sample.average(lambda part: part.outputs[model]),
-        lambda: sample.summed(lambda part: Range.of(part.outputs[model])),
-    )
-    if lowest == highest:
-        return undefined("the predictions are constant")
-    mean = sample.cases.mean(sample.cases.truth)
-
-    def centred(part: Sample) -> tuple[Floats, Floats]:
-        return part.outputs[model] - centre, part.cases.truth - mean
-
-    def products(part: Sample) -> tuple[float, float]:
-        x, y = centred(part)
-        return dot(x * part.cases.weight, x), dot(x * part.cases.weight, y)
-
-    squares, cross = sample.summed(products)
-    slope = cross / squares
-
-    def influence(part: Sample) -> Floats:
-        x, y = centred(part)
-        return part.cases.weight * x / squares * (y - slope * x)
-
-    return sample.estimate(Scored(slope, influence))
-
-
-def _halves(sample: Sample, model: str) -> list[Metric]:
-    predicted, cases = sample.tallied(lambda part: part.outputs[model])
-    median = weighted_quantile(predicted, cases.weight, 0.5)
-
-    def row(variant: str) -> Metric:
-        is_high = variant == "high predictions"
-        half = sample.sliced(variant, lambda part: np.flatnonzero((part.outputs[model] > median) == is_high))
-        return sample.row("rmse_in_half", half.estimate(rmse(half, model)), model, variant=variant)
-
-    return sample.together(row, ["low predictions", "high predictions"] if (predicted > median).any() else [])
+def _slope(products: Sums) -> Estimate:
+    """Gives that of the least-squares line from the predictions to the target."""
+    x, y, xx, xy = (products.total(name) / products.total() for name in ("x", "y", "xx", "xy"))
+    return Scored.of((xy - x * y) / (xx - x * x)).estimate

@@ -1,36 +1,53 @@
 """The constant that is cheapest to add to every prediction, when a miss costs more in one direction."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from reportgen.data.cases import Rows
-from reportgen.data.sets import DataSet
-from reportgen.measure.sample import Sample
-from reportgen.measure.tallying import FOLDS, folds_of
+from reportgen.data.cases import Rows, Weighted
+from reportgen.measure.eval_set import Counted, EvalSet, of_sets
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Floats, Ints, repeated, take
+from reportgen.stats.arrays import Floats, Ints, repeated
 from reportgen.stats.bands import weighted_quantile
-from reportgen.stats.dealing import deal_in_order
+from reportgen.summary.counts import Count, Counts
+from reportgen.summary.rows import ScoredRows
+from reportgen.tasks.regression.losses import errors_of
 
 # On fewer rows than this, a shift would follow their luck.
 FEWEST_ROWS = 10
 
 
-@dataclass(frozen=True, kw_only=True)
-class RegressionSample(Sample):
-    # By model: what is added to its prediction on each row or, for a set in parts, in each fold. Empty without costs.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RegressionSet(EvalSet):
+    # By model: what is added to its predictions, which is one number or one for each fold. It is empty without costs.
     shifts: dict[str, Floats]
 
-    def as_part(self, source: DataSet, kept: Bools, memory: dict[Any, Any]) -> Self:
-        part = super().as_part(source, kept, memory)
-        fold = folds_of(part.cases)
-        return replace(part, shifts={model: take(by_fold, fold) for model, by_fold in self.shifts.items()})
+    def shifts_on(self, model: str, rows: ScoredRows) -> Floats:
+        shifts = self.shifts[model]
+        return repeated(shifts[0], len(rows)) if len(shifts) == 1 else shifts[_folds(model, rows)]
 
-    def of_rows(self, name: str, rows: Ints) -> Self:
-        shifts = {model: take(shift, rows) for model, shift in self.shifts.items()}
-        return replace(super().of_rows(name, rows), shifts=shifts)
+
+def declare_residuals(_: Any, sample: EvalSet) -> dict[str, Count]:
+    """A shift is chosen on dev or on the headline set, where it is then judged across folds."""
+    if not (sample.spec.has_money and (sample.is_headline or sample.name == "dev")):
+        return {}
+    return {
+        model: Count(partial(_residuals, model), folds_of=partial(_folds, model) if sample.is_headline else None)
+        for model in sample.models
+    }
+
+
+RESIDUALS = Counted(declare_residuals, of_sets)
+
+
+def _residuals(model: str, rows: ScoredRows) -> Floats:
+    return -errors_of(model, rows)
+
+
+def _folds(model: str, rows: ScoredRows) -> Ints:
+    return rows.inherited((_folds, model), lambda batch: batch.folds(lambda: [batch.output(model)]))
 
 
 def as_it_runs(spec: Spec) -> Spec:
@@ -50,7 +67,7 @@ def pinball_losses(error: Floats, quantile: float) -> Floats:
     return np.where(error > 0, 1 - quantile, -quantile) * error
 
 
-def cheapest_shift(residuals: Floats, cases: Rows) -> float | None:
+def cheapest_shift(residuals: Floats, cases: Weighted) -> float | None:
     """The quantile of the residuals at which the two costs balance. None if one of them is free."""
     over = cases.cost["over"] * cases.weight
     under = cases.cost["under"] * cases.weight
@@ -59,22 +76,11 @@ def cheapest_shift(residuals: Floats, cases: Rows) -> float | None:
     return weighted_quantile(residuals, over + under, under.sum() / (over + under).sum())
 
 
-def tallied_residuals(sample: Sample, model: str) -> tuple[Floats, Rows]:
-    return sample.tallied(lambda part: part.cases.truth - part.outputs[model], by_fold=True)
-
-
-def cross_fitted_shifts(sample: Sample, model: str) -> Floats:
-    """As `RegressionSample.shifts`: the cheapest shift on the other folds."""
-    residuals, cases = tallied_residuals(sample, model)
-    fold = cases.bins.fold if cases.bins else cases.fold
-    if fold is None:
-        fold = deal_in_order(sample.units(lambda: [sample.outputs[model]]), [1 / FOLDS] * FOLDS)
-    if cases.size < FEWEST_ROWS or not np.ptp(fold):
-        return constant_shift(sample, 0.0)
-    folds = FOLDS if cases.bins else fold.max() + 1
-    shifts = np.array([cheapest_shift(residuals[fold != k], cases.rows(fold != k)) or 0.0 for k in range(folds)])
-    return shifts if cases.bins else shifts[fold]
-
-
-def constant_shift(sample: Sample, shift: float) -> Floats:
-    return repeated(shift, FOLDS if sample.stream else len(sample.cases))
+def cross_fitted_shifts(residuals: Counts) -> Floats:
+    """Gives, for each fold, the cheapest shift on the other folds."""
+    fold = residuals.fold
+    assert fold is not None
+    if residuals.size < FEWEST_ROWS or not np.ptp(fold):
+        return np.zeros(1)
+    others = (residuals.take(fold != number) for number in range(fold.max() + 1))
+    return np.array([cheapest_shift(each.values, each) or 0.0 for each in others])

@@ -1,12 +1,12 @@
 """The parts of a regression task."""
 
-from reportgen.tasks.regression.baselines import RegressionBaselines
+from reportgen.tasks.regression import residuals
 from reportgen.tasks.regression.facts import FACTS
 from reportgen.tasks.regression.keys import KEYS
-from reportgen.tasks.regression.measure import measure, of_sample
+from reportgen.tasks.regression.measure import TOTALS, measure, of_sample
 from reportgen.tasks.regression.metrics import METRICS
 from reportgen.tasks.regression.modelling import RegressionModelling
-from reportgen.tasks.regression.shifts import as_it_runs
+from reportgen.tasks.regression.shifts import RESIDUALS, as_it_runs
 from reportgen.tasks.regression.study import RegressionStudy
 from reportgen.tasks.regression.summary import RegressionWording
 from reportgen.tasks.regression.target import Quantity
@@ -17,12 +17,12 @@ TASK = Task(
     keys=KEYS,
     target=Quantity,
     modelling=RegressionModelling(),
-    baselines=RegressionBaselines(),
     facts=FACTS,
     wording=RegressionWording(),
     metrics=METRICS,
     curves=("observed", "residual_trend", "residual_histogram"),
     study=RegressionStudy,
+    summaries=(RESIDUALS, TOTALS, residuals.PREDICTIONS, residuals.TOTALS),
     measures=(measure,),
     deciding_measures=(measure,),
     slice_measures=(of_sample,),

@@ -25,9 +25,11 @@ def rows(task, size=120):
 
 def folded(frame, **keys):
     """The audit, and the fold of each row."""
-    fold = study_of(
-        frame.assign(y_again=frame.y), datasets={"test": {"split": FOLDS}}, **keys | {"models": UNFITTED}
-    ).headline.cases.fold
+    fold = (
+        study_of(frame.assign(y_again=frame.y), datasets={"test": {"split": FOLDS}}, **keys | {"models": UNFITTED})
+        .lineup.sets["cv"]
+        .cases.fold
+    )
     return audit(frame, FOLDS, target="y", **keys), fold
 
 
@@ -90,7 +92,7 @@ def test_a_useless_model_that_memorises_ranks_no_better_than_chance():
 def test_a_group_stays_in_one_fold():
     frame = rows("binary").assign(who=np.arange(120) % 30, y_again=0)
     study = study_of(frame, datasets={"test": {"split": FOLDS}}, models=UNFITTED, group="who")
-    assert frame.assign(fold=study.headline.cases.fold).groupby("who").fold.nunique().eq(1).all()
+    assert frame.assign(fold=study.rows_of(study.headline).cases.fold).groupby("who").fold.nunique().eq(1).all()
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])

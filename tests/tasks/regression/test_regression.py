@@ -11,7 +11,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
 import reportgen
-from reportgen.sections.bands.measure import band_of
+from reportgen.sections.bands.measure import ERRORS, band_of
 from reportgen.stats.bands import conformal_half_width, least_squares_half_widths
 
 pytestmark = pytest.mark.quick
@@ -90,11 +90,12 @@ def test_a_forests_band_covers_95_percent_on_average():
         forest = RandomForestRegressor(5, random_state=0).fit(x[:100], y[:100])
         frame = pd.DataFrame({"y": y, "a": forest.predict(x)})[100:]
         split = {"test": {"split": {"dev": 0.5, "test": 0.5}}}
-        study = study_of(frame, task="regression", datasets=split, models={"a": {"predictions": "a"}})
-        test = study.headline
-        covered.append(
-            np.mean(abs(test.cases.truth - test.outputs["a"]) <= band_of(study, test, "a").reach_in(test).above)
+        study = study_of(
+            frame, task="regression", datasets=split, models={"a": {"predictions": "a"}}, summaries=[ERRORS]
         )
+        rows = study.rows_of(study.headline)
+        reach = band_of(study, study.headline, "a").reach_in(rows)
+        covered.append(np.mean(abs(rows.cases.truth - rows.output("a")) <= reach.above))
     assert 0.93 <= np.mean(covered) <= 0.97
 
 

@@ -17,7 +17,7 @@ def choose(choice: Choice) -> Policy:
     scores = choice.headline
 
     def cheapest(rows: Bools) -> Policy:
-        gains = scores.cases.gain * scores.cases.weight * rows
+        gains = scores.gain * scores.weight * rows
         return Policy(RULE, scores.ranking.best_threshold(gains))
 
     return Policy(RULE, scores.cheapest_threshold, cheapest)
@@ -25,5 +25,5 @@ def choose(choice: Choice) -> Policy:
 
 def across_folds(choice: Choice, fit: Callable[[Bools], Policy]) -> Policy:
     """Any other way of fitting a threshold to some of the headline rows."""
-    on_all_rows = fit(np.full(len(choice.headline.cases), True))
+    on_all_rows = fit(np.full(len(choice.headline), True))
     return replace(on_all_rows, rule=RULE, refit=fit)

@@ -16,5 +16,5 @@ def choose(choice: Choice) -> Policy | None:
     if choice.share_to_match is None:
         return None
     scores = choice.headline
-    shares = scores.tally.acted / scores.cases.total
+    shares = scores.tally.acted / scores.total
     return Policy(RULE, scores.ranking.threshold(int(np.abs(shares - choice.share_to_match).argmin())))

@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 from scipy.special import logit
 
-from reportgen.data.cases import Cases
-from reportgen.models.scores import Predictor, Scores
+from reportgen.models.scores import Predictor
 from reportgen.results.definitions import RuleInfo
-from reportgen.stats.arrays import Bools, Floats, Positions, dot, sum_by
+from reportgen.stats.arrays import Bools, Floats, dot
 from reportgen.stats.ranking import best_cut
 from reportgen.stats.score_map import FittedMap, Scale
 from reportgen.stats.tally import Tally
-from reportgen.tasks.binary.policy import Choice, Policy
+from reportgen.summary.counts import ScoreCounts
+from reportgen.tasks.binary.policy import GAIN_SQUARES, Choice, Policy
 from reportgen.tasks.binary.rules import cross_fitted, tuned
 
 RULE = RuleInfo("smooth", "fitted on dev", is_chosen_here=True, is_retuned=True)
@@ -29,14 +29,13 @@ def choose(choice: Choice) -> Policy:
     return cross_fitted.across_folds(choice, partial(_fitted, choice, choice.headline))
 
 
-def _fitted(choice: Choice, scores: Scores, rows: Bools | None) -> Policy:
-    cases = scores.cases
+def _fitted(choice: Choice, scores: ScoreCounts, rows: Bools | None) -> Policy:
     if rows is None:
         tally = scores.tally
         cheapest = scores.best_cut
     else:
-        tally = Tally.of(scores.ranking, cases.label, cases.weight * rows, cases.sizes)
-        cheapest = best_cut(scores.ranking.cumulative(cases.gain * tally.weight))
+        tally = Tally.of(scores.ranking, scores.label, scores.weight * rows, scores.sizes)
+        cheapest = best_cut(scores.ranking.cumulative(scores.gain * tally.weight))
     as_tuned = Policy(tuned.RULE, scores.ranking.threshold(cheapest))
     if min(tally.totals) == 0:
         return as_tuned
@@ -55,31 +54,27 @@ def _bayes_log_odds(choice: Choice) -> float:
     return float(np.log(false_alarm / miss))
 
 
-def earns_clearly_more(scores: Scores, threshold: float, other: float, rows: Bools | None = None) -> bool:
+def earns_clearly_more(scores: ScoreCounts, threshold: float, other: float, rows: Bools | None = None) -> bool:
     """A paired test, on the rows that lie between the two thresholds."""
     ranking = scores.ranking
-    cases = scores.cases
     start, stop = sorted(int(ranking.bounds[ranking.cut(each)]) for each in (threshold, other))
-    is_between = np.zeros(len(cases), bool)
+    is_between = np.zeros(len(scores), bool)
     is_between[ranking.rows(slice(start, stop))] = True
     if rows is not None:
         is_between &= rows
     if not is_between.any():
         return False
-    has_groups = cases.groups is not None
-
-    def gains_in(part: Cases, places: Positions) -> tuple[float, Floats]:
-        """Their sum, and their sums by group or else the sum of their squares."""
-        between = np.flatnonzero(is_between[places])
-        gains = part.gain_of(between) * part.weight[between]
-        return gains.sum(), np.array(dot(gains, gains)) if part.group is None else sum_by(part.group[between], gains)
-
-    total, spread = cases.summed(gains_in)
-    extra = total if threshold < other else -total
-    observed = np.sqrt(dot(spread, spread) if has_groups else spread)
+    gains = scores.gain * scores.weight * is_between
+    extra = gains.sum() if threshold < other else -gains.sum()
+    by_unit = scores.by_unit(gains)
+    variance = dot(by_unit, by_unit)
+    if GAIN_SQUARES in scores.sums:
+        # The rows of a bin differ in their amounts too.
+        variance += (scores.sums[GAIN_SQUARES] - np.square(scores.gain) * scores.sizes.squares).sum(where=is_between)
+    observed = np.sqrt(max(variance, 0))
     # If acting on a row breaks even, its gain has the variance miss * false alarm. A run of one class hides that.
-    false_alarm, miss = cases.regrets
-    at_break_even = np.sqrt(max(false_alarm * miss, 0) * cases.squares.sum(where=is_between))
+    false_alarm, miss = scores.regrets
+    at_break_even = np.sqrt(max(false_alarm * miss, 0) * scores.sizes.squares.sum(where=is_between))
     return bool(extra > CLEARLY_MORE * max(observed, at_break_even))
 
 
@@ -87,7 +82,7 @@ def probabilities_are_off(choice: Choice, bayes: float) -> bool:
     """Whether the headline rows show that trusting the model's probabilities loses a part of its gain."""
     scores = choice.headline
     predictor = choice.predictor
-    if not scores.cases.smaller_class:
+    if not scores.smaller_class:
         return False
     fitted = FittedMap.of(scores.tally, _scales(predictor, scores))
     if fitted.p_against(lambda values: _own_log_odds(predictor, values) + predictor.prior_shift) >= LEVEL:
@@ -98,7 +93,7 @@ def probabilities_are_off(choice: Choice, bayes: float) -> bool:
     return bool(mapped - trusted > NOTABLE_LOSS * abs(mapped - without_model))
 
 
-def _scales(predictor: Predictor, scores: Scores) -> list[Scale]:
+def _scales(predictor: Predictor, scores: ScoreCounts) -> list[Scale]:
     """The scales on which the log-odds might be a straight line."""
     if predictor.has_probabilities:
         return [partial(_own_log_odds, predictor)]

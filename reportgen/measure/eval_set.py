@@ -1,0 +1,357 @@
+"""A set or a slice as its summaries show it, and how an estimate on it becomes a row of the table.
+
+A measure never sees the rows of an `EvalSet`. It declares a `Counted` or a `Summed`, the passes fill that in, and the
+measure reads the result with `counts` or `totals`.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from reportgen.data.target import Target
+from reportgen.facts import worded
+from reportgen.models.scores import Predictor
+from reportgen.numerals import rough
+from reportgen.results.definitions import Catalogue
+from reportgen.results.explorer import Explorer
+from reportgen.results.mistakes import Example, Segment
+from reportgen.results.records import Basis, Check, Curve, Finding, Lead, Metric, Profile, Skipped
+from reportgen.spec.schema import TRAINING_ROLES, Spec
+from reportgen.stats.arrays import Floats, is_stored_once
+from reportgen.stats.influence import Linearised
+from reportgen.stats.intervals import Estimate, for_few_units, inflated, normal, normal_difference
+from reportgen.stats.merging import Failure
+from reportgen.summary.counts import Count, Counts
+from reportgen.summary.rows import ScoredRows, Sizes
+from reportgen.summary.sums import Linear, Sums
+
+Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile | Explorer | Segment | Example]
+Pair = tuple[str, str]
+S = TypeVar("S")
+# Makes the interval of an estimate from its value and its standard error.
+Interval = Callable[[float, float], Estimate]
+ENOUGH = 100
+BOUNDS = {"r2": (-np.inf, 1)} | dict.fromkeys(["rmse", "mae", "mape", "wape", "pinball_loss", "log_loss"], (0, np.inf))
+NOT_PROBABILITIES = "not computed: scores are not probabilities"
+
+
+# Declaring summaries.
+
+
+def of_headline(eval_set: "EvalSet") -> bool:
+    return eval_set.is_headline and eval_set.is_labelled
+
+
+def of_sets(eval_set: "EvalSet") -> bool:
+    return eval_set.is_labelled and not eval_set.is_slice
+
+
+def of_sets_and_slices(eval_set: "EvalSet") -> bool:
+    return eval_set.is_labelled
+
+
+def of_all_sets(eval_set: "EvalSet") -> bool:
+    """This takes in the rows that await their labels too."""
+    return not eval_set.is_slice
+
+
+def of_all(_: "EvalSet") -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Counted:
+    """Counts that are made before any decision. `declare` takes the study and a set, and says what to count there."""
+
+    declare: Callable[[Any, "EvalSet"], Mapping[Any, Count]]
+    applies: Callable[["EvalSet"], bool]
+
+
+@dataclass(frozen=True)
+class Summed(Generic[S]):
+    """Totals that are made under the chosen decisions.
+
+    `declare` takes the study and a set. It gives the function that summarises a batch of that set's rows, or None if
+    there is nothing to sum. `stats.merging` says which summaries can be merged.
+    """
+
+    declare: Callable[[Any, Any], Callable[[ScoredRows], S] | None]
+    applies: Callable[["EvalSet"], bool]
+
+
+Declaration = Counted | Summed[Any]
+
+
+# Estimates.
+
+
+class Scored(NamedTuple):
+    """An estimate before its interval is made. One that has a `linear` form can be paired with another."""
+
+    value: float
+    se: float
+    interval: Interval = normal
+    linear: Linear | None = None
+
+    @classmethod
+    def of(cls, linear: Linear, interval: Interval = normal) -> "Scored":
+        return cls(linear.value, linear.se, interval, linear)
+
+    @property
+    def estimate(self) -> Estimate:
+        return self.interval(self.value, self.se)
+
+    def showing(self, estimate: Estimate) -> "Scored":
+        """Gives the same figure for pairing, with this as its own estimate."""
+        return self._replace(interval=lambda *_: estimate)
+
+
+class OnCounts(NamedTuple):
+    """An estimate that is read from counts, with each entry's influence on it."""
+
+    counts: Counts
+    result: Linearised
+    interval: Interval = normal
+
+    def scored(self, sums: Sums | None = None, name: Hashable = "") -> Scored:
+        """It can be paired if given the sums from `influences`, in which it has this name."""
+        value, influence = self.result
+        if sums is None:
+            return Scored(value, self.counts.standard_error(influence), self.interval)
+        return Scored.of(sums.from_influence(name, value), self.interval)
+
+
+def influences(estimates: Mapping[str, OnCounts | Estimate]) -> Callable[[ScoredRows], Sums]:
+    """Gives the function that sums each row's influence on these estimates, so that they can be paired."""
+    effects = {
+        name: (each.counts, each.result.influence / each.counts.weight)
+        for name, each in estimates.items()
+        if isinstance(each, OnCounts) and not is_stored_once(each.result.influence)
+    }
+    return lambda rows: Sums.of(rows, {name: effect[counts.places(rows)] for name, (counts, effect) in effects.items()})
+
+
+def _label_count(study: Any, eval_set: "EvalSet") -> dict[str, Count]:
+    return {"": study.label_count(eval_set)}
+
+
+# Every set and slice has these counts: its rows by class and by day.
+LABELS = Counted(_label_count, of_all)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EvalSet:
+    """A set's labelled rows, those that await their labels, or a slice of the labelled ones."""
+
+    name: str
+    # As in `Data.scored`.
+    key: str
+    is_labelled: bool
+    is_headline_set: bool
+    sizes: Sizes
+    # By the function that declared each.
+    summaries: dict[Any, Any]
+    # The models and baselines that have outputs here, and the output of each that has the same on every row.
+    models: tuple[str, ...]
+    constants: Mapping[str, Floats]
+    spec: Spec
+    target: Target
+    predictors: Mapping[str, Predictor]
+    catalogue: Catalogue
+    # For a slice: the set that it is of, its column, and its name, such as region=north.
+    whole: Any = None
+    slice_column: str = ""
+    slice_name: str = ""
+    _memory: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """What a task's own kind of set is made from."""
+        return {each.name: getattr(self, each.name) for each in fields(EvalSet) if each.init}
+
+    # Reading the summaries.
+
+    def totals(self, declared: Summed[S]) -> S:
+        result: S = self._summary(declared.declare)
+        return result
+
+    def counts(self, declared: Counted) -> dict[Any, Any]:
+        """Gives the `Counts` under each name that was declared. Those of two classes are `ScoreCounts`."""
+        histograms = self._summary(declared.declare)
+        return self.remembered(declared, lambda: {name: each.counts for name, each in histograms.items()})
+
+    def _summary(self, declare: Any) -> Any:
+        if declare not in self.summaries:
+            raise LookupError(f"{declare.__name__} is not among the summaries of {self.name}")
+        summary = self.summaries[declare]
+        if isinstance(summary, Failure):
+            raise summary.error
+        return summary
+
+    @cached_property
+    def labels(self) -> Counts:
+        labels: Counts = self.counts(LABELS)[""]
+        return labels
+
+    def remembered(self, key: Hashable, work: Callable[[], S]) -> S:
+        """Does the work once, for what both a declaration and its measure need."""
+        if key not in self._memory:
+            self._memory[key] = work()
+        result: S = self._memory[key]
+        return result
+
+    # What kind of set it is.
+
+    @property
+    def is_slice(self) -> bool:
+        return self.whole is not None
+
+    @property
+    def is_headline(self) -> bool:
+        return self.is_headline_set and not self.is_slice
+
+    @property
+    def held_out(self) -> bool:
+        return self.name not in TRAINING_ROLES
+
+    @cached_property
+    def rankers(self) -> list[str]:
+        """The models and baselines that tell rows apart, and that have outputs here."""
+        return [name for name in self.models if not self.predictors[name].constant]
+
+    @property
+    def population(self) -> float:
+        if self.is_slice:
+            return self.sizes.total * self.scale
+        return self.spec.population or self.sizes.total
+
+    @property
+    def scale(self) -> float:
+        """Turns a total over the rows into one over the population."""
+        return float(self.whole.scale) if self.is_slice else self.population / self.sizes.total
+
+    def wants(self, metric: str) -> bool:
+        if not (self.is_slice and self.catalogue.metrics[metric].in_slices_on_request):
+            return True
+        return metric in (*self.spec.report.metrics, self.spec.decide_by, *(gate.metric for gate in self.spec.gates))
+
+    def pairs(self, models: Iterable[str]) -> list[Pair]:
+        """Lists the models to compare: all on a held-out set, but in a slice only those that a gate asks for."""
+        if not self.held_out:
+            return []
+        if not self.is_slice:
+            return list(combinations(models, 2))
+        gated = {gate.beats or gate.versus for gate in self.spec.gates if gate.slice}
+        return [pair for pair in combinations(models, 2) if not gated.isdisjoint(pair)] if gated else []
+
+    @cached_property
+    def thinness(self) -> str:
+        """Why intervals on this set are approximate, if they are."""
+        if shortage := self.shortage():
+            return shortage
+        if (units := self.sizes.fewest_units) and units[0] < ENOUGH:
+            return f"under {ENOUGH} {units[1]}"
+        return "the folds share training rows" if self.sizes.is_cross_validated else ""
+
+    def shortage(self) -> str:
+        return f"under {ENOUGH} rows" if self.sizes.rows < ENOUGH else ""
+
+    def exposes_amounts(self) -> bool:
+        """Says whether so few rows are behind its amounts that one row's own could be read from them."""
+        return False
+
+    @property
+    def lack_of_variety(self) -> str:
+        """What a set with one outcome has, in words."""
+        return "only one outcome"
+
+    # Rows of the table.
+
+    def row(
+        self,
+        metric: str,
+        estimate: Estimate | float,
+        model: str = "",
+        versus: str = "",
+        *,
+        of_class: str = "",
+        variant: str = "",
+        basis: Basis = "measured",
+        is_from_rows: bool = False,
+    ) -> Metric:
+        """Widens an interval for few or repeated units, unless it `is_from_rows` that have been widened already."""
+        if metric not in self.catalogue.metrics and metric not in self.spec.metrics:
+            raise LookupError(f"there is no metric {metric}")
+        if not isinstance(estimate, Estimate):
+            estimate = Estimate(estimate)
+        elif is_from_rows:
+            estimate = estimate.approximate(self.thinness) if estimate.low != estimate.high else estimate
+        elif estimate.low != estimate.high:
+            estimate = self._allowing_for_thinness(estimate, metric, is_difference=bool(versus))
+        # Adding zero turns -0.0 into 0.0.
+        numbers = {key: v + 0.0 if isinstance(v, float) else v for key, v in vars(estimate).items()}
+        names = {
+            "dataset": self.name,
+            "slice": self.slice_name,
+            "model": model,
+            "versus": versus,
+            "class": of_class,
+            "variant": variant,
+            "basis": basis,
+            "metric": metric,
+        }
+        return Metric.model_validate(numbers | names)
+
+    def _allowing_for_thinness(self, estimate: Estimate, metric: str, *, is_difference: bool) -> Estimate:
+        units = self.sizes.fewest_units
+        if units or self.sizes.unit.copies > 1:
+            bounds = (-np.inf, np.inf) if is_difference else self._bounds(metric)
+            if self.sizes.unit.copies > 1:
+                estimate = inflated(estimate, self.sizes.unit.copies, bounds)
+            if units:
+                estimate = for_few_units(estimate, units[0], bounds)
+        return estimate if "approximate" in estimate.facts else estimate.approximate(self.thinness)
+
+    def _bounds(self, metric: str) -> tuple[float, float]:
+        """Gives the values that a metric can take, which a widened interval must not pass."""
+        definition = None if metric in self.spec.metrics else self.catalogue.metrics.get(metric)
+        if definition is not None and definition.span == "share":
+            return 0, 1
+        return BOUNDS.get(metric, (-np.inf, np.inf)) if definition else (-np.inf, np.inf)
+
+    def pair(self, metric: str, difference: Estimate, model: str, versus: str) -> Iterator[Metric]:
+        yield self.row(metric, difference, model, versus)
+        yield self.row(metric, difference.times(-1), versus, model)
+
+    def compared(self, metric: str, by_model: Mapping[str, Scored | Estimate]) -> list[Metric]:
+        """Gives each model's row and, on a held-out set, every paired difference. An `Estimate` is paired with none."""
+        rows = [
+            self.row(metric, each.estimate if isinstance(each, Scored) else each, model)
+            for model, each in by_model.items()
+        ]
+        linear = {model: each.linear for model, each in by_model.items() if isinstance(each, Scored) and each.linear}
+        for model, versus in self.pairs(linear):
+            rows += self.pair(metric, self._difference(linear[model] - linear[versus]), model, versus)
+        return rows
+
+    def _difference(self, lead: Linear) -> Estimate:
+        difference = normal_difference(lead.value, lead.se)
+        units = self.sizes.groups or self.sizes.rows
+        if difference.p is None and units >= ENOUGH and not self.shortage():
+            # Every unit shows the same lead, so the sign test stands in for the z test.
+            return Estimate(lead.value, lead.value, lead.value, 0.0, p=2.0 ** (1 - min(units, 1000)))
+        return difference
+
+
+def rounded(row: Metric) -> Metric:
+    """To two digits, so that a published figure is no one row's own amount."""
+    if row.value is None:
+        return row
+    numbers = {name: getattr(row, name) for name in ("value", "low", "high", "se")}
+    rounded = {name: rough(number) for name, number in numbers.items() if number is not None}
+    note = "; ".join(filter(None, [row.note, worded("rounded")]))
+    return row.model_copy(update=rounded | {"note": note, "facts": row.facts | {"rounded": ""}})

@@ -1,0 +1,331 @@
+"""A binary set or slice, seen through each model's policy, the budget and review."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from reportgen.measure.curves import as_drawn
+from reportgen.measure.eval_set import ENOUGH, Counted, EvalSet, of_all
+from reportgen.models.scores import Predictor
+from reportgen.numerals import marks
+from reportgen.results.records import BudgetInfo, Metric, ReviewInfo
+from reportgen.stats.arrays import Bools, Floats, Ints, Positions, is_stored_once, repeated, total_of
+from reportgen.stats.budget import Acted, Margin
+from reportgen.stats.disclosure import is_few
+from reportgen.stats.intervals import Estimate, undefined_by
+from reportgen.summary.counts import Count, Counts, ScoreCounts
+from reportgen.summary.rows import ScoredRows
+from reportgen.tasks.binary.policy import GAIN_SQUARES, PROBABILITY, Policy, printed_threshold
+from reportgen.tasks.binary.routing import Claims, after_review, claims_of, reviewed_rows
+from reportgen.tasks.binary.spending import Spending, Unlabelled
+
+# The names of further sums in the counts.
+PAYING = "paying"
+
+
+def declare_scores(study: Any, sample: EvalSet) -> dict[Hashable, Count]:
+    """Counts each model's scores. Those of a model that ranks by expected gain do not order its probabilities."""
+    counts: dict[Hashable, Count] = {}
+    for model in (name for name in sample.models if name not in sample.constants):
+        counts[model] = count_of_scores(sample.predictors[model], sample)
+        if not sample.is_slice:
+            is_folded = sample.is_headline and model in study.folded
+            counts[model] = replace(
+                counts[model],
+                by_day=True,
+                folds_of=partial(_folds, sample.predictors[model]) if is_folded else None,
+                sums_of=partial(_sums, sample.predictors[model]),
+                gives_auc=counts[model].gives_auc and sample.sizes.days is None,
+            )
+        if sample.predictors[model].ranks_by_gain and not sample.is_slice:
+            counts[model, PROBABILITY] = Count(partial(probability_of, sample.predictors[model]))
+    return counts
+
+
+SCORES = Counted(declare_scores, of_all)
+
+
+def count_of_scores(predictor: Predictor, sample: EvalSet) -> Count:
+    return Count(partial(scores_of, predictor), gives_auc=sample.is_labelled)
+
+
+def scores_of(predictor: Predictor, rows: ScoredRows) -> Floats:
+    return predictor.scores(rows.output(predictor.name), rows.binary)
+
+
+def probability_of(predictor: Predictor, rows: ScoredRows) -> Floats:
+    return predictor.probability(rows.output(predictor.name))
+
+
+def _folds(predictor: Predictor, rows: ScoredRows) -> Ints:
+    def contents() -> list[Floats]:
+        amounts = [rows.column(name) for _, _, each in rows.spec.amounts() for name in each.columns]
+        return [scores_of(predictor, rows), *amounts]
+
+    return rows.remembered((_folds, predictor.name), lambda: rows.folds(contents))
+
+
+def _sums(predictor: Predictor, rows: ScoredRows) -> Mapping[Hashable, Floats]:
+    if not predictor.ranks_by_gain:
+        return sums_of_amounts(rows)
+    return {**sums_of_amounts(rows), PROBABILITY: probability_of(predictor, rows) * rows.cases.weight}
+
+
+def sums_of_amounts(rows: ScoredRows) -> Mapping[Hashable, Floats]:
+    """Where amounts differ by row, gives what an entry's mean costs do not show of them."""
+    return rows.remembered(sums_of_amounts, lambda: dict(_sums_of_amounts(rows)))
+
+
+def _sums_of_amounts(rows: ScoredRows) -> Iterator[tuple[Hashable, Floats]]:
+    cases = rows.binary
+    if not (rows.spec.amount_columns and rows.classes):
+        return
+    yield GAIN_SQUARES, np.square(cases.gain * cases.weight)
+    for side, outcome, amount in rows.spec.amounts():
+        if amount.column:
+            pays = cases.label == (outcome in ("tp", "fn"))
+            amounts = np.where(pays, rows.product(amount.columns), 0)
+            yield (PAYING, outcome), (pays & (cases.cost[outcome] != 0)) * 1.0
+            yield (side, outcome, "sum"), amounts * cases.weight
+            yield (side, outcome, "size"), np.abs(amounts) * cases.weight
+            yield (side, outcome, "rows"), (amounts != 0) * 1.0
+
+
+def score_counts(sample: EvalSet) -> dict[str, ScoreCounts]:
+    """Gives every model's counts. A constant's are those of the labels."""
+    counted = sample.counts(SCORES)
+    labels = sample.labels
+    assert isinstance(labels, ScoreCounts)
+    return {
+        model: counted[model]
+        if model in counted
+        else replace(labels, values=repeated(float(sample.constants[model]), len(labels)), find=_among(labels))
+        for model in sample.models
+    }
+
+
+def _among(labels: Counts) -> Callable[[Counts, ScoredRows], Positions]:
+    return lambda _, rows: labels.places(rows)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BinarySet(EvalSet):
+    """Decisions are made for the entries of a set's `scores`. A slice has those of its set."""
+
+    scores: Mapping[str, ScoreCounts]
+    policies: Mapping[str, Policy]
+    budget: BudgetInfo | None
+    review: ReviewInfo | None
+    # The rows of the same set that take their part of the budget, or of the reviews, while they await their labels.
+    unlabelled: Unlabelled | None
+    # The scores on every held-out set. A printed threshold must select the same rows in all of them.
+    held_out_scores: Sequence[Mapping[str, ScoreCounts]]
+    _fold_policies: dict[str, list[Policy]] = field(default_factory=dict, init=False)
+    _reviewed: dict[str, Acted] = field(default_factory=dict, init=False)
+
+    if TYPE_CHECKING:
+
+        @cached_property
+        def labels(self) -> ScoreCounts: ...
+
+    def entries(self, model: str) -> ScoreCounts:
+        """Gives the counts for whose entries the model's actions are given."""
+        whole: BinarySet = self.whole or self
+        return whole.scores[model]
+
+    def on_rows(self, model: str, acted: Acted) -> Callable[[ScoredRows], Acted]:
+        """Turns a model's actions on its entries into those on the rows of a batch."""
+        if is_stored_once(acted.code):
+            code = acted.code[0]
+            return lambda rows: Acted(repeated(code, len(rows)), acted.fraction)
+        entries = self.entries(model)
+        return lambda rows: Acted(
+            rows.inherited(acted, lambda batch: acted.code[entries.places(batch)]), acted.fraction
+        )
+
+    def by_probability(self, model: str) -> ScoreCounts:
+        """Gives the same rows counted by the model's probability, or by its score if it has none."""
+        return self.remembered((PROBABILITY, model), lambda: self._by_probability(model))
+
+    def _by_probability(self, model: str) -> ScoreCounts:
+        scores = self.scores[model]
+        if self.predictors[model].ranks_by_gain:
+            by_probability: ScoreCounts = self.counts(SCORES)[model, PROBABILITY]
+            return by_probability
+        probability = self.probabilities(model)
+        return scores if probability is None or probability is scores.values else replace(scores, values=probability)
+
+    def probabilities(self, model: str) -> Floats | None:
+        """Gives the probability of each entry of the model's `scores`, if the model has them."""
+        predictor = self.predictors[model]
+        scores = self.scores[model]
+        if predictor.ranks_by_gain:
+            return scores.sums[PROBABILITY] / scores.weight
+        if not predictor.has_probabilities:
+            return None
+        return predictor.probability(scores.values if predictor.sign == 1 else -scores.values)
+
+    @cached_property
+    def idle_profit(self) -> float:
+        """The profit of acting on nobody."""
+        labels = self.labels
+        if not labels.fixed_costs:
+            return -total_of(labels.idle_cost_of, labels.weight) * self.scale
+        positives = total_of(labels.label.__getitem__, labels.weight)
+        negatives = labels.total - positives
+        return -float(positives * labels.cost["fn"][0] + negatives * labels.cost["tn"][0]) * self.scale
+
+    @cached_property
+    def eligible(self) -> dict[str, Bools]:
+        """The entries that each model acts on, budget and review aside."""
+        if self.whole:
+            of_set: dict[str, Bools] = self.whole.eligible
+            return of_set
+        return {name: scores.acts(self.thresholds(name)) for name, scores in self.scores.items()}
+
+    def cross_fits(self, model: str) -> bool:
+        return self.policies[model].refit is not None and self.is_headline_set
+
+    def folds(self, model: str) -> Ints:
+        """Gives the fold of each entry of a model that is cross-fitted."""
+        fold = self.scores[model].fold
+        assert fold is not None
+        return fold
+
+    def fold_policies(self, model: str) -> list[Policy]:
+        """For each fold, a cross-fitted model's policy from the other folds."""
+        if model not in self._fold_policies:
+            refit = self.policies[model].refit
+            assert refit is not None
+            fold = self.folds(model)
+            self._fold_policies[model] = [refit(fold != number) for number in range(fold.max() + 1)]
+        return self._fold_policies[model]
+
+    def thresholds(self, model: str) -> Floats | float:
+        if not self.cross_fits(model):
+            return float(self.policies[model].unreviewed_threshold)
+        by_fold = np.array([policy.unreviewed_threshold for policy in self.fold_policies(model)])
+        return by_fold[self.folds(model)]
+
+    @cached_property
+    def spending(self) -> Spending:
+        """For a whole set. A slice takes its part of the set's spending: see `spent`."""
+        return Spending(
+            cases=next(iter(self.scores.values())),
+            scores=self.scores,
+            thresholds={model: policy.threshold for model, policy in self.policies.items()},
+            cross_fitted={model: self.eligible[model] for model in self.scores if self.cross_fits(model)},
+            budget=self.budget,
+            scale=self.scale,
+            waiting=self.unlabelled,
+        )
+
+    def spent(self, model: str, *, at_threshold: bool = True) -> tuple[Acted, Margin | None]:
+        """The rows that are acted on within the budget, and where it runs out if it does."""
+        if not self.whole:
+            return self.spending.spent(model, at_threshold=at_threshold)
+        acted, margin = self.whole.spent(model, at_threshold=at_threshold)
+        # The set as a whole fixes the cut, so no row of the slice is at the margin.
+        return acted, margin and Margin(None, slice(0))
+
+    def acted(self, model: str) -> Acted:
+        """The decision: the part of each row that is acted on, after the threshold, review and the budget."""
+        return self.spent(model)[0] if self.budget else self.acted_budget_aside(model)
+
+    def acted_budget_aside(self, model: str) -> Acted:
+        whole: BinarySet = self.whole or self
+        return whole.remembered(("acted", model), lambda: whole._after_review(model))
+
+    def _after_review(self, model: str) -> Acted:
+        reviewed = self.reviewed(model)
+        if reviewed is None or self.review is None:
+            return Acted.of(self.eligible[model])
+        return after_review(self.eligible[model], reviewed, self.entries(model).label, self.review.error_rate)
+
+    def reviewed(self, model: str) -> Acted | None:
+        """The part of each row that a person decides. None if the audit has no review."""
+        if self.review is None:
+            return None
+        whole: BinarySet = self.whole or self
+        labelled = slice(len(self.entries(model)))
+        return whole.remembered(("reviewed", model), lambda: whole._all_reviewed(model).rows(labelled))
+
+    def reviewed_of_waiting(self, model: str) -> Acted:
+        return self._all_reviewed(model).rows(slice(len(self.entries(model)), None))
+
+    def _all_reviewed(self, model: str) -> Acted:
+        assert self.review is not None
+        if model not in self._reviewed:
+            self._reviewed[model] = self.reviewed_within(model, self.review.capacity)
+        return self._reviewed[model]
+
+    def reviewed_within(self, model: str, capacity: BudgetInfo | None) -> Acted:
+        """The set's own rows, and then any that await their labels."""
+        assert self.review is not None
+        claims = [self.claims(model)]
+        parts = [self.entries(model)]
+        if self.unlabelled is not None and model in self.unlabelled.scores:
+            waiting = self.unlabelled.scores[model]
+            claims.append(claims_of(self.predictors[model], waiting, self.policies[model], self.review))
+            parts.append(waiting)
+        return reviewed_rows(claims, parts, capacity)
+
+    def claims(self, model: str) -> Claims:
+        assert self.review is not None
+        of_policy = partial(claims_of, self.predictors[model], self.scores[model], review=self.review)
+        if not self.cross_fits(model):
+            return of_policy(self.policies[model])
+        by_fold = [of_policy(policy) for policy in self.fold_policies(model)]
+        own = self.folds(model), np.arange(len(self.entries(model)))
+        wanted, priority = (np.array(each)[own] for each in zip(*by_fold, strict=True))
+        return Claims(wanted, priority)
+
+    def price_of_review(self, model: str) -> float:
+        """Over the population."""
+        reviewed = self.reviewed(model)
+        if reviewed is None or self.review is None:
+            return 0.0
+        return self.review.cost * total_of(reviewed, self.entries(model).weight) * self.scale
+
+    def drawable(self, money: Floats) -> Floats:
+        """The heights of a curve. With amounts by row, each exact step would give one of them away."""
+        return money if self.labels.fixed_costs else as_drawn(money)
+
+    def shortage(self) -> str:
+        smaller_class = self.sizes.class_rows.min() if self.is_labelled else 0
+        return f"under {ENOUGH} rows of a class" if smaller_class < ENOUGH else ""
+
+    @property
+    def missing_class(self) -> Estimate:
+        return undefined_by("no_negatives" if self.labels.positives else "no_positives")
+
+    def exposes_amounts(self) -> bool:
+        return few_pay(self.labels, repeated(True, len(self.labels)))
+
+    @property
+    def lack_of_variety(self) -> str:
+        return self.missing_class.note
+
+    def threshold_row(
+        self, metric: str, model: str, threshold: float, note: str = "", *, splits_tie: bool = False
+    ) -> Metric:
+        sign = self.predictors[model].sign
+        if np.isinf(threshold):
+            estimate = undefined_by("nobody" if threshold > 0 else "everybody").noting(note)
+            printed = "nobody" if threshold > 0 else "everybody"
+        else:
+            estimate = Estimate(sign * threshold, note=note)
+            rankings = (scores[model].ranking for scores in self.held_out_scores if model in scores)
+            printed = printed_threshold(threshold, sign, rankings).replace(".", marks().decimal)
+        if splits_tie:
+            estimate = estimate.marked("tie_split")
+        return self.row(metric, estimate, model).model_copy(update={"printed": printed})
+
+
+def few_pay(counts: Counts, entries: Bools) -> bool:
+    """Says whether so few of these entries' rows pay an amount of their own that it could be read from their sum."""
+    paying = (each for name, each in counts.sums.items() if isinstance(name, tuple) and name[0] == PAYING)
+    return any(is_few(int(each.sum(where=entries))) for each in paying)

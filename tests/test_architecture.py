@@ -1,0 +1,51 @@
+"""The examples of docs/architecture.md work as they are written, in a copy of the package."""
+
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, Page, scored
+from manual import blocks
+
+SIZES = {"small": 3000, "held": 210_000, "streamed": 1_100_000}
+SCRIPT = """
+import reportgen
+
+for name in ("small", "held", "streamed"):
+    spec = {"name": name, "target": "label", "datasets": {"test": f"{name}.parquet"}, "threshold": "median"}
+    report = reportgen.run(spec | {"models": {"m": {"predictions": "score"}}}, jobs=1)
+    report.save("reports", ["html"] if name == "small" else [])
+"""
+
+
+def add_the_examples():
+    shutil.copytree(ROOT / "reportgen", "reportgen")
+    shutil.copytree(ROOT / "templates", "reportgen/templates")
+    for block in blocks(ROOT / "docs/architecture.md"):
+        text = textwrap.dedent(block.text)
+        if named := re.match(r"{?# (?:reportgen/)?([\w/]+\.\w+)", text):
+            Path("reportgen", named[1]).write_text(text, encoding="utf-8")
+    registry = Path("reportgen/sections/registry.py")
+    registry.write_text(registry.read_text("utf-8").replace('"checks",', '"confident_misses", "checks",'), "utf-8")
+
+
+def test_a_new_section_and_a_new_rule_are_right_on_small_and_large_tables():
+    add_the_examples()
+    frames = {name: scored(rows) for name, rows in SIZES.items()}
+    for name, frame in frames.items():
+        frame.to_parquet(f"{name}.parquet")
+    subprocess.run([sys.executable, "-c", SCRIPT], check=True)
+    for name, frame in frames.items():
+        metrics = pd.read_csv(f"reports/{name}/metrics.csv").query("model == 'm' and versus.isna()").set_index("metric")
+        missed = (frame.label == 1) & (frame.score < 0.05)
+        expected = [missed.mean(), missed.sem(), np.quantile(frame.score, 0.5, method="inverted_cdf")]
+        found = [*metrics.loc["confident_misses", ["value", "se"]], metrics.value["threshold"]]
+        assert found == pytest.approx(expected, rel=1e-9)
+    page = Page(Path("reports/small/report.html").read_text("utf-8"))
+    assert re.search(r"sure and wrong\? m confidently misses \d\.\d+% .* Confident misses", page.text)
