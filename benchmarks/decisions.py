@@ -123,8 +123,8 @@ def _power(hard: Hard, runs: int, *, guarded: bool = True) -> float:
     with ExitStack() as patches:
         if not guarded:
             patches.enter_context(patch("reportgen.tasks.binary.decisions.studentised", lambda estimate: estimate))
-            patches.enter_context(patch("reportgen.tasks.binary.plans.days_as_units", lambda _: None))
-            patches.enter_context(patch("reportgen.tasks.binary.plans.FEW_ROWS", 0))
+            patches.enter_context(patch("reportgen.tasks.binary.decisions.days_as_units", lambda _: None))
+            patches.enter_context(patch("reportgen.tasks.binary.decisions.FEW_ROWS", 0))
         verdicts = [judged(study_of({"test": hard.sample(rng, True)}, **hard.keys))[1] for _ in range(runs)]
     return float(np.mean([(each.model, each.outcome) == ("b", "clear") for each in verdicts]))
 

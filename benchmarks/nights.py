@@ -53,7 +53,7 @@ from reportgen.sections.registry import sections_of
 from reportgen.spec.rules import Supplied
 from reportgen.summary.batches import Batches
 from reportgen.tasks.registry import TASKS
-from reportgen.verdict.context import RunContext
+from reportgen.verdict.audit import RunContext
 from reportgen.vocabulary import load_spec
 
 EXAMPLE = Path(__file__).parents[1] / "examples/nightly"

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from planted import CATEGORIES, COLUMNS, NUMBERS, World, jaccard, meeting
 
-from reportgen.results.mistakes import Segment
+from reportgen.results.details import Segment
 from reportgen.results.records import Metric
 from reportgen.sections.losses.segments import weak_segments
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from reportgen.spec.forms import BOOLEAN_AS_TEXT, NUMBER_AS_TEXT, Schema
 from reportgen.spec.json_schema import json_schema
-from reportgen.spec.values import DEFAULT_IN_WORDS
+from reportgen.spec.values import BOOLEAN_AS_TEXT, DEFAULT_IN_WORDS, NUMBER_AS_TEXT, Schema
 from reportgen.vocabulary import VOCABULARY
 
 PAGE = Path(__file__).with_name("spec-reference.md")

@@ -6,23 +6,20 @@ from functools import partial
 from typing import Any
 
 from reportgen.monitor.advice import advice_since, choice_over_nights
-from reportgen.monitor.data_gates import data_check
+from reportgen.monitor.data_checks import data_check
 from reportgen.monitor.gates import Gatekeeper
 from reportgen.monitor.history import History
 from reportgen.monitor.incidents import incident_of
-from reportgen.phrases import Option
+from reportgen.numerals import Option
 from reportgen.results.judged import FORMAT, Gate, Results, Verdict
 from reportgen.results.records import Check, Evidence, Finding, Metric
-from reportgen.sections.guard import Guard
-from reportgen.sections.section import Section
+from reportgen.sections.section import Guard, Section
 from reportgen.verdict import summary
-from reportgen.verdict.audit import Audit
-from reportgen.verdict.awaiting import awaiting_labels
-from reportgen.verdict.context import RunContext
-from reportgen.verdict.findings import findings
-from reportgen.verdict.next_steps import next_steps
+from reportgen.verdict.audit import Audit, RunContext
 from reportgen.verdict.pick import decide
 from reportgen.verdict.requirement import requirement_gates
+from reportgen.verdict.standing import awaiting_labels
+from reportgen.verdict.summary import findings, next_steps
 from reportgen.verdict.wording import TaskWording
 
 

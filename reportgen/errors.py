@@ -1,11 +1,14 @@
-"""How bad input is refused, and how a failed output is reported."""
+"""How bad input is refused, how a failed output is reported, and a line to print of either."""
 
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Literal
+from typing import Literal, NamedTuple
+
+# How bad input is refused, and how a failed output is reported.
+
 
 GATE_FAILED, REFUSED, BROKEN = 1, 2, 3
 
@@ -102,3 +105,11 @@ def redacted(error: BaseException) -> str:
     'ValueError: could not convert string to float: …'
     """
     return f"{type(error).__name__}: " + re.sub(r"""(?<!\w)'[^']*'|"[^"]*"|\[[^\]]*\]""", "…", message_of(error))
+
+
+Tone = Literal["plain", "path", "headline", "good", "doubtful", "bad"]
+
+
+class Line(NamedTuple):
+    text: str
+    tone: Tone = "plain"

@@ -8,9 +8,9 @@ from reportgen.data.load import Data
 from reportgen.errors import Problem, suggest
 from reportgen.results.definitions import COMPARISONS
 from reportgen.results.judged import GateRule
-from reportgen.spec.error_analysis import TAG
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import CONDITIONS, CROSS, Gate
+from reportgen.spec.reporting import TAG
 from reportgen.spec.schema import Spec
 from reportgen.spec.values import Percentage
 

@@ -5,18 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
-from reportgen.measure import completeness, data_checks, own_metrics
+from reportgen.measure import data_checks, own_metrics
+from reportgen.measure import data_checks as completeness
 from reportgen.measure.eval_set import Measured
 from reportgen.measure.passes import summarise
 from reportgen.measure.refits import Refits
 from reportgen.measure.setting import setting_of
 from reportgen.measure.study import Study
 from reportgen.numerals import count
-from reportgen.results.explorer import Explorer
-from reportgen.results.mistakes import Example, Segment
+from reportgen.results.details import Example, Explorer, Segment
 from reportgen.results.records import Check, Curve, Evidence, Finding, Lead, Metric, Profile, Setting, Skipped
-from reportgen.sections.guard import Guard
-from reportgen.sections.section import Section
+from reportgen.sections.section import Guard, Section
 from reportgen.tasks.task import Task
 
 T = TypeVar("T")
@@ -27,7 +26,7 @@ def gather_evidence(study: Study, task: Task, sections: Sequence[Section]) -> Ev
     """Takes a study from `summarised`."""
     # The verdict cannot be given without these, so they are not guarded.
     records = _built_in(study, task.measures if study.has_labels else task.measures_without_labels)
-    records += _records(study, completeness.measure)
+    records += _records(study, completeness.measure_completeness)
     if study.has_labels:
         records += own_metrics.measure(study)
     guard = Guard()

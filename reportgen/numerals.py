@@ -1,15 +1,20 @@
-"""Numbers as the report's locale writes them."""
+"""Numbers as the report's locale writes them, the facts that qualify them, and phrases that many sentences share."""
 
-from collections.abc import Iterator
+import datetime
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from decimal import localcontext
 from functools import cache, lru_cache
 from math import floor, log10
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+from unicodedata import normalize
 
 from babel import Locale
 from babel.numbers import NumberPattern, format_decimal, get_currency_symbol, get_decimal_symbol, get_group_symbol
+
+# Numbers as the report's locale writes them.
+
 
 MINUS = "−"
 NO_BREAK_SPACE = "\u00a0"
@@ -147,3 +152,147 @@ def count(number: int, noun: str) -> str:
     """
     ending = "" if number == 1 else "s"
     return f"{digits(number, 0)} {noun}{ending}"
+
+
+# Small pieces of English that many sentences share.
+
+
+Sentences = Iterator[str]
+# In characters. The rest of a longer list is counted.
+LONGEST_LIST = 160
+# Ends the name of a slice that has taken in the few rows of smaller ones.
+AND_OTHERS = " (and others)"
+
+
+class Option(NamedTuple):
+    """A next step with a price on it. The text gives the estimate."""
+
+    text: str
+    gain: float
+
+
+@lru_cache(maxsize=2**14)
+def slice_key(name: str) -> str:
+    """What stays the same of a slice's name from run to run.
+
+    >>> slice_key("region=North  East (and others)")
+    'region=north east'
+    """
+    return " ".join(normalize("NFC", name.removesuffix(AND_OTHERS)).split()).casefold()
+
+
+def listed(names: Sequence[str]) -> str:
+    """
+    >>> listed(["a"]), listed(["a", "b", "c"])
+    ('a', 'a, b and c')
+    """
+    *first, last = _shortened(names)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _shortened(names: Sequence[str]) -> Sequence[str]:
+    for kept in range(1, len(names) - 1):
+        if len(", ".join(names[: kept + 1])) > LONGEST_LIST:
+            return [*names[:kept], f"{plain(len(names) - kept)} more"]
+    return names
+
+
+def agreeing(names: Sequence[str], singular: str, plural: str) -> str:
+    """A list and its verb.
+
+    >>> agreeing(["a"], "is", "are"), agreeing(["a", "b"], "is", "are")
+    ('a is', 'a and b are')
+    """
+    return f"{listed(names)} {plural if len(names) > 1 else singular}"
+
+
+def in_full(date: datetime.date) -> str:
+    return f"{date.day} {date:%B %Y}"
+
+
+def day_and_month(date: datetime.date, today: datetime.date | None = None) -> str:
+    """With the year, if that is not today's.
+
+    >>> day_and_month(datetime.date(2026, 3, 6)), day_and_month(datetime.date(2026, 3, 6), datetime.date(2027, 1, 1))
+    ('6 March', '6 March 2026')
+    """
+    year = f" {date.year}" if today and today.year != date.year else ""
+    return f"{date.day} {date:%B}{year}"
+
+
+def period(first: datetime.date, last: datetime.date, today: datetime.date) -> str:
+    """
+    >>> period(datetime.date(2026, 2, 27), datetime.date(2026, 3, 5), today=datetime.date(2026, 3, 12))
+    '27 February to 5 March'
+    """
+    end = day_and_month(last, today)
+    return end if first == last else f"{day_and_month(first, today)} to {end}"
+
+
+# The facts that can qualify a number. Code reads the fact; the note beside the number is only its wording.
+
+
+Fact = Literal[
+    "against",
+    "approximate",
+    "chosen_on",
+    "clipped",
+    "drifted",
+    "estimated",
+    "everybody",
+    "extremes",
+    "favourable",
+    "method",
+    "no_negatives",
+    "no_positives",
+    "nobody",
+    "not_separable",
+    "omitted",
+    "optimistic",
+    "plain_estimate",
+    "prevalence_shift",
+    "reference",
+    "same_decisions",
+    "rounded",
+    "stated",
+    "tie_split",
+    "unbounded",
+    "with_dev",
+]
+
+# {} stands for the fact's detail.
+WORDING: dict[Fact, str] = {
+    "against": "against {}",
+    "approximate": "approximate: {}",
+    "chosen_on": "on {}",
+    "clipped": "{}",
+    "drifted": "drifted",
+    "estimated": "an estimate: {}",
+    "everybody": "act on everybody",
+    "extremes": "{}",
+    "favourable": "favourable: {}",
+    "method": "{}",
+    "no_negatives": "no negative rows",
+    "no_positives": "no positive rows",
+    "nobody": "act on nobody",
+    "not_separable": "variance and data mismatch, not separable",
+    "omitted": "{}",
+    "optimistic": "optimistic: {}",
+    "plain_estimate": "the plain estimate, since the rows are too few for 95% confidence",
+    "prevalence_shift": "{}",
+    "reference": "{}",
+    "same_decisions": "the same decision on every row",
+    "rounded": "rounded, since under 5 rows are behind it",
+    "stated": "stated",
+    "tie_split": "a tie was split",
+    "unbounded": "the interval cannot be bounded: a few large amounts, weights or errors dominate",
+    "with_dev": "with the rows of dev",
+}
+
+
+def worded(fact: Fact, detail: str = "") -> str:
+    """
+    >>> worded("approximate", "under 100 rows")
+    'approximate: under 100 rows'
+    """
+    return WORDING[fact].format(detail)

@@ -29,12 +29,11 @@ from reportgen.gate_rules import (
 )
 from reportgen.gathering import deciding_evidence, gather_evidence, summarised, with_refits
 from reportgen.handover.sources import Sources
-from reportgen.measure.appearance import appearance_of, templates_of
 from reportgen.measure.own_metrics import load_function
 from reportgen.measure.passes import summarise
 from reportgen.measure.refits import Refits
-from reportgen.models.lineup import check_options, column_predictors, line_up
-from reportgen.models.model_objects import ModelObjects, build_models
+from reportgen.measure.setting import appearance_of, templates_of
+from reportgen.models.lineup import ModelObjects, build_models, check_options, column_predictors, line_up
 from reportgen.models.saved.scoring import check_fitted, try_fitted
 from reportgen.models.scores import Predictor
 from reportgen.models.stand_ins import find_stand_ins, with_stand_ins
@@ -50,7 +49,7 @@ from reportgen.spec.rules import Supplied
 from reportgen.spec.schema import Spec
 from reportgen.summary.batches import Batches, within_memory
 from reportgen.tasks.registry import TASKS
-from reportgen.verdict.context import Origin, RunContext
+from reportgen.verdict.audit import Origin, RunContext
 from reportgen.verdict.pick import decide, preference
 from reportgen.vocabulary import load_spec
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import typer
 
-from reportgen.lines import Line, Tone
+from reportgen.errors import Line, Tone
 
 COLOURS = {"good": "green", "doubtful": "yellow", "bad": "red"}
 CLEAR_LINE = "\r\x1b[K"

@@ -6,7 +6,7 @@ from reportgen.catalogue import CATALOGUE
 from reportgen.sections.registry import SECTIONS
 from reportgen.spec.load import LoadedSpec, SpecSource, read_spec
 from reportgen.spec.rules import Supplied
-from reportgen.spec.vocabulary import DecidingMetric, SectionName, Vocabulary
+from reportgen.spec.values import DecidingMetric, SectionName, Vocabulary
 from reportgen.tasks.registry import TASKS
 
 # The parts that end every report. They ask no question, but a spec may hide them as it does a section.

@@ -9,10 +9,9 @@ from scipy.special import ndtr
 
 from reportgen.catalogue import CATALOGUE
 from reportgen.gate_rules import gate_rules
-from reportgen.monitor.gates import Gatekeeper
+from reportgen.monitor.gates import Gatekeeper, status_of
 from reportgen.monitor.history import History
 from reportgen.monitor.incidents import incident_of
-from reportgen.monitor.status import status_of
 from reportgen.results.judged import Results
 from reportgen.results.records import Acceptance, Evidence, Metric, ModelInfo, Provenance, SetInfo, Setting
 from reportgen.spec.rules import Supplied

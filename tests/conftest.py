@@ -64,7 +64,7 @@ def unbuilt_charts(monkeypatch):
     """Where `no_charts` builds each chart and only spares its drawing, this runs none of a chart's code."""
     from helpers import BLANK_CHART
 
-    for builder in ("reportgen.render.charts.slots.ChartSlots.reserve", "reportgen.render.charts.trends.draw_trend"):
+    for builder in ("reportgen.render.charts.svg.ChartSlots.reserve", "reportgen.render.charts.trends.draw_trend"):
         monkeypatch.setattr(builder, lambda *_: Markup(BLANK_CHART))
 
 
@@ -73,7 +73,8 @@ def remembered_audits(monkeypatch):
     """For tests of a site, which run the same nights again and again: a night's files are measured only once."""
     from helpers import measured_once
 
-    from reportgen import Report, batch
+    from reportgen import Report
+    from reportgen.cli import batch
     from reportgen.data.sources import local_inputs
 
     audit = batch.audit

@@ -9,8 +9,7 @@ import pytest
 from reportgen.data.load import load_data
 from reportgen.data.opening import open_tables
 from reportgen.errors import Problems
-from reportgen.models.lineup import line_up
-from reportgen.models.model_objects import build_models
+from reportgen.models.lineup import build_models, line_up
 from reportgen.models.workers import Workers
 from reportgen.spec.rules import Supplied
 from reportgen.tasks.registry import TASKS

@@ -30,9 +30,16 @@ def add_the_examples():
     for block in blocks(ROOT / "docs/architecture.md"):
         text = textwrap.dedent(block.text)
         if named := re.match(r"{?# (?:reportgen/)?([\w/]+\.\w+)", text):
-            Path("reportgen", named[1]).write_text(text, encoding="utf-8")
-    registry = Path("reportgen/sections/registry.py")
-    registry.write_text(registry.read_text("utf-8").replace('"checks",', '"confident_misses", "checks",'), "utf-8")
+            path = Path("reportgen", named[1])
+            if path.exists():
+                edit(path, "\nNAMED = {", f"\n{text}\nNAMED = {{MEDIAN: choose_median, ")
+            else:
+                path.write_text(text, encoding="utf-8")
+    edit(Path("reportgen/sections/registry.py"), '"checks",', '"confident_misses", "checks",')
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
 
 
 def test_a_new_section_and_a_new_rule_are_right_on_small_and_large_tables():
@@ -44,7 +51,7 @@ def test_a_new_section_and_a_new_rule_are_right_on_small_and_large_tables():
     for name, frame in frames.items():
         metrics = pd.read_csv(f"reports/{name}/metrics.csv").query("model == 'm' and versus.isna()").set_index("metric")
         missed = (frame.label == 1) & (frame.score < 0.05)
-        expected = [missed.mean(), missed.sem(), np.quantile(frame.score, 0.5, method="inverted_cdf")]
+        expected = [missed.mean(), missed.sem(), np.sort(frame.score)[len(frame) // 2]]
         found = [*metrics.loc["confident_misses", ["value", "se"]], metrics.value["threshold"]]
         assert found == pytest.approx(expected, rel=1e-9)
     page = Page(Path("reports/small/report.html").read_text("utf-8"))

@@ -38,7 +38,7 @@ def test_no_files_import_each_other():
 
 def test_few_lines_outside_tasks_ask_which_task_it_is():
     asks = re.compile(
-        r"(?<!for )\btask (==|!=|in|not in) |isinstance\(.*, (Binary\w+|Multiclass\w+|Regression\w+|Cases)\)"
+        r"(?<!for )\btask (==|!=|in|not in) |isinstance\(.*, (Binary\w+|Multiclass\w+|Regression\w+|BinaryLabels)\)"
     )
     files = [path for path in SOURCES if "tasks" not in path.relative_to(ROOT).parts]
     files += (ROOT / "templates").rglob("*.html")

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.cells import fully_match
-from reportgen.data.labels import class_key
 from reportgen.data.numbers import try_numbers
 from reportgen.data.slices import DATE_SHAPE
-from reportgen.data.table import MISSING, Table
+from reportgen.data.table import MISSING, Table, class_key
 from reportgen.data.times import read_dates
 from reportgen.errors import Refused
 from reportgen.stats.arrays import Floats, Ints

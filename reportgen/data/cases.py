@@ -29,7 +29,7 @@ from reportgen.stats.ranking import Steps
 
 
 class Unit(NamedTuple):
-    """What `Rows.group` and `Rows.cluster` stand for."""
+    """What `Labels.group` and `Labels.cluster` stand for."""
 
     # What the groups and the clusters are called.
     groups: str = "groups"
@@ -74,7 +74,7 @@ class Weighted:
 
 
 @dataclass(frozen=True, eq=False)
-class Rows(Weighted):
+class Labels(Weighted):
     """Every array has one element for each row."""
 
     # Groups and folds are numbered from 0. `day` is given where a budget or a capacity is daily.
@@ -214,7 +214,7 @@ class Binary(Weighted):
 
 
 @dataclass(frozen=True, eq=False)
-class Cases(Rows, Binary):
+class BinaryLabels(Labels, Binary):
     """The rows of a binary task."""
 
     def at_prevalence(self, prevalence: float) -> Self:

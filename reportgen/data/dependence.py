@@ -12,11 +12,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import Rows, Unit
+from reportgen.data.cases import Labels, Unit
 from reportgen.data.cells import combined, first_of_each
 from reportgen.data.long_tables import FOLD, REPEAT
-from reportgen.data.row_reading import repeated_ids
 from reportgen.data.sample import in_sample
+from reportgen.data.split import repeated_ids
 from reportgen.data.table import Table, words_of
 from reportgen.data.target import Target
 from reportgen.data.times import TimeUnit, read_moments
@@ -25,7 +25,7 @@ from reportgen.spec.schema import Spec
 from reportgen.stats import dependence
 from reportgen.stats.arrays import Bools, Floats, Ints, per_weight, sum_by, take
 
-R = TypeVar("R", bound=Rows)
+R = TypeVar("R", bound=Labels)
 
 # Nobody cross-validates again and again on more rows than this.
 MOST_ROWS_WITH_COPIES = 1_000_000
@@ -86,7 +86,7 @@ def with_unit(cases: R, outputs: Sequence[Floats], read: Table, kept: Bools, spe
     return units.applied(cases, table, spec)
 
 
-def case_numbers(table: Table, spec: Spec, cases: Rows, outputs: Sequence[Floats], target: Target) -> Ints | None:
+def case_numbers(table: Table, spec: Spec, cases: Labels, outputs: Sequence[Floats], target: Target) -> Ints | None:
     """Which rows are one case, where an id or a repeated quantity tells that some are."""
     ids = repeated_ids(table, spec.id)
     if ids is not None or len(cases) > MOST_ROWS_WITH_COPIES:
@@ -98,11 +98,11 @@ def repeats_quantities(truth: Floats, outputs: Sequence[Floats], target: Target)
     return not target.names and any(dependence.copies_of_quantity(truth, each) > 1 for each in outputs[:1])
 
 
-def _is_labelled(cases: Rows) -> bool:
+def _is_labelled(cases: Labels) -> bool:
     return not np.isnan(cases.truth[0])
 
 
-def copies_in(cases: Rows, output: Floats, table: Table, target: Target) -> int:
+def copies_in(cases: Labels, output: Floats, table: Table, target: Target) -> int:
     """A class says far less of which case a row is than a quantity does, so the table's other columns must help."""
     if not target.names:
         return dependence.copies_of_quantity(cases.truth, output)
@@ -162,7 +162,7 @@ class PeriodTest:
 
     @classmethod
     def fitted(
-        cls, sample: Rows, outputs: Sequence[Floats], times: Floats, rows: int, is_labelled: bool, target: Target
+        cls, sample: Labels, outputs: Sequence[Floats], times: Floats, rows: int, is_labelled: bool, target: Target
     ) -> "PeriodTest":
         """`outputs` and `times` are those of the sample, and `rows` is the size of its set."""
         has_classes = is_labelled and bool(target.names)
@@ -187,7 +187,7 @@ class PeriodTest:
             return test
         return replace(test, means=np.array([sample.mean(each) for each in test._signals(sample, outputs)]))
 
-    def sums(self, cases: Rows, outputs: Sequence[Floats], times: Floats) -> PeriodSums:
+    def sums(self, cases: Labels, outputs: Sequence[Floats], times: Floats) -> PeriodSums:
         if self.joined_from is not None:
             times = self.joined_from[np.maximum(np.searchsorted(self.joined_from, times, side="right") - 1, 0)]
         period = pd.factorize(times)[0]
@@ -243,7 +243,7 @@ class PeriodTest:
                 found = Unit(unit.groups, called, not _reach_across(group, cluster), noun)
         return Units(found, times[1:], noun, has_runs)
 
-    def _signals(self, cases: Rows, outputs: Sequence[Floats]) -> Iterator[Floats]:
+    def _signals(self, cases: Labels, outputs: Sequence[Floats]) -> Iterator[Floats]:
         """Outcomes, amounts, each model's level and skill, and its lead over the first model."""
         if not self.is_labelled:
             for output, edges in zip(outputs, self.rank_edges, strict=True):
@@ -263,7 +263,7 @@ class PeriodTest:
             else:
                 yield skill - first_skill
 
-    def _level_and_skill(self, cases: Rows, output: Floats, model: int) -> tuple[Floats, Floats]:
+    def _level_and_skill(self, cases: Labels, output: Floats, model: int) -> tuple[Floats, Floats]:
         if not self.target.names:
             errors = output - cases.truth
             return errors, np.abs(errors)
@@ -288,5 +288,5 @@ def _ranks(values: Floats, edges: Floats) -> Floats:
     return np.searchsorted(edges, values, side="right") * 1.0
 
 
-def _chance_of_truth(cases: Rows, output: Floats) -> Floats:
+def _chance_of_truth(cases: Labels, output: Floats) -> Floats:
     return output[np.arange(len(cases)), cases.classes]

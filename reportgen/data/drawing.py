@@ -30,7 +30,6 @@ from reportgen.data.columns import (
     split_columns,
     tag_columns,
 )
-from reportgen.data.ids import Hashes, hashes_of
 from reportgen.data.long_tables import occurrence
 from reportgen.data.numbers import (
     DOTTED_THOUSANDS,
@@ -42,12 +41,11 @@ from reportgen.data.numbers import (
     plain_numbers,
 )
 from reportgen.data.partitions import Block, Opened, Run, Span, counted_in, rows_of_sets, within_where_and_window
-from reportgen.data.parts import CommonType, common_type, concatenated
-from reportgen.data.sample import row_hashes, sampled_below
+from reportgen.data.sample import Hashes, hashes_of, row_hashes, sampled_below
 from reportgen.data.score_cells import holds_score_cells, read_score_cells
-from reportgen.data.slices import MOST_SPELLINGS
+from reportgen.data.slices import MOST_SPELLINGS, read_tags
+from reportgen.data.sources import CommonType, common_type, concatenated
 from reportgen.data.table import MISSING, Drawn, Table, name_key
-from reportgen.data.tags import read_tags
 from reportgen.data.times import read_dates
 from reportgen.data.where import rows_where
 from reportgen.data.window import has_window_by_time
@@ -55,8 +53,7 @@ from reportgen.errors import Refused
 from reportgen.spec.datasets import ColumnSplit
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import ROLES
-from reportgen.stats.arrays import Bools, Floats, Ints, is_level
-from reportgen.stats.merging import merged
+from reportgen.stats.arrays import Bools, Floats, Ints, is_level, merged
 
 # In each stratum, a column has at most this many witnesses of one sort. That shows it to have too many cells to name.
 MOST_KINDS = MOST_SPELLINGS + 1

@@ -15,10 +15,9 @@ from reportgen.data.columns import (
     tag_columns,
     where_columns,
 )
-from reportgen.data.ids import Hashes, coded_text, hashes_of
-from reportgen.data.labels import class_key, commonest_first
 from reportgen.data.numbers import read_numbers, try_numbers
-from reportgen.data.table import Table, name_key
+from reportgen.data.sample import Hashes, coded_text, hashes_of
+from reportgen.data.table import Table, class_key, commonest_first, name_key
 from reportgen.errors import Problems, Refused, suggest
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Features, Spec

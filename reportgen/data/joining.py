@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.columns import case_columns
-from reportgen.data.labels import class_key
 from reportgen.data.long_tables import (
     cell_codes,
     in_resampling_order,
@@ -22,11 +21,11 @@ from reportgen.data.long_tables import (
 from reportgen.data.numbers import try_numbers
 from reportgen.data.sources import open_file
 from reportgen.data.split import rows_by_column, set_names
-from reportgen.data.table import MISSING, Joined, Table
+from reportgen.data.table import MISSING, Joined, Table, class_key
 from reportgen.data.where import rows_where, where_problems
 from reportgen.data.window import open_days
 from reportgen.errors import Problem, Problems, Refused, suggest
-from reportgen.spec.datasets import ColumnSplit, Dataset
+from reportgen.spec.datasets import ColumnSplit, DatasetSpec
 from reportgen.spec.document import KeyPath
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import Model
@@ -138,7 +137,7 @@ def _served(loaded: LoadedSpec, key: KeyPath, set_name: str | None, tables: Mapp
 
 def _open(loaded: LoadedSpec, key: KeyPath, model: Model, path: str, window: int) -> Table:
     columns = [str(loaded.spec.id), *(column for _, column in model.own_columns), *(model.where or ())]
-    options = Dataset.model_construct(path=path, **model.reading)
+    options = DatasetSpec.model_construct(path=path, **model.reading)
     if window and key in loaded.dated:
         file = open_days(loaded, key, loaded.dated[key], window, options, columns)
     else:

@@ -6,15 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from reportgen.data.columns import missing_columns, split_columns
-from reportgen.data.days import Days, first_and_last_day, newest_rows
 from reportgen.data.features import amounts_that_tell, choose_features, read_features
 from reportgen.data.partitions import Partition
-from reportgen.data.row_reading import read_rows
 from reportgen.data.sets import DataSet, SetReader, shared_rows, without_stand_ins
 from reportgen.data.sizing import least_bytes_per_row
-from reportgen.data.split import choose_headline, set_sources, split_rows
+from reportgen.data.split import choose_headline, read_rows, set_sources, split_rows
 from reportgen.data.table import Table
 from reportgen.data.target import Target
+from reportgen.data.window import Days, first_and_last_day, newest_rows
 from reportgen.errors import Problems, Refused
 from reportgen.memory import require_room
 from reportgen.spec.load import LoadedSpec

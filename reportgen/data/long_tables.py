@@ -10,8 +10,7 @@ import pandas as pd
 
 from reportgen.data.cells import as_text
 from reportgen.data.columns import case_columns, expected_headers
-from reportgen.data.labels import class_key
-from reportgen.data.table import MISSING, Joined, Table, name_key, words_of
+from reportgen.data.table import MISSING, Joined, Table, class_key, name_key, words_of
 from reportgen.data.where import rows_where, where_problems
 from reportgen.errors import Caveat, Problem, Refused, suggest
 from reportgen.numerals import count

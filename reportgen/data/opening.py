@@ -7,9 +7,8 @@ import pandas as pd
 from reportgen.data.columns import expected_headers
 from reportgen.data.joining import join_predictions
 from reportgen.data.long_tables import unknown_models, with_a_row_a_case
-from reportgen.data.records import from_frame
+from reportgen.data.records import from_frame, read_query
 from reportgen.data.sources import PathReader, read_file, with_rows
-from reportgen.data.sql import read_query
 from reportgen.data.table import Table
 from reportgen.data.where import within_where
 from reportgen.data.window import open_days, within_window

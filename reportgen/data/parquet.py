@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from reportgen.data.cells import from_arrow, is_arrow_text
 from reportgen.data.table import Place, Table
 from reportgen.errors import Refused
-from reportgen.spec.datasets import Dataset
+from reportgen.spec.datasets import DatasetSpec
 from reportgen.storage import StoredFile
 
 BLOCK_ROWS = 2**18
@@ -29,13 +29,13 @@ class ParquetSource:
     """A Parquet file, of which only the footer has been read."""
 
     file: StoredFile
-    options: Dataset
+    options: DatasetSpec
     schema: Any
     # The rows in each row group.
     sizes: tuple[int, ...]
 
     @classmethod
-    def open(cls, file: StoredFile, options: Dataset, expected: Collection[str] = ()) -> "ParquetSource":
+    def open(cls, file: StoredFile, options: DatasetSpec, expected: Collection[str] = ()) -> "ParquetSource":
         with opened_parquet(file) as parquet:
             metadata = parquet.metadata
             schema = parquet.schema_arrow.remove_metadata()
@@ -88,7 +88,7 @@ class ParquetSource:
         return Table(self.file.name, self.headers, size, read, self.options, sha256, locate=self.place)
 
 
-def read_parquet(file: StoredFile, options: Dataset, expected: Collection[str]) -> Table:
+def read_parquet(file: StoredFile, options: DatasetSpec, expected: Collection[str]) -> Table:
     source = ParquetSource.open(file, options)
     return source.table(sum(source.sizes), lambda position: _column(source, position), file.sha256())
 

@@ -15,32 +15,27 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from reportgen.data.bands import read_band
-from reportgen.data.cases import Rows
+from reportgen.data.cases import Labels
 from reportgen.data.columns import expected_headers, measured_columns
-from reportgen.data.delimited import DelimitedSource
 from reportgen.data.dependence import Units
-from reportgen.data.ids import Groups, group_cells
 from reportgen.data.numbers import read_numbers
 from reportgen.data.opening import read_tables
 from reportgen.data.parquet import ParquetSource, read_parquet
-from reportgen.data.parts import CommonType, combine_parts, folder_cells, in_type
 from reportgen.data.pooling import renamed
-from reportgen.data.predictions import read_predictions
-from reportgen.data.reference import read_reference
-from reportgen.data.row_reading import read_rows, read_weights
+from reportgen.data.predictions import read_band, read_predictions, read_reference
+from reportgen.data.sample import Groups, group_cells
 from reportgen.data.sets import DataSet, LeftOut, SetReader
-from reportgen.data.slices import Sliced, crossed, cut_columns
-from reportgen.data.sources import Reader, files_at, may_have_totals
-from reportgen.data.split import rows_by_column
+from reportgen.data.slices import Sliced, crossed, cut_columns, read_tags
+from reportgen.data.sources import CommonType, Reader, combine_parts, files_at, folder_cells, in_type, may_have_totals
+from reportgen.data.split import read_rows, read_weights, rows_by_column
 from reportgen.data.table import Place, Table, name_key, positions_among
-from reportgen.data.tags import read_tags
 from reportgen.data.target import Target
+from reportgen.data.text_files import DelimitedSource
 from reportgen.data.totals import note_on_totals, rows_of_totals
 from reportgen.data.where import rows_where
 from reportgen.data.window import batch_within_window
 from reportgen.errors import Problems, Refused
-from reportgen.spec.datasets import ColumnSplit, Dataset
+from reportgen.spec.datasets import ColumnSplit, DatasetSpec
 from reportgen.spec.document import KeyPath, Origin
 from reportgen.spec.load import LoadedSpec
 from reportgen.stats.arrays import Bools
@@ -190,7 +185,7 @@ class Opened(NamedTuple):
 def open_datasets(loaded: LoadedSpec, run: Run) -> dict[str, Opened]:
     stretches: dict[str, list[Stretch]] = {name: [] for name in loaded.spec.datasets}
 
-    def open_path(key: KeyPath, options: Dataset, origin: Origin, expected: Collection[str]) -> Table:
+    def open_path(key: KeyPath, options: DatasetSpec, origin: Origin, expected: Collection[str]) -> Table:
         files, read = files_at(key, options, origin)
         tables = []
         for whole, sha256 in run(f"Opening {key[1]}", partial(_open_file, read, options, expected), files):
@@ -210,7 +205,7 @@ def _no_cells(position: int) -> pd.Series:
     raise TypeError("the cells of a streamed table are read in batches")
 
 
-def _open_file(read: Reader, options: Dataset, expected: Collection[str], file: StoredFile) -> tuple[Stretch, str]:
+def _open_file(read: Reader, options: DatasetSpec, expected: Collection[str], file: StoredFile) -> tuple[Stretch, str]:
     """All its rows, and its digest."""
     source = (
         ParquetSource.open(file, options) if read is read_parquet else DelimitedSource.open(file, options, expected)
@@ -346,7 +341,7 @@ class Layout:
             key: replace(settled, codes=renamed(crossed(loaded, key, columns[key]), settled.names).codes)
             for key, settled in self.slices.items()
         }
-        cases: Rows = data.cases
+        cases: Labels = data.cases
         if self.groups is not None:
             cases = replace(cases, group=self.groups.numbers(*group_cells(table, loaded.spec)))
         cases = self.units.applied(cases, table, loaded.spec)

@@ -12,7 +12,7 @@ from reportgen.data.cells import combined, first_of_each
 from reportgen.data.long_tables import occurrence
 from reportgen.data.slices import Sliced
 from reportgen.errors import Caveat
-from reportgen.phrases import AND_OTHERS, listed
+from reportgen.numerals import AND_OTHERS, listed
 from reportgen.spec.monitoring import CROSS
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.disclosure import FEWEST_ROWS, Published, is_few, pooled_alone

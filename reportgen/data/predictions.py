@@ -1,18 +1,181 @@
-"""Reading the columns that hold models' predictions."""
+"""Reading the columns that hold models' predictions, their bands, and the references for their error."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, NoReturn
 
 import numpy as np
+from scipy.special import softmax
 
-from reportgen.data.answers import places_of_classes, read_answers
-from reportgen.data.class_scores import as_probabilities, of_positive_class
-from reportgen.data.labels import class_key, matching
-from reportgen.data.numbers import read_numbers
-from reportgen.data.score_cells import holds_score_cells, read_score_cells
-from reportgen.data.table import Table
+from reportgen.data.numbers import read_finite, read_numbers
+from reportgen.data.score_cells import CellScores, holds_score_cells, read_score_cells
+from reportgen.data.table import MISSING, Table, class_key, matching
 from reportgen.data.target import Target
-from reportgen.errors import Problem, Refused
+from reportgen.errors import Caveat, Problem, Refused
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Bools, Floats
+
+# Matching a model's names for the classes to the target's.
+
+
+def class_number(name: str) -> int | None:
+    """Hugging Face calls a class without a name LABEL_0.
+
+    >>> class_number("LABEL_2"), class_number("1.0"), class_number("spam")
+    (2, 1, None)
+    """
+    match = re.fullmatch(r"(?:label_)?(\d{1,9})", class_key(name))
+    return int(match[1]) if match else None
+
+
+def places_of(names: Sequence[str], labels: Sequence[str], classes: Sequence[str] | None) -> Floats:
+    """The place of each name among the target's `labels`, or NaN.
+
+    `classes` names the classes by number, whether it is the model or the target that numbers them.
+    """
+    place = {class_key(label): number for number, label in enumerate(labels)}
+    listed = [class_key(label) for label in classes or ()]
+    numbers = [class_number(name) for name in names if class_key(name) not in MISSING]
+    # Settled for the whole column: a model's 1 may be the target's 2, though the target has a 1 too.
+    counts_into_classes = set(listed) <= set(place) and all(
+        number is not None and number < len(listed) for number in numbers
+    )
+
+    def place_of(name: str) -> float:
+        key = class_key(name)
+        number = class_number(name)
+        if number is not None and (counts_into_classes or key not in place):
+            key = listed[number] if number < len(listed) else str(number)
+        if key not in place and key in listed:
+            key = str(listed.index(key))
+        return place.get(key, np.nan)
+
+    return np.array([place_of(name) for name in names], dtype=np.float64)
+
+
+def places_of_classes(names: Sequence[str], target: Target, classes: Sequence[str] | None) -> Floats:
+    """As `places_of`, for names that are known to be classes: they may name one that no label has shown yet."""
+    places = places_of(names, target.names, classes)
+    if target.unseen_class is not None:
+        is_name = np.array([class_key(name) not in MISSING for name in names], dtype=bool)
+        unknown = np.isnan(places) & is_name
+        if unknown.sum() == 1:
+            places[unknown] = target.unseen_class
+    return places
+
+
+def read_answers(table: Table, name: str, target: Target, classes: Sequence[str] | None = None) -> Floats:
+    """The number of each row's class, and NaN where the cell is empty."""
+    codes, cells = table.codes(name)
+    places = places_of_classes(cells, target, classes)
+    unknown = np.isnan(places) & np.array([class_key(cell) not in MISSING for cell in cells], dtype=bool)
+    if unknown.any():
+        cause = f"{{cell}} is not one of the classes ({', '.join(target.names[:10])})"
+        fix = "name a column of classes; probabilities need one for each class, and numbered classes need `classes`"
+        raise table.refusal(name, unknown[codes], cause, fix)
+    return places[codes]
+
+
+def best_order(scores: Floats, labels: Floats) -> dict[int, int]:
+    """For each class among the labels, the column of scores that is highest on its rows. No two share one."""
+    from scipy.optimize import linear_sum_assignment
+
+    known = ~np.isnan(labels) & np.isfinite(scores).all(axis=1)
+    present = np.unique(labels[known])
+    means = np.array([scores[known & (labels == label)].mean(axis=0) for label in present])
+    rows, columns = linear_sum_assignment(means.reshape(len(present), scores.shape[1]), maximize=True)
+    return {int(present[row]): int(column) for row, column in zip(rows, columns, strict=True)}
+
+
+# A score for each row and class, from a column for each class or from one column of lists or records.
+
+
+# Probabilities that were rounded for export miss 1 by a little.
+ROUNDED_SUM = 0.02 + 1e-12
+
+
+def as_probabilities(table: Table, columns: list[str], scores: Floats, model: Model) -> Floats:
+    """`columns` says where each class's scores were read. A row that lacks one is all NaN."""
+    complete = np.isfinite(scores).all(axis=1, keepdims=True)
+    if not complete.all():
+        scores = np.where(complete, scores, np.nan)
+    if model.kind == "logit":
+        probabilities: Floats = softmax(scores, axis=1)
+        return probabilities
+    for name, values in zip(columns, scores.T, strict=True):
+        outside = (values < 0) | (values > 1)
+        if outside.any():
+            fix = "set `kind: logit` if these are the scores before a softmax"
+            raise table.refusal(name, outside, "{cell} is not a probability", fix)
+    total = scores.sum(axis=1)
+    off = np.abs(total - 1) > ROUNDED_SUM
+    if off.any():
+        cause = f"this row's class probabilities sum to {total[off][0]:.3g}, not 1 ({off.sum():,} such rows)"
+        fix = "give every class its probability, divide each row by its sum, or set `kind: logit` for logits"
+        raise table.refusal(columns[0], off, cause, fix)
+    return scores
+
+
+def scores_by_class(table: Table, name: str, cells: CellScores, model: Model, target: Target) -> Floats:
+    """A column for each of the target's classes, in its order. NaN where a row does not score the class."""
+    filled = ~np.isnan(cells.values)
+    width = cells.values.shape[1]
+    known = ", ".join(target.names[:10])
+    if cells.labels is None:
+        labels = model.classes or tuple(map(str, range(width)))
+        places = places_of_classes(labels, target, None)
+        if np.isnan(places).any():
+            # The target numbers the classes that `classes` names.
+            places = places_of_classes(tuple(map(str, range(len(labels)))), target, None)
+        if len(labels) != width or sorted(places) != list(range(len(target.names))):
+            cause = f"{{cell}} holds {width} scores, and it is not known which is for which class ({known})"
+            raise table.refusal(name, filled[:, 0], cause, "list the class of each score, in order, in `classes`")
+    else:
+        labels = cells.labels
+        places = places_of_classes(labels, target, model.classes)
+    scores = np.full((len(table), len(target.names)), np.nan)
+    for label, place, values, given in zip(labels, places, cells.values.T, filled.T, strict=True):
+        if np.isnan(place):
+            cause = f'"{label[:60]}" is not one of the classes ({known})'
+            raise table.refusal(name, given, cause, "list the model's classes in `classes`, in order of their numbers")
+        twice = given & ~np.isnan(scores[:, int(place)])
+        if twice.any():
+            raise table.refusal(name, twice, "{cell} scores one class twice", "give each class one record")
+        scores[given, int(place)] = values[given]
+    return scores
+
+
+def scores_one_class(cells: CellScores, scores: Floats) -> bool:
+    """Whether each row has only one record, that of its likeliest class."""
+    return cells.labels is not None and bool((np.count_nonzero(~np.isnan(scores), axis=1) <= 1).all())
+
+
+def refuse_kind_of_one_score(table: Table, name: str, scores: Floats, model: Model) -> NoReturn:
+    cause = f"{{cell}} scores one class, and `kind: {model.kind}` needs a score for each"
+    raise table.refusal(name, np.asarray(~np.isnan(scores).all(axis=1)), cause, "export every class's score")
+
+
+def with_absent_classes(cells: CellScores, scores: Floats, model: Model) -> Floats:
+    """Records of probabilities may leave out the classes that have no chance, which their sum then shows."""
+    if cells.labels is None or model.kind not in (None, "probability"):
+        return scores
+    has_scores = ~np.isnan(scores).all(axis=1, keepdims=True)
+    return np.where(np.isnan(scores) & has_scores, 0.0, scores)
+
+
+def of_positive_class(confidence: Floats, answers: Floats) -> Floats:
+    """The probability of the positive class, from the confidence in an answer of 0 or 1.
+
+    >>> of_positive_class(np.array([0.9, 0.9, 0.9]), np.array([1, 0, np.nan])).tolist()
+    [0.9, 0.1, nan]
+    """
+    # Rounded, because 1 - 0.9 falls short of 0.1 and would miss that threshold.
+    opposite = np.round(1 - confidence, 15)
+    return np.select([answers == 1, answers == 0], [confidence, opposite], np.nan)
+
+
+# Reading the columns that hold models' predictions.
 
 
 def read_predictions(table: Table, spec: Spec, model: Model, target: Target, *, required: bool) -> Floats | None:
@@ -109,3 +272,60 @@ def _missing_refusal(table: Table, spec: Spec, name: str, missing: Bools) -> Ref
     if spec.id and table.has(spec.id):
         cause += f" (first: id {table.cell(spec.id, int(missing.argmax()))})"
     return table.refusal(name, missing, cause, fix)
+
+
+def read_band(table: Table, model: Model, predicted: Floats) -> Floats | None:
+    """Each row's lower and upper end. A few may be crossed or infinite."""
+    names = [column for key, column in model.columns if key in ("lower", "upper")]
+    if len(names) < 2 or not all(map(table.has, names)):
+        return None
+    ends = np.column_stack([read_numbers(table, name) for name in names])
+    if np.isnan(ends).all() and not table.is_batch:
+        return None
+    scored = ~np.isnan(predicted)
+    for name, values in zip(names, ends.T, strict=True):
+        missing = np.isnan(values) & scored
+        if missing.any():
+            raise table.refusal(name, missing, "the end of the band is missing", "give every prediction its band")
+        infinite = np.isinf(values) & scored
+        if infinite.any() and infinite.sum() >= scored.sum() / 2 and not table.is_batch:
+            raise table.refusal(
+                name, infinite, "half or more of the bands have no end", "give bands with two finite ends"
+            )
+    crossed = (ends[:, 0] > ends[:, 1]) & scored
+    if crossed.any() and crossed.sum() >= scored.sum() / 2 and not table.is_batch:
+        raise table.refusal(names[0], crossed, f'{{cell}} is above "{model.upper}"', "swap `lower` and `upper`")
+    return ends
+
+
+class BandCounts(NamedTuple):
+    rows: int
+    crossed: int
+    infinite: int
+
+    @classmethod
+    def of(cls, ends: Floats) -> "BandCounts":
+        crossed = ends[:, 0] > ends[:, 1]
+        return cls(len(ends), int(crossed.sum()), int((np.isinf(ends).any(axis=1) & ~crossed).sum()))
+
+
+def odd_bands(model: str, set_name: str, counts: BandCounts) -> Iterator[Caveat]:
+    where = f"of {counts.rows:,} rows of {set_name}, the band of {model}"
+    if counts.crossed:
+        text = f"In {counts.crossed:,} {where} has its lower end above its upper end. Such a band counts as a miss"
+        yield Caveat("crossed_band", f"{text}, and is left out of the width.")
+    if counts.infinite:
+        text = f"In {counts.infinite:,} {where} is infinite. Such a band counts towards coverage"
+        yield Caveat("infinite_band", f"{text}, and is left out of the width.")
+
+
+def read_reference(table: Table, spec: Spec, target: Target) -> dict[str, Floats]:
+    """By column: each labeler's class (NaN where they gave none), or the true function."""
+    if spec.reference is None:
+        return {}
+    columns = {name: read_answers(table, name, target) for name in spec.reference.labelers if table.has(name)}
+    name = spec.reference.truth
+    if name and table.has(name):
+        columns[name] = read_finite(table, name, "true value")
+        target.check_true_values(table, name, columns[name])
+    return columns

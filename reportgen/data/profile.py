@@ -21,16 +21,12 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data import dependence, sample
-from reportgen.data.bands import BandCounts, odd_bands
-from reportgen.data.cases import Rows, Unit
+from reportgen.data.cases import Labels, Unit
 from reportgen.data.cells import as_text
 from reportgen.data.columns import input_columns, prediction_columns
-from reportgen.data.days import Days
 from reportgen.data.dependence import PeriodSums, PeriodTest, Units, copies_in, repeats_quantities
 from reportgen.data.drawing import MOST_ANSWERS, draw, fetched, table_at, with_notation
 from reportgen.data.features import feature_hashes
-from reportgen.data.ids import Distinct, Groups, coded_text, distinct_cells, hashes_of, id_cells
-from reportgen.data.labels import class_key
 from reportgen.data.load import Data, load_data, with_known_kinds
 from reportgen.data.long_tables import (
     LEAST_ROWS_WITHOUT_ID,
@@ -54,19 +50,20 @@ from reportgen.data.partitions import (
     within_where_and_window,
 )
 from reportgen.data.pooling import Combinations, caveats_of, renamed, without_small_groups
-from reportgen.data.sample import in_sample
+from reportgen.data.predictions import BandCounts, odd_bands
+from reportgen.data.sample import Distinct, Groups, coded_text, distinct_cells, hashes_of, id_cells, in_sample
 from reportgen.data.sets import DataSet, LeftOut, SetProfile, shared_rows
 from reportgen.data.slices import Cut, Sliced, crossed, cut_columns
 from reportgen.data.split import refuse_divided_days, rows_by_day
-from reportgen.data.table import Table, name_key
+from reportgen.data.table import Table, class_key, name_key
 from reportgen.data.target import Target
 from reportgen.data.times import TimeUnit, read_dates, read_moments
+from reportgen.data.window import Days
 from reportgen.errors import Problems, Refused
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Floats, Ints, is_stored_once, sum_by
-from reportgen.stats.leaks import hashes_of_rows
-from reportgen.stats.merging import Range, merged
+from reportgen.stats.arrays import Floats, Ints, Range, is_stored_once, merged, sum_by
+from reportgen.stats.dependence import hashes_of_rows
 
 S = TypeVar("S")
 
@@ -237,7 +234,7 @@ class _Profiler:
                     each.case_by = "truth"
                 if groups is None and key != "train":
                     table = table_at(self.opened[each.drawn.source], positions[is_scored])
-                    cases = Rows(truth[is_scored], np.ones(len(table)), {})
+                    cases = Labels(truth[is_scored], np.ones(len(table)), {})
                     unit = Unit(copies=copies_in(cases, output[is_scored], table, target))
             each.layout = replace(each.layout, groups=groups, units=Units(unit))
 
@@ -315,7 +312,7 @@ class _Profiler:
         factors = None
         if spec.prevalence and each.is_labelled:
             weights = each.counts.scored_class_weights
-            by_class = target.rows(Rows(np.arange(len(weights)) * 1.0, weights, {}))
+            by_class = target.rows(Labels(np.arange(len(weights)) * 1.0, weights, {}))
             factors = target.as_deployed(by_class, spec).weight / weights
         sampled = _measured(each.drawn.rows(in_sample(each.drawn.table, spec.seed)), factors)
         times = read_moments(each.drawn.table, str(spec.time), each.time_unit)[0]
@@ -590,7 +587,7 @@ class _Counter:
             combinations=list(self._combinations(data, is_scored)),
         )
 
-    def _class_weights(self, cases: Rows) -> Floats:
+    def _class_weights(self, cases: Labels) -> Floats:
         if not self.classes or not len(cases):
             return np.zeros(self.classes)
         if is_stored_once(cases.weight) and self.classes == 2:

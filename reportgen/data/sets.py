@@ -8,23 +8,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.data.bands import BandCounts, odd_bands, read_band
-from reportgen.data.cases import Rows
-from reportgen.data.days import first_and_last_day
+from reportgen.data.cases import Labels
 from reportgen.data.dependence import case_numbers
-from reportgen.data.ids import Distinct, distinct_cells
-from reportgen.data.labels import matching
 from reportgen.data.numbers import read_numbers
 from reportgen.data.pooling import caveats_of, without_small_groups
-from reportgen.data.predictions import read_predictions
-from reportgen.data.reference import read_reference
-from reportgen.data.row_reading import read_rows, read_weights
-from reportgen.data.slices import Sliced, read_slices
-from reportgen.data.split import assign_folds
-from reportgen.data.table import Table
-from reportgen.data.tags import read_tags
+from reportgen.data.predictions import BandCounts, odd_bands, read_band, read_predictions, read_reference
+from reportgen.data.sample import Distinct, distinct_cells
+from reportgen.data.slices import Sliced, read_slices, read_tags
+from reportgen.data.split import assign_folds, read_rows, read_weights
+from reportgen.data.table import Table, matching
 from reportgen.data.target import Target
 from reportgen.data.times import read_dates
+from reportgen.data.window import first_and_last_day
 from reportgen.errors import Caveat, Problems, Refused
 from reportgen.spec.datasets import FoldSplit
 from reportgen.spec.load import LoadedSpec
@@ -76,7 +71,7 @@ class DataSet:
 
     source: str
     table: Table
-    cases: Rows
+    cases: Labels
     predictions: dict[str, Floats]
     left_out: LeftOut
     bands: dict[str, Floats] = field(default_factory=dict)
@@ -293,7 +288,7 @@ class SetReader:
                     bands[name] = band
         return predictions, bands
 
-    def _rows(self, table: Table) -> Rows:
+    def _rows(self, table: Table) -> Labels:
         rows = read_rows(table, self.loaded.spec, self.target)
         if not self._folds or self.name == "train":
             return rows

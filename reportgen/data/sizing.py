@@ -5,10 +5,9 @@ from contextlib import suppress
 from itertools import accumulate
 
 from reportgen.data.columns import expected_headers
-from reportgen.data.delimited import DelimitedSource, read_delimited
 from reportgen.data.parquet import ParquetSource, read_parquet
 from reportgen.data.sources import Reader, files_at
-from reportgen.data.text_file import CHUNK_BYTES, unpacked
+from reportgen.data.text_files import CHUNK_BYTES, DelimitedSource, read_delimited, unpacked
 from reportgen.data.window import paths_of
 from reportgen.errors import Problem, Refused
 from reportgen.spec.datasets import ColumnSplit

@@ -7,10 +7,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from reportgen.data.cases import Rows
-from reportgen.data.labels import class_numbers
+from reportgen.data.cases import Labels
 from reportgen.data.score_cells import CellScores
-from reportgen.data.table import Table
+from reportgen.data.table import Table, class_numbers
 from reportgen.errors import Caveat, Refused
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import Model
@@ -46,7 +45,7 @@ class Target(ABC):
         """Each row's stratum. Splits and folds keep the strata in proportion."""
         return truth.astype(np.intp)
 
-    def as_fitted(self, rows: Rows) -> Floats | Ints:
+    def as_fitted(self, rows: Labels) -> Floats | Ints:
         """The `y` that an estimator is fitted to."""
         return rows.classes
 
@@ -55,10 +54,10 @@ class Target(ABC):
         return truth[:, None]
 
     @abstractmethod
-    def rows(self, read: Rows) -> Rows:
+    def rows(self, read: Labels) -> Labels:
         """The rows as they were read, in the type that the task measures."""
 
-    def as_deployed(self, rows: Rows, spec: Spec) -> Rows:
+    def as_deployed(self, rows: Labels, spec: Spec) -> Labels:
         """Labelled rows, weighted to the class shares of the place where the model is used."""
         return rows
 
@@ -87,7 +86,7 @@ class Target(ABC):
         return self
 
     @abstractmethod
-    def check_costs(self, rows: Rows, loaded: LoadedSpec) -> None:
+    def check_costs(self, rows: Labels, loaded: LoadedSpec) -> None:
         """Refuse costs under which being wrong pays."""
 
     # Its predictions. Each row gets one value, or one for each class, and NaN if it has no prediction.

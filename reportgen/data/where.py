@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.data.labels import class_key
-from reportgen.data.table import Table
+from reportgen.data.table import Table, class_key
 from reportgen.errors import Caveat, Problem, Refused, suggest
 from reportgen.numerals import count, plain
 from reportgen.spec.document import KeyPath

@@ -1,23 +1,25 @@
-"""A dataset's last few days as one table: from each day's file, or by the `time` column."""
+"""The days that a set's rows are from, and a dataset's last few days as one table."""
 
 import datetime
 import hashlib
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from reportgen.data.parts import stacked
-from reportgen.data.sources import PathReader, has_files, read_file
+from reportgen.data.sources import PathReader, has_files, read_file, stacked
 from reportgen.data.table import Table
 from reportgen.data.times import Times, read_dates, zone_of_days
 from reportgen.errors import Caveat, Refused
 from reportgen.numerals import count
-from reportgen.spec.datasets import Dataset
-from reportgen.spec.dates import offset_of, with_date
+from reportgen.spec.datasets import DatasetSpec
 from reportgen.spec.document import KeyPath
-from reportgen.spec.load import LoadedSpec
+from reportgen.spec.load import LoadedSpec, offset_of, with_date
 from reportgen.stats.arrays import Bools
+
+# A dataset's last few days as one table: from each day's file, or by the `time` column.
+
 
 MOST_NAMED = 3
 
@@ -82,7 +84,7 @@ def open_days(
     key: KeyPath,
     written: str,
     window: int,
-    options: Dataset,
+    options: DatasetSpec,
     expected: Collection[str],
     read: PathReader = read_file,
 ) -> Table:
@@ -146,3 +148,36 @@ def within_window(loaded: LoadedSpec, name: str, table: Table) -> Table:
     digest = hashlib.sha256(f"{table.sha256} {first} {last}".encode()).hexdigest()
     present = set(np.unique(dates[is_inside]).tolist())
     return _with_gaps(replace(table.rows(is_inside), sha256=digest), name, [day for day in days if day not in present])
+
+
+Days = tuple[datetime.date, datetime.date]
+
+
+def newest_rows(loaded: LoadedSpec, source: str, table: Table, days: Days | None) -> int | None:
+    """Those of a window's last day, whose lack would be lost among the other days."""
+    time = loaded.spec.time
+    is_window = (loaded.spec.datasets[source].window or 1) > 1
+    if is_window and days and time and table.has(time):
+        with suppress(Refused):
+            return int(np.count_nonzero(read_dates(table, time) == np.datetime64(days[1])))
+    return None
+
+
+def first_and_last_day(loaded: LoadedSpec, source: str, table: Table) -> Days | None:
+    """By the `time` column, or else by the window or the date in the path."""
+    time = loaded.spec.time
+    if time and table.has(time):
+        # The column may hold numbers that only put the rows in order.
+        with suppress(Refused):
+            dates = read_dates(table, time)
+            return dates.min().item(), dates.max().item()
+    keys = (("datasets", source), ("datasets", source, "path"))
+    written = next((loaded.dated[key] for key in keys if key in loaded.dated), "")
+    if window := loaded.spec.datasets[source].window:
+        days = days_of(loaded, written, window)
+        return days[0], days[-1]
+    if not has_a_file_a_day(loaded, written):
+        # A file for each month does not say which of its days it holds.
+        return None
+    day = loaded.date + (offset_of(written) or datetime.timedelta())
+    return day, day

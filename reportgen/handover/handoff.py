@@ -1,24 +1,201 @@
 """The hand-off: a spec with the chosen model as champion, and a file for each model or table that had none."""
 
 import gzip
+import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from io import StringIO
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from reportgen.handover.gates import own_gates, suggested_gates
-from reportgen.handover.pins import pins
+from ruamel.yaml import YAML
+
 from reportgen.handover.pipelines import as_pipeline
 from reportgen.handover.sources import Sources
-from reportgen.handover.writing import Beside, Handoff
 from reportgen.models.recipe import Fitted
-from reportgen.models.saved.pickled_code import pickled
+from reportgen.models.saved.loading import pickled
+from reportgen.numerals import magnitude, rough
+from reportgen.render.notices import printable
+from reportgen.results.definitions import Definition
 from reportgen.results.judged import Results
+from reportgen.results.records import Metric
+from reportgen.spec.models import NEVER
+from reportgen.spec.monitoring import Gate
+from reportgen.spec.schema import Spec
+from reportgen.spec.values import as_number
 from reportgen.verdict.decision import Decision
 
+# The gates of a handed-over spec: the audit's own, held to the chosen model, and some to start from.
+
+
 Keys = dict[str, Any]
+# A floor lies this many standard errors from today's value, so that new rows seldom cross it by chance.
+MARGIN = 4
+LARGE_PSI = 0.25
+
+
+def own_gates(spec: Spec, results: Results, champion: str) -> Iterator[Keys]:
+    """One that fails today only warns. One that needs an analysis goes, as the analyses do."""
+    for gate in spec.gates:
+        definition = results.setting.define(gate.metric)
+        keys = gate.model_dump(by_alias=True, exclude_defaults=True)
+        if gate.model is None and not definition.of_a_set:
+            if champion in (gate.beats, gate.versus) or not results.model(results.verdict.about).ranks:
+                continue
+            keys = {"metric": gate.metric, "model": champion} | keys
+        if definition.analysis is None:
+            yield keys | {"level": "warn"} if _fails(gate, results) else keys
+
+
+def _fails(gate: Gate, results: Results) -> bool:
+    """A baseline that was chosen has not been judged by the gates that name no model."""
+    chosen = results.verdict.about
+    is_of_a_set = results.setting.define(gate.metric).of_a_set
+    model = gate.model or ("" if is_of_a_set else chosen)
+    judged = [each for each in results.gates if (each.rule.metric, each.rule.model) == (gate.metric, model)]
+    return not judged or any(each.outcome == "failed" for each in judged)
+
+
+def suggested_gates(spec: Spec, results: Results, champion: str, *, are_reproduced: bool) -> list[Keys]:
+    """On the metrics that the audit does not gate yet. They only warn unless the new spec gives today's figures."""
+    gated = {gate.metric for gate in spec.gates} | (spec.metrics.keys() & {"psi"})
+    is_model = results.model(results.verdict.about).ranks
+    limits = _suggested_limits(results) if is_model else ()
+    level = {} if are_reproduced else {"level": "warn"}
+    return [{"metric": metric, "model": champion, **keys, **level} for metric, keys in limits if metric not in gated]
+
+
+def _suggested_limits(results: Results) -> Iterator[tuple[str, Keys]]:
+    setting = results.setting
+    model = results.verdict.about
+    deciding = results.get(setting.watched[0], model)
+    if deciding.se:
+        yield deciding.metric, _bound(deciding, setting.define(deciding.metric))
+    score = results.get(setting.facts.slices_judged_by, model)
+    if score.se:
+        yield score.metric, {"max_drop": rough(score.se, 1)}
+    yield "psi", {"max": LARGE_PSI, "level": "warn"}
+
+
+def _bound(row: Metric, definition: Definition) -> Keys:
+    margin = MARGIN * row.noise
+    limit = round(row.number - definition.better * margin, 1 - magnitude(margin))
+    # No share leaves its range, and a model that clearly gains should not come to lose.
+    if definition.span == "share":
+        limit = min(max(limit, 0.0), 1.0)
+    elif row.is_clearly_above(0):
+        limit = max(limit, 0.0)
+    return {"min" if definition.better > 0 else "max": limit}
+
+
+THRESHOLDS = ("threshold", "threshold_review", "threshold_overflow")
+
+
+def pins(results: Results) -> dict[str, Any]:
+    model = results.verdict.about
+    info = results.model(model)
+    if results.setting.shifts_predictions:
+        shift = results.get("cheapest_shift", model).value
+        return {} if shift is None else {"shift": shift}
+    if not results.has_operating_point(model) or info.kind == "label" or info.own_threshold:
+        return {}
+    names = THRESHOLDS if results.setting.review else THRESHOLDS[:1]
+    rows = [row for row in (results.get(name, model) for name in names) if row.printed]
+    numbers = {row.metric: _as_number(results, row) for row in rows}
+    if results.setting.review and not info.ranks_by_gain:
+        # Where review does not pay, it starts and ends at the threshold.
+        numbers.setdefault("threshold_review", numbers["threshold"])
+    return numbers
+
+
+def _as_number(results: Results, row: Metric) -> float:
+    if row.value is not None:
+        return row.value
+    is_high = ("nobody" in row.facts) != results.model(row.model).acts_below
+    return NEVER if is_high else -NEVER
+
+
+# A handed-over spec as YAML, with its paths made to work from where it lies.
+
+
+FOLDER = "handoff"
+SPEC = "audit.yaml"
+
+
+@dataclass(frozen=True)
+class Beside:
+    """A path as the audited spec wrote it, relative to that spec."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Handoff:
+    """`home` is the audited spec's folder, and `files` are those that go beside the new one."""
+
+    comments: list[str]
+    keys: dict[str, Any]
+    gates: list[dict[str, Any]]
+    suggested_gates: list[dict[str, Any]]
+    home: Path
+    files: dict[str, bytes]
+
+    def files_for(self, report_folder: Path) -> dict[str, bytes]:
+        """By their names in that folder. The spec comes last, so that it never names a file that is not there."""
+        files = self.files | {SPEC: self._text((report_folder / FOLDER).resolve()).encode()}
+        return {f"{FOLDER}/{name}": content for name, content in files.items()}
+
+    def _text(self, folder: Path) -> str:
+        lines = [f"# {' '.join(printable(comment).split())}\n" for comment in self.comments]
+        lines += ["\n", _yaml(self._plain(self.keys, folder))]
+        if self.gates or self.suggested_gates:
+            lines.append("\ngates:\n")
+        if self.gates:
+            lines.append(_yaml(self.gates))
+        if self.suggested_gates:
+            lines += [
+                "# Starting points: a min or max lies well beyond today's noise. `max_drop` needs --site.\n",
+                _yaml(self.suggested_gates),
+            ]
+        return "".join(lines)
+
+    def _plain(self, value: Any, folder: Path, *, is_typed: bool = False) -> Any:
+        """An estimator's `params` keep their types. Any other text that is a number is written without quotes."""
+        if isinstance(value, Beside):
+            return self._moved(value.path, folder)
+        if isinstance(value, Mapping):
+            return {key: self._plain(each, folder, is_typed=is_typed or key == "params") for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._plain(each, folder, is_typed=is_typed) for each in value]
+        if value is None or type(value) in (bool, int, float):
+            return value
+        return str(value) if is_typed and isinstance(value, str) else _unquoted(str(value))
+
+    def _moved(self, path: str, folder: Path) -> str:
+        is_address = "://" in path or path.startswith(("models:/", "runs:/"))
+        if is_address or path.startswith("~/") or Path(path).is_absolute():
+            return path
+        return os.path.normpath(Path(os.path.relpath(self.home, folder), path)).replace(os.sep, "/")
+
+
+def _unquoted(text: str) -> Any:
+    """The value that YAML writes as this very text."""
+    number = as_number(text)
+    values = [True, False] if number is None or not abs(number) < 1e15 else [int(number), number]
+    return next((each for each in values if str(each).lower() == text), text)
+
+
+def _yaml(content: Any) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.width = 120
+    text = StringIO()
+    yaml.dump(content, text)
+    return text.getvalue()
+
+
 FITTING_KEYS = ("estimator", "params", "preprocess", "select")
 # What still describes a dataset once it is a Parquet file.
 KEYS_OF_ANY_TABLE = ("where", "split", "window", "decimal", "date_format")

@@ -12,10 +12,8 @@ from reportgen.data.features import TRUTH
 from reportgen.data.load import Data
 from reportgen.data.sets import DataSet
 from reportgen.data.table import MISSING
-from reportgen.models.own_columns import OwnColumns
-from reportgen.models.recipe import Fitted
+from reportgen.models.recipe import Encoder, Fitted, OwnColumns
 from reportgen.models.saved.inputs import READING_STEP
-from reportgen.models.training_rows import Encoder
 from reportgen.spec.values import as_number
 from reportgen.stats.arrays import Ints
 

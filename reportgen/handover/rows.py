@@ -3,23 +3,68 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportgen.data.load import Data
 from reportgen.data.partitions import Batch
 from reportgen.data.sets import DataSet
+from reportgen.errors import redacted
 from reportgen.handover.sources import Sources
-from reportgen.handover.spare import with_spare_rows
 from reportgen.measure.conditions import first_segments
-from reportgen.measure.eval_set import EvalSet
+from reportgen.measure.eval_set import Counted, EvalSet
+from reportgen.measure.passes import summarise
 from reportgen.measure.study import Study
+from reportgen.models.lineup import align
+from reportgen.models.saved.scoring import score_fitted
+from reportgen.models.scores import Predictor
+from reportgen.models.workers import Workers
 from reportgen.numerals import count
 from reportgen.render.exports import as_inert_text
 from reportgen.results.judged import Results
+from reportgen.stats.arrays import Floats, repeated
 from reportgen.summary.rows import ScoredRows
+from reportgen.tasks.registry import TASKS
+
+
+def with_spare_rows(sources: Sources) -> Study:
+    """The study in which they wait for their labels like any others, or as it was if they cannot be scored."""
+    study = sources.study
+    if not study.data.spare:
+        return study
+    data = replace(study.data, waiting=study.data.waiting | study.data.spare)
+    try:
+        predictors = {
+            name: replace(each, outputs=_outputs(sources, data, each) | each.outputs)
+            for name, each in study.lineup.predictors.items()
+        }
+    except Exception as error:
+        logging.getLogger("reportgen").warning(
+            "the training rows without labels could not be scored: %s", redacted(error)
+        )
+        return study
+    widened = study.varied(data=data, lineup=align(study.spec, data, replace(study.lineup, predictors=predictors)))
+    return summarise(widened, [each for each in TASKS[study.spec.task].summaries if isinstance(each, Counted)])
+
+
+def _outputs(sources: Sources, data: Data, predictor: Predictor) -> dict[str, Floats]:
+    name = predictor.name
+    if name in sources.saved:
+        return score_fitted(sources.loaded, name, sources.saved[name], data, Workers(1)).outputs
+    outputs = {}
+    for dataset, rows in data.spare.items():
+        key = data.waiting_key(dataset)
+        if predictor.constant:
+            outputs[key] = repeated(predictor.outputs[dataset][0], len(rows.cases))
+        elif predictor.fitted is not None and rows.features is not None:
+            outputs[key] = predictor.fitted.predict(rows.features)
+        elif name in rows.predictions:
+            outputs[key] = rows.predictions[name]
+    return outputs
+
 
 COLUMNS = ["dataset", "row", "id", "label", "score", "action", "champion_action", "loss", "segment", "label_doubt"]
 
@@ -68,8 +113,8 @@ class RowFrames:
     def _deciders(self, name: str) -> dict[str, Decider]:
         """Gives what fills in the columns of a set's labelled rows and of its others, by their keys."""
         owner = self.widened if name in self.study.data.spare else self.study
-        samples = (self.study, self.study.samples.get(name)), (owner, owner.waiting.get(name))
-        return {sample.key: _decider(study, self.results, sample) for study, sample in samples if sample}
+        eval_sets = (self.study, self.study.eval_sets.get(name)), (owner, owner.waiting.get(name))
+        return {eval_set.key: _decider(study, self.results, eval_set) for study, eval_set in eval_sets if eval_set}
 
     def _of_set(
         self, name: str, batch: Batch, scored: dict[str, ScoredRows], deciders: dict[str, Decider]
@@ -118,17 +163,17 @@ def _labels(study: Study, labelled: DataSet) -> Any:
     return np.array(names, object)[labelled.cases.classes] if names else labelled.cases.truth
 
 
-def _decider(study: Study, results: Results, sample: EvalSet) -> Decider:
+def _decider(study: Study, results: Results, eval_set: EvalSet) -> Decider:
     model, champion = (
-        study.actions(sample, str(name), results) if name in sample.models else None
+        study.actions(eval_set, str(name), results) if name in eval_set.models else None
         for name in (results.verdict.model_to_act_on, results.setting.champion)
     )
-    is_judged = sample.held_out and sample.is_labelled and results.subject in sample.rankers
+    is_judged = eval_set.held_out and eval_set.is_labelled and results.subject in eval_set.rankers
 
     def columns_of(rows: ScoredRows) -> dict[str, Any]:
         return {
             **(model(rows)._asdict() if model else {}),
-            "label_doubt": study.label_doubts(sample, results.subject, rows) if is_judged else None,
+            "label_doubt": study.label_doubts(eval_set, results.subject, rows) if is_judged else None,
             "champion_action": champion(rows).action if champion else None,
         }
 

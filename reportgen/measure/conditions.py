@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.data.attributes import Kind, as_levels, as_quantities
-from reportgen.data.labels import class_key
-from reportgen.data.table import Table
-from reportgen.results.mistakes import Condition, Segment
+from reportgen.data.table import Table, class_key
+from reportgen.results.details import Condition, Segment
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.segment_search import FEWEST_ROWS, Run, round_edges
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from reportgen.results.records import Curve
 from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.tally import Tally
-from reportgen.stats.thinning import thin
+from reportgen.stats.curves import Tally, thin
 
 MOST_DOTS = 400
 # A chart has about this many pixels to an axis.

@@ -13,18 +13,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from reportgen.data.target import Target
-from reportgen.facts import worded
 from reportgen.models.scores import Predictor
-from reportgen.numerals import rough
+from reportgen.numerals import rough, worded
 from reportgen.results.definitions import Catalogue
-from reportgen.results.explorer import Explorer
-from reportgen.results.mistakes import Example, Segment
+from reportgen.results.details import Example, Explorer, Segment
 from reportgen.results.records import Basis, Check, Curve, Finding, Lead, Metric, Profile, Skipped
 from reportgen.spec.schema import TRAINING_ROLES, Spec
-from reportgen.stats.arrays import Floats, is_stored_once
-from reportgen.stats.influence import Linearised
-from reportgen.stats.intervals import Estimate, for_few_units, inflated, normal, normal_difference
-from reportgen.stats.merging import Failure
+from reportgen.stats.arrays import Failure, Floats, is_stored_once
+from reportgen.stats.intervals import Estimate, Linearised, for_few_units, inflated, normal, normal_difference
 from reportgen.summary.counts import Count, Counts
 from reportgen.summary.rows import ScoredRows, Sizes
 from reportgen.summary.sums import Linear, Sums

@@ -49,34 +49,34 @@ def without_replaced(records: Measured, names: Collection[str], within: str = ""
 
 
 def measure(study: Study) -> Measured:
-    for sample in study.samples.values():
-        yield from of_set(study, sample)
+    for eval_set in study.eval_sets.values():
+        yield from of_set(study, eval_set)
 
 
-def of_set(study: Study, sample: EvalSet) -> Measured:
+def of_set(study: Study, eval_set: EvalSet) -> Measured:
     """A spec with its own metrics has its tables held, so every row of the set or slice is in hand."""
     for name, function in study.functions.items():
-        rows = study.rows_of(sample)
+        rows = study.rows_of(eval_set)
         metric = _OwnMetric(function, rows, study.truth_for_users(rows.cases))
         as_decisions = study.spec.metrics[name].input == "decisions"
         given = {
-            model: study.predictions_for_users(sample, model, rows, as_decisions=as_decisions)
-            for model in sample.models
+            model: study.predictions_for_users(eval_set, model, rows, as_decisions=as_decisions)
+            for model in eval_set.models
         }
         values = {model: metric.call(each, slice(None)) for model, each in given.items()}
         defined = {model: value for model, value in values.items() if isinstance(value, float)}
         draws = metric.draws({model: given[model] for model in defined})
         for model, value in values.items():
             if isinstance(value, float):
-                yield sample.row(name, _with_spread(normal, value, draws[model]), model)
+                yield eval_set.row(name, _with_spread(normal, value, draws[model]), model)
                 continue
-            yield sample.row(name, undefined(value), model)
-            if sample.is_headline and model in sample.rankers and np.ptp(rows.cases.truth):
+            yield eval_set.row(name, undefined(value), model)
+            if eval_set.is_headline and model in eval_set.rankers and np.ptp(rows.cases.truth):
                 text = f"The metric {name} has no value for {model}: {value}"
                 yield Finding(level="error", code="metric_failed", text=text)
-        for model, versus in sample.pairs(defined):
+        for model, versus in eval_set.pairs(defined):
             gap = _with_spread(normal_difference, defined[model] - defined[versus], draws[model] - draws[versus])
-            yield from sample.pair(name, gap, model, versus)
+            yield from eval_set.pair(name, gap, model, versus)
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,8 @@ import numpy as np
 
 from reportgen.measure.eval_set import LABELS, Counted, Declaration, EvalSet, Summed
 from reportgen.measure.study import Place, Study
-from reportgen.stats.arrays import blocks
-from reportgen.stats.binning import Bins
-from reportgen.stats.merging import Failure
+from reportgen.stats.arrays import Failure, blocks
+from reportgen.stats.quantiles import Bins
 from reportgen.summary import counts
 from reportgen.summary.batches import Job
 from reportgen.summary.counts import Count, Grid, Histogram, bins_for

@@ -1,27 +1,35 @@
-"""Refitting on part of the training rows and predicting the headline rows, with or without folds."""
+"""What an analysis works with: refits on part of the training rows, and corrections that are priced on fresh rows."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportgen.data.table import name_key
 from reportgen.errors import redacted
-from reportgen.measure.study import Study
+from reportgen.measure.study import LinkScale, Study
 from reportgen.models.fitting import training_rows
-from reportgen.models.recipe import Fitted, Recipe
-from reportgen.models.training_rows import Training
+from reportgen.models.recipe import Fitted, Recipe, Training
 from reportgen.models.workers import Workers
 from reportgen.results.records import Evidence, Skipped
-from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.spec.schema import Spec
+from reportgen.stats import scoring
+from reportgen.stats.arrays import Bools, Floats, Ints, take
+from reportgen.stats.intervals import Estimate, Tails, normal
+from reportgen.stats.resample import BUNDLES
 from reportgen.summary.rows import ScoredRows
+
+# Refitting on part of the training rows and predicting the headline rows, with or without folds.
+
 
 CANNOT_REFIT = "It cannot be refitted. Give it as an estimator, with a train set."
 
 
 @dataclass(frozen=True)
-class Trial:
+class Holdout:
     """`fold` is that of each training row and `held_fold` that of each headline row, if they are the same rows."""
 
     training: Training
@@ -73,12 +81,12 @@ class Refits:
         return self.study.rows_of(self.study.headline)
 
     @cached_property
-    def trial(self) -> Trial:
+    def holdout(self) -> Holdout:
         study, headline = self.study, self.study.headline
         features = study.data.sets[headline.name].features
         assert features is not None
         kept = features[study.lineup.sets[headline.name].kept]
-        return Trial(training_rows(study.data), kept, study.data.fold, self.rows.cases.fold)
+        return Holdout(training_rows(study.data), kept, study.data.fold, self.rows.cases.fold)
 
     def recipe(self, model: str) -> Recipe:
         recipe = self.study.lineup.predictors[model].recipe
@@ -104,3 +112,103 @@ class Refits:
 
 def failed(section: str, model: str, error: Exception) -> Skipped:
     return Skipped(section=section, model=model, reason=f"A refit failed: {redacted(error)}")
+
+
+def plottable(spec: Spec, features: pd.DataFrame, ranked: list[str]) -> list[str]:
+    """The numeric features that vary: those in `plot_features` first, then the others as ranked."""
+    asked = [name for wanted in spec.plot_features for name in ranked if name_key(name) == name_key(wanted)]
+    numeric = features.select_dtypes("number")
+    return [name for name in dict.fromkeys(asked + ranked) if name in numeric and numeric[name].nunique() > 1]
+
+
+def span(values: pd.Series, points: int) -> Floats:
+    """Evenly spaced, without the outermost values if there are enough to tell them from the rest."""
+    low, high = values.quantile([0.005, 0.995], interpolation="nearest").to_numpy(np.float64)
+    return np.linspace(*((low, high) if high > low else (values.min(), values.max())), points)
+
+
+def typical_row(features: pd.DataFrame) -> pd.DataFrame:
+    def typical(column: pd.Series) -> Any:
+        return column.median() if column.dtype == np.float64 else column.mode(dropna=False).iloc[0]
+
+    return pd.DataFrame({name: pd.Series([typical(column)], dtype=column.dtype) for name, column in features.items()})
+
+
+def varied(rows: pd.DataFrame, values: dict[str, Floats]) -> pd.DataFrame:
+    """All the rows at the first values, then all of them at the second, and so on."""
+    points = len(next(iter(values.values())))
+    frame = rows.iloc[np.tile(np.arange(len(rows)), points)].reset_index(drop=True)
+    for name, grid in values.items():
+        frame[name] = np.repeat(grid, len(rows))
+    return frame
+
+
+# Correcting a model on some of the headline rows, and measuring what that earns on the others.
+
+
+@dataclass(frozen=True)
+class Halves:
+    """A seeded sample of at most `most` rows, in two halves that share no group."""
+
+    study: Study
+    model: str
+    most: int
+
+    @property
+    def rows(self) -> ScoredRows:
+        """The headline rows that are in hand."""
+        return self.study.rows_of(self.study.headline)
+
+    @cached_property
+    def sampled(self) -> Bools:
+        """With groups too it is rows that are drawn, since a few rows of every group say more than a few groups."""
+        size = len(self.rows)
+        sampled = np.full(size, size <= self.most)
+        if size > self.most:
+            sampled[self._rng.choice(size, self.most, replace=False)] = True
+        return sampled
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng([self.study.spec.seed, 15])
+
+    @cached_property
+    def _is_held_back(self) -> Bools:
+        """For every headline row: whether it plays no part in finding a correction."""
+        if self.rows.cases.group is None and not self.sampled.all():
+            is_held_back = ~self.sampled
+            is_held_back[self.sampled] = self._rng.random(self.most) < 0.5
+            return is_held_back
+        output = self.rows.output(self.model).reshape(len(self.rows), -1)
+        # Rows that agree in these are told apart by their order.
+        return np.equal(self.rows.shuffled(lambda: [output[:, 0], output[:, -1]], BUNDLES) % 2, 1)
+
+    @cached_property
+    def is_first(self) -> Bools:
+        """For each sampled row: whether it is in the half on which a correction is found."""
+        return ~self._is_held_back[self.sampled]
+
+    @cached_property
+    def fitting_rows(self) -> Bools:
+        """The first half, among all the headline rows."""
+        return self.sampled & ~self._is_held_back
+
+    @cached_property
+    def link_scale(self) -> LinkScale:
+        output = self.rows.output(self.model)[self.sampled]
+        return self.study.link_scale(self.model, output, self.rows.cases.rows(self.sampled))
+
+    @cached_property
+    def _before(self) -> Floats:
+        return self.study.regrets_with(self.model, self.rows.output(self.model))
+
+    def gain(self, output: Floats) -> Estimate:
+        """What these outputs would earn over the model's own, on all rows but the first half, for the population."""
+        is_fresh = self._is_held_back
+        cases = self.rows.cases.rows(is_fresh)
+        saved = (
+            take(self._before - self.study.regrets_with(self.model, output), is_fresh) * self.study.headline.population
+        )
+        total = scoring.mean(saved, cases.weight)
+        estimate = normal(total.value, cases.standard_error(total.influence))
+        return Tails.of(saved * cases.weight / cases.total).widen(estimate) if saved.any() else estimate

@@ -8,24 +8,104 @@ from itertools import chain, compress
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
 
-from reportgen.data.cases import Rows
+from reportgen.data.cases import Labels, Weighted
 from reportgen.data.load import Data
-from reportgen.measure.actions import Actions
-from reportgen.measure.eval_set import EvalSet, Measured
-from reportgen.measure.lens import Lens
-from reportgen.measure.losses import Loss
-from reportgen.models.baselines import Baselines
-from reportgen.models.lineup import Lineup
+from reportgen.measure.eval_set import EvalSet, Measured, Scored
+from reportgen.models.lineup import Baselines, Lineup
+from reportgen.models.scores import Predictor
 from reportgen.numerals import plain
 from reportgen.results.definitions import Catalogue
 from reportgen.results.records import Appearance, BudgetInfo, Evidence, Finding, LossKind, Metric, ReviewInfo
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Floats, repeated
-from reportgen.stats.intervals import Estimate
+from reportgen.stats.arrays import Bools, Floats, repeated, sum_by
+from reportgen.stats.intervals import Estimate, normal, on_log_scale
+from reportgen.stats.segment_search import Channel
 from reportgen.summary.batches import Batches
-from reportgen.summary.counts import Count, Cuts
+from reportgen.summary.counts import Cells, Count, Cuts
 from reportgen.summary.rows import Numbering, ScoredRows, Sizes
+from reportgen.summary.sums import Sums
+
+
+class Actions(NamedTuple):
+    """`loss` is each row's regret against the right answer, which is NaN without a label. None does not apply."""
+
+    score: Floats | None
+    action: NDArray[Any] | None
+    loss: Floats | None
+
+
+# Certainty has no log-odds.
+NEARLY_NEVER = 1e-6
+
+
+@dataclass(frozen=True)
+class LinkScale(ABC):
+    """For one model. `output` and `cases` are a sample of the headline rows."""
+
+    predictor: Predictor
+    output: Floats
+    cases: Labels
+
+    @abstractmethod
+    def channels(self) -> list[Channel]: ...
+
+    @abstractmethod
+    def moved(self, output: Floats, channel: str, step: float) -> Floats:
+        """Any rows' outputs, with this added to their scores on the channel's scale."""
+
+    def score(self, output: Floats) -> Floats:
+        """On the scale of the one channel."""
+        return output
+
+    def recalibrated(self, output: Floats, lines: dict[str, tuple[float, float]]) -> Floats:
+        """Probabilities, after each channel's intercept and slope."""
+        raise NotImplementedError
+
+    @property
+    def no_extras(self) -> Floats:
+        return np.empty((len(self.cases), 0))
+
+
+def log_odds(probability: Floats) -> Floats:
+    clipped: Floats = logit(probability.clip(NEARLY_NEVER, 1 - NEARLY_NEVER))
+    return clipped
+
+
+@dataclass(frozen=True)
+class Loss:
+    """One model's loss at one rule of decision, on any rows."""
+
+    kind: LossKind
+    # From the model's output on some rows.
+    of_rows: Callable[[Floats, Labels], Floats]
+
+    def totals(self, rows: ScoredRows, output: Floats) -> Cells | Sums:
+        losses = self.of_rows(output, rows.cases)
+        if self.kind in ("error", "balanced_error"):
+            return Cells.of(rows, losses > 0, 2)
+        return Sums.of(rows, {"loss": losses})
+
+    def estimate(self, totals: Cells | Sums) -> Estimate:
+        """Takes the merged `totals` of a set."""
+        if isinstance(totals, Cells):
+            counts = totals.counts
+            return counts.proportion(counts.values > 0, error_weights(self.kind, counts))
+        return Scored.of(totals.mean("loss"), on_log_scale if self.kind == "squared_error" else normal).estimate
+
+
+def class_shares(rows: Weighted, classes: int = 0) -> Floats:
+    return sum_by(rows.classes, rows.weight, classes) / rows.total
+
+
+def error_weights(kind: LossKind, rows: Weighted) -> Floats:
+    """Gives what a mistake on each row counts for in an error rate. Balanced, every class counts the same in all."""
+    if kind != "balanced_error":
+        return repeated(1.0, len(rows))
+    shares = class_shares(rows)
+    return 1 / (np.count_nonzero(shares) * shares[rows.classes])
 
 
 class Words(NamedTuple):
@@ -92,7 +172,7 @@ class Study(ABC):
         return self.data.headline if self.has_labels else self.data.waiting_key(self.data.headline)
 
     @cached_property
-    def samples(self) -> Mapping[str, EvalSet]:
+    def eval_sets(self) -> Mapping[str, EvalSet]:
         """The labelled rows of each set."""
         return {name: self.at(Place(name)) for name in self.data.sets}
 
@@ -182,7 +262,7 @@ class Study(ABC):
             if not isinstance(record, Metric) or record.value is None:
                 yield record
                 continue
-            eval_set = {**self.waiting, **self.samples}[record.dataset]
+            eval_set = {**self.waiting, **self.eval_sets}[record.dataset]
             rows = len(self.rows_of(eval_set))
             if rows == eval_set.sizes.rows:
                 yield record
@@ -214,11 +294,11 @@ class Study(ABC):
         if not self.data.is_streamed or self.spec.quantile:
             return self
 
-        def as_rows(name: str) -> Rows:
+        def as_rows(name: str) -> Labels:
             sizes = self.numberings[Place(name)].sizes
             if not self.data.target.names:
-                return Rows(np.array([sizes.target_mean]), np.array([sizes.total]), {})
-            return Rows(np.arange(len(sizes.class_rows)) * 1.0, sizes.class_weights[0], {})
+                return Labels(np.array([sizes.target_mean]), np.array([sizes.total]), {})
+            return Labels(np.arange(len(sizes.class_rows)) * 1.0, sizes.class_weights[0], {})
 
         sets = {name: replace(each, cases=as_rows(name)) for name, each in self.data.sets.items()}
         learnt = {each.name: each for each in self.baselines.constants(self.spec, replace(self.data, sets=sets))}
@@ -273,15 +353,15 @@ class Study(ABC):
         return self.spec.breakdown.loss
 
     @abstractmethod
-    def loss(self, model: str, output: Floats, rows: Rows, *, training: bool) -> Loss | None:
+    def loss(self, model: str, output: Floats, rows: Labels, *, training: bool) -> Loss | None:
         """The breakdown's loss, with its rule set on these rows. None when it needs training rows and these are not."""
 
     @abstractmethod
-    def loss_on(self, model: str, sample: Any) -> Loss | None:
+    def loss_on(self, model: str, eval_set: Any) -> Loss | None:
         """As `loss`, with its rule set on a set's counts."""
 
     @abstractmethod
-    def paid_loss(self, model: str, output: Floats, rows: Rows) -> Loss:
+    def paid_loss(self, model: str, output: Floats, rows: Labels) -> Loss:
         """What the spec's costs charge for each row's error, with the rule set on these training rows."""
 
     def loss_of_truth(self) -> Loss:
@@ -289,7 +369,7 @@ class Study(ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def actions(self, sample: Any, model: str, evidence: Evidence) -> Callable[[ScoredRows], Actions]:
+    def actions(self, eval_set: Any, model: str, evidence: Evidence) -> Callable[[ScoredRows], Actions]:
         """Gives what the model does with each row, as `evidence` counts it. Batches must be given in order."""
 
     @abstractmethod
@@ -301,9 +381,9 @@ class Study(ABC):
         """As `regrets`, for the headline rows in hand, if the model had this output on them."""
 
     @abstractmethod
-    def lens(self, model: str, output: Floats, cases: Rows) -> Lens: ...
+    def link_scale(self, model: str, output: Floats, cases: Labels) -> LinkScale: ...
 
-    def readjusted(self, model: str, output: Floats, rows: Bools, lens: Lens) -> Floats:
+    def readjusted(self, model: str, output: Floats, rows: Bools, link_scale: LinkScale) -> Floats:
         """Corrected outputs, all moved as far as the decision's rule would move on these rows."""
         return output
 
@@ -312,13 +392,13 @@ class Study(ABC):
         return None
 
     @abstractmethod
-    def label_doubts(self, sample: Any, model: str, rows: ScoredRows) -> Floats | None:
+    def label_doubts(self, eval_set: Any, model: str, rows: ScoredRows) -> Floats | None:
         """Gives a doubt from 0 to 1 for each of a labelled set's rows, or None if the model's outputs cannot tell."""
 
     @abstractmethod
-    def truth_for_users(self, rows: Rows) -> Any:
+    def truth_for_users(self, rows: Labels) -> Any:
         """The first argument of an own metric."""
 
     @abstractmethod
-    def predictions_for_users(self, sample: Any, model: str, rows: ScoredRows, *, as_decisions: bool) -> Any:
+    def predictions_for_users(self, eval_set: Any, model: str, rows: ScoredRows, *, as_decisions: bool) -> Any:
         """The second argument of an own metric."""

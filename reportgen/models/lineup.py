@@ -1,37 +1,100 @@
 """Every model and baseline of an audit, scored on the rows that they share."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
-from reportgen.data.cases import Rows
+from reportgen.data.cases import Labels
 from reportgen.data.dependence import with_unit
 from reportgen.data.load import Data
 from reportgen.data.sets import shared_rows
 from reportgen.errors import Problem, Problems, Refused, message_of, redacted
-from reportgen.models.baselines import Baselines
-from reportgen.models.fitting import train_predictor
-from reportgen.models.model_objects import ModelObjects
-from reportgen.models.modelling import Modelling
+from reportgen.models.estimators import Modelling
+from reportgen.models.fitting import on_scale_of_spec, train_predictor
+from reportgen.models.imported import build_estimator
 from reportgen.models.recipe import Recipe
+from reportgen.models.saved.loading import Saved, from_python, load_saved
 from reportgen.models.saved.scoring import score_fitted
 from reportgen.models.scores import Predictor
 from reportgen.models.workers import Workers
 from reportgen.processes import raise_if_stopped
+from reportgen.spec.importing import modules_beside
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import NEVER, Model
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Floats, take
+from reportgen.stats.arrays import Bools, Floats, repeated, take
+
+
+class Baselines(ABC):
+    """The linear baseline is a logistic regression unless the task names another."""
+
+    linear_name: ClassVar[str] = "logistic_baseline"
+
+    def linear_estimator(self) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(max_iter=1000)
+
+    @abstractmethod
+    def constants(self, spec: Spec, data: Data) -> Iterator[Predictor]:
+        """The baselines that look at no features."""
+
+
+def set_to_learn_from(data: Data) -> str | None:
+    """The labelled set that gives a constant its value. Taken from the evaluated rows, it is only harder to beat."""
+    return next((name for name in ("train", "dev", data.headline) if name in data.sets), None)
+
+
+def constant_outputs(data: Data, learnt_on: str, constant_of: Callable[[Labels], Floats]) -> dict[str, Floats]:
+    """A constant's output on every set. A cross-validated row gets the constant of the other folds."""
+    learnt = data.sets[learnt_on].cases
+    outputs = {}
+    for key, each in data.scored.items():
+        fold = each.cases.fold
+        if fold is None:
+            outputs[key] = repeated(constant_of(learnt), len(each.cases))
+        else:
+            by_fold = np.array([constant_of(learnt.rows(fold != number)) for number in range(fold.max() + 1)])
+            outputs[key] = by_fold[fold]
+    return outputs
+
+
+@dataclass(frozen=True)
+class ModelObjects:
+    estimators: dict[str, Any]
+    fitted: dict[str, Saved]
+    modelling: Modelling
+
+
+def build_models(
+    loaded: LoadedSpec, supplied: Mapping[str, Any], modelling: Modelling, problems: Problems
+) -> ModelObjects:
+    """`supplied` are the fitted models that were passed from Python."""
+    estimators = {}
+    fitted = {}
+    for name, model in loaded.spec.models.items():
+        with problems.gather():
+            if name in supplied:
+                fitted[name] = from_python(on_scale_of_spec(supplied[name], model), modelling)
+            elif model.estimator is not None:
+                with modules_beside(loaded.origin.modules_folder):
+                    estimators[name] = on_scale_of_spec(build_estimator(loaded, name, modelling), model)
+            elif model.file is not None:
+                with modules_beside(loaded.origin.modules_folder):
+                    fitted[name] = load_saved(loaded, name, modelling)
+    return ModelObjects(estimators, fitted, modelling)
 
 
 @dataclass(frozen=True)
 class ScoredSet:
     """`kept` marks the rows of the data that every model scored, to which the rest is cut."""
 
-    cases: Rows
+    cases: Labels
     outputs: dict[str, Floats]
     kept: Bools
 

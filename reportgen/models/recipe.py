@@ -1,22 +1,218 @@
-"""Everything that is learnt from training rows, in one step that every fold and refit repeats."""
+"""Everything that is learnt from training rows, in one place, so that a refit repeats it."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportgen.data.cases import Labels
+from reportgen.data.table import class_key
+from reportgen.data.target import Target
 from reportgen.errors import message_of
-from reportgen.models.estimators import gives_margins
-from reportgen.models.modelling import Modelling
-from reportgen.models.own_columns import OwnColumns, is_pipeline
-from reportgen.models.selection import candidate_sizes, choose_subsets
-from reportgen.models.training_rows import Encoder, Training
+from reportgen.models.estimators import Modelling, gives_margins
 from reportgen.models.weights import Weighting, weighting_of
 from reportgen.spec.models import Balance, Method, Selection
 from reportgen.stats.arrays import Bools, Floats, Ints, sum_by
-from reportgen.stats.dealing import deal_folds
+from reportgen.stats.dealing import deal_at_random, deal_folds
+from reportgen.stats.selection import Design, backward, forward
+
+# Training rows, and their encoding as numbers.
+
+
+MOST_CATEGORIES = 100
+
+
+class Encoder:
+    """Numbers are imputed and scaled, and the rest are one-hot.
+
+    It passes arrays on: given DataFrames, scikit-learn spends more time checking them than a small fit takes.
+    """
+
+    def __init__(self, is_number: Bools) -> None:
+        from sklearn.impute import SimpleImputer
+        from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+        self.is_number = is_number
+        self.scaler = StandardScaler()
+        self.imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+        self.one_hot = OneHotEncoder(
+            handle_unknown="infrequent_if_exist", max_categories=MOST_CATEGORIES, sparse_output=False
+        )
+
+    def transform(self, features: pd.DataFrame, *, fit: bool = False) -> Floats:
+        def through(step: Any, values: Any) -> Any:
+            return step.fit_transform(values) if fit else step.transform(values)
+
+        parts = []
+        if self.is_number.any():
+            numbers = features.iloc[:, self.is_number].to_numpy(np.float64)
+            parts.append(through(self.scaler, through(self.imputer, numbers)))
+        keys = [_keys(column) for _, column in features.iloc[:, ~self.is_number].items()]
+        if keys:
+            parts.append(through(self.one_hot, np.column_stack(keys)))
+        return np.hstack(parts)
+
+    def rows_by_level(self, features: pd.DataFrame, number: int) -> tuple[list[int], list[int]]:
+        """A training row for each level of this category: of those that have a column, in order, and of the rare."""
+        keys = pd.Series(_keys(features.iloc[:, ~self.is_number].iloc[:, number]), dtype=object).drop_duplicates()
+        levels = pd.Index(self.one_hot.categories_[number], dtype=object)
+        rows = keys.index[pd.Index(keys, dtype=object).get_indexer(levels)]
+        infrequent = self.one_hot.infrequent_categories_[number]
+        is_rare = levels.isin([] if infrequent is None else infrequent)
+        return rows[~is_rare].tolist(), rows[is_rare].tolist()
+
+
+def _keys(column: pd.Series) -> Any:
+    """So that the order of the encoded columns, and with it a seeded fit, does not depend on spelling."""
+    codes, cells = pd.factorize(column)
+    return np.array([*(class_key(str(cell)) for cell in cells), np.nan], object)[codes]
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """The fitted encoder, the rows that it was fitted on, and the feature behind each column."""
+
+    encoder: Encoder
+    x: Floats
+    feature_of: Ints
+
+
+@dataclass(frozen=True)
+class Training:
+    features: pd.DataFrame
+    rows: Labels
+    target: Target
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def classes(self) -> int:
+        """How many the task has, which these rows may not all show."""
+        return len(self.target.names)
+
+    @property
+    def strata(self) -> Ints:
+        return self.target.strata(self.rows.truth)
+
+    def take(self, keep: Bools | Ints) -> "Training":
+        return Training(self.features.iloc[keep], self.rows.rows(keep), self.target)
+
+    def deal(self, share: float, seed: list[int]) -> Bools:
+        """A random share of the rows, with classes in proportion and groups whole."""
+        part = deal_at_random(self.strata, self.rows.group, [share, 1 - share], np.random.default_rng(seed))
+        return np.equal(part, 0)
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        is_number = (self.features.dtypes == np.float64).to_numpy()
+        encoder = Encoder(is_number)
+        x = encoder.transform(self.features, fit=True)
+        numbers = np.flatnonzero(is_number)
+        categories = np.flatnonzero(~is_number)
+        gaps = self.features.iloc[:, numbers].isna().any().to_numpy(dtype=bool)
+        levels = self.features.iloc[:, categories].nunique(dropna=False).to_numpy(dtype=np.intp)
+        # The encoder gives the numbers, then an indicator for each that has gaps, then each category's levels.
+        feature_of = np.concatenate([numbers, numbers[gaps], np.repeat(categories, levels.clip(max=MOST_CATEGORIES))])
+        assert len(feature_of) == x.shape[1]
+        return Encoded(encoder, x, feature_of)
+
+
+def is_pipeline(estimator: Any) -> bool:
+    """Also a search, a calibration or an ensemble around one."""
+    nested = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    return any(hasattr(each, "steps") for each in (estimator, *nested))
+
+
+@dataclass(frozen=True)
+class OwnColumns:
+    """It takes an encoder's place. A pipeline names its columns, so one that is left out is held constant instead."""
+
+    constants: dict[str, Any]
+
+    @classmethod
+    def keeping(cls, features: pd.DataFrame, kept: tuple[int, ...]) -> "OwnColumns":
+        left_out = features.drop(columns=features.columns[list(kept)])
+        return cls({str(name): next(iter(column.mode()), np.nan) for name, column in left_out.items()})
+
+    def transform(self, features: pd.DataFrame) -> pd.DataFrame:
+        frame = features.reset_index(drop=True)
+        for name, value in self.constants.items():
+            frame[name] = value
+        return frame.infer_objects()
+
+
+# Feature selection on training rows, in the user's own features.
+
+
+PATH_STEPS = 60
+# The path ends at this fraction of the penalty that keeps every feature out.
+PATH_DEPTH = 0.01
+
+
+def candidate_sizes(features: int) -> list[int]:
+    """
+    >>> candidate_sizes(19), candidate_sizes(2000)
+    ([1, 2, 3, 4, 6, 9, 13, 19], [1, 2, 5, 13, 29, 68, 159, 369, 860, 2000])
+    """
+    if features <= 8:
+        return list(range(1, features + 1))
+    return sorted(set(np.geomspace(1, features, 9 if features < 30 else 10).round().astype(int).tolist()))
+
+
+def design_of(training: Training) -> Design:
+    targets = training.target.as_columns(training.rows.truth)
+    return Design.of(training.encoded.x, targets, training.rows.weight, training.encoded.feature_of)
+
+
+def lasso_path(design: Design) -> tuple[Floats, Floats]:
+    """Falling penalties, as fractions of the first, and each feature's coefficient at each.
+
+    A feature of several columns, or for several classes, shows the size of its largest coefficient.
+    """
+    from sklearn import linear_model
+    from sklearn.exceptions import ConvergenceWarning
+
+    y = design.y[:, 0] if design.y.shape[1] == 1 else design.y
+    with warnings.catch_warnings():
+        # The end of the path converges slowly, and only the order of entry matters.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fractions = np.geomspace(1, PATH_DEPTH, PATH_STEPS)
+        strongest = max(float(np.linalg.norm(design.x.T @ design.y, axis=1).max()), 1e-12) / len(y)
+        _, path, _ = linear_model.lasso_path(design.x, y, alphas=strongest * fractions, max_iter=200)
+    path = path.reshape(-1, design.x.shape[1], PATH_STEPS)
+    blocks = [path[:, columns].reshape(-1, PATH_STEPS) for columns in design.columns]
+    return fractions, np.array([np.abs(block).max(axis=0) if len(block) > 1 else block[0] for block in blocks])
+
+
+def lasso_order(path: Floats) -> list[int]:
+    """The features that enter the path, first in first."""
+    active = np.abs(path) > 1e-12
+    entry = active.argmax(axis=1)
+    order = np.lexsort((-np.abs(path[np.arange(len(path)), entry]), entry))
+    return [int(each) for each in order if active[each].any()]
+
+
+def choose_subsets(training: Training, method: Method, sizes: Sequence[int]) -> list[tuple[int, ...]]:
+    """For each size, the positions of the features that the method keeps."""
+    design = design_of(training)
+    orders: dict[int, Sequence[int]] = {}
+    if method == "lasso":
+        order = lasso_order(lasso_path(design)[1])
+        orders = {size: order[:size] for size in range(1, len(order) + 1)}
+    elif method == "backward":
+        orders = backward(design)
+    elif method != "k_best":
+        orders = forward(design, floating=method == "forward_backward")
+    return design.subsets(orders, sizes)
+
+
+# Everything that is learnt from training rows, in one step that every fold and refit repeats.
+
 
 INNER_FOLDS = 5
 

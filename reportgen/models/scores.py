@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from reportgen.data.cases import Binary, Cases
+from reportgen.data.cases import Binary, BinaryLabels
 from reportgen.errors import Caveat
-from reportgen.models.modelling import OutputKind
+from reportgen.models.estimators import OutputKind
 from reportgen.models.recipe import Fitted, Recipe
 from reportgen.spec.models import NEVER, Model
 from reportgen.stats.arrays import Floats, Ints
@@ -83,7 +83,7 @@ class Predictor:
             return probability
         return 1 - output if lower else output
 
-    def scores(self, output: Floats, cases: Cases) -> Floats:
+    def scores(self, output: Floats, cases: BinaryLabels) -> Floats:
         """Gives the values that rank the rows, in which higher always means "act"."""
         if not (self.has_probabilities and self.ranks_by_gain):
             return -output if self.options.direction == "lower" else output
@@ -92,7 +92,7 @@ class Predictor:
         # A row whose amount is not yet known has no expected gain, and comes last.
         return np.nan_to_num(gain, nan=np.finfo(float).min)
 
-    def probability_or_score(self, output: Floats, cases: Cases) -> Floats:
+    def probability_or_score(self, output: Floats, cases: BinaryLabels) -> Floats:
         return self.probability(output) if self.has_probabilities else self.scores(output, cases)
 
     def pinned(self, threshold: float) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
-from reportgen.models.wrappers import ENSEMBLES, SEARCHES, is_a
+from reportgen.models.estimators import ENSEMBLES, SEARCHES, is_a
 from reportgen.stats.arrays import Floats
 
 WEIGHT = "sample_weight"

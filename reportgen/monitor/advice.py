@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.monitor.history import History, Night
-from reportgen.monitor.terms import meaningful_lines
+from reportgen.monitor.history import History, Night, meaningful_lines
 from reportgen.results.judged import Gate, Verdict
 from reportgen.results.records import Evidence, Metric
 from reportgen.stats.arrays import Floats

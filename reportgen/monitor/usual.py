@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.monitor.chance import is_near_chance, lead_over_chance, skill_of
-from reportgen.monitor.history import History, Night
+from reportgen.monitor.history import History, Night, is_near_chance, lead_over_chance, skill_of
 from reportgen.results.judged import Gate, GateRule, UsualRange
 from reportgen.results.records import Evidence, Metric
 from reportgen.stats.intervals import Z

@@ -1,9 +1,14 @@
-"""What the parts around the sections show: the contents, the warnings and the appendix."""
+"""What the parts around the sections show, and the models, colours and columns that several sections share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
+from reportgen.results.records import Setting
+
+# What the parts around the sections show: the contents, the warnings and the appendix.
+
 
 TRAINING_SETS = ("train", "train_dev")
 # A note names this many models, and counts any more.
@@ -91,3 +96,149 @@ def _skips(results: Results) -> list[Skip]:
         who = names if len(names) <= MOST_NAMED else [f"{len(names)} models"]
         skips.append(Skip(", ".join([section.replace("_", " ").capitalize(), *who]), reason))
     return skips
+
+
+# Each model's colour and dash, the same in every chart and table.
+
+
+class Look(NamedTuple):
+    colour: str
+    dash: tuple[int, ...]
+
+
+SOLID = (1, 0)
+# From Okabe and Ito's and Tol's colour-blind-safe sets. Seven colours and five dashes give 35 distinct pairs.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#332288", "#56B4E9")
+DASHES = (SOLID, (7, 2), (2, 2), (8, 2, 2, 2), (4, 4))
+BASELINES = {
+    "logistic_baseline": Look("#5B6470", (5, 3)),
+    "linear_baseline": Look("#5B6470", (5, 3)),
+    "mean_baseline": Look("#8D96A1", (3, 5)),
+    "all_positive": Look("#8D96A1", (1, 3)),
+    "all_negative": Look("#8D96A1", SOLID),
+    "majority_baseline": Look("#8D96A1", (3, 5)),
+}
+# For lines that are not models (classes, features, methods), in colours that no model has.
+PALETTE = tuple(
+    Look(colour, DASHES[number % len(DASHES)])
+    for number, colour in enumerate(("#1B2430", "#BB5566", "#44AA99", "#B58900", "#882255", "#6699CC", "#117733"))
+)
+ALARM = "#B3261E"
+FAINT = Look("#C5CBD2", SOLID)
+
+
+def highlighted(labels: Iterable[str]) -> dict[str, Look]:
+    """The first few labels get a look of their own. The rest are drawn faintly."""
+    return dict(zip(labels, PALETTE, strict=False))
+
+
+def looks(setting: Setting) -> dict[str, Look]:
+    names = [model.name for model in setting.models if model.role == "model"]
+    return {name: Look(COLOURS[i % len(COLOURS)], DASHES[i % len(DASHES)]) for i, name in enumerate(names)} | BASELINES
+
+
+def shade(colour: str, strength: float) -> str:
+    """
+    >>> shade("#0000FF", 0.2)
+    '#CCCCFF'
+    """
+    return "#" + "".join(f"{round(255 - strength * (255 - part)):02X}" for part in bytes.fromhex(colour[1:]))
+
+
+def legible(colour: str) -> str:
+    """The colour, darkened until small text in it can be read on a pale ground.
+
+    >>> legible("#14497A"), legible("#FFD700")
+    ('#14497A', '#766400')
+    """
+    parts = [part / 255 for part in bytes.fromhex(colour[1:])]
+    # At this luminance, the contrast with our palest grounds is still over 4.5.
+    while _luminance(parts) > 0.14:
+        parts = [0.95 * part for part in parts]
+    return "#" + "".join(f"{round(255 * part):02X}" for part in parts)
+
+
+def _luminance(parts: list[float]) -> float:
+    """WCAG's relative luminance of red, green and blue from 0 to 1."""
+    weights = (0.2126, 0.7152, 0.0722)
+    return sum(weight * ((part + 0.055) / 1.055) ** 2.4 for weight, part in zip(weights, parts, strict=True))
+
+
+MOST_MODELS = 12
+
+
+def shortlisted(results: Results) -> Results:
+    """The results as the sections show them: the leading models, the baselines, and any that a section is about."""
+    own = [model.name for model in results.setting.models if model.role == "model"]
+    if len(own) <= MOST_MODELS:
+        return results
+    best_first = list(dict.fromkeys([*(name for name in results.verdict.leaderboard if name in own), *own]))
+    needed = {results.subject, *results.front_runners, *(each.model for each in results.scenarios)}
+    for kind in {curve.kind for curve in results.curves}:
+        # A chart that only some models have keeps the best of them.
+        drawn = {curve.model for curve in results.drawn(kind)}
+        needed.update([name for name in best_first if name in drawn][:1])
+    hidden = set(best_first[MOST_MODELS:]) - needed
+
+    models = tuple(model for model in results.setting.models if model.name not in hidden)
+    verdict = {
+        "leaderboard": tuple(name for name in results.verdict.leaderboard if name not in hidden),
+        "comparisons": tuple(each for each in results.verdict.comparisons if each.versus not in hidden),
+    }
+    changes = {
+        "setting": results.setting.model_copy(update={"models": models}),
+        "verdict": results.verdict.model_copy(update=verdict),
+        "curves": tuple(curve for curve in results.curves if curve.model not in hidden),
+    }
+    shown = results.model_copy(update=changes)
+    if results.explorer is None:
+        return shown
+    explored = tuple(model for model in results.explorer.models if model.name not in hidden)
+    return shown.model_copy(update={"explorer": results.explorer.model_copy(update={"models": explored})})
+
+
+class Column(NamedTuple):
+    metric: str
+    heading: str
+
+
+def columns(results: Results, wanted: Iterable[str | tuple[str, str]]) -> list[Column]:
+    """Each is a metric, headed by its label, or a metric and its heading."""
+    figures = Figures(results.setting)
+    return [Column(each, figures.label(each)) if isinstance(each, str) else Column(*each) for each in wanted]
+
+
+def before_the_shift(results: Results, metrics: Iterable[str]) -> list[Column]:
+    """Columns that describe a regression's predictions as they come, and say so if the decision shifts them."""
+    qualifier = ", unshifted" if results.setting.shifts_predictions else ""
+    return [Column(metric, heading + qualifier) for metric, heading in columns(results, metrics)]
+
+
+def leaderboard(results: Results, wanted: Iterable[str | tuple[str, str]]) -> dict[str, Any]:
+    """The view of page one's table. The deciding metric always comes first, so it is not among the columns."""
+    setting = results.setting
+    shown = _chosen_columns(results) or columns(results, [*wanted, *list(setting.own_metrics)[:1]])
+    return {
+        "columns": [each for each in shown if each.metric != setting.decide_by],
+        "own_models": [model.name for model in setting.models if model.role == "model"],
+    }
+
+
+def _chosen_columns(results: Results) -> list[Column]:
+    """A column that is not the decision's own says so."""
+    setting = results.setting
+
+    def qualifier(metric: str) -> str:
+        definition = setting.define(metric)
+        if setting.shifts_predictions and definition.moves_with_shift:
+            return ", unshifted"
+        return ", budget aside" if setting.budget and definition.ignores_budget else ""
+
+    return [
+        Column(metric, heading.removesuffix(" within the budget") + qualifier(metric))
+        for metric, heading in columns(results, setting.chosen_metrics)
+    ]
+
+
+def models_drawn(results: Results, kind: str) -> list[str]:
+    return [curve.model for curve in results.drawn(kind)]

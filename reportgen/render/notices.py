@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from reportgen.lines import Line, Tone
-from reportgen.numerals import count, plain
-from reportgen.phrases import day_and_month, period
+from reportgen.errors import Line, Tone
+from reportgen.numerals import count, day_and_month, period, plain
 from reportgen.results.judged import Gate, Results
 from reportgen.verdict.decision import Decision
 

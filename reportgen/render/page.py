@@ -15,12 +15,11 @@ from reportgen.errors import Broken, redacted
 from reportgen.numerals import written_for
 from reportgen.render import frame
 from reportgen.render.charts.plot import Chart
-from reportgen.render.charts.slots import ChartSlots
-from reportgen.render.download import with_download
+from reportgen.render.charts.svg import ChartSlots
 from reportgen.render.environment import render, with_fonts
-from reportgen.render.looks import PALETTE, highlighted, legible, looks
+from reportgen.render.exports import with_download
+from reportgen.render.frame import PALETTE, highlighted, legible, looks, shortlisted
 from reportgen.render.notices import GATE_WORDS, STATUS_WORDS, badge_of, days_judged, same_advice, worst_first
-from reportgen.render.shortlist import shortlisted
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
 

@@ -6,7 +6,7 @@ from itertools import chain
 from math import inf
 from typing import Literal, NamedTuple
 
-from reportgen.results.record import Record
+from reportgen.results.details import Record
 from reportgen.results.records import ESTIMATE, Evidence, Finding, Metric, Provenance
 
 FORMAT = 3

@@ -7,14 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, InstanceOf
 
-from reportgen.facts import Fact, worded
-from reportgen.numerals import DEFAULT_LOCALE, percent, plain
-from reportgen.phrases import slice_key
-from reportgen.results.definitions import COMPARISONS, Catalogue, Definition, Unit
-from reportgen.results.explorer import Explorer
-from reportgen.results.mistakes import Example, Segment
-from reportgen.results.record import Record
-from reportgen.results.task_facts import TaskFacts
+from reportgen.numerals import DEFAULT_LOCALE, Fact, percent, plain, slice_key, worded
+from reportgen.results.definitions import COMPARISONS, Catalogue, Definition, TaskFacts, Unit
+from reportgen.results.details import Example, Explorer, Record, Segment
 
 # Measured on labelled rows as audited, measured again under a scenario, or estimated for rows without labels.
 # A missing row is never stored: it is what a look-up gives when there is no such row.

@@ -1,7 +1,10 @@
-"""Reading and writing `results.json`."""
+"""Reading and writing `results.json`, and bringing that of an earlier format up to the present one."""
 
 import json
+import re
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,130 @@ from pydantic import ValidationError
 from reportgen.errors import Problem, Refused
 from reportgen.results.definitions import Catalogue
 from reportgen.results.judged import FORMAT, Results
-from reportgen.results.migrations import migrated
+
+# Bringing the JSON of an earlier format up to the present one, by adding fields and never changing one.
+#
+# Only here is old wording read for its facts.
+
+
+Content = dict[str, Any]
+
+# The parts of format 1's notes that stated a fact. A group is the fact's detail.
+FORMAT_1_FACTS = {
+    "approximate": r"approximate: (.*)",
+    "clipped": r"(.* give the true class probability 0, .*)",
+    "drifted": r"drifted",
+    "estimated": r"an estimate: (.*)",
+    "everybody": r"act on everybody",
+    "method": r"(lasso|k_best|forward|backward|forward_backward)",
+    "no_negatives": r"no negative rows",
+    "no_positives": r"no positive rows",
+    "nobody": r"act on nobody",
+    "not_separable": r"variance and data mismatch, not separable",
+    "omitted": r"(without the .* at probability 0 or 1)",
+    "optimistic": r"optimistic: (the spread is from these rows)",
+    "prevalence_shift": r"(.* against .* positive)",
+    "reference": r"(the labelers' mean error against .*)",
+    "same_decisions": r"the same decision on every row",
+    "stated": r"stated",
+    "tie_split": r"a tie was split",
+    "extremes": r"(highest in .*)",
+}
+
+
+def migrated(content: Content, catalogue: Catalogue) -> Content:
+    while content["format"] in MIGRATIONS:
+        MIGRATIONS[content["format"]](content, catalogue)
+        content["format"] += 1
+    return content
+
+
+def _to_format_2(content: Content, catalogue: Catalogue) -> None:
+    _add_facts(content, catalogue)
+    _widen_verdict(content)
+    for model in content["setting"]["models"]:
+        acts_when = model["acts_when"]
+        model["ranks_by_gain"] = acts_when.startswith("expected gain")
+        model["acts_below"] = acts_when.endswith("≤")
+    for scenario in content.get("scenarios", ()):
+        scenario["is_open"] = scenario["outcome"] == "dev_and_test_disagree"
+    if content.get("explorer"):
+        _add_slack(content["explorer"])
+
+
+def _widen_verdict(content: Content) -> None:
+    """The thresholds come from the metrics table. Format 1 did not store its advice on more data as a fact."""
+    verdict = content["verdict"]
+    setting = content["setting"]
+    place = (setting["headline"], verdict["model"])
+    values = {
+        row["metric"]: row["value"]
+        for row in content["metrics"]
+        if (row["dataset"], row.get("model")) == place and not row.keys() & {"slice", "versus", "variant"}
+    }
+    verdict["threshold"] = values.get("threshold")
+    verdict["cut"] = values.get("threshold_within_budget" if setting["budget"] else "threshold")
+    verdict["more_data"] = "unknown"
+    verdict["used_dev"] = verdict["picked_on"] != setting["headline"]
+
+
+def _add_slack(explorer: Content) -> None:
+    """One bound for all models, in weight, becomes each model's own. An amount can be off by a whole step."""
+    coarseness = explorer["coarseness"]
+
+    def slack(parts: list[Content]) -> list[float]:
+        steps = [[_largest_step(each) for each in part.get("amounts", ())] for part in parts]
+        amounts = [sum(by_part) if coarseness else 0.0 for by_part in zip(*steps, strict=True)]
+        return [coarseness, coarseness, *amounts]
+
+    for model in explorer["models"]:
+        model["slack"] = slack(model["parts"])
+        model["tuning_slack"] = [slack([each]) for each in model["tuning"] if each.get("amounts")]
+
+
+def _largest_step(running: list[float]) -> float:
+    return max((abs(after - before) for before, after in pairwise(running)), default=0.0)
+
+
+def _add_facts(content: Content, catalogue: Catalogue) -> None:
+    """A row gains its `facts`, which were in its note, and its `basis`, which was in its variant."""
+    moved = [row for move in content.get("moves", ()) for row in (move["before"], move["change"])]
+    for row in content["metrics"] + moved:
+        if facts := _facts_in(row.get("note", "")):
+            row["facts"] = dict(facts)
+        definition = catalogue.metrics.get(row["metric"])
+        if row.get("variant") and not (definition and definition.variant):
+            row["basis"] = "estimate" if row["variant"] == "estimate" else "scenario"
+
+
+# A table has thousands of rows and a handful of distinct notes.
+@lru_cache(maxsize=1024)
+def _facts_in(note: str) -> tuple[tuple[str, str], ...]:
+    found = []
+    for part in note.split("; "):
+        for fact, pattern in FORMAT_1_FACTS.items():
+            if match := re.fullmatch(pattern, part):
+                found.append((fact, "".join(match.groups())))
+    return tuple(found)
+
+
+def _to_format_3(content: Content, _: Catalogue) -> None:
+    """The status says what the gates of that night said. Its data was not checked."""
+    outcomes = {gate["outcome"] for gate in content.get("gates", ())}
+    has_labels = content["verdict"]["outcome"] != "awaiting_labels"
+    applies = {
+        "failing": "failed" in outcomes,
+        "pending": "pending" in outcomes or not has_labels,
+        "watch": "warned" in outcomes,
+        "unchecked": not outcomes,
+    }
+    content["status"] = next((status for status, does in applies.items() if does), "healthy")
+    if incident := content.get("incident"):
+        incident["rows_since"] = incident.get("began") or incident["since"]
+
+
+# By the format that each starts from.
+MIGRATIONS: dict[int, Callable[[Content, Catalogue], None]] = {1: _to_format_2, 2: _to_format_3}
 
 
 def dump_results(results: Results) -> str:

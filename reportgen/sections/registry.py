@@ -5,16 +5,12 @@ from importlib import import_module
 
 from reportgen.sections.section import Section
 
-FOLDERS = (
+MODULES = (
     "drift",
     "overview",
-    "class_overview",
-    "regression_overview",
     "what_if",
     "health",
     "worth",
-    "class_worth",
-    "regression_worth",
     "budget",
     "requirement",
     "review",
@@ -22,10 +18,7 @@ FOLDERS = (
     "scenarios",
     "comparison",
     "baselines",
-    "class_baselines",
-    "regression_baselines",
     "ranking",
-    "class_ranking",
     "classes",
     "residuals",
     "slices",
@@ -45,7 +38,13 @@ FOLDERS = (
     "checks",
     "changes",
 )
-SECTIONS: tuple[Section, ...] = tuple(import_module(f"reportgen.sections.{folder}").SECTION for folder in FOLDERS)
+SECTIONS: tuple[Section, ...] = tuple(
+    section
+    for module in MODULES
+    # A module may have a section for each task.
+    for section in vars(import_module(f"reportgen.sections.{module}")).values()
+    if isinstance(section, Section)
+)
 
 
 def sections_of(task: str, analyses: Collection[str]) -> list[Section]:

@@ -1,18 +1,20 @@
 """What a section declares. Every step is optional, and one that raises costs the report only this section."""
 
-from collections.abc import Callable, Iterable, Mapping
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from reportgen.errors import redacted
 from reportgen.measure.eval_set import Declaration, Measured
 from reportgen.measure.refits import Refits
-from reportgen.phrases import Option, Sentences
+from reportgen.numerals import Option, Sentences
 from reportgen.render.charts.plot import Chart
 from reportgen.results.definitions import EVERY_TASK, Definition
 from reportgen.results.judged import Results
-from reportgen.results.records import Check, Evidence, Finding, Metric, Setting
-from reportgen.verdict.audit import Audit
-from reportgen.verdict.context import RunContext
+from reportgen.results.records import Check, Evidence, Finding, Metric, Setting, Skipped
+from reportgen.verdict.audit import Audit, RunContext
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,5 +66,27 @@ class Section:
 
     @property
     def name(self) -> str:
-        """That of its folder and its template."""
+        """The name of its template."""
         return self.template or self.key
+
+
+@dataclass
+class Guard:
+    """Gathers what the report must say of the sections that raised."""
+
+    skipped: list[Skipped] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @contextmanager
+    def around(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            logging.getLogger("reportgen").debug("section %s failed", key, exc_info=True)
+            reason = f"It failed: {redacted(error)}"
+            text = f"The {key} section is missing. {reason}"
+            self.skipped.append(Skipped(section=key, reason=reason))
+            self.findings.append(Finding(level="error", code="section_failed", text=text))
+
+    def has_failed(self, key: str) -> bool:
+        return any(each.section == key for each in self.skipped)

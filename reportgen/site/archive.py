@@ -16,8 +16,7 @@ from typing import Any, NamedTuple
 from reportgen.catalogue import CATALOGUE
 from reportgen.errors import Refused
 from reportgen.files import make_folder, write_whole
-from reportgen.monitor.history import READ_BY_SLICE
-from reportgen.monitor.terms import is_same_problem
+from reportgen.monitor.history import READ_BY_SLICE, is_same_problem
 from reportgen.results.judged import PastRun, Results
 from reportgen.results.store import load_results
 from reportgen.site.entries import UNFINISHED, Entry, Failure, entry_of, reports_among

@@ -20,10 +20,10 @@ from reportgen.files import (
 )
 from reportgen.render.exports import metrics_csv
 from reportgen.sections.registry import sections_of
-from reportgen.site import holders, pages
+from reportgen.site import entries as holders
+from reportgen.site import pages
 from reportgen.site.archive import RUN, Archive, expired
-from reportgen.site.entries import Entry, counted, reports_among
-from reportgen.site.holders import Holder
+from reportgen.site.entries import Entry, Holder, counted, reports_among
 from reportgen.site.standing import Standing, is_calm
 
 progress = logging.getLogger("reportgen")

@@ -1,16 +1,46 @@
 """How an audit stands, why, and since when. The index, the bookmark, the history and the messages all say this."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
+from statistics import median_high
 from typing import NamedTuple
 
-from reportgen.phrases import in_full
+from reportgen.numerals import in_full
 from reportgen.render.notices import STATUS_WORDS
 from reportgen.site.entries import Entry, counted, last_of_each_date, reports_among
-from reportgen.site.rhythm import missed_run
+
+RECENT_RUNS = 15
+MONDAY_TO_FRIDAY = frozenset(range(5))
+
+
+def missed_run(dates: Sequence[datetime.date], today: datetime.date) -> datetime.date | None:
+    """The day on which the run after these `dates` was due, once that day is over.
+
+    >>> weekdays = [datetime.date(2026, 3, day) for day in (2, 3, 4, 5, 6)]
+    >>> [missed_run(weekdays, datetime.date(2026, 3, day)) for day in (8, 9, 10)]
+    [None, None, datetime.date(2026, 3, 9)]
+    """
+    recent = dates[-RECENT_RUNS:]
+    gaps = [(later - earlier).days for earlier, later in pairwise(recent)]
+    gap = median_high(gaps) if gaps else 1
+    weekdays = _weekdays(recent)
+    due = recent[-1] + datetime.timedelta(gap)
+    while due.weekday() not in weekdays:
+        due += datetime.timedelta(1)
+    # Months differ in length.
+    grace = gap // 10
+    return due if (today - due).days > grace else None
+
+
+def _weekdays(dates: Sequence[datetime.date]) -> frozenset[int]:
+    """Those that it runs on. Until it has seen a whole week, only a weekend may be a rest."""
+    seen = frozenset(date.weekday() for date in dates)
+    has_seen_a_week = (dates[-1] - dates[0]).days >= 6
+    return seen if has_seen_a_week else seen | MONDAY_TO_FRIDAY
+
 
 WORDS = STATUS_WORDS | {"overdue": "No run", "retired": "Retired"}
 # The statuses of a run that gave no report, or only part of one.

@@ -8,8 +8,24 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema, model_validator
 
 from reportgen.spec.document import MAX_DATASETS
-from reportgen.spec.forms import NUMBER_AS_TEXT, PERCENT, TEXT, TEXTS, Schema, any_of, mapping_of, short_for
-from reportgen.spec.values import Days, Fraction, Keys, Text, Texts, Whole, invalid, optional
+from reportgen.spec.values import (
+    NUMBER_AS_TEXT,
+    PERCENT,
+    TEXT,
+    TEXTS,
+    Days,
+    Fraction,
+    Keys,
+    Schema,
+    Text,
+    Texts,
+    Whole,
+    any_of,
+    invalid,
+    mapping_of,
+    optional,
+    short_for,
+)
 
 MAX_FOLDS = 20
 
@@ -111,7 +127,7 @@ Totals = Literal["drop", "keep"]
 Where = Annotated[dict[Text, Annotated[Texts, Field(min_length=1)]], Field(min_length=1)]
 
 
-class Dataset(Keys):
+class DatasetSpec(Keys):
     path: Text | None = optional("A file, a folder, a pattern or an address in an object store. It may hold `{date}`.")
     sql: Text | None = optional("In place of `path`, one statement that only reads. It may hold `{date}`.")
     url_env: VariableName | None = optional(
@@ -168,4 +184,4 @@ class Dataset(Keys):
         return copy
 
 
-AnyDataset = Annotated[Dataset, short_for("path", TEXT)]
+AnyDataset = Annotated[DatasetSpec, short_for("path", TEXT)]

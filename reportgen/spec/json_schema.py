@@ -4,11 +4,16 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from reportgen.spec.forms import BOOLEAN_AS_TEXT, NUMBER_AS_TEXT, Schema, any_of
-from reportgen.spec.names import NAMES_FROM
 from reportgen.spec.schema import Spec
-from reportgen.spec.values import DEFAULT_IN_WORDS
-from reportgen.spec.vocabulary import Vocabulary
+from reportgen.spec.values import (
+    BOOLEAN_AS_TEXT,
+    DEFAULT_IN_WORDS,
+    NAMES_FROM,
+    NUMBER_AS_TEXT,
+    Schema,
+    Vocabulary,
+    any_of,
+)
 
 # Pydantic leaves its own names on the limits of a type that has a validator.
 LIMIT_KEYWORDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}

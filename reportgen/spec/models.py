@@ -6,9 +6,22 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, PlainValidator, WithJsonSchema
 
 from reportgen.spec.datasets import DecimalMark, Encoding, Separator, Totals, Where
-from reportgen.spec.forms import TEXT, Shorthand, any_of, mapping_of
-from reportgen.spec.names import Threshold
-from reportgen.spec.values import Fraction, Keys, Text, Texts, Whole, as_text, invalid, optional, required
+from reportgen.spec.values import (
+    TEXT,
+    Fraction,
+    Keys,
+    Shorthand,
+    Text,
+    Texts,
+    Threshold,
+    Whole,
+    any_of,
+    as_text,
+    invalid,
+    mapping_of,
+    optional,
+    required,
+)
 
 Kind = Literal["probability", "logit", "raw", "label"]
 Method = Literal["lasso", "k_best", "forward", "backward", "forward_backward"]

@@ -1,4 +1,4 @@
-"""The keys that put a price on outcomes and a limit on actions."""
+"""The keys that put a price on outcomes and a limit on actions, and those that bind a decision."""
 
 from decimal import Decimal
 from math import isfinite, prod
@@ -6,8 +6,24 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema, model_validator
 
-from reportgen.spec.forms import NUMBER, TEXT, TEXTS, Shorthand, any_of
-from reportgen.spec.values import Fraction, Keys, Text, Whole, as_number, from_percent, invalid, optional, required
+from reportgen.spec.values import (
+    NUMBER,
+    TEXT,
+    TEXTS,
+    Fraction,
+    Keys,
+    Shorthand,
+    Text,
+    Whole,
+    any_of,
+    as_number,
+    from_percent,
+    invalid,
+    optional,
+    required,
+)
+
+# The keys that put a price on outcomes and a limit on actions.
 
 
 def _as_factors(value: Any) -> tuple[float | str, ...]:
@@ -147,4 +163,38 @@ class Scenario(Keys):
     )
     budget: Budget | None = optional(
         "Another budget, which replaces the audit's whole. `null` removes the budget.", otherwise="The audit's"
+    )
+
+
+Floor = Annotated[Fraction, Field(gt=0)]
+
+
+class Require(Keys):
+    """In the order in which they are kept when not all of them can be."""
+
+    false_positive_rate: Annotated[Fraction, Field(lt=1)] | None = optional(
+        "The largest share of the negatives that may be acted on."
+    )
+    specificity: Floor | None = optional("The least share of the negatives that must be left alone.")
+    precision: Floor | None = optional("The least share of those acted on that must be positive.")
+    recall: Floor | None = optional("The least share of the positives that must be acted on.")
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if not self.limits:
+            raise invalid("nothing is required", "write {recall: 90%}, or remove the key")
+        return self
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return {metric: limit for metric, limit in self if limit is not None}
+
+
+class Review(Keys):
+    cost: Annotated[float, Field(ge=0, lt=1e18)] = required("The price of reviewing one case.")
+    error_rate: Annotated[Fraction, Field(lt=0.5)] = optional(
+        "The share of the reviewed cases, of either class, that the reviewer gets wrong.", default=0.0
+    )
+    capacity: Budget | None = optional(
+        "The most cases that can be reviewed, written as `budget` is.", otherwise="No limit"
     )

@@ -8,8 +8,22 @@ from typing import Annotated, Any, Final, Literal, Self
 from pydantic import Field, model_validator
 
 from reportgen.spec.datasets import VariableName
-from reportgen.spec.forms import TEXT, TEXTS, OneOrList, Shorthand, short_for
-from reportgen.spec.values import Drop, Keys, Limit, Text, Texts, Whole, invalid, optional, required
+from reportgen.spec.values import (
+    TEXT,
+    TEXTS,
+    Drop,
+    Keys,
+    Limit,
+    OneOrList,
+    Shorthand,
+    Text,
+    Texts,
+    Whole,
+    invalid,
+    optional,
+    required,
+    short_for,
+)
 
 CONDITIONS: Final = ("min", "max", "beats", "max_drop")
 CROSS = " & "

@@ -6,20 +6,33 @@ from typing import Annotated, Any, Literal
 from babel.numbers import is_currency
 from pydantic import Field, PrivateAttr, field_validator
 
-from reportgen.spec.appearance import Report
 from reportgen.spec.datasets import AnyDataset, Zone
-from reportgen.spec.diagnosis import Breakdown, Reference
 from reportgen.spec.document import KeyPath
-from reportgen.spec.error_analysis import TAG, AnyTags, Searched
-from reportgen.spec.fairness import Attribute, Fairness
-from reportgen.spec.forms import TEXTS, OneOrList, short_for
 from reportgen.spec.models import Model
-from reportgen.spec.money import Amount, Amounts, AnyAmounts, Budget, Scenario
+from reportgen.spec.money import Amount, Amounts, AnyAmounts, Budget, Require, Review, Scenario
 from reportgen.spec.monitoring import Accept, AnyOwnMetric, AnySlicing, Gate, Notify, Slicing
-from reportgen.spec.names import AnalysisName, Default, TaskName, Threshold, vocabulary_in
-from reportgen.spec.operating import Require, Review
-from reportgen.spec.values import Days, Fraction, Keys, Text, Texts, Whole, invalid, optional, required
-from reportgen.spec.vocabulary import TaskKeys, Vocabulary
+from reportgen.spec.reporting import TAG, AnyTags, Attribute, Breakdown, Fairness, Reference, Report, Searched
+from reportgen.spec.values import (
+    TEXTS,
+    AnalysisName,
+    Days,
+    Default,
+    Fraction,
+    Keys,
+    OneOrList,
+    TaskKeys,
+    TaskName,
+    Text,
+    Texts,
+    Threshold,
+    Vocabulary,
+    Whole,
+    invalid,
+    optional,
+    required,
+    short_for,
+    vocabulary_in,
+)
 
 TRAINING_ROLES = ("train", "train_dev")
 ROLES = (*TRAINING_ROLES, "dev", "test")

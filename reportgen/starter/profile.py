@@ -1,23 +1,28 @@
-"""What a column's name and cells say about it."""
+"""What a column's name and cells say about it, and how its values relate to the outcome."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from reportgen.data.cells import Codes
-from reportgen.data.labels import class_key, commonest_first
 from reportgen.data.numbers import try_numbers
 from reportgen.data.score_cells import CellScores, holds_score_cells, read_score_cells
-from reportgen.data.table import MISSING, Table, words_of
+from reportgen.data.table import MISSING, Table, class_key, commonest_first, words_of
 from reportgen.errors import Refused
 from reportgen.spec.values import as_number
-from reportgen.stats.arrays import Floats
+from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.dependence import explained_share
+
+# What a column's name and cells say about it.
+
 
 # With more distinct values, numbers are a quantity and not classes.
-MOST_CLASSES = 12
+FEW_VALUES = 12
 # The words of a model's output, and those that may as well name a feature.
 SURELY_PREDICTED = r"\b(preds?|predict(?!or)\w*|forecast|y ?hat|fitted|probs?|proba|probabilit(y|ies)|logits?)\b"
 PREDICTED = rf"{SURELY_PREDICTED}|\b(estimate|confidence)\b|^(model )?scores?\b|^p \w"
@@ -74,7 +79,7 @@ class Column:
     def is_quantity(self) -> bool:
         if self.numbers is None or len(self.rows) <= 2:
             return False
-        return len(self.rows) > MOST_CLASSES or not self.is_whole
+        return len(self.rows) > FEW_VALUES or not self.is_whole
 
     @property
     def is_date(self) -> bool:
@@ -94,7 +99,7 @@ class Column:
         """As an id, a phone number or a remark does."""
         if self.numbers is not None:
             return self.is_named(IDENTIFIER) and len(self.rows) > 2
-        return len(self.rows) > max(MOST_CLASSES, self.rows.total() / 2)
+        return len(self.rows) > max(FEW_VALUES, self.rows.total() / 2)
 
 
 def profile(table: Table, name: str, *, may_hold_scores: bool = True) -> Column:
@@ -127,3 +132,81 @@ def _numbers(table: Table, name: str) -> Floats | None:
         # Numbers such as 1,234, whose size the spec has yet to settle.
         return np.full(len(table), np.inf)
     return None if is_text.any() else values
+
+
+# How a column's values relate to the outcome, whatever the column is called.
+
+
+# In fewer rows, a column may agree with the outcome by chance.
+ENOUGH_ROWS = 20
+# A direction counts when the AUC is this far from a half, and this many standard errors too.
+LEAST_LEAD = 0.1
+STANDARD_ERRORS = 3
+# A column restates the outcome when it explains this share of it.
+RESTATING = 0.95
+RESTATING_A_QUANTITY = 0.999
+
+
+def direction_of(scores: Floats, is_positive: Floats) -> Literal["higher", "lower"] | None:
+    """Whether positives clearly have the higher or the lower scores, by the Mann-Whitney test.
+
+    >>> direction_of(np.arange(40.0), np.repeat([1.0, 0.0], 20)), direction_of(np.arange(4.0), np.array([1, 1, 0, 0]))
+    ('lower', None)
+    """
+    known = ~np.isnan(scores) & ~np.isnan(is_positive)
+    label = is_positive[known] == 1
+    positives, negatives = int(label.sum()), int((~label).sum())
+    if not positives or not negatives:
+        return None
+    ranks = pd.Series(scores[known]).rank().to_numpy()
+    lead = (ranks[label].mean() - ranks[~label].mean()) / len(ranks)
+    error = ranks.std() / len(ranks) * np.sqrt(1 / positives + 1 / negatives)
+    if abs(lead) < max(LEAST_LEAD, STANDARD_ERRORS * error):
+        return None
+    return "higher" if lead > 0 else "lower"
+
+
+def beats_base_rate(fractions: Floats, is_positive: Floats) -> bool:
+    """Whether, read as probabilities, they have a better Brier score than the share of positives. Few features do."""
+    known = ~np.isnan(fractions) & ~np.isnan(is_positive)
+    label = is_positive[known]
+    return len(label) >= ENOUGH_ROWS and bool(np.mean((fractions[known] - label) ** 2) < label.var())
+
+
+def restates(column: Column, target: Column) -> bool:
+    """Whether it is the outcome in another form: recoded, rescaled, cut into classes, or filled for one class only."""
+    labelled = ~np.isnan(target.places(list(target.rows)))
+    if column.scores is not None or labelled.sum() < ENOUGH_ROWS or len(column.keys) < 2:
+        return False
+    if target.is_quantity:
+        return _follows_quantity(column, target, labelled)
+    classes = target.places(list(target.rows))[labelled].astype(np.intp)
+    if np.ptp(classes) == 0:
+        return False
+    indicators = np.equal(classes[:, None], np.unique(classes)) * 1.0
+    forms = [column.codes[labelled].astype(np.intp), np.isnan(column.places(list(column.rows)))[labelled] * 1]
+    if column.numbers is not None:
+        forms.append(_cut_like(column.numbers[labelled], classes))
+    if any(explained_share(codes, indicators) >= RESTATING for codes in forms):
+        return True
+    # An indicator of one of several classes gives only that one, but the outcome gives all of it.
+    cells = forms[0]
+    is_flag = len(np.unique(cells)) == 2
+    return is_flag and explained_share(classes, (cells == cells[0])[:, None] * 1.0) >= RESTATING
+
+
+def _cut_like(values: Floats, classes: Ints) -> Ints:
+    """The values in as many ranges as there are classes, each with as many rows as the class that lies there."""
+    ranks = pd.Series(values).rank(na_option="top")
+    rows = ranks.groupby(classes).agg(["mean", "size"]).sort_values("mean")["size"]
+    return np.searchsorted(rows.cumsum().to_numpy(), ranks.to_numpy())
+
+
+def _follows_quantity(column: Column, target: Column, labelled: Bools) -> bool:
+    """Whether it rises or falls with the outcome without exception, as its logarithm or its bands do."""
+    truth = pd.Series(target.values[labelled])
+    if len(column.rows) <= FEW_VALUES or column.numbers is None:
+        bands = truth.groupby(column.codes[labelled]).agg(["min", "max"]).sort_values("min").to_numpy()
+        return 1 < len(bands) <= FEW_VALUES and bool((bands[1:, 0] > bands[:-1, 1]).all())
+    ranks = pd.DataFrame({"truth": truth, "column": column.numbers[labelled]}).corr("spearman", ENOUGH_ROWS)
+    return bool(ranks.to_numpy()[0, 1] ** 2 >= RESTATING_A_QUANTITY)

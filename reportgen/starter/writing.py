@@ -10,7 +10,7 @@ from typing import Any
 from reportgen.data.sources import open_file
 from reportgen.data.where import rows_where
 from reportgen.errors import Problem, Refused
-from reportgen.spec.datasets import Dataset
+from reportgen.spec.datasets import DatasetSpec
 from reportgen.spec.document import MAX_MODELS, Origin
 from reportgen.starter.guessing import Guesses, guess
 from reportgen.starter.layout import NAMELESS, first_task
@@ -30,7 +30,7 @@ def write_starter(
         reading["sheet"] = sheet
     if columns:
         reading["columns"] = columns
-    options = Dataset(path=data, totals="drop", **reading)
+    options = DatasetSpec(path=data, totals="drop", **reading)
     table = open_file((), options, Origin("init"), [target] if target else [])
     file_keys = {"path": _relative_to_spec(data, spec)} | reading
     has_totals = any(caveat.code == "total_rows" for caveat in table.caveats)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.stats.arrays import Floats, Ints, blocks
-from reportgen.stats.sorting import order_by_leading_bits
+from reportgen.stats.ranking import order_by_leading_bits
 
 
 def shuffled_units(columns: Sequence[Floats | Ints], group: Ints | None, seed: int, most: int | None = None) -> Ints:

@@ -19,9 +19,184 @@ from zlib import crc32
 
 import numpy as np
 
-from reportgen.stats.arrays import Floats, Ints, sum_by
-from reportgen.stats.bundles import Plan, Tables, common_fraction
-from reportgen.stats.recut import CELLS, Front, exact_cut, recut
+from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, is_ones, is_stored_once, sum_by
+from reportgen.stats.budget import Acted
+
+# Bringing each bootstrap draw back to its budget.
+#
+# The observed policy acts on a share q of the weight. A draw reweights the rows, so the same rows make up more or less
+# than q, and the policy would have cut elsewhere. To first order, moving the cut adds or drops rows like those near it:
+#
+#     unspent = q * (the draw's total weight) - (the weight that it acts on)
+#     outcome += unspent * (what acting on one unit of weight at the cut adds to that outcome)
+#
+# That fails where a few heavy rows decide the cut, as when negatives were down-sampled. `exact_cut` then walks down the
+# front of the queue in every draw.
+
+
+# The rows of a table of draws are tp, fp, fn, tn, gain, idle cost and reviews. Column 0 is the observed value.
+TP = 0
+FP = 1
+CELLS = slice(0, 4)
+
+
+class MarginalRow(NamedTuple):
+    """The average row at the cut: its chance of being positive, and what acting on it earns."""
+
+    positive: float
+    gain: float
+
+
+class Front(NamedTuple):
+    """The rows that the budget could reach in any draw, best first."""
+
+    label: Bools
+    weight: Floats
+    bundle: Ints
+    # What acting on each earns.
+    gain: Floats
+    # The place at which each run of tied rows begins.
+    starts: Ints
+    # The budget, as a share of the weight.
+    share: float
+
+
+def exact_cut(front: Front, drawn_weight: Floats, pseudo: Floats, total: Floats) -> tuple[Floats, Floats]:
+    """The weight that each draw acts on, by row, and the share of its pseudo-rows that it acts on.
+
+    The pseudo-rows stand at the head of the queue. Tied rows are taken in equal parts.
+    """
+    allowed = front.share * total
+    pseudo_share = np.minimum(1, np.divide(allowed, pseudo, out=np.ones_like(pseudo), where=pseudo > 0))
+    of_runs = np.add.reduceat(drawn_weight, front.starts)
+    before = pseudo + np.cumsum(of_runs, axis=0) - of_runs
+    fraction = np.clip((allowed - before) / of_runs, 0, 1)
+    run_sizes = np.diff(front.starts, append=len(front.label))
+    return drawn_weight * fraction.repeat(run_sizes, axis=0), pseudo_share
+
+
+def recut(
+    draws: Floats, spent: Floats, marginal: MarginalRow, class_gain: tuple[float, float], budget_share: float
+) -> None:
+    """Change `draws` in place. `spent` is the weight that each column acts on under the budget."""
+    unspent = _unspent(draws[CELLS].sum(axis=0), spent, budget_share)
+    positive = marginal.positive
+    # Acting on a positive moves it from fn to tp, and on a negative from tn to fp.
+    effect_of_acting = [positive, 1 - positive, -positive, positive - 1, marginal.gain, 0, 0]
+    draws[:, 1:] += np.outer(effect_of_acting, unspent)
+
+    # A draw cannot drop more rows of a class than it acted on: the rest come from the other class.
+    negative_gain, positive_gain = class_gain
+    swapped = np.minimum(draws[FP], 0) - np.minimum(draws[TP], 0)
+    effect_of_positive_for_negative = [1, -1, -1, 1, positive_gain - negative_gain, 0, 0]
+    draws += np.outer(effect_of_positive_for_negative, swapped)
+
+
+def _unspent(total: Floats, spent: Floats, share: float) -> Floats:
+    """The weight that each draw has yet to act on, which is negative where it overspent.
+
+    When these rows are only a share s of all that compete for the budget, the rows without labels move the cut too.
+    Their noise is independent, so another draw's u' stands in for it: s * u + sqrt(s * (1 - s)) * u'.
+    """
+    observed_rate = spent[0] / total[0]
+    own = (observed_rate * total - spent)[1:]
+    of_another_draw = np.roll(own, 1)
+    unspent: Floats = share * own + np.sqrt(share * (1 - share)) * of_another_draw
+    return unspent
+
+
+# Step 1 of the bootstrap in `resample`: a policy's totals by class and bundle, which add up over parts.
+
+
+# T[class, bundle], by quantity.
+Tables = dict[str, Floats]
+
+
+class Plan(NamedTuple):
+    """A policy to resample. `sides` holds True if it could act on a new row, and False if it could leave one."""
+
+    # The model's.
+    name: str
+    acted: Acted
+    sides: set[bool]
+    # Where a budget runs out: the average row at its cut, and the actions in the periods in which it does, if not all.
+    marginal: MarginalRow | None = None
+    limited: Acted | None = None
+    # For a policy that picks rows at random: the share that it picks, which is the share of a pseudo-row too.
+    at_random: float | None = None
+    # Given where so few rows decide the cut that every draw must find its own: their lowest score, and then the rows.
+    front_from: float | None = None
+    queue: Front | None = None
+    # The part of each row that a person decides. `acted` then counts what that person acts on too.
+    reviewed: Acted | None = None
+    # Added to the name to seed the pseudo-rows, which must be independent between the plans that are compared.
+    variant: str = ""
+
+    @property
+    def quantities(self) -> dict[str, Acted | None]:
+        return {"acted": self.acted, "limited": self.limited, "reviewed": self.reviewed}
+
+    @property
+    def varying(self) -> dict[str, Acted]:
+        """Those that need a table of their own."""
+        return {name: each for name, each in self.quantities.items() if each and common_fraction(each) is None}
+
+
+def common_fraction(acted: Acted | None) -> float | None:
+    """If every row is known to have the same, its table is a multiple of that of all rows, and need not be made."""
+    if acted is None:
+        return 0.0
+    return float(acted.fraction[acted.code[0]]) if is_stored_once(acted.code) else None
+
+
+@dataclass(frozen=True)
+class Bundles:
+    """Some or all of a set's rows. Each table is T[class, bundle] = sum(value * weight)."""
+
+    label: Bools
+    weight: Floats
+    bundle: Ints
+    # Each row's own gain and its own idle cost, where they differ within a class.
+    amounts: tuple[Floats, Floats] | None = None
+
+    def of_everyone(self) -> Tables:
+        tables = {"weight": self._table(None)}
+        if self.amounts:
+            _, idle_cost = self.amounts
+            tables["idle_cost"] = self._table(idle_cost.__getitem__)
+        return tables
+
+    def of_plan(self, acted: Acted, varying: dict[str, Acted]) -> Tables:
+        """From a plan's, for these rows."""
+        tables = {name: self._table(values) for name, values in varying.items()}
+        if self.amounts:
+            gain, _ = self.amounts
+            tables["gains"] = self._table(lambda rows: acted(rows) * gain[rows])
+        return tables
+
+    def _table(self, values: OfRows | None) -> Floats:
+        totals = np.zeros(self._slots)
+        unweighted = is_ones(self.weight)
+        for rows in blocks(len(self.label)):
+            if values is None:
+                terms = self.weight[rows]
+            elif unweighted:
+                terms = values(rows)
+            else:
+                terms = values(rows) * self.weight[rows]
+            totals += np.bincount(self._slot[rows], terms, self._slots)
+        return np.ascontiguousarray(totals.reshape(-1, 2).T)
+
+    @cached_property
+    def _slot(self) -> Ints:
+        """Each row's place in a flat table of bundles by class."""
+        slot: Ints = 2 * self.bundle.astype(np.intp) + self.label
+        return slot
+
+    @cached_property
+    def _slots(self) -> int:
+        return 2 * int(self.bundle.max()) + 2
+
 
 DRAWS = 2000
 BUNDLES = 2000

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from reportgen.stats.arrays import Floats, Ints, is_ones
+from reportgen.stats.curves import Tally
 from reportgen.stats.logistic import Binomial, Fit, effective_counts, fit_logistic, log_likelihood, p_of_adding
 from reportgen.stats.ranking import reached
-from reportgen.stats.tally import Tally
 
 # A ranking with more distinct scores than this is fitted in bins.
 MOST_BINS = 500

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.data import partitions, sample
-from reportgen.data.cases import Rows
+from reportgen.data.cases import Labels
 from reportgen.data.load import Data
 from reportgen.data.partitions import Batch, Partition
 from reportgen.data.sets import DataSet, shared_rows
@@ -20,8 +20,7 @@ from reportgen.memory import current_limit, in_use, require_room, reuse_freed_me
 from reportgen.models.lineup import Lineup
 from reportgen.models.workers import Workers
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Floats, Positions, blocks, is_stored_once, repeated
-from reportgen.stats.merging import merged
+from reportgen.stats.arrays import Bools, Floats, Positions, blocks, is_stored_once, merged, repeated
 from reportgen.stats.resample import BUNDLES
 from reportgen.summary.rows import Numbering, ScoredRows, Sizes
 
@@ -45,7 +44,7 @@ class SetLayout:
     # By class: what brings the weights of a streamed set to a stated prevalence.
     class_factors: Floats | None
 
-    def scored(self, source: DataSet, outputs: Mapping[str, Floats], cases: Rows, kept: Bools) -> ScoredRows:
+    def scored(self, source: DataSet, outputs: Mapping[str, Floats], cases: Labels, kept: Bools) -> ScoredRows:
         """`cases` are those of the `kept` rows."""
         constants = {model: repeated(output, len(kept)) for model, output in self.constants.items()}
         positions: Positions = slice(None) if kept.all() else np.flatnonzero(kept)
@@ -59,7 +58,7 @@ class SetLayout:
             kept=positions,
         )
 
-    def as_deployed(self, cases: Rows) -> Rows:
+    def as_deployed(self, cases: Labels) -> Labels:
         if self.class_factors is None:
             return cases
         return replace(cases, weight=cases.weight * self.class_factors[cases.classes], fixed_shares=True)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from reportgen.data.cases import Binary, Cases, Rows, Weighted, numbered
+from reportgen.data.cases import Binary, BinaryLabels, Labels, Weighted, numbered
 from reportgen.stats import intervals
 from reportgen.stats.arrays import (
     Bools,
@@ -21,21 +21,22 @@ from reportgen.stats.arrays import (
     Floats,
     Ints,
     Positions,
+    Range,
     centred_within,
     dot,
     is_level,
     is_stored_once,
+    merged,
     per_weight,
     repeated,
     sum_by,
     take,
 )
-from reportgen.stats.binning import Bins, quantile_edges
 from reportgen.stats.budget import Acted
+from reportgen.stats.curves import Tally
 from reportgen.stats.intervals import Estimate
-from reportgen.stats.merging import Range, merged
+from reportgen.stats.quantiles import Bins, quantile_edges
 from reportgen.stats.ranking import Ranking, best_cut
-from reportgen.stats.tally import Tally
 from reportgen.summary.rows import FOLDS, ScoredRows, Sizes
 from reportgen.summary.sums import by_unit
 
@@ -63,14 +64,14 @@ class Count:
     # Deals the rows to folds. A cross-validated set is always counted by its own.
     folds_of: Callable[[ScoredRows], Ints] | None = None
     # Gives the same rows with other labels or weights.
-    cases_of: Callable[[ScoredRows], Rows] | None = None
+    cases_of: Callable[[ScoredRows], Labels] | None = None
     # Further amounts to sum in each entry, as they are.
     sums_of: Callable[[ScoredRows], Mapping[Any, Floats]] | None = None
     # Whether an AUC will be read from the counts.
     gives_auc: bool = False
     most_bins: int = MOST_BINS
 
-    def cases(self, rows: ScoredRows) -> Rows:
+    def cases(self, rows: ScoredRows) -> Labels:
         cases = self.cases_of(rows) if self.cases_of else rows.cases
         if self.folds_of is None and (self.by_day or cases.day is None):
             return cases
@@ -99,7 +100,7 @@ class Counts(Weighted):
     find: Callable[["Counts", ScoredRows], Positions] = lambda *_: slice(None)
 
     @staticmethod
-    def of_rows(cases: Rows, values: Any, sums: Mapping[Any, Floats] | None = None) -> Any:
+    def of_rows(cases: Labels, values: Any, sums: Mapping[Any, Floats] | None = None) -> Any:
         """Makes an entry of each row, in their order. Binary rows give `ScoreCounts`."""
         return _type_for(cases)(
             truth=cases.truth,
@@ -254,8 +255,8 @@ class ScoreCounts(Counts, Binary):
         return bool(np.bincount(acted.code[is_split], self.sizes.rows[is_split]).max(initial=0) > 1)
 
 
-def _type_for(cases: Rows) -> type[Counts]:
-    return ScoreCounts if isinstance(cases, Cases) else Counts
+def _type_for(cases: Labels) -> type[Counts]:
+    return ScoreCounts if isinstance(cases, BinaryLabels) else Counts
 
 
 # Making counts a batch at a time.
@@ -452,21 +453,21 @@ class _Finder:
 
     def __init__(self, count: Count) -> None:
         self.count = count
-        self.lookup: Callable[[Any, Rows], Ints] | None = None
+        self.lookup: Callable[[Any, Labels], Ints] | None = None
 
     def __call__(self, counts: Counts, rows: ScoredRows) -> Ints:
         self.lookup = self.lookup or _lookup(counts, has_classes=bool(rows.classes))
         return self.lookup(self.count.values_of(rows), self.count.cases(rows))
 
 
-def _lookup(counts: Counts, *, has_classes: bool) -> Callable[[Any, Rows], Ints]:
+def _lookup(counts: Counts, *, has_classes: bool) -> Callable[[Any, Labels], Ints]:
     bins = Bins(np.unique(counts.values).astype(np.float64))
     days = None if counts.day is None else np.unique(counts.day)
     classes = int(counts.truth.max()) + 1 if has_classes else 1
     folds = 1 if counts.fold is None else int(counts.fold.max()) + 1
     width = len(bins.edges) + 1
 
-    def keys(values: Any, of: Rows | Counts) -> Ints:
+    def keys(values: Any, of: Labels | Counts) -> Ints:
         stratum: Any = of.classes if has_classes else 0
         if days is not None and of.day is not None:
             stratum = stratum + np.searchsorted(days, of.day) * classes
@@ -562,17 +563,17 @@ class Listed(NamedTuple):
     """The rows of some batches as entries and, if they have groups, as they were."""
 
     entries: tuple[Counts, ...]
-    cases: tuple[Rows, ...] = ()
+    cases: tuple[Labels, ...] = ()
 
     def merge(self, other: "Listed") -> "Listed":
         return Listed(self.entries + other.entries, self.cases + other.cases)
 
 
-def _joined_units(parts: Sequence[Rows]) -> Rows:
+def _joined_units(parts: Sequence[Labels]) -> Labels:
     first = parts[0]
     group = np.concatenate([each.group for each in parts])
     cluster = None if first.cluster is None else np.concatenate([each.cluster for each in parts])
-    return Rows(np.empty(0), np.empty(0), {}, group, cluster=cluster, unit=first.unit)
+    return Labels(np.empty(0), np.empty(0), {}, group, cluster=cluster, unit=first.unit)
 
 
 def _rows_in_cells(grid: Grid, cells: Bools, rows: ScoredRows) -> Listed:
@@ -619,5 +620,5 @@ class Cells:
         return counts
 
 
-def _for_shares(rows: ScoredRows) -> Rows:
+def _for_shares(rows: ScoredRows) -> Labels:
     return rows.remembered(_for_shares, lambda: replace(rows.cases, cost={}, day=None, fold=None))

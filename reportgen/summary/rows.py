@@ -9,16 +9,15 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import Cases, Rows, Unit
+from reportgen.data.cases import BinaryLabels, Labels, Unit
 from reportgen.data.numbers import read_numbers
 from reportgen.data.sample import row_hashes
 from reportgen.data.sets import DataSet
 from reportgen.data.table import Table
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import AnyArray, Bools, Floats, Ints, Positions, is_stored_once, sum_by, take
+from reportgen.stats.arrays import AnyArray, Bools, Floats, Ints, Positions, Range, is_stored_once, merged, sum_by, take
 from reportgen.stats.dealing import deal_in_order, shuffled_units
 from reportgen.stats.dependence import FEWEST_PERIODS
-from reportgen.stats.merging import Range, merged
 from reportgen.stats.resample import BUNDLES
 
 T = TypeVar("T")
@@ -32,7 +31,7 @@ Contents = Callable[[], list[Floats]]
 class ScoredRows:
     """Consecutive rows of one set, or those of them that are in a slice, with each model's output."""
 
-    cases: Rows
+    cases: Labels
     spec: Spec
     # The number of classes, which is 0 for a quantity and for rows that await their labels.
     classes: int
@@ -80,9 +79,9 @@ class ScoredRows:
         return self.from_source(("output", model), lambda: self.source_outputs[model])
 
     @property
-    def binary(self) -> Cases:
+    def binary(self) -> BinaryLabels:
         """The same `cases`, in a binary task."""
-        return cast(Cases, self.cases)
+        return cast(BinaryLabels, self.cases)
 
     def column(self, name: str) -> Floats:
         return self.from_source(("column", name), lambda: read_numbers(self.source.table, name))

@@ -14,7 +14,7 @@ from typing import Any, cast
 import numpy as np
 
 from reportgen.stats.arrays import Bools, Floats, Ints, blocks, is_stored_once, per_weight, sum_by, take
-from reportgen.stats.influence import sample_correction
+from reportgen.stats.intervals import sample_correction
 from reportgen.summary.rows import ScoredRows
 
 # Every `Sums` has this quantity, which is 1 on each row.

@@ -1,6 +1,11 @@
-"""The core metrics that several tasks measure."""
+"""The core metrics and the table columns that several tasks share."""
 
-from reportgen.results.definitions import BINARY, EVERY_TASK, HIGHER, LOWER, MULTICLASS, REGRESSION, Definition
+from reportgen.results.definitions import BINARY, EVERY_TASK, HIGHER, LOWER, MULTICLASS, REGRESSION, Column, Definition
+from reportgen.results.figures import Figures
+from reportgen.results.records import Setting
+
+# The core metrics that several tasks measure.
+
 
 METRICS = {
     "rows": Definition("Rows", "count", of_a_set=True, of_data=True),
@@ -144,3 +149,13 @@ METRICS = {
     ),
     "calibration_slope": Definition("Calibration slope", "score", tasks=BINARY + REGRESSION),
 }
+
+
+MOST_COLUMNS = 4
+
+
+def watched_columns(setting: Setting) -> list[Column]:
+    figures = Figures(setting)
+    metrics = setting.watched[:MOST_COLUMNS]
+    of_slices = [each for each in metrics if each not in setting.own_metrics and not setting.define(each).variant]
+    return [(metric, figures.label(metric)) for metric in of_slices]

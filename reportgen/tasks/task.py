@@ -7,11 +7,10 @@ from typing import Any
 from reportgen.data.target import Target
 from reportgen.measure.eval_set import Declaration, Measured
 from reportgen.measure.study import Study
-from reportgen.models.modelling import Modelling
-from reportgen.results.definitions import Definition, RuleInfo
-from reportgen.results.task_facts import TaskFacts
+from reportgen.models.estimators import Modelling
+from reportgen.results.definitions import Definition, RuleInfo, TaskFacts
 from reportgen.spec.schema import Spec
-from reportgen.spec.vocabulary import TaskKeys
+from reportgen.spec.values import TaskKeys
 from reportgen.verdict.wording import TaskWording
 
 

@@ -1,18 +1,45 @@
 """The evidence and the verdict together, as the code that words them needs them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
+from reportgen.monitor.gates import status_of
 from reportgen.monitor.history import History
-from reportgen.monitor.status import status_of
-from reportgen.phrases import agreeing, listed
+from reportgen.numerals import agreeing, listed
 from reportgen.results.figures import Figures, printed_lead
-from reportgen.results.judged import Gate, Incident, Standing, Status, Verdict
-from reportgen.results.records import Evidence, Metric, Setting
-from reportgen.verdict.context import RunContext
+from reportgen.results.judged import Gate, GateRule, Incident, PastRun, Results, Standing, Status, Verdict
+from reportgen.results.records import Evidence, Metric, Provenance, Setting
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.standing import ranked
+
+# Where a model's predictions come from: one column, a column for each class, a saved model, or a fit in this run.
+Origin = Literal["column", "columns", "saved", "fitted"]
+
+
+@dataclass(frozen=True)
+class RunContext:
+    name: str
+    title: str
+    date: datetime.date
+    provenance: Provenance
+    gates: Sequence[GateRule] = ()
+    # Newest first, and None when there is no site.
+    history: Sequence[PastRun] | None = None
+    # What was measured under each scenario.
+    scenarios: Mapping[str, Evidence] = field(default_factory=dict)
+    # By model. A constant has none.
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+
+    @cached_property
+    def last(self) -> Results | None:
+        """The newest earlier run that can still be read."""
+        return next(filter(None, (run.load() for run in self.history or ())), None)
+
+    def history_of(self, tonight: Evidence) -> History | None:
+        return None if self.history is None else History(tonight, self.date, self.provenance.spec, self.history)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from reportgen.monitor.conditions import beside_limit
+from reportgen.monitor.gates import beside_limit
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, GateOutcome, GateRule, Verdict
 from reportgen.results.records import Evidence, Metric

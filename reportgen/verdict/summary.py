@@ -1,13 +1,17 @@
-"""The verdict in words: what the decision is worth, and how sure the choice is."""
+"""The verdict in words: what the decision is worth, what to beware of, and what to do next."""
 
-from reportgen.numerals import count, percent, plain
-from reportgen.phrases import Sentences
+from collections.abc import Iterator
+
+from reportgen.numerals import Option, Sentences, count, percent, plain
+from reportgen.results.records import Finding
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.pick import WORTH_RUNNING, can_decide
 from reportgen.verdict.remarks import how_near, required_in_words
 from reportgen.verdict.standing import ranked
-from reportgen.verdict.suspicions import Suspicion
-from reportgen.verdict.wording import TaskWording
+from reportgen.verdict.wording import Suspicion, TaskWording, Warnings
+
+# The verdict in words: what the decision is worth, and how sure the choice is.
+
 
 # Rows without a label are mentioned when there is more than one for this many with a label.
 LABELLED_PER_UNLABELLED = 20
@@ -198,3 +202,104 @@ def _treated(audit: Audit) -> Sentences:
             f"Untreated rows with the same scores stand in for {count(treated, 'treated row')}, "
             "which assumes that they were held out at random."
         )
+
+
+# Warnings that follow from the numbers.
+
+
+# A lead of this many standard errors stays clear even if its interval is half as wide again.
+SAFE_LEAD = 3.0
+
+
+def findings(audit: Audit, wording: TaskWording) -> Iterator[Finding]:
+    yield from (each.finding for each in wording.suspicions(audit))
+    warnings: Warnings = {
+        **wording.warnings(),
+        "beaten_by_baseline": _beaten_by_baseline,
+        "unbounded_interval": _unbounded,
+        "thin_data": _thin_data,
+    }
+    for code, check in warnings.items():
+        for text in check(audit):
+            yield Finding(level="warning", code=code, text=text)
+    for model in audit.setting.models:
+        if model.kind == "raw":
+            text = f"The scores of {audit.name(model.name)} are read as raw scores, not probabilities."
+            yield Finding(level="note", code="raw_scores", text=text)
+
+
+def _beaten_by_baseline(audit: Audit) -> Sentences:
+    """When the verdict takes a baseline because none of the user's models gains more."""
+    verdict = audit.verdict
+    setting = audit.setting
+    if verdict.model is None or audit.decision.info.role != "baseline" or setting.budget_buys_nothing:
+        return
+    own = [name for name in verdict.leaderboard if audit.evidence.model(name).role == "model"]
+    leads = {name: audit.advantage(setting.decide_by, name, verdict.model).value for name in own}
+    behind = [name for name, lead in leads.items() if lead is not None and lead <= 0]
+    if behind:
+        rival = audit.name(verdict.model)
+        yield f"{audit.opening(behind, 'does', 'do')} not beat {rival} in {audit.criterion_in_words}."
+
+
+def _unbounded(audit: Audit) -> Sentences:
+    if "unbounded" in audit.get(audit.setting.decide_by, audit.subject).facts:
+        yield (
+            "The interval cannot be bounded: a few large amounts, weights or errors decide the result, and new rows "
+            "may hold larger ones still."
+        )
+
+
+def _thin_data(audit: Audit) -> Sentences:
+    """Only where a somewhat wider interval would turn a clear result into a close call."""
+    verdict = audit.verdict
+    already_said = any(each.code == "few_positives" and each.status == "flagged" for each in audit.evidence.checks)
+    if already_said or verdict.model is None or verdict.runner_up is None:
+        return
+    lead = audit.get(audit.setting.decide_by, verdict.model, verdict.runner_up)
+    reason = lead.facts.get("approximate")
+    if reason and audit.standing(verdict.runner_up) == "better" and abs(lead.number) < SAFE_LEAD * lead.noise:
+        yield f"The lead is only just clear, and its interval is rough ({reason}). Confirm it on more rows."
+
+
+def next_steps(
+    audit: Audit, wording: TaskWording, urgent: list[str], options: list[Option], advice: list[str]
+) -> Sentences:
+    """The three lists are the sections'. What has a price comes in the order of its money, and before what has none."""
+    setting = audit.setting
+    if suspicion := wording.leading_suspicion(audit):
+        # All other advice would rest on the figures that are in doubt.
+        yield f"{suspicion.fix} Then run the audit again."
+        yield from urgent
+        return
+    if audit.verdict.model is None and can_decide(audit.evidence):
+        yield from wording.steps_to_requirement(audit)
+        yield from advice
+        return
+    if audit.verdict.model is None:
+        yield "Mend the error above, and run the audit again."
+        return
+    yield from urgent
+    yield from wording.first_steps(audit)
+    if audit.verdict.challenger_is_likelier and audit.verdict.runner_up:
+        rival = audit.name(audit.verdict.runner_up)
+        yield f"Keep measuring {rival} beside it, and switch if the lead holds on new rows."
+    # An incident has a step of its own, with the date.
+    if audit.verdict.outcome == "dev_and_test_disagree" and not (audit.incident and urgent):
+        yield _what_changed(audit)
+    if any(each.code == "one_class" and each.dataset == setting.headline for each in audit.evidence.findings):
+        yield f"Evaluate on rows with more than one outcome: {setting.headline} cannot tell models apart."
+    yield from (each.text for each in sorted([*wording.options(audit), *options], key=lambda each: -each.gain))
+    yield from wording.further_steps(audit)
+    yield from advice
+    if not setting.has_money:
+        yield f"Add {wording.money_keys} to the spec to get this decision in money."
+
+
+def _what_changed(audit: Audit) -> str:
+    champion = audit.setting.champion
+    headline = audit.setting.headline
+    best_on_dev, *_ = ranked(audit.evidence, audit.setting.decide_by, audit.evidence.contenders, "dev")
+    if best_on_dev == champion:
+        return f"Find out why {audit.name(best_on_dev)} led on dev and has fallen behind on {headline}."
+    return f"Find out what changed between dev and {headline}."

@@ -2,10 +2,84 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
-from reportgen.phrases import Option, Sentences
+from reportgen.numerals import Option, Sentences
+from reportgen.results.records import Finding
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.suspicions import Suspicion
+
+# Results too good or too bad to take as they stand. Page one leads with one that bears on the choice.
+
+
+# On fewer rows, a sound model is often perfect by luck.
+FEWEST_ROWS = 20
+# Where one feature is known to give the target away, a model is suspect from this score.
+NEARLY_PERFECT_WITH_A_TELLING_FEATURE = 0.95
+
+
+class Suspicion(NamedTuple):
+    """`evidence` says what was seen and its likely cause, and `fix` names the key that mends it."""
+
+    code: str
+    headline: str
+    evidence: str
+    fix: str
+    # Whether the choice of model could change once it is mended. Otherwise it is only a warning.
+    leads: bool
+    # Whether the result may be real after all, so that the reader still needs the advice.
+    may_stand: bool = False
+
+    @property
+    def text(self) -> str:
+        return f"{self.evidence} {self.fix}"
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(level="warning", code=self.code, text=self.text)
+
+
+def leak(audit: Audit, metric: str, nearly_perfect: float) -> Iterator[Suspicion]:
+    """Real outcomes are seldom certain, so a model that is fitted here and is all but perfect has likely seen them.
+
+    A perfect model scores 1 in `metric`.
+    """
+    evidence = audit.evidence
+    if any(each.code == "target_leak" and each.status == "flagged" for each in evidence.checks):
+        nearly_perfect = NEARLY_PERFECT_WITH_A_TELLING_FEATURE
+    fitted = [name for name in audit.verdict.leaderboard if audit.context.origins.get(name) == "fitted"]
+    perfect = [name for name in fitted if (audit.get(metric, name).value or 0) >= nearly_perfect]
+    if not perfect or evidence.number("rows") < FEWEST_ROWS:
+        return
+    model = perfect[0]
+    yield Suspicion(
+        code="too_good",
+        headline=f"Look for a leak before you use {audit.name(audit.verdict.about)}: the result is too good to trust.",
+        evidence=(
+            f"{audit.opening(perfect, 'is', 'are')} perfect or nearly so on held-out rows "
+            f"({audit.in_words(metric)} {audit.value(metric, model)}). "
+            "Most often a feature gives the outcome away, or the held-out rows are copies of training rows."
+        ),
+        fix="Put every column that is known only after the outcome in `features.exclude`.",
+        leads=audit.verdict.about in fitted,
+        may_stand=True,
+    )
+
+
+def given_models(audit: Audit) -> list[str]:
+    """The columns and saved models. Only these can be misread: one that is fitted here learns from the labels."""
+    return [name for name in audit.evidence.rankers if audit.context.origins.get(name, "fitted") != "fitted"]
+
+
+def earns_its_place(audit: Audit, model: str) -> bool:
+    """Whether it is chosen and clearly beats every constant in what decides, however poor it is by another measure."""
+    constants = [name for name in audit.evidence.contenders if not audit.evidence.model(name).ranks]
+    return model == audit.verdict.model and all(audit.standing(name) == "better" for name in constants)
+
+
+def choice_hangs_on(audit: Audit, model: str) -> bool:
+    """Whether a poor model is the one in use or the one chosen, or a baseline wins for want of it."""
+    return model in (audit.setting.champion, audit.verdict.about) or audit.decision.info.role == "baseline"
+
 
 # By the code of the warnings that each gives.
 Warnings = Mapping[str, Callable[[Audit], Sentences]]

@@ -1,4 +1,4 @@
-// The audit's decisions, redone from running totals. results/explorer.py describes the data.
+// The audit's decisions, redone from running totals. results/details.py describes the data.
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const isPositive = (term) => term.outcome === "tp" || term.outcome === "fn";
 const isActed = (term) => term.outcome === "tp" || term.outcome === "fp";

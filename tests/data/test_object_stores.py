@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import reportgen
-from reportgen.data.delimited import DelimitedSource
+from reportgen.data.text_files import DelimitedSource
 from reportgen.models.workers import Workers
 from reportgen.spec.datasets import Dataset
 from reportgen.storage import (

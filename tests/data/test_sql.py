@@ -14,7 +14,7 @@ from helpers import EIGHT_ROWS, PAYOFFS, Audit, audit, cli, refusal, write
 
 import reportgen
 from reportgen import Refused
-from reportgen.data.sql import read_query
+from reportgen.data.records import read_query
 from reportgen.spec.datasets import Dataset
 from reportgen.spec.document import Origin
 

@@ -10,7 +10,8 @@ import pytest
 from parts import AMOUNTS, DATE, MONEY, QUANTITY, SPECS, SPLIT, TWO_MODELS, run, saved, table
 
 import reportgen
-from reportgen.data import dependence, ids, partitions, profile, sample, sizing, text_file
+from reportgen.data import dependence, partitions, profile, sample, sizing, text_files
+from reportgen.data import sample as ids
 from reportgen.data.load import load_data
 from reportgen.data.opening import open_tables
 from reportgen.data.sets import shared_rows
@@ -27,7 +28,7 @@ def small_sizes(monkeypatch):
     monkeypatch.setattr(sample, "SAMPLE_ROWS", 150)
     monkeypatch.setattr(partitions, "BATCH_ROWS", 300)
     monkeypatch.setattr(partitions, "PARTITION_ROWS", 700)
-    monkeypatch.setattr(text_file, "CHUNK_BYTES", 50_000)
+    monkeypatch.setattr(text_files, "CHUNK_BYTES", 50_000)
 
 
 def loaded_with(path, keys):
@@ -229,7 +230,7 @@ def test_a_column_may_be_of_whole_numbers_in_one_file_and_of_fractions_in_anothe
 
 
 def test_cells_of_several_lines_and_escaped_quotes_are_read_across_chunks(monkeypatch):
-    monkeypatch.setattr(text_file, "CHUNK_BYTES", 3000)
+    monkeypatch.setattr(text_files, "CHUNK_BYTES", 3000)
     frame = plain_table().assign(region=lambda rows: rows.region.replace("south", "far\n" * 9 + "south"))
     frame.loc[1100:, "region"] = 'the "cape"'
     data = assert_same(as_files(frame, doublequote=False, escapechar="\\", quoting=2), {"slices": ["region"]})

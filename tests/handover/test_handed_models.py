@@ -11,7 +11,7 @@ import pytest
 from helpers import ROOT, Audit
 
 import reportgen
-from reportgen.models.saved import pickled_code
+from reportgen.models.saved import loading
 
 MODULE = """\
 from sklearn.compose import make_column_transformer
@@ -94,7 +94,7 @@ def test_the_handed_over_spec_still_sees_a_new_category():
 
 
 def test_own_code_is_refused_on_another_python_before_it_is_rebuilt(monkeypatch):
-    monkeypatch.setattr(pickled_code, "THIS_PYTHON", "3.8")
+    monkeypatch.setattr(loading, "THIS_PYTHON", "3.8")
     handed_over(["EU", "AS"], ESTIMATORS["encoded here"])
     assert joblib.load(FILE).classes_.tolist() == [0, 1]
 

@@ -16,7 +16,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import reportgen
-from reportgen.models.saved.pickled_code import holds_code
+from reportgen.models.saved.loading import holds_code
 
 TREE = {"estimator": "sklearn.tree.DecisionTreeClassifier", "params": {"max_depth": 4, "min_samples_leaf": 30}}
 BOOSTING = {"estimator": "sklearn.ensemble.GradientBoostingClassifier", "params": {"n_estimators": 25, "max_depth": 2}}

@@ -298,7 +298,7 @@ def test_a_fault_outside_the_sample_is_refused_with_its_place(suffix, column, ce
     ],
 )
 def test_text_is_streamed_as_users_save_it(name, options, monkeypatch):
-    monkeypatch.setattr("reportgen.data.text_file.CHUNK_BYTES", 4096)
+    monkeypatch.setattr("reportgen.data.text_files.CHUNK_BYTES", 4096)
     frame = table(600)[["label", "a", "b", "region"]].replace({"region": {"south": "Côte d'Azur, été"}})
     frame.to_csv(name, index=False, **options)
     got = streamed(name, {"slices": ["region"]})

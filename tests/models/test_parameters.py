@@ -10,7 +10,7 @@ from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from reportgen.models.parameters import InvalidValue, check_parameters
+from reportgen.models.imported import InvalidValue, check_parameters
 from reportgen.models.saved.inputs import Tracer
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simulated import AUC_GATE, REGIONS, SLICED, day, nights, regions, results_on, states
 
-from reportgen.monitor.terms import former_name
+from reportgen.monitor.history import former_name
 from reportgen.stats.nights import mix_and_within
 
 pytestmark = pytest.mark.usefixtures("no_charts")

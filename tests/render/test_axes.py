@@ -2,8 +2,7 @@
 
 from by_hand import evidence
 
-from reportgen.render.charts.axes import Axis
-from reportgen.render.charts.plot import Plot
+from reportgen.render.charts.plot import Axis, Plot
 
 
 def test_an_axis_of_one_value_still_has_a_length():

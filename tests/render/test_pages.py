@@ -12,8 +12,8 @@ import pytest
 from helpers import EIGHT_ROWS, PAYOFFS, SMALL_SPEC, Page, audit, cli, refusal, write
 from PIL import Image
 
-from reportgen.render import download, environment
-from reportgen.render.looks import looks
+from reportgen.render import environment, exports
+from reportgen.render.frame import looks
 
 NAMES = ["gbm.v2", "lr[l2]", "R&D <new>"]
 
@@ -209,8 +209,8 @@ def test_compiled_templates_are_kept_where_that_is_possible_and_never_outlive_an
 @pytest.mark.parametrize(("rows", "offered"), [(10, "metrics.csv"), (60_000, "metrics.csv.gz"), (200_000, None)])
 def test_the_download_is_plain_compressed_or_left_out_by_its_size(rows, offered):
     table = "".join(f"{number}\n" for number in np.random.default_rng(0).random(rows))
-    page = download.with_download(download.SLOT, table)
+    page = exports.with_download(exports.SLOT, table)
     assert re.findall('download="(.*?)"', page) == ([offered] if offered else [])
-    assert len(page) <= download.LARGEST_PAGE
+    assert len(page) <= exports.LARGEST_PAGE
     if offered == "metrics.csv.gz":
         assert gzip.decompress(base64.b64decode(re.search('base64,(.*?)"', page)[1])).decode() == table

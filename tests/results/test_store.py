@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT, Page, cli, strict_json
 
 from reportgen.catalogue import CATALOGUE
-from reportgen.facts import worded
+from reportgen.numerals import worded
 from reportgen.results.judged import FORMAT
 from reportgen.results.store import dump_results, load_results
 

@@ -10,7 +10,7 @@ from simulation import World, gaussians, study_of
 from sklearn.datasets import load_digits
 
 import reportgen
-from reportgen.sections.bias_variance.measure import PAIRS, _Pair, _parts
+from reportgen.sections.bias_variance import PAIRS, _Pair, _parts
 
 EVERY_ANALYSIS = ["learning_curve", "bias_variance", "feature_selection", "imbalance", "model_shape"]
 HALVES = {"train": 0.5, "test": 0.5}

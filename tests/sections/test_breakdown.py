@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import audit, errors_table
 
-from reportgen.sections.breakdown.terms import BREAKDOWN_PARTS
+from reportgen.sections.breakdown.judging import BREAKDOWN_PARTS
 
 FOUR_SETS = errors_table(train=(1000, 30), train_dev=(1000, 40), dev=(1000, 100), test=(1000, 110))
 BY_COLUMN = {"column": "split"}

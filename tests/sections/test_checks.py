@@ -6,7 +6,7 @@ import pytest
 from helpers import EIGHT_ROWS, ROOT, audit, night, scored
 from scipy.stats import ks_2samp
 
-from reportgen.sections.checks.terms import CHECKS
+from reportgen.sections.checks import CHECK_NAMES
 
 
 def people(seed, rows=1500):
@@ -27,12 +27,12 @@ def checked(train, test, **keys):
 
 def test_clean_data_passes_and_every_check_is_documented():
     got = checked(people(0), people(1))
-    assert {each.code: each.status for each in got.results.checks} == dict.fromkeys(CHECKS, "passed") | {
+    assert {each.code: each.status for each in got.results.checks} == dict.fromkeys(CHECK_NAMES, "passed") | {
         "same_data": "not_applicable",
         "whole_data": "not_applicable",
         "selective_labels": "not_applicable",
     }
-    assert all(f"`{code}`" in (ROOT / "docs/alarms.md").read_text("utf-8") for code in CHECKS)
+    assert all(f"`{code}`" in (ROOT / "docs/alarms.md").read_text("utf-8") for code in CHECK_NAMES)
 
 
 def test_a_check_that_does_not_apply_says_why():

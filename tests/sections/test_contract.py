@@ -135,8 +135,7 @@ def with_broken(section, steps, among):
 
 
 @every_section
-def test_it_has_its_folder_and_its_template(section):
-    assert (ROOT / "reportgen" / "sections" / section.name / "__init__.py").exists()
+def test_it_has_its_template(section):
     assert (ROOT / "templates" / "sections" / f"{section.name}.html").exists() == (section.place != "nowhere")
 
 

@@ -12,8 +12,8 @@ import pytest
 from helpers import SMALL_SPEC, cli, scored, write
 from sites import DATED, GATED, RUNS, SITE, export, run, state_of, stored, text
 
+from reportgen.site.pages import line_of
 from reportgen.site.publishing import Site
-from reportgen.site.trends import line_of
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 MONEY = "costs: {fp: 1, fn: 5}\ncurrency: USD\nthreshold: 0.2\n"

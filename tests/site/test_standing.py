@@ -10,8 +10,7 @@ from helpers import SMALL_SPEC, cli, scored, strict_json, write
 from sites import DATED, RUNS, SITE, export, run, state_of, text
 
 from reportgen.site.entries import Entry
-from reportgen.site.rhythm import missed_run
-from reportgen.site.standing import Standing
+from reportgen.site.standing import Standing, missed_run
 
 pytestmark = pytest.mark.usefixtures("unbuilt_charts", "remembered_audits")
 FLOOR = DATED + "gates: [{metric: roc_auc, min: 0.75}]\n"

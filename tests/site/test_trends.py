@@ -8,8 +8,8 @@ from sites import DATED, GATED, SITE, export, run, text
 
 from reportgen.render.charts import trends as charts
 from reportgen.results.judged import UsualRange
+from reportgen.site.pages import trends
 from reportgen.site.publishing import Site
-from reportgen.site.trends import trends
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 

@@ -10,8 +10,8 @@ from helpers import EIGHT_ROWS, PAYOFFS, Page, audit, refusal, scored
 
 import reportgen
 from reportgen.gate_rules import why_never_measured
-from reportgen.render import shortlist
-from reportgen.sections.slices import measure as slices
+from reportgen.render import frame as shortlist
+from reportgen.sections import slices
 from reportgen.spec.schema import Spec
 from reportgen.vocabulary import VOCABULARY
 
@@ -54,8 +54,8 @@ def test_any_name_of_a_class_is_drawn():
 
 def test_a_page_shows_only_the_leading_models_and_lists_the_rest(no_charts, monkeypatch):
     monkeypatch.setattr(shortlist, "MOST_MODELS", 3)
-    monkeypatch.setattr("reportgen.render.download.LARGEST_PAGE", 0)
-    monkeypatch.setattr("reportgen.render.download.SMALL_DOWNLOAD", 0)
+    monkeypatch.setattr("reportgen.render.exports.LARGEST_PAGE", 0)
+    monkeypatch.setattr("reportgen.render.exports.SMALL_DOWNLOAD", 0)
     frame = scored(200, prevalence=0.4)
     noise = np.random.default_rng(0).random(200)
     columns = {f"model_{n}": frame.score * (1 - n / 12) + noise * n / 12 for n in range(12)}

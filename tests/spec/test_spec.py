@@ -10,7 +10,7 @@ from helpers import EIGHT_ROWS, SMALL_SPEC, cli, write
 from reportgen.spec.json_schema import json_schema
 from reportgen.spec.load import read_spec
 from reportgen.spec.rules import Supplied
-from reportgen.spec.vocabulary import SectionName
+from reportgen.spec.values import SectionName
 from reportgen.vocabulary import VOCABULARY, load_spec
 
 pytestmark = pytest.mark.quick

@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 import reportgen
-from reportgen.setup_commands import register
+from reportgen.cli import register
 from reportgen.spec.document import read_document
 from reportgen.spec.schema import Spec
 from reportgen.vocabulary import VOCABULARY

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from reportgen.numerals import digits, marks, written_for
 from reportgen.stats.arrays import BLOCK, is_level, is_ones, is_repeated, is_stored_once, repeated
 from reportgen.stats.logistic import Binomial, maximum_likelihood
-from reportgen.stats.sorting import falling_order
+from reportgen.stats.ranking import falling_order
 
 pytestmark = pytest.mark.quick
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reportgen.stats.binning import Bins
-from reportgen.stats.merging import merged
-from reportgen.stats.tails import Tails, Terms
+from reportgen.stats.arrays import merged
+from reportgen.stats.intervals import LargestTerms, Tails
+from reportgen.stats.quantiles import Bins
 
 ROWS = 600
 cuts = st.sets(st.integers(1, ROWS - 1), max_size=6).map(lambda cuts: np.split(np.arange(ROWS), sorted(cuts)))
@@ -19,7 +19,9 @@ seeds = st.integers(0, 1000).map(np.random.default_rng)
 @given(cuts, seeds)
 def test_the_largest_terms_give_the_tails_of_all(parts, rng):
     terms = rng.standard_t(1.5, ROWS)
-    assert reduce(merged, (Terms.of(terms[rows], ROWS) for rows in parts)).tails == pytest.approx(Tails.of(terms))
+    assert reduce(merged, (LargestTerms.of(terms[rows], ROWS) for rows in parts)).tails == pytest.approx(
+        Tails.of(terms)
+    )
 
 
 @given(seeds, st.sampled_from([1e-300, 1e-9, 1, 1e300]), st.sampled_from([1, 9]))

@@ -13,11 +13,9 @@ from simulation import World, study_of
 from reportgen.gathering import deciding_evidence
 from reportgen.stats.arrays import repeated
 from reportgen.stats.budget import Acted, Queue
-from reportgen.stats.bundles import Bundles, Plan
 from reportgen.stats.intervals import mcnemar, normal_difference, percentile_difference, standard_error
 from reportgen.stats.ranking import Ranking
-from reportgen.stats.recut import MarginalRow
-from reportgen.stats.resample import BUNDLES, Resampler
+from reportgen.stats.resample import BUNDLES, Bundles, MarginalRow, Plan, Resampler
 from reportgen.stats.scoring import roc_auc
 from reportgen.tasks.binary import decisions, scores
 from reportgen.tasks.binary.task import TASK

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reportgen.data.cases import Cases
-from reportgen.stats.binning import Bins, quantile_edges
-from reportgen.stats.merging import merged
+from reportgen.data.cases import BinaryLabels
+from reportgen.stats.arrays import merged
+from reportgen.stats.quantiles import Bins, quantile_edges
 from reportgen.summary import sums
 from reportgen.summary.counts import Cells, Count, Counts, Cuts, Grid, Histogram
 from reportgen.summary.rows import ScoredRows, Sizes
@@ -24,7 +24,9 @@ seeds = st.integers(0, 1000).map(np.random.default_rng)
 def some_rows(rng, *, grouped=False, fixed_shares=False):
     score = rng.random(ROWS)
     group = rng.permutation(ROWS) % GROUPS if grouped else None
-    cases = Cases((rng.random(ROWS) < score) * 1.0, rng.pareto(2, ROWS) + 0.1, {}, group, fixed_shares=fixed_shares)
+    cases = BinaryLabels(
+        (rng.random(ROWS) < score) * 1.0, rng.pareto(2, ROWS) + 0.1, {}, group, fixed_shares=fixed_shares
+    )
     return ScoredRows(
         cases=cases,
         spec=None,

@@ -9,8 +9,8 @@ import pytest
 from helpers import ROOT, Audit, audit, cli, refusal, scored, strict_json, write
 
 import reportgen
-from reportgen.render.charts.money import profit_curves
-from reportgen.sections.model_shape.charts import most_important
+from reportgen.render.charts.bars import profit_curves
+from reportgen.sections.model_shape import most_important
 
 pytestmark = pytest.mark.usefixtures("no_charts")
 SAMPLES = ROOT / "tests/samples"

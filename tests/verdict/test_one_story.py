@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
-from reportgen.render.charts.money import profit_curves
+from reportgen.render.charts.bars import profit_curves
 from reportgen.results.figures import Figures
 from reportgen.verdict.decision import Decision
 

@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.labels import class_key, commonest_first
-from reportgen.data.table import MISSING, Table
+from reportgen.data.table import MISSING, Table, class_key, commonest_first
 from reportgen.errors import Caveat
-from reportgen.models.saved.booster_categories import Columns
+from reportgen.models.saved.boosters import Columns
 from reportgen.models.saved.categories import Categories, Form, Numbers
 from reportgen.spec.values import as_number
 

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.labels import class_key
-from reportgen.data.table import MISSING, Table
+from reportgen.data.table import MISSING, Table, class_key
 from reportgen.errors import Caveat
 from reportgen.spec.values import as_number
 

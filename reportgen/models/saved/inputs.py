@@ -9,12 +9,19 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.table import Table
-from reportgen.models.saved.booster_categories import Columns, lightgbm_forms, xgboost_forms
-from reportgen.models.saved.boosters import booster_names, booster_of, is_catboost, is_xgboost
+from reportgen.models.estimators import is_a, members
+from reportgen.models.saved.boosters import (
+    Columns,
+    booster_names,
+    booster_of,
+    is_catboost,
+    is_xgboost,
+    lightgbm_forms,
+    xgboost_forms,
+)
 from reportgen.models.saved.catboost_model import catboost_forms
 from reportgen.models.saved.categories import Categories, Form
 from reportgen.models.saved.onnx_model import OnnxModel
-from reportgen.models.wrappers import is_a, members
 
 Forms = Iterator[tuple[str, Form]]
 # The first step of a handed-over model. It leaves alone a column that is already in the form that the model takes.

@@ -1,25 +1,212 @@
-"""Loading a model that was fitted elsewhere from its file."""
+"""Loading a model that was fitted elsewhere, from a file or from MLflow."""
 
+import hashlib
+import operator
+import os
+import re
+import sys
 import warnings
 import weakref
 from contextlib import ExitStack
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+import cloudpickle
+import numpy as np
+import pandas as pd
+
 from reportgen.errors import Caveat, Refused, message_of
-from reportgen.models.modelling import Modelling
-from reportgen.models.own_threshold import on_scale_of_spec
-from reportgen.models.saved import mlflow_model
+from reportgen.models.estimators import Modelling, Unusable, require
+from reportgen.models.fitting import on_scale_of_spec
 from reportgen.models.saved.boosters import as_estimator, load_lightgbm, load_xgboost
 from reportgen.models.saved.catboost_model import is_catboost_json, load_catboost, with_interface
-from reportgen.models.saved.location import Located, digest_of, locate
 from reportgen.models.saved.onnx_model import load_onnx
-from reportgen.models.saved.pickled_code import OTHER_PYTHON
-from reportgen.models.saved.unusable import Unusable, require
+from reportgen.spec.document import Origin
 from reportgen.spec.importing import install_fix
 from reportgen.spec.load import LoadedSpec
+from reportgen.storage import StorageError, local_copy, without_secrets
+
+THIS_PYTHON = "{}.{}".format(*sys.version_info)
+# The `name` of the ImportError that such a pickle raises on another Python.
+OTHER_PYTHON = "python"
+# The whole string, after its length as pickle writes that in the newer protocols and in the older.
+CODE_TYPE = re.compile(rb"(\x8c\x08|X\x08\x00\x00\x00)CodeType")
+# It is source text, which every version can run, and it needs no reportgen.
+CHECK = """\
+import sys
+running = "{}.{}".format(*sys.version_info)
+if running != saved_on:
+    raise ImportError(
+        f"this model holds code that was compiled by Python {saved_on}, and this is Python {running}; "
+        f"use Python {saved_on}, or make the hand-off again with Python {running}",
+        name=name,
+    )
+"""
+
+
+def holds_code(content: bytes) -> bool:
+    """cloudpickle names this type for each function that it saves whole."""
+    return CODE_TYPE.search(content) is not None
+
+
+def pickled(model: Any) -> bytes:
+    """A pickle that joblib opens. One with code checks the version of Python before any of that code is rebuilt."""
+    # Unlike joblib, cloudpickle can save a function or a class from a module beside the spec.
+    content: bytes = cloudpickle.dumps(model)
+    if holds_code(content):
+        # A pickle is rebuilt in order, so this runs the check, builds the model, and gives the model.
+        check = _Call(exec, (CHECK, {"saved_on": THIS_PYTHON, "name": OTHER_PYTHON}))
+        content = cloudpickle.dumps(_Call(operator.getitem, ((check, model), 1)))
+    return content
+
+
+@dataclass(frozen=True)
+class _Call:
+    """Unpickled, it is the result of the call."""
+
+    function: Any
+    arguments: tuple[Any, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.function, self.arguments
+
+
+# MLflow models, from a folder or from the registry that MLflow's own settings name.
+
+
+# Some versions of MLflow add this file to a model that they fetch.
+REGISTRY_NOTE = "registered_model_meta"
+# The library's own object gives probabilities, where MLflow's generic `predict` gives only classes.
+NATIVE_FLAVORS = ("sklearn", "xgboost", "lightgbm", "catboost")
+
+
+def is_address(file: str) -> bool:
+    return file.startswith("models:/") and "://" not in file
+
+
+def _mlflow(module: str) -> Any:
+    require("MLflow models", "mlflow", install="mlflow-skinny")
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    return import_module(f"mlflow.{module}")
+
+
+def download(address: str, folder: str) -> tuple[Path, str]:
+    """The model's folder, and its address with the version that an alias stood for, since an alias moves."""
+    artifacts = _mlflow("artifacts")
+    name, _, alias = address.removeprefix("models:/").partition("@")
+    try:
+        if not alias:
+            return Path(artifacts.download_artifacts(address, dst_path=folder)), address
+        version = _mlflow("client").MlflowClient().get_model_version_by_alias(name, alias).version
+        path = artifacts.download_artifacts(f"models:/{name}/{version}", dst_path=folder)
+        return Path(path), f"{address}, version {version}"
+    except Exception as error:
+        # MLflow quotes the registry's address, which may hold a password or a token.
+        said = re.sub(r"[\w+]+://\S+", "its address", without_secrets(message_of(error)))
+        fix = "write models:/name/3 or models:/name@alias, and set MLFLOW_TRACKING_URI to the registry"
+        raise Unusable(f"cannot fetch {address}: {said:.300}", fix) from None
+
+
+def load_mlflow(folder: Path) -> Any:
+    description = _mlflow("models").Model.load(str(folder))
+    _check_python(folder, description)
+    for flavor in NATIVE_FLAVORS:
+        if flavor in description.flavors:
+            return _mlflow(flavor).load_model(str(folder))
+    if "onnx" in description.flavors:
+        return load_onnx(folder / description.flavors["onnx"]["data"])
+    return PythonFunction(_mlflow("pyfunc").load_model(str(folder)), description.get_input_schema())
+
+
+def _check_python(folder: Path, description: Any) -> None:
+    saved_on = str(description.flavors.get("python_function", {}).get("python_version", ""))
+    if not saved_on or saved_on.startswith(f"{THIS_PYTHON}."):
+        return
+    if any(holds_code(each.read_bytes()) for each in folder.rglob("*.pkl")):
+        cause = f"it holds code that was compiled by Python {saved_on}, and this is Python {THIS_PYTHON}"
+        raise Unusable(cause, f"run it on Python {saved_on}, or save the model again on this one")
+
+
+def signature_columns(folder: Path) -> tuple[str, ...]:
+    """Empty if the signature names no columns, as one for an array does not."""
+    return _columns_of(_mlflow("models").Model.load(str(folder)).get_input_schema())
+
+
+def _columns_of(schema: Any) -> tuple[str, ...]:
+    names = () if schema is None or schema.is_tensor_spec() else schema.input_names()
+    return tuple(names) if all(isinstance(name, str) for name in names) else ()
+
+
+class PythonFunction:
+    """Any other flavor. It gives one number a row, and its signature names and types its columns."""
+
+    def __init__(self, model: Any, schema: Any) -> None:
+        self.model = model
+        self.types: dict[str, Any] = {}
+        if schema is not None and schema.has_input_names() and not schema.is_tensor_spec():
+            self.feature_names_in_ = schema.input_names()
+            self.types = dict(zip(schema.input_names(), schema.numpy_types(), strict=True))
+        self.text_inputs = [name for name, kind in self.types.items() if np.dtype(kind).kind in "OU"]
+
+    def predict(self, features: Any) -> Any:
+        if self.types:
+            features = pd.DataFrame({name: _as_type(features[name], kind) for name, kind in self.types.items()})
+        output = np.asarray(self.model.predict(features))
+        if output.size != len(features) or output.dtype.kind not in "biuf":
+            raise ValueError("its `predict` must give one number a row")
+        return output
+
+
+def _as_type(column: pd.Series, kind: Any) -> pd.Series:
+    """MLflow refuses a column whose type is wider than its signature's."""
+    if np.dtype(kind).kind not in "biuf":
+        return column
+    numbers = column.astype(np.float64)
+    if np.dtype(kind).kind != "f" and (numbers != numbers.round()).any():
+        raise ValueError(f'its input "{column.name}" takes whole numbers, and the data has gaps or fractions')
+    typed: pd.Series = numbers.astype(kind)
+    return typed
+
+
+@dataclass(frozen=True)
+class Located:
+    """`name` is what messages and the report call it."""
+
+    path: Path
+    name: str
+
+
+def locate(origin: Origin, file: str, copies: ExitStack) -> Located:
+    """The only place that reads a model's `file` as a path or an address. Closing `copies` deletes what was fetched."""
+    if is_address(file):
+        folder = copies.enter_context(TemporaryDirectory())
+        return Located(*download(file, folder))
+    try:
+        path = copies.enter_context(local_copy(origin.location(file)))
+    except StorageError as error:
+        raise Unusable(error.cause, error.fix) from None
+    return Located(path, path.name)
+
+
+def digest_of(path: Path) -> str:
+    """The SHA-256 of a file, or of the names and digests of a folder's files."""
+    if not path.is_dir():
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    files = [each.relative_to(path) for each in path.rglob("*") if each.is_file()]
+    # Fetching and loading a model add these to its folder.
+    added = {"__pycache__", REGISTRY_NOTE}
+    lines = sorted(f"{each.as_posix()} {digest_of(path / each)}\n" for each in files if not added & set(each.parts))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
+# Loading a model that was fitted elsewhere from its file.
+
 
 PICKLES = (".joblib", ".pkl", ".pickle")
 # The libraries that each kind of file needs.
@@ -69,7 +256,7 @@ def load_saved(loaded: LoadedSpec, name: str, modelling: Modelling) -> Saved:
 
 def _load_saved(loaded: LoadedSpec, name: str, modelling: Modelling, copies: ExitStack) -> Saved:
     options = loaded.spec.models[name]
-    if mlflow_model.is_address(str(options.file)):
+    if is_address(str(options.file)):
         _trust_mlflow(str(options.file), options.trust)
     located = locate(loaded.origin, str(options.file), copies)
     try:
@@ -83,7 +270,7 @@ def _load_saved(loaded: LoadedSpec, name: str, modelling: Modelling, copies: Exi
         warnings.simplefilter("always")
         try:
             model = with_interface(_open(located, options.trust))
-            signature = mlflow_model.signature_columns(located.path) if located.path.is_dir() else ()
+            signature = signature_columns(located.path) if located.path.is_dir() else ()
             estimator = as_estimator(on_scale_of_spec(model, options), modelling)
         except Unusable:
             raise
@@ -139,7 +326,7 @@ def _open(located: Located, trust: bool) -> Any:
     suffix = path.suffix.lower()
     if path.is_dir():
         _trust_mlflow(located.name, trust)
-        return mlflow_model.load_mlflow(path)
+        return load_mlflow(path)
     if suffix == ".onnx":
         return load_onnx(path)
     if suffix == ".txt":

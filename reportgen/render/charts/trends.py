@@ -10,10 +10,9 @@ from zlib import crc32
 from altair.utils.schemapi import debug_mode
 from markupsafe import Markup
 
-from reportgen.render.charts.axes import Axis, extent, metric_axis
-from reportgen.render.charts.plot import HALF, INK, MUTED, Plot
+from reportgen.render.charts.plot import HALF, INK, MUTED, Axis, Plot, extent, metric_axis
 from reportgen.render.charts.svg import inline_svg
-from reportgen.render.looks import ALARM, SOLID, Look, looks
+from reportgen.render.frame import ALARM, SOLID, Look, looks
 from reportgen.results.judged import Results
 
 MOST_DOTS = 40

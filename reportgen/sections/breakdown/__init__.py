@@ -2,7 +2,8 @@
 
 from reportgen.render.charts.plot import Chart
 from reportgen.results.definitions import BINARY, LOWER, MULTICLASS, Definition
-from reportgen.sections.breakdown import charts, measure, reference, view, wording
+from reportgen.sections.breakdown import measure, wording
+from reportgen.sections.breakdown import measure as reference
 from reportgen.sections.section import Section
 
 METRICS = {
@@ -41,6 +42,6 @@ SECTION = Section(
     answer=wording.answer,
     options=wording.options,
     advice=wording.advice,
-    view=view.view,
-    charts={"breakdown": Chart(charts.breakdown, "The parts of each model's error")},
+    view=wording.view,
+    charts={"breakdown": Chart(wording.breakdown, "The parts of each model's error")},
 )

@@ -5,7 +5,7 @@ from math import hypot, log, sqrt
 from typing import NamedTuple
 
 from reportgen.results.judged import MoreData
-from reportgen.results.records import Evidence, Metric
+from reportgen.results.records import Evidence, Metric, Setting
 
 # Shares of a class differ clearly when the gap passes both this many standard errors and this fraction.
 PREVALENCE_ERRORS = 2.58
@@ -153,3 +153,21 @@ def _differ(first: Metric, second: Metric, errors: float) -> bool:
     gap = abs(first.number - second.number)
     rarest = min(first.number, second.number, 1 - first.number, 1 - second.number)
     return gap > max(errors * hypot(first.noise, second.noise), PREVALENCE_FRACTION * rarest)
+
+
+# The parts into which a model's error is split, in the order in which they stack.
+BREAKDOWN_PARTS = ("unavoidable_error", "avoidable_bias", "bias", "variance", "data_mismatch", "dev_overfit")
+
+
+def qualifier(setting: Setting) -> str:
+    """What follows the breakdown's error wherever it is given, since that is not always the decision's."""
+    loss = setting.breakdown_loss
+    if loss == "balanced_error":
+        return " with the classes weighed alike"
+    if loss == "error" and setting.facts.acts_at_threshold:
+        return " when cut for plain accuracy"
+    if loss == "error" and setting.has_money:
+        return " with the likeliest class"
+    if setting.shifts_predictions:
+        return " before the shift"
+    return " with no budget" if setting.budget else ""

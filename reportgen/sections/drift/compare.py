@@ -4,8 +4,8 @@ import datetime
 from collections.abc import Iterator
 
 from reportgen.monitor.history import History
-from reportgen.numerals import count
-from reportgen.phrases import day_and_month
+from reportgen.numerals import count, day_and_month
+from reportgen.results.judged import Results
 from reportgen.results.records import (
     FIXED_SETS,
     LAST_RUN,
@@ -18,12 +18,38 @@ from reportgen.results.records import (
     worst_drift_first,
 )
 from reportgen.sections.drift import stability
-from reportgen.sections.drift.same_data import same_data_check
-from reportgen.sections.drift.shifts import Shift, shift_between
-from reportgen.sections.drift.terms import DRIFTS, drifted_columns
-from reportgen.sections.drift.usual import UsualNights
+from reportgen.sections.drift.shifts import DRIFTS, Shift, UsualNights, drifted_columns, shift_between
 from reportgen.stats.intervals import Estimate
-from reportgen.verdict.context import RunContext
+from reportgen.verdict.audit import RunContext
+
+# Profiles with no more distinct values than this can be equal by chance.
+FEW_VALUES = 10
+
+
+def is_same_data(evidence: Evidence, last: Results) -> bool:
+    """The same bytes, or the same rows saved again."""
+    now = evidence.setting.set_named(evidence.setting.headline)
+    before = last.setting.set_named(last.setting.headline)
+    # As labels fall due, one file gives more rows.
+    if evidence.labelled_rows() != last.labelled_rows() or now.unlabelled != before.unlabelled:
+        return False
+    if now.sha256 == before.sha256:
+        return True
+    # Without those of slices, which earlier releases did not store.
+    profiles = [each for each in evidence.headline_profiles if not each.slice]
+    is_varied = any(len(each.values) > FEW_VALUES for each in profiles)
+    return is_varied and profiles == [each for each in last.profiles if not each.slice]
+
+
+def same_data_check(evidence: Evidence, last: Results | None) -> Check:
+    if last is None:
+        return Check(code="same_data", status="not_applicable", text="It needs an earlier run on the site.")
+    if is_same_data(evidence, last):
+        headline = evidence.setting.headline
+        text = f"The data of {headline} is identical to that of {last.date}, so its export may be stuck."
+        return Check(code="same_data", status="flagged", text=text)
+    return Check(code="same_data", status="passed", text=f"It differs from that of {last.date}.")
+
 
 # The most that all of a night's comparisons together should alarm by chance.
 FALSE_ALARMS = 0.005

@@ -28,16 +28,16 @@ FEWEST_IN_A_SLICE = 30
 
 
 def measure(study: Study) -> Measured:
-    for name in dict.fromkeys([*study.samples, *study.waiting]):
+    for name in dict.fromkeys([*study.eval_sets, *study.waiting]):
         yield from _inputs(study, name)
-        if (labelled := study.samples.get(name)) and not labelled.sizes.fixed_shares:
+        if (labelled := study.eval_sets.get(name)) and not labelled.sizes.fixed_shares:
             yield _target(labelled, study.rows_of(labelled))
     yield from study.from_rows_in_hand(stability.between_sets(study))
 
 
 def _inputs(study: Study, name: str) -> Measured:
     """A set's features and scores."""
-    parts = [study.rows_of(each[name]) for each in (study.samples, study.waiting) if name in each]
+    parts = [study.rows_of(each[name]) for each in (study.eval_sets, study.waiting) if name in each]
     yield from _features(name, parts)
     scores = {}
     # Scores on the rows that a model learnt from are not comparable with any others.
@@ -105,15 +105,15 @@ def _features(name: str, parts: list[ScoredRows]) -> Measured:
         )
 
 
-def _target(sample: EvalSet, rows: ScoredRows) -> Profile:
+def _target(eval_set: EvalSet, rows: ScoredRows) -> Profile:
     """A rare class needs every row, where a quantity's quantiles do not."""
-    target = sample.spec.target
-    if not sample.target.names:
-        return _profile(sample.name, "target", target, rows.cases.truth, [rows])
-    labels = sample.labels
-    shares = {name: labels.mean(labels.truth == number) for number, name in enumerate(sample.target.lasting_names)}
+    target = eval_set.spec.target
+    if not eval_set.target.names:
+        return _profile(eval_set.name, "target", target, rows.cases.truth, [rows])
+    labels = eval_set.labels
+    shares = {name: labels.mean(labels.truth == number) for number, name in enumerate(eval_set.target.lasting_names)}
     size = effective_size(labels.weight, labels.sizes.squares) * _groups_per_row(rows.source)
-    return Profile(dataset=sample.name, kind="target", name=target, rows=size, shares=shares)
+    return Profile(dataset=eval_set.name, kind="target", name=target, rows=size, shares=shares)
 
 
 def _worth(parts: list[ScoredRows]) -> float:

@@ -1,17 +1,49 @@
 """How far a column's distribution has moved between two profiles, judged by its size and only then by its noise."""
 
 from collections.abc import Sequence
+from itertools import islice
 from math import log, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from reportgen.numerals import percent
-from reportgen.results.records import Profile, Setting
-from reportgen.sections.drift.terms import NOTABLE_SHIFT
+from reportgen.monitor.history import History, Night
+from reportgen.monitor.usual import kinds_of
+from reportgen.numerals import listed, percent, plain, slice_key
+from reportgen.results.records import Metric, Profile, Setting
 from reportgen.stats.arrays import Floats
-from reportgen.stats.stability import DECILES
+from reportgen.stats.nights import fewest_nights
+from reportgen.stats.quantiles import DECILES
+
+DRIFTS = {"target": "target_drift", "score": "score_drift", "feature": "feature_drift"}
+# Drift is notable when this share of the rows has moved.
+NOTABLE_SHIFT = 0.1
+MOST_NAMED = 4
+MOST_SLICES_NAMED = 2
+
+
+def drifted_columns(setting: Setting, rows: list[Metric]) -> str:
+    columns = list(dict.fromkeys(_described(setting, row, rows) for row in rows))
+    shown = columns[:MOST_NAMED]
+    if len(columns) > MOST_NAMED:
+        shown.append(f"{plain(len(columns) - MOST_NAMED)} more")
+    return listed(shown)
+
+
+def _described(setting: Setting, row: Metric, drifted: list[Metric]) -> str:
+    if "prevalence_shift" in row.facts:
+        return f"the outcome ({row.facts['prevalence_shift']})"
+    if row.metric == DRIFTS["target"]:
+        return "the outcome"
+    if not row.model:
+        return row.of_class
+    slices = [each.slice for each in drifted if each.model == row.model and each.slice]
+    is_everywhere = any(each.model == row.model and not each.slice for each in drifted)
+    most = "most " if is_everywhere or len(slices) > MOST_SLICES_NAMED else ""
+    where = f" ({most}in {listed(slices[:MOST_SLICES_NAMED])})" if slices else ""
+    return f"the scores of {setting.phrase(row.model)}{where}"
+
 
 # A change in the share of positives is notable when it changes their odds by this factor.
 NOTABLE_ODDS = 1.25
@@ -134,3 +166,65 @@ def _gap_in_categories(now: Profile, before: Profile, size: float) -> float:
     # The mean of a gap's size is 0.8 of its standard error, and nearer all of it where a bucket holds a row or two.
     usual_gaps = np.where(mean * size < 2, 1, sqrt(2 / pi)) * se
     return max(0.0, gap - float(usual_gaps.sum() / 2))
+
+
+# A column against its usual nights: drift is a distance from them that is both large and unusual.
+
+
+POOLED_NIGHTS = 28
+# A distance is unusual at this multiple of the one that 19 usual nights in 20 stay within.
+USUAL_SHARE = 0.95
+UNUSUAL = 1.5
+# With few nights, at this multiple of the largest so far.
+UNUSUAL_EARLY = 3.0
+
+Key = tuple[str, str, str]
+
+
+class _Earlier(NamedTuple):
+    profile: Profile
+    night: Night
+
+
+class UsualNights:
+    """A night with drift is usual too, unless a gate objected, so that the reference follows a level that has moved."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self._profiles: dict[int, dict[Key, Profile]] = {}
+
+    @property
+    def are_enough(self) -> bool:
+        fewest = fewest_nights(self.history.tonight.setting.window)
+        return len(list(islice(self.history.recent(), fewest))) == fewest
+
+    def shift(self, now: Profile, row: Metric, level: float) -> Shift | None:
+        """`row` is the column's on the headline set."""
+        earlier = self.earlier(now, row)
+        if not earlier:
+            return None
+        usual = pooled([each.profile for each in earlier[:POOLED_NIGHTS]])
+        setting = self.history.tonight.setting
+        shift = shift_between(setting, now, usual, level)
+        if not shift.is_drift:
+            return shift
+        # Nights that had drifted do not say how far a night usually strays.
+        steady = [each for each in earlier if "drifted" not in each.night.stored(row).facts] or earlier
+        distances = [shift_between(setting, each.profile, usual, level).size for each in steady]
+        is_early = len(earlier) < fewest_nights(setting.window)
+        limit = UNUSUAL_EARLY * max(distances) if is_early else UNUSUAL * float(np.quantile(distances, USUAL_SHARE))
+        return shift._replace(is_drift=shift.size > limit)
+
+    def earlier(self, now: Profile, row: Metric) -> list[_Earlier]:
+        """The column on the usual nights of `row`, newest first."""
+        nights = (night for night, kind in kinds_of(self.history, row) if kind != "fallen")
+        found = (_Earlier(then, night) for night in nights if (then := self._on(night, now)))
+        return list(islice(found, self.history.span))
+
+    def _on(self, night: Night, now: Profile) -> Profile | None:
+        day = night.date.toordinal()
+        if day not in self._profiles:
+            profiles = night.results.profiles
+            self._profiles[day] = {(each.kind, each.name, slice_key(each.slice)): each for each in profiles}
+        name = night.name_of(now.name) if now.kind == "score" else now.name
+        return self._profiles[day].get((now.kind, name, slice_key(now.slice)))

@@ -8,17 +8,16 @@ from reportgen.measure.eval_set import Measured
 from reportgen.measure.study import Study
 from reportgen.monitor.history import History
 from reportgen.results.records import USUAL, Evidence, Metric, Profile
-from reportgen.sections.drift.shifts import pooled, shares_in_deciles
-from reportgen.sections.drift.usual import UsualNights
+from reportgen.sections.drift.shifts import UsualNights, pooled, shares_in_deciles
 from reportgen.stats.arrays import Floats, sum_by
 from reportgen.stats.intervals import Estimate
-from reportgen.stats.stability import decile_edges, psi, shares_in_bins
+from reportgen.stats.quantiles import decile_edges, psi, shares_in_bins
 
 
 def between_sets(study: Study) -> Measured:
     """The headline set against each other held-out set, or else against `train`. Rows without labels count too."""
     headline = study.data.headline
-    others = [name for name in dict.fromkeys([*study.samples, *study.waiting]) if name != headline]
+    others = [name for name in dict.fromkeys([*study.eval_sets, *study.waiting]) if name != headline]
     held_out = [name for name in others if name != "train"]
     for model in study.rankers:
         now = _scores(study, headline, model)
@@ -32,7 +31,7 @@ def between_sets(study: Study) -> Measured:
 
 def _scores(study: Study, name: str, model: str) -> tuple[Floats, Floats] | None:
     """A model's outputs on a whole set, and the rows' weights."""
-    parts = [study.rows_of(each[name]) for each in (study.samples, study.waiting) if name in each]
+    parts = [study.rows_of(each[name]) for each in (study.eval_sets, study.waiting) if name in each]
     if not all(model in part.source_outputs for part in parts):
         return None
     if len(parts) == 1:

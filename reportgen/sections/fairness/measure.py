@@ -13,23 +13,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.data.labels import class_key, matching
 from reportgen.data.load import Data
 from reportgen.data.pooling import with_pool
 from reportgen.data.slices import Cut, Sliced, cut_as
-from reportgen.data.table import Table, name_key
+from reportgen.data.table import Table, class_key, matching, name_key
 from reportgen.errors import Problem
 from reportgen.measure.eval_set import Measured, Summed, of_all_sets
-from reportgen.numerals import count
-from reportgen.phrases import AND_OTHERS, listed
+from reportgen.numerals import AND_OTHERS, count, listed
 from reportgen.results.records import Finding, Metric, Skipped
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Floats, Ints
-from reportgen.stats.bisection import first_true
+from reportgen.stats.arrays import Floats, Ints, first_true, merged
 from reportgen.stats.disclosure import FEWEST_ROWS
 from reportgen.stats.intervals import Estimate, undefined, wilson
-from reportgen.stats.merging import merged
 from reportgen.summary.rows import Numbering, ScoredRows, Sizes
 from reportgen.summary.sums import Linear, Sums
 from reportgen.tasks.binary.eval_set import BinarySet
@@ -86,10 +82,10 @@ def _values_of(study: BinaryStudy, column: str) -> list[str]:
     return study.headline.remembered((_values_of, column), work)
 
 
-def declare_totals(study: BinaryStudy, sample: BinarySet) -> Callable[[ScoredRows], dict[str, _Totals]] | None:
-    if study.spec.fairness is None or sample not in _samples(study):
+def declare_totals(study: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], dict[str, _Totals]] | None:
+    if study.spec.fairness is None or eval_set not in _samples(study):
         return None
-    acted = {model: study.acted(model, sample) for model in _models(study)}
+    acted = {model: study.acted(model, eval_set) for model in _models(study)}
     cuts = {column: (_cut_of(study, column), _values_of(study, column)) for column in study.spec.attributes}
 
     def totals_of(column: str, rows: ScoredRows, quantities: dict[Hashable, Floats]) -> _Totals:
@@ -261,7 +257,7 @@ def _ratio(first: _Figure, second: _Figure, correlation: float) -> _Figure:
 class _Group(NamedTuple):
     name: str
     # Its rows as a slice, which knows how few independent units they are.
-    sample: BinarySet
+    eval_set: BinarySet
     # By metric and model. A rate that is among no rows is left out.
     rates: Mapping[tuple[str, str], _Figure]
 
@@ -282,12 +278,12 @@ class _Review:
         return self.spec.fairness.favourable
 
     @cached_property
-    def samples(self) -> list[BinarySet]:
+    def eval_sets(self) -> list[BinarySet]:
         return _samples(self.study)
 
     @cached_property
     def totals(self) -> list[_Totals]:
-        return [each.totals(TOTALS)[self.column] for each in self.samples]
+        return [each.totals(TOTALS)[self.column] for each in self.eval_sets]
 
     @cached_property
     def groups(self) -> dict[str, list[str]]:
@@ -326,8 +322,8 @@ class _Review:
         having = 0 if has_labels else int(np.argmax(rows))
         own_sizes = sizes[having]
         assert own_sizes is not None
-        sample = self.samples[having]
-        sliced = replace(sample, sizes=Numbering.of_slice(own_sizes).sizes, whole=sample, slice_name=name)
+        eval_set = self.eval_sets[having]
+        sliced = replace(eval_set, sizes=Numbering.of_slice(own_sizes).sizes, whole=eval_set, slice_name=name)
         numbers = list(map(_values_of(self.study, self.column).index, values))
         acts = self.favourable == "act"
         # For each rate: the labels of the rows that it is among, and whether it counts those that are acted on.
@@ -346,13 +342,13 @@ class _Review:
         return _Group(name, sliced, rates)
 
     def _samples_for(self, metric: str) -> list[BinarySet]:
-        return self.samples[:1] if metric.startswith(ERRORS) else self.samples
+        return self.eval_sets[:1] if metric.startswith(ERRORS) else self.eval_sets
 
     def _of_group(self, reference: _Group, name: str) -> Measured:
         group = reference if name == reference.name else self._group(name)
         # A comparison is no surer than the side with fewer independent units.
-        thinner = min(group.sample, reference.sample, key=lambda each: each.sizes.groups or each.sizes.rows)
-        own_row = partial(self._row, group.sample, name, reference.name)
+        thinner = min(group.eval_set, reference.eval_set, key=lambda each: each.sizes.groups or each.sizes.rows)
+        own_row = partial(self._row, group.eval_set, name, reference.name)
         compared_row = partial(self._row, thinner, name, reference.name)
         ratios = {}
         for model in self.models:
@@ -381,12 +377,12 @@ class _Review:
 
     def _between_groups(self, metric: str, first: _Figure, second: _Figure) -> float:
         """Two groups share no row, but they may share days or customers."""
-        samples = self._samples_for(metric)
-        return 0.0 if all(each.sizes.independent for each in samples) else _correlation(first, second)
+        eval_sets = self._samples_for(metric)
+        return 0.0 if all(each.sizes.independent for each in eval_sets) else _correlation(first, second)
 
     def _row(
         self,
-        sample: BinarySet,
+        eval_set: BinarySet,
         name: str,
         reference: str,
         metric: str,
@@ -399,7 +395,7 @@ class _Review:
         waiting = _waiting(self.study)
         if waiting and len(self._samples_for(metric)) == 1:
             estimate = estimate.marked("omitted", f"without the {count(waiting.sizes.rows, 'row')} with no label")
-        row = sample.row(metric, estimate, model, versus)
+        row = eval_set.row(metric, estimate, model, versus)
         # Widening for few units can carry a ratio's interval under zero.
         is_negative = metric == "impact_ratio" and not versus and row.low is not None and row.low < 0
         return row.model_copy(update={"slice": name, "low": 0.0 if is_negative else row.low})

@@ -9,9 +9,8 @@ from typing import Any, Literal
 
 from scipy.special import ndtri
 
-from reportgen.monitor.conditions import doubt_about_fairness
-from reportgen.numerals import count
-from reportgen.phrases import Sentences, agreeing, listed
+from reportgen.monitor.gates import doubt_about_fairness
+from reportgen.numerals import Sentences, agreeing, count, listed
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results, Verdict
 from reportgen.results.records import Evidence, Finding, Metric

@@ -1,7 +1,7 @@
 """Where does it lose most?"""
 
 from reportgen.results.definitions import BINARY, HIGHER, LOWER, Definition
-from reportgen.sections.losses import measure, swaps, view, wording
+from reportgen.sections.losses import measure, swaps, wording
 from reportgen.sections.section import Section
 
 
@@ -39,5 +39,5 @@ SECTION = Section(
     refit=measure.of_the_subject,
     answer=wording.answer,
     options=wording.options,
-    view=view.view,
+    view=wording.view,
 )

@@ -67,10 +67,10 @@ def size_of(rows: ScoredRows, is_in: Bools) -> tuple[int, float]:
     return int(is_in.sum()), float(rows.cases.weight.sum(where=is_in))
 
 
-def size_rows(sample: EvalSet, name: str, rows: int, population: float) -> Iterator[Metric]:
+def size_rows(eval_set: EvalSet, name: str, rows: int, population: float) -> Iterator[Metric]:
     if rows:
-        yield within(sample.row("rows", rows), name)
-        yield within(sample.row("population", population), name)
+        yield within(eval_set.row("rows", rows), name)
+        yield within(eval_set.row("population", population), name)
 
 
 def within(row: Metric, name: str) -> Metric:
@@ -81,7 +81,7 @@ def within(row: Metric, name: str) -> Metric:
 class Ceilings:
     """One model's ceilings. `named` has each partition's codes by category, and `columns` each column's slices."""
 
-    sample: EvalSet
+    eval_set: EvalSet
     model: str
     losses: Losses
     named: list[dict[str, int]]
@@ -91,16 +91,16 @@ class Ceilings:
     def _too_exact(self) -> set[str]:
         """The categories whose share could give an amount away, by itself or as what the others leave."""
         rows = {name: lost.rows for name, lost in self.losses.by_name.items() if lost.rows}
-        hidden = {name for name in rows if could_show_an_amount(self.sample, rows[name])}
+        hidden = {name for name in rows if could_show_an_amount(self.eval_set, rows[name])}
         for names in self.columns:
             hidden |= with_a_cover(hidden.intersection(names), {name: rows[name] for name in names if name in rows})
         return hidden
 
     def total(self) -> Metric:
-        return self.sample.row("total_loss", self.losses.in_all.total * self.sample.scale, self.model)
+        return self.eval_set.row("total_loss", self.losses.in_all.total * self.eval_set.scale, self.model)
 
     def row(self, name: str) -> Metric:
-        return within(self.sample.row("ceiling", self._share(name), self.model), name)
+        return within(self.eval_set.row("ceiling", self._share(name), self.model), name)
 
     def _share(self, name: str) -> Estimate:
         """A row's influence is its loss * (whether it is inside - the share) / the total."""
@@ -109,7 +109,7 @@ class Ceilings:
             return undefined("nothing is lost")
         inside = by_name[name]
         share = inside.total / lost.total
-        if name in self._too_exact or could_show_an_amount(self.sample, lost.rows - inside.rows):
+        if name in self._too_exact or could_show_an_amount(self.eval_set, lost.rows - inside.rows):
             return Estimate(rough(share)).marked("rounded")
         # An amount that is negative on some rows can take a share out of its range.
         if not 0 <= share <= 1 + 1e-12:
@@ -123,7 +123,7 @@ class Ceilings:
         return on_logit_scale(share, se, lost.rows)
 
 
-def could_show_an_amount(sample: EvalSet, rows: int) -> bool:
+def could_show_an_amount(eval_set: EvalSet, rows: int) -> bool:
     """Whether a sum of the losses of so many rows could give one row's own amount or target away."""
-    has_own_amounts = bool(sample.spec.amount_columns) or not sample.target.names
+    has_own_amounts = bool(eval_set.spec.amount_columns) or not eval_set.target.names
     return has_own_amounts and bool(is_few(rows))

@@ -1,15 +1,85 @@
 """What the section measures: for every model before the verdict, and for the verdict's own after it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
+import pandas as pd
+
+from reportgen.data.table import Table
 from reportgen.measure.eval_set import EvalSet, Measured, Summed, of_headline
 from reportgen.measure.refits import Refits
 from reportgen.measure.study import Study
-from reportgen.results.records import Skipped
-from reportgen.sections.losses import ceilings, examples, segments, swaps
+from reportgen.numerals import plain
+from reportgen.results.details import Example
+from reportgen.results.records import Evidence, Skipped
+from reportgen.sections.losses import ceilings, segments, swaps
+from reportgen.stats.arrays import Floats, Ints
 from reportgen.summary.rows import ScoredRows
+
+# The costliest mistakes and the most doubtful labels, for a spec that asks to see rows.
+
+
+LONGEST_CELL = 200
+# A label is doubtful when the model finds it less likely than not.
+DOUBTFUL = 0.5
+
+
+def of_model(study: Study, model: str, evidence: Evidence) -> Measured:
+    asked = study.spec.report.examples
+    if asked is None:
+        return
+    # A spec that asks for examples has its tables held, so every row is in hand.
+    eval_set = study.headline
+    rows = study.rows_of(eval_set)
+    score, action, loss = study.actions(eval_set, model, evidence)(rows)
+    doubts = study.label_doubts(eval_set, model, rows)
+    table = rows.table
+    texts = {name: _cells(table, name) for name in asked.columns}
+    numbers = table.positions_in_source + 1
+
+    def examples(kind: Literal["mistake", "doubt"], figures: Floats, least: float) -> Iterator[Example]:
+        for row in _highest(figures, doubts, least)[: asked.rows].tolist():
+            yield Example(
+                kind=kind,
+                row=numbers[row],
+                label=_label(eval_set, rows.cases.truth[row]),
+                score="" if score is None else plain(score[row], 4),
+                action="" if action is None else _as_text(action[row]),
+                figure=figures[row],
+                cells={name: _shortened(column.iloc[row]) for name, column in texts.items()},
+            )
+
+    if loss is not None:
+        yield from examples("mistake", loss, 0.0)
+    if doubts is not None:
+        yield from examples("doubt", doubts, DOUBTFUL)
+
+
+def _cells(table: Table, name: str) -> pd.Series:
+    """Whole numbers are stored as floats in a column with gaps."""
+    cells = table.text(name)
+    return cells.str.removesuffix(".0") if table.column(name).dtype.kind == "f" else cells
+
+
+def _highest(figures: Floats, doubts: Floats | None, least: float) -> Ints:
+    """Among equals, the rows of which the model was surest come first."""
+    rows = np.flatnonzero(figures > least)
+    return rows[np.lexsort([-(figures if doubts is None else doubts)[rows], -figures[rows]])]
+
+
+def _label(eval_set: EvalSet, truth: float) -> str:
+    return eval_set.target.names[int(truth)] if eval_set.target.names else plain(float(truth), 6)
+
+
+def _as_text(action: Any) -> str:
+    return action if isinstance(action, str) else plain(float(action), 4)
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= LONGEST_CELL else cell[: LONGEST_CELL - 1] + "…"
+
 
 SECTION = "losses"
 # The section reads these back, so it cannot do without them.
@@ -55,15 +125,15 @@ def measure(study: Study) -> Measured:
     if reason := _why_not(study):
         yield Skipped(section=SECTION, reason=reason)
         return
-    sample = study.headline
-    totals = sample.totals(TOTALS)
+    eval_set = study.headline
+    totals = eval_set.totals(TOTALS)
     for name, (rows, weight) in totals.tags.items():
-        yield from ceilings.size_rows(sample, name, rows, weight * sample.scale)
-    columns = list(study.slice_names(sample.key).values())
+        yield from ceilings.size_rows(eval_set, name, rows, weight * eval_set.scale)
+    columns = list(study.slice_names(eval_set.key).values())
     names = [*chain(*columns), *(name for name, (rows, _) in totals.tags.items() if rows)]
-    named = [codes for _, codes in ceilings.partitions_of(study.rows_of(sample))]
+    named = [codes for _, codes in ceilings.partitions_of(study.rows_of(eval_set))]
     for model, losses in totals.losses.items():
-        of_model = ceilings.Ceilings(sample, model, losses, named, columns)
+        of_model = ceilings.Ceilings(eval_set, model, losses, named, columns)
         yield of_model.total()
         yield from map(of_model.row, names)
     yield from swaps.against_champion(study)
@@ -72,4 +142,4 @@ def measure(study: Study) -> Measured:
 def of_the_subject(refits: Refits) -> Measured:
     for model in refits.preference[:1]:
         yield from refits.study.from_rows_in_hand(segments.weak_segments(refits.study, model))
-        yield from examples.of_model(refits.study, model, refits.evidence)
+        yield from of_model(refits.study, model, refits.evidence)

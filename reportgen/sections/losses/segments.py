@@ -13,16 +13,15 @@ import numpy as np
 from reportgen.data.attributes import kind_of
 from reportgen.data.table import Table, name_key
 from reportgen.measure.conditions import Binned, conditions_of, rows_meeting
-from reportgen.measure.corrections import Halves
 from reportgen.measure.eval_set import Measured, rounded
+from reportgen.measure.refits import Halves
 from reportgen.measure.study import Study
-from reportgen.results.mistakes import Segment
+from reportgen.results.details import Segment
 from reportgen.results.records import Skipped
 from reportgen.sections.losses.ceilings import Ceilings, Losses, partitions_of, size_of, size_rows, within
 from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.disclosure import Published
-from reportgen.stats.residuals import Channel, p_of_leaning
-from reportgen.stats.segment_search import FEWEST_ROWS, Found, Search, runs_of
+from reportgen.stats.segment_search import FEWEST_ROWS, Channel, Found, Search, p_of_leaning, runs_of
 
 MOST_SEGMENTS = 5
 # A candidate is tested at the first of these levels. If it fails, the best one in the other rows gets the second.
@@ -121,7 +120,7 @@ class _Finder:
     @cached_property
     def _channels(self) -> list[tuple[Channel, Channel]]:
         is_first = self.halves.is_first
-        return [(each.rows(is_first), each.rows(~is_first)) for each in self.halves.lens.channels()]
+        return [(each.rows(is_first), each.rows(~is_first)) for each in self.halves.link_scale.channels()]
 
     @cached_property
     def _everyone(self) -> Search:
@@ -211,7 +210,7 @@ class _Finder:
         if inside.sum() < FEWEST_ROWS / 2:
             return 1.0
         residual, variance = second.residuals(self._known(is_second))
-        group = self.halves.lens.cases.group
+        group = self.halves.link_scale.cases.group
         groups = None if group is None else group[is_second][inside]
         return p_of_leaning(np.sign(found.z) * residual[inside], variance[inside], groups)
 
@@ -229,14 +228,14 @@ class _Finder:
 
     def _measured(self, segment: Segment, rows: Bools, corrected: Bools) -> Measured:
         study = self.halves.study
-        sample = study.headline
+        eval_set = study.headline
         model = segment.model
         partition = rows.view(np.uint8), {segment.slice: 1}
         in_hand = self.halves.rows
-        ceilings = Ceilings(sample, model, Losses.of(in_hand, self._regrets, [partition]), [partition[1]])
+        ceilings = Ceilings(eval_set, model, Losses.of(in_hand, self._regrets, [partition]), [partition[1]])
         size, weight = size_of(in_hand, rows)
-        population = weight * (sample.population / in_hand.cases.total)
-        figures = [*size_rows(sample, segment.slice, size, population), ceilings.row(segment.slice)]
+        population = weight * (eval_set.population / in_hand.cases.total)
+        figures = [*size_rows(eval_set, segment.slice, size, population), ceilings.row(segment.slice)]
         # A segment can be nearly a slice, a tag or an earlier segment, and exact figures would give the difference.
         with_this = self._published.beside(rows.view(np.int8))
         if with_this.exposes_few:
@@ -245,6 +244,6 @@ class _Finder:
             yield from figures
             self._published = with_this
         output = np.array(in_hand.output(model), np.float64)
-        output[corrected] = self.halves.lens.moved(output[corrected], segment.of_class, segment.correction)
-        gain = self.halves.gain(study.readjusted(model, output, self.halves.fitting_rows, self.halves.lens))
-        yield within(sample.row("recoverable_gain", gain, model), segment.slice)
+        output[corrected] = self.halves.link_scale.moved(output[corrected], segment.of_class, segment.correction)
+        gain = self.halves.gain(study.readjusted(model, output, self.halves.fitting_rows, self.halves.link_scale))
+        yield within(eval_set.row("recoverable_gain", gain, model), segment.slice)

@@ -80,7 +80,7 @@ def against_champion(study: Study) -> Measured:
 
 
 def _of_model(study: Study, model: str, totals: _Totals) -> Measured:
-    sample = study.headline
+    eval_set = study.headline
     counts = totals.cells.counts
     # Either side is the lead less the other, so both go if one has only a few rows.
     if any(is_few(counts.count(counts.values == side)) for side in (0, 1)):
@@ -90,11 +90,11 @@ def _of_model(study: Study, model: str, totals: _Totals) -> Measured:
     for number, side in enumerate(SIDES if study.review else SIDES[:2]):
         swapped = (counts.values == number) * 1.0
         if side != "review":
-            yield sample.row(f"swapped_{side}", dot(swapped, counts.weight) * sample.scale, model)
-        saved = totals.saved.per_weight("saved", number) * sample.population
-        is_rough = could_show_an_amount(sample, int(totals.rows_that_differ[number]))
+            yield eval_set.row(f"swapped_{side}", dot(swapped, counts.weight) * eval_set.scale, model)
+        saved = totals.saved.per_weight("saved", number) * eval_set.population
+        is_rough = could_show_an_amount(eval_set, int(totals.rows_that_differ[number]))
         gain = Estimate(rough(saved.value)).marked("rounded") if is_rough else Scored.of(saved).estimate
-        yield sample.row(f"swapped_{side}_gain", gain, model)
+        yield eval_set.row(f"swapped_{side}_gain", gain, model)
         if side != "review" and study.acted(model) is not None and swapped.any():
             positive = counts.proportion(counts.truth == 1, swapped)
-            yield sample.row(f"swapped_{side}_positive", positive, model)
+            yield eval_set.row(f"swapped_{side}_positive", positive, model)

@@ -1,13 +1,79 @@
-"""Where the loss is, what can be won back, and what changes against the champion."""
+"""What the section says of the losses, and what its template shows."""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
-from reportgen.numerals import count, percent, plain, rough
-from reportgen.phrases import Option, Sentences
-from reportgen.results.mistakes import Segment
-from reportgen.results.records import Metric
-from reportgen.sections.losses.terms import category, challenger, costliest_first, direction, heaviest_slice, unit
+from reportgen.numerals import Option, Sentences, count, percent, plain, rough
+from reportgen.results.details import Example, Segment
+from reportgen.results.figures import Figures
+from reportgen.results.judged import Results, Verdict
+from reportgen.results.records import Evidence, Metric, Setting
 from reportgen.verdict.audit import Audit
+
+# What the section's sentences and tables share.
+
+
+class Category(NamedTuple):
+    """A slice, a tag or a segment, with its shares of the loss and of the rows."""
+
+    name: str
+    ceiling: Metric
+    share: float
+    is_tag: bool
+
+
+def category(evidence: Evidence, model: str, name: str) -> Category:
+    size = evidence.get("population", within=name).value or 0.0
+    is_tag = name.startswith("tag=") and "tag" not in evidence.setting.slices
+    return Category(name, evidence.get("ceiling", model, within=name), size / evidence.number("population"), is_tag)
+
+
+def costliest_first(evidence: Evidence, model: str) -> list[Category]:
+    """The slices and tags that lose anything, and that are not all the rows."""
+    segments = {each.slice for each in evidence.segments}
+    rows = [
+        row for row in evidence.metrics if row.metric == "ceiling" and row.model == model and row.slice and row.value
+    ]
+    named = [category(evidence, model, row.slice) for row in rows if row.slice not in segments]
+    return sorted((each for each in named if each.share < 1 - 1e-9), key=lambda each: -each.ceiling.number)
+
+
+def heaviest_slice(categories: list[Category]) -> Category | None:
+    """The one furthest beyond its share of the rows. That the largest loses most says nothing."""
+    heavy = (each for each in categories if not each.is_tag and each.ceiling.is_clearly_above(each.share))
+    return max(heavy, key=lambda each: each.ceiling.number - each.share, default=None)
+
+
+def unit(setting: Setting) -> str:
+    """What follows an amount of loss."""
+    if setting.has_money:
+        return ""
+    if not setting.facts.predicts_quantity:
+        return " in mistakes"
+    return " in pinball loss" if setting.decide_by == "pinball_loss" else " in absolute error"
+
+
+def challenger(evidence: Evidence, verdict: Verdict) -> str | None:
+    """The one to hold against the champion: the verdict's, or if that is the champion the best other model."""
+    champion = evidence.setting.champion
+    names = [name for name in verdict.leaderboard if name == verdict.about or evidence.model(name).ranks]
+    rival = next((name for name in names if name != champion), None)
+    return rival if rival and evidence.get("swapped_in", rival).value is not None else None
+
+
+def direction(evidence: Evidence, segment: Segment) -> str:
+    """Such as "45% are positive, against 12% of other rows with the same scores"."""
+    if evidence.setting.facts.predicts_quantity:
+        gap = segment.observed - segment.expected
+        side = "higher" if gap > 0 else "lower"
+        return f"outcomes are {plain(rough(abs(gap)))} {side} than in other rows with the same prediction"
+    observed, expected = (percent(rough(each)) for each in (segment.observed, segment.expected))
+    return f"{observed} are {segment.of_class or 'positive'}, against {expected} of other rows with the same scores"
+
+
+# Where the loss is, what can be won back, and what changes against the champion.
+
 
 MOST_STEPS = 3
 # A fix that wins back a smaller share of the loss is not worth a place on page one.
@@ -119,3 +185,75 @@ def _fault(audit: Audit, segment: Segment) -> str:
 def _is_nearly_pure(audit: Audit, segment: Segment) -> bool:
     is_pure = min(segment.observed, 1 - segment.observed) < 1 - PURE
     return is_pure and abs(segment.observed - segment.expected) > 0.5 and not audit.setting.facts.predicts_quantity
+
+
+# What the template shows.
+
+
+MOST_CEILINGS = 8
+
+
+class Swap(NamedTuple):
+    heading: str
+    cases: str
+    positive: str
+    gain: str
+
+
+def view(results: Results) -> dict[str, Any]:
+    model = results.subject
+    figures = Figures(results.setting)
+    total = results.get("total_loss", model)
+    categories = costliest_first(results, model)
+    heavy = heaviest_slice(categories)
+    shown = [each for place, each in enumerate(categories) if place < MOST_CEILINGS or each is heavy]
+    segments = [
+        (number, each, category(results, model, each.slice), results.get("recoverable_gain", model, within=each.slice))
+        for number, each in enumerate(results.segments, 1)
+    ]
+    rival = challenger(results, results.verdict)
+    return {
+        "unit": unit(results.setting),
+        "segments": sorted(segments, key=lambda each: -each[-1].number),
+        "direction": partial(direction, results),
+        "ceilings": [(each, _rounded(figures, total, each.ceiling.number * total.number)) for each in shown],
+        "more_ceilings": len(categories) - len(shown),
+        "rival": rival,
+        "swaps": _swap_table(results, rival) if rival else [],
+        "shows_actions": any(each.action not in ("", each.score) for each in results.examples),
+        "examples": {
+            "The costliest mistakes": ("Loss", _examples(results, "mistake")),
+            "The most doubtful labels": ("Doubt", _examples(results, "doubt")),
+        },
+    }
+
+
+def _rounded(figures: Figures, like: Metric, amount: float) -> str:
+    return figures.value(like.with_value(rough(amount, 3)))
+
+
+def _swap_table(results: Results, model: str) -> list[Swap]:
+    """Without intervals, so that the lead has only the one on page one."""
+    setting = results.setting
+    figures = Figures(setting)
+    headings = {"in": "Does better", "out": "Does worse"}
+    if setting.facts.acts_at_threshold:
+        headings = {"in": "Newly acted on", "out": "No longer acted on", "review": "The same outcome, reviewed or not"}
+    gains = {side: results.get(f"swapped_{side}_gain", model) for side in headings}
+    swaps = []
+    for side, gain in gains.items():
+        if side != "review":
+            positive = results.get(f"swapped_{side}_positive", model) if setting.facts.acts_at_threshold else None
+            share = figures.value(positive) if positive is not None and positive.value is not None else ""
+            cases = plain(round(results.number(f"swapped_{side}", model)))
+            swaps.append(Swap(headings[side], cases, share, _rounded(figures, gain, gain.number)))
+        elif gain.value:
+            swaps.append(Swap(headings[side], "", "", _rounded(figures, gain, gain.number)))
+    total = sum(gain.value or 0 for gain in gains.values())
+    return [*swaps, Swap("In all", "", "", _rounded(figures, gains["in"], total))]
+
+
+def _examples(results: Results, kind: str) -> list[tuple[Example, str]]:
+    figures = Figures(results.setting)
+    written = figures.money if kind == "mistake" else percent
+    return [(each, written(each.figure)) for each in results.examples if each.kind == kind]

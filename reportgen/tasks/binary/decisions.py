@@ -1,6 +1,6 @@
 """What each model's decisions come to: counts, rates and money, with and without the budget."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from math import isclose
@@ -8,32 +8,332 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from reportgen.data.cases import BinaryLabels
+from reportgen.decision.thresholds import ReviewBand
 from reportgen.measure.eval_set import Measured, Pair, Summed, of_sets_and_slices
-from reportgen.stats.arrays import Bools, Floats, is_stored_once, total_of
-from reportgen.stats.budget import Acted
-from reportgen.stats.bundles import Plan
+from reportgen.models.scores import Predictor
+from reportgen.stats.arrays import Bools, Floats, Ints, Positions, dot, is_stored_once, total_of
+from reportgen.stats.budget import Acted, Margin
 from reportgen.stats.intervals import (
     Estimate,
+    LargestTerms,
+    Tails,
     for_few_units,
     mcnemar,
     only_one_right,
     percentile,
     percentile_difference,
+    studentised,
     undefined,
     undefined_by,
 )
-from reportgen.stats.resample import Outcomes
-from reportgen.stats.tails import Tails, studentised
-from reportgen.summary.counts import Cells
+from reportgen.stats.logistic import effective_size
+from reportgen.stats.ranking import Ranking, reached
+from reportgen.stats.resample import (
+    BUNDLES,
+    CELLS,
+    Bundles,
+    Front,
+    MarginalRow,
+    Outcomes,
+    Plan,
+    Resampler,
+    Tables,
+    bundles_of_clusters,
+    in_every_way,
+)
+from reportgen.summary.counts import Cells, ScoreCounts
 from reportgen.summary.rows import ScoredRows
-from reportgen.tasks.binary import plans
-from reportgen.tasks.binary.eval_set import BinarySet
-from reportgen.tasks.binary.plans import PlanTotals, Totals, are_unequal
+from reportgen.tasks.binary.eval_set import BinarySet, scores_of
 from reportgen.tasks.binary.study import BinaryStudy
-from reportgen.tasks.binary.threshold_rows import threshold_rows
+
+# The ways in which a model can act on a set, and the totals from which the bootstrap resamples them.
+
+
+# With fewer days than this, their spread says too little, and the rows stay the unit.
+FEWEST_DAYS = 8
+# A budget that reaches fewer equal rows than this is cut exactly in every draw, among at most `MOST_FRONT` rows.
+FEW_ROWS = 200
+MOST_FRONT = 3000
+# No draw goes further down the ranking than this many budgets and this many of the heaviest rows.
+REACH = 2
+SPARE_ROWS = 6
+
+
+def at_threshold(eval_set: BinarySet, model: str) -> Plan:
+    return Plan(model, eval_set.acted_budget_aside(model), _sides(eval_set, model), reviewed=eval_set.reviewed(model))
+
+
+def within_budget(eval_set: BinarySet, model: str) -> Plan:
+    """Stopping at the threshold or the budget, whichever comes first."""
+    acted, margin = eval_set.spent(model)
+    plan = _limited(eval_set, model, acted, margin, _sides(eval_set, model))
+    return plan._replace(front_from=_front_from(eval_set, plan)) if margin and model in eval_set.rankers else plan
+
+
+def whole_budget(eval_set: BinarySet, model: str) -> Plan:
+    acted, margin = eval_set.spent(model, at_threshold=False)
+    return _limited(eval_set, model, acted, margin, {True})
+
+
+def _sides(eval_set: BinarySet, model: str) -> set[bool]:
+    """Which of acting (True) and leaving alone (False) the model's threshold can do to a new row."""
+    policy = eval_set.policies[model]
+    if np.isinf(policy.threshold) and policy.refit is None and not policy.reviews:
+        return {bool(policy.threshold < 0)}
+    return {True, False}
+
+
+def _limited(eval_set: BinarySet, model: str, acted: Acted, margin: Margin | None, sides: set[bool]) -> Plan:
+    assert eval_set.budget is not None
+    if not eval_set.budget.limit:
+        return Plan(model, acted, {False})
+    if margin is None:
+        return Plan(model, acted, sides)
+    cases = eval_set.entries(model)
+    # A budget that runs out can leave a new row alone, whatever the threshold.
+    plan = Plan(model, acted, sides | {False}, _marginal_row(cases, margin.near), margin.limited)
+    if model in eval_set.rankers:
+        return plan
+    return plan._replace(at_random=total_of(acted, cases.weight) / cases.total)
+
+
+def _marginal_row(cases: ScoreCounts, near: Positions) -> MarginalRow | None:
+    """The average of the rows around the budget's cut, if there are any."""
+    weight = cases.weight[near]
+    if len(weight) == 0:
+        return None
+    return MarginalRow(*(float(np.average(each, weights=weight)) for each in (cases.label[near], cases.gain_of(near))))
+
+
+def _front_from(eval_set: BinarySet, plan: Plan) -> float | None:
+    """Where unequal weights leave the budget's cut to a few rows, gives the lowest score that a draw could reach."""
+    scores = eval_set.entries(plan.name)
+    is_one_queue = scores.day is None and eval_set.unlabelled is None and not eval_set.cross_fits(plan.name)
+    if eval_set.is_slice or not is_one_queue or scores.weigh_alike:
+        return None
+    acted = plan.acted()
+    if effective_size(scores.weight * acted, scores.sizes.squares * acted**2) >= FEW_ROWS:
+        return None
+    ranking = scores.ranking
+    heavy_row = np.quantile(scores.sizes.squares / scores.weight, 0.99)
+    furthest = REACH * eval_set.spending.limit * scores.total + SPARE_ROWS * heavy_row
+    last = int(reached(scores.tally.acted, np.array([furthest]))[0]) + 1
+    last = min(last, ranking.cut(eval_set.policies[plan.name].threshold))
+    return None if ranking.rows_taken(scores.sizes)[last] > MOST_FRONT else ranking.threshold(last)
+
+
+def days_as_units(eval_set: BinarySet) -> int | None:
+    """Under a daily budget a day's rows compete with each other, so the day is the unit. This gives their number."""
+    days = eval_set.sizes.days
+    if days is None or eval_set.budget is None or eval_set.sizes.groups is not None or len(days) < FEWEST_DAYS:
+        return None
+    return len(days)
+
+
+def are_unequal(eval_set: BinarySet) -> bool:
+    """Says whether rows differ in their weights or amounts, so that a few may count for much."""
+    return not (eval_set.labels.fixed_costs and eval_set.labels.weigh_alike)
+
+
+# The totals.
+
+
+class Stakes(NamedTuple):
+    """What the bootstrap cannot show of a plan, where rows differ in their weights or amounts."""
+
+    gains: LargestTerms
+    profits: LargestTerms
+    # The positive and the negative rows that are acted on.
+    acted_rows: tuple[float, float]
+
+
+class FrontRows(NamedTuple):
+    """The rows at the head of a queue, as columns: score, label, weight, bundle and gain."""
+
+    columns: list[Any]
+
+    def merge(self, other: "FrontRows") -> "FrontRows":
+        return FrontRows(list(map(np.append, self.columns, other.columns)))
+
+
+class PlanTotals(NamedTuple):
+    # One for each way in which rows depend on each other.
+    tables: list[Tables]
+    stakes: Stakes | None
+    front: FrontRows | None
+    # The actions times a random number for each row. Two plans that agree in it act on the same rows.
+    checksum: float
+
+
+class Totals(NamedTuple):
+    """The tables of all the rows, for each way in which they depend on each other, and the totals of each plan."""
+
+    everyone: list[Tables]
+    of_plans: list[PlanTotals]
+
+
+def totals_of(eval_set: BinarySet, plans: Sequence[Plan], *, by_day: bool) -> Callable[[ScoredRows], Totals]:
+    """Gives the function that sums the plans' outcomes on a batch, by class and bundle."""
+    has_amounts = not eval_set.labels.fixed_costs
+    days = eval_set.sizes.days if by_day else None
+    rankers = [eval_set.predictors[name] for name in sorted(eval_set.rankers)]
+    of_plans = [_totals_of_plan(eval_set, plan) for plan in plans]
+
+    def summarise(rows: ScoredRows) -> Totals:
+        cases = rows.binary
+        units: list[Ints] = []
+        if days is not None and cases.day is not None:
+            units.append(np.searchsorted(days, cases.day) % BUNDLES)
+        elif cases.cluster is None or not cases.unit.is_nested:
+            units.append(_bundles(rankers, rows))
+        if cases.cluster is not None:
+            units.append(bundles_of_clusters(cases.cluster))
+        amounts = (cases.gain, cases.idle_cost_of(slice(None))) if has_amounts else None
+        ways = [Bundles(cases.label, cases.weight, each, amounts) for each in units]
+        return Totals([each.of_everyone() for each in ways], [of_plan(rows, ways) for of_plan in of_plans])
+
+    return summarise
+
+
+def _bundles(rankers: Sequence[Predictor], rows: ScoredRows) -> Ints:
+    cases = rows.binary
+    if rows.parent is not None and cases.group is None and len(rows) > BUNDLES:
+        return _bundles(rankers, rows.parent)[rows.places_in_parent]
+
+    def contents() -> list[Floats]:
+        amounts = [] if cases.fixed_costs else [cases.gain, cases.idle_cost_of(slice(None))]
+        return [*amounts, *(scores_of(each, rows) for each in rankers)]
+
+    return rows.remembered(_bundles, lambda: rows.bundles(contents))
+
+
+def _totals_of_plan(eval_set: BinarySet, plan: Plan) -> Callable[[ScoredRows, list[Bundles]], PlanTotals]:
+    acted_in = eval_set.on_rows(plan.name, plan.acted)
+    varying = {name: eval_set.on_rows(plan.name, each) for name, each in plan.varying.items()}
+    has_stakes = are_unequal(eval_set) or eval_set.sizes.total != eval_set.sizes.rows
+    is_paired = bool(eval_set.pairs(eval_set.models)) or eval_set.is_headline
+    predictor = eval_set.predictors[plan.name]
+    front_from = plan.front_from
+    size = eval_set.sizes.rows
+
+    def summarise(rows: ScoredRows, ways: list[Bundles]) -> PlanTotals:
+        acted = acted_in(rows)
+        parts = {name: of(rows) for name, of in varying.items()}
+        return PlanTotals(
+            tables=[each.of_plan(acted, parts) for each in ways],
+            stakes=_stakes(rows.binary, acted(), size) if has_stakes else None,
+            front=None if front_from is None else _front_rows(rows, scores_of(predictor, rows), front_from, ways[0]),
+            checksum=_checksum(rows, acted) if is_paired else 0.0,
+        )
+
+    return summarise
+
+
+def _stakes(cases: BinaryLabels, acted: Floats, size: int) -> Stakes:
+    gains = cases.gain * acted
+    profits = gains - cases.idle_cost_of(slice(None))
+    acted_rows = float(acted[cases.label].sum()), float(acted[~cases.label].sum())
+    return Stakes(
+        LargestTerms.of(gains * cases.weight, size), LargestTerms.of(profits * cases.weight, size), acted_rows
+    )
+
+
+def _front_rows(rows: ScoredRows, scores: Floats, lowest: float, bundles: Bundles) -> FrontRows:
+    cases = rows.binary
+    front = np.flatnonzero(scores >= lowest)
+    return FrontRows([each[front] for each in (scores, cases.label, cases.weight, bundles.bundle, cases.gain)])
+
+
+def _checksum(rows: ScoredRows, acted: Acted) -> float:
+    hashes = rows.remembered(_checksum, lambda: rows.row_hashes + 1.0)
+    if is_stored_once(acted.code):
+        return float(acted.fraction[acted.code[0]] * hashes.sum())
+    return dot(acted(), hashes)
+
+
+def outcomes_of(eval_set: BinarySet, plans: Sequence[Plan], totals: Totals) -> list[Outcomes]:
+    """Gives each plan's observed outcomes and their draws."""
+    labels = eval_set.labels
+    plans = [plan._replace(queue=_queue(eval_set, own.front)) for plan, own in zip(plans, totals.of_plans, strict=True)]
+    ways = []
+    for way, everyone in enumerate(totals.everyone):
+        resampler = Resampler(
+            everyone,
+            rows=(labels.negatives, labels.positives),
+            gain=(-labels.regrets[0], labels.regrets[1]),
+            idle_cost=(
+                labels.typical(labels.cost["tn"], positive=False),
+                labels.typical(labels.cost["fn"], positive=True),
+            ),
+            seed=eval_set.spec.seed,
+            fixed_shares=labels.fixed_shares,
+            budget_share=1.0 if eval_set.is_slice else eval_set.spending.cases.total / eval_set.spending.total,
+            review_price=eval_set.review.cost if eval_set.review else 0.0,
+        )
+        ways.append(resampler.outcomes(plans, [own.tables[way] for own in totals.of_plans]))
+    if len(ways) == 1:
+        return ways[0]
+    draws = in_every_way([np.array(each) for each in ways])
+    draws[:, CELLS] = np.maximum(draws[:, CELLS], 0)
+    return [Outcomes(*each) for each in draws]
+
+
+def _queue(eval_set: BinarySet, front: FrontRows | None) -> Front | None:
+    if front is None:
+        return None
+    scores, *columns = front.columns
+    ranking = Ranking.of(scores)
+    label, weight, bundle, gain = (each[ranking.rows(slice(None))] for each in columns)
+    return Front(label, weight, bundle, gain, ranking.bounds[:-1].astype(np.intp), eval_set.spending.limit)
+
+
+WITHIN_CAPACITY = ("threshold_review_within_capacity", "threshold_within_capacity")
+
+
+def threshold_rows(eval_set: BinarySet, model: str) -> Measured:
+    policy = eval_set.policies[model]
+    note = "from all rows; counts and money are from held-out folds" if policy.refit else ""
+    yield eval_set.threshold_row("threshold", model, policy.threshold, note)
+    if eval_set.review is None:
+        return
+    if policy.band is None:
+        reason = "it depends on each row's amounts" if policy.reviews_by_row else "no row is reviewed"
+        yield eval_set.row("threshold_review", undefined(reason), model)
+        return
+    yield eval_set.threshold_row("threshold_review", model, policy.band.start, note)
+    if eval_set.review.capacity is not None:
+        yield eval_set.threshold_row("threshold_overflow", model, policy.band.overflow, note)
+        yield from _within_capacity(eval_set, model, policy.band)
+
+
+def _within_capacity(eval_set: BinarySet, model: str, band: ReviewBand) -> Measured:
+    """The lowest score that gets a review, and the lowest that is acted on without one."""
+    assert eval_set.review is not None
+    assert eval_set.review.capacity is not None
+    part = eval_set.reviewed(model)
+    assert part is not None
+    reviewed = part()
+    values = eval_set.scores[model].values
+    turned_away = eval_set.claims(model).wanted & (reviewed < 1)
+    if not turned_away.any():
+        cuts = [band.start, eval_set.policies[model].threshold]
+    elif not reviewed.any():
+        cuts = [band.overflow, band.overflow]
+    elif eval_set.review.capacity.per_day or eval_set.cross_fits(model):
+        varying = undefined(f"it differs from {'day to day' if eval_set.review.capacity.per_day else 'fold to fold'}")
+        yield from (eval_set.row(metric, varying, model) for metric in WITHIN_CAPACITY)
+        return
+    else:
+        overflowing = values[turned_away & eval_set.eligible[model]]
+        cuts = [values[reviewed > 0].min(), overflowing.min(initial=eval_set.policies[model].threshold)]
+    splits_tie = eval_set.entries(model).splits_a_tie(part)
+    for metric, cut in zip(WITHIN_CAPACITY, cuts, strict=True):
+        yield eval_set.threshold_row(metric, model, float(cut), splits_tie=splits_tie)
+
 
 ENOUGH_IN_A_CELL = 10
-CELLS = ("tp", "fp", "fn", "tn")
+CELL_NAMES = ("tp", "fp", "fn", "tn")
 WITHIN_BUDGET = (
     "profit",
     "gain",
@@ -80,8 +380,8 @@ class _Resampled:
 
 
 def measure(study: BinaryStudy) -> Measured:
-    for sample in study.samples.values():
-        yield from of_sample(sample)
+    for eval_set in study.eval_sets.values():
+        yield from of_sample(eval_set)
     for model in study.rankers if study.has_labels else ():
         for metric, shown in study.policies[model].shown.items():
             estimate = Estimate(float(shown.holds)).marked("chosen_on", shown.dataset)
@@ -89,65 +389,66 @@ def measure(study: BinaryStudy) -> Measured:
             yield study.headline.row("requirement_shown", estimate, model, variant=metric)
 
 
-def of_sample(sample: BinarySet) -> Measured:
-    totals = sample.totals(TOTALS)
-    ways = _ways(sample)
-    runs = iter([each for job, own in zip(_jobs(sample), totals.resampled, strict=True) for each in job.runs(own)])
-    by_way = [{model: next(runs) for model in sample.models} for _ in ways]
+def of_sample(eval_set: BinarySet) -> Measured:
+    totals = eval_set.totals(TOTALS)
+    ways = _ways(eval_set)
+    runs = iter([each for job, own in zip(_jobs(eval_set), totals.resampled, strict=True) for each in job.runs(own)])
+    by_way = [{model: next(runs) for model in eval_set.models} for _ in ways]
     for resampled in by_way[0].values():
-        yield from _at_threshold(sample, resampled, totals)
+        yield from _at_threshold(eval_set, resampled, totals)
     for way, by_model in zip(ways[1:], by_way[1:], strict=True):
         for model, resampled in by_model.items():
-            yield from (sample.row(name, _estimate(resampled, metric), model) for metric, name in way.names.items())
-    if sample.budget is not None and not sample.is_slice:
+            yield from (eval_set.row(name, _estimate(resampled, metric), model) for metric, name in way.names.items())
+    if eval_set.budget is not None and not eval_set.is_slice:
         for model, resampled in by_way[1].items():
-            yield from _cells(sample, model, resampled, "_within_budget")
-    for way, by_model in zip(ways, by_way, strict=True) if sample.pairs(sample.models) else ():
-        wanted = {metric: name for metric, name in way.names.items() if sample.wants(name)}
-        paired = {metric: name for metric, name in wanted.items() if sample.catalogue.metrics[name].paired}
-        yield from _pairs(sample, by_model, paired, totals.disagreements)
+            yield from _cells(eval_set, model, resampled, "_within_budget")
+    for way, by_model in zip(ways, by_way, strict=True) if eval_set.pairs(eval_set.models) else ():
+        wanted = {metric: name for metric, name in way.names.items() if eval_set.wants(name)}
+        paired = {metric: name for metric, name in wanted.items() if eval_set.catalogue.metrics[name].paired}
+        yield from _pairs(eval_set, by_model, paired, totals.disagreements)
 
 
-def _ways(sample: BinarySet) -> list[_Way]:
+def _ways(eval_set: BinarySet) -> list[_Way]:
     """The first way is the one without a budget."""
-    ways = [_Way(plans.at_threshold, {name: name for name in sample.catalogue.metrics})]
-    if sample.budget is not None:
-        ways.append(_Way(plans.within_budget, {name: f"{name}_within_budget" for name in WITHIN_BUDGET}))
-    if sample.budget is not None and not sample.is_slice:
-        ways.append(_Way(plans.whole_budget, {"profit": "profit_at_budget", "precision": "precision_at_budget"}))
+    ways = [_Way(at_threshold, {name: name for name in eval_set.catalogue.metrics})]
+    if eval_set.budget is not None:
+        ways.append(_Way(within_budget, {name: f"{name}_within_budget" for name in WITHIN_BUDGET}))
+    if eval_set.budget is not None and not eval_set.is_slice:
+        ways.append(_Way(whole_budget, {"profit": "profit_at_budget", "precision": "precision_at_budget"}))
     return ways
 
 
 class Bootstrap(NamedTuple):
     """Plans that are resampled together, so that their differences are paired."""
 
-    sample: BinarySet
+    eval_set: BinarySet
     some: list[Plan]
     # The number of days, if they are the unit of the draws.
     days: int | None
 
     def declare(self) -> Callable[[ScoredRows], Totals]:
-        return plans.totals_of(self.sample, self.some, by_day=self.days is not None)
+        return totals_of(self.eval_set, self.some, by_day=self.days is not None)
 
     def runs(self, totals: Totals) -> list[_Resampled]:
-        outcomes = plans.outcomes_of(self.sample, self.some, totals)
+        outcomes = outcomes_of(self.eval_set, self.some, totals)
         return [
-            _resampled(self.sample, *each, self.days) for each in zip(self.some, outcomes, totals.of_plans, strict=True)
+            _resampled(self.eval_set, *each, self.days)
+            for each in zip(self.some, outcomes, totals.of_plans, strict=True)
         ]
 
 
-def _jobs(sample: BinarySet) -> list[Bootstrap]:
+def _jobs(eval_set: BinarySet) -> list[Bootstrap]:
     """Gives the plans of every way and model, in that order."""
 
     def work() -> list[Bootstrap]:
-        free, *budgeted = ([way.plan(sample, model) for model in sample.models] for way in _ways(sample))
-        days = plans.days_as_units(sample)
+        free, *budgeted = ([way.plan(eval_set, model) for model in eval_set.models] for way in _ways(eval_set))
+        days = days_as_units(eval_set)
         if days is None:
             # All at once, since one product with the bootstrap's weights serves them all.
-            return [Bootstrap(sample, [*free, *chain(*budgeted)], None)]
-        return [Bootstrap(sample, free, None), Bootstrap(sample, [*chain(*budgeted)], days)]
+            return [Bootstrap(eval_set, [*free, *chain(*budgeted)], None)]
+        return [Bootstrap(eval_set, free, None), Bootstrap(eval_set, [*chain(*budgeted)], days)]
 
-    return sample.remembered(_jobs, work)
+    return eval_set.remembered(_jobs, work)
 
 
 class _Totals(NamedTuple):
@@ -159,13 +460,15 @@ class _Totals(NamedTuple):
     disagreements: dict[Pair, tuple[int, int]]
 
 
-def declare_totals(_: BinaryStudy, sample: BinarySet) -> Callable[[ScoredRows], _Totals]:
-    of_jobs = [job.declare() for job in _jobs(sample)]
-    decided = {model: sample.acted_budget_aside(model) for model in sample.models}
-    acted_in = {model: sample.on_rows(model, acted) for model, acted in decided.items()}
+def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], _Totals]:
+    of_jobs = [job.declare() for job in _jobs(eval_set)]
+    decided = {model: eval_set.acted_budget_aside(model) for model in eval_set.models}
+    acted_in = {model: eval_set.on_rows(model, acted) for model, acted in decided.items()}
     varying = [model for model, acted in decided.items() if not is_stored_once(acted.code)]
-    unreviewed_in = {model: sample.on_rows(model, _unreviewed(sample, model)) for model in decided if sample.review}
-    pairs = sample.pairs(sample.models) if sample.labels.plain and sample.review is None else []
+    unreviewed_in = {
+        model: eval_set.on_rows(model, _unreviewed(eval_set, model)) for model in decided if eval_set.review
+    }
+    pairs = eval_set.pairs(eval_set.models) if eval_set.labels.plain and eval_set.review is None else []
 
     def summarise(rows: ScoredRows) -> _Totals:
         acted = {model: of(rows) for model, of in acted_in.items()}
@@ -183,17 +486,17 @@ def declare_totals(_: BinaryStudy, sample: BinarySet) -> Callable[[ScoredRows], 
 TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 
-def _unreviewed(sample: BinarySet, model: str) -> Acted:
+def _unreviewed(eval_set: BinarySet, model: str) -> Acted:
     """Gives the part of each entry that is acted on without a review."""
-    reviewed = sample.reviewed(model)
+    reviewed = eval_set.reviewed(model)
     assert reviewed is not None
-    code = 2 * reviewed.code.astype(np.int32) + sample.eligible[model]
+    code = 2 * reviewed.code.astype(np.int32) + eval_set.eligible[model]
     return Acted(code, np.outer(1 - reviewed.fraction, [0.0, 1.0]).ravel())
 
 
-def _resampled(sample: BinarySet, plan: Plan, outcomes: Outcomes, totals: PlanTotals, days: int | None) -> _Resampled:
+def _resampled(eval_set: BinarySet, plan: Plan, outcomes: Outcomes, totals: PlanTotals, days: int | None) -> _Resampled:
     tp, fp, fn, tn, gain, idle_cost, reviewed = outcomes
-    total, scale = sample.labels.total, sample.scale
+    total, scale = eval_set.labels.total, eval_set.scale
     with np.errstate(divide="ignore", invalid="ignore"):
         metrics = {
             "accuracy": (tp + tn) / total,
@@ -216,7 +519,7 @@ def _resampled(sample: BinarySet, plan: Plan, outcomes: Outcomes, totals: PlanTo
         metrics["share_reviewed"] = reviewed / total
     stakes = totals.stakes
     tails = {}
-    if stakes is not None and are_unequal(sample):
+    if stakes is not None and are_unequal(eval_set):
         gains, profits = stakes.gains.tails, stakes.profits.tails
         tails = {
             "gain": gains.times(scale),
@@ -224,17 +527,17 @@ def _resampled(sample: BinarySet, plan: Plan, outcomes: Outcomes, totals: PlanTo
             "profit": profits.times(scale),
             "average_cost": profits.times(-1 / total),
         }
-    caveat = _caveat(sample, plan, stakes.acted_rows if stakes else (tp[0], fp[0]))
+    caveat = _caveat(eval_set, plan, stakes.acted_rows if stakes else (tp[0], fp[0]))
     return _Resampled(plan, outcomes, metrics, caveat, tails, days, totals.checksum)
 
 
-def _caveat(sample: BinarySet, plan: Plan, acted_rows: tuple[float, float]) -> str:
-    cases = sample.labels
+def _caveat(eval_set: BinarySet, plan: Plan, acted_rows: tuple[float, float]) -> str:
+    cases = eval_set.labels
     tp, fp = acted_rows
     sizes = {True: (tp, fp), False: (cases.positives - tp, cases.negatives - fp)}
     if plan.at_random is None and min(min(sizes[acts]) for acts in plan.sides) < ENOUGH_IN_A_CELL:
         return f"under {ENOUGH_IN_A_CELL} rows in a confusion cell"
-    return "the threshold is cross-fitted" if sample.cross_fits(plan.name) else ""
+    return "the threshold is cross-fitted" if eval_set.cross_fits(plan.name) else ""
 
 
 def _estimate(resampled: _Resampled, metric: str) -> Estimate:
@@ -255,29 +558,29 @@ def _estimate(resampled: _Resampled, metric: str) -> Estimate:
     return estimate.approximate(resampled.caveat)
 
 
-def _cells(sample: BinarySet, model: str, resampled: _Resampled, suffix: str = "") -> Measured:
-    for cell in CELLS:
-        yield sample.row(cell + suffix, float(getattr(resampled.outcomes, cell)[0]), model)
+def _cells(eval_set: BinarySet, model: str, resampled: _Resampled, suffix: str = "") -> Measured:
+    for cell in CELL_NAMES:
+        yield eval_set.row(cell + suffix, float(getattr(resampled.outcomes, cell)[0]), model)
 
 
-def _at_threshold(sample: BinarySet, resampled: _Resampled, totals: _Totals) -> Measured:
+def _at_threshold(eval_set: BinarySet, resampled: _Resampled, totals: _Totals) -> Measured:
     model = resampled.plan.name
-    if not sample.is_slice:
-        yield from threshold_rows(sample, model)
-    yield from _cells(sample, model, resampled)
+    if not eval_set.is_slice:
+        yield from threshold_rows(eval_set, model)
+    yield from _cells(eval_set, model, resampled)
 
     acted = resampled.plan.acted
-    counts = totals.cells[model].counts if model in totals.cells else sample.labels
+    counts = totals.cells[model].counts if model in totals.cells else eval_set.labels
     codes = counts.values if model in totals.cells else np.full(len(counts), acted.code[0])
     # With review, a row can be acted on in part.
-    proportions = _proportions(codes > 0 if sample.review is None else acted.fraction.take(codes), counts.truth == 1)
-    for metric in filter(sample.wants, resampled.metrics):
+    proportions = _proportions(codes > 0 if eval_set.review is None else acted.fraction.take(codes), counts.truth == 1)
+    for metric in filter(eval_set.wants, resampled.metrics):
         estimate = _estimate(resampled, metric)
         if metric in proportions and estimate.se:
             estimate = counts.proportion(*proportions[metric])
-        yield sample.row(metric, estimate, model)
-    if sample.review is not None:
-        yield sample.row("share_unreviewed", totals.unreviewed[model] / sample.labels.total, model)
+        yield eval_set.row(metric, estimate, model)
+    if eval_set.review is not None:
+        yield eval_set.row("share_unreviewed", totals.unreviewed[model] / eval_set.labels.total, model)
 
 
 def _proportions(acted: Any, label: Bools) -> dict[str, tuple[Floats | Bools, Floats | Bools | None]]:
@@ -297,11 +600,11 @@ def _proportions(acted: Any, label: Bools) -> dict[str, tuple[Floats | Bools, Fl
     }
 
 
-def contest(sample: BinarySet, model: str, other: BinarySet, other_model: str) -> Bootstrap:
+def contest(eval_set: BinarySet, model: str, other: BinarySet, other_model: str) -> Bootstrap:
     """Pairs a model's decision with another's, which may be in another view of the same set."""
-    way = plans.at_threshold if sample.budget is None else plans.within_budget
+    way = at_threshold if eval_set.budget is None else within_budget
     second = way(other, other_model)._replace(variant=" otherwise" if model == other_model else "")
-    return Bootstrap(sample, [way(sample, model), second], plans.days_as_units(sample))
+    return Bootstrap(eval_set, [way(eval_set, model), second], days_as_units(eval_set))
 
 
 def declare_contests(contests: Mapping[str, Bootstrap]) -> Callable[[ScoredRows], dict[str, Totals]]:
@@ -321,7 +624,7 @@ def gains_in(of_two: Bootstrap, totals: Totals) -> Gains:
     first, second = of_two.runs(totals)
     lead = Estimate(0.0, 0.0, 0.0, 0.0).marked("same_decisions")
     if not _same(first, second):
-        lead = _difference(of_two.sample, first.metrics["gain"] - second.metrics["gain"], of_two.days)
+        lead = _difference(of_two.eval_set, first.metrics["gain"] - second.metrics["gain"], of_two.days)
         lead = lead.approximate(first.caveat or second.caveat)
     return Gains(_estimate(first, "gain"), _estimate(second, "gain"), lead)
 
@@ -332,10 +635,10 @@ def _same(first: _Resampled, second: _Resampled) -> bool:
 
 
 def _pairs(
-    sample: BinarySet, runs: dict[str, _Resampled], names: dict[str, str], disagreements: dict[Pair, tuple[int, int]]
+    eval_set: BinarySet, runs: dict[str, _Resampled], names: dict[str, str], disagreements: dict[Pair, tuple[int, int]]
 ) -> Measured:
     """`names` maps the metrics to compare to their names in the table."""
-    for model, versus in sample.pairs(runs):
+    for model, versus in eval_set.pairs(runs):
         first = runs[model]
         second = runs[versus]
         is_same = _same(first, second)
@@ -346,9 +649,9 @@ def _pairs(
             if metric not in names:
                 continue
             if np.isnan(draws[0]):
-                yield from sample.pair(names[metric], UNDEFINED[metric], model, versus)
+                yield from eval_set.pair(names[metric], UNDEFINED[metric], model, versus)
                 continue
-            estimate = _difference(sample, draws, first.days)
+            estimate = _difference(eval_set, draws, first.days)
             if metric in OVER_DOING_NOTHING:
                 estimate = _with_own_interval(estimate, metric, first, second)
             if names[metric] in ("accuracy", "error_rate") and disagreements:
@@ -357,13 +660,13 @@ def _pairs(
                 estimate = estimate.marked("same_decisions")
             else:
                 estimate = estimate.approximate(first.caveat or second.caveat)
-            yield from sample.pair(names[metric], estimate, model, versus)
+            yield from eval_set.pair(names[metric], estimate, model, versus)
 
 
-def _difference(sample: BinarySet, draws: Floats, days: int | None) -> Estimate:
+def _difference(eval_set: BinarySet, draws: Floats, days: int | None) -> Estimate:
     is_tied = abs(draws[0]) <= 1e-12 * np.nanmax(np.abs(draws))
     estimate = percentile_difference(0.0 if is_tied else float(draws[0]), draws[1:][~np.isnan(draws[1:])])
-    if are_unequal(sample) or sample.sizes.groups or days:
+    if are_unequal(eval_set) or eval_set.sizes.groups or days:
         estimate = studentised(estimate)
     return for_few_units(estimate, days, (-np.inf, np.inf)) if days else estimate
 

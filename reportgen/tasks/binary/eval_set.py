@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from reportgen.decision.budget import Spending, Unlabelled
+from reportgen.decision.review import ReviewQueue, after_review, review_queue_of, reviewed_rows
+from reportgen.decision.thresholds import GAIN_SQUARES, PROBABILITY, Policy, printed_threshold
 from reportgen.measure.curves import as_drawn
 from reportgen.measure.eval_set import ENOUGH, Counted, EvalSet, of_all
 from reportgen.models.scores import Predictor
@@ -18,38 +21,35 @@ from reportgen.stats.disclosure import is_few
 from reportgen.stats.intervals import Estimate, undefined_by
 from reportgen.summary.counts import Count, Counts, ScoreCounts
 from reportgen.summary.rows import ScoredRows
-from reportgen.tasks.binary.policy import GAIN_SQUARES, PROBABILITY, Policy, printed_threshold
-from reportgen.tasks.binary.routing import Claims, after_review, claims_of, reviewed_rows
-from reportgen.tasks.binary.spending import Spending, Unlabelled
 
 # The names of further sums in the counts.
 PAYING = "paying"
 
 
-def declare_scores(study: Any, sample: EvalSet) -> dict[Hashable, Count]:
+def declare_scores(study: Any, eval_set: EvalSet) -> dict[Hashable, Count]:
     """Counts each model's scores. Those of a model that ranks by expected gain do not order its probabilities."""
     counts: dict[Hashable, Count] = {}
-    for model in (name for name in sample.models if name not in sample.constants):
-        counts[model] = count_of_scores(sample.predictors[model], sample)
-        if not sample.is_slice:
-            is_folded = sample.is_headline and model in study.folded
+    for model in (name for name in eval_set.models if name not in eval_set.constants):
+        counts[model] = count_of_scores(eval_set.predictors[model], eval_set)
+        if not eval_set.is_slice:
+            is_folded = eval_set.is_headline and model in study.folded
             counts[model] = replace(
                 counts[model],
                 by_day=True,
-                folds_of=partial(_folds, sample.predictors[model]) if is_folded else None,
-                sums_of=partial(_sums, sample.predictors[model]),
-                gives_auc=counts[model].gives_auc and sample.sizes.days is None,
+                folds_of=partial(_folds, eval_set.predictors[model]) if is_folded else None,
+                sums_of=partial(_sums, eval_set.predictors[model]),
+                gives_auc=counts[model].gives_auc and eval_set.sizes.days is None,
             )
-        if sample.predictors[model].ranks_by_gain and not sample.is_slice:
-            counts[model, PROBABILITY] = Count(partial(probability_of, sample.predictors[model]))
+        if eval_set.predictors[model].ranks_by_gain and not eval_set.is_slice:
+            counts[model, PROBABILITY] = Count(partial(probability_of, eval_set.predictors[model]))
     return counts
 
 
 SCORES = Counted(declare_scores, of_all)
 
 
-def count_of_scores(predictor: Predictor, sample: EvalSet) -> Count:
-    return Count(partial(scores_of, predictor), gives_auc=sample.is_labelled)
+def count_of_scores(predictor: Predictor, eval_set: EvalSet) -> Count:
+    return Count(partial(scores_of, predictor), gives_auc=eval_set.is_labelled)
 
 
 def scores_of(predictor: Predictor, rows: ScoredRows) -> Floats:
@@ -94,16 +94,16 @@ def _sums_of_amounts(rows: ScoredRows) -> Iterator[tuple[Hashable, Floats]]:
             yield (side, outcome, "rows"), (amounts != 0) * 1.0
 
 
-def score_counts(sample: EvalSet) -> dict[str, ScoreCounts]:
+def score_counts(eval_set: EvalSet) -> dict[str, ScoreCounts]:
     """Gives every model's counts. A constant's are those of the labels."""
-    counted = sample.counts(SCORES)
-    labels = sample.labels
+    counted = eval_set.counts(SCORES)
+    labels = eval_set.labels
     assert isinstance(labels, ScoreCounts)
     return {
         model: counted[model]
         if model in counted
-        else replace(labels, values=repeated(float(sample.constants[model]), len(labels)), find=_among(labels))
-        for model in sample.models
+        else replace(labels, values=repeated(float(eval_set.constants[model]), len(labels)), find=_among(labels))
+        for model in eval_set.models
     }
 
 
@@ -269,19 +269,19 @@ class BinarySet(EvalSet):
         parts = [self.entries(model)]
         if self.unlabelled is not None and model in self.unlabelled.scores:
             waiting = self.unlabelled.scores[model]
-            claims.append(claims_of(self.predictors[model], waiting, self.policies[model], self.review))
+            claims.append(review_queue_of(self.predictors[model], waiting, self.policies[model], self.review))
             parts.append(waiting)
         return reviewed_rows(claims, parts, capacity)
 
-    def claims(self, model: str) -> Claims:
+    def claims(self, model: str) -> ReviewQueue:
         assert self.review is not None
-        of_policy = partial(claims_of, self.predictors[model], self.scores[model], review=self.review)
+        of_policy = partial(review_queue_of, self.predictors[model], self.scores[model], review=self.review)
         if not self.cross_fits(model):
             return of_policy(self.policies[model])
         by_fold = [of_policy(policy) for policy in self.fold_policies(model)]
         own = self.folds(model), np.arange(len(self.entries(model)))
         wanted, priority = (np.array(each)[own] for each in zip(*by_fold, strict=True))
-        return Claims(wanted, priority)
+        return ReviewQueue(wanted, priority)
 
     def price_of_review(self, model: str) -> float:
         """Over the population."""

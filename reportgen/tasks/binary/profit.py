@@ -1,80 +1,148 @@
-"""Profit curves, and what the budget does to them."""
+"""What the costs come to on each set: at the best thresholds, along the profit curve, and within the budget."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.special import expit, ndtri
 
 from reportgen.measure.curves import curve, outline, point
-from reportgen.measure.eval_set import Measured, Summed, of_headline
+from reportgen.measure.eval_set import Counted, EvalSet, Measured, Summed, of_headline, of_sets
 from reportgen.results.records import BudgetInfo, Curve, Skipped
-from reportgen.stats.arrays import Floats, Positions, total_of
-from reportgen.stats.budget import Acted
+from reportgen.stats.arrays import EntrySizes, Floats, Positions, dot, is_level, total_of
+from reportgen.stats.budget import Acted, Queue
 from reportgen.stats.intervals import Estimate, normal, undefined
-from reportgen.stats.ranking import best_cut, reached
-from reportgen.summary.counts import ScoreCounts
+from reportgen.stats.logistic import effective_counts, fit_logistic, p_of_adding
+from reportgen.stats.ranking import Ranking, best_cut, reached
+from reportgen.summary.counts import Count, ScoreCounts
 from reportgen.summary.rows import ScoredRows
 from reportgen.summary.sums import Sums
-from reportgen.tasks.binary.eval_set import BinarySet
+from reportgen.tasks.binary.eval_set import BinarySet, scores_of
 from reportgen.tasks.binary.study import BinaryStudy
-from reportgen.tasks.binary.thresholds import HINDSIGHT
+
+# Cost against threshold: at the Bayes threshold, at the one tuned on dev, and at the best in hindsight.
+
+
+HINDSIGHT = "optimistic: chosen on these rows"
+
+
+def measure_thresholds(study: BinaryStudy) -> Measured:
+    for eval_set in study.eval_sets.values():
+        for model in eval_set.scores:
+            yield from _of_model(study, eval_set, model)
+
+
+def _of_model(study: BinaryStudy, eval_set: BinarySet, model: str) -> Measured:
+    cases = eval_set.labels
+    scores = eval_set.scores[model]
+    ranking = scores.ranking
+    predictor = eval_set.predictors[model]
+    best = scores.best_cut
+
+    def gain(cut: int) -> float:
+        return float(scores.gain_at(np.array([cut]))[0]) * eval_set.scale
+
+    def cost(cut: int) -> float:
+        return -(gain(cut) + eval_set.idle_profit) / eval_set.population
+
+    hindsight = {
+        "min_average_cost": cost(best),
+        "best_profit": gain(best) + eval_set.idle_profit,
+        "best_gain": gain(best),
+        "best_share": scores.tally.acted[best] / cases.total,
+    }
+    for metric, value in hindsight.items():
+        yield eval_set.row(metric, Estimate(float(value), note=HINDSIGHT), model)
+    if model not in study.rankers:
+        return
+    yield eval_set.threshold_row("best_threshold", model, ranking.threshold(best), HINDSIGHT)
+
+    bayes = predictor.bayes_threshold(study.costs)
+    for rule, threshold in (("bayes", bayes), ("tuned", study.tuned_on_dev(model))):
+        if threshold is not None:
+            yield eval_set.threshold_row(f"threshold_{rule}", model, threshold)
+            yield eval_set.row(f"average_cost_{rule}", cost(ranking.cut(threshold)), model)
+    if bayes is not None:
+        lost = max(0.0, gain(best) - gain(ranking.cut(bayes)))
+        yield eval_set.row("miscalibration_cost", Estimate(lost, note=f"at most; {HINDSIGHT}"), model)
+    if eval_set.is_headline:
+        yield from _cost_against_threshold(eval_set, model)
+
+
+def _cost_against_threshold(eval_set: BinarySet, model: str) -> Measured:
+    scores = eval_set.scores[model]
+    predictor = eval_set.predictors[model]
+    if predictor.kind == "label":
+        yield Skipped(section="thresholds", model=model, reason="It gives decisions, not scores. Supply scores.")
+        return
+    # Probabilities share one axis; any other score has a scale of its own.
+    shared_axis = predictor.kind == "probability" and not predictor.ranks_by_gain and predictor.sign == 1
+    kind = "cost_by_probability" if shared_axis else "cost_by_score"
+    cuts, (best,) = outline(scores.tally, scores.best_cut)
+    cost = -(scores.gain_at(cuts) * eval_set.scale + eval_set.idle_profit) / eval_set.population
+    thresholds = predictor.sign * scores.ranking.thresholds(cuts[1:])
+    yield curve(kind, model, thresholds, eval_set.drawable(cost)[1:], keep=[best - 1])
+
+
+# Profit curves, and what the budget does to them.
+
 
 BUDGET_STEPS = 200
 
 
-def measure(study: BinaryStudy) -> Measured:
+def measure_profit(study: BinaryStudy) -> Measured:
     yield from _profit_curves(study.headline)
     if study.budget is None:
         yield Skipped(section="budget", reason="The spec has no budget. Add one to see who wins within it.")
         return
-    for sample in study.samples.values():
-        for model in sample.models:
-            yield from _cut(sample, model, study.budget)
-            yield from _hindsight(sample, model, study.budget)
+    for eval_set in study.eval_sets.values():
+        for model in eval_set.models:
+            yield from _cut(eval_set, model, study.budget)
+            yield from _hindsight(eval_set, model, study.budget)
     yield from _other_budgets(study.headline, study.budget)
 
 
-def _limits(sample: BinarySet, budget: BudgetInfo) -> Floats:
+def _limits(eval_set: BinarySet, budget: BudgetInfo) -> Floats:
     """Budgets from none to one that covers every row, the actual one among them."""
-    largest = sample.spending.daily_totals.max() if budget.unit == "actions" else 1
+    largest = eval_set.spending.daily_totals.max() if budget.unit == "actions" else 1
     finer = np.linspace(0, min(largest, 3 * budget.limit), BUDGET_STEPS // 4 + 1)
     return np.unique([*np.linspace(0, largest, BUDGET_STEPS * 4 // 5 + 1), *finer, budget.limit])
 
 
-def _profit_curves(sample: BinarySet) -> Measured:
+def _profit_curves(eval_set: BinarySet) -> Measured:
     """Gain against how far down the ranking one acts, with the point at which each policy stops."""
-    budget = sample.budget
-    for model in [*sample.rankers, "all_positive"]:
-        scores = sample.scores[model]
+    budget = eval_set.budget
+    for model in [*eval_set.rankers, "all_positive"]:
+        scores = eval_set.scores[model]
         if budget is not None and budget.per_day:
-            limits = _limits(sample, budget)
+            limits = _limits(eval_set, budget)
             yield curve(
-                "profit", model, limits, sample.drawable(sample.spending.gain(model, limits, at_threshold=False))
+                "profit", model, limits, eval_set.drawable(eval_set.spending.gain(model, limits, at_threshold=False))
             )
-            if model in sample.rankers:
-                yield _daily_point(sample, model, budget)
+            if model in eval_set.rankers:
+                yield _daily_point(eval_set, model, budget)
             continue
-        threshold = scores.ranking.cut(sample.policies[model].threshold)
+        threshold = scores.ranking.cut(eval_set.policies[model].threshold)
         at_budget = int(reached(scores.tally.acted, np.array([budget.limit * scores.total]))[0]) if budget else 0
         cuts, keep = outline(scores.tally, threshold, scores.best_cut, at_budget, at_budget + 1)
-        gains = sample.drawable(scores.gain_at(cuts) * sample.scale)
+        gains = eval_set.drawable(scores.gain_at(cuts) * eval_set.scale)
         yield curve("profit", model, scores.tally.acted[cuts] / scores.total, gains, keep)
-        if model in sample.rankers:
-            acted = sample.acted(model)
-            gain = total_of(partial(_gain_of, scores, acted), scores.weight) * sample.scale - sample.price_of_review(
-                model
-            )
+        if model in eval_set.rankers:
+            acted = eval_set.acted(model)
+            gain = total_of(
+                partial(_gain_of, scores, acted), scores.weight
+            ) * eval_set.scale - eval_set.price_of_review(model)
             yield point("profit_point", model, total_of(acted, scores.weight) / scores.total, gain)
 
 
-def _daily_point(sample: BinarySet, model: str, budget: BudgetInfo) -> Curve:
+def _daily_point(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Curve:
     """At what is acted on in an average day, which is less than the budget where the threshold stops a day first."""
-    cases = sample.entries(model)
-    acted = sample.acted(model)
-    gain = total_of(partial(_gain_of, cases, acted), cases.weight) * sample.scale
+    cases = eval_set.entries(model)
+    acted = eval_set.acted(model)
+    gain = total_of(partial(_gain_of, cases, acted), cases.weight) * eval_set.scale
     reach = total_of(acted, cases.weight) / cases.total
     if budget.unit == "actions":
-        reach *= float(sample.spending.daily_totals.mean())
+        reach *= float(eval_set.spending.daily_totals.mean())
     return point("profit_point", model, reach, gain)
 
 
@@ -82,16 +150,16 @@ def _gain_of(cases: ScoreCounts, acted: Acted, rows: Positions) -> Floats:
     return acted(rows) * cases.gain_of(rows)
 
 
-def declare_double_budget(_: BinaryStudy, sample: BinarySet) -> Callable[[ScoredRows], Sums] | None:
+def declare_double_budget(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], Sums] | None:
     """Sums what each model would earn on the rows that twice the budget adds."""
-    if sample.budget is None:
+    if eval_set.budget is None:
         return None
     acted_in = {}
-    for model in sample.models:
-        if _extra_at_double(sample, model, sample.budget):
-            larger = sample.spending.queue(model, at_threshold=True).acted(2 * sample.budget.limit)
-            both = larger.rows(slice(len(sample.entries(model)))), sample.acted(model)
-            acted_in[model] = [sample.on_rows(model, each) for each in both]
+    for model in eval_set.models:
+        if _extra_at_double(eval_set, model, eval_set.budget):
+            larger = eval_set.spending.queue(model, at_threshold=True).acted(2 * eval_set.budget.limit)
+            both = larger.rows(slice(len(eval_set.entries(model)))), eval_set.acted(model)
+            acted_in[model] = [eval_set.on_rows(model, each) for each in both]
 
     def summarise(rows: ScoredRows) -> Sums:
         gain = rows.binary.gain
@@ -104,59 +172,200 @@ def declare_double_budget(_: BinaryStudy, sample: BinarySet) -> Callable[[Scored
 AT_DOUBLE_BUDGET = Summed(declare_double_budget, of_headline)
 
 
-def _extra_at_double(sample: BinarySet, model: str, budget: BudgetInfo) -> float:
-    now, doubled = sample.spending.gain(model, np.array([1, 2]) * budget.limit)
+def _extra_at_double(eval_set: BinarySet, model: str, budget: BudgetInfo) -> float:
+    now, doubled = eval_set.spending.gain(model, np.array([1, 2]) * budget.limit)
     return float(doubled - now)
 
 
-def _at_double_budget(sample: BinarySet, model: str, budget: BudgetInfo) -> Estimate:
+def _at_double_budget(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Estimate:
     """The interval takes the added rows as given."""
-    extra = _extra_at_double(sample, model, budget)
-    if not (sample.is_headline and extra):
+    extra = _extra_at_double(eval_set, model, budget)
+    if not (eval_set.is_headline and extra):
         return Estimate(extra)
-    return normal(extra, sample.totals(AT_DOUBLE_BUDGET).mean(model).se * sample.population)
+    return normal(extra, eval_set.totals(AT_DOUBLE_BUDGET).mean(model).se * eval_set.population)
 
 
-def _cut(sample: BinarySet, model: str, budget: BudgetInfo) -> Measured:
+def _cut(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Measured:
     """Where the policy stops, and what it would add if the budget stopped it later."""
-    spending, metric = sample.spending, "threshold_within_budget"
-    yield sample.row("extra_gain_at_double_budget", _at_double_budget(sample, model, budget), model)
+    spending, metric = eval_set.spending, "threshold_within_budget"
+    yield eval_set.row("extra_gain_at_double_budget", _at_double_budget(eval_set, model, budget), model)
     acted, margin = spending.spent(model)
     reaches = acted.having(acted.fraction > 0)
     if margin is None and budget.limit:
-        yield sample.threshold_row(metric, model, sample.policies[model].threshold)
+        yield eval_set.threshold_row(metric, model, eval_set.policies[model].threshold)
     elif not reaches.any():
-        yield sample.threshold_row(metric, model, np.inf)
-    elif model not in sample.rankers:
-        yield sample.row(metric, undefined("rows are taken at random"), model)
+        yield eval_set.threshold_row(metric, model, np.inf)
+    elif model not in eval_set.rankers:
+        yield eval_set.row(metric, undefined("rows are taken at random"), model)
     else:
-        splits_tie = sample.entries(model).splits_a_tie(acted)
+        splits_tie = eval_set.entries(model).splits_a_tie(acted)
         if budget.per_day:
             by_day = undefined("the cut differs from day to day")
-            yield sample.row(metric, by_day.marked("tie_split") if splits_tie else by_day, model)
+            yield eval_set.row(metric, by_day.marked("tie_split") if splits_tie else by_day, model)
         else:
-            yield sample.threshold_row(metric, model, spending.lowest_score(model), splits_tie=splits_tie)
+            yield eval_set.threshold_row(metric, model, spending.lowest_score(model), splits_tie=splits_tie)
 
 
-def _hindsight(sample: BinarySet, model: str, budget: BudgetInfo) -> Measured:
-    gain = np.subtract(*sample.spending.affordable(model)) * sample.scale
+def _hindsight(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Measured:
+    gain = np.subtract(*eval_set.spending.affordable(model)) * eval_set.scale
 
     def row(metric: str, value: float) -> Measured:
-        yield sample.row(f"{metric}_within_budget", Estimate(float(value), note=HINDSIGHT), model)
+        yield eval_set.row(f"{metric}_within_budget", Estimate(float(value), note=HINDSIGHT), model)
 
     yield from row("best_gain", gain.max())
-    yield from row("best_profit", gain.max() + sample.idle_profit)
-    acted, _ = sample.spent(model, at_threshold=False)
-    if acted.is_split.any() and model in sample.rankers and not budget.per_day:
+    yield from row("best_profit", gain.max() + eval_set.idle_profit)
+    acted, _ = eval_set.spent(model, at_threshold=False)
+    if acted.is_split.any() and model in eval_set.rankers and not budget.per_day:
         best = best_cut(gain[:-1])
-        yield from row("best_unsplit_profit", gain[best] + sample.idle_profit)
-        threshold = sample.scores[model].ranking.threshold(best)
-        yield sample.threshold_row("best_unsplit_threshold_within_budget", model, threshold, HINDSIGHT)
+        yield from row("best_unsplit_profit", gain[best] + eval_set.idle_profit)
+        threshold = eval_set.scores[model].ranking.threshold(best)
+        yield eval_set.threshold_row("best_unsplit_threshold_within_budget", model, threshold, HINDSIGHT)
 
 
-def _other_budgets(sample: BinarySet, budget: BudgetInfo) -> Measured:
-    limits = _limits(sample, budget)
-    for model in ["all_positive", *sample.rankers]:
-        gains = sample.spending.gain(model, limits)
-        drawn = np.where(limits == budget.limit, gains, sample.drawable(gains))
+def _other_budgets(eval_set: BinarySet, budget: BudgetInfo) -> Measured:
+    limits = _limits(eval_set, budget)
+    for model in ["all_positive", *eval_set.rankers]:
+        gains = eval_set.spending.gain(model, limits)
+        drawn = np.where(limits == budget.limit, gains, eval_set.drawable(gains))
         yield curve("budget", model, limits, drawn, keep=[int(np.searchsorted(limits, budget.limit))])
+
+
+# What each set holds, and what the costs and the budget come to on it.
+
+
+def declare_gains(_: BinaryStudy, eval_set: EvalSet) -> dict[str, Count]:
+    """Where amounts differ by row, a perfect model would take the rows in the order of their gains."""
+    return {"": Count(lambda rows: rows.binary.gain, by_day=True)} if eval_set.spec.amount_columns else {}
+
+
+GAINS = Counted(declare_gains, of_sets)
+
+
+def measure_sets(study: BinaryStudy) -> Measured:
+    for eval_set in study.eval_sets.values():
+        for step in (of_sample, _costs, _days, _budget):
+            yield from step(eval_set)
+
+
+def _by_gain(eval_set: BinarySet) -> ScoreCounts:
+    by_gain: ScoreCounts = eval_set.counts(GAINS).get("", eval_set.labels)
+    return by_gain
+
+
+def of_sample(eval_set: BinarySet) -> Measured:
+    cases, stated = eval_set.labels, Estimate(eval_set.spec.prevalence).marked("stated")
+    yield eval_set.row("positives", cases.positives)
+    yield eval_set.row("prevalence", stated if cases.fixed_shares else cases.proportion(cases.label))
+
+
+def _costs(eval_set: BinarySet) -> Measured:
+    cases = eval_set.labels
+    for outcome, cost in cases.cost.items():
+        yield eval_set.row(f"cost_{outcome}", cases.typical(cost, positive=outcome in ("tp", "fn")))
+    if cases.bayes_threshold is None:
+        yield eval_set.row("bayes_threshold", undefined("one action is best whatever the score"))
+    else:
+        yield eval_set.row("bayes_threshold", cases.bayes_threshold)
+        yield eval_set.row("miss_to_false_alarm", cases.regrets[1] / cases.regrets[0])
+    by_gain = _by_gain(eval_set)
+    yield eval_set.row("perfect_gain", dot(np.maximum(by_gain.gain, 0), by_gain.weight) * eval_set.scale)
+
+
+def _days(eval_set: BinarySet) -> Measured:
+    if eval_set.labels.period is not None:
+        days = int(eval_set.labels.period.max()) + 1
+        yield eval_set.row("days", days)
+        yield eval_set.row("days_in_totals", days * eval_set.scale)
+
+
+def _budget(eval_set: BinarySet) -> Measured:
+    budget = eval_set.budget
+    if budget is None:
+        return
+    spending = eval_set.spending
+    share = spending.share_of_all
+    yield eval_set.row("budget_share", share)
+    actions = round(share * (eval_set.spec.population or spending.total), 6)
+    yield eval_set.row("budget_actions", Estimate(actions, note="over all days" if budget.per_day else ""))
+    yield eval_set.row("perfect_gain_within_budget", _perfect_gain(eval_set, budget))
+
+
+def _perfect_gain(eval_set: BinarySet, budget: BudgetInfo) -> float:
+    cases = eval_set.labels
+    if cases.fixed_costs and cases.period is None and cases.bayes_threshold is not None:
+        return min(cases.mean(cases.label), budget.limit) * cases.regrets[1] * eval_set.population
+    by_gain = _by_gain(eval_set)
+    queue = Queue.of(
+        Ranking.of(by_gain.gain), by_gain.weight, by_gain.gain > 0, by_gain.period, relative=budget.unit == "share"
+    )
+    return float(queue.sweep(eval_set.spending.gains_of(by_gain), np.array([budget.limit]))[0])
+
+
+# What each model's actions are worth on all the held-out rows, with less luck than counting their outcomes has.
+#
+# Two models differ on few rows, and counted money turns on the labels of those few. One logistic regression on every
+# model's rank gives each row a probability that draws on all the labels, and the actions are valued with those.
+
+
+LEVEL = 0.05
+# Beyond these, counting is as good, or the fit has too many columns for its rows.
+MOST_ROWS = 50_000
+MOST_MODELS = 20
+FEWEST_OF_A_CLASS = 15
+
+
+def measure_pooled_gain(study: BinaryStudy) -> Measured:
+    """Nothing where the regression does not explain the outcomes. The pick then goes by counted money."""
+    if study.review is not None:
+        # A reviewer's actions follow the label, and the regression would take them for a model's.
+        return
+    headline = study.headline
+    eval_sets = [headline]
+    if study.dev is not None and study.dev.scores.keys() == headline.scores.keys():
+        eval_sets.append(study.dev)
+    if sum(each.sizes.rows for each in eval_sets) > MOST_ROWS or not 0 < len(headline.rankers) <= MOST_MODELS:
+        return
+    # So few rows are all in hand.
+    rows = [study.rows_of(each) for each in eval_sets]
+    label = np.concatenate([each.binary.label for each in rows])
+    if min(label.sum(), (~label).sum()) < FEWEST_OF_A_CLASS:
+        return
+    weight = np.concatenate([each.cases.weight for each in rows])
+    counts = effective_counts(weight * label, weight * ~label, label, weight, EntrySizes.of_rows(weight))
+    design = np.vstack(list(map(_columns, eval_sets, rows)))
+    fit = fit_logistic(design, counts)
+    actions = {
+        model: np.concatenate(
+            [each.on_rows(model, each.acted(model))(own)() for each, own in zip(eval_sets, rows, strict=True)]
+        )
+        for model in headline.models
+    }
+    if p_of_adding(design, fit, np.column_stack([actions[model] for model in headline.rankers]), counts) < LEVEL:
+        return
+
+    chance = expit(fit.log_odds + counts.shift)
+    miss = np.concatenate([each.binary.miss_regret for each in rows])
+    false_alarm = np.concatenate([each.binary.false_alarm_regret for each in rows])
+    expected = (chance * miss - (1 - chance) * false_alarm) * weight / weight.sum() * headline.population
+    for model, acted in actions.items():
+        estimate = Estimate(float(acted @ expected), note="modelled, for the pick alone")
+        yield headline.row("pooled_gain", estimate.marked("with_dev") if eval_sets[1:] else estimate, model)
+
+
+def _columns(eval_set: BinarySet, rows: ScoredRows) -> Floats:
+    """An intercept for each set and each model's rank. Amounts that differ by row may tell of the outcome too."""
+    cases = rows.binary
+    ranked = [scores_of(eval_set.predictors[model], rows) for model in eval_set.rankers]
+    if eval_set.spec.amount_columns:
+        ranked += [cases.miss_regret, cases.false_alarm_regret]
+    intercepts = [np.ones(len(cases)), np.full(len(cases), float(eval_set.is_headline))]
+    return np.column_stack([*intercepts, *map(_normal_scores, ranked)])
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """The normal quantile of each value's mid-rank."""
+    if is_level(values):
+        return np.zeros(len(values))
+    _, run, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    scores: Floats = ndtri((np.cumsum(sizes) - sizes / 2) / len(values))[run]
+    return scores

@@ -23,13 +23,7 @@ from reportgen.models.scores import Predictor
 from reportgen.results.records import Metric
 from reportgen.stats import scoring
 from reportgen.stats.arrays import Floats, repeated
-from reportgen.stats.influence import Linearised
-from reportgen.stats.intervals import (
-    Estimate,
-    hanley_mcneil,
-    on_logit_scale,
-    undefined,
-)
+from reportgen.stats.intervals import Estimate, Linearised, hanley_mcneil, on_logit_scale, undefined
 from reportgen.summary.counts import Count, ScoreCounts
 from reportgen.summary.rows import ScoredRows
 from reportgen.summary.sums import Sums
@@ -49,18 +43,20 @@ LOSSES = ("brier", "log_loss")
 CLIPPED = "clipped"
 
 
-def declare_by_score_alone(_: BinaryStudy, sample: EvalSet) -> dict[str, Count]:
+def declare_by_score_alone(_: BinaryStudy, eval_set: EvalSet) -> dict[str, Count]:
     """A set's own counts are by day under a daily limit, and so have too few bins for an AUC."""
-    models = sample.rankers if sample.sizes.days is not None else []
-    return {model: count_of_scores(sample.predictors[model], sample) for model in models}
+    models = eval_set.rankers if eval_set.sizes.days is not None else []
+    return {model: count_of_scores(eval_set.predictors[model], eval_set) for model in models}
 
 
-def declare_totals(_: BinaryStudy, sample: BinarySet) -> Callable[[ScoredRows], dict[str, Any]]:
+def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], dict[str, Any]]:
     """Sums each row's losses and, where models are paired, its influence on the metrics of their rankings."""
-    paired = filter(sample.wants, RANKING_METRICS if sample.pairs(sample.models) else ())
-    of_rankings = {metric: influences(_of_rankings(sample, metric)) for metric in paired}
-    predictors = [sample.predictors[model] for model in sample.models if sample.predictors[model].has_probabilities]
-    losses = list(filter(sample.wants, LOSSES))
+    paired = filter(eval_set.wants, RANKING_METRICS if eval_set.pairs(eval_set.models) else ())
+    of_rankings = {metric: influences(_of_rankings(eval_set, metric)) for metric in paired}
+    predictors = [
+        eval_set.predictors[model] for model in eval_set.models if eval_set.predictors[model].has_probabilities
+    ]
+    losses = list(filter(eval_set.wants, LOSSES))
 
     def summarise(rows: ScoredRows) -> dict[str, Any]:
         totals: dict[str, Any] = {metric: summed(rows) for metric, summed in of_rankings.items()}
@@ -91,36 +87,36 @@ def _losses(metric: str, predictor: Predictor, rows: ScoredRows) -> Floats:
 
 
 def measure(study: BinaryStudy) -> Measured:
-    for sample in study.samples.values():
-        yield from of_sample(sample)
+    for eval_set in study.eval_sets.values():
+        yield from of_sample(eval_set)
 
 
-def of_sample(sample: BinarySet) -> Measured:
-    for metric in filter(sample.wants, (*RANKING_METRICS, *LOSSES)):
-        yield from _of_metric(sample, metric)
+def of_sample(eval_set: BinarySet) -> Measured:
+    for metric in filter(eval_set.wants, (*RANKING_METRICS, *LOSSES)):
+        yield from _of_metric(eval_set, metric)
 
 
-def _of_metric(sample: BinarySet, metric: str) -> Measured:
-    totals = sample.totals(TOTALS)
+def _of_metric(eval_set: BinarySet, metric: str) -> Measured:
+    totals = eval_set.totals(TOTALS)
     by_model: dict[str, Scored | Estimate]
     if metric in LOSSES:
-        by_model = {model: _mean_loss(sample, model, metric) for model in sample.models}
+        by_model = {model: _mean_loss(eval_set, model, metric) for model in eval_set.models}
     else:
         by_model = {
             model: each.scored(totals.get(metric), model) if isinstance(each, OnCounts) else each
-            for model, each in _of_rankings(sample, metric).items()
+            for model, each in _of_rankings(eval_set, metric).items()
         }
-    for row in sample.compared(metric, by_model):
-        if row.versus and _are_unlike(sample, row.model, row.versus):
-            row = sample.row(metric, undefined(UNLIKE), row.model, row.versus)
+    for row in eval_set.compared(metric, by_model):
+        if row.versus and _are_unlike(eval_set, row.model, row.versus):
+            row = eval_set.row(metric, undefined(UNLIKE), row.model, row.versus)
         yield row
         if metric == "roc_auc":
             yield _gini(row)
 
 
-def _are_unlike(sample: BinarySet, *models: str) -> bool:
+def _are_unlike(eval_set: BinarySet, *models: str) -> bool:
     """Whether one gives decisions and the other scores. Decisions would trail even the scores that they came from."""
-    gives = {sample.predictors[name].gives(sample.scores[name].ranking.last_cut) for name in models}
+    gives = {eval_set.predictors[name].gives(eval_set.scores[name].ranking.last_cut) for name in models}
     return gives == {"decisions", "scores"}
 
 
@@ -132,62 +128,62 @@ def _gini(auc: Metric) -> Metric:
     return auc.model_copy(update=doubled | {"metric": "gini", "se": auc.se and 2 * auc.se})
 
 
-def _of_rankings(sample: BinarySet, metric: str) -> dict[str, OnCounts | Estimate]:
+def _of_rankings(eval_set: BinarySet, metric: str) -> dict[str, OnCounts | Estimate]:
     def work() -> dict[str, OnCounts | Estimate]:
-        counts = {**sample.scores, **({} if sample.is_slice else sample.counts(BY_SCORE_ALONE))}
-        return {model: _of_ranking(sample, model, each, metric) for model, each in counts.items()}
+        counts = {**eval_set.scores, **({} if eval_set.is_slice else eval_set.counts(BY_SCORE_ALONE))}
+        return {model: _of_ranking(eval_set, model, each, metric) for model, each in counts.items()}
 
-    return sample.remembered(metric, work)
+    return eval_set.remembered(metric, work)
 
 
-def _of_ranking(sample: BinarySet, model: str, counts: ScoreCounts, metric: str) -> OnCounts | Estimate:
+def _of_ranking(eval_set: BinarySet, model: str, counts: ScoreCounts, metric: str) -> OnCounts | Estimate:
     def kernel(own: ScoreCounts) -> Linearised | None:
         if not (own.positives if metric == "average_precision" else own.smaller_class):
             return None
         result: Linearised = getattr(own.tally.merged, metric)()
         return result
 
-    if sample.sizes.is_cross_validated and counts.fold is not None:
+    if eval_set.sizes.is_cross_validated and counts.fold is not None:
         # Each fold has a model of its own, whose scores need not be on the others' scale.
         result = scoring.within_folds(counts.fold, lambda entries: kernel(counts.take(entries)))
     else:
         result = kernel(counts)
     if result is None:
-        return undefined("no fold holds both classes") if counts.smaller_class else sample.missing_class
-    if counts.smaller_class == 1 and model in sample.rankers:
+        return undefined("no fold holds both classes") if counts.smaller_class else eval_set.missing_class
+    if counts.smaller_class == 1 and model in eval_set.rankers:
         # The spread among one row's placings is zero, which would pass for certainty.
         no_spread = Linearised(result.value, repeated(0.0, len(counts)))
         return OnCounts(counts, no_spread, lambda value, _: Estimate(value, note="no interval: a class has one row"))
     if metric == "ks":
-        return OnCounts(counts, result, partial(_interval_of_ks, sample, model))
-    return OnCounts(counts, result, partial(_interval_of_area, sample, model, metric))
+        return OnCounts(counts, result, partial(_interval_of_ks, eval_set, model))
+    return OnCounts(counts, result, partial(_interval_of_area, eval_set, model, metric))
 
 
-def _interval_of_area(sample: BinarySet, model: str, metric: str, value: float, se: float) -> Estimate:
-    labels = sample.labels
-    if metric == "roc_auc" and labels.smaller_class < FEW_OF_A_CLASS and model in sample.rankers:
+def _interval_of_area(eval_set: BinarySet, model: str, metric: str, value: float, se: float) -> Estimate:
+    labels = eval_set.labels
+    if metric == "roc_auc" and labels.smaller_class < FEW_OF_A_CLASS and model in eval_set.rankers:
         se = max(se, hanley_mcneil(value, labels.positives, labels.negatives))
     estimate = on_logit_scale(value, se, labels.smaller_class or labels.positives)
     is_untested = metric == "roc_auc" and value > HIGHEST_TESTED_AUC
     return estimate.approximate(f"AUC above {HIGHEST_TESTED_AUC}" if is_untested else "")
 
 
-def _interval_of_ks(sample: BinarySet, model: str, value: float, se: float) -> Estimate:
-    if model not in sample.rankers:
+def _interval_of_ks(eval_set: BinarySet, model: str, value: float, se: float) -> Estimate:
+    if model not in eval_set.rankers:
         return Estimate(value, value, value, 0.0)
-    labels = sample.labels
+    labels = eval_set.labels
     estimate = on_logit_scale(value, se, labels.smaller_class)
     assert estimate.low is not None
     # The widest of many gaps is too wide by luck, by an amount that falls as the power 2/3 of the rows.
-    size = labels.positives * labels.negatives / labels.size / sample.sizes.folds
+    size = labels.positives * labels.negatives / labels.size / eval_set.sizes.folds
     return replace(estimate, low=max(estimate.low - KS_LUCK * size ** (-2 / 3), 0.0))
 
 
-def _mean_loss(sample: BinarySet, model: str, metric: str) -> Scored | Estimate:
-    if not sample.predictors[model].has_probabilities:
+def _mean_loss(eval_set: BinarySet, model: str, metric: str) -> Scored | Estimate:
+    if not eval_set.predictors[model].has_probabilities:
         return undefined(NOT_PROBABILITIES)
-    totals = sample.totals(TOTALS)
+    totals = eval_set.totals(TOTALS)
     clipped = totals[CLIPPED][model] if metric == "log_loss" else 0
     return Scored.of(
-        totals[metric].mean(model), partial(scoring.loss_interval, clipped=clipped, rows=sample.sizes.rows)
+        totals[metric].mean(model), partial(scoring.loss_interval, clipped=clipped, rows=eval_set.sizes.rows)
     )

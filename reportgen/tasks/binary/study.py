@@ -7,33 +7,41 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from reportgen.data.cases import Rows
-from reportgen.measure.actions import Actions
+from reportgen.data.cases import Labels
+from reportgen.decision import thresholds as one_action
+from reportgen.decision.budget import Unlabelled
+from reportgen.decision.policies import PolicyTrials, operating_policy, review_levels
+from reportgen.decision.requirements import PolicyTrial, Rules
+from reportgen.decision.thresholds import DEFAULT, PROBABILITY, Choice, Policy, asked_of, choose_policy
 from reportgen.measure.eval_set import EvalSet
-from reportgen.measure.lens import Lens
-from reportgen.measure.losses import Loss
-from reportgen.measure.study import LOGISTIC_BASELINE, Place, Study, Words
+from reportgen.measure.study import LOGISTIC_BASELINE, Actions, LinkScale, Loss, Place, Study, Words
 from reportgen.results.records import BudgetInfo, Evidence, Finding, ReviewInfo
 from reportgen.spec.money import Budget
 from reportgen.spec.schema import TRAINING_ROLES
 from reportgen.stats.arrays import Bools, Floats, Ints, repeated
 from reportgen.stats.budget import Acted
-from reportgen.stats.calibration import recalibrated
+from reportgen.stats.curves import recalibrated
 from reportgen.summary.counts import Count, Counts, Cuts, ScoreCounts
 from reportgen.summary.rows import ScoredRows
-from reportgen.tasks.binary.actions import actions_of, expected_regrets, score_of, whole_decisions
-from reportgen.tasks.binary.baselines import BinaryBaselines
+from reportgen.tasks.binary.actions import (
+    actions_of,
+    at_limits,
+    at_thresholds,
+    daily_budget,
+    expected_regrets,
+    near_the_best,
+    score_of,
+    telling_amounts,
+    whole_decisions,
+)
 from reportgen.tasks.binary.eval_set import SCORES, BinarySet, probability_of, score_counts, scores_of, sums_of_amounts
-from reportgen.tasks.binary.lens import BinaryLens
-from reportgen.tasks.binary.losses import binary_loss, cost_loss, counts_by_probability
-from reportgen.tasks.binary.operating import Trials, operating_policy
-from reportgen.tasks.binary.policy import PROBABILITY, Choice, Policy
-from reportgen.tasks.binary.refining import at_limits, at_thresholds, near_the_best
-from reportgen.tasks.binary.reviewing import review_levels
-from reportgen.tasks.binary.row_checks import daily_budget, telling_amounts
-from reportgen.tasks.binary.rules import DEFAULT, asked_of, choose_policy, one_action
-from reportgen.tasks.binary.spending import Unlabelled
-from reportgen.tasks.binary.trial import Rules, Trial
+from reportgen.tasks.binary.models import (
+    BinaryBaselines,
+    BinaryLinkScale,
+    binary_loss,
+    cost_loss,
+    counts_by_probability,
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,7 @@ class BinaryStudy(Study):
     if TYPE_CHECKING:
 
         @cached_property
-        def samples(self) -> Mapping[str, BinarySet]: ...
+        def eval_sets(self) -> Mapping[str, BinarySet]: ...
 
         @cached_property
         def waiting(self) -> Mapping[str, BinarySet]: ...
@@ -92,17 +100,17 @@ class BinaryStudy(Study):
     def cuts(self, *, is_first: bool) -> Mapping[Any, Sequence[Cuts]]:
         found: dict[Any, list[Cuts]] = {}
         # Rows that await their labels share the limits of any labelled rows of their set.
-        samples = {**self.waiting, **self.samples}
-        views = [*samples.values(), *filter(None, [self.without_requirement, self.without_review])]
+        eval_sets = {**self.waiting, **self.eval_sets}
+        views = [*eval_sets.values(), *filter(None, [self.without_requirement, self.without_review])]
         for model in self.rankers:
             own = [each for each in views if model in each.scores]
             others = [self.tuned_on_dev(model), self.lineup.predictors[model].bayes_threshold(self.costs)]
             thresholds = at_thresholds(own, model, others)
-            for sample in own:
-                cuts = [thresholds, *at_limits(sample, model)]
-                if is_first and sample.is_labelled:
-                    cuts.append(near_the_best(sample.scores[model]))
-                for key in (sample.key, self.data.waiting_key(sample.name)):
+            for eval_set in own:
+                cuts = [thresholds, *at_limits(eval_set, model)]
+                if is_first and eval_set.is_labelled:
+                    cuts.append(near_the_best(eval_set.scores[model]))
+                for key in (eval_set.key, self.data.waiting_key(eval_set.name)):
                     found.setdefault((Place(key), SCORES.declare, model), []).extend(cuts)
         return found
 
@@ -123,7 +131,7 @@ class BinaryStudy(Study):
 
     @property
     def dev(self) -> BinarySet | None:
-        return self.samples["dev"] if self._can_tune else None
+        return self.eval_sets["dev"] if self._can_tune else None
 
     @property
     def _cost_key(self) -> str:
@@ -214,10 +222,10 @@ class BinaryStudy(Study):
             # That threshold was pinned to end a review, and nobody would decide alone by it.
             choice = replace(choice, asked=self.spec.threshold if isinstance(self.spec.threshold, str) else DEFAULT)
 
-        def trials(name: str, key: str) -> Trials:
+        def trials(name: str, key: str) -> PolicyTrials:
             copies = self.numberings[Place(key)].sizes.unit.copies
             return partial(
-                Trial, name, choice.predictor, self._scores[key][model], self._unlabelled(key), rules, copies
+                PolicyTrial, name, choice.predictor, self._scores[key][model], self._unlabelled(key), rules, copies
             )
 
         on_headline = trials(self.data.headline, self.headline_key)
@@ -244,31 +252,31 @@ class BinaryStudy(Study):
     def _headline_under(self, rules: Rules) -> BinarySet:
         return replace(self.headline, policies=self._policies_under(rules), review=rules.review)
 
-    def actions(self, sample: BinarySet, model: str, evidence: Evidence) -> Callable[[ScoredRows], Actions]:
+    def actions(self, eval_set: BinarySet, model: str, evidence: Evidence) -> Callable[[ScoredRows], Actions]:
         has_threshold = evidence.has_operating_point(model)
         spends_budget = not has_threshold and evidence.setting.decide_by == "precision_at_budget"
         if not (spends_budget or (has_threshold and not self.threshold_needs_labels(model))):
-            return lambda rows: Actions(score_of(sample, model, rows), None, None)
-        return actions_of(sample, model, *self.routes(sample, model, at_threshold=has_threshold))
+            return lambda rows: Actions(score_of(eval_set, model, rows), None, None)
+        return actions_of(eval_set, model, *self.routes(eval_set, model, at_threshold=has_threshold))
 
-    def routes(self, sample: BinarySet, model: str, *, at_threshold: bool = True) -> tuple[Acted, Acted | None]:
+    def routes(self, eval_set: BinarySet, model: str, *, at_threshold: bool = True) -> tuple[Acted, Acted | None]:
         """The part of each row that is acted on if nobody reviews it, after the budget, and the part that is reviewed.
 
         Rows that await their labels share both limits with the labelled rows of their set.
         """
-        labelled = self.samples.get(sample.name)
-        shared = labelled if sample is self.waiting.get(sample.name) and labelled and labelled.unlabelled else None
+        labelled = self.eval_sets.get(eval_set.name)
+        shared = labelled if eval_set is self.waiting.get(eval_set.name) and labelled and labelled.unlabelled else None
         if self.budget is not None and shared:
             return shared.spending.spent_on_waiting(model, at_threshold=at_threshold), None
         if self.budget is not None:
-            return sample.spent(model, at_threshold=at_threshold)[0], None
-        reviewed = shared.reviewed_of_waiting(model) if shared and self.review else sample.reviewed(model)
-        return Acted.of(sample.eligible[model]), reviewed
+            return eval_set.spent(model, at_threshold=at_threshold)[0], None
+        reviewed = shared.reviewed_of_waiting(model) if shared and self.review else eval_set.reviewed(model)
+        return Acted.of(eval_set.eligible[model]), reviewed
 
     def threshold_needs_labels(self, model: str) -> bool:
         """Whether the rows that it would be chosen on have none."""
         policy = self.policies[model]
-        if policy.rule is one_action.RULE:
+        if policy.rule is one_action.ONE_ACTION:
             return bool(np.isnan(self.costs.regrets).any())
         awaits_requirement = self.spec.require is not None and policy.rule.is_chosen_here and not policy.shown
         return not self.has_labels and (policy.refit is not None or awaits_requirement)
@@ -331,17 +339,17 @@ class BinaryStudy(Study):
         yield from telling_amounts(self.headline, self.data.sets[self.data.headline])
         yield from daily_budget(self.headline, self.data.sets[self.data.headline])
 
-    def loss(self, model: str, output: Floats, rows: Rows, *, training: bool) -> Loss | None:
+    def loss(self, model: str, output: Floats, rows: Labels, *, training: bool) -> Loss | None:
         predictor = self.lineup.predictors[model]
         by_probability = counts_by_probability(predictor, output, rows)
         return binary_loss(self.loss_kind, predictor, by_probability, self.costs, training=training)
 
-    def loss_on(self, model: str, sample: BinarySet) -> Loss | None:
+    def loss_on(self, model: str, eval_set: BinarySet) -> Loss | None:
         predictor = self.lineup.predictors[model]
-        by_probability = sample.by_probability(model)
-        return binary_loss(self.loss_kind, predictor, by_probability, self.costs, training=sample.name == "train")
+        by_probability = eval_set.by_probability(model)
+        return binary_loss(self.loss_kind, predictor, by_probability, self.costs, training=eval_set.name == "train")
 
-    def paid_loss(self, model: str, output: Floats, rows: Rows) -> Loss:
+    def paid_loss(self, model: str, output: Floats, rows: Labels) -> Loss:
         share = self.headline.spending.share_of_all if self.budget else None
         return cost_loss(self.lineup.predictors[model], output, rows, self.costs, share)
 
@@ -355,10 +363,10 @@ class BinaryStudy(Study):
 
     def regrets_with(self, model: str, output: Floats) -> Floats:
         """The thresholds are those from all the rows, and a sample gets its share of each day's actions."""
-        sample = self.headline
-        rows = self.rows_of(sample)
+        eval_set = self.headline
+        rows = self.rows_of(eval_set)
         predictor = self.lineup.predictors[model]
-        share = rows.cases.total / sample.sizes.total
+        share = rows.cases.total / eval_set.sizes.total
 
         def counted(own: ScoredRows, own_output: Floats) -> ScoreCounts:
             sums = (
@@ -372,12 +380,12 @@ class BinaryStudy(Study):
             return limit.model_copy(update={"limit": limit.limit * share}) if limit and is_count else limit
 
         unlabelled = None
-        if sample.unlabelled is not None:
-            waiting = self.rows_of(self.waiting[sample.name])
+        if eval_set.unlabelled is not None:
+            waiting = self.rows_of(self.waiting[eval_set.name])
             of_waiting = counted(waiting, waiting.output(model))
             unlabelled = Unlabelled(of_waiting, {model: of_waiting})
         altered = replace(
-            sample,
+            eval_set,
             scores={model: counted(rows, output)},
             policies={model: replace(self.policies[model], refit=None)},
             budget=shared(self.budget),
@@ -387,7 +395,7 @@ class BinaryStudy(Study):
         # A copy, since the rows remember what is worked out for them.
         return expected_regrets(altered, model, self._acted(altered, model))(replace(rows))
 
-    def readjusted(self, model: str, output: Floats, rows: Bools, lens: Lens) -> Floats:
+    def readjusted(self, model: str, output: Floats, rows: Bools, link_scale: LinkScale) -> Floats:
         """Under a requirement, as many of the class that it is about are acted on as before."""
         if self.spec.require is None or self.lineup.predictors[model].kind == "label":
             return output
@@ -396,42 +404,44 @@ class BinaryStudy(Study):
         if not rows.any():
             return output
         left = 1 - self.acted(model)(in_hand)[rows].mean()
-        before, after = (np.quantile(lens.score(each[rows]), left) for each in (in_hand.output(model), output))
-        return lens.moved(output, "", float(before - after))
+        before, after = (np.quantile(link_scale.score(each[rows]), left) for each in (in_hand.output(model), output))
+        return link_scale.moved(output, "", float(before - after))
 
-    def acted(self, model: str, sample: BinarySet | None = None) -> Callable[[ScoredRows], Floats]:
-        """`sample` may be the rows without labels, of which none is then reviewed."""
-        sample = sample or self.headline
-        if sample is self.waiting.get(sample.name):
-            acted, _ = self.routes(sample, model, at_threshold=not self._spends_whole_budget(model))
+    def acted(self, model: str, eval_set: BinarySet | None = None) -> Callable[[ScoredRows], Floats]:
+        """`eval_set` may be the rows without labels, of which none is then reviewed."""
+        eval_set = eval_set or self.headline
+        if eval_set is self.waiting.get(eval_set.name):
+            acted, _ = self.routes(eval_set, model, at_threshold=not self._spends_whole_budget(model))
         else:
-            acted = self._acted(sample, model)
-        acted_in = sample.on_rows(model, acted)
+            acted = self._acted(eval_set, model)
+        acted_in = eval_set.on_rows(model, acted)
         return lambda rows: acted_in(rows)()
 
-    def _acted(self, sample: BinarySet, model: str) -> Acted:
-        return sample.spent(model, at_threshold=False)[0] if self._spends_whole_budget(model) else sample.acted(model)
+    def _acted(self, eval_set: BinarySet, model: str) -> Acted:
+        return (
+            eval_set.spent(model, at_threshold=False)[0] if self._spends_whole_budget(model) else eval_set.acted(model)
+        )
 
     def _spends_whole_budget(self, model: str) -> bool:
         spends_budget = self.deciding_metric == "precision_at_budget"
         has_own_cut = self.policies[model].rule.is_pinned or self.policies[model].rule.follows_model
         return spends_budget and not (has_own_cut or self.spec.has_money or self.spec.require) and model in self.rankers
 
-    def lens(self, model: str, output: Floats, cases: Rows) -> Lens:
-        return BinaryLens(self.lineup.predictors[model], output, cases)
+    def link_scale(self, model: str, output: Floats, cases: Labels) -> LinkScale:
+        return BinaryLinkScale(self.lineup.predictors[model], output, cases)
 
-    def label_doubts(self, sample: BinarySet, model: str, rows: ScoredRows) -> Floats | None:
-        predictor = sample.predictors[model]
+    def label_doubts(self, eval_set: BinarySet, model: str, rows: ScoredRows) -> Floats | None:
+        predictor = eval_set.predictors[model]
         if predictor.has_probabilities:
             return np.abs(rows.binary.label - probability_of(predictor, rows))
-        if not sample.labels.smaller_class:
+        if not eval_set.labels.smaller_class:
             return None
-        return np.abs(rows.binary.label - recalibrated(sample.scores[model].tally, scores_of(predictor, rows)))
+        return np.abs(rows.binary.label - recalibrated(eval_set.scores[model].tally, scores_of(predictor, rows)))
 
-    def truth_for_users(self, rows: Rows) -> Ints:
+    def truth_for_users(self, rows: Labels) -> Ints:
         return rows.classes
 
-    def predictions_for_users(self, sample: BinarySet, model: str, rows: ScoredRows, *, as_decisions: bool) -> Any:
+    def predictions_for_users(self, eval_set: BinarySet, model: str, rows: ScoredRows, *, as_decisions: bool) -> Any:
         if as_decisions:
-            return whole_decisions(sample, model, rows) * 1
-        return sample.predictors[model].probability_or_score(rows.output(model), rows.binary)
+            return whole_decisions(eval_set, model, rows) * 1
+        return eval_set.predictors[model].probability_or_score(rows.output(model), rows.binary)

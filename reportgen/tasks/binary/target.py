@@ -1,25 +1,194 @@
-"""The target of a binary task: a negative class and a positive one."""
+"""The target of a binary task, and reading a model's column of scores or decisions."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from reportgen.data.cases import Cases, Rows
-from reportgen.data.labels import class_key, count_labels, matching
-from reportgen.data.numbers import read_numbers
-from reportgen.data.predictions import holds_lists
+import numpy as np
+import pandas as pd
+
+from reportgen.data.cases import BinaryLabels, Labels
+from reportgen.data.numbers import read_numbers, try_numbers
+from reportgen.data.predictions import (
+    as_probabilities,
+    holds_lists,
+    of_positive_class,
+    places_of,
+    refuse_kind_of_one_score,
+    scores_by_class,
+    scores_one_class,
+    with_absent_classes,
+)
 from reportgen.data.score_cells import CellScores
-from reportgen.data.table import MISSING, Table
+from reportgen.data.table import MISSING, Table, class_key, count_labels, matching, name_key
 from reportgen.data.target import Target, cost_refusal
-from reportgen.errors import Caveat, Refused
+from reportgen.errors import Caveat, Problem, Refused
 from reportgen.numerals import count
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Floats
-from reportgen.tasks.binary.doubts import confidence_doubts
-from reportgen.tasks.binary.predictions import check_decisions, check_probabilities, positive_scores, read_decisions
+from reportgen.stats.arrays import Floats, Ints
+
+# Reading a binary model's column: one score or decision a row.
+
+
+# Besides the target's own labels, a column of decisions may use these, the negative class first.
+COMMON_SPELLINGS = (("false", "true"), ("no", "yes"))
+# The first rows nearly always show that a column holds more than two values.
+FIRST_ROWS = 1000
+
+
+def read_decisions(table: Table, name: str, model: Model, classes: Sequence[str]) -> Floats | None:
+    """1 or 0 for each row, if every cell is empty or spells a class. Otherwise None."""
+    if _has_many_numbers(table, name):
+        return None
+    codes, cells = table.codes(name)
+    empty = np.array([class_key(cell) in MISSING for cell in cells], dtype=bool)
+    for spelling in (classes, *COMMON_SPELLINGS):
+        decisions = places_of(cells, spelling, model.classes)
+        if (~np.isnan(decisions) | empty).all():
+            return decisions[codes]
+    return None
+
+
+def _has_many_numbers(table: Table, name: str) -> bool:
+    column = None if name in table.joined else table.column(name)
+    if column is not None and column.dtype in (np.float32, np.float64):
+        values = column.to_numpy()
+    else:
+        values, _ = try_numbers(table, name)
+    return any(len(pd.unique(some[np.isfinite(some)])) > 2 for some in (values[:FIRST_ROWS], values))
+
+
+def positive_scores(table: Table, name: str, cells: CellScores, model: Model, target: Target) -> Floats:
+    """The score of the positive class, from a column of lists or records."""
+    if cells.labels is None and cells.values.shape[1] == 1:
+        return cells.values[:, 0]
+    scores = scores_by_class(table, name, cells, model, target)
+    if scores_one_class(cells, scores):
+        return _from_top_class(table, name, scores, model)
+    if model.kind in ("logit", "raw"):
+        with np.errstate(invalid="ignore"):
+            return scores[:, 1] - scores[:, 0]
+    scores = with_absent_classes(cells, scores, model)
+    return as_probabilities(table, [name, name], scores, model)[:, 1]
+
+
+def _from_top_class(table: Table, name: str, scores: Floats, model: Model) -> Floats:
+    """Of two classes, the probability of one gives the other's."""
+    if model.kind not in (None, "probability"):
+        refuse_kind_of_one_score(table, name, scores, model)
+    given = ~np.isnan(scores)
+    confidence = np.fmax(scores[:, 0], scores[:, 1])
+    outside = (confidence < 0) | (confidence > 1)
+    if outside.any():
+        raise table.refusal(name, outside, "{cell} is not a probability", "export every class's score")
+    doubted = given[:, 0] & (confidence < 0.5)
+    if doubted.any():
+        cause = "{cell} gives its own class under 0.5, so every score may be for the positive class"
+        raise table.refusal(name, doubted, cause, "export the positive class's probability as a column of numbers")
+    return of_positive_class(confidence, given[:, 1].astype(np.float64))
+
+
+def check_probabilities(table: Table, name: str, values: Floats) -> None:
+    outside = (values < 0) | (values > 1)
+    if outside.any():
+        known = values[~np.isnan(values)]
+        cause = f"{outside.sum():,} of {len(known):,} scores are outside [0, 1] (min {known.min()}, max {known.max()})"
+        raise table.refusal(name, outside, cause, "supply probabilities, or set `kind` to raw or logit")
+
+
+def check_decisions(table: Table, name: str, values: Floats, classes: Sequence[str]) -> None:
+    other = ~np.isnan(values) & (values != 0) & (values != 1)
+    if other.any():
+        negative, positive = classes
+        cause = f'{{cell}} is neither 0 nor 1, nor "{positive}" or "{negative}"'
+        raise table.refusal(name, other, cause, "correct the cell, or remove `kind: label`")
+
+
+# Signs that a column holds the confidence in each answer, not the probability of the positive class.
+
+
+ENOUGH_ROWS = 30
+# The first rows are enough to see a pattern that holds in every row.
+ROWS_TO_CHECK = 5000
+ANSWER_HEADER = re.compile(r"pred|label|class|answer|decision|hat")
+# By this much the mean score must exceed the share of positives.
+OVERCONFIDENCE = 0.1
+
+
+def follows(answers: Floats, scores: Floats) -> bool:
+    """Whether some threshold on the scores gives these answers of 0 and 1."""
+    known = ~np.isnan(scores)
+    highest_negative = scores[known & (answers == 0)].max(initial=-np.inf)
+    lowest_positive = scores[known & (answers == 1)].min(initial=np.inf)
+    return bool(highest_negative <= lowest_positive)
+
+
+def is_confidence(scores: Floats, answers: Floats) -> bool:
+    """Whether the scores give the answers only when read as the confidence in each answer."""
+    if not (answers == 1).any():
+        return bool((answers == 0).any() and not (scores < 0.5).any())
+    if follows(answers, scores) or follows(1 - answers, scores):
+        return False
+    return follows(answers, of_positive_class(scores, answers))
+
+
+def confidence_doubts(
+    table: Table, name: str, model: Model, scores: Floats, truth: Floats, classes: Sequence[str]
+) -> Iterator[Caveat]:
+    """`classes` are the negative class and the positive one."""
+    if not isinstance(model.predictions, str) or len(table) < ENOUGH_ROWS:
+        return
+    if model.of or model.kind or model.direction == "lower":
+        # The spec has said what the scores mean.
+        return
+    column = model.in_table(model.predictions)
+    known = np.flatnonzero(~np.isnan(scores[:ROWS_TO_CHECK]))
+    some = scores[known]
+    labels = truth[known]
+    if len(some) > 0 and some.min() >= 50 and some.max() <= 100:
+        # Confidences in per cent.
+        scores = scores / 100
+        some = some / 100
+    if len(np.unique(some)) <= 2 or some.min() < 0 or some.max() > 1:
+        return
+    errors = {}
+    for header, answers in _answer_columns(table, column, classes):
+        answers = answers[known]
+        if not np.isnan(answers).any() and (answers != labels).any() and is_confidence(some, answers):
+            errors[header] = np.mean((of_positive_class(some, answers) - labels) ** 2)
+    best = min(errors, key=errors.__getitem__, default=None)
+    cause = f'scores of {name} look like the confidence in the predicted class, not the chance of "{classes[1]}"'
+    if best is not None and errors[best] < np.mean((some - labels) ** 2):
+        fix = f"give the model `of: {best}`, or `kind: probability` if they are that chance after all"
+        raise Refused(Problem(table.source, None, f'column "{column}"', f"the {cause}", fix))
+    if np.nanmin(scores) >= 0.5 and np.nanmean(scores) - truth.mean() > OVERCONFIDENCE:
+        fix = 'name the column of predicted classes in its key "of"'
+        yield Caveat("confidence_scores", f"The {cause}: none is below 0.5. If so, its figures are wrong: {fix}.")
+
+
+def _answer_columns(table: Table, column: str, classes: Sequence[str]) -> Iterator[tuple[str, Floats]]:
+    """The columns of classes in the file that holds the scores."""
+    files: list[tuple[Table, Ints | None]] = [(part.table, part.match) for part in table.parts(column)]
+    for file, match in files or [(table, None)]:
+        for header in file.headers:
+            if not ANSWER_HEADER.search(name_key(header)) or len(file.positions(header)) > 1:
+                continue
+            if file.column(header).iloc[:ROWS_TO_CHECK].map(str).nunique() > 3:
+                continue
+            codes, cells = file.codes(header)
+            answers = places_of(cells, classes, None)
+            if match is None:
+                yield header, answers[codes[:ROWS_TO_CHECK]]
+            else:
+                yield header, np.where(match >= 0, answers[codes[match]], np.nan)
+
+
+# The target of a binary task: a negative class and a positive one.
+
 
 # With one of these pairs, a set that lacks a class is a quiet night and not a misspelt `positive`.
 OPPOSITE = {"1": "0", "0": "1", "yes": "no", "no": "yes"}
@@ -56,11 +225,11 @@ class Classes(Target):
         # The spelling of a class can change from night to night.
         return ("0", "1")
 
-    def rows(self, read: Rows) -> Cases:
-        return Cases(read.compact_truth, read.weight, read.cost, read.group, read.day)
+    def rows(self, read: Labels) -> BinaryLabels:
+        return BinaryLabels(read.compact_truth, read.weight, read.cost, read.group, read.day)
 
-    def as_deployed(self, rows: Rows, spec: Spec) -> Rows:
-        assert isinstance(rows, Cases)
+    def as_deployed(self, rows: Labels, spec: Spec) -> Labels:
+        assert isinstance(rows, BinaryLabels)
         return rows.at_prevalence(spec.prevalence) if spec.prevalence else rows
 
     def check_true_values(self, table: Table, name: str, values: Floats) -> None:
@@ -73,8 +242,8 @@ class Classes(Target):
         mistake = 0.0 if spec.has_money else 1.0
         return {"tp": 0.0, "fp": mistake, "fn": mistake, "tn": 0.0}
 
-    def check_costs(self, rows: Rows, loaded: LoadedSpec) -> None:
-        assert isinstance(rows, Cases)
+    def check_costs(self, rows: Labels, loaded: LoadedSpec) -> None:
+        assert isinstance(rows, BinaryLabels)
         if max(rows.regrets) < 0:
             fix = "check whether `costs` and `benefits` are swapped; write money lost as a positive cost"
             raise cost_refusal(loaded, "both kinds of mistake pay better than the right answers", fix)

@@ -1,12 +1,14 @@
 """The parts of a binary task."""
 
-from reportgen.tasks.binary import decisions, pooled, profit, requiring, scores, sets, thresholds
+from reportgen.decision import requirements
+from reportgen.decision.thresholds import RULES
+from reportgen.tasks.binary import decisions, profit, scores
+from reportgen.tasks.binary import profit as pooled
+from reportgen.tasks.binary import profit as sets
+from reportgen.tasks.binary import profit as thresholds
+from reportgen.tasks.binary.definitions import FACTS, KEYS, METRICS
 from reportgen.tasks.binary.eval_set import SCORES
-from reportgen.tasks.binary.facts import FACTS
-from reportgen.tasks.binary.keys import KEYS
-from reportgen.tasks.binary.metrics import METRICS
-from reportgen.tasks.binary.modelling import BinaryModelling
-from reportgen.tasks.binary.rules import RULES
+from reportgen.tasks.binary.models import BinaryModelling
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.summary import BinaryWording
 from reportgen.tasks.binary.target import Classes
@@ -23,9 +25,16 @@ TASK = Task(
     curves=("profit", "profit_point", "budget", "cost_by_probability", "cost_by_score"),
     study=BinaryStudy,
     summaries=(SCORES, sets.GAINS, scores.BY_SCORE_ALONE, scores.TOTALS, decisions.TOTALS, profit.AT_DOUBLE_BUDGET),
-    measures=(sets.measure, scores.measure, decisions.measure, pooled.measure, thresholds.measure, profit.measure),
-    deciding_measures=(sets.measure, scores.measure, decisions.measure, pooled.measure),
-    measures_without_labels=(sets.measure, scores.measure, decisions.measure),
+    measures=(
+        sets.measure_sets,
+        scores.measure,
+        decisions.measure,
+        pooled.measure_pooled_gain,
+        thresholds.measure_thresholds,
+        profit.measure_profit,
+    ),
+    deciding_measures=(sets.measure_sets, scores.measure, decisions.measure, pooled.measure_pooled_gain),
+    measures_without_labels=(sets.measure_sets, scores.measure, decisions.measure),
     slice_measures=(sets.of_sample, scores.of_sample, decisions.of_sample),
-    rules=(*RULES, requiring.RULE),
+    rules=(*RULES, requirements.REQUIRED),
 )

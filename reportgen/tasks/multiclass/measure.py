@@ -32,14 +32,14 @@ from reportgen.stats.intervals import (
     percentile_difference,
     undefined,
 )
-from reportgen.stats.multiclass import balanced_accuracy, confusion, kappa, mean_f1
 from reportgen.stats.resample import bundles_of_clusters, cost_tables, in_every_way, mean_cost
+from reportgen.stats.scoring import balanced_accuracy, confusion, kappa, mean_f1
 from reportgen.summary.counts import Count, Counts
 from reportgen.summary.rows import ScoredRows
 from reportgen.summary.sums import Sums
 from reportgen.tasks.multiclass import scores
-from reportgen.tasks.multiclass.answers import answers
 from reportgen.tasks.multiclass.scores import share_interval, smallest_class
+from reportgen.tasks.multiclass.study import answers
 
 
 def _answers(predictor: Predictor, target: Target, rows: ScoredRows) -> Ints:
@@ -47,11 +47,12 @@ def _answers(predictor: Predictor, target: Target, rows: ScoredRows) -> Ints:
     return rows.inherited((_answers, name), lambda batch: answers(target, predictor, batch.output(name)))
 
 
-def declare_answers(_: Study, sample: EvalSet) -> dict[str, Count]:
+def declare_answers(_: Study, eval_set: EvalSet) -> dict[str, Count]:
     """Counts the rows by the class that each model answers with."""
-    classes = len(sample.target.names)
+    classes = len(eval_set.target.names)
     return {
-        model: Count(partial(_answers, sample.predictors[model], sample.target), classes) for model in sample.models
+        model: Count(partial(_answers, eval_set.predictors[model], eval_set.target), classes)
+        for model in eval_set.models
     }
 
 
@@ -67,12 +68,12 @@ class _Totals(NamedTuple):
     influences: dict[str, Sums]
 
 
-def declare_totals(_: Study, sample: EvalSet) -> Callable[[ScoredRows], _Totals]:
-    target = sample.target
-    predictors = {model: sample.predictors[model] for model in sample.models}
-    pairs = sample.pairs(sample.models)
-    paired = filter(sample.wants, OF_ANSWERS if pairs else ())
-    of_answers = {metric: influences(_of_answers(sample, metric)) for metric in paired}
+def declare_totals(_: Study, eval_set: EvalSet) -> Callable[[ScoredRows], _Totals]:
+    target = eval_set.target
+    predictors = {model: eval_set.predictors[model] for model in eval_set.models}
+    pairs = eval_set.pairs(eval_set.models)
+    paired = filter(eval_set.wants, OF_ANSWERS if pairs else ())
+    of_answers = {metric: influences(_of_answers(eval_set, metric)) for metric in paired}
 
     def summarise(rows: ScoredRows) -> _Totals:
         cases = rows.cases
@@ -108,39 +109,39 @@ TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 
 def measure(study: Study) -> Measured:
-    for sample in study.samples.values():
-        yield from of_sample(sample)
+    for eval_set in study.eval_sets.values():
+        yield from of_sample(eval_set)
     yield from _costs(study)
     if not any(study.lineup.predictors[model].has_probabilities for model in study.rankers):
         yield Skipped(section="ranking", reason="It needs probabilities. Give a column for each class.")
 
 
-def of_sample(sample: EvalSet) -> Measured:
-    labels = sample.labels
-    for number, name in enumerate(sample.target.names):
-        yield sample.row("prevalence", labels.proportion(labels.classes == number), of_class=name)
-    yield from _decisions(sample)
-    for metric in filter(sample.wants, OF_ANSWERS):
-        sums = sample.totals(TOTALS).influences.get(metric)
-        by_model = _of_answers(sample, metric).items()
+def of_sample(eval_set: EvalSet) -> Measured:
+    labels = eval_set.labels
+    for number, name in enumerate(eval_set.target.names):
+        yield eval_set.row("prevalence", labels.proportion(labels.classes == number), of_class=name)
+    yield from _decisions(eval_set)
+    for metric in filter(eval_set.wants, OF_ANSWERS):
+        sums = eval_set.totals(TOTALS).influences.get(metric)
+        by_model = _of_answers(eval_set, metric).items()
         scored = {model: each.scored(sums, model) if isinstance(each, OnCounts) else each for model, each in by_model}
-        yield from sample.compared(metric, scored)
-    yield from scores.of_sample(sample)
-    for model in sample.rankers if scores.has_classes_apart(sample) else ():
-        yield from _by_class(sample, model, sample.counts(ANSWERS)[model])
+        yield from eval_set.compared(metric, scored)
+    yield from scores.of_sample(eval_set)
+    for model in eval_set.rankers if scores.has_classes_apart(eval_set) else ():
+        yield from _by_class(eval_set, model, eval_set.counts(ANSWERS)[model])
 
 
-def _decisions(sample: EvalSet) -> Measured:
+def _decisions(eval_set: EvalSet) -> Measured:
     """Error and cost are both the mean of a table's cell for each row, so one bootstrap serves them."""
-    target = sample.target
-    answered = sample.counts(ANSWERS)
-    totals = sample.totals(TOTALS)
+    target = eval_set.target
+    answered = eval_set.counts(ANSWERS)
+    totals = eval_set.totals(TOTALS)
 
     def resampled(table: Floats, tables: dict[str, list[Floats]]) -> dict[str, Floats]:
         draws = {}
         for model, counts in answered.items():
-            reachable = table[:, np.unique(counts.values)] if sample.predictors[model].constant else table
-            drawn = partial(mean_cost, possible=np.unique(reachable), rows=sample.sizes.rows, seed=sample.spec.seed)
+            reachable = table[:, np.unique(counts.values)] if eval_set.predictors[model].constant else table
+            drawn = partial(mean_cost, possible=np.unique(reachable), rows=eval_set.sizes.rows, seed=eval_set.spec.seed)
             draws[model] = in_every_way([drawn(way, name=model) for way in tables[model]])
         return draws
 
@@ -148,25 +149,25 @@ def _decisions(sample: EvalSet) -> Measured:
     costs = resampled(target.cost, totals.costs)
     for model, counts in answered.items():
         right = counts.values == counts.classes
-        yield sample.row("accuracy", counts.proportion(right), model)
-        yield sample.row("error_rate", counts.proportion(~right), model)
+        yield eval_set.row("accuracy", counts.proportion(right), model)
+        yield eval_set.row("error_rate", counts.proportion(~right), model)
         cost = percentile(float(costs[model][0]), costs[model][1:])
-        yield sample.row("average_cost", cost, model)
-        yield sample.row("profit", cost.times(-sample.population), model)
-        if sample.spec.has_money:
-            yield sample.row("average_cost_likeliest", totals.cost_of_likeliest[model] / counts.total, model)
-    for model, versus in sample.pairs(answered):
+        yield eval_set.row("average_cost", cost, model)
+        yield eval_set.row("profit", cost.times(-eval_set.population), model)
+        if eval_set.spec.has_money:
+            yield eval_set.row("average_cost_likeliest", totals.cost_of_likeliest[model] / counts.total, model)
+    for model, versus in eval_set.pairs(answered):
         error = _difference(errors[model] - errors[versus])
         cost = _difference(costs[model] - costs[versus])
         if not totals.differing[model, versus]:
             error = error.marked("same_decisions")
             cost = cost.marked("same_decisions")
-        if sample.labels.plain:
+        if eval_set.labels.plain:
             error = replace(error, p=mcnemar(*totals.only_one_right[model, versus]))
-        yield from sample.pair("error_rate", error, model, versus)
-        yield from sample.pair("accuracy", error.times(-1), model, versus)
-        yield from sample.pair("average_cost", cost, model, versus)
-        yield from sample.pair("profit", cost.times(-sample.population), model, versus)
+        yield from eval_set.pair("error_rate", error, model, versus)
+        yield from eval_set.pair("accuracy", error.times(-1), model, versus)
+        yield from eval_set.pair("average_cost", cost, model, versus)
+        yield from eval_set.pair("profit", cost.times(-eval_set.population), model, versus)
 
 
 def _difference(draws: Floats) -> Estimate:
@@ -177,14 +178,16 @@ def _difference(draws: Floats) -> Estimate:
 OF_ANSWERS = ("macro_f1", "balanced_accuracy", "kappa")
 
 
-def _of_answers(sample: EvalSet, metric: str) -> dict[str, OnCounts | Estimate]:
-    by_model = sample.counts(ANSWERS).items()
-    return sample.remembered(metric, lambda: {model: _of_counts(sample, counts, metric) for model, counts in by_model})
+def _of_answers(eval_set: EvalSet, metric: str) -> dict[str, OnCounts | Estimate]:
+    by_model = eval_set.counts(ANSWERS).items()
+    return eval_set.remembered(
+        metric, lambda: {model: _of_counts(eval_set, counts, metric) for model, counts in by_model}
+    )
 
 
-def _of_counts(sample: EvalSet, counts: Counts, metric: str) -> OnCounts | Estimate:
-    actual, given, classes = counts.classes, counts.values, len(sample.target.names)
-    interval = partial(share_interval, rows=smallest_class(sample))
+def _of_counts(eval_set: EvalSet, counts: Counts, metric: str) -> OnCounts | Estimate:
+    actual, given, classes = counts.classes, counts.values, len(eval_set.target.names)
+    interval = partial(share_interval, rows=smallest_class(eval_set))
     if metric == "macro_f1":
         return OnCounts(counts, mean_f1(actual, given, counts.weight, classes, np.union1d(actual, given)), interval)
     if metric == "balanced_accuracy":
@@ -196,17 +199,17 @@ def _of_counts(sample: EvalSet, counts: Counts, metric: str) -> OnCounts | Estim
     return OnCounts(counts, result, partial(share_interval, rows=counts.size) if result.value > 0.5 else normal)
 
 
-def _by_class(sample: EvalSet, model: str, counts: Counts) -> Measured:
-    names = sample.target.names
+def _by_class(eval_set: EvalSet, model: str, counts: Counts) -> Measured:
+    names = eval_set.target.names
     for number in range(len(names)):
-        yield from _of_class(sample, model, counts, number)
+        yield from _of_class(eval_set, model, counts, number)
     table = confusion(counts.classes, counts.values, counts.weight, len(names))
-    for row, column in np.argwhere(table) if sample.is_headline else ():
-        yield sample.row("confusion", float(table[row, column]), model, of_class=names[row], variant=names[column])
+    for row, column in np.argwhere(table) if eval_set.is_headline else ():
+        yield eval_set.row("confusion", float(table[row, column]), model, of_class=names[row], variant=names[column])
 
 
-def _of_class(sample: EvalSet, model: str, counts: Counts, number: int) -> Measured:
-    names = sample.target.names
+def _of_class(eval_set: EvalSet, model: str, counts: Counts, number: int) -> Measured:
+    names = eval_set.target.names
     actual, chosen = counts.classes == number, counts.values == number
     estimates = {
         "precision": counts.proportion(actual, chosen) if chosen.any() else undefined("never predicted"),
@@ -217,9 +220,9 @@ def _of_class(sample: EvalSet, model: str, counts: Counts, number: int) -> Measu
         result = mean_f1(counts.classes, counts.values, counts.weight, len(names), np.array([number]))
         estimates["f1"] = share_interval(result.value, counts.standard_error(result.influence), counts.count(actual))
     for metric, estimate in estimates.items():
-        yield sample.row(metric, estimate, model, of_class=names[number])
-    if sample.predictors[model].has_probabilities:
-        yield from scores.against_the_rest(sample, model, number)
+        yield eval_set.row(metric, estimate, model, of_class=names[number])
+    if eval_set.predictors[model].has_probabilities:
+        yield from scores.against_the_rest(eval_set, model, number)
 
 
 def _costs(study: Study) -> Measured:

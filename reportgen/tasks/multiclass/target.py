@@ -6,25 +6,59 @@ from typing import Self
 
 import numpy as np
 
-from reportgen.data.answers import read_answers
-from reportgen.data.cases import Rows
-from reportgen.data.class_scores import (
+from reportgen.data.cases import Labels
+from reportgen.data.predictions import (
     as_probabilities,
+    read_answers,
     refuse_kind_of_one_score,
     scores_by_class,
     scores_one_class,
     with_absent_classes,
 )
-from reportgen.data.labels import class_key, count_labels
 from reportgen.data.score_cells import CellScores
-from reportgen.data.table import Table
+from reportgen.data.table import Table, class_key, count_labels
 from reportgen.data.target import Target, cost_refusal
-from reportgen.errors import Problems, Refused
+from reportgen.errors import Problems, Refused, suggest
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Floats
-from reportgen.tasks.multiclass.cost_matrix import cost_matrix
+from reportgen.stats.arrays import Bools, Floats
+
+
+def cost_matrix(names: tuple[str, ...], loaded: LoadedSpec) -> Floats:
+    """`cost[actual, predicted]`, in the order of `names`. Without costs, each mistake costs 1."""
+    mistake = ~np.eye(len(names), dtype=bool)
+    if loaded.spec.costs is None:
+        return mistake.astype(np.float64)
+    problems = Problems()
+
+    def covered(label: str | None, number: int, key: str) -> Bools:
+        """The classes that one side of an entry covers: the one that it names, or all."""
+        if label is None:
+            return np.full(len(names), True)
+        matches = np.array([class_key(name) == class_key(label) for name in names])
+        if not matches.any():
+            cause = f'"{label}" is not one of the classes'
+            problems.append(loaded.origin.problem(("costs", number, key), cause, suggest(label, names)))
+        return matches
+
+    entries = loaded.spec.costs.matrix
+    outcomes = [(entry.actual, entry.predicted) for entry in entries]
+    sides_named = [bool(entry.actual) + bool(entry.predicted) for entry in entries]
+    cost = np.zeros(mistake.shape)
+    # The broadest first, so that an entry which names more overrides it.
+    for number in sorted(range(len(entries)), key=sides_named.__getitem__):
+        entry = entries[number]
+        cells = np.outer(covered(entry.actual, number, "actual"), covered(entry.predicted, number, "predicted"))
+        if outcomes[number] in outcomes[:number]:
+            problems.append(loaded.origin.problem(("costs", number), "this outcome is priced twice", "remove one"))
+        if sides_named[number] < 2:
+            # A right answer is priced only by an entry that names both sides.
+            cells = cells & mistake
+        cost[cells] = entry.cost
+    problems.refuse_if_any()
+    return cost
+
 
 MOST_CLASSES = 200
 
@@ -44,7 +78,7 @@ class ManyClasses(Target):
         """An indicator of each class that occurs."""
         return np.equal(truth[:, None], np.unique(truth)).astype(np.float64)
 
-    def rows(self, read: Rows) -> Rows:
+    def rows(self, read: Labels) -> Labels:
         return replace(read, truth=read.compact_truth)
 
     def default_costs(self, spec: Spec) -> dict[str, float]:
@@ -57,7 +91,7 @@ class ManyClasses(Target):
     def repriced(self, loaded: LoadedSpec) -> Self:
         return replace(self, matrix=cost_matrix(self.names, loaded))
 
-    def check_costs(self, rows: Rows, loaded: LoadedSpec) -> None:
+    def check_costs(self, rows: Labels, loaded: LoadedSpec) -> None:
         right_answer = self.cost.diagonal()[:, None]
         if not (self.cost > right_answer).any():
             raise cost_refusal(loaded, "no mistake costs more than the right answer")

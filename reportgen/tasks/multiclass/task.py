@@ -1,12 +1,9 @@
 """The parts of a multiclass task."""
 
 from reportgen.tasks.multiclass import scores
-from reportgen.tasks.multiclass.facts import FACTS
-from reportgen.tasks.multiclass.keys import KEYS
+from reportgen.tasks.multiclass.definitions import FACTS, KEYS, METRICS
 from reportgen.tasks.multiclass.measure import ANSWERS, TOTALS, measure, of_sample
-from reportgen.tasks.multiclass.metrics import METRICS
-from reportgen.tasks.multiclass.modelling import MulticlassModelling
-from reportgen.tasks.multiclass.study import MulticlassStudy
+from reportgen.tasks.multiclass.study import MulticlassModelling, MulticlassStudy
 from reportgen.tasks.multiclass.summary import MulticlassWording
 from reportgen.tasks.multiclass.target import ManyClasses
 from reportgen.tasks.task import Task

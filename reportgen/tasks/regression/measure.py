@@ -14,8 +14,15 @@ from reportgen.summary.counts import Cells
 from reportgen.summary.rows import ScoredRows
 from reportgen.summary.sums import Sums
 from reportgen.tasks.regression import residuals
-from reportgen.tasks.regression.losses import TARGET, Losses, errors_of, root_of
-from reportgen.tasks.regression.shifts import RegressionSet, costs_of, pinball_losses
+from reportgen.tasks.regression.losses import (
+    TARGET,
+    Losses,
+    RegressionSet,
+    costs_of,
+    errors_of,
+    pinball_losses,
+    root_of,
+)
 from reportgen.tasks.regression.study import RegressionStudy
 
 SHIFTED = "_shifted"
@@ -32,14 +39,14 @@ class _Totals(NamedTuple):
     zero_targets: int
 
 
-def _quantiles(sample: EvalSet) -> dict[str, float | None]:
+def _quantiles(eval_set: EvalSet) -> dict[str, float | None]:
     """A baseline takes the quantile of all the models."""
-    return {model: sample.predictors[model].options.quantile or sample.spec.quantile for model in sample.models}
+    return {model: eval_set.predictors[model].options.quantile or eval_set.spec.quantile for model in eval_set.models}
 
 
-def declare_totals(_: RegressionStudy, sample: RegressionSet) -> Callable[[ScoredRows], _Totals]:
-    quantiles = _quantiles(sample)
-    sizes = sample.sizes
+def declare_totals(_: RegressionStudy, eval_set: RegressionSet) -> Callable[[ScoredRows], _Totals]:
+    quantiles = _quantiles(eval_set)
+    sizes = eval_set.sizes
     assert sizes.target_range is not None
     has_one_sign = sizes.target_range.low > 0 or sizes.target_range.high < 0
 
@@ -58,9 +65,9 @@ def declare_totals(_: RegressionStudy, sample: RegressionSet) -> Callable[[Score
             kinds["relative"] = {model: np.abs(each / truth) for model, each in errors.items()}
         if rows.spec.has_money:
             kinds["cost"] = {model: costs_of(rows.cases, each) for model, each in errors.items()}
-            shifted = {model: each + sample.shifts_on(model, rows) for model, each in errors.items()}
+            shifted = {model: each + eval_set.shifts_on(model, rows) for model, each in errors.items()}
             kinds["cost" + SHIFTED] = {model: costs_of(rows.cases, each) for model, each in shifted.items()}
-            if sample.is_headline:
+            if eval_set.is_headline:
                 saved = {model: each - kinds["cost" + SHIFTED][model] for model, each in kinds["cost"].items()}
         return _Totals(
             losses={kind: Losses.of(rows, by_model, sizes.rows) for kind, by_model in kinds.items()},
@@ -77,39 +84,39 @@ TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 
 def measure(study: RegressionStudy) -> Measured:
-    for sample in study.samples.values():
-        yield from of_sample(sample)
-        for model in sample.models if sample.is_headline and study.spec.has_money else ():
-            yield from _shift(study, sample, model)
+    for eval_set in study.eval_sets.values():
+        yield from of_sample(eval_set)
+        for model in eval_set.models if eval_set.is_headline and study.spec.has_money else ():
+            yield from _shift(study, eval_set, model)
     for model in study.rankers:
         yield from residuals.of_model(study, model)
 
 
-def of_sample(sample: RegressionSet) -> Measured:
-    totals = sample.totals(TOTALS)
-    yield sample.row("target_mean", sample.sizes.target_mean)
+def of_sample(eval_set: RegressionSet) -> Measured:
+    totals = eval_set.totals(TOTALS)
+    yield eval_set.row("target_mean", eval_set.sizes.target_mean)
     for metric, scorer in SCORERS.items():
-        yield from sample.compared(metric, {model: scorer(totals, model) for model in sample.models})
-    for model in sample.models:
-        yield sample.row("mean_error", Scored.of(totals.errors.mean(model)).estimate, model)
+        yield from eval_set.compared(metric, {model: scorer(totals, model) for model in eval_set.models})
+    for model in eval_set.models:
+        yield eval_set.row("mean_error", Scored.of(totals.errors.mean(model)).estimate, model)
     for model, cells in totals.covered.items():
-        yield sample.row("quantile_coverage", cells.counts.proportion(cells.counts.values > 0), model)
-    yield from _pinball_losses(sample, totals.losses["pinball"])
-    if sample.spec.has_money:
-        yield from _money(sample, totals)
+        yield eval_set.row("quantile_coverage", cells.counts.proportion(cells.counts.values > 0), model)
+    yield from _pinball_losses(eval_set, totals.losses["pinball"])
+    if eval_set.spec.has_money:
+        yield from _money(eval_set, totals)
 
 
-def _pinball_losses(sample: EvalSet, losses: Losses) -> Measured:
+def _pinball_losses(eval_set: EvalSet, losses: Losses) -> Measured:
     """Only models of the same quantile are compared."""
     by_quantile: dict[float, dict[str, Scored]] = {}
-    for model, stated in _quantiles(sample).items():
+    for model, stated in _quantiles(eval_set).items():
         quantile = stated or 0.5
         scored = losses.mean(model)
         by_quantile.setdefault(quantile, {})[model] = scored.showing(
             scored.estimate.noting(f"at the quantile {quantile:g}")
         )
     for by_model in by_quantile.values():
-        yield from sample.compared("pinball_loss", by_model)
+        yield from eval_set.compared("pinball_loss", by_model)
 
 
 def _mape(totals: _Totals, model: str) -> Scored | Estimate:
@@ -146,31 +153,31 @@ SCORERS: dict[str, Callable[[_Totals, str], Scored | Estimate]] = {
 }
 
 
-def _money(sample: RegressionSet, totals: _Totals) -> Measured:
-    labels = sample.labels
+def _money(eval_set: RegressionSet, totals: _Totals) -> Measured:
+    labels = eval_set.labels
     for outcome, cost in labels.cost.items():
-        yield sample.row(f"cost_{outcome}", labels.mean(cost))
+        yield eval_set.row(f"cost_{outcome}", labels.mean(cost))
     for suffix in ("", SHIFTED):
         losses = totals.losses["cost" + suffix]
-        costs = {model: losses.mean(model) for model in sample.models}
+        costs = {model: losses.mean(model) for model in eval_set.models}
         profits = {
-            model: Scored.of(losses.sums.mean(model) * -sample.population).showing(
-                cost.estimate.times(-sample.population)
+            model: Scored.of(losses.sums.mean(model) * -eval_set.population).showing(
+                cost.estimate.times(-eval_set.population)
             )
             for model, cost in costs.items()
         }
-        yield from sample.compared(f"average_cost{suffix}", costs)
-        yield from sample.compared(f"profit{suffix}", profits)
+        yield from eval_set.compared(f"average_cost{suffix}", costs)
+        yield from eval_set.compared(f"profit{suffix}", profits)
 
 
-def _shift(study: RegressionStudy, sample: RegressionSet, model: str) -> Measured:
+def _shift(study: RegressionStudy, eval_set: RegressionSet, model: str) -> Measured:
     shift = study.shift(model)
     if shift is None:
         return
     note = "chosen on dev" if study.shifts_on_dev(model) else "from all rows; the money is from held-out folds"
-    if sample.predictors[model].options.shift is not None:
+    if eval_set.predictors[model].options.shift is not None:
         note = "set in the spec"
-    saved = sample.totals(TOTALS).saved
+    saved = eval_set.totals(TOTALS).saved
     assert saved is not None
-    yield sample.row("cheapest_shift", Estimate(shift, note=note), model)
-    yield sample.row("gain_from_shift", Scored.of(saved.mean(model) * sample.population).estimate, model)
+    yield eval_set.row("cheapest_shift", Estimate(shift, note=note), model)
+    yield eval_set.row("gain_from_shift", Scored.of(saved.mean(model) * eval_set.population).estimate, model)

@@ -9,12 +9,10 @@ import numpy as np
 from reportgen.measure.curves import MOST_DOTS, as_drawn, series, some_rows
 from reportgen.measure.eval_set import Counted, EvalSet, Measured, Scored, Summed, of_headline
 from reportgen.measure.study import Study
-from reportgen.stats.arrays import sum_by
-from reportgen.stats.bands import weighted_quantile
+from reportgen.stats.arrays import Range, sum_by
 from reportgen.stats.disclosure import stands_apart
-from reportgen.stats.intervals import Estimate, undefined
-from reportgen.stats.merging import Range
-from reportgen.stats.tails import Terms
+from reportgen.stats.intervals import Estimate, LargestTerms, undefined
+from reportgen.stats.quantiles import weighted_quantile
 from reportgen.summary.counts import Count
 from reportgen.summary.rows import ScoredRows
 from reportgen.summary.sums import Sums
@@ -26,8 +24,8 @@ TREND_BINS, HISTOGRAM_BINS = 10, 24
 HALVES = ("low predictions", "high predictions")
 
 
-def declare_predictions(_: Study, sample: EvalSet) -> dict[str, Count]:
-    return {model: Count(partial(ScoredRows.output, model=model)) for model in sample.rankers}
+def declare_predictions(_: Study, eval_set: EvalSet) -> dict[str, Count]:
+    return {model: Count(partial(ScoredRows.output, model=model)) for model in eval_set.rankers}
 
 
 class _Totals(NamedTuple):
@@ -35,14 +33,14 @@ class _Totals(NamedTuple):
     products: Sums
     # For the rows up to the median prediction and for those above: their squared errors.
     halves: Sums
-    terms: list[Terms]
+    terms: list[LargestTerms]
 
 
-def declare_totals(_: Study, sample: EvalSet) -> Callable[[ScoredRows], dict[str, _Totals]]:
-    counts = sample.counts(PREDICTIONS)
+def declare_totals(_: Study, eval_set: EvalSet) -> Callable[[ScoredRows], dict[str, _Totals]]:
+    counts = eval_set.counts(PREDICTIONS)
     centres = {model: each.mean(each.values) for model, each in counts.items()}
     medians = {model: weighted_quantile(each.values, each.weight, 0.5) for model, each in counts.items()}
-    mean, size = sample.sizes.target_mean, sample.sizes.rows
+    mean, size = eval_set.sizes.target_mean, eval_set.sizes.rows
 
     def totals_of(model: str, rows: ScoredRows) -> _Totals:
         x, y = rows.output(model) - centres[model], rows.cases.truth - mean
@@ -51,7 +49,7 @@ def declare_totals(_: Study, sample: EvalSet) -> Callable[[ScoredRows], dict[str
         return _Totals(
             Sums.of(rows, {"x": x, "y": y, "xx": x * x, "xy": x * y}),
             Sums.of(rows, {"squares": squares}, by=(is_high.view(np.uint8), 2)),
-            [Terms.of((squares * rows.cases.weight)[half], size) for half in (~is_high, is_high)],
+            [LargestTerms.of((squares * rows.cases.weight)[half], size) for half in (~is_high, is_high)],
         )
 
     return lambda rows: {model: totals_of(model, rows) for model in centres}
@@ -62,16 +60,16 @@ TOTALS = Summed(declare_totals, of_headline)
 
 
 def of_model(study: Study, model: str) -> Measured:
-    sample = study.headline
-    totals = sample.totals(TOTALS)[model]
-    yield from _curves(study.batches.sample(sample.key), model)
-    is_constant = sample.counts(PREDICTIONS)[model].is_constant
+    eval_set = study.headline
+    totals = eval_set.totals(TOTALS)[model]
+    yield from _curves(study.batches.sample(eval_set.key), model)
+    is_constant = eval_set.counts(PREDICTIONS)[model].is_constant
     slope = undefined("the predictions are constant") if is_constant else _slope(totals.products)
-    yield sample.row("calibration_slope", slope, model)
+    yield eval_set.row("calibration_slope", slope, model)
     for half, variant in enumerate(HALVES if totals.halves.count(1) else ()):
         squares = totals.halves.mean("squares", half)
         tails = totals.terms[half].tails.times(1 / totals.halves.total(among=half).value)
-        yield sample.row("rmse_in_half", root_of(mean_loss(squares, tails)).estimate, model, variant=variant)
+        yield eval_set.row("rmse_in_half", root_of(mean_loss(squares, tails)).estimate, model, variant=variant)
 
 
 def _curves(rows: ScoredRows, model: str) -> Measured:

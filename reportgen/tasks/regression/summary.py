@@ -4,12 +4,18 @@ from collections.abc import Iterator
 from math import hypot, sqrt
 
 from reportgen.monitor.advice import has_steady_sign
-from reportgen.numerals import percent
-from reportgen.phrases import Option, Sentences
+from reportgen.numerals import Option, Sentences, percent
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.remarks import beside_baseline, cost_against_baseline, total, use_or_keep
-from reportgen.verdict.suspicions import Suspicion, choice_hangs_on, earns_its_place, given_models, leak
-from reportgen.verdict.wording import TaskWording, Warnings
+from reportgen.verdict.wording import (
+    Suspicion,
+    TaskWording,
+    Warnings,
+    choice_hangs_on,
+    earns_its_place,
+    given_models,
+    leak,
+)
 
 # A band may miss its promise by this much before that is worth a warning, however many rows show it.
 COVERAGE_SLACK = 0.02

@@ -1,15 +1,11 @@
 """The parts of a regression task."""
 
 from reportgen.tasks.regression import residuals
-from reportgen.tasks.regression.facts import FACTS
-from reportgen.tasks.regression.keys import KEYS
+from reportgen.tasks.regression.definitions import FACTS, KEYS, METRICS
+from reportgen.tasks.regression.losses import RESIDUALS, as_it_runs
 from reportgen.tasks.regression.measure import TOTALS, measure, of_sample
-from reportgen.tasks.regression.metrics import METRICS
-from reportgen.tasks.regression.modelling import RegressionModelling
-from reportgen.tasks.regression.shifts import RESIDUALS, as_it_runs
-from reportgen.tasks.regression.study import RegressionStudy
+from reportgen.tasks.regression.study import Quantity, RegressionModelling, RegressionStudy
 from reportgen.tasks.regression.summary import RegressionWording
-from reportgen.tasks.regression.target import Quantity
 from reportgen.tasks.task import Task
 
 TASK = Task(

@@ -12,9 +12,8 @@ from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
 from reportgen.catalogue import CATALOGUE
-from reportgen.stats.hull import cost_curve, upper_hull
+from reportgen.stats.curves import Tally, cost_curve, upper_hull
 from reportgen.stats.ranking import Ranking
-from reportgen.stats.tally import Tally
 
 SCORE = st.sampled_from([0.05, 0.3, 0.5, 0.7, 0.95])
 ROW = st.fixed_dictionaries(

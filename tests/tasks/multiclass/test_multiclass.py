@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 import reportgen
-from reportgen.sections.classes.charts import confusion
+from reportgen.sections.classes import confusion
 
 pytestmark = pytest.mark.quick
 

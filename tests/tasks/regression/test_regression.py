@@ -11,8 +11,8 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
 import reportgen
-from reportgen.sections.bands.measure import ERRORS, band_of
-from reportgen.stats.bands import conformal_half_width, least_squares_half_widths
+from reportgen.sections.bands import ERRORS, band_of
+from reportgen.stats.quantiles import conformal_half_width, least_squares_half_widths
 
 pytestmark = pytest.mark.quick
 

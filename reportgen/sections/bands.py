@@ -1,0 +1,395 @@
+"""How far can one prediction be trusted? For a regression."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from math import sqrt
+from typing import Any, NamedTuple
+
+import altair as alt
+import numpy as np
+from scipy.special import ndtri
+
+from reportgen.measure.curves import MOST_DOTS, as_drawn, series, some_rows
+from reportgen.measure.eval_set import Counted, EvalSet, Measured, Scored, Summed, of_sets
+from reportgen.measure.refits import Refits
+from reportgen.measure.study import Study
+from reportgen.models.fitting import training_rows
+from reportgen.models.workers import all_of
+from reportgen.numerals import Sentences, percent
+from reportgen.render.charts.plot import FULL, HALF, INK, Chart, Plot, extent, number_axis
+from reportgen.render.frame import looks, models_drawn
+from reportgen.results.definitions import HIGHER, LOWER, REGRESSION, Definition
+from reportgen.results.judged import Results
+from reportgen.results.records import Curve, Skipped
+from reportgen.sections.section import Section
+from reportgen.stats.arrays import Bools, Floats, dot, is_level, repeated, sum_by
+from reportgen.stats.intervals import Estimate, undefined
+from reportgen.stats.quantiles import conformal_half_width, least_squares_half_widths, t_quantile
+from reportgen.summary.counts import Cells, Count, Counts
+from reportgen.summary.rows import ScoredRows
+from reportgen.summary.sums import Sums
+from reportgen.tasks.regression.losses import Losses, errors_of
+from reportgen.tasks.regression.summary import band_falls_short
+from reportgen.verdict.audit import Audit
+
+# A regression's two bands, for the mean and for a new observation, and its Gaussian likelihood.
+
+
+BOOTSTRAP_FITS = 20
+# With more rows than this, a band is drawn through the averages of this many runs of them.
+BAND_POINTS = 60
+LEARNT_FROM = ("dev", "train_dev")
+UNSOUND = "a band is crossed or infinite"
+
+
+class Reach(NamedTuple):
+    """How far each row's band reaches below and above its prediction."""
+
+    below: Floats
+    above: Floats
+
+    @property
+    def is_sound(self) -> Bools:
+        """A band that was supplied may be crossed or infinite in some rows."""
+        return np.isfinite(self.below) & np.isfinite(self.above) & (-self.below <= self.above)
+
+    def covers(self, residual: Floats) -> Bools:
+        return (-self.below <= residual) & (residual <= self.above)
+
+    def sound_widths(self, weight: Floats) -> tuple[float, float]:
+        """Gives the weighted sum of the sound rows' widths, and their weight."""
+        sound = self.is_sound
+        return dot(self.below[sound] + self.above[sound], weight[sound]), float(weight[sound].sum())
+
+    def score(self, residual: Floats, level: float) -> Floats:
+        """Gives width + 2 / (1 - level) * (how far the outcome lies outside), after Gneiting and Raftery (2007)."""
+        outside = np.maximum(-self.below - residual, 0) + np.maximum(residual - self.above, 0)
+        score: Floats = self.below + self.above + 2 / (1 - level) * outside
+        return score
+
+    def sigma(self, level: float) -> Floats:
+        """Gives the spread of the Gaussian that has this band."""
+        sigma: Floats = (self.below + self.above) / (2 * ndtri((1 + level) / 2))
+        return sigma
+
+
+@dataclass(frozen=True)
+class Band:
+    reach_in: Callable[[ScoredRows], Reach]
+    method: str
+    # The half-width for the mean, where it is exact, on each row as the set was read.
+    of_mean: Floats | None = None
+    # A conformal band assumes no distribution, so its width says nothing of a Gaussian's spread.
+    is_conformal: bool = False
+
+
+def declare_errors(_: Study, eval_set: EvalSet) -> dict[str, Count]:
+    """Counts the sizes of the errors on the rows that a band may learn from, and sums their squares on every set."""
+
+    def count(model: str) -> Count:
+        is_learnt_from = eval_set.name in LEARNT_FROM or eval_set.sizes.is_cross_validated
+        return Count(
+            lambda rows: np.abs(errors_of(model, rows)) if is_learnt_from else repeated(0, len(rows)),
+            codes=0 if is_learnt_from else 1,
+            sums_of=lambda rows: {"squares": np.square(errors_of(model, rows)) * rows.cases.weight},
+        )
+
+    return {model: count(model) for model in eval_set.models if eval_set.name != "train"}
+
+
+class _Totals(NamedTuple):
+    # By model that has a band: the rows by whether it covers them, and the width and the weight of its sound rows.
+    covered: dict[str, Cells]
+    widths: dict[str, tuple[float, float]]
+    # By model: the rows whose band is not sound, and those whose predicted spread is 0. Their losses count as 0.
+    unsound: dict[str, int]
+    no_spread: dict[str, int]
+    interval_scores: Losses
+    likelihoods: Sums
+
+
+def declare_totals(study: Study, eval_set: EvalSet) -> Callable[[ScoredRows], _Totals] | None:
+    if not eval_set.held_out:
+        return None
+    found = {model: band_of(study, eval_set, model) for model in eval_set.models}
+    bands = {model: band for model, band in found.items() if band}
+    levels = {model: eval_set.predictors[model].options.level for model in eval_set.models}
+    spreads = {model: _spreads(study, eval_set, model) for model, band in found.items() if not _is_stated(band)}
+    size = eval_set.sizes.rows
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def summarise(rows: ScoredRows) -> _Totals:
+        residuals = {model: -errors_of(model, rows) for model in levels}
+        reaches = {model: band.reach_in(rows) for model, band in bands.items()}
+        sigmas = {
+            model: _by_fold(rows, spreads[model]) if model in spreads else reaches[model].sigma(level)
+            for model, level in levels.items()
+        }
+        scores = {model: reach.score(residuals[model], levels[model]) for model, reach in reaches.items()}
+        losses = {
+            model: np.log(2 * np.pi * sigma**2) / 2 + np.square(residuals[model] / sigma) / 2
+            for model, sigma in sigmas.items()
+        }
+        return _Totals(
+            covered={model: Cells.of(rows, reach.covers(residuals[model]), 2) for model, reach in reaches.items()},
+            widths={model: reach.sound_widths(rows.cases.weight) for model, reach in reaches.items()},
+            unsound={model: int(np.count_nonzero(~reach.is_sound)) for model, reach in reaches.items()},
+            no_spread={model: int(np.count_nonzero(sigma == 0)) for model, sigma in sigmas.items()},
+            interval_scores=Losses.of(rows, _finite(scores), size),
+            likelihoods=Sums.of(rows, _finite(losses)),
+        )
+
+    return summarise
+
+
+ERRORS = Counted(declare_errors, of_sets)
+TOTALS = Summed(declare_totals, of_sets)
+
+
+def _finite(by_model: dict[str, Floats]) -> dict[str, Floats]:
+    return {model: np.where(np.isfinite(each), each, 0.0) for model, each in by_model.items()}
+
+
+def measure(study: Study) -> Measured:
+    for eval_set in study.eval_sets.values():
+        bands = {model: band_of(study, eval_set, model) for model in eval_set.models if eval_set.held_out}
+        for model, band in bands.items():
+            yield from _coverage(eval_set, model, band)
+        likelihoods = {model: _likelihood(study, eval_set, model, band) for model, band in bands.items()}
+        yield from eval_set.compared("gaussian_nll", likelihoods)
+        yield from _interval_scores(eval_set, [model for model, band in bands.items() if band])
+        if eval_set.is_headline and not any(map(bands.get, study.rankers)):
+            yield Skipped(section="bands", reason="No model has a prediction band.")
+
+
+def band_of(study: Study, eval_set: EvalSet, model: str) -> Band | None:
+    def reach_in(rows: ScoredRows) -> Reach:
+        lower, upper = rows.source.bands[model][rows.kept].T
+        return Reach(rows.output(model) - lower, upper - rows.output(model))
+
+    if model in study.data.sets[eval_set.name].bands:
+        return Band(reach_in, "as supplied")
+    return eval_set.remembered(
+        (band_of, model), lambda: _exact(study, eval_set, model) or _conformal(study, eval_set, model)
+    )
+
+
+def _is_stated(band: Band | None) -> bool:
+    return band is not None and not band.is_conformal
+
+
+def _exact(study: Study, eval_set: EvalSet, model: str) -> Band | None:
+    predictor = eval_set.predictors[model]
+    if predictor.recipe is None or predictor.recipe.select or eval_set.sizes.is_cross_validated:
+        return None
+    from sklearn.linear_model import LinearRegression
+
+    estimator, training = predictor.recipe.estimator, training_rows(study.data)
+    if type(estimator) is not LinearRegression or not estimator.fit_intercept or estimator.positive:
+        return None
+    features = study.data.sets[eval_set.name].features
+    if features is None or training.rows.group is not None or not is_level(training.rows.weight):
+        return None
+    new = training.encoded.encoder.transform(features)
+    widths = least_squares_half_widths(training.encoded.x, training.rows.truth, new, predictor.options.level)
+    if widths is None:
+        return None
+    of_mean, of_row = widths
+    return Band(lambda rows: Reach(of_row[rows.kept], of_row[rows.kept]), "exact t interval", of_mean)
+
+
+def _errors_to_learn_from(study: Study, eval_set: EvalSet, model: str) -> list[Counts]:
+    """Gives, for each fold, the other folds' errors. Without folds it gives dev's, if there are any."""
+    own = eval_set.counts(ERRORS)[model]
+    if eval_set.sizes.is_cross_validated:
+        return [own.take(own.fold != number) for number in range(eval_set.sizes.folds)]
+    others = (study.eval_sets.get(name) for name in LEARNT_FROM if name != eval_set.name)
+    return [each.counts(ERRORS)[model] for each in others if each and model in each.models][:1]
+
+
+def _by_fold(rows: ScoredRows, values: list[float]) -> Floats:
+    return np.full(len(rows), values[0]) if rows.cases.fold is None else np.array(values)[rows.cases.fold]
+
+
+def _conformal(study: Study, eval_set: EvalSet, model: str) -> Band | None:
+    level = eval_set.predictors[model].options.level
+    errors = _errors_to_learn_from(study, eval_set, model)
+    widths = [conformal_half_width(each.values, each.weight, level, each.size) for each in errors]
+    if not widths or not np.isfinite(widths).all():
+        return None
+    return Band(lambda rows: Reach(*[_by_fold(rows, widths)] * 2), "split conformal", is_conformal=True)
+
+
+def _spreads(study: Study, eval_set: EvalSet, model: str) -> list[float]:
+    """Gives the root mean squared error of the rows to learn from, or else of the set's own."""
+    errors = _errors_to_learn_from(study, eval_set, model) or [eval_set.counts(ERRORS)[model]]
+    return [sqrt(each.sums["squares"].sum() / each.total) for each in errors]
+
+
+def _coverage(eval_set: EvalSet, model: str, band: Band | None) -> Measured:
+    level = eval_set.predictors[model].options.level
+    if band is None:
+        if eval_set.is_headline and model in eval_set.rankers:
+            reason = (
+                f"A band needs a separate dev set of {np.ceil(level / (1 - level) - 1e-9):.0f} rows or more, "
+                "or columns for lower and upper."
+            )
+            yield Skipped(section="bands", model=model, reason=reason)
+        return
+    totals = eval_set.totals(TOTALS)
+    covered = totals.covered[model].counts
+    widths, weight = totals.widths[model]
+    width = Estimate(widths / weight, note=band.method) if weight else undefined(UNSOUND)
+    yield eval_set.row("interval_level", level, model)
+    yield eval_set.row("interval_coverage", covered.proportion(covered.values > 0), model)
+    yield eval_set.row("interval_width", width, model)
+
+
+def _interval_scores(eval_set: EvalSet, models: list[str]) -> Measured:
+    """Only bands of the same level are compared."""
+    by_level: dict[float, dict[str, Scored]] = {}
+    for model in models:
+        totals = eval_set.totals(TOTALS)
+        if totals.unsound[model]:
+            yield eval_set.row("interval_score", undefined(UNSOUND), model)
+        else:
+            by_level.setdefault(eval_set.predictors[model].options.level, {})[model] = totals.interval_scores.mean(
+                model
+            )
+    for by_model in by_level.values():
+        yield from eval_set.compared("interval_score", by_model)
+
+
+def _likelihood(study: Study, eval_set: EvalSet, model: str, band: Band | None) -> Scored | Estimate:
+    totals = eval_set.totals(TOTALS)
+    if totals.unsound.get(model):
+        return undefined(UNSOUND)
+    if totals.no_spread[model]:
+        return undefined("the predicted spread is 0")
+    scored = Scored.of(totals.likelihoods.mean(model))
+    if _is_stated(band) or _errors_to_learn_from(study, eval_set, model):
+        return scored
+    return scored.showing(scored.estimate.marked("optimistic", "the spread is from these rows"))
+
+
+def draw(refits: Refits) -> Measured:
+    """Both bands of the leading model that has any, and of least squares."""
+    study = refits.study
+    bands = {model: band_of(study, study.headline, model) for model in refits.preference}
+    usable = [(model, band) for model, band in bands.items() if band and band.reach_in(refits.rows).is_sound.any()]
+    for place, (model, band) in enumerate(usable):
+        if place == 0 or band.of_mean is not None:
+            yield from study.from_rows_in_hand(_drawn(refits, model, band))
+
+
+def _drawn(refits: Refits, model: str, band: Band) -> Measured:
+    eval_set = refits.study.headline
+    rows = refits.rows
+    cases = rows.cases
+    predicted = rows.output(model)
+    features = rows.source.features
+    x = predicted
+    label = ""
+    of_mean = None if band.of_mean is None else band.of_mean[rows.kept]
+    if features is not None and eval_set.predictors[model].recipe is not None:
+        if of_mean is None:
+            of_mean = _bootstrap_half_width(refits, model)
+        has_one_number = features.dtypes.tolist() == [np.float64] and features.notna().all(axis=None)
+        if has_one_number:
+            x = refits.holdout.features.iloc[:, 0].to_numpy()
+            label = str(features.columns[0])
+
+    reach = band.reach_in(rows)
+    sound = reach.is_sound
+    order = np.argsort(x[sound], kind="stable")
+    rank = np.argsort(order)
+    run = rank * min(BAND_POINTS, len(rank)) // len(rank)
+
+    def ribbon(kind: str, below: Floats, above: Floats) -> Curve:
+        means = (sum_by(run, each[sound]) / np.bincount(run) for each in (x, predicted - below, predicted + above))
+        return series(kind, model, *means, label=label, digits=14)
+
+    yield ribbon("prediction_band", *reach)
+    if of_mean is not None:
+        yield ribbon("mean_band", of_mean, of_mean)
+    dots = some_rows(cases.weight, MOST_DOTS, eval_set.spec.seed)
+    yield series("band_rows", model, as_drawn(x[dots]), as_drawn(cases.truth[dots]), label=label)
+    if of_mean is not None:
+        method = band.method if band.of_mean is not None else f"{BOOTSTRAP_FITS} bootstrap refits"
+        yield eval_set.row("mean_interval_width", Estimate(2 * cases.mean(of_mean), note=method), model)
+
+
+def _bootstrap_half_width(refits: Refits, model: str) -> Floats:
+    predictor = refits.study.lineup.predictors[model]
+    calls = [partial(refits.holdout.bootstrap, refits.recipe(model), number) for number in range(BOOTSTRAP_FITS)]
+    spread: Floats = np.std(all_of(refits.workers.run("Band of the mean", calls)), axis=0, ddof=1)
+    return t_quantile(predictor.options.level, BOOTSTRAP_FITS - 1) * spread
+
+
+def answer(audit: Audit) -> Sentences:
+    banded = audit.evidence.having("interval_coverage")
+    drawn = [each.model for each in audit.evidence.drawn("prediction_band")]
+    model = next(name for name in [*drawn, *audit.verdict.leaderboard] if name in banded)
+    promise = percent(audit.evidence.number("interval_level", model))
+    shortfall = ", which falls short" if band_falls_short(audit, model) else ""
+    yield (
+        f"The {promise} prediction band of {audit.name(model)} is {audit.value('interval_width', model)} wide "
+        f"and holds {audit.full('interval_coverage', model)} of the outcomes{shortfall}."
+    )
+    if audit.get("mean_interval_width", model).value is not None:
+        yield (
+            f"The band of its mean is {audit.value('mean_interval_width', model)} wide: that is how far other "
+            "training rows could move the prediction, and says nothing of a single outcome."
+        )
+
+
+def view(results: Results) -> dict[str, Any]:
+    return {"names": models_drawn(results, "band_rows")}
+
+
+# Each kind of curve, with its name and its opacity.
+BANDS = {"prediction_band": ("prediction band", 0.16), "mean_band": ("mean band", 0.55)}
+
+
+def bands(results: Results, model: str) -> alt.LayerChart:
+    """Every model's chart has the same height scale."""
+    (dots,) = results.drawn("band_rows", model)
+    colour = looks(results.setting)[model].colour
+    curves = results.drawn("prediction_band") + results.drawn("band_rows")
+    x = number_axis(dots.label or "Predicted", *extent([dots.x]), nice=False)
+    y = number_axis("Observed", *extent(curve.y + curve.z for curve in curves))
+    plot = Plot(results, x, y, FULL if len(results.drawn("band_rows")) == 1 else HALF, 250)
+    for kind, (name, opacity) in BANDS.items():
+        for band in results.drawn(kind, model):
+            plot.band(band.x, band.y, band.z, colour, opacity)
+            plot.remarks.append(f"The {name} runs from {y.text(min(band.y))} to {y.text(max(band.z))}.")
+    plot.dots(dots.x, dots.y, INK, 9)
+    return plot.chart()
+
+
+METRICS = {
+    "gaussian_nll": Definition("Gaussian log loss", "score", LOWER, paired=True, keeps_capital=True),
+    "interval_level": Definition("Promised coverage", "rate", span="share"),
+    "interval_coverage": Definition("Coverage", "rate", HIGHER, span="share"),
+    "interval_width": Definition("Width of the prediction band", "quantity", LOWER),
+    "interval_score": Definition("Interval score", "quantity", LOWER, paired=True),
+    "mean_interval_width": Definition("Width of the band of the mean", "quantity", LOWER),
+}
+
+SECTION = Section(
+    key="bands",
+    question="How far can one prediction be trusted?",
+    tasks=REGRESSION,
+    metrics=METRICS,
+    curves=("prediction_band", "mean_band", "band_rows"),
+    summaries=(
+        ERRORS,
+        TOTALS,
+    ),
+    measure=measure,
+    refit=draw,
+    answer=answer,
+    view=view,
+    charts={"bands": Chart(bands, "The band of the mean inside the prediction band")},
+)

@@ -1,0 +1,101 @@
+"""Is it better than doing nothing clever? For a binary task."""
+
+from typing import Any
+
+from reportgen.numerals import Sentences, percent
+from reportgen.render.frame import before_the_shift, columns
+from reportgen.results.definitions import BINARY, MULTICLASS, REGRESSION
+from reportgen.results.judged import Results
+from reportgen.sections.section import Section
+from reportgen.verdict.audit import Audit
+from reportgen.verdict.remarks import against_baselines
+
+# Accuracy misleads when the rarer class has less than this share.
+UNEVEN = 0.25
+
+
+def answer(audit: Audit) -> Sentences:
+    yield from against_baselines(audit)
+    yield from _accuracy_trap(audit)
+
+
+def _accuracy_trap(audit: Audit) -> Sentences:
+    evidence = audit.evidence
+    cases = audit.setting.cases
+    prevalence = evidence.number("prevalence")
+    constant = "all_negative" if prevalence <= 0.5 else "all_positive"
+    accuracy = percent(evidence.number("accuracy", constant))
+    blind = "acting on nobody" if constant == "all_negative" else "acting on everybody"
+    is_unproven = not audit.get("accuracy", audit.subject, constant).is_clearly_above(0)
+    if min(prevalence, 1 - prevalence) < UNEVEN:
+        share = percent(prevalence)
+        yield f"Beware the accuracy trap: {share} of the {cases} are positive, so {blind} is {accuracy} accurate."
+    elif is_unproven:
+        yield f"Beware the accuracy trap: {blind} is {accuracy} accurate without looking at the {cases}."
+    if is_unproven and not audit.setting.budget:
+        why = ", but its threshold is set for money" if audit.setting.has_money else ""
+        yield f"The accuracy of {audit.name(audit.subject)} is not clearly above that{why}."
+
+
+def view(results: Results) -> dict[str, Any]:
+    rates = columns(results, ["accuracy", "precision", "recall", "specificity", "f1", "mcc"])
+    if results.setting.budget:
+        rates = [column._replace(heading=f"{column.heading}, budget aside") for column in rates]
+    elif not results.has_operating_point(results.subject):
+        rates = [column._replace(heading=f"{column.heading}, cut for accuracy") for column in rates]
+    return {"columns": rates}
+
+
+SECTION = Section(
+    key="baselines",
+    question="Is it better than doing nothing clever?",
+    part_of="comparison",
+    tasks=BINARY,
+    has_details=True,
+    answer=answer,
+    view=view,
+)
+
+
+# The commonest class hides the others when it has this many times an even share.
+UNEVEN_CLASSES = 1.5
+
+
+def class_answer(audit: Audit) -> Sentences:
+    yield from against_baselines(audit)
+    yield from _class_accuracy_trap(audit)
+
+
+def _class_accuracy_trap(audit: Audit) -> Sentences:
+    commonest = max(audit.evidence.every("prevalence"), key=lambda row: row.number)
+    share = commonest.number
+    is_unproven = not audit.get("accuracy", audit.subject).is_clearly_above(share)
+    if is_unproven or share * len(audit.setting.classes) > UNEVEN_CLASSES:
+        yield f"Beware the accuracy trap: always answering {commonest.of_class} is {percent(share)} accurate."
+    if is_unproven:
+        yield f"The accuracy of {audit.name(audit.subject)} is not clearly above that."
+
+
+CLASS_SECTION = Section(
+    key="baselines",
+    question="Is it better than doing nothing clever?",
+    part_of="comparison",
+    tasks=MULTICLASS,
+    template="class_baselines",
+    answer=class_answer,
+)
+
+
+def regression_view(results: Results) -> dict[str, Any]:
+    return {"columns": before_the_shift(results, ["rmse", "mae", "mape", "r2"])}
+
+
+REGRESSION_SECTION = Section(
+    key="baselines",
+    question="Is it better than doing nothing clever?",
+    part_of="comparison",
+    tasks=REGRESSION,
+    template="regression_baselines",
+    answer=against_baselines,
+    view=regression_view,
+)

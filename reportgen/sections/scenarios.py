@@ -1,0 +1,104 @@
+"""Would another scenario change the choice?"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from reportgen.numerals import Sentences, listed
+from reportgen.results.judged import Scenario
+from reportgen.results.records import Evidence, Metric, Setting
+from reportgen.sections.section import Section
+from reportgen.verdict.audit import Audit, RunContext
+from reportgen.verdict.pick import decide
+
+# Who wins under each of the spec's other costs and budgets.
+
+
+def compare(_: Evidence, context: RunContext) -> Iterator[Metric]:
+    """The rows that the scenarios add to the table."""
+    for name, evidence in context.scenarios.items():
+        for row in evidence.metrics:
+            if _is_reported(evidence.setting, row):
+                yield row.model_copy(update={"variant": name, "basis": "scenario"})
+
+
+def _is_reported(setting: Setting, row: Metric) -> bool:
+    if row.dataset != setting.headline or row.of_class or row.variant:
+        return False
+    if row.metric == setting.decide_by:
+        return True
+    return not row.versus and setting.define(row.metric).in_scenarios
+
+
+def conclude(audit: Audit) -> dict[str, tuple[Scenario, ...]]:
+    return {"scenarios": scenarios(audit)}
+
+
+def scenarios(audit: Audit) -> tuple[Scenario, ...]:
+    """The audit itself and then each scenario, or nothing if the spec has none."""
+    context = audit.context
+    if not context.scenarios:
+        return ()
+    # A gate on one scenario's figure is no part of another's pick.
+    gates = [rule for rule in context.gates if rule.variant not in context.scenarios]
+    repriced = [
+        _scenario(name, Audit(evidence, decide(evidence, gates), context))
+        for name, evidence in context.scenarios.items()
+    ]
+    return (_scenario("", audit), *repriced)
+
+
+def _scenario(name: str, audit: Audit) -> Scenario:
+    return Scenario(
+        name=name,
+        metric=audit.setting.decide_by,
+        model=audit.decision.model,
+        is_open=audit.verdict.model is None,
+        outcome=audit.verdict.outcome,
+        terms=tuple(audit.setting.facts.describe_terms(audit.evidence)),
+        instead=_instead_of_a_model(audit),
+    )
+
+
+def _instead_of_a_model(audit: Audit) -> str:
+    if audit.verdict.model is None:
+        return "open"
+    if audit.decision.treats_all_alike:
+        return f"to {audit.setting.action} {audit.decision.acts_on}"
+    return ""
+
+
+def answer(audit: Audit) -> Sentences:
+    if not audit.context.scenarios or audit.verdict.model is None:
+        return
+
+    def choice_of(scenario: Scenario) -> str:
+        return scenario.instead or audit.name(scenario.model)
+
+    audited, *others = scenarios(audit)
+    changed = [each for each in others if choice_of(each) != choice_of(audited)]
+    if changed:
+        names_by_choice = defaultdict(list)
+        for each in changed:
+            names_by_choice[choice_of(each)].append(f'"{each.name}"')
+        clauses = [f"{choice} in {listed(names)}" for choice, names in names_by_choice.items()]
+        yield f"Yes: the choice is {'; '.join(clauses)}."
+        if len(changed) < len(others):
+            yield f"In the rest it is still {choice_of(audited)}."
+    else:
+        which = "every" if len(others) > 1 else "the"
+        yield f"No: the choice is {choice_of(audited)} in {which} scenario."
+
+    unsure = [f'"{each.name}"' for each in others if each.outcome == "too_close_to_call" and not each.instead]
+    if unsure:
+        where = "each of them" if len(unsure) == len(others) > 1 else listed(unsure)
+        yield f"It is a close call in {where}: another choice would serve about as well."
+
+
+SECTION = Section(
+    key="scenarios",
+    question="Would another scenario change the choice?",
+    needs_labels=False,
+    compare=compare,
+    conclude=conclude,
+    answer=answer,
+)

@@ -1,0 +1,204 @@
+"""What is read from quantiles: bands, narrow bins, required rates and the population stability index."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betainc, expit, logit, ndtri, stdtrit
+
+from reportgen.stats.arrays import Bools, Floats, Ints, blocks, dot, is_ones, is_stored_once, repeated
+
+
+def t_quantile(level: float, freedom: float) -> float:
+    """The half-width, in standard errors, of a central interval."""
+    return float(stdtrit(freedom, (1 + level) / 2))
+
+
+def least_squares_half_widths(x: Floats, y: Floats, new: Floats, level: float) -> tuple[Floats, Floats] | None:
+    """The exact half-widths at `new`, for the mean and for a new observation. None for a saturated fit.
+
+    They are t * s * sqrt(h) and t * s * sqrt(1 + h), where s² = SSE / (n - 1 - rank), and for centred X and x
+    the leverage is h = 1 / n + x' inverse(X'X) x.
+    """
+    centre = x.mean(axis=0)
+    left, singular_values, right = np.linalg.svd(x - centre, full_matrices=False)
+    independent = singular_values > 1e-10 * singular_values.max()
+    freedom = len(y) - 1 - int(independent.sum())
+    if freedom < 1:
+        return None
+    basis = left[:, independent]
+    centred = y - y.mean()
+    residuals = centred - basis @ (basis.T @ centred)
+    spread = t_quantile(level, freedom) * np.sqrt(np.square(residuals).sum() / freedom)
+    whitened = (new - centre) @ right[independent].T / singular_values[independent]
+    leverage = 1 / len(y) + np.square(whitened).sum(axis=1)
+    return spread * np.sqrt(leverage), spread * np.sqrt(1 + leverage)
+
+
+def weighted_quantile(values: Floats, weight: Floats, share: float) -> float:
+    """The smallest value with at least this share of the weight at or below it; inf if there is none."""
+    order = np.argsort(values)
+    needed = share * weight.sum() * (1 - 1e-12)
+    place = np.searchsorted(np.cumsum(weight[order]), needed)
+    if place == len(values):
+        return np.inf
+    return float(values[order[place]])
+
+
+def conformal_half_width(residuals: Floats, weight: Floats, level: float, rows: int | None = None) -> float:
+    """Split conformal (Lei et al. 2018): the quantile of the n absolute residuals at level * (n + 1) / n.
+
+    The new row counts as one more, so too few residuals give inf. `rows` is n, where a residual stands for several.
+
+    >>> conformal_half_width(np.arange(1.0, 20), np.ones(19), 0.9)
+    18.0
+    """
+    return weighted_quantile(np.abs(residuals), weight, level * (1 + 1 / (rows or len(residuals))))
+
+
+# Narrow bins for a long column of values, and a quick way to find each value's bin.
+
+
+# With fewer edges, a plain search is as fast as a table.
+FEW_EDGES = 32
+CELLS_PER_EDGE = 20
+
+
+def quantile_edges(values: Floats, most: int) -> Floats:
+    """Half are evenly spaced in rank. Half crowd into the tails, where rare classes and small budgets lie."""
+    ordered = np.sort(values) if len(values) else np.zeros(1)
+    furthest = -logit(1 / (len(ordered) + 1))
+    shares = np.append(np.linspace(0, 1, most // 2), expit(np.linspace(-furthest, furthest, most // 2)))
+    chosen = ordered if len(ordered) <= most else ordered[np.round(shares * (len(ordered) - 1)).astype(np.intp)]
+    edges = np.unique(chosen)
+    # A value that many rows share gets a bin to itself.
+    is_common = np.searchsorted(ordered, edges, "right") - np.searchsorted(ordered, edges) > 1
+    return np.union1d(edges, np.nextafter(edges[is_common], np.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Bin 0 is below the first edge, and bin k is from edge k - 1 up to the next."""
+
+    edges: Floats
+
+    @cached_property
+    def is_tied(self) -> Bools:
+        """Marks the bins that can hold only one value."""
+        return np.concatenate([[False], self.edges[1:] == np.nextafter(self.edges[:-1], np.inf), [False]])
+
+    def of(self, values: Floats) -> Ints:
+        """Gives `np.searchsorted(edges, values, "right")`, several times as fast.
+
+        The range of the edges is cut into equal cells. A value needs a search only if its cell holds several edges.
+
+        >>> Bins(np.arange(100.0)).of(np.array([-1.0, 7.0, 7.5, np.inf] * 8))[:4].tolist()
+        [0, 8, 8, 100]
+        """
+        edges = self.edges
+        if is_stored_once(values):
+            return repeated(np.searchsorted(edges, values[0], "right"), len(values))
+        low, high = self._range
+        if min(len(edges), len(values)) < FEW_EDGES or not 1e-200 < high - low < np.inf:
+            return np.searchsorted(edges, values, "right")
+        edges_before, next_edge = self._table
+        bins = np.empty(len(values), np.intp)
+        for rows in blocks(len(values)):
+            found = edges_before.take(self._cells(values[rows])).astype(np.intp)
+            found += values[rows] >= next_edge.take(found)
+            unsure = np.flatnonzero(found < 0)
+            found[unsure] = np.searchsorted(edges, values[rows][unsure], "right")
+            bins[rows] = found
+        return bins
+
+    @cached_property
+    def _range(self) -> list[float]:
+        ends: list[float] = self.edges[[len(self.edges) // 100, -1 - len(self.edges) // 100]].tolist()
+        return ends
+
+    def _cells(self, values: Floats) -> Ints:
+        low, high = self._range
+        cells_per_unit = CELLS_PER_EDGE * len(self.edges) / (high - low)
+        cells: Ints = ((values.clip(low, high) - low) * cells_per_unit).astype(np.intp)
+        return cells
+
+    @cached_property
+    def _table(self) -> tuple[Ints, Floats]:
+        """By cell, the number of edges before it, or -1 if it holds several. Then the edges, with NaN after them."""
+        held = np.bincount(self._cells(self.edges), minlength=CELLS_PER_EDGE * len(self.edges) + 1)
+        return np.where(held > 1, -1, np.cumsum(held) - held).astype(np.int32), np.append(self.edges, np.nan)
+
+
+CONFIDENCE = 0.95
+
+
+def shows_at_most(limit: float, failures: Floats, rows: Floats, confidence: float = CONFIDENCE) -> Bools:
+    """Whether P(Binomial(rows, limit) > failures) reaches the confidence. The counts need not be whole.
+
+    At a threshold, that is the rule of order statistics of Tong, Feng and Li (2018).
+
+    >>> shows_at_most(0.1, np.array([0, 0, 4, 5]), np.array([28, 29, 100, 100])).tolist()
+    [False, True, True, False]
+    """
+    successes = np.maximum(rows - failures, 1e-300)
+    shown: Bools = betainc(np.maximum(failures, 0) + 1, successes, limit) >= confidence
+    return shown
+
+
+def highest_rate(failures: Floats, rows: Floats) -> Floats:
+    """About how high the rate could be: the upper end of Wilson's interval, at the same confidence. 1 with no rows."""
+    z = float(ndtri(CONFIDENCE))
+    spread = z * np.sqrt(np.maximum(failures * (rows - failures), 0) / np.maximum(rows, 1e-300) + z * z / 4)
+    highest: Floats = (failures + z * z / 2 + spread) / (rows + z * z)
+    return highest
+
+
+def weight_of_one_row(
+    values: Floats, weight: Floats, squares: Floats, by_group: Callable[[Floats], Floats] | None, tail: float
+) -> float:
+    """The weight that tells as much as one independent row of how many values lie in the lowest `tail`.
+
+    That is Kish's sum(w²) / sum(w), times the factor by which groups raise the variance.
+    """
+    kish = float(squares.sum() / weight.sum())
+    if by_group is None:
+        return kish
+    is_in_tail = values <= weighted_quantile(values, weight, tail)
+    effect = is_in_tail - np.average(is_in_tail, weights=weight)
+    if not effect.any():
+        # With nothing to tell by, a group's rows are taken to be all alike.
+        return float(np.square(by_group(weight)).sum() / weight.sum())
+    return kish * max(1.0, float(np.square(by_group(weight * effect)).sum() / dot(squares, effect * effect)))
+
+
+DECILES = np.arange(1, 10) / 10
+
+
+def decile_edges(values: Floats, weight: Floats) -> Floats:
+    """The distinct values that cut the rows into tenths. A bin holds the values above one edge and up to the next."""
+    if is_ones(weight):
+        return np.unique(np.quantile(values, DECILES))
+    order = np.argsort(values)
+    running = np.cumsum(weight[order])
+    return np.unique(values[order[np.searchsorted(running, DECILES * running[-1] * (1 - 1e-12))]])
+
+
+def shares_in_bins(values: Floats, weight: Floats, edges: Floats) -> Floats:
+    if is_ones(weight):
+        up_to = np.array([np.count_nonzero(values <= edge) for edge in edges]) / len(values)
+    else:
+        up_to = np.array([weight.sum(where=values <= edge) for edge in edges]) / weight.sum()
+    return np.diff(up_to, prepend=0, append=1)
+
+
+def psi(now: Floats, before: Floats, rows: float) -> float:
+    """sum((now - before) * ln(now / before)) over the bins' shares.
+
+    A bin that is empty on one side would make it infinite, so it counts as half of one of so many `rows`.
+
+    >>> round(psi(np.array([0.5, 0.5]), np.array([0.2, 0.8]), 100), 4)
+    0.4159
+    """
+    now, before = (np.where(shares > 1e-12, shares, 0.5 / rows) for shares in (now, before))
+    return float((now - before) @ np.log(now / before))
