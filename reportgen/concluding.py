@@ -1,4 +1,4 @@
-"""From evidence to the results that are stored and rendered: the verdict, each section's answer, and the gates."""
+"""Turns evidence into the results that are stored and rendered: the verdict, the sections' answers and the gates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -157,6 +157,6 @@ def _in_words(audit: Audit, wording: TaskWording, said: _Said) -> Verdict:
 
 
 def _flagged(evidence: Evidence) -> list[Finding]:
-    """Data that is not whole has its gates instead."""
+    """Gives a warning for each flagged check. Incomplete data is left out, since its gates report it."""
     flagged = (each for each in evidence.checks if each.status == "flagged" and each.code != "whole_data")
     return [Finding(level="warning", code=each.code, text=each.text) for each in flagged]

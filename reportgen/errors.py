@@ -1,4 +1,4 @@
-"""How bad input is refused, how a failed output is reported, and a line to print of either."""
+"""The errors that refuse bad input or report a failed output, their wording, and a line of terminal output."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,9 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal, NamedTuple
-
-# How bad input is refused, and how a failed output is reported.
-
 
 GATE_FAILED, REFUSED, BROKEN = 1, 2, 3
 
@@ -43,7 +40,18 @@ class Caveat:
 
 
 class Refused(Exception):
-    """The spec or its data cannot be used. `problems` lists everything that was found wrong."""
+    """The spec, its data or the place for its output cannot be used. The text lists every problem with its fix.
+
+    Parameters
+    ----------
+    *problems : Problem
+        What was found wrong.
+
+    Attributes
+    ----------
+    problems : tuple of Problem
+        The distinct problems, in order. Each has a `file`, a `line` or None, a `place`, a `cause` and a `fix`.
+    """
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -73,7 +81,7 @@ class Problems(list[Problem]):
 
 
 def suggest(word: str, options: Iterable[str]) -> str:
-    """The fix for a name that is not among the options.
+    """Gives the fix for a name that is not among the options.
 
     >>> suggest("scor", ["id", "score"])
     'did you mean "score"?'
@@ -85,7 +93,7 @@ def suggest(word: str, options: Iterable[str]) -> str:
 
 
 def message_of(error: BaseException) -> str:
-    """What an error says. Python shows one of several arguments as a tuple, and XGBoost adds its C++ stack.
+    """Gives an error's message, without the tuple that Python shows for several arguments or XGBoost's C++ stack.
 
     >>> message_of(TypeError("Expecting a DMatrix, got: ", list))
     'Expecting a DMatrix, got: list'
@@ -99,7 +107,7 @@ def message_of(error: BaseException) -> str:
 
 
 def redacted(error: BaseException) -> str:
-    """An error for a page that others read: what it quotes may be the user's data.
+    """Describes an error for a page that others read, without what it quotes, which may be the user's data.
 
     >>> redacted(ValueError("could not convert string to float: 'ada@example.com'"))
     'ValueError: could not convert string to float: …'

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all, and a run's files in place of an earlier run's and of nothing else."""
+"""Writing files atomically, under a lock, and replacing only those that an earlier run wrote."""
 
 import hashlib
 import os
@@ -93,7 +93,7 @@ def _manifest_line(name: str, content: bytes) -> bytes:
 
 
 def write_page(folder: Path, name: str, content: bytes) -> None:
-    """Write one page into any folder. In a folder of runs, it takes its turn with them."""
+    """Write one page into any folder. In a folder of runs, wait for any run that is writing there."""
     runs = folder.resolve().parent
     with ExitStack() as held:
         if (runs / LOCK).exists():
@@ -103,13 +103,13 @@ def write_page(folder: Path, name: str, content: bytes) -> None:
 
 
 def signed_page(html: str) -> bytes:
-    """The page as a file that a later run will recognise, even if it is from the user's own template."""
+    """Gives the page as a file that a later run will recognise, even if it is from the user's own template."""
     content = html.encode()
     return content if re.search(PAGE, content) else content + PAGE_MARK
 
 
 def is_written_by_a_run(folder: Path, name: str) -> bool:
-    """Whether the file is there, and is what a run writes under that name."""
+    """Says whether the file is there, and is what a run writes under that name."""
     if not (folder / name).is_file():
         return False
     try:
@@ -160,7 +160,7 @@ def write_whole(path: Path, content: Content) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """Whoever may write to the folder above it may write to it, whatever the umask."""
+    """Make a folder that anyone who may write to its parent may write to, whatever the umask."""
     if folder.is_dir():
         return
     if not folder.parent.exists():
@@ -184,7 +184,7 @@ def make_folder(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Any other writer to the folder waits. The system frees the lock of a process that is killed."""
+    """Hold the folder's lock, so that other writers wait. The system frees the lock of a process that is killed."""
     from filelock import FileLock
 
     path = folder / LOCK
@@ -203,7 +203,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def as_readable_as(folder: Path) -> Iterator[None]:
-    """Whoever may read the folder may read what is written meanwhile, whatever the job's umask."""
+    """Let whoever may read the folder read what is written within this block, whatever the job's umask."""
     umask = os.umask(0o077)
     os.umask(umask & ~(folder.stat().st_mode & READ_BY_OTHERS))
     try:

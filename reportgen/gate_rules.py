@@ -1,4 +1,4 @@
-"""Turning a spec's gates into rules, and refusing those that name what no report could hold."""
+"""Turning a spec's gates into rules, and refusing gates, metrics and columns that no report could hold."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -69,7 +69,7 @@ RESERVED = frozenset(
 
 
 def why_never_measured(spec: Spec, metric: str) -> tuple[str, str] | None:
-    """The cause and the fix, for a built-in metric that no run of this spec can have."""
+    """Gives the cause and the fix if no run of this spec can have this built-in metric, or else None."""
     definition = METRICS[metric]
     if spec.task not in definition.tasks:
         *first, last = CATALOGUE.tasks[spec.task].usual_metrics
@@ -104,7 +104,7 @@ def _is_of_fairness(spec: Spec, metric: str) -> bool:
 
 
 def fairness_problems(loaded: LoadedSpec) -> Iterator[Problem]:
-    """Where the review clashes with the spec's slices."""
+    """Yields a problem for each column that `fairness` and `slices` cut in different ways."""
     spec = loaded.spec
     for listed in spec.slices:
         attribute = spec.attributes.get(listed.key)
@@ -115,7 +115,7 @@ def fairness_problems(loaded: LoadedSpec) -> Iterator[Problem]:
 
 
 def name_problems(loaded: LoadedSpec) -> Iterator[Problem]:
-    """An own metric replaces the built-in one of its name, unless the audit cannot do without that figure."""
+    """Yields a problem for each of the user's metrics that would replace a built-in one that the audit needs."""
     spec = loaded.spec
     rules = {"require": spec.require, "review": spec.review, "fairness": spec.fairness}
     for name in spec.metrics:
@@ -126,7 +126,7 @@ def name_problems(loaded: LoadedSpec) -> Iterator[Problem]:
 
 
 def column_problems(loaded: LoadedSpec) -> Iterator[Problem]:
-    """Those of `report.metrics`."""
+    """Yields a problem for each name in `report.metrics` that cannot be a column."""
     spec = loaded.spec
     if not all(map(loaded.intact, ("metrics", *SHAPING_KEYS))):
         return
@@ -152,7 +152,7 @@ def gate_problems(loaded: LoadedSpec) -> Iterator[Problem]:
 
 
 def _faults(loaded: LoadedSpec, gate: Gate) -> Iterator[tuple[str, str, str]]:
-    """Each with its key, cause and fix."""
+    """Yields the key, the cause and the fix of each fault in a gate."""
     spec = loaded.spec
     models = [*spec.models, *spec.vocabulary.reserved_models]
     for key in ("model", "versus", "beats"):
@@ -192,13 +192,13 @@ def _faults_of_built_in(loaded: LoadedSpec, gate: Gate) -> Iterator[tuple[str, s
 
 
 def _tag_of(spec: Spec, gate: Gate) -> str:
-    """The gate's slice as the report spells it, if it is a tag or all of them."""
+    """Gives the gate's slice as the report spells it if it names a tag or all tags, or else ""."""
     column, equals, name = (gate.slice or "").partition("=")
     return TAG + equals + name.strip() if spec.tags and column.strip().casefold() == TAG else ""
 
 
 def _slice_of(spec: Spec, gate: Gate) -> tuple[str, str]:
-    """The gate's slice as the report spells it, and the key of its slicing."""
+    """Gives the gate's slice as the report spells it, and the key of its slicing."""
     if not gate.slice:
         return "", ""
     # A crossed slice's name also reads as one of its first column, so the longest keys are tried first.
@@ -220,7 +220,7 @@ def unknown_sets(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
 
 
 def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
-    """One for each condition and, where a gate names no model, for each of the user's."""
+    """Yields a rule for each condition of each gate. A gate that names no model applies to each of the user's."""
     for gate in spec.gates:
         places = [_slice_of(spec, gate)]
         if not gate.slice and _is_of_fairness(spec, gate.metric):
@@ -246,7 +246,10 @@ def gate_rules(spec: Spec, headline: str) -> Iterator[GateRule]:
 
 
 def _is_relative(spec: Spec, gate: Gate) -> bool:
-    """A percentage is in points for a rate or a score, and a share of the usual level for money, counts and errors."""
+    """Says whether `max_drop` is a share of the usual level, as a percentage of money, counts or errors is.
+
+    A percentage of a rate or a score is in points.
+    """
     if not isinstance(gate.max_drop, Percentage):
         return False
     if gate.metric in spec.metrics:

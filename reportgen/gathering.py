@@ -6,7 +6,6 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from reportgen.measure import data_checks, own_metrics
-from reportgen.measure import data_checks as completeness
 from reportgen.measure.eval_set import Measured
 from reportgen.measure.passes import summarise
 from reportgen.measure.refits import Refits
@@ -23,10 +22,10 @@ Measure = Callable[[Any], Measured]
 
 
 def gather_evidence(study: Study, task: Task, sections: Sequence[Section]) -> Evidence:
-    """Takes a study from `summarised`."""
+    """Runs the measures of the task and the sections on a study that `summarised` has prepared."""
     # The verdict cannot be given without these, so they are not guarded.
     records = _built_in(study, task.measures if study.has_labels else task.measures_without_labels)
-    records += _records(study, completeness.measure_completeness)
+    records += _records(study, data_checks.measure_completeness)
     if study.has_labels:
         records += own_metrics.measure(study)
     guard = Guard()

@@ -28,7 +28,8 @@ class TooLarge(Refused):
 
 
 def parse_size(text: str) -> int | None:
-    """
+    """Gives a size in bytes, or None if the text is not a number with a unit.
+
     >>> parse_size("2GB"), parse_size("1.5 GiB"), parse_size("2")
     (2000000000, 1610612736, None)
     """
@@ -41,7 +42,7 @@ def in_words(size: float) -> str:
 
 
 def default_limit() -> int:
-    """Most of what the machine or the container has."""
+    """Gives most of the memory that the machine or the container has, in bytes."""
     sizes = [psutil.virtual_memory().total]
     for path in CONTAINER_LIMITS:
         # The file is missing outside Linux, and holds "max" where there is no limit.
@@ -51,12 +52,12 @@ def default_limit() -> int:
 
 
 def in_use() -> int:
-    """By this process and its children. On Linux, a library that they share counts once."""
+    """Gives the bytes that this process and its children use. On Linux, a library that they share counts once."""
     return _summed(_share_of)
 
 
 def _share_of(process: psutil.Process) -> int:
-    """Only Linux divides shared memory among its users, and macOS denies even the question for a child."""
+    """Gives a process's bytes. Only Linux divides shared memory among its users; macOS refuses to for a child."""
     if psutil.LINUX:
         with suppress(psutil.AccessDenied):
             return int(process.memory_full_info().pss or process.memory_info().rss)
@@ -64,7 +65,7 @@ def _share_of(process: psutil.Process) -> int:
 
 
 def reuse_freed_memory() -> None:
-    """Has Linux's allocator keep a batch's freed arrays for the next. Getting them anew takes a quarter of a pass."""
+    """Makes glibc's allocator keep a batch's freed arrays for the next. Getting them anew takes a quarter of a pass."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED)

@@ -13,9 +13,6 @@ from unicodedata import normalize
 from babel import Locale
 from babel.numbers import NumberPattern, format_decimal, get_currency_symbol, get_decimal_symbol, get_group_symbol
 
-# Numbers as the report's locale writes them.
-
-
 MINUS = "−"
 NO_BREAK_SPACE = "\u00a0"
 DIRECTION_MARKS = "\u200e\u200f"
@@ -63,7 +60,7 @@ def marks() -> Marks:
 
 @cache
 def currency_affixes(currency: str | None, locale: str) -> tuple[str, str]:
-    """What goes before an amount, and after it.
+    """Gives the text that goes before an amount, and the text that goes after it.
 
     >>> currency_affixes("EUR", "en_US"), currency_affixes("EUR", "de_DE")
     (('€', ''), ('', '\\xa0€'))
@@ -80,7 +77,7 @@ def currency_affixes(currency: str | None, locale: str) -> tuple[str, str]:
 
 
 def rough(value: float, figures: int = 2) -> float:
-    """To this many significant digits.
+    """Rounds to this many significant digits.
 
     >>> rough(123_456), rough(0.04567, 3)
     (120000.0, 0.0457)
@@ -89,13 +86,13 @@ def rough(value: float, figures: int = 2) -> float:
 
 
 def magnitude(value: float) -> int:
-    """The power of ten of the first digit."""
+    """Gives the power of ten of the first digit."""
     return floor(log10(abs(value))) if value else 0
 
 
 @lru_cache(maxsize=4096)
 def _grouped(whole: str, locale: str) -> str:
-    """The digits of a whole number, in the locale's groups. Cached, since a report has the same few many times."""
+    """Groups a whole number's digits as the locale does. It is cached, since a report repeats the same few."""
     if whole in ("inf", "nan"):
         return whole
     # Babel works in decimals, whose default precision is too short for the largest floats.
@@ -106,7 +103,7 @@ def _grouped(whole: str, locale: str) -> str:
 
 
 def digits(value: float, places: int) -> str:
-    """Rounded to this many decimal places. Negative places round to tens, hundreds and so on.
+    """Writes a number rounded to this many decimal places. Negative places round to tens, hundreds and so on.
 
     >>> digits(-312_450.0, -3), digits(-0.001, 2)
     ('−312,000', '0.00')
@@ -123,7 +120,7 @@ def digits(value: float, places: int) -> str:
 
 
 def plain(value: float, figures: int = 3) -> str:
-    """A number with no uncertainty, without trailing zeros.
+    """Writes a number that has no uncertainty, without trailing zeros.
 
     >>> plain(8000), plain(1 / 6), plain(0.5)
     ('8,000', '0.167', '0.5')
@@ -137,7 +134,8 @@ def plain(value: float, figures: int = 3) -> str:
 
 
 def percent(share: float) -> str:
-    """
+    """Writes a share as a percentage.
+
     >>> percent(0.08), percent(0.2549), percent(0.9996)
     ('8%', '25.5%', '99.96%')
     """
@@ -146,7 +144,8 @@ def percent(share: float) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """
+    """Writes a number with its noun, in the singular or the plural.
+
     >>> count(1, "row"), count(1200, "row")
     ('1 row', '1,200 rows')
     """
@@ -173,7 +172,7 @@ class Option(NamedTuple):
 
 @lru_cache(maxsize=2**14)
 def slice_key(name: str) -> str:
-    """What stays the same of a slice's name from run to run.
+    """Gives the part of a slice's name that stays the same from run to run.
 
     >>> slice_key("region=North  East (and others)")
     'region=north east'
@@ -182,7 +181,8 @@ def slice_key(name: str) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    """
+    """Joins names as in a sentence. The end of a long list is only counted.
+
     >>> listed(["a"]), listed(["a", "b", "c"])
     ('a', 'a, b and c')
     """
@@ -198,7 +198,7 @@ def _shortened(names: Sequence[str]) -> Sequence[str]:
 
 
 def agreeing(names: Sequence[str], singular: str, plural: str) -> str:
-    """A list and its verb.
+    """Joins names, and adds the form of the verb that agrees with them.
 
     >>> agreeing(["a"], "is", "are"), agreeing(["a", "b"], "is", "are")
     ('a is', 'a and b are')
@@ -211,7 +211,7 @@ def in_full(date: datetime.date) -> str:
 
 
 def day_and_month(date: datetime.date, today: datetime.date | None = None) -> str:
-    """With the year, if that is not today's.
+    """Writes a day and its month, with the year if that is not today's.
 
     >>> day_and_month(datetime.date(2026, 3, 6)), day_and_month(datetime.date(2026, 3, 6), datetime.date(2027, 1, 1))
     ('6 March', '6 March 2026')
@@ -221,7 +221,8 @@ def day_and_month(date: datetime.date, today: datetime.date | None = None) -> st
 
 
 def period(first: datetime.date, last: datetime.date, today: datetime.date) -> str:
-    """
+    """Writes a range of days.
+
     >>> period(datetime.date(2026, 2, 27), datetime.date(2026, 3, 5), today=datetime.date(2026, 3, 12))
     '27 February to 5 March'
     """
@@ -291,7 +292,8 @@ WORDING: dict[Fact, str] = {
 
 
 def worded(fact: Fact, detail: str = "") -> str:
-    """
+    """Gives the wording of a fact, with its detail filled in.
+
     >>> worded("approximate", "under 100 rows")
     'approximate: under 100 rows'
     """

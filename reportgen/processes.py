@@ -19,7 +19,7 @@ _stopped_by: list[int] = []
 
 
 class Stopped(BaseException):
-    """Not an `Exception`, so that nothing takes it for the failure of one model or one spec."""
+    """A signal stopped the command. It is no `Exception`, so nothing takes it for one model's or spec's failure."""
 
     def __init__(self, number: int) -> None:
         self.signal = signal.Signals(number)
@@ -46,7 +46,7 @@ def raise_if_stopped() -> None:
 
 @contextmanager
 def stopping_later() -> Iterator[None]:
-    """A signal that comes during this block stops the command when the block ends."""
+    """Puts off a stop signal that comes during this block until the block ends."""
     received: list[int] = []
     ours = [number for number in STOP_SIGNALS if signal.getsignal(number) is _stop]
     for number in ours:
@@ -67,7 +67,7 @@ def end_children() -> None:
 
 @cache
 def exit_with_parent(parent: int) -> None:
-    """Called in a child. A parent that is killed cannot end its children, so they watch for that."""
+    """Makes this child process exit when its parent does, since a parent that is killed cannot end its children."""
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -28,7 +28,20 @@ HANDED_OVER = {"rows": rows_of, "hand-off": handoff_of}
 
 
 class Report:
-    """What `reportgen.run` returns."""
+    """A finished audit, which `reportgen.run` builds and returns.
+
+    It prints as its verdict, and a notebook shows its HTML. It holds on to its data for `rows` and the hand-off,
+    but a pickled one does not.
+
+    Parameters
+    ----------
+    results : Results
+        All that was measured and concluded, as `results.json` stores it.
+    templates : pathlib.Path, optional
+        The folder of the user's own templates.
+    sources : Sources, optional
+        The spec, data and models, from which `rows` and the hand-off are made.
+    """
 
     def __init__(self, results: Results, templates: Path | None = None, sources: Sources | None = None) -> None:
         self._inputs = local_inputs(sources.loaded) if sources else frozenset()
@@ -41,12 +54,31 @@ class Report:
 
     @property
     def metrics(self) -> pd.DataFrame:
-        """The rows of `metrics.csv`."""
+        """The metrics table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows of `metrics.csv`.
+        """
         return metrics_frame(self._results)
 
     @property
     def rows(self) -> pd.DataFrame:
-        """The rows of `rows.csv`."""
+        """The table of single cases, with their scores and actions.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows of `rows.csv`, all in memory.
+
+        Raises
+        ------
+        RuntimeError
+            If the report no longer has the data to make them from, as after pickling.
+        Refused
+            If a file that must be read again has changed since the audit.
+        """
         frames: Iterable[pd.DataFrame] = self._from_data("rows")
         return pd.concat(frames, ignore_index=True)
 
@@ -72,11 +104,24 @@ class Report:
 
     @property
     def verdict(self) -> Verdict:
+        """The audit's decision.
+
+        Returns
+        -------
+        Verdict
+            The `verdict` of `results.json`, with fields such as `model`, `outcome` and `threshold`.
+        """
         return self._results.verdict
 
     @property
     def passed(self) -> bool:
-        """False when a gate failed, nothing meets the requirement, or a model or a section broke."""
+        """Whether the audit passed.
+
+        Returns
+        -------
+        bool
+            False when a gate failed, nothing meets the requirement, or a model or a section broke.
+        """
         return not (self._results.has_failed or self._results.is_broken)
 
     def save(
@@ -87,11 +132,37 @@ class Report:
         rows: bool = False,
         handoff: bool = False,
     ) -> Path:
-        """Write the files to `directory/<name>/`, replacing an earlier run's, and return that folder.
+        """Writes the report's files, in place of an earlier run's.
 
-        `rows` adds `rows.csv`, and `handoff` the folder `handoff/`.
-        If one of those, a chart or the PDF cannot be made, the rest is written before the error is raised.
-        Raises `Refused`, and writes nothing, if it would replace an input or a file that no run wrote.
+        It always writes `results.json`, `metrics.csv`, `junit.xml` and `summary.md`. An earlier run's pages and
+        `rows.csv` are removed even if they are not written again.
+
+        Parameters
+        ----------
+        directory : str or path
+            The files go in `directory/<name>/`, under the spec's name. Missing folders are made.
+        formats : collection of {"html", "pdf"}, default both
+            The forms in which to write the report itself.
+        rows : bool, default False
+            Whether to add `rows.csv`.
+        handoff : bool, default False
+            Whether to add the folder `handoff/`, if there is a decision to hand over.
+
+        Returns
+        -------
+        pathlib.Path
+            The folder `directory/<name>/`.
+
+        Raises
+        ------
+        ValueError
+            If `formats` holds an unknown format.
+        Refused
+            If it would replace an input, or a file that no run wrote. Nothing is written then.
+        RuntimeError
+            If a chart, the PDF, the rows or the hand-off cannot be made. The other files are written first.
+        OSError
+            If the folder or a file cannot be written.
         """
         if unknown := set(formats) - set(FORMATS):
             raise ValueError(f"formats must be among {FORMATS}, not {sorted(unknown)}")
@@ -136,7 +207,7 @@ class Report:
         return {name: text.encode() for name, text in texts.items()}
 
     def _csv(self) -> str:
-        """The page asks for this while its charts are being drawn, which is a good time to make every table."""
+        """Gives `metrics.csv`. The page asks for it while its charts are drawn, a good time to make every table."""
         return self._tables["metrics.csv"].decode()
 
     def _pages(self, formats: Collection[str]) -> Iterator[tuple[str, bytes]]:

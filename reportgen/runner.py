@@ -1,4 +1,4 @@
-"""The walk down the pipeline: spec, data, models, measure, judge."""
+"""Runs an audit through the pipeline: load the spec and the data, score the models, measure and judge."""
 
 import datetime
 import logging
@@ -67,12 +67,34 @@ def run(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Report:
-    """Audit the models of `spec`, a path or a dict. Nothing is written until `Report.save`.
+    """Audits the models of a spec. No report is written until `Report.save`.
 
-    `datasets` adds frames or replaces the spec's files of the same names, `models` adds fitted models,
-    `date` is the date on the report, and `jobs` is the number of cores to use, by default all.
-    `scheduler` is the address of a Dask cluster for refits, and for scoring and measuring large tables.
-    Raises `Refused` when the spec or the data cannot be used.
+    Parameters
+    ----------
+    spec : str, path or mapping
+        The path of a YAML spec, or the spec's content.
+    datasets : mapping of str to pandas.DataFrame, optional
+        Tables by name. Each adds a dataset, or replaces the file of the spec's dataset of that name.
+    models : mapping of str to fitted model, optional
+        Models by name. They are scored as they are, and never refitted.
+    date : datetime.date, optional
+        The date on the report, which also fills `{date}` in the spec. The default is today.
+    jobs : int, optional
+        The number of cores to use, by default all. As in joblib, -1 is all and -2 is all but one.
+    scheduler : str, optional
+        The address of a Dask cluster for refits, and for scoring and measuring large tables.
+
+    Returns
+    -------
+    Report
+        The finished audit. A failed gate, or a model or a section that breaks, sets `Report.passed` to False.
+
+    Raises
+    ------
+    Refused
+        If the spec, its data, a model's file or the cluster cannot be used.
+    RuntimeError
+        If the cluster fails during work that the audit cannot do without.
     """
     frames, fitted = datasets or {}, models or {}
     loaded = load_spec(spec, Supplied(frozenset(frames), frozenset(fitted)), date)
@@ -81,6 +103,8 @@ def run(
 
 
 class Prepared(NamedTuple):
+    """The data and the objects that a spec names, loaded and checked."""
+
     data: Data
     built: ModelObjects
     functions: dict[str, Callable[..., float]]
@@ -89,7 +113,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> Prepared:
-    """What `check` does: everything that can be refused without computing, and a trial of each fitted model."""
+    """Does the work of `reportgen check`: refuses all that it can without measuring, and tries each fitted model."""
     prepared = _load(loaded, frames, fitted, Workers())
     Problems(unknown_references(loaded, prepared.data.with_witnesses or prepared.data)).refuse_if_any()
     check_options(loaded, try_fitted(loaded, prepared.built.fitted, prepared.data))

@@ -32,7 +32,7 @@ HIDDEN = re.compile(r"[._][^=]*|~\$.*")
 
 
 class StorageError(Exception):
-    """A location cannot be read. Neither text holds a secret."""
+    """A location cannot be read. Neither the cause nor the fix holds a secret."""
 
     def __init__(self, cause: str, fix: str) -> None:
         super().__init__(cause, fix)
@@ -46,31 +46,31 @@ class NotFound(StorageError):
 
 @dataclass(frozen=True)
 class Store:
-    """`prefix` is the scheme of an object store, such as s3://."""
+    """A file system. For an object store, `prefix` is its scheme, such as s3://."""
 
     filesystem: Any
     prefix: str = ""
 
     def shown(self, path: str) -> str:
-        """A path within the file system, as the user would write it."""
+        """Gives a path within the file system, as the user would write it."""
         return self.prefix + path if self.prefix else path.removeprefix(f"{Path.cwd().as_posix()}/")
 
     def info(self, path: str) -> Any:
         return self.filesystem.get_file_info(path)
 
     def file(self, path: str) -> "StoredFile":
-        """The one file that is known to be at this path."""
+        """Gives the one file that is known to be at this path."""
         with _explained(self.shown(path)):
             info = self.info(path)
         return StoredFile(self, path, PurePosixPath(info.base_name), _stamp(info), is_alone=True)
 
     def files_under(self, folder: str) -> list[Any]:
-        """Empty for a folder that does not exist, as is any prefix of an object store until a file is put there."""
+        """Lists the files at any depth. A missing folder, such as an object store's unused prefix, gives none."""
         listed = self.filesystem.get_file_info(FileSelector(folder, allow_not_found=True, recursive=True))
         return [each for each in listed if each.is_file]
 
     def names_in(self, folder: str) -> list[str]:
-        """Empty for a folder that does not exist or is closed to this user."""
+        """Lists the names in a folder. One that is missing or closed to this user gives none."""
         try:
             with _explained(self.shown(folder)):
                 return [each.base_name for each in self.filesystem.get_file_info(FileSelector(folder))]
@@ -80,7 +80,7 @@ class Store:
 
 @dataclass(frozen=True)
 class StoredFile:
-    """`relative` is its path below the folder that was searched, and `stamp` its size and time when it was found."""
+    """A file that was found. `relative` is its path below the searched folder, and `stamp` its size and time then."""
 
     store: Store
     path: str
@@ -95,7 +95,7 @@ class StoredFile:
 
     @contextmanager
     def open(self) -> Iterator[Any]:
-        """Refuses a file that is no longer the one that was found."""
+        """Opens the file, or refuses if it has changed since it was found."""
         try:
             with _explained(self.name):
                 if _stamp(self.store.info(self.path)) != self.stamp:
@@ -126,7 +126,7 @@ def is_address(location: str) -> bool:
 
 
 def find_files(location: str) -> list[StoredFile]:
-    """The file at a path or an address, or those of a folder or a pattern, in order of name."""
+    """Finds the file at a path or an address, or the files of a folder or a pattern, in order of name."""
     store, path = _open_store(location)
     with _explained(location):
         info = store.info(path)
@@ -146,7 +146,7 @@ def find_files(location: str) -> list[StoredFile]:
 
 @contextmanager
 def local_copy(location: str) -> Iterator[Path]:
-    """A file or a folder on this machine, for a library that can open nothing else."""
+    """Yields a local path to the file or folder, downloaded if need be, for a library that can open nothing else."""
     if not is_address(location):
         yield Path(location)
         return
@@ -164,7 +164,7 @@ def local_copy(location: str) -> Iterator[Path]:
 
 
 def without_secrets(text: str) -> str:
-    """A store's error may quote the credentials that it was given."""
+    """Masks the credentials that a store's error may quote."""
     for variable, value in os.environ.items():
         if len(value) >= 8 and re.fullmatch(SECRET_VARIABLE, variable):
             text = text.replace(value, "***")
@@ -177,7 +177,7 @@ def _not_found(location: str) -> NotFound:
 
 
 def _open_store(location: str) -> tuple[Store, str]:
-    """The store, and the location's path within it. No refusal shows an address that may hold a secret."""
+    """Gives the store, and the location's path within it. No refusal shows an address that may hold a secret."""
     if not is_address(location):
         # Arrow would take a relative name such as 10:00.csv for an address.
         return Store(LocalFileSystem()), Path(location).absolute().as_posix()
@@ -203,14 +203,14 @@ def _open_store(location: str) -> tuple[Store, str]:
 
 
 def _s3_address(bucket: str) -> str:
-    """Arrow takes another S3 server from the environment, but not from a profile as the AWS CLI does."""
+    """Gives the bucket's address with the AWS profile's endpoint, which Arrow reads only from the environment."""
     is_in_environment = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
     endpoint = None if is_in_environment else _profile_endpoint()
     return f"s3://{bucket}?{urlencode({'endpoint_override': endpoint})}" if endpoint else f"s3://{bucket}"
 
 
 def _profile_endpoint() -> str | None:
-    """The profile's `endpoint_url` for S3, or else the one for all its services."""
+    """Gives the profile's `endpoint_url` for S3, or else the one for all its services."""
     files = [
         os.environ.get("AWS_CONFIG_FILE", "~/.aws/config"),
         os.environ.get("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
@@ -233,7 +233,7 @@ def _profile_endpoint() -> str | None:
 
 
 def _azure(scheme: str, bucket: str) -> Any:
-    """Arrow's own client reads none of the AZURE_STORAGE variables."""
+    """Opens Azure storage through adlfs, since Arrow's own client reads none of the AZURE_STORAGE variables."""
     import fsspec
 
     try:
@@ -252,7 +252,7 @@ def _azure(scheme: str, bucket: str) -> Any:
 
 
 def _matching(store: Store, root: str, pattern: str) -> list[Any]:
-    """The files that match, and those in the folders that match."""
+    """Gives the files that match, and those in the folders that match."""
     if not store.prefix:
         _open_searched_folders(Path(root), PurePosixPath(pattern).parts)
         matches = [store.info(path.as_posix()) for path in Path(root).glob(pattern)]
@@ -291,7 +291,7 @@ def _stamp(info: Any) -> tuple[int, int]:
 
 @contextmanager
 def _explained(location: str) -> Iterator[None]:
-    """Each store's client has errors of its own, which share no base class."""
+    """Turns a client's error into a `StorageError`. Each store's client has its own, with no common base class."""
     expected = Exception if is_address(location) else (OSError, ValueError, ArrowException)
     try:
         yield

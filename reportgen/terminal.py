@@ -35,7 +35,7 @@ class _ProgressLine(logging.StreamHandler):  # type: ignore[type-arg]
 
 
 def start_log(*, verbose: bool) -> None:
-    """With `verbose`, every step is logged on a line of its own, terminal or not."""
+    """Sends the log to standard error. With `verbose`, every step gets a line of its own, terminal or not."""
     shows_progress = sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not verbose
     log.handlers = [(_ProgressLine if shows_progress else logging.StreamHandler)(sys.stderr)]
     log.setLevel(logging.DEBUG if verbose else logging.INFO if shows_progress else logging.WARNING)
@@ -43,7 +43,7 @@ def start_log(*, verbose: bool) -> None:
 
 @contextmanager
 def during(stage: str) -> Iterator[None]:
-    """Every step and warning within begins with the stage."""
+    """Prefixes the stage to every step and warning that is logged within this block."""
 
     def prefixed(record: logging.LogRecord) -> bool:
         record.msg = f"{stage}: {record.msg}"
@@ -62,7 +62,7 @@ def erase_progress() -> None:
 
 
 def print_lines(lines: Iterable[Line]) -> None:
-    """Every line but the first is indented."""
+    """Prints the lines, and indents all but the first."""
     erase_progress()
     for number, line in enumerate(lines):
         text = INDENT + line.text if number else line.text

@@ -17,7 +17,7 @@ BACK_MATTER = (
 
 
 def _sections() -> tuple[SectionName, ...]:
-    """Those that a spec may show or hide, which page one is not among."""
+    """Gives the sections that a spec may show or hide. Page one is not among them."""
     names = [
         SectionName(section.key, section.question, section.tasks, section.is_analysis)
         for section in SECTIONS

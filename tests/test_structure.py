@@ -46,6 +46,14 @@ def test_few_lines_outside_tasks_ask_which_task_it_is():
     assert len(lines) < 20, lines
 
 
+def test_no_measure_or_section_can_tell_how_its_table_was_read():
+    tells = re.compile(r"\.(is_streamed|is_whole|batches)\b|\b(data|source)\.(profile|partitions)\b")
+    folders = [ROOT / "reportgen" / name for name in ("decision", "measure", "tasks", "sections")]
+    files = [path for folder in folders for path in folder.rglob("*.py")]
+    telling = {module_of(path) for path in files if tells.search(path.read_text("utf-8"))}
+    assert telling == {"reportgen.measure.passes", "reportgen.measure.study"}
+
+
 def test_the_tests_mirror_the_source():
     folders = {path.parent.relative_to(ROOT / "tests") for path in (ROOT / "tests").rglob("test_*.py")}
     assert [folder for folder in folders if not (ROOT / "reportgen" / folder).is_dir()] == []

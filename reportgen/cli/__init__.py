@@ -20,12 +20,7 @@ from reportgen.files import FORMATS, page_to_open, write_page
 from reportgen.processes import stopping_later
 from reportgen.terminal import complain, print_lines, start_log
 
-# The commands that help to write a spec. Heavy imports wait until one of them runs.
-
-
-def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: reportgen init scores.csv --target churned")(init)
-    app.command(epilog="Example: reportgen schema > reportgen.schema.json")(schema)
+# The commands that help to write a spec.
 
 
 @contextmanager
@@ -35,47 +30,6 @@ def exit_on_refusal() -> Iterator[None]:
     except Refused as refusal:
         complain(str(refusal))
         raise typer.Exit(REFUSED) from None
-
-
-def init(
-    data: Annotated[str, typer.Argument(help="A table: CSV, Parquet, Excel or JSON Lines.", show_default=False)],
-    out: Annotated[Path | None, typer.Option(help="The spec to write; named after DATA if not given.")] = None,
-    target: Annotated[str | None, typer.Option(help="The column of true outcomes; guessed if not given.")] = None,
-    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
-    columns: Annotated[str | None, typer.Option(help="The columns of a file with no header: a,b,c.")] = None,
-) -> None:
-    """Write a commented starting spec from a file's columns. It never overwrites a file."""
-    from reportgen.runner import prepare
-    from reportgen.starter.writing import write_starter
-    from reportgen.vocabulary import load_spec
-
-    spec = out or _spec_named_after(data)
-    names = None if columns is None else [name.strip() for name in columns.split(",")]
-    if not data or (names and "" in names):
-        raise typer.BadParameter("DATA and each name in --columns must not be empty")
-    with exit_on_refusal():
-        typer.echo(write_starter(data, spec, target, sheet, names))
-        typer.echo(f"Wrote {spec}.", err=True)
-        # What no guess can settle, such as 1,234, is better heard of now.
-        loaded = load_spec(spec)
-        prepare(loaded, {}, {})
-    typer.echo(f"Check its guesses, then: reportgen run {shlex.quote(str(spec))}", err=True)
-    needed = loaded.spec.task_keys.money_in_words
-    typer.echo(f"For a decision in money, add {needed}. The spec's last lines show how.", err=True)
-
-
-def _spec_named_after(data: str) -> Path:
-    stem = Path(data).name.partition(".")[0]
-    name = re.sub(r"[^\w-]+", "-", stem).strip("-") or "audit"
-    return Path(f"{name}.yaml")
-
-
-def schema() -> None:
-    """Print the spec's JSON Schema, with which an editor can complete and check keys."""
-    from reportgen.spec.json_schema import json_schema
-    from reportgen.vocabulary import VOCABULARY
-
-    typer.echo(json.dumps(json_schema(VOCABULARY), indent=2))
 
 
 if TYPE_CHECKING:
@@ -290,7 +244,47 @@ def retire(
     raise typer.Exit(outcome.code)
 
 
-register(app)
+@app.command(epilog="Example: reportgen init scores.csv --target churned")
+def init(
+    data: Annotated[str, typer.Argument(help="A table: CSV, Parquet, Excel or JSON Lines.", show_default=False)],
+    out: Annotated[Path | None, typer.Option(help="The spec to write; named after DATA if not given.")] = None,
+    target: Annotated[str | None, typer.Option(help="The column of true outcomes; guessed if not given.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
+    columns: Annotated[str | None, typer.Option(help="The columns of a file with no header: a,b,c.")] = None,
+) -> None:
+    """Write a commented starting spec from a file's columns. It never overwrites a file."""
+    from reportgen.runner import prepare
+    from reportgen.starter.writing import write_starter
+    from reportgen.vocabulary import load_spec
+
+    spec = out or _spec_named_after(data)
+    names = None if columns is None else [name.strip() for name in columns.split(",")]
+    if not data or (names and "" in names):
+        raise typer.BadParameter("DATA and each name in --columns must not be empty")
+    with exit_on_refusal():
+        typer.echo(write_starter(data, spec, target, sheet, names))
+        typer.echo(f"Wrote {spec}.", err=True)
+        # What no guess can settle, such as 1,234, is better heard of now.
+        loaded = load_spec(spec)
+        prepare(loaded, {}, {})
+    typer.echo(f"Check its guesses, then: reportgen run {shlex.quote(str(spec))}", err=True)
+    needed = loaded.spec.task_keys.money_in_words
+    typer.echo(f"For a decision in money, add {needed}. The spec's last lines show how.", err=True)
+
+
+def _spec_named_after(data: str) -> Path:
+    stem = Path(data).name.partition(".")[0]
+    name = re.sub(r"[^\w-]+", "-", stem).strip("-") or "audit"
+    return Path(f"{name}.yaml")
+
+
+@app.command(epilog="Example: reportgen schema > reportgen.schema.json")
+def schema() -> None:
+    """Print the spec's JSON Schema, with which an editor can complete and check keys."""
+    from reportgen.spec.json_schema import json_schema
+    from reportgen.vocabulary import VOCABULARY
+
+    typer.echo(json.dumps(json_schema(VOCABULARY), indent=2))
 
 
 def _day_of(date: datetime.datetime | None) -> datetime.date:
@@ -298,7 +292,7 @@ def _day_of(date: datetime.datetime | None) -> datetime.date:
 
 
 def _parse_dates(text: str | None) -> tuple[datetime.date | None, datetime.date]:
-    """The first night of a range, if it is one, and the last."""
+    """Gives the first night of a range, if it is one, and the last."""
     if text is None:
         return None, datetime.date.today()
     try:
@@ -336,7 +330,7 @@ def _print_outcome(outcome: "Outcome") -> None:
 
 @contextmanager
 def _reporting_outcome(subject: Path) -> Iterator["Outcome"]:
-    """An outcome that records any failure within, and is printed at the end."""
+    """Yields an outcome that records any failure within, and is printed at the end."""
     from reportgen.cli.jobs import Outcome
 
     outcome = Outcome()
@@ -349,7 +343,7 @@ def _reporting_outcome(subject: Path) -> Iterator["Outcome"]:
 
 @contextmanager
 def _garbage_collection_paused() -> Iterator[None]:
-    """Imports make many objects and no garbage, so looking through them is time lost."""
+    """Pauses garbage collection, since imports make many objects and no garbage."""
     gc.disable()
     try:
         yield

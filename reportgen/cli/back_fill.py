@@ -30,7 +30,7 @@ class _Counts:
 
     reports: int = 0
     without_report: int = 0
-    # By the reason.
+    # The dates that were not run, by the reason.
     skipped: dict[str, list[datetime.date]] = field(default_factory=lambda: defaultdict(list))
     # By gate: the nights of each outcome.
     gates: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -57,7 +57,7 @@ class _Counts:
 
 @dataclass
 class BackFill:
-    """`batch` is that of the last night."""
+    """The runs of every night from `first` on. `batch` is that of the last night."""
 
     specs: list[Path]
     first: datetime.date
@@ -68,7 +68,7 @@ class BackFill:
     _changed: set[str] = field(default_factory=set)
 
     def run(self) -> Iterator[Outcome]:
-        """What went wrong on any night, and the whole outcome of the last."""
+        """Runs the nights in order, and yields what went wrong on any night and the whole outcome of the last."""
         nights = (self.batch.date - self.first).days + 1
         for number in range(nights):
             batch = self._batch_of(self.first + datetime.timedelta(number))
@@ -86,7 +86,7 @@ class BackFill:
                 site.refresh(job.name)
 
     def _batch_of(self, date: datetime.date) -> Batch:
-        """Printing takes longer than all the rest, so only the last night gets a PDF."""
+        """Gives one night's batch. Only the last night gets a PDF, since printing takes longer than all the rest."""
         formats = self.batch.formats if date == self.batch.date else ()
         return replace(self.batch, date=date, formats=formats, is_back_fill=True)
 
@@ -109,7 +109,10 @@ class BackFill:
             yield job, outcome
 
     def _skipped(self, batch: Batch, job: Job) -> tuple[str, Outcome] | None:
-        """Why the night need not run, and its outcome as an earlier command left it."""
+        """Says why the night need not run, with its outcome as an earlier command left it.
+
+        Gives None if it must run.
+        """
         site = batch.site_for(job)
         if site is None or not isinstance(job.loaded, LoadedSpec):
             return None
@@ -145,13 +148,14 @@ class BackFill:
 
 
 def _is_gone(loaded: LoadedSpec) -> bool:
-    """Whether a dataset has no file left, as when old exports are deleted."""
+    """Says whether a dataset has no file left, as when old exports are deleted."""
     in_files = (name for name, dataset in loaded.spec.datasets.items() if dataset.path)
     return not all(any(has_files(loaded.origin.location(path)) for path in paths_of(loaded, name)) for name in in_files)
 
 
 def _spans(dates: list[datetime.date]) -> str:
-    """
+    """Writes dates in order, joining consecutive ones into ranges.
+
     >>> _spans([datetime.date(2026, 3, day) for day in (1, 2, 3, 5)])
     '2026-03-01 to 2026-03-03, 2026-03-05'
     """
@@ -161,7 +165,8 @@ def _spans(dates: list[datetime.date]) -> str:
 
 
 def _rate(outcomes: Counter[str]) -> str:
-    """
+    """Says on how many of the nights a gate failed or warned.
+
     >>> _rate(Counter(failed=1, passed=7, pending=1))
     'failed on 1 of 8 nights (12.5%), and was pending on 1'
     >>> _rate(Counter(passed=7, watch=1))

@@ -68,12 +68,12 @@ class Batch:
     is_back_fill: bool = False
 
     def mark_unfinished(self, jobs: Sequence[Job]) -> None:
-        """Done first, since a run that is killed gets no chance to say so."""
+        """Marks each job as unfinished before it starts, since a run that is killed gets no chance to say so."""
         for job in jobs:
             self._write_failure(job, UNFINISHED)
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
-        """One spec's failure does not stop the others, so this raises nothing."""
+        """Runs and publishes each job, and yields its outcome. One spec's failure does not stop the others."""
         attempts = [_Attempt(job, self._begin(job)) for job in jobs]
         for attempt in self._made(attempts):
             raise_if_stopped()
@@ -86,7 +86,7 @@ class Batch:
             yield attempt.outcome
 
     def _made(self, attempts: Sequence[_Attempt]) -> Iterator[_Attempt]:
-        """Several audits get a local process each. Only their passes and refits go to a cluster."""
+        """Runs the audits, each in a local process if there are several. Only passes and refits go to a cluster."""
         if len(attempts) <= 1 or self.workers.cores == 1:
             yield from (attempt.made(self._audit_and_save) for attempt in attempts)
             return
@@ -125,7 +125,7 @@ class Batch:
 
     @property
     def _formats(self) -> set[str]:
-        """A site always shows the HTML."""
+        """The formats to draw. A site always needs the HTML."""
         formats = set(self.formats)
         if self.site:
             formats.add("html")
@@ -152,7 +152,7 @@ class Batch:
         return report
 
     def reads_the_same(self, loaded: LoadedSpec, stored: Results) -> bool:
-        """Whether the spec's tables, predictions and saved models are still those of a stored run."""
+        """Says whether the spec's tables, predictions and saved models are still those of a stored run."""
         try:
             with limited_to(self._limit):
                 prepared = prepare(loaded, {}, {})
@@ -166,7 +166,7 @@ class Batch:
         return digests >= {*(each.sha256 for each in stored.setting.sets), *stored.provenance.files.values()}
 
     def site_for(self, job: Job) -> Site | None:
-        """With the spec's own templates, if they can be found."""
+        """Gives the site that a job is published on, with the spec's own templates if they can be found."""
         if self.site is None or job.refused_name:
             return None
         templates = None
@@ -187,14 +187,17 @@ class Batch:
         return outcome
 
     def _holder(self, job: Job) -> Holder | None:
-        """A spec that cannot be read leaves the audit's holder as it is."""
+        """Records which spec holds the audit's name. Gives None for an unreadable spec, which changes no holder."""
         if not isinstance(job.loaded, LoadedSpec):
             return None
         options = job.loaded.spec.notify
         return Holder.of(job.path, job.loaded.text, dict(options) if options else None)
 
     def _write(self, report: Report, outcome: Outcome, files: dict[str, bytes]) -> None:
-        """For a site, `files` gathers what could be made, whether or not it could be saved."""
+        """Saves a report and fills in its outcome.
+
+        For a site, `files` gathers what could be made, whether or not it could be saved.
+        """
         results = report._results
         outcome.verdict = terminal_lines(results)
         outcome.gates = results.gates
@@ -228,7 +231,7 @@ class Batch:
             outcome.point_to("Hand-off", folder / HANDOFF_SPEC)
 
     def _write_failure(self, job: Job, message: str) -> None:
-        """A CI system must find a failure, and neither an earlier run's `junit.xml` nor none at all."""
+        """Writes `junit.xml` and `summary.md` for a failure, so that CI finds neither an earlier run's nor none."""
         notices = {
             "junit.xml": failure_xml(job.name, self.date, message).encode(),
             "summary.md": failure_md(job.name, self.date, message).encode(),

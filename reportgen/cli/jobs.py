@@ -21,15 +21,12 @@ from reportgen.spec.rules import Supplied
 from reportgen.spec.schema import names_a_folder
 from reportgen.vocabulary import load_spec
 
-# A command's specs, each with the name of the folder that its report or its refusal goes to.
-
-
 OWN_NAME = "give each spec its own `name`"
 
 
 @dataclass(frozen=True)
 class Job:
-    """`loaded` is the error of a spec that cannot be read at all."""
+    """One spec of a command. For a spec that cannot be read at all, `loaded` is the error."""
 
     path: Path
     name: str
@@ -42,7 +39,10 @@ class Job:
 
 
 def load_jobs(paths: list[Path], date: datetime.date, site: Path | None = None) -> list[Job]:
-    """Specs that would share a folder are all refused, since none has the better claim to it."""
+    """Loads and names a command's specs.
+
+    Those that would share a folder are all refused, as none has the better claim.
+    """
     distinct = {path.resolve(): path for path in paths}.values()
     specs = {path: _load(path, date) for path in distinct}
     owners: dict[str, list[Path]] = {}
@@ -80,12 +80,12 @@ def _load(path: Path, date: datetime.date) -> LoadedSpec | Exception:
 
 
 def _folder_key(name: str) -> str:
-    """Names that differ only in case or in separators count as the same."""
+    """Normalises a name, so that names that differ only in case or in separators count as the same."""
     return re.sub(r"[\s_-]+", "-", name.casefold())
 
 
 def _clash_on_site(path: Path, loaded: LoadedSpec, archive: Archive) -> LoadedSpec | None:
-    """The spec with its refusal, if its name is another audit's. A retired audit gives up its name."""
+    """Gives the spec with its refusal, if its name is another audit's. A retired audit gives up its name."""
     if archive.is_retired:
         return None
     holder = holder_of(archive.folder)
@@ -109,7 +109,7 @@ def _refused_for(rival: Path | str, loaded: LoadedSpec, fix: str = OWN_NAME) -> 
 
 
 def _stand_in_name(path: Path, site: Path | None, taken: set[str]) -> str:
-    """For a spec whose own name cannot be read. Its refusal must not replace another spec's report."""
+    """Names a spec whose own name cannot be read, so that its refusal replaces no other spec's report."""
     wanted = (audit_of(path, site) if site else None) or path.stem
     return _free_name(wanted if names_a_folder(wanted) else "audit", taken)
 
@@ -142,7 +142,7 @@ class Outcome:
     complaints: list[str] = field(default_factory=list)
 
     def fail(self, path: Path, error: Exception) -> Failure:
-        """Record an error in running the spec at `path`, and return what may be published of it."""
+        """Records an error in running the spec at `path`, and returns what may be published of it."""
         raise_if_stopped()
         if isinstance(error, Refused):
             self.complain(REFUSED, str(error))
@@ -163,7 +163,7 @@ class Outcome:
 
 
 def summary_of(outcomes: Sequence[tuple[str, Outcome]]) -> Iterator[str]:
-    """The last lines of a command with several specs, from each audit's name and outcome."""
+    """Gives the last lines of a command with several specs, from each audit's name and outcome."""
     yield f"{sum(outcome.built for _, outcome in outcomes)} of {len(outcomes)} built"
     by_code = {BROKEN: "broken", REFUSED: "refused"}
     for status in NAMED:
@@ -172,7 +172,10 @@ def summary_of(outcomes: Sequence[tuple[str, Outcome]]) -> Iterator[str]:
 
 
 def _public_cause(error: Exception) -> str:
-    """An unforeseen error's own text may hold anything, so only its type is given."""
+    """Gives an error's cause for publishing.
+
+    An unforeseen error's text may hold anything, so only its type is given.
+    """
     cause = None
     if isinstance(error, OSError):
         cause = error.strerror
@@ -182,7 +185,7 @@ def _public_cause(error: Exception) -> str:
 
 
 def _public(problem: Problem, spec: Path) -> str:
-    """Without the cells, ids and folders that a message for the job's owner may hold."""
+    """Words a problem for publishing, without the cells, ids and folders that the job's owner may be shown."""
     where = Path(problem.file).name
     if problem.line:
         where += f", line {problem.line}"

@@ -24,7 +24,10 @@ class Judged(SystemExit):
 
 
 class Program(typer.Typer):
-    """Python and typer exit with 1 on an uncaught error, an abort or a closed pipe. This never does."""
+    """A typer app that keeps exit status 1 for a failed gate.
+
+    Python and typer would also exit with 1 on an uncaught error, an abort or a closed pipe.
+    """
 
     def __call__(self, *arguments: Any, **options: Any) -> NoReturn:
         output = _Outlet(sys.stdout)

@@ -1,1 +1,1 @@
-"""Read, type and split the user's tables. Nothing after this package meets a raw cell."""
+"""Reading, typing and splitting the user's tables. Nothing after this package meets a raw cell."""

@@ -1,4 +1,4 @@
-"""Any column, in the form in which a segment's conditions are put to it."""
+"""Any column as numbers, dates or categories, for the search for weak segments."""
 
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -23,7 +23,7 @@ MOSTLY = 0.95
 
 
 class Levels(NamedTuple):
-    """Each row's place in `names`, which is -1 for a gap."""
+    """A categorical column. `codes` has each row's index into `names`, or -1 for a missing cell."""
 
     codes: Ints
     names: list[str]
@@ -49,7 +49,7 @@ def kind_of(table: Table, name: str) -> Kind:
 
 
 def as_quantities(table: Table, name: str, kind: Kind) -> Floats:
-    """Numbers, or days since 1970. A gap, or a stray word, is NaN."""
+    """Gives the column as numbers, or as days since 1970. A missing cell, or a stray word, is NaN."""
     if kind == "number":
         numbers, _ = try_numbers(table, name)
         return np.where(np.isinf(numbers), np.nan, numbers)
@@ -66,7 +66,7 @@ def as_quantities(table: Table, name: str, kind: Kind) -> Floats:
 
 
 def as_levels(table: Table, name: str) -> Levels:
-    """A category has one level however it is spelt."""
+    """Gives the column as categories, with one level for all the spellings of each."""
     codes, cells = table.distinct(name)
     keys = cells.map(class_key)
     of_cells, _ = pd.factorize(keys.mask(keys.isin(MISSING)))

@@ -1,4 +1,4 @@
-"""One set's aligned row arrays, and what they share with the counts that are made of them."""
+"""The outcomes, weights and costs of a set's rows, and what they share with the counts that are made of them."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from reportgen.stats import intervals
+from reportgen.stats import intervals, money
 from reportgen.stats.arrays import (
     Bools,
     Floats,
@@ -75,7 +75,7 @@ class Weighted:
 
 @dataclass(frozen=True, eq=False)
 class Labels(Weighted):
-    """Every array has one element for each row."""
+    """A set's rows with their groups, days and folds. Every array has one element for each row."""
 
     # Groups and folds are numbered from 0. `day` is given where a budget or a capacity is daily.
     group: Ints | None = None
@@ -146,36 +146,38 @@ class Binary(Weighted):
         """Whether each outcome costs the same on every row."""
         return all(map(is_repeated, self.cost.values()))
 
-    def _regret(self, mistake: str, right: str) -> Floats:
-        """How much more the mistake costs than the right answer, on each row."""
-        wrong = self.cost[mistake]
-        correct = self.cost[right]
-        if is_repeated(wrong) and is_repeated(correct):
-            return repeated(wrong[0] - correct[0], len(self))
-        return wrong - correct
+    def _regret(self, mistake: str) -> Floats:
+        """Gives how much more the mistake costs than the right answer, on each row."""
+        if is_repeated(self.cost[mistake]) and is_repeated(self.cost[money.RIGHT_ANSWER[mistake]]):
+            return repeated(money.regret(mistake, lambda outcome: self.cost[outcome][0]), len(self))
+        return money.regret(mistake, self.cost.__getitem__)
 
     @cached_property
     def false_alarm_regret(self) -> Floats:
-        return self._regret("fp", "tn")
+        return self._regret("fp")
 
     @cached_property
     def miss_regret(self) -> Floats:
-        return self._regret("fn", "tp")
+        return self._regret("fn")
+
+    @property
+    def mistake_regret(self) -> Floats:
+        """The regret of the one mistake that can be made on each row."""
+        return np.where(self.label, self.miss_regret, self.false_alarm_regret)
 
     def gain_of(self, rows: Positions) -> Floats:
-        """What acting on each of these rows earns over leaving it alone."""
+        """Gives what acting on each of these rows earns over leaving it alone."""
         if self.fixed_costs:
-            false_alarm, miss = self.regrets
-            gain_by_class = np.array([-false_alarm, miss])
-            return gain_by_class.take(self.label[rows].view(np.uint8))
-        return np.where(self.label[rows], self.miss_regret[rows], -self.false_alarm_regret[rows])
+            return np.array(money.gain_by_class(*self.regrets)).take(self.label[rows].view(np.uint8))
+        on_negative, on_positive = money.gain_by_class(self.false_alarm_regret[rows], self.miss_regret[rows])
+        return np.where(self.label[rows], on_positive, on_negative)
 
     def idle_cost_of(self, rows: Positions) -> Floats:
-        """What leaving each of these rows alone costs."""
+        """Gives what leaving each of these rows alone costs."""
         return np.where(self.label[rows], take(self.cost["fn"], rows), take(self.cost["tn"], rows))
 
     def regrets_along(self, steps: Steps, part: OfRows = lambda _: np.ones(1)) -> tuple[Floats, Floats]:
-        """At each cut, what acting on this part of each row saves in misses and costs in false alarms."""
+        """Gives, at each cut, what acting on this part of each row saves in misses and costs in false alarms."""
 
         def running(regret: Floats, positive: bool) -> Floats:
             def amounts(rows: Positions) -> Floats:
@@ -197,7 +199,7 @@ class Binary(Weighted):
         return self.typical(self.false_alarm_regret, positive=False), self.typical(self.miss_regret, positive=True)
 
     def typical(self, amounts: Floats, *, positive: bool) -> float:
-        """The mean over one class, since an outcome's amount on the other class's rows is never paid."""
+        """Gives the mean over one class, since an outcome's amount on the other class's rows is never paid."""
         if is_level(amounts):
             return self.mean(amounts)
         rows = self.label == positive
@@ -208,9 +210,8 @@ class Binary(Weighted):
 
     @property
     def bayes_threshold(self) -> float | None:
-        """The probability above which acting pays. None unless both mistakes cost something."""
-        false_alarm, miss = self.regrets
-        return false_alarm / (false_alarm + miss) if min(false_alarm, miss) > 0 else None
+        """The probability above which acting pays. It is None unless both mistakes cost something."""
+        return money.bayes_threshold(*self.regrets) if min(self.regrets) > 0 else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,12 +219,12 @@ class BinaryLabels(Labels, Binary):
     """The rows of a binary task."""
 
     def at_prevalence(self, prevalence: float) -> Self:
-        """The same total weight, with this share of it on the positives."""
+        """Reweights the rows so that the positives have this share of the same total weight."""
         now = self.mean(self.label)
         factor = np.where(self.label, prevalence / now, (1 - prevalence) / (1 - now))
         return replace(self, weight=self.weight * factor, fixed_shares=True)
 
 
 def numbered(values: Ints) -> Ints:
-    """Each value's rank among the distinct values, from 0."""
+    """Gives each value's rank among the distinct values, from 0."""
     return pd.factorize(values, sort=True)[0]

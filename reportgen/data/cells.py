@@ -22,7 +22,7 @@ FIRST_ROWS = 2000
 
 
 def is_dictionary(column: pd.Series) -> bool:
-    """Whether it is text that was read from Parquet, each distinct cell once."""
+    """Says whether the column is dictionary-encoded, which stores each distinct cell once."""
     return isinstance(column.dtype, pd.ArrowDtype) and pyarrow.types.is_dictionary(column.dtype.pyarrow_dtype)
 
 
@@ -31,7 +31,7 @@ def is_arrow_text(kind: Any) -> bool:
 
 
 def from_arrow(column: Any) -> pd.Series:
-    """A chunked array in the plainest type that loses nothing."""
+    """Converts a chunked Arrow array to a series of the plainest type that loses nothing."""
     kind = column.type
     if pyarrow.types.is_decimal(kind):
         column = _from_decimals(column)
@@ -76,12 +76,13 @@ def as_text(column: pd.Series) -> pd.Series:
 
 
 def fully_match(cells: pd.Series, pattern: str) -> NDArray[np.bool_]:
-    """False for a gap. The pattern is grouped, since pandas 2.2 anchors only the outer branches of a|b."""
+    """Marks the cells that match in full. The pattern is grouped: pandas 2.2 anchors only the outer ends of a|b."""
     return cells.str.fullmatch(f"(?:{pattern})", na=False).to_numpy(dtype=bool)
 
 
 def encode(column: pd.Series) -> tuple[Codes, pd.Series]:
-    """
+    """Gives each row's code and the sorted distinct cells, as stripped text.
+
     >>> codes, cells = encode(pd.Series(["b", " a", None, "a"]))
     >>> codes.tolist(), cells.tolist()
     ([2, 1, 0, 1], ['', 'a', 'b'])
@@ -94,7 +95,7 @@ def encode(column: pd.Series) -> tuple[Codes, pd.Series]:
 
 
 def _looked_up(table: Codes, codes: Codes) -> Codes:
-    """A block at a time, since NumPy first widens the codes."""
+    """Gives `table[codes]`. It goes a block at a time, since NumPy first widens the codes."""
     found = np.empty(len(codes), table.dtype)
     for rows in blocks(len(codes)):
         found[rows] = table.take(codes[rows])
@@ -111,9 +112,9 @@ def without_unused(codes: Codes, cells: pd.Series) -> tuple[Codes, pd.Series]:
 
 
 def combined(columns: Sequence[NDArray[Any]]) -> Ints:
-    """For columns of whole numbers from 0, a number for each row that is the same where all the columns are.
+    """Gives one code for each row, from several columns of codes. Rows share it if they agree in every column.
 
-    The numbers are small enough to count with `bincount`.
+    The codes are small enough to count with `bincount`.
     """
     most = max(len(columns[0]), NARROW_RANGE)
     codes = None
@@ -127,7 +128,7 @@ def combined(columns: Sequence[NDArray[Any]]) -> Ints:
 
 
 def first_of_each(columns: Sequence[NDArray[Any]], rows: Ints | None = None) -> tuple[Ints, Ints]:
-    """The first row with each combination of the columns' numbers, in order, and how many rows have it.
+    """Gives the first row with each combination of the columns' codes, in order, and how many rows have it.
 
     With `rows`, each row counts as that many.
 
@@ -150,7 +151,7 @@ def _code_type(size: int) -> np.dtype[Any]:
 
 
 def raw_codes(column: pd.Series) -> tuple[Codes, pd.Series]:
-    """Each row's place among values that are in no order, and of which some may be unused."""
+    """Gives each row's code and the values that the codes index, which are in no order and may be unused."""
     if is_dictionary(column) and len(column):
         chunks = pyarrow.chunked_array(pyarrow.array(column)).unify_dictionaries().chunks
         values = pd.Series(chunks[0].dictionary.cast(pyarrow.large_string()), dtype=TEXT)

@@ -20,7 +20,7 @@ def role_columns(spec: Spec) -> Named:
 
 
 def amount_columns(spec: Spec) -> Named:
-    """Those of the spec's own costs and benefits, and any more that its scenarios need."""
+    """Lists the columns of the spec's own costs and benefits, and any more that its scenarios need."""
     own: Named = [((key, outcome), name) for key, outcome, amount in spec.amounts() for name in amount.columns]
     of_scenarios: Named = []
     for scenario in spec.scenarios:
@@ -35,7 +35,7 @@ def prediction_columns(spec: Spec) -> Named:
 
 
 def where_columns(spec: Spec) -> Named:
-    """Those that choose a model's rows in a long dataset, and those that hold its output there."""
+    """Lists the columns that choose a model's rows in a long dataset, and those that hold its output there."""
     return [
         (("models", name, "where"), column)
         for name, model in spec.models.items()
@@ -83,14 +83,14 @@ def tag_columns(spec: Spec) -> Named:
 
 
 def inspected_columns(spec: Spec) -> Named:
-    """Those that are searched for weak segments, or shown with examples."""
+    """Lists the columns that are searched for weak segments, or shown with examples."""
     shown = spec.report.examples.columns if spec.report.examples else ()
     searched: Named = [(("segments",), name) for name in spec.segments or ()]
     return searched + [(("report", "examples", "columns"), name) for name in shown]
 
 
 def input_columns(spec: Spec) -> set[str]:
-    """Those that any figure needs from every row, besides the predictions."""
+    """Gives the columns that the figures need from every row, besides the predictions."""
     kinds = (amount_columns, reference_columns, split_columns, slice_columns, tag_columns)
     roles = {name for key, name in role_columns(spec) if key != ("id",)}
     return roles | {name for kind in kinds for _, name in kind(spec)}
@@ -101,7 +101,7 @@ def measured_columns(spec: Spec) -> set[str]:
 
 
 def case_columns(spec: Spec) -> list[str]:
-    """Those that describe a case, whichever model's row they are read from. The target comes first."""
+    """Lists the columns that describe a case, whichever model's row they are read from. The target comes first."""
     outputs = {name for _, name in prediction_columns(spec)}
     return [spec.target, *sorted(measured_columns(spec) - outputs - {spec.target})]
 

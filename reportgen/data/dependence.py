@@ -47,7 +47,7 @@ MOST_ROWS_FOR_RANKS = 50_000
 
 @dataclass(frozen=True)
 class Units:
-    """The units of a set, and how to find those of any of its rows."""
+    """The independent units of a set, and how to assign any of its rows to them."""
 
     unit: Unit = field(default_factory=Unit)
     # If periods differ: the time at which each but the first begins, and whether their runs differ too.
@@ -66,7 +66,7 @@ class Units:
 
 
 def with_unit(cases: R, outputs: Sequence[Floats], read: Table, kept: Bools, spec: Spec, target: Target) -> R:
-    """The rows of a held set, with the units that their intervals need.
+    """Gives the rows of a held set with the groups and clusters that their intervals need.
 
     `cases` and the models' `outputs` are of the `kept` rows among those that were `read`.
     """
@@ -87,7 +87,7 @@ def with_unit(cases: R, outputs: Sequence[Floats], read: Table, kept: Bools, spe
 
 
 def case_numbers(table: Table, spec: Spec, cases: Labels, outputs: Sequence[Floats], target: Target) -> Ints | None:
-    """Which rows are one case, where an id or a repeated quantity tells that some are."""
+    """Numbers each row's case, if a repeated id or quantity shows that some rows are one case. Otherwise gives None."""
     ids = repeated_ids(table, spec.id)
     if ids is not None or len(cases) > MOST_ROWS_WITH_COPIES:
         return ids
@@ -103,7 +103,10 @@ def _is_labelled(cases: Labels) -> bool:
 
 
 def copies_in(cases: Labels, output: Floats, table: Table, target: Target) -> int:
-    """A class says far less of which case a row is than a quantity does, so the table's other columns must help."""
+    """Estimates how many rows each case has, as after repeated cross-validation.
+
+    A class says far less of which case a row is than a quantity does, so the table's other columns must help.
+    """
     if not target.names:
         return dependence.copies_of_quantity(cases.truth, output)
     names = {header: words_of(header) for header in table.headers}
@@ -119,7 +122,7 @@ def copies_in(cases: Labels, output: Floats, table: Table, target: Target) -> in
 
 
 class PeriodSums(NamedTuple):
-    """What the test of periods needs of some rows."""
+    """The sums over some rows that the test of periods needs."""
 
     # Indexed by time and group. The columns are the weight, then each signal's total, then its total of squares.
     cells: pd.DataFrame
@@ -143,7 +146,7 @@ def _distinct_pairs(pairs: pd.DataFrame, is_large: bool) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class PeriodTest:
-    """Whether periods differ in the signals: the values by row whose means drive the report.
+    """A test of whether periods differ in the signals, which are the per-row values whose means drive the report.
 
     Its constants come from the set's sample, so that a row's signals do not depend on the rows beside it.
     """
@@ -164,7 +167,7 @@ class PeriodTest:
     def fitted(
         cls, sample: Labels, outputs: Sequence[Floats], times: Floats, rows: int, is_labelled: bool, target: Target
     ) -> "PeriodTest":
-        """`outputs` and `times` are those of the sample, and `rows` is the size of its set."""
+        """Takes the constants from the sample, with its `outputs` and `times`. `rows` is the size of the whole set."""
         has_classes = is_labelled and bool(target.names)
         edges = [_rank_edges(each) if each.ndim == 1 and len(each) else np.zeros(0) for each in outputs]
         size = len(target.names)
@@ -209,7 +212,7 @@ class PeriodTest:
         return PeriodSums(cells, pairs, is_large=self.pools is not None)
 
     def units(self, sums: PeriodSums, unit: Unit, noun: TimeUnit) -> Units:
-        """Periods that differ become the groups, or clusters across the groups. Runs that differ are clusters.
+        """Makes periods that differ the groups, or clusters across the groups. Runs that differ become clusters.
 
         The fewer the periods, the more a missed difference costs, so G of them are tested at the level 1 / G.
         """
@@ -244,7 +247,7 @@ class PeriodTest:
         return Units(found, times[1:], noun, has_runs)
 
     def _signals(self, cases: Labels, outputs: Sequence[Floats]) -> Iterator[Floats]:
-        """Outcomes, amounts, each model's level and skill, and its lead over the first model."""
+        """Yields the outcomes, the amounts, and each model's level, skill and lead over the first model."""
         if not self.is_labelled:
             for output, edges in zip(outputs, self.rank_edges, strict=True):
                 yield _ranks(output, edges) if output.ndim == 1 else output.max(axis=1)
@@ -275,7 +278,7 @@ class PeriodTest:
 
 
 def _reach_across(group: Ints, cluster: Ints) -> bool:
-    """Whether more than a few stray groups lie in several clusters."""
+    """Says whether more than a few stray groups lie in several clusters."""
     return len(first_of_each([group, cluster])[0]) > (1 + STRAY_GROUPS) * len(pd.unique(group))
 
 
@@ -284,7 +287,7 @@ def _rank_edges(values: Floats) -> Floats:
 
 
 def _ranks(values: Floats, edges: Floats) -> Floats:
-    """Rough ones, which need no sort of all the rows."""
+    """Gives approximate ranks, which need no sort of all the rows."""
     return np.searchsorted(edges, values, side="right") * 1.0
 
 

@@ -1,7 +1,8 @@
-"""Drawing the rows of a streamed dataset from which it is understood: its sample, and a witness of each kind of cell.
+"""Drawing the rows that stand for a streamed dataset: its sample, and a witness of each kind of cell.
 
-The drawn rows are then read as any table is. So the code that settles a held table's decimal marks, forms of dates,
-classes and kinds of score settles a streamed one's too, and refuses what it would refuse.
+A witness is the first row with some kind of cell, however rare. The drawn rows are read as any table is. So the code
+that settles a held table's decimal marks, date formats, classes and kinds of score settles a streamed one's too, and
+refuses what it would refuse.
 
 A stratum is rows that are sure to end up together: they are of one set, and alike in whether they have a label, whether
 that is due and whether they carry weight. Each stratum has its own sample and its own witnesses.
@@ -130,25 +131,25 @@ class _Draw(NamedTuple):
 
 
 def _places_among(positions: Ints, wanted: Ints) -> Ints:
-    """The places in sorted `positions` of those of the `wanted` that are there."""
+    """Gives the indices in the sorted `positions` of those `wanted` values that are there."""
     places = np.minimum(np.searchsorted(positions, wanted), len(positions) - 1)
     found: Ints = places[positions[places] == wanted] if len(positions) else places[:0]
     return found
 
 
 def _sizes(witnesses: pd.DataFrame) -> Ints:
-    """The rows in each stratum."""
+    """Counts the rows in each stratum."""
     strata = witnesses[witnesses["sort"] == STRATUM]
     return np.bincount(strata["stratum"], strata["rows"], OUT_OF_WINDOW + 1).astype(np.int64)
 
 
 def _bounds(sizes: Ints) -> Ints:
-    """By stratum, the row hash under which a row may yet be in the sample. It only falls as more rows are seen."""
+    """Gives each stratum's row hash under which a row may yet be in the sample. It only falls as more rows are seen."""
     return np.where(np.arange(len(sizes)) > OUT_OF_WINDOW, sampled_below(sizes), 0)
 
 
 def draw(loaded: LoadedSpec, dataset: str, opened: Opened, run: Run, *, has_classes: bool) -> tuple[Table, list[Span]]:
-    """The drawn rows, and the dataset's spans with the types that its files have in common."""
+    """Gives the drawn rows, and the dataset's spans with the types that its files have in common."""
     spec = loaded.spec
     spans = opened.spans
     drawing = _Drawing(loaded, dataset, has_classes, goes_by_dates=False)
@@ -170,7 +171,7 @@ def draw(loaded: LoadedSpec, dataset: str, opened: Opened, run: Run, *, has_clas
 
 
 def with_notation(loaded: LoadedSpec, drawn: Table, spans: list[Span]) -> list[Span]:
-    """The spans, knowing how the drawn rows write each column that a batch may read as numbers or as dates."""
+    """Tells the spans how the drawn rows write each column that a batch may read as numbers or as dates."""
     spec = loaded.spec
     named = drawn.headers if spec.features else expected_headers(spec)
     inspected = {name for _, name in inspected_columns(spec)}
@@ -183,7 +184,7 @@ def with_notation(loaded: LoadedSpec, drawn: Table, spans: list[Span]) -> list[S
 
 
 def fetched(opened: Opened, title: str, columns: Collection[str], choose: Callable[[Table], Ints], run: Run) -> Table:
-    """The rows whose positions in the dataset `choose` gives for each batch, as one table."""
+    """Reads some rows into one table. For each batch, `choose` gives their positions in the dataset."""
     of_spans = run(title, partial(_chosen_rows, columns, choose), opened.spans)
     return table_of(opened, [rows for of_span in of_spans for rows in of_span])[0]
 
@@ -193,12 +194,12 @@ def _chosen_rows(columns: Collection[str], choose: Callable[[Table], Ints], span
 
 
 def table_at(opened: Opened, positions: Ints) -> Table:
-    """The rows at these sorted positions. Nothing is read until a column is asked for."""
+    """Gives a table of the rows at these sorted positions. Nothing is read until a column is asked for."""
     return table_of(opened, [Picked(pyarrow.table({}), positions)])[0]
 
 
 def table_of(opened: Opened, pieces: list[Picked]) -> tuple[Table, dict[str, CommonType]]:
-    """The rows as one table, and the types that its columns were given. A column that they lack is read on demand."""
+    """Joins the pieces into a table that reads any other column on demand. Also gives its columns' common types."""
     whole, spans = opened
     source = spans[0].stretches[0].source
     positions = np.concatenate([each.positions for each in pieces])
@@ -258,7 +259,7 @@ class _Kinds(NamedTuple):
         return ([] if self.numbers is None else [self.numbers]) + ([] if self.cells is None else [self.cells[0]])
 
     def hashes(self, rows: Ints) -> Hashes:
-        """For each of these rows, a number that stands for its kind in every batch."""
+        """Gives each of these rows a number that stands for its kind in every batch."""
         hashes = np.full(len(rows), crc32(self.shared.encode()) << 32, np.uint64)
         if self.numbers is not None:
             hashes += self.numbers[rows].astype(np.uint64)
@@ -333,7 +334,7 @@ class _Drawing:
         return strata[batch.positions_in_source]
 
     def _strata_within_sets(self, table: Table) -> Ints:
-        """A stratum's number is made of digits: for its set, its blank label, its weight and whether it is due."""
+        """Gives each row's stratum. Its digits stand for the set, a blank label, the weight and whether it is due."""
         spec = self.loaded.spec
         split = spec.datasets[self.dataset].split
         names = [self.dataset, *ROLES, *(split.values if isinstance(split, ColumnSplit) else ())]
@@ -351,7 +352,7 @@ class _Drawing:
         return strata
 
     def _witnesses(self, batch: Table, block: Block, strata: Ints) -> pd.DataFrame:
-        """As `_Draw.witnesses`, but with positions in the batch."""
+        """Finds the batch's witnesses. They are laid out as `_Draw.witnesses`, but with positions in the batch."""
         by_stratum = [] if is_level(strata) else [strata]
         of_strata = first_of_each(by_stratum) if by_stratum else (np.zeros(1, np.intp), np.array([len(batch)]))
         lines = []
@@ -365,7 +366,7 @@ class _Drawing:
         return pd.DataFrame(dict(zip([*WITNESS, "position", "rows"], columns, strict=True)))
 
     def _kinds(self, batch: Table, block: Block) -> Iterator[_Kinds]:
-        """Each way in which the batch's rows may differ that matters to how they are read."""
+        """Yields each way in which the batch's rows may differ that matters to how they are read."""
         spec = self.loaded.spec
         sliced = _keys(name for _, name in slice_columns(spec))
         naming = sliced | _keys(name for _, name in split_columns(spec) + tag_columns(spec))
@@ -413,7 +414,7 @@ def _keys(names: Iterable[str | None]) -> set[str]:
 
 
 def _blanks(column: pd.Series) -> Ints | None:
-    """0 for a filled cell, and otherwise a number for the way in which it is blank. None if all are filled."""
+    """Gives 0 for a filled cell, and a code for each way of being blank. Gives None if all cells are filled."""
     if column.dtype.kind in "biufM":
         return column.isna().to_numpy() * 1 if column.hasnans else None
     codes, values = raw_codes(column)
@@ -422,7 +423,7 @@ def _blanks(column: pd.Series) -> Ints | None:
 
 
 def _is_positive(column: pd.Series) -> Bools:
-    """That does not depend on the decimal mark."""
+    """Marks the cells above 0, which can be told without knowing the decimal mark."""
     if column.dtype.kind in "biuf":
         return column.to_numpy(np.float64, na_value=np.nan) > 0
     return fully_match(as_text(column), r"[^-−(eE]*[1-9].*")
@@ -435,7 +436,7 @@ def _may_hold_answers(column: pd.Series) -> bool:
 
 
 def _date_kinds(batch: Table, name: str, coded: Callable[[str], tuple[Codes, pd.Series]]) -> Iterator[_Kinds]:
-    """Each day, in each of the ways in which it is written."""
+    """Tells rows apart by their day, and by the way in which it is written."""
     column = batch.column(name)
     if column.dtype.kind == "M":
         is_dated = column.notna().to_numpy()
@@ -465,7 +466,7 @@ class _NumberKinds(NamedTuple):
 
 
 def _number_kinds(batch: Table, name: str, *, may_be_lists: bool) -> _NumberKinds:
-    """Kinds differ in all that decides how a column of numbers is read, or whether it is refused."""
+    """Tells rows apart by all that decides how a column of numbers is read, or whether it is refused."""
     column = batch.column(name)
     if column.dtype.kind in "biuf":
         is_float = isinstance(column.dtype, np.dtype) and column.dtype.kind == "f"
@@ -518,12 +519,12 @@ def _of_formatted_text(column: pd.Series) -> _NumberKinds:
 
 
 def _as_digits(columns: list[Any]) -> Ints:
-    """One number for each row, from columns of numbers under `NUMBER_KINDS`."""
+    """Packs columns of numbers under `NUMBER_KINDS` into one number for each row."""
     return reduce(lambda high, low: high * NUMBER_KINDS + np.asarray(low), columns, np.zeros(len(columns[0]), np.int64))
 
 
 def _value_kinds(values: Floats) -> Codes:
-    """0 for NaN. Otherwise the number of `LANDMARKS` that a value reaches, and the number that it passes.
+    """Counts the `LANDMARKS` that each value reaches, plus those that it passes. NaN gives 0.
 
     >>> _value_kinds(np.array([np.nan, -3, 0, 0.2, 0.7, 1, 2])).tolist()
     [0, 4, 5, 6, 6, 7, 8]

@@ -34,7 +34,7 @@ ENOUGH_TO_TELL = 10
 
 
 def choose_features(loaded: LoadedSpec, table: Table, leaks: Sequence[str] = ()) -> list[str]:
-    """The columns in `leaks` are features only if the spec lists them."""
+    """Lists the feature columns. Those in `leaks` are features only if the spec lists them."""
     spec = loaded.spec
     features = spec.features or Features()
     excluded = {name_key(name) for name in features.exclude}
@@ -50,7 +50,7 @@ def choose_features(loaded: LoadedSpec, table: Table, leaks: Sequence[str] = ())
 
 
 def amounts_that_tell(spec: Spec, table: Table, truth: Floats) -> list[str]:
-    """An amount that is 0 for all of one class, and not for most of the other, is known only after the outcome."""
+    """Lists the amounts that leak the outcome: they are 0 for all of one class, and not for most of the other."""
     classes = (truth == 1, truth == 0)
     if spec.task != "binary" or min(rows.sum() for rows in classes) < ENOUGH_TO_TELL:
         return []
@@ -66,7 +66,7 @@ def amounts_that_tell(spec: Spec, table: Table, truth: Floats) -> list[str]:
 def read_features(
     loaded: LoadedSpec, names: list[str], tables: dict[str, Table], train: Table
 ) -> dict[str, pd.DataFrame]:
-    """Numbers as floats, categories as text, and gaps as NaN. The training rows decide which is which."""
+    """Reads each set's features as floats or as text, with NaN for gaps. The training rows decide which is which."""
     categorical = {name_key(name) for name in (loaded.spec.features or Features()).categorical}
     problems = Problems()
     columns: dict[str, dict[str, pd.Series]] = {set_name: {} for set_name in tables}
@@ -104,7 +104,7 @@ def _numbers(table: Table, name: str) -> pd.Series:
 
 
 def feature_hashes(table: Table, name: str, is_number: bool) -> Hashes:
-    """A hash of each row's feature, which is the same in every table for the same number or category."""
+    """Hashes each row's feature. The same number or category has the same hash in every table."""
     if is_number:
         return pd.util.hash_array(_numbers(table, name).to_numpy())
     codes, cells = coded_text(table, name)
@@ -112,7 +112,7 @@ def feature_hashes(table: Table, name: str, is_number: bool) -> Hashes:
 
 
 def _spelling(tables: list[Table], name: str) -> dict[str, Any]:
-    """One spelling for each category, so that "Yes" in one file is "yes" in another, and 415 is 415.0."""
+    """Chooses one spelling for each category, so that "Yes" in one file is "yes" in another, and 415 is 415.0."""
     spelling: dict[str, Any] = {}
     for table in tables:
         for cell, _ in commonest_first(table, name):
@@ -128,7 +128,7 @@ def _categories(table: Table, name: str, spelling: Mapping[str, Any]) -> pd.Seri
 
 
 def as_typed(table: Table, name: str) -> pd.Series:
-    """In the type that the source gives it or, from delimited text, that pandas would."""
+    """Gives the column in the type that its source stores or, for delimited text, that pandas would infer."""
     column = table.column(name)
     if table.encoding is None:
         if column.dtype.kind in "iu" and column.hasnans:
@@ -145,7 +145,7 @@ def as_typed(table: Table, name: str) -> pd.Series:
 
 
 def as_numbers(table: Table, name: str) -> pd.Series | None:
-    """For a model that takes only numbers, however they are stored. None if the column holds words."""
+    """Gives the column for a model that takes only numbers, however they are stored, or None if it holds words."""
     column = as_typed(table, name)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return column

@@ -41,7 +41,7 @@ class _Match(NamedTuple):
 
 
 def join_predictions(loaded: LoadedSpec, tables: Mapping[str, Table], problems: Problems) -> dict[str, Table]:
-    """Every table gets the columns of every model that has a `path`. They are empty where no file gives them."""
+    """Joins the columns of each model that has a `path` to every table. They are empty where no file gives them."""
     joined: dict[str, dict[str, tuple[Joined, ...]]] = {source: dict(each.joined) for source, each in tables.items()}
     for name, model in loaded.spec.models.items():
         if model.path is None:
@@ -58,7 +58,7 @@ def join_predictions(loaded: LoadedSpec, tables: Mapping[str, Table], problems: 
 
 
 def _can_join(loaded: LoadedSpec, tables: Mapping[str, Table]) -> bool:
-    """If not, the reason is reported elsewhere."""
+    """Says whether every dataset is there and has the id column. If not, the reason is reported elsewhere."""
     spec = loaded.spec
     if not spec.id or not loaded.intact("datasets") or tables.keys() != spec.datasets.keys():
         return False
@@ -66,7 +66,7 @@ def _can_join(loaded: LoadedSpec, tables: Mapping[str, Table]) -> bool:
 
 
 def _files(name: str, model: Model) -> Iterator[tuple[KeyPath, str | None, str]]:
-    """Each of the model's files: its key in the spec, the set that it is for, if only one, and its path."""
+    """Yields each of the model's files as its key in the spec, its set (None if it serves all) and its path."""
     key = ("models", name, "path")
     if isinstance(model.path, dict):
         for set_name, path in model.path.items():
@@ -76,7 +76,7 @@ def _files(name: str, model: Model) -> Iterator[tuple[KeyPath, str | None, str]]
 
 
 def _matches(loaded: LoadedSpec, name: str, model: Model, tables: Mapping[str, Table]) -> Iterator[_Match]:
-    """A match for each of the model's files and each dataset that it serves."""
+    """Yields a match for each of the model's files and each dataset that it serves."""
     id_column = str(loaded.spec.id)
     # By dataset: the rows to which one of the files has given a prediction.
     scored = {source: np.zeros(table.size, dtype=bool) for source, table in tables.items()}
@@ -115,7 +115,7 @@ def _matches(loaded: LoadedSpec, name: str, model: Model, tables: Mapping[str, T
 
 
 def _served(loaded: LoadedSpec, key: KeyPath, set_name: str | None, tables: Mapping[str, Table]) -> dict[str, Table]:
-    """The rows that a file may hold predictions for, by dataset."""
+    """Gives the rows that a file may hold predictions for, by dataset."""
     if set_name is None:
         return dict(tables)
     known = list(tables)
@@ -154,7 +154,7 @@ def _open(loaded: LoadedSpec, key: KeyPath, model: Model, path: str, window: int
 
 
 def _rows_in_file(loaded: LoadedSpec, name: str, table: Table, file: Table, file_ids: pd.Series) -> Ints:
-    """Each row's place in the file, or -1. An id may recur only as the repeats of one case, as often on each side."""
+    """Gives each row's place in the file, or -1. An id may recur only as one case's repeats, as often on each side."""
     id_column = str(loaded.spec.id)
     ids = read_ids(table, id_column)
     codes, distinct = pd.factorize(pd.concat([ids, file_ids]))
@@ -176,7 +176,7 @@ def _rows_in_file(loaded: LoadedSpec, name: str, table: Table, file: Table, file
 
 
 def _with_repeat(table: Table, ids: Ints) -> pd.MultiIndex:
-    """Each row's id, with the number of its repeat."""
+    """Pairs each row's id with the number of its repeat."""
     order = in_resampling_order(table, np.arange(len(table)))
     repeat = np.empty(len(table), dtype=np.intp)
     repeat[order] = occurrence(ids[order])
@@ -184,7 +184,7 @@ def _with_repeat(table: Table, ids: Ints) -> pd.MultiIndex:
 
 
 def _refuse_other_outcomes(target: str, model: Model, table: Table, file: Table, file_row: Ints) -> None:
-    """A long table usually has the outcome too, which shows whether its ids mean the dataset's cases."""
+    """Refuses a file whose outcomes differ from the dataset's, since its ids then mean other cases."""
     if not (table.has(target) and file.has(target)) or any(column == target for _, column in model.own_columns):
         return
     ours = table.text(target).map(class_key).to_numpy()

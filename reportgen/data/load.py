@@ -23,7 +23,7 @@ from reportgen.stats.arrays import Ints
 
 @dataclass(frozen=True)
 class Data:
-    """`sets` holds labelled rows and `waiting` the others, each by the name of its set.
+    """The sets of an audit. `sets` holds labelled rows and `waiting` the others, each by the name of its set.
 
     `wholes` holds every row of a set with treated rows, until the others have been weighted to stand in for those.
     `spare` holds the rows without labels of the sets that are learnt from, and `tables` every row of each set.
@@ -70,7 +70,7 @@ class Data:
 
 
 def load_data(loaded: LoadedSpec, opened: dict[str, Table], target_type: type[Target], problems: Problems) -> Data:
-    """`problems` holds what is already known to be wrong with the spec."""
+    """Reads the opened tables into sets. `problems` holds what is already known to be wrong with the spec."""
     spec = loaded.spec
     tables = _with_empty_labels(spec, opened)
     sources, headline = _plan_sets(loaded, tables, problems)
@@ -89,7 +89,7 @@ def load_data(loaded: LoadedSpec, opened: dict[str, Table], target_type: type[Ta
 
 
 def repriced(loaded: LoadedSpec, data: Data) -> Data:
-    """The labelled rows and those that wait, under a scenario's costs and budget."""
+    """Gives the data, with and without labels, under a scenario's costs and budget."""
     target = data.target.repriced(loaded)
 
     def with_new_costs(each: DataSet, *, labelled: bool) -> DataSet:
@@ -113,14 +113,14 @@ def _require_room(spec: Spec, headline: Table) -> None:
 
 
 def _with_empty_labels(spec: Spec, tables: dict[str, Table]) -> dict[str, Table]:
-    """Tonight's scores may come without a column of labels, if labels are known to be late and its name is right."""
+    """Adds an empty target column to tables that lack one, if labels are known to be late and another table has it."""
     if spec.label_delay is None or not any(table.has(spec.target) for table in tables.values()):
         return tables
     return {name: table.with_column(spec.target) for name, table in tables.items()}
 
 
 def _plan_sets(loaded: LoadedSpec, tables: dict[str, Table], problems: Problems) -> tuple[dict[str, str], str]:
-    """Each set's dataset, and the name of the headline set. Either is empty if a problem keeps it unknown."""
+    """Gives each set's dataset, and the name of the headline set. Either is empty if a problem keeps it unknown."""
     spec = loaded.spec
     sources: dict[str, str] = {}
     headline = ""
@@ -140,13 +140,13 @@ def _plan_sets(loaded: LoadedSpec, tables: dict[str, Table], problems: Problems)
 
 
 def with_known_kinds(loaded: LoadedSpec, tables: dict[str, Table], target: Target) -> LoadedSpec:
-    """The spec, with the `kind` of each model whose column shows it beyond doubt."""
+    """Gives the spec, with the `kind` of each model whose column shows it beyond doubt."""
     models = {name: target.with_known_kind(model, tables.values()) for name, model in loaded.spec.models.items()}
     return replace(loaded, spec=loaded.spec.model_copy(update={"models": models}))
 
 
 def _read_sets(loaded: LoadedSpec, tables: dict[str, Table], names: list[str], headline: str, target: Target) -> Data:
-    """The sets come in the order of `names`."""
+    """Splits the tables and reads their sets, which come in the order of `names`."""
     spec = loaded.spec
     with_kinds = with_known_kinds(loaded, tables, target)
     problems = Problems()

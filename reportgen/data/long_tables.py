@@ -48,7 +48,7 @@ LEAST_TELLING_CASES = 5
 
 
 def with_a_row_a_case(loaded: LoadedSpec, source: str, table: Table) -> Table:
-    """The table with one row for each case and repeat, to which each model's own rows are joined as columns."""
+    """Gives the table with one row for each case and repeat, to which each model's own rows are joined as columns."""
     if not table.is_sample:
         # A sample has too few of a case's rows, so the profile makes this check for a streamed table.
         refuse_pooled_models(loaded, table)
@@ -110,7 +110,7 @@ def _case_numbers(table: Table, id_column: str) -> Ints:
 
 
 def _places_in_order(loaded: LoadedSpec, table: Table, rows: Mapping[str, Ints]) -> Ints:
-    """Without an id, each model must list the same cases in the same order. Their outcomes are checked for that."""
+    """Numbers the cases by their order in each model's rows, for want of an id. `_cases` checks that they agree."""
     if len({len(each) for each in rows.values()}) > 1:
         cause = f"the models have different numbers of rows in {table.source}, so their order cannot match them"
         raise Refused(loaded.origin.problem(("models",), cause, NAME_THE_ID))
@@ -121,7 +121,7 @@ def _places_in_order(loaded: LoadedSpec, table: Table, rows: Mapping[str, Ints])
 
 
 def _cases(loaded: LoadedSpec, table: Table, ids: Ints, rows_by_model: list[Ints]) -> tuple[Ints, Ints, Ints]:
-    """The models' rows one after another, with the number of each one's case and of its model.
+    """Gives the models' rows one after another, with the number of each one's case and of its model.
 
     Rows are of one case if they agree in the id and in all that the audit reads about a case. Among the repeats that
     are then alike, a model's first goes with another's first.
@@ -148,7 +148,7 @@ def _cases(loaded: LoadedSpec, table: Table, ids: Ints, rows_by_model: list[Ints
 
 
 def _most_by_id(ids: Ints, owner: Ints) -> Ints:
-    """For each row, the most rows that any one model has for its id."""
+    """Gives, for each row, the most rows that any one model has for its id."""
     rows_so_far = pd.Series(occurrence(_paired(ids, owner)) + 1)
     return np.asarray(rows_so_far.groupby(ids).transform("max"))
 
@@ -165,12 +165,12 @@ def _disagreement(loaded: LoadedSpec, table: Table, name: str, row: int, rival: 
 
 
 def _paired(one: Ints, other: Ints) -> Ints:
-    """A number from 0 for each distinct pair of codes."""
+    """Numbers the distinct pairs of codes from 0."""
     return pd.factorize(one.astype(np.int64) * (int(other.max(initial=0)) + 1) + other)[0]
 
 
 def occurrence(codes: Ints) -> Ints:
-    """How many earlier rows have each row's code.
+    """Counts the earlier rows that have each row's code.
 
     >>> occurrence(np.array([7, 3, 7, 7])).tolist()
     [0, 0, 1, 2]
@@ -179,19 +179,19 @@ def occurrence(codes: Ints) -> Ints:
 
 
 def cell_codes(table: Table, name: str) -> Ints:
-    """A number for each row's cell, which is the same for two spellings of one label."""
+    """Gives a code for each row's cell, which is the same for two spellings of one label."""
     codes, cells = table.codes(name)
     return pd.factorize(pd.Series([class_key(cell) for cell in cells], dtype=object))[0][codes]
 
 
 def is_same_within(groups: Ints, codes: Ints) -> Bools:
-    """Whether each row has the code of its group's first row."""
+    """Marks the rows that have the code of their group's first row."""
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     return np.asarray(codes == codes[first][group])
 
 
 def unknown_models(loaded: LoadedSpec, tables: Mapping[str, Table]) -> Iterator[Problem]:
-    """The faults of each model whose rows and columns are in none of the datasets."""
+    """Yields the faults of each model whose rows and columns are in none of the datasets."""
     for name, model in loaded.spec.models.items():
         if _is_in_long_dataset(model):
             by_table = [list(_model_problems(loaded, name, model, table)) for table in tables.values()]
@@ -207,7 +207,7 @@ def _model_problems(loaded: LoadedSpec, name: str, model: Model, table: Table) -
 
 
 def resampling_columns(table: Table) -> list[str]:
-    """The columns that say in which fold or repeat a row was scored."""
+    """Lists the columns that say in which fold or repeat a row was scored."""
     first_row = table.rows(np.arange(len(table)) == 0)
     return [
         name
@@ -217,7 +217,7 @@ def resampling_columns(table: Table) -> list[str]:
 
 
 def in_resampling_order(table: Table, rows: Ints) -> Ints:
-    """These rows by their repeat and fold, and otherwise as they come."""
+    """Sorts these rows by their repeat and fold, and otherwise keeps their order."""
     names = sorted(resampling_columns(table), key=lambda name: bool(re.search(REPEAT, words_of(name))))
     return rows[np.lexsort([rows, *(table.distinct(name)[0][rows] for name in names)])]
 
@@ -227,7 +227,7 @@ def plain_headers(table: Table) -> list[str]:
 
 
 def model_columns(table: Table, id_column: str, target: str, ignored: Collection[str] = ()) -> list[str]:
-    """The fewest columns that say which model scored a row, in a table where each case has a row for each model."""
+    """Finds the fewest columns that say which model scored a row, where each case has a row for each model."""
     found = []
     model = None
     for name, values in crossed_columns(table, id_column, target):
@@ -239,7 +239,7 @@ def model_columns(table: Table, id_column: str, target: str, ignored: Collection
 
 
 def model_columns_without_id(table: Table, target: str) -> list[str]:
-    """Those that are named so, if their models each have the same outcomes, and so were scored on the same cases."""
+    """Finds the columns that are named as models, if each model has the same outcomes, and so the same cases."""
     names = [name for name in plain_headers(table) if is_named_as_model(name) and len(table.distinct(name)[1]) > 1]
     if not names:
         return []
@@ -250,7 +250,7 @@ def model_columns_without_id(table: Table, target: str) -> list[str]:
 
 
 def crossed_columns(table: Table, id_column: str, target: str | None) -> Iterator[tuple[str, Ints]]:
-    """Each column whose values all go through the same cases, and are neither repeats nor times.
+    """Yields each column whose values all go through the same cases, and are neither repeats nor times.
 
     It comes with the codes of its cells, in the rows of some of the ids. The likeliest to name models is first.
     """
@@ -295,7 +295,7 @@ def is_named_as_model(name: str) -> bool:
 
 
 def _is_crossed(ids: Ints, outcome: Ints, values: Ints) -> bool:
-    """Whether most ids have both of the two commonest values, in one proportion and with the same outcomes."""
+    """Says whether most ids have both of the two commonest values, in one proportion and with the same outcomes."""
     commonest = np.argsort(-np.bincount(values), kind="stable")[:2]
     if len(commonest) < 2:
         return False
@@ -313,7 +313,8 @@ def _is_crossed(ids: Ints, outcome: Ints, values: Ints) -> bool:
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
-    """
+    """Says whether the cells number something from 0 or 1, as repeats do.
+
     >>> _counts_up(["run 2", "run 1"]), _counts_up(["0", "1", "2"]), _counts_up(["2", "3"]), _counts_up(["a1", "b2"])
     (True, True, False, False)
     """
@@ -324,13 +325,13 @@ def _counts_up(cells: Sequence[str]) -> bool:
 
 
 def where_of_row(table: Table, names: Sequence[str], row: int) -> dict[str, str]:
-    """The `where` for the model that scored this row. A parameter that the model does not have is left out."""
+    """Gives the `where` for the model that scored this row, without the parameters that the model does not have."""
     cells = {name: table.cell(name, row) for name in names}
     return {name: cell for name, cell in cells.items() if cell and (len(names) == 1 or class_key(cell) not in MISSING)}
 
 
 def unread_model_columns(spec: Spec, table: Table) -> list[str]:
-    """The `model_columns` that the spec says nothing of. A slice for each model would still leave page one pooled."""
+    """Lists the `model_columns` that the spec ignores. A slice for each model would still leave page one pooled."""
     if spec.id is None:
         return model_columns_without_id(table, spec.target)
     # With the id as its `group`, the spec says that an id has several rows by design, such as a patient's two views.
@@ -341,7 +342,7 @@ def unread_model_columns(spec: Spec, table: Table) -> list[str]:
 
 
 def refuse_pooled_models(loaded: LoadedSpec, table: Table) -> None:
-    """Refuse a model whose rows are those of several, since their pooled figures would describe none of them."""
+    """Refuses a model whose rows are those of several, since their pooled figures would describe none of them."""
     spec = loaded.spec
     if not (table.has(spec.id or spec.target) and table.has(spec.target) and loaded.intact("models")):
         return

@@ -25,7 +25,7 @@ LARGEST = 1e50
 
 
 def read_numbers(table: Table, name: str) -> Floats:
-    """An empty cell is NaN."""
+    """Reads a column as numbers, and refuses a cell that is not one. An empty cell is NaN."""
     values, unreadable = try_numbers(table, name)
     if unreadable.any():
         raise table.refusal(name, unreadable, "{cell} is not a number", "correct the cell, or remove its row")
@@ -45,7 +45,7 @@ def read_finite(table: Table, name: str, what: str) -> Floats:
 
 
 def try_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
-    """The numbers, and which cells hold some other text."""
+    """Gives the column's numbers, and marks the cells that hold some other text."""
     if name in table.joined:
         return _joined_numbers(table, name)
     column = table.column(name)
@@ -70,7 +70,7 @@ def try_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
 
 
 def widen(values: NDArray[Any]) -> Floats:
-    """Single precision goes through its text: widened as it is, its 0.7 would fall short of a threshold of 0.7.
+    """Converts to double precision. A float32 goes through its text, or its 0.7 would miss a threshold of 0.7.
 
     >>> widen(np.array([0.7], dtype=np.float32)).tolist()
     [0.7]
@@ -86,7 +86,7 @@ def widen(values: NDArray[Any]) -> Floats:
 
 
 def _joined_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
-    """Each file is read in its own notation."""
+    """Does what `try_numbers` does for a joined column, reading each file in its own notation."""
     values = np.full(len(table), np.nan)
     unreadable = np.zeros(len(table), dtype=bool)
     for other, own_name, match in table.parts(name):
@@ -98,7 +98,7 @@ def _joined_numbers(table: Table, name: str) -> tuple[Floats, Bools]:
 
 
 def decimal_marks(table: Table, name: str, *, is_plain: bool = False) -> str:
-    """The mark that reads the most cells of a column of text in the whole source, or both if they read as many.
+    """Gives the decimal mark that reads the most cells of the column in the whole source, or both marks if they tie.
 
     `is_plain` says that `plain_numbers` is already known to read them all.
     """
@@ -126,7 +126,7 @@ def _likeliest_marks(table: Table, name: str, is_plain: bool) -> str:
 
 
 def plain_numbers(column: pd.Series) -> Floats | None:
-    """The numbers, if every cell is empty or written as a program would write it."""
+    """Gives the numbers if every cell is empty or written as a program would write it, and otherwise None."""
     text = _as_arrow(column)
     try:
         # A few cells first: failing is slow, since Arrow words an error for every cell.
@@ -147,7 +147,7 @@ def _with_gaps(text: Any) -> Any:
 
 
 def _dots_may_group(table: Table, column: pd.Series) -> bool:
-    """Whether 3.869 may be nearly four thousand. The other columns can show which mark the file uses."""
+    """Says whether 3.869 may be nearly four thousand. The other columns can show which mark the file uses."""
     text = _as_arrow(column)
     if any(cell and not re.fullmatch(DOTTED_THOUSANDS, cell) for cell in text[:10].to_pylist()):
         return False
@@ -164,7 +164,7 @@ def _dots_may_group(table: Table, column: pd.Series) -> bool:
 
 
 def numbers_under(mark: str, cells: pd.Series) -> Floats:
-    """The number in each cell if this is the decimal mark, or NaN."""
+    """Gives the number in each cell if this is the decimal mark, or NaN."""
     values = np.full(len(cells), np.nan)
     is_simple = fully_match(cells, rf"-?[0-9]+([{mark}][0-9]+)?")
     values[is_simple] = pyarrow.array(cells[is_simple].str.replace(mark, ".")).cast("float64").to_numpy()
@@ -174,7 +174,7 @@ def numbers_under(mark: str, cells: pd.Series) -> Floats:
 
 
 def _formatted_numbers(table: Table, name: str, cells: pd.Series, codes: Codes, marks: str) -> Floats:
-    """The number in each distinct cell."""
+    """Reads each distinct cell as a number. Refuses one that the two decimal marks would read differently."""
     best = numbers_under(marks[0], cells)
     other = numbers_under(marks[1], cells) if len(marks) > 1 else best
     differ = ~np.isnan(best) & (best != other)
@@ -188,7 +188,7 @@ def _formatted_numbers(table: Table, name: str, cells: pd.Series, codes: Codes, 
 
 
 def _refuse_mixed_units(table: Table, name: str, cells: pd.Series, codes: Codes, values: Floats) -> None:
-    """85% beside 0.85 is one unit, but beside 85 it may not be."""
+    """Refuses a column that mixes currencies or units. 85% beside 0.85 is one unit, but beside 85 it may not be."""
     signs = cells.str.extract("([$€£¥%])")[0].fillna("")
     if signs.eq("%").any():
         signs = signs.mask((signs == "") & (np.abs(values) > 1), "no unit")
@@ -200,7 +200,7 @@ def _refuse_mixed_units(table: Table, name: str, cells: pd.Series, codes: Codes,
 
 
 def parse_number(cell: str, decimal: str) -> float:
-    """A number as a spreadsheet shows it, or NaN.
+    """Reads a number as a spreadsheet shows it, or gives NaN.
 
     >>> parse_number("$1,200.50", "."), parse_number("8,5 %", ","), parse_number("(3)", "."), parse_number("$-", ".")
     (1200.5, 0.085, -3.0, 0.0)

@@ -23,7 +23,7 @@ def open_tables(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems
 def read_tables(
     loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems, read: PathReader
 ) -> dict[str, Table]:
-    """Each dataset as its source has it."""
+    """Reads each dataset as its source has it, before any rows are chosen."""
     expected = expected_headers(loaded.spec)
     tables = {}
     for name, options in loaded.spec.datasets.items():
@@ -40,7 +40,7 @@ def read_tables(
 
 
 def with_rows_chosen(loaded: LoadedSpec, tables: dict[str, Table], problems: Problems) -> dict[str, Table]:
-    """Each dataset within its `where` and its window, with a row for each case and its models' predictions joined."""
+    """Applies each dataset's `where` and window, leaves one row for each case, and joins the models' predictions."""
     chosen = _each(within_where, loaded, tables, problems)
     if chosen.keys() == loaded.spec.datasets.keys():
         problems.extend(unknown_models(loaded, chosen))
@@ -51,7 +51,7 @@ def with_rows_chosen(loaded: LoadedSpec, tables: dict[str, Table], problems: Pro
 def _each(
     step: Callable[[LoadedSpec, str, Table], Table], loaded: LoadedSpec, tables: dict[str, Table], problems: Problems
 ) -> dict[str, Table]:
-    """The tables after a step, without those that it refuses."""
+    """Applies a step to each table, and leaves out those that it refuses."""
     done = {}
     for name, table in tables.items():
         with problems.gather():

@@ -35,7 +35,7 @@ class ParquetSource:
     sizes: tuple[int, ...]
 
     @classmethod
-    def open(cls, file: StoredFile, options: DatasetSpec, expected: Collection[str] = ()) -> "ParquetSource":
+    def open(cls, file: StoredFile, options: DatasetSpec) -> "ParquetSource":
         with opened_parquet(file) as parquet:
             metadata = parquet.metadata
             schema = parquet.schema_arrow.remove_metadata()
@@ -51,7 +51,7 @@ class ParquetSource:
     def blocks(
         self, positions: Sequence[int], row_groups: range | None = None, size: int = BLOCK_ROWS
     ) -> Iterator[list[Any]]:
-        """The columns at these positions as Arrow arrays, `size` rows at a time, however large a row group is."""
+        """Yields the columns at these positions as Arrow arrays, `size` rows at a time, whatever a row group's size."""
         fields = [self.schema.field(position) for position in positions]
         names = [field.name for field in fields]
         # As a dictionary, each distinct cell is held once.
@@ -69,7 +69,7 @@ class ParquetSource:
             raise _unreadable(self.file, f"a column has {rows:,} rows, not {promised:,}")
 
     def checked_blocks(self) -> Iterator[Any]:
-        """All the columns as Arrow tables. Parquet checks itself as it is read."""
+        """Yields all the columns as Arrow tables. Parquet checks itself as it is read."""
         return (pyarrow.table(arrays, names=self.schema.names) for arrays in self.blocks(range(len(self.headers))))
 
     @staticmethod
@@ -84,7 +84,7 @@ class ParquetSource:
         return Place(self.file.name, None, f"row {position + 1}")
 
     def table(self, size: int, read: Callable[[int], pd.Series], sha256: str = "") -> Table:
-        """A table of the file's first `size` rows."""
+        """Makes a table of the file's first `size` rows."""
         return Table(self.file.name, self.headers, size, read, self.options, sha256, locate=self.place)
 
 
@@ -117,7 +117,7 @@ def _column(source: ParquetSource, position: int) -> pd.Series:
 
 
 def _with_zone(parquet: Any, name: str, column: Any) -> Any:
-    """Spark stores an instant in UTC, but by default as INT96, which Arrow takes for a local time."""
+    """Marks Spark's INT96 timestamps as UTC, since Arrow would take them for local times."""
     if not pyarrow.types.is_timestamp(column.type) or SPARK not in (parquet.metadata.metadata or {}):
         return column
     is_instant = any(stored.path == name and stored.physical_type == "INT96" for stored in parquet.schema)
@@ -125,7 +125,7 @@ def _with_zone(parquet: Any, name: str, column: Any) -> Any:
 
 
 def _numbers(source: ParquetSource, position: int) -> NDArray[Any] | None:
-    """Into one array, a block at a time. None for whole numbers with gaps."""
+    """Reads a column of numbers into one array, a block at a time. Gives None for whole numbers with gaps."""
     values = np.empty(sum(source.sizes), source.schema.field(position).type.to_pandas_dtype())
     start = 0
     for (chunk,) in source.blocks([position]):

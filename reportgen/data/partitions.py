@@ -48,11 +48,11 @@ BATCH_ROWS = 2**18
 BATCH_CELLS = 4_000_000
 
 Source = ParquetSource | DelimitedSource
-# `Workers.map_partitions`.
+# The type of `Workers.map_partitions`.
 Run = Callable[[str, Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
 
-# The files.
+# Spans: from files to tables.
 
 
 class Stretch(NamedTuple):
@@ -66,7 +66,7 @@ class Stretch(NamedTuple):
     totals: tuple[int, ...] = ()
 
     def blocks(self, headers: Sequence[str], rows: int) -> Iterator[Any]:
-        """These columns as Arrow tables. Some may come from the names of the file's folders."""
+        """Yields these columns as Arrow tables. Some may come from the names of the file's folders."""
         source = self.source
         of_folders = {name_key(name): cell for name, cell in folder_cells(source.file, source.headers).items()}
         own = {name: found[0] for name in headers if (found := positions_among(source.headers, name))}
@@ -106,13 +106,13 @@ class Span:
         return sum(stretch.size for stretch in self.stretches)
 
     def headers_for(self, columns: Collection[str]) -> list[str]:
-        """A column that is missing or occurs twice is left out, and is reported when the sample is read."""
+        """Gives these columns' headers. One that is missing or repeated is left out, and reported with the sample."""
         found = (positions_among(self.headers, name) for name in columns)
         positions = sorted({each[0] for each in found if len(each) == 1})
         return [self.headers[position] for position in positions or [0]]
 
     def blocks(self, columns: Collection[str]) -> Iterator[Block]:
-        """Rows of several files are joined while their columns are of the same types."""
+        """Yields these columns in blocks. Rows of several files are joined while their columns' types agree."""
         headers = self.headers_for(columns)
         rows = max(min(BATCH_ROWS, BATCH_CELLS // len(headers)), 1)
         rows_before = self.rows_before
@@ -123,7 +123,7 @@ class Span:
             rows_before += len(joined)
 
     def table(self, block: Block) -> Table:
-        """The block's rows, but for those of totals."""
+        """Makes a table of the block's rows, without any rows of totals."""
         source = self.stretches[0].source
         headers = tuple(block.columns.column_names)
         size = len(block.columns)
@@ -206,14 +206,14 @@ def _no_cells(position: int) -> pd.Series:
 
 
 def _open_file(read: Reader, options: DatasetSpec, expected: Collection[str], file: StoredFile) -> tuple[Stretch, str]:
-    """All its rows, and its digest."""
+    """Opens a file, and gives all its rows as one stretch, with its SHA-256 digest."""
     source = (
         ParquetSource.open(file, options) if read is read_parquet else DelimitedSource.open(file, options, expected)
     )
     size = sum(source.sizes) if isinstance(source, ParquetSource) else 0
 
     def blocks() -> Iterator[Table]:
-        """Going through them also counts the rows of a CSV file."""
+        """Yields the file's rows as tables. Going through them also counts the rows of a CSV file."""
         nonlocal size
         rows_before = 0
         for block in source.checked_blocks():
@@ -239,7 +239,7 @@ def _place_after(source: Source, rows_before: int, position: int) -> Place:
 
 
 def _divided(whole: Stretch) -> Iterator[Stretch]:
-    """A Parquet file in stretches of whole row groups."""
+    """Divides a Parquet file into stretches of whole row groups. Any other file stays whole."""
     if not isinstance(whole.source, ParquetSource):
         yield whole
         return
@@ -251,7 +251,7 @@ def _divided(whole: Stretch) -> Iterator[Stretch]:
 
 
 def _runs(sizes: Sequence[int]) -> Iterator[range]:
-    """Consecutive items that together are no larger than a partition, unless one alone is."""
+    """Yields ranges of consecutive items that together are no larger than a partition, unless one alone is."""
     start = rows = 0
     for number, size in enumerate(sizes):
         if rows and rows + size > PARTITION_ROWS:
@@ -278,7 +278,7 @@ def within_where_and_window(loaded: LoadedSpec, dataset: str, batch: Table) -> T
 
 
 def rows_of_sets(loaded: LoadedSpec, dataset: str, batch: Table) -> dict[str, Bools]:
-    """The rows of each set that has some in the batch."""
+    """Marks the rows of each set that has some in the batch."""
     split = loaded.spec.datasets[dataset].split
     if not len(batch):
         return {}
@@ -289,7 +289,7 @@ def rows_of_sets(loaded: LoadedSpec, dataset: str, batch: Table) -> dict[str, Bo
 
 @contextmanager
 def counted_in(rows: str) -> Iterator[None]:
-    """A refusal that counts rows has seen only these."""
+    """Adds to any refusal that counts rows that it has seen only these `rows`, such as one batch."""
     try:
         yield
     except Refused as refusal:
@@ -302,7 +302,7 @@ def counted_in(rows: str) -> Iterator[None]:
         raise type(refusal)(*problems) from None
 
 
-# The sets.
+# Partitions: from tables to sets.
 
 
 @dataclass
@@ -327,14 +327,14 @@ class Layout:
     bands: tuple[str, ...] = ()
     # The cells that each column of a model's answers has anywhere in the set, as entries of `Table.notation`.
     answers: Mapping[tuple[str, str], list[str]] = field(default_factory=dict)
-    # These have no codes.
+    # The slices' names and cuts, without any row's code.
     slices: Mapping[str, Sliced] = field(default_factory=dict)
     tags: tuple[str, ...] = ()
     groups: Groups | None = None
     units: Units = field(default_factory=Units)
 
     def applied(self, loaded: LoadedSpec, data: DataSet) -> DataSet:
-        """The rows with their slices, tags, groups and clusters, numbered as they are in the whole set."""
+        """Gives the rows with their slices, tags, groups and clusters, numbered as they are in the whole set."""
         table = data.table
         columns = cut_columns(loaded, table, {key: each.cuts for key, each in self.slices.items()})
         slices = {
@@ -349,7 +349,7 @@ class Layout:
 
 
 def tags_named(loaded: LoadedSpec, table: Table, names: Sequence[str]) -> dict[str, Bools]:
-    """The rows with each of these tags, however this table spells them."""
+    """Marks the rows with each of these tags, however this table spells them."""
     found = {name_key(name): rows for name, rows in read_tags(loaded, table).items()} if names else {}
     return {name: found.get(name_key(name), np.zeros(len(table), bool)) for name in names}
 
@@ -358,7 +358,7 @@ def tags_named(loaded: LoadedSpec, table: Table, names: Sequence[str]) -> dict[s
 class BatchReader:
     """Reads a dataset's batches into sets. The layouts are by a set's name, as in `Data`."""
 
-    # Its models have the kinds that their columns show.
+    # The spec, with the `kind` that each model's column shows.
     loaded: LoadedSpec
     dataset: str
     target: Target
@@ -368,7 +368,7 @@ class BatchReader:
 
     @property
     def columns(self) -> set[str]:
-        """Those that the figures need."""
+        """The columns that the figures need."""
         spec = self.loaded.spec
         has_groups_of_ids = spec.group is None and any(each.groups for each in self.labelled.values())
         ids = [spec.id] if spec.id and has_groups_of_ids else []
@@ -399,7 +399,7 @@ class BatchReader:
                 batch.spare |= self._unlabelled(name, table.rows(~is_labelled), self.spare[name], True)
 
     def _unlabelled(self, key: str, table: Table, layout: Layout, drops: bool) -> dict[str, DataSet]:
-        """Beside labelled rows, it `drops` a row that lacks a weight or a score."""
+        """Reads unlabelled rows under `key`. With `drops`, a row that lacks a weight or a score is not refused."""
         spec = self.loaded.spec
         if spec.weight is not None:
             table = table.rows((read_numbers(table, spec.weight) if drops else read_weights(table, spec)) > 0)
@@ -436,12 +436,12 @@ class Partition:
         return self.span.size
 
     def repriced(self, loaded: LoadedSpec, target: Target) -> "Partition":
-        """The same rows under a scenario's costs and budget."""
+        """Gives the same rows under a scenario's costs and budget."""
         spec = loaded.spec.model_copy(update={"models": self.reader.loaded.spec.models})
         return replace(self, reader=replace(self.reader, loaded=replace(loaded, spec=spec), target=target))
 
     def batches(self, *, all_columns: bool = False) -> Iterator[Batch]:
-        """In the dataset's order, with the columns that the figures need or with all that the spec names."""
+        """Yields the batches in order, with the columns that the figures need or with all that the spec names."""
         columns = expected_headers(self.reader.loaded.spec) if all_columns else self.reader.columns
         return self.batches_of(columns, with_spare=all_columns)
 

@@ -35,18 +35,18 @@ class _Publisher:
             self.first, self.firsts, self.of_cases = firsts[place], firsts, Published.total_of(len(firsts))
 
     def _is_of_cases(self, codes: Ints) -> bool:
-        """Whether all the rows of a case are in one group."""
+        """Says whether all the rows of a case are in one group."""
         return self.first is not None and np.array_equal(codes, codes[self.first])
 
     def sizes(self, sliced: Sliced) -> Ints:
-        """Each slice's cases."""
+        """Counts the cases in each slice."""
         codes = sliced.codes[self.rows]
         if self._is_of_cases(codes):
             return np.bincount(codes[self.firsts], minlength=len(sliced.names))
         return np.bincount(codes, self.counts, len(sliced.names)).astype(np.intp)
 
     def publish(self, codes: Ints, pooled: Bools) -> Bools:
-        """The groups to pool. The partition then counts as published, with those as one."""
+        """Marks the groups to pool, and records the grouping as published with those as one."""
         codes = codes[self.rows]
         is_of_cases = self._is_of_cases(codes)
         if is_of_cases:
@@ -69,7 +69,7 @@ def without_small_groups(
     case: Ints | None = None,
     counts: Ints | None = None,
 ) -> tuple[dict[str, Sliced], dict[str, Bools]]:
-    """The slices with the small ones pooled, and the tags without the rare ones.
+    """Gives the slices with the small ones pooled, and the tags without the rare ones.
 
     `case` numbers the rows, if several are one case. With `counts`, each entry stands for that many rows.
     """
@@ -123,9 +123,9 @@ class Combinations(NamedTuple):
 
 
 def with_pool(column: str, sliced: Sliced, sizes: Ints, is_pooled: Bools | None = None) -> Sliced:
-    """The pool comes last. If it is one slice with rows enough and a few rows more, it is named after that slice.
+    """Merges the slices that `is_pooled` marks into one, which comes last. By default they are the column's small ones.
 
-    By default it has what the column needs by itself.
+    If the pool is one large enough slice and only a few rows more, it is named after that slice.
     """
     is_pooled = pooled_alone(sizes) if is_pooled is None else is_pooled
     if not is_pooled.any():
@@ -139,7 +139,7 @@ def with_pool(column: str, sliced: Sliced, sizes: Ints, is_pooled: Bools | None 
 
 
 def renamed(sliced: Sliced, names: list[str]) -> Sliced:
-    """With these names, of which the last is the pool of all the others."""
+    """Recodes the slices to these names. Any slice that is not among them joins the last, which is the pool."""
     place = {name: code for code, name in enumerate(names)}
     new_code = np.array([place.get(name, len(names) - 1) for name in sliced.names], np.int16)
     is_same = np.array_equal(new_code, np.arange(len(new_code)))

@@ -20,7 +20,7 @@ from reportgen.stats.arrays import Bools, Floats
 
 
 def class_number(name: str) -> int | None:
-    """Hugging Face calls a class without a name LABEL_0.
+    """Gives the number that a class's name stands for, or None. Hugging Face calls a class without a name LABEL_0.
 
     >>> class_number("LABEL_2"), class_number("1.0"), class_number("spam")
     (2, 1, None)
@@ -30,7 +30,7 @@ def class_number(name: str) -> int | None:
 
 
 def places_of(names: Sequence[str], labels: Sequence[str], classes: Sequence[str] | None) -> Floats:
-    """The place of each name among the target's `labels`, or NaN.
+    """Gives the place of each name among the target's `labels`, or NaN.
 
     `classes` names the classes by number, whether it is the model or the target that numbers them.
     """
@@ -55,7 +55,7 @@ def places_of(names: Sequence[str], labels: Sequence[str], classes: Sequence[str
 
 
 def places_of_classes(names: Sequence[str], target: Target, classes: Sequence[str] | None) -> Floats:
-    """As `places_of`, for names that are known to be classes: they may name one that no label has shown yet."""
+    """Does what `places_of` does, for names that are known to be classes. One may be a class with no label yet."""
     places = places_of(names, target.names, classes)
     if target.unseen_class is not None:
         is_name = np.array([class_key(name) not in MISSING for name in names], dtype=bool)
@@ -66,7 +66,7 @@ def places_of_classes(names: Sequence[str], target: Target, classes: Sequence[st
 
 
 def read_answers(table: Table, name: str, target: Target, classes: Sequence[str] | None = None) -> Floats:
-    """The number of each row's class, and NaN where the cell is empty."""
+    """Reads a column of predicted classes as their numbers, with NaN where the cell is empty."""
     codes, cells = table.codes(name)
     places = places_of_classes(cells, target, classes)
     unknown = np.isnan(places) & np.array([class_key(cell) not in MISSING for cell in cells], dtype=bool)
@@ -78,7 +78,7 @@ def read_answers(table: Table, name: str, target: Target, classes: Sequence[str]
 
 
 def best_order(scores: Floats, labels: Floats) -> dict[int, int]:
-    """For each class among the labels, the column of scores that is highest on its rows. No two share one."""
+    """Matches each class among the labels to the column of scores that is highest on its rows. No two share one."""
     from scipy.optimize import linear_sum_assignment
 
     known = ~np.isnan(labels) & np.isfinite(scores).all(axis=1)
@@ -96,7 +96,10 @@ ROUNDED_SUM = 0.02 + 1e-12
 
 
 def as_probabilities(table: Table, columns: list[str], scores: Floats, model: Model) -> Floats:
-    """`columns` says where each class's scores were read. A row that lacks one is all NaN."""
+    """Checks class probabilities, or makes them from logits. A row that lacks a score is all NaN.
+
+    `columns` says where each class's scores were read.
+    """
     complete = np.isfinite(scores).all(axis=1, keepdims=True)
     if not complete.all():
         scores = np.where(complete, scores, np.nan)
@@ -118,7 +121,7 @@ def as_probabilities(table: Table, columns: list[str], scores: Floats, model: Mo
 
 
 def scores_by_class(table: Table, name: str, cells: CellScores, model: Model, target: Target) -> Floats:
-    """A column for each of the target's classes, in its order. NaN where a row does not score the class."""
+    """Gives a column of scores for each of the target's classes, in its order, with NaN where a row has none."""
     filled = ~np.isnan(cells.values)
     width = cells.values.shape[1]
     known = ", ".join(target.names[:10])
@@ -147,7 +150,7 @@ def scores_by_class(table: Table, name: str, cells: CellScores, model: Model, ta
 
 
 def scores_one_class(cells: CellScores, scores: Floats) -> bool:
-    """Whether each row has only one record, that of its likeliest class."""
+    """Says whether each row has only one record, that of its likeliest class."""
     return cells.labels is not None and bool((np.count_nonzero(~np.isnan(scores), axis=1) <= 1).all())
 
 
@@ -157,7 +160,7 @@ def refuse_kind_of_one_score(table: Table, name: str, scores: Floats, model: Mod
 
 
 def with_absent_classes(cells: CellScores, scores: Floats, model: Model) -> Floats:
-    """Records of probabilities may leave out the classes that have no chance, which their sum then shows."""
+    """Gives probability 0 to the classes that a row's records leave out. The row's sum is checked later."""
     if cells.labels is None or model.kind not in (None, "probability"):
         return scores
     has_scores = ~np.isnan(scores).all(axis=1, keepdims=True)
@@ -165,7 +168,7 @@ def with_absent_classes(cells: CellScores, scores: Floats, model: Model) -> Floa
 
 
 def of_positive_class(confidence: Floats, answers: Floats) -> Floats:
-    """The probability of the positive class, from the confidence in an answer of 0 or 1.
+    """Gives the probability of the positive class, from the confidence in an answer of 0 or 1.
 
     >>> of_positive_class(np.array([0.9, 0.9, 0.9]), np.array([1, 0, np.nan])).tolist()
     [0.9, 0.1, nan]
@@ -175,13 +178,13 @@ def of_positive_class(confidence: Floats, answers: Floats) -> Floats:
     return np.select([answers == 1, answers == 0], [confidence, opposite], np.nan)
 
 
-# Reading the columns that hold models' predictions.
+# A model's predictions, its band, and the references for its error.
 
 
 def read_predictions(table: Table, spec: Spec, model: Model, target: Target, *, required: bool) -> Floats | None:
-    """A value for each row, or a probability for each row and class. NaN marks a row to drop.
+    """Reads a value for each row, or a probability for each row and class. NaN marks a row to drop.
 
-    None when the model has no predictions for this set.
+    Gives None when the model has no predictions for this set.
     """
     columns = [column for key, column in model.columns if key == "predictions"]
     if not columns or not all(map(table.has, columns)):
@@ -247,7 +250,7 @@ def _class_probabilities(
 
 
 def _present(table: Table, spec: Spec, name: str, values: Floats, required: bool) -> Floats | None:
-    """The values, with NaN for any that may be dropped. None if there are none, and none are required."""
+    """Gives the values, with NaN for any that may be dropped, or None if there are none and none are required."""
     missing = ~np.isfinite(values if values.ndim == 1 else values.sum(axis=1))
     has_none = missing.all() and not table.is_batch
     if has_none and not required:
@@ -275,7 +278,7 @@ def _missing_refusal(table: Table, spec: Spec, name: str, missing: Bools) -> Ref
 
 
 def read_band(table: Table, model: Model, predicted: Floats) -> Floats | None:
-    """Each row's lower and upper end. A few may be crossed or infinite."""
+    """Reads each row's lower and upper end, or gives None if there is no band. A few may be crossed or infinite."""
     names = [column for key, column in model.columns if key in ("lower", "upper")]
     if len(names) < 2 or not all(map(table.has, names)):
         return None
@@ -320,7 +323,7 @@ def odd_bands(model: str, set_name: str, counts: BandCounts) -> Iterator[Caveat]
 
 
 def read_reference(table: Table, spec: Spec, target: Target) -> dict[str, Floats]:
-    """By column: each labeler's class (NaN where they gave none), or the true function."""
+    """Reads each labeler's classes (NaN where they gave none), or the true function, by the column's name."""
     if spec.reference is None:
         return {}
     columns = {name: read_answers(table, name, target) for name in spec.reference.labelers if table.has(name)}

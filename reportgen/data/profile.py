@@ -67,7 +67,7 @@ from reportgen.stats.dependence import hashes_of_rows
 
 S = TypeVar("S")
 
-# A set with more rows than this has its slices pooled against each other only in lots that have as many combinations.
+# In a set of more rows, slicings are pooled against each other only in lots of at most this many combinations.
 MOST_COMBINATIONS = 4_000_000
 # About this many of a set's cases are told apart when its slices are pooled.
 MOST_CASES = 1_000_000
@@ -77,7 +77,7 @@ NO_ROWS = np.zeros(0, np.intp)
 
 
 def profile(loaded: LoadedSpec, target_type: type[Target], run: Run, *, has_classes: bool) -> Data:
-    """As `load_data`, for tables that are streamed. `run` maps a pass over the partitions."""
+    """Does what `load_data` does, for tables that are streamed. `run` maps a pass over the partitions."""
     opened = open_datasets(loaded, run)
     drawn = {}
     for name, each in opened.items():
@@ -141,7 +141,7 @@ class _Set:
 
 
 def _first_layout(spec: Spec, key: str, drawn: DataSet) -> Layout:
-    """It has no slices, tags or groups yet."""
+    """Gives the set's layout before any pass, which has no slices, tags or groups yet."""
     answers = {}
     for column in (column for name in drawn.predictions for _, column in spec.models[name].columns):
         cells = drawn.table.column(column)
@@ -153,7 +153,7 @@ def _first_layout(spec: Spec, key: str, drawn: DataSet) -> Layout:
 @dataclass
 class _Profiler:
     loaded: LoadedSpec
-    # These are of the drawn rows.
+    # `data` and `tables` hold only the drawn rows.
     data: Data
     tables: dict[str, Table]
     opened: dict[str, Opened]
@@ -168,7 +168,7 @@ class _Profiler:
         return self.loaded.spec
 
     def _partitions(self, dataset: str, scored: Collection[str]) -> list[Partition]:
-        """They read predictions only for the sets whose keys are among `scored`."""
+        """Gives the dataset's partitions, which read predictions only for the sets whose keys are among `scored`."""
         labelled: dict[str, Layout] = {}
         waiting: dict[str, Layout] = {}
         for key, each in self.sets.items():
@@ -187,7 +187,7 @@ class _Profiler:
         columns: Collection[str | None] = (),
         of_batch: Callable[[Batch], Any] | None = None,
     ) -> tuple[dict[str, Any], Any]:
-        """Each summariser's merged summary of the set with its key, and that of `of_batch`."""
+        """Runs one pass. Gives each summariser's merged summary of the set with its key, and that of `of_batch`."""
         summary: tuple[dict[str, Any], Any] = ({}, None)
         for dataset in dict.fromkeys(self.sets[key].drawn.source for key in summarisers):
             partitions = self._partitions(dataset, scored)
@@ -252,7 +252,7 @@ class _Profiler:
                 refuse_pooled_models(self.loaded, fetched(self.opened[dataset], title, table.headers, choose, self.run))
 
     def _refuse_models_with_the_same_outcomes(self, dataset: str, table: Table) -> None:
-        """As `long_tables.model_columns_without_id`, with a sum of hashes in place of each model's outcomes."""
+        """Checks as `long_tables.model_columns_without_id` does, but with a sum of hashes for each model's outcomes."""
         spec = self.spec
         named = [name for name in plain_headers(table) if is_named_as_model(name) and len(table.distinct(name)[1]) > 1]
         if not named or len(table.distinct(spec.target)[1]) < 2:
@@ -373,7 +373,7 @@ class _Profiler:
         return each.distinct["group"].size if self.spec.group else each.counts.rows - each.distinct["id"].repeats
 
     def _days(self, name: str) -> Days | None:
-        """The days of the set's labelled rows, or of all if none has a label."""
+        """Gives the days of the set's labelled rows, or of all if none has a label."""
         days = self.sets[name].counts.days
         if days is None:
             return self.data.days[name]
@@ -479,7 +479,7 @@ def _rows_with_ids(loaded: LoadedSpec, dataset: str, ids: list[str], batch: Tabl
 def _sums_by_model(
     loaded: LoadedSpec, dataset: str, named: list[str], columns: list[str], span: Span
 ) -> dict[int, Any]:
-    """For each combination of the `named` columns' cells: its rows, and the sum of the hashes in each of `columns`."""
+    """Gives, for each combination of the `named` columns' cells, its rows and each of the `columns`' sum of hashes."""
 
     def hashed(table: Table, name: str) -> Any:
         codes, cells = coded_text(table, name)
@@ -515,7 +515,7 @@ class _Counts(NamedTuple):
 
 
 def _has_plain_scores(spec: Spec, each: _Set) -> bool:
-    """Whether they are stored as numbers, so that the witnesses are sure to show any that is missing."""
+    """Says whether the scores are stored as numbers, so that the witnesses are sure to show any that is missing."""
     columns = (column for name in each.layout.models for _, column in spec.models[name].columns)
     return all(each.drawn.table.column(column).dtype.kind in "biuf" for column in columns)
 
@@ -527,7 +527,7 @@ def _has_dates(spec: Spec, table: Table) -> bool:
 
 
 def _count_sets(time: str | None, dated: Collection[str], batch: Batch) -> tuple[Any, Any]:
-    """By a set's name: what is left out of it, and all its rows by their day."""
+    """Counts, by each set's name, the rows that are left out of it, and all its rows by their day."""
     tables = {name: table for name, table in batch.tables.items() if name in dated}
     days = {name: rows_by_day(read_dates(table, str(time)).view(np.int64)) for name, table in tables.items()}
     return batch.left_out, days
@@ -616,7 +616,7 @@ class _Counter:
             yield Combinations.of([*columns, is_scored, *case], None, self.case_bound)
 
     def pooled(self, combinations: list[Combinations]) -> tuple[dict[str, Sliced], dict[str, Ints], tuple[str, ...]]:
-        """The final slices without their codes, their scored rows, and the tags that may be shown."""
+        """Gives the final slices without their codes, their scored rows, and the tags that may be shown."""
         sizes: dict[str, Ints] = {}
         pooled: dict[str, Sliced] = {}
         shown: set[str] = set()
@@ -639,7 +639,7 @@ class _Counter:
 
 
 def _lots(widths: dict[str, int], rows: int) -> Iterator[list[str]]:
-    """The keys in order, in lots that cannot have more than `MOST_COMBINATIONS` combinations."""
+    """Divides the keys, in order, into lots that cannot have more than `MOST_COMBINATIONS` combinations."""
     lot: list[str] = []
     for key in widths:
         if lot and min(prod(widths[each] for each in [*lot, key]), rows) > MOST_COMBINATIONS:
@@ -654,7 +654,7 @@ def _lots(widths: dict[str, int], rows: int) -> Iterator[list[str]]:
 
 
 def _measured(data: DataSet, class_factors: Floats | None) -> DataSet:
-    """The rows that every model scored, weighted to the stated prevalence."""
+    """Gives the rows that every model scored, weighted to the stated prevalence."""
     data = data.rows(shared_rows(data.predictions, len(data.cases)))
     if class_factors is None:
         return data

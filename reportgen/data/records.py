@@ -29,9 +29,6 @@ from reportgen.spec.datasets import DatasetSpec, FoldSplit, ShareSplit
 from reportgen.spec.document import Origin
 from reportgen.storage import StoredFile
 
-# Tables whose cells each have a type of their own: DataFrames, sheets, JSON and the rows of a query.
-
-
 EXACT_FLOATS = 2**53
 
 
@@ -58,7 +55,7 @@ def from_records(
 
 
 def _decoded(column: pd.Series) -> pd.Series:
-    """Decimals as numbers and bytes as text, as they are read from Parquet."""
+    """Converts decimals to numbers and bytes to text, as when they are read from Parquet."""
     if column.dtype == object and isinstance(next(iter(column.dropna()), None), memoryview):
         # psycopg2 gives a view of a cell's bytes, whose text is only its address.
         column = column.map(lambda cell: bytes(cell) if isinstance(cell, memoryview) else cell)
@@ -82,7 +79,7 @@ def _digest(columns: Iterable[pd.Series]) -> str:
 
 
 def _column(cells: list[Any], options: DatasetSpec) -> pd.Series:
-    """Numbers, truth values or times in one zone if that is all it holds, and otherwise text."""
+    """Makes a column of numbers, booleans or times in one zone if the cells are all such, and otherwise of text."""
     filled = [cell for cell in cells if cell is not None]
     kinds = set(map(type, filled))
     if kinds in ({Decimal}, {bytes}, {memoryview}):
@@ -102,7 +99,7 @@ def _column(cells: list[Any], options: DatasetSpec) -> pd.Series:
 
 
 def _written(cell: Any, options: DatasetSpec) -> str | None:
-    """A cell in the notation that the spec gives for the text around it."""
+    """Writes a cell as text, in the notation that the spec gives for the text around it."""
     if cell is None:
         return None
     if isinstance(cell, datetime.date) and options.date_format:
@@ -131,7 +128,7 @@ MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")|\xb0\x01\x10(.{4})(?!\1)
 
 @dataclass(frozen=True)
 class _Sheet:
-    """`rows` are those that are not blank, by their numbers in the sheet."""
+    """A sheet of a workbook. `rows` holds those that are not blank, by their numbers in the sheet."""
 
     name: str
     rows: dict[int, list[Any]]
@@ -172,7 +169,7 @@ def read_excel(file: StoredFile, options: DatasetSpec, expected: Collection[str]
 
 
 def _candidates(file: StoredFile, listed: list[Any], named: str | None) -> list[str]:
-    """A hidden sheet is read only if it is named."""
+    """Lists the sheets that may be meant. A hidden one is read only if it is named."""
     if named is None:
         return [each.name for each in listed if each.visible == SheetVisibleEnum.Visible]
     names = [each.name for each in listed]
@@ -206,14 +203,14 @@ def _sheet(sheet: CalamineSheet) -> _Sheet:
 
 
 def _cell(cell: Any) -> Any:
-    """A sheet stores the id 7 as 7.0."""
+    """Gives None for a blank cell, and an int for a whole number, since a sheet stores the id 7 as 7.0."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_FLOATS:
         return int(cell)
     return None if isinstance(cell, str) and not cell.strip() else cell
 
 
 def _refuse_unread_merges(file: StoredFile, content: bytes, table: Table, expected: Collection[str]) -> None:
-    """The reader gives no merged cells for .ods and .xlsb files, so there they would pass for empty ones."""
+    """Refuses merged cells in .ods and .xlsb files. The reader does not give them, so they would pass for empty."""
     with_gaps = [name for name in sorted(expected) if table.has(name) and table.column(name).isna().any()]
     if not with_gaps:
         return
@@ -225,6 +222,7 @@ def _refuse_unread_merges(file: StoredFile, content: bytes, table: Table, expect
 
 
 def read_json_lines(file: StoredFile, options: DatasetSpec, expected: Collection[str]) -> Table:
+    """Reads a file that has one JSON object on each line."""
     text = TextFile.open(file, options.encoding, keep=True)
     records = {}
     for number, line in enumerate((line for chunk in text.chunks() for line in chunk.splitlines()), 1):
@@ -279,7 +277,7 @@ DRIVERS = {"psycopg": '"psycopg[binary]"', "psycopg2": "psycopg2-binary", "MySQL
 
 
 class _Failure(Exception):
-    """The key at fault, the cause and the fix."""
+    """A query that failed. Its arguments are the key at fault, the cause and the fix."""
 
 
 def read_query(name: str, options: DatasetSpec, origin: Origin) -> Table:
@@ -297,7 +295,7 @@ def read_query(name: str, options: DatasetSpec, origin: Origin) -> Table:
 
 
 def _fetch(query: str, variable: str, zone: str) -> tuple[list[str], list[Any], bool]:
-    """The headers, the rows, and whether they come in the same order each time."""
+    """Runs the query. Gives the headers, the rows, and whether they come in the same order each time."""
     try:
         import sqlalchemy
     except ImportError:
@@ -340,7 +338,7 @@ def _fetch(query: str, variable: str, zone: str) -> tuple[list[str], list[Any], 
 
 
 def _has_order(query: str) -> bool:
-    """Whether the whole result is ordered, and not only a window or a subquery.
+    """Says whether the whole result is ordered, and not only a window or a subquery.
 
     >>> _has_order("select * from t order by lower(id)"), _has_order("select rank() over (order by f(x)) from t")
     (True, False)
@@ -351,7 +349,7 @@ def _has_order(query: str) -> bool:
 
 
 def _refuse_writes(query: str, backend: str) -> None:
-    """A rollback is not enough: many databases commit a change of schema at once."""
+    """Refuses a query that may write. A rollback is not enough: many databases commit a change of schema at once."""
     code = re.sub(TEXT_OR_COMMENT, " ", query).strip().rstrip(";").strip()
     if ";" in code:
         raise _Failure("sql", "it holds more than one statement", QUERY_FIX)
@@ -362,7 +360,7 @@ def _refuse_writes(query: str, backend: str) -> None:
 
 
 def _without_secrets(error: Exception, url: Any, hidden_options: str) -> str:
-    """Some drivers take the password, or a whole connection string, as an option."""
+    """Gives the error's text with secrets masked. Some drivers take a password or connection string as an option."""
     options = [
         value for key, values in url.normalized_query.items() if re.search(hidden_options, key) for value in values
     ]

@@ -18,14 +18,14 @@ HASHES = 2**32
 
 
 def row_hashes(table: Table, seed: int) -> Ints:
-    """A random number under `HASHES` for each row, from the seed and the row's place in its dataset."""
+    """Gives each row a random number under `HASHES`, from the seed and the row's place in its dataset."""
     start = np.random.default_rng([seed, 17]).integers(2**62)
     hashes: Ints = (pd.util.hash_array(table.positions_in_dataset + start) >> np.uint64(32)).view(np.int64)
     return hashes
 
 
 def sampled_below(rows: Ints | int) -> Ints:
-    """The row hash under which the rows of a set of this size are in its sample."""
+    """Gives the row hash under which the rows of a set of this size are in its sample."""
     bound: Ints = HASHES * SAMPLE_ROWS // np.maximum(rows, 1)
     return bound
 
@@ -56,13 +56,13 @@ def hashes_of(cells: pd.Series) -> Hashes:
 
 
 def coded_text(table: Table, name: str) -> tuple[Codes, pd.Series]:
-    """As `Table.distinct`, but quicker: the cells are in no order, and some may be unused or alike."""
+    """Does what `Table.distinct` does, but quicker: the cells are unsorted, and some may be unused or alike."""
     codes, values = raw_codes(table.column(name))
     return codes, as_text(values).reset_index(drop=True)
 
 
 def _as_stored_anywhere(cells: pd.Series) -> Hashes:
-    """A whole number has the same hash whether a file stores it as text or, which is far quicker, as a number."""
+    """Hashes the cells, so that a whole number has the same hash whether a file stores it as text or as a number."""
     is_number = fully_match(cells, rf"0|-?[1-9][0-9]{{0,{LONGEST_NUMBER - 1}}}")
     hashes = np.empty(len(cells), np.uint64)
     hashes[is_number] = pd.util.hash_array(pyarrow.array(cells[is_number].array).cast("int64").to_numpy())
@@ -122,27 +122,27 @@ class Distinct(NamedTuple):
         return round((int(self.rows.sum()) - len(self.hashes)) / self.share)
 
     def shared_with(self, other: "Distinct") -> "Distinct":
-        """The cells that the other has too."""
+        """Gives the cells that the other has too."""
         own = self.up_to(other.bound)
         is_shared = np.isin(own.hashes, other.hashes, assume_unique=True)
         return Distinct(own.hashes[is_shared], own.rows[is_shared], own.bound)
 
 
 def distinct_cells(table: Table, spec: Spec) -> dict[str, Distinct]:
-    """The ids and the groups of some rows, under the keys "id" and "group". "NA" is no id, but may be a group."""
+    """Gives the ids and the groups of some rows, under the keys "id" and "group". "NA" is no id, but may be a group."""
     columns = {"id": (spec.id, MISSING), "group": (spec.group, ("",))}
     return {key: Distinct.of(table, name, blanks) for key, (name, blanks) in columns.items() if name}
 
 
 def group_cells(table: Table, spec: Spec) -> tuple[Codes | Ints, pd.Series]:
-    """The text that names each row's group, as `coded_text` gives it. Without `group` that is its id."""
+    """Gives the text that names each row's group, coded as by `coded_text`. Without `group` that is its id."""
     if spec.group is not None:
         return coded_text(table, spec.group)
     return id_cells(table, str(spec.id))
 
 
 def id_cells(table: Table, name: str) -> tuple[Codes | Ints, pd.Series]:
-    """Rows that lack an id are not one case, so each gets a text of its own, which sorts after every id."""
+    """Gives the ids as coded text. Rows that lack one are not one case, so each gets its own, which sorts last."""
     codes, cells = coded_text(table, name)
     blank = np.flatnonzero(cells.str.lower().isin(MISSING).to_numpy()[codes])
     if not len(blank):
@@ -175,7 +175,7 @@ class Groups(NamedTuple):
         return Groups(tuple(sorted(names)) if len(names) <= MOST_NUMBERED else None)
 
     def numbers(self, codes: Codes | Ints, cells: pd.Series) -> Ints:
-        """Each row's group. A row that some model did not score may be of no known group, and then gets 0."""
+        """Numbers each row's group. A row that some model did not score may be of no known group, and then gets 0."""
         if self.names is None:
             return (hashes_of(cells) >> np.uint64(1)).view(np.int64)[codes]
         numbers: Ints = np.maximum(pd.Index(self.names, dtype=cells.dtype).get_indexer(pd.Index(cells)), 0)[codes]

@@ -38,7 +38,7 @@ class CellScores:
 
 
 def holds_score_cells(table: Table, name: str) -> bool:
-    """Judged by the first cells that are filled."""
+    """Says whether the column holds lists or records of scores, judging by its first filled cells."""
     if name in table.joined:
         return any(holds_score_cells(part.table, part.name) for part in table.parts(name))
     column = table.column(name)
@@ -102,7 +102,7 @@ def _stored_cells(table: Table, name: str) -> list[Any]:
 
 
 def parse_cell(cell: Any) -> Cell | None:
-    """None for an empty cell. Raises ValueError for one that holds no scores.
+    """Reads a cell's scores, or gives None if it is empty. Raises ValueError for one that holds something else.
 
     >>> parse_cell("[0.25 0.75]"), parse_cell("(3,[1],[1.0])"), parse_cell("[{'label': 'a', 'prob': 0.5}]")
     ([0.25, 0.75], [0.0, 1.0, 0.0], {'a': 0.5})

@@ -47,7 +47,7 @@ class SetProfile:
     # The total weight of each class among the rows that were read, and among those that every model scored.
     class_weights: Floats
     scored_class_weights: Floats
-    # The number of groups, where rows have some. It is an estimate beyond `ids.MOST_IDS`.
+    # The number of groups, where rows have some. It is an estimate beyond `sample.MOST_IDS`.
     groups: int | None
     # By slicing: the rows that every model scored in each of its slices, of which some may have none.
     scored_by_slice: dict[str, Ints]
@@ -55,7 +55,7 @@ class SetProfile:
     scored_by_day: dict[int, int]
     # The rows that are dated before the last training row.
     early_rows: int
-    # As `ids.distinct_cells` gives them.
+    # The ids and the groups, as `sample.distinct_cells` gives them.
     distinct: dict[str, Distinct]
     # The hashes of each feature and of the truth, for the rows whose features have the lowest hashes, and their share.
     hashed_rows: tuple[list[Ints], float] | None
@@ -94,16 +94,33 @@ class DataSet:
         """The number of rows in the whole set that every model scored."""
         return self.profile.rows_scored if self.profile else _count(shared_rows(self.predictions, len(self.cases)))
 
+    @property
+    def groups(self) -> int | None:
+        """The number of groups in the whole set, if it has groups."""
+        return self.profile.groups if self.profile else self.cases.groups
+
+    def hashed_rows(self) -> tuple[list[Ints], float]:
+        """Gives the hashes of each feature and of the target, and the share of the set's rows that they cover."""
+        if self.profile and self.profile.hashed_rows:
+            return self.profile.hashed_rows
+        assert self.features is not None
+        columns = (*(each.to_numpy() for _, each in self.features.items()), self.cases.truth)
+        return [pd.util.hash_array(values) for values in columns], 1.0
+
+    def rows_before(self, end_of_training: float, moments: Floats) -> int:
+        """Counts the rows in the whole set that are dated before training ended. `moments` are those in hand."""
+        return self.profile.early_rows if self.profile else _count(moments < end_of_training)
+
     def class_weights(self, classes: int) -> Floats:
-        """The total weight of each class in the whole set."""
+        """Gives the total weight of each class in the whole set."""
         return self.profile.class_weights if self.profile else sum_by(self.cases.classes, self.cases.weight, classes)
 
     def distinct(self, spec: Spec) -> dict[str, Distinct]:
-        """The ids and the groups of the whole set, as `ids.distinct_cells` gives them."""
+        """Gives the ids and the groups of the whole set, as `sample.distinct_cells` does."""
         return self.profile.distinct if self.profile else distinct_cells(self.table, spec)
 
     def scored_until(self, time: str, last_day: datetime.date) -> int:
-        """The number of rows in the whole set that every model scored, and that are dated up to this day."""
+        """Counts the rows in the whole set that every model scored, and that are dated up to this day."""
         if self.profile:
             last = np.datetime64(last_day).view(np.int64)
             return sum(rows for day, rows in self.profile.scored_by_day.items() if day <= last)
@@ -111,7 +128,7 @@ class DataSet:
         return _count(is_dated & shared_rows(self.predictions, len(self.cases)))
 
     def rows(self, keep: Bools) -> "DataSet":
-        """Some of the rows. Their slices, groups and clusters keep their numbers."""
+        """Gives the rows that `keep` marks. Their slices, groups and clusters keep their numbers."""
         if keep.all():
             return self
         group, cluster = (None if codes is None else codes[keep] for codes in (self.cases.group, self.cases.cluster))
@@ -134,7 +151,7 @@ class Parts(NamedTuple):
     waiting: DataSet | None
     # Every row, without its label, if some were treated.
     whole: DataSet | None
-    # In place of `waiting`, in a set that is learnt from. They are scored only to be handed over.
+    # The unlabelled rows of a set that is learnt from, in place of `waiting`. They are scored only to be handed over.
     spare: DataSet | None
 
 
@@ -147,7 +164,7 @@ class SetReader:
     is_headline: bool
 
     def read(self, table: Table) -> Parts:
-        """Only a set that nothing is learnt from may lack labelled rows."""
+        """Reads the set's rows into its parts. Only a set that nothing is learnt from may lack labelled rows."""
         labelled, treated, left_out = self.sort_rows(table)
         waits = ~(labelled | treated)
         learnt_from = self.name in TRAINING_ROLES or self._folds
@@ -167,7 +184,7 @@ class SetReader:
         return Parts(measured, waiting, whole, spare)
 
     def sort_rows(self, table: Table) -> tuple[Bools, Bools, LeftOut]:
-        """The rows whose labels can be used, the treated rows, and the numbers of those that are left out."""
+        """Marks the rows whose labels can be used and the treated rows, and counts those that are left out."""
         labelled = ~np.isnan(self.target.truth(table, self.loaded.spec.target))
         treated = self._treated(table)
         not_due = self._not_due(table, labelled | treated)
@@ -179,7 +196,7 @@ class SetReader:
         return labelled, treated, LeftOut(_count(~(labelled | treated)), _count(not_due), treated=_count(treated))
 
     def _spare(self, table: Table, left_out: LeftOut, measured: DataSet | None) -> DataSet | None:
-        """No figure rests on these rows, so a fault in them refuses nothing."""
+        """Reads a training set's unlabelled rows. No figure rests on them, so a fault in them refuses nothing."""
         # With folds, "train" repeats another set, whose labelled rows have had all of a day's limit.
         if self._folds and (self.name == "train" or self.loaded.spec.has_daily_limit):
             return None
@@ -215,7 +232,7 @@ class SetReader:
         return split.folds if isinstance(split, FoldSplit) else 0
 
     def _not_due(self, table: Table, labelled: Bools) -> Bools:
-        """A young row's label may still change, so it is not used even if it is there."""
+        """Marks the rows whose labels are not yet due. Such a label may still change, so it is never used."""
         spec = self.loaded.spec
         if spec.label_delay is None or not len(table):
             return np.zeros(len(table), bool)
@@ -270,7 +287,7 @@ class SetReader:
         )
 
     def _predictions(self, table: Table, problems: Problems) -> tuple[dict[str, Floats], dict[str, Floats]]:
-        """The predictions and the bands, each by model."""
+        """Reads the predictions and the bands, each by model."""
         if self._folds and self.name == "train":
             # The columns of a cross-validated file are out-of-fold predictions, not training ones.
             return {}, {}
@@ -304,7 +321,7 @@ class SetReader:
             raise self._refusal(("models",), cause, "score the same rows with each model")
 
     def _waiting(self, table: Table, left_out: LeftOut, measured: DataSet | None) -> DataSet | None:
-        """Beside labelled rows, one that lacks a weight or a score is only left out."""
+        """Reads unlabelled rows. Beside labelled ones, a row that lacks a weight or a score is only left out."""
         spec = self.loaded.spec
         if measured is not None:
             spec = spec.model_copy(update={"missing_predictions": "drop"})
@@ -331,7 +348,7 @@ class SetReader:
 
 
 def without_stand_ins(whole: DataSet, unmatched: int) -> DataSet:
-    """The labelled rows alone would mislead, so none is used."""
+    """Counts every row as unlabelled, for want of stand-ins for the treated. The labelled rows alone would mislead."""
     return replace(whole, left_out=whole.left_out._replace(unlabelled=len(whole.cases), unmatched=unmatched))
 
 
@@ -340,7 +357,7 @@ def _count(rows: Bools) -> int:
 
 
 def shared_rows(predictions: dict[str, Floats], rows: int) -> Bools:
-    """The rows that every model scored."""
+    """Marks the rows that every model scored."""
     shared = np.full(rows, True)
     for values in predictions.values():
         shared &= ~(np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1))

@@ -26,7 +26,7 @@ def least_bytes_per_row(spec: Spec) -> int:
 
 
 def is_streamed(loaded: LoadedSpec) -> bool:
-    """Whether the spec's tables are read in batches: it allows that, and one of them has over `HELD_ROWS` rows."""
+    """Says whether the tables are streamed: the spec allows that, and one of them has over `HELD_ROWS` rows."""
     # A dataset that cannot be read is refused with the spec's other faults, when it is opened.
     with suppress(Refused):
         if not any(obstacles(loaded)):
@@ -59,7 +59,7 @@ def _files(loaded: LoadedSpec) -> Iterator[tuple[str, StoredFile, Reader]]:
 
 
 def obstacles(loaded: LoadedSpec) -> Iterator[Problem]:
-    """What the spec asks for that needs all rows at once."""
+    """Yields a problem for each thing in the spec that needs all rows at once."""
     for key, what, fix in _needing_all_rows(loaded):
         yield loaded.origin.problem(key, f"{what}, so the table cannot be streamed", fix)
 

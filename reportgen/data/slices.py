@@ -21,9 +21,6 @@ from reportgen.spec.monitoring import CROSS, Slicing
 from reportgen.spec.reporting import TAG
 from reportgen.stats.arrays import Bools, Floats, Ints
 
-# Which slice each row is in: by a column's values, by ranges of a number, or by periods of a date.
-
-
 MOST_SLICES = 1000
 MOST_SPELLINGS = 10 * MOST_SLICES
 # A column names rows when nearly all its filled cells are unlike any other. In a small set, so are those of a column
@@ -45,13 +42,13 @@ Cut = tuple[float, ...] | str | dict[str, str]
 
 @dataclass(frozen=True)
 class Sliced:
-    """Each row's place in `names`."""
+    """The slices of one slicing. `codes` has each row's index into `names`."""
 
     codes: Ints
     names: list[str]
     # Whether the slices are the same from night to night.
     is_lasting: bool = False
-    # One for each of its columns.
+    # How each of the slicing's columns is cut.
     cuts: tuple[Cut, ...] = ()
     # The slices that have rows enough, and were pooled only so that smaller ones cannot be found by subtraction.
     pooled: tuple[str, ...] = ()
@@ -59,7 +56,7 @@ class Sliced:
 
 
 def read_slices(loaded: LoadedSpec, table: Table) -> dict[str, Sliced]:
-    """By each slicing's key. Its slices are named as region=north, or region=north & plan=basic."""
+    """Gives the slices by each slicing's key. They are named as region=north, or region=north & plan=basic."""
     slicings = loaded.spec.slicings
     alone = {name_key(each.column): each for each in slicings if not each.crossed_with}
     found = {}
@@ -75,7 +72,7 @@ def read_slices(loaded: LoadedSpec, table: Table) -> dict[str, Sliced]:
 
 
 def cut_columns(loaded: LoadedSpec, table: Table, cuts: Mapping[str, tuple[Cut, ...]]) -> dict[str, list[Sliced]]:
-    """Each column of each slicing, cut as other rows of the same set were, so that a name means the same in both."""
+    """Cuts each column of each slicing as other rows of the same set were, so that a name means the same in both."""
     found = {}
     for slicing in (each for each in loaded.spec.slicings if each.key in cuts):
         columns = zip(slicing.columns, cuts[slicing.key], strict=True)
@@ -84,7 +81,7 @@ def cut_columns(loaded: LoadedSpec, table: Table, cuts: Mapping[str, tuple[Cut, 
 
 
 def crossed(loaded: LoadedSpec, key: str, columns: list[Sliced]) -> Sliced:
-    """The slices of a slicing, from those of each of its columns."""
+    """Gives the slices of a slicing, by crossing those of its columns."""
     sliced = reduce(_crossed, columns)
     if len(sliced.names) > MOST_SLICES:
         cause = f'"{key}" gives over {MOST_SLICES:,} slices'
@@ -103,7 +100,7 @@ def cut_as(table: Table, name: str, cut: Cut) -> Sliced:
 
 
 def _by_value(table: Table, name: str, spelling: dict[str, str] | None = None) -> Sliced:
-    """Cells that differ only in case, spacing or the encoding of an accent are one slice, in its commonest spelling."""
+    """Slices by value. Cells that differ only in case, spacing or accent encoding take their commonest spelling."""
     codes, cells = table.distinct(name)
     if len(cells) > MOST_SPELLINGS:
         return Sliced(codes, cells[: MOST_SLICES + 1].tolist())
@@ -154,7 +151,7 @@ def _names_rows(table: Table, name: str) -> bool:
 
 
 def _method(table: Table, slicing: Slicing, time: str | None) -> str:
-    """By "value", by "quantile" or by a period: what the spec asks for, or else what suits the column."""
+    """Chooses "value", "quantile" or a period: what the spec asks for, or else what suits the column."""
     if slicing.by:
         return slicing.by
     if slicing.bins or slicing.edges:
@@ -204,7 +201,7 @@ def _quantile_edges(numbers: Floats, bins: int) -> Floats:
 
 
 def _rounded_edges(edges: Floats, numbers: Floats) -> Floats:
-    """The edges in the fewest digits that leave each range within a hundredth of its rows."""
+    """Rounds the edges to the fewest digits that leave each range within a hundredth of its rows."""
     may_move = len(numbers) / (len(edges) + 1) / 100
     for digits in range(2, 16):
         rounded = np.array([float(f"{edge:.{digits}g}") for edge in edges])
@@ -246,7 +243,7 @@ MOST_TAGS = 200
 
 
 def read_tags(loaded: LoadedSpec, table: Table) -> dict[str, Bools]:
-    """By name, such as tag=blurry."""
+    """Marks the rows that have each tag, by its name, such as tag=blurry."""
     tags = loaded.spec.tags
     if tags is None:
         return {}
@@ -265,7 +262,7 @@ def read_tags(loaded: LoadedSpec, table: Table) -> dict[str, Bools]:
 
 
 def _as_lists(table: Table, name: str, separator: str) -> tuple[Ints, list[list[str]]]:
-    """Each row's place among the cells, and each cell's tags. Parquet, JSON and a DataFrame can hold real lists."""
+    """Gives each row's code, and the tags for each code. Parquet, JSON and a DataFrame can hold real lists."""
     column = table.column(name)
     filled = column.dropna()
     if len(filled) and isinstance(filled.iloc[0], list | tuple | np.ndarray):

@@ -29,9 +29,6 @@ from reportgen.spec.document import KeyPath, Origin
 from reportgen.spec.load import LoadedSpec
 from reportgen.storage import HIDDEN, NotFound, StorageError, Store, StoredFile, find_files, is_address
 
-# The files of a folder or a pattern as one table.
-
-
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 # Opening many small files is slow, so the columns of up to this many rows are kept once they have been joined.
 MOST_ROWS_KEPT = 1_000_000
@@ -47,7 +44,7 @@ def combine_parts(source: str, files: Sequence[StoredFile], tables: Sequence[Tab
 
 
 def stacked(source: str, parts: Sequence[Table], digests: object) -> Table:
-    """One table after another. `digests` is what tells the same files from others."""
+    """Stacks the tables one after another. `digests` is hashed to tell the same files from others."""
     caveats = tuple(caveat for part in parts for caveat in part.caveats)
     parts = [part for part in parts if len(part)] or parts[:1]
     first = parts[0]
@@ -78,7 +75,7 @@ def stacked(source: str, parts: Sequence[Table], digests: object) -> Table:
 
 
 def folder_cells(file: StoredFile, headers: tuple[str, ...]) -> dict[str, str]:
-    """A folder such as day=2026-03-01 gives a column of text, unless the file has such a column."""
+    """Gives the columns that folders such as day=2026-03-01 add to a file, unless it has such a column itself."""
     folders = (folder.split("=", 1) for folder in file.relative.parent.parts if "=" in folder)
     return {name: unquote(cell).replace(HIVE_NULL, "") for name, cell in folders if not positions_among(headers, name)}
 
@@ -101,7 +98,7 @@ def concatenated(columns: list[pd.Series]) -> pd.Series:
 
 
 def common_type(columns: list[pd.Series]) -> CommonType | None:
-    """Files may disagree on a type. As text, 1e10 and 10000000000 would be two values, and so would true and 1."""
+    """Chooses a type where files disagree. As text, 1e10 and 10000000000 would be two values, as would true and 1."""
     if len({column.dtype for column in columns}) == 1:
         return None
     kinds = {column.dtype.kind for column in columns if column.notna().any()}
@@ -119,7 +116,7 @@ def in_type(column: pd.Series, common: CommonType | None) -> pd.Series:
 
 
 Reader = Callable[[StoredFile, DatasetSpec, Collection[str]], Table]
-# As `read_file`.
+# The type of `read_file`.
 PathReader = Callable[[KeyPath, DatasetSpec, Origin, Collection[str]], Table]
 
 READERS: dict[str, Reader] = {
@@ -139,7 +136,7 @@ TABLE_LOGS = {
 
 
 def has_files(location: str) -> bool:
-    """Whether any can hold rows. Any other fault of the store is reported when the files are read."""
+    """Says whether the location has a file that is not empty. Other faults are reported when the files are read."""
     try:
         return any(file.stamp[0] for file in _visible_files(location))
     except StorageError as error:
@@ -147,7 +144,7 @@ def has_files(location: str) -> bool:
 
 
 def files_at(key: KeyPath, options: DatasetSpec, origin: Origin) -> tuple[list[StoredFile], Reader]:
-    """The files that a path names, and what reads them."""
+    """Gives the files that a path names, and what reads them."""
     try:
         files = _data_files(origin.location(str(options.path)))
         return files, _one_reader(files, options)
@@ -156,7 +153,7 @@ def files_at(key: KeyPath, options: DatasetSpec, origin: Origin) -> tuple[list[S
 
 
 def read_file(key: KeyPath, options: DatasetSpec, origin: Origin, expected: Collection[str]) -> Table:
-    """`expected` are the columns that the spec names: they tell a header from a title above it."""
+    """Reads a path's files as one table. The `expected` columns, which the spec names, tell a header from a title."""
     location = origin.location(str(options.path))
     files, read = files_at(key, options, origin)
     if read is not read_parquet:
@@ -170,7 +167,7 @@ def read_file(key: KeyPath, options: DatasetSpec, origin: Origin, expected: Coll
 
 
 def may_have_totals(read: Reader, options: DatasetSpec) -> bool:
-    """People add them to spreadsheets. Other files are searched only on request."""
+    """Says whether to look for rows of totals. People add them to spreadsheets; other files are searched on request."""
     return options.totals == "drop" or (options.totals is None and read in (read_delimited, read_excel))
 
 
@@ -186,7 +183,7 @@ def with_rows(table: Table) -> Table:
 
 
 def local_inputs(loaded: LoadedSpec) -> frozenset[Path]:
-    """The spec, and the files and folders on this machine that it reads, with their links resolved."""
+    """Gives the spec, and the files and folders on this machine that it reads, with their links resolved."""
     paths = [Path(loaded.origin.file)] if loaded.origin.lines else []
     if loaded.spec.report.templates:
         paths.append(loaded.origin.beside(loaded.spec.report.templates) / "report.html")
@@ -198,7 +195,7 @@ def local_inputs(loaded: LoadedSpec) -> frozenset[Path]:
 
 
 def _locations(loaded: LoadedSpec) -> list[str]:
-    """Where the spec's tables, predictions and saved models are."""
+    """Lists where the spec's tables, predictions and saved models are."""
     paths = [dataset.path for dataset in loaded.spec.datasets.values()]
     for model in loaded.spec.models.values():
         paths.append(model.file)
@@ -224,7 +221,7 @@ def _data_files(location: str) -> list[StoredFile]:
 
 
 def _current_files(files: list[StoredFile]) -> list[StoredFile]:
-    """Those that hold the table's rows, by what their writer has left in their folders and in those above."""
+    """Keeps the files that hold the table's rows, by what their writer has left in their folders and in those above."""
     store = files[0].store
     root = PurePosixPath(files[0].path).parents[len(files[0].relative.parts) - 1]
     searched = {root / folder for file in files for folder in file.relative.parents}
@@ -238,7 +235,7 @@ def _current_files(files: list[StoredFile]) -> list[StoredFile]:
 
 
 def _refuse_versioned_table(store: Store, folder: PurePosixPath, names: Collection[str]) -> None:
-    """Refuse a folder in which one of these names is the log of a table."""
+    """Refuses a folder in which one of these names is the log of a table."""
     for log, kind in TABLE_LOGS.items():
         logged = store.names_in(str(folder / log)) if log in names else []
         if any(log != "metadata" or name.endswith(".metadata.json") for name in logged):
@@ -254,7 +251,7 @@ class _Commit(NamedTuple):
 
 
 def _commits(store: Store, folder: PurePosixPath, names: Collection[str]) -> list[_Commit]:
-    """Databricks marks a write with _started_<id>, and lists its files in _committed_<id> when it ends."""
+    """Reads a folder's Databricks commits. A write leaves _started_<id>, then lists its files in _committed_<id>."""
     started = {name.removeprefix("_started_") for name in names if name.startswith("_started_")}
     committed = {name.removeprefix("_committed_") for name in names if name.startswith("_committed_")}
     if unfinished := sorted(started - committed):
@@ -275,7 +272,7 @@ def _commits(store: Store, folder: PurePosixPath, names: Collection[str]) -> lis
 
 
 def _is_committed(name: str, commits: list[_Commit]) -> bool:
-    """False for a file that a later write replaced, and for one left by a task that was tried again."""
+    """Says whether a file counts: no later write replaced it, and it was not left by a task that was tried again."""
     is_replaced = any(name in commit.removed for commit in commits)
     is_abandoned = any(f"-tid-{commit.transaction}-" in name and name not in commit.added for commit in commits)
     return not (is_replaced or is_abandoned)

@@ -1,4 +1,4 @@
-"""Reading each row's truth, weight, costs, group and day, and which set it goes to."""
+"""Reads each row's truth, weight, costs, group and day, and splits the rows into sets and folds."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -16,18 +16,16 @@ from reportgen.numerals import count, percent
 from reportgen.spec.datasets import ColumnSplit, FoldSplit, Split
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import ROLES, TRAINING_ROLES, Spec
+from reportgen.stats import money
 from reportgen.stats.arrays import Bools, Floats, Ints, repeated
 from reportgen.stats.dealing import deal_at_random, deal_folds, deal_in_order
-
-# Reading each row's truth, weight, costs, group and day from a table.
-
 
 # Beyond this, adding a light row to a heavy one loses its digits.
 WIDEST_RATIO = 1e12
 
 
 def read_rows(table: Table, spec: Spec, target: Target, *, labelled: bool = True) -> Labels:
-    """Rows that await their labels have no truth and no groups, and may lack amounts that follow the outcome."""
+    """Reads a table's `Labels`. Unlabelled rows have no truth or groups, and may lack amounts set by the outcome."""
     problems = Problems()
     cost = _read_costs(table, spec, target, labelled, problems)
     group = None
@@ -44,13 +42,12 @@ def read_rows(table: Table, spec: Spec, target: Target, *, labelled: bool = True
 
 
 def _read_costs(table: Table, spec: Spec, target: Target, labelled: bool, problems: Problems) -> dict[str, Floats]:
-    """Each outcome's cost less its benefit, on each row."""
+    """Gives each outcome's cost less its benefit, on each row."""
     net: dict[str, Floats | float] = dict(target.default_costs(spec))
     for key, outcome, amount in spec.amounts():
-        sign = 1 if key == "costs" else -1
         with problems.gather():
             units = prod(_read_amounts(table, name, labelled) for name in amount.columns)
-            net[outcome] = net[outcome] + units * amount.factor * sign
+            net[outcome] = money.net_cost(net[outcome], key, units * amount.factor)
     return {outcome: np.broadcast_to(values, len(table)) for outcome, values in net.items()}
 
 
@@ -83,7 +80,7 @@ def read_weights(table: Table, spec: Spec) -> Floats:
 
 
 def read_groups(table: Table, spec: Spec) -> Ints | None:
-    """Each row's group, numbered from 0. Without the key `group`, the rows that share an id are one.
+    """Gives each row's group, numbered from 0. Without the key `group`, the rows that share an id are one.
 
     The groups of a streamed table are numbered by its profile.
     """
@@ -99,7 +96,7 @@ def read_groups(table: Table, spec: Spec) -> Ints | None:
 
 
 def repeated_ids(table: Table, name: str | None) -> Ints | None:
-    """Each row's id as a number from 0, if some id repeats."""
+    """Gives each row's id as a number from 0, if some id repeats."""
     if name is None or not table.has(name):
         return None
     codes, cells = table.distinct(name)
@@ -111,7 +108,7 @@ def repeated_ids(table: Table, name: str | None) -> Ints | None:
     return group if group.max() + 1 < len(group) else None
 
 
-# Which sets a spec's datasets give, and which rows go to each.
+# Splitting datasets into sets and folds.
 
 
 # A set with this share of the rows of its days counts as holding them whole.
@@ -119,7 +116,7 @@ WHOLE_DAYS = 0.98
 
 
 def set_sources(loaded: LoadedSpec, tables: dict[str, Table]) -> dict[str, str]:
-    """Each set's name, with the dataset that it comes from, in the order train, train_dev, dev, test, others."""
+    """Gives each set's name, with the dataset that it comes from, in the order train, train_dev, dev, test, others."""
     sources: dict[str, str] = {}
     problems = Problems()
     for source, dataset in loaded.spec.datasets.items():
@@ -140,12 +137,12 @@ def set_names(source: str, split: Split | None, tables: Mapping[str, Table]) -> 
 
 
 def out_of_fold_name(source: str) -> str:
-    """Folds of the training data play the part of dev."""
+    """Names the set of out-of-fold predictions. Folds of the training data play the part of dev."""
     return "dev" if source in TRAINING_ROLES else source
 
 
 def choose_headline(loaded: LoadedSpec, sets: list[str]) -> str:
-    """The set that page one is about."""
+    """Gives the set that page one is about."""
     named = loaded.spec.headline
     origin = loaded.origin
     held_out = [name for name in sets if name not in TRAINING_ROLES]
@@ -162,7 +159,7 @@ def choose_headline(loaded: LoadedSpec, sets: list[str]) -> str:
 
 
 def split_rows(spec: Spec, source: str, table: Table, target: Target) -> dict[str, Bools]:
-    """The rows of each set that the dataset `source` gives."""
+    """Gives the rows of each set that the dataset `source` gives."""
     sets = _dealt_rows(spec, source, table, target)
     is_divided = len(sets) > 1 and not isinstance(spec.datasets[source].split, FoldSplit)
     # The profile makes this check on all the rows of a streamed table.
@@ -184,7 +181,7 @@ def _daily_actions(spec: Spec) -> list[int]:
 
 
 def refuse_divided_days(spec: Spec, file: str, sets: Mapping[str, dict[int, int]]) -> None:
-    """A set that holds a part of each day would get the whole day's actions, and so too large a gain.
+    """Refuses a split that divides days, since a part of a day would get the whole day's actions.
 
     `sets` has the `rows_by_day` of each.
     """
@@ -233,7 +230,7 @@ def assign_folds(loaded: LoadedSpec, source: str, table: Table, rows: Labels, ta
 
 
 def _in_time_order(table: Table, spec: Spec, time: str, group: Ints | None) -> Ints:
-    """Each row's place in time. A group stays whole, at the time of its first row."""
+    """Gives each row's place in time. A group stays whole, at the time of its first row."""
     times = read_times(table, time, by_day=spec.has_daily_limit)
     # An id that returns day after day is the same case at another time, and belongs to that time.
     if group is None or spec.group is None:
@@ -244,7 +241,7 @@ def _in_time_order(table: Table, spec: Spec, time: str, group: Ints | None) -> I
 
 
 def rows_by_column(table: Table, split: ColumnSplit) -> dict[str, Bools]:
-    """Each set's rows. A cell that spells a role, such as "test", needs no entry in the split."""
+    """Gives each set's rows. A cell that spells a role, such as "test", needs no entry in the split."""
     named = {name: {class_key(value) for value in values} for name, values in split.values.items()}
     taken = {key for keys in named.values() for key in keys}
     values = {role: {role} - taken for role in ROLES} | named

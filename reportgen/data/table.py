@@ -18,19 +18,17 @@ from reportgen.spec.datasets import DatasetSpec
 from reportgen.spec.load import LoadedSpec
 from reportgen.stats.arrays import Bools, Floats, Ints
 
-# A table as it was read, which can say where each of its cells came from.
-
-
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
 
 
 def name_key(name: str) -> str:
-    """Headers match whatever their letter case and spacing, and however their accents are encoded."""
+    """Gives the key by which headers match, whatever their letter case, spacing and encoding of accents."""
     return " ".join(normalize("NFC", name).split()).casefold()
 
 
 def words_of(name: str) -> str:
-    """
+    """Splits a header into lower-case words.
+
     >>> words_of(".rawPrediction_1")
     'raw prediction 1'
     """
@@ -46,7 +44,7 @@ def _positions_by_name(headers: tuple[str, ...]) -> dict[str, list[int]]:
 
 
 def positions_among(headers: tuple[str, ...], name: str) -> list[int]:
-    """The columns with exactly this header or, if there are none, with one that matches it."""
+    """Finds the columns with exactly this header or, if there are none, with one that matches it."""
     alike = _positions_by_name(headers).get(name_key(name), [])
     return [position for position in alike if headers[position] == name] or alike
 
@@ -106,7 +104,7 @@ class Table:
     # How the source's cells are written, such as a column's decimal mark. It is filled in as columns are read, and
     # shared by every selection of the rows. A batch starts with all that its dataset's sample settled.
     notation: dict[tuple[str, str], Any] = field(default_factory=dict, repr=False)
-    # These are of the whole source too. `parsed` has the times in a column's distinct cells, in each likely form.
+    # These caches cover the whole source too. `parsed` has the times in a column's distinct cells, in each likely form.
     parsed: dict[tuple[str, str], list[Any]] = field(default_factory=dict, repr=False)
     _encoded: dict[str, tuple[Codes, pd.Series]] = field(default_factory=dict, repr=False)
 
@@ -127,7 +125,7 @@ class Table:
 
     @property
     def is_batch(self) -> bool:
-        """What is true of all the rows of a batch need not be true of its dataset."""
+        """Whether it is one batch of a streamed dataset, so that what holds for its rows may not hold for all."""
         return self.rows_before is not None
 
     @property
@@ -146,7 +144,7 @@ class Table:
         return self.positions_in_source + (self.rows_before or 0)
 
     def with_column(self, name: str) -> "Table":
-        """With an empty column of this name, if it has none."""
+        """Gives the table with an empty column of this name, if it has none."""
         if self.has(name):
             return self
 
@@ -162,7 +160,7 @@ class Table:
         return name in self.joined or bool(self.positions(name))
 
     def column(self, name: str) -> pd.Series:
-        """In the type that the source gave it, with rows numbered from 0. It is read anew each time."""
+        """Gives a column in the type that the source gave it, with rows numbered from 0. It is read anew each time."""
         if name in self.joined:
             text = pd.Series("", index=range(len(self)), dtype=TEXT)
             for other, own_name, match in self.parts(name):
@@ -176,16 +174,16 @@ class Table:
         return column if self.kept is None else pd.Series(column.array[self.kept], dtype=column.dtype, copy=False)
 
     def parts(self, name: str) -> Iterator[Joined]:
-        """The files behind a joined column, matched to these rows."""
+        """Yields the files behind a joined column, matched to these rows."""
         for part in self.joined.get(name, ()):
             yield part if self.kept is None else part._replace(match=part.match[self.kept])
 
     def text(self, name: str) -> pd.Series:
-        """Cells as typed, without the spaces around them. An empty cell is ""."""
+        """Gives a column's cells as typed, without the spaces around them. An empty cell is ""."""
         return as_text(self.column(name))
 
     def codes(self, name: str) -> tuple[Codes, list[str]]:
-        """The distinct cells of `text`, sorted, and each row's place among them in the smallest signed type.
+        """Gives each row's code, in the smallest signed type, and the sorted distinct cells of `text` that it indexes.
 
         In a batch, a model's answers are followed by those of the other batches, since they are read together.
         """
@@ -193,7 +191,7 @@ class Table:
         return codes, list(dict.fromkeys([*cells.tolist(), *self.notation.get(("answers", name_key(name)), ())]))
 
     def rows_by_code(self, name: str) -> Ints:
-        """The number of rows with each of the `distinct` cells. For a sample, they are those of all the rows."""
+        """Counts the rows with each of the `distinct` cells. A sample counts the rows that it was drawn from."""
         codes, cells = self.distinct(name)
         stands_for = self.drawn.rows_by_cell.get(name_key(name)) if self.drawn else None
         counts = np.zeros(len(cells), dtype=np.intp)
@@ -202,7 +200,7 @@ class Table:
         return counts
 
     def distinct(self, name: str) -> tuple[Codes, pd.Series]:
-        """As `codes`, for a column that may have millions of distinct cells."""
+        """Gives codes and cells as `codes` does, but with the cells in a series, since there may be millions."""
         if name not in self._encoded:
             codes, cells = encode(self.whole.column(name))
             codes.setflags(write=False)
@@ -230,7 +228,7 @@ class Table:
         return self.locate(position) if self.locate else Place(self.source, None, f"row {position + 1}")
 
     def refusal(self, name: str, bad: Bools, cause: str, fix: str) -> Refused:
-        """Refuse a column, at the first row where `bad` holds. `{cell}` in the cause is that row's text."""
+        """Makes a column's refusal, at the first row where `bad` holds. `{cell}` in the cause is that row's text."""
         first = int(np.argmax(bad))
         for other, own_name, match in self.parts(name):
             if match[first] >= 0:
@@ -242,7 +240,8 @@ class Table:
 
 
 def class_key(label: str) -> str:
-    """
+    """Gives the key that all the spellings of one class label share.
+
     >>> [class_key(label) for label in ["1.0", "TRUE", "False.", " Churn", "010"]]
     ['1', '1', '0', 'churn', '010']
     """
@@ -256,14 +255,14 @@ def matching(table: Table, name: str, *keys: str | None) -> Bools:
 
 
 def class_numbers(table: Table, name: str, labels: Sequence[str]) -> Floats:
-    """Each row's place among the labels, or NaN."""
+    """Gives each row's place among the labels, or NaN."""
     place = {class_key(label): number for number, label in enumerate(labels)}
     codes, cells = table.codes(name)
     return np.array([place.get(class_key(cell), np.nan) for cell in cells], dtype=np.float64).take(codes)
 
 
 def commonest_first(table: Table, name: str) -> list[tuple[str, int]]:
-    """Each distinct cell, with its number of rows."""
+    """Lists each distinct cell, with its number of rows."""
     cells = table.distinct(name)[1].tolist()
     counts = table.rows_by_code(name)
     return sorted(zip(cells, counts.tolist(), strict=True), key=lambda each: -each[1])
@@ -272,7 +271,7 @@ def commonest_first(table: Table, name: str) -> list[tuple[str, int]]:
 def count_labels(
     tables: Sequence[Table], loaded: LoadedSpec, named: Collection[str | None]
 ) -> tuple[Counter[str], dict[str, str]]:
-    """Each class's rows and its spelling, by key. "NA" and its like are classes only when the spec names them."""
+    """Gives each class's number of rows and its spelling, by key. "NA" and its like are classes only if `named`."""
     spec = loaded.spec
     rows: Counter[str] = Counter()
     spelling: dict[str, str] = {}

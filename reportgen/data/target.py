@@ -28,7 +28,7 @@ class Target(ABC):
     @classmethod
     @abstractmethod
     def find(cls, tables: Sequence[Table], loaded: LoadedSpec) -> Self:
-        """The target that the spec names, with the classes that the tables show."""
+        """Gives the target that the spec names, with the classes that the tables show."""
 
     @property
     def lasting_names(self) -> tuple[str, ...]:
@@ -38,27 +38,27 @@ class Target(ABC):
     # Its rows.
 
     def truth(self, table: Table, name: str) -> Floats:
-        """Each row's true value, or NaN if it has none."""
+        """Gives each row's true value, or NaN if it has none."""
         return class_numbers(table, name, self.names)
 
     def strata(self, truth: Floats) -> Ints:
-        """Each row's stratum. Splits and folds keep the strata in proportion."""
+        """Gives each row's stratum. Splits and folds keep the strata in proportion."""
         return truth.astype(np.intp)
 
     def as_fitted(self, rows: Labels) -> Floats | Ints:
-        """The `y` that an estimator is fitted to."""
+        """Gives the `y` that an estimator is fitted to."""
         return rows.classes
 
     def as_columns(self, truth: Floats) -> Floats:
-        """The truth as the columns that a least-squares fit would predict."""
+        """Gives the truth as the columns that a least-squares fit would predict."""
         return truth[:, None]
 
     @abstractmethod
     def rows(self, read: Labels) -> Labels:
-        """The rows as they were read, in the type that the task measures."""
+        """Converts the rows as they were read to the type that the task measures."""
 
     def as_deployed(self, rows: Labels, spec: Spec) -> Labels:
-        """Labelled rows, weighted to the class shares of the place where the model is used."""
+        """Weights labelled rows to the class shares of the place where the model is used."""
         return rows
 
     @property
@@ -67,14 +67,14 @@ class Target(ABC):
         return None
 
     def check_true_values(self, table: Table, name: str, values: Floats) -> None:
-        """Refuse a `reference.truth` column that cannot be the true function."""
+        """Refuses a `reference.truth` column that cannot be the true function."""
         return
 
     # Its costs.
 
     @abstractmethod
     def default_costs(self, spec: Spec) -> dict[str, float]:
-        """Each outcome that has a cost on every row, with its cost before the spec's amounts are added."""
+        """Gives each outcome that has a cost on every row, with its cost before the spec's amounts are added."""
 
     @property
     def cost(self) -> Floats:
@@ -82,37 +82,37 @@ class Target(ABC):
         raise TypeError(f"the costs of {type(self).__name__} are in its rows")
 
     def repriced(self, loaded: LoadedSpec) -> Self:
-        """The same target under a scenario's costs."""
+        """Gives the same target under a scenario's costs."""
         return self
 
     @abstractmethod
     def check_costs(self, rows: Labels, loaded: LoadedSpec) -> None:
-        """Refuse costs under which being wrong pays."""
+        """Refuses costs under which being wrong pays."""
 
     # Its predictions. Each row gets one value, or one for each class, and NaN if it has no prediction.
 
     def with_known_kind(self, model: Model, tables: Iterable[Table]) -> Model:
-        """The model, with the `kind` that its column shows beyond doubt."""
+        """Gives the model, with the `kind` that its column shows beyond doubt."""
         return model
 
     @abstractmethod
     def read_column(self, table: Table, name: str, model: Model) -> Floats:
-        """The predictions in a column of plain cells."""
+        """Reads the predictions in a column of plain cells."""
 
     @abstractmethod
     def from_score_cells(self, table: Table, name: str, cells: CellScores, model: Model) -> Floats:
-        """The predictions in a column of lists or records."""
+        """Reads the predictions in a column of lists or records."""
 
     def from_class_probabilities(self, probabilities: Floats) -> Floats:
-        """The predictions, given a column of probabilities for each class."""
+        """Makes the predictions from a column of probabilities for each class."""
         return probabilities
 
     def check_predictions(self, table: Table, name: str, values: Floats, model: Model) -> None:
-        """Refuse a column that is not of the model's `kind`."""
+        """Refuses a column that is not of the model's `kind`."""
         return
 
     def doubts(self, table: Table, name: str, model: Model, values: Floats, truth: Floats) -> Iterable[Caveat]:
-        """Warnings that the column of the model `name` may not mean what the spec takes it for."""
+        """Gives warnings that the column of the model `name` may not mean what the spec takes it for."""
         return ()
 
 

@@ -37,7 +37,7 @@ HEAD_BYTES = 200_000
 
 @dataclass(frozen=True)
 class TextFile:
-    """`saved` holds the bytes of a file that is kept in memory. Any other is read anew each time."""
+    """A text file with its encoding. `saved` holds its bytes if they are kept; otherwise it is read anew each time."""
 
     file: StoredFile
     encoding: str
@@ -60,7 +60,7 @@ class TextFile:
         return self.file.sha256() if self.saved is None else hashlib.sha256(self.saved).hexdigest()
 
     def chunks(self) -> Iterator[bytes]:
-        """The text as UTF-8, in chunks of whole lines."""
+        """Yields the text as UTF-8, in chunks of whole lines."""
         rest = b""
         for chunk in self._as_utf8():
             if rest:
@@ -83,7 +83,7 @@ class TextFile:
             raise self.file.refusal(f"not readable as {self.encoding} text", fix) from None
 
     def caveats(self) -> tuple[Caveat, ...]:
-        """Short files in different code pages cannot be told apart, but a reader sees at once that a word is wrong."""
+        """Warns of a guessed encoding. It shows a word as it was read, since a reader sees at once if that is wrong."""
         text = next((chunk.decode() for chunk in self.chunks() if not chunk.isascii()), "") if self.is_guess else ""
         if not text:
             return ()
@@ -113,7 +113,7 @@ class _UpToItsEnd(io.RawIOBase):
 
 
 def unpacked(file: StoredFile, saved: bytes | None, size: int) -> Iterator[bytes]:
-    """The file's bytes, `size` at a time, and out of gzip if it is packed."""
+    """Yields the file's bytes, `size` at a time, decompressed if it is in gzip."""
     with file.open() if saved is None else nullcontext(io.BytesIO(saved)) as stream:
         try:
             source = stream
@@ -134,20 +134,20 @@ def unpacked(file: StoredFile, saved: bytes | None, size: int) -> Iterator[bytes
 HEADER_SEARCH_ROWS = 30
 NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?%?\s*")
 
-Labels = Sequence[Sequence[str]]
+TextRows = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Header:
-    """`rows` is how many of the top rows are not data: the header and any titles above it."""
+    """A table's header. `rows` is how many of the top rows are not data: the header and any titles above it."""
 
     names: tuple[str, ...]
     rows: int
     caveats: tuple[Caveat, ...] = ()
 
 
-def find_header(file: StoredFile, top: Labels, options: DatasetSpec, expected: Collection[str]) -> Header:
-    """`top` holds the first rows that are not blank."""
+def find_header(file: StoredFile, top: TextRows, options: DatasetSpec, expected: Collection[str]) -> Header:
+    """Finds the header in `top`, which holds the first rows that are not blank."""
     if options.columns:
         if len(options.columns) != len(top[0]):
             cause = f"`columns` lists {len(options.columns)} names, and the first row has {len(top[0])} cells"
@@ -162,8 +162,8 @@ def find_header(file: StoredFile, top: Labels, options: DatasetSpec, expected: C
     return Header(names, number + 1, (titles,) if number else ())
 
 
-def header_among(rows: Labels, expected: Collection[str]) -> int:
-    """The row with the most of the columns that the spec names; without any, the first that is nearly full.
+def header_among(rows: TextRows, expected: Collection[str]) -> int:
+    """Finds the row with the most of the columns that the spec names or, without any, the first that is nearly full.
 
     >>> header_among([["Scores", "", ""], ["", "label", "score"], ["1", "0", "0.3"]], [])
     1
@@ -188,8 +188,8 @@ def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
 
 
-def _is_data(row: Sequence[str], below: Labels, expected: Collection[str]) -> bool:
-    """Whether some cell of the row is like its column, and none is a word above numbers.
+def _is_data(row: Sequence[str], below: TextRows, expected: Collection[str]) -> bool:
+    """Says whether some cell of the row is like its column, and none is a word above numbers.
 
     >>> _is_data(["cat", "0.3"], [["dog", "0.9"]], []), _is_data(["pet", "0", "1"], [["dog", "0.1", "0.9"]], [])
     (True, False)
@@ -207,7 +207,7 @@ def _is_data(row: Sequence[str], below: Labels, expected: Collection[str]) -> bo
 
 
 def _counts_up(row: Sequence[str]) -> bool:
-    """As headers that are positions, classes or years do."""
+    """Says whether the row's numbers rise by one, as headers that are positions, classes or years do."""
     numbers = [cell for cell in row if is_number(cell)]
     if len(numbers) < 2 or not all(cell.isdecimal() for cell in numbers):
         return False
@@ -244,7 +244,7 @@ class DelimitedText:
     is_escaped: bool = False
 
     def chunks(self) -> Iterator[bytes]:
-        """The text with standard quotes, in chunks of whole rows."""
+        """Yields the text with standard quotes, in chunks of whole rows."""
         waiting = b""
         for chunk in map(self._unescaped, self.source.chunks()):
             if waiting and (len(waiting) > LONGEST_CELL or not self._ends_within_quotes(waiting)):
@@ -259,14 +259,14 @@ class DelimitedText:
         return re.sub(rb'\\["\\]', lambda match: escapes[match[0]], chunk) if self.is_escaped else chunk
 
     def _ends_within_quotes(self, chunk: bytes) -> bool:
-        """Only a quote at the start of a cell opens one."""
+        """Says whether the chunk ends inside a quoted cell. Only a quote at the start of a cell opens one."""
         if not self.quoted or b'"' not in chunk:
             return False
         opening = b'"(?<![^' + re.escape(self.separator.encode()) + rb'\r\n]")'
         return re.search(opening, re.sub(opening + b'(?:[^"]++|"")*+"', b"", chunk)) is not None
 
     def rows(self, chunks: Iterable[bytes] | None = None, *, strict: bool = False) -> Iterator[TextRow]:
-        """The rows that are not blank, with their lines. Slow, so only for the header and for faults."""
+        """Yields the rows that are not blank, with their lines. It is slow, so it only serves the header and faults."""
         lines: list[str] = []
         has_ended = False
 
@@ -296,13 +296,13 @@ class DelimitedText:
 
 
 def with_escapes_known(text: DelimitedText) -> DelimitedText:
-    """For text that has a backslash before some quote. That is an escape only if the quotes then pair up."""
+    """Settles whether a backslash before a quote is an escape. It is one only if the quotes then pair up."""
     escaped = replace(text, is_escaped=True)
     return escaped if text.quoted and not text.has_paired_quotes() and escaped.has_paired_quotes() else text
 
 
 def refuse_stray_quotes(text: DelimitedText, width: int) -> None:
-    """A quote that opens a cell by accident swallows every row down to the next quote, or to the end."""
+    """Refuses a quote that opens a cell by accident, which swallows every row down to the next quote or to the end."""
     for row in text.rows():
         spanned = [line.rstrip("\r\n") for line in row.lines if line.strip()]
         if len(spanned) < 2:
@@ -314,7 +314,7 @@ def refuse_stray_quotes(text: DelimitedText, width: int) -> None:
 
 
 def _are_rows(lines: list[list[str]], width: int) -> bool:
-    """Whether each line could be a row. Two lines may be as wide by chance, so their numbers must line up too."""
+    """Says whether each line could be a row. Two may be as wide by chance, so their numbers must line up too."""
     if any(len(cells) != width for cells in lines):
         return False
     if len(lines) > 2:
@@ -348,7 +348,7 @@ class DelimitedSource:
     def open(
         cls, file: StoredFile, options: DatasetSpec, expected: Collection[str], *, keep: bool = False
     ) -> "DelimitedSource":
-        """With `keep`, the file's bytes stay in memory."""
+        """Finds the file's encoding, separator, quotes and header. With `keep`, its bytes stay in memory."""
         source = TextFile.open(file, options.encoding, keep=keep)
         first_chunk, has_backslash = _scanned(source)
         text = DelimitedText(source, quoted=options.quoted is not False)
@@ -365,7 +365,7 @@ class DelimitedSource:
         return cls(file, options, text, headers, header.rows, lines, source.caveats() + header.caveats)
 
     def checked_blocks(self) -> Iterator[Any]:
-        """The rows as Arrow tables. This is the first reading, which looks for faults that parsing lets through."""
+        """Yields the rows as Arrow tables. This is the first reading, which looks for faults that parsing misses."""
         trusts_quotes = self.options.quoted is not None
         rows_before = 0
         for chunk, block in self._parsed():
@@ -377,7 +377,7 @@ class DelimitedSource:
             yield block
 
     def blocks(self, positions: Sequence[int], row_groups: range | None = None, size: int = 0) -> Iterator[list[Any]]:
-        """The columns at these positions as Arrow arrays, a chunk at a time. The other arguments are for Parquet."""
+        """Yields the columns at these positions as Arrow arrays, by chunk. The other arguments are for Parquet."""
         return ([block.column(position) for position in positions] for _, block in self._parsed())
 
     @staticmethod
@@ -392,12 +392,12 @@ class DelimitedSource:
         return Place(self.file.name, next(islice(self.text.rows(), self.header_rows + position, None)).first_line)
 
     def table(self, size: int, read: Callable[[int], pd.Series], sha256: str = "") -> Table:
-        """A table of the file's first `size` rows."""
+        """Makes a table of the file's first `size` rows."""
         table = Table(self.file.name, self.headers, size, read, self.options, sha256, self.text.source.encoding)
         return replace(table, separator=self.text.separator, locate=self.place, caveats=self.caveats)
 
     def _parsed(self) -> Iterator[tuple[bytes, Any]]:
-        """Each chunk of the text below the header, with its rows."""
+        """Yields each chunk of the text below the header, with its rows."""
         for number, chunk in enumerate(self.text.chunks()):
             body = chunk if number else _without_lines(chunk, self.header_lines)
             if body and not body.isspace():
@@ -431,7 +431,7 @@ class DelimitedSource:
         return self.file.refusal(f"not readable as a table: {error}", "export it again")
 
     def _refuse_repeated_header(self, block: Any, rows_before: int) -> None:
-        """As when files are joined end to end."""
+        """Refuses a row that repeats the header, as one does when files are joined end to end."""
         row = pyarrow.compute.index(block.column(len(self.headers) - 1), self.headers[-1]).as_py()
         if row >= 0 and self.headers == tuple(column[row].as_py().strip() for column in block.columns):
             fix = "remove that line, or keep the files apart and give their folder as the `path`"
@@ -451,7 +451,7 @@ def read_delimited(file: StoredFile, options: DatasetSpec, expected: Collection[
 
 
 def _scanned(source: TextFile) -> tuple[bytes, bool]:
-    """The first chunk of the text, and whether a backslash stands before a quote anywhere in it."""
+    """Gives the first chunk of the text, and whether a backslash stands before a quote anywhere in it."""
     first_chunk = b""
     has_backslash = False
     lines_before = 0
@@ -467,7 +467,7 @@ def _scanned(source: TextFile) -> tuple[bytes, bool]:
 
 
 def _separator(text: DelimitedText, first_chunk: bytes, options: DatasetSpec, expected: Collection[str]) -> str:
-    """The one that gives the columns that the spec names, and rows as wide as their header."""
+    """Chooses the separator that gives the columns that the spec names, and rows as wide as their header."""
 
     def fit(separator: str) -> tuple[int, int, bool]:
         rows = [row.cells for row in replace(text, separator=separator).top(first_chunk)]
@@ -482,7 +482,10 @@ def _separator(text: DelimitedText, first_chunk: bytes, options: DatasetSpec, ex
 
 
 def _has_row_names(text: DelimitedText, body: list[TextRow], width: int) -> bool:
-    """R's write.table gives its quoted row names no header. Between commas, the extra cell may be half a number."""
+    """Says whether rows begin with a quoted name that has no header, as R's write.table writes them.
+
+    Between commas they never do, since the extra cell may be half a number.
+    """
     if not body or len(body[0].cells) != width + 1 or not body[0].cells[-1] or text.separator == ",":
         return False
     is_quoted = body[0].lines[0].startswith(f'"{body[0].cells[0]}"')

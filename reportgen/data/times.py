@@ -1,4 +1,4 @@
-"""Reading a column of dates, in any spelling that can be told for sure."""
+"""Reading a column of dates, times or period numbers, in any spelling that can be read in only one way."""
 
 import re
 from collections.abc import Collection
@@ -72,7 +72,7 @@ def _sort_key(shape: str, cell: str) -> int:
     return year * 10_000 + int(match["period"]) * 100 + int(match.groupdict().get("day", 0))
 
 
-# Reading a column of dates, in any spelling that can be read in only one way.
+# Reading dates and times.
 
 
 Times = NDArray[np.datetime64]
@@ -93,7 +93,7 @@ FIX = 'write dates as 2026-03-31, or give their form under this dataset: `date_f
 
 
 def read_times(table: Table, name: str, *, by_day: bool) -> Ints:
-    """Each row's place in time, counted from 0; rows at one instant, or on one day, share a place."""
+    """Gives each row's rank in time, counted from 0. Rows at one instant, or on one day, share a rank."""
     numbers = None if by_day else _period_numbers(table, name)
     if numbers is not None:
         return pd.factorize(numbers, sort=True)[0]
@@ -102,7 +102,7 @@ def read_times(table: Table, name: str, *, by_day: bool) -> Ints:
 
 
 def read_moments(table: Table, name: str, unit: TimeUnit | None = None) -> tuple[Floats, TimeUnit]:
-    """Each row's own number, such as that of a week, or else its day as a number. A batch is told which it has."""
+    """Gives each row's period number, such as its week, or else its day as a number. A batch is told the `unit`."""
     if unit == "periods":
         return read_numbers(table, name), unit
     numbers = None if unit == "days" else _period_numbers(table, name)
@@ -110,7 +110,7 @@ def read_moments(table: Table, name: str, unit: TimeUnit | None = None) -> tuple
 
 
 def _period_numbers(table: Table, name: str) -> Floats | None:
-    """Week numbers and the like, which put rows in order as well as dates do. None for any other column."""
+    """Reads week numbers and the like, which order rows as well as dates do. Gives None for any other column."""
     if table.options.date_format is not None or table.column(name).dtype.kind == "M":
         return None
     numbers, _ = try_numbers(table, name)
@@ -121,7 +121,7 @@ def _period_numbers(table: Table, name: str) -> Floats | None:
 
 
 def read_dates(table: Table, name: str) -> Times:
-    """Each row's day, as `datetime64[D]`: for an instant in the spec's `timezone`, and otherwise on its own clock."""
+    """Reads each row's day as `datetime64[D]`: an instant's in the spec's `timezone`, any other on its own clock."""
     times = _read(table, name, own_clock=True)
     zone = table.options.timezone
     if zone is not None and (is_instant := _are_instants(table, name)).any():
@@ -131,7 +131,7 @@ def read_dates(table: Table, name: str) -> Times:
 
 
 def zone_of_days(table: Table, name: str) -> str | None:
-    """The zone in which a column's instants have their days. None where each cell shows its own day."""
+    """Gives the zone in which a column's instants have their days, or None where each cell shows its own day."""
     if table.options.timezone is None:
         return _stored_zone(table.column(name))
     return table.options.timezone if _are_instants(table, name).any() else None
@@ -144,7 +144,7 @@ def _stored_zone(column: pd.Series) -> str | None:
 
 
 def _are_instants(table: Table, name: str) -> Bools:
-    """Which cells have a zone or an offset. Any other time is local already."""
+    """Marks the cells that have a zone or an offset. Any other time is local already."""
     column = table.column(name)
     if column.dtype.kind in "Mbiuf":
         return np.full(len(table), _stored_zone(column) is not None)
@@ -158,7 +158,7 @@ def _are_instants(table: Table, name: str) -> Bools:
 
 
 def _read(table: Table, name: str, *, own_clock: bool) -> Times:
-    """With `own_clock`, a time is the one that its cell shows, whatever its zone. Otherwise it is in UTC."""
+    """Reads each row's time in UTC or, with `own_clock`, as its cell shows it, whatever its zone."""
     column = table.column(name)
     form = table.options.date_format
     if column.dtype.kind == "M":
@@ -179,7 +179,7 @@ def _read(table: Table, name: str, *, own_clock: bool) -> Times:
 
 
 def _text_readings(table: Table, name: str, *, own_clock: bool) -> list[Times]:
-    """Each row's time, in the form that the spec gives or else in each form that suits the column best."""
+    """Reads each row's time, in the form that the spec gives or else in each form that suits the column best."""
     # The whole source shows which number is the day, even where one set's rows do not.
     codes, cells = table.whole.distinct(name)
     key = ("dates" if own_clock else "instants", name_key(name))
@@ -199,7 +199,7 @@ def _text_readings(table: Table, name: str, *, own_clock: bool) -> list[Times]:
 
 
 def _in_form(cells: pd.Series, form: str) -> Times:
-    """A date that was stored as a number has lost its zeros: 01072020 is 1072020, and 07.2020 is 7.202."""
+    """Parses the cells in this format, first restoring the zeros that a number loses: 07.2020 is stored as 7.202."""
     if re.fullmatch(r"(%[dmyY])+", form):
         # Each field has two digits, as its code has two characters, but %Y has four.
         digits = len(form) + 2 * form.count("%Y")
@@ -217,7 +217,7 @@ def _parsed(cells: pd.Series, form: str) -> Times:
 
 
 def _best_readings(cells: pd.Series, settled: Collection[str] | None) -> dict[str, Times]:
-    """The cells in each form that reads the most of them, or in the forms that are `settled` already."""
+    """Parses the cells in each form that reads the most of them, or in the forms that are `settled` already."""
     if SERIAL in settled if settled else fully_match(cells, r"\d{5}(\.\d+)?|").all():
         return {SERIAL: _from_serial_numbers(cells.where(fully_match(cells, r"\d+(\.\d+)?"), ""))}
     readings = {ISO: _parsed(cells, ISO)} if not settled or ISO in settled else {}
@@ -229,7 +229,7 @@ def _best_readings(cells: pd.Series, settled: Collection[str] | None) -> dict[st
 
 
 def _by_day_forms(cells: pd.Series, forms: Collection[str]) -> dict[str, Times]:
-    """The cells in those of the forms that read the most of their days."""
+    """Parses the cells in those of the forms that read the most of their days."""
     if not forms:
         return {}
     parts = cells.str.extract(DAY_AND_CLOCK).fillna("")
@@ -243,20 +243,21 @@ def _by_day_forms(cells: pd.Series, forms: Collection[str]) -> dict[str, Times]:
 
 
 def _from_serial_numbers(cells: pd.Series) -> Times:
-    """A spreadsheet counts days from the end of 1899."""
+    """Converts a spreadsheet's serial numbers, which count days from the end of 1899."""
     days = cells.mask(cells == "").astype(np.float64)
     times = pd.to_datetime(days.where(days.between(*SERIAL_DAYS)), unit="D", origin="1899-12-30")
     return times.dt.round("s").to_numpy()
 
 
 def _fullest(readings: dict[str, Times]) -> dict[str, Times]:
-    """Those that leave the fewest cells unread."""
+    """Keeps the readings that leave the fewest cells unread."""
     fewest = min(np.isnat(each).sum() for each in readings.values())
     return {form: each for form, each in readings.items() if np.isnat(each).sum() == fewest}
 
 
 def _plain_day(day: str) -> str:
-    """
+    """Reduces a written day to its numbers and its month's first three letters.
+
     >>> _plain_day("Tuesday, March 3rd, 2026"), _plain_day("03.04.2026"), _plain_day("3Sept26")
     ('mar 3 2026', '03 04 2026', '3 sep 26')
     """

@@ -42,7 +42,7 @@ class _Column(NamedTuple):
     last: float
     total: float
     nonzero: int
-    # The two largest sizes, the larger last.
+    # The two largest absolute values, the larger last.
     largest: Floats
 
     @classmethod
@@ -65,7 +65,7 @@ class _Column(NamedTuple):
 
 
 def without_totals(table: Table, expected: Collection[str]) -> Table:
-    """`expected` are the columns that the spec names."""
+    """Gives the table without its rows of totals, and with a note on them. The spec names the `expected` columns."""
     rows = rows_of_totals(lambda: [table], expected)
     if not rows:
         return table
@@ -78,7 +78,7 @@ def note_on_totals(file: str, rows: Collection[int]) -> Caveat:
 
 
 def rows_of_totals(blocks: Blocks, expected: Collection[str]) -> tuple[int, ...]:
-    """The positions of the rows to drop. They are refused unless the dataset says what to do with them."""
+    """Gives the positions of the rows of totals. They are refused unless the dataset says what to do with them."""
     ends: deque[Table] = deque(maxlen=LAST_ROWS)
     first = None
     columns: dict[str, _Column] = {}
@@ -120,12 +120,12 @@ def _is_word(cell: object) -> bool:
 
 
 def _texts(blocks: Blocks, position: int) -> Iterator[pd.Series]:
-    """A column's cells in each block, indexed by their rows in the file."""
+    """Yields a column's cells in each block, indexed by their rows in the file."""
     return (as_text(block.read(position)).set_axis(block.positions_in_dataset) for block in blocks())
 
 
 def _named_totals(blocks: Blocks, first: Table, ends: list[Table]) -> Iterator[_Totals]:
-    """A word such as "Total" at the table's top or foot, which no other row has in that column."""
+    """Finds a word such as "Total" at the table's top or foot, which no other row has in that column."""
     for position, header in enumerate(first.headers):
         foot = [cell for block in ends for cell in _cells(block.read(position), slice(-LAST_ROWS, None))]
         edge = _cells(first.read(position), slice(1)) + foot[-LAST_ROWS:]
@@ -136,7 +136,7 @@ def _named_totals(blocks: Blocks, first: Table, ends: list[Table]) -> Iterator[_
 
 
 def _subtotals(blocks: Blocks, position: int) -> list[int]:
-    """The rows that say "Subtotal", or "North Total" once where others say "North". "Total Care" is neither."""
+    """Finds the rows that say "Subtotal", or "North Total" once where others say "North". "Total Care" is neither."""
     said = pd.concat([text[text.str.contains("total", case=False)] for text in _texts(blocks, position)])
     rest = said.str.replace(TOTAL_WORD, "", regex=True).str.strip()
     groups = {cell for text in _texts(blocks, position) for cell in text[text.isin(rest)].unique()}
@@ -145,7 +145,7 @@ def _subtotals(blocks: Blocks, position: int) -> list[int]:
 
 
 def _summed_rows(blocks: Blocks, first: Table, last: Table, columns: dict[str, _Column]) -> Iterator[_Totals]:
-    """A first or last row that is the sum of the others, if that can hardly be chance."""
+    """Finds a first or last row that is the sum of the others, if that can hardly be chance."""
     lasts = {name: column.last for name, column in columns.items()}
     firsts = {name: column.first for name, column in columns.items()}
     for block, row, values in ((last, len(last) - 1, lasts), (first, 0, firsts)):

@@ -17,7 +17,7 @@ Where = Mapping[str, Sequence[str]]
 
 
 def _key(cell: str) -> str:
-    """Cells match as labels do. A tuning parameter may also have an exponent or a decimal comma.
+    """Gives the key by which cells match: a label's, but a tuning parameter may have an exponent or a decimal comma.
 
     >>> [_key(cell) for cell in ["Forest ", "1.0", "1e-04", "2,5E-01", "1.0E+00", "0,5", "1.10"]]
     ['forest', '1', '0.0001', '0.25', '1', '0.5', '1.10']
@@ -28,7 +28,7 @@ def _key(cell: str) -> str:
 
 
 def rows_where(table: Table, where: Where) -> Bools:
-    """No row matches in a column that is not there."""
+    """Marks the rows that `where` chooses. No row matches in a column that is not there."""
     chosen = np.full(len(table), all(map(table.has, where)))
     for name in filter(table.has, where):
         wanted = set(map(_key, where[name]))
@@ -38,7 +38,7 @@ def rows_where(table: Table, where: Where) -> Bools:
 
 
 def where_problems(loaded: LoadedSpec, key: KeyPath, table: Table, where: Where) -> list[Problem]:
-    """Why a `where` cannot be what was meant: it names a column or a value that the table lacks, or chooses no row."""
+    """Lists the faults of a `where`: it names a column or a value that the table lacks, or it chooses no row."""
     problems = []
     for name in where:
         if not table.has(name):
@@ -62,7 +62,7 @@ def _absent_values(table: Table, where: Where) -> Iterator[tuple[str, str]]:
 
 
 def within_where(loaded: LoadedSpec, name: str, table: Table) -> Table:
-    """The rows that a dataset's `where` keeps, with a note that counts the others."""
+    """Gives the rows that a dataset's `where` keeps, with a note that counts the others."""
     where = loaded.spec.datasets[name].where
     if where is None:
         return table

@@ -18,32 +18,29 @@ from reportgen.spec.document import KeyPath
 from reportgen.spec.load import LoadedSpec, offset_of, with_date
 from reportgen.stats.arrays import Bools
 
-# A dataset's last few days as one table: from each day's file, or by the `time` column.
-
-
 MOST_NAMED = 3
 
 
 def days_of(loaded: LoadedSpec, written: str, window: int) -> list[datetime.date]:
-    """Oldest first. A path that has its own offset is not delayed again."""
+    """Lists the window's days, oldest first. A path that has its own offset is not delayed again."""
     offset = offset_of(written)
     last = loaded.date + (-datetime.timedelta(loaded.spec.label_delay or 0) if offset is None else offset)
     return [last - datetime.timedelta(ago) for ago in reversed(range(window))]
 
 
 def _paths(loaded: LoadedSpec, written: str, window: int) -> dict[str, datetime.date]:
-    """Each with a day that it serves."""
+    """Maps each of the window's paths to a day that it serves."""
     offset = offset_of(written) or datetime.timedelta()
     return {with_date(written, day - offset): day for day in days_of(loaded, written, window)}
 
 
 def has_a_file_a_day(loaded: LoadedSpec, written: str) -> bool:
-    """Of three days running, two share a week or a month."""
+    """Says whether the path differs each day. Three days tell, since two of them share a week or a month."""
     return len(_paths(loaded, written, 3)) == 3
 
 
 def paths_of(loaded: LoadedSpec, name: str) -> list[str]:
-    """The dataset's path or, for a window of dated files, those that exist."""
+    """Lists the dataset's path or, for a window of dated files, those that exist."""
     options = loaded.spec.datasets[name]
     written = loaded.dated.get(("datasets", name, "path"))
     if not (options.window and written):
@@ -57,7 +54,7 @@ def has_window_by_time(loaded: LoadedSpec, name: str) -> bool:
 
 
 def batch_within_window(loaded: LoadedSpec, name: str, batch: Table) -> Table:
-    """The rows that `within_window` would keep. What it refuses and warns of is about the whole table."""
+    """Gives the rows that `within_window` would keep, without its checks, which are about the whole table."""
     time = loaded.spec.time
     if time is None or not (has_window_by_time(loaded, name) and batch.has(time)):
         return batch
@@ -88,7 +85,7 @@ def open_days(
     expected: Collection[str],
     read: PathReader = read_file,
 ) -> Table:
-    """A day without rows is left out, with a warning."""
+    """Reads the window's dated files as one table. A day without rows is left out, with a warning."""
     tables = []
     missing = []
     paths = _paths(loaded, written, window)
@@ -108,7 +105,7 @@ def open_days(
 
 
 def _with_zones_named(loaded: LoadedSpec, table: Table) -> Table:
-    """The same instants fall on other days in another zone, so the report says which one it used."""
+    """Adds a note that names the time zone of each column's days, since they would differ in another zone."""
     spec = loaded.spec
     sliced = [column for slicing in spec.slicings for column in slicing.columns]
     notes = []
@@ -121,7 +118,7 @@ def _with_zones_named(loaded: LoadedSpec, table: Table) -> Table:
 
 
 def within_window(loaded: LoadedSpec, name: str, table: Table) -> Table:
-    """The rows of the window's days, if it has one, with a note on the zone of its days."""
+    """Gives the rows of the window's days, if it has one, with a note on the zone of its days."""
     table = _with_zones_named(loaded, table)
     window = loaded.spec.datasets[name].window
     written = loaded.dated.get(("datasets", name, "path"), "")
@@ -154,7 +151,7 @@ Days = tuple[datetime.date, datetime.date]
 
 
 def newest_rows(loaded: LoadedSpec, source: str, table: Table, days: Days | None) -> int | None:
-    """Those of a window's last day, whose lack would be lost among the other days."""
+    """Counts the rows of a window's last day, whose lack would be lost among the other days."""
     time = loaded.spec.time
     is_window = (loaded.spec.datasets[source].window or 1) > 1
     if is_window and days and time and table.has(time):
@@ -164,7 +161,7 @@ def newest_rows(loaded: LoadedSpec, source: str, table: Table, days: Days | None
 
 
 def first_and_last_day(loaded: LoadedSpec, source: str, table: Table) -> Days | None:
-    """By the `time` column, or else by the window or the date in the path."""
+    """Gives the rows' first and last day, by the `time` column, or else by the window or the date in the path."""
     time = loaded.spec.time
     if time and table.has(time):
         # The column may hold numbers that only put the rows in order.

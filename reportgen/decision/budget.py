@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.data.cases import numbered
 from reportgen.results.records import BudgetInfo
+from reportgen.stats import money
 from reportgen.stats.arrays import Bools, EntrySizes, Floats, Ints, OfRows, is_repeated, sum_by, take
 from reportgen.stats.budget import Acted, Margin, Queue
 from reportgen.stats.ranking import Ranking, interpolated
@@ -20,7 +21,7 @@ class Unlabelled(NamedTuple):
 
 
 class _Queued(NamedTuple):
-    """Of a set's entries, and then of those that await their labels."""
+    """The weights, days and sizes of a set's entries, followed by those of the entries that await their labels."""
 
     weight: Floats
     period: Ints | None
@@ -37,7 +38,7 @@ class _Queued(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Spending:
-    """What is given by row follows the entries of each model's own counts."""
+    """Each model's spending of the budget on one set. Its arrays follow the entries of that model's own counts."""
 
     cases: ScoreCounts
     scores: Mapping[str, ScoreCounts]
@@ -69,7 +70,7 @@ class Spending:
         return self.limit
 
     def gains_of(self, cases: ScoreCounts) -> OfRows:
-        """What acting on each entry adds to the gain over the population."""
+        """Gives the function that says what acting on each entry adds to the gain over the population."""
         return lambda rows: cases.gain_of(rows) * (take(cases.weight, rows) * self.scale)
 
     def _in_queue(self, model: str) -> _Queued:
@@ -95,7 +96,7 @@ class Spending:
         return len(self.scores[model])
 
     def queue(self, model: str, *, at_threshold: bool) -> Queue:
-        """The order in which the budget reaches the rows that the threshold allows, or all rows."""
+        """Gives the order in which the budget reaches the rows that the threshold allows, or all rows."""
         ranking = self.ranking(model)
         weight, period, _ = self._in_queue(model)
         threshold = self.thresholds[model] if at_threshold else -np.inf
@@ -106,7 +107,7 @@ class Spending:
         return Queue.of(ranking, weight, eligible, period, relative=relative)
 
     def spent(self, model: str, *, at_threshold: bool = True) -> tuple[Acted, Margin | None]:
-        """The labelled rows that are acted on within the budget, and where it runs out if it does."""
+        """Gives the labelled rows that are acted on within the budget, and where it runs out if it does."""
         if (model, at_threshold) not in self._spent:
             queue = self.queue(model, at_threshold=at_threshold)
             labelled = self._labelled(model)
@@ -122,7 +123,7 @@ class Spending:
         return self.queue(model, at_threshold=at_threshold).acted(self.limit).rows(slice(self._labelled(model), None))
 
     def lowest_score(self, model: str) -> float:
-        """Of any row that is acted on, with a label or without."""
+        """Gives the lowest score of any row that is acted on, with a label or without."""
         acted = self.queue(model, at_threshold=True).acted(self.limit) if self.waiting else self.spent(model)[0]
         return float(self.ranking(model).scores[acted.having(acted.fraction > 0)].min())
 
@@ -132,11 +133,10 @@ class Spending:
         return self.waiting is None and self.cases.day is None and self.cases.fixed_costs
 
     def _at_weight(self, model: str, weight: Floats) -> tuple[Floats, Floats]:
-        """What acting on so much weight saves in misses, and costs in false alarms."""
+        """Gives what acting on so much weight saves in misses, and costs in false alarms."""
         tally = self.scores[model].tally
-        false_alarm, miss = self.cases.regrets
         tp = interpolated(tally.acted, tally.tp, weight)
-        return tp * miss, (weight - tp) * false_alarm
+        return money.saved_and_lost(tp, weight - tp, *self.cases.regrets)
 
     def gain(self, model: str, limits: Floats, *, at_threshold: bool = True) -> Floats:
         scores = self.scores[model]
@@ -150,7 +150,7 @@ class Spending:
         return self.queue(model, at_threshold=at_threshold).sweep(gains, limits)
 
     def affordable(self, model: str) -> tuple[Floats, Floats]:
-        """What misses save and false alarms cost at each cut of the model's ranking, as far as the budget goes."""
+        """Gives what is saved in misses and lost in false alarms at each cut, as far as the budget goes."""
         acted, _ = self.spent(model, at_threshold=False)
         scores = self.scores[model]
         reaches = acted.having(acted.fraction > 0)
@@ -161,8 +161,8 @@ class Spending:
         top = scores.ranking.top(scores.ranking.cut(lowest))
         if not self._on_the_tally:
             return scores.regrets_along(top, acted)
-        false_alarm, miss = self.cases.regrets
         tp, fp = scores.tally.at(slice(top.last_cut))
         last_weight = min(self.limit * self.cases.total, scores.tally.acted[top.last_cut])
-        saved, lost = self._at_weight(model, np.array([last_weight]))
-        return np.append(tp * miss, saved), np.append(fp * false_alarm, lost)
+        saved, lost = money.saved_and_lost(tp, fp, *self.cases.regrets)
+        last_saved, last_lost = self._at_weight(model, np.array([last_weight]))
+        return np.append(saved, last_saved), np.append(lost, last_lost)

@@ -11,14 +11,13 @@ from reportgen.decision.requirements import PolicyTrial
 from reportgen.decision.review import ReviewBenefit, paying_cuts, paying_probabilities, start_of_review
 from reportgen.decision.thresholds import DEFAULT, Choice, Policy, ReviewBand, choose_policy
 from reportgen.results.records import ReviewInfo
+from reportgen.stats import money
 from reportgen.stats.arrays import Bools
 from reportgen.summary.counts import ScoreCounts
 
-# Choosing where review starts and where acting does, in the way that the model's threshold was chosen.
-
 
 def review_levels(costs: ScoreCounts, review: ReviewInfo | None) -> tuple[float, ...]:
-    """The log-odds at which review starts and ends."""
+    """Gives the log-odds at which review starts and ends."""
     if review is None or costs.bayes_threshold is None:
         return ()
     tent = paying_probabilities(*costs.regrets, review.cost, review.error_rate)
@@ -27,7 +26,10 @@ def review_levels(costs: ScoreCounts, review: ReviewInfo | None) -> tuple[float,
 
 @dataclass(frozen=True)
 class Reviewing:
-    """`alone` is the model's policy without review, and the rule of `reading` turns a probability into a score."""
+    """Chooses where review starts and where acting does, in the way that the model's threshold was chosen.
+
+    `alone` is the model's policy without review, and the rule of `reading` turns a probability into a score.
+    """
 
     alone: Policy
     reading: Policy
@@ -36,7 +38,7 @@ class Reviewing:
     review: ReviewInfo
 
     def priced(self, on_miss: float, on_false_alarm: float) -> Policy:
-        """The best policy if each mistake cost this much more."""
+        """Gives the best policy if each mistake cost this much more."""
         predictor = self.choice.predictor
         is_pinned = self.alone.rule.is_pinned
         if predictor.ranks_by_gain:
@@ -61,13 +63,13 @@ class Reviewing:
         return replace(self.alone, band=ReviewBand(start, overflow)) if start < threshold else self.alone
 
     def _thresholds(self, on_miss: float, on_false_alarm: float, below: float | None = None) -> ReviewBenefit:
-        """With `below`, acting is fixed to start there, and review has only to beat leaving a row."""
+        """Gives the scores at which review starts, saves most and ends. `below` fixes where acting starts."""
         if self.reading.score_map is None and not self.reading.rule.trusts_probabilities:
             return self._counted(on_miss, on_false_alarm, below)
         false_alarm, miss = np.add(self.choice.costs.regrets, [on_false_alarm, on_miss]).tolist()
         price = self.review.cost
         error_rate = self.review.error_rate
-        peak = false_alarm / (false_alarm + miss)
+        peak = money.bayes_threshold(false_alarm, miss)
         if below is not None:
             chances = ReviewBenefit(start_of_review(false_alarm, miss, price, error_rate), peak, 1.0)
         else:
@@ -89,12 +91,12 @@ class Reviewing:
         return ReviewBenefit(*map(ranking.threshold, paying_cuts(*totals, self.review.error_rate, acted)))
 
 
-# A set's trial, from the rows that count, or from None for all of them.
+# Gives a set's trial from a mask of the rows that count, or from None for all of them.
 PolicyTrials = Callable[[Bools | None], PolicyTrial]
 
 
 def operating_policy(choice: Choice, on_dev: PolicyTrials | None, on_headline: PolicyTrials) -> Policy:
-    """Chosen on dev, unless there is none or the headline set shows that its choice misses the requirement."""
+    """Chooses a policy on dev, or on the headline set if there is no dev or its choice misses the requirement."""
     rules = on_headline(None).rules
     if choice.predictor.constant or not (rules.required or rules.review):
         return choose_policy(choice)
@@ -106,14 +108,14 @@ def operating_policy(choice: Choice, on_dev: PolicyTrials | None, on_headline: P
 
 
 def _bases(choice: Choice, trial: PolicyTrial) -> tuple[Policy, Policy]:
-    """The policy for deciding alone, and the one that says what the scores mean. They differ if the first is pinned."""
+    """Gives the policy without review, and the one that interprets the scores. They differ if the first is pinned."""
     alone = choose_policy(choice)
     needs_meaning = alone.rule.is_pinned and _chooses_review(choice, trial)
     return alone, choose_policy(replace(choice, asked=DEFAULT)) if needs_meaning else alone
 
 
 def _chosen_on_headline(choice: Choice, trials: PolicyTrials) -> Policy:
-    """Cross-fitted, unless the requirement set the threshold: an order statistic has next to no luck in it."""
+    """Cross-fits a policy, unless the requirement set its threshold: an order statistic hardly overfits."""
     alone, reading = _bases(choice, trials(None))
     policy = _under_rules(alone, reading, choice, trials(None))
     is_counted = policy.reviews and reading.score_map is None
@@ -129,13 +131,13 @@ def _chosen_on_headline(choice: Choice, trials: PolicyTrials) -> Policy:
 
 
 def _chooses_review(choice: Choice, trial: PolicyTrial) -> bool:
-    """Whether any threshold of review is left to choose."""
+    """Says whether any threshold of review is left to choose."""
     predictor = choice.predictor
     return _reviews(choice, trial) and predictor.options.threshold_review is None and not predictor.ranks_by_gain
 
 
 def _reviews(choice: Choice, trial: PolicyTrial) -> bool:
-    """A model that gives decisions has no doubtful cases, and review cannot pay if a mistake is free."""
+    """Says whether review applies. A model of decisions has no doubtful cases, and a free mistake needs no review."""
     predictor = choice.predictor
     can_pay = predictor.kind != "label" and choice.costs.bayes_threshold is not None
     return trial.rules.review is not None and (can_pay or predictor.options.threshold_review is not None)

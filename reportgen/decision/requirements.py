@@ -1,4 +1,4 @@
-"""What labelled rows show of the required rates, and moving a policy until it meets them."""
+"""Checks a policy against the required rates on labelled rows, and moves it until it meets them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -13,13 +13,11 @@ from reportgen.decision.thresholds import Policy, RequirementCheck
 from reportgen.models.scores import Predictor
 from reportgen.results.definitions import RuleInfo
 from reportgen.results.records import BudgetInfo, ReviewInfo
+from reportgen.stats import money
 from reportgen.stats.arrays import Bools, Floats, first_true
 from reportgen.stats.quantiles import CONFIDENCE, highest_rate, shows_at_most, weight_of_one_row
 from reportgen.stats.ranking import best_cut
 from reportgen.summary.counts import ScoreCounts
-
-# The labelled rows on which a policy is tried before it is judged, and what they show of the required rates.
-
 
 # Precision rises and falls down a ranking, so chance has several tries at passing it.
 CONFIDENCE_OF_PRECISION = 0.975
@@ -80,7 +78,7 @@ class Failures(NamedTuple):
 
 @dataclass(frozen=True)
 class PolicyTrial:
-    """All of a set's rows share its budget or its reviewers, but only the `counted` ones show their labels."""
+    """The rows on which a policy is tried. All share the budget or reviewers, but only `counted` ones show labels."""
 
     dataset: str
     predictor: Predictor
@@ -107,13 +105,13 @@ class PolicyTrial:
 
     @cached_property
     def ladder(self) -> Ladder:
-        """As far as the budget goes."""
+        """The running totals down the ranking, as far as the budget goes."""
         cases = self.scores
         weight = self._weight * self._afforded()
         positive = weight * cases.label
         negative = weight * ~cases.label
-        terms = (positive, negative, positive * cases.miss_regret, negative * cases.false_alarm_regret)
-        return Ladder(*map(self.scores.ranking.cumulative, terms))
+        saved, lost = money.saved_and_lost(positive, negative, cases.false_alarm_regret, cases.miss_regret)
+        return Ladder(*map(self.scores.ranking.cumulative, (positive, negative, saved, lost)))
 
     def _afforded(self) -> Floats | float:
         if self.rules.budget is None:
@@ -132,7 +130,7 @@ class PolicyTrial:
         return acted()
 
     def outcome(self, policy: Policy) -> tuple[Floats, Floats]:
-        """The true and the false positives, each as an array of one."""
+        """Gives the true and the false positives, each as an array of one."""
         review = self.rules.review
         if review is None or not policy.reviews:
             cut = [self.scores.ranking.cut(policy.threshold)]
@@ -187,7 +185,7 @@ class PolicyTrial:
         return of_positive, of_class(~cases.label, -1, min(caps, default=0.1))
 
     def shown(self, policy: Policy, *, as_estimated: bool = False) -> dict[str, RequirementCheck]:
-        """A policy that was not chosen on these rows has had no luck on them, and may be taken `as_estimated`."""
+        """Checks each required rate. A policy that was chosen on other rows may be taken `as_estimated`."""
         outcome = self.outcome(policy)
         shown = {}
         for metric in self.rules.required:
@@ -199,7 +197,7 @@ class PolicyTrial:
         return shown
 
     def refutes(self, policy: Policy) -> bool:
-        """Whether these rows show that a policy from other rows misses a required rate."""
+        """Says whether these rows show that a policy from other rows misses a required rate."""
         if not self.has_both_classes:
             return False
         outcome = self.outcome(policy)
@@ -217,7 +215,7 @@ ROUNDS = 6
 
 
 def at_cheapest_cut(policy: Policy, trial: PolicyTrial, *, has_money: bool) -> Policy:
-    """The cheapest threshold that qualifies, or else the one that comes nearest."""
+    """Gives the cheapest threshold that qualifies, or else the one that comes nearest."""
     if has_money and _meets(policy, trial):
         return policy
     ladder = trial.ladder
@@ -237,7 +235,7 @@ def _least(values: Floats, among: Bools) -> Bools:
 
 
 def _merit(trial: PolicyTrial, *, has_money: bool) -> Floats:
-    """With no costs, the best is the most of whatever the requirement leaves free."""
+    """Gives each cut's gain or, with no costs, how well it does on the rate that the requirement leaves free."""
     ladder = trial.ladder
     if has_money:
         return ladder.saved - ladder.lost
@@ -250,7 +248,7 @@ def _meets(policy: Policy, trial: PolicyTrial, metrics: list[str] | None = None)
 
 
 def at_least_surcharge(priced: Callable[[float, float], Policy], trial: PolicyTrial) -> Policy:
-    """For a policy with review, which has several thresholds to move at once.
+    """Moves a policy with review, which has several thresholds, until it meets the requirement.
 
     To require recall is to charge more for a miss, and to require any other rate is to charge more for a false alarm.
     `priced` gives the best policy under those two surcharges. Each is raised in turn, as little as will do.
@@ -285,7 +283,7 @@ def at_least_surcharge(priced: Callable[[float, float], Policy], trial: PolicyTr
 
 
 def _raised(suffices: Callable[[float], bool], surcharge: float, scale: float) -> float:
-    """The least from this surcharge up that suffices, or else the largest."""
+    """Gives the least surcharge from this one up that suffices, or else the largest that is tried."""
     if suffices(surcharge):
         return surcharge
 

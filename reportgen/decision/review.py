@@ -9,12 +9,13 @@ from reportgen.data.cases import numbered
 from reportgen.decision.thresholds import PROBABILITY, Policy
 from reportgen.models.scores import Predictor
 from reportgen.results.records import BudgetInfo, ReviewInfo
+from reportgen.stats import money
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.budget import Acted, Queue
 from reportgen.stats.ranking import Ranking, best_cut
 from reportgen.summary.counts import ScoreCounts
 
-# Which rows a person should review (Chow 1970).
+# When review pays.
 #
 # With the regrets D0 of a false alarm and D1 of a miss, a price c and a reviewer who errs at the rate e, a row that is
 # positive with the probability p costs
@@ -46,9 +47,9 @@ class ReviewBenefit(NamedTuple):
         return (left if np.isfinite(left) else endless), (right if np.isfinite(right) else endless)
 
     def height(self, values: Floats) -> Floats:
-        """From 0 at the ends to 1 at the peak.
+        """Gives the relative benefit of review at these values, from 0 at the ends to 1 at the peak.
 
-        >>> Tent(0.0, 0.2, 1.0).height(np.array([0.1, 0.2, 0.8])).tolist()
+        >>> ReviewBenefit(0.0, 0.2, 1.0).height(np.array([0.1, 0.2, 0.8])).tolist()
         [0.5, 1.0, 0.25]
         """
         if np.isinf(self.peak):
@@ -59,19 +60,13 @@ class ReviewBenefit(NamedTuple):
         return heights.round(PLACES)
 
 
-def saving(missed: Floats, false_alarm: Floats, price: float, error_rate: float, acts: Bools) -> Floats:
-    """Over leaving the row, or where it `acts` over acting on it. `missed` is p D1, and `false_alarm` (1 - p) D0."""
-    alone = np.where(acts, false_alarm, missed)
-    return alone - price - error_rate * (missed + false_alarm)
-
-
 def paying_probabilities(false_alarm: float, miss: float, price: float, error_rate: float) -> ReviewBenefit | None:
-    """None if review never pays.
+    """Gives the probabilities at which review starts, saves most and ends, or None if it never pays.
 
     >>> [round(each, 4) for each in paying_probabilities(10, 100, 2, 0)]
     [0.02, 0.0909, 0.8]
     """
-    peak = false_alarm / (false_alarm + miss)
+    peak = money.bayes_threshold(false_alarm, miss)
     if peak * miss * (1 - 2 * error_rate) <= price:
         return None
     end = ((1 - error_rate) * false_alarm - price) / ((1 - error_rate) * false_alarm + error_rate * miss)
@@ -79,14 +74,14 @@ def paying_probabilities(false_alarm: float, miss: float, price: float, error_ra
 
 
 def start_of_review(false_alarm: float, miss: float, price: float, error_rate: float) -> float:
-    """The probability from which reviewing a row costs less than leaving it."""
+    """Gives the probability from which reviewing a row costs less than leaving it."""
     return (price + error_rate * false_alarm) / ((1 - error_rate) * miss + error_rate * false_alarm)
 
 
 def paying_cuts(
     saved: Floats, lost: Floats, price: Floats, error_rate: float, acted: int | None = None
 ) -> tuple[int, int, int]:
-    """By counting: the cuts at which review, deciding alone and acting stop. The last may be given, as `acted`.
+    """Finds by counting the cuts at which review, deciding alone and acting stop. `acted` may fix the last.
 
     The arguments are running totals down a ranking: of the misses' regrets, the false alarms' and the price of review.
     Acting down to a and reviewing down to r gains by_acting[a] + by_reviewing[r], so each is found by itself.
@@ -102,7 +97,7 @@ def paying_cuts(
     return reviewed, alone, acted
 
 
-# Which rows go to a reviewer, within the team's capacity, and what then becomes of each row.
+# The queue for review.
 
 
 class ReviewQueue(NamedTuple):
@@ -131,23 +126,23 @@ def _tent(predictor: Predictor, policy: Policy) -> ReviewBenefit:
 
 
 def _on_straight_scale(predictor: Predictor, values: Floats) -> Floats:
-    """What review saves is a straight line in the probability. A raw score has to stand in for that."""
+    """Gives probabilities, in which what review saves is linear. A raw score has to stand in for them."""
     return predictor.probability_at(values) if predictor.has_probabilities else values
 
 
 def _by_row(predictor: Predictor, scores: ScoreCounts, threshold: float, review: ReviewInfo) -> ReviewQueue:
-    """A threshold on the expected gain is a charge on each action, which a reviewer's actions bear too."""
+    """Queues rows by their own amounts. The threshold is a charge on each action, a reviewer's included."""
     chance = predictor.as_deployed(scores.sums[PROBABILITY] / scores.weight)
-    missed = chance * (scores.miss_regret - threshold)
-    false_alarm = (1 - chance) * (scores.false_alarm_regret + threshold)
-    saved = saving(missed, false_alarm, review.cost, review.error_rate, scores.values >= threshold)
+    regrets = scores.false_alarm_regret + threshold, scores.miss_regret - threshold
+    missed, false_alarm = money.saved_and_lost(chance, 1 - chance, *regrets)
+    saved = money.review_saving(missed, false_alarm, review.cost, review.error_rate, scores.values >= threshold)
     # A row whose amount is not yet known saves nothing.
     saved = np.nan_to_num(saved).round(PLACES)
     return ReviewQueue(saved > 0, np.maximum(saved, 0))
 
 
 def reviewed_rows(claims: Sequence[ReviewQueue], parts: Sequence[ScoreCounts], capacity: BudgetInfo | None) -> Acted:
-    """The part of each row that is reviewed, when the rows of several `parts` share one team."""
+    """Gives the part of each row that is reviewed, when the rows of several `parts` share one team."""
     wanted = np.concatenate([each.wanted for each in claims])
     if capacity is None or not wanted.any():
         return Acted.of(wanted)
@@ -162,7 +157,7 @@ def _period(parts: Sequence[ScoreCounts]) -> Ints:
 
 
 def after_review(unreviewed: Bools, reviewed: Acted, label: Bools, error_rate: float) -> Acted:
-    """The part of each row that ends up acted on. A reviewed row counts at the reviewer's rates."""
+    """Gives the part of each row that ends up acted on. A reviewed row counts at the reviewer's rates."""
     part = reviewed.fraction[:, None, None]
     # By the part that is reviewed, by what is done without review, and by class.
     fraction = (1 - part) * np.array([[0.0], [1.0]]) + part * np.array([error_rate, 1 - error_rate])

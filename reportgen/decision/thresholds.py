@@ -38,7 +38,7 @@ class RequirementCheck(NamedTuple):
 
 @dataclass(frozen=True)
 class Policy:
-    """Act when score >= threshold. +inf acts on nobody, -inf on everybody."""
+    """A model's rule of action: act when score >= threshold. +inf acts on nobody, and -inf on everybody."""
 
     rule: RuleInfo
     threshold: float
@@ -65,7 +65,7 @@ class Policy:
 
 @dataclass(frozen=True)
 class Choice:
-    """What a rule has to go on."""
+    """The inputs from which a rule chooses a threshold."""
 
     predictor: Predictor
     # The model's `threshold` or else the audit's: a rule's name, or a number.
@@ -85,7 +85,7 @@ class Choice:
 
 
 def printed_threshold(threshold: float, sign: int, rankings: Iterable[Ranking]) -> str:
-    """The threshold on the user's scale, in the fewest digits that select the same rows in every set.
+    """Writes the threshold on the user's scale, in the fewest digits that select the same rows in every set.
 
     >>> import numpy as np
     >>> printed_threshold(0.4123456, 1, [Ranking.of(np.array([0.4123456, 0.41225, 0.1]))])
@@ -111,7 +111,7 @@ CONSTANT = RuleInfo("constant", "always the same action")
 
 
 def choose_constant(choice: Choice) -> Policy | None:
-    """A baseline that treats every row alike."""
+    """Gives the policy of a baseline that treats every row alike."""
     acts = choice.predictor.always_acts
     if acts is None:
         return None
@@ -122,7 +122,7 @@ DECISIONS = RuleInfo("decisions", "its own decisions", follows_model=True)
 
 
 def choose_decisions(choice: Choice) -> Policy | None:
-    """A model that gives decisions is taken at its word."""
+    """Follows the decisions of a model that gives no scores."""
     predictor = choice.predictor
     if predictor.kind != "label" or isinstance(predictor.options.threshold, int | float):
         return None
@@ -133,7 +133,7 @@ FIXED = RuleInfo("fixed", "set in the spec", is_pinned=True)
 
 
 def choose_fixed(choice: Choice) -> Policy | None:
-    """A number from the spec, or from the model itself."""
+    """Takes a threshold that the spec or the model itself gives as a number."""
     if isinstance(choice.asked, str):
         return None
     return Policy(FIXED, choice.predictor.pinned(choice.asked))
@@ -143,7 +143,7 @@ ONE_ACTION = RuleInfo("one_action", "one action always wins")
 
 
 def choose_one_action(choice: Choice) -> Policy | None:
-    """When one of the two mistakes costs nothing, the score does not matter."""
+    """Acts on everybody or on nobody when one of the two mistakes costs nothing."""
     if choice.costs.bayes_threshold is not None or choice.predictor.ranks_by_gain:
         return None
     false_alarm, miss = choice.costs.regrets
@@ -154,7 +154,7 @@ CROSS_FITTED = RuleInfo("cross_fitted", "cross-fitted", is_chosen_here=True, is_
 
 
 def choose_cross_fitted(choice: Choice) -> Policy:
-    """With no dev set: each fold of the headline set is judged at a threshold that was fitted to the other folds."""
+    """Chooses the cheapest threshold without a dev set: each fold is judged at one fitted to the other folds."""
     scores = choice.headline
 
     def cheapest(rows: Bools) -> Policy:
@@ -165,7 +165,7 @@ def choose_cross_fitted(choice: Choice) -> Policy:
 
 
 def across_folds(choice: Choice, fit: Callable[[Bools], Policy]) -> Policy:
-    """Any other way of fitting a threshold to some of the headline rows."""
+    """Cross-fits any rule that can `fit` a threshold to some of the headline rows."""
     on_all_rows = fit(np.full(len(choice.headline), True))
     return replace(on_all_rows, rule=CROSS_FITTED, refit=fit)
 
@@ -174,7 +174,7 @@ BAYES = RuleInfo("bayes", "Bayes", in_spec=True, is_chosen_here=True, trusts_pro
 
 
 def choose_bayes(choice: Choice) -> Policy:
-    """The probability from which acting pays: false alarm / (false alarm + miss), in regrets (Elkan 2001)."""
+    """Acts from the probability at which that pays: false alarm / (false alarm + miss), in regrets (Elkan 2001)."""
     threshold = choice.predictor.bayes_threshold(choice.costs)
     if threshold is None:
         return choose_cross_fitted(choice)
@@ -185,7 +185,7 @@ TUNED = RuleInfo("tuned", "tuned on dev", in_spec=True, is_chosen_here=True, is_
 
 
 def choose_tuned(choice: Choice) -> Policy:
-    """The cheapest threshold on dev."""
+    """Chooses the cheapest threshold on dev, or cross-fits one if there is no dev."""
     if choice.dev is None:
         return choose_cross_fitted(choice)
     return Policy(TUNED, choice.dev.cheapest_threshold)
@@ -248,7 +248,7 @@ def _bayes_log_odds(choice: Choice) -> float:
 
 
 def earns_clearly_more(scores: ScoreCounts, threshold: float, other: float, rows: Bools | None = None) -> bool:
-    """A paired test, on the rows that lie between the two thresholds."""
+    """Says whether `threshold` earns clearly more than `other`, by a paired test on the rows between them."""
     ranking = scores.ranking
     start, stop = sorted(int(ranking.bounds[ranking.cut(each)]) for each in (threshold, other))
     is_between = np.zeros(len(scores), bool)
@@ -272,7 +272,7 @@ def earns_clearly_more(scores: ScoreCounts, threshold: float, other: float, rows
 
 
 def probabilities_are_off(choice: Choice, bayes: float) -> bool:
-    """Whether the headline rows show that trusting the model's probabilities loses a part of its gain."""
+    """Says whether the headline rows show that trusting the model's probabilities loses a part of its gain."""
     scores = choice.headline
     predictor = choice.predictor
     if not scores.smaller_class:
@@ -287,7 +287,7 @@ def probabilities_are_off(choice: Choice, bayes: float) -> bool:
 
 
 def _scales(predictor: Predictor, scores: ScoreCounts) -> list[Scale]:
-    """The scales on which the log-odds might be a straight line."""
+    """Gives the scales on which the log-odds might be a straight line."""
     if predictor.has_probabilities:
         return [partial(_own_log_odds, predictor)]
     ranking = scores.ranking
@@ -316,7 +316,7 @@ AUTO = RuleInfo("auto", "chosen here", in_spec=True)
 
 
 def choose_auto(choice: Choice) -> Policy:
-    """The default: a smooth threshold from dev. Without dev, a model's probabilities are trusted unless clearly off."""
+    """Fits a smooth threshold on dev. Without dev, it trusts a model's probabilities unless they are clearly off."""
     if choice.predictor.ranks_by_gain:
         return _on_expected_gain(choice)
     if policy := choose_matched(choice):
@@ -329,7 +329,7 @@ def choose_auto(choice: Choice) -> Policy:
 
 
 def _on_expected_gain(choice: Choice) -> Policy:
-    """An expected gain is in money already, so acting pays from 0 unless dev shows otherwise."""
+    """Acts from an expected gain of 0, unless dev shows that another threshold earns clearly more."""
     dev = choice.dev
     if dev is not None and earns_clearly_more(dev, dev.cheapest_threshold, 0.0):
         return choose_tuned(choice)

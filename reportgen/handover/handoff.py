@@ -37,7 +37,10 @@ LARGE_PSI = 0.25
 
 
 def own_gates(spec: Spec, results: Results, champion: str) -> Iterator[Keys]:
-    """One that fails today only warns. One that needs an analysis goes, as the analyses do."""
+    """Yields the spec's own gates, applied to the chosen model.
+
+    One that fails today only warns. One that needs an analysis is dropped, as the analyses are.
+    """
     for gate in spec.gates:
         definition = results.setting.define(gate.metric)
         keys = gate.model_dump(by_alias=True, exclude_defaults=True)
@@ -50,7 +53,7 @@ def own_gates(spec: Spec, results: Results, champion: str) -> Iterator[Keys]:
 
 
 def _fails(gate: Gate, results: Results) -> bool:
-    """A baseline that was chosen has not been judged by the gates that name no model."""
+    """Says whether a gate failed today or was not judged, as when a baseline is chosen and the gate names no model."""
     chosen = results.verdict.about
     is_of_a_set = results.setting.define(gate.metric).of_a_set
     model = gate.model or ("" if is_of_a_set else chosen)
@@ -59,7 +62,7 @@ def _fails(gate: Gate, results: Results) -> bool:
 
 
 def suggested_gates(spec: Spec, results: Results, champion: str, *, are_reproduced: bool) -> list[Keys]:
-    """On the metrics that the audit does not gate yet. They only warn unless the new spec gives today's figures."""
+    """Suggests gates on metrics that have none yet. They only warn unless the new spec gives today's figures."""
     gated = {gate.metric for gate in spec.gates} | (spec.metrics.keys() & {"psi"})
     is_model = results.model(results.verdict.about).ranks
     limits = _suggested_limits(results) if is_model else ()
@@ -133,7 +136,7 @@ class Beside:
 
 @dataclass(frozen=True)
 class Handoff:
-    """`home` is the audited spec's folder, and `files` are those that go beside the new one."""
+    """A handed-over spec and its files. `home` is the audited spec's folder, and `files` go beside the new one."""
 
     comments: list[str]
     keys: dict[str, Any]
@@ -143,7 +146,7 @@ class Handoff:
     files: dict[str, bytes]
 
     def files_for(self, report_folder: Path) -> dict[str, bytes]:
-        """By their names in that folder. The spec comes last, so that it never names a file that is not there."""
+        """Gives the files by their paths in that folder. The spec comes last, so that it never names a missing file."""
         files = self.files | {SPEC: self._text((report_folder / FOLDER).resolve()).encode()}
         return {f"{FOLDER}/{name}": content for name, content in files.items()}
 
@@ -162,7 +165,10 @@ class Handoff:
         return "".join(lines)
 
     def _plain(self, value: Any, folder: Path, *, is_typed: bool = False) -> Any:
-        """An estimator's `params` keep their types. Any other text that is a number is written without quotes."""
+        """Converts a value to plain types for YAML, with its paths moved.
+
+        An estimator's `params` keep their types. Any other text that is a number is written without quotes.
+        """
         if isinstance(value, Beside):
             return self._moved(value.path, folder)
         if isinstance(value, Mapping):
@@ -181,7 +187,7 @@ class Handoff:
 
 
 def _unquoted(text: str) -> Any:
-    """The value that YAML writes as this very text."""
+    """Gives the value that YAML writes as this very text."""
     number = as_number(text)
     values = [True, False] if number is None or not abs(number) < 1e15 else [int(number), number]
     return next((each for each in values if str(each).lower() == text), text)
@@ -202,7 +208,7 @@ KEYS_OF_ANY_TABLE = ("where", "split", "window", "decimal", "date_format")
 
 
 def handoff_of(sources: Sources, results: Results) -> Handoff | None:
-    """None where there is no decision to act on."""
+    """Builds the hand-off, or gives None where there is no decision to act on."""
     if not results.verdict.model_to_act_on or not results.has_labels:
         return None
     return _Builder(sources, results).build()
@@ -305,7 +311,7 @@ class _Builder:
         return name
 
     def _features(self) -> Keys:
-        """Listed, since with no estimator left they would not be read."""
+        """Lists the features for the new spec, since with no estimator left they would not be read."""
         features = self.sources.loaded.spec.features
         if not self.results.setting.features:
             return {}
@@ -341,7 +347,7 @@ def _with_paths(keys: Keys, *names: str) -> Keys:
 
 
 def _as_estimator(estimator: Any) -> Keys:
-    """A linear baseline, as a spec names it."""
+    """Gives the keys with which a spec names a linear baseline as an estimator."""
     defaults = type(estimator)().get_params()
     params = {key: value for key, value in estimator.get_params().items() if value != defaults[key]}
     return {"estimator": f"sklearn.linear_model.{type(estimator).__name__}", "params": params}

@@ -26,7 +26,10 @@ NO_NUMBER = dict.fromkeys(sorted({*PANDAS_GAPS, *MISSING}), np.nan)
 
 
 def as_pipeline(fitted: Fitted, data: Data) -> Any:
-    """It takes a table as pandas reads it, with its types or as text, and picks its columns by name."""
+    """Wraps a fitted model in a pipeline that takes a table as pandas reads it, typed or as text.
+
+    It picks its columns by name.
+    """
     from sklearn.compose import ColumnTransformer
     from sklearn.pipeline import Pipeline
 
@@ -46,7 +49,7 @@ def as_pipeline(fitted: Fitted, data: Data) -> Any:
 
 
 def _reading(fitted: Fitted, data: Data) -> list[tuple[str, Any]]:
-    """The steps from a table to the features as the audit read them: numbers as floats, and categories as text.
+    """Gives the steps from a table to the features as the audit read them: numbers as floats, and categories as text.
 
     They are all methods of pandas. A function of ours would tie the file to reportgen, or to one version of Python.
     """
@@ -77,7 +80,10 @@ def _step(function: Any, example: pd.DataFrame, /, **arguments: Any) -> Any:
 
 
 def _told_apart(fitted: Fitted, column: pd.Series) -> set[Any]:
-    """The categories whose spelling matters. Our encoder scores a rare one as it does one that it has never seen."""
+    """Gives the categories whose spelling matters.
+
+    Our encoder scores a rare one as it does one that it has never seen.
+    """
     if isinstance(fitted.encoder, OwnColumns):
         return set(column)
     counts = column.value_counts()
@@ -86,7 +92,7 @@ def _told_apart(fitted: Fitted, column: pd.Series) -> set[Any]:
 
 
 def _respelling(name: str, sets: Sequence[DataSet], wanted: set[Any]) -> dict[Any, Any]:
-    """From each form in which pandas may read one of the audit's cells to its category, where the two differ."""
+    """Maps each form in which pandas may read one of the audit's cells to its category, where the two differ."""
     pairs = pd.concat([_cells(name, each) for each in sets]).value_counts(dropna=False)
     forms: dict[Any, Any] = {"": np.nan}
     lost = set()
@@ -106,7 +112,7 @@ def _respelling(name: str, sets: Sequence[DataSet], wanted: set[Any]) -> dict[An
 
 
 def _cells(name: str, rows: DataSet) -> pd.DataFrame:
-    """Each row's cell as its file has it, with any spaces around it, and the category that the audit read."""
+    """Gives each row's cell as its file has it, with any spaces around it, and the category that the audit read."""
     assert rows.features is not None
     cells = as_strings(rows.table.column(name))
     return pd.DataFrame(
@@ -115,7 +121,7 @@ def _cells(name: str, rows: DataSet) -> pd.DataFrame:
 
 
 def _encoding(encoder: Encoder, features: pd.DataFrame) -> tuple[Any, Ints]:
-    """A transformer to fit to `features`, and the place in its output of each of the `encoder`'s own columns."""
+    """Gives a transformer to fit to `features`, and the place in its output of each of the `encoder`'s own columns."""
     from sklearn.base import clone
     from sklearn.compose import ColumnTransformer
     from sklearn.frozen import FrozenEstimator
@@ -138,7 +144,7 @@ def _encoding(encoder: Encoder, features: pd.DataFrame) -> tuple[Any, Ints]:
 
 
 def _one_hot(column: pd.DataFrame, frequent: list[int], rare: list[int]) -> Any:
-    """A column for the level in each `frequent` row, and one for all the `rare` ones."""
+    """Fits an encoder with a column for the level in each `frequent` row, and one for all the `rare` ones."""
     from sklearn.preprocessing import OneHotEncoder
 
     # A level that is listed only once falls under the minimum.

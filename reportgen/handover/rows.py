@@ -31,7 +31,7 @@ from reportgen.tasks.registry import TASKS
 
 
 def with_spare_rows(sources: Sources) -> Study:
-    """The study in which they wait for their labels like any others, or as it was if they cannot be scored."""
+    """Gives a study that also scores the training rows without labels, or the study as it was if that fails."""
     study = sources.study
     if not study.data.spare:
         return study
@@ -146,7 +146,7 @@ class RowFrames:
 
 
 def rows_of(sources: Sources, results: Results) -> Iterable[pd.DataFrame]:
-    """The frames of a table that is held are made at once, so that the table need not be kept for them."""
+    """Gives the frames of `rows.csv`. A table in memory has them made at once, so that it need not be kept."""
     frames = RowFrames(sources.study, with_spare_rows(sources), results)
     return frames if sources.study.data.is_streamed else list(frames)
 

@@ -18,7 +18,7 @@ from reportgen.models.lineup import Baselines, Lineup
 from reportgen.models.scores import Predictor
 from reportgen.numerals import plain
 from reportgen.results.definitions import Catalogue
-from reportgen.results.records import Appearance, BudgetInfo, Evidence, Finding, LossKind, Metric, ReviewInfo
+from reportgen.results.records import Appearance, BudgetInfo, Evidence, Finding, LossKind, Metric, Profile, ReviewInfo
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Bools, Floats, repeated, sum_by
 from reportgen.stats.intervals import Estimate, normal, on_log_scale
@@ -256,17 +256,29 @@ class Study(ABC):
         assert sliced is not None
         return Numbering.of_slice(Sizes.of(sliced)).applied(sliced)
 
+    def sample_of(self, eval_set: EvalSet) -> ScoredRows:
+        """Gives a set's seeded sample, which is all the rows of a small one."""
+        return self.batches.sample(eval_set.key)
+
+    def has_all_rows(self, eval_set: EvalSet) -> bool:
+        """Says whether a set is small enough for `rows_of` to give all its rows."""
+        return self.batches.is_all_in_hand(eval_set.key)
+
     def from_rows_in_hand(self, records: Iterable[Any]) -> Measured:
         """Marks each figure that is from only a sample of its set. A number of rows is scaled to all of them."""
         for record in records:
+            if isinstance(record, Profile):
+                parts = [each[record.dataset] for each in (self.eval_sets, self.waiting) if record.dataset in each]
+                yield record.model_copy(update={"is_sampled": not all(map(self.has_all_rows, parts))})
+                continue
             if not isinstance(record, Metric) or record.value is None:
                 yield record
                 continue
             eval_set = {**self.waiting, **self.eval_sets}[record.dataset]
-            rows = len(self.rows_of(eval_set))
-            if rows == eval_set.sizes.rows:
+            if self.has_all_rows(eval_set):
                 yield record
                 continue
+            rows = len(self.rows_of(eval_set))
             marked = Estimate(None, note=record.note, facts=record.facts)
             marked = marked.approximate(f"from a sample of {plain(rows)} rows")
             value = float(round(record.value * eval_set.sizes.rows / rows)) if record.metric == "rows" else record.value

@@ -73,7 +73,7 @@ class Cluster:
             return self.client.submit(_Packed, cloudpickle.dumps(value), key=f"reportgen-{uuid4().hex}")
 
     def _results(self, tasks: Iterable[list[Any]]) -> Iterator[Any]:
-        """A task holds the arguments of `_call`. A worker that dies has its tasks done again by another."""
+        """Yields each task's result in order. A task holds `_call`'s arguments, and is run again if its worker dies."""
         priorities = count(0, -1)
 
         def submit(task: list[Any]) -> Any:
@@ -141,7 +141,7 @@ def _check_workers(client: Any, address: str) -> None:
 
 @cache
 def _code_digest() -> str:
-    """The SHA-256 of the package's Python files, whatever their line endings."""
+    """Gives the SHA-256 of the package's Python files, whatever their line endings."""
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("[!.]*.py"), key=Path.as_posix):
         digest.update(path.read_text("utf-8").encode())
@@ -149,7 +149,7 @@ def _code_digest() -> str:
 
 
 class _Packed:
-    """Unpacked by each call, so that calls on one worker share no state."""
+    """A pickled value. Each call unpacks its own copy, so that calls on one worker share no state."""
 
     def __init__(self, content: bytes) -> None:
         self.content = content

@@ -22,17 +22,17 @@ HISTOGRAM_BOOSTERS = ("HistGradientBoostingClassifier", "HistGradientBoostingReg
 
 
 def is_a(model: Any, *class_names: str) -> bool:
-    """As `isinstance`, without importing a library that the model may not need."""
+    """Works as `isinstance` by class name, without importing a library that the model may not need."""
     return any(each.__name__ in class_names for each in type(model).__mro__)
 
 
 def library_of(model: Any) -> set[str]:
-    """The packages that define its class and its base classes."""
+    """Gives the packages that define its class and its base classes."""
     return {each.__module__.partition(".")[0] for each in type(model).__mro__}
 
 
 def answering_chain(model: Any) -> list[Any]:
-    """The model, then each one inside it whose output it hands on unchanged."""
+    """Gives the model, then each one inside it whose output it hands on unchanged."""
     if is_a(model, "Pipeline"):
         inner = model.steps[-1][1]
     elif is_a(model, "FrozenEstimator"):
@@ -49,7 +49,7 @@ def answering_chain(model: Any) -> list[Any]:
 
 
 def members(model: Any) -> list[Any]:
-    """The fitted models to which a wrapper hands its own input unchanged."""
+    """Gives the fitted models to which a wrapper hands its own input unchanged."""
     if is_a(model, "FrozenEstimator"):
         return [model.estimator]
     if is_a(model, *SEARCHES):
@@ -71,11 +71,13 @@ def members(model: Any) -> list[Any]:
 
 
 def threshold_wrapper(model: Any) -> Any:
-    """The FixedThresholdClassifier or TunedThresholdClassifierCV that makes the model's decisions, or None."""
+    """Gives the FixedThresholdClassifier or TunedThresholdClassifierCV that makes the model's decisions, or None."""
     return next((each for each in answering_chain(model) if is_a(each, *THRESHOLDS)), None)
 
 
 class Unusable(Exception):
+    """A model cannot be used, for this cause and with this fix. The caller adds its place in the spec."""
+
     def __init__(self, cause: str, fix: str) -> None:
         super().__init__(cause, fix)
         self.cause = cause
@@ -86,12 +88,12 @@ class Unusable(Exception):
 
 
 def require(subject: str, *modules: str, install: str = "") -> None:
-    """`install` names the package, where it is not named as its module is."""
+    """Raises `Unusable` unless the modules are installed. `install` names the package, if its name differs."""
     if not all(map(find_spec, modules)):
         raise Unusable(f"{subject} need {' and '.join(modules)}", f"run `pip install {install or ' '.join(modules)}`")
 
 
-# Reading an estimator's output. scikit-learn is imported only when there is one.
+# Reading an estimator's output.
 
 
 # The objectives, with their aliases, under which a classifier gives probabilities.
@@ -105,7 +107,7 @@ OVERSHOOT = 1e-5
 
 
 def classes_of(estimator: Any) -> list[Any]:
-    """Empty for a model that names no classes. A regressor of CatBoost has the attribute all the same."""
+    """Gives the model's classes, or [] if it names none. A regressor of CatBoost has the attribute all the same."""
     classes = getattr(estimator, "classes_", None)
     return [] if classes is None else list(classes)
 
@@ -115,20 +117,20 @@ def gives_probabilities(estimator: Any) -> bool:
 
 
 def gives_margins(estimator: Any) -> bool:
-    """Whether its score is a number on a scale of its own, on which a higher one means its second class."""
+    """Says whether its score is a number on a scale of its own, on which a higher one means its second class."""
     if not hasattr(estimator, "predict_proba"):
         return hasattr(estimator, "decision_function")
     return decides_by_margin(estimator) or _calls_margins_probabilities(estimator)
 
 
 def decides_by_margin(estimator: Any) -> bool:
-    """Whether it holds a threshold on its `decision_function`."""
+    """Says whether it holds a threshold on its `decision_function`."""
     wrapper = threshold_wrapper(estimator)
     return wrapper is not None and wrapper.response_method == "decision_function"
 
 
 def _calls_margins_probabilities(estimator: Any) -> bool:
-    """The `predict_proba` of XGBoost and LightGBM returns whatever the objective gives."""
+    """Says whether its `predict_proba` gives margins, as XGBoost's and LightGBM's do under some objectives."""
     last = answering_chain(estimator)[-1]
     if is_a(last, "XGBClassifier"):
         return isinstance(last.objective, str) and last.objective not in XGBOOST_PROBABILITIES
@@ -138,12 +140,12 @@ def _calls_margins_probabilities(estimator: Any) -> bool:
 
 
 def finds_outliers(estimator: Any) -> bool:
-    """Whether it is one of scikit-learn's outlier detectors, whose score is low for an outlier."""
+    """Says whether it is one of scikit-learn's outlier detectors, whose score is low for an outlier."""
     return is_a(answering_chain(estimator)[-1], "OutlierMixin")
 
 
 def class_probabilities(estimator: Any, features: Any) -> Any:
-    """A one-against-all model scores each class by itself, so its rows are scaled to sum to 1, as scikit-learn does."""
+    """Gives `predict_proba` with rows scaled to sum to 1, since a one-against-all model scores each class by itself."""
     scores = np.asarray(estimator.predict_proba(features))
     totals = scores.sum(axis=1, keepdims=True)
     are_chances = ((scores >= 0) & (scores <= 1)).all(axis=1, keepdims=True)
@@ -157,7 +159,7 @@ def predicted_classes(estimator: Any, features: Any) -> Any:
 
 
 def single_output(estimator: Any, features: Any) -> Any:
-    """What `predict` gives, as one value a row. Raises `Unusable` if there are several."""
+    """Gives the output of `predict` as one value a row. Raises `Unusable` if there are several."""
     output = np.asarray(estimator.predict(features))
     last = answering_chain(estimator)[-1]
     if is_a(last, "CatBoost") and last.get_all_params()["loss_function"] == "RMSEWithUncertainty":
@@ -207,7 +209,7 @@ class Modelling(ABC):
     assumed_classes: ClassVar[int] = 0
 
     def predict(self, estimator: Any, features: Any, labels: list[Any]) -> Floats:
-        """The finest output that the estimator offers. `labels` are its own names for our classes, in our order."""
+        """Gives the estimator's finest output. `labels` are its own names for our classes, in our order."""
         values = widen(self.output(estimator, features, labels))
         if not np.isfinite(values).all():
             raise ValueError(f"{np.count_nonzero(~np.isfinite(values)):,} of its scores are not finite")
@@ -215,7 +217,7 @@ class Modelling(ABC):
 
     @abstractmethod
     def output(self, estimator: Any, features: Any, labels: list[Any]) -> Any:
-        """What `predict` gives, as an array of any type and not yet checked."""
+        """Gives the values for `predict`, as an array of any type and not yet checked."""
 
     def kind_of_estimator(self, estimator: Any, outputs: Iterable[Floats]) -> OutputKind:
         if gives_probabilities(estimator):
@@ -223,28 +225,28 @@ class Modelling(ABC):
         return "label" if detect_kind(outputs) == "label" else "raw"
 
     def kind_of_column(self, model: Model, outputs: Iterable[Floats]) -> OutputKind:
-        """The kind of a model's predictions, once they have been read from their columns."""
+        """Gives the kind of a model's predictions, once they have been read from their columns."""
         if isinstance(model.predictions, dict):
             return "probability"
         return model.kind or detect_kind(outputs)
 
     @abstractmethod
     def match_classes(self, model: Any, classes: ModelClasses, names: Sequence[str]) -> list[Any]:
-        """A fitted model's own label for each of our classes, or None if it lacks the class. Raises `Unusable`."""
+        """Gives a fitted model's own label for each of our classes, or None for one it lacks. Raises `Unusable`."""
 
     def with_direction(self, options: Model, estimator: Any, labels: list[Any], names: Sequence[str]) -> Model:
-        """The options, with the direction that the estimator implies if they state none. `names` are our classes."""
+        """Adds the direction that the estimator implies to options that state none. `names` are our classes."""
         return options
 
     def thresholded_label(self, labels: list[Any]) -> Any | None:
-        """Which of the `labels` a threshold decides for. None if the task's decisions use no threshold."""
+        """Gives the one of the `labels` that a threshold decides for, or None if the task uses no threshold."""
         return None
 
 
 def as_stated(
     found: OutputKind, stated: Kind | None, outputs: dict[str, Floats]
 ) -> tuple[OutputKind, dict[str, Floats]]:
-    """The kind and the outputs of a model object, once the spec's `kind` is heeded. Raises `Unusable`."""
+    """Gives a model object's kind and outputs, once the spec's `kind` is heeded. Raises `Unusable`."""
     kind = stated or found
     if found == "probability" and kind not in ("probability", "raw"):
         raise Unusable(f"it gives probabilities, so `kind: {kind}` does not describe it", "remove `kind`")

@@ -32,7 +32,7 @@ def is_tuned(model: Any) -> bool:
 
 
 def on_scale_of_spec(model: Any, options: Model) -> Any:
-    """Where the spec sets the rule, a model is scored by its probabilities, even if its own rule is on margins."""
+    """Makes a model whose own threshold is on margins give probabilities, where the spec sets the rule instead."""
     sets_rule = options.threshold is not None or options.rank_by == "expected_gain"
     if sets_rule and decides_by_margin(model):
         model = deepcopy(model)
@@ -47,7 +47,10 @@ def with_own_threshold(
     features: Mapping[str, pd.DataFrame],
     decide: Callable[[pd.DataFrame], Any],
 ) -> Predictor:
-    """`positive` is the model's name for the positive class, and `decide` gives its classes for rows of `features`."""
+    """Gives the predictor with the threshold that the model holds, if it has one and the spec sets none.
+
+    `positive` is the model's name for the positive class, and `decide` gives its classes for rows of `features`.
+    """
     wrapper = threshold_wrapper(model)
     if wrapper is None or predictor.options.threshold is not None:
         return predictor
@@ -68,7 +71,7 @@ def with_own_threshold(
 
 
 def _for_positive_class(wrapper: Any, positive: Any) -> float:
-    """The wrapper's threshold is on the score of its `pos_label`, which may be our negative class."""
+    """Converts the wrapper's threshold to our positive class. It is on `pos_label`, which may be our negative one."""
     on_margins = decides_by_margin(wrapper) or not hasattr(wrapper, "predict_proba")
     if is_tuned(wrapper):
         threshold = wrapper.best_threshold_
@@ -118,7 +121,7 @@ def training_rows(data: Data) -> Training:
 def train_predictor(
     name: str, recipe: Recipe, options: Model, spec: Spec, data: Data, *, own_threshold: bool = False
 ) -> Predictor:
-    """With `own_threshold`, an estimator that holds a threshold keeps it."""
+    """Fits the recipe and scores every set. With `own_threshold`, an estimator that holds a threshold keeps it."""
     training = training_rows(data)
     fold = data.fold
     features = {key: each.features for key, each in data.scored.items() if each.features is not None}

@@ -34,7 +34,7 @@ def _stop(*_: Any, **__: Any) -> None:
 
 
 def parameter_names(factory: Any) -> list[str]:
-    """The parameters of an estimator or of its class. Empty for anything else."""
+    """Gives the parameters of an estimator or of its class, or [] for anything else."""
     if not hasattr(factory, "get_params"):
         return []
     constructor = factory if isinstance(factory, type) else type(factory)
@@ -43,7 +43,7 @@ def parameter_names(factory: Any) -> list[str]:
 
 
 def check_parameters(estimator: Any) -> None:
-    """Nothing is fitted. Another library's `fit`, or the user's, may accept other values, so it is not checked."""
+    """Checks a scikit-learn estimator's parameters without fitting it. Any other `fit` may accept other values."""
     with warnings.catch_warnings(action="ignore"):
         if not _is_fitted_by_sklearn(estimator):
             return
@@ -148,7 +148,7 @@ def _imported(place: _Place, key: str, name: str) -> Any:
 
 
 def _build(place: _Place, name: str, params: dict[str, Any]) -> Any:
-    """`name` is a class, a function that returns an estimator, or an estimator."""
+    """Builds an estimator from `name`, which is a class, a function that returns an estimator, or an estimator."""
     factory = _imported(place, "estimator", name)
     no_estimator = place.refusal("estimator", f'"{name}" is not an estimator', "name something that has a `fit` method")
     if not (hasattr(factory, "fit") or inspect.isfunction(factory)):
@@ -180,7 +180,7 @@ def _construct(factory: Any, arguments: dict[str, Any]) -> Any:
 
 
 def _with_tuples(factory: Any, arguments: dict[str, Any]) -> dict[str, Any]:
-    """YAML has no tuples, and parameters such as `ngram_range` take nothing else."""
+    """Turns lists into tuples for parameters such as `ngram_range`, which take nothing else. YAML has no tuples."""
     converted = dict(arguments)
     for key, parameter in inspect.signature(factory).parameters.items():
         # scikit-learn cannot clone a CatBoost whose `cat_features` are a list.
@@ -190,7 +190,7 @@ def _with_tuples(factory: Any, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _argument(place: _Place, value: Any) -> Any:
-    """A value from `params`, with any estimators and functions that it names built or imported."""
+    """Gives a value from `params`, with any estimators and functions that it names built or imported."""
     if isinstance(value, list):
         items = [_argument(place.at(number), each) for number, each in enumerate(value)]
         is_step = len(items) > 1 and isinstance(items[0], str) and hasattr(items[1], "fit")

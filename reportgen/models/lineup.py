@@ -31,7 +31,7 @@ from reportgen.stats.arrays import Bools, Floats, repeated, take
 
 
 class Baselines(ABC):
-    """The linear baseline is a logistic regression unless the task names another."""
+    """A task's baselines. The linear one is a logistic regression unless the task names another."""
 
     linear_name: ClassVar[str] = "logistic_baseline"
 
@@ -42,16 +42,16 @@ class Baselines(ABC):
 
     @abstractmethod
     def constants(self, spec: Spec, data: Data) -> Iterator[Predictor]:
-        """The baselines that look at no features."""
+        """Yields the baselines that look at no features."""
 
 
 def set_to_learn_from(data: Data) -> str | None:
-    """The labelled set that gives a constant its value. Taken from the evaluated rows, it is only harder to beat."""
+    """Names the labelled set that gives a constant its value. The evaluated rows only make it harder to beat."""
     return next((name for name in ("train", "dev", data.headline) if name in data.sets), None)
 
 
 def constant_outputs(data: Data, learnt_on: str, constant_of: Callable[[Labels], Floats]) -> dict[str, Floats]:
-    """A constant's output on every set. A cross-validated row gets the constant of the other folds."""
+    """Gives a constant's output on every set. A cross-validated row gets the constant of the other folds."""
     learnt = data.sets[learnt_on].cases
     outputs = {}
     for key, each in data.scored.items():
@@ -74,7 +74,7 @@ class ModelObjects:
 def build_models(
     loaded: LoadedSpec, supplied: Mapping[str, Any], modelling: Modelling, problems: Problems
 ) -> ModelObjects:
-    """`supplied` are the fitted models that were passed from Python."""
+    """Builds the spec's estimators and loads its saved models. `supplied` are fitted models passed from Python."""
     estimators = {}
     fitted = {}
     for name, model in loaded.spec.models.items():
@@ -92,7 +92,7 @@ def build_models(
 
 @dataclass(frozen=True)
 class ScoredSet:
-    """`kept` marks the rows of the data that every model scored, to which the rest is cut."""
+    """A set's labels and outputs, cut to the rows that every model scored. `kept` marks those rows in the data."""
 
     cases: Labels
     outputs: dict[str, Floats]
@@ -101,6 +101,8 @@ class ScoredSet:
 
 @dataclass
 class Lineup:
+    """Every model and baseline with its scores, and the reasons for those that are left out."""
+
     predictors: dict[str, Predictor] = field(default_factory=dict)
     sets: dict[str, ScoredSet] = field(default_factory=dict)
     # Each model that raised, with its error.
@@ -115,7 +117,7 @@ class Lineup:
 
     @contextmanager
     def surviving(self, name: str) -> Iterator[None]:
-        """An error of the model `name` is recorded, and costs only that model."""
+        """Records an error of the model `name` within this block, so that it costs only that model."""
         try:
             yield
         except Refused:
@@ -127,7 +129,7 @@ class Lineup:
 
 
 def column_predictors(loaded: LoadedSpec, data: Data, modelling: Modelling) -> dict[str, Predictor]:
-    """The models whose predictions are in the data."""
+    """Gives the models whose predictions are in the data."""
     predictors = {}
     for name, model in loaded.spec.models.items():
         if model.predictions is None:
@@ -255,7 +257,10 @@ def with_prior_ratios(spec: Spec, data: Data, predictors: Iterable[Predictor]) -
 
 
 def _prior_ratio(spec: Spec, data: Data, predictor: Predictor) -> Floats | None:
-    """A model with no training rows in the audit is taken to be calibrated for the place where it is used."""
+    """Gives each class's deployed share over its share in training, or None if no correction is needed.
+
+    A model with no training rows in the audit is taken to be calibrated for the place where it is used.
+    """
     if "train" not in predictor.outputs or not (spec.prevalence or predictor.options.balance):
         return None
     weights = data.sets["train"].class_weights(len(data.target.names))

@@ -27,7 +27,7 @@ MOST_CATEGORIES = 100
 
 
 class Encoder:
-    """Numbers are imputed and scaled, and the rest are one-hot.
+    """Imputes and scales numbers, and one-hot encodes the other columns.
 
     It passes arrays on: given DataFrames, scikit-learn spends more time checking them than a small fit takes.
     """
@@ -57,7 +57,7 @@ class Encoder:
         return np.hstack(parts)
 
     def rows_by_level(self, features: pd.DataFrame, number: int) -> tuple[list[int], list[int]]:
-        """A training row for each level of this category: of those that have a column, in order, and of the rare."""
+        """Gives a training row for each level of a category: those that have a column, in order, and the rare."""
         keys = pd.Series(_keys(features.iloc[:, ~self.is_number].iloc[:, number]), dtype=object).drop_duplicates()
         levels = pd.Index(self.one_hot.categories_[number], dtype=object)
         rows = keys.index[pd.Index(keys, dtype=object).get_indexer(levels)]
@@ -67,7 +67,7 @@ class Encoder:
 
 
 def _keys(column: pd.Series) -> Any:
-    """So that the order of the encoded columns, and with it a seeded fit, does not depend on spelling."""
+    """Gives the cells' canonical keys, so that the encoded columns' order, and so a seeded fit, ignores spelling."""
     codes, cells = pd.factorize(column)
     return np.array([*(class_key(str(cell)) for cell in cells), np.nan], object)[codes]
 
@@ -92,7 +92,7 @@ class Training:
 
     @property
     def classes(self) -> int:
-        """How many the task has, which these rows may not all show."""
+        """The number of classes in the task, which these rows may not all show."""
         return len(self.target.names)
 
     @property
@@ -103,7 +103,7 @@ class Training:
         return Training(self.features.iloc[keep], self.rows.rows(keep), self.target)
 
     def deal(self, share: float, seed: list[int]) -> Bools:
-        """A random share of the rows, with classes in proportion and groups whole."""
+        """Marks a random share of the rows, with classes in proportion and groups whole."""
         part = deal_at_random(self.strata, self.rows.group, [share, 1 - share], np.random.default_rng(seed))
         return np.equal(part, 0)
 
@@ -123,14 +123,14 @@ class Training:
 
 
 def is_pipeline(estimator: Any) -> bool:
-    """Also a search, a calibration or an ensemble around one."""
+    """Says whether it is a pipeline, or a search, a calibration or an ensemble around one."""
     nested = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
     return any(hasattr(each, "steps") for each in (estimator, *nested))
 
 
 @dataclass(frozen=True)
 class OwnColumns:
-    """It takes an encoder's place. A pipeline names its columns, so one that is left out is held constant instead."""
+    """Takes an encoder's place for a pipeline. That names its columns, so one that is left out is held constant."""
 
     constants: dict[str, Any]
 
@@ -155,7 +155,8 @@ PATH_DEPTH = 0.01
 
 
 def candidate_sizes(features: int) -> list[int]:
-    """
+    """Gives the numbers of features to try, spaced geometrically up to all of them.
+
     >>> candidate_sizes(19), candidate_sizes(2000)
     ([1, 2, 3, 4, 6, 9, 13, 19], [1, 2, 5, 13, 29, 68, 159, 369, 860, 2000])
     """
@@ -170,7 +171,7 @@ def design_of(training: Training) -> Design:
 
 
 def lasso_path(design: Design) -> tuple[Floats, Floats]:
-    """Falling penalties, as fractions of the first, and each feature's coefficient at each.
+    """Gives falling penalties, as fractions of the first, and each feature's coefficient at each.
 
     A feature of several columns, or for several classes, shows the size of its largest coefficient.
     """
@@ -190,7 +191,7 @@ def lasso_path(design: Design) -> tuple[Floats, Floats]:
 
 
 def lasso_order(path: Floats) -> list[int]:
-    """The features that enter the path, first in first."""
+    """Gives the features that enter the path, in order of entry."""
     active = np.abs(path) > 1e-12
     entry = active.argmax(axis=1)
     order = np.lexsort((-np.abs(path[np.arange(len(path)), entry]), entry))
@@ -198,7 +199,7 @@ def lasso_order(path: Floats) -> list[int]:
 
 
 def choose_subsets(training: Training, method: Method, sizes: Sequence[int]) -> list[tuple[int, ...]]:
-    """For each size, the positions of the features that the method keeps."""
+    """Gives the positions of the features that the method keeps at each size."""
     design = design_of(training)
     orders: dict[int, Sequence[int]] = {}
     if method == "lasso":
@@ -211,7 +212,7 @@ def choose_subsets(training: Training, method: Method, sizes: Sequence[int]) -> 
     return design.subsets(orders, sizes)
 
 
-# Everything that is learnt from training rows, in one step that every fold and refit repeats.
+# The recipe itself, which every fold and refit repeats.
 
 
 INNER_FOLDS = 5
@@ -232,12 +233,12 @@ class Fitted:
         return self.predict_encoded(self.encoder.transform(features))
 
     def predict_encoded(self, x: Any) -> Floats:
-        """`x` is what this fit's own `encoder` gives."""
+        """Predicts from `x`, which is the output of this fit's own `encoder`."""
         x = x if self.columns is None else x[:, self.columns]
         return self.modelling.predict(self.estimator, x, list(range(self.classes)))
 
     def decide(self, features: pd.DataFrame) -> Any:
-        """The classes that the estimator itself answers with."""
+        """Gives the classes that the estimator itself answers with."""
         x: Any = self.encoder.transform(features)
         return self.estimator.predict(x if self.columns is None else x[:, self.columns])
 
@@ -318,7 +319,7 @@ class Recipe:
         return weighting
 
     def _hint(self, training: Training, error: Exception) -> str | None:
-        """For a failure that may come from the form in which the features were given."""
+        """Suggests a fix for a failure that may come from the form in which the features were given."""
         if self.encodes:
             wants_names = isinstance(error, IndexError | AttributeError) or "dataframe" in str(error).lower()
             return "if it needs the columns by name, set `preprocess: false`" if wants_names else None
@@ -326,7 +327,7 @@ class Recipe:
         return None if is_clean else "it is given text and gaps as they are; `preprocess: true` turns them into numbers"
 
     def _balanced(self, training: Training) -> tuple[Ints, Floats]:
-        """The rows to fit on and their weights. Balanced, every class has the same total weight."""
+        """Gives the rows to fit on and their weights. Balanced, every class has the same total weight."""
         rows: Ints = np.arange(len(training))
         if self.balance is None:
             return rows, training.rows.weight
@@ -337,7 +338,7 @@ class Recipe:
         return rows, weight / sum_by(classes, weight)[classes]
 
     def _resampled(self, classes: Ints) -> Ints:
-        """As many rows of each class as the largest has or, to down-sample, as the smallest has."""
+        """Draws as many rows of each class as the largest has or, to down-sample, as the smallest has."""
         rng = np.random.default_rng([self.seed, 3])
         members = [np.flatnonzero(classes == each) for each in np.unique(classes)]
         sizes = [len(rows) for rows in members]
@@ -345,12 +346,12 @@ class Recipe:
         return np.sort(np.concatenate([np.resize(rng.permutation(rows), size) for rows in members]))
 
     def inner_folds(self, training: Training) -> list[Bools]:
-        """The held-out rows of each fold within the training rows."""
+        """Gives the held-out rows of each fold within the training rows."""
         fold = deal_folds(training.strata, training.rows.group, INNER_FOLDS, np.random.default_rng([self.seed, 4]))
         return [fold == each for each in np.unique(fold)]
 
     def fold_losses(self, training: Training, held_out: Bools, methods: list[Method], sizes: list[int]) -> Floats:
-        """Each held-out row's loss, by method and size, with the features chosen on the other rows."""
+        """Gives each held-out row's loss, by method and size, with the features chosen on the other rows."""
         rest = training.take(~held_out)
         judged = training.take(held_out)
         x = rest.encoded.encoder.transform(judged.features)
@@ -374,13 +375,13 @@ class Recipe:
 
 
 def _parameters_named(estimator: Any, name: str) -> dict[str, Any]:
-    """The parameter of this name in the estimator and in each one nested in it, by its full key."""
+    """Gives the parameter of this name in the estimator and in each one nested in it, by its full key."""
     parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
     return {key: value for key, value in parameters.items() if key.rpartition("__")[2] == name}
 
 
 def squared_loss(output: Floats, truth: Floats, margins: bool) -> Floats:
-    """Each row's squared error, or Brier score. Margins count as the decisions that they imply."""
+    """Gives each row's squared error, or Brier score. Margins count as the decisions that they imply."""
     if output.ndim == 2:
         one_hot = truth[:, None] == np.arange(output.shape[1])
         summed: Floats = np.square(output - one_hot).sum(axis=1)

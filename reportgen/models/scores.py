@@ -13,6 +13,7 @@ from reportgen.errors import Caveat
 from reportgen.models.estimators import OutputKind
 from reportgen.models.recipe import Fitted, Recipe
 from reportgen.spec.models import NEVER, Model
+from reportgen.stats import money
 from reportgen.stats.arrays import Floats, Ints
 
 
@@ -70,7 +71,7 @@ class Predictor:
         return -1 if self.options.direction == "lower" and not self.ranks_by_gain else 1
 
     def gives(self, distinct: int) -> Literal["constant", "decisions", "scores"]:
-        """What its output amounts to, given how many distinct values it has. Decisions may be spelt -1 and 1."""
+        """Says what its output amounts to, given how many distinct values it has. Decisions may be spelt -1 and 1."""
         if self.constant or distinct < 2:
             return "constant"
         return "decisions" if distinct == 2 and not self.has_probabilities else "scores"
@@ -88,7 +89,7 @@ class Predictor:
         if not (self.has_probabilities and self.ranks_by_gain):
             return -output if self.options.direction == "lower" else output
         chance = self.as_deployed(self.probability(output))
-        gain = chance * cases.miss_regret - (1 - chance) * cases.false_alarm_regret
+        gain = money.expected_gain(chance, cases.false_alarm_regret, cases.miss_regret)
         # A row whose amount is not yet known has no expected gain, and comes last.
         return np.nan_to_num(gain, nan=np.finfo(float).min)
 
@@ -96,21 +97,21 @@ class Predictor:
         return self.probability(output) if self.has_probabilities else self.scores(output, cases)
 
     def pinned(self, threshold: float) -> float:
-        """A threshold from the spec, on the scale of `scores`."""
+        """Converts a threshold from the spec to the scale of `scores`."""
         return self.sign * (threshold if abs(threshold) < NEVER else threshold * np.inf)
 
     def as_deployed(self, probability: Floats) -> Floats:
-        """For the share of positives in the place where the model is used."""
+        """Corrects probabilities for the share of positives in the place where the model is used."""
         return expit(logit(probability) + self.prior_shift) if self.prior_shift else probability
 
     def probability_at(self, values: Floats) -> Floats:
-        """What these `scores` claim, as deployed."""
+        """Gives the probabilities that these `scores` claim, as deployed."""
         if self.kind == "logit":
             return self.as_deployed(expit(values))
         return self.as_deployed((values if self.sign == 1 else 1 + values).clip(0, 1))
 
     def bayes_threshold(self, cases: Binary) -> float | None:
-        """The Bayes threshold, on the scale of this model's `scores`."""
+        """Gives the Bayes threshold, on the scale of this model's `scores`."""
         if self.ranks_by_gain:
             return 0.0
         threshold = cases.bayes_threshold
@@ -119,7 +120,7 @@ class Predictor:
         return self.threshold_at(threshold)
 
     def threshold_at(self, threshold: float) -> float:
-        """The inverse of `probability_at`."""
+        """Gives the score at which the model claims this probability: the inverse of `probability_at`."""
         if self.prior_shift:
             threshold = float(expit(logit(threshold) - self.prior_shift))
         if self.kind == "logit":

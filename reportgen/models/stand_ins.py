@@ -67,13 +67,13 @@ def _stand_ins(data: Data, lineup: Lineup, name: str) -> StandIns:
 
 
 def _ranks(scores: Floats, among: Floats) -> Floats:
-    """The tree works in single precision, which would tie scores that are near 1."""
+    """Ranks the scores, since the tree works in single precision, which would tie scores that are near 1."""
     columns = zip(np.sort(among, axis=0).T, scores.T, strict=True)
     return np.column_stack([np.searchsorted(ordered, column) for ordered, column in columns]).astype(np.float64)
 
 
 def with_stand_ins(spec: Spec, data: Data, lineup: Lineup, found: dict[str, StandIns]) -> tuple[Data, Lineup]:
-    """A set with treated rows for which nothing can stand in loses its labels."""
+    """Reweights the untreated rows. A set with treated rows for which nothing can stand in loses its labels."""
     sets = dict(data.sets)
     waiting = dict(data.waiting)
     # For a key of the new data: the key that its outputs had.

@@ -12,7 +12,7 @@ WEIGHT = "sample_weight"
 
 @dataclass(frozen=True)
 class Weighting:
-    """`parameter` is what `fit` calls the weights, or "" if it gets none. `left_out` are inner models that get none."""
+    """How `fit` gets the weights: as `parameter`, or not at all if that is "". `left_out` are inner models without."""
 
     parameter: str = ""
     # Whether they travel by scikit-learn's metadata routing.
@@ -47,7 +47,7 @@ def weighting_of(estimator: Any) -> Weighting:
 
 
 def sampler_in(estimator: Any) -> str:
-    """The name of a pipeline's step that adds or drops rows, as those of imbalanced-learn do, or ""."""
+    """Names a pipeline's step that adds or drops rows, as those of imbalanced-learn do, or gives ""."""
     steps = [step for part in _parts(estimator) for _, step in getattr(part, "steps", ())]
     return next((type(step).__name__ for step in steps if hasattr(step, "fit_resample")), "")
 
@@ -65,7 +65,7 @@ def _of_last_step(estimator: Any) -> str:
 
 
 def _forwarded(estimator: Any) -> str:
-    """The argument of `fit` that reaches every inner model with no routing, or ""."""
+    """Gives the argument of `fit` that reaches every inner model with no routing, or ""."""
     if hasattr(estimator, "steps"):
         name, last = estimator.steps[-1]
         inner = _forwarded(last)
@@ -85,13 +85,13 @@ def _forwarded(estimator: Any) -> str:
 
 
 def _parts(estimator: Any) -> list[Any]:
-    """The estimator and all that are nested in it."""
+    """Gives the estimator and all that are nested in it."""
     nested = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
     return [estimator, *(each for each in nested if hasattr(each, "fit"))]
 
 
 def _candidates(search: Any) -> list[Any]:
-    """The estimators that a search swaps in."""
+    """Gives the estimators that a search swaps in."""
     grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", [])
     if isinstance(grids, dict):
         grids = [grids]
@@ -108,7 +108,7 @@ def _can_route(part: Any) -> bool:
 
 
 def _request_weights(estimator: Any) -> None:
-    """Models and the scores that choose among them get the weights. Transformers do not, as in a plain pipeline."""
+    """Routes the weights to models and the scorers that choose among them. Transformers get none, as in a pipeline."""
     from sklearn.base import is_classifier
     from sklearn.metrics import get_scorer
 

@@ -27,7 +27,7 @@ progress = logging.getLogger("reportgen")
 
 @dataclass(frozen=True)
 class Workers:
-    """`jobs` is the number of local cores to use. A `cluster` takes their place.
+    """Runs calls on `jobs` local cores, or on a `cluster` in their place.
 
     As in joblib, -1 takes every core and -2 all but one. None takes every core too.
     """

@@ -29,7 +29,10 @@ class Choice(NamedTuple):
 
 
 def choice_over_nights(history: History, gates: Sequence[Gate], allowed: Sequence[str]) -> Choice | None:
-    """Last night's choice, unless another is clearly better or the model in use is no worse. None on a first night."""
+    """Keeps last night's choice, unless another is clearly better or the model in use is no worse.
+
+    Gives None on a first night.
+    """
     tonight = history.tonight
     last = _last_advised(history)
     if last is None:
@@ -64,7 +67,7 @@ def _last_advised(history: History) -> Night | None:
 
 
 def _merits(history: History, gates: Sequence[Gate], names: Sequence[str]) -> Floats:
-    """The deciding figure by night and model, where more is better.
+    """Gives the deciding metric by night and model, signed so that more is better.
 
     While a model is fallen, only the nights of its fall count. Otherwise, the nights of past falls are left out.
     """
@@ -93,7 +96,7 @@ def _merits(history: History, gates: Sequence[Gate], names: Sequence[str]) -> Fl
 
 
 def _has_pinned_threshold(tonight: Evidence, model: str) -> bool:
-    """At another threshold, it was another choice."""
+    """Says whether the model's threshold is pinned, so that a night at another threshold was another choice."""
     info = tonight.model(model)
     rule = tonight.setting.catalogue.rules.get(info.threshold_rule or "")
     return rule is not None and rule.is_pinned and not info.ranks_by_gain
@@ -104,12 +107,12 @@ def _is_a_fall(gate: Gate) -> bool:
 
 
 def _cases(night: Evidence, row: Metric) -> float:
-    """What turns a total into an amount for each case."""
+    """Gives the divisor that turns a total of money into an amount per case, or 1 for any other metric."""
     return night.number("population") if night.setting.define(row.metric).unit == "money" else 1.0
 
 
 def advice_since(history: History, verdict: Verdict) -> datetime.date | None:
-    """The earlier night since which the same model has been advised under the same spec."""
+    """Finds the earlier night since which the same model has been advised under the same spec."""
     last = _last_advised(history)
     if last is None or verdict.model is None or verdict.outcome == "awaiting_labels":
         return None

@@ -1,4 +1,4 @@
-"""The ways in which a set can be less whole than on its usual nights, and the built-in gates that check them."""
+"""The built-in gates that check a night's rows, slices, cells and labels against its usual nights."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,11 +16,8 @@ from reportgen.results.records import Check, Evidence, Metric, SetInfo
 from reportgen.stats import disclosure
 from reportgen.stats.nights import robust_deviation
 
-# The ways in which a set can be less whole than on its earlier nights: its rows, slices, cells and labels.
-
-
 # Rows are too few under this share of the usual number. That is clear, or likely, at so many robust deviations.
-FEWEST_ROWS = 2 / 3
+LEAST_SHARE_OF_ROWS = 2 / 3
 CLEARLY_FEW = 3.5
 LIKELY_FEW = 2.0
 # A weekday's own nights say what it usually has once there are this many.
@@ -49,7 +46,7 @@ Figure = Callable[[Evidence, SetInfo], float | None]
 
 
 class Fault(NamedTuple):
-    """`row` names the figure, and `name` the check."""
+    """A fault in a night's data. `row` names the figure, and `name` the check."""
 
     row: Metric
     name: str
@@ -60,7 +57,7 @@ class Fault(NamedTuple):
 
 
 def _all_rows(evidence: Evidence, info: SetInfo) -> float:
-    """With or without a label or a prediction."""
+    """Counts a set's rows, with or without a label or a prediction."""
     treated = 0 if info.unmatched else info.treated
     return evidence.labelled_rows(info.name) + info.unlabelled + info.unscored + info.weightless + treated
 
@@ -79,15 +76,15 @@ def _unscored_share(evidence: Evidence, info: SetInfo) -> float | None:
 
 
 def _repeated_share(evidence: Evidence, info: SetInfo) -> float | None:
-    """A night that stored no such figure had none, unless it warned of some."""
+    """Gives the share of repeated ids. A night that stored none had none, unless it warned of some or was streamed."""
     share = evidence.get("repeated_share", on=info.name).value
-    has_warned = any(each.code == "repeated_ids" for each in evidence.findings)
-    return 0.0 if share is None and not (has_warned or evidence.is_in_parts) else share
+    may_have_some = any(each.code in ("repeated_ids", "read_in_parts") for each in evidence.findings)
+    return 0.0 if share is None and not may_have_some else share
 
 
 @dataclass(frozen=True)
 class SetCheck:
-    """One of tonight's sets, and the whole nights that had it."""
+    """The checks of one of tonight's sets against the earlier nights on which its data was whole."""
 
     history: History
     info: SetInfo
@@ -109,7 +106,7 @@ class SetCheck:
         return self.tonight.get(metric, on=self.info.name, within=within)
 
     def _rows_in(self, within: str) -> float:
-        """Only the labelled rows of the headline set are counted by slice, so the slice's share is taken from those."""
+        """Estimates a slice's rows. Only labelled rows are counted by slice, so its share is taken from those."""
         if not within:
             return self.rows
         labelled = self.tonight.get("rows", within=within).value
@@ -117,7 +114,7 @@ class SetCheck:
 
     @cached_property
     def _of_this_weekday(self) -> list[Night]:
-        """None unless there are two."""
+        """The earlier nights on tonight's weekday. It is empty with fewer than two, or a window of several days."""
         nights = [night for night in self.nights if night.date.weekday() == self.history.date.weekday()]
         return nights if len(nights) > 1 and self.tonight.setting.window == 1 else []
 
@@ -125,7 +122,7 @@ class SetCheck:
         return lambda night: figure(night.results, night.results.setting.set_named(night.set_of(self.info.name)))
 
     def _risen_from(self, share: float, rows: float, share_on: Callable[[Night], float | None]) -> float | None:
-        """The usual share, if tonight's is clearly above that of all nights, and of this weekday's."""
+        """Gives the usual share, if tonight's is clearly above that of all nights, and of this weekday's."""
         usual = None
         for nights in filter(None, [self._of_this_weekday, self.nights]):
             earlier = np.array([each for each in map(share_on, nights) if each is not None])
@@ -139,13 +136,13 @@ class SetCheck:
         return usual
 
     def _with_same(self, *keys: str) -> "SetCheck":
-        """With only the nights whose spec had tonight's values of these keys, and so counted the same things."""
+        """Keeps only the nights whose spec had tonight's values of these keys, and so counted the same things."""
         tonights = part_of(self.history.spec, *keys)
         alike = [night for night in self.nights if part_of(night.results.provenance.spec, *keys) == tonights]
         return replace(self, nights=alike)
 
     def _apart(self) -> "SetCheck":
-        """Without the nights whose windows overlap tonight's, and so may share its fault, if there are others."""
+        """Drops the nights whose windows overlap tonight's, and so may share its fault. At least one night is kept."""
         window = self.tonight.setting.window
         apart = [night for night in self.nights if (self.history.date - night.date).days >= window]
         return replace(self, nights=apart or self.nights[-1:])
@@ -170,7 +167,7 @@ class SetCheck:
             yield from self._constant_scores()
 
     def _constant_scores(self) -> Iterator[Fault]:
-        """No gate on a model can see this until the labels come."""
+        """Finds models that newly give every row one score, which no gate on a model can see until labels come."""
         last = self.nights[0]
         varied = {each.name for each in last.results.profiles if each.kind == "score" and not each.is_constant}
         for now in self.tonight.profiles:
@@ -204,7 +201,7 @@ class SetCheck:
         spread = robust_deviation(residuals) ** 2 * (len(logs) - 1) + PRIOR_SPREAD**2
         deviation = sqrt(max(spread / len(logs), 1 / usual))
         shortfall = log(usual / tonights) / deviation
-        if tonights >= FEWEST_ROWS * usual or shortfall < LIKELY_FEW:
+        if tonights >= LEAST_SHARE_OF_ROWS * usual or shortfall < LIKELY_FEW:
             return
         day = self.info.days[1] if self.info.days else self.history.date
         is_first_weekend = by_weekday and weekday not in weekdays and day.weekday() >= SATURDAY
@@ -234,7 +231,7 @@ class SetCheck:
             yield Fault(self._row("rows", name), f"rows in {name}", text)
 
     def _surely_has_more(self, name: str, nights: Sequence[Evidence], rows: int) -> bool:
-        """A small slice has only so many rows on some nights by chance, unless its size never changes."""
+        """Says whether a slice reliably has more than `rows` rows, so that having no more tonight is not chance."""
         counts = np.array([each.get("rows", within=name).value or 0 for each in nights])
         if len(counts) >= WEEK and not np.ptp(counts):
             return bool(counts[0])
@@ -250,7 +247,7 @@ class SetCheck:
             yield Fault(self._row(metric), name + self.of_set, text)
 
     def _empty_cells(self) -> Iterator[Fault]:
-        """One for each feature, in the slices that it is emptiest in or else in the whole set."""
+        """Yields a fault for each feature that is emptier than usual, in its worst slice or else in the whole set."""
         if "empty_share" in self.tonight.setting.own_metrics:
             return
         risen: dict[str, list[tuple[Metric, float]]] = {}
@@ -271,7 +268,7 @@ class SetCheck:
 
 
 def _empty_share(night: Night, like: Metric) -> float | None:
-    """A slice with no row of its own was about as empty as the whole set."""
+    """Gives a night's share of empty cells. A slice with no stored figure was about as empty as the whole set."""
     for row in (like, like.model_copy(update={"slice": ""})):
         if (share := night.stored(row).value) is not None:
             return share
@@ -287,14 +284,17 @@ REPLACED_BY = {"rows": "min", "unlabelled_rows": "max", "empty_share": "max", "r
 
 
 def data_gates(history: History, rules: Sequence[GateRule]) -> list[Gate]:
-    """They fail the run if any of the spec's `rules` can. A rule on the same figure replaces one."""
+    """Gives the built-in gates that found a fault in tonight's data.
+
+    They fail the run if any of the spec's `rules` can. A rule on the same figure replaces one.
+    """
     can_fail = any(rule.level == "fail" for rule in rules)
     faults = [fault for fault in _faults(history) if fault.only_warns or not _is_gated(fault.row, rules)]
     return [_gate(fault, fails=can_fail and not fault.only_warns) for fault in faults]
 
 
 def data_check(tonight: Evidence, history: History | None, gates: Sequence[Gate]) -> Check:
-    """What `gates` come to, for the list of checks."""
+    """Sums up the gates on the data as one entry in the list of checks."""
     if found := [gate.text for gate in gates if gate.is_of_data and (gate.has_tripped or gate.is_watched)]:
         return Check(code="whole_data", status="flagged", text=" ".join(found[:MOST_GATES]))
     if history is None or not _whole_nights(history):
@@ -308,7 +308,7 @@ def data_check(tonight: Evidence, history: History | None, gates: Sequence[Gate]
 
 
 def _is_gated(row: Metric, rules: Sequence[GateRule]) -> bool:
-    """Whether a rule guards the figure's bad side. One on a feature's empty cells stands for its slices too."""
+    """Says whether a rule guards the figure's bad side. One on a feature's empty cells stands for its slices too."""
     if row.metric not in REPLACED_BY:
         return False
     conditions = (REPLACED_BY[row.metric], "max_drop")
@@ -355,7 +355,7 @@ def _faults(history: History) -> Iterator[Fault]:
 
 
 def _whole_nights(history: History) -> list[Night]:
-    """The last nights whose data was whole, and covered as many days as tonight's.
+    """Gives the last nights whose data was whole, and covered as many days as tonight's.
 
     A night on watch counts once a whole one has followed. A weekday that was bad every time, and at least twice, is
     taken to differ by nature.

@@ -19,7 +19,7 @@ from reportgen.results.judged import Gate, GateOutcome, GateRule, Results, Statu
 from reportgen.results.records import LAST_RUN, USUAL, Evidence, Finding, Metric
 from reportgen.stats.nights import CLEAR, ROUNDING, Limit, Usual, find_fall, is_back
 
-# Whether a value meets a gate's condition, and the words for that.
+# Judging one condition.
 
 
 MOST_FIGURES = 11
@@ -36,7 +36,7 @@ class Judgement(NamedTuple):
 
 
 def judge_bound(figures: Figures, rule: GateRule, row: Metric) -> Judgement:
-    """For `min` and `max`."""
+    """Judges a `min` or `max` gate."""
     allowance = ROUNDING * abs(rule.limit)
     if rule.condition == "min":
         passed = rule.limit - row.number <= allowance
@@ -49,7 +49,7 @@ def judge_bound(figures: Figures, rule: GateRule, row: Metric) -> Judgement:
 
 
 def why_not_passed(evidence: Evidence, rule: GateRule, row: Metric) -> str:
-    """For a figure on how groups are treated that meets its `min` or `max`: why that does not show enough."""
+    """Says why a fairness figure that meets its `min` or `max` still cannot pass, or gives ""."""
     setting = evidence.setting
     figures = Figures(setting)
     if setting.define(rule.metric).needs == "fairness":
@@ -73,7 +73,7 @@ def why_not_passed(evidence: Evidence, rule: GateRule, row: Metric) -> str:
 
 
 def doubt_about_fairness(evidence: Evidence, row: Metric) -> str:
-    """Why a row of the fairness review may not describe the decision that people meet, if there is a reason."""
+    """Says why a row of the fairness review may not describe the decision that people meet, if there is a reason."""
     if not (evidence.has_operating_point(row.model) or evidence.setting.decide_by == "precision_at_budget"):
         return "no costs or threshold say how far the model acts"
     if "omitted" in row.facts and not evidence.has_typical_labels:
@@ -82,7 +82,7 @@ def doubt_about_fairness(evidence: Evidence, row: Metric) -> str:
 
 
 def judge_lead(figures: Figures, rule: GateRule, difference: Metric) -> Judgement:
-    """For `beats`: the whole interval must lie on the better side of zero."""
+    """Judges a `beats` gate: the whole interval must lie on the better side of zero."""
     is_ahead = difference.number * figures.setting.define(rule.metric).better > 0
     passed = is_ahead and difference.excludes_zero
     if passed:
@@ -97,7 +97,7 @@ def judge_lead(figures: Figures, rule: GateRule, difference: Metric) -> Judgemen
 
 
 def judge_drop(figures: Figures, rule: GateRule, track: Track) -> Judgement | None:
-    """For `max_drop`: it fails from a clear fall past the limit until the usual level is shown to be back.
+    """Judges a `max_drop` gate, which fails from a clear fall past the limit until the usual level is clearly back.
 
     None if there is nothing to compare with.
     """
@@ -128,7 +128,7 @@ def judge_drop(figures: Figures, rule: GateRule, track: Track) -> Judgement | No
 
 
 def _against_usual(rule: GateRule, track: Track, usual: Usual, the_limit: str) -> Judgement:
-    """Its predicate is only the finding, which is empty for a pass."""
+    """Judges a figure against its usual level. The predicate holds only the finding, and is empty for a pass."""
     limit = Limit(rule.limit, rule.is_relative)
     is_fallen = track.falls_of(rule)
     is_open = bool(is_fallen) and is_fallen[-1]
@@ -156,7 +156,7 @@ def _against_usual(rule: GateRule, track: Track, usual: Usual, the_limit: str) -
 
 
 def _is_near_chance(track: Track) -> bool:
-    """Whether the model's skill is near chance tonight, and is not likely to be there by luck."""
+    """Says whether the model's skill is near chance tonight, and is not likely to be there by luck."""
     skill = skill_of(track.history.tonight, track.row.model, track.row.dataset)
     if skill is None or not is_near_chance(skill.number - AT_CHANCE[skill.metric], track.usual_lead(skill)):
         return False
@@ -165,7 +165,7 @@ def _is_near_chance(track: Track) -> bool:
 
 
 def onset(track: Track) -> datetime.date | None:
-    """The earlier night from which a figure has clearly been falling, if there is one."""
+    """Finds the earlier night from which a figure has clearly been falling, if there is one."""
     if track.usual is None or track.points[-1].kind == "fallen":
         return None
     start = max((place + 1 for place, point in enumerate(track.points) if point.kind == "fallen"), default=0)
@@ -199,7 +199,7 @@ def _when(rule: GateRule, usual: Usual, date: datetime.date) -> str:
 
 
 def beside_limit(figures: Figures, row: Metric, value: float, limit: float) -> str:
-    """The value, with as many digits as it takes to show which side of the limit it is on."""
+    """Writes the value, with as many digits as it takes to show which side of the limit it is on."""
     for significant in range(3, MOST_FIGURES):
         rounded = float(f"{value:.{significant}g}")
         if (rounded - limit) * (value - limit) > 0:
@@ -207,12 +207,12 @@ def beside_limit(figures: Figures, row: Metric, value: float, limit: float) -> s
     return figures.exact(row, value, MOST_FIGURES)
 
 
-# Each gate's outcome, in one sentence with its value and its limit.
+# Judging all of a night's gates.
 
 
 @dataclass(frozen=True)
 class Gatekeeper:
-    """`history` is None when there is no site."""
+    """Judges gates on tonight's evidence. `history` is None when there is no site."""
 
     evidence: Evidence
     history: History | None = None
@@ -227,14 +227,14 @@ class Gatekeeper:
             yield from (self._gate(rule, tries=len(expanded)) for rule in expanded)
 
     def all_gates(self, rules: Sequence[GateRule]) -> list[Gate]:
-        """The spec's own, and then the built-in ones that found something."""
+        """Judges the spec's own gates, and adds the built-in ones that found something."""
         gates = [self.if_labels_allow(gate) for gate in self.judge(rules)]
         if self.history is None:
             return gates
         return [*gates, *self._at_chance(gates, self.history), *data_gates(self.history, rules)]
 
     def _at_chance(self, gates: Sequence[Gate], history: History) -> Iterator[Gate]:
-        """A gated model, or the one in use, that has fallen to near chance trips a gate of its own."""
+        """Yields a gate of its own for each gated model, or the one in use, that has fallen to near chance."""
         setting = self.evidence.setting
         models = [gate.rule.model for gate in gates] + [setting.model_in_use or ""] * bool(gates)
         for model in filter(None, dict.fromkeys(models)):
@@ -258,7 +258,7 @@ class Gatekeeper:
                 yield gate.model_copy(update={"name": f"{model}: better than chance", "text": text})
 
     def if_labels_allow(self, gate: Gate) -> Gate:
-        """Nothing that needs labels passes on rows that are not typical."""
+        """Turns a pass into pending if the gate needs labels and the labelled rows are not typical."""
         is_fair = self.evidence.has_typical_labels or not needs_labels(self.evidence, gate.rule.row_in(self.evidence))
         # A fairness review counts the rows without labels where it can, and its bounds say where it could not.
         is_fair |= self._is_of_fairness(gate.rule) and gate.rule.condition in ("min", "max")
@@ -268,7 +268,7 @@ class Gatekeeper:
         return gate.model_copy(update={"outcome": "pending", "text": text})
 
     def failing(self, rules: Sequence[GateRule], names: Sequence[str]) -> list[str]:
-        """Those of these models and baselines that a binding gate rules out, or all of them if none passes.
+        """Lists the models and baselines that a binding gate rules out, or all of them if none passes.
 
         A baseline that a gate cannot judge is not ruled out, but does not count as passing either. Its metric may not
         be measured for baselines, or be one of scores, which using no model does without.
@@ -291,7 +291,7 @@ class Gatekeeper:
         return [name for name in names if name in failing or (failing and not something_passes)]
 
     def blind_spots(self, gates: Sequence[Gate], last: Results | None) -> Iterator[Finding]:
-        """A gate that has stopped guarding must not do so in silence."""
+        """Warns of gates that have stopped guarding, for want of a history or because their slice has gone."""
         if last is not None:
             yield from self._without_history(gates, last)
             yield from self._vanished_slices(gates, last)
@@ -300,7 +300,7 @@ class Gatekeeper:
         return self.evidence.setting.define(rule.metric).needs == "fairness"
 
     def _expanded(self, rule: GateRule) -> list[GateRule]:
-        """A bare column stands for each of its slices, and a drift or a gap for each comparison that was made."""
+        """Expands a rule on a bare column to each of its slices, and one on a drift or gap to each comparison."""
         rows = (row for row in self.evidence.metrics if row.dataset == rule.dataset)
         if rule.slice and rule.slice == rule.column:
             column_of = {name: key for key, names in self.evidence.setting.slices.items() for name in names}
@@ -352,7 +352,7 @@ class Gatekeeper:
         return bool(is_shifted) and self.evidence.setting.define(rule.metric).moves_with_shift
 
     def _budgeted(self, rule: GateRule) -> GateRule | None:
-        """For a gate on a figure that the budget changes: the same gate on the decision's own figure."""
+        """Gives the same gate on the figure within the budget, if the budget changes that figure."""
         setting = self.evidence.setting
         metric = setting.budgeted(rule.metric)
         if metric == rule.metric or metric not in setting.catalogue.metrics:
@@ -363,7 +363,7 @@ class Gatekeeper:
         return None if value is None or aside is None or isclose(value, aside) else twin
 
     def turned_by_budget(self, gates: Sequence[Gate], model: str | None) -> Iterator[Finding]:
-        """Gates that ignore the budget: one that the decision would fail, or one that a model fails only so."""
+        """Warns of gates that ignore the budget, where heeding it would change their outcome."""
         for gate in gates:
             twin = self._budgeted(gate.rule) if gate.rule.condition in ("min", "max") else None
             if twin is None:
@@ -455,7 +455,7 @@ class Gatekeeper:
         return Judgement(False, "is missing: it was not measured")
 
     def _awaits_labels(self, rule: GateRule, row: Metric) -> bool:
-        """Late labels are an excuse only while none is overdue and most have yet to come."""
+        """Says whether late labels excuse a missing value: none is overdue, and most have yet to come."""
         info = self.evidence.setting.set_named(rule.dataset)
         labelled = self.evidence.labelled_rows(rule.dataset)
         none_is_overdue = info.not_due > 0 and info.not_due == info.unlabelled
@@ -487,7 +487,7 @@ class Gatekeeper:
 
 
 def _is_reference(rule: GateRule, row: Metric) -> bool:
-    """Whether the row is of a reference, and the rule is on a comparison with it."""
+    """Says whether the row is of a reference, and the rule is on a comparison with it."""
     return row.facts.get("against") == row.slice and rule.metric.endswith(("_ratio", "_gap"))
 
 
@@ -500,7 +500,7 @@ def _outcome(rule: GateRule, judgement: Judgement) -> GateOutcome:
 
 
 def status_of(tonight: Evidence, gates: Sequence[Gate]) -> Status:
-    """A night is healthy only when there are gates, and every one of them passed."""
+    """Gives the night's status. It is healthy only when there are gates, and every one of them passed."""
     setting = tonight.setting
     has_run = setting.model_in_use is not None or setting.champion is None
     can_be_judged = tonight.has_labels and has_run

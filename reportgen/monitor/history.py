@@ -14,9 +14,11 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 
 from reportgen.numerals import slice_key
+from reportgen.results.figures import regrets
 from reportgen.results.judged import Gate, PastRun, Results
 from reportgen.results.records import Evidence, Metric, Setting
 from reportgen.stats.intervals import Z
+from reportgen.stats.money import gain_by_class
 
 # What must be the same on two nights for their figures to be compared, and money at tonight's prices.
 
@@ -37,7 +39,7 @@ class Terms(NamedTuple):
 
 @lru_cache(maxsize=256)
 def part_of(spec: str, *names: str) -> str:
-    """Some keys of a spec, as one text."""
+    """Gives some keys of a spec, as one text."""
     keys = _keys_of(spec)
     return json.dumps([keys.get(name) for name in names], sort_keys=True)
 
@@ -57,13 +59,13 @@ def terms_of(spec: str) -> Terms:
 
 
 def problem_of(setting: Setting) -> tuple[str, ...]:
-    """What is predicted: the task, the target and, in a binary task, the two classes."""
+    """Identifies what is predicted: the task, the target and, in a binary task, the two classes."""
     classes = setting.classes if setting.facts.acts_at_threshold else ()
     return setting.task, setting.target.casefold(), *classes
 
 
 def is_same_problem(first: tuple[str, ...], second: tuple[str, ...]) -> bool:
-    """Classes may be spelt anew, but not swapped."""
+    """Says whether two runs predict the same thing. Classes may be spelt anew, but not swapped."""
     are_swapped = len(first) > 2 and first[2:] == second[:1:-1]
     return first[:2] == second[:2] and not are_swapped
 
@@ -74,7 +76,7 @@ def meaningful_lines(spec: str) -> list[str]:
 
 
 def former_name(model: str, tonight: dict[str, str], earlier: dict[str, str]) -> str:
-    """A model is known by its source, and else by its name. Both arguments give each model's source.
+    """Finds a model's earlier name, by its source or else by its name. Both dicts give each model's source.
 
     >>> former_name("live", {"live": "column b"}, {"live": "column a", "trial": "column b"})
     'trial'
@@ -103,7 +105,10 @@ def sources_of(setting: Setting) -> dict[str, str]:
 
 
 def repriced(row: Metric, earlier: Evidence, tonight: Evidence) -> Metric | None:
-    """Money from the earlier night's counts at tonight's prices. It is exact for like decisions and fixed costs."""
+    """Recomputes an earlier night's money from its counts at tonight's prices.
+
+    It is exact for like decisions and fixed costs.
+    """
     metric = row.metric.removesuffix("_within_budget")
     has_fixed_costs = not (tonight.setting.per_row_costs or earlier.setting.per_row_costs)
     if metric not in REPRICED or row.versus or row.variant or not has_fixed_costs or tonight.setting.review:
@@ -126,7 +131,7 @@ def total_weight(evidence: Evidence, row: Metric) -> float:
 
 
 def cells_behind(row: Metric, evidence: Evidence) -> dict[str, float] | None:
-    """The confusion cells behind a row."""
+    """Gives the confusion cells behind a row."""
 
     def value(metric: str) -> float | None:
         return evidence.get(metric, row.model, on=row.dataset, within=row.slice).value
@@ -144,16 +149,15 @@ def cells_behind(row: Metric, evidence: Evidence) -> dict[str, float] | None:
 
 
 def _per_case(cells: dict[str, float], prices: Evidence, is_gain: bool) -> tuple[float, float]:
-    """The mean and the standard deviation of what a case earns."""
+    """Gives the mean and the standard deviation of what a case earns."""
     earns = {cell: -prices.number(f"cost_{cell}") for cell in CELLS}
     if is_gain:
-        earns = {"tp": earns["tp"] - earns["fn"], "fp": earns["fp"] - earns["tn"], "fn": 0, "tn": 0}
+        regret = regrets(prices)
+        on_negative, on_positive = gain_by_class(regret.false_alarm, regret.miss)
+        earns = {"tp": on_positive, "fp": on_negative, "fn": 0, "tn": 0}
     total = sum(cells.values())
     mean = sum(cells[cell] * earns[cell] for cell in CELLS) / total
     return mean, sqrt(sum(cells[cell] * (earns[cell] - mean) ** 2 for cell in CELLS) / total)
-
-
-# The earlier nights of an audit, read in tonight's names and at tonight's prices.
 
 
 USUAL_NIGHTS = 56
@@ -188,14 +192,14 @@ class Night:
         return {model: former_name(model, sources, earlier) for model in sources}
 
     def name_of(self, model: str) -> str:
-        """It is empty for a model that this night did not have, whatever its name."""
+        """Gives this night's name for one of tonight's models, or "" if it did not have that model."""
         return self._names.get(model, model)
 
     def set_of(self, dataset: str) -> str:
         return self.results.setting.headline if dataset == self.tonight.setting.headline else dataset
 
     def stored(self, like: Metric) -> Metric:
-        """This night's row for one of tonight's, as it was measured."""
+        """Gives this night's counterpart of one of tonight's rows, as it was measured."""
         is_new = any(model and not self.name_of(model) for model in (like.model, like.versus))
         is_own = like.metric in self.tonight.setting.own_metrics
         if is_new or is_own != (like.metric in self.results.setting.own_metrics):
@@ -211,7 +215,7 @@ class Night:
         )
 
     def row(self, like: Metric) -> Metric | None:
-        """The same, if it has a value that can be held against tonight's."""
+        """Gives this night's counterpart of a row, repriced if need be, or None if the two cannot be compared."""
         row = self.stored(like)
         if row.value is None:
             return None
@@ -235,7 +239,7 @@ class Night:
         return repriced(row, self.results, self.tonight) if is_money else row
 
     def decides_alike(self, model: str) -> bool:
-        """Whether the model had tonight's thresholds."""
+        """Says whether the model had tonight's thresholds."""
         metrics = ["threshold", "threshold_review"] if self.tonight.setting.review else ["threshold"]
         pairs = [(self.results.get(each, self.name_of(model)), self.tonight.get(each, model)) for each in metrics]
         are_same = all((then.value, then.facts) == (now.value, now.facts) for then, now in pairs)
@@ -243,7 +247,7 @@ class Night:
 
     @cached_property
     def gates(self) -> Sequence[Gate]:
-        """What a night's gates said no longer counts once a new level is accepted."""
+        """The night's gates, or none if a new level has been accepted since."""
         then = self.results.setting.accepted
         now = self.tonight.setting.accepted
         still_count = now is None or (then is not None and then.since == now.since)
@@ -263,7 +267,7 @@ class Night:
 
     @cached_property
     def _gates_by_row(self) -> dict[int, list[Gate]]:
-        """By the identity of their row."""
+        """The gates, keyed by the `id` of the row that each judged."""
         by_row: dict[int, list[Gate]] = {}
         for gate in self.gates:
             row = gate.rule.row_in(self.results)
@@ -272,12 +276,12 @@ class Night:
         return by_row
 
     def gates_on(self, like: Metric) -> list[Gate]:
-        """Those that judged this night's row for one of tonight's."""
+        """Gives the gates that judged this night's counterpart of one of tonight's rows."""
         return self._gates_by_row.get(id(self.stored(like)), [])
 
     @cached_property
     def _failures(self) -> dict[tuple[str, str], list[Gate]]:
-        """By model and slice."""
+        """The failed gates, by model and slice."""
         found: dict[tuple[str, str], list[Gate]] = {}
         for gate in self.alarms:
             if gate.outcome == "failed" and gate.rule.model:
@@ -285,7 +289,7 @@ class Night:
         return found
 
     def failures_in(self, model: str, within: str = "") -> list[Gate]:
-        """The model's failed gates on the whole set, and in this slice."""
+        """Gives the model's failed gates on the whole set, and in this slice."""
         name = self.name_of(model)
         places = dict.fromkeys(["", slice_key(within)])
         return [gate for place in places for gate in self._failures.get((name, place), ())]
@@ -297,7 +301,7 @@ class Night:
 
 @dataclass(frozen=True)
 class History:
-    """`runs` and all that is given are newest first. Runs are opened only as they are needed."""
+    """An audit's earlier runs, which are opened only as needed. `runs` and every list of nights are newest first."""
 
     tonight: Evidence
     date: datetime.date
@@ -306,7 +310,7 @@ class History:
     _opened: dict[datetime.date, Night | None] = field(default_factory=dict)
 
     def nights(self) -> Iterator[Night]:
-        """Those with tonight's target."""
+        """Yields the earlier nights that had tonight's target."""
         for run in self.runs[:MOST_OPENED]:
             if run.date not in self._opened:
                 self._opened[run.date] = self._open(run)
@@ -328,7 +332,7 @@ class History:
         return takewhile(lambda night: night.date >= start, self.nights())
 
     def recent(self) -> Iterator[Night]:
-        """Those whose whole window is at the accepted level, without any that only repeated the night before."""
+        """Yields the nights whose whole window is at the accepted level, unless they repeat the night before."""
         accepted = self.tonight.setting.accepted
         start = accepted.since + datetime.timedelta(self.tonight.setting.window - 1) if accepted else datetime.date.min
         nights = takewhile(lambda night: night.date >= start, self.nights())
@@ -340,7 +344,7 @@ class History:
         return max(USUAL_NIGHTS, USUAL_WINDOWS * self.tonight.setting.window)
 
     def first_rows_of(self, date: datetime.date, dataset: str) -> datetime.date:
-        """The date of the first rows that were new in the run of `date`, which is tonight or an earlier night."""
+        """Gives the date of the first rows that were new in the run of `date`, which is tonight or an earlier night."""
         first, _ = self.days_of(date, dataset)
         before = next((night for night in self.nights() if night.date < date), None)
         if before is None:
@@ -349,7 +353,7 @@ class History:
         return min(max(first, seen + datetime.timedelta(1)), date)
 
     def days_of(self, date: datetime.date, dataset: str) -> tuple[datetime.date, datetime.date]:
-        """A night that did not store its days is taken to have lagged behind its rows as tonight does."""
+        """Gives the first and last day of a run's rows. A night that stored none is taken to lag as tonight does."""
         night = self._opened.get(date)
         sets = night.results.setting.sets if night else ()
         stored = next((each.days for each in sets if night and each.name == night.set_of(dataset)), None)
@@ -372,7 +376,7 @@ def skill_of(tonight: Evidence, model: str, dataset: str) -> Metric | None:
 
 
 def lead_over_chance(skill: Metric, nights: Iterable[Night]) -> float:
-    """The median on these nights, or 0 if none had the figure."""
+    """Gives the median lead over chance on these nights, or 0 if none had the figure."""
     leads = [then.number - AT_CHANCE[skill.metric] for night in nights if (then := night.row(skill))]
     return median(leads) if leads else 0.0
 

@@ -21,12 +21,16 @@ from reportgen.stats.nights import Limit, Nights, Usual, is_back, mix_and_within
 # What a model's mistakes came to on one night, at tonight's prices.
 
 
-# A night is wild this many robust deviations above the median loss, if that is also half as much again.
+# A night is an outlier this many robust deviations above the median loss, if that is also half as much again.
 WILD = 5.0
 
 
 class Totals(NamedTuple):
-    """By class in a binary task, so that a night with more positives is not a worse night. Otherwise there is one."""
+    """The cases, their loss and its variance.
+
+    They are by class in a binary task, so that a night with more positives is not a worse night. Other tasks have one
+    entry.
+    """
 
     cases: Floats
     loss: Floats
@@ -34,7 +38,7 @@ class Totals(NamedTuple):
 
 
 def loss_metric(tonight: Evidence) -> str:
-    """The row that a night must have, on tonight's terms, for its loss to be known."""
+    """Names the metric that a night must have, on tonight's terms, for its loss to be known."""
     setting = tonight.setting
     if setting.facts.acts_at_threshold:
         return setting.budgeted("share")
@@ -44,7 +48,7 @@ def loss_metric(tonight: Evidence) -> str:
 
 @dataclass(frozen=True)
 class Losses:
-    """`model` is its name on that `night`."""
+    """A model's losses on one night, at tonight's prices. `model` is its name on that `night`."""
 
     night: Evidence
     model: str
@@ -53,7 +57,7 @@ class Losses:
     _known: dict[str, Totals] = field(default_factory=dict)
 
     def of(self, within: str = "") -> Totals:
-        """Of the headline set or one slice. All are zero for a slice that had no rows."""
+        """Gives the totals of the headline set or of one slice. All are zero for a slice that had no rows."""
         if within not in self._known:
             self._known[within] = self._totals(within)
         return self._known[within]
@@ -96,12 +100,12 @@ class Losses:
 
 
 def totals_of(nights: Sequence[Losses], within: str = "") -> Totals:
-    """By night and class."""
+    """Stacks the nights' totals into arrays by night and class."""
     return Totals(*np.array([each.of(within) for each in nights]).transpose(1, 0, 2))
 
 
 def beyond_usual(nights: Totals, usual: Totals, otherwise: Totals | None = None) -> Floats:
-    """Each night's loss, less what the usual loss a case would give on its cases.
+    """Gives each night's loss, less what its cases would lose at the usual loss per case.
 
     A class that the usual nights lack takes its loss a case from `otherwise`, or counts for nothing.
     """
@@ -117,7 +121,10 @@ def beyond_usual(nights: Totals, usual: Totals, otherwise: Totals | None = None)
 
 
 def without_wild_nights(nights: Sequence[Losses]) -> list[Losses]:
-    """A first night is usual however bad it was, and must not set the price of every later one."""
+    """Drops the nights with outlying losses.
+
+    A first night counts as usual however bad it was, and must not set the price of every later one.
+    """
     totals = totals_of(nights)
     per_case = totals.loss.sum(axis=1) / totals.cases.sum(axis=1)
     middle = np.median(per_case)
@@ -148,7 +155,7 @@ class Place(NamedTuple):
 
 
 class _Series(NamedTuple):
-    """A badness for each row, on the nights on which a slice had rows."""
+    """A figure per row, signed so that more is better, on the nights on which a slice had rows."""
 
     dates: list[datetime.date]
     nights: Nights
@@ -166,18 +173,18 @@ class _Slice(NamedTuple):
     is_mended: bool
 
     def excess(self, since: datetime.date) -> tuple[float, float, float]:
-        """Its rows, its total badness beyond the usual, and the variance of that total."""
+        """Gives the slice's rows, its total shortfall from the usual level, and the variance of that total."""
         nights = self.during.since(since)
         variances = np.square([size * self.usual.noise(size) for size in nights.size])
         return float(nights.size.sum()), float(self.usual.falls(nights) @ nights.size), float(variances.sum())
 
 
-# From some nights, the usual nights and a slice.
+# Makes a series from some nights, the usual nights and a slice's name.
 Measure = Callable[[Sequence[Losses], Sequence[Losses], str], _Series]
 
 
 def place_of(during: Sequence[Losses], usual: Sequence[Losses]) -> Place:
-    """By the loss or, where the fall does not show in that, by the score. The nights are oldest first."""
+    """Locates a fall by the loss or, where it does not show in that, by the score. The nights are oldest first."""
     setting = during[-1].tonight.setting
     columns = [column for column in setting.lasting_slices if setting.slices.get(column)]
     everywhere = Place((), next(iter(columns), ""))
@@ -199,7 +206,7 @@ def place_of(during: Sequence[Losses], usual: Sequence[Losses]) -> Place:
 def _in_column(
     column: str, measure: Measure, during: Sequence[Losses], usual: Sequence[Losses]
 ) -> Iterator[tuple[float, Place]]:
-    """The place, if the column has one, after how well it tells the fallen rows from the others."""
+    """Yields the column's fallen slices, if any, with the contrast between their rows and the others."""
     names = during[-1].night.setting.slices[column]
     slices = [each for name in names if (each := _slice(name, measure, during, usual))]
     fallen = [each for each in slices if each.fell and not each.is_mended]
@@ -224,7 +231,7 @@ def _in_column(
 
 
 def _slice(name: str, measure: Measure, during: Sequence[Losses], usual: Sequence[Losses]) -> _Slice | None:
-    """A new slice is held against the whole set."""
+    """Judges one slice against its usual nights. A new slice is compared with the whole set."""
     now = measure(during, usual, name)
     before = measure(usual, usual, name)
     if not before.dates:
@@ -274,7 +281,10 @@ MOST_SLICES = 5
 def incident_of(
     tonight: Evidence, date: datetime.date, gates: Sequence[Gate], history: History | None
 ) -> Incident | None:
-    """It is about the data and the model in use, or else about the first other model that fails."""
+    """Gives tonight's incident, if any.
+
+    It is about the data and the model in use, or else the first model that fails.
+    """
     of_data = [gate for gate in gates if gate.finds_bad_data]
     failed = [gate for gate in gates if gate.outcome == "failed" and not gate.is_of_data]
     if not (of_data or failed):
@@ -308,7 +318,10 @@ def incident_of(
 
 
 def _slices_of(gates: Sequence[Gate]) -> tuple[str, ...]:
-    """Those that the gates name. A model that fails on the whole set has its place worked out from its loss."""
+    """Lists the slices that the gates name.
+
+    It gives none for a model that fails on the whole set, whose place is worked out from its loss.
+    """
     named = dict.fromkeys(gate.rule.slice for gate in gates)
     if "" in named and not gates[0].is_of_data:
         return ()
@@ -316,7 +329,9 @@ def _slices_of(gates: Sequence[Gate]) -> tuple[str, ...]:
 
 
 def _start(history: History, gates: Sequence[Gate], model: str) -> tuple[datetime.date, datetime.date]:
-    """The first failing run, and the run in which the fall began. `gates` are tonight's, of the data or of the model.
+    """Gives the first failing run, and the run in which the fall began.
+
+    `gates` are tonight's, of the data or of the model.
 
     The incident goes on while any of these gates fails, or another on the whole set or on the same slices.
     """
@@ -350,7 +365,7 @@ def _start(history: History, gates: Sequence[Gate], model: str) -> tuple[datetim
 
 
 def _explained(incident: Incident, history: History) -> Incident:
-    """With its place and its cost, if the model's loss is known tonight and on some usual nights before."""
+    """Adds the incident's place and cost, if the model's loss is known tonight and on some usual nights before."""
     tonight = history.tonight
     row = tonight.get(loss_metric(tonight), incident.model)
     if row.value is None or incident.began is None:

@@ -25,14 +25,14 @@ class Point(NamedTuple):
 
 
 def needs_labels(tonight: Evidence, row: Metric) -> bool:
-    """Whether the figure comes from the labels of the headline set."""
+    """Says whether the figure comes from the labels of the headline set."""
     definition = tonight.setting.define(row.metric)
     is_of_inputs = definition.of_data or definition.variant == "reference" or row.basis == "estimate"
     return row.dataset == tonight.setting.headline and not is_of_inputs
 
 
 def size_of(evidence: Evidence, row: Metric) -> float:
-    """What the row's sampling variance falls with. It depends on no prediction."""
+    """Gives the sample size with which the row's sampling variance falls. It depends on no prediction."""
     definition = evidence.setting.define(row.metric)
     if definition.unit in ("money", "count"):
         return 1.0
@@ -44,7 +44,7 @@ def size_of(evidence: Evidence, row: Metric) -> float:
 
 
 def error_of(row: Metric) -> float:
-    """A rate of 100% has no standard error, but its interval shows that it is not certain."""
+    """Gives the row's standard error, or derives one from its interval where it has none, as for a rate of 100%."""
     if row.se or row.low is None or row.high is None:
         return row.noise
     return (row.high - row.low) / (2 * Z)
@@ -57,7 +57,7 @@ def nights_of(measured: Iterable[tuple[Evidence, Metric, datetime.date]]) -> Nig
 
 
 def kinds_of(history: History, like: Metric) -> Iterator[tuple[Night, Kind]]:
-    """Each night that has a say on a figure, newest first."""
+    """Yields each night that bears on a figure, newest first, and whether it was usual, watched or fallen."""
     # Data that has never been whole, or a model that has never met a bound, is all there is to start from.
     was_ever_whole = not all(night.has_bad_data for night in history.recent())
     has_ever_passed = not all(night.failures_in(like.model, like.slice) for night in history.recent())
@@ -78,7 +78,10 @@ def kinds_of(history: History, like: Metric) -> Iterator[tuple[Night, Kind]]:
 
 
 def _alarms(night: Night, like: Metric) -> list[Gate]:
-    """Those on the row, and its model's failures. A bound that only warns must not blind the row's `max_drop`."""
+    """Lists the night's alarms on the row, and its model's failures.
+
+    A bound that only warns must not blind the row's `max_drop`.
+    """
     on_row = night.gates_on(like)
     drops = [gate for gate in on_row if gate.rule.condition == "max_drop"]
     own = [gate for gate in drops or on_row if gate.has_tripped or gate.is_watched]
@@ -87,7 +90,10 @@ def _alarms(night: Night, like: Metric) -> list[Gate]:
 
 @dataclass(frozen=True)
 class Track:
-    """`row` is tonight's. `points` are the earlier nights, oldest first, back to the oldest usual one."""
+    """One figure over the nights.
+
+    `row` is tonight's. `points` are the earlier nights, oldest first, back to the oldest usual one.
+    """
 
     history: History
     row: Metric
@@ -111,7 +117,7 @@ class Track:
         return cls(history, row, points[::-1], tries)._without_false_starts()
 
     def _without_false_starts(self) -> "Track":
-        """A few first nights cannot show how much nights vary. A fall from them that proves to be noise is usual."""
+        """Counts an early fall as usual if it proved to be noise, since a few nights cannot show how nights vary."""
         track = self
         for kind, run in groupby(range(len(self.points)), key=lambda place: self.points[place].kind):
             places = list(run)
@@ -132,12 +138,12 @@ class Track:
         return is_near_chance(*(lead_over_chance(skill, (point.night for point in each)) for each in (fallen, before)))
 
     def usual_lead(self, skill: Metric) -> float:
-        """Over chance."""
+        """Gives the model's median lead over chance on the usual nights."""
         return lead_over_chance(skill, (point.night for point in self.usual_points))
 
     @property
     def better(self) -> int:
-        """A count, such as that of the rows, drops when it falls."""
+        """The sign of the better direction. For a figure with none, such as a count of rows, more is better."""
         return self.history.tonight.setting.define(self.row.metric).better or 1
 
     @property
@@ -146,7 +152,7 @@ class Track:
 
     @cached_property
     def nights(self) -> Nights:
-        """The points, and then tonight."""
+        """The figure on the earlier nights, and then tonight."""
         earlier = [(point.night.results, point.row, point.night.date) for point in self.points]
         return nights_of([*earlier, (self.history.tonight, self.row, self.history.date)])
 
@@ -168,12 +174,12 @@ class Track:
         return self.series.usual()
 
     def as_usual(self, value: float) -> Metric:
-        """A row that prints this with the digits of a usual night, which a wild night's interval would round away."""
+        """Gives a row that prints `value` with a usual night's digits, which an outlier's interval would round away."""
         points = self.usual_points
         return (points[-1].row if points else self.row).with_value(value)
 
     def falls_of(self, rule: GateRule) -> list[bool]:
-        """For each point, whether it is in a fall that this `max_drop` gate found."""
+        """Says, for each point, whether it is in a fall that this `max_drop` gate found."""
         began = datetime.date.max
         is_fallen = []
         for point in reversed(self.points):
@@ -189,7 +195,7 @@ class Track:
         return is_fallen[::-1]
 
     def range(self) -> UsualRange | None:
-        """Over all weekdays."""
+        """Gives the figure's usual range over all weekdays, or None while there are too few nights."""
         usual = self.usual
         if usual is None or usual.is_early:
             return None
@@ -203,7 +209,7 @@ class Track:
 
 
 def usual_ranges(history: History, gates: Sequence[Gate]) -> tuple[UsualRange, ...]:
-    """For the trends: those of each model's watched figures, and of the gated ones that fared worst."""
+    """Gives the usual ranges for the trend charts: of each model's watched figures, and of the worst gated ones."""
     tonight = history.tonight
     watched = [tonight.get(metric, model) for metric in tonight.setting.watched for model in tonight.rankers]
     worst_first = sorted(gates, key=lambda gate: not gate.has_tripped)

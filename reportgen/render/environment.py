@@ -36,7 +36,7 @@ JOINER = "\u2060"
 
 
 def visible(text: str) -> str:
-    r"""With control characters spelt out, so that two names that differ by one can be told apart.
+    r"""Spells out control characters, so that two names that differ by one can be told apart.
 
     >>> print(visible("north\veast"))
     north\x0beast
@@ -45,7 +45,7 @@ def visible(text: str) -> str:
 
 
 def drawable(part: Any) -> Any:
-    """A part of a chart's spec, with all its text as Vega can take it."""
+    """Makes all the text in a part of a chart's spec safe for Vega."""
     if isinstance(part, str):
         return part + JOINER if INHERITED.fullmatch(part) else visible(part)
     if isinstance(part, dict):
@@ -63,7 +63,7 @@ OUR_TEMPLATES = PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else P
 
 
 class _CompiledTemplates(FileSystemBytecodeCache):
-    """Compiling the templates takes longer than filling them in, so the code is kept as Python keeps its own."""
+    """A cache of compiled templates in `__pycache__`, since compiling takes longer than filling them in."""
 
     def get_source_checksum(self, source: str) -> str:
         # The code also depends on the options in this file.
@@ -102,7 +102,7 @@ def _environment(templates: Path | None) -> Environment:
 
 
 def _warn_of_unused(folder: Path, ours: list[str]) -> None:
-    """A file that neither replaces one of ours nor is named by another of the user's would be ignored in silence."""
+    """Warns of each user's file that neither replaces one of our templates nor is named by another of theirs."""
     files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.suffix in SUFFIXES}
     sources = b"".join(path.read_bytes() for path in files.values() if path.is_file())
     for name, path in sorted(files.items()):
@@ -114,7 +114,7 @@ def _warn_of_unused(folder: Path, ours: list[str]) -> None:
 
 
 def _prose(text: str) -> Markup:
-    """A sentence, with right-to-left names kept from reordering the numbers beside them."""
+    """Escapes a sentence, and keeps right-to-left names from reordering the numbers beside them."""
     letter = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
     return Markup(re.sub(f"{letter}(?:[ _-]*{letter})*", r"<bdi>\g<0></bdi>", str(escape(text))))
 

@@ -13,9 +13,6 @@ import pandas as pd
 
 from reportgen.results.judged import Results
 
-# The metrics table, as a DataFrame and as CSV.
-
-
 NUMBERS = ["value", "low", "high", "se", "p"]
 COLUMNS = [
     "audit",

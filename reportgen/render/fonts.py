@@ -16,7 +16,7 @@ USUAL_FEATURES = (b"ccmp", b"kern", b"liga", b"locl", b"mark", b"mkmk")
 
 
 def font_faces(text: str) -> str:
-    """CSS that embeds the glyphs which `text` needs."""
+    """Gives the CSS that embeds the glyphs which `text` needs."""
     # With ASCII and our own signs, which the stylesheet may generate, and so that reports share one subset.
     return _font_faces(frozenset(map(ord, text + "•·−–≥≤≈²÷…\n\u00a0")).union(range(32, 127)))
 
@@ -32,7 +32,7 @@ def _font_faces(characters: frozenset[int]) -> str:
 
 
 def write_trimmed(folder: Path) -> None:
-    """Copies that set any text as the originals do, but lack small capitals and the like."""
+    """Writes copies of the fonts that set any text as the originals do, but lack small capitals and the like."""
     for file in WEIGHTS.values():
         face = _face(file)
         (folder / file).write_bytes(_subset(face, face.unicodes, USUAL_FEATURES))

@@ -53,7 +53,7 @@ def contents(results: Results, panels: Sequence[Titled], body: Sequence[Titled],
 
 
 def outcome_in_words(results: Results) -> str:
-    """The line above the headline. A close call between two good models casts no doubt on acting."""
+    """Writes the line above the headline. A close call between two good models casts no doubt on acting."""
     verdict = results.verdict
     if verdict.outcome != "in_doubt" and any(each.code.startswith("fairness_") for each in results.findings):
         return "Settle the gaps between groups before you sign"
@@ -81,13 +81,13 @@ def appendix(results: Results) -> dict[str, Any]:
 
 
 def _labelled_rows(results: Results, name: str) -> float:
-    """A set that awaits all its labels has no such row."""
+    """Gives a set's number of labelled rows, or 0 for one that awaits all its labels."""
     rows = results.get("rows", on=name).value
     return 0 if rows is None else rows
 
 
 def _skips(results: Results) -> list[Skip]:
-    """One for each section and reason, in alphabetical order."""
+    """Lists what was skipped, once for each section and reason, in alphabetical order."""
     models: dict[tuple[str, str], list[str]] = {}
     for each in sorted(results.skipped, key=lambda each: (each.section.lower(), each.reason.lower())):
         models.setdefault((each.section, each.reason), []).extend(filter(None, [results.setting.phrase(each.model)]))
@@ -128,7 +128,7 @@ FAINT = Look("#C5CBD2", SOLID)
 
 
 def highlighted(labels: Iterable[str]) -> dict[str, Look]:
-    """The first few labels get a look of their own. The rest are drawn faintly."""
+    """Gives the first few labels a look of their own. The rest are drawn faintly."""
     return dict(zip(labels, PALETTE, strict=False))
 
 
@@ -138,7 +138,8 @@ def looks(setting: Setting) -> dict[str, Look]:
 
 
 def shade(colour: str, strength: float) -> str:
-    """
+    """Mixes a colour with white. A `strength` of 1 leaves it as it is.
+
     >>> shade("#0000FF", 0.2)
     '#CCCCFF'
     """
@@ -146,7 +147,7 @@ def shade(colour: str, strength: float) -> str:
 
 
 def legible(colour: str) -> str:
-    """The colour, darkened until small text in it can be read on a pale ground.
+    """Darkens a colour until small text in it can be read on a pale ground.
 
     >>> legible("#14497A"), legible("#FFD700")
     ('#14497A', '#766400')
@@ -159,7 +160,7 @@ def legible(colour: str) -> str:
 
 
 def _luminance(parts: list[float]) -> float:
-    """WCAG's relative luminance of red, green and blue from 0 to 1."""
+    """Gives WCAG's relative luminance of red, green and blue from 0 to 1."""
     weights = (0.2126, 0.7152, 0.0722)
     return sum(weight * ((part + 0.055) / 1.055) ** 2.4 for weight, part in zip(weights, parts, strict=True))
 
@@ -168,7 +169,7 @@ MOST_MODELS = 12
 
 
 def shortlisted(results: Results) -> Results:
-    """The results as the sections show them: the leading models, the baselines, and any that a section is about."""
+    """Cuts the results down to the leading models, the baselines, and any model that a section is about."""
     own = [model.name for model in results.setting.models if model.role == "model"]
     if len(own) <= MOST_MODELS:
         return results
@@ -203,19 +204,19 @@ class Column(NamedTuple):
 
 
 def columns(results: Results, wanted: Iterable[str | tuple[str, str]]) -> list[Column]:
-    """Each is a metric, headed by its label, or a metric and its heading."""
+    """Makes a table's columns. Each of `wanted` is a metric, headed by its label, or a metric and its heading."""
     figures = Figures(results.setting)
     return [Column(each, figures.label(each)) if isinstance(each, str) else Column(*each) for each in wanted]
 
 
 def before_the_shift(results: Results, metrics: Iterable[str]) -> list[Column]:
-    """Columns that describe a regression's predictions as they come, and say so if the decision shifts them."""
+    """Makes columns that describe a regression's predictions as they come, and say so if the decision shifts them."""
     qualifier = ", unshifted" if results.setting.shifts_predictions else ""
     return [Column(metric, heading + qualifier) for metric, heading in columns(results, metrics)]
 
 
 def leaderboard(results: Results, wanted: Iterable[str | tuple[str, str]]) -> dict[str, Any]:
-    """The view of page one's table. The deciding metric always comes first, so it is not among the columns."""
+    """Gives the view of page one's table. The deciding metric always comes first, so it is not among the columns."""
     setting = results.setting
     shown = _chosen_columns(results) or columns(results, [*wanted, *list(setting.own_metrics)[:1]])
     return {
@@ -225,7 +226,7 @@ def leaderboard(results: Results, wanted: Iterable[str | tuple[str, str]]) -> di
 
 
 def _chosen_columns(results: Results) -> list[Column]:
-    """A column that is not the decision's own says so."""
+    """Makes the columns that the spec asks for, marking any that ignores the decision's budget or shift."""
     setting = results.setting
 
     def qualifier(metric: str) -> str:

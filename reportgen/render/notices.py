@@ -29,12 +29,12 @@ MOST_GATES_SHOWN = 8
 
 
 def badge_of(results: Results) -> str:
-    """A key of `STATUS_WORDS`. A report with a broken part is not to be taken at its status."""
+    """Gives a key of `STATUS_WORDS`: the night's status, or "broken" if a part of the report broke."""
     return "broken" if results.is_broken else results.status
 
 
 def worst_first(results: Results) -> list[Gate]:
-    """Bad data comes before all else, since it may be what fails the other gates."""
+    """Sorts the gates by outcome, the worst first. Bad data leads, since it may be what fails the other gates."""
 
     def place(gate: Gate) -> tuple[bool, int]:
         return not gate.finds_bad_data, list(GATE_WORDS).index(gate.outcome)
@@ -43,13 +43,13 @@ def worst_first(results: Results) -> list[Gate]:
 
 
 def days_judged(results: Results) -> str:
-    """Such as " of 6 March", to follow a number of rows. It is empty if the data does not say."""
+    """Gives words such as " of 6 March", to follow a number of rows, or "" if the data has no dates."""
     days = results.setting.set_named(results.setting.headline).days
     return f" of {period(*days, results.date)}" if days else ""
 
 
 def same_advice(results: Results) -> str:
-    """What stands in for the verdict while that stays the same."""
+    """Writes the sentence that replaces the verdict while the advice stays the same."""
     if results.advice_since is None:
         return ""
     model = results.model(results.verdict.about)
@@ -100,12 +100,12 @@ def _gate_lines(results: Results) -> Iterator[Line]:
 
 
 def printable(text: str) -> str:
-    """Without the characters that steer a terminal, or that XML cannot hold."""
+    """Replaces the characters that steer a terminal, or that XML cannot hold, with spaces."""
     return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]+", " ", text)
 
 
 def _markdown(text: str) -> str:
-    """Text that stays text: it cannot format, link, embed or mention."""
+    """Escapes text for Markdown, so that it cannot format, link, embed or mention."""
     text = re.sub(r"[\\`*\[\]<>|~&$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", printable(text))
     return re.sub(r"^(\d*)([-+.)=])", r"\1\\\2", text.strip()).replace("@", "@\u200b")
 
@@ -156,7 +156,7 @@ def failure_md(name: str, date: datetime.date, message: str) -> str:
 
 
 def junit_xml(results: Results) -> str:
-    """A test for the report itself and one for each gate. A warning passes, with its sentence as output."""
+    """Writes a test for the report itself and one for each gate. A warning passes, with its sentence as output."""
     errors = " ".join(each.text for each in results.findings if each.level == "error")
     tags = {"failed": "failure", "pending": "skipped", "warned": "system-out", "passed": "system-out"}
     cases = [("report", "error" if errors else "system-out", errors or results.verdict.headline)]

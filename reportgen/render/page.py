@@ -71,7 +71,7 @@ class Pages:
         return shortlisted(self.results)
 
     def html(self, medium: Medium = "screen", *, squeeze: int = 0) -> str:
-        """`squeeze` shrinks page one, in steps."""
+        """Renders the page for a screen or for print. `squeeze` shrinks page one, in steps."""
         on_screen = medium == "screen"
         script = render("report.js", self.templates) if on_screen else ""
         with written_for(self.results.setting.appearance.locale):
@@ -109,7 +109,7 @@ class Pages:
         return [section for section in self._placed("panel") if self.results.setting.appearance.shows(section.key)]
 
     def _body(self) -> list[Drawable]:
-        """Those that have an answer, in the spec's order if it gives one."""
+        """Lists the body's sections that have an answer, in the spec's order if it gives one."""
         appearance = self.results.setting.appearance
         answered = {section.key: section for section in self._placed("body") if section.key in self.results.answers}
         keys = dict.fromkeys(appearance.sections or answered)
@@ -122,7 +122,7 @@ class Pages:
         return [(section, self._drawn(section, context, "details")) for section in detailed]
 
     def _context(self, on_screen: bool, squeeze: int) -> dict[str, Any]:
-        """What every template is given."""
+        """Gives the values that every template gets."""
         results = self._shown
         setting = results.setting
         return {
@@ -151,7 +151,7 @@ class Pages:
         }
 
     def _drawn(self, section: Drawable, context: Mapping[str, Any], folder: str = "sections") -> Markup:
-        """A section's tables and charts, or the reason why it has none."""
+        """Renders a section's tables and charts, or the reason why it has none."""
 
         def draw(name: str, *arguments: str) -> Markup:
             return self._slots.reserve(self._shown, name, section.charts[name], arguments)
@@ -170,7 +170,7 @@ class Pages:
 
 
 def _chapters(body: Sequence[Drawable]) -> list[Drawable]:
-    """The sections with a number of their own: all but those that follow the one which they are part of."""
+    """Lists the sections with a number of their own: all but those that follow the one which they are part of."""
     chapters: list[Drawable] = []
     for section in body:
         if not chapters or section.part_of != chapters[-1].key:
@@ -179,5 +179,5 @@ def _chapters(body: Sequence[Drawable]) -> list[Drawable]:
 
 
 def _mentions(html: str) -> str:
-    """The words of a part of the page, in lower case."""
+    """Gives the words of a part of the page, in lower case."""
     return re.sub(r"<svg.*?</svg>|<script.*?</script>|<[^>]*>", " ", html, flags=re.DOTALL).lower()

@@ -60,7 +60,7 @@ def render_pdf(pages: Pages) -> bytes:
 
 @contextmanager
 def _complaints() -> Iterator[list[str]]:
-    """WeasyPrint only logs what it could not draw."""
+    """Collects WeasyPrint's log messages, since it only logs what it could not draw."""
     said: list[str] = []
 
     def note(record: logging.LogRecord) -> bool:

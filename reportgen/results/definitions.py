@@ -10,7 +10,7 @@ Column = tuple[str, str]
 
 @dataclass(frozen=True, kw_only=True)
 class TaskFacts:
-    """Each task has one, which is reached as `setting.facts`."""
+    """What shared code needs to know of a task. It is reached as `setting.facts`."""
 
     # Whether a model acts on the rows whose score passes a threshold, so that there is a positive class.
     acts_at_threshold: bool

@@ -12,7 +12,7 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-# What the what-if panel needs to redo a binary audit's decisions under other costs, budgets and thresholds.
+# The what-if panel's records, from which it redoes a binary audit's decisions under other costs and budgets.
 
 
 class Term(Record):
@@ -110,7 +110,8 @@ class Condition(Record):
 
     @property
     def in_words(self) -> str:
-        """
+        """The condition as a phrase.
+
         >>> Condition(column="tenure", kind="number", high=6).in_words
         'tenure under 6'
         """

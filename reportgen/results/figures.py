@@ -1,4 +1,4 @@
-"""Numbers as they are printed, with no more digits than their uncertainty earns."""
+"""Printing numbers with no more digits than their uncertainty supports, and the prices that reports quote."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from babel.numbers import get_currency_precision
 from reportgen.numerals import MINUS, currency_affixes, digits, magnitude, marks, plain, rough
 from reportgen.results.definitions import Unit
 from reportgen.results.records import Evidence, Metric, Setting
+from reportgen.stats.money import regret
 
 LOSS_NAMES = {
     "error": "Error rate",
@@ -21,7 +22,7 @@ NEGLIGIBLE = 1e-12
 
 
 def _vast(amount: float, places: int) -> str:
-    """Billions and more, which would not fit a table in full. Empty for less.
+    """Abbreviates billions and more, which would not fit a table in full. It gives "" for less.
 
     >>> _vast(16_140_000_000_000, -11), _vast(-2.5e9, -6)
     ('16.1tn', '−2.5bn')
@@ -59,7 +60,7 @@ class _Precision(NamedTuple):
 
     @property
     def percent_places(self) -> int:
-        """One, or up to four for a rate within 1% of none or of all."""
+        """The decimal places of a percentage: one, or up to four within 1% of none or of all."""
         is_extreme = 0 < min(self.size, 1 - self.size) < 0.01
         if not is_extreme or self.earned is None:
             return 1
@@ -92,6 +93,8 @@ class _Precision(NamedTuple):
 
 @dataclass(frozen=True)
 class Figures:
+    """Writes a metric's value and interval in its unit, and in the audit's currency."""
+
     setting: Setting
 
     def value(self, row: Metric, *, signed: bool = False) -> str:
@@ -105,7 +108,7 @@ class Figures:
         return "+" + text if signed and row.value > 0 else text
 
     def size(self, row: Metric) -> str:
-        """The value without its sign, for a sentence that gives the direction in words."""
+        """Gives the value without its sign, for a sentence that gives the direction in words."""
         return self.value(row if row.value is None else row.with_value(abs(row.value)))
 
     def interval(self, row: Metric) -> str:
@@ -118,7 +121,7 @@ class Figures:
         return f"{self.value(row)} (95%: {interval})" if interval else self.value(row)
 
     def unsigned(self, row: Metric, below: str, above: str) -> str:
-        """The size and its interval, for a sentence that gives the direction in words.
+        """Gives the size and its interval, for a sentence that gives the direction in words.
 
         An interval that crosses zero has its ends put into `below` and `above`, such as "a loss of {}".
         """
@@ -135,7 +138,7 @@ class Figures:
         return f"{self.size(row)} (95%: {ends}{_beyond(row)})"
 
     def rounded(self, row: Metric) -> float:
-        """The number that `value` prints."""
+        """Gives the number that `value` prints."""
         places = self._places(row)
         return row.number if places is None else round(row.number, places)
 
@@ -143,14 +146,14 @@ class Figures:
         return "" if row.value is None else self.exact(row, rough(row.value))
 
     def exact(self, row: Metric, number: float, figures: int = 8) -> str:
-        """A number in the row's unit, such as a limit, to so many significant figures."""
+        """Writes a number in the row's unit, such as a limit, to so many significant figures."""
         unit = self.unit(row.metric)
         if unit == "rate":
             return plain(100 * number, figures) + (" points" if self._in_points(row) else "%")
         return self.money(number, figures) if unit in ("money", "money_per_case") else plain(number, figures)
 
     def money(self, amount: float, figures: int = 4) -> str:
-        """An amount with no uncertainty."""
+        """Writes an amount of money that has no uncertainty."""
         if not self.has_cents and abs(amount) >= 10:
             amount = round(amount)
         text = _vast(amount, figures - 1 - magnitude(amount)) or plain(amount, figures)
@@ -161,7 +164,7 @@ class Figures:
 
     @property
     def has_cents(self) -> bool:
-        """False for a currency such as the yen."""
+        """Whether the currency has decimals, which the yen does not."""
         return self.setting.currency is None or get_currency_precision(self.setting.currency) > 0
 
     @property
@@ -199,7 +202,7 @@ class Figures:
         return sign + before + text.removeprefix(MINUS) + after
 
     def _places(self, row: Metric) -> int | None:
-        """The decimal places of the value as it is stored. None for one that is printed as it is."""
+        """Gives the decimal places of the value as it is stored, or None for one that is printed as it is."""
         unit = self.unit(row.metric)
         precision = _Precision.of(row)
         if unit == "rate":
@@ -215,7 +218,7 @@ class Figures:
         return None
 
     def _number(self, row: Metric, number: float) -> str:
-        """The row's value or an end of its interval."""
+        """Writes the row's value or an end of its interval."""
         # Figures that are equal on paper must round alike, whatever their last bits.
         number = float(f"{number:.12g}")
         unit = self.unit(row.metric)
@@ -230,14 +233,14 @@ class Figures:
         return digits(number, places)
 
     def _certain_amount(self, row: Metric, amount: float) -> str:
-        """A total over the rows themselves is exact; one scaled to a population is not."""
+        """Writes an amount with no interval. A total over the rows is exact; one scaled to a population is rounded."""
         is_of_the_rows = self.unit(row.metric) == "money" and not self.setting.scaled
         is_exact = self.setting.define(row.metric).is_exact or is_of_the_rows
         return self.money(amount if is_exact else round(amount, _Precision.of(row).three_digits))
 
 
 def printed_lead(evidence: Evidence, metric: str, model: str, versus: str) -> Metric:
-    """The paired difference as a reader gets it from the two printed values, where that is a fair value for it."""
+    """Gives the paired difference as a reader would work it out from the two printed values, where that is fair."""
     difference = evidence.get(metric, model, versus)
     if difference.value is None or difference.low is None or difference.high is None:
         return difference
@@ -259,14 +262,14 @@ class Regrets(NamedTuple):
 
 
 def regrets(evidence: Evidence) -> Regrets:
-    return Regrets(
-        miss=evidence.number("cost_fn") - evidence.number("cost_tp"),
-        false_alarm=evidence.number("cost_fp") - evidence.number("cost_tn"),
-    )
+    def cost_of(outcome: str) -> float:
+        return evidence.number(f"cost_{outcome}")
+
+    return Regrets(miss=regret("fn", cost_of), false_alarm=regret("fp", cost_of))
 
 
 def uncharged_price(evidence: Evidence) -> float | None:
-    """The budget's price of an action, if the costs leave it out."""
+    """Gives the budget's price of an action, if the costs leave it out."""
     budget = evidence.setting.budget
     if budget is None or not budget.per_action or not evidence.setting.has_money:
         return None

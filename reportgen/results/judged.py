@@ -102,7 +102,7 @@ class Verdict(Record):
         return self.about in self.missing_requirement
 
     def hurdle(self, model: str) -> str:
-        """What rules a model out, as a predicate, or nothing."""
+        """Says what rules a model out, such as "fails a gate". It gives "" if nothing does."""
         if model in self.short_of_margin:
             return "is not sure to meet the requirement on new rows"
         if model in self.missing_requirement:
@@ -147,7 +147,7 @@ class GateRule(Record):
 
     @property
     def column(self) -> str:
-        """That of its slice, which is named as column=value."""
+        """The column of its slice, which is named as column=value."""
         return self.crossing or self.slice.partition("=")[0]
 
     @property
@@ -307,7 +307,7 @@ class Results(Evidence):
         return [name for name in board if name in by_priority[:FRONT_RUNNERS]]
 
     def weakest_slices(self, most: int) -> list[str]:
-        """This many slices, weakest first. Those that are clearly weak are always among them."""
+        """Gives the `most` weakest slices, weakest first. Those that are clearly weak are chosen before any other."""
         metric = self.setting.slices_judged_by
 
         def merit(name: str) -> float:
@@ -321,7 +321,7 @@ class Results(Evidence):
 
     @property
     def warnings(self) -> list[Finding]:
-        """The errors and warnings, but for one that the verdict already gives."""
+        """The errors and warnings, except one that the verdict already gives."""
         return [each for each in self.findings if each.level != "note" and each.text not in self.verdict.text]
 
     @property

@@ -66,7 +66,7 @@ class Metric(Record):
         return 0.0 if self.se is None else self.se
 
     def with_value(self, value: float) -> "Metric":
-        """Another number that is to be printed as this one is."""
+        """Gives a copy with another value, which is then printed as this one is."""
         return self.model_copy(update={"value": value})
 
     def is_clearly_above(self, level: float) -> bool:
@@ -85,7 +85,7 @@ class Metric(Record):
 
     @property
     def remarks(self) -> list[str]:
-        """The wording of its facts, but for the one that a table shows with a sign."""
+        """The wording of its facts, except "approximate", which a table shows with a sign."""
         return [worded(fact, detail) for fact, detail in self.facts.items() if fact != "approximate"]
 
 
@@ -93,7 +93,7 @@ _key_of = attrgetter("dataset", "slice", "model", "versus", "metric", "of_class"
 
 
 def worst_drift_first(rows: list[Metric]) -> list[Metric]:
-    """Those that drifted first, then by size."""
+    """Sorts the rows that drifted before the others, and then by falling size."""
     return sorted(rows, key=lambda row: ("drifted" not in row.facts, -row.number))
 
 
@@ -155,6 +155,7 @@ class Profile(Record):
     below: tuple[float, ...] = ()
     up_to: tuple[float, ...] = ()
     shares: dict[str, float] = {}
+    is_sampled: bool = False
 
     @property
     def is_constant(self) -> bool:
@@ -321,16 +322,16 @@ class Setting(Record):
 
     @property
     def nightly_sets(self) -> list[SetInfo]:
-        """The headline set first."""
+        """The sets that can change from night to night, with the headline set first."""
         others = [each for each in self.sets if each.name not in (self.headline, *FIXED_SETS)]
         return [self.set_named(self.headline), *others]
 
     def label(self, model: str) -> str:
-        """A model as a table shows it, or as a sentence begins with it."""
+        """Gives a model's name as a table shows it, or as a sentence begins with it."""
         return next((each.label for each in self.models if each.name == model and each.label), model)
 
     def phrase(self, model: str) -> str:
-        """A model as it is written inside a sentence."""
+        """Gives a model's name as it is written inside a sentence."""
         return next((each.phrase for each in self.models if each.name == model and each.phrase), self.label(model))
 
     def define(self, metric: str) -> Definition:
@@ -353,7 +354,7 @@ class Setting(Record):
         return own[0] if len(own) == 1 else None
 
     def budgeted(self, metric: str) -> str:
-        """The name of the metric that the budget allows, if there is one."""
+        """Gives the name of the metric's twin within the budget, or its own name if there is no budget."""
         return f"{metric}_within_budget" if self.budget else metric
 
     @property
@@ -370,11 +371,11 @@ class Setting(Record):
 
     @property
     def slices_judged_by(self) -> str:
-        """A good upper quantile has a large absolute error."""
+        """The metric that tells a weak slice. It is the pinball loss for a quantile, whose absolute error misleads."""
         return self.decide_by if self.decide_by == "pinball_loss" else self.facts.slices_judged_by
 
     def shifted(self, metric: str) -> str:
-        """The name of a cost or profit as the decision has it."""
+        """Gives the name of a cost or profit, or of its shifted twin if the models are judged after a shift."""
         return f"{metric}_shifted" if self.shifts_predictions else metric
 
     @property
@@ -386,7 +387,7 @@ class Setting(Record):
 
     @property
     def chosen_metrics(self) -> list[str]:
-        """Those of `report.metrics`, each as the decision has it."""
+        """The metrics of `report.metrics`, each as its budgeted or shifted twin where the decision uses that."""
 
         def as_decided(metric: str) -> str:
             if metric in self.own_metrics:
@@ -453,7 +454,7 @@ class Evidence(Record):
         variant: str = "",
         within: str = "",
     ) -> Metric:
-        """A row of the headline set or the set `on`, for the class `of` and the slice `within`.
+        """Gives a row of the headline set or the set `on`, for the class `of` and the slice `within`.
 
         One that was never measured has no value. A name that is no metric raises.
         """
@@ -468,19 +469,19 @@ class Evidence(Record):
         )
 
     def has_slice(self, column: str, name: str) -> bool:
-        """Whether the headline set has enough rows in a slice of any run, which may be pooled with smaller ones."""
+        """Says whether the headline set has enough rows in a slice, named as in any run, even if it is now pooled."""
         pooled = map(slice_key, self.setting.pooled_slices.get(column, ()))
         return self.get("rows", within=name).value is not None or slice_key(name) in pooled
 
     def every(self, metric: str, model: str = "", *, on: str | None = None) -> list[Metric]:
-        """The measured rows that have a value, of a metric with a row for each class or variant."""
+        """Gives a metric's measured rows for each class or variant, without those that have no value."""
         self.setting.define(metric)
         rows = self._of_whole_sets.get((on or self.setting.headline, model, metric), [])
         measured = [row for row in rows if row.basis == "measured" and row.value is not None]
         return [row for row in measured if row.of_class or row.variant]
 
     def one(self, metric: str, model: str) -> Metric:
-        """A model's row or, where it has one for each comparison, the worst of them."""
+        """Gives a model's row or, where it has one for each comparison, the worst of them."""
         definition = self.setting.define(metric)
         compared = self.every(metric, model) if definition.variant in COMPARISONS else []
         # One that was made from the data alone comes before one with an earlier night.
@@ -515,16 +516,12 @@ class Evidence(Record):
 
     @property
     def has_typical_labels(self) -> bool:
-        """False when the labelled rows clearly differ from the others, so that no figure from them holds for all."""
+        """Whether the labelled rows are like the others. If they clearly differ, no figure from them holds for all."""
         return not any(each.code == "selective_labels" and each.status == "flagged" for each in self.checks)
 
     @property
-    def is_in_parts(self) -> bool:
-        return any(finding.code == "read_in_parts" for finding in self.findings)
-
-    @property
     def bayes_threshold(self) -> float | None:
-        """The one that thresholds are set by. With costs by row, each set has its own."""
+        """The Bayes threshold that the models' thresholds are set by. With costs by row, each set has its own."""
         return self.get("bayes_threshold", on=self.setting.cost_set).value
 
     @property
@@ -538,12 +535,12 @@ class Evidence(Record):
         return tuple(each for each in self.profiles if each.dataset == self.setting.headline)
 
     def labelled_rows(self, on: str | None = None) -> float:
-        """A set without labels is not measured, so it has no row that says 0."""
+        """Gives the number of labelled rows in a set, which is 0 for a set that was not measured for lack of labels."""
         rows = self.get("rows", on=on).value
         return 0 if rows is None else rows
 
     def having(self, metric: str) -> list[str]:
-        """The models with a value of this metric on the headline set."""
+        """Gives the models with a value of this metric on the headline set."""
         names = [model.name for model in self.setting.models]
         return [name for name in names if self.get(metric, name).value is not None or self.every(metric, name)]
 
@@ -553,7 +550,7 @@ class Evidence(Record):
         return [each for each in self.curves if each.kind == kind and model in (None, each.model)]
 
     def points_on(self, kind: str) -> list[Curve]:
-        """The dots that go with a kind of curve, if it has any."""
+        """Gives the dots that go with a kind of curve, if it has any."""
         dots = f"{kind}_point"
         return self.drawn(dots) if dots in self.setting.catalogue.curves else []
 
@@ -561,7 +558,7 @@ class Evidence(Record):
         return any(each.section == section and not each.model for each in self.skipped)
 
     def number(self, metric: str, model: str = "", versus: str = "", *, on: str | None = None) -> float:
-        """The value of a row that is always defined."""
+        """Gives the value of a row that is always defined."""
         return self.get(metric, model, versus, on=on).number
 
     def model(self, name: str) -> ModelInfo:
@@ -571,7 +568,7 @@ class Evidence(Record):
         return self.setting.budgeted(metric)
 
     def has_operating_point(self, name: str) -> bool:
-        """False where nothing says how far to act: no costs, pinned threshold, requirement or rate to win."""
+        """Says whether anything settles how far the model acts: costs, a pinned threshold, a requirement or a rate."""
         setting = self.setting
         model = self.model(name)
         if model.threshold_rule is None:

@@ -14,9 +14,7 @@ from reportgen.errors import Problem, Refused
 from reportgen.results.definitions import Catalogue
 from reportgen.results.judged import FORMAT, Results
 
-# Bringing the JSON of an earlier format up to the present one, by adding fields and never changing one.
-#
-# Only here is old wording read for its facts.
+# Migrations add fields and never change one. Only they read old wording for its facts.
 
 
 Content = dict[str, Any]
@@ -65,7 +63,7 @@ def _to_format_2(content: Content, catalogue: Catalogue) -> None:
 
 
 def _widen_verdict(content: Content) -> None:
-    """The thresholds come from the metrics table. Format 1 did not store its advice on more data as a fact."""
+    """Adds the verdict's thresholds from the metrics table. Format 1 stored no fact about the use of more data."""
     verdict = content["verdict"]
     setting = content["setting"]
     place = (setting["headline"], verdict["model"])
@@ -81,7 +79,7 @@ def _widen_verdict(content: Content) -> None:
 
 
 def _add_slack(explorer: Content) -> None:
-    """One bound for all models, in weight, becomes each model's own. An amount can be off by a whole step."""
+    """Turns format 1's one error bound, in weight, into each model's own. An amount can be off by a whole step."""
     coarseness = explorer["coarseness"]
 
     def slack(parts: list[Content]) -> list[float]:
@@ -99,7 +97,7 @@ def _largest_step(running: list[float]) -> float:
 
 
 def _add_facts(content: Content, catalogue: Catalogue) -> None:
-    """A row gains its `facts`, which were in its note, and its `basis`, which was in its variant."""
+    """Adds each row's `facts`, which were in its note, and its `basis`, which was in its variant."""
     moved = [row for move in content.get("moves", ()) for row in (move["before"], move["change"])]
     for row in content["metrics"] + moved:
         if facts := _facts_in(row.get("note", "")):
@@ -121,7 +119,7 @@ def _facts_in(note: str) -> tuple[tuple[str, str], ...]:
 
 
 def _to_format_3(content: Content, _: Catalogue) -> None:
-    """The status says what the gates of that night said. Its data was not checked."""
+    """Adds the status, from that night's gates alone, since format 2 did not check the data."""
     outcomes = {gate["outcome"] for gate in content.get("gates", ())}
     has_labels = content["verdict"]["outcome"] != "awaiting_labels"
     applies = {
@@ -146,7 +144,10 @@ def dump_results(results: Results) -> str:
 
 
 def load_results(path: Path, catalogue: Catalogue, trim: Callable[[dict[str, Any]], None] | None = None) -> Results:
-    """`trim` may drop parts of the content before it is checked, which is most of the time and memory."""
+    """Reads and migrates a `results.json`, or refuses it.
+
+    `trim` may drop parts of the content before it is validated, which takes most of the time and memory.
+    """
 
     def refusal(place: str, cause: str, fix: str = "give a results.json written by `reportgen run`") -> Refused:
         return Refused(Problem(str(path), None, place, cause, fix))

@@ -1,1 +1,1 @@
-"""One folder for each question: what it measures, what it says and what it draws."""
+"""The report's sections: one module or folder for each question, with what it measures, says and draws."""

@@ -1,4 +1,4 @@
-"""How far can one prediction be trusted? For a regression."""
+"""How far can one prediction be trusted? A regression's prediction and mean bands, and its Gaussian likelihood."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,9 +33,6 @@ from reportgen.tasks.regression.losses import Losses, errors_of
 from reportgen.tasks.regression.summary import band_falls_short
 from reportgen.verdict.audit import Audit
 
-# A regression's two bands, for the mean and for a new observation, and its Gaussian likelihood.
-
-
 BOOTSTRAP_FITS = 20
 # With more rows than this, a band is drawn through the averages of this many runs of them.
 BAND_POINTS = 60
@@ -51,7 +48,7 @@ class Reach(NamedTuple):
 
     @property
     def is_sound(self) -> Bools:
-        """A band that was supplied may be crossed or infinite in some rows."""
+        """A mask of the rows whose band is finite and not crossed. A supplied band may be either."""
         return np.isfinite(self.below) & np.isfinite(self.above) & (-self.below <= self.above)
 
     def covers(self, residual: Floats) -> Bools:
@@ -247,7 +244,7 @@ def _coverage(eval_set: EvalSet, model: str, band: Band | None) -> Measured:
 
 
 def _interval_scores(eval_set: EvalSet, models: list[str]) -> Measured:
-    """Only bands of the same level are compared."""
+    """Yields the interval scores, comparing only bands of the same level."""
     by_level: dict[float, dict[str, Scored]] = {}
     for model in models:
         totals = eval_set.totals(TOTALS)
@@ -274,7 +271,7 @@ def _likelihood(study: Study, eval_set: EvalSet, model: str, band: Band | None) 
 
 
 def draw(refits: Refits) -> Measured:
-    """Both bands of the leading model that has any, and of least squares."""
+    """Yields the prediction and mean bands of the leading model that has any, and of each least-squares model."""
     study = refits.study
     bands = {model: band_of(study, study.headline, model) for model in refits.preference}
     usable = [(model, band) for model, band in bands.items() if band and band.reach_in(refits.rows).is_sound.any()]
@@ -353,7 +350,7 @@ BANDS = {"prediction_band": ("prediction band", 0.16), "mean_band": ("mean band"
 
 
 def bands(results: Results, model: str) -> alt.LayerChart:
-    """Every model's chart has the same height scale."""
+    """Draws one model's bands over the observed values, on a y-axis that all the models share."""
     (dots,) = results.drawn("band_rows", model)
     colour = looks(results.setting)[model].colour
     curves = results.drawn("prediction_band") + results.drawn("band_rows")

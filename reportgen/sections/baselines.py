@@ -1,4 +1,4 @@
-"""Is it better than doing nothing clever? For a binary task."""
+"""Is it better than doing nothing clever? The comparison with the baselines, for each task."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Is it too rigid or too flexible?"""
+"""Is it too rigid or too flexible? Squared loss is split into variance, bias² and noise by refitting on halves."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,14 +30,7 @@ from reportgen.stats.arrays import Floats
 from reportgen.stats.intervals import Estimate, normal
 from reportgen.verdict.audit import Audit
 
-# By whether the noise is known.
-REFIT_PARTS = {
-    True: ("refit_noise", "refit_bias2", "refit_variance"),
-    False: ("refit_bias2_plus_noise", "refit_variance"),
-}
-
-
-# Squared loss as variance, bias² and noise, by refitting on pairs of disjoint halves.
+# Measuring: each refit is on one of a pair of disjoint halves of the training rows.
 
 
 KEY = "bias_variance"
@@ -95,7 +88,7 @@ def measure(refits: Refits) -> Measured:
 
 
 def _grid(refits: Refits) -> tuple[str, pd.DataFrame | None]:
-    """A typical row, moved along the feature that says most about the target."""
+    """Gives the feature that says most about the target, and copies of a typical row that vary along it."""
     features = refits.holdout.training.features
     ranked = list(features.columns[design_of(refits.holdout.training).by_own_merit])
     usable = plottable(refits.study.spec, features, ranked)
@@ -137,7 +130,7 @@ def _parts(study: Study, model: str, runs: list[_Pair]) -> Measured:
 
 
 def _as_deployed(study: Study, model: str, output: Floats) -> Floats:
-    """Without the shift that `balance` or `prevalence` puts in the probabilities, which would pass for bias."""
+    """Undoes the shift that `balance` or `prevalence` puts in the probabilities, which would pass for bias."""
     predictor = study.lineup.predictors[model]
     if predictor.prior_ratio is None or not predictor.has_probabilities:
         return output
@@ -154,7 +147,7 @@ def _bundle(model: str, feature: str, x: Floats, runs: list[_Pair]) -> Iterator[
 
 
 def _true_curve(refits: Refits, feature: str) -> Iterator[Curve]:
-    """With several features, the true values of the rows do not lie on one curve."""
+    """Yields the true curve if there is one feature. With several, the true values do not lie on one curve."""
     reference, features = refits.study.spec.reference, refits.holdout.features
     if reference is not None and reference.truth is not None and list(features.columns) == [feature]:
         x = features[feature].to_numpy()
@@ -165,7 +158,7 @@ def _true_curve(refits: Refits, feature: str) -> Iterator[Curve]:
 
 
 def _sweep(study: Study, models: list[str]) -> Iterator[Curve]:
-    """The largest family of models that differ in one parameter: a record for each, with its place and value."""
+    """Yields the place and value of each model in the largest family that differs in one parameter."""
     families: dict[tuple[str, str], list[str]] = {}
     options = {name: study.lineup.predictors[name].options for name in models}
     for name, each in options.items():
@@ -193,7 +186,7 @@ NOTABLE_PART = 0.1
 
 
 def diagnosis(evidence: Evidence, model: str) -> Diagnosis:
-    """The part that clearly outweighs the other, or "noise" if both are small."""
+    """Names the part of the loss that clearly outweighs the other, or gives "noise" if both are small."""
     variance = evidence.get("refit_variance", model)
     bias = evidence.get("refit_bias2", model)
     if bias.value is None:
@@ -207,11 +200,14 @@ def diagnosis(evidence: Evidence, model: str) -> Diagnosis:
 
 
 def _outweighs(larger: Metric, smaller: Metric) -> bool:
-    """Both intervals hold the same training set's luck, so asking them not to overlap would count it twice."""
+    """Says whether each value lies clearly beyond the other, going by its own interval.
+
+    Both intervals include the same training set's noise, so asking them not to overlap would count it twice.
+    """
     return larger.is_clearly_above(smaller.number) and smaller.is_clearly_below(larger.number)
 
 
-# Whether each model is too rigid or too flexible.
+# Wording.
 
 
 # Where noise cannot be split off, variance is worth acting on from this share of the loss.
@@ -239,7 +235,7 @@ def answer(audit: Audit) -> Sentences:
 
 
 def _share_of_loss(audit: Audit, part: str, model: str) -> str:
-    """The parts themselves are in squared units, which mean little to a reader."""
+    """Writes a part as a percentage of the loss, since its squared units mean little to a reader."""
     loss = audit.evidence.number("refit_loss", model)
     return percent(round(max(audit.evidence.number(part, model), 0) / loss, 2) if loss else 0)
 
@@ -278,7 +274,7 @@ def _other_models(audit: Audit, model: str) -> Sentences:
         yield f"{audit.opening(flexible, 'is', 'are')} too flexible: variance outweighs the bias."
 
 
-# The parts of the loss, and the fits behind them.
+# Charts.
 
 
 COLOURS = {
@@ -296,7 +292,7 @@ def parts_of_the_loss(results: Results) -> list[str]:
 
 
 def swept_parameter(results: Results) -> str:
-    """The one in which a family of the models differs, if any. Each member is stored as parameter=value."""
+    """Names the parameter in which a family of the models differs, or gives "" if there is none."""
     members = results.drawn("refit_sweep")
     return members[0].label.partition("=")[0] if members else ""
 
@@ -323,7 +319,7 @@ def bundle(results: Results, model: str) -> alt.LayerChart:
 def _output_axis(results: Results, model: str) -> Axis:
     if results.model(model).kind != "quantity":
         return share_axis("Probability")
-    # From most of the values, since a wild fit's ends would flatten the others.
+    # The extremes are trimmed, since one wild fit would flatten the others.
     values = sorted(y for curve in results.drawn("refit_line") + results.drawn("refit_truth") for y in curve.y)
     trimmed = len(values) // 200
     return number_axis("Prediction", values[trimmed], values[-1 - trimmed])

@@ -60,7 +60,7 @@ def _split_tie(audit: Audit, decision: Decision) -> Sentences:
 
 
 def budget(results: Results) -> alt.LayerChart:
-    """The axis reaches four times the budget."""
+    """Draws gain against the size of the budget, up to four times the stated one."""
     assert results.setting.budget is not None
     _, furthest = extent(curve.x for curve in results.drawn("budget"))
     wanted = 4 * results.setting.budget.limit

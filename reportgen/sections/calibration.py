@@ -1,4 +1,4 @@
-"""Can the probabilities be trusted? For a binary task."""
+"""Can the probabilities be trusted? A binary task's reliability, calibration line and decision curve."""
 
 from collections.abc import Callable
 from math import isclose
@@ -28,16 +28,13 @@ from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.remarks import calibration_faults
 
-# Can the probabilities be trusted? Reliability, slope and intercept, and the decision curve.
-
-
 THRESHOLDS = np.arange(1, 100) / 100
 LINE = ("calibration_intercept", "calibration_slope")
 BINS = np.arange(20) / 20
 
 
 class _Totals(NamedTuple):
-    # Of each row's error, and of its influence on the two coefficients of the line.
+    # The sums of each row's error, and of its influence on the two coefficients of the line.
     sums: Sums
     # The rows at probability 0 or 1.
     certain: int
@@ -120,7 +117,7 @@ def _line(eval_set: BinarySet, model: str) -> Measured:
     for place, metric in enumerate(LINE):
         estimate = undefined("the classes' scores do not overlap")
         if fit is not None:
-            # The summed influences are one more of Newton's steps, which leads from a fit to bins to that to the rows.
+            # Adding the summed influences is one more Newton step, from the fit on binned scores to the fit on rows.
             value = float(fit.coefficients[place]) + sums.total(metric).value
             estimate = Scored.of(sums.from_influence(metric, value)).estimate
         yield eval_set.row(metric, estimate.marked("omitted", note) if certain else estimate, model)
@@ -198,7 +195,7 @@ def net_benefit(results: Results) -> alt.LayerChart:
 
 
 def scores_by_class(results: Results, model: str) -> alt.LayerChart:
-    """Positives above the line and negatives below it."""
+    """Draws the histograms of the probabilities, with positives above the line and negatives below it."""
     (positives,) = results.drawn("scores_of_positives", model)
     (negatives,) = results.drawn("scores_of_negatives", model)
     tallest = max(*positives.y, *negatives.y)

@@ -1,4 +1,4 @@
-"""What changed?"""
+"""What changed? The figures, verdict, thresholds, spec and data, compared with the last run."""
 
 from collections.abc import Iterator
 from difflib import ndiff
@@ -18,9 +18,6 @@ from reportgen.stats.intervals import Z
 from reportgen.stats.nights import CLEAR, ROUNDING
 from reportgen.verdict.audit import Audit
 
-# How far each watched figure has moved since the last run.
-
-
 # The standard errors that a change must pass when nothing is known of how nights vary.
 WITHOUT_USUAL_NIGHTS = 4.0
 
@@ -30,7 +27,7 @@ def conclude(audit: Audit) -> dict[str, tuple[Move, ...]]:
 
 
 def last_night(audit: Audit) -> Night | None:
-    """The last run, unless it had another target."""
+    """Gives the last run, unless it had another target."""
     night = next(audit.history.nights(), None) if audit.history else None
     return night if night and audit.context.last and night.date == audit.context.last.date else None
 
@@ -72,12 +69,12 @@ def _move(before: Metric, track: Track) -> Move:
     return Move(before=before, change=difference, beyond_noise=abs(change) > errors * se + ROUNDING)
 
 
-# What changed since the last run: the figures, the verdict, the thresholds, the spec and the data.
+# Wording.
 
 
 MOST_LINES = 4
 LONGEST_LINE = 80
-# By the mark that `ndiff` puts before a line.
+# The word for each mark that `ndiff` puts before a line.
 EDITS = {"+ ": "added", "- ": "removed"}
 
 
@@ -177,7 +174,7 @@ def _spec(now: str, before: str) -> str:
 
 
 def _where_it_differs(line: str, others: list[str]) -> str:
-    """A long line, from shortly before the first place at which it is unlike all the others.
+    """Shortens a long line to the part around the first place at which it is unlike all the others.
 
     >>> _where_it_differs("a" * 100 + "b", ["a" * 100 + "c"])[-3:]
     'aab'

@@ -1,4 +1,4 @@
-"""Can the data be trusted?"""
+"""Can the data be trusted? The checks for leaks and for data that cannot support a verdict."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -22,7 +22,7 @@ from reportgen.results.judged import Results
 from reportgen.results.records import USUAL, Check, Metric
 from reportgen.sections.drift.shifts import NOTABLE_SHIFT
 from reportgen.sections.section import Section
-from reportgen.stats.arrays import Ints, Range, is_level
+from reportgen.stats.arrays import Range, is_level
 from reportgen.stats.dependence import explained_share, repeated_by_chance
 from reportgen.stats.ranking import Ranking
 from reportgen.stats.scoring import roc_auc
@@ -43,7 +43,7 @@ CHECK_NAMES = {
 }
 
 
-# The checks for leaks and for data that cannot carry a verdict. Each says why when it does not apply.
+# The checks. Each says why when it does not apply.
 
 
 LEARNT_FROM = ("train", "train_dev", "dev")
@@ -58,7 +58,7 @@ FEWEST_TO_SCAN, MOST_SCANNED = 50, 50_000
 
 
 class _Partly(NamedTuple):
-    """Nothing was found in the share of a very large set that could be compared."""
+    """The result of a check that found nothing, but could compare only this share of a very large set."""
 
     share: float
 
@@ -80,7 +80,7 @@ def measure(study: Study) -> Measured:
 
 
 def _pairs(study: Study) -> list[tuple[str, DataSet, str, DataSet]]:
-    """A set that is learnt from, with each later one. Folds of the training rows are kept apart already."""
+    """Pairs each set that is learnt from with each later one. Folds of the training rows are kept apart already."""
     return [
         (first, earlier, second, later)
         for (first, earlier), (second, later) in combinations(study.data.sets.items(), 2)
@@ -100,7 +100,7 @@ def _shared_rows(study: Study) -> Result:
         if same_file and np.intersect1d(earlier.table.positions_in_dataset, later.table.positions_in_dataset).size:
             found.append(f"The sets {first} and {second} come from the same rows, {_too_good(second)}")
         elif first == "train" and earlier.features is not None and later.features is not None:
-            (known, share), (held_out, _) = _hashed(earlier), _hashed(later)
+            (known, share), (held_out, _) = earlier.hashed_rows(), later.hashed_rows()
             rows = len(held_out[0])
             copies, by_chance = repeated_by_chance(known, held_out, study.spec.seed) if rows else (0, 0)
             # A row whose columns were shuffled is among the compared ones only with this chance.
@@ -123,15 +123,6 @@ def _shared_rows(study: Study) -> Result:
 
 def _about(share: float) -> str:
     return "about " if share < 1 else ""
-
-
-def _hashed(data: DataSet) -> tuple[list[Ints], float]:
-    """The hashes of each feature and of the truth, and the share of the set's rows that they are of."""
-    if data.profile and data.profile.hashed_rows:
-        return data.profile.hashed_rows
-    assert data.features is not None
-    columns = (*(each.to_numpy() for _, each in data.features.items()), data.cases.truth)
-    return [pd.util.hash_array(values) for values in columns], 1.0
 
 
 def _shared_ids(study: Study) -> Result:
@@ -183,7 +174,7 @@ def _target_leak(study: Study) -> Result:
 
 
 def _is_sum_of_features(study: Study) -> bool:
-    """Whether least squares leaves nothing but rounding on the held-out rows."""
+    """Says whether least squares leaves nothing but rounding on the held-out rows."""
     rows = study.rows_of(study.headline)
     baseline = study.lineup.linear_baseline_name
     if baseline not in study.headline.models or study.data.target.names or not study.has_labels:
@@ -205,7 +196,7 @@ def _time_order(study: Study) -> Result:
         return f"The dates cannot be read. Fix: {refusal.problems[0].fix}."
     last, found = np.nanmax(moments["train"], initial=-np.inf), []
     for name, data in later.items():
-        if early := data.profile.early_rows if data.profile else int(np.count_nonzero(moments[name] < last)):
+        if early := data.rows_before(last, moments[name]):
             found.append(
                 f"In {name}, {plain(early)} of {plain(data.rows_read)} rows are dated before the last training row, "
                 f"{_too_good(name)}"
@@ -245,7 +236,7 @@ def _constant_scores(study: Study) -> Result:
     return [f"{name} gives every row of {eval_set.name} the same output." for name in constant]
 
 
-# Each with what is said when it passes.
+# Each check, with what is said when it passes.
 CHECKS: dict[str, tuple[Callable[[Study], Result], str]] = {
     "shared_rows": (_shared_rows, "No held-out row repeats a training row, beyond chance."),
     "shared_ids": (_shared_ids, "No set shares any with one that was learnt from."),

@@ -38,16 +38,13 @@ def answer(audit: Audit) -> Sentences:
         )
 
 
-# The confusion matrix.
-
-
 # Counts are written in the cells up to this many classes, and beyond it only for the common mistakes.
 MOST_WRITTEN = 16
 NOTABLE_MISTAKE = 0.1
 
 
 def confusion(results: Results, model: str) -> alt.LayerChart:
-    """Right answers are blue and mistakes orange, darker with their share of the class."""
+    """Draws the confusion matrix: right answers blue and mistakes orange, darker with their share of the class."""
     names = results.setting.classes
     counts = results.every("confusion", model)
     is_small = len(names) <= MOST_WRITTEN

@@ -1,4 +1,4 @@
-"""Is the lead real?"""
+"""Is the lead real? How the verdict's model stands against each of the others."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from reportgen.sections.section import Section
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.pick import Pool
 
-# How the verdict's model stands against each of the others.
+# The words for each standing.
 
 
 STANDINGS = {
@@ -58,7 +58,7 @@ def _how_chosen(audit: Audit) -> Sentences:
 
 
 def _merits(audit: Audit) -> Sentences:
-    """The figures that settled a close call, since no table has them."""
+    """States the figures that settled a close call, since no table has them."""
     verdict = audit.verdict
     allowed = [name for name in audit.evidence.rankers if name not in verdict.failing_gates]
     close = [name for name in allowed if name == verdict.model or audit.standing(name) == "too_close_to_call"]

@@ -1,4 +1,4 @@
-"""What if the costs are wrong? For a binary task."""
+"""What if the costs are wrong? Cost curves, and how far the cost of a miss can move before the choice changes."""
 
 import altair as alt
 import numpy as np
@@ -14,6 +14,7 @@ from reportgen.results.records import Lead, Skipped
 from reportgen.sections.section import Section
 from reportgen.stats.arrays import Floats
 from reportgen.stats.curves import cost_curve, upper_hull
+from reportgen.stats.money import saved_and_lost
 from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.verdict.audit import Audit
@@ -22,9 +23,6 @@ from reportgen.verdict.audit import Audit
 MULTIPLES = np.logspace(-1, 1, 41)
 # A rival pulls ahead when a model's shortfall from the best grows by this share of the best's gain.
 NOTABLE_SHORTFALL = 0.05
-
-
-# What if the costs are wrong? Cost curves, and how far the cost of a miss can move before the choice changes.
 
 
 def measure(study: BinaryStudy) -> Measured:
@@ -59,7 +57,7 @@ def measure(study: BinaryStudy) -> Measured:
 
 
 def _hulls(eval_set: BinarySet, at_stake: tuple[float, float], *, within_budget: bool) -> dict[str, Floats]:
-    """The false and true positive rates of each model's useful thresholds, with rows weighted by their regret."""
+    """Gives the ROC convex hull of each model, with each row weighted by what a mistake on it costs."""
     hulls: dict[str, Floats] = {"all_negative": np.zeros((2, 1))}
     for model in ["all_positive", *eval_set.rankers]:
         scores = eval_set.scores[model]
@@ -67,7 +65,7 @@ def _hulls(eval_set: BinarySet, at_stake: tuple[float, float], *, within_budget:
             regrets = eval_set.spending.affordable(model)
         elif eval_set.labels.fixed_costs:
             tp, fp = scores.tally.at(scores.tally.corners)
-            regrets = tp * eval_set.labels.regrets[1], fp * eval_set.labels.regrets[0]
+            regrets = saved_and_lost(tp, fp, *eval_set.labels.regrets)
         else:
             regrets = scores.regrets_along(scores.ranking)
         points = np.array([regrets[1] / at_stake[1], regrets[0] / at_stake[0]])
@@ -76,7 +74,7 @@ def _hulls(eval_set: BinarySet, at_stake: tuple[float, float], *, within_budget:
 
 
 def _range_held(model: str, shortfall: Floats) -> Lead:
-    """The multiples around 1 at which the shortfall is not notably larger than at the stated costs."""
+    """Gives the multiples around 1 at which the shortfall is not notably larger than at the stated costs."""
     stated = len(MULTIPLES) // 2
     lost = np.flatnonzero(shortfall > shortfall[stated] + NOTABLE_SHORTFALL)
     below = lost[lost < stated]

@@ -1,4 +1,4 @@
-"""What do the rows without labels suggest? For a binary task."""
+"""What do the rows without labels suggest? What a binary task's calibrated scores imply until the labels arrive."""
 
 from typing import Any
 
@@ -11,15 +11,13 @@ from reportgen.results.definitions import BINARY
 from reportgen.results.judged import Results
 from reportgen.results.records import ESTIMATE, Skipped
 from reportgen.sections.section import Section
+from reportgen.stats import money
 from reportgen.stats.arrays import Floats
 from reportgen.stats.curves import recalibrated
 from reportgen.stats.intervals import Estimate, undefined
 from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.verdict.audit import Audit
-
-# What the calibrated scores imply for rows whose labels have not arrived.
-
 
 KEY = "estimate"
 # The labelled rows of each class that a calibration needs.
@@ -53,7 +51,7 @@ def _of_model(study: BinaryStudy, eval_set: BinarySet, model: str) -> Measured:
 
 
 def _chance(study: BinaryStudy, eval_set: BinarySet, model: str) -> tuple[Floats | None, str]:
-    """Each row's probability of being positive, and what that rests on."""
+    """Gives each row's probability of being positive, and what that rests on."""
     probability = eval_set.probabilities(model)
     for name in (eval_set.name, study.data.headline, "dev", *reversed(list(study.eval_sets))):
         known = study.eval_sets.get(name)
@@ -72,10 +70,13 @@ def _chance(study: BinaryStudy, eval_set: BinarySet, model: str) -> tuple[Floats
 
 
 def _implied(study: BinaryStudy, eval_set: BinarySet, model: str, chance: Floats) -> dict[str, float]:
-    """Every row counts as a positive and as a negative, in proportion to its chance. NaN has no value."""
+    """Gives the expected metrics, counting each row as positive and negative in proportion to its probability.
+
+    A metric that is undefined is NaN.
+    """
     cases, ranking = eval_set.entries(model), eval_set.scores[model].ranking
     positive, negative = cases.weight * chance, cases.weight * (1 - chance)
-    idle_cost = (positive * cases.cost["fn"] + negative * cases.cost["tn"]).sum()
+    idle_cost = money.idle_cost(positive, negative, cases.cost.__getitem__).sum()
 
     acted, reviewed = study.routes(eval_set, model)
     review = study.review
@@ -88,26 +89,26 @@ def _implied(study: BinaryStudy, eval_set: BinarySet, model: str, chance: Floats
         false_alarms = negative * ((1 - sent) * unreviewed + sent * error_rate)
         tp = hits.sum()
         fp = false_alarms.sum()
-        gain = (hits * cases.miss_regret - false_alarms * cases.false_alarm_regret).sum() - price
+        gain = money.gain(hits, false_alarms, cases.false_alarm_regret, cases.miss_regret).sum() - price
         rates = {
             "share": (tp + fp) / cases.total,
             "precision": tp / (tp + fp),
             "recall": tp / positive.sum(),
             "error_rate": (positive.sum() - tp + fp) / cases.total,
         }
-        money = {
+        amounts = {
             "gain": gain * eval_set.scale,
-            "profit": (gain - idle_cost) * eval_set.scale,
+            "profit": money.profit(gain, idle_cost) * eval_set.scale,
             "gain_per_case": gain / cases.total,
         }
-        return rates | money
+        return rates | amounts
 
     with np.errstate(divide="ignore", invalid="ignore"):
         implied = of_acting(eval_set.scores[model].acts(float(eval_set.policies[model].unreviewed_threshold)) * 1.0)
         tp, fp = ranking.cumulative(positive), ranking.cumulative(negative)
         area = np.diff(fp) @ (tp[1:] + tp[:-1]) / 2
         implied |= {"accuracy": 1 - implied["error_rate"], "roc_auc": area / (tp[-1] * fp[-1])}
-        implied["average_cost"] = -implied["profit"] / eval_set.population
+        implied["average_cost"] = money.average_cost(implied["profit"], eval_set.population)
         if eval_set.budget is not None:
             implied |= {f"{name}_within_budget": value for name, value in of_acting(acted()).items()}
         if review is not None:

@@ -1,4 +1,4 @@
-"""Which features does it need?"""
+"""Which features does it need? Five selection methods, judged by cross-validation within the training rows."""
 
 from collections import Counter
 from dataclasses import replace
@@ -44,9 +44,6 @@ SELECTION_METHODS = {
     "backward": "Backward",
     "forward_backward": "Forward-backward",
 }
-
-
-# How few features will do: five methods, judged by cross-validation within the training rows.
 
 
 KEY = "feature_selection"
@@ -97,7 +94,7 @@ def measure(refits: Refits) -> Measured:
 
 
 def _as_good_as_the_best(training: Training, losses: Floats) -> Bools:
-    """By method and size: whether the loss is within one paired standard error of the lowest.
+    """Marks, by method and size, the losses that are within one paired standard error of the lowest.
 
     Not of the loss with every feature, which can be so overfitted that any one feature matches it.
     """
@@ -110,7 +107,7 @@ def _as_good_as_the_best(training: Training, losses: Floats) -> Bools:
 
 
 def _confirmed(refits: Refits, model: str, recipe: Recipe, selection: Selection) -> Measured:
-    """The choice was made on the training rows, so the headline rows can judge it."""
+    """Measures the chosen features on the headline rows, which had no part in the choice."""
     eval_set, cases = refits.study.headline, refits.rows.cases
     calls = [partial(_held_out, refits.holdout, each) for each in (recipe, replace(recipe, select=selection))]
     outputs = all_of(refits.workers.run("The smallest set", calls))

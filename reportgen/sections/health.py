@@ -28,7 +28,7 @@ STATES = {
 
 
 def health(audit: Audit, history: History) -> Sentences:
-    """The status with since when, then the reason, the place, the cost and what to do."""
+    """States the status and since when, then the reason, the place, the cost and what to do."""
     incident = audit.incident
     if _cannot_be_measured(audit):
         return
@@ -79,19 +79,19 @@ def steps(audit: Audit) -> Sentences:
 
 
 def _meanwhile(audit: Audit, incident: Incident) -> Sentences:
-    """The advice on models is what stops the loss, so it is repeated while the model in use fails."""
+    """Repeats the advice on models while the model in use fails, since that is what stops the loss."""
     advised = audit.verdict.model
     if incident.model == audit.setting.model_in_use and advised not in (None, incident.model):
         yield f"Until it is mended, {audit.name(audit.verdict.about)} is the better choice."
 
 
 def _cannot_be_measured(audit: Audit) -> bool:
-    """The verdict then says why, and its gates fail through no fault of the model."""
+    """Says whether treated rows lack stand-ins, so that the gates fail through no fault of the model."""
     return audit.setting.set_named(audit.setting.headline).unmatched > 0
 
 
 def _first_bad_rows(audit: Audit, history: History, incident: Incident) -> datetime.date:
-    """Those of the bad data, if that came after the model's fall."""
+    """Gives the date of the incident's first bad rows, or of the bad data if that came after the model's fall."""
     if incident.bad_data_since in (None, incident.since):
         return incident.rows_since
     return history.first_rows_of(incident.bad_data_since or incident.since, audit.setting.headline)
@@ -131,7 +131,7 @@ def _reasons(audit: Audit, history: History, incident: Incident) -> Sentences:
 
 
 def _plainest(audit: Audit, history: History, gates: list[Gate]) -> Gate:
-    """One whose fall tonight alone shows, if there is one."""
+    """Picks a gate whose fall shows in tonight's figure alone, or else the first."""
     rows = ((gate, gate.rule.row_in(audit.evidence)) for gate in gates[:MOST_QUOTED])
     return next(
         (gate for gate, row in rows if row.value is not None and _is_clearly_poor(Track.of(history, row))), gates[0]
@@ -139,7 +139,7 @@ def _plainest(audit: Audit, history: History, gates: list[Gate]) -> Gate:
 
 
 def _in_brief(audit: Audit, history: History, gate: Gate) -> str:
-    """A drop without its arithmetic, which the gate's own sentence has."""
+    """Describes a drop without the arithmetic that the gate's own sentence has."""
     rule = gate.rule
     row = rule.row_in(audit.evidence)
     is_plain_drop = rule.condition == "max_drop" and rule.model and not (rule.against or rule.versus or rule.variant)
@@ -267,7 +267,7 @@ def _watched(audit: Audit) -> str:
 
 
 def _performance(audit: Audit, row: Metric, value: float, *, in_full: bool = True) -> str:
-    """From its verb on. Money is for tonight's cases, and its verb gives its sign."""
+    """Writes a model's result, from the verb on. Money is for tonight's cases, and the verb gives its sign."""
     setting = audit.setting
     if not setting.has_money:
         figure = audit.figures.value(row.with_value(value))

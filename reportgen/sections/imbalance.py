@@ -1,4 +1,4 @@
-"""Does rebalancing the classes help?"""
+"""Does rebalancing the classes help? Rebalancing the training rows is compared with moving the threshold."""
 
 from dataclasses import replace
 from functools import partial
@@ -42,9 +42,6 @@ AT_DEFAULT = " at the default threshold"
 WAY_OF_VARIANT = {way + ending: way for way in BALANCES for ending in ("", AT_DEFAULT)}
 
 
-# Rebalancing the training rows against simply moving the threshold.
-
-
 KEY = "imbalance"
 SHOWN = {"roc_auc": "imbalance_auc", "brier": "imbalance_brier", "calibration_bias": "imbalance_bias"}
 
@@ -80,9 +77,9 @@ def measure(refits: Refits) -> Measured:
 
 
 def _compared(ways: BinaryStudy, model: str) -> Measured:
-    """Each way is measured as a model of its own, and reported as a variant of the real one."""
+    """Measures each way of rebalancing as a model of its own, and reports it as a variant of the real one."""
     gain = "gain_within_budget" if ways.spec.budget else "gain"
-    # By a row's metric and what it is compared with.
+    # The name to report, keyed by a row's metric and what it is compared with.
     at_default = {(gain, ""): "imbalance_gain", (gain, UNBALANCED): "imbalance_lead"}
     when_moved = at_default | {(metric, ""): name for metric, name in SHOWN.items()}
     for record in chain(scores.measure(ways), decisions.measure(ways), calibration.measure(ways)):

@@ -1,4 +1,4 @@
-"""Will more data help?"""
+"""Will more data help? Training and held-out error against the size of the training set."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -29,9 +29,6 @@ from reportgen.stats import scoring
 from reportgen.stats.arrays import Bools, Floats
 from reportgen.stats.intervals import Estimate, normal
 from reportgen.verdict.audit import Audit
-
-# Training and held-out error against the size of the training set.
-
 
 KEY = "learning_curve"
 SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
@@ -88,7 +85,7 @@ LossOf = Callable[[Floats, Labels], Loss | None]
 
 
 class _Curve(NamedTuple):
-    """By size, and then what the last doubling took off."""
+    """A learning curve: the errors at each training size, and the error that the last doubling saved."""
 
     sizes: list[int]
     on_training: list[float]
@@ -97,7 +94,7 @@ class _Curve(NamedTuple):
 
 
 def _losses(study: Study, loss_of: LossOf, run: list[_Refit]) -> tuple[float, Floats]:
-    """The training loss, and each headline row's."""
+    """Gives the mean training loss, and the loss on each headline row."""
     cases = study.rows_of(study.headline).cases
     training = []
     held_out = np.zeros(len(cases))
@@ -129,7 +126,7 @@ def _curve(study: Study, loss_of: LossOf, runs: dict[float, list[list[_Refit]]])
 
 
 def _luck_of_a_fit(cases: Labels, losses: Sequence[Floats]) -> float:
-    """The standard deviation of a fit's true error, from each fit's loss on each headline row.
+    """Gives the standard deviation of a fit's true error, from each fit's loss on each headline row.
 
     Fits also differ by which rows judge them. A paired standard error counts that already, so it is taken out.
     """
@@ -163,7 +160,7 @@ def _lines(kind: str, model: str, curve: _Curve, scale: float) -> Measured:
     yield series(kind, model, curve.sizes, np.array([each.value for each in curve.held_out]) * scale)
 
 
-# Whether the learning curves are still falling.
+# Wording and charts.
 
 
 OPENINGS: dict[MoreData, str] = {"helps": "Probably", "does_not_help": "Not much", "unknown": "These rows cannot tell"}
@@ -218,7 +215,7 @@ def _other_models(audit: Audit, model: str) -> Sentences:
 
 
 def learning(results: Results, model: str) -> alt.LayerChart:
-    """Every model's panel has the same scale."""
+    """Draws one model's learning curve, on a scale that all the models' panels share."""
     in_money = bool(results.drawn("learning_in_money"))
     kind = "learning_in_money" if in_money else "learning"
     (held_out,) = results.drawn(kind, model)

@@ -1,4 +1,4 @@
-"""What does it rely on?"""
+"""What does it rely on? Permutation importance, and partial dependence on one feature and on two."""
 
 from dataclasses import replace
 from functools import partial
@@ -32,9 +32,6 @@ from reportgen.stats.intervals import normal
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.verdict.audit import Audit
 
-# What a model relies on, and how its output moves along one feature and over two.
-
-
 KEY = "model_shape"
 SHUFFLES = 3
 LINE_POINTS, SURFACE_POINTS, HISTOGRAM_BINS = 40, 25, 24
@@ -48,7 +45,7 @@ MOST_BATCHES = 16
 def _shuffled(
     rescorer: Rescorer, fold: Ints | None, truth: Floats, margins: bool, seed: int, names: list[str]
 ) -> Floats:
-    """Each row's loss, by feature and shuffle."""
+    """Gives each row's loss with one feature shuffled, by feature and shuffle."""
     orders = [np.random.default_rng([seed, 10, n]).permutation(len(truth)) for n in range(SHUFFLES)]
 
     def loss(name: str, order: Ints) -> Floats:
@@ -92,7 +89,7 @@ def measure(refits: Refits) -> Measured:
 
 
 def _averaged(study: Study, rescorer: Rescorer, values: dict[str, Floats], most: int) -> Floats:
-    """Partial dependence: the mean output over some rows, with these features set to each of the values."""
+    """Gives the partial dependence: the mean output over some rows, with these features set to each of the values."""
     others = len(rescorer.features.columns) > len(values)
     rows = rescorer.features.iloc[
         some_rows(study.rows_of(study.headline).cases.weight, most if others else 1, study.spec.seed)
@@ -186,10 +183,10 @@ def _range_along(audit: Audit, line: Curve) -> str:
     return f"Along {line.label}, its average {output} runs from {point(min(line.y))} to {point(max(line.y))}."
 
 
-# What a model relies on, and its output along one feature and over two.
+# Charts.
 
 
-# Of the negative class, and of the positive one.
+# The colours of the negative class and of the positive one.
 CLASS_COLOURS = ("#5B6470", "#C2500A")
 CLASS_SHAPES = ("circle", "triangle")
 
@@ -205,7 +202,7 @@ def importance(results: Results, model: str) -> alt.LayerChart:
 
 
 def along(results: Results, model: str) -> alt.LayerChart:
-    """The output along one feature. Under it, where the rows lie: with two classes, the second above the first."""
+    """Draws the output along one feature, over histograms of the rows. Of two classes, the second is on top."""
     (line,) = results.drawn("shape", model)
     histograms = results.drawn("shape_rows")
     classes = results.drawn("shape_of_class")

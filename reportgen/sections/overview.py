@@ -1,4 +1,4 @@
-"""What should be done? For a binary task."""
+"""What should be done? Page one's table and chart, for each task."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -36,7 +36,7 @@ def measure(study: BinaryStudy) -> Measured:
 
 
 def _tops(eval_set: BinarySet, model: str) -> Measured:
-    """Each at the first threshold that reaches the share, so that no tie is split."""
+    """Measures the top rows at the first threshold that reaches each share, so that no tie is split."""
     cuts = np.searchsorted(eval_set.scores[model].tally.acted, np.array(SHARES) * eval_set.labels.total * (1 - 1e-12))
     # Shares that end in the same tie give one row.
     for cut, share in dict(zip(cuts.tolist(), SHARES, strict=True)).items():

@@ -1,4 +1,4 @@
-"""How well does it rank? For a binary task."""
+"""How well does it rank? ROC with its hull and iso-cost line, precision-recall, gain and lift, and ROC by class."""
 
 from typing import Any
 
@@ -21,9 +21,6 @@ from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.remarks import how_well_it_ranks
-
-# How well each model ranks: ROC with its hull and iso-cost line, precision-recall, gain and lift.
-
 
 # Below 1% of the rows, lift is mostly noise.
 LIFT_SHARES = np.arange(1, 101) / 100
@@ -69,7 +66,7 @@ def _operating_point(eval_set: BinarySet, model: str) -> Measured:
 
 
 def _iso_cost(eval_set: BinarySet, fpr: Floats, tpr: Floats) -> Measured:
-    """The line of equal cost that touches the hull, from edge to edge of the unit square."""
+    """Yields the line of equal cost that touches the hull, from edge to edge of the unit square."""
     cases = eval_set.labels
     if cases.bayes_threshold is None:
         return

@@ -16,7 +16,7 @@ MOST_ROWS = 40_000
 
 
 def measure(refits: Refits) -> Measured:
-    """A straight line in the log-odds, fitted on half the rows and priced on the others."""
+    """Fits a straight line in the log-odds on half the rows, and prices the recalibration on the others."""
     study = refits.study
     eval_set = study.headline
     for model in refits.preference[:1]:
@@ -32,7 +32,10 @@ def measure(refits: Refits) -> Measured:
 
 
 def _could_pay(evidence: Evidence, model: str) -> bool:
-    """Only where the decision takes the probabilities at their word and, with one threshold, they are clearly off."""
+    """Says whether recalibrating could earn anything.
+
+    There must be costs. With a threshold, the decision must also trust probabilities that are clearly off.
+    """
     if not evidence.setting.has_money:
         return False
     if not evidence.setting.facts.acts_at_threshold:

@@ -48,6 +48,6 @@ SECTIONS: tuple[Section, ...] = tuple(
 
 
 def sections_of(task: str, analyses: Collection[str]) -> list[Section]:
-    """Those that serve a task, without the analyses that were not asked for."""
+    """Lists the sections that serve a task, without the analyses that were not asked for."""
     serving = (section for section in SECTIONS if task in section.tasks)
     return [section for section in serving if not section.is_analysis or section.key in analyses]

@@ -1,16 +1,16 @@
-"""What does review earn? For a binary task."""
+"""What does review earn? A binary task's gain over deciding alone, and what one more review would add."""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy.special import expit
 
-from reportgen.decision.review import saving
 from reportgen.measure.eval_set import Measured, Summed, of_headline
 from reportgen.numerals import Sentences, percent
 from reportgen.results.definitions import BINARY, HIGHER, Definition
 from reportgen.results.records import BudgetInfo, ReviewInfo
 from reportgen.sections.section import Section
+from reportgen.stats import money
 from reportgen.stats.arrays import Floats
 from reportgen.stats.curves import recalibrated
 from reportgen.stats.intervals import Estimate, undefined
@@ -20,8 +20,6 @@ from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.summary import earning
 from reportgen.verdict.audit import Audit
-
-# What review earns over deciding alone, and what one more review would.
 
 
 def _contests(study: BinaryStudy) -> dict[str, Bootstrap]:
@@ -56,7 +54,10 @@ def measure(study: BinaryStudy) -> Measured:
 
 
 def _one_more(eval_set: BinarySet, model: str, review: ReviewInfo, capacity: BudgetInfo) -> Estimate:
-    """With a daily capacity, a day's gain from one more each day. It is modelled, since so few labels are all luck."""
+    """Estimates the gain from one more review, or with a daily capacity a day's gain from one more each day.
+
+    It is modelled from the scores, since the labels of so few rows would be all noise.
+    """
     cases = eval_set.entries(model)
     days = 1 if cases.period is None else int(cases.period.max()) + 1
     scale = 1.0 if capacity.per_day else eval_set.scale
@@ -70,12 +71,13 @@ def _one_more(eval_set: BinarySet, model: str, review: ReviewInfo, capacity: Bud
     chance = _chance(eval_set, model)
     by_row = eval_set.predictors[model].ranks_by_gain
     false_alarm, miss = (cases.false_alarm_regret, cases.miss_regret) if by_row else cases.regrets
-    saved = saving(chance * miss, (1 - chance) * false_alarm, review.cost, review.error_rate, eval_set.eligible[model])
+    expected_regrets = money.saved_and_lost(chance, 1 - chance, false_alarm, miss)
+    saved = money.review_saving(*expected_regrets, review.cost, review.error_rate, eval_set.eligible[model])
     return Estimate(float((added * cases.weight) @ saved) * scale / days).marked("estimated", "from the scores")
 
 
 def _chance(eval_set: BinarySet, model: str) -> Floats:
-    """Each row's probability of being positive, as the policy has it, or else as the set's own labels do."""
+    """Gives each row's probability of being positive, as the policy has it, or else as the set's own labels do."""
     policy = eval_set.policies[model]
     predictor = eval_set.predictors[model]
     scores = eval_set.scores[model]
@@ -88,7 +90,7 @@ def _chance(eval_set: BinarySet, model: str) -> Floats:
     return recalibrated(eval_set.by_probability(model).tally, scores.values if probability is None else probability)
 
 
-# What review earns, and whether more of it would pay.
+# Wording.
 
 
 # More capacity is advised when a review would earn this share of its price on top of that price.

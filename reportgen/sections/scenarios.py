@@ -1,4 +1,4 @@
-"""Would another scenario change the choice?"""
+"""Would another scenario change the choice? Which model wins under each of the spec's other costs and budgets."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,11 +10,9 @@ from reportgen.sections.section import Section
 from reportgen.verdict.audit import Audit, RunContext
 from reportgen.verdict.pick import decide
 
-# Who wins under each of the spec's other costs and budgets.
-
 
 def compare(_: Evidence, context: RunContext) -> Iterator[Metric]:
-    """The rows that the scenarios add to the table."""
+    """Yields the rows that the scenarios add to the metrics table."""
     for name, evidence in context.scenarios.items():
         for row in evidence.metrics:
             if _is_reported(evidence.setting, row):
@@ -34,7 +32,7 @@ def conclude(audit: Audit) -> dict[str, tuple[Scenario, ...]]:
 
 
 def scenarios(audit: Audit) -> tuple[Scenario, ...]:
-    """The audit itself and then each scenario, or nothing if the spec has none."""
+    """Gives the choice in the audit itself and then in each scenario, or nothing if the spec has none."""
     context = audit.context
     if not context.scenarios:
         return ()

@@ -41,14 +41,14 @@ class Section:
 
     # What the passes are to count and sum for `measure`.
     summaries: tuple[Declaration, ...] = ()
-    # From summaries. It takes the `Study` of its task, and yields `Skipped` with a reason when an input is missing.
+    # Measures from summaries. It takes its task's `Study`, and yields `Skipped` with a reason when an input is missing.
     measure: Callable[[Any], Measured] | None = None
-    # From the rows in hand, or from models that it fits or varies, once the verdict's model is known.
+    # Measures from the rows in memory, or from models that it fits or varies, once the verdict's model is known.
     refit: Callable[[Refits], Measured] | None = None
 
-    # From results alone, before the verdict: rows and checks that draw on other sets, scenarios or earlier runs.
+    # Runs before the verdict, on results alone. It gives rows and checks that draw on other sets, scenarios or runs.
     compare: Callable[[Evidence, RunContext], Iterable[Metric | Check]] | None = None
-    # From results alone, after it: the fields of `Results` that it fills, and those of the verdict.
+    # These run after the verdict, on results alone. They give fields of `Results` and of the verdict.
     conclude: Callable[[Audit], Mapping[str, Any]] | None = None
     add_to_verdict: Callable[[Audit], Mapping[str, Any]] | None = None
     # Its opening sentences. It is shown in the body only if there are some.

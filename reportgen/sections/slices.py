@@ -1,4 +1,4 @@
-"""Whom does it fail?"""
+"""Whom does it fail? Each slice is measured under the whole set's policy, and compared with the others."""
 
 import logging
 import time
@@ -42,7 +42,7 @@ TOO_FEW_GROUPS = undefined(f"under two groups have {FEWEST_ROWS} rows for it")
 
 
 def of_column(eval_set: EvalSet, column: str, rows: list[Metric]) -> Measured:
-    """The highest group's rate minus the lowest's, for the decisions that the budget allows."""
+    """Yields the gaps and ratios between a column's highest and lowest groups, for the decisions within the budget."""
     own = {(row.slice, row.model, row.metric): row for row in rows if not row.versus}
     names = dict.fromkeys(row.slice for row in rows)
     suffix = "_within_budget" if eval_set.spec.budget else ""
@@ -84,7 +84,7 @@ def _spread(groups: list[Metric], column: str) -> Estimate:
 
 
 def _ratio(groups: list[Metric], column: str, outcome: str) -> Estimate:
-    """The lowest group's rate over the highest's.
+    """Gives the lowest group's rate over the highest's.
 
     A pair's ratio is within the interval if, for that ratio r, the interval of first - r * second holds zero.
     """
@@ -107,7 +107,7 @@ def _ratio(groups: list[Metric], column: str, outcome: str) -> Estimate:
 
 
 def _arms(groups: list[Metric]) -> tuple[Floats, Floats, Floats]:
-    """Each value, and how far down and up it may lie. A pair is picked by looking, so Bonferroni allows for all."""
+    """Gives each value, and how far down and up it may lie, with a Bonferroni correction over all the pairs."""
     widening = float(ndtri(1 - 0.025 / comb(len(groups), 2))) / Z
     value, low, high = np.array([[row.value, row.low, row.high] for row in groups], dtype=np.float64).T
     return value, np.nan_to_num(value - low) * widening, np.nan_to_num(high - value) * widening
@@ -119,15 +119,15 @@ def _extremes(groups: list[Metric]) -> tuple[Metric, Metric]:
 
 
 def _naming_extremes(estimate: Estimate, groups: list[Metric], column: str) -> Estimate:
-    """By their values. Crossed slices keep their whole names."""
+    """Notes the highest and lowest groups on an estimate, by their values. Crossed slices keep their whole names."""
     lowest, highest = (row.slice.removeprefix(f"{column}=") for row in _extremes(groups))
     return estimate.marked("extremes", f"highest in {highest}, lowest in {lowest}")
 
 
-# Every slice under the whole set's policy, and the gaps between groups.
+# Measuring each slice.
 
 
-# An own metric is called hundreds of times on each slice, which can take minutes.
+# A user's own metric is called hundreds of times on each slice, which can take minutes.
 SECONDS_BETWEEN_PROGRESS = 2.0
 
 progress = logging.getLogger("reportgen")
@@ -186,7 +186,7 @@ def _is_amount(study: Study, row: Metric) -> bool:
     return definition is not None and definition.unit in ("money", "money_per_case", "quantity")
 
 
-# Whom the model fails: each slice against its column's others, allowing for how many were looked at.
+# Finding weak slices: each against its column's others, allowing for how many were looked at.
 
 
 class _Shortfall(NamedTuple):
@@ -201,7 +201,7 @@ def conclude(audit: Audit) -> dict[str, tuple[Weakness, ...]]:
 
 
 def weaknesses(audit: Audit) -> tuple[Weakness, ...]:
-    """The slices that are behind, furthest first."""
+    """Lists the slices that are behind, furthest first, with Holm's adjustment."""
     shortfalls: list[_Shortfall] = []
     # A slice of the outcome is no place to look for a cause.
     for names in (names for column, names in audit.setting.slices.items() if column != audit.setting.target):
@@ -217,7 +217,7 @@ def weaknesses(audit: Audit) -> tuple[Weakness, ...]:
 
 
 def _effective_rows(evidence: Evidence, name: str) -> float:
-    """The rows that a slice's figure is worth, or 0 if it has too few."""
+    """Gives the effective sample size of a slice's figure, or 0 if the slice has too few rows."""
     rows = evidence.get("rows", within=name).value
     positives = evidence.get("positives", within=name).value
     if rows is None or rows < FEWEST_ROWS:
@@ -232,7 +232,7 @@ def _effective_rows(evidence: Evidence, name: str) -> float:
 
 
 def _against_other_slices(audit: Audit, names: tuple[str, ...]) -> Iterator[_Shortfall]:
-    """Each slice against the mean of the column's others, which are weighted by their effective rows."""
+    """Compares each slice against the mean of the column's others, which are weighted by their effective rows."""
     metric = audit.setting.slices_judged_by
     better = audit.setting.define(metric).better
     judged = []
@@ -260,7 +260,7 @@ def _against_other_slices(audit: Audit, names: tuple[str, ...]) -> Iterator[_Sho
 
 
 def _against_doing_nothing(audit: Audit, names: tuple[str, ...]) -> Iterator[_Shortfall]:
-    """Each slice's gain against 0, where acting gains money over the whole set."""
+    """Compares each slice's gain against 0, where acting gains money over the whole set."""
     decision = audit.decision_for(audit.subject)
     overall = decision.gain.value
     if not audit.setting.has_money or overall is None or overall <= 0:
@@ -274,7 +274,7 @@ def _against_doing_nothing(audit: Audit, names: tuple[str, ...]) -> Iterator[_Sh
         yield _Shortfall(gain, 0.0, -gain.value / se)
 
 
-# The slices in which the model is weak, and the widest gap between slices.
+# Wording and charts.
 
 
 MOST_NAMED = 3
@@ -311,7 +311,7 @@ def _weak_slices(audit: Audit) -> Sentences:
 
 
 def _clearly_weak(found: tuple[Weakness, ...]) -> list[Weakness]:
-    """Each slice's worst clear weakness."""
+    """Gives each slice's worst clear weakness."""
     by_slice: dict[str, Weakness] = {}
     for weakness in found:
         if weakness.clear:
@@ -331,7 +331,7 @@ def _described(audit: Audit, weakness: Weakness) -> str:
 
 
 def _widest_gap(audit: Audit) -> Sentences:
-    """The gap whose interval starts highest, if that is above zero."""
+    """Gives the gap whose interval starts highest, if that is above zero."""
     widest = None
     highest_start = 0.0
     for metric in SLICE_GAPS:

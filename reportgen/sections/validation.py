@@ -1,4 +1,4 @@
-"""What would a validator check? For a binary task."""
+"""What would a validator check? A binary task's Gini, KS, PSI and table of deciles."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -22,9 +22,6 @@ from reportgen.tasks.binary.eval_set import BinarySet, few_pay, probability_of
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.verdict.audit import Audit
 
-# The headline set by decile of each model's score.
-
-
 TENTHS = np.arange(11) / 10
 
 
@@ -35,7 +32,7 @@ class _Totals(NamedTuple):
 
 
 def _cuts(scores: ScoreCounts) -> Ints:
-    """Tied scores stay together, so a decile may be larger than a tenth, and the next one empty."""
+    """Gives the cuts between the deciles. Ties stay together, so a decile may be too large and the next one empty."""
     acted = scores.tally.acted
     cuts: Ints = np.searchsorted(acted, TENTHS * acted[-1] * (1 - 1e-12))
     return cuts

@@ -1,4 +1,4 @@
-"""What if? For a binary task."""
+"""What if? The running totals from which a binary task's panel redoes the decisions in a browser."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from reportgen.decision import thresholds as fixed
-from reportgen.decision import thresholds as tuned
+from reportgen.decision import thresholds
 from reportgen.decision.thresholds import Policy
 from reportgen.measure.eval_set import Measured
 from reportgen.numerals import magnitude, rough
@@ -26,9 +25,6 @@ from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.verdict.decision import Decision
 
-# One model's ranking of one set, thinned and blurred until it is small and safe enough to publish.
-
-
 # A ranking with more distinct scores than are kept is thinned to about this many rungs.
 MOST_KEPT = 1000
 RUNGS = 400
@@ -36,11 +32,14 @@ RUNGS = 400
 
 @dataclass(frozen=True)
 class Rungs:
-    """In every method, `part` is the fraction of each entry that counts."""
+    """One model's ranking of one set, thinned and blurred until it is small and safe enough to publish.
+
+    A rung is a cut that is kept. In every method, `part` is the fraction of each entry that counts.
+    """
 
     eval_set: BinarySet
     model: str
-    # Those that have a column.
+    # The cost and benefit terms whose amounts come from a column.
     terms: tuple[Term, ...]
 
     @cached_property
@@ -70,12 +69,12 @@ class Rungs:
 
     @cached_property
     def _amounts(self) -> list[Floats]:
-        """By term, the mean amount in each entry."""
+        """The mean amount in each entry, by term."""
         return [self._summed(term, "sum") / self.eval_set.scores[self.model].weight for term in self.terms]
 
     @cached_property
     def _blurred(self) -> list[Floats]:
-        """Each amount is replaced by the mean of a stretch of the ranking in which several rows have one."""
+        """The amounts, each replaced by the mean of a stretch of the ranking in which several rows have one."""
         scores = self.eval_set.scores[self.model]
         weight = self.eval_set.entries(self.model).weight
         blurred: list[Floats] = []
@@ -114,7 +113,7 @@ class Rungs:
         return RunningTotals(scores=lowest, tp=_short(tp), fp=_short(fp), amounts=amounts)
 
     def slack(self, part: OfRows | None = None) -> tuple[float, ...]:
-        """The most by which `totals` can be off at any threshold: its blur at a rung, plus a step that was thinned."""
+        """Bounds the error of `totals` at any threshold: its blur at a rung, plus a step that was thinned."""
         is_thinned = np.diff(self.cuts) > 1
 
         def largest_step(running: Floats) -> float:
@@ -131,7 +130,10 @@ class Rungs:
         return tuple(slack)
 
     def for_tuning(self, part: OfRows | None = None) -> RunningTotals:
-        """With fixed costs, only a corner of the convex hull can be the cheapest."""
+        """Gives the totals to tune a threshold on.
+
+        With fixed costs, only a corner of the convex hull can be cheapest.
+        """
         if self.terms:
             return self.totals(part)
         scores = self.eval_set.scores[self.model]
@@ -145,7 +147,7 @@ class Rungs:
 
 
 def _stretch_ends(paying: Floats | Ints) -> list[int]:
-    """The rungs at which stretches end, from the running count of rows that have an amount.
+    """Gives the rungs at which stretches end, from the running count of rows that have an amount.
 
     >>> _stretch_ends(np.array([0, 2, 5, 6, 11, 12, 14]))
     [2, 6]
@@ -160,7 +162,7 @@ def _stretch_ends(paying: Floats | Ints) -> list[int]:
 
 
 def _rounded_up(amount: float) -> float:
-    """To two digits, since it may be little more than one row's amount."""
+    """Rounds up to two digits, since the amount may be little more than one row's."""
     step = 10.0 ** (magnitude(amount) - 1)
     return rough(ceil(amount / step) * step)
 
@@ -169,7 +171,7 @@ def _short(values: Floats) -> tuple[float, ...]:
     return tuple(int(value) if value.is_integer() else float(f"{value:.13g}") for value in values.tolist())
 
 
-# The running totals from which the what-if panel redoes the decisions in a browser.
+# Building the panel's data.
 
 
 NO_ROWS = RunningTotals(scores=(), tp=(), fp=())
@@ -230,7 +232,7 @@ class _Builder:
 
     @cached_property
     def presets(self) -> dict[float, float]:
-        """Each budget on offer, with its limit, where days or rows without labels keep the cut off the ranking."""
+        """The budgets on offer and their limits, where days or unlabelled rows keep the cut off the ranking."""
         budget, (key, value), spending = self.study.budget, self.budget, self.study.headline.spending
         if self.holds_decisions or not (self.study.spec.per_day or spending.waiting):
             return {}
@@ -245,7 +247,7 @@ class _Builder:
 
     @property
     def holds_decisions(self) -> bool:
-        """A requirement or review is chosen from rows that the panel does not have."""
+        """Whether the decisions are fixed, since a requirement or review needs rows that the panel does not have."""
         return bool(self.study.spec.require or self.study.review)
 
     @property
@@ -264,7 +266,7 @@ class _Builder:
         acted = eval_set.acted(model)
         return PanelModel(
             name=model,
-            rule=fixed.FIXED.name,
+            rule=thresholds.FIXED.name,
             threshold=None,
             sign=eval_set.predictors[model].sign,
             logit=False,
@@ -298,7 +300,7 @@ class _Builder:
         slacks = [np.sum([rungs.slack(part) for part in parts], axis=0), *map(rungs.slack, reaches)]
         return PanelModel(
             name=model,
-            rule=tuned.TUNED.name if fitted else policy.rule.name,
+            rule=thresholds.TUNED.name if fitted else policy.rule.name,
             threshold=None if policy.threshold == np.inf else max(policy.threshold, np.finfo(float).min),
             sign=predictor.sign,
             logit=predictor.kind == "logit",
@@ -312,7 +314,7 @@ class _Builder:
         )
 
     def _reaches(self, model: str) -> list[OfRows]:
-        """The rows that each of the preset budgets acts on."""
+        """Gives the rows that each of the preset budgets acts on."""
         if not self.presets:
             return []
         eval_set = self.study.headline
@@ -351,7 +353,7 @@ def view(results: Results) -> dict[str, Any]:
 
 
 def _audited(results: Results, name: str) -> dict[str, Any]:
-    """What the panel starts from, as values and as page one prints them."""
+    """Gives what the panel starts from, as values and as page one prints them."""
     figures = Figures(results.setting)
     decision = Decision(results, name)
     info = decision.info

@@ -1,4 +1,4 @@
-"""What is it worth? For a binary task."""
+"""What is it worth? What the decision gains or costs, for each task."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -47,7 +47,7 @@ def measure(refits: Refits) -> Measured:
         reason = "An amount is 0 for one whole class, so ranking by expected gain would use the answer."
         yield Skipped(section="expected_gain", reason=reason)
         return
-    if study.review and study.data.is_streamed:
+    if study.review and not all(map(study.has_all_rows, study.eval_sets.values())):
         yield Skipped(section="expected_gain", reason="With review, ranking by it needs more rows than are held.")
         return
     predictors: dict[str, Predictor] = {}
@@ -190,7 +190,7 @@ OTHER_THRESHOLDS = (
 
 
 class Cell(NamedTuple):
-    """Of a confusion matrix: the cases in all, the rows behind them if those differ, and the money in each case."""
+    """A cell of a confusion matrix: its cases, the rows behind them if those differ, and the money in each case."""
 
     cases: str
     rows: str
@@ -215,7 +215,7 @@ def view(results: Results) -> dict[str, Any]:
 
 
 def _has_cells(results: Results, name: str) -> bool:
-    """Format 1 has none within a budget."""
+    """Says whether the decision's confusion cells were stored. Format 1 has none within a budget."""
     return Decision(results, name).row("tp").value is not None
 
 
@@ -233,7 +233,7 @@ def _matrix(results: Results, name: str) -> dict[str, Cell]:
 
 
 def _per_case(results: Results, cost: Metric) -> str:
-    """Such as "earns $45"."""
+    """Writes a cost per case, such as "earns $45"."""
     if cost.value is None:
         return ""
     size = Figures(results.setting).size(cost)
@@ -260,7 +260,7 @@ def cost_by_score(results: Results, model: str) -> alt.LayerChart:
 
 
 def _plot(results: Results, x: Axis, curves: list[Curve]) -> Plot:
-    """Where money is earned, the costs are turned over into profit."""
+    """Plots cost against threshold. Where money is earned, it plots profit instead."""
     setting = results.setting
     low, high = extent(curve.y for curve in curves)
     sign = -1 if low < 0 else 1

@@ -27,7 +27,7 @@ RUN_FILES = {"results.json", "metrics.csv", "junit.xml", "summary.md", "report.h
 STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
-# Raised when an entry gains a field, so that older memos are not believed.
+# Raise this when an entry gains a field, so that older caches are not trusted.
 MEMO_VERSION = 5
 STAGING = ".staging"
 # The format of results from which their sentences give the night's status and its reason.
@@ -58,7 +58,7 @@ def _run_named(name: str) -> _Run | None:
 
 @dataclass(frozen=True)
 class Archive:
-    """Only the holder of the site's lock may call the methods that write."""
+    """One audit's folder on a site. Only the holder of the site's lock may call the methods that write."""
 
     folder: Path
 
@@ -71,12 +71,12 @@ class Archive:
         return bool(self._listed())
 
     def holds_other_files(self, entry: Entry) -> bool:
-        """Whether someone has put a file into a run's folder, such as a signed copy. Hidden files do not count."""
+        """Says whether someone has put a file into a run's folder, such as a signed copy. Hidden files do not count."""
         names = {path.name for path in (self.runs / entry.folder).glob("[!.]*")}
         return not names <= RUN_FILES
 
     def _listed(self) -> list[_Run]:
-        """Oldest first."""
+        """Lists the runs, oldest first."""
         if not self.runs.is_dir():
             return []
         # Here and in `_stamp`, `os` is several times as fast as `pathlib` over a year of runs.
@@ -84,7 +84,7 @@ class Archive:
         return sorted(run for run in runs if run is not None)
 
     def entries(self, last: int = 0) -> list[Entry]:
-        """Every run, or the `last` few, oldest first.
+        """Gives an entry for every run, or for the `last` few, oldest first.
 
         A memo spares reading the runs whose files have not changed, and may be deleted.
         """
@@ -114,7 +114,7 @@ class Archive:
         write_whole(self.folder / MEMO, json.dumps(memo).encode())
 
     def _stamp(self, name: str) -> list[Any]:
-        """What changes when a run's files do, or the release that reads them."""
+        """Gives a cache key that changes when a run's files do, or the release that reads them."""
         try:
             with os.scandir(f"{self.folder}/runs/{name}") as listing:
                 stats = {file.name: file.stat() for file in listing}
@@ -157,7 +157,7 @@ class Archive:
         return None
 
     def history(self, before: datetime.date, gated: Collection[str] = ()) -> list[PastRun]:
-        """Each earlier date's last run with results, newest first. Its results are loaded when first asked for.
+        """Lists each earlier date's last run with results, newest first. Its results are loaded when first asked for.
 
         Of the rows for slices and pairs, they hold those that an incident needs and those of the `gated` metrics.
         """
@@ -176,7 +176,7 @@ class Archive:
         return _is_mark(self.folder / "retired")
 
     def set_retired(self, is_retired: bool, runs: Collection[str] | None = None) -> None:
-        """The whole audit, or some of its runs. A marker beside them is all that changes."""
+        """Retires or restores the whole audit, or some of its runs. Only a marker beside them changes."""
         markers = [self.folder / "retired"] if runs is None else [self.runs / f"{name}{RETIRED}" for name in runs]
         for marker in markers:
             if is_retired:
@@ -226,7 +226,10 @@ class Archive:
         return self.folder / STAGING
 
     def replace_file(self, run: str, name: str, content: bytes) -> None:
-        """It is written outside the run's folder, which a kill must leave as it was."""
+        """Replaces a run's file atomically.
+
+        It is staged outside the run's folder, which a kill must leave as it was.
+        """
         staged = self.folder / f".{name}.{os.getpid()}.partial"
         write_whole(staged, content)
         staged.replace(self.runs / run / name)
@@ -242,18 +245,18 @@ class Archive:
 
 
 def _is_mark(path: Path) -> bool:
-    """A mark is an empty file, so anything else of its name is not ours."""
+    """Says whether the path is one of our markers, which are empty files."""
     return path.is_file() and path.stat().st_size == 0
 
 
 def _mark(path: Path) -> None:
-    """One that is there may be another user's, which cannot be touched."""
+    """Creates a marker unless it exists, since another user's cannot be touched."""
     if not path.exists():
         path.touch()
 
 
 def expired(entries: list[Entry], stored: Entry, days: int, pinned: Collection[datetime.date]) -> list[Entry]:
-    """The runs that are over `days` older than the `stored` one, unless they are or may be of another target."""
+    """Lists the runs over `days` older than the `stored` one, unless pinned or possibly of another target."""
 
     def is_own(entry: Entry) -> bool:
         return is_same_problem(entry.problem, stored.problem) if entry.has_results else entry.status != "damaged"
@@ -264,7 +267,7 @@ def expired(entries: list[Entry], stored: Entry, days: int, pinned: Collection[d
 
 @lru_cache(maxsize=160)
 def _trimmed(path: Path, _modified: int, gated: frozenset[str]) -> Results:
-    """Kept, since each night of a back-fill reads the same earlier ones."""
+    """Loads the part of a run that the history needs. It is cached, since each night of a back-fill reads it again."""
 
     def trim(content: dict[str, Any]) -> None:
         whole = gated | {gate["rule"]["metric"] for gate in content.get("gates", ())}

@@ -1,4 +1,4 @@
-"""What the site's pages need to know of one run."""
+"""Which spec an audit on the site belongs to, and what the site's pages need to know of each run."""
 
 import datetime
 import hashlib
@@ -54,7 +54,7 @@ class Subject(NamedTuple):
 
 @lru_cache(maxsize=64)
 def subject_of(file: str, spec: str) -> Subject:
-    """From the spec's text, which every stored run holds."""
+    """Reads what a spec audits from its text, which every stored run holds."""
     try:
         keys = YAML(typ="base", pure=True).load(spec) or {}
     except (YAMLError, TypeError, RecursionError):
@@ -69,7 +69,7 @@ def subject_of(file: str, spec: str) -> Subject:
 
 
 def differences(spec: Path, now: Subject, holder: Holder | None, before: Subject) -> list[str]:
-    """Of the three things that tell one audit from another, those that differ from the last run's."""
+    """Lists which of the spec's place, target and data differ from those of the last run."""
     own = Holder.of(spec)
     has_other_target = bool(now.target and before.target) and now.target != before.target
     is_renamed = now.file != before.file or (holder is not None and holder.folder != own.folder)
@@ -88,7 +88,7 @@ def _are_among(paths: tuple[str, ...], others: tuple[str, ...]) -> bool:
 
 
 def _may_be_the_same(first: str, second: str) -> bool:
-    """A spec that moves reaches the same files by other relative paths.
+    """Says whether two paths may name one file, since a spec that moves reaches its files by other relative paths.
 
     >>> _may_be_the_same("{date}.csv", "../scores/{date}.csv"), _may_be_the_same("a/{date}.csv", "b/{date}.csv")
     (True, False)
@@ -98,14 +98,14 @@ def _may_be_the_same(first: str, second: str) -> bool:
 
 
 def holder_of(audit: Path) -> Holder | None:
-    """None where an earlier release, or nothing, left the mark."""
+    """Reads which spec holds an audit's name. Gives None if there is no record, or only an earlier release's."""
     with suppress(OSError, ValueError):
         return Holder.model_validate_json((audit / FILE).read_bytes())
     return None
 
 
 def audit_of(spec: Path, root: Path) -> str | None:
-    """The audit that a spec of this file name last ran as, by preference from the same path or folder name."""
+    """Finds the audit that a spec of this file name last ran as, by preference from the same path or folder name."""
     own = Holder.of(spec)
     found = []
     for mark in root.glob(f"*/{FILE}"):
@@ -190,7 +190,7 @@ class Entry(Record):
     failed: tuple[str, ...] = ()
     warned: tuple[str, ...] = ()
     pending: tuple[str, ...] = ()
-    # What tells whether another run's figures can stand on one line with these: see `monitor.terms`.
+    # What tells whether another run's figures can stand on one line with these: see `monitor.history`.
     problem: tuple[str, ...] = ()
     sources: dict[str, str] = {}
     terms: int = 0
@@ -205,12 +205,12 @@ class Entry(Record):
 
     @property
     def is_future(self) -> bool:
-        """A day is allowed for time zones."""
+        """Whether the run is dated in the future, allowing a day for time zones."""
         return self.date > datetime.date.today() + datetime.timedelta(1)
 
 
 def counted(entries: list[Entry]) -> list[Entry]:
-    """Without the retired runs and those of a future date, unless nothing else is left."""
+    """Drops the retired runs and those of a future date, unless nothing else is left."""
     kept = [entry for entry in entries if not entry.is_retired]
     return [entry for entry in kept if not entry.is_future] or kept or entries
 
@@ -220,26 +220,26 @@ def last_of_each_date(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def reports_among(entries: list[Entry]) -> list[Entry]:
-    """Each date's last run that has results."""
+    """Gives each date's last run that has results."""
     return last_of_each_date(entry for entry in entries if entry.has_results)
 
 
 def watched_rows(results: Results) -> list[list[Metric]]:
-    """For each watched metric, with the model that the report is about first."""
+    """Gives the models' rows for each watched metric, with the lead model's first."""
     lead = lead_model(results)
     models = sorted(results.rankers, key=lambda name: name != lead)
     return [[results.one(metric, name) for name in models] for metric in results.setting.watched if models]
 
 
 def gated_rows(results: Results) -> list[Metric]:
-    """Those whose gates fared worst first. The other checks of the data leave a figure only when they trip."""
+    """Lists the gated rows, the worst first. Of the checks of the data, only the number of rows is followed."""
     gates = (gate for gate in worst_first(results) if not gate.is_of_data or gate.rule.metric == "rows")
     rows = (gate.rule.row_in(results) for gate in gates)
     return list({Key.of(row, results): row for row in rows}.values())[:MOST_GATED_POINTS]
 
 
 def lead_model(results: Results) -> str:
-    """The champion if it is ranked, or else the model that the report is about."""
+    """Gives the champion if it is ranked, or else the model that the report is about."""
     champion = results.setting.champion
     if champion is not None and champion in results.rankers:
         return champion
@@ -314,7 +314,7 @@ def _keys(results: Results, gates: Iterable[Gate]) -> tuple[str, ...]:
 
 
 def _reason(results: Results) -> str:
-    """Why the night has its status or, if nothing is amiss, any advice that goes beyond the model in use."""
+    """Says why the night has its status or, if nothing is amiss, any advice that goes beyond the model in use."""
     lead = " ".join(results.health[:2])
     if tripped := [gate for gate in worst_first(results) if gate.has_tripped or gate.is_watched]:
         return lead or tripped[0].text

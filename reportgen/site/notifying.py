@@ -31,7 +31,7 @@ ALERT_IDS = ".alerts"
 
 
 class NotSent(Exception):
-    """Its text holds no part of the address."""
+    """A failure to send a message. Its text holds no part of the address."""
 
 
 class Message(NamedTuple):
@@ -59,7 +59,7 @@ def addresses_in(value: str, variable: str) -> list[Address]:
 
 
 def send(address: Address, message: Message, link: str, folder: Path) -> None:
-    """`folder` is the audit's."""
+    """Sends a message to one address, or raises `NotSent`. `folder` is the audit's folder on the site."""
     try:
         is_taken = _send(address, message, link, folder)
     except NotSent:
@@ -93,7 +93,7 @@ def _send(address: Address, message: Message, link: str, folder: Path) -> bool:
 
 
 def _options(address: Address, name: str) -> dict[str, Any]:
-    """Those of the address, and the name of the audit's alert. Empty if Apprise cannot read the address."""
+    """Gives Apprise's options for the address, with the name of the audit's alert. Empty if Apprise cannot read it."""
     from apprise.plugins import url_to_dict
 
     options: dict[str, Any] = url_to_dict(address.url) or {}  # type: ignore[no-untyped-call]
@@ -106,7 +106,7 @@ def _options(address: Address, name: str) -> dict[str, Any]:
 
 
 def _without_mentions(text: str) -> str:
-    """A name in the data must not call a whole channel."""
+    """Defuses mentions, so that a name in the data cannot call a whole channel."""
     return text.replace("@", "@\u200b").replace("<!", "<\u200b!")
 
 
@@ -156,7 +156,10 @@ class Told(Known):
 
 
 def notify(folder: Path, audit: Standing, options: Notify, *, is_news: bool) -> None:
-    """After a run that is no news, such as a back-fill's, only what people know so far is kept."""
+    """Sends a message if the audit's standing has changed, and records what people know.
+
+    After a run that is no news, such as a back-fill's, nothing is sent.
+    """
     told = _told(folder, audit)
     with as_readable_as(folder.parent):
         if is_news:
@@ -168,7 +171,7 @@ def notify(folder: Path, audit: Standing, options: Notify, *, is_news: bool) -> 
 
 
 def _told(folder: Path, audit: Standing) -> Told:
-    """Without a record, people are taken to know of every run but the last."""
+    """Reads what people were last told. Without a record, they are taken to know of every run but the last."""
     with suppress(OSError, ValueError):
         return Told.model_validate_json((folder / TOLD).read_bytes())
     earlier = [entry for entry in audit.entries if entry != audit.last and entry.status != "unfinished"]
@@ -202,7 +205,10 @@ def _warn(audit: Standing, fault: NotSent) -> None:
 
 
 def _after(audit: Standing, known: Known) -> Known:
-    """The end of an incident is held back while the runs are down, since it would close their alert."""
+    """Gives what people know once told of the present standing.
+
+    The end of an incident is held back while the runs are down, since it would close their alert.
+    """
     now = Known.of(audit)
     return known.model_copy(update={"is_down": True}) if now.is_down and not now.has_incident else now
 
@@ -230,7 +236,7 @@ def _news(audit: Standing, known: Known) -> Message | None:
 
 
 def _recovery(audit: Standing, known: Known) -> tuple[str, str]:
-    """Its title, and what the standing does not say."""
+    """Gives the title of a message of recovery, and any reason that the standing does not state."""
     night = audit.last
     last_bad = next((each for each in reversed(audit.reports) if each.trouble), night)
     if not known.has_incident:

@@ -41,7 +41,7 @@ class Trend(NamedTuple):
 
 
 def line_of(key: Key, reports: list[Entry], *, is_gone: bool = False) -> list[Reading]:
-    """The row in each report that had the newest one's target and, for money, its currency.
+    """Gives the row in each report that had the newest one's target and, for money, its currency.
 
     `is_gone` says that the key's model is one of the `former_models`, whose name another may have taken.
     """
@@ -63,12 +63,12 @@ def line_of(key: Key, reports: list[Entry], *, is_gone: bool = False) -> list[Re
 
 
 def stretches_of(line: list[Reading]) -> list[list[Reading]]:
-    """A line breaks where the costs or the budget changed, since the step there is none of the model's doing."""
+    """Splits a line where the costs or the budget changed, since the step there is none of the model's doing."""
     return [list(stretch) for _, stretch in groupby(line, key=lambda reading: reading.terms)]
 
 
 def _names_in(entry: Entry, newest: Entry) -> dict[str, str]:
-    """What the newest report's models were called then, for those that were there."""
+    """Maps the newest report's models to their names in `entry`, for those that it had."""
     names = {name: former_name(name, newest.sources, entry.sources) for name in newest.sources}
     return {name: former for name, former in names.items() if former}
 
@@ -79,19 +79,19 @@ def _gone_from(entry: Entry, newest: Entry) -> list[str]:
 
 
 def former_models(reports: list[Entry]) -> dict[str, str]:
-    """Those that have left the audit, and were not merely renamed, each with what the page calls it."""
+    """Maps the models that have left the audit, and were not merely renamed, to what the page calls them."""
     newest = reports[-1]
     gone = (name for entry in reports for name in _gone_from(entry, newest))
     return {name: f"the former {name}" if name in newest.sources else name for name in gone}
 
 
 def spec_changes(reports: list[Entry]) -> list[Entry]:
-    """The reports whose spec differs from the one before."""
+    """Lists the reports whose spec differs from the one before."""
     return [now for before, now in pairwise(reports) if (now.spec, now.accepted) != (before.spec, before.accepted)]
 
 
 def trends(results: Results, reports: list[Entry]) -> list[Trend]:
-    """The watched metrics, and a chart for each other gated row while there is room, the worst first."""
+    """Draws the watched metrics, and each other gated row while there is room, the worst first."""
     charts = watched_rows(results)
     charted = {Key.of(row, results) for chart in charts for row in chart}
     gated = [[row] for row in gated_rows(results) if Key.of(row, results) not in charted]
@@ -102,7 +102,7 @@ def trends(results: Results, reports: list[Entry]) -> list[Trend]:
 
 
 def _trend(results: Results, rows: list[Metric], reports: list[Entry], gone: dict[str, str]) -> Trend | None:
-    """None if no report has a value for these rows."""
+    """Draws one trend chart, or gives None if no report has a value for these rows."""
     from reportgen.render.charts.svg import missing_chart
     from reportgen.render.charts.trends import Marks, Point, draw_trend
 
@@ -129,7 +129,7 @@ def _trend(results: Results, rows: list[Metric], reports: list[Entry], gone: dic
 
 
 def _band(results: Results, key: Key, stretches: list[list[Reading]]) -> tuple[datetime.date, float, float] | None:
-    """The usual range that the gates used, and from when it is drawn. It is at the present costs."""
+    """Gives the usual range that the gates used, and from when it is drawn. It is at the present costs."""
     usual = next((each for each in results.usual if Key.of(each.row, results) == key), None)
     if usual is None or usual.row.low is None or usual.row.high is None or not stretches:
         return None
@@ -161,7 +161,7 @@ STAMP = "<!--standing "
 
 
 def _sparkline(reports: list[Entry]) -> list[list[tuple[float, float]]]:
-    """The newest report's figure over time: the points of each stretch, in pixels."""
+    """Gives the newest report's figure over time: the points of each stretch, in pixels."""
     key = reports[-1].figure_key if reports else None
     line = line_of(key, reports[-SPARK_RUNS:]) if key else []
     if not line:
@@ -203,7 +203,7 @@ def index_page(standings: list[Standing], templates: Path | None) -> str:
 
 
 def history_page(audit: Standing, results: Results | None, templates: Path | None) -> str:
-    """Without its top line, which `with_status` adds."""
+    """Renders an audit's history, without the top line that `with_status` adds."""
     from reportgen.render.frame import looks
 
     reports = audit.reports
@@ -226,7 +226,7 @@ def history_page(audit: Standing, results: Results | None, templates: Path | Non
 
 
 def _accepting(reports: list[Entry]) -> set[str]:
-    """The folder of the first report under each accepted level."""
+    """Gives the folder of the first report under each accepted level."""
     return set({entry.accepted: entry.folder for entry in reversed(reports) if entry.accepted}.values())
 
 
@@ -240,14 +240,17 @@ def with_status(history: str, audit: Standing, templates: Path | None) -> str:
 
 
 def latest_page(audit: Standing, report: str | None, templates: Path | None) -> str:
-    """The newest report under a banner, which says how the audit stands now."""
+    """Gives the newest report under a banner, which says how the audit stands now."""
     if report is None:
         return with_fonts(_render("missing.html", templates, audit=audit))
     return _with_banner(report, _render("banner.html", templates, audit=audit))
 
 
 def dated_page(report: str, entry: Entry | None, entries: list[Entry], templates: Path | None) -> str:
-    """A stored report with a way back, and a word if it no longer counts. `entry` is None for a run not yet stored."""
+    """Adds a banner to a stored report, with a link back and a note if it no longer counts.
+
+    `entry` is None for a run not yet stored.
+    """
     counting = reports_among([each for each in entries if not each.is_retired])
     is_replaced = entry is not None and any(each.date == entry.date and each != entry for each in counting)
     is_retired = entry is not None and entry.is_retired

@@ -20,8 +20,7 @@ from reportgen.files import (
 )
 from reportgen.render.exports import metrics_csv
 from reportgen.sections.registry import sections_of
-from reportgen.site import entries as holders
-from reportgen.site import pages
+from reportgen.site import entries, pages
 from reportgen.site.archive import RUN, Archive, expired
 from reportgen.site.entries import Entry, Holder, counted, reports_among
 from reportgen.site.standing import Standing, is_calm
@@ -40,7 +39,7 @@ class Site:
 
     @classmethod
     def around(cls, folder: Path, templates: Path | None) -> "Site | None":
-        """The site in which `folder` is a stored run, if there is one."""
+        """Finds the site in which `folder` is a stored run, if there is one."""
         runs = folder.parent
         is_run = runs.name == "runs" and RUN.fullmatch(folder.name) and (folder / "results.json").exists()
         root = runs.parent.parent
@@ -55,7 +54,7 @@ class Site:
 
     @contextmanager
     def _writing(self, name: str | None = None) -> Iterator[None]:
-        """Hold the lock. `name` is an audit that may be new to the site."""
+        """Holds the site's lock. `name` is an audit that may be new to the site."""
         self._make_root()
         with as_readable_as(self.root), locked(self.root):
             names = self.names
@@ -78,15 +77,15 @@ class Site:
             )
 
     def begin(self, name: str, date: datetime.date, holder: Holder | None) -> None:
-        """Until the run is stored, the site shows it as unfinished: that is all a killed run can leave."""
+        """Marks a run as unfinished until it is stored, so that a killed run shows on the site."""
         with self._writing(name):
             self.archive(name).mark_started(date)
             if holder is not None:
-                write_whole(self.root / name / holders.FILE, holder.model_dump_json().encode())
+                write_whole(self.root / name / entries.FILE, holder.model_dump_json().encode())
             self._write_pages({})
 
     def turn_away(self, name: str, date: datetime.date) -> None:
-        """A run that was refused an audit's name may be that audit's own, from a spec that has moved."""
+        """Records that a run was refused an audit's name, since it may be that audit's own, from a spec that moved."""
         with self._writing():
             self.archive(name).mark_turned_away(date)
             self._write_pages({})
@@ -99,7 +98,7 @@ class Site:
         retention: int | None = None,
         pinned: Collection[datetime.date] = (),
     ) -> Standing:
-        """Store a run, and delete those over `retention` days older unless their dates are `pinned`."""
+        """Stores a run, and deletes those over `retention` days older unless their dates are `pinned`."""
         archive = self.archive(name)
         if "report.html" in files:
             page = pages.dated_page(files["report.html"].decode(), None, [], self.templates)
@@ -126,7 +125,7 @@ class Site:
         return standings[name]
 
     def redraw(self, folder: Path, file: str, content: bytes) -> None:
-        """A new HTML or PDF for the stored run in `folder`."""
+        """Replaces the HTML or PDF of the stored run in `folder`."""
         name = folder.parent.parent.name
         archive = self.archive(name)
         with self._writing():
@@ -136,7 +135,7 @@ class Site:
             self._write_pages({name: archive.entries()})
 
     def retire(self, name: str, date: datetime.date | None, *, undo: bool) -> None:
-        """An audit, or its runs of one date. Nothing is deleted."""
+        """Retires an audit, or its runs of one date, or undoes that. Nothing is deleted."""
         archive = self.archive(name)
         if name not in self.names:
             fix = suggest(name, self.names) if self.names else "give the folder passed to --site"
@@ -157,7 +156,7 @@ class Site:
             self._write_pages({name: self.archive(name).entries()})
 
     def rebuild(self) -> None:
-        """Every page, from the stored runs alone."""
+        """Writes every page, from the stored runs alone."""
         with self._writing():
             for name in self.names:
                 archive = self.archive(name)
@@ -178,7 +177,7 @@ class Site:
             write_whole(archive.runs / entry.folder / "report.html", page.encode())
 
     def _write_pages(self, changed: Mapping[str, list[Entry]]) -> dict[str, Standing]:
-        """Every page of the `changed` audits, given all their runs, and any other that no longer says what holds."""
+        """Writes every page of the `changed` audits, given all their runs, and any other page that is out of date."""
         standings = self._standings(changed)
         for name, audit in standings.items():
             if name in changed:
@@ -226,7 +225,10 @@ class Site:
             progress.warning("%s: its pages are out of date, and you may not write them\n  Fix: %s", audit.name, fix)
 
     def _write_standing(self, audit: Standing, history: str | None) -> None:
-        """The bookmark, and the history. Of a `history` that this release wrote, only the top line is replaced."""
+        """Writes `latest.html` and the history.
+
+        Of a `history` that this release wrote, only the top line is replaced.
+        """
         archive = self.archive(audit.name)
         report = _text_of(archive.runs / audit.reported.folder / "report.html") if audit.reported else None
         write_whole(archive.folder / "latest.html", pages.latest_page(audit, report, self.templates).encode())

@@ -1,4 +1,4 @@
-"""How an audit stands, why, and since when. The index, the bookmark, the history and the messages all say this."""
+"""How an audit stands, why, and since when. The index, `latest.html`, the history and the messages all say this."""
 
 import datetime
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ MONDAY_TO_FRIDAY = frozenset(range(5))
 
 
 def missed_run(dates: Sequence[datetime.date], today: datetime.date) -> datetime.date | None:
-    """The day on which the run after these `dates` was due, once that day is over.
+    """Gives the day on which the run after these `dates` was due, once that day is over.
 
     >>> weekdays = [datetime.date(2026, 3, day) for day in (2, 3, 4, 5, 6)]
     >>> [missed_run(weekdays, datetime.date(2026, 3, day)) for day in (8, 9, 10)]
@@ -36,7 +36,7 @@ def missed_run(dates: Sequence[datetime.date], today: datetime.date) -> datetime
 
 
 def _weekdays(dates: Sequence[datetime.date]) -> frozenset[int]:
-    """Those that it runs on. Until it has seen a whole week, only a weekend may be a rest."""
+    """Gives the weekdays that the audit runs on. Until it has seen a whole week, only a weekend may be a rest."""
     seen = frozenset(date.weekday() for date in dates)
     has_seen_a_week = (dates[-1] - dates[0]).days >= 6
     return seen if has_seen_a_week else seen | MONDAY_TO_FRIDAY
@@ -63,7 +63,10 @@ class Trouble(NamedTuple):
 
 @dataclass(frozen=True)
 class Standing:
-    """`entries` are oldest first, and reach back at least to a run that `is_calm`, if there is one."""
+    """An audit's present status.
+
+    `entries` are oldest first, and reach back at least to a run that `is_calm`, if there is one.
+    """
 
     name: str
     entries: list[Entry]
@@ -96,7 +99,7 @@ class Standing:
 
     @cached_property
     def trouble(self) -> Trouble | None:
-        """Bad data comes first. A model's incident stays open behind it."""
+        """The open incident, if any. Bad data comes first, and a model's incident stays open behind it."""
         of_data = of_model = None
         for night in self.reports:
             if night.trouble == "bad_data":
@@ -116,7 +119,7 @@ class Standing:
 
     @cached_property
     def _dates(self) -> list[datetime.date]:
-        """Those on which it ran, even if the run was then retired."""
+        """The dates on which the audit ran, even if the run was then retired."""
         return sorted({self.last.date, *(entry.date for entry in self.entries if not entry.is_future)})
 
     @cached_property
@@ -152,7 +155,10 @@ class Standing:
 
     @property
     def needs_its_past(self) -> bool:
-        """Whether the older runs are the yardstick of something amiss. A fixed test set warns of its data for ever."""
+        """Says whether the older runs are the yardstick of something amiss.
+
+        A fixed test set warns of its data for ever.
+        """
         only_warns_of_data = self.status == "bad_data" and not (self.last.failed or self.is_down)
         return self.needs_attention and not only_warns_of_data
 
@@ -208,7 +214,7 @@ class Standing:
 
     @property
     def text(self) -> str:
-        """What explains the status comes first."""
+        """The reason, the notes and the cause together, starting with what explains the status."""
         later = [*self.notes, self.cause]
         return " ".join(filter(None, [self.reason, *later] if self.trouble else [*later, self.reason]))
 
@@ -218,12 +224,12 @@ class Standing:
 
 
 def is_calm(entry: Entry) -> bool:
-    """Whether nothing before this run can bear on how the audit stands."""
+    """Says whether nothing before this run can bear on how the audit stands."""
     return entry.status in ("healthy", "unchecked") and not (entry.is_retired or entry.is_future)
 
 
 def _ends(night: Entry, failing: Entry) -> bool:
-    """Whether a night that is not failing could have seen the fault of the `failing` one."""
+    """Says whether a night that is not failing could have seen the fault of the `failing` one."""
     if night.accepted and night.accepted != failing.accepted:
         return True
     lacks_labels = failing.has_labels and not night.has_labels

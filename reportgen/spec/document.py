@@ -58,14 +58,14 @@ class Origin:
         return self.folder / os.path.expanduser(path)  # noqa: PTH111
 
     def location(self, path: str) -> str:
-        """As `beside`, for a path that may be an address."""
+        """Resolves a path as `beside` does, but leaves an address as it is."""
         return path if "://" in path else self.beside(path).as_posix()
 
     def problem(self, path: KeyPath, cause: str, fix: str) -> Problem:
         return Problem(self.file, self._line_of(path), _dotted(path), cause, fix)
 
     def _line_of(self, path: KeyPath) -> int | None:
-        """The line of a key or, if it was not written, of the nearest key above it."""
+        """Gives the line of a key or, if it was not written, of the nearest key above it."""
         while path and path not in self.lines:
             path = path[:-1]
         return self.lines.get(path)
@@ -179,7 +179,7 @@ class _NodeReader:
         return items
 
     def _entries(self, node: MappingNode, path: KeyPath, depth: int) -> dict[str, _Entry]:
-        """A mapping's own entries, over those that `<<` merges in."""
+        """Gives a mapping's own entries, over those that `<<` merges in."""
         self._count(node, depth)
         merged: dict[str, _Entry] = {}
         own: dict[str, _Entry] = {}
@@ -201,7 +201,7 @@ class _NodeReader:
         return merged | own
 
     def _with_typed_keys(self, content: dict[str, Any], node: MappingNode) -> dict[Any, Any]:
-        """So that `class_weight: {0: 1, 1: 5}` has numbers for keys."""
+        """Turns whole-number keys into ints, so that `class_weight: {0: 1, 1: 5}` has numbers for keys."""
         numbers = {key.value for key, _ in node.value if str(key.tag).endswith(":int")}
         return {self.yaml.load(key) if key in numbers else key: value for key, value in content.items()}
 

@@ -13,7 +13,7 @@ PACKAGES = {"imblearn": "imbalanced-learn", "sklearn": "scikit-learn"}
 
 @contextmanager
 def modules_beside(folder: Path) -> Iterator[None]:
-    """Within this, a folder's modules can be imported. Afterwards Python forgets them.
+    """Lets a folder's modules be imported within this context. Afterwards Python forgets them.
 
     So the next spec's module of the same name is its own, and what was imported is sent to worker
     processes whole, since cloudpickle does so with whatever it cannot find by name.

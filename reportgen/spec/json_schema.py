@@ -28,7 +28,7 @@ def json_schema(vocabulary: Vocabulary) -> Schema:
 
 
 def _finished(part: Any, vocabulary: Vocabulary) -> Any:
-    """A copy of part of a schema, with limits under their standard keywords and the vocabulary's names filled in."""
+    """Copies part of a schema, with limits under their standard keywords and the vocabulary's names filled in."""
     if isinstance(part, list):
         return [_finished(item, vocabulary) for item in part]
     if not isinstance(part, dict):

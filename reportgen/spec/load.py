@@ -1,4 +1,4 @@
-"""Reading a spec, and finding all that is wrong with it at once."""
+"""Reading a spec, filling in its dates, and finding all that is wrong with it at once."""
 
 import datetime
 import os
@@ -27,7 +27,7 @@ PLACEHOLDER = re.compile(r"\{date(?:(?P<days>[+-]\d{1,5})d)?(?::(?P<format>[^{}]
 
 
 def fill_dates(content: dict[str, Any], date: datetime.date) -> dict[KeyPath, str]:
-    """Returns each text that held a date as it was written, by its key.
+    """Fills the date into `content` in place. Returns each text that held one as it was written, by its key.
 
     >>> content = {"datasets": {"test": "{date}/{date-30d:%Y%m%d}.csv"}}
     >>> list(fill_dates(content, datetime.date(2026, 3, 31)))
@@ -65,7 +65,7 @@ def with_date(text: str, date: datetime.date) -> str:
 
 
 def offset_of(text: str) -> datetime.timedelta | None:
-    """That of the first date which has one, as in {date-7d}."""
+    """Gives the offset of the first placeholder that has one, as {date-7d} does, or None."""
     days = (int(placeholder["days"]) for placeholder in PLACEHOLDER.finditer(text) if placeholder["days"])
     return next(map(datetime.timedelta, days), None)
 
@@ -80,7 +80,7 @@ def _written_date(placeholder: re.Match[str], date: datetime.date) -> str:
 
 
 def explain(error: ErrorDetails) -> tuple[str, str]:
-    """The cause and the fix."""
+    """Gives the cause and the fix for one of pydantic's errors."""
     match error["type"]:
         case "spec":
             return error["ctx"]["cause"], error["ctx"]["fix"]
@@ -96,7 +96,7 @@ def explain(error: ErrorDetails) -> tuple[str, str]:
 
 
 def keys_meant(error: ErrorDetails) -> list[str]:
-    """The key, if there is one, that an unknown key is a misspelling of."""
+    """Gives the key, if there is one, that an unknown key is a misspelling of."""
     *parent, key = error["loc"]
     return get_close_matches(str(key).lower(), _keys_at(tuple(parent)), n=1)
 
@@ -131,7 +131,7 @@ def _fix_for_wrong_value(error: ErrorDetails) -> str:
 
 
 def _keys_at(location: KeyPath) -> list[str]:
-    """The keys that are allowed in the mapping at this location."""
+    """Lists the keys that are allowed in the mapping at this location."""
     keys: type[Keys] = Spec
     steps = (step for step in location if isinstance(step, str))
     for step in steps:
@@ -155,7 +155,7 @@ SpecSource = str | PathLike[str] | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class LoadedSpec:
-    """With `problems`, `spec` holds only the valid keys, so that the data can be checked against them."""
+    """A spec with its origin. With `problems`, `spec` holds only the valid keys, so the data can still be checked."""
 
     spec: Spec
     origin: Origin
@@ -169,7 +169,7 @@ class LoadedSpec:
     written: Mapping[str, Any]
 
     def under(self, scenario: str) -> "LoadedSpec":
-        """The spec as a scenario changes it, with the changed keys' problems placed there."""
+        """Gives the spec as a scenario changes it, with the changed keys' problems placed there."""
         lines = dict(self.origin.lines)
         for path, line in self.origin.lines.items():
             if len(path) > 2 and path[:2] == ("scenarios", scenario):
@@ -178,12 +178,12 @@ class LoadedSpec:
         return replace(self, spec=spec, origin=replace(self.origin, lines=lines))
 
     def intact(self, *path: str | int) -> bool:
-        """Whether nothing at, under or above this key was refused."""
+        """Says whether nothing at, under or above this key was refused."""
         return not any(path[: len(key)] == key[: len(path)] for key in self.refused_keys)
 
 
 def _decided_without_missing_budget(spec: Spec) -> Spec:
-    """A scenario may remove the budget that `decide_by` needs. The metric's counterpart then decides."""
+    """Replaces `decide_by` with its counterpart, if a scenario removes the budget that the metric needs."""
     if spec.budget is not None or spec.decide_by is None or spec.decide_by in spec.metrics:
         return spec
     counterpart = spec.task_keys.without_budget.get(spec.decide_by, spec.decide_by)
@@ -191,7 +191,7 @@ def _decided_without_missing_budget(spec: Spec) -> Spec:
 
 
 def read_spec(source: SpecSource, vocabulary: Vocabulary, supplied: Supplied, date: datetime.date) -> LoadedSpec:
-    """Raises `Refused` only if no spec at all can be made of the source. Other problems are in the result."""
+    """Reads a spec. Its problems are in the result: `Refused` is raised only if no spec at all can be made."""
     document = from_mapping(source) if isinstance(source, Mapping) else read_document(Path(source))
     origin = document.origin
     if not isinstance(document.content, dict):
@@ -223,7 +223,7 @@ def read_spec(source: SpecSource, vocabulary: Vocabulary, supplied: Supplied, da
 
 
 def _add_entries(content: dict[str, Any], key: str, names: frozenset[str]) -> None:
-    """What is passed from Python need not be listed in the spec."""
+    """Adds an empty entry for each name that was passed from Python, so that the spec need not list it."""
     entries = content.get(key, {})
     if names and isinstance(entries, dict):
         unlisted = sorted(names - set(entries))
@@ -231,7 +231,7 @@ def _add_entries(content: dict[str, Any], key: str, names: frozenset[str]) -> No
 
 
 def _by_line(problems: Iterable[Problem]) -> tuple[Problem, ...]:
-    """Those that have no line come first."""
+    """Sorts the problems by line. Those that have none come first."""
     return tuple(sorted(problems, key=lambda problem: (problem.line is not None, problem.line)))
 
 
@@ -249,7 +249,7 @@ def _broken_rules(loaded: LoadedSpec, supplied: Supplied) -> list[Problem]:
 def _validate(
     content: dict[str, Any], vocabulary: Vocabulary, origin: Origin, problems: list[Problem]
 ) -> tuple[Spec | None, set[KeyPath]]:
-    """Add the faulty keys to `problems`, then drop them until what remains is a spec. Also returns those keys."""
+    """Adds the faulty keys to `problems`, then drops them until what remains is a spec. Also returns those keys."""
     refused: set[KeyPath] = set()
     while True:
         try:
@@ -273,7 +273,7 @@ def _validate(
 
 
 def _written_path(content: Any, location: KeyPath) -> KeyPath:
-    """The part of pydantic's location that the user wrote. Shorthand forms add steps of our own."""
+    """Gives the part of pydantic's location that the user wrote. Shorthand forms add steps of our own."""
     path: list[str | int] = []
     for step in location:
         in_list = isinstance(content, list) and isinstance(step, int)
@@ -285,7 +285,7 @@ def _written_path(content: Any, location: KeyPath) -> KeyPath:
 
 
 def _drop(content: dict[Any, Any], path: KeyPath) -> None:
-    """Remove a key. A path into a list removes the whole list."""
+    """Removes a key. A path into a list removes the whole list."""
     child = content.get(path[0])
     if len(path) > 1 and isinstance(child, dict):
         _drop(child, path[1:])

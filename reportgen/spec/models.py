@@ -189,7 +189,7 @@ class Model(Keys):
         return {key: values[key] for key in READING_KEYS if values[key] is not None}
 
     def in_table(self, column: str) -> str:
-        """A column from another file or from some rows is named after them, so that two `score` columns stay apart."""
+        """Gives a column's name in the dataset's table. It names any file or `where`, so two `score`s stay apart."""
         if self.where:
             chosen = " and ".join(f"{name} is {' or '.join(values)}" for name, values in self.where.items())
             column = f"{column} where {chosen}"
@@ -211,7 +211,7 @@ class Model(Keys):
 
     @property
     def own_columns(self) -> list[tuple[str, str]]:
-        """As `columns`, by the names that the spec gives."""
+        """The same pairs as `columns`, but by the names that the spec gives."""
         named = [("predictions", column) for column in _one_or_each(self.predictions)]
         named += [("of", self.of), ("lower", self.lower), ("upper", self.upper)]
         return [(key, column) for key, column in named if column]

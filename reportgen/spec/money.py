@@ -23,8 +23,6 @@ from reportgen.spec.values import (
     required,
 )
 
-# The keys that put a price on outcomes and a limit on actions.
-
 
 def _as_factors(value: Any) -> tuple[float | str, ...]:
     if value is None:
@@ -52,7 +50,7 @@ class Amount(Keys):
 
     @property
     def columns(self) -> list[str]:
-        """Those whose product is each row's amount, before `factor`."""
+        """The columns whose product, times `factor`, is each row's amount."""
         return [each for each in (self.column, *self.times) if isinstance(each, str)]
 
     @property
@@ -102,7 +100,7 @@ class Amounts(Keys):
     )
 
     def updated_by(self, changes: "Amounts") -> "Amounts":
-        """These amounts, except where `changes` gives another."""
+        """Gives these amounts, except where `changes` gives another."""
         given = {outcome: getattr(changes, outcome) for outcome in changes.model_fields_set}
         if changes.matrix:
             repriced = {(entry.actual, entry.predicted) for entry in changes.matrix}

@@ -1,4 +1,4 @@
-"""The keys of a nightly audit: gates, slices and metrics of the user's own."""
+"""The keys of a nightly audit: gates, accepted changes, notifications, slices and metrics of the user's own."""
 
 import datetime
 import re
@@ -119,7 +119,7 @@ class Slicing(Keys):
         return CROSS.join(self.columns)
 
     def named(self, text: str) -> str | None:
-        """`text` in this slicing's own spelling, if it is the slicing's key or the name of one of its slices."""
+        """Respells `text` as this slicing does, if it is its key or the name of one of its slices. Else gives None."""
         # A column's own name may hold = or &, so the text is matched against the names and not split.
         pattern = r"\s*&\s*".join(rf"{re.escape(name)}\s*(?:=\s*(.*?))?" for name in self.columns)
         match = re.fullmatch(pattern, text.strip(), re.IGNORECASE)

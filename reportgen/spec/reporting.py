@@ -44,7 +44,7 @@ class Tags(Keys):
 
     @property
     def names(self) -> tuple[str, ...]:
-        """Of its columns."""
+        """The names of the columns that hold the tags."""
         return (self.column,) if self.column else self.columns
 
 
@@ -55,7 +55,7 @@ def _as_tags(value: Any) -> Any:
 
 
 def _as_searched(value: Any) -> tuple[str, ...] | None:
-    """None stands for the default columns."""
+    """Reads `segments` as a tuple of columns, which is empty for `false`. None stands for the default columns."""
     switch = str(value).lower()
     if value is None or switch in ("true", "false"):
         return () if switch == "false" else None

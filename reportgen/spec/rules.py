@@ -1,4 +1,4 @@
-"""Checks that span several keys of a spec. Those that depend on its task are in `task_rules.py`."""
+"""Checks that span several keys of a spec, and checks that it says only what its task allows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,8 +11,6 @@ from reportgen.spec.models import Model
 from reportgen.spec.reporting import TAG
 from reportgen.spec.schema import Spec
 from reportgen.spec.values import Keys
-
-# Checks that a spec says only what its task allows.
 
 
 def keys_of_other_tasks(spec: Spec) -> Faults:

@@ -211,7 +211,7 @@ class Spec(Keys):
 
     @property
     def money(self) -> dict[str, Amounts]:
-        """Those of `costs` and `benefits` that are given."""
+        """`costs` and `benefits` by their keys, without one that is not given."""
         sides = {"costs": self.costs, "benefits": self.benefits}
         return {key: amounts for key, amounts in sides.items() if amounts is not None}
 
@@ -229,30 +229,30 @@ class Spec(Keys):
 
     @property
     def has_daily_limit(self) -> bool:
-        """On actions or on reviews."""
+        """Whether actions or reviews are limited by the day."""
         return self.per_day or (self.capacity is not None and self.capacity.per == "day")
 
     @property
     def quantile(self) -> float | None:
-        """The one that every model predicts, if there is one."""
+        """The quantile that every model predicts, if there is one."""
         quantiles = {model.quantile for model in self.models.values()}
         return quantiles.pop() if len(quantiles) == 1 else None
 
     @property
     def attributes(self) -> dict[str, Attribute]:
-        """Those of the fairness review, each by the key of its slicing."""
+        """The attributes of the fairness review, each by the key of its slicing."""
         spelling = {slicing.key.casefold(): slicing.key for slicing in self.slices}
         attributes = self.fairness.attributes if self.fairness else {}
         return {spelling.get(column.casefold(), column): each for column, each in attributes.items()}
 
     def place_of_attribute(self, key: str) -> KeyPath:
-        """Where an attribute is written, which may be in other letter case than its slicing."""
+        """Gives the path at which an attribute is written, which may be in other letter case than its slicing."""
         written = self.fairness.attributes if self.fairness else {}
         return "fairness", "attributes", next(column for column in written if column.casefold() == key.casefold())
 
     @property
     def slicings(self) -> list[Slicing]:
-        """Those in `slices`, the attributes of `fairness`, and any other column that a gate names."""
+        """The slicings in `slices`, the attributes of `fairness`, and any other column that a gate names."""
         by_key = {slicing.key.casefold(): slicing for slicing in self.slices}
         for column, attribute in self.attributes.items():
             if attribute.is_cut or column.casefold() not in by_key:
@@ -268,11 +268,11 @@ class Spec(Keys):
         return list(by_key.values())
 
     def key_of_slicing(self, slicing: Slicing) -> str:
-        """The key of the spec that asks for it."""
+        """Gives the key of the spec that asks for this slicing."""
         return "fairness" if slicing.key in self.attributes else "slices" if slicing in self.slices else "gates"
 
     def under(self, scenario: str) -> "Spec":
-        """The spec as one of its scenarios changes it."""
+        """Gives the spec as one of its scenarios changes it."""
         changed = self.scenarios[scenario]
         changes: dict[str, Any] = {key: getattr(changed, key) for key in changed.model_fields_set}
         for key, amounts in self.money.items():
@@ -285,7 +285,7 @@ class Spec(Keys):
         return list(dict.fromkeys(column for _, _, amount in self.amounts() for column in amount.columns))
 
     def amounts(self) -> list[tuple[str, str, Amount]]:
-        """Every (`costs` or `benefits`, outcome, amount)."""
+        """Lists every (`costs` or `benefits`, outcome, amount)."""
         return [
             (key, outcome, getattr(amounts, outcome))
             for key, amounts in self.money.items()

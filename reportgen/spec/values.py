@@ -96,7 +96,7 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-# What every group of keys is built from: its base class, the scalar types, and the error that validators raise.
+# The base class of a group of keys, the scalar types, and the error that validators raise.
 
 
 # The schema's keyword for a default that is not one fixed value.
@@ -108,7 +108,7 @@ class Keys(BaseModel):
 
 
 def optional(meaning: str, *, default: Any = None, otherwise: str | None = None, **options: Any) -> Any:
-    """A key that may be left out. `otherwise` says what then holds, where `default` does not show it."""
+    """Declares a key that may be left out. `otherwise` says what then holds, where `default` does not show it."""
     extra: Schema | None = {DEFAULT_IN_WORDS: otherwise} if otherwise else None
     return Field(default=default, description=meaning, json_schema_extra=extra, **options)
 
@@ -129,7 +129,7 @@ def as_number(value: Any) -> float | None:
 
 
 def as_text(value: Any) -> Any:
-    """A spec given as a dict may hold `positive: 1` or a `Path`."""
+    """Turns a number or a path into text, since a spec given as a dict may hold `positive: 1` or a `Path`."""
     return str(value) if isinstance(value, int | float | os.PathLike) else value
 
 
@@ -181,7 +181,7 @@ Fraction = Annotated[Limit, Field(ge=0, le=1)]
 Days = Annotated[int, Shorthand(_from_days_or_weeks, DAYS), Field(ge=0, le=36_500)]
 
 
-# The names that a spec may use. They are defined by the tasks, sections and metrics, which are passed in as this.
+# The names that a spec may use. The tasks, sections and metrics define them, and pass them in as a `Vocabulary`.
 
 
 @dataclass(frozen=True)
@@ -236,7 +236,7 @@ class SectionName:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The first task and the first threshold rule are the defaults."""
+    """The names that a spec may use. The first task and the first threshold rule are the defaults."""
 
     tasks: Mapping[str, TaskKeys]
     # In the order of the report.
@@ -271,7 +271,7 @@ class Vocabulary:
         return list(dict.fromkeys(names))
 
     def tasks_taking(self, key: str) -> list[str]:
-        """The tasks to which a key such as "models.kind" applies."""
+        """Lists the tasks to which a key such as "models.kind" applies."""
         owners = [name for name, task in self.tasks.items() if key in task.own_keys]
         return owners or list(self.tasks)
 

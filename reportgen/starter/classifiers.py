@@ -34,7 +34,7 @@ def is_numbered(target: Column, classes: int) -> bool:
 
 
 def order_of_list(scores: Floats, target: Column, columns: list[Column]) -> list[str]:
-    """The class of each score, as the model's answers show it, or else the labels."""
+    """Lists the class of each score, as the model's answers show it, or else the labels."""
     width = scores.shape[1]
     if is_numbered(target, width):
         return [target.spelling.get(str(number), str(number)) for number in range(width)]
@@ -48,7 +48,7 @@ def order_of_list(scores: Floats, target: Column, columns: list[Column]) -> list
 
 
 def order_of_names(names: list[str], scores: Floats, target: Column) -> list[str] | None:
-    """The `classes` that tie a model's names to the labels. None if it needs none, or none would do."""
+    """Gives the `classes` that tie a model's names to the labels, or None if it needs none or none would do."""
     keys = [class_key(name) for name in names]
     if set(keys) <= set(target.rows):
         return None
@@ -77,13 +77,13 @@ def order_of_answers(answers: Column, target: Column) -> list[str] | None:
 
 @dataclass(frozen=True, eq=False)
 class ModelGuess:
-    """`keys` go into the spec, and `remark` beside them."""
+    """A model that was found in the table. `keys` go into the spec, and `remark` beside them."""
 
     name: str
     keys: dict[str, Any]
     columns: list[Column]
     remark: str = "a model's predictions"
-    # A column for each of its classes, by which its other outputs are known for its own.
+    # A column of scores for each class, by which the model's other outputs are recognised.
     scores: Floats | None = None
     # Whether some labelled rows have no prediction.
     lacks_scores: bool = False
@@ -101,7 +101,7 @@ AGREEMENT = 0.98
 def find_classifiers(
     columns: list[Column], target: Column, positive: str | None, known: list[ModelGuess]
 ) -> list[ModelGuess]:
-    """`known` models, and the others. `positive` is None for a multiclass task."""
+    """Gives the `known` models and any others among the columns. `positive` is None for a multiclass task."""
     taken = [column for model in known for column in model.columns]
     free = [each for each in columns if each not in taken and each.scores is None]
     answers = [each for each in free if _holds_answers(each, target, columns)]
@@ -147,14 +147,14 @@ def _holds_answers(column: Column, target: Column, columns: list[Column]) -> boo
 
 
 def _marks_outliers(column: Column, target: Column) -> bool:
-    """scikit-learn's outlier detectors answer -1 for an outlier and 1 for any other row."""
+    """Says whether the answers are -1 for an outlier and 1 otherwise, as scikit-learn's outlier detectors give."""
     return set(column.rows) == {"-1", "1"} and "-1" not in target.rows
 
 
 def _score_columns(
     columns: list[Column], answers: list[Column], target: Column, positive: str, *, has_model: bool
 ) -> list[Column]:
-    """The columns that are scores by their names or by their values."""
+    """Lists the columns that are scores by their names or by their values."""
     numeric = [each for each in columns if each.numbers is not None]
     named = [each for each in numeric if each.is_named(PREDICTED) and not each.is_named(r"\bthreshold\b")]
     is_positive = _is_positive(target, positive)
@@ -191,13 +191,13 @@ def _varies(column: Column, is_positive: Floats) -> bool:
 
 
 def _gives(scores: Column, answers: Column) -> bool:
-    """Whether a threshold on the scores, in either direction, gives both of the answers."""
+    """Says whether a threshold on the scores, in either direction, gives both of the answers."""
     says = answers.places(list(answers.rows))
     return len(answers.rows) == 2 and (follows(says, scores.values) or follows(1 - says, scores.values))
 
 
 def _is_for_negatives(column: Column, scores: list[Column], target: Column, positive: str) -> bool:
-    """Of two columns that sum to 1, the one that is named after the negative class, or else is higher in it."""
+    """Says whether it is the negatives' one of two columns that sum to 1: named after them, or else higher in them."""
     others = [each for each in scores if each is not column]
     partners = [each for each in others if np.allclose(column.values + each.values, 1, atol=ROUNDED_SUM)]
     if not partners:
@@ -209,12 +209,12 @@ def _is_for_negatives(column: Column, scores: list[Column], target: Column, posi
 
 
 def _is_positive(target: Column, positive: str) -> Floats:
-    """1 or 0 for each row, or NaN where it has no label."""
+    """Gives 1 for a positive row, 0 for a negative one, and NaN for one that has no label."""
     return 1 - target.places([positive, *(key for key in target.rows if key != positive)])
 
 
 def _repeats(column: Column, model: ModelGuess) -> bool:
-    """Whether it is one of the model's scores again, or each row's highest."""
+    """Says whether the column is one of the model's scores again, or each row's highest."""
     if model.scores is None:
         return False
     copies = [*model.scores.T, model.scores.max(axis=1)]
@@ -254,14 +254,14 @@ def _both(scores: Floats) -> Floats:
 
 
 def _says_positive(answers: Column, target: Column, positive: str) -> Floats:
-    """1 or 0 for each row, or NaN where the answer is not known for a class."""
+    """Gives 1 for a positive answer, 0 for a negative one, and NaN for one that is not known for a class."""
     negative = next((label for key, label in target.spelling.items() if key != positive), "")
     classes = Classes.of(target.spelling[positive], negative or None)
     return places_of_classes(answers.keys, classes, order_of_answers(answers, target))[answers.codes]
 
 
 def _is_answer_of(column: Column, model: ModelGuess) -> bool:
-    """Whether the model's scores settle these answers, which are then no second model."""
+    """Says whether the model's scores settle these answers, which are then no second model."""
     if model.scores is None:
         return False
     answers = column.places(list(column.rows))
@@ -315,7 +315,7 @@ def find_class_scores(columns: list[Column], target: Column, positive: str) -> l
 
 
 def _unnamed(columns: list[Column], target: Column) -> Iterator[ModelGuess]:
-    """As many fractions as there are classes, which sum to 1 and predict them, are a model's whatever their names."""
+    """Takes as many fractions as there are classes for a model, whatever their names, if they sum to 1 and predict."""
     members = [each for each in columns if each.is_fraction]
     if len(members) != len(target.rows) or len(members) < 3:
         return
@@ -405,7 +405,7 @@ def _in_columns(columns: list[Column], target: Column, positive: str) -> Iterato
 
 
 def _groups(columns: list[Column], spellings: dict[str, set[str]]) -> dict[Affixes, dict[str, Column]]:
-    """Each set of columns whose names differ only in the class, and that has one for every class."""
+    """Finds each set of columns whose names differ only in the class, and that has one for every class."""
     groups: dict[Affixes, dict[str, Column]] = {}
     for label, words in spellings.items():
         # H2O puts a bare "p" before a number.
@@ -419,7 +419,7 @@ def _groups(columns: list[Column], spellings: dict[str, set[str]]) -> dict[Affix
 
 
 def _classes_without_rows(group: dict[str, Column], affixes: Affixes, columns: list[Column]) -> dict[str, Column]:
-    """Columns named like the group's that hold the rest of each row's probability."""
+    """Finds the columns that are named like the group's and hold the rest of each row's probability."""
     if not all(each.is_within_0_and_1 for each in group.values()):
         return {}
     rest = 1 - np.sum([each.values for each in group.values()], axis=0)

@@ -1,4 +1,4 @@
-"""What each column of a table is likely to be, from its name and its cells."""
+"""Guessing a table's task, its models and the roles of its columns, from their names and their cells."""
 
 import re
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ def find_regressors(columns: list[Column], target: Column) -> list[ModelGuess]:
 
 
 def _unnamed(columns: list[Column], target: Column) -> list[Column]:
-    """If every column predicts the quantity as it stands, they are models, whatever they are called."""
+    """Takes the columns for models, whatever they are called, if every one predicts the quantity as it stands."""
     others = [each for each in columns if not (each.is_date or each.is_named(f"{IDENTIFIER}|{NOT_A_PREDICTION}"))]
     if any(each.is_date for each in columns) and any(each.is_named(FORECASTING) for each in columns):
         # Beside forecasts, text names the series, and neither it nor the horizon is a feature.
@@ -81,7 +81,7 @@ def _predicts(column: Column, target: Column) -> bool:
 
 
 def is_within(column: Column, target: Column, *, spreads: float) -> bool:
-    """Whether its RMSE is under this many of the target's standard deviations."""
+    """Says whether the column's RMSE is under this many of the target's standard deviations."""
     known = np.isfinite(column.values) & np.isfinite(target.values)
     if not known.any():
         return False
@@ -90,7 +90,7 @@ def is_within(column: Column, target: Column, *, spreads: float) -> bool:
 
 
 def _band_around(prediction: Column, columns: list[Column], predictions: list[Column]) -> tuple[Column, Column] | None:
-    """Two ends that are named alike and hold most of the predictions, best if named after them."""
+    """Finds two ends that are named alike and hold most of the predictions. Among several models, they must name it."""
     numeric = [each for each in columns if each.numbers is not None and each is not prediction]
     uppers = {re.sub(UPPER, "", each.words): each for each in numeric if each.is_named(UPPER)}
     others = [each.words for each in numeric if each.is_named(PREDICTED) and not each.is_named(NOT_A_PREDICTION)]
@@ -109,7 +109,7 @@ def _band_around(prediction: Column, columns: list[Column], predictions: list[Co
 
 
 def _level(lower: Column) -> float:
-    """From a name such as lo_80."""
+    """Guesses a band's coverage from the name of its lower end, such as lo_80."""
     percent = re.search(r"\b([5-9]\d)\b", lower.words)
     if percent:
         return int(percent[1]) / 100
@@ -137,7 +137,7 @@ class Guesses:
     split: tuple[str, dict[str, list[str]]] | None
     models: list[ModelGuess]
     has_unscored_rows: bool
-    # Each with the reason.
+    # The columns to exclude from the features, each with the reason.
     not_features: dict[str, str]
 
 
@@ -192,7 +192,7 @@ def guess(table: Table, target_name: str | None) -> Guesses:
 def _of_each_model(
     table: Table, layout: Layout, outputs: list[Column], target: Column, found: _TaskGuess
 ) -> Iterator[ModelGuess]:
-    """Each model of a long table is guessed from its own rows, since one may give scores and another only answers."""
+    """Guesses each model of a long table from its own rows, since one may give scores and another only answers."""
     for name, where in layout.models.items():
         own = _sample(table.rows(rows_where(table, {column: [cell] for column, cell in where.items()})))
         columns = [profile(own, column.name) for column in outputs]
@@ -213,7 +213,7 @@ def _sample(table: Table) -> Table:
 
 
 def _profiles(table: Table, target_name: str | None) -> list[Column]:
-    """Of the columns that hold anything."""
+    """Profiles the columns, without any that is empty or is a written index."""
     target_key = name_key(target_name or "")
     names = [name for name in table.headers if name_key(name) not in INDEX_HEADERS]
     columns = [profile(table, name, may_hold_scores=name_key(name) != target_key) for name in names]
@@ -234,7 +234,7 @@ def _guess_task(columns: list[Column], target: Column) -> _TaskGuess:
 
 
 def _find_models(columns: list[Column], target: Column, task: TaskKeys, positive: str | None) -> list[ModelGuess]:
-    """`positive` is the key of the class to act on, in a binary task."""
+    """Finds the models of this task. `positive` is the key of the class to act on, in a binary task."""
     if task is REGRESSION:
         models = find_regressors(columns, target)
     else:
@@ -246,7 +246,7 @@ def _find_models(columns: list[Column], target: Column, task: TaskKeys, positive
 
 
 def _predicts_a_quantity(model: ModelGuess, target: Column) -> bool:
-    """A few whole numbers, such as ratings, are a quantity if they are predicted as one."""
+    """Says whether the model predicts a few whole numbers, such as ratings, as a quantity and not as classes."""
     predicted = model.columns[0]
     if predicted.is_whole or predicted.is_fraction:
         return False

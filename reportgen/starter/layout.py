@@ -48,7 +48,7 @@ def named_target(columns: list[Column], name: str, table: Table) -> Column:
 
 
 def guess_target(columns: list[Column], table: Table) -> Column:
-    """The only column that could be the target. Where there is a choice, it is the user's."""
+    """Gives the only column that could be the target. Where there are several or none, the user is asked to choose."""
     candidates = [each for each in columns if _could_be_target(each) and not _is_models_answer(each, columns)]
     likeliest = _likeliest(candidates, columns)
     if len(likeliest) == 1:
@@ -85,7 +85,7 @@ def _is_models_answer(column: Column, columns: list[Column]) -> bool:
 
 
 def _likeliest(candidates: list[Column], columns: list[Column]) -> list[Column]:
-    """Those with the strongest sign that any of them has."""
+    """Gives the candidates with the strongest sign of being the target that any of them has."""
     predicted = [each for each in columns if each.is_named(PREDICTED)]
     headers = {each.words for each in predicted}
 
@@ -121,13 +121,13 @@ def _likeliest(candidates: list[Column], columns: list[Column]) -> list[Column]:
 
 
 def _has_same_classes(column: Column, target: Column) -> bool:
-    """Then one may be a model's answer. Any flag may share 0 and 1, or yes and no."""
+    """Says whether it has the target's classes, and so one may be a model's answer. Flags such as 0/1 do not count."""
     is_flag = set(target.rows) in ({"0", "1"}, {"yes", "no"})
     return column is not target and not is_flag and set(column.rows) == set(target.rows)
 
 
 def guess_positive(target: Column, columns: list[Column]) -> str:
-    """The key of the class that DataRobot's export names, of a usual one, or else of the rarer."""
+    """Gives the key of the class that DataRobot's export names, of a usual positive, or else of the rarer."""
     for column in columns:
         if column.name == "POSITIVE_CLASS" and len(column.rows) == 1 and set(column.rows) <= set(target.rows):
             return next(iter(column.rows))
@@ -167,20 +167,20 @@ class Layout:
 
 
 def first_task(table: Table) -> dict[str, list[str]]:
-    """The dataset's `where` for an mlr3 benchmark of several tasks, whose rows are numbered anew in each."""
+    """Gives the dataset's `where` for an mlr3 benchmark of several tasks, whose rows are numbered anew in each."""
     has_several = table.has("row_ids") and table.has("task_id") and len(table.distinct("task_id")[1]) > 1
     return {"task_id": [table.cell("task_id", 0)]} if has_several else {}
 
 
 def fold_columns(table: Table, columns: list[Column]) -> list[Column]:
-    """The columns of a resampling. Without one of folds, a word such as "repeat" or "seed" may mean anything."""
+    """Finds the columns of a resampling. Without one of folds, a word such as "repeat" or "seed" may mean anything."""
     names = resampling_columns(table)
     found = [column for column in columns if column.name in names]
     return [] if all(column.is_named(REPEAT) for column in found) else found
 
 
 def candidate_columns(table: Table, columns: list[Column]) -> list[Column]:
-    """The names of models and their tuning parameters, which are not to be taken for the outcome."""
+    """Finds the columns of models' names and tuning parameters, which are not to be taken for the outcome."""
     names = {name for each in _possible_ids(table, columns) for name, _ in crossed_columns(table, each.name, None)}
     found = [each for each in columns if each.name in names or is_named_as_model(each.name)]
     return [each for each in found if not each.is_named(f"{TRUTH}|{OUTCOME}|{EVENT}")]
@@ -211,7 +211,7 @@ def find_layout(table: Table, columns: list[Column], target: Column, split: Colu
 
 
 def find_group(table: Table, columns: list[Column], identifier: str | None) -> str | None:
-    """The column of the people or things that have several cases each. Of several, it is the one with most values."""
+    """Finds the column of the people or things that have several cases each. Of several, it has the most values."""
     cases = table.distinct(identifier)[0].astype(np.intp) if identifier else np.arange(len(table))
     times = [each for each in columns if each.is_date or each.is_named(TIME)]
     found = [each for each in _possible_ids(table, columns) if each in columns and _names_subjects(each)]
@@ -224,7 +224,10 @@ def find_group(table: Table, columns: list[Column], identifier: str | None) -> s
 
 
 def _names_subjects(column: Column) -> bool:
-    """Text may differ in most rows for other reasons: numbers with a slip, or remarks of which many say "fine"."""
+    """Says whether the column identifies people or things.
+
+    Text may differ in most rows for other reasons: numbers with a slip, or remarks of which many say "fine".
+    """
     if column.is_named(IDENTIFIER):
         return column.names_rows
     is_spread = max(column.rows.values(), default=0) <= LARGEST_GROUP * len(column.codes)
@@ -232,7 +235,7 @@ def _names_subjects(column: Column) -> bool:
 
 
 def _is_panel(subject: Column, time: Column) -> bool:
-    """Whether the table follows one subject after another through the same times. A feature seldom does so."""
+    """Says whether the table follows one subject after another through the same times. A feature seldom does so."""
     rows, subjects = len(subject.codes), len(subject.rows)
     if subjects <= FEW_VALUES or np.count_nonzero(np.diff(subject.codes)) >= subjects:
         return False
@@ -241,7 +244,7 @@ def _is_panel(subject: Column, time: Column) -> bool:
 
 
 def find_time(table: Table, dates: list[Column], layout: Layout) -> str | None:
-    """The only column of dates, if it can be read as it stands, and the models of a long table agree in it."""
+    """Gives the only column of dates, if it can be read as it stands and the models of a long table agree in it."""
     if len(dates) != 1:
         return None
     name = dates[0].name
@@ -258,7 +261,7 @@ def find_time(table: Table, dates: list[Column], layout: Layout) -> str | None:
 
 
 def _possible_ids(table: Table, columns: list[Column]) -> list[Column]:
-    """The columns that may identify a case, those that are named so first."""
+    """Lists the columns that may identify a case, those that are named so first."""
     names = [name for name in table.headers if name_key(name) in INDEX_HEADERS and len(table.positions(name)) == 1]
     indexes = [profile(table, name or NAMELESS) for name in names]
     indexes = [each for each in indexes if each.rows.total() == len(table)]
@@ -274,7 +277,7 @@ def _possible_ids(table: Table, columns: list[Column]) -> list[Column]:
 
 
 def _repeats_evenly(table: Table, column: Column) -> bool:
-    """As the cases of a resampling do, each once in a repeat."""
+    """Says whether every value has the same few rows, as the cases of a resampling do, each once in a repeat."""
     is_resampled = resampling_columns(table) or any(map(is_named_as_model, table.headers))
     rows = np.bincount(table.distinct(column.name)[0])
     return bool(is_resampled and 1 < rows[0] < len(rows) and (rows == rows[0]).all())
@@ -301,7 +304,8 @@ def _long_layout(table: Table, identifier: str | None, names: list[str]) -> Layo
 
 
 def _model_name(where: dict[str, str]) -> str:
-    """
+    """Names a model of a long table after its `where`.
+
     >>> _model_name({"learner_id": "classif.rpart"}), _model_name({"model": "svm", "C": "0.123456789"})
     ('classif.rpart', 'svm_C_0.1235')
     """

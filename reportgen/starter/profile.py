@@ -18,9 +18,6 @@ from reportgen.spec.values import as_number
 from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.dependence import explained_share
 
-# What a column's name and cells say about it.
-
-
 # With more distinct values, numbers are a quantity and not classes.
 FEW_VALUES = 12
 # The words of a model's output, and those that may as well name a feature.
@@ -32,7 +29,7 @@ IDENTIFIER = r"\b(id|uuid|key|index|idx)$|^row ?(number|names?|ids)?$|^inst$"
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`rows` and `spelling` are keyed by class, and leave out gaps. `numbers` is None if it holds text."""
+    """A column's profile. `rows` and `spelling` are keyed by class, without gaps. `numbers` is None for text."""
 
     name: str
     rows: Counter[str] = field(default_factory=Counter)
@@ -54,7 +51,7 @@ class Column:
         return bool(re.search(pattern, self.words))
 
     def places(self, keys: list[str]) -> Floats:
-        """Each row's place among these classes, or NaN."""
+        """Gives each row's place among these classes, or NaN."""
         place = {key: number for number, key in enumerate(keys)}
         return np.array([place.get(key, np.nan) for key in self.keys], dtype=np.float64)[self.codes]
 
@@ -88,7 +85,7 @@ class Column:
 
     @property
     def has_stray_text(self) -> bool:
-        """Many numbers and a little text, such as 136A or <5, which `run` refuses to guess at in a feature."""
+        """Whether it has many numbers and a little text, such as 136A or <5, which `run` refuses in a feature."""
         if self.numbers is not None:
             return False
         numbers = [rows for key, rows in self.rows.items() if as_number(key) is not None]
@@ -96,7 +93,7 @@ class Column:
 
     @property
     def names_rows(self) -> bool:
-        """As an id, a phone number or a remark does."""
+        """Whether it names single rows, as an id, a phone number or a remark does."""
         if self.numbers is not None:
             return self.is_named(IDENTIFIER) and len(self.rows) > 2
         return len(self.rows) > max(FEW_VALUES, self.rows.total() / 2)
@@ -148,7 +145,7 @@ RESTATING_A_QUANTITY = 0.999
 
 
 def direction_of(scores: Floats, is_positive: Floats) -> Literal["higher", "lower"] | None:
-    """Whether positives clearly have the higher or the lower scores, by the Mann-Whitney test.
+    """Says whether positives clearly have the higher or the lower scores, by the Mann-Whitney test.
 
     >>> direction_of(np.arange(40.0), np.repeat([1.0, 0.0], 20)), direction_of(np.arange(4.0), np.array([1, 1, 0, 0]))
     ('lower', None)
@@ -167,14 +164,14 @@ def direction_of(scores: Floats, is_positive: Floats) -> Literal["higher", "lowe
 
 
 def beats_base_rate(fractions: Floats, is_positive: Floats) -> bool:
-    """Whether, read as probabilities, they have a better Brier score than the share of positives. Few features do."""
+    """Says whether, read as probabilities, they have a better Brier score than the base rate. Few features do."""
     known = ~np.isnan(fractions) & ~np.isnan(is_positive)
     label = is_positive[known]
     return len(label) >= ENOUGH_ROWS and bool(np.mean((fractions[known] - label) ** 2) < label.var())
 
 
 def restates(column: Column, target: Column) -> bool:
-    """Whether it is the outcome in another form: recoded, rescaled, cut into classes, or filled for one class only."""
+    """Says whether it is the outcome in another form: recoded, rescaled, cut into classes, or filled for one class."""
     labelled = ~np.isnan(target.places(list(target.rows)))
     if column.scores is not None or labelled.sum() < ENOUGH_ROWS or len(column.keys) < 2:
         return False
@@ -196,14 +193,14 @@ def restates(column: Column, target: Column) -> bool:
 
 
 def _cut_like(values: Floats, classes: Ints) -> Ints:
-    """The values in as many ranges as there are classes, each with as many rows as the class that lies there."""
+    """Cuts the values into as many ranges as there are classes, each with as many rows as the class that lies there."""
     ranks = pd.Series(values).rank(na_option="top")
     rows = ranks.groupby(classes).agg(["mean", "size"]).sort_values("mean")["size"]
     return np.searchsorted(rows.cumsum().to_numpy(), ranks.to_numpy())
 
 
 def _follows_quantity(column: Column, target: Column, labelled: Bools) -> bool:
-    """Whether it rises or falls with the outcome without exception, as its logarithm or its bands do."""
+    """Says whether it rises or falls with the outcome without exception, as its logarithm or its bands do."""
     truth = pd.Series(target.values[labelled])
     if len(column.rows) <= FEW_VALUES or column.numbers is None:
         bands = truth.groupby(column.codes[labelled]).agg(["min", "max"]).sort_values("min").to_numpy()

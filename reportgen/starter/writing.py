@@ -24,7 +24,7 @@ ROWS_TO_SPLIT = 1000
 def write_starter(
     data: str, spec: Path, target: str | None = None, sheet: str | None = None, columns: list[str] | None = None
 ) -> str:
-    """Write a spec for `data`, a path or an address, and return its text. An existing file is left alone."""
+    """Writes a spec for `data`, a path or an address, and returns its text. An existing file is left alone."""
     reading: dict[str, Any] = {}
     if sheet:
         reading["sheet"] = sheet
@@ -140,7 +140,8 @@ def _estimator_lines(found: Guesses) -> Iterator[str]:
 
 
 def _yaml(value: Any) -> str:
-    """
+    """Writes a value as inline YAML, with quotes only where they are needed.
+
     >>> print(_yaml({"exclude": ["phone", "Churn?", "null"]}))
     {exclude: [phone, "Churn?", "null"]}
     """

@@ -1,4 +1,4 @@
-"""The arrays that the kernels pass around, and ways to walk a long one without copying it."""
+"""The kernels' array types, ways to walk a long array without copying it, and the merging of summaries."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar, cast
@@ -20,14 +20,14 @@ BLOCK = 2**15
 
 
 class EntrySizes(NamedTuple):
-    """For entries that each stand for some rows: how many, and the sum of those rows' squared weights."""
+    """For entries that each stand for some rows: the number of rows, and the sum of their squared weights."""
 
     rows: Ints
     squares: Floats
 
     @classmethod
     def of_rows(cls, weight: Floats) -> "EntrySizes":
-        """Each entry is one row."""
+        """Gives the sizes of entries that are one row each."""
         return cls(repeated(1, len(weight)), weight if is_ones(weight) else np.square(weight))
 
     @property
@@ -49,18 +49,18 @@ class EntrySizes(NamedTuple):
 
 
 def blocks(size: int, each: int = BLOCK) -> Iterator[slice]:
-    """Consecutive slices that cover `size` rows."""
+    """Yields consecutive slices that cover `size` rows."""
     for start in range(0, size, each):
         yield slice(start, min(start + each, size))
 
 
 def repeated(value: Any, size: int) -> NDArray[Any]:
-    """One value for every row, as a read-only view that stores it once."""
+    """Gives one value for every row, as a read-only view that stores it once."""
     return np.broadcast_to(value, (size, *np.shape(value)))
 
 
 def is_stored_once(values: NDArray[Any]) -> bool:
-    """Whether the array is a view such as `repeated` makes.
+    """Says whether the array is a view such as `repeated` makes.
 
     This is a question about memory, for fast paths: False says nothing about the values.
     """
@@ -68,24 +68,24 @@ def is_stored_once(values: NDArray[Any]) -> bool:
 
 
 def is_level(values: NDArray[Any]) -> bool:
-    """Whether no two rows differ. It stops at the first block in which some do."""
+    """Says whether no two rows differ. It stops at the first block in which some do."""
     if is_stored_once(values):
         return True
     return all((values[rows] == values[0]).all() for rows in blocks(len(values)))
 
 
 def is_repeated(values: NDArray[Any]) -> bool:
-    """Whether there is a first row, and it can stand for every row."""
+    """Says whether there is a first row, and it can stand for every row."""
     return len(values) > 0 and is_level(values)
 
 
 def is_ones(weight: Floats) -> bool:
-    """Whether the rows are unweighted: there are some, and each has a weight of 1."""
+    """Says whether the rows are unweighted: there are some, and each has a weight of 1."""
     return len(weight) > 0 and bool(weight[0] == 1) and is_level(weight)
 
 
 def take(values: AnyArray, rows: Bools | Positions) -> AnyArray:
-    """`values[rows]`. A value that was stored once still is."""
+    """Gives `values[rows]`. A `repeated` view stays one."""
     if isinstance(rows, slice):
         return cast(AnyArray, values[rows])
     if not is_stored_once(values):
@@ -97,12 +97,12 @@ def take(values: AnyArray, rows: Bools | Positions) -> AnyArray:
 
 
 def index_type(size: int) -> type[np.integer[Any]]:
-    """The narrower integer type, if it can number this many rows."""
+    """Gives int32 if it can number this many rows, or else int64."""
     return np.int32 if size < 2**31 - 1 else np.int64
 
 
 def total_of(values: OfRows, weight: Floats) -> float:
-    """The weighted sum: sum(value * weight)."""
+    """Gives the weighted sum: sum(value * weight)."""
     unweighted = is_ones(weight)
 
     def block_total(rows: slice) -> Any:
@@ -115,7 +115,7 @@ def total_of(values: OfRows, weight: Floats) -> float:
 
 
 def dot(first: Floats, second: Floats) -> float:
-    """sum(first * second), without BLAS, whose last bits depend on its number of threads."""
+    """Gives sum(first * second), without BLAS, whose last bits depend on its number of threads."""
     for values in (first, second):
         if is_stored_once(values) and values[0] == 0:
             return 0.0
@@ -123,12 +123,12 @@ def dot(first: Floats, second: Floats) -> float:
 
 
 def sum_by(codes: Ints, values: Floats, size: int = 0) -> Floats:
-    """The sum of the values with each code, for at least `size` codes."""
+    """Gives the sum of the values with each code, for at least `size` codes."""
     return np.bincount(codes, values, size).astype(np.float64, copy=False)
 
 
 def centred_within(codes: Ints, influence: Floats, weight: Floats) -> Floats:
-    """Influences for a sample in which each code's total weight is fixed, as in stratified sampling.
+    """Gives the influences for a sample in which each code's total weight is fixed, as in stratified sampling.
 
     influence - weight * (the code's total influence / the code's total weight)
     """
@@ -136,11 +136,11 @@ def centred_within(codes: Ints, influence: Floats, weight: Floats) -> Floats:
 
 
 def per_weight(totals: Floats, weight: Floats) -> Floats:
-    """0 where there is no weight."""
+    """Divides totals by their weight. A total with no weight is left as it is."""
     return totals / np.where(weight > 0, weight, 1)
 
 
-# Merging the summaries of two parts of a table into the summary of both.
+# Merging the summaries of two batches into the summary of both.
 
 
 S = TypeVar("S")
@@ -153,7 +153,7 @@ class Failure(NamedTuple):
 
 
 def merged(first: S, second: S) -> S:
-    """Numbers and arrays add up, and containers merge item by item. Anything else has a `merge` of its own.
+    """Merges two summaries. Numbers and arrays add up, containers merge by item, and the rest by their own `merge`.
 
     None stands for no rows. Arrays hold totals by code, so a shorter one is padded with zeros.
 
@@ -197,7 +197,7 @@ class Range(NamedTuple):
 
 
 def first_true(holds: Callable[[float], bool], low: float, high: float, steps: int = 24) -> float:
-    """The least value in the range from which on `holds` is true, from above. `high` if it never is.
+    """Bisects for the least value in the range from which on `holds` is true. It gives `high` if it never is.
 
     >>> round(first_true(lambda x: x * x >= 2, 0, 2), 4)
     1.4142

@@ -66,7 +66,7 @@ class Acted:
         return self.having((self.fraction > 0) & (self.fraction < 1))
 
     def having(self, wanted: Bools) -> Bools:
-        """The rows whose fraction is among the `wanted` ones, given as a mask over `fraction`."""
+        """Gives the rows whose fraction is among the `wanted` ones, given as a mask over `fraction`."""
         if is_stored_once(self.code):
             return repeated(wanted[self.code[0]], len(self.code))
         codes = np.flatnonzero(wanted).tolist()
@@ -111,7 +111,7 @@ class Queue:
     def of(
         cls, ranking: Ranking, weight: Floats, eligible: Bools | int, period: Ints | None, *, relative: bool
     ) -> "Queue":
-        """`eligible` is a mask or a cut. If `relative`, a limit is a share of each period's weight."""
+        """Builds a queue. `eligible` is a mask or a cut. If `relative`, a limit is a share of a period's weight."""
         period_weight = np.array([weight.sum()]) if period is None else sum_by(period, weight)
         periods = len(period_weight)
         steps: Steps
@@ -135,18 +135,18 @@ class Queue:
         return self.first[1:]
 
     def _stops(self, limits: Floats | float) -> Floats:
-        """stop[p], with a row for each limit if there are several."""
+        """Gives stop[p], with a row for each limit if there are several."""
         allowed = self.running[self._starts] + np.multiply.outer(limits, self.unit)
         stops: Floats = np.minimum(allowed, self.running[self._ends])
         return stops
 
     def _whole(self, limit: float) -> Ints:
-        """whole[p]: the cut after the last step that is taken whole."""
+        """Gives whole[p], the cut after the last step that is taken whole."""
         stops = self._stops(limit * (1 + ROUNDING))
         return np.minimum(reached(self.running, stops), self._ends)
 
     def acted(self, limit: float) -> Acted:
-        """The fraction of each row that this limit acts on."""
+        """Gives the fraction of each row that this limit acts on."""
         whole = self._whole(limit)
         binds = whole < self._ends
         has_budget_left = self.running[whole] < self._stops(limit * (1 - ROUNDING))
@@ -166,7 +166,7 @@ class Queue:
         return Acted(self._codes_by_row(codes.ravel(), np.diff(edges).ravel()), fraction)
 
     def _codes_by_row(self, codes: Ints, lengths: Ints) -> Ints:
-        """Each row's code, from the codes and lengths of consecutive stretches of the queue."""
+        """Gives each row's code, from the codes and lengths of consecutive stretches of the queue."""
         if not lengths.any():
             return repeated(codes.dtype.type(LEFT), self.size)
         if lengths.max() == self.size:
@@ -178,7 +178,7 @@ class Queue:
         return by_row
 
     def sweep(self, values: OfRows, limits: Floats) -> Floats:
-        """The sum of `values` over the rows acted on, at each of the `limits`.
+        """Gives the sum of `values` over the rows acted on, at each of the `limits`.
 
         With V the running sum of the values as a function of W, that is sum over p of V(stop[p]) - V(W[first[p]]).
         """
@@ -190,7 +190,7 @@ class Queue:
         return sums
 
     def margin(self, limit: float, acted: Acted, sizes: EntrySizes) -> Margin | None:
-        """Where this limit, which gave `acted`, runs out. None when the eligible rows never use it up."""
+        """Finds where this limit, which gave `acted`, runs out. It gives None if the eligible rows never use it up."""
         whole = self._whole(limit)
         binds = whole < self._ends
         if not binds.any():
@@ -203,7 +203,7 @@ class Queue:
         return Margin(Acted(acted.code, fraction), near)
 
     def _rows_near_cut(self, limit: float, acted: Acted, whole: Ints, binds: Bools, taken: Totals) -> Positions:
-        """The rows between the limits limit * (1 ± 2 / sqrt(n)), in the periods in which the budget binds.
+        """Gives the rows between the limits limit * (1 ± 2 / sqrt(n)), in the periods in which the budget binds.
 
         n is the mean number of rows acted on in such a period. From sample to sample, the cut moves by about sqrt(n).
         """
@@ -225,7 +225,7 @@ class Queue:
 
 
 def _steps_by_period(ranking: Ranking, eligible: Bools | int, period: Ints | None) -> tuple[Steps, Ints]:
-    """The eligible rows by period and then by falling score, and the period of each step."""
+    """Gives the eligible rows by period and then by falling score, and the period of each step."""
     order = np.arange(len(ranking.scores)) if ranking.order is None else ranking.order
     order = order[: ranking.bounds[eligible]] if isinstance(eligible, int) else order[eligible[order]]
     periods: Ints

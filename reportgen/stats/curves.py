@@ -32,7 +32,7 @@ SORTED_ANYWAY = 10_000
 
 
 def upper_hull(x: Floats, y: Floats) -> Ints:
-    """Indices, by rising x, of the points that maximise k*y - x for some k > 0. Of equal points, the first.
+    """Gives the indices, by rising x, of the points that maximise k*y - x for some k > 0. Equal points give the first.
 
     >>> upper_hull(np.array([0, 0, 0.5, 0.5, 1]), np.array([0, 0.5, 0.6, 1, 1])).tolist()
     [1, 3]
@@ -56,7 +56,7 @@ class _Point(NamedTuple):
 
 
 def concave_corners(x: Floats, y: Floats) -> Ints:
-    """The points on the least concave line that lies above them all, by Andrew's (1979) monotone chain. `x` rises."""
+    """Finds the points on the least concave line above them all, by Andrew's (1979) monotone chain. `x` must rise."""
     candidates = _possible_corners(x, y)
     corners: list[_Point] = []
     for point in map(_Point, candidates.tolist(), x[candidates].tolist(), y[candidates].tolist()):
@@ -67,7 +67,7 @@ def concave_corners(x: Floats, y: Floats) -> Ints:
 
 
 def _bends_down(first: _Point, middle: _Point, last: _Point) -> bool:
-    """Whether the slope falls at the middle point. Cross-multiplied, since a segment may be vertical."""
+    """Says whether the slope falls at the middle point. Cross-multiplied, since a segment may be vertical."""
     return (middle.y - first.y) * (last.x - middle.x) > (last.y - middle.y) * (middle.x - first.x)
 
 
@@ -87,7 +87,7 @@ def _possible_corners(x: Floats, y: Floats) -> Ints:
 
 
 def cost_curve(fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:
-    """The vertices of Drummond and Holte's (2006) lower envelope, from the points of an upper hull.
+    """Gives the vertices of Drummond and Holte's (2006) lower envelope, from the points of an upper hull.
 
     At probability cost x, a point costs (1 - tpr) x + fpr (1 - x). Hull point i is the cheapest between
     vertices i and i + 1.
@@ -112,7 +112,7 @@ Effects = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 @dataclass(frozen=True)
 class Tally:
-    """`tp` and `acted` hold the weight of the positives, and of all rows, that each cut takes."""
+    """The confusion matrix at every cut. `tp` and `acted` are the weight of the positives, and of all rows, taken."""
 
     ranking: Ranking
     label: Bools
@@ -125,7 +125,7 @@ class Tally:
 
     @classmethod
     def of(cls, ranking: Ranking, label: Bools, weight: Floats, sizes: EntrySizes | None = None) -> "Tally":
-        """Without `sizes`, each entry is one row."""
+        """Adds up the weights down the ranking. Without `sizes`, each entry is one row."""
         sizes = sizes or EntrySizes.of_rows(weight)
         if is_ones(weight):
             return cls(ranking, label, weight, ranking.cumulative(label), ranking.bounds, None, sizes)
@@ -134,7 +134,7 @@ class Tally:
         return cls(ranking, label, weight, tp, tp + fp, fp, sizes)
 
     def at(self, cuts: Positions) -> tuple[Floats, Floats]:
-        """The true and the false positives."""
+        """Gives the true and the false positives at these cuts."""
         tp = self.tp[cuts].astype(np.float64)
         if self.weighted_fp is None:
             return tp, self.acted[cuts] - tp
@@ -147,14 +147,14 @@ class Tally:
         return float(tp[0]), float(fp[0])
 
     def _runs(self) -> Iterator[tuple[slice, Floats, Floats]]:
-        """Blocks of runs from the lowest scores up, each with tp and fp at the cuts before and after its runs."""
+        """Yields blocks of runs from the lowest scores up, with tp and fp at the cuts before and after each run."""
         for runs in reversed(list(blocks(self.ranking.last_cut))):
             tp, fp = self.at(slice(runs.start, runs.stop + 1))
             yield runs, tp, fp
 
     @cached_property
     def merged(self) -> "Tally":
-        """With neighbouring runs of only negatives joined, which changes no area, influence or corner."""
+        """This tally with neighbouring runs of only negatives joined, which changes no area, influence or corner."""
         has_positives = self.tp[1:] > self.tp[:-1]
         borders_positives = has_positives[:-1] | has_positives[1:]
         cuts = np.flatnonzero(np.concatenate([[True], borders_positives, [True]]))
@@ -190,7 +190,7 @@ class Tally:
         return np.unique(np.minimum(np.concatenate(chosen), last))
 
     def roc_auc(self) -> Linearised:
-        """P(a positive outscores a negative), ties counting half.
+        """Gives P(a positive outscores a negative), with ties counting half.
 
         With P and N the classes' weights, a row's influence is its weight times
             (the share of negatives below it - AUC) / P    for a positive,
@@ -215,7 +215,7 @@ class Tally:
         return Linearised(auc, self._influence(effects))
 
     def average_precision(self) -> Linearised:
-        """AP = sum over runs of (the run's positives * the precision after it) / P: a step sum, not a trapezoid.
+        """Gives AP = sum over runs of (the run's positives * the precision after it) / P: a step sum, not a trapezoid.
 
         A row also moves the precision of every run at or below its own. Summing over those runs,
             lift = sum(positives / acted),    dilution = sum(precision * positives / acted),
@@ -241,7 +241,7 @@ class Tally:
         return Linearised(value, self._influence(effects))
 
     def ks(self) -> Linearised:
-        """The widest gap between the classes' cumulative distributions of scores (Kolmogorov and Smirnov).
+        """Gives the widest gap between the classes' cumulative distributions of scores (Kolmogorov and Smirnov).
 
         To first order the place of that gap is fixed, so the influences are those of two proportions.
         """
@@ -288,7 +288,7 @@ POINTS = 240
 
 
 def thin(x: Floats, y: Floats, keep: Sequence[int] = ()) -> Ints:
-    """Indices of at most about `POINTS` points, evenly spaced along the line.
+    """Gives the indices of at most about `POINTS` points, evenly spaced along the line.
 
     Both ends, the highest and lowest points and those in `keep` are always among them.
     """
@@ -304,7 +304,7 @@ def thin(x: Floats, y: Floats, keep: Sequence[int] = ()) -> Ints:
 
 
 def _relative_steps(values: Floats) -> Floats:
-    """The distance from each value to the next, as a share of their range."""
+    """Gives the distance from each value to the next, as a share of their range."""
     steps: Floats = np.abs(np.diff(values))
     extent = np.ptp(values)
     return steps / extent if extent else steps
@@ -319,7 +319,7 @@ class BrierParts(NamedTuple):
 
 
 def reliability(tally: Tally, cuts: Ints) -> Floats:
-    """The isotonic fit of the share of positives, in the run that ends at each cut: the slope of the convex hull."""
+    """Gives the isotonic fit of the share of positives in the run that ends at each cut: the convex hull's slope."""
     tp, fp = tally.at(tally.corners)
     rates: Floats = np.diff(tp) / np.diff(tp + fp)
     segment = np.maximum(np.searchsorted(tally.corners, cuts), 1) - 1
@@ -327,7 +327,7 @@ def reliability(tally: Tally, cuts: Ints) -> Floats:
 
 
 def recalibrated(tally: Tally, scores: Floats) -> Floats:
-    """The isotonic fit at new scores: flat along each segment of the hull, and a straight line between segments."""
+    """Gives the isotonic fit at new scores: flat along each segment of the hull, and linear between segments."""
     first_cuts = tally.corners[:-1] + 1
     last_cuts = tally.corners[1:]
     by_rising_score = np.column_stack([first_cuts, last_cuts]).ravel()[::-1]
@@ -350,7 +350,7 @@ def brier_parts(tally: Tally, brier: float) -> BrierParts:
 
 
 def net_benefit(tally: Tally, thresholds: Floats) -> Floats:
-    """TP/N - FP/N * t / (1 - t), acting on probabilities >= t (Vickers and Elkin 2006)."""
+    """Gives TP/N - FP/N * t / (1 - t), acting on probabilities >= t (Vickers and Elkin 2006)."""
     cuts = np.array([tally.ranking.cut(threshold) for threshold in thresholds])
     tp, fp = tally.at(cuts)
     return (tp - fp * thresholds / (1 - thresholds)) / sum(tally.totals)

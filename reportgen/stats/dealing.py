@@ -22,7 +22,7 @@ def shuffled_units(columns: Sequence[Floats | Ints], group: Ints | None, seed: i
 
 
 def _fingerprints(columns: Sequence[Floats | Ints], group: Ints | None) -> NDArray[np.uint64]:
-    """A hash of each unit's values. A group's is the sum of its rows', in which their order does not matter."""
+    """Hashes each unit's values. A group's hash is the sum of its rows', so their order does not matter."""
     of_rows = np.zeros(len(columns[0]), dtype=np.uint64)
     for rows in blocks(len(of_rows)):
         mixed = of_rows[rows]
@@ -49,7 +49,7 @@ def _random_numbers(units: int, most: int | None, rng: np.random.Generator) -> I
 
 
 def deal_in_order(unit: Ints, shares: Sequence[float]) -> Ints:
-    """Each row's part, when units are taken in numerical order until each part has its share of rows.
+    """Gives each row's part, when units are taken in numerical order until each part has its share of rows.
 
     A unit goes to the part in which its middle row falls.
     """
@@ -60,7 +60,7 @@ def deal_in_order(unit: Ints, shares: Sequence[float]) -> Ints:
 
 
 def deal_stratified(unit: Ints, stratum: Ints, shares: Sequence[float]) -> Ints:
-    """As `deal_in_order`, separately in each stratum."""
+    """Does what `deal_in_order` does, separately in each stratum."""
     stratum_of_row = _stratum_of_units(unit, stratum)[unit]
     part = np.zeros(len(unit), dtype=np.intp)
     for each in np.flatnonzero(np.bincount(stratum_of_row)):
@@ -70,14 +70,14 @@ def deal_stratified(unit: Ints, stratum: Ints, shares: Sequence[float]) -> Ints:
 
 
 def deal_at_random(stratum: Ints, group: Ints | None, shares: Sequence[float], rng: np.random.Generator) -> Ints:
-    """As `deal_stratified`, with the units in a random order."""
+    """Does what `deal_stratified` does, with the units in a random order."""
     unit = np.arange(len(stratum)) if group is None else group
     new_number = rng.permutation(int(unit.max()) + 1)
     return deal_stratified(new_number[unit], stratum, shares)
 
 
 def deal_folds(stratum: Ints, group: Ints | None, folds: int, rng: np.random.Generator) -> Ints:
-    """Each row's fold. Units go to the folds in turn, so that even strata of one unit leave the folds level."""
+    """Gives each row's fold. Units go to the folds in turn, so that even strata of one unit leave the folds level."""
     unit = np.arange(len(stratum)) if group is None else group
     stratum_of_unit = _stratum_of_units(unit, stratum)
     by_stratum_then_chance = np.lexsort((rng.permutation(len(stratum_of_unit)), stratum_of_unit))
@@ -86,7 +86,7 @@ def deal_folds(stratum: Ints, group: Ints | None, folds: int, rng: np.random.Gen
 
 
 def _stratum_of_units(unit: Ints, stratum: Ints) -> Ints:
-    """A unit whose rows span several strata goes with the highest."""
+    """Gives each unit's stratum. A unit whose rows span several goes with the highest."""
     highest = np.zeros(unit.max() + 1, dtype=np.intp)
     np.maximum.at(highest, unit, stratum)
     return highest

@@ -10,9 +10,6 @@ from scipy.special import chdtr, chdtrc
 
 from reportgen.stats.arrays import Floats, Ints, centred_within, dot, sum_by
 
-# Tests of whether rows depend on each other, by sharing a period or by being copies of the same cases.
-
-
 # With fewer periods than this, their spread says too little.
 FEWEST_PERIODS = 8
 # Each level is for this many signals, and is shared out if there are more.
@@ -25,19 +22,19 @@ MEDIAN_OF_CHI_SQUARED = 0.455
 
 
 def runs_of(period: Ints) -> Ints | None:
-    """About as many runs of periods as a run has periods, if there are enough. Periods are numbered in order from 0."""
+    """Joins n periods, numbered in order from 0, into about sqrt(n) consecutive runs. Too few periods give None."""
     periods = int(period.max()) + 1
     runs = max(isqrt(periods), FEWEST_PERIODS)
     return period.astype(np.int64) * runs // periods if periods >= 2 * runs else None
 
 
 def any_below(p_values: Sequence[float], level: float) -> bool:
-    """The level is shared out among more than the usual number of signals."""
+    """Says whether any p-value is below the level, which is shared out if there are more than `USUAL_SIGNALS`."""
     return any(p < level * min(USUAL_SIGNALS / len(p_values), 1) for p in p_values)
 
 
 def p_of_alike(totals: Floats, expected: Floats) -> float:
-    """The chance that sampling alone spreads the clusters' totals so far. A chi-squared test.
+    """Gives the chance that sampling alone spreads the clusters' totals so far, by a chi-squared test.
 
     `expected` is what each total's square would be if the smaller units in the cluster were independent.
     """
@@ -49,7 +46,7 @@ def p_of_alike(totals: Floats, expected: Floats) -> float:
 
 
 def copies_of_quantity(truth: Floats, predicted: Floats) -> int:
-    """How many times over the rows hold the same cases, as after a repeated cross-validation.
+    """Finds how many times over the rows hold the same cases, as after a repeated cross-validation.
 
     With k copies, each outcome's number of rows divides by k. That is so in a balanced design too, but only copies have
     predictions that agree far better than the outcome explains.
@@ -66,7 +63,7 @@ def copies_of_quantity(truth: Floats, predicted: Floats) -> int:
 
 
 def copies_of_classes(classes: Ints, scores: Floats, level: float) -> int:
-    """As `copies_of_quantity`. With k copies, each class's number of rows divides by k.
+    """Does for classes what `copies_of_quantity` does. With k copies, each class's number of rows divides by k.
 
     Then either each score's number does too, or a class's k stretches of rows score more alike than chance allows.
     """
@@ -85,7 +82,7 @@ def copies_of_classes(classes: Ints, scores: Floats, level: float) -> int:
 
 
 def _shapes(scores: Floats) -> Floats:
-    """Orthonormal columns that sum to 0: the scores' ranks, their squares and their cubes."""
+    """Gives orthonormal columns that sum to 0: the scores' ranks, their squares and their cubes."""
     _, place, sizes = np.unique(scores, return_inverse=True, return_counts=True)
     rank = (sizes.cumsum() - sizes / 2)[place] / len(scores)
     columns = np.empty((min(DEGREE + 1, len(sizes)), len(rank)))
@@ -101,13 +98,13 @@ def _shapes(scores: Floats) -> Floats:
 
 
 def _p_of_sampling(shapes: list[Floats], stretches: int) -> float:
-    """The chance that independent stretches are as alike as these: the lower tail of Neyman's smooth test."""
+    """Gives the chance that independent stretches are as alike as these: the lower tail of Neyman's smooth test."""
     sums = np.hstack([each.reshape(stretches, len(each) // stretches, each.shape[1]).sum(axis=1) for each in shapes])
     return float(chdtr((stretches - 1) * sums.shape[1], stretches * np.square(sums).sum()))
 
 
 def repeated_by_chance(earlier: Sequence[NDArray[Any]], later: Sequence[NDArray[Any]], seed: int) -> tuple[int, int]:
-    """From hashed columns, the outcome last: how many later rows are among the earlier ones, and how many by chance.
+    """Counts the later rows found among the earlier, and those due to chance. Columns are hashed, the outcome last.
 
     Chance is the same count after each of the later columns is shuffled on its own, or what the conflicts imply.
     """
@@ -132,7 +129,7 @@ def hashes_of_rows(columns: Sequence[NDArray[Any]]) -> NDArray[np.uint64]:
 
 
 def explained_share(codes: Ints, targets: Floats) -> float:
-    """R² = 1 - SSE / SST, of predicting each row by the mean of the other rows with its code.
+    """Gives R² = 1 - SSE / SST, of predicting each row by the mean of the other rows with its code.
 
     >>> explained_share(np.array([0, 0, 1, 1]), np.array([[1.0], [1.0], [5.0], [5.0]]))
     1.0

@@ -26,12 +26,12 @@ ROUNDING = 1e-7
 
 
 def is_few(rows: Ints | int) -> Bools:
-    """Whether there are some rows, but too few to publish."""
+    """Says whether there are some rows, but too few to publish."""
     return np.logical_and(rows > 0, rows < FEWEST_ROWS)
 
 
 def pooled_alone(sizes: Ints) -> Bools:
-    """The groups of one partition that must be published as one: the small ones and, if need be, the next smallest."""
+    """Marks the groups of one partition that must be pooled: the small ones and, if need be, the next smallest."""
     pooled = is_few(sizes)
     others = np.flatnonzero(sizes >= FEWEST_ROWS)
     if is_few(int(sizes[pooled].sum())) and len(others):
@@ -55,7 +55,7 @@ class Published:
         return cls(np.zeros(rows, np.int8), np.array([total]), (np.zeros(1, np.intp),), counts)
 
     def beside(self, codes: Ints) -> "Published":
-        """With one more partition, whose groups are numbered from 0."""
+        """Gives a copy with one more partition, whose groups are numbered from 0."""
         width = int(codes.max()) + 1
         pairs = self.cell.astype(np.int64) * width + codes if len(self.sizes) > 1 else codes
         if len(self.sizes) * width > len(codes):
@@ -70,7 +70,7 @@ class Published:
         return Published(cell, sizes, (*(each[former] for each in self.groups), own.astype(np.int16)), self.counts)
 
     def to_pool(self, pooled: Bools) -> Bools:
-        """The groups of the last partition that must be published as one, among them those that are `pooled` already.
+        """Marks the groups of the last partition that must be published as one, including those `pooled` already.
 
         While a few rows can be worked out, the group that is most like them joins the pool, the smallest first.
         """
@@ -94,7 +94,7 @@ class Published:
 
 
 def _exposed(sizes: Ints, partitions: list[Ints]) -> Iterator[int]:
-    """One cell of each set of cells that has a few rows in all, and whose total can be worked out.
+    """Yields one cell of each set of cells that has a few rows in all, and whose total can be worked out.
 
     Every such cell or pair is found. A set of three or four is, unless its cells are more tied to others.
     """
@@ -121,7 +121,7 @@ def _exposed(sizes: Ints, partitions: list[Ints]) -> Iterator[int]:
 
 
 def _hat_matrix(partitions: list[Ints], cells: Ints) -> tuple[Ints, Floats]:
-    """Those of the cells that have a high leverage, and their part of the projection on the groups' span."""
+    """Gives the cells that have a high leverage, and their part of the projection on the groups' span."""
     # Imported here, since most audits have no small cell.
     from scipy.sparse import csr_array, hstack
 
@@ -145,7 +145,7 @@ def _hat_matrix(partitions: list[Ints], cells: Ints) -> tuple[Ints, Floats]:
 
 
 def with_a_cover(hidden: set[str], sizes: Mapping[str, float]) -> set[str]:
-    """One hidden group is the total less the others, so the smallest of those is hidden too.
+    """Hides the smallest other group too if only one is hidden, since that one is the total less the others.
 
     >>> sorted(with_a_cover({"a"}, {"a": 1, "b": 30, "c": 20}))
     ['a', 'c']
@@ -155,7 +155,7 @@ def with_a_cover(hidden: set[str], sizes: Mapping[str, float]) -> set[str]:
 
 
 def stands_apart(values: Floats) -> Bools:
-    """The few highest or lowest values that lie so far from the rest that a dot would show whose they are.
+    """Marks the few highest or lowest values that lie so far from the rest that a dot would show whose they are.
 
     >>> stands_apart(np.append(np.arange(50), 200)).nonzero()[0].tolist()
     [50]

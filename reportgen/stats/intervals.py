@@ -11,9 +11,6 @@ from scipy.special import betainc, expit, logit, ndtr, ndtri, stdtr, stdtrit
 from reportgen.numerals import Fact, worded
 from reportgen.stats.arrays import Bools, EntrySizes, Floats, Ints, dot, sum_by
 
-# 95% intervals and tests.
-
-
 # The half-width of a 95% normal interval, in standard errors.
 Z = float(ndtri(0.975))
 
@@ -32,21 +29,21 @@ class Estimate:
     facts: Mapping[Fact, str] = field(default_factory=dict)
 
     def marked(self, fact: Fact, detail: str = "") -> "Estimate":
-        """With a fact that code can read, and its wording in the note."""
+        """Adds a fact that code can read, and its wording to the note."""
         return replace(self.noting(worded(fact, detail)), facts={**self.facts, fact: detail})
 
     def approximate(self, reason: str) -> "Estimate":
-        """Marked as approximate, if there is a reason."""
+        """Marks the estimate as approximate, if there is a reason."""
         return self.marked("approximate", reason) if reason else self
 
     def noting(self, note: str) -> "Estimate":
-        """With one more note."""
+        """Gives a copy with one more note."""
         if not note:
             return self
         return replace(self, note=f"{self.note}; {note}" if self.note else note)
 
     def times(self, factor: float) -> "Estimate":
-        """In other units. A negative factor swaps the interval's ends."""
+        """Scales the estimate to other units. A negative factor swaps the interval's ends."""
         if self.value is None:
             return self
         if self.low is None or self.high is None or self.se is None:
@@ -64,30 +61,18 @@ def undefined_by(fact: Fact) -> Estimate:
 
 
 def by_unit(values: Floats, group: Ints | None) -> Floats:
-    """Row values summed over the independent units: groups if there are any, else the rows themselves."""
+    """Sums row values over the independent units: groups if there are any, or else the rows themselves."""
     return values if group is None else sum_by(group, values)
 
 
 def standard_error(influence: Floats, group: Ints | None) -> float:
-    """sqrt(sum over units of (the unit's summed influence)²), which with groups is the cluster-robust error."""
+    """Gives sqrt(sum over units of (the unit's summed influence)²), which with groups is the cluster-robust error."""
     units = by_unit(influence, group)
     return sqrt(dot(units, units))
 
 
-def paired_error(first: Floats, second: Floats, variances: float) -> float:
-    """The standard error of a difference, from two influences by unit and the sum of their variances.
-
-    var(a - b) = var(a) + var(b) - 2 * cov(a, b)
-    """
-    variance = variances - 2 * dot(first, second)
-    if variance > 1e-4 * variances:
-        return sqrt(variance)
-    # So close a pair would be lost in the rounding of that subtraction.
-    return standard_error(first - second, None)
-
-
 def wilson(rate: float, size: float) -> Estimate:
-    """Wilson's (1927) score interval: (p + z²/2n ± z * sqrt(p(1 - p)/n + z²/4n²)) / (1 + z²/n).
+    """Gives Wilson's (1927) score interval: (p + z²/2n ± z * sqrt(p(1 - p)/n + z²/4n²)) / (1 + z²/n).
 
     >>> round(wilson(5 / 50, 50).low, 3)
     0.043
@@ -107,7 +92,7 @@ def proportion(
     spread: Callable[[Floats], float],
     squares_by_unit: Callable[[Floats], float],
 ) -> Estimate:
-    """A weighted share, with Wilson's interval at the effective sample size.
+    """Gives a weighted share, with Wilson's interval at the effective sample size.
 
     That size is the number of independent, equal rows that would give the same variance. With no weights
     or groups it is the row count, and the rarer outcome never counts for more rows than it has. `spread` turns
@@ -127,12 +112,12 @@ def proportion(
 
 
 def normal(value: float, se: float, floor: float = -np.inf) -> Estimate:
-    """value ± z * se, and no lower than `floor`."""
+    """Gives value ± z * se, and no lower than `floor`."""
     return Estimate(value, max(value - Z * se, floor), value + Z * se, se)
 
 
 def on_logit_scale(value: float, se: float, size: float) -> Estimate:
-    """For a value v in [0, 1], by the delta method: expit(logit(v) ± z * se / (v * (1 - v))).
+    """Gives the interval of a value v in [0, 1], by the delta method: expit(logit(v) ± z * se / (v * (1 - v))).
 
     At either end the standard error vanishes, so Wilson's interval on `size` rows stands in.
     """
@@ -145,7 +130,7 @@ def on_logit_scale(value: float, se: float, size: float) -> Estimate:
 
 
 def hanley_mcneil(auc: float, positives: int, negatives: int) -> float:
-    """The standard error of an AUC from its value alone, in Newcombe's (2006) symmetric form of Hanley and McNeil's.
+    """Gives an AUC's standard error from its value alone, in Newcombe's (2006) symmetric form of Hanley and McNeil's.
 
     variance = A(1 - A) * (1 + (n - 1) * ((1 - A) / (2 - A) + A / (1 + A))) / (positives * negatives), n their mean
     """
@@ -155,13 +140,13 @@ def hanley_mcneil(auc: float, positives: int, negatives: int) -> float:
 
 
 def on_log_scale(value: float, se: float) -> Estimate:
-    """For a mean of losses, whose sampling error leans upwards: value * exp(±z * se / value)."""
+    """Gives the interval of a mean of losses, whose sampling error leans upwards: value * exp(±z * se / value)."""
     factor = exp(Z * se / value) if value > 0 else 1.0
     return Estimate(value, value / factor, value * factor, se)
 
 
 def normal_difference(value: float, se: float) -> Estimate:
-    """A difference with its two-sided z test: p = 2 * Phi(-|value| / se)."""
+    """Gives a difference with its two-sided z test: p = 2 * Phi(-|value| / se)."""
     if se < 1e-12 and abs(value) > 1e-12:
         return Estimate(value, note="no interval: the rows show no variation")
     p = 1.0 if se < 1e-12 else float(2 * ndtr(-abs(value) / se))
@@ -169,7 +154,7 @@ def normal_difference(value: float, se: float) -> Estimate:
 
 
 def independent_difference(first: Estimate, second: Estimate) -> Estimate:
-    """first - second on separate rows, by Newcombe's (1998) combination of the two intervals.
+    """Gives first - second on separate rows, by Newcombe's (1998) combination of the two intervals.
 
     The distance to the lower end is hypot(first's distance down, second's distance up), and likewise to the upper.
     An estimate with no interval counts as exact.
@@ -192,7 +177,7 @@ def _distances_to_ends(estimate: Estimate) -> tuple[float, float]:
 
 
 def percentile(value: float, draws: Floats) -> Estimate:
-    """The middle 95% of the draws, widened if need be to hold the value. `se` is their standard deviation."""
+    """Gives the middle 95% of the draws, widened if need be to hold the value. `se` is their standard deviation."""
     # np.quantile and np.std give the same, but take several times as long.
     ordered = np.sort(draws)
     in_each_tail = int(0.025 * len(draws))
@@ -204,7 +189,7 @@ def percentile(value: float, draws: Floats) -> Estimate:
 
 
 def percentile_difference(value: float, draws: Floats) -> Estimate:
-    """A paired difference. `p` is twice the share of draws on the far side of zero."""
+    """Gives a paired difference's percentile interval. `p` is twice the share of draws on the far side of zero."""
     estimate = percentile(value, draws) if len(draws) else Estimate(value)
     if value == 0:
         return replace(estimate, p=1.0)
@@ -228,7 +213,7 @@ def for_few_units(estimate: Estimate, units: int, bounds: tuple[float, float]) -
 
 
 def inflated(estimate: Estimate, factor: float, bounds: tuple[float, float], freedom: float = np.inf) -> Estimate:
-    """With a variance that is `factor` times as large, and known to so many degrees of freedom."""
+    """Widens an estimate for a variance that is `factor` times as large, and known to so many degrees of freedom."""
     value = estimate.value
     if value is None or estimate.low is None or estimate.high is None:
         return estimate
@@ -246,13 +231,13 @@ def inflated(estimate: Estimate, factor: float, bounds: tuple[float, float], fre
 
 
 def only_one_right(first: Bools, second: Bools) -> tuple[int, int]:
-    """From the rows that each of two models gets right: the counts for `mcnemar`."""
+    """Gives the counts for `mcnemar`, from the rows that each of two models gets right."""
     both = int(np.count_nonzero(first & second))
     return int(np.count_nonzero(first)) - both, int(np.count_nonzero(second)) - both
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
-    """McNemar's exact two-sided p, from the rows that only one of two models gets right.
+    """Gives McNemar's exact two-sided p, from the rows that only one of two models gets right.
 
     p = 2 * P(Binomial(both counts, 1/2) <= the smaller count)
     """
@@ -263,7 +248,7 @@ def mcnemar(only_first: int, only_second: int) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's (1979) adjustment: the smallest of m is multiplied by m, the next by m - 1, and none may fall.
+    """Applies Holm's (1979) adjustment: the smallest of m is multiplied by m, the next by m - 1, and none may fall.
 
     >>> holm([0.04, 0.01, 0.03])
     [0.06, 0.03, 0.06]
@@ -276,21 +261,21 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-# An estimate with every row's first-order effect on it.
+# Influence functions: every row's first-order effect on an estimate.
 #
 # Summed squares of the influences give the variance, and the difference of two models' influences gives the
 # variance of their paired difference. Weights and groups therefore need no formulas of their own.
 
 
 class Linearised(NamedTuple):
-    """The estimate's variance is sum(influence²)."""
+    """An estimate with each row's influence on it. Its variance is sum(influence²)."""
 
     value: float
     influence: Floats
 
 
 def sample_correction(rows: int) -> float:
-    """sqrt(n / (n - 1)): on influences, it turns a variance with divisor n into one with divisor n - 1."""
+    """Gives sqrt(n / (n - 1)). On influences, it turns a variance with divisor n into one with divisor n - 1."""
     return float(np.sqrt(rows / max(rows - 1, 1)))
 
 
@@ -319,7 +304,7 @@ class Tails(NamedTuple):
 
     @classmethod
     def of(cls, terms: Floats) -> "Tails":
-        """From what each independent unit adds to the sum."""
+        """Works out the allowances from what each independent unit adds to the sum."""
         return LargestTerms.of(terms, len(terms)).tails
 
     def times(self, factor: float) -> "Tails":
@@ -336,7 +321,7 @@ class Tails(NamedTuple):
 
 
 class Largest(NamedTuple):
-    """Of so many positive `terms`, the `most` largest in falling order."""
+    """The `most` largest of some positive values, in falling order. `terms` counts them all."""
 
     terms: int
     values: Floats
@@ -360,7 +345,7 @@ class LargestTerms(NamedTuple):
 
     @classmethod
     def of(cls, terms: Floats, rows: int) -> "LargestTerms":
-        """For some or all of a sum of so many `rows`."""
+        """Summarises some or all of the terms of a sum over so many `rows`."""
         most = max(USUAL_RANK, int(2 * np.sqrt(rows)))
         return cls(dot(terms, terms), Largest.of(-terms[terms < 0], most), Largest.of(terms[terms > 0], most))
 
@@ -372,7 +357,7 @@ class LargestTerms(NamedTuple):
 
 
 def _tail(side: Largest, variance: float) -> tuple[float, bool]:
-    """The allowance for one side, and whether that side has no bound."""
+    """Gives the allowance for one side, and whether that side has no bound."""
     if side.terms < 2:
         return 0.0, False
     in_the_tail = min(int(2 * np.sqrt(side.terms)), side.terms // 6)
@@ -385,7 +370,7 @@ def _tail(side: Largest, variance: float) -> tuple[float, bool]:
 
 
 def hill_index(largest: Floats) -> float:
-    """Hill's (1975) estimate of how heavy a tail is, from its largest terms in falling order: mean log(term / last).
+    """Gives Hill's (1975) index of a tail's heaviness, from its largest terms in falling order: mean log(term / last).
 
     >>> round(hill_index(np.exp([3.0, 1.0, 0.0])), 6)
     2.0
@@ -394,7 +379,7 @@ def hill_index(largest: Floats) -> float:
 
 
 def studentised(difference: Estimate) -> Estimate:
-    """A bootstrap difference that must pass the z test too.
+    """Widens a bootstrap difference so that it must pass the z test too.
 
     Where one large term decides the sign, no draw crosses zero, though the standard error is as large as the term.
     """

@@ -27,7 +27,7 @@ class MaximumLikelihood(NamedTuple):
     inverse_information: Floats
 
     def standard_errors(self, design: Floats, positive_squares: Floats, negative_squares: Floats) -> Floats:
-        """The sandwich estimate for independent rows, from each class's sums of squared weights (White 1982)."""
+        """Gives the sandwich errors for independent rows, from each class's sums of squared weights (White 1982)."""
         squared_residuals = positive_squares * (1 - self.fitted) ** 2 + negative_squares * self.fitted**2
         scatter = (design.T * squared_residuals) @ design
         return np.sqrt(np.abs(np.diag(self.inverse_information @ scatter @ self.inverse_information)))
@@ -50,12 +50,12 @@ class Binomial(NamedTuple):
 
 
 def effective_size(weight: Floats, squares: Floats) -> float:
-    """Kish's: the number of equal rows that would give a mean the same variance, sum(w)² / sum(w²)."""
+    """Gives Kish's effective size, the number of equal rows that give a mean the same variance: sum(w)² / sum(w²)."""
     return float(weight.sum() ** 2 / squares.sum())
 
 
 def effective_counts(positive: Floats, negative: Floats, label: Bools, weight: Floats, sizes: EntrySizes) -> Binomial:
-    """The weights, scaled to add up to their effective size, so that tests hold at any scale of the weights.
+    """Scales the weights to add up to their effective size, so that tests hold at any scale of the weights.
 
     Where only the classes differ in weight, each is scaled by itself. That moves only the intercept (Prentice and Pyke
     1979), and fits a sample that was reweighted to a stated prevalence as it was drawn, which is the most precise way.
@@ -73,7 +73,7 @@ def log_likelihood(log_odds: Floats, counts: Binomial) -> float:
 
 
 def fit_logistic(design: Floats, counts: Binomial) -> Fit:
-    """A fit with a slight ridge penalty, so that there always is one. The columns should be of about unit size."""
+    """Fits with a slight ridge penalty, so that a fit always exists. The columns should be of about unit size."""
     coefficients: Floats = np.zeros(design.shape[1])
     for iterate in _newton(design, counts, RIDGE):
         coefficients = iterate.coefficients
@@ -84,7 +84,7 @@ def fit_logistic(design: Floats, counts: Binomial) -> Fit:
 
 
 def maximum_likelihood(design: Floats, counts: Binomial) -> MaximumLikelihood | None:
-    """The unpenalised fit, or None if there is none: where the columns separate the classes, or two are alike."""
+    """Gives the unpenalised fit, or None where the columns separate the classes or two of them are alike."""
     for iterate in _newton(design, counts, ridge=0.0):
         # Each step squares the error, so the last leaves next to none.
         if np.abs(iterate.step).max() < 1e-7:
@@ -94,7 +94,7 @@ def maximum_likelihood(design: Floats, counts: Binomial) -> MaximumLikelihood | 
 
 
 def _newton(design: Floats, counts: Binomial, ridge: float) -> Iterator[_Iterate]:
-    """Newton's method from zero, halving any step that overshoots. It ends if the information becomes singular."""
+    """Yields Newton's iterates from zero, halving any step that overshoots. It ends if the information is singular."""
     total = counts.positive + counts.negative
     penalty = ridge * np.eye(design.shape[1])
 
@@ -120,7 +120,7 @@ def _newton(design: Floats, counts: Binomial, ridge: float) -> Iterator[_Iterate
 
 
 def p_of_adding(design: Floats, fit: Fit, extra: Floats, counts: Binomial) -> float:
-    """The likelihood-ratio test of more columns: twice the rise in log-likelihood, against chi-squared (Wilks 1938)."""
+    """Tests more columns by likelihood ratio: twice the rise in log-likelihood, against chi-squared (Wilks 1938)."""
     larger = np.column_stack([design, extra])
     freedom = np.linalg.matrix_rank(larger.T @ larger) - np.linalg.matrix_rank(design.T @ design)
     if freedom <= 0:

@@ -117,7 +117,7 @@ class Usual:
 
     @classmethod
     def of(cls, nights: Nights, are_usual: Bools, better: int, window: int = 1) -> "Usual":
-        """The level is that of the usual nights. The others are passing dips, without which the spread would shrink.
+        """Takes the level from the usual nights. The others are passing dips, without which the spread would shrink.
 
         Nights that share a `window` of days count as fewer.
         """
@@ -158,7 +158,7 @@ class Usual:
         )
 
     def pinned_to(self, value: float, size: float, usual: Nights) -> "Usual":
-        """With one night's value as the level, which then has that night's luck in it.
+        """Gives a copy with one night's value as the level, which then has that night's luck in it.
 
         Only the steps from one usual night to the next count as noise, so that a slow decline does not.
         """
@@ -180,19 +180,19 @@ class Usual:
         return self.scale.value(self.centres[weekday])
 
     def errors(self, chance: float) -> float:
-        """The standard errors that a usual night passes with this chance."""
+        """Gives the number of standard errors that a usual night exceeds with this chance."""
         return -float(stdtrit(self.nights / self.window + PRIOR_NIGHTS, chance / self.tries))
 
     def noise(self, size: float) -> float:
-        """The standard error of one night's distance from the level."""
+        """Gives the standard error of one night's distance from the level."""
         return float(np.sqrt(self.sampling / size + self.between + self.variance_of_centre))
 
     def reached(self, weekday: int, size: float, errors: float) -> float:
-        """The value that is so many standard errors worse than the level."""
+        """Gives the value that is so many standard errors worse than the level."""
         return self.scale.value(self.centres[weekday] + errors * self.noise(size))
 
     def deviation(self, weekday: int, size: float) -> float:
-        """That of one night, in the figure's own unit."""
+        """Gives the standard deviation of one night, in the figure's own unit."""
         badness = self.centres[weekday] + np.sqrt(self.sampling / size + self.between)
         return abs(self.scale.value(badness) - self.level(weekday))
 
@@ -200,12 +200,12 @@ class Usual:
         return self.scale.badness(nights.value) - self.centres[nights.weekday]
 
     def fall_of(self, limit: Limit, weekday: int) -> float:
-        """The limit, as a badness."""
+        """Converts the limit to a badness."""
         level = self.level(weekday)
         return float(self.scale.badness(level - self.scale.better * limit.below(level)) - self.centres[weekday])
 
     def noise_of_last(self, sizes: Floats, lasting: float = 0.0) -> Floats:
-        """The standard errors of the mean fall on the last night, on the last two, and so on."""
+        """Gives the standard errors of the mean fall on the last night, on the last two, and so on."""
         passing = _means_of_last(self.sampling / sizes) + self.between - lasting
         independent = (np.arange(len(sizes)) + self.window) / self.window
         # The errors in the weekdays' own levels average out over a week.
@@ -215,7 +215,7 @@ class Usual:
 
 
 def _weekdays_differ(badness: Floats, weekday: Ints) -> bool:
-    """By a one-way analysis of variance, once each of them has had two nights."""
+    """Says whether the weekdays differ, by a one-way analysis of variance, once most have had two nights."""
     counts = np.bincount(weekday, minlength=7)
     kinds = np.count_nonzero(counts)
     if kinds < 2 or np.median(counts[counts > 0]) < 2:
@@ -228,7 +228,7 @@ def _weekdays_differ(badness: Floats, weekday: Ints) -> bool:
 
 
 def _weekday_medians(badness: Floats, weekday: Ints, are_usual: Bools) -> Floats:
-    """A weekday that has dipped every time, and at least twice, has those dips for its level."""
+    """Gives each weekday's median. One that has dipped every time, and at least twice, has those dips for its level."""
     medians = []
     for day in range(7):
         on_day = weekday == day
@@ -240,7 +240,7 @@ def _weekday_medians(badness: Floats, weekday: Ints, are_usual: Bools) -> Floats
 
 
 def _means_of_last(values: Floats) -> Floats:
-    """The last value, the mean of the last two, and so on."""
+    """Gives the last value, the mean of the last two, and so on."""
     means: Floats = np.cumsum(values[::-1]) / np.arange(1, len(values) + 1)
     return means
 
@@ -256,7 +256,7 @@ class Series:
     tries: int = 1
 
     def usual(self, run: int = 1) -> Usual | None:
-        """From the nights before the last `run`, as far as that leaves enough to start from."""
+        """Estimates the usual level from the nights before the last `run`, as far as that leaves enough of them."""
         places = [place for place, kind in enumerate(self.kinds) if kind == "usual"]
         if not places:
             return None
@@ -267,7 +267,7 @@ class Series:
         return replace(usual, tries=self.tries)
 
     def _dips(self, usual_places: list[int]) -> list[int]:
-        """The watched nights and the first night of each fall, once a usual night has followed.
+        """Gives the watched nights and the first night of each fall, once a usual night has followed.
 
         They are never more than half as many as the usual nights, so they cannot set the spread by themselves.
         """
@@ -283,7 +283,7 @@ class Series:
 
 
 def was_noise(usual: Usual, fallen: Nights) -> bool:
-    """Whether a fall from a few first nights is no longer clear, now that its own nights show how much nights vary."""
+    """Says whether an early fall is no longer clear, now that its own nights show how much nights vary."""
     if not usual.is_early or len(fallen.value) < FEWEST_TO_WITHDRAW * usual.window:
         return False
     falls = usual.falls(fallen)
@@ -305,7 +305,7 @@ class Fall(NamedTuple):
 
 
 def find_fall(usual_before: Callable[[int], Usual | None], recent: Nights, limit: Limit) -> Fall | None:
-    """Tonight, the last of the `recent` nights, is judged alone and with some runs of nights that lead up to it.
+    """Looks for a fall in tonight, the last of the `recent` nights, alone and with runs of the nights before it.
 
     Each run is held against the usual nights before it, so that it moves neither their level nor their noise.
     That noise is scaled to the run's rows, so a wild night cannot be its own excuse.
@@ -337,7 +337,7 @@ def find_fall(usual_before: Callable[[int], Usual | None], recent: Nights, limit
 
 
 def is_back(usual: Usual, fallen: Nights, limit: Limit) -> bool:
-    """Whether the last of the nights since a fall began, tonight among them, show the usual level again.
+    """Says whether the last of the nights since a fall began, tonight among them, show the usual level again.
 
     They must be near it, and clearly better than the nights before them. The longer a fall has lasted, the more
     chances it has had of a lucky night, so the more is asked.
@@ -364,7 +364,7 @@ def is_back(usual: Usual, fallen: Nights, limit: Limit) -> bool:
 
 
 def worst_stretch(usual: Usual, nights: Nights) -> tuple[int, float]:
-    """How many of the last nights together show a fall best, and its size in standard errors."""
+    """Gives the number of last nights that together show a fall best, and its size in standard errors."""
     noise = usual.noise_of_last(nights.size)
     # Capped, so that the first night of a vast fall counts as much as its worst.
     means = _means_of_last(np.minimum(usual.falls(nights), 2 * LARGEST_STEP * noise[0]))

@@ -11,12 +11,12 @@ from reportgen.stats.arrays import Bools, Floats, Ints, blocks, dot, is_ones, is
 
 
 def t_quantile(level: float, freedom: float) -> float:
-    """The half-width, in standard errors, of a central interval."""
+    """Gives the half-width, in standard errors, of a central interval."""
     return float(stdtrit(freedom, (1 + level) / 2))
 
 
 def least_squares_half_widths(x: Floats, y: Floats, new: Floats, level: float) -> tuple[Floats, Floats] | None:
-    """The exact half-widths at `new`, for the mean and for a new observation. None for a saturated fit.
+    """Gives the exact half-widths at `new`, for the mean and for a new observation, or None for a saturated fit.
 
     They are t * s * sqrt(h) and t * s * sqrt(1 + h), where s² = SSE / (n - 1 - rank), and for centred X and x
     the leverage is h = 1 / n + x' inverse(X'X) x.
@@ -37,7 +37,7 @@ def least_squares_half_widths(x: Floats, y: Floats, new: Floats, level: float) -
 
 
 def weighted_quantile(values: Floats, weight: Floats, share: float) -> float:
-    """The smallest value with at least this share of the weight at or below it; inf if there is none."""
+    """Gives the smallest value with at least this share of the weight at or below it; inf if there is none."""
     order = np.argsort(values)
     needed = share * weight.sum() * (1 - 1e-12)
     place = np.searchsorted(np.cumsum(weight[order]), needed)
@@ -47,7 +47,7 @@ def weighted_quantile(values: Floats, weight: Floats, share: float) -> float:
 
 
 def conformal_half_width(residuals: Floats, weight: Floats, level: float, rows: int | None = None) -> float:
-    """Split conformal (Lei et al. 2018): the quantile of the n absolute residuals at level * (n + 1) / n.
+    """Gives the split conformal half-width (Lei et al. 2018): the quantile of n |residuals| at level * (n + 1) / n.
 
     The new row counts as one more, so too few residuals give inf. `rows` is n, where a residual stands for several.
 
@@ -66,7 +66,7 @@ CELLS_PER_EDGE = 20
 
 
 def quantile_edges(values: Floats, most: int) -> Floats:
-    """Half are evenly spaced in rank. Half crowd into the tails, where rare classes and small budgets lie."""
+    """Gives bin edges, half evenly spaced in rank and half in the tails, where rare classes and small budgets lie."""
     ordered = np.sort(values) if len(values) else np.zeros(1)
     furthest = -logit(1 / (len(ordered) + 1))
     shares = np.append(np.linspace(0, 1, most // 2), expit(np.linspace(-furthest, furthest, most // 2)))
@@ -125,7 +125,7 @@ class Bins:
 
     @cached_property
     def _table(self) -> tuple[Ints, Floats]:
-        """By cell, the number of edges before it, or -1 if it holds several. Then the edges, with NaN after them."""
+        """The number of edges before each cell, or -1 if it holds several; and the edges, with NaN after them."""
         held = np.bincount(self._cells(self.edges), minlength=CELLS_PER_EDGE * len(self.edges) + 1)
         return np.where(held > 1, -1, np.cumsum(held) - held).astype(np.int32), np.append(self.edges, np.nan)
 
@@ -134,7 +134,7 @@ CONFIDENCE = 0.95
 
 
 def shows_at_most(limit: float, failures: Floats, rows: Floats, confidence: float = CONFIDENCE) -> Bools:
-    """Whether P(Binomial(rows, limit) > failures) reaches the confidence. The counts need not be whole.
+    """Says whether P(Binomial(rows, limit) > failures) reaches the confidence. The counts need not be whole.
 
     At a threshold, that is the rule of order statistics of Tong, Feng and Li (2018).
 
@@ -147,7 +147,7 @@ def shows_at_most(limit: float, failures: Floats, rows: Floats, confidence: floa
 
 
 def highest_rate(failures: Floats, rows: Floats) -> Floats:
-    """About how high the rate could be: the upper end of Wilson's interval, at the same confidence. 1 with no rows."""
+    """Gives about how high the rate could be: the upper end of Wilson's interval at `CONFIDENCE`, or 1 with no rows."""
     z = float(ndtri(CONFIDENCE))
     spread = z * np.sqrt(np.maximum(failures * (rows - failures), 0) / np.maximum(rows, 1e-300) + z * z / 4)
     highest: Floats = (failures + z * z / 2 + spread) / (rows + z * z)
@@ -157,7 +157,7 @@ def highest_rate(failures: Floats, rows: Floats) -> Floats:
 def weight_of_one_row(
     values: Floats, weight: Floats, squares: Floats, by_group: Callable[[Floats], Floats] | None, tail: float
 ) -> float:
-    """The weight that tells as much as one independent row of how many values lie in the lowest `tail`.
+    """Gives the weight that tells as much as one independent row of how many values lie in the lowest `tail`.
 
     That is Kish's sum(w²) / sum(w), times the factor by which groups raise the variance.
     """
@@ -176,7 +176,7 @@ DECILES = np.arange(1, 10) / 10
 
 
 def decile_edges(values: Floats, weight: Floats) -> Floats:
-    """The distinct values that cut the rows into tenths. A bin holds the values above one edge and up to the next."""
+    """Gives the distinct values that cut the rows into tenths. A bin is from above one edge up to the next."""
     if is_ones(weight):
         return np.unique(np.quantile(values, DECILES))
     order = np.argsort(values)
@@ -193,7 +193,7 @@ def shares_in_bins(values: Floats, weight: Floats, edges: Floats) -> Floats:
 
 
 def psi(now: Floats, before: Floats, rows: float) -> float:
-    """sum((now - before) * ln(now / before)) over the bins' shares.
+    """Gives the population stability index, sum((now - before) * ln(now / before)) over the bins' shares.
 
     A bin that is empty on one side would make it infinite, so it counts as half of one of so many `rows`.
 

@@ -30,7 +30,7 @@ ALL_BUT_SIGN = np.int64(2**63 - 1)
 
 
 def falling_order(values: Floats) -> tuple[Ints, Bools]:
-    """The rows from the highest value down, and which of those places begin a new value.
+    """Gives the rows from the highest value down, and which of those places begin a new value.
 
     >>> [each.tolist() for each in falling_order(np.array([-1.0, 0.5, 0.5 + 1e-16, 0.5]))]
     [[2, 1, 3, 0], [True, True, False, True]]
@@ -55,14 +55,14 @@ def falling_order(values: Floats) -> tuple[Ints, Bools]:
 
 
 def _falling_keys(values: Floats) -> NDArray[np.int64]:
-    """Integers that rise as the values fall. Subtracting from zero gives -0.0 and 0.0 one key."""
+    """Gives integers that rise as the values fall. Subtracting from zero gives -0.0 and 0.0 one key."""
     bits = np.subtract(0.0, values, dtype=np.float64).view(np.int64)
     # Read as integers, negative floats are in reverse order until all their other bits are flipped.
     return bits ^ ((bits >> 63) & ALL_BUT_SIGN)
 
 
 def order_by_leading_bits(keys: NDArray[np.int64]) -> tuple[Ints, Bools]:
-    """The rows in order of their keys, which are overwritten, and the places that tie with the one before.
+    """Gives the rows in order of their keys, which are overwritten, and the places that tie with the one before.
 
     Each row's number takes the place of its key's last bits, so that sorting the keys carries it along.
     """
@@ -103,15 +103,15 @@ class Steps:
         return len(self.bounds) - 1
 
     def rows(self, places: slice) -> Positions:
-        """The rows that stand at these places in the order."""
+        """Gives the rows that stand at these places in the order."""
         return places if self.order is None else self.order[places].astype(np.intp)
 
     def top(self, cut: int) -> Self:
-        """Only the runs that this cut takes."""
+        """Keeps only the runs that this cut takes."""
         return replace(self, bounds=self.bounds[: cut + 1])
 
     def cumulative(self, values: Floats | Bools | OfRows) -> Totals:
-        """The sum of `values` over the rows taken, at every cut. Booleans are counted in whole numbers."""
+        """Sums `values` over the rows taken, at every cut. Booleans are counted in whole numbers."""
         is_count = not callable(values) and values.dtype == bool
         totals = np.zeros(len(self.bounds), self.bounds.dtype if is_count else np.float64)
         carried = 0
@@ -131,11 +131,11 @@ class Steps:
         return totals
 
     def running_weight(self, weight: Floats) -> Totals:
-        """The weight taken at every cut."""
+        """Gives the weight taken at every cut."""
         return self.bounds if is_ones(weight) else self.cumulative(weight)
 
     def rows_taken(self, sizes: EntrySizes) -> Totals:
-        """The number of rows taken at every cut."""
+        """Gives the number of rows taken at every cut."""
         return self.bounds if sizes.are_single else self.cumulative(lambda rows: sizes.rows[rows])
 
 
@@ -165,13 +165,13 @@ class Ranking(Steps):
         return cls(order, every_place[np.append(begins_run, True)], scores)
 
     def thresholds(self, cuts: Ints) -> Floats:
-        """The lowest score that each cut takes, which is infinite for cut 0."""
+        """Gives the lowest score that each cut takes, which is infinite for cut 0."""
         last_places = self.bounds[cuts] - 1
         last_rows = last_places if self.order is None else self.order[last_places]
         return np.where(cuts > 0, self.scores[last_rows], np.inf)
 
     def threshold(self, cut: int) -> float:
-        """As `thresholds`, for one cut."""
+        """Gives the lowest score that one cut takes, as `thresholds` does for several."""
         if cut == 0:
             return np.inf
         last_place = self.bounds[cut] - 1
@@ -179,16 +179,16 @@ class Ranking(Steps):
         return float(self.scores[last_row])
 
     def cut(self, threshold: float) -> int:
-        """The cut that acts on every score >= `threshold`."""
+        """Gives the cut that acts on every score >= `threshold`."""
         return bisect_right(range(1, len(self.bounds)), -threshold, key=lambda cut: -self.threshold(cut))
 
     def best_threshold(self, gains: Floats | OfRows) -> float:
-        """The threshold that earns most, given what acting on each row earns."""
+        """Finds the threshold that earns most, given what acting on each row earns."""
         return self.threshold(best_cut(self.cumulative(gains)))
 
 
 def best_cut(gains: Floats) -> int:
-    """The most profitable cut; among equals, the one that acts least."""
+    """Gives the most profitable cut; among equals, the one that acts least."""
     highest = gains.max()
     # Sums that are equal on paper differ in their last bits.
     rounding = 1e-12 * max(highest, -gains.min())
@@ -196,7 +196,7 @@ def best_cut(gains: Floats) -> int:
 
 
 def reached(running: Totals, amounts: Floats) -> Ints:
-    """The last cut at which a running total is at most each amount."""
+    """Gives the last cut at which a running total is at most each amount."""
     if running.dtype.kind != "f":
         # In the total's own type: otherwise all of it would be converted for each search.
         amounts = np.floor(np.minimum(amounts, running[-1])).astype(running.dtype)
@@ -205,7 +205,7 @@ def reached(running: Totals, amounts: Floats) -> Ints:
 
 
 def interpolated(running: Totals, values: Totals, amounts: Floats) -> Floats:
-    """`values` where the running total reaches each amount, in a straight line across a run."""
+    """Gives `values` where the running total reaches each amount, interpolated linearly across a run."""
     cut = reached(running, amounts)
     next_cut = np.minimum(cut + 1, len(running) - 1)
     run_size = (running[next_cut] - running[cut]).astype(np.float64)

@@ -62,7 +62,7 @@ class Front(NamedTuple):
 
 
 def exact_cut(front: Front, drawn_weight: Floats, pseudo: Floats, total: Floats) -> tuple[Floats, Floats]:
-    """The weight that each draw acts on, by row, and the share of its pseudo-rows that it acts on.
+    """Gives the weight that each draw acts on, by row, and the share of its pseudo-rows that it acts on.
 
     The pseudo-rows stand at the head of the queue. Tied rows are taken in equal parts.
     """
@@ -78,7 +78,7 @@ def exact_cut(front: Front, drawn_weight: Floats, pseudo: Floats, total: Floats)
 def recut(
     draws: Floats, spent: Floats, marginal: MarginalRow, class_gain: tuple[float, float], budget_share: float
 ) -> None:
-    """Change `draws` in place. `spent` is the weight that each column acts on under the budget."""
+    """Brings the `draws` back to the budget, in place. `spent` is the weight that each column acts on under it."""
     unspent = _unspent(draws[CELLS].sum(axis=0), spent, budget_share)
     positive = marginal.positive
     # Acting on a positive moves it from fn to tp, and on a negative from tn to fp.
@@ -93,7 +93,7 @@ def recut(
 
 
 def _unspent(total: Floats, spent: Floats, share: float) -> Floats:
-    """The weight that each draw has yet to act on, which is negative where it overspent.
+    """Gives the weight that each draw has yet to act on, which is negative where it overspent.
 
     When these rows are only a share s of all that compete for the budget, the rows without labels move the cut too.
     Their noise is independent, so another draw's u' stands in for it: s * u + sqrt(s * (1 - s)) * u'.
@@ -105,7 +105,7 @@ def _unspent(total: Floats, spent: Floats, share: float) -> Floats:
     return unspent
 
 
-# Step 1 of the bootstrap in `resample`: a policy's totals by class and bundle, which add up over parts.
+# Step 1 of the bootstrap: a policy's totals by class and bundle, which add up over batches.
 
 
 # T[class, bundle], by quantity.
@@ -115,7 +115,7 @@ Tables = dict[str, Floats]
 class Plan(NamedTuple):
     """A policy to resample. `sides` holds True if it could act on a new row, and False if it could leave one."""
 
-    # The model's.
+    # The model's name.
     name: str
     acted: Acted
     sides: set[bool]
@@ -138,12 +138,12 @@ class Plan(NamedTuple):
 
     @property
     def varying(self) -> dict[str, Acted]:
-        """Those that need a table of their own."""
+        """The quantities that differ between rows, and so need a table of their own."""
         return {name: each for name, each in self.quantities.items() if each and common_fraction(each) is None}
 
 
 def common_fraction(acted: Acted | None) -> float | None:
-    """If every row is known to have the same, its table is a multiple of that of all rows, and need not be made."""
+    """Gives the fraction that all rows are known to share, or None. A shared one needs no table of its own."""
     if acted is None:
         return 0.0
     return float(acted.fraction[acted.code[0]]) if is_stored_once(acted.code) else None
@@ -167,7 +167,7 @@ class Bundles:
         return tables
 
     def of_plan(self, acted: Acted, varying: dict[str, Acted]) -> Tables:
-        """From a plan's, for these rows."""
+        """Gives a plan's tables for these rows: one for each varying quantity, and its gains if amounts vary."""
         tables = {name: self._table(values) for name, values in varying.items()}
         if self.amounts:
             gain, _ = self.amounts
@@ -227,7 +227,7 @@ class _Totals(NamedTuple):
 
 @lru_cache(maxsize=1)
 def _bundle_weights(seed: int) -> Floats:
-    """G[bundle, draw]. The first column counts every bundle once, and so gives the observed value."""
+    """Gives G[bundle, draw]. The first column counts every bundle once, and so gives the observed value."""
     weights = np.random.default_rng([seed, 1]).standard_exponential((BUNDLES, 1 + DRAWS))
     weights[:, 0] = 1
     return weights
@@ -244,31 +244,31 @@ def _pseudo_row_generator(seed: int, name: str) -> np.random.Generator:
 
 @lru_cache(maxsize=256)
 def _pseudo_rows(seed: int, name: str) -> Floats:
-    """mass[class, acted on, draw] ~ Gamma(1/2). The observed value has none."""
+    """Draws mass[class, acted on, draw] ~ Gamma(1/2). The observed value has none."""
     mass = _pseudo_row_generator(seed, name).standard_gamma(0.5, (2, 2, 1 + DRAWS))
     mass[:, :, 0] = 0
     return mass
 
 
 def bundles_of_clusters(cluster: Ints) -> Ints:
-    """They count down from the last bundle, so that they are drawn apart from the groups, which count up."""
+    """Gives each cluster's bundle. They count down, so that they are drawn apart from the groups, which count up."""
     return BUNDLES - 1 - cluster % BUNDLES
 
 
 def in_every_way(draws: Sequence[Floats]) -> Floats:
-    """Draws that vary as much as those by group and those by cluster together."""
+    """Combines draws so that they vary as much as those by group and those by cluster together."""
     first, *others = draws
     return first + sum(each - each[..., :1] for each in others) if others else first
 
 
 def cost_tables(cost: Floats, weight: Floats, unit: Ints) -> Floats:
-    """The cost and the weight, by bundle."""
+    """Sums the cost and the weight by bundle."""
     bundle = unit % BUNDLES
     return np.array([sum_by(bundle, cost * weight), sum_by(bundle, weight)])
 
 
 def mean_cost(tables: Floats, possible: Floats, rows: int, seed: int, name: str) -> Floats:
-    """From `cost_tables`: the observed mean cost, then its draws, with a pseudo-row at each of the `possible` costs.
+    """Gives the observed mean cost of `cost_tables`, then its draws, with a pseudo-row at each `possible` cost.
 
     draw = (drawn total cost + sum(possible * mass)) / (drawn total weight + sum(mass))
     """
@@ -302,7 +302,7 @@ class Resampler:
     review_price: float = 0.0
 
     def outcomes(self, plans: Sequence[Plan], tables: Sequence[Tables]) -> list[Outcomes]:
-        """Each plan's observed outcomes and their draws, from its tables of `Bundles.of_plan`."""
+        """Gives each plan's observed outcomes and their draws, from its tables of `Bundles.of_plan`."""
         drawn = iter(self._draw([table for each in (self.everyone, *tables) for table in each.values()]))
         everyone = next(drawn)
         idle_cost = next(drawn).sum(axis=0) if self._has_amounts else np.dot(self.idle_cost, everyone)
@@ -328,7 +328,7 @@ class Resampler:
         return np.where(means > 0, means, means.max())
 
     def _draw(self, tables: list[Floats]) -> Floats:
-        """Step 2: drawn[table, class, draw] = sum over b of T[table, class, b] * G[b, draw]."""
+        """Does step 2: drawn[table, class, draw] = sum over b of T[table, class, b] * G[b, draw]."""
         bundles = tables[0].shape[1]
         # One product serves every plan, because its cost is mostly that of reading the weights.
         products = np.vstack(tables) @ _bundle_weights(self.seed)[:bundles]
@@ -341,7 +341,7 @@ class Resampler:
         return drawn
 
     def _pseudo_weights(self, plan: Plan) -> tuple[Floats, Floats]:
-        """Step 3: the weight of the pseudo-rows that the plan leaves, and of those it acts on, by class and draw."""
+        """Does step 3: gives the weight of the pseudo-rows that the plan leaves, and acts on, by class and draw."""
         mass = _pseudo_rows(self.seed, plan.name + plan.variant) * self._row_weights[:, None, None]
         treats_all_alike = len(plan.sides) == 1 or plan.at_random is not None
         # At a stated prevalence and fixed costs, that leaves nothing to chance.
@@ -352,7 +352,7 @@ class Resampler:
         return mass[:, 0] * (False in plan.sides), mass[:, 1] * (True in plan.sides)
 
     def _outcomes(self, plan: Plan, everyone: Floats, idle_cost: Floats, totals: _Totals) -> Outcomes:
-        """Steps 3 to 5. `idle_cost` is by draw, and `everyone` by class and draw."""
+        """Does steps 3 to 5. `idle_cost` is by draw, and `everyone` by class and draw."""
         acted, limited, gains, by_class = totals
         reviewed = by_class.sum(axis=0)
         pseudo_left, pseudo_acted = self._pseudo_weights(plan)
@@ -379,7 +379,7 @@ class Resampler:
     def _cut_exactly(
         self, front: Front, acted: Floats, gains: Floats, pseudo_acted: Floats, total: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        """Step 4, row by row. The observed values in `acted` and `gains` stay as they are."""
+        """Does step 4 row by row. The observed values in `acted` and `gains` stay as they are."""
         label = front.label
         drawn_weight = front.weight[:, None] * _bundle_weights(self.seed)[front.bundle]
         if self.fixed_shares:
@@ -396,7 +396,7 @@ class Resampler:
 
     @cached_property
     def _class_factors(self) -> Floats:
-        """By class and draw: what brings the class back to its observed weight."""
+        """The factor that brings each class back to its observed weight, by class and draw."""
         table = self.everyone["weight"]
         drawn = table @ _bundle_weights(self.seed)[: table.shape[1]]
         factors: Floats = np.divide(drawn[:, :1], drawn, out=np.zeros_like(drawn), where=drawn > 0)

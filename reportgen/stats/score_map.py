@@ -34,7 +34,7 @@ class ScoreMap(NamedTuple):
     log_odds: Floats
 
     def threshold(self, log_odds: float) -> float:
-        """The score from which the map is above `log_odds`, in as few digits as serve.
+        """Gives the score from which the map is above `log_odds`, in as few digits as serve.
 
         >>> ScoreMap(np.array([0.1, 0.9]), np.array([-2.0, 2.0])).threshold(0.37)
         0.574
@@ -50,7 +50,7 @@ class ScoreMap(NamedTuple):
 
 @dataclass(frozen=True)
 class FittedMap:
-    """By bin, from the lowest score to the highest."""
+    """A logistic map with the bins that it was fitted to, from the lowest score to the highest."""
 
     scores: Floats
     counts: Binomial
@@ -59,7 +59,7 @@ class FittedMap:
 
     @classmethod
     def of(cls, tally: Tally, scales: Sequence[Scale]) -> "FittedMap":
-        """The likeliest logistic map: on the normal-scored rank, or on one of the `scales` of the score."""
+        """Fits the likeliest logistic map: on the normal-scored rank, or on one of the `scales` of the score."""
         cuts = _bin_edges(tally)
         tp, fp = tally.at(cuts)
         positive = np.diff(tp)[::-1]
@@ -85,7 +85,7 @@ class FittedMap:
 
     @property
     def thinned(self) -> ScoreMap:
-        """On few enough knots to store, evenly spaced in log-odds."""
+        """The map on few enough knots to store, evenly spaced in log-odds."""
         levels = np.linspace(self.log_odds[0], self.log_odds[-1], KNOTS)
         above = np.searchsorted(self.log_odds, levels).clip(0, len(self.scores) - 1)
         # With the bin before each, so that a jump between two scores has both its ends.
@@ -93,18 +93,18 @@ class FittedMap:
         return ScoreMap(self.scores[knots], self.log_odds[knots].round(6))
 
     def p_of_bending(self, log_odds: float) -> float:
-        """Whether the truth bends away from the map around this level."""
+        """Gives the p-value of a test that the truth bends away from the map around this level."""
         hinges = np.maximum(self.log_odds[:, None] - log_odds - HINGES, 0)
         return p_of_adding(self.design, self.fit, hinges, self.counts)
 
     def p_against(self, claimed: Scale) -> float:
-        """Whether the map fits better than the log-odds that are `claimed` for the scores."""
+        """Gives the p-value of a test that the map fits better than the log-odds that are `claimed` for the scores."""
         as_claimed = log_likelihood(claimed(self.scores) - self.counts.shift, self.counts)
         return float(chdtrc(2, 2 * max(self.fit.log_likelihood - as_claimed, 0.0)))
 
 
 def _bin_edges(tally: Tally) -> Ints:
-    """Every cut, or else cuts evenly spaced in normal score, which are finest in the tails where a cut often falls."""
+    """Gives every cut, or else cuts evenly spaced in normal score: finest in the tails, where a threshold often is."""
     ranking = tally.ranking
     if ranking.last_cut <= MOST_BINS:
         return np.arange(ranking.last_cut + 1)
@@ -126,7 +126,7 @@ def _with_intercept(column: Floats, size: Floats) -> Floats:
 
 
 def _rising_fit(design: Floats, counts: Binomial) -> Fit:
-    """A score that points the wrong way is taken to say nothing, since scores are never flipped."""
+    """Fits a rising map. A score that points the wrong way gets a flat one, since scores are never flipped."""
     fit = fit_logistic(design, counts)
     _, slope = fit.coefficients
     return fit if slope > 0 else fit_logistic(design[:, :1], counts)

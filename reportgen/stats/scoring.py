@@ -15,7 +15,7 @@ LOG_LOSS_CLIP = 1e-15
 
 
 def roc_auc(ranking: Ranking, label: Bools, weight: Floats) -> Linearised:
-    """`Tally.roc_auc`, for a caller that has no other use for the tally."""
+    """Gives `Tally.roc_auc`, for a caller that has no other use for the tally."""
     return Tally.of(ranking, label, weight).roc_auc()
 
 
@@ -33,14 +33,14 @@ def log_losses(given_to_truth: Floats) -> Floats:
 
 
 def loss_interval(value: float, se: float, clipped: int, rows: int) -> Estimate:
-    """For a Brier score, or a log loss that had to clip so many of its rows."""
+    """Gives the interval of a Brier score or a log loss, marked if some of its rows had to be clipped."""
     note = f"{plain(clipped)} of {plain(rows)} rows give the true class probability 0, clipped at {LOG_LOSS_CLIP}"
     estimate = normal(value, se, floor=0)
     return estimate.marked("clipped", note) if clipped else estimate
 
 
 def within_folds(fold: Ints, score: Callable[[Bools], Linearised | None]) -> Linearised | None:
-    """The mean of `score` over the folds in which it has a value."""
+    """Gives the mean of `score` over the folds in which it has a value."""
     values = []
     influence = np.zeros(len(fold))
     for each in np.unique(fold):
@@ -57,23 +57,14 @@ def within_folds(fold: Ints, score: Callable[[Bools], Linearised | None]) -> Lin
 # Kernels for more than two classes. Classes are numbered from 0.
 
 
-def least_risk(probabilities: Floats, cost: Floats, preference: Ints) -> Ints:
-    """The class k with the least sum over j of p[j] * cost[j, k]. A tie goes to the first in `preference`."""
-    risk = probabilities @ cost[:, preference]
-    rounding = 1e-12 * np.abs(cost).max()
-    is_least = risk <= risk.min(axis=1, keepdims=True) + rounding
-    chosen: Ints = preference[np.argmax(is_least, axis=1)]
-    return chosen
-
-
 def confusion(actual: Ints, predicted: Ints, weight: Floats, classes: int) -> Floats:
-    """The weight in each cell, as matrix[actual, predicted]."""
+    """Gives the weight in each cell, as matrix[actual, predicted]."""
     cell = actual * classes + predicted
     return sum_by(cell, weight, classes**2).reshape(classes, classes)
 
 
 def mean_f1(actual: Ints, predicted: Ints, weight: Floats, classes: int, among: Ints) -> Linearised:
-    """The mean F1 of the classes `among`, each of which occurs or is predicted.
+    """Gives the mean F1 of the classes `among`, each of which occurs or is predicted.
 
     F1[k] = 2 * hits[k] / size[k], where size[k] is the weight that is of class k plus the weight predicted as k.
     A hit adds 2 / size to its class's F1, and every row takes F1 / size from both its actual and its predicted class.
@@ -89,7 +80,7 @@ def mean_f1(actual: Ints, predicted: Ints, weight: Floats, classes: int, among: 
 
 
 def balanced_accuracy(actual: Ints, predicted: Ints, weight: Floats) -> Linearised:
-    """The mean recall of the classes that occur."""
+    """Gives the mean recall of the classes that occur."""
     hit = actual == predicted
     size = sum_by(actual, weight)
     occurs = size > 0
@@ -99,7 +90,7 @@ def balanced_accuracy(actual: Ints, predicted: Ints, weight: Floats) -> Linearis
 
 
 def kappa(actual: Ints, predicted: Ints, weight: Floats, classes: int) -> Linearised | None:
-    """Cohen's (1960): (accuracy - chance) / (1 - chance), where chance = sum of each class's two shares multiplied.
+    """Gives Cohen's (1960) kappa, (accuracy - chance) / (1 - chance). Chance sums each class's two shares multiplied.
 
     None if every row is of one class and is given it.
     """

@@ -1,4 +1,4 @@
-"""Finding the few conditions under which a model's residuals lean one way."""
+"""Finding the few conditions under which a model's residuals lean one way, once its scores are calibrated overall."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -52,7 +52,7 @@ class Found(NamedTuple):
 
 
 def round_edges(values: Floats) -> Floats:
-    """Up to about 40 numbers that cut the values finely, each the roundest in its neighbourhood.
+    """Gives up to about 40 numbers that cut the values finely, each the roundest in its neighbourhood.
 
     >>> round_edges(np.array([0.12, 0.12, 0.37, 2.4, np.nan])).tolist()
     [0.3, 2.0]
@@ -73,7 +73,7 @@ def round_edges(values: Floats) -> Floats:
 
 
 def _roundest(low: float, high: float) -> float:
-    """Above `low`, and up to `high`."""
+    """Gives the roundest number above `low` and up to `high`."""
     if low < 0 <= high:
         return 0.0
     largest = int(np.floor(np.log10(max(abs(low), abs(high)))))
@@ -85,7 +85,7 @@ def _roundest(low: float, high: float) -> float:
 
 
 def runs_of(column: int, bins: int, *, is_ordered: bool) -> list[Run]:
-    """The conditions that a column offers. Its last bin holds the gaps."""
+    """Lists the conditions that a column offers. Its last bin holds the missing values."""
     known = bins - 1
     gaps = [Run(column, known, bins), Run(column, known, bins, is_negated=True)]
     if is_ordered:
@@ -97,7 +97,7 @@ def runs_of(column: int, bins: int, *, is_ordered: bool) -> list[Run]:
 
 @dataclass(frozen=True)
 class Search:
-    """`codes` has a row for each row and a column for each column, and `sizes` are the columns' numbers of bins."""
+    """A search of binned columns. `codes[row, column]` is a bin, and `sizes` are the columns' numbers of bins."""
 
     codes: Ints
     sizes: Sequence[int]
@@ -127,13 +127,13 @@ class Search:
         return inside
 
     def opposite(self, run: Run) -> Run:
-        """The condition on the same column that comes nearest to holding all the other rows."""
+        """Gives the condition on the same column that comes nearest to holding all the other rows."""
         is_outside = ~self.holds([run])
         alike = (each for each in self.runs if each.column == run.column)
         return max(alike, key=lambda each: np.count_nonzero(self.holds([each]) == is_outside))
 
     def best(self, residual: Floats, variance: Floats, among: Bools) -> Found | None:
-        """`residual` and `variance` are weighted already."""
+        """Finds the segment of the highest merit `among` these rows. `residual` and `variance` are weighted already."""
         terms = np.array([residual, variance])
 
         def extensions(runs: tuple[Run, ...], most: int) -> list[Found]:
@@ -154,7 +154,7 @@ class Search:
         return max(leaders, key=lambda each: each.merit, default=None)
 
     def _extensions(self, runs: tuple[Run, ...], rows: Ints, terms: Floats, most: int) -> list[Found]:
-        """The `most` best conditions to add, of which each column gives one that leans up and one down."""
+        """Gives the `most` best conditions to add. Each column offers one that leans up and one that leans down."""
         slots = self._slots[rows].ravel()
         columns = len(self.sizes)
         weights = [None, *(np.repeat(each[rows], columns) for each in terms)]
@@ -171,7 +171,7 @@ class Search:
 
 
 def _polished(found: Found, extensions: Callable[[tuple[Run, ...], int], list[Found]]) -> Found:
-    """Each condition is chosen again in the light of the others."""
+    """Chooses each condition again in the light of the others."""
     for _ in range(POLISHES * len(found.runs) if found.runs[1:] else 0):
         # The first condition goes, and the best one comes last: it is the same again if none is better.
         found = next(iter(extensions(found.runs[1:], 1)), found)
@@ -238,12 +238,12 @@ class Channel:
         return mean
 
     def line(self) -> tuple[float, float]:
-        """The intercept and the slope of a straight calibration."""
+        """Gives the intercept and the slope of a straight calibration."""
         intercept, slope = self._coefficients(np.column_stack([np.ones(len(self.score)), self.score]))
         return float(intercept), float(slope)
 
     def residuals(self, known: list[Bools]) -> tuple[Floats, Floats]:
-        """Weighted residuals and their variances, after the calibration and an offset for each `known` segment."""
+        """Gives weighted residuals and their variances, after calibration and an offset for each `known` segment."""
         design = np.column_stack([self._basis, *known])
         fitted = self._mean(design @ self._coefficients(design))
         residual = self.truth - fitted
@@ -253,7 +253,7 @@ class Channel:
         return self.weight * residual, self.weight**2 * variance
 
     def own_error(self, rows: Bools) -> float:
-        """How far these rows' outcomes lie from the predictions as they stand, in standard deviations of an outcome."""
+        """Gives how far these rows' outcomes lie from the raw predictions, in standard deviations for a chance."""
         truth, predicted = self.truth[rows], self._mean(self.score[rows])
         observed, expected = (np.average(each, weights=self.weight[rows]) for each in (truth, predicted))
         middle = (observed + expected) / 2
@@ -270,7 +270,7 @@ class Channel:
 
 
 def p_of_leaning(residual: Floats, variance: Floats, group: Ints | None) -> float:
-    """One-sided: that a sum of residuals is this far above zero by chance.
+    """Gives the one-sided p-value that a sum of residuals is this far above zero by chance.
 
     It takes the largest of three variances, since each can be too small: the model's, the rows' and the groups'.
     """

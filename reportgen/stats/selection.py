@@ -20,7 +20,7 @@ RIDGE = 1e-6
 
 @dataclass(frozen=True)
 class Design:
-    """Centred and weighted so that products of columns are correlations."""
+    """Features and targets, centred and weighted so that products of columns are correlations."""
 
     x: Floats
     y: Floats
@@ -53,14 +53,14 @@ class Design:
         return np.argsort(-merit.round(12), kind="stable")
 
     def subsets(self, orders: dict[int, Sequence[int]], sizes: Sequence[int]) -> list[tuple[int, ...]]:
-        """`orders` holds the choice at sizes 1, 2, ... Larger sizes add the features that do best alone."""
+        """Gives the features at each size. `orders` holds sizes 1, 2, ..., and larger ones add those best alone."""
         widest = list(orders[max(orders)]) if orders else []
         extended = list(dict.fromkeys([*widest, *self.by_own_merit.tolist()]))
         return [tuple(sorted(orders.get(size, extended[:size]))) for size in sizes]
 
 
 def _standardised(columns: Floats, weight: Floats) -> Floats:
-    """Centred, times the root of each row's share of the weight, and of length 1. A constant column becomes zeros."""
+    """Centres each column, weights it by the root of each row's share, and scales it to length 1, or 0 if constant."""
     centred = columns - np.average(columns, axis=0, weights=weight)
     centred = centred * np.sqrt(weight / weight.sum())[:, None]
     norm = np.linalg.norm(centred, axis=0)
@@ -70,7 +70,7 @@ def _standardised(columns: Floats, weight: Floats) -> Floats:
 
 
 def _explained(gram: Floats, cross: Floats) -> float:
-    """The explained sum of squares, trace(Y'X inverse(X'X) X'Y). Sweeping flips its sign, hence the `abs`."""
+    """Gives the explained sum of squares, trace(Y'X inverse(X'X) X'Y). Sweeping flips its sign, hence the `abs`."""
     return abs(float((cross * np.linalg.solve(gram, cross)).sum()))
 
 
@@ -110,7 +110,7 @@ class _Fit:
         return int(self.widths[self.inside].sum())
 
     def merits(self) -> Floats:
-        """What each feature would take off the loss by entering, or add to it by leaving, beyond chance."""
+        """Gives what each feature would take off the loss by entering, or add to it by leaving, beyond chance."""
         cross = self.gram[self.predictors, self.targets]
         by_column = np.square(cross).sum(axis=1) / np.abs(self.gram.diagonal()[self.predictors])
         merit: Floats = by_column[self.starts]
@@ -141,7 +141,7 @@ class _Fit:
 
 
 def forward(design: Design, *, floating: bool) -> dict[int, Sequence[int]]:
-    """The features at each size, adding the most useful one at each step, until the columns are half the rows.
+    """Gives the features at each size, adding the most useful one at each step, until the columns are half the rows.
 
     If `floating` (Pudil, Novovičová and Kittler 1994), each step then drops features for as long as that gives the
     best set yet of its size. Sets are compared by loss * exp(columns / rows).

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from reportgen.data.cases import Binary, BinaryLabels, Labels, Weighted, numbered
-from reportgen.stats import intervals
+from reportgen.stats import intervals, money
 from reportgen.stats.arrays import (
     Bools,
     EntrySizes,
@@ -225,8 +225,7 @@ class ScoreCounts(Counts, Binary):
         if not self.fixed_costs:
             return self._running_gain[cuts]
         tp, fp = self.tally.at(cuts)
-        false_alarm, miss = self.regrets
-        return tp * miss - fp * false_alarm
+        return money.gain(tp, fp, *self.regrets)
 
     @cached_property
     def _running_gain(self) -> Floats:

@@ -154,6 +154,9 @@ class Linear:
         """Turns its variance from one with the divisor n into one with the divisor n - 1."""
         return self.mapped(self.value, sample_correction(rows))
 
+    def __add__(self, other: "Linear") -> "Linear":
+        return Linear(self.value + other.value, self.gradient + other.gradient, self.sums)
+
     def __sub__(self, other: "Linear") -> "Linear":
         return Linear(self.value - other.value, self.gradient - other.gradient, self.sums)
 

@@ -4,9 +4,6 @@ from reportgen.results.definitions import BINARY, EVERY_TASK, HIGHER, LOWER, MUL
 from reportgen.results.figures import Figures
 from reportgen.results.records import Setting
 
-# The core metrics that several tasks measure.
-
-
 METRICS = {
     "rows": Definition("Rows", "count", of_a_set=True, of_data=True),
     "unlabelled_rows": Definition("Rows without a label", "count", of_a_set=True, of_data=True),

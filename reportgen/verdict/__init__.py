@@ -1,1 +1,1 @@
-"""The decision, the gates and the history, from results alone."""
+"""The choice of model, its decision and their wording, from results alone."""

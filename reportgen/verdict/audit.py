@@ -26,11 +26,11 @@ class RunContext:
     date: datetime.date
     provenance: Provenance
     gates: Sequence[GateRule] = ()
-    # Newest first, and None when there is no site.
+    # The earlier runs, newest first, or None when there is no site.
     history: Sequence[PastRun] | None = None
     # What was measured under each scenario.
     scenarios: Mapping[str, Evidence] = field(default_factory=dict)
-    # By model. A constant has none.
+    # The origin of each model. A constant baseline has none.
     origins: Mapping[str, Origin] = field(default_factory=dict)
 
     @cached_property
@@ -86,18 +86,18 @@ class Audit:
         return sorted(self.verdict.leaderboard, key=lambda name: self.evidence.model(name).role == "baseline")
 
     def label(self, model: str) -> str:
-        """A model as a sentence begins with it."""
+        """Gives a model's name for the start of a sentence."""
         return self.setting.label(model)
 
     def name(self, model: str) -> str:
-        """A model as it is written inside a sentence."""
+        """Gives a model's name for the middle of a sentence."""
         return self.setting.phrase(model)
 
     def names(self, models: Iterable[str]) -> str:
         return listed([self.name(model) for model in models])
 
     def opening(self, models: Sequence[str], singular: str, plural: str) -> str:
-        """Some models and their verb, as a sentence begins with them."""
+        """Opens a sentence with some models' names and the verb that agrees with them."""
         first, *others = models
         return agreeing([self.label(first), *map(self.name, others)], singular, plural)
 
@@ -109,7 +109,7 @@ class Audit:
         return "Switch to" if self.setting.champion else "Use"
 
     def subject_with(self, metric: str) -> str:
-        """The model to speak of, among those that have this metric: a baseline only if none of the user's has it."""
+        """Picks the model to speak of among those with this metric: a baseline only if none of the user's has it."""
         having = self.evidence.having(metric)
         return next(name for name in [*self._own_first, *having] if name in having)
 
@@ -117,35 +117,35 @@ class Audit:
         return self.evidence.get(metric, model, versus)
 
     def value(self, metric: str, model: str = "", versus: str = "") -> str:
-        """As it is printed."""
+        """Gives a metric's value as it is printed."""
         return self.figures.value(self.get(metric, model, versus))
 
     def full(self, metric: str, model: str = "", versus: str = "") -> str:
-        """As it is printed, with its interval."""
+        """Gives a metric's value as it is printed, with its interval."""
         return self.figures.full(self.get(metric, model, versus))
 
     def best(self, metric: str, among: list[str] | None = None) -> str:
         return ranked(self.evidence, metric, self.evidence.rankers if among is None else among)[0]
 
     def advantage(self, metric: str, model: str, versus: str) -> Metric:
-        """The paired difference, turned so that a positive value favours `model`."""
+        """Gives the paired difference, signed so that a positive value favours `model`."""
         if self.setting.define(metric).better > 0:
             return printed_lead(self.evidence, metric, model, versus)
         return printed_lead(self.evidence, metric, versus, model)
 
     def standing(self, versus: str) -> Standing | None:
-        """How the verdict's model stands against another in the deciding metric."""
+        """Says how the verdict's model stands against another in the deciding metric."""
         compared = (each for each in self.verdict.comparisons if each.metric == self.setting.decide_by)
         return next((each.standing for each in compared if each.versus == versus), None)
 
     @property
     def best_baseline(self) -> str | None:
-        """Other than the verdict's model."""
+        """The best baseline other than the verdict's model."""
         others = (name for name in self.verdict.leaderboard if name != self.verdict.about)
         return next((name for name in others if self.evidence.model(name).role == "baseline"), None)
 
     def in_words(self, metric: str) -> str:
-        """A metric's label, as it is written inside a sentence."""
+        """Gives a metric's label, as it is written inside a sentence."""
         label = self.figures.label(metric)
         if self.setting.define(metric).keeps_capital:
             return label
@@ -160,13 +160,13 @@ class Audit:
         return "money" if self.setting.has_money else "errors avoided"
 
     def loss_in_words(self, row: Metric) -> str:
-        """Money, or without costs a number of errors."""
+        """Writes a loss as money, or without costs as a number of errors."""
         number = self.figures.value(row)
         if self.setting.has_money:
             return number
         return "1 error" if number == "1" else f"{number} errors"
 
     def gain_in_words(self, row: Metric) -> str:
-        """Money, or without costs the errors that it spares."""
+        """Writes a gain as money, or without costs as a number of errors avoided."""
         amount = self.loss_in_words(row)
         return amount if self.setting.has_money else f"{amount} avoided"

@@ -28,7 +28,7 @@ class Decision:
 
     @property
     def uses_model(self) -> bool:
-        """False for a constant, which treats every row alike."""
+        """Whether the model tells rows apart. A constant baseline does not."""
         return self.info.ranks
 
     @property
@@ -63,16 +63,16 @@ class Decision:
 
     @property
     def splits_a_tie(self) -> bool:
-        """Whether the budget ends among rows with equal scores."""
+        """Says whether the budget ends among rows with equal scores."""
         return "tie_split" in self.cut.facts
 
     def row(self, metric: str, versus: str = "", *, within: str = "") -> Metric:
-        """A metric at this operating point. One that is not measured within a budget raises when there is one."""
+        """Gives a metric at this operating point. Under a budget, it raises for one that is not measured within it."""
         return self.evidence.get(self.evidence.budgeted(metric), self.model, versus, within=within)
 
     @property
     def gain(self) -> Metric:
-        """Over doing nothing."""
+        """The gain over doing nothing."""
         return self.row("gain")
 
     @property
@@ -82,7 +82,7 @@ class Decision:
 
     @property
     def reviews(self) -> bool:
-        """Whether a person decides some of the cases. `share` includes those that the person acts on."""
+        """Says whether a person decides some of the cases. `share` includes those that the person acts on."""
         return self.evidence.setting.review is not None and self.row("share_reviewed").number > 0
 
     @property
@@ -96,7 +96,7 @@ class Decision:
 
     @property
     def acts_on(self) -> Reach | None:
-        """None without an operating point, as in a task where every case gets an answer."""
+        """Whom the decision acts on. It is None without an operating point, as where every case gets an answer."""
         if not self.has_operating_point:
             return None
         if self.reviews:
@@ -111,7 +111,7 @@ class Decision:
 
     @property
     def budget_binds(self) -> bool:
-        """Whether the budget stops the model before its threshold does."""
+        """Says whether the budget stops the model before its threshold does."""
         return self.evidence.setting.budget is not None and self.share < self.share_without_budget - ROUNDING
 
     @property
@@ -122,6 +122,6 @@ class Decision:
 
     @property
     def is_near_perfect(self) -> bool:
-        """Whether the budget leaves a better model almost nothing to add."""
+        """Says whether the budget leaves a better model almost nothing to add."""
         perfect = self.evidence.get("perfect_gain_within_budget").value
         return self.has_operating_point and perfect is not None and 0 < NEAR_PERFECT * perfect <= self.gain.number

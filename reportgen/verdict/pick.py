@@ -16,7 +16,7 @@ from reportgen.verdict.decision import Decision
 from reportgen.verdict.requirement import demands, missing_it, nearest
 from reportgen.verdict.standing import by_merit, ranked, standings
 
-# The evidence of dev and the headline set, taken together.
+# Pooling the evidence of dev and the headline set.
 
 
 # Chance passes this many standard errors, in a given direction, one time in 200.
@@ -25,13 +25,16 @@ DRAWS = 4000
 
 
 def allowing_for(z: float, tries: int) -> float:
-    """The limit that chance passes as rarely in so many tries as it passes `z` in one (Bonferroni)."""
+    """Gives the limit that chance passes as rarely in so many tries as it passes `z` in one (Bonferroni)."""
     return float(-ndtri(ndtr(-z) / max(tries, 1)))
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Some models on some sets. Every figure is turned so that more is better, and totals are for the headline set."""
+    """Some models' results, pooled over sets.
+
+    Figures are signed so that more is better, and totals are scaled to the headline set.
+    """
 
     evidence: Evidence
     names: list[str]
@@ -39,7 +42,7 @@ class Pool:
 
     @classmethod
     def of(cls, evidence: Evidence, names: list[str]) -> "Pool":
-        """With dev, if it has a value for all of them and more than one outcome."""
+        """Pools the headline set with dev, if dev has a value for all the models and more than one outcome."""
         setting = evidence.setting
         has_values = all(evidence.get(setting.decide_by, name, on="dev").value is not None for name in names)
         has_one_class = any(each.code == "one_class" and each.dataset == "dev" for each in evidence.findings)
@@ -71,7 +74,7 @@ class Pool:
 
     @cached_property
     def is_modelled(self) -> bool:
-        """Whether `pooled_gain` stands for the deciding metric, and was taken over these very sets."""
+        """Says whether `pooled_gain` stands for the deciding metric, and was taken over these very sets."""
         setting = self.evidence.setting
         if not setting.facts.acts_at_threshold:
             return False
@@ -91,7 +94,7 @@ class Pool:
         return by_merit(self.evidence, {name: self.merit(name) for name in names})
 
     def z(self, model: str, versus: str) -> float:
-        """The standard errors by which `model` is ahead: sum over sets of z * sqrt(the set's share), after Stouffer.
+        """Gives the standard errors by which `model` is ahead: the sum of z * sqrt(the set's share), after Stouffer.
 
         Each set's z comes from its p, which allows for few groups and heavy tails as a standard error does not.
         """
@@ -104,7 +107,7 @@ class Pool:
         return total
 
     def disagree(self) -> bool:
-        """Whether the sets have different winners, and the lead between those two differs by more than chance."""
+        """Says whether the sets have different winners, and the lead between those two differs by more than chance."""
         if not self.uses_dev:
             return False
         earlier, later = (ranked(self.evidence, self._metric, self.names, on)[0] for on in self.sets)
@@ -160,7 +163,10 @@ def decide(
     gates: Sequence[GateRule] = (),
     over_nights: Callable[[list[str]], Choice | None] = lambda _: None,
 ) -> Verdict:
-    """`over_nights` chooses among the models that are allowed, for an audit that has earlier nights."""
+    """Chooses the model to use, and says how sure that is.
+
+    `over_nights` chooses among the models that are allowed, for an audit that has earlier nights.
+    """
     setting = evidence.setting
     metric = setting.decide_by
     board = ranked(evidence, metric, evidence.contenders)
@@ -217,19 +223,19 @@ def decide(
 
 
 def preference(evidence: Evidence, verdict: Verdict) -> list[str]:
-    """The models that tell rows apart, the verdict's first."""
+    """Lists the models that tell rows apart, the verdict's first."""
     return [name for name in verdict.leaderboard if evidence.model(name).ranks]
 
 
 def can_decide(evidence: Evidence) -> bool:
-    """Not without the model in use, nor when every model failed and only the baselines are left."""
+    """Says whether a decision is possible: one of the user's models was scored, and so was any champion."""
     own = [model.name for model in evidence.setting.models if model.role == "model"]
     champion = evidence.setting.champion
     return bool(own) and (champion is None or champion in evidence.contenders)
 
 
 def _dev_misleads(pool: Pool, candidates: list[str]) -> bool:
-    """Whether dev's weight would carry a model that the headline set clearly rejects."""
+    """Says whether dev's weight would carry a model that the headline set clearly rejects."""
     evidence = pool.evidence
     on_dev = ranked(evidence, evidence.setting.decide_by, pool.names, pool.sets[0])[0]
     return pool.uses_dev and on_dev == pool.best_first(pool.names)[0] and _is_beaten(pool, on_dev, candidates)
@@ -241,7 +247,7 @@ def _is_beaten(pool: Pool, model: str, candidates: list[str]) -> bool:
 
 
 def _leader(pool: Pool, candidates: list[str], *, counted: bool) -> str:
-    """The best by merit that the headline set does not speak against, or if `counted` that set's own winner."""
+    """Picks the best model by merit that the headline set does not reject, or if `counted` that set's own winner."""
     evidence = pool.evidence
     on_headline = ranked(evidence, evidence.setting.decide_by, pool.names)
     if counted:
@@ -255,7 +261,7 @@ def _leader(pool: Pool, candidates: list[str], *, counted: bool) -> str:
 
 
 def _simplest(pool: Pool, leader: str) -> str:
-    """The fitted baseline, if the leader adds too little to it."""
+    """Gives the fitted baseline if the leader adds too little to it, and otherwise the leader."""
     names = pool.names
     info = {name: pool.evidence.model(name) for name in names}
     fitted = [name for name in names if info[name].role == "baseline" and info[name].ranks]
@@ -270,7 +276,7 @@ def _simplest(pool: Pool, leader: str) -> str:
 
 
 def _against_champion(pool: Pool, pick: str, sets_disagree: bool) -> str:
-    """The champion, unless a challenger is likely better on all the evidence or clearly so on the headline set."""
+    """Keeps the champion, unless a challenger is likely better overall or clearly so on the headline set."""
     champion = pool.evidence.setting.champion
     if champion is None or champion not in pool.names:
         return pick

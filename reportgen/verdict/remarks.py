@@ -8,7 +8,10 @@ from reportgen.verdict.standing import standings
 
 
 def use_or_keep(audit: Audit, achievement: str, adjustment: str = "") -> str:
-    """The headline of a task in which every case gets an answer. `achievement` is a clause on what the model does."""
+    """Writes the headline of a task in which every case gets an answer.
+
+    `achievement` is a clause on what the model does.
+    """
     decision = audit.decision
     name = audit.name(decision.model)
     if not decision.uses_model and not audit.verdict.keeps_champion:
@@ -19,7 +22,7 @@ def use_or_keep(audit: Audit, achievement: str, adjustment: str = "") -> str:
 
 
 def total(audit: Audit, model: str) -> str:
-    """Such as "its mistakes cost $900 across 5,000 cases"."""
+    """Writes a model's total, such as "its mistakes cost $900 across 5,000 cases"."""
     profit = audit.get(audit.setting.shifted("profit"), model)
     has_paid_hits = any(row.value and row.of_class == row.variant for row in audit.evidence.every("class_cost"))
     what = "its answers" if has_paid_hits else "its mistakes"
@@ -28,14 +31,14 @@ def total(audit: Audit, model: str) -> str:
 
 
 def per_case(audit: Audit, model: str) -> str:
-    """Such as "costs $0.18 (95%: $0.15 to $0.21) a case"."""
+    """Writes a model's average, such as "costs $0.18 (95%: $0.15 to $0.21) a case"."""
     cost = audit.get(audit.setting.shifted("average_cost"), model)
     verb = "costs" if cost.number >= 0 else "earns"
     return f"{verb} {audit.figures.unsigned(cost, 'earning {}', 'costing {}')} a case"
 
 
 def cost_against_baseline(audit: Audit) -> Sentences:
-    """For a task in which doing nothing is not an option, so money is counted from the champion or a baseline."""
+    """States the cost per case and the saving against the champion or a baseline, where doing nothing is no option."""
     model = audit.decision.model
     yield f"That {per_case(audit, model)}."
     champion = audit.setting.champion
@@ -52,19 +55,19 @@ def cost_against_baseline(audit: Audit) -> Sentences:
 
 
 def all_cases(audit: Audit) -> str:
-    """What the totals are for, such as "5,000 customers"."""
+    """Says what the totals are for, such as "5,000 customers"."""
     return f"{plain(audit.evidence.number('population'))} {audit.setting.cases}"
 
 
 def beside_baseline(audit: Audit, metric: str) -> str:
-    """A clause with the best baseline's value, if there is a baseline."""
+    """Gives a clause with the best baseline's value, if there is a baseline."""
     if audit.best_baseline is None:
         return ""
     return f", against {audit.value(metric, audit.best_baseline)} for {audit.name(audit.best_baseline)}"
 
 
 def risks_disagree(audit: Audit, fitted_by: str) -> Sentences:
-    """Whether the loss that models are fitted by clearly favours another model than the decision does."""
+    """Says so if the loss that models are fitted by clearly favours another model than the decision does."""
     model = audit.subject
     models = [name for name in audit.evidence.rankers if audit.get(fitted_by, name).value is not None]
     if model not in models or audit.setting.decide_by == fitted_by:
@@ -78,7 +81,7 @@ def risks_disagree(audit: Audit, fitted_by: str) -> Sentences:
 
 
 def how_well_it_ranks(audit: Audit, models: list[str], qualifier: str = "") -> Sentences:
-    """The AUC of the report's model, and which of `models` clearly has a higher one."""
+    """States the AUC of the report's model, and which of `models` clearly has a higher one."""
     model = audit.subject if audit.subject in models else audit.best("roc_auc", models)
     yield f"{audit.label(model)} has an AUC of {audit.full('roc_auc', model)}{qualifier}."
     if len(models) == 1:
@@ -99,7 +102,7 @@ def how_well_it_ranks(audit: Audit, models: list[str], qualifier: str = "") -> S
 
 
 def calibration_faults(audit: Audit, bias: Metric, slope: Metric, tolerance: float = 0.0) -> list[str]:
-    """The clear ways in which predictions are off: on average, and in a slope that should be 1."""
+    """Lists the clear ways in which predictions are off: on average, and in a slope that should be 1."""
     faults = []
     if bias.excludes_zero:
         side = "high" if bias.number > 0 else "low"
@@ -112,7 +115,7 @@ def calibration_faults(audit: Audit, bias: Metric, slope: Metric, tolerance: flo
 
 
 def required_in_words(audit: Audit) -> str:
-    """Such as "a recall of 90% and a false positive rate of at most 1%"."""
+    """Writes the requirement, such as "a recall of 90% and a false positive rate of at most 1%"."""
     clauses = []
     for demand in reversed(demands(audit.evidence, audit.verdict.about)):
         limit = audit.figures.exact(demand.row, demand.limit)
@@ -121,7 +124,7 @@ def required_in_words(audit: Audit) -> str:
 
 
 def how_near(audit: Audit) -> Sentences:
-    """Where nothing meets the requirement."""
+    """Says how near the best model comes, when nothing meets the requirement."""
     model = audit.verdict.about
     wanted = list(reversed(demands(audit.evidence, model)))
     # A precision is little use without the recall that goes with it.

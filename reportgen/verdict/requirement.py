@@ -21,12 +21,12 @@ class Demand:
 
     @property
     def row(self) -> Metric:
-        """On the headline set."""
+        """The rate on the headline set."""
         return self.decision.row(self.metric)
 
     @property
     def shown(self) -> Metric:
-        """Whether it held on the rows that the threshold was chosen on. It has no value where there were none."""
+        """Says whether it held on the rows that the threshold was chosen on. It has no value where there were none."""
         return self.decision.evidence.get("requirement_shown", self.decision.model, variant=self.metric)
 
     @property
@@ -39,7 +39,7 @@ class Demand:
 
     @property
     def shortfall(self) -> float:
-        """0 if the headline set meets it. To act on no row is no way to meet a precision."""
+        """How far the headline set misses the limit, or 0. Acting on no row does not meet a precision."""
         rate = self.row.value
         if rate is None and not self.row.lacks_a_class:
             return self.limit
@@ -58,7 +58,7 @@ class Demand:
 
     @property
     def is_met(self) -> bool:
-        """A threshold that was chosen here must have been shown to hold. Any other needs only its estimate."""
+        """Whether the rate is met. A threshold chosen here must be shown to hold; any other needs only its estimate."""
         if self.shown.value is None or not self.decision.rule.is_chosen_here:
             return not self.shortfall or (bool(self.shown.value) and not self.is_refuted)
         return bool(self.shown.value) and not self.is_refuted
@@ -73,13 +73,16 @@ def missing_it(evidence: Evidence, names: Sequence[str]) -> list[str]:
 
 
 def nearest(evidence: Evidence, best_first: Sequence[str]) -> str:
-    """Of those that all miss it. A constant would come near only by giving up on one rate altogether."""
+    """Picks the model that misses the requirement by least.
+
+    Constant baselines are passed over, since they come near only by giving up on one rate altogether.
+    """
     models = [name for name in best_first if evidence.model(name).ranks] or best_first
     return min(models, key=lambda name: sum(each.shortfall for each in demands(evidence, name)))
 
 
 def requirement_gates(evidence: Evidence, verdict: Verdict) -> Iterator[Gate]:
-    """For the verdict's model, and as a warning for a model in use that it replaces."""
+    """Yields the requirement's gates for the verdict's model, and warnings for a model in use that it replaces."""
     if not evidence.has_labels:
         return
     for demand in demands(evidence, verdict.about):

@@ -12,13 +12,13 @@ LEVEL = 0.05
 
 
 def significant(differences: Sequence[Metric]) -> list[bool]:
-    """Whether each paired difference is clear, with Holm's adjustment over all of them."""
+    """Says whether each paired difference is clear, with Holm's adjustment over all of them."""
     adjusted = holm([1.0 if row.p is None else row.p for row in differences])
     return [p < LEVEL and row.excludes_zero for row, p in zip(differences, adjusted, strict=True)]
 
 
 def standings(evidence: Evidence, metric: str, model: str, others: list[str]) -> dict[str, Standing]:
-    """How `model` stands against each of `others` on the headline set."""
+    """Says how `model` stands against each of `others` on the headline set."""
     better = evidence.setting.define(metric).better
     differences = [evidence.get(metric, model, other) for other in others]
     result: dict[str, Standing] = {}
@@ -33,7 +33,7 @@ def standings(evidence: Evidence, metric: str, model: str, others: list[str]) ->
 
 
 def by_merit(evidence: Evidence, merits: dict[str, float]) -> list[str]:
-    """Highest first. A tie goes to the champion, then to a constant baseline, then to the first listed."""
+    """Sorts names by merit, highest first. A tie goes to the champion, then to a constant, then to the first listed."""
 
     def key(name: str) -> tuple[float, bool, bool]:
         # Rounded, so that values which are equal on paper tie.
@@ -43,14 +43,14 @@ def by_merit(evidence: Evidence, merits: dict[str, float]) -> list[str]:
 
 
 def ranked(evidence: Evidence, metric: str, names: list[str], on: str | None = None) -> list[str]:
-    """Best first, and those without a value last."""
+    """Sorts models by a metric, best first, and those without a value last."""
     better = evidence.setting.define(metric).better
     values = {name: evidence.get(metric, name, on=on).value for name in names}
     return by_merit(evidence, {name: -inf if value is None else value * better for name, value in values.items()})
 
 
 def awaiting_labels(evidence: Evidence) -> Verdict:
-    """No verdict: the report is about the champion, or else dev's pick."""
+    """Gives the verdict of a run without labels. It decides nothing, and is about the champion or else dev's pick."""
     setting = evidence.setting
     own_models = [model.name for model in setting.models if model.role == "model"]
     best_on_dev = ranked(evidence, setting.decide_by, own_models or evidence.contenders, "dev")

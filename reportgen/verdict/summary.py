@@ -10,7 +10,7 @@ from reportgen.verdict.remarks import how_near, required_in_words
 from reportgen.verdict.standing import ranked
 from reportgen.verdict.wording import Suspicion, TaskWording, Warnings
 
-# The verdict in words: what the decision is worth, and how sure the choice is.
+# The headline and its explanation.
 
 
 # Rows without a label are mentioned when there is more than one for this many with a label.
@@ -54,7 +54,7 @@ def explanation(audit: Audit, wording: TaskWording) -> Sentences:
 
 
 def in_doubt(audit: Audit, wording: TaskWording, suspicion: Suspicion) -> Sentences:
-    """What stands in for the explanation."""
+    """Yields the sentences that replace the explanation when the result is suspect."""
     yield suspicion.text
     yield "Until that is settled, do not act on the figures below."
     if suspicion.may_stand:
@@ -229,7 +229,7 @@ def findings(audit: Audit, wording: TaskWording) -> Iterator[Finding]:
 
 
 def _beaten_by_baseline(audit: Audit) -> Sentences:
-    """When the verdict takes a baseline because none of the user's models gains more."""
+    """Warns when the verdict takes a baseline because none of the user's models gains more."""
     verdict = audit.verdict
     setting = audit.setting
     if verdict.model is None or audit.decision.info.role != "baseline" or setting.budget_buys_nothing:
@@ -251,7 +251,7 @@ def _unbounded(audit: Audit) -> Sentences:
 
 
 def _thin_data(audit: Audit) -> Sentences:
-    """Only where a somewhat wider interval would turn a clear result into a close call."""
+    """Warns of a rough interval, but only where a somewhat wider one would turn a clear result into a close call."""
     verdict = audit.verdict
     already_said = any(each.code == "few_positives" and each.status == "flagged" for each in audit.evidence.checks)
     if already_said or verdict.model is None or verdict.runner_up is None:
@@ -265,7 +265,11 @@ def _thin_data(audit: Audit) -> Sentences:
 def next_steps(
     audit: Audit, wording: TaskWording, urgent: list[str], options: list[Option], advice: list[str]
 ) -> Sentences:
-    """The three lists are the sections'. What has a price comes in the order of its money, and before what has none."""
+    """Lists what to do next.
+
+    The three lists come from the sections. Steps with a price are sorted by their gain, and come before those with
+    none.
+    """
     setting = audit.setting
     if suspicion := wording.leading_suspicion(audit):
         # All other advice would rest on the figures that are in doubt.

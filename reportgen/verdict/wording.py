@@ -1,4 +1,4 @@
-"""What the verdict needs of a task in order to be put into words."""
+"""What a task supplies to put the verdict into words, and the checks for results too good or too bad to trust."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -8,9 +8,6 @@ from reportgen.numerals import Option, Sentences
 from reportgen.results.records import Finding
 from reportgen.verdict.audit import Audit
 
-# Results too good or too bad to take as they stand. Page one leads with one that bears on the choice.
-
-
 # On fewer rows, a sound model is often perfect by luck.
 FEWEST_ROWS = 20
 # Where one feature is known to give the target away, a model is suspect from this score.
@@ -18,7 +15,10 @@ NEARLY_PERFECT_WITH_A_TELLING_FEATURE = 0.95
 
 
 class Suspicion(NamedTuple):
-    """`evidence` says what was seen and its likely cause, and `fix` names the key that mends it."""
+    """A result too good or too bad to trust.
+
+    `evidence` says what was seen and its likely cause, and `fix` names the key that mends it.
+    """
 
     code: str
     headline: str
@@ -39,7 +39,7 @@ class Suspicion(NamedTuple):
 
 
 def leak(audit: Audit, metric: str, nearly_perfect: float) -> Iterator[Suspicion]:
-    """Real outcomes are seldom certain, so a model that is fitted here and is all but perfect has likely seen them.
+    """Suspects a leak when a model that was fitted here is all but perfect, since real outcomes are seldom certain.
 
     A perfect model scores 1 in `metric`.
     """
@@ -66,22 +66,22 @@ def leak(audit: Audit, metric: str, nearly_perfect: float) -> Iterator[Suspicion
 
 
 def given_models(audit: Audit) -> list[str]:
-    """The columns and saved models. Only these can be misread: one that is fitted here learns from the labels."""
+    """Lists the columns and saved models. Only these can be misread: one that is fitted here learns from the labels."""
     return [name for name in audit.evidence.rankers if audit.context.origins.get(name, "fitted") != "fitted"]
 
 
 def earns_its_place(audit: Audit, model: str) -> bool:
-    """Whether it is chosen and clearly beats every constant in what decides, however poor it is by another measure."""
+    """Says whether the model is chosen and clearly beats every constant baseline in the deciding metric."""
     constants = [name for name in audit.evidence.contenders if not audit.evidence.model(name).ranks]
     return model == audit.verdict.model and all(audit.standing(name) == "better" for name in constants)
 
 
 def choice_hangs_on(audit: Audit, model: str) -> bool:
-    """Whether a poor model is the one in use or the one chosen, or a baseline wins for want of it."""
+    """Says whether a poor model is the one in use or the one chosen, or a baseline wins for want of it."""
     return model in (audit.setting.champion, audit.verdict.about) or audit.decision.info.role == "baseline"
 
 
-# By the code of the warnings that each gives.
+# The checks, keyed by the code of the warnings that each gives.
 Warnings = Mapping[str, Callable[[Audit], Sentences]]
 
 
@@ -91,49 +91,49 @@ class TaskWording(ABC):
 
     @abstractmethod
     def headline(self, audit: Audit) -> str:
-        """What to do, in one sentence."""
+        """Says what to do, in one sentence."""
 
     @abstractmethod
     def worth(self, audit: Audit) -> Sentences:
-        """What the decision gains or costs."""
+        """Says what the decision gains or costs."""
 
     @abstractmethod
     def spoken_metrics(self, audit: Audit) -> tuple[str, ...]:
-        """Those that the headline and the worth give, so that no other sentence need."""
+        """Lists the metrics that `headline` and `worth` state, so that no other sentence repeats them."""
 
     @abstractmethod
     def first_steps(self, audit: Audit) -> Sentences:
-        """How to carry the decision out. These open "What to do next"."""
+        """Says how to carry the decision out. These open "What to do next"."""
 
     @abstractmethod
     def suspicions(self, audit: Audit) -> Iterator[Suspicion]:
-        """The results that are too good or too bad to take as they stand, the gravest first."""
+        """Yields the results that are too good or too bad to take as they stand, the gravest first."""
 
     def leading_suspicion(self, audit: Audit) -> Suspicion | None:
-        """The one that page one leads with, in place of the advice."""
+        """Picks the suspicion that page one leads with, in place of the advice."""
         if audit.verdict.model is None and not audit.verdict.nothing_meets:
             # A model that could not be scored is the graver news.
             return None
         return next((each for each in self.suspicions(audit) if each.leads), None)
 
     def alternatives(self, audit: Audit) -> Sentences:
-        """What would do better than the decision, but that the spec rules out."""
+        """Says what would do better than the decision, but that the spec rules out."""
         yield from ()
 
     def has_given_lead_over(self, audit: Audit, rival: str) -> bool:
-        """Whether `worth` has said it already."""
+        """Says whether `worth` has already stated the lead over this rival."""
         return False
 
     def options(self, audit: Audit) -> Iterator[Option]:
-        """How to get more from the chosen model, where that has a price."""
+        """Yields the ways to get more from the chosen model that have a price."""
         yield from ()
 
     @abstractmethod
     def further_steps(self, audit: Audit) -> Sentences:
-        """The same, where it has none."""
+        """Yields the ways to get more from the chosen model that have no price."""
 
     def steps_to_requirement(self, audit: Audit) -> Sentences:
-        """What to try when nothing meets `require`."""
+        """Says what to try when nothing meets `require`."""
         yield from ()
 
     def warnings(self) -> Warnings:

@@ -28,7 +28,7 @@ from reportgen.models.estimators import (
 from reportgen.models.saved.categories import Categories, Form, Numbers
 from reportgen.stats.arrays import Floats
 
-# XGBoost's and LightGBM's own files and Booster objects, behind the scikit-learn interface.
+# Files and Booster objects, behind the scikit-learn interface.
 
 
 def load_xgboost(path: Path) -> Any:
@@ -50,7 +50,7 @@ def load_lightgbm(path: Path) -> Any:
 
 
 def booster_of(model: Any) -> Any:
-    """The Booster inside a model of either library, or None."""
+    """Gives the Booster inside a model of either library, or None."""
     if isinstance(model, BoosterModel):
         return model.booster
     if is_a(model, "XGBModel") and model.__sklearn_is_fitted__():
@@ -77,7 +77,7 @@ def booster_names(booster: Any) -> list[str]:
 
 
 def as_estimator(model: Any, modelling: Modelling) -> Any:
-    """A Booster is wrapped according to its objective. Any other model is returned as it is."""
+    """Wraps a Booster according to its objective. Any other model is returned as it is."""
     if not (is_a(model, "Booster") and library_of(model) & {"xgboost", "lightgbm"}):
         return model
     if is_xgboost(model):
@@ -102,7 +102,10 @@ def _learner(booster: Any) -> Any:
 
 
 def _rounds(booster: Any) -> tuple[int, int]:
-    """After early stopping, XGBoost's scikit-learn classes predict from the best round, and a Booster from all."""
+    """Gives the range of rounds to predict from, or (0, 0) for all.
+
+    After early stopping, XGBoost's scikit-learn classes predict from the best round, and a Booster from all.
+    """
     best = booster.attr("best_iteration")
     if best is None or not booster.attr("scikit_learn") or _learner(booster)["gradient_booster"]["name"] == "gblinear":
         return 0, 0
@@ -110,7 +113,7 @@ def _rounds(booster: Any) -> tuple[int, int]:
 
 
 class BoosterModel:
-    """It gives one number a row."""
+    """A Booster that gives one number a row."""
 
     def __init__(self, booster: Any, objective: str) -> None:
         self.booster = booster
@@ -136,7 +139,7 @@ class BoosterModel:
 
 
 class _ClassBooster(BoosterModel):
-    """Both libraries number the classes from 0, and give a binary model one output."""
+    """A Booster with classes. Both libraries number them from 0, and give a binary model one output."""
 
     def __init__(self, booster: Any, objective: str, classes: int) -> None:
         super().__init__(booster, objective)
@@ -199,7 +202,7 @@ def _stored_by_xgboost(booster: Any) -> dict[int, Any]:
 
 
 def _words(stored: list[bytes], name: str, tables: Sequence[Table]) -> list[str]:
-    """XGBoost 3.1 and 3.2 cut the bytes of their words where the letters end, which garbles all but ASCII.
+    """Decodes stored categories. XGBoost 3.1 and 3.2 cut their bytes by letter count, which garbles all but ASCII.
 
     The table's own categories are then the model's, if they come out as the same bytes.
     """
@@ -218,7 +221,7 @@ def _words(stored: list[bytes], name: str, tables: Sequence[Table]) -> list[str]
 def lightgbm_forms(
     booster: Any, columns: Columns, tables: Sequence[Table], listed: Collection[str]
 ) -> Iterator[tuple[str, Form]]:
-    """`listed` are the columns of `features.categorical`."""
+    """Yields the form in which LightGBM takes each column. `listed` are the columns of `features.categorical`."""
     if not any(columns):
         return
     stored = [_native(each) for each in booster.pandas_categorical or ()]
@@ -232,7 +235,7 @@ def lightgbm_forms(
 def _owners(
     booster: Any, stored: list[Categories], columns: Columns, tables: Sequence[Table], listed: Collection[str]
 ) -> tuple[int, ...]:
-    """The position of the column of each list of categories.
+    """Finds the position of the column that each list of categories belongs to.
 
     LightGBM keeps the lists in column order, with no names. The features that it marks as categorical leave out
     ordered categories and may include plain integers, so each pairing is rated by all that speaks for it.
@@ -289,7 +292,7 @@ def takes_offset(model: Any) -> bool:
 
 
 def with_offset(model: Any, features: Any, output: Floats, offset: Floats) -> Floats:
-    """The model's output with the offset in its margin. `output` is the one without, which shows the model's link."""
+    """Gives the model's output with the offset in its margin. `output` is without it, and shows the model's link."""
     *wrappers, booster = answering_chain(model)
     for wrapper in wrappers:
         if is_a(wrapper, "Pipeline") and len(wrapper) > 1:
@@ -306,7 +309,7 @@ def with_offset(model: Any, features: Any, output: Floats, offset: Floats) -> Fl
 
 
 def _margins(model: Any, features: Any, offset: Floats) -> tuple[Floats, Floats]:
-    """The raw margins without the offset and with it."""
+    """Gives the raw margins without the offset and with it."""
     if is_catboost(model):
         plain = model.predict(features, prediction_type="RawFormulaVal")
     elif not is_xgboost(booster_of(model)):

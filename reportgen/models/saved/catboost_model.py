@@ -29,7 +29,7 @@ ROWS_A_QUESTION = 16
 
 
 def is_catboost_json(path: Path) -> bool:
-    """XGBoost writes .json files too."""
+    """Says whether the file is CatBoost's JSON. XGBoost writes .json files too."""
     return path.suffix.lower() == ".json" and b'"features_info":' in path.read_bytes()
 
 
@@ -38,7 +38,7 @@ def load_catboost(path: Path) -> Any:
 
 
 def with_interface(model: Any) -> Any:
-    """A plain `CatBoost` predicts only raw margins, so it becomes the classifier or the regressor that it is."""
+    """Turns a plain `CatBoost`, which predicts only raw margins, into the classifier or the regressor that it is."""
     if type(model).__name__ != "CatBoost":
         return model
     catboost = import_module("catboost")
@@ -147,7 +147,7 @@ def _hashed(model: Any, position: int, name: str, tables: Sequence[Table]) -> Ha
 
 
 def _recognised(model: Any, position: int, texts: list[str]) -> frozenset[str]:
-    """The texts that, in the column at this position, move the score of some made-up row."""
+    """Gives the texts that, in the column at this position, move the score of some made-up row."""
     rng = np.random.default_rng(0)
     made_up = np.full((ROWS_A_QUESTION, len(model.feature_names_)), NEVER_SEEN, object)
     for number, borders in model.get_borders().items():

@@ -27,21 +27,21 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Categories:
-    """`seen` are the model's own, in its type and spelling. If it does not tell them, the column is plain text."""
+    """A column of categories. `seen` are the model's own, in its type and spelling; with none, it is plain text."""
 
     seen: tuple[Any, ...] = ()
     # For a model that takes a category only as a pandas one.
     dtype: pd.CategoricalDtype | None = None
 
     def merged(self, other: "Categories") -> "Categories":
-        """For a column that several members of an ensemble read."""
+        """Combines two forms of a column that several members of an ensemble read."""
         dtype = self.dtype or other.dtype
         if self.dtype is not None and other.dtype is not None:
             dtype = pd.CategoricalDtype(self.dtype.categories.union(other.dtype.categories, sort=False))
         return Categories(tuple(dict.fromkeys(self.seen + other.seen)), dtype)
 
     def after_a_step(self) -> "Categories":
-        """For a column that passes through a step of a pipeline first."""
+        """Gives the form of a column that passes through a step of a pipeline first."""
         return self
 
     @property
@@ -71,14 +71,14 @@ class Categories:
         return values if is_text else values.infer_objects()
 
     def unseen(self, table: Table, name: str) -> Counter[str]:
-        """How many rows hold each category that the model has never seen."""
+        """Counts the rows that hold each category that the model has never seen."""
         codes, cells = table.codes(name)
         find = self._finder(table, name)
         rows = dict(zip(cells, np.bincount(codes, minlength=len(cells)).tolist(), strict=True))
         return Counter({cell: rows[cell] for cell in cells if find(cell) is None and not self._is_gap(cell)})
 
     def caveat(self, model: str, name: str, tables: Mapping[str, Table]) -> Caveat | None:
-        """What the report says of the rows whose category the model has never seen."""
+        """Gives what the report says of the rows whose category the model has never seen."""
         if not self.seen:
             return None
         counted = {key: self.unseen(table, name) for key, table in tables.items()}
@@ -104,7 +104,7 @@ class Categories:
         return not cell or (bool(self.seen) and class_key(cell) in MISSING)
 
     def _finder(self, table: Table, name: str) -> Callable[[str], Any]:
-        """A function from a cell to the model's own category, or to None."""
+        """Gives a function from a cell to the model's own category, or to None."""
         exact = {str(each): each for each in self.known}
         alike = {class_key(str(each)): each for each in self.known}
         # "007" is not "7" where both sides are text, but it is where either side holds numbers.
@@ -124,7 +124,7 @@ class Categories:
 
 
 def _other_spellings(category: Any) -> list[str]:
-    """How a file writes a date, or a fraction that the model stored in single precision."""
+    """Gives the ways in which a file writes a date, or a fraction that the model stored in single precision."""
     if isinstance(category, np.datetime64 | datetime.date):
         moment = pd.Timestamp(category)
         day = [str(moment.date())] if moment == moment.normalize() else []

@@ -29,7 +29,7 @@ READING_STEP = "read_as_audited"
 
 
 def feature_names(model: Any) -> list[str]:
-    """Empty for a model that was fitted on an array."""
+    """Gives the model's names for its columns, or [] if it was fitted on an array."""
     booster = booster_of(model)
     if booster is not None:
         return booster_names(booster)
@@ -48,13 +48,13 @@ def feature_names(model: Any) -> list[str]:
 
 
 def names_further_in(model: Any) -> list[str]:
-    """The first names that any step of a pipeline knows. A step of the user's own seldom keeps any."""
+    """Gives the first names that any step of a pipeline knows. A step of the user's own seldom keeps any."""
     inner = [step for _, step in model.steps] if is_a(model, "Pipeline") else members(model)
     return feature_names(model) or next(filter(None, map(names_further_in, inner)), [])
 
 
 def width_of(model: Any) -> int | None:
-    """How many columns it takes, if it says."""
+    """Gives the number of columns that the model takes, if it says."""
     return len(model.feature_names_) if is_catboost(model) else getattr(model, "n_features_in_", None)
 
 
@@ -64,7 +64,10 @@ def _is_skipped(step: Any) -> bool:
 
 @dataclass(frozen=True)
 class Tracer:
-    """`listed` are the columns of `features.categorical`. `sample` gives a few rows of a column as it is stored."""
+    """Follows columns through a model's steps, to find the form in which it takes each.
+
+    `listed` are the columns of `features.categorical`. `sample` gives a few rows of a column as it is stored.
+    """
 
     tables: Sequence[Table]
     listed: Collection[str]
@@ -123,7 +126,7 @@ class Tracer:
                 yield name, replace(form.after_a_step(), dtype=None if name in made_categories else form.dtype)
 
     def _through(self, step: Any, columns: Columns) -> tuple[Columns, set[str]]:
-        """The columns that a step puts out, and those of them that it turns into pandas categories itself."""
+        """Gives the columns that a step puts out, and those of them that it turns into pandas categories itself."""
         if not any(columns) or isinstance(step, str):
             return columns, set()
         made_categories: set[str] = set()
@@ -151,7 +154,7 @@ class Tracer:
         return [], set()
 
     def _by_trial(self, step: Any, columns: Columns) -> tuple[Columns, set[str]]:
-        """A user's own step is run on a few rows, to see which columns come out as they went in."""
+        """Runs a user's own step on a few rows, to see which columns come out as they went in."""
         known = [name for name in columns if name is not None]
         names = feature_names(step) or known
         if not len(names) == len(known) == len(columns):
@@ -171,13 +174,13 @@ class Tracer:
 
 
 def _same_values(before: pd.Series, after: pd.Series) -> bool:
-    """Gaps aside, which the step may fill."""
+    """Says whether two columns are equal apart from missing values, which the step may fill."""
     filled = before.notna().to_numpy()
     return before[filled].tolist() == after[filled].tolist()
 
 
 def _branches(transformer: Any, columns: Columns) -> Iterator[tuple[str, Any, Columns]]:
-    """Each step of a ColumnTransformer, with its name and the columns that it takes."""
+    """Yields each step of a ColumnTransformer, with its name and the columns that it takes."""
     names = getattr(transformer, "feature_names_in_", None)
     for key, step, selection in transformer.transformers_:
         positions = _selected_positions(selection, names, len(columns))
@@ -186,7 +189,7 @@ def _branches(transformer: Any, columns: Columns) -> Iterator[tuple[str, Any, Co
 
 
 def _selected_positions(selection: Any, names: Any, width: int) -> list[int]:
-    """A ColumnTransformer selects as pandas does: by name or by position, with a scalar, a list, a slice or a mask."""
+    """Gives the positions that a ColumnTransformer selects, by name or position: a scalar, list, slice or mask."""
     if isinstance(selection, slice):
         keys = [selection.start, selection.stop]
     else:
@@ -201,14 +204,14 @@ def _selected_positions(selection: Any, names: Any, width: int) -> list[int]:
 
 
 def _kept(step: Any, columns: Columns) -> Columns:
-    """The output of an imputer or a selector, which may drop or add columns."""
+    """Gives the output of an imputer or a selector, which may drop or add columns."""
     names = list(getattr(step, "feature_names_in_", [f"x{number}" for number in range(len(columns))]))
     column_of = dict(zip(names, columns, strict=True))
     return [column_of.get(name) for name in step.get_feature_names_out(names)]
 
 
 def _told_by(model: Any, columns: Columns) -> Forms:
-    """The categories of an encoder or of an ONNX graph, and the inputs that are declared to be text."""
+    """Yields the categories of an encoder or of an ONNX graph, and the inputs that are declared to be text."""
     seen: dict[int, Any] = {}
     text_inputs = getattr(model, "text_inputs", ())
     seen |= {place: () for place, name in enumerate(feature_names(model)) if name in text_inputs}

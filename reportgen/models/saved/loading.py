@@ -1,4 +1,4 @@
-"""Loading a model that was fitted elsewhere, from a file or from MLflow."""
+"""Loading a model that was fitted elsewhere, from a file or from MLflow, and pickling one for the hand-off."""
 
 import hashlib
 import operator
@@ -49,12 +49,12 @@ if running != saved_on:
 
 
 def holds_code(content: bytes) -> bool:
-    """cloudpickle names this type for each function that it saves whole."""
+    """Says whether a pickle holds compiled code. cloudpickle names that type for each function that it saves whole."""
     return CODE_TYPE.search(content) is not None
 
 
 def pickled(model: Any) -> bytes:
-    """A pickle that joblib opens. One with code checks the version of Python before any of that code is rebuilt."""
+    """Pickles a model for joblib to open. A pickle with code checks Python's version before that code is rebuilt."""
     # Unlike joblib, cloudpickle can save a function or a class from a module beside the spec.
     content: bytes = cloudpickle.dumps(model)
     if holds_code(content):
@@ -66,7 +66,7 @@ def pickled(model: Any) -> bytes:
 
 @dataclass(frozen=True)
 class _Call:
-    """Unpickled, it is the result of the call."""
+    """A call that is made on unpickling, and is replaced by its result."""
 
     function: Any
     arguments: tuple[Any, ...]
@@ -96,7 +96,7 @@ def _mlflow(module: str) -> Any:
 
 
 def download(address: str, folder: str) -> tuple[Path, str]:
-    """The model's folder, and its address with the version that an alias stood for, since an alias moves."""
+    """Fetches a model. Gives its folder, and its address with the version that an alias stood for, as aliases move."""
     artifacts = _mlflow("artifacts")
     name, _, alias = address.removeprefix("models:/").partition("@")
     try:
@@ -133,7 +133,7 @@ def _check_python(folder: Path, description: Any) -> None:
 
 
 def signature_columns(folder: Path) -> tuple[str, ...]:
-    """Empty if the signature names no columns, as one for an array does not."""
+    """Gives the columns that the model's signature names. One for an array names none."""
     return _columns_of(_mlflow("models").Model.load(str(folder)).get_input_schema())
 
 
@@ -143,7 +143,7 @@ def _columns_of(schema: Any) -> tuple[str, ...]:
 
 
 class PythonFunction:
-    """Any other flavor. It gives one number a row, and its signature names and types its columns."""
+    """An MLflow model of any other flavor. It gives one number a row, and its signature names and types its columns."""
 
     def __init__(self, model: Any, schema: Any) -> None:
         self.model = model
@@ -163,7 +163,7 @@ class PythonFunction:
 
 
 def _as_type(column: pd.Series, kind: Any) -> pd.Series:
-    """MLflow refuses a column whose type is wider than its signature's."""
+    """Casts a column to its signature's type, since MLflow refuses a wider one."""
     if np.dtype(kind).kind not in "biuf":
         return column
     numbers = column.astype(np.float64)
@@ -175,14 +175,14 @@ def _as_type(column: pd.Series, kind: Any) -> pd.Series:
 
 @dataclass(frozen=True)
 class Located:
-    """`name` is what messages and the report call it."""
+    """A model's local path. `name` is what messages and the report call it."""
 
     path: Path
     name: str
 
 
 def locate(origin: Origin, file: str, copies: ExitStack) -> Located:
-    """The only place that reads a model's `file` as a path or an address. Closing `copies` deletes what was fetched."""
+    """Resolves a model's `file` to a local path, fetching it if need be. Closing `copies` deletes what was fetched."""
     if is_address(file):
         folder = copies.enter_context(TemporaryDirectory())
         return Located(*download(file, folder))
@@ -194,7 +194,7 @@ def locate(origin: Origin, file: str, copies: ExitStack) -> Located:
 
 
 def digest_of(path: Path) -> str:
-    """The SHA-256 of a file, or of the names and digests of a folder's files."""
+    """Gives the SHA-256 of a file, or of the names and digests of a folder's files."""
     if not path.is_dir():
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -205,7 +205,7 @@ def digest_of(path: Path) -> str:
     return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
-# Loading a model that was fitted elsewhere from its file.
+# Opening a model's file, by its kind.
 
 
 PICKLES = (".joblib", ".pkl", ".pickle")
@@ -225,7 +225,7 @@ TRUST = "set `trust: true` if you know who made the file"
 
 @dataclass(frozen=True)
 class Saved:
-    """`model` has the scikit-learn interface. One that was passed from Python has no `file`."""
+    """A fitted model with the scikit-learn interface. One that was passed from Python has no `file`."""
 
     model: Any
     modelling: Modelling
@@ -356,7 +356,7 @@ def _open_skops(path: Path, name: str, trust: bool) -> Any:
 
 
 def _other_versions(caught: list[warnings.WarningMessage]) -> list[str]:
-    """The libraries only warn of this."""
+    """Describes the mismatches of version among the warnings, which is the only way the libraries report them."""
     found = []
     for warning in (each.message for each in caught):
         if saved := getattr(warning, "original_sklearn_version", None):

@@ -48,7 +48,7 @@ def classes_of(graph: Any) -> list[Any]:
 
 
 def ends_in_margins(graph: Any) -> bool:
-    """Converters name a support vector machine's margins "probabilities", so only the nodes tell them apart."""
+    """Says whether the graph ends in margins. Only its nodes tell, since converters call them "probabilities"."""
     for node in reversed(graph.node):
         if node.op_type in NORMALISING:
             return False
@@ -59,7 +59,7 @@ def ends_in_margins(graph: Any) -> bool:
 
 
 def categories_of(graph: Any, inputs: dict[str, list[int]]) -> dict[int, list[Any]]:
-    """The categories of each column that reaches an encoder. `inputs` has the columns' positions in each input."""
+    """Finds the categories of each column that reaches an encoder. `inputs` has the columns' positions by input."""
     columns_in = dict(inputs)
     found = {}
     for node in graph.node:
@@ -89,7 +89,7 @@ BATCH_ROWS = 2**16
 
 
 class OnnxModel:
-    """It gives one number a row. Either each input is a column, or one input takes them all, in order."""
+    """A graph that gives one number a row. Either each input is a column, or one input takes them all, in order."""
 
     def __init__(self, source: Path | bytes, session: Any, graph: Any) -> None:
         self.source = source
@@ -114,7 +114,7 @@ class OnnxModel:
         return load_onnx, (whole,)
 
     def categories(self, width: int) -> dict[int, list[Any]]:
-        """By position, the columns that it takes as text or as categories, with any that it is known to have seen."""
+        """Gives the columns that it takes as text or categories, by position, each with any values it stores."""
         if len(self.inputs) > 1:
             positions = {each.name: [place] for place, each in enumerate(self.inputs)}
         else:
@@ -131,7 +131,7 @@ class OnnxModel:
         return self.run(features, _score_outputs(self.session))
 
     def run(self, features: Any, outputs: list[Any]) -> Any:
-        """These outputs side by side, with a row for each of the features' rows."""
+        """Gives these outputs side by side, with a row for each of the features' rows."""
         frame = pd.DataFrame(features)
         # A graph that was traced on one row takes no more than one.
         size = 1 if self.inputs[0].shape[0] == 1 else BATCH_ROWS
@@ -148,7 +148,7 @@ class OnnxModel:
 
 
 class OnnxClassifier(OnnxModel):
-    """It gives a probability for each class."""
+    """A graph that gives a probability for each class."""
 
     def predict_proba(self, features: Any) -> Any:
         output = self.scores(features)
@@ -157,7 +157,7 @@ class OnnxClassifier(OnnxModel):
 
 
 class OnnxMarginClassifier(OnnxModel):
-    """It gives a class and margins, as a support vector machine does."""
+    """A graph that gives a class and margins, as a support vector machine does."""
 
     def predict(self, features: Any) -> Any:
         return self.run(features, _label_outputs(self.session))[:, 0]

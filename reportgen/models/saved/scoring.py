@@ -58,7 +58,7 @@ class Scorer:
         return with_offset(self.model, features, output, np.log(offset) if self.logs_offset else offset)
 
     def decide(self, frame: pd.DataFrame) -> Any:
-        """The classes that the model itself answers with."""
+        """Gives the classes that the model itself answers with."""
         return self.model.predict(self._features(frame))
 
     def _features(self, frame: pd.DataFrame) -> Any:
@@ -70,6 +70,8 @@ class Scorer:
 
 
 class Feed:
+    """Matches a fitted model's columns and classes to the data's, and reads each column in the form that it takes."""
+
     def __init__(self, loaded: LoadedSpec, name: str, saved: Saved, data: Data) -> None:
         model, modelling = saved.model, saved.modelling
         self.loaded = loaded
@@ -134,7 +136,7 @@ class Feed:
         return (*filter(None, found), *self._marked_gaps())
 
     def _marked_gaps(self) -> Iterator[Caveat]:
-        """XGBoost can be told that a number marks a gap, but only a pickle of its scikit-learn class remembers it."""
+        """Warns of a number such as -999, which XGBoost takes for missing only if its estimator was pickled."""
         is_pickle = not self.file or self.file.lower().endswith(PICKLES)
         if not is_xgboost(booster_of(self.model)) or (is_pickle and not isinstance(self.model, BoosterModel)):
             return
@@ -150,7 +152,7 @@ class Feed:
                 return
 
     def _with_softmax(self, model: Any) -> Any:
-        """A graph that names no classes may end before its softmax, as one from a neural network often does."""
+        """Adds a softmax where the spec says `kind: logit` and the model gives a logit for each class."""
         is_bare_graph = isinstance(model, OnnxClassifier) and not hasattr(model, "classes_")
         has_logits = is_bare_graph or (len(self.class_names) > 2 and gives_margins(model))
         return Softmax(model) if self.options.kind == "logit" and has_logits else model
@@ -176,14 +178,14 @@ class Feed:
         return pd.Series(values)
 
     def _column(self, name: str, table: Table) -> str:
-        """LightGBM and ONNX converters write "Day Mins" as Day_Mins."""
+        """Finds the table's column for a model's input. LightGBM and ONNX converters write "Day Mins" as Day_Mins."""
         alike = [name] if table.has(name) else [each for each in table.headers if _bare(each) == _bare(name)]
         if len(alike) != 1:
             raise self.refusal(f'model "{self.name}" needs column "{name}"', f"add it to {table.source}")
         return alike[0]
 
     def _inputs(self, signature: tuple[str, ...]) -> tuple[list[str], list[str]]:
-        """The model's own names for its inputs, if it has any, and the table's column for each input.
+        """Gives the model's own names for its inputs, if it has any, and the table's column for each input.
 
         The order of `features` counts only where nothing that was saved gives one.
         """
@@ -210,7 +212,7 @@ class Feed:
         return columns
 
     def _labels(self, modelling: Modelling, names: tuple[str, ...]) -> list[Any]:
-        """The model's own label for each of our classes."""
+        """Gives the model's own label for each of our classes."""
         try:
             return modelling.match_classes(self.model, self._classes(modelling), names)
         except Unusable as error:
@@ -238,7 +240,7 @@ def _bare(name: str) -> str:
     return re.sub(r"\W", "_", name_key(name))
 
 
-# Scoring with a model that was fitted elsewhere: by column name, by its own class order, and never refitted.
+# Scoring by column name and in the model's own class order, with no refit.
 
 
 ROWS_A_TASK = 200_000
@@ -279,7 +281,7 @@ def try_fitted(loaded: LoadedSpec, fitted: Mapping[str, Saved], data: Data) -> d
 
 
 def _trial_rows(feed: Feed, frame: pd.DataFrame) -> Bools:
-    """The first rows, and those on which a model is likeliest to fail: a gap, an extreme, each category."""
+    """Marks the first rows, and those on which a model is likeliest to fail: a gap, an extreme, each category."""
     chosen = np.arange(len(frame)) < TRIAL_ROWS
     for name in frame.columns:
         column = frame[name]

@@ -58,7 +58,7 @@ def whisker_chart(
     rule: float = 0,
     reach: float | None = None,
 ) -> alt.LayerChart:
-    """A dot and an interval for each that has a value. The axis takes in the vertical `rule` and `reach`."""
+    """Draws a dot and an interval for each whisker that has a value. The axis includes `rule` and `reach`."""
     figures = Figures(results.setting)
     shown = [each for each in whiskers if each.row.value is not None]
     rows: list[dict[str, Any]] = [
@@ -83,7 +83,10 @@ def whisker_chart(
 def stacked_chart(
     results: Results, models: list[str], colours: Mapping[str, str], total: str, title: str
 ) -> alt.LayerChart:
-    """`colours` names the parts. They stack from zero, negative ones to the left. A diamond marks their sum."""
+    """Draws each model's parts as a stacked bar, with a diamond at their sum.
+
+    `colours` names the parts. They stack from zero, negative ones to the left.
+    """
     bars = [bar for model in models for bar in _stack(results, model, colours)]
     label = results.setting.label
     totals = [{"name": label(model), "x": results.number(total, model)} for model in models]
@@ -134,7 +137,7 @@ REACH = 3
 
 
 def profit_curves(results: Results) -> alt.LayerChart:
-    """The axis runs well past the budget and every model's stop, but not so far that those crowd its start."""
+    """Draws the profit curves, well past the budget and every model's stop, but not so far as to crowd those."""
     among = [*results.front_runners, "all_positive"]
     _, furthest = extent(curve.x for curve in results.drawn("profit"))
     stops = [dot.x[0] for dot in results.points_on("profit") if dot.model in among]
@@ -161,7 +164,7 @@ def gain_plot(results: Results, kind: str, x: Axis, height: int, among: list[str
 
 
 def reach_axis(results: Results, title: str, high: float) -> Axis:
-    """In the budget's own unit. {} in the title stands for that unit."""
+    """Makes an axis of the cases acted on, in the budget's own unit. {} in the title stands for that unit."""
     budget = results.setting.budget
     cases = results.setting.cases
     if budget and budget.unit == "actions":

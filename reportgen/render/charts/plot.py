@@ -34,7 +34,10 @@ class Axis:
 
     @property
     def limits(self) -> tuple[float, float]:
-        """Settled here and not by the renderer, because tooltips turn pixels back into values."""
+        """The ends of the axis.
+
+        They are settled here, not by the renderer, as tooltips turn pixels back into values.
+        """
         low, high = self.domain
         if high - low <= 1e-12 * abs(low):
             high = low + (abs(low) or 1)
@@ -73,14 +76,14 @@ class Axis:
 
 
 def number_axis(title: str, low: float, high: float, *, nice: bool = True) -> Axis:
-    """Large values take a suffix, unless they differ too little for it, as years do."""
+    """Makes an axis of plain numbers. Large values take a suffix, unless they differ too little for it, as years do."""
     largest = max(abs(low), abs(high))
     takes_suffix = _is_large(largest) and high - low > largest / 50
     return Axis(title, (low, high), "~s" if takes_suffix else ",~g", nice=nice)
 
 
 def _is_large(value: float) -> bool:
-    """Beyond the upper limit, suffixes give way to powers of ten."""
+    """Says whether a value takes a suffix such as k or M. Beyond the upper limit, powers of ten are used."""
     return 10_000 <= value < 1e15
 
 
@@ -119,7 +122,10 @@ GRID = "#E8EBEE"
 
 
 class Chart(NamedTuple):
-    """`build` takes the results and whatever its template passes. `title` stands in for the picture."""
+    """A section's chart.
+
+    `build` takes the results and whatever its template passes. `title` is its alternative text.
+    """
 
     build: Callable[..., alt.LayerChart]
     title: str
@@ -135,7 +141,7 @@ class Box(NamedTuple):
 
 
 def panel_width(panels: int) -> int:
-    """Of small charts that stand four abreast, or else three."""
+    """Gives the width of small charts that stand four abreast, or else three."""
     return 160 if panels % 4 == 0 else 212
 
 
@@ -143,7 +149,7 @@ Layer = alt.Chart
 
 
 def layer(mark: str, rows: list[dict[str, Any]], encoding: dict[str, Any], **properties: Any) -> Layer:
-    """A row's `tip`, or the encoding's `description`, becomes its tooltip."""
+    """Makes one layer of a chart. A row's `tip`, or the encoding's `description`, becomes its tooltip."""
     tips = {"description": {"field": "tip"}} if rows and "tip" in rows[0] else {}
     # The many rows of a line hold only numbers.
     if rows and any(isinstance(value, str) for value in rows[0].values()):
@@ -187,7 +193,7 @@ class Plot:
     def line(
         self, x: Sequence[float], y: Sequence[float], look: Look, width: float = 1.8, name: str = "", **mark: Any
     ) -> None:
-        """A line with a name has a tooltip, and a sentence in the text alternative."""
+        """Draws a line. One with a name has a tooltip, and a sentence in the text alternative."""
         if name and x:
             places = sorted({0, y.index(min(y)), y.index(max(y)), len(x) // 2, len(x) - 1})
             self.remarks.append(f"{name}: {', '.join(f'{self.y.text(y[i])} at {self.x.text(x[i])}' for i in places)}.")
@@ -220,7 +226,7 @@ class Plot:
         self.layers.append(layer("rect", rows, encoding, strokeWidth=0.4, clip=True, **mark))
 
     def lines(self, kind: str, among: Collection[str] | None = None, **mark: Any) -> "Plot":
-        """The stored curves of a kind, for all models or some, and the dots that go with them."""
+        """Draws the stored curves of a kind, for all models or some, and the dots that go with them."""
         results = self.results
         setting = results.setting
         look = looks(setting)
@@ -238,7 +244,7 @@ class Plot:
         return self
 
     def labelled(self, curves: Sequence[Curve], look: dict[str, Look]) -> "Plot":
-        """Curves told apart by their labels. Those without a look go faintly behind."""
+        """Draws curves told apart by their labels. Those without a look go faintly behind."""
         for each in sorted(curves, key=lambda each: each.label in look):
             self.line(each.x, each.y, look.get(each.label, FAINT), 1.8 if each.label in look else 0.8, each.label)
         return self
@@ -248,7 +254,7 @@ class Plot:
         return self
 
     def marker(self, x: float, label: str) -> "Plot":
-        """A labelled vertical line."""
+        """Draws a labelled vertical line."""
         low, high = self.x.domain
         if not low <= x <= high:
             return self

@@ -121,7 +121,7 @@ def _send(message: object, pipe: IO[bytes]) -> None:
 
 
 def _serve(folders: list[str]) -> None:
-    """The helper answers calls until its input closes, as it does when its parent ends in any way."""
+    """Answers calls in the helper until its input closes, as it does when its parent ends in any way."""
     # The replies get a descriptor of their own, so that nothing which the renderer prints can mix with them.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

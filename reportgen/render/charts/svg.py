@@ -31,7 +31,10 @@ DEFAULTS = {"opacity": "1", "transform": "translate(0,0)", "stroke-dasharray": "
 
 
 def compact(svg: str, prefix: str, title: str, in_words: str, axes: dict[str, Any]) -> str:
-    """Tooltips become `data-tip`, or `data-line` on a line, which the script reads with the `axes`."""
+    """Trims an SVG to what is seen, and adds its title and description.
+
+    Tooltips become `data-tip`, or `data-line` on a line, which the script reads with the `axes`.
+    """
     root = fromstring(svg.replace(JOINER, "").replace(f' xmlns="{NAMESPACE}"', "", 1))
     frame = next(each for each in root.iter("path") if each.get("class") == "background")
     size = [float(each) for each in re.findall(r"[hv]([\d.]+)", frame.get("d", ""))]
@@ -79,7 +82,7 @@ def _grid(lines: Element) -> Element:
     return Element("path", d="".join(map(segment, lines)), stroke=lines[0].get("stroke", ""))
 
 
-# From an Altair chart to inline SVG.
+# Drawing the charts and placing them in the page.
 
 
 AXIS = {
@@ -123,7 +126,7 @@ def missing_chart(error: Broken) -> Markup:
 
 
 def for_print(svg: Markup) -> Markup:
-    """WeasyPrint sets the letters of SVG text one by one from the left, so right-to-left labels need a bitmap."""
+    """Turns a chart with right-to-left labels into a bitmap, since WeasyPrint sets SVG letters from the left."""
     if not any(bidirectional(letter) in ("R", "AL") for text in re.findall(r">([^<]*)</text>", svg) for letter in text):
         return svg
     bitmap = b64encode(renderer.to_png(str(svg))).decode()
@@ -132,7 +135,7 @@ def for_print(svg: Markup) -> Markup:
 
 
 class ChartSlots:
-    """Each chart is drawn once, however many forms of the page show it."""
+    """The places of a report's charts. Each chart is drawn once, however many forms of the page show it."""
 
     def __init__(self, failures: list[str]) -> None:
         self._failures = failures

@@ -32,7 +32,7 @@ class Point(NamedTuple):
     has_warned: bool
 
 
-# Its stretches, which are not joined to each other.
+# A line is a list of stretches, which are not joined to each other.
 Line = Sequence[Sequence[Point]]
 
 
@@ -40,12 +40,12 @@ class Marks(NamedTuple):
     limits: Sequence[float]
     # The dates on which the spec changed.
     changes: Sequence[datetime.date]
-    # From when, and the two ends.
+    # The date from which the usual range is drawn, and its two ends.
     usual: tuple[datetime.date, float, float] | None
 
 
 def draw_trend(results: Results, metric: str, title: str, lines: Mapping[str, Line], marks: Marks) -> Markup:
-    """The first line has a band: its usual range or, until that is known, its intervals."""
+    """Draws a metric over time. The first line has a band: its usual range or, until that is known, its intervals."""
     first = next(iter(lines))
     bands = [marks.usual[1:]] if marks.usual else [(each.low, each.high) for each in chain(*lines[first])]
     points = [point for line in lines.values() for point in chain(*line)]
@@ -75,7 +75,7 @@ def draw_trend(results: Results, metric: str, title: str, lines: Mapping[str, Li
 
 
 def _date_axis(dates: list[datetime.date]) -> Axis:
-    """Up to five ticks, counted back from the last date."""
+    """Makes an axis of dates with up to five ticks, counted back from the last date."""
     start = min(dates).toordinal()
     end = max(dates).toordinal()
     ticks = list(range(end, start - 1, -max(1, ceil((end - start) / 4))))

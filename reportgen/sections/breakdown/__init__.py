@@ -3,7 +3,6 @@
 from reportgen.render.charts.plot import Chart
 from reportgen.results.definitions import BINARY, LOWER, MULTICLASS, Definition
 from reportgen.sections.breakdown import measure, wording
-from reportgen.sections.breakdown import measure as reference
 from reportgen.sections.section import Section
 
 METRICS = {
@@ -35,7 +34,7 @@ SECTION = Section(
     metrics=METRICS,
     summaries=(
         measure.TOTALS,
-        reference.OF_TRUTH,
+        measure.OF_TRUTH,
     ),
     measure=measure.measure,
     add_to_verdict=wording.more_data,

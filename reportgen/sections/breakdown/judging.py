@@ -35,7 +35,7 @@ def has_a_rare_class(evidence: Evidence) -> bool:
 
 
 def error_is_what_is_paid(evidence: Evidence) -> bool:
-    """Whether the breakdown's error rises and falls with the deciding metric."""
+    """Says whether the breakdown's error rises and falls with the deciding metric."""
     setting = evidence.setting
     if setting.breakdown_loss in ("cost", "squared_error"):
         return setting.budget is None
@@ -43,7 +43,7 @@ def error_is_what_is_paid(evidence: Evidence) -> bool:
 
 
 def _per_case(evidence: Evidence, metric: str, model: str, on: str) -> tuple[float, float] | None:
-    """The value, turned so that more is better, and its standard error."""
+    """Gives a metric per case, signed so that more is better, and its standard error."""
     row = evidence.get(metric, model, on=on)
     if row.value is None:
         return None
@@ -53,7 +53,7 @@ def _per_case(evidence: Evidence, metric: str, model: str, on: str) -> tuple[flo
 
 
 def _lead_over_no_model(evidence: Evidence, metric: str, model: str) -> float:
-    """Per case, and 0 where that cannot be told."""
+    """Gives the model's lead per case over the best constant baseline, or 0 if that is unknown."""
     headline = evidence.setting.headline
     own = _per_case(evidence, metric, model, headline)
     constants = (name for name in evidence.contenders if not evidence.model(name).ranks)
@@ -62,7 +62,7 @@ def _lead_over_no_model(evidence: Evidence, metric: str, model: str) -> float:
 
 
 def paid_gap(evidence: Evidence, model: str) -> PaidGap | None:
-    """In the deciding metric. None where the model has no lead to measure it by."""
+    """Bounds the training gap in the deciding metric, as a share of the model's lead. Gives None without a lead."""
     setting = evidence.setting
     metric = setting.decide_by
     trained = _per_case(evidence, metric, model, "train")
@@ -76,7 +76,7 @@ def paid_gap(evidence: Evidence, model: str) -> PaidGap | None:
 
 
 def learning_trend(evidence: Evidence, model: str) -> MoreData:
-    """What the learning curve says, in money if there is any."""
+    """Says whether more data would help, going by the learning curve, in money if there are costs."""
     gain = evidence.get("gain_from_doubling", model)
     error = evidence.get("breakdown_error", model)
     if gain.value is None or gain.low is None or gain.high is None or error.value is None:
@@ -99,7 +99,7 @@ def learning_trend(evidence: Evidence, model: str) -> MoreData:
 
 
 def is_one_lucky_fit(evidence: Evidence, model: str) -> bool:
-    """Whether a curve that had levelled off drops at its last point, which is a single fit.
+    """Says whether a curve that had levelled off drops at its last point, which is a single fit.
 
     Each doubling gives less than the one before it, so a true fall shows in the averaged fits too.
     """
@@ -113,7 +113,7 @@ def is_one_lucky_fit(evidence: Evidence, model: str) -> bool:
 
 
 def _trend_in_money(evidence: Evidence, model: str) -> MoreData:
-    """The next doubling usually gives about half of what the last one did."""
+    """Judges the learning curve in money. The next doubling usually gives about half of what the last one did."""
     setting = evidence.setting
     saved = evidence.get("money_from_doubling", model)
     profit = setting.shifted(setting.budgeted("profit"))
@@ -126,7 +126,7 @@ def _trend_in_money(evidence: Evidence, model: str) -> MoreData:
 
 
 def _floor(evidence: Evidence, model: str, error: Metric) -> float:
-    """The lowest error that can be hoped for. A reference that the model clearly beats is no floor."""
+    """Gives the lowest error that can be hoped for. A reference that the model clearly beats is no floor."""
     reference = evidence.get("unavoidable_error", model).value
     if reference is None or error.is_clearly_below(reference):
         return 0.0
@@ -134,7 +134,7 @@ def _floor(evidence: Evidence, model: str, error: Metric) -> float:
 
 
 def shifted_prevalence(evidence: Evidence) -> tuple[Metric, Metric] | None:
-    """A class's share in two sets, if it differs so much that their errors cannot be compared."""
+    """Finds two sets in which a class's share differs so much that their errors cannot be compared."""
     sets = dict.fromkeys(["train", "train_dev", "dev", evidence.setting.headline])
     is_by_class = bool(evidence.every("prevalence"))
     classes = evidence.setting.classes if is_by_class else ("",)
@@ -160,7 +160,7 @@ BREAKDOWN_PARTS = ("unavoidable_error", "avoidable_bias", "bias", "variance", "d
 
 
 def qualifier(setting: Setting) -> str:
-    """What follows the breakdown's error wherever it is given, since that is not always the decision's."""
+    """Gives the words that qualify the breakdown's error, which is not always the decision's own."""
     loss = setting.breakdown_loss
     if loss == "balanced_error":
         return " with the classes weighed alike"

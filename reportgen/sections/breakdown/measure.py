@@ -47,7 +47,7 @@ def reference_error(study: Study) -> Generator[Metric | Finding, None, Estimate 
 
 
 def plurality(votes: Floats) -> Floats:
-    """Each row's commonest vote, and NaN where there is a tie or no vote.
+    """Gives each row's commonest vote, and NaN where there is a tie or no vote.
 
     >>> plurality(np.array([[1, 1, 0], [1, 0, np.nan]])).tolist()
     [1.0, nan]
@@ -114,7 +114,7 @@ def _labelers(study: Study) -> Generator[Metric | Finding, None, Estimate | None
 
 
 def _loss(study: Study, model: str) -> Loss | None:
-    """One loss at one threshold serves every set. Raw scores have none without training rows to set it."""
+    """Gives the one loss, at one threshold, that serves every set. Raw scores have none without training rows."""
     first = _chain(study, model)[0]
     return first.remembered((_loss, model), lambda: study.loss_on(model, first))
 

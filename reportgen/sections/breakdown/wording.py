@@ -15,10 +15,8 @@ from reportgen.sections.breakdown import judging
 from reportgen.sections.breakdown.judging import has_a_rare_class, qualifier
 from reportgen.verdict.audit import Audit
 
-# Whether more data would help a model.
-#
-# A gap between training and held-out error shows overfitting, not room to gain. So a gain is promised only from a
-# reference or a learning curve, and is ruled out only when the gap is small in what the decision pays for.
+# A gap between training and held-out error shows overfitting, not room to gain. So a gain from more data is promised
+# only from a reference or a learning curve, and is ruled out only when the gap is small in the deciding metric.
 
 
 # A training error under this fraction of the held-out error means that the model recalls its training rows.
@@ -39,7 +37,10 @@ class Advice(NamedTuple):
 
 
 def advise(audit: Audit, model: str) -> Advice:
-    """A budget that leaves nothing to gain comes first. A learning curve that shows something overrules the gaps."""
+    """Says whether more data would help a model, and why.
+
+    A budget that leaves nothing to gain comes first. A learning curve that shows something overrules the gaps.
+    """
     if audit.decision_for(model).is_near_perfect:
         gain = audit.decision_for(model).gain
         room = audit.gain_in_words(gain.with_value(audit.evidence.number("perfect_gain_within_budget") - gain.number))
@@ -105,7 +106,7 @@ def _not_comparable(first: Metric, second: Metric) -> str:
 
 
 def _size(audit: Audit, part: Metric) -> str:
-    """A squared error is given as a share of the whole."""
+    """Writes the size of a part of the error. A squared error is given as a share of the whole."""
     if audit.setting.breakdown_loss != "squared_error":
         return audit.figures.full(part)
     whole = audit.evidence.number("breakdown_error", part.model)
@@ -133,7 +134,7 @@ def _on_mismatch(audit: Audit, mismatch: Metric, variance: Metric) -> Advice:
 
 
 def _advice_without_reference(audit: Audit, variance: Metric, error: Metric) -> Advice:
-    """The training error includes the unavoidable part, so its size says nothing."""
+    """Advises from the variance alone, since the training error includes an unknown unavoidable part."""
     model = variance.model
     if variance.is_clearly_below(SMALL_VARIANCE * error.number) and _costs_little(audit, model):
         text = f"More data is unlikely to help {audit.name(model)} much: it does as well on new rows as on its own."
@@ -182,7 +183,7 @@ def _on_bias_and_variance(audit: Audit, bias: Metric, variance: Metric, error: M
     return Advice("unknown", text, parts)
 
 
-# Where the error comes from, and how much of it could be avoided.
+# The section's sentences, chart and view.
 
 
 def more_data(audit: Audit) -> dict[str, MoreData]:
@@ -190,7 +191,7 @@ def more_data(audit: Audit) -> dict[str, MoreData]:
 
 
 def options(audit: Audit) -> Iterator[Option]:
-    """More data has a price only where a learning curve measured one."""
+    """Offers more data as a priced step, if a learning curve measured what it saves."""
     advised = advise(audit, audit.own_subject)
     saved = audit.get("money_from_doubling", audit.own_subject)
     if advised.more_data == "helps" and saved.is_clearly_above(0):
@@ -220,14 +221,14 @@ def answer(audit: Audit) -> Sentences:
 
 
 def _written(audit: Audit, error: float) -> str:
-    """A squared error is given by its root, in the target's unit."""
+    """Formats an error. A squared error is given by its root, in the target's unit."""
     if audit.setting.breakdown_loss == "squared_error":
         return f"an RMSE of {plain(sqrt(error))}"
     return audit.figures.value(audit.get("bayes_error_bound").with_value(error))
 
 
 def _room_to_improve(audit: Audit, model: str) -> Sentences:
-    """How much of the held-out error could be avoided."""
+    """Says how much of the held-out error could be avoided."""
     reference = audit.get("unavoidable_error", model).value
     error = audit.get("breakdown_error", model)
     if reference is None or error.value is None:

@@ -27,7 +27,7 @@ FEW_VALUES = 10
 
 
 def is_same_data(evidence: Evidence, last: Results) -> bool:
-    """The same bytes, or the same rows saved again."""
+    """Says whether the headline set is that of the last run: the same bytes, or the same rows saved again."""
     now = evidence.setting.set_named(evidence.setting.headline)
     before = last.setting.set_named(last.setting.headline)
     # As labels fall due, one file gives more rows.
@@ -35,7 +35,7 @@ def is_same_data(evidence: Evidence, last: Results) -> bool:
         return False
     if now.sha256 == before.sha256:
         return True
-    # Without those of slices, which earlier releases did not store.
+    # The profiles of slices are left out, since earlier releases did not store them.
     profiles = [each for each in evidence.headline_profiles if not each.slice]
     is_varied = any(len(each.values) > FEW_VALUES for each in profiles)
     return is_varied and profiles == [each for each in last.profiles if not each.slice]
@@ -61,22 +61,16 @@ def compare(evidence: Evidence, context: RunContext) -> Iterator[Metric | Check]
     history = context.history_of(evidence)
     rows = drift_rows(evidence, history)
     stabilities = stability.against_usual_nights(evidence, history) if history else ()
-    yield from (_saying_if_sampled(row, evidence) for row in [*rows, *stabilities])
+    yield from [*rows, *stabilities]
     yield same_data_check(evidence, context.last)
     yield _drift_check(evidence.setting, rows, history)
 
 
-def _saying_if_sampled(row: Metric, evidence: Evidence) -> Metric:
-    """Of a table in parts, only the shares of the classes are counted in every row."""
-    is_of_classes = row.metric == DRIFTS["target"] and bool(evidence.setting.classes)
-    if not evidence.is_in_parts or is_of_classes:
-        return row
-    marked = Estimate(None, note=row.note, facts=row.facts).approximate("from a sample of the rows")
-    return row.model_copy(update={"note": marked.note, "facts": marked.facts})
-
-
 def drift_rows(evidence: Evidence, history: History | None) -> list[Metric]:
-    """Once it is known what the audit's nights usually do, only the comparison with them raises a flag."""
+    """Measures each column's drift from each reference.
+
+    Once there are enough usual nights, only the comparison with them raises a flag.
+    """
     setting = evidence.setting
     tonight = {(each.kind, each.name): each for each in evidence.headline_profiles if not each.slice}
     references = [(name, each) for name, each in _references(evidence, history) if (each.kind, each.name) in tonight]
@@ -101,7 +95,7 @@ def drift_rows(evidence: Evidence, history: History | None) -> list[Metric]:
 
 
 def _references(evidence: Evidence, history: History | None) -> list[tuple[str, Profile]]:
-    """What the headline set is compared with: each other held-out set or else `train`, and the last run."""
+    """Lists what the headline set is compared with: each other held-out set or else `train`, and the last run."""
     setting = evidence.setting
     others = [each for each in evidence.profiles if each.dataset != setting.headline and not each.slice]
     held_out = [each for each in others if each.dataset != "train"]
@@ -119,6 +113,8 @@ def _row(now: Profile, reference: str, shift: Shift) -> Metric:
     estimate = Estimate(shift.size).marked("drifted") if shift.is_drift else Estimate(shift.size)
     if shift.prevalences:
         estimate = estimate.marked("prevalence_shift", shift.prevalences)
+    if now.is_sampled:
+        estimate = estimate.approximate("from a sample of the rows")
     return Metric.model_validate(
         {
             "dataset": now.dataset,
@@ -135,7 +131,7 @@ def _row(now: Profile, reference: str, shift: Shift) -> Metric:
 
 
 def _first_drifted(history: History, row: Metric) -> datetime.date | None:
-    """The earlier night on which the column's present drift began, in any set and against any reference."""
+    """Finds the earlier night on which the column's present drift began, in any set and against any reference."""
     first = None
     quiet = 0
     for night in history.since_accepted():
@@ -157,7 +153,7 @@ def _first_drifted(history: History, row: Metric) -> datetime.date | None:
 
 
 def _drift_check(setting: Setting, rows: list[Metric], history: History | None) -> Check:
-    """Drift is news: it is flagged on its first night, and after that only dated."""
+    """Flags drift on its first night. On later nights it only says since when there has been drift."""
     if not rows:
         text = "It needs a second set, or an earlier run on the site."
         return Check(code="drift", status="not_applicable", text=text)

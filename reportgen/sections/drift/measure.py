@@ -29,14 +29,15 @@ FEWEST_IN_A_SLICE = 30
 
 def measure(study: Study) -> Measured:
     for name in dict.fromkeys([*study.eval_sets, *study.waiting]):
-        yield from _inputs(study, name)
+        yield from study.from_rows_in_hand(_inputs(study, name))
         if (labelled := study.eval_sets.get(name)) and not labelled.sizes.fixed_shares:
-            yield _target(labelled, study.rows_of(labelled))
+            target = _target(labelled, study.rows_of(labelled))
+            yield from [target] if labelled.target.names else study.from_rows_in_hand([target])
     yield from study.from_rows_in_hand(stability.between_sets(study))
 
 
 def _inputs(study: Study, name: str) -> Measured:
-    """A set's features and scores."""
+    """Yields the profiles of a set's features and scores."""
     parts = [study.rows_of(each[name]) for each in (study.eval_sets, study.waiting) if name in each]
     yield from _features(name, parts)
     scores = {}
@@ -51,7 +52,7 @@ def _inputs(study: Study, name: str) -> Measured:
 
 
 def _largest_slices(parts: list[ScoredRows]) -> list[tuple[str, str]]:
-    """Each as its column and name. Only slices that last from night to night can drift."""
+    """Lists the largest slices as (column, name). Only slices that last from night to night can drift."""
     sizes: Counter[tuple[str, str]] = Counter()
     for part in parts:
         for column, sliced in part.source.slices.items():
@@ -106,7 +107,7 @@ def _features(name: str, parts: list[ScoredRows]) -> Measured:
 
 
 def _target(eval_set: EvalSet, rows: ScoredRows) -> Profile:
-    """A rare class needs every row, where a quantity's quantiles do not."""
+    """Profiles the target. Class shares use every row, as a rare class needs, and quantiles may use a sample."""
     target = eval_set.spec.target
     if not eval_set.target.names:
         return _profile(eval_set.name, "target", target, rows.cases.truth, [rows])
@@ -126,9 +127,8 @@ def _worth(parts: list[ScoredRows]) -> float:
 
 
 def _groups_per_row(source: DataSet) -> float:
-    """Days that differ are what drift looks for, so they do not count against the rows here."""
-    groups = source.profile.groups if source.profile else source.cases.groups
-    return groups / source.rows_read if groups else 1.0
+    """Gives the number of groups per row. Days are not counted as groups, since drift looks for days that differ."""
+    return source.groups / source.rows_read if source.groups else 1.0
 
 
 def _profile(
@@ -164,7 +164,7 @@ def _of_numbers(values: Floats, weight: Floats, quantiles: Floats = QUANTILES) -
     places = (quantiles * known).astype(np.intp) if running is None else reached(running, quantiles * running[known])
     at = ordered[np.minimum(places, known - 1)]
     shared = np.searchsorted(ordered, at, "right") - np.searchsorted(ordered, at, "left") >= FEWEST_ROWS
-    # To about a twentieth of the gap to the next one, which keeps the shape however skewed it is.
+    # Values are rounded to about a twentieth of the gap to the next one, which keeps the shape however skewed.
     gaps = np.maximum(np.gradient(at), np.abs(at) * 1e-9 + 1e-300)
     step = 10 ** np.floor(np.log10(gaps / 5))
     at = np.unique(np.where(shared, at, _rounded(np.round(at / step) * step, 12)))

@@ -65,7 +65,7 @@ def shift_between(setting: Setting, now: Profile, before: Profile, level: float)
 
 
 def pooled(profiles: Sequence[Profile]) -> Profile:
-    """The even mixture of some nights' distributions. Those of another kind than the first are left out."""
+    """Gives the even mixture of some nights' distributions. Those of another kind than the first are left out."""
     alike = [each for each in profiles if bool(each.shares) == bool(profiles[0].shares)]
     names = {name for each in alike for name in each.shares}
     fields: dict[str, object] = {
@@ -83,7 +83,7 @@ def pooled(profiles: Sequence[Profile]) -> Profile:
 
 
 def shares_in_deciles(now: Profile, before: Profile) -> tuple[Floats, Floats]:
-    """Each one's shares of the categories, or of the bins that cut `before` into about tenths."""
+    """Gives both profiles' shares of the categories, or of the bins that cut `before` into about tenths."""
     if not before.values or not now.values:
         names = sorted(now.shares.keys() | before.shares.keys())
         return np.array([now.shares.get(each, 0.0) for each in names]), np.array(
@@ -96,7 +96,7 @@ def shares_in_deciles(now: Profile, before: Profile) -> tuple[Floats, Floats]:
 
 
 def _prevalence_shift(now: Profile, before: Profile, level: float) -> Shift:
-    """The change in the share of positives, with the pooled z-test of two proportions at this level."""
+    """Measures the change in the share of positives, with the pooled z-test of two proportions at this level."""
     size = _effective_rows(now, before)
     share_now = now.shares[POSITIVE]
     share_before = before.shares[POSITIVE]
@@ -112,7 +112,7 @@ def _prevalence_shift(now: Profile, before: Profile, level: float) -> Shift:
 
 
 def _distribution_shift(now: Profile, before: Profile, level: float) -> Shift:
-    """The share of the rows that has moved.
+    """Gives the share of the rows that has moved.
 
     By chance it passes sqrt(log(2 / level) / (2 n)) at this level: the two-sample Kolmogorov-Smirnov limit.
     """
@@ -124,12 +124,12 @@ def _distribution_shift(now: Profile, before: Profile, level: float) -> Shift:
 
 
 def _effective_rows(now: Profile, before: Profile) -> float:
-    """The size of one sample that is as noisy as the difference of these two."""
+    """Gives the size of one sample that is as noisy as the difference of these two."""
     return 1 / (1 / now.rows + 1 / before.rows)
 
 
 def _gap_in_numbers(now: Profile, before: Profile) -> float:
-    """The largest gap between the two cumulative distributions."""
+    """Gives the largest gap between the two cumulative distributions."""
     if not now.values or not before.values:
         return abs(now.missing - before.missing)
     points = np.union1d(now.values, before.values)
@@ -137,7 +137,7 @@ def _gap_in_numbers(now: Profile, before: Profile) -> float:
 
 
 def _cumulative(profile: Profile, points: Floats) -> Floats:
-    """The shares below each point and then up to each, in a straight line between the stored values."""
+    """Gives the shares below each point and then up to each, interpolating linearly between the stored values."""
     values = np.array(profile.values)
     below = np.array(profile.below)
     up_to = np.array(profile.up_to)
@@ -154,7 +154,7 @@ def _cumulative(profile: Profile, points: Floats) -> Floats:
 
 
 def _gap_in_categories(now: Profile, before: Profile, size: float) -> float:
-    """The share of rows that would have to change category, less what sampling alone makes of that on average."""
+    """Gives the share of rows that would have to change category, less what sampling alone makes of that on average."""
     names = sorted(now.shares.keys() | before.shares.keys())
 
     def shares(profile: Profile) -> Floats:
@@ -187,7 +187,10 @@ class _Earlier(NamedTuple):
 
 
 class UsualNights:
-    """A night with drift is usual too, unless a gate objected, so that the reference follows a level that has moved."""
+    """The profiles of an audit's usual nights.
+
+    A night with drift is usual too, unless a gate objected, so that the reference follows a level that has moved.
+    """
 
     def __init__(self, history: History) -> None:
         self.history = history
@@ -199,7 +202,7 @@ class UsualNights:
         return len(list(islice(self.history.recent(), fewest))) == fewest
 
     def shift(self, now: Profile, row: Metric, level: float) -> Shift | None:
-        """`row` is the column's on the headline set."""
+        """Measures a column's shift from its usual nights. `row` is the column's drift row on the headline set."""
         earlier = self.earlier(now, row)
         if not earlier:
             return None
@@ -216,7 +219,7 @@ class UsualNights:
         return shift._replace(is_drift=shift.size > limit)
 
     def earlier(self, now: Profile, row: Metric) -> list[_Earlier]:
-        """The column on the usual nights of `row`, newest first."""
+        """Gives the column's profiles on the usual nights of `row`, newest first."""
         nights = (night for night, kind in kinds_of(self.history, row) if kind != "fallen")
         found = (_Earlier(then, night) for night in nights if (then := self._on(night, now)))
         return list(islice(found, self.history.span))

@@ -15,7 +15,10 @@ from reportgen.stats.quantiles import decile_edges, psi, shares_in_bins
 
 
 def between_sets(study: Study) -> Measured:
-    """The headline set against each other held-out set, or else against `train`. Rows without labels count too."""
+    """Yields the PSI of the headline set against each other held-out set, or else against `train`.
+
+    Rows without labels count too.
+    """
     headline = study.data.headline
     others = [name for name in dict.fromkeys([*study.eval_sets, *study.waiting]) if name != headline]
     held_out = [name for name in others if name != "train"]
@@ -30,7 +33,7 @@ def between_sets(study: Study) -> Measured:
 
 
 def _scores(study: Study, name: str, model: str) -> tuple[Floats, Floats] | None:
-    """A model's outputs on a whole set, and the rows' weights."""
+    """Gives a model's outputs on a whole set, and the rows' weights."""
     parts = [study.rows_of(each[name]) for each in (study.eval_sets, study.waiting) if name in each]
     if not all(model in part.source_outputs for part in parts):
         return None
@@ -52,7 +55,7 @@ def _of_rows(now: Floats, weight_now: Floats, before: Floats, weight_before: Flo
 
 
 def against_usual_nights(evidence: Evidence, history: History) -> Iterator[Metric]:
-    """From stored distributions."""
+    """Yields the PSI of each model's scores against the usual nights, from their stored distributions."""
     if "psi" in evidence.setting.own_metrics:
         return
     for now in filter(_is_of_all_scores, evidence.headline_profiles):
@@ -61,7 +64,9 @@ def against_usual_nights(evidence: Evidence, history: History) -> Iterator[Metri
         earlier = [each for each in profiles if bool(each.shares) == bool(now.shares)]
         if earlier:
             estimate = Estimate(psi(*shares_in_deciles(now, pooled(earlier)), now.rows))
-            yield row.model_copy(update=vars(estimate.approximate("from stored quantiles" if now.values else "")))
+            estimate = estimate.approximate("from stored quantiles" if now.values else "")
+            estimate = estimate.approximate("from a sample of the rows" if now.is_sampled else "")
+            yield row.model_copy(update=vars(estimate))
 
 
 def _is_of_all_scores(profile: Profile) -> bool:

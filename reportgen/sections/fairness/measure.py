@@ -132,7 +132,7 @@ def _is_decided_without_labels(study: BinaryStudy, model: str) -> bool:
 
 
 def _attributes_as_features(study: BinaryStudy) -> Measured:
-    """Like any slice, an attribute stays a feature. That is seldom meant, so it is said."""
+    """Warns when models fitted here read a fairness attribute as a feature, which is seldom meant."""
     spec = study.spec
     features = study.data.scored[study.headline_key].features
     is_fitted_here = any(each.recipe is not None for each in study.lineup.predictors.values())
@@ -151,7 +151,7 @@ def _attributes_as_features(study: BinaryStudy) -> Measured:
 
 
 def _group_named(column: str, value: str, names: list[str]) -> str | None:
-    """The slice that a reference means, however either is spelt."""
+    """Gives the slice that a reference means, however either is spelt."""
     prefix = f"{column}="
     wanted = {class_key(value), class_key(value.removeprefix(prefix))}
     return next(
@@ -164,7 +164,10 @@ def _values(column: str, names: list[str]) -> str:
 
 
 def unknown_references(loaded: LoadedSpec, data: Data) -> Iterator[Problem]:
-    """A reference that no row has. One that only has too few rows in the headline set is a warning."""
+    """Reports each reference group that no row has.
+
+    One that only has too few headline rows gets a warning elsewhere.
+    """
     for column, attribute in loaded.spec.attributes.items():
         sliced = [each.slices[column] for each in data.scored.values() if column in each.slices]
         names = list(dict.fromkeys(each.names[code] for each in sliced for code in np.unique(each.codes)))
@@ -229,7 +232,7 @@ def _correlation(first: _Figure, second: _Figure) -> float:
 
 
 def _less(first: _Figure, second: _Figure, correlation: float, times: float = 1.0) -> Estimate:
-    """first - times * second."""
+    """Estimates first - times * second, with its interval."""
 
     def combined(one: float, other: float) -> float:
         return sqrt(max(one**2 + (times * other) ** 2 - 2 * correlation * one * times * other, 0.0))
@@ -241,7 +244,7 @@ def _less(first: _Figure, second: _Figure, correlation: float, times: float = 1.
 
 
 def _ratio(first: _Figure, second: _Figure, correlation: float) -> _Figure:
-    """Its interval holds each r for which that of first - r * second holds zero."""
+    """Estimates first / second. Its interval holds each r for which that of first - r * second holds zero."""
     ratio = first.value / second.value
     less = partial(_less, first, second, correlation)
     low = first_true(lambda r: (less(r).low or 0) <= 0, first.low / second.high, ratio, steps=50)
@@ -376,7 +379,7 @@ class _Review:
             yield compared_row("impact_ratio", change.times(-1), versus, model)
 
     def _between_groups(self, metric: str, first: _Figure, second: _Figure) -> float:
-        """Two groups share no row, but they may share days or customers."""
+        """Gives the correlation of two groups' estimates. The groups share no row, but may share days or customers."""
         eval_sets = self._samples_for(metric)
         return 0.0 if all(each.sizes.independent for each in eval_sets) else _correlation(first, second)
 

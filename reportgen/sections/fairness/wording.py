@@ -84,14 +84,14 @@ class _Review:
         return sorted(groups, key=lambda group: _or_last(self.ratio(model, group).value))
 
     def ends(self, row: Metric) -> tuple[float, float]:
-        """The row's interval, widened by Bonferroni's rule, since some group among many falls short by chance."""
+        """Gives the row's interval with a Bonferroni correction, since some group among many falls short by chance."""
         if row.value is None or row.low is None or row.high is None:
             return -inf, inf
         widening = float(ndtri(1 - 0.025 / sum(map(len, self.groups.values())))) / Z
         return row.value - widening * (row.value - row.low), row.value + widening * (row.high - row.value)
 
     def standing(self, model: str, group: str) -> Standing:
-        """Against four fifths."""
+        """Says how the group's impact ratio stands against four fifths."""
         ratio = self.ratio(model, group)
         if ratio.is_clearly_below(FOUR_FIFTHS):
             return "clearly under"
@@ -101,12 +101,12 @@ class _Review:
         return "clearly over" if is_shown else "cannot tell"
 
     def short(self, model: str, groups: list[str]) -> list[str]:
-        """Those that fall short, the clearest first."""
+        """Lists the groups that fall short, the clearest first."""
         short = [group for group in groups if self.standing(model, group).endswith("under")]
         return sorted(short, key=lambda group: _or_last(self.ratio(model, group).high))
 
     def worsens(self, group: str) -> bool:
-        """Whether the proposed model would leave the group clearly further behind than the one in use does."""
+        """Says whether the proposed model would leave the group clearly further behind than the one in use does."""
         if len(self.judged) < 2:
             return False
         proposed, in_use = self.judged
@@ -116,7 +116,10 @@ class _Review:
         return change.number <= -NOTABLE or self.standing(proposed, group) != "clearly over"
 
     def warnings(self) -> Iterator[tuple[str, list[str]]]:
-        """Each with its code. An attribute has at most one of each kind, so that page one stays a page."""
+        """Yields each warning with its code.
+
+        An attribute has at most one of each kind, so that page one stays a page.
+        """
         for reference, groups in self.groups.items():
             found = {
                 "fairness_shortfall": [*self._shortfall(reference, groups)] or [*self._reversal(reference, groups)],
@@ -140,7 +143,7 @@ class _Review:
             yield f"{self.evidence.setting.label(model)} also falls short for {listed(others)}."
 
     def _reversal(self, reference: str, groups: list[str]) -> Sentences:
-        """The choice of a reference must not hide that it is the one who falls short."""
+        """Warns when the reference group is the one that falls short, which its choice must not hide."""
         for model, group in product(self.judged, groups):
             ratio = self.ratio(model, group)
             share, of_reference = self._share(model, group), self._share(model, reference)
@@ -176,7 +179,7 @@ class _Review:
             yield f"It would also be worse for {listed(others)}."
 
     def _errors(self, reference: str, groups: list[str]) -> Sentences:
-        """For the groups that have no warning of a shortfall already."""
+        """Warns of a gap in wrongful denials, among the groups that have no warning of a shortfall already."""
         short = {group for model in self.judged for group in self.short(model, groups)}
         for model in self.judged:
             gaps = (self.evidence.get("wrongly_denied_gap", model, within=name) for name in groups if name not in short)
@@ -193,7 +196,7 @@ class _Review:
                 return
 
     def standings(self) -> Sentences:
-        """What the intervals show of the groups that do not fall short."""
+        """Says what the intervals show of the groups that do not fall short."""
         model = next(iter(self.judged or self.roles))
         groups = [group for each in self.groups.values() for group in each]
         shown = [group for group in groups if self.standing(model, group) == "clearly over"]

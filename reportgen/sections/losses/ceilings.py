@@ -23,7 +23,7 @@ Partition = tuple[Ints, dict[str, int]]
 
 
 class _Lost(NamedTuple):
-    """Of some rows: how many lose anything, the sum of their weighted losses, and that of the squares."""
+    """The number of rows that lose anything, the sum of their weighted losses, and the sum of the squares of those."""
 
     rows: int
     total: float
@@ -56,7 +56,7 @@ class Losses(NamedTuple):
 
 
 def partitions_of(rows: ScoredRows) -> list[Partition]:
-    """A tag parts the rows in two."""
+    """Lists the partitions of the rows: one for each slice column, and a two-way one for each tag."""
     slices = rows.source.slices.items()
     of_slices = [(rows.slice_codes(column), dict(zip(each.names, count(), strict=False))) for column, each in slices]
     return [*of_slices, *((rows.tag(name).view(np.uint8), {name: 1}) for name in rows.source.tags)]
@@ -103,7 +103,10 @@ class Ceilings:
         return within(self.eval_set.row("ceiling", self._share(name), self.model), name)
 
     def _share(self, name: str) -> Estimate:
-        """A row's influence is its loss * (whether it is inside - the share) / the total."""
+        """Estimates a category's share of the loss.
+
+        A row's influence is its loss * (whether it is inside - the share) / the total.
+        """
         lost, by_name, sums = self.losses
         if lost.total <= 0:
             return undefined("nothing is lost")
@@ -124,6 +127,6 @@ class Ceilings:
 
 
 def could_show_an_amount(eval_set: EvalSet, rows: int) -> bool:
-    """Whether a sum of the losses of so many rows could give one row's own amount or target away."""
+    """Says whether a sum of the losses of so many rows could give one row's own amount or target away."""
     has_own_amounts = bool(eval_set.spec.amount_columns) or not eval_set.target.names
     return has_own_amounts and bool(is_few(rows))

@@ -1,4 +1,4 @@
-"""What the section measures: for every model before the verdict, and for the verdict's own after it."""
+"""Measures the losses: of every model before the verdict, and of the verdict's own model after it."""
 
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -58,13 +58,13 @@ def of_model(study: Study, model: str, evidence: Evidence) -> Measured:
 
 
 def _cells(table: Table, name: str) -> pd.Series:
-    """Whole numbers are stored as floats in a column with gaps."""
+    """Gives a column as text, without the ".0" that whole numbers get in a column with gaps."""
     cells = table.text(name)
     return cells.str.removesuffix(".0") if table.column(name).dtype.kind == "f" else cells
 
 
 def _highest(figures: Floats, doubts: Floats | None, least: float) -> Ints:
-    """Among equals, the rows of which the model was surest come first."""
+    """Lists the rows whose figure is over `least`, highest first. Among equals, the most doubtful label comes first."""
     rows = np.flatnonzero(figures > least)
     return rows[np.lexsort([-(figures if doubts is None else doubts)[rows], -figures[rows]])]
 

@@ -82,7 +82,7 @@ def _why_not(study: Study, model: str) -> str:
 
 class _Candidate(NamedTuple):
     found: Found
-    # What the model gets wrong there, on each half.
+    # The model's errors, on each half of the rows.
     first: Channel
     second: Channel
     # The sampled rows that no earlier segment holds.
@@ -169,7 +169,7 @@ class _Finder:
             self.known.append(rows)
 
     def _next(self) -> _Candidate | None:
-        """The best candidate that holds up on the second half and is no near-copy."""
+        """Finds the best candidate that holds up on the second half and is no near-copy."""
         taken = np.logical_or.reduce([np.zeros(len(self.halves.is_first), bool), *self.known])
         tried = taken.copy()
         for level in LEVELS:
@@ -186,7 +186,7 @@ class _Finder:
         return None
 
     def _on_the_wrong_side(self, found: Found, first: Channel) -> Found:
-        """One condition tells two large parts apart. The weak one is that which the model's own predictions miss."""
+        """Swaps a one-condition segment for its complement, if that is where the model's predictions miss more."""
         inside = self._first_half.holds(found.runs)
         if found.runs[1:] or self.known or not first.is_literal or inside.mean() < LARGE_PART:
             return found
@@ -221,7 +221,7 @@ class _Finder:
         return SMALLEST_DEVIATIONS * float(np.std(residual / channel.weight))
 
     def _name(self, number: int) -> str:
-        """A user's own column may be called "segment" too."""
+        """Names a segment, avoiding a clash with a user's own column called "segment"."""
         own = [name for each in self.halves.rows.source.slices.values() for name in each.names]
         is_taken = any(f"segment={each}" in own for each in range(1, MOST_SEGMENTS + 1))
         return f"{'weak_' * is_taken}segment={number}"

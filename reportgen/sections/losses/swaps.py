@@ -27,7 +27,7 @@ SIDES = ("in", "out", "review")
 
 
 class _Totals(NamedTuple):
-    """Each is by side."""
+    """The totals of one model against the champion, each split by side."""
 
     # A row weighs only as much as is swapped of it.
     cells: Cells
@@ -44,7 +44,10 @@ def rivals_of_champion(study: Study) -> list[str]:
 
 
 def declare_totals(study: Study, _: EvalSet) -> Callable[[ScoredRows], dict[str, _Totals]] | None:
-    """Where every row gets an answer, a row is swapped in if the model loses less on it, and out if it loses more."""
+    """Declares the totals of the rows on which each rival and the champion differ.
+
+    Where every row gets an answer, a row is swapped in if the model loses less on it, and out if it loses more.
+    """
     rivals = rivals_of_champion(study)
     if not rivals:
         return None

@@ -11,8 +11,6 @@ from reportgen.results.judged import Results, Verdict
 from reportgen.results.records import Evidence, Metric, Setting
 from reportgen.verdict.audit import Audit
 
-# What the section's sentences and tables share.
-
 
 class Category(NamedTuple):
     """A slice, a tag or a segment, with its shares of the loss and of the rows."""
@@ -30,7 +28,7 @@ def category(evidence: Evidence, model: str, name: str) -> Category:
 
 
 def costliest_first(evidence: Evidence, model: str) -> list[Category]:
-    """The slices and tags that lose anything, and that are not all the rows."""
+    """Lists the slices and tags that lose anything, costliest first, leaving out any that holds all the rows."""
     segments = {each.slice for each in evidence.segments}
     rows = [
         row for row in evidence.metrics if row.metric == "ceiling" and row.model == model and row.slice and row.value
@@ -40,13 +38,13 @@ def costliest_first(evidence: Evidence, model: str) -> list[Category]:
 
 
 def heaviest_slice(categories: list[Category]) -> Category | None:
-    """The one furthest beyond its share of the rows. That the largest loses most says nothing."""
+    """Picks the slice whose share of the loss most exceeds its share of the rows, if any clearly does."""
     heavy = (each for each in categories if not each.is_tag and each.ceiling.is_clearly_above(each.share))
     return max(heavy, key=lambda each: each.ceiling.number - each.share, default=None)
 
 
 def unit(setting: Setting) -> str:
-    """What follows an amount of loss."""
+    """Gives the words that follow an amount of loss."""
     if setting.has_money:
         return ""
     if not setting.facts.predicts_quantity:
@@ -55,7 +53,7 @@ def unit(setting: Setting) -> str:
 
 
 def challenger(evidence: Evidence, verdict: Verdict) -> str | None:
-    """The one to hold against the champion: the verdict's, or if that is the champion the best other model."""
+    """Picks the model to compare with the champion: the verdict's, or if that is the champion the best other one."""
     champion = evidence.setting.champion
     names = [name for name in verdict.leaderboard if name == verdict.about or evidence.model(name).ranks]
     rival = next((name for name in names if name != champion), None)
@@ -63,7 +61,7 @@ def challenger(evidence: Evidence, verdict: Verdict) -> str | None:
 
 
 def direction(evidence: Evidence, segment: Segment) -> str:
-    """Such as "45% are positive, against 12% of other rows with the same scores"."""
+    """Describes a segment's error, as in "45% are positive, against 12% of other rows with the same scores"."""
     if evidence.setting.facts.predicts_quantity:
         gap = segment.observed - segment.expected
         side = "higher" if gap > 0 else "lower"
@@ -126,7 +124,7 @@ def _segments(audit: Audit) -> Sentences:
 
 
 def _worth_fixing(audit: Audit) -> list[Segment]:
-    """The largest gain first."""
+    """Lists the segments whose correction clearly gains enough, the largest gain first."""
     least = SMALLEST_STEP * (audit.get("total_loss", audit.subject).value or 0)
     gains = {each: _gain(audit, each) for each in audit.evidence.segments}
     clear = [each for each, gain in gains.items() if gain.is_clearly_above(0) and gain.number >= least]
@@ -233,7 +231,7 @@ def _rounded(figures: Figures, like: Metric, amount: float) -> str:
 
 
 def _swap_table(results: Results, model: str) -> list[Swap]:
-    """Without intervals, so that the lead has only the one on page one."""
+    """Builds the table of swaps. It has no intervals, so that the lead has only the one on page one."""
     setting = results.setting
     figures = Figures(setting)
     headings = {"in": "Does better", "out": "Does worse"}

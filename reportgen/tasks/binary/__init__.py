@@ -1,1 +1,1 @@
-"""One of two classes, and whether to act on each row."""
+"""The binary task, which predicts one of two classes and decides whether to act on each row."""

@@ -12,14 +12,12 @@ from reportgen.measure.eval_set import EvalSet
 from reportgen.measure.study import Actions
 from reportgen.numerals import plain
 from reportgen.results.records import Finding
+from reportgen.stats import money
 from reportgen.stats.arrays import Bools, Floats, sum_by
 from reportgen.stats.budget import Acted
 from reportgen.summary.counts import Cuts, ScoreCounts
 from reportgen.summary.rows import ScoredRows
 from reportgen.tasks.binary.eval_set import BinarySet
-
-# Each row's action in a binary task, and what it loses.
-
 
 WORDS = np.array(["leave", "act", "review"], object)
 # A sum of weights may pass what it should equal by this share, through rounding.
@@ -35,13 +33,14 @@ def actions_of(
     def of_rows(rows: ScoredRows) -> Actions:
         cases = rows.binary
         acts = acts_in(rows)
-        regret = np.where(cases.label, cases.miss_regret, cases.false_alarm_regret)
+        regret = cases.mistake_regret
         action = acts * 1
         loss = np.where(acts == cases.label, 0.0, regret)
         if reviews_in is not None and eval_set.review is not None:
             is_reviewed = reviews_in(rows)
             action[is_reviewed] = 2
-            loss = np.where(is_reviewed, eval_set.review.cost + eval_set.review.error_rate * regret, loss)
+            if_reviewed = money.review_cost(regret, eval_set.review.cost, eval_set.review.error_rate)
+            loss = np.where(is_reviewed, if_reviewed, loss)
         return Actions(score_of(eval_set, model, rows), WORDS[action], np.where(np.isnan(cases.truth), np.nan, loss))
 
     return of_rows
@@ -96,7 +95,7 @@ def expected_regrets(eval_set: BinarySet, model: str, acted: Acted) -> Callable[
     price = eval_set.review.cost if eval_set.review else 0.0
 
     def of_rows(rows: ScoredRows) -> Floats:
-        regrets: Floats = (rows.binary.label - acted_in(rows)()) * rows.binary.gain
+        regrets = money.regret_of_action(rows.binary.label, acted_in(rows)(), rows.binary.gain)
         return regrets + price * reviewed_in(rows)() if reviewed_in else regrets
 
     return of_rows
@@ -111,7 +110,7 @@ MOST_CANDIDATES = 64
 
 
 def at_thresholds(eval_sets: Sequence[BinarySet], model: str, others: Sequence[float | None]) -> Cuts:
-    """A threshold that was found by counting lies on the edge of a bin, so the bin below it is taken too."""
+    """Gives the cuts at the model's thresholds, and just below each, since one may lie on the edge of a bin."""
     policies = [each.policies[model] for each in eval_sets]
     policies += [policy for each in eval_sets if each.cross_fits(model) for policy in each.fold_policies(model)]
     found = np.array(
@@ -156,6 +155,9 @@ def near_the_best(scores: ScoreCounts) -> Cuts:
     reach = np.maximum(gains[:-1], gains[1:]) + REACH * spread
     likeliest = np.argsort(-reach, kind="stable")[:MOST_CANDIDATES]
     return Cuts(ranking.thresholds(likeliest[reach[likeliest] >= gains.max()] + 1))
+
+
+# Warnings about amounts and the budget.
 
 
 NOTABLY_UNSEEN = 0.02

@@ -12,6 +12,7 @@ from reportgen.data.cases import BinaryLabels
 from reportgen.decision.thresholds import ReviewBand
 from reportgen.measure.eval_set import Measured, Pair, Summed, of_sets_and_slices
 from reportgen.models.scores import Predictor
+from reportgen.stats import money
 from reportgen.stats.arrays import Bools, Floats, Ints, Positions, dot, is_stored_once, total_of
 from reportgen.stats.budget import Acted, Margin
 from reportgen.stats.intervals import (
@@ -47,7 +48,7 @@ from reportgen.summary.rows import ScoredRows
 from reportgen.tasks.binary.eval_set import BinarySet, scores_of
 from reportgen.tasks.binary.study import BinaryStudy
 
-# The ways in which a model can act on a set, and the totals from which the bootstrap resamples them.
+# The ways in which a model can act on a set.
 
 
 # With fewer days than this, their spread says too little, and the rows stay the unit.
@@ -65,7 +66,7 @@ def at_threshold(eval_set: BinarySet, model: str) -> Plan:
 
 
 def within_budget(eval_set: BinarySet, model: str) -> Plan:
-    """Stopping at the threshold or the budget, whichever comes first."""
+    """Gives the plan that stops at the threshold or the budget, whichever comes first."""
     acted, margin = eval_set.spent(model)
     plan = _limited(eval_set, model, acted, margin, _sides(eval_set, model))
     return plan._replace(front_from=_front_from(eval_set, plan)) if margin and model in eval_set.rankers else plan
@@ -77,7 +78,7 @@ def whole_budget(eval_set: BinarySet, model: str) -> Plan:
 
 
 def _sides(eval_set: BinarySet, model: str) -> set[bool]:
-    """Which of acting (True) and leaving alone (False) the model's threshold can do to a new row."""
+    """Says which of acting (True) and leaving alone (False) the model's threshold can do to a new row."""
     policy = eval_set.policies[model]
     if np.isinf(policy.threshold) and policy.refit is None and not policy.reviews:
         return {bool(policy.threshold < 0)}
@@ -99,7 +100,7 @@ def _limited(eval_set: BinarySet, model: str, acted: Acted, margin: Margin | Non
 
 
 def _marginal_row(cases: ScoreCounts, near: Positions) -> MarginalRow | None:
-    """The average of the rows around the budget's cut, if there are any."""
+    """Gives the average of the rows around the budget's cut, if there are any."""
     weight = cases.weight[near]
     if len(weight) == 0:
         return None
@@ -124,7 +125,7 @@ def _front_from(eval_set: BinarySet, plan: Plan) -> float | None:
 
 
 def days_as_units(eval_set: BinarySet) -> int | None:
-    """Under a daily budget a day's rows compete with each other, so the day is the unit. This gives their number."""
+    """Gives the number of days if they are the bootstrap's unit, as when a day's rows compete for a daily budget."""
     days = eval_set.sizes.days
     if days is None or eval_set.budget is None or eval_set.sizes.groups is not None or len(days) < FEWEST_DAYS:
         return None
@@ -136,7 +137,7 @@ def are_unequal(eval_set: BinarySet) -> bool:
     return not (eval_set.labels.fixed_costs and eval_set.labels.weigh_alike)
 
 
-# The totals.
+# The totals that the bootstrap resamples.
 
 
 class Stakes(NamedTuple):
@@ -232,7 +233,7 @@ def _totals_of_plan(eval_set: BinarySet, plan: Plan) -> Callable[[ScoredRows, li
 
 def _stakes(cases: BinaryLabels, acted: Floats, size: int) -> Stakes:
     gains = cases.gain * acted
-    profits = gains - cases.idle_cost_of(slice(None))
+    profits = money.profit(gains, cases.idle_cost_of(slice(None)))
     acted_rows = float(acted[cases.label].sum()), float(acted[~cases.label].sum())
     return Stakes(
         LargestTerms.of(gains * cases.weight, size), LargestTerms.of(profits * cases.weight, size), acted_rows
@@ -261,7 +262,7 @@ def outcomes_of(eval_set: BinarySet, plans: Sequence[Plan], totals: Totals) -> l
         resampler = Resampler(
             everyone,
             rows=(labels.negatives, labels.positives),
-            gain=(-labels.regrets[0], labels.regrets[1]),
+            gain=money.gain_by_class(*labels.regrets),
             idle_cost=(
                 labels.typical(labels.cost["tn"], positive=False),
                 labels.typical(labels.cost["fn"], positive=True),
@@ -308,7 +309,7 @@ def threshold_rows(eval_set: BinarySet, model: str) -> Measured:
 
 
 def _within_capacity(eval_set: BinarySet, model: str, band: ReviewBand) -> Measured:
-    """The lowest score that gets a review, and the lowest that is acted on without one."""
+    """Gives the lowest score that gets a review, and the lowest that is acted on without one."""
     assert eval_set.review is not None
     assert eval_set.review.capacity is not None
     part = eval_set.reviewed(model)
@@ -409,7 +410,7 @@ def of_sample(eval_set: BinarySet) -> Measured:
 
 
 def _ways(eval_set: BinarySet) -> list[_Way]:
-    """The first way is the one without a budget."""
+    """Lists the ways of acting that are measured. The first is the one without a budget."""
     ways = [_Way(at_threshold, {name: name for name in eval_set.catalogue.metrics})]
     if eval_set.budget is not None:
         ways.append(_Way(within_budget, {name: f"{name}_within_budget" for name in WITHIN_BUDGET}))
@@ -497,6 +498,7 @@ def _unreviewed(eval_set: BinarySet, model: str) -> Acted:
 def _resampled(eval_set: BinarySet, plan: Plan, outcomes: Outcomes, totals: PlanTotals, days: int | None) -> _Resampled:
     tp, fp, fn, tn, gain, idle_cost, reviewed = outcomes
     total, scale = eval_set.labels.total, eval_set.scale
+    profit = money.profit(gain, idle_cost)
     with np.errstate(divide="ignore", invalid="ignore"):
         metrics = {
             "accuracy": (tp + tn) / total,
@@ -510,8 +512,8 @@ def _resampled(eval_set: BinarySet, plan: Plan, outcomes: Outcomes, totals: Plan
             "balanced_accuracy": (tp / (tp + fn) + tn / (tn + fp)) / 2,
             "kappa": 2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)),
             "share": (tp + fp) / total,
-            "average_cost": (idle_cost - gain) / total,
-            "profit": (gain - idle_cost) * scale,
+            "average_cost": money.average_cost(profit, total),
+            "profit": profit * scale,
             "gain": gain * scale,
             "gain_per_case": gain / total,
         }
@@ -584,7 +586,7 @@ def _at_threshold(eval_set: BinarySet, resampled: _Resampled, totals: _Totals) -
 
 
 def _proportions(acted: Any, label: Bools) -> dict[str, tuple[Floats | Bools, Floats | Bools | None]]:
-    """For each: what counts as a hit, and among which rows."""
+    """Gives, for each rate, what counts as a hit and among which rows."""
     if acted.dtype == bool:
         left, right, wrong = ~acted, acted == label, acted != label
     else:
@@ -637,7 +639,7 @@ def _same(first: _Resampled, second: _Resampled) -> bool:
 def _pairs(
     eval_set: BinarySet, runs: dict[str, _Resampled], names: dict[str, str], disagreements: dict[Pair, tuple[int, int]]
 ) -> Measured:
-    """`names` maps the metrics to compare to their names in the table."""
+    """Yields the paired differences between models. `names` maps the metrics to their names in the table."""
     for model, versus in eval_set.pairs(runs):
         first = runs[model]
         second = runs[versus]
@@ -672,7 +674,7 @@ def _difference(eval_set: BinarySet, draws: Floats, days: int | None) -> Estimat
 
 
 def _with_own_interval(difference: Estimate, metric: str, first: _Resampled, second: _Resampled) -> Estimate:
-    """A lead over doing nothing is the gain itself, so a report must not give it a second interval."""
+    """Gives a lead over doing nothing the gain's own interval, since the two are the same figure."""
     for acting, idle, sign in ((first, second, 1), (second, first, -1)):
         if idle.metrics["share"].any():
             continue

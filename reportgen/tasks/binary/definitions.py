@@ -6,9 +6,6 @@ from reportgen.results.figures import Figures, regrets
 from reportgen.results.records import Evidence, Setting
 from reportgen.spec.values import TaskKeys
 
-# The core metrics of a binary task.
-
-
 METRICS = {
     "positives": Definition("Positive rows", "count", of_a_set=True),
     "days": Definition("Days", "count", of_a_set=True, needs="budget"),
@@ -245,7 +242,7 @@ def _slice_columns(setting: Setting) -> list[Column]:
 
 
 def _redundant_baselines(setting: Setting) -> tuple[str, ...]:
-    """The majority decides as `all_negative` or `all_positive` does, so it competes only as a probability."""
+    """Names the baselines that do not compete. The majority decides as a constant does, so only its probability can."""
     if setting.decide_by == "precision_at_budget":
         # Whoever spends the whole budget without a model acts at random.
         return ("all_negative", "majority_baseline")

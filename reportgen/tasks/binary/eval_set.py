@@ -15,6 +15,7 @@ from reportgen.measure.eval_set import ENOUGH, Counted, EvalSet, of_all
 from reportgen.models.scores import Predictor
 from reportgen.numerals import marks
 from reportgen.results.records import BudgetInfo, Metric, ReviewInfo
+from reportgen.stats import money
 from reportgen.stats.arrays import Bools, Floats, Ints, Positions, is_stored_once, repeated, total_of
 from reportgen.stats.budget import Acted, Margin
 from reportgen.stats.disclosure import is_few
@@ -22,7 +23,7 @@ from reportgen.stats.intervals import Estimate, undefined_by
 from reportgen.summary.counts import Count, Counts, ScoreCounts
 from reportgen.summary.rows import ScoredRows
 
-# The names of further sums in the counts.
+# The name of the sums that count the rows which pay an amount of their own.
 PAYING = "paying"
 
 
@@ -113,7 +114,7 @@ def _among(labels: Counts) -> Callable[[Counts, ScoredRows], Positions]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BinarySet(EvalSet):
-    """Decisions are made for the entries of a set's `scores`. A slice has those of its set."""
+    """A binary set or slice. Decisions are made for the entries of a set's `scores`, and a slice has its set's."""
 
     scores: Mapping[str, ScoreCounts]
     policies: Mapping[str, Policy]
@@ -169,14 +170,14 @@ class BinarySet(EvalSet):
         return predictor.probability(scores.values if predictor.sign == 1 else -scores.values)
 
     @cached_property
-    def idle_profit(self) -> float:
-        """The profit of acting on nobody."""
+    def idle_cost(self) -> float:
+        """The cost of acting on nobody, over the population."""
         labels = self.labels
         if not labels.fixed_costs:
-            return -total_of(labels.idle_cost_of, labels.weight) * self.scale
+            return total_of(labels.idle_cost_of, labels.weight) * self.scale
         positives = total_of(labels.label.__getitem__, labels.weight)
         negatives = labels.total - positives
-        return -float(positives * labels.cost["fn"][0] + negatives * labels.cost["tn"][0]) * self.scale
+        return money.idle_cost(positives, negatives, lambda outcome: float(labels.cost[outcome][0])) * self.scale
 
     @cached_property
     def eligible(self) -> dict[str, Bools]:
@@ -196,7 +197,7 @@ class BinarySet(EvalSet):
         return fold
 
     def fold_policies(self, model: str) -> list[Policy]:
-        """For each fold, a cross-fitted model's policy from the other folds."""
+        """Gives, for each fold, a cross-fitted model's policy from the other folds."""
         if model not in self._fold_policies:
             refit = self.policies[model].refit
             assert refit is not None
@@ -212,7 +213,7 @@ class BinarySet(EvalSet):
 
     @cached_property
     def spending(self) -> Spending:
-        """For a whole set. A slice takes its part of the set's spending: see `spent`."""
+        """The spending of the budget on a whole set. A slice takes its part of that: see `spent`."""
         return Spending(
             cases=next(iter(self.scores.values())),
             scores=self.scores,
@@ -224,7 +225,7 @@ class BinarySet(EvalSet):
         )
 
     def spent(self, model: str, *, at_threshold: bool = True) -> tuple[Acted, Margin | None]:
-        """The rows that are acted on within the budget, and where it runs out if it does."""
+        """Gives the rows that are acted on within the budget, and where it runs out if it does."""
         if not self.whole:
             return self.spending.spent(model, at_threshold=at_threshold)
         acted, margin = self.whole.spent(model, at_threshold=at_threshold)
@@ -232,7 +233,7 @@ class BinarySet(EvalSet):
         return acted, margin and Margin(None, slice(0))
 
     def acted(self, model: str) -> Acted:
-        """The decision: the part of each row that is acted on, after the threshold, review and the budget."""
+        """Gives the part of each row that is acted on, after the threshold, review and the budget."""
         return self.spent(model)[0] if self.budget else self.acted_budget_aside(model)
 
     def acted_budget_aside(self, model: str) -> Acted:
@@ -246,7 +247,7 @@ class BinarySet(EvalSet):
         return after_review(self.eligible[model], reviewed, self.entries(model).label, self.review.error_rate)
 
     def reviewed(self, model: str) -> Acted | None:
-        """The part of each row that a person decides. None if the audit has no review."""
+        """Gives the part of each row that a person decides, or None if the audit has no review."""
         if self.review is None:
             return None
         whole: BinarySet = self.whole or self
@@ -263,7 +264,7 @@ class BinarySet(EvalSet):
         return self._reviewed[model]
 
     def reviewed_within(self, model: str, capacity: BudgetInfo | None) -> Acted:
-        """The set's own rows, and then any that await their labels."""
+        """Gives the part that is reviewed within this capacity: of the set's own rows, then of any unlabelled ones."""
         assert self.review is not None
         claims = [self.claims(model)]
         parts = [self.entries(model)]
@@ -284,15 +285,15 @@ class BinarySet(EvalSet):
         return ReviewQueue(wanted, priority)
 
     def price_of_review(self, model: str) -> float:
-        """Over the population."""
+        """Gives what the model's reviews cost over the population."""
         reviewed = self.reviewed(model)
         if reviewed is None or self.review is None:
             return 0.0
         return self.review.cost * total_of(reviewed, self.entries(model).weight) * self.scale
 
-    def drawable(self, money: Floats) -> Floats:
-        """The heights of a curve. With amounts by row, each exact step would give one of them away."""
-        return money if self.labels.fixed_costs else as_drawn(money)
+    def drawable(self, heights: Floats) -> Floats:
+        """Rounds a curve's heights where amounts differ by row, since each exact step would give one away."""
+        return heights if self.labels.fixed_costs else as_drawn(heights)
 
     def shortage(self) -> str:
         smaller_class = self.sizes.class_rows.min() if self.is_labelled else 0

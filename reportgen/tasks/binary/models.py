@@ -1,4 +1,4 @@
-"""A binary model's output, its baselines, its one channel and its loss in the breakdown."""
+"""A binary model's output, its baselines, its link scale and its loss in the breakdown."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -29,6 +29,7 @@ from reportgen.models.scores import Predictor
 from reportgen.results.records import LossKind
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
+from reportgen.stats import money
 from reportgen.stats.arrays import Floats, is_ones, repeated
 from reportgen.stats.budget import Queue
 from reportgen.stats.segment_search import Channel
@@ -163,7 +164,7 @@ def counts_by_probability(predictor: Predictor, output: Floats, rows: Labels) ->
 def binary_loss(
     kind: LossKind, predictor: Predictor, scores: ScoreCounts, costs: Binary, *, training: bool
 ) -> Loss | None:
-    """At the threshold that minimises this loss. None when that needs training rows and these are not."""
+    """Gives the loss at the threshold that minimises it, or None if that needs training rows and these are not."""
     threshold = _threshold(kind, predictor, scores, costs, training=training)
     if threshold is None:
         return None
@@ -179,7 +180,7 @@ def binary_loss(
 
 
 def cost_loss(predictor: Predictor, output: Floats, cases: Labels, costs: Binary, share: float | None) -> Loss:
-    """Each row's regret when the model acts from its cheapest threshold, on at most this `share` of the rows."""
+    """Gives each row's regret when the model acts from its cheapest threshold, on at most this `share` of the rows."""
     threshold = _threshold("cost", predictor, counts_by_probability(predictor, output, cases), costs, training=True)
     assert threshold is not None
 
@@ -188,8 +189,7 @@ def cost_loss(predictor: Predictor, output: Floats, cases: Labels, costs: Binary
         ranking = counts_by_probability(predictor, output, rows).ranking
         queue = Queue.of(ranking, rows.weight, ranking.cut(threshold), None, relative=True)
         acted = queue.acted(1.0 if share is None else share)()
-        regret: Floats = (rows.label - acted) * rows.gain
-        return regret
+        return money.regret_of_action(rows.label, acted, rows.gain)
 
     return Loss("cost", of_rows)
 
@@ -209,7 +209,7 @@ def _threshold(
 
 
 def _stakes(kind: LossKind, cases: Binary) -> Floats:
-    """What a mistake on each row counts for."""
+    """Gives what a mistake on each row counts for."""
     if kind == "cost":
-        return np.where(cases.label, cases.gain, -cases.gain)
+        return cases.mistake_regret
     return error_weights(kind, cases)

@@ -1,7 +1,6 @@
-"""What the costs come to on each set: at the best thresholds, along the profit curve, and within the budget."""
+"""What the costs come to on each set: at the best thresholds, along the profit curve, in the budget, and pooled."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from scipy.special import expit, ndtri
@@ -9,7 +8,8 @@ from scipy.special import expit, ndtri
 from reportgen.measure.curves import curve, outline, point
 from reportgen.measure.eval_set import Counted, EvalSet, Measured, Summed, of_headline, of_sets
 from reportgen.results.records import BudgetInfo, Curve, Skipped
-from reportgen.stats.arrays import EntrySizes, Floats, Positions, dot, is_level, total_of
+from reportgen.stats import money
+from reportgen.stats.arrays import EntrySizes, Floats, dot, is_level, total_of
 from reportgen.stats.budget import Acted, Queue
 from reportgen.stats.intervals import Estimate, normal, undefined
 from reportgen.stats.logistic import effective_counts, fit_logistic, p_of_adding
@@ -43,11 +43,11 @@ def _of_model(study: BinaryStudy, eval_set: BinarySet, model: str) -> Measured:
         return float(scores.gain_at(np.array([cut]))[0]) * eval_set.scale
 
     def cost(cut: int) -> float:
-        return -(gain(cut) + eval_set.idle_profit) / eval_set.population
+        return money.average_cost(money.profit(gain(cut), eval_set.idle_cost), eval_set.population)
 
     hindsight = {
         "min_average_cost": cost(best),
-        "best_profit": gain(best) + eval_set.idle_profit,
+        "best_profit": money.profit(gain(best), eval_set.idle_cost),
         "best_gain": gain(best),
         "best_share": scores.tally.acted[best] / cases.total,
     }
@@ -79,7 +79,8 @@ def _cost_against_threshold(eval_set: BinarySet, model: str) -> Measured:
     shared_axis = predictor.kind == "probability" and not predictor.ranks_by_gain and predictor.sign == 1
     kind = "cost_by_probability" if shared_axis else "cost_by_score"
     cuts, (best,) = outline(scores.tally, scores.best_cut)
-    cost = -(scores.gain_at(cuts) * eval_set.scale + eval_set.idle_profit) / eval_set.population
+    profit = money.profit(scores.gain_at(cuts) * eval_set.scale, eval_set.idle_cost)
+    cost = money.average_cost(profit, eval_set.population)
     thresholds = predictor.sign * scores.ranking.thresholds(cuts[1:])
     yield curve(kind, model, thresholds, eval_set.drawable(cost)[1:], keep=[best - 1])
 
@@ -103,14 +104,14 @@ def measure_profit(study: BinaryStudy) -> Measured:
 
 
 def _limits(eval_set: BinarySet, budget: BudgetInfo) -> Floats:
-    """Budgets from none to one that covers every row, the actual one among them."""
+    """Gives budgets from none to one that covers every row, the actual one among them."""
     largest = eval_set.spending.daily_totals.max() if budget.unit == "actions" else 1
     finer = np.linspace(0, min(largest, 3 * budget.limit), BUDGET_STEPS // 4 + 1)
     return np.unique([*np.linspace(0, largest, BUDGET_STEPS * 4 // 5 + 1), *finer, budget.limit])
 
 
 def _profit_curves(eval_set: BinarySet) -> Measured:
-    """Gain against how far down the ranking one acts, with the point at which each policy stops."""
+    """Yields the curves of gain against how far down the ranking one acts, and where each policy stops."""
     budget = eval_set.budget
     for model in [*eval_set.rankers, "all_positive"]:
         scores = eval_set.scores[model]
@@ -129,25 +130,24 @@ def _profit_curves(eval_set: BinarySet) -> Measured:
         yield curve("profit", model, scores.tally.acted[cuts] / scores.total, gains, keep)
         if model in eval_set.rankers:
             acted = eval_set.acted(model)
-            gain = total_of(
-                partial(_gain_of, scores, acted), scores.weight
-            ) * eval_set.scale - eval_set.price_of_review(model)
+            gain = _total_gain(eval_set, scores, acted) - eval_set.price_of_review(model)
             yield point("profit_point", model, total_of(acted, scores.weight) / scores.total, gain)
 
 
 def _daily_point(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Curve:
-    """At what is acted on in an average day, which is less than the budget where the threshold stops a day first."""
+    """Gives the point for an average day, which is short of the budget where the threshold stops a day first."""
     cases = eval_set.entries(model)
     acted = eval_set.acted(model)
-    gain = total_of(partial(_gain_of, cases, acted), cases.weight) * eval_set.scale
+    gain = _total_gain(eval_set, cases, acted)
     reach = total_of(acted, cases.weight) / cases.total
     if budget.unit == "actions":
         reach *= float(eval_set.spending.daily_totals.mean())
     return point("profit_point", model, reach, gain)
 
 
-def _gain_of(cases: ScoreCounts, acted: Acted, rows: Positions) -> Floats:
-    return acted(rows) * cases.gain_of(rows)
+def _total_gain(eval_set: BinarySet, cases: ScoreCounts, acted: Acted) -> float:
+    """Gives what these actions earn over the population, before the price of any review."""
+    return total_of(lambda rows: acted(rows) * cases.gain_of(rows), cases.weight) * eval_set.scale
 
 
 def declare_double_budget(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], Sums] | None:
@@ -178,7 +178,7 @@ def _extra_at_double(eval_set: BinarySet, model: str, budget: BudgetInfo) -> flo
 
 
 def _at_double_budget(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Estimate:
-    """The interval takes the added rows as given."""
+    """Estimates the extra gain from twice the budget. The interval takes the added rows as given."""
     extra = _extra_at_double(eval_set, model, budget)
     if not (eval_set.is_headline and extra):
         return Estimate(extra)
@@ -186,7 +186,7 @@ def _at_double_budget(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Es
 
 
 def _cut(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Measured:
-    """Where the policy stops, and what it would add if the budget stopped it later."""
+    """Gives where the policy stops, and what it would add if the budget stopped it later."""
     spending, metric = eval_set.spending, "threshold_within_budget"
     yield eval_set.row("extra_gain_at_double_budget", _at_double_budget(eval_set, model, budget), model)
     acted, margin = spending.spent(model)
@@ -213,11 +213,11 @@ def _hindsight(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Measured:
         yield eval_set.row(f"{metric}_within_budget", Estimate(float(value), note=HINDSIGHT), model)
 
     yield from row("best_gain", gain.max())
-    yield from row("best_profit", gain.max() + eval_set.idle_profit)
+    yield from row("best_profit", money.profit(gain.max(), eval_set.idle_cost))
     acted, _ = eval_set.spent(model, at_threshold=False)
     if acted.is_split.any() and model in eval_set.rankers and not budget.per_day:
         best = best_cut(gain[:-1])
-        yield from row("best_unsplit_profit", gain[best] + eval_set.idle_profit)
+        yield from row("best_unsplit_profit", money.profit(gain[best], eval_set.idle_cost))
         threshold = eval_set.scores[model].ranking.threshold(best)
         yield eval_set.threshold_row("best_unsplit_threshold_within_budget", model, threshold, HINDSIGHT)
 
@@ -234,7 +234,7 @@ def _other_budgets(eval_set: BinarySet, budget: BudgetInfo) -> Measured:
 
 
 def declare_gains(_: BinaryStudy, eval_set: EvalSet) -> dict[str, Count]:
-    """Where amounts differ by row, a perfect model would take the rows in the order of their gains."""
+    """Counts the rows by their gain where amounts differ by row, since a perfect model takes them in that order."""
     return {"": Count(lambda rows: rows.binary.gain, by_day=True)} if eval_set.spec.amount_columns else {}
 
 
@@ -315,7 +315,7 @@ FEWEST_OF_A_CLASS = 15
 
 
 def measure_pooled_gain(study: BinaryStudy) -> Measured:
-    """Nothing where the regression does not explain the outcomes. The pick then goes by counted money."""
+    """Yields each model's pooled gain. If the regression fits badly it yields none, and counted money decides."""
     if study.review is not None:
         # A reviewer's actions follow the label, and the regression would take them for a model's.
         return
@@ -346,14 +346,14 @@ def measure_pooled_gain(study: BinaryStudy) -> Measured:
     chance = expit(fit.log_odds + counts.shift)
     miss = np.concatenate([each.binary.miss_regret for each in rows])
     false_alarm = np.concatenate([each.binary.false_alarm_regret for each in rows])
-    expected = (chance * miss - (1 - chance) * false_alarm) * weight / weight.sum() * headline.population
+    expected = money.expected_gain(chance, false_alarm, miss) * weight / weight.sum() * headline.population
     for model, acted in actions.items():
         estimate = Estimate(float(acted @ expected), note="modelled, for the pick alone")
         yield headline.row("pooled_gain", estimate.marked("with_dev") if eval_sets[1:] else estimate, model)
 
 
 def _columns(eval_set: BinarySet, rows: ScoredRows) -> Floats:
-    """An intercept for each set and each model's rank. Amounts that differ by row may tell of the outcome too."""
+    """Gives the regression's columns: an intercept for each set, each model's rank, and any amounts by row."""
     cases = rows.binary
     ranked = [scores_of(eval_set.predictors[model], rows) for model in eval_set.rankers]
     if eval_set.spec.amount_columns:
@@ -363,7 +363,7 @@ def _columns(eval_set: BinarySet, rows: ScoredRows) -> Floats:
 
 
 def _normal_scores(values: Floats) -> Floats:
-    """The normal quantile of each value's mid-rank."""
+    """Gives the normal quantile of each value's mid-rank."""
     if is_level(values):
         return np.zeros(len(values))
     _, run, sizes = np.unique(values, return_inverse=True, return_counts=True)

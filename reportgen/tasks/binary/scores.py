@@ -44,7 +44,7 @@ CLIPPED = "clipped"
 
 
 def declare_by_score_alone(_: BinaryStudy, eval_set: EvalSet) -> dict[str, Count]:
-    """A set's own counts are by day under a daily limit, and so have too few bins for an AUC."""
+    """Counts by score alone under a daily limit, where a set's own counts are by day and too coarse for an AUC."""
     models = eval_set.rankers if eval_set.sizes.days is not None else []
     return {model: count_of_scores(eval_set.predictors[model], eval_set) for model in models}
 
@@ -78,7 +78,7 @@ TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 
 def _losses(metric: str, predictor: Predictor, rows: ScoredRows) -> Floats:
-    """The mean of the squared errors is the Brier score (Brier 1950)."""
+    """Gives each row's log loss, or its squared error, whose mean is the Brier score (Brier 1950)."""
     probability = probability_of(predictor, rows)
     label = rows.binary.label
     if metric == "brier":
@@ -115,7 +115,7 @@ def _of_metric(eval_set: BinarySet, metric: str) -> Measured:
 
 
 def _are_unlike(eval_set: BinarySet, *models: str) -> bool:
-    """Whether one gives decisions and the other scores. Decisions would trail even the scores that they came from."""
+    """Says whether one model gives decisions and the other scores. Decisions trail even the scores behind them."""
     gives = {eval_set.predictors[name].gives(eval_set.scores[name].ranking.last_cut) for name in models}
     return gives == {"decisions", "scores"}
 

@@ -11,7 +11,7 @@ from reportgen.verdict.decision import Decision
 from reportgen.verdict.requirement import demands
 from reportgen.verdict.wording import Suspicion, Warnings, choice_hangs_on, earns_its_place, given_models, leak
 
-# The next steps that follow from a binary task's thresholds and budget.
+# The next steps.
 
 
 # A threshold or a model is worth changing for this share of the gain.
@@ -26,7 +26,7 @@ OTHER_THRESHOLDS = (
 
 
 class BetterThreshold(NamedTuple):
-    """In words, but for `gain`."""
+    """A threshold that would beat a pinned one. Every field but `gain` is text for the reader."""
 
     name: str
     threshold: str
@@ -36,18 +36,18 @@ class BetterThreshold(NamedTuple):
 
 
 def spends_the_budget(audit: Audit) -> bool:
-    """With a budget and no costs, nothing says to stop before it runs out."""
+    """Says whether the advice is to spend the whole budget, as it is when no costs say to stop sooner."""
     return audit.setting.decide_by == "precision_at_budget" and not audit.decision.has_operating_point
 
 
 def leads_at_a_loss(audit: Audit) -> bool:
-    """Whether a metric that ignores costs has picked a model that is worse than doing nothing."""
+    """Says whether a metric that ignores costs has picked a model that is worse than doing nothing."""
     gain = audit.decision.gain
     return audit.setting.has_money and audit.setting.decide_by != gain.metric and gain.number < 0
 
 
 def scores_from(decision: Decision, threshold: Metric) -> str:
-    """Such as "score 0.76 and up", or nothing where no number marks the threshold."""
+    """Gives words such as "score 0.76 and up", or nothing where no number marks the threshold."""
     if threshold.value is None:
         return ""
     side = "and under" if decision.info.acts_below else "and up"
@@ -86,7 +86,7 @@ def first_steps(audit: Audit) -> Sentences:
 
 
 def _how_to_act(audit: Audit) -> str:
-    """With one cut-off: the one at which acting stops."""
+    """Writes the instruction with a single cut-off: the one at which acting stops."""
     decision = audit.decision
     setting = audit.setting
     name = audit.name(decision.model)
@@ -162,7 +162,7 @@ def _threshold_is_gated(audit: Audit) -> bool:
 
 
 def better_threshold(audit: Audit) -> BetterThreshold | None:
-    """For a pinned threshold: one that was chosen without the headline rows, if it beats the verdict's choice."""
+    """Finds a threshold to replace a pinned one: chosen without the headline rows, and better than the verdict's."""
     evidence = audit.evidence
     model = audit.subject
     pinned = audit.decision_for(model)
@@ -211,7 +211,7 @@ def _larger_budget(audit: Audit) -> Iterator[Option]:
 
 
 def _gains_at_double_budget(audit: Audit) -> dict[str, float]:
-    """By model that could be chosen."""
+    """Gives the total gain at twice the budget of each model that could be chosen."""
     ruled_out = set(audit.verdict.failing_gates) - {audit.decision.model}
     return {
         name: audit.decision_for(name).gain.number + audit.evidence.number("extra_gain_at_double_budget", name)
@@ -220,7 +220,7 @@ def _gains_at_double_budget(audit: Audit) -> dict[str, float]:
     }
 
 
-# Warnings about a binary task's scores, costs and thresholds.
+# The warnings.
 
 
 CHANCE_AUC = 0.5

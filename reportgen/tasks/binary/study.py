@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from reportgen.data.cases import Labels
-from reportgen.decision import thresholds as one_action
+from reportgen.decision import thresholds
 from reportgen.decision.budget import Unlabelled
 from reportgen.decision.policies import PolicyTrials, operating_policy, review_levels
 from reportgen.decision.requirements import PolicyTrial, Rules
@@ -84,7 +84,7 @@ class BinaryStudy(Study):
 
     @cached_property
     def _scores(self) -> dict[str, dict[str, ScoreCounts]]:
-        """By set and model. Policies and sets share them, so that each is sorted once."""
+        """The counts of scores, by set and model. Policies and sets share them, so that each is sorted once."""
         return {key: score_counts(self.without_decisions(Place(key))) for key in self.keys}
 
     def with_needed_folds(self) -> Self:
@@ -200,7 +200,7 @@ class BinaryStudy(Study):
 
     @cached_property
     def _share_to_match(self) -> float | None:
-        """Where AUC would have to choose between decisions and scores: the share that the decisions act on."""
+        """The share that a model of decisions acts on, where AUC would have to choose between it and scores."""
         spec = self.spec
         if spec.has_money or spec.require or spec.budget or spec.decide_by:
             return None
@@ -260,7 +260,7 @@ class BinaryStudy(Study):
         return actions_of(eval_set, model, *self.routes(eval_set, model, at_threshold=has_threshold))
 
     def routes(self, eval_set: BinarySet, model: str, *, at_threshold: bool = True) -> tuple[Acted, Acted | None]:
-        """The part of each row that is acted on if nobody reviews it, after the budget, and the part that is reviewed.
+        """Gives the part of each row that is acted on if unreviewed, after the budget, and the part that is reviewed.
 
         Rows that await their labels share both limits with the labelled rows of their set.
         """
@@ -274,15 +274,15 @@ class BinaryStudy(Study):
         return Acted.of(eval_set.eligible[model]), reviewed
 
     def threshold_needs_labels(self, model: str) -> bool:
-        """Whether the rows that it would be chosen on have none."""
+        """Says whether the model's threshold has to be chosen on rows that have no labels yet."""
         policy = self.policies[model]
-        if policy.rule is one_action.ONE_ACTION:
+        if policy.rule is thresholds.ONE_ACTION:
             return bool(np.isnan(self.costs.regrets).any())
         awaits_requirement = self.spec.require is not None and policy.rule.is_chosen_here and not policy.shown
         return not self.has_labels and (policy.refit is not None or awaits_requirement)
 
     def policy_at_other_costs(self, model: str) -> Policy:
-        """The rule that a model would follow if both mistakes cost something."""
+        """Gives the rule that a model would follow if both mistakes cost something."""
         costs = self.costs
         if costs.bayes_threshold is not None:
             return self.policies[model]
@@ -362,7 +362,7 @@ class BinaryStudy(Study):
         return expected_regrets(self.headline, model, self._acted(self.headline, model))
 
     def regrets_with(self, model: str, output: Floats) -> Floats:
-        """The thresholds are those from all the rows, and a sample gets its share of each day's actions."""
+        """Gives the regrets under this output, at the same thresholds. A sample gets its share of daily actions."""
         eval_set = self.headline
         rows = self.rows_of(eval_set)
         predictor = self.lineup.predictors[model]
@@ -396,7 +396,7 @@ class BinaryStudy(Study):
         return expected_regrets(altered, model, self._acted(altered, model))(replace(rows))
 
     def readjusted(self, model: str, output: Floats, rows: Bools, link_scale: LinkScale) -> Floats:
-        """Under a requirement, as many of the class that it is about are acted on as before."""
+        """Shifts a corrected output so that it acts on as many of the required rate's class as before."""
         if self.spec.require is None or self.lineup.predictors[model].kind == "label":
             return output
         in_hand = self.rows_of(self.headline)
@@ -408,7 +408,7 @@ class BinaryStudy(Study):
         return link_scale.moved(output, "", float(before - after))
 
     def acted(self, model: str, eval_set: BinarySet | None = None) -> Callable[[ScoredRows], Floats]:
-        """`eval_set` may be the rows without labels, of which none is then reviewed."""
+        """Gives the function that says how much of each row is acted on. No unlabelled row counts as reviewed."""
         eval_set = eval_set or self.headline
         if eval_set is self.waiting.get(eval_set.name):
             acted, _ = self.routes(eval_set, model, at_threshold=not self._spends_whole_budget(model))

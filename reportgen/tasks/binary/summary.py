@@ -1,4 +1,4 @@
-"""A binary verdict's action and its worth."""
+"""The sentences of a binary verdict: its action, its worth, and what review and a requirement add."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ from reportgen.verdict.wording import Suspicion, TaskWording, Warnings
 
 
 def action_with_review(audit: Audit, decision: Decision) -> str:
-    """Such as "block 1% (100 payments, score 0.8 and up) and send 3% to review (300, from score 0.02)"."""
+    """Gives e.g. "block 1% (100 payments, score 0.8 and up) and send 3% to review (300, from score 0.02)"."""
     setting = audit.setting
     assert setting.review is not None
     population = audit.evidence.number("population")
@@ -75,7 +75,7 @@ def _when_full(audit: Audit) -> Sentences:
 
 
 def on_page_one(audit: Audit) -> Sentences:
-    """What each rule costs or earns. Their sections say more."""
+    """Says what review earns and what the requirement costs. Their sections say more."""
     model = audit.decision.model
     earned = audit.get("gain_from_review", model)
     if audit.decision.reviews and earned.value is not None:
@@ -125,7 +125,7 @@ def cost_of_requirement(audit: Audit) -> Sentences:
 
 
 def rates(audit: Audit) -> Sentences:
-    """With no costs to speak of."""
+    """States the recall and the false positive rate, for an audit without costs."""
     recall = audit.decision.row("recall")
     false_alarms = audit.decision.row("false_positive_rate")
     if recall.value is not None and false_alarms.value is not None:
@@ -160,6 +160,9 @@ def _remedy(audit: Audit) -> str:
     if setting.review is None:
         return "If a person can decide the doubtful cases, add `review` to the spec."
     return "Try a larger capacity for review." if setting.review.capacity else ""
+
+
+# The verdict's headline and worth.
 
 
 DO_NOTHING = "all_negative"
@@ -248,7 +251,7 @@ class BinaryWording(TaskWording):
 
 
 def action_of(audit: Audit, decision: Decision) -> str:
-    """Such as "contact the top 8% (8,000 customers, score 0.76 and up)"."""
+    """Gives words such as "contact the top 8% (8,000 customers, score 0.76 and up)"."""
     if decision.reviews:
         return action_with_review(audit, decision)
     verb = audit.setting.action
@@ -279,7 +282,7 @@ def _top_of_the_budget(audit: Audit) -> str:
 
 
 def _top(audit: Audit, decision: Decision, share: str) -> str:
-    """To "decline the top 20%" would sound like turning the best away."""
+    """Names the rows to act on by their class, since "decline the top 20%" sounds like turning the best away."""
     positive = audit.setting.classes[1]
     if positive.casefold() in BARE_CLASSES or decision.info.ranks_by_gain:
         return f"the top {share}"
@@ -318,7 +321,7 @@ def _without_money(audit: Audit) -> Sentences:
 
 
 def against_doing_nothing(audit: Audit, decision: Decision) -> str:
-    """Such as "gains $350,000 (95%: ...) over doing nothing, across 100,000 customers"."""
+    """Gives words such as "gains $350,000 (95%: ...) over doing nothing, across 100,000 customers"."""
     amount = audit.figures.unsigned(decision.gain, "a loss of {}", "a gain of {}")
     result = f"loses {amount} against" if decision.gain.number < 0 else f"gains {amount} over"
     return f"{result} doing nothing, across {all_cases(audit)}{_period(audit)}"
@@ -334,7 +337,7 @@ def _period(audit: Audit) -> str:
 
 
 def _against_acting_blindly(audit: Audit) -> Sentences:
-    """Where acting with no model pays too, only the rest of the gain is the model's."""
+    """Says how much of the gain is the model's, where acting with no model pays too."""
     decision = audit.decision
     blind = audit.decision_for("all_positive")
     lead = audit.advantage(decision.gain.metric, decision.model, blind.model)

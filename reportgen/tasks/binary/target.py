@@ -41,7 +41,7 @@ FIRST_ROWS = 1000
 
 
 def read_decisions(table: Table, name: str, model: Model, classes: Sequence[str]) -> Floats | None:
-    """1 or 0 for each row, if every cell is empty or spells a class. Otherwise None."""
+    """Reads 1 or 0 for each row if every cell is empty or spells a class, and otherwise gives None."""
     if _has_many_numbers(table, name):
         return None
     codes, cells = table.codes(name)
@@ -63,7 +63,7 @@ def _has_many_numbers(table: Table, name: str) -> bool:
 
 
 def positive_scores(table: Table, name: str, cells: CellScores, model: Model, target: Target) -> Floats:
-    """The score of the positive class, from a column of lists or records."""
+    """Gives the score of the positive class, from a column of lists or records."""
     if cells.labels is None and cells.values.shape[1] == 1:
         return cells.values[:, 0]
     scores = scores_by_class(table, name, cells, model, target)
@@ -77,7 +77,7 @@ def positive_scores(table: Table, name: str, cells: CellScores, model: Model, ta
 
 
 def _from_top_class(table: Table, name: str, scores: Floats, model: Model) -> Floats:
-    """Of two classes, the probability of one gives the other's."""
+    """Gives the positive class's probability from that of the predicted class."""
     if model.kind not in (None, "probability"):
         refuse_kind_of_one_score(table, name, scores, model)
     given = ~np.isnan(scores)
@@ -120,7 +120,7 @@ OVERCONFIDENCE = 0.1
 
 
 def follows(answers: Floats, scores: Floats) -> bool:
-    """Whether some threshold on the scores gives these answers of 0 and 1."""
+    """Says whether some threshold on the scores gives these answers of 0 and 1."""
     known = ~np.isnan(scores)
     highest_negative = scores[known & (answers == 0)].max(initial=-np.inf)
     lowest_positive = scores[known & (answers == 1)].min(initial=np.inf)
@@ -128,7 +128,7 @@ def follows(answers: Floats, scores: Floats) -> bool:
 
 
 def is_confidence(scores: Floats, answers: Floats) -> bool:
-    """Whether the scores give the answers only when read as the confidence in each answer."""
+    """Says whether the scores give the answers only when read as the confidence in each answer."""
     if not (answers == 1).any():
         return bool((answers == 0).any() and not (scores < 0.5).any())
     if follows(answers, scores) or follows(1 - answers, scores):
@@ -139,7 +139,7 @@ def is_confidence(scores: Floats, answers: Floats) -> bool:
 def confidence_doubts(
     table: Table, name: str, model: Model, scores: Floats, truth: Floats, classes: Sequence[str]
 ) -> Iterator[Caveat]:
-    """`classes` are the negative class and the positive one."""
+    """Refuses or warns of scores that look like confidences. `classes` has the negative class first."""
     if not isinstance(model.predictions, str) or len(table) < ENOUGH_ROWS:
         return
     if model.of or model.kind or model.direction == "lower":
@@ -171,7 +171,7 @@ def confidence_doubts(
 
 
 def _answer_columns(table: Table, column: str, classes: Sequence[str]) -> Iterator[tuple[str, Floats]]:
-    """The columns of classes in the file that holds the scores."""
+    """Gives the columns of classes in the file that holds the scores."""
     files: list[tuple[Table, Ints | None]] = [(part.table, part.match) for part in table.parts(column)]
     for file, match in files or [(table, None)]:
         for header in file.headers:
@@ -196,11 +196,11 @@ OPPOSITE = {"1": "0", "0": "1", "yes": "no", "no": "yes"}
 
 @dataclass(frozen=True)
 class Classes(Target):
-    """`names` are the negative class, whose truth is 0, and the positive one, whose truth is 1."""
+    """A binary target. `names` are the negative class, whose truth is 0, and the positive one, whose truth is 1."""
 
     @classmethod
     def of(cls, positive: str, negative: str | None) -> Self:
-        """`negative` is None while no label has shown it."""
+        """Makes the target from its classes. `negative` is None while no label has shown it."""
         return cls((_unseen_negative(positive) if negative is None else negative, positive))
 
     @classmethod
@@ -291,7 +291,7 @@ def _unseen_negative(positive: str) -> str:
 
 
 def _find_positive(tables: Sequence[Table], loaded: LoadedSpec) -> tuple[str, dict[str, str]]:
-    """The key of the positive class, and the spelling of each class that the labels show, by key."""
+    """Gives the key of the positive class, and the spelling of each class that the labels show, by key."""
     spec = loaded.spec
     positive = None if spec.positive is None else class_key(spec.positive)
     rows, spelling = count_labels(tables, loaded, [positive])

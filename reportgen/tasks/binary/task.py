@@ -3,9 +3,6 @@
 from reportgen.decision import requirements
 from reportgen.decision.thresholds import RULES
 from reportgen.tasks.binary import decisions, profit, scores
-from reportgen.tasks.binary import profit as pooled
-from reportgen.tasks.binary import profit as sets
-from reportgen.tasks.binary import profit as thresholds
 from reportgen.tasks.binary.definitions import FACTS, KEYS, METRICS
 from reportgen.tasks.binary.eval_set import SCORES
 from reportgen.tasks.binary.models import BinaryModelling
@@ -24,17 +21,17 @@ TASK = Task(
     metrics=METRICS,
     curves=("profit", "profit_point", "budget", "cost_by_probability", "cost_by_score"),
     study=BinaryStudy,
-    summaries=(SCORES, sets.GAINS, scores.BY_SCORE_ALONE, scores.TOTALS, decisions.TOTALS, profit.AT_DOUBLE_BUDGET),
+    summaries=(SCORES, profit.GAINS, scores.BY_SCORE_ALONE, scores.TOTALS, decisions.TOTALS, profit.AT_DOUBLE_BUDGET),
     measures=(
-        sets.measure_sets,
+        profit.measure_sets,
         scores.measure,
         decisions.measure,
-        pooled.measure_pooled_gain,
-        thresholds.measure_thresholds,
+        profit.measure_pooled_gain,
+        profit.measure_thresholds,
         profit.measure_profit,
     ),
-    deciding_measures=(sets.measure_sets, scores.measure, decisions.measure, pooled.measure_pooled_gain),
-    measures_without_labels=(sets.measure_sets, scores.measure, decisions.measure),
-    slice_measures=(sets.of_sample, scores.of_sample, decisions.of_sample),
+    deciding_measures=(profit.measure_sets, scores.measure, decisions.measure, profit.measure_pooled_gain),
+    measures_without_labels=(profit.measure_sets, scores.measure, decisions.measure),
+    slice_measures=(profit.of_sample, scores.of_sample, decisions.of_sample),
     rules=(*RULES, requirements.REQUIRED),
 )

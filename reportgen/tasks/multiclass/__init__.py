@@ -1,1 +1,1 @@
-"""One of many classes."""
+"""The multiclass task, which predicts one of many classes."""

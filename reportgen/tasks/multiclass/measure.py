@@ -132,7 +132,7 @@ def of_sample(eval_set: EvalSet) -> Measured:
 
 
 def _decisions(eval_set: EvalSet) -> Measured:
-    """Error and cost are both the mean of a table's cell for each row, so one bootstrap serves them."""
+    """Yields the error rates and the costs. Each is the mean of a matrix's cell by row, so they share a bootstrap."""
     target = eval_set.target
     answered = eval_set.counts(ANSWERS)
     totals = eval_set.totals(TOTALS)

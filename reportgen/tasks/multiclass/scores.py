@@ -62,7 +62,7 @@ def _chance_of(model: str, number: int, rows: ScoredRows) -> Floats:
 
 
 def _against_the_rest(number: int, class_weights: Floats | None, rows: ScoredRows) -> Labels:
-    """With `class_weights`, by fold and class, every class gets the same total weight."""
+    """Labels one class against the rest. With `class_weights`, by fold and class, all classes weigh the same."""
     cases = rows.cases
     weight = cases.weight
     if class_weights is not None:
@@ -120,7 +120,7 @@ def _scored(eval_set: EvalSet, model: str, metric: str) -> Scored | Estimate:
 
 
 def share_interval(value: float, se: float, rows: int) -> Estimate:
-    """For a score in [0, 1] that rests on a class of this many rows."""
+    """Gives the interval of a score in [0, 1] that rests on a class of this many rows."""
     return on_logit_scale(value, se, max(rows, 1)).approximate(THIN_CLASS if rows < ENOUGH_OF_A_CLASS else "")
 
 

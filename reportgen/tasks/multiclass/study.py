@@ -40,8 +40,8 @@ from reportgen.models.scores import Predictor
 from reportgen.results.records import Evidence, LossKind
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
+from reportgen.stats import money
 from reportgen.stats.arrays import Floats, Ints, sum_by
-from reportgen.stats.scoring import least_risk
 from reportgen.stats.segment_search import Channel
 from reportgen.summary.rows import ScoredRows
 
@@ -49,7 +49,7 @@ from reportgen.summary.rows import ScoredRows
 def answers(
     target: Target, predictor: Predictor, output: Floats, loss: LossKind = "cost", shares: Floats | None = None
 ) -> Ints:
-    """The class of least expected `loss`. Balanced error needs the classes' `shares`."""
+    """Gives the class of least expected `loss`. Balanced error needs the classes' `shares`."""
     if not predictor.has_probabilities:
         given: Ints = output.argmax(axis=1)
         return given
@@ -59,7 +59,7 @@ def answers(
         output = output / np.where(shares > 0, shares, np.inf)
     cost = target.cost if loss == "cost" else 1 - np.eye(len(target.names))
     # Ties go by name, so that the order of the columns changes nothing.
-    return least_risk(output, cost, np.argsort(target.names))
+    return money.least_risk(output, cost, np.argsort(target.names))
 
 
 class MulticlassBaselines(Baselines):
@@ -162,13 +162,12 @@ class MulticlassStudy(Study):
             given = answers(target, predictor, output, kind, shares)
             if kind != "cost":
                 return np.not_equal(actual, given) * error_weights(kind, rows)
-            regret: Floats = target.cost[actual, given] - target.cost[actual, actual]
-            return regret
+            return money.regret_of_answer(target.cost, actual, given)
 
         return Loss(kind, of_rows)
 
     def actions(self, eval_set: EvalSet, model: str, evidence: Evidence) -> Callable[[ScoredRows], Actions]:
-        """The score is the probability of the class that is given."""
+        """Gives each row's answer and loss. Its score is the probability of the class that is given."""
         target = self.data.target
         predictor = eval_set.predictors[model]
         has_scores = predictor.has_probabilities and not predictor.constant

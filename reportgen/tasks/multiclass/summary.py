@@ -48,7 +48,7 @@ def class_order(audit: Audit) -> Iterator[Suspicion]:
 
 
 def _better_order(audit: Audit, model: str) -> dict[str, str]:
-    """The class that each answer seems to stand for, of those that clearly stand for another."""
+    """Gives the class that each answer seems to stand for, of those that clearly stand for another."""
     from scipy.optimize import linear_sum_assignment
 
     classes = audit.setting.classes
@@ -73,6 +73,9 @@ def _better_order(audit: Audit, model: str) -> dict[str, str]:
     if gain.mean() <= BETTER_ORDER or gain.sum() <= limit * noise:
         return {}
     return {classes[given]: classes[true] for given, true in zip(answer, actual, strict=True)}
+
+
+# The verdict's sentences.
 
 
 NEARLY_PERFECT_ACCURACY = 0.995
@@ -119,7 +122,7 @@ class MulticlassWording(TaskWording):
 
 
 def _less_accurate(audit: Audit) -> Sentences:
-    """Otherwise the table beside the verdict seems to favour the runner-up."""
+    """Explains a winner that errs more often, since the table would otherwise seem to favour the runner-up."""
     rival = audit.verdict.runner_up
     if rival is None or audit.standing(rival) != "better" or audit.setting.decide_by != "average_cost":
         return
@@ -128,7 +131,7 @@ def _less_accurate(audit: Audit) -> Sentences:
 
 
 def worst_confusion(audit: Audit, model: str) -> Metric | None:
-    """The mistake that costs most in all, or without costs the commonest. Its `variant` is the answer given."""
+    """Gives the mistake that costs most in all, or without costs the commonest. Its `variant` is the answer given."""
 
     def cost(actual: str, answer: str) -> float:
         row = audit.evidence.get("class_cost", of=actual, variant=answer)

@@ -26,14 +26,14 @@ from reportgen.stats.arrays import Bools, Floats
 
 
 def cost_matrix(names: tuple[str, ...], loaded: LoadedSpec) -> Floats:
-    """`cost[actual, predicted]`, in the order of `names`. Without costs, each mistake costs 1."""
+    """Gives `cost[actual, predicted]`, in the order of `names`. Without costs, each mistake costs 1."""
     mistake = ~np.eye(len(names), dtype=bool)
     if loaded.spec.costs is None:
         return mistake.astype(np.float64)
     problems = Problems()
 
     def covered(label: str | None, number: int, key: str) -> Bools:
-        """The classes that one side of an entry covers: the one that it names, or all."""
+        """Gives the classes that one side of an entry covers: the one that it names, or all."""
         if label is None:
             return np.full(len(names), True)
         matches = np.array([class_key(name) == class_key(label) for name in names])
@@ -65,7 +65,7 @@ MOST_CLASSES = 200
 
 @dataclass(frozen=True)
 class ManyClasses(Target):
-    """A prediction is a probability for each class. A decided class has probability 1."""
+    """A multiclass target. A prediction is a probability for each class, and a decided class has probability 1."""
 
     matrix: Floats
 
@@ -75,7 +75,7 @@ class ManyClasses(Target):
         return cls(names, cost_matrix(names, loaded))
 
     def as_columns(self, truth: Floats) -> Floats:
-        """An indicator of each class that occurs."""
+        """Gives an indicator of each class that occurs."""
         return np.equal(truth[:, None], np.unique(truth)).astype(np.float64)
 
     def rows(self, read: Labels) -> Labels:
@@ -117,7 +117,7 @@ class ManyClasses(Target):
 
 
 def _class_names(tables: Sequence[Table], loaded: LoadedSpec) -> tuple[str, ...]:
-    """In the order in which a model lists them, which is often the natural one, or else sorted."""
+    """Gives the classes in the order in which a model lists them, which is often the natural one, or else sorted."""
     spec = loaded.spec
     by_model = {name: each.predictions for name, each in spec.models.items() if isinstance(each.predictions, dict)}
     spelling = {class_key(label): label for columns in by_model.values() for label in columns}
@@ -150,13 +150,13 @@ def _class_names(tables: Sequence[Table], loaded: LoadedSpec) -> tuple[str, ...]
 
 
 def _natural_order(key: str) -> tuple[int, str]:
-    """Words by the alphabet, then numbers with 9 before 10."""
+    """Gives a key that sorts words by the alphabet, and then numbers with 9 before 10."""
     digits = len(key) if key.isdigit() else 0
     return digits, key
 
 
 def _as_labelled(classes: tuple[str, ...], labels: Collection[str]) -> list[str]:
-    """A model's `classes` as the target would spell them: by number, if it has numbers where the model has names."""
+    """Spells a model's `classes` as the target does: by number, if it has numbers where the model has names."""
     numbers = [str(number) for number in range(len(classes))]
     shares_a_name = any(class_key(label) in labels for label in classes)
     return numbers if set(labels) <= set(numbers) and not shares_a_name else list(classes)

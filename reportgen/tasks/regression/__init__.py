@@ -1,1 +1,1 @@
-"""A quantity."""
+"""The regression task, which predicts a quantity."""

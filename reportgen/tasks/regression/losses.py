@@ -11,6 +11,7 @@ import numpy as np
 from reportgen.data.cases import Labels, Weighted
 from reportgen.measure.eval_set import Counted, EvalSet, Scored, of_sets
 from reportgen.spec.schema import Spec
+from reportgen.stats import money
 from reportgen.stats.arrays import Floats, Ints, repeated
 from reportgen.stats.intervals import LargestTerms, Tails, on_log_scale
 from reportgen.stats.quantiles import weighted_quantile
@@ -55,7 +56,7 @@ def mean_loss(mean: Linear, tails: Tails) -> Scored:
 
 
 def root_of(squared: Scored) -> Scored:
-    """The root of a mean has the roots of the ends of the mean's interval."""
+    """Gives the square root of a mean, and of both ends of its interval."""
     estimate = squared.estimate
     assert squared.linear is not None
     assert estimate.low is not None
@@ -83,7 +84,7 @@ class RegressionSet(EvalSet):
 
 
 def declare_residuals(_: Any, eval_set: EvalSet) -> dict[str, Count]:
-    """A shift is chosen on dev or on the headline set, where it is then judged across folds."""
+    """Counts the residuals on the sets where a shift is chosen: dev, and the headline set by fold."""
     if not (eval_set.spec.has_money and (eval_set.is_headline or eval_set.name == "dev")):
         return {}
     return {
@@ -104,7 +105,7 @@ def _folds(model: str, rows: ScoredRows) -> Ints:
 
 
 def as_it_runs(spec: Spec) -> Spec:
-    """Unless the spec gives the model in use a shift, nobody applies one, so the costs are those without."""
+    """Decides by the unshifted cost, unless the spec gives the model in use a shift, since nobody applies one."""
     in_use = spec.champion or (next(iter(spec.models)) if len(spec.models) == 1 else None)
     is_unshifted = in_use in spec.models and spec.models[in_use].shift is None
     if spec.has_money and spec.decide_by is None and is_unshifted:
@@ -113,15 +114,15 @@ def as_it_runs(spec: Spec) -> Spec:
 
 
 def costs_of(cases: Labels, error: Floats) -> Floats:
-    return np.where(error > 0, cases.cost["over"], -cases.cost["under"]) * error
+    return money.cost_of_error(error, cases.cost["over"], cases.cost["under"])
 
 
 def pinball_losses(error: Floats, quantile: float) -> Floats:
-    return np.where(error > 0, 1 - quantile, -quantile) * error
+    return money.cost_of_error(error, over=1 - quantile, under=quantile)
 
 
 def cheapest_shift(residuals: Floats, cases: Weighted) -> float | None:
-    """The quantile of the residuals at which the two costs balance. None if one of them is free."""
+    """Gives the quantile of the residuals at which the two costs balance, or None if one of them is free."""
     over = cases.cost["over"] * cases.weight
     under = cases.cost["under"] * cases.weight
     if not (over.any() and under.any()):

@@ -40,7 +40,7 @@ class _Totals(NamedTuple):
 
 
 def _quantiles(eval_set: EvalSet) -> dict[str, float | None]:
-    """A baseline takes the quantile of all the models."""
+    """Gives the quantile that each model predicts, if any. A baseline takes the one that all the models share."""
     return {model: eval_set.predictors[model].options.quantile or eval_set.spec.quantile for model in eval_set.models}
 
 
@@ -107,7 +107,7 @@ def of_sample(eval_set: RegressionSet) -> Measured:
 
 
 def _pinball_losses(eval_set: EvalSet, losses: Losses) -> Measured:
-    """Only models of the same quantile are compared."""
+    """Yields the pinball losses, and compares only models of the same quantile."""
     by_quantile: dict[float, dict[str, Scored]] = {}
     for model, stated in _quantiles(eval_set).items():
         quantile = stated or 0.5

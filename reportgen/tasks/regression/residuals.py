@@ -62,7 +62,7 @@ TOTALS = Summed(declare_totals, of_headline)
 def of_model(study: Study, model: str) -> Measured:
     eval_set = study.headline
     totals = eval_set.totals(TOTALS)[model]
-    yield from _curves(study.batches.sample(eval_set.key), model)
+    yield from _curves(study.sample_of(eval_set), model)
     is_constant = eval_set.counts(PREDICTIONS)[model].is_constant
     slope = undefined("the predictions are constant") if is_constant else _slope(totals.products)
     yield eval_set.row("calibration_slope", slope, model)
@@ -95,6 +95,6 @@ def _curves(rows: ScoredRows, model: str) -> Measured:
 
 
 def _slope(products: Sums) -> Estimate:
-    """Gives that of the least-squares line from the predictions to the target."""
+    """Gives the slope of the least-squares line from the predictions to the target."""
     x, y, xx, xy = (products.total(name) / products.total() for name in ("x", "y", "xx", "xy"))
     return Scored.of((xy - x * y) / (xx - x * x)).estimate

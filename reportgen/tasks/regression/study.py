@@ -67,7 +67,7 @@ MOST_BANDS = 20
 
 
 def residual_doubts(predicted: Floats, truth: Floats, known_predicted: Floats, known_truth: Floats) -> Floats | None:
-    """One half for a residual that is three robust standard deviations from those of like known predictions.
+    """Rates each label's doubt from 0 to 1: a half at three robust standard deviations from like predictions' errors.
 
     Errors usually grow with the prediction, so one spread for all would only doubt the largest rows.
     """
@@ -206,7 +206,7 @@ class RegressionStudy(Study):
 
     @property
     def _losses(self) -> Callable[[Labels, Floats], Floats]:
-        """Turns the rows' errors into what the deciding metric counts."""
+        """The function that turns the rows' errors into what the deciding metric counts."""
         if self.spec.has_money:
             return lambda cases, error: np.abs(costs_of(cases, error))
         if self.deciding_metric == "pinball_loss":
@@ -219,7 +219,7 @@ class RegressionStudy(Study):
         return self.deciding_metric == "average_cost_shifted"
 
     def readjusted(self, model: str, output: Floats, rows: Bools, link_scale: LinkScale) -> Floats:
-        """A shift that made up for a weak segment is no longer needed once that is corrected."""
+        """Moves a corrected output by the change in its cheapest shift, which may have made up for a weak segment."""
         if not self._is_shifted or self.lineup.predictors[model].options.shift is not None:
             return output
         in_hand = self.rows_of(self.headline)
@@ -233,7 +233,7 @@ class RegressionStudy(Study):
         return RegressionLinkScale(self.lineup.predictors[model], output, cases)
 
     def label_doubts(self, eval_set: EvalSet, model: str, rows: ScoredRows) -> Floats | None:
-        known = self.batches.sample(eval_set.key)
+        known = self.sample_of(eval_set)
         return residual_doubts(rows.output(model), rows.cases.truth, known.output(model), known.cases.truth)
 
     def truth_for_users(self, rows: Labels) -> Floats:

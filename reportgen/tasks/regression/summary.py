@@ -84,7 +84,7 @@ class RegressionWording(TaskWording):
 
 
 def _is_far_worse(audit: Audit, model: str) -> bool:
-    """Than a constant, in squared error. A quantile may be, and so may a model that wins on what the decision pays."""
+    """Says whether the model's squared error is far worse than a constant's, unless it is a quantile or still pays."""
     r2 = audit.get("r2", model).value
     if r2 is None or r2 > FAR_WORSE_R2 or audit.evidence.model(model).quantile or earns_its_place(audit, model):
         return False
@@ -92,7 +92,7 @@ def _is_far_worse(audit: Audit, model: str) -> bool:
 
 
 def _looks_misread(audit: Audit, model: str) -> bool:
-    """Whether its predictions are far off on average, or follow the outcome on another scale. Noise does neither."""
+    """Says whether the predictions are far off on average, or follow the outcome on another scale, unlike noise."""
     spread = audit.evidence.number("rmse", CONSTANT)
     bias = audit.get("mean_error", model)
     if bias.excludes_zero and abs(bias.number) > NOTABLE * spread:
@@ -127,7 +127,7 @@ def _wrong_scale(audit: Audit, model: str) -> Suspicion:
 
 
 def _shared_quantile(audit: Audit) -> float:
-    """That of every model, or else 0."""
+    """Gives the quantile that all the models predict, or else 0."""
     quantiles = {model.quantile or 0.0 for model in audit.setting.models if model.role == "model"}
     return quantiles.pop() if len(quantiles) == 1 else 0.0
 
@@ -137,7 +137,7 @@ def _judges_a_quantile(audit: Audit) -> bool:
 
 
 def shift_in_words(audit: Audit, model: str) -> str:
-    """Such as "add 2.5 to every prediction", or nothing if there is no shift."""
+    """Gives words such as "add 2.5 to every prediction", or nothing if there is no shift."""
     shift = audit.get("cheapest_shift", model)
     if not shift.value:
         return ""
