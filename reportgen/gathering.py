@@ -67,8 +67,11 @@ def notes_on_size(study: Study) -> Measured:
         is_sampled = {
             "weak segments": True,
             "drift in scores and features": True,
+            "the shares of empty cells and the check for a leaked target": any(
+                each.features is not None for each in study.data.scored.values()
+            ),
             "the gain from recalibrating": spec.has_money and study.data.target.names,
-            "the charts of residuals": not study.data.target.names,
+            "the charts of residuals and the doubts about labels": not study.data.target.names,
             "the baseline's quantile": spec.quantile,
             "the edges of slices by quantile": any(
                 isinstance(cut, tuple) for each in slices if not each.is_lasting for cut in each.cuts

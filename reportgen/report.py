@@ -80,7 +80,8 @@ class Report:
             If a file that must be read again has changed since the audit.
         """
         frames: Iterable[pd.DataFrame] = self._from_data("rows")
-        return pd.concat(frames, ignore_index=True)
+        # A batch with no label leaves that column's type open.
+        return pd.concat(frames, ignore_index=True).infer_objects()
 
     def _from_data(self, part: str) -> Any:
         if part not in self._kept:

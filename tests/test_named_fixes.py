@@ -412,7 +412,7 @@ CASES = [
 EXEMPT = {
     "a record with `label` and `prob`": "These are the fields of a cell, not keys.",
     "each on a line of its own": "The file is no spec, so there is none to change.",
-    "give each spec its own `name`": "It takes two specs, as in test_batch.py.",
+    "give each spec its own `name`": "It takes two specs, as in cli/test_batch.py.",
     "if this one has only moved": "It takes a site, as in site/test_holders.py.",
     "If the change is meant to last": "It is a step of an incident on a site, as in monitor/test_incidents.py.",
     "No earlier run can serve": "It lists what may have changed since a site's last run, and names no one fix.",

@@ -95,6 +95,11 @@ class DataSet:
         return self.profile.rows_scored if self.profile else _count(shared_rows(self.predictions, len(self.cases)))
 
     @property
+    def stands_for(self) -> float:
+        """The number of rows in the whole set for each row in hand."""
+        return self.rows_read / max(len(self.cases), 1)
+
+    @property
     def groups(self) -> int | None:
         """The number of groups in the whole set, if it has groups."""
         return self.profile.groups if self.profile else self.cases.groups

@@ -116,11 +116,11 @@ def review_queue_of(predictor: Predictor, scores: ScoreCounts, policy: Policy, r
     wanted = (values >= policy.band.start) & (values < policy.threshold)
     priority = np.zeros(len(values))
     if review.capacity is not None:
-        priority[wanted] = _tent(predictor, policy).height(_on_straight_scale(predictor, values[wanted]))
+        priority[wanted] = _review_benefit(predictor, policy).height(_on_straight_scale(predictor, values[wanted]))
     return ReviewQueue(wanted, priority)
 
 
-def _tent(predictor: Predictor, policy: Policy) -> ReviewBenefit:
+def _review_benefit(predictor: Predictor, policy: Policy) -> ReviewBenefit:
     assert policy.band is not None
     return ReviewBenefit(*_on_straight_scale(predictor, np.array([*policy.band, policy.threshold])).tolist())
 

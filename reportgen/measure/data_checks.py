@@ -165,7 +165,7 @@ MOST_COMPARED = 100_000
 def measure_completeness(study: Study) -> Measured:
     for name in dict.fromkeys([*study.eval_sets, *study.waiting]):
         if name == study.data.headline or name not in FIXED_SETS:
-            yield from study.from_rows_in_hand(_empty_cells(study, name))
+            yield from study.from_rows_in_hand(_empty_cells(study, name), *study.parts_of(name))
             yield from _repeated_ids(study, name)
     yield _selective_labels(study)
 
@@ -182,18 +182,22 @@ def _empty_cells(study: Study, name: str) -> Measured:
         return
     eval_set = {**study.waiting, **study.eval_sets}[name]
     is_empty = pd.concat(frames, ignore_index=True)
-    shares = is_empty.mean()
+    # The labelled rows and the others may have been sampled at different rates.
+    weight = pd.Series(np.repeat([part.stands_for for part in parts], [len(part.cases) for part in parts]))
+    weighted = is_empty.mul(weight, axis=0)
+    shares = weighted.sum() / weight.sum()
     for feature, share in shares.items():
         yield eval_set.row("empty_share", share, variant=str(feature))
 
-    with_gaps = is_empty.loc[:, shares > 0]
+    with_gaps = weighted.loc[:, shares > 0]
     lasting = [column for column, sliced in parts[0].slices.items() if sliced.is_lasting and not with_gaps.empty]
     for column in lasting:
         sliced = (part.slices[column] for part in parts)
         names = np.concatenate([np.array(each.names, object)[each.codes] for each in sliced])
         by_slice = with_gaps.groupby(names)
-        for within, of_slice in by_slice.mean()[by_slice.size() >= FEWEST_ROWS].iterrows():
-            for feature, share in of_slice[of_slice > with_gaps.mean() + EMPTIER].items():
+        of_slices = by_slice.sum().div(weight.groupby(names).sum(), axis=0)
+        for within, of_slice in of_slices[by_slice.size() >= FEWEST_ROWS].iterrows():
+            for feature, share in of_slice[of_slice > shares[shares > 0] + EMPTIER].items():
                 yield eval_set.row("empty_share", share, variant=str(feature)).model_copy(update={"slice": within})
 
 

@@ -72,7 +72,7 @@ class Summed(Generic[S]):
     """Totals that are made under the chosen decisions.
 
     `declare` takes the study and a set. It gives the function that summarises a batch of that set's rows, or None if
-    there is nothing to sum. `stats.merging` says which summaries can be merged.
+    there is nothing to sum. `stats.arrays.merged` says which summaries can be merged.
     """
 
     declare: Callable[[Any, Any], Callable[[ScoredRows], S] | None]

@@ -264,25 +264,27 @@ class Study(ABC):
         """Says whether a set is small enough for `rows_of` to give all its rows."""
         return self.batches.is_all_in_hand(eval_set.key)
 
-    def from_rows_in_hand(self, records: Iterable[Any]) -> Measured:
-        """Marks each figure that is from only a sample of its set. A number of rows is scaled to all of them."""
+    def parts_of(self, name: str) -> list[EvalSet]:
+        """Gives a set's labelled rows and those that await their labels, as far as it has either."""
+        return [each[name] for each in (self.eval_sets, self.waiting) if name in each]
+
+    def from_rows_in_hand(self, records: Iterable[Any], *used: EvalSet) -> Measured:
+        """Marks figures that are from only a sample of the `used` sets. A number of rows is scaled to all of them."""
+        if all(map(self.has_all_rows, used)):
+            yield from records
+            return
+        rows = sum(len(self.rows_of(each)) for each in used)
+        scale = sum(each.sizes.rows for each in used) / rows
         for record in records:
             if isinstance(record, Profile):
-                parts = [each[record.dataset] for each in (self.eval_sets, self.waiting) if record.dataset in each]
-                yield record.model_copy(update={"is_sampled": not all(map(self.has_all_rows, parts))})
-                continue
-            if not isinstance(record, Metric) or record.value is None:
+                yield record.model_copy(update={"is_sampled": True})
+            elif isinstance(record, Metric) and record.value is not None:
+                marked = Estimate(None, note=record.note, facts=record.facts)
+                marked = marked.approximate(f"from a sample of {plain(rows)} rows")
+                value = float(round(record.value * scale)) if record.metric == "rows" else record.value
+                yield record.model_copy(update={"value": value, "note": marked.note, "facts": marked.facts})
+            else:
                 yield record
-                continue
-            eval_set = {**self.waiting, **self.eval_sets}[record.dataset]
-            if self.has_all_rows(eval_set):
-                yield record
-                continue
-            rows = len(self.rows_of(eval_set))
-            marked = Estimate(None, note=record.note, facts=record.facts)
-            marked = marked.approximate(f"from a sample of {plain(rows)} rows")
-            value = float(round(record.value * eval_set.sizes.rows / rows)) if record.metric == "rows" else record.value
-            yield record.model_copy(update={"value": value, "note": marked.note, "facts": marked.facts})
 
     # What the passes ask of the task.
 

@@ -115,7 +115,6 @@ def declare_totals(study: Study, eval_set: EvalSet) -> Callable[[ScoredRows], _T
     spreads = {model: _spreads(study, eval_set, model) for model, band in found.items() if not _is_stated(band)}
     size = eval_set.sizes.rows
 
-    @np.errstate(divide="ignore", invalid="ignore")
     def summarise(rows: ScoredRows) -> _Totals:
         residuals = {model: -errors_of(model, rows) for model in levels}
         reaches = {model: band.reach_in(rows) for model, band in bands.items()}
@@ -137,7 +136,13 @@ def declare_totals(study: Study, eval_set: EvalSet) -> Callable[[ScoredRows], _T
             likelihoods=Sums.of(rows, _finite(losses)),
         )
 
-    return summarise
+    return partial(_quietly, summarise)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _quietly(summarise: Callable[[ScoredRows], _Totals], rows: ScoredRows) -> _Totals:
+    """A band may be infinite or have no width. A local function with this decorator could not be sent to a worker."""
+    return summarise(rows)
 
 
 ERRORS = Counted(declare_errors, of_sets)
@@ -277,7 +282,7 @@ def draw(refits: Refits) -> Measured:
     usable = [(model, band) for model, band in bands.items() if band and band.reach_in(refits.rows).is_sound.any()]
     for place, (model, band) in enumerate(usable):
         if place == 0 or band.of_mean is not None:
-            yield from study.from_rows_in_hand(_drawn(refits, model, band))
+            yield from study.from_rows_in_hand(_drawn(refits, model, band), study.headline)
 
 
 def _drawn(refits: Refits, model: str, band: Band) -> Measured:

@@ -196,7 +196,7 @@ def _time_order(study: Study) -> Result:
         return f"The dates cannot be read. Fix: {refusal.problems[0].fix}."
     last, found = np.nanmax(moments["train"], initial=-np.inf), []
     for name, data in later.items():
-        if early := data.rows_before(last, moments[name]):
+        if early := data.rows_before(float(last), moments[name]):
             found.append(
                 f"In {name}, {plain(early)} of {plain(data.rows_read)} rows are dated before the last training row, "
                 f"{_too_good(name)}"

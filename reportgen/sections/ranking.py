@@ -35,7 +35,7 @@ def measure(study: BinaryStudy) -> Measured:
         return
     corners = [np.array([[0.0, 1.0], [0.0, 1.0]])]
     for model in study.rankers:
-        tally = eval_set.scores[model].tally
+        tally = eval_set.by_score(model).tally
         cuts, (used, *hull) = outline(tally, tally.ranking.cut(study.policies[model].threshold), *tally.corners)
         tp, fp = tally.at(cuts)
         tpr, fpr, share = tp / tp[-1], fp / fp[-1], (tp + fp) / cases.total

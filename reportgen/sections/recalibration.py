@@ -28,7 +28,7 @@ def measure(refits: Refits) -> Measured:
             halves = Halves(study, model, MOST_ROWS)
             lines = {each.name: each.rows(halves.is_first).line() for each in halves.link_scale.channels()}
             gain = halves.gain(halves.link_scale.recalibrated(refits.rows.output(model), lines))
-            yield from study.from_rows_in_hand([eval_set.row("recalibration_gain", gain, model)])
+            yield from study.from_rows_in_hand([eval_set.row("recalibration_gain", gain, model)], eval_set)
 
 
 def _could_pay(evidence: Evidence, model: str) -> bool:

@@ -94,7 +94,13 @@ class Batches:
 
     def is_all_in_hand(self, key: str) -> bool:
         profile = self.data.scored[key].profile
-        return profile is None or len(self.lineup.sets[key].cases) == profile.rows_scored
+        # The unlabelled training rows of a streamed table have no profile, so they are always read again.
+        return len(self.lineup.sets[key].cases) == profile.rows_scored if profile else not self.data.is_streamed
+
+    @property
+    def _spare_keys(self) -> dict[str, str]:
+        """The key of each set's unlabelled training rows, if this study scores them."""
+        return {name: self.data.waiting_key(name) for name in self.data.spare if name in self.data.waiting}
 
     @cached_property
     def layouts(self) -> dict[str, SetLayout]:
@@ -159,7 +165,8 @@ class Batches:
         for dataset, own in self.data.partitions.items():
             keys = [key for key in jobs if key not in results and self.data.scored[key].source == dataset]
             if keys:
-                of_partition = partial(_of_partition, {key: (self.layouts[key], jobs[key]) for key in keys})
+                own_jobs = {key: (self.layouts[key], jobs[key]) for key in keys}
+                of_partition = partial(_of_partition, own_jobs, self._spare_keys)
                 results |= _merged(self.workers.map_partitions(f"{title} of {dataset}", of_partition, own))
         return results
 
@@ -177,7 +184,7 @@ class Batches:
         rows_before: Counter[str] = Counter()
         for partition in self.data.partitions[dataset]:
             for batch in partition.batches(all_columns=True):
-                sources = batch.sets | {self.data.waiting_key(name): each for name, each in batch.spare.items()}
+                sources = _sources(batch, self._spare_keys)
                 scored = {}
                 for key in filter(self.layouts.__contains__, sources):
                     rows = self.layouts[key].of_batch(sources[key])
@@ -189,13 +196,20 @@ class Batches:
                 yield batch, scored
 
 
-def _of_partition(jobs: Mapping[str, tuple[SetLayout, Job]], partition: Partition) -> dict[str, Any]:
+def _sources(batch: Batch, spare_keys: Mapping[str, str]) -> dict[str, DataSet]:
+    return batch.sets | {key: batch.spare[name] for name, key in spare_keys.items() if name in batch.spare}
+
+
+def _of_partition(
+    jobs: Mapping[str, tuple[SetLayout, Job]], spare_keys: Mapping[str, str], partition: Partition
+) -> dict[str, Any]:
     def of_batch(batch: Batch) -> dict[str, Any]:
-        scored = {key: layout.of_batch(batch.sets[key]) for key, (layout, _) in jobs.items() if key in batch.sets}
+        sources = _sources(batch, spare_keys)
+        scored = {key: layout.of_batch(sources[key]) for key, (layout, _) in jobs.items() if key in sources}
         return {key: jobs[key][1](rows) for key, rows in scored.items() if rows is not None}
 
     reuse_freed_memory()
-    return _merged(map(of_batch, partition.batches())) or {}
+    return _merged(map(of_batch, partition.batches(all_columns=bool(spare_keys)))) or {}
 
 
 def _merged(summaries: Iterable[Any]) -> Any:

@@ -15,7 +15,20 @@ from reportgen.data.sample import row_hashes
 from reportgen.data.sets import DataSet
 from reportgen.data.table import Table
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import AnyArray, Bools, Floats, Ints, Positions, Range, is_stored_once, merged, sum_by, take
+from reportgen.stats.arrays import (
+    AnyArray,
+    Bools,
+    Floats,
+    Ints,
+    Positions,
+    Range,
+    is_ones,
+    is_stored_once,
+    merged,
+    repeated,
+    sum_by,
+    take,
+)
 from reportgen.stats.dealing import deal_in_order, shuffled_units
 from reportgen.stats.dependence import FEWEST_PERIODS
 from reportgen.stats.resample import BUNDLES
@@ -179,6 +192,14 @@ class ScoredRows:
     @property
     def row_hashes(self) -> Ints:
         return self.from_source("row hashes", lambda: row_hashes(self.source.table, self.spec.seed))
+
+
+def weights_together(parts: Sequence[ScoredRows]) -> Floats:
+    """Joins the weights of a set's labelled and unlabelled rows, which may have been sampled at different rates."""
+    least = min(part.source.stands_for for part in parts)
+    if all(is_ones(part.cases.weight) and part.source.stands_for == least for part in parts):
+        return repeated(1.0, sum(map(len, parts)))
+    return np.concatenate([part.cases.weight * (part.source.stands_for / least) for part in parts])
 
 
 def _within(outer: Positions, inner: Positions) -> Positions:

@@ -23,7 +23,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 import reportgen
 from reportgen.data.text_files import DelimitedSource
 from reportgen.models.workers import Workers
-from reportgen.spec.datasets import Dataset
+from reportgen.spec.datasets import DatasetSpec
 from reportgen.storage import (
     StorageError,
     StoredFile,
@@ -240,5 +240,5 @@ def test_eight_mebibytes_take_a_few_requests(bucket, monkeypatch):
     assert file.sha256() == hashlib.sha256(content).hexdigest()
     with local_copy(address) as copy:
         assert copy.read_bytes() == content
-    assert sum(map(len, DelimitedSource.open(file, Dataset(), ["x"]).checked_blocks())) == 10**6
+    assert sum(map(len, DelimitedSource.open(file, DatasetSpec(), ["x"]).checked_blocks())) == 10**6
     assert len(reads) <= 12

@@ -15,7 +15,7 @@ from helpers import EIGHT_ROWS, PAYOFFS, Audit, audit, cli, refusal, write
 import reportgen
 from reportgen import Refused
 from reportgen.data.records import read_query
-from reportgen.spec.datasets import Dataset
+from reportgen.spec.datasets import DatasetSpec
 from reportgen.spec.document import Origin
 
 sqlalchemy = pytest.importorskip("sqlalchemy")
@@ -194,7 +194,7 @@ def test_a_day_has_the_same_rows_on_every_connection(either_driver, monkeypatch,
 
 def test_bytes_are_equal_when_their_content_is(either_driver):
     sql = "select decode(md5((n % 3)::text), 'hex') as customer from generate_series(1, 9) as n"
-    table = read_query("test", Dataset(sql=sql, url_env="WAREHOUSE"), Origin())
+    table = read_query("test", DatasetSpec(sql=sql, url_env="WAREHOUSE"), Origin())
     assert table.codes("customer")[1] == sorted(hashlib.md5(str(n).encode()).hexdigest() for n in range(3))
 
 

@@ -11,7 +11,6 @@ from parts import AMOUNTS, DATE, MONEY, QUANTITY, SPECS, SPLIT, TWO_MODELS, run,
 
 import reportgen
 from reportgen.data import dependence, partitions, profile, sample, sizing, text_files
-from reportgen.data import sample as ids
 from reportgen.data.load import load_data
 from reportgen.data.opening import open_tables
 from reportgen.data.sets import shared_rows
@@ -266,12 +265,15 @@ def test_training_rows_without_labels_come_with_all_columns():
 # The checks.
 
 
-def assert_same_findings(path, keys):
-    """Returns the streamed audit."""
-    whole = run(path, keys)
+def run_streamed(path, keys):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sizing, "HELD_ROWS", 0)
-        parted = run(path, keys)
+        return run(path, keys)
+
+
+def assert_same_findings(path, keys):
+    """Returns the streamed audit."""
+    whole, parted = run(path, keys), run_streamed(path, keys)
     for records in ("checks", "findings"):
         expected, found = (
             [each for each in getattr(audit.results, records) if each.code in CODES] for audit in (whole, parted)
@@ -316,14 +318,14 @@ def test_ids_rows_and_days_that_training_shares_are_found(monkeypatch):
     got = assert_same_findings(folder, {"dataset": SPLIT, "id": "id", "time": "day"})
     assert "share 200 ids" in check(got, "shared_ids")
     assert "dated before the last training row" in check(got, "time_order")
-    got = run(folder, {"dataset": SPLIT, "features": {"include": ["amount", "id"]}})
+    got = run_streamed(folder, {"dataset": SPLIT, "features": {"include": ["amount", "id"]}})
     assert re.search(r"Training rows recur, .* as about [12]\d\d rows of test", check(got, "shared_rows"))
 
 
 def test_with_very_many_ids_a_check_claims_only_what_it_compared(monkeypatch):
-    monkeypatch.setattr(ids, "MOST_IDS", 100)
+    monkeypatch.setattr(sample, "MOST_IDS", 100)
     frame = plain_table()
-    got = run(saved(frame, [500]), {"dataset": SPLIT, "id": "id"})
+    got = run_streamed(saved(frame, [500]), {"dataset": SPLIT, "id": "id"})
     assert re.search(r"checked for a random 1\d(\.\d)?% of them", check(got, "shared_ids"))
     assert re.search(r"among a random 1\d(\.\d)?% of the ids", got.finding("ids_sampled"))
     twice = assert_same_findings(saved(pd.concat([frame] * 2), [500], folder="twice"), {"id": "id"})
@@ -360,7 +362,7 @@ def test_periods_that_the_sample_cannot_tell_apart_are_found_in_all_rows():
 
 
 def test_very_many_groups_keep_one_number_each_and_are_pooled_for_the_test_of_periods(monkeypatch):
-    monkeypatch.setattr(ids, "MOST_NUMBERED", 20)
+    monkeypatch.setattr(sample, "MOST_NUMBERED", 20)
     monkeypatch.setattr(dependence, "MOST_ROWS_IN_DETAIL", 1000)
     monkeypatch.setattr(dependence, "MOST_FOLLOWED", 10)
     monkeypatch.setattr(dependence, "MOST_CELLS", 1400)

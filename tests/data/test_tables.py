@@ -19,7 +19,7 @@ from reportgen.data.numbers import read_numbers
 from reportgen.data.records import from_frame
 from reportgen.data.sources import open_file
 from reportgen.data.times import read_dates, read_times
-from reportgen.spec.datasets import Dataset
+from reportgen.spec.datasets import DatasetSpec
 from reportgen.spec.document import Origin
 
 pytestmark = pytest.mark.quick
@@ -29,7 +29,7 @@ ROWS = [list(FRAME), *map(list, FRAME.itertuples(index=False))]
 
 
 def opened(path, expected=(), **keys):
-    return open_file((), Dataset(path=path, **keys), Origin(), expected)
+    return open_file((), DatasetSpec(path=path, **keys), Origin(), expected)
 
 
 def from_text(text, expected=(), **keys):
@@ -283,7 +283,7 @@ def test_a_parquet_column_costs_one_array_and_a_selection_of_rows_none():
 def test_codes_spell_the_text(cells):
     frame = pd.DataFrame({"x": cells})
     frame.to_parquet("a.parquet", row_group_size=1)
-    for whole in (from_frame("a", frame, Dataset()), opened("a.parquet")):
+    for whole in (from_frame("a", frame, DatasetSpec()), opened("a.parquet")):
         for table in (whole, whole.rows(np.array([False, True, True])).rows(np.array([False, True]))):
             codes, distinct = table.codes("x")
             assert [distinct[code] for code in codes] == list(table.text("x"))
@@ -338,8 +338,8 @@ def test_dates_that_look_like_numbers_are_never_put_in_numerical_order(form, sto
     days = pd.to_datetime(["2019-07-31", "2019-12-15", "2020-01-02", "2020-11-01"])
     frame = pd.DataFrame({"day": days.strftime(form).astype(stored_as)})
     with pytest.raises(Refused, match=r"could be a number or a date.*\n.*date_format"):
-        read_times(from_frame("a", frame, Dataset()), "day", by_day=False)
-    assert list(read_times(from_frame("a", frame, Dataset(date_format=form)), "day", by_day=False)) == [0, 1, 2, 3]
+        read_times(from_frame("a", frame, DatasetSpec()), "day", by_day=False)
+    assert list(read_times(from_frame("a", frame, DatasetSpec(date_format=form)), "day", by_day=False)) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(
@@ -347,13 +347,13 @@ def test_dates_that_look_like_numbers_are_never_put_in_numerical_order(form, sto
     [(1, 2, 53), (201011, 201012, 201101), (2019.25, 2019.5, 2020), (1.5e9, 1.6e9, 1.7e9), (2025.09, 2025.13, 2026.01)],
 )
 def test_other_numbers_put_rows_in_order(cells):
-    assert list(read_times(from_frame("a", pd.DataFrame({"t": cells}), Dataset()), "t", by_day=False)) == [0, 1, 2]
+    assert list(read_times(from_frame("a", pd.DataFrame({"t": cells}), DatasetSpec()), "t", by_day=False)) == [0, 1, 2]
 
 
 @pytest.mark.parametrize("cells", [("27.2025", "01.2026"), ("20257", "202510", "20261"), ("2026.9", "2026.10")])
 def test_weeks_and_unpadded_months_are_not_numbers_either(cells):
     with pytest.raises(Refused, match="could be a number or a date"):
-        read_times(from_frame("a", pd.DataFrame({"t": cells}), Dataset()), "t", by_day=False)
+        read_times(from_frame("a", pd.DataFrame({"t": cells}), DatasetSpec()), "t", by_day=False)
 
 
 def test_a_day_is_the_one_on_the_users_clock():

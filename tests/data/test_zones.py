@@ -14,7 +14,7 @@ from helpers import PAYOFFS, Audit, scored
 import reportgen
 from reportgen.data.records import from_frame
 from reportgen.data.times import read_dates, zone_of_days
-from reportgen.spec.datasets import Dataset
+from reportgen.spec.datasets import DatasetSpec
 
 pytestmark = pytest.mark.quick
 
@@ -29,7 +29,7 @@ def days_in(zone, instants=INSTANTS):
 
 
 def table_of(column, zone=None, **keys):
-    return from_frame("test", pd.DataFrame({"at": column}), Dataset(**keys).in_zone(zone))
+    return from_frame("test", pd.DataFrame({"at": column}), DatasetSpec(**keys).in_zone(zone))
 
 
 IN_TOKYO = INSTANTS.dt.tz_convert("Asia/Tokyo")

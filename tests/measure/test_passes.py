@@ -24,7 +24,7 @@ NUMBERS = ["value", "low", "high", "se", "p"]
 # With a sample of only 400 rows, the bins are too wide for what is read inside one, or the sample itself shows.
 FROM_BINS_OR_SAMPLE = (
     "average_precision|calibration_(intercept|slope)|brier_(discrimination|miscalibration)|decile_.*|top_.*|lift_at_10|"
-    "perfect_gain.*|rmse_in_half|pooled_gain|psi|.*_drift|recalibration_gain"
+    "rmse_in_half|pooled_gain|psi|.*_drift|recalibration_gain"
 )
 # These have a threshold or a shift that is fitted to the bins, or to folds, which a large set deals in its own way.
 FITTED = ("dev", "requirement", "cross-fitted", "quantity with costs", "cross-fitted shift")
@@ -67,8 +67,8 @@ def test_bins_and_batches_give_the_figures_of_the_rows(name):
     pd.testing.assert_frame_equal(ours[settled], theirs[settled], check_dtype=False)
     if name in FITTED:
         # One row on the other side of a threshold can be a whole standard error of a small slice.
-        of_sets = (exact.se > 0) & (exact.eval("slice") == "")
-        assert not ((binned.value - exact.value).abs() > exact.se + 1e-9)[of_sets].any()
+        is_of_slices = (exact.eval("slice") != "") | exact.eval("metric").str.endswith("_gap")
+        assert not ((binned.value - exact.value).abs() > exact.se + 1e-9)[(exact.se > 0) & ~is_of_slices].any()
         return
     assert_equal(binned[["value"]], exact[["value"]])
     assert large.verdict.headline == small.verdict.headline
@@ -252,6 +252,37 @@ def test_what_is_said_of_rows_is_of_all_of_them():
     daily = MONEY | {"dataset": SPLIT, "time": "day", "budget": {"actions": 50, "per": "day"}}
     with pytest.raises(reportgen.Refused, match=r"share: 0\.1, per: day"):
         streamed(cut(frame), daily, sample_rows=1000)
+
+
+def test_labelled_rows_and_the_others_keep_their_shares_in_a_sample():
+    frame = table(12_000).assign(part=lambda rows: np.where(rows.index % 3, "test", "dev"))
+    waits = (frame.part == "test") & (frame.a > frame.a.quantile(0.9))
+    frame = frame.assign(label=frame.label.mask(waits), size=frame["size"].mask(waits))
+    got = streamed(cut(frame), {"dataset": SPLIT, "features": ["size"]}, sample_rows=800)
+    assert got("psi", variant="dev") < 0.05
+    assert "from a sample" in got.row("psi", variant="dev").note
+    assert got("empty_share", "", variant="size") == pytest.approx(waits[frame.part == "test"].mean())
+
+
+def test_many_unlabelled_training_rows_are_decided_within_the_budget():
+    frame = table().assign(part=lambda rows: np.where(rows.day < "2026-03-10", "train", "test"))
+    frame["label"] = frame.label.mask((frame.part == "train") & (frame.index % 4 > 0))
+    keys = MONEY | {"dataset": SPLIT, "time": "day", "threshold": 0.1, "budget": {"actions": 10, "per": "day"}}
+    folder = cut(frame, [1, 1500])
+    with as_if_large():
+        rows = run(folder, keys).report.rows
+    pd.testing.assert_series_equal(rows.action, run(folder, keys).report.rows.action)
+
+
+def test_the_few_bins_of_a_daily_limit_bias_no_estimate_and_no_calibration(monkeypatch):
+    monkeypatch.setattr("reportgen.summary.counts.MOST_DAILY_BINS", 1)
+    monkeypatch.setattr("reportgen.summary.counts.FEWEST_BINS", 16)
+    keys = MONEY | {"time": "day", "threshold": 0.1, "budget": {"actions": 20, "per": "day"}}
+    labelled, unlabelled = cut(table()), cut(table().assign(label=np.nan))
+    slope = streamed(labelled, keys, sample_rows=2000)("calibration_slope")
+    assert slope == pytest.approx(run(labelled, keys)("calibration_slope"), rel=1e-3)
+    gain = streamed(unlabelled, keys, sample_rows=2000)("gain", variant="estimate")
+    assert gain == pytest.approx(run(unlabelled, keys)("gain", variant="estimate"), rel=1e-9)
 
 
 def test_an_own_metric_is_given_every_row():

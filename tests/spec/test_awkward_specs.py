@@ -10,7 +10,6 @@ from helpers import EIGHT_ROWS, PAYOFFS, Page, audit, refusal, scored
 
 import reportgen
 from reportgen.gate_rules import why_never_measured
-from reportgen.render import frame as shortlist
 from reportgen.sections import slices
 from reportgen.spec.schema import Spec
 from reportgen.vocabulary import VOCABULARY
@@ -53,7 +52,7 @@ def test_any_name_of_a_class_is_drawn():
 
 
 def test_a_page_shows_only_the_leading_models_and_lists_the_rest(no_charts, monkeypatch):
-    monkeypatch.setattr(shortlist, "MOST_MODELS", 3)
+    monkeypatch.setattr("reportgen.render.frame.MOST_MODELS", 3)
     monkeypatch.setattr("reportgen.render.exports.LARGEST_PAGE", 0)
     monkeypatch.setattr("reportgen.render.exports.SMALL_DOWNLOAD", 0)
     frame = scored(200, prevalence=0.4)

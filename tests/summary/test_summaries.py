@@ -70,7 +70,7 @@ def test_a_ratio_between_categories_has_the_error_of_the_delta_method(batches, r
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sums, "MOST_DENSE_CELLS", dense_cells)
         found = over(rows, batches, summarise)
-    ratio = found.total("x", 1) / found.total("x", [1, 2])
+    ratio = found.total("x", 1) / (found.total("x", 1) + found.total("x", 2))
     terms, third = rows.cases.truth * rows.cases.weight, (rows.output("m") * 3).astype(int)
     above, below = terms * (third == 1), terms * (third > 0)
     expected = above.sum() / below.sum()

@@ -12,10 +12,10 @@ from reportgen.measure.eval_set import EvalSet, Measured
 from reportgen.measure.study import Study
 from reportgen.results.records import Profile
 from reportgen.sections.drift import stability
-from reportgen.stats.arrays import Bools, EntrySizes, Floats, is_ones, repeated, sum_by, take
+from reportgen.stats.arrays import Bools, EntrySizes, Floats, is_ones, sum_by, take
 from reportgen.stats.logistic import effective_size
 from reportgen.stats.ranking import reached
-from reportgen.summary.rows import ScoredRows
+from reportgen.summary.rows import ScoredRows, weights_together
 
 QUANTILES = np.linspace(0.01, 0.99, 50)
 BUCKETS = 1024
@@ -29,16 +29,16 @@ FEWEST_IN_A_SLICE = 30
 
 def measure(study: Study) -> Measured:
     for name in dict.fromkeys([*study.eval_sets, *study.waiting]):
-        yield from study.from_rows_in_hand(_inputs(study, name))
+        yield from study.from_rows_in_hand(_inputs(study, name), *study.parts_of(name))
         if (labelled := study.eval_sets.get(name)) and not labelled.sizes.fixed_shares:
             target = _target(labelled, study.rows_of(labelled))
-            yield from [target] if labelled.target.names else study.from_rows_in_hand([target])
-    yield from study.from_rows_in_hand(stability.between_sets(study))
+            yield from [target] if labelled.target.names else study.from_rows_in_hand([target], labelled)
+    yield from stability.between_sets(study)
 
 
 def _inputs(study: Study, name: str) -> Measured:
     """Yields the profiles of a set's features and scores."""
-    parts = [study.rows_of(each[name]) for each in (study.eval_sets, study.waiting) if name in each]
+    parts = [study.rows_of(each) for each in study.parts_of(name)]
     yield from _features(name, parts)
     scores = {}
     # Scores on the rows that a model learnt from are not comparable with any others.
@@ -70,7 +70,7 @@ def _is_in(part: ScoredRows, column: str, name: str) -> Bools:
 
 
 def _by_slice(dataset: str, scores: dict[str, Any], parts: list[ScoredRows]) -> Measured:
-    weights = _weights(parts)
+    weights = weights_together(parts)
     worth_of_a_row = _worth(parts) / len(weights)
     for column, name in _largest_slices(parts):
         rows = np.flatnonzero(np.concatenate([_is_in(part, column, name) for part in parts]))
@@ -82,11 +82,6 @@ def _by_slice(dataset: str, scores: dict[str, Any], parts: list[ScoredRows]) -> 
                 shape = _of_numbers(values[rows], weight, SLICE_QUANTILES)
             size = worth_of_a_row * len(rows)
             yield Profile(dataset=dataset, kind="score", name=model, slice=name, rows=size, **shape)
-
-
-def _weights(parts: list[ScoredRows]) -> Floats:
-    weights = [part.cases.weight for part in parts]
-    return repeated(1.0, sum(map(len, weights))) if all(map(is_ones, weights)) else _joined(weights)
 
 
 def _joined(arrays: list[Floats]) -> Floats:
@@ -119,10 +114,10 @@ def _target(eval_set: EvalSet, rows: ScoredRows) -> Profile:
 
 def _worth(parts: list[ScoredRows]) -> float:
     """Gives the number of independent, equal rows that would tell as much as those in hand."""
-    weights = _weights(parts)
+    weights = weights_together(parts)
     source = parts[0].source
     # A sample holds fewer rows of each group than the set does.
-    per_row = min(_groups_per_row(source) * source.rows_read / len(source.cases), 1.0)
+    per_row = min(_groups_per_row(source) * source.stands_for, 1.0)
     return effective_size(weights, EntrySizes.of_rows(weights).squares) * per_row
 
 
@@ -138,7 +133,7 @@ def _profile(
     values: Floats | pd.Categorical,
     parts: list[ScoredRows],
 ) -> Profile:
-    weight = _weights(parts)
+    weight = weights_together(parts)
     shape = _of_categories(values, weight) if isinstance(values, pd.Categorical) else _of_numbers(values, weight)
     return Profile(dataset=dataset, kind=kind, name=name, rows=_worth(parts), **shape)
 

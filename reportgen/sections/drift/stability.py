@@ -12,6 +12,7 @@ from reportgen.sections.drift.shifts import UsualNights, pooled, shares_in_decil
 from reportgen.stats.arrays import Floats, sum_by
 from reportgen.stats.intervals import Estimate
 from reportgen.stats.quantiles import decile_edges, psi, shares_in_bins
+from reportgen.summary.rows import weights_together
 
 
 def between_sets(study: Study) -> Measured:
@@ -29,18 +30,19 @@ def between_sets(study: Study) -> Measured:
         for name in held_out or (others if can_use_train else []):
             before = _scores(study, name, model)
             if now and before:
-                yield study.headline.row("psi", _of_rows(*now, *before), model, variant=name)
+                row = study.headline.row("psi", _of_rows(*now, *before), model, variant=name)
+                yield from study.from_rows_in_hand([row], *study.parts_of(headline), *study.parts_of(name))
 
 
 def _scores(study: Study, name: str, model: str) -> tuple[Floats, Floats] | None:
     """Gives a model's outputs on a whole set, and the rows' weights."""
-    parts = [study.rows_of(each[name]) for each in (study.eval_sets, study.waiting) if name in each]
+    parts = [study.rows_of(each) for each in study.parts_of(name)]
     if not all(model in part.source_outputs for part in parts):
         return None
     if len(parts) == 1:
         return parts[0].output(model), parts[0].cases.weight
     outputs = np.concatenate([part.output(model) for part in parts])
-    return outputs, np.concatenate([part.cases.weight for part in parts])
+    return outputs, weights_together(parts)
 
 
 def _of_rows(now: Floats, weight_now: Floats, before: Floats, weight_before: Floats) -> float:

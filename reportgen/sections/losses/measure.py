@@ -141,5 +141,5 @@ def measure(study: Study) -> Measured:
 
 def of_the_subject(refits: Refits) -> Measured:
     for model in refits.preference[:1]:
-        yield from refits.study.from_rows_in_hand(segments.weak_segments(refits.study, model))
+        yield from refits.study.from_rows_in_hand(segments.weak_segments(refits.study, model), refits.study.headline)
         yield from of_model(refits.study, model, refits.evidence)

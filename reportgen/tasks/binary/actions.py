@@ -13,9 +13,9 @@ from reportgen.measure.study import Actions
 from reportgen.numerals import plain
 from reportgen.results.records import Finding
 from reportgen.stats import money
-from reportgen.stats.arrays import Bools, Floats, sum_by
+from reportgen.stats.arrays import Bools, Floats, Ints, sum_by
 from reportgen.stats.budget import Acted
-from reportgen.summary.counts import Cuts, ScoreCounts
+from reportgen.summary.counts import MOST_REFINED_ROWS, Cuts, ScoreCounts
 from reportgen.summary.rows import ScoredRows
 from reportgen.tasks.binary.eval_set import BinarySet
 
@@ -125,13 +125,24 @@ def at_limits(eval_set: BinarySet, model: str) -> Iterator[Cuts]:
     parts = [eval_set.scores[model], *([eval_set.unlabelled.scores[model]] if eval_set.unlabelled else [])]
     values = np.concatenate([each.values for each in parts])
     days = None if parts[0].day is None else np.concatenate([each.day for each in parts if each.day is not None])
+    return (_where_it_turns(values, days, acted) for acted in _limited(eval_set, model))
+
+
+def of_a_perfect_model(eval_set: BinarySet) -> list[Cuts]:
+    """Gives the gains at which a perfect model's budget runs out."""
+    if eval_set.budget is None or not eval_set.spec.amount_columns:
+        return []
+    acted = eval_set.perfect_queue(eval_set.budget).acted(eval_set.budget.limit)
+    return [_where_it_turns(eval_set.by_gain.values, eval_set.by_gain.day, acted)]
+
+
+def _where_it_turns(values: Floats, days: Ints | None, acted: Acted) -> Cuts:
     order = np.argsort(values, kind="stable") if days is None else np.lexsort((values, days))
-    for acted in _limited(eval_set, model):
-        changes = np.flatnonzero(np.diff(acted()[order]))
-        if days is not None:
-            changes = changes[days[order[changes]] == days[order[changes + 1]]]
-        entries = np.concatenate([order[changes], order[changes + 1], np.flatnonzero(acted.is_split)])
-        yield Cuts(values[entries], None if days is None else days[entries])
+    changes = np.flatnonzero(np.diff(acted()[order]))
+    if days is not None:
+        changes = changes[days[order[changes]] == days[order[changes + 1]]]
+    entries = np.concatenate([order[changes], order[changes + 1], np.flatnonzero(acted.is_split)])
+    return Cuts(values[entries], None if days is None else days[entries])
 
 
 def _limited(eval_set: BinarySet, model: str) -> Iterator[Acted]:
@@ -154,6 +165,9 @@ def near_the_best(scores: ScoreCounts) -> Cuts:
     spread = np.sqrt(np.maximum(np.diff(ranking.cumulative(np.square(scores.gain) * scores.sizes.squares)), 0))
     reach = np.maximum(gains[:-1], gains[1:]) + REACH * spread
     likeliest = np.argsort(-reach, kind="stable")[:MOST_CANDIDATES]
+    # Under a daily limit the bins are wide, and the rows of them all would not fit in memory.
+    rows = np.diff(ranking.cumulative(scores.sizes.rows * ~scores.is_tied * 1.0))
+    likeliest = likeliest[np.cumsum(rows[likeliest]) <= MOST_REFINED_ROWS]
     return Cuts(ranking.thresholds(likeliest[reach[likeliest] >= gains.max()] + 1))
 
 

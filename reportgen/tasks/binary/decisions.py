@@ -382,7 +382,7 @@ class _Resampled:
 
 def measure(study: BinaryStudy) -> Measured:
     for eval_set in study.eval_sets.values():
-        yield from of_sample(eval_set)
+        yield from of_eval_set(eval_set)
     for model in study.rankers if study.has_labels else ():
         for metric, shown in study.policies[model].shown.items():
             estimate = Estimate(float(shown.holds)).marked("chosen_on", shown.dataset)
@@ -390,7 +390,7 @@ def measure(study: BinaryStudy) -> Measured:
             yield study.headline.row("requirement_shown", estimate, model, variant=metric)
 
 
-def of_sample(eval_set: BinarySet) -> Measured:
+def of_eval_set(eval_set: BinarySet) -> Measured:
     totals = eval_set.totals(TOTALS)
     ways = _ways(eval_set)
     runs = iter([each for job, own in zip(_jobs(eval_set), totals.resampled, strict=True) for each in job.runs(own)])

@@ -11,20 +11,25 @@ from reportgen.decision.budget import Spending, Unlabelled
 from reportgen.decision.review import ReviewQueue, after_review, review_queue_of, reviewed_rows
 from reportgen.decision.thresholds import GAIN_SQUARES, PROBABILITY, Policy, printed_threshold
 from reportgen.measure.curves import as_drawn
-from reportgen.measure.eval_set import ENOUGH, Counted, EvalSet, of_all
+from reportgen.measure.eval_set import ENOUGH, Counted, EvalSet, of_all, of_sets
 from reportgen.models.scores import Predictor
 from reportgen.numerals import marks
 from reportgen.results.records import BudgetInfo, Metric, ReviewInfo
 from reportgen.stats import money
 from reportgen.stats.arrays import Bools, Floats, Ints, Positions, is_stored_once, repeated, total_of
-from reportgen.stats.budget import Acted, Margin
+from reportgen.stats.budget import Acted, Margin, Queue
 from reportgen.stats.disclosure import is_few
 from reportgen.stats.intervals import Estimate, undefined_by
+from reportgen.stats.ranking import Ranking
 from reportgen.summary.counts import Count, Counts, ScoreCounts
 from reportgen.summary.rows import ScoredRows
 
 # The name of the sums that count the rows which pay an amount of their own.
 PAYING = "paying"
+# Under a daily limit, a set's counts are by day and have few bins. Those with this name are by score alone.
+ALL_DAYS = "all days"
+# The name of the sum of what a perfect model earns.
+BEST_GAIN = "best gain"
 
 
 def declare_scores(study: Any, eval_set: EvalSet) -> dict[Hashable, Count]:
@@ -41,12 +46,25 @@ def declare_scores(study: Any, eval_set: EvalSet) -> dict[Hashable, Count]:
                 sums_of=partial(_sums, eval_set.predictors[model]),
                 gives_auc=counts[model].gives_auc and eval_set.sizes.days is None,
             )
+            if eval_set.sizes.days is not None and eval_set.is_labelled:
+                counts[model, ALL_DAYS] = count_of_scores(eval_set.predictors[model], eval_set)
         if eval_set.predictors[model].ranks_by_gain and not eval_set.is_slice:
             counts[model, PROBABILITY] = Count(partial(probability_of, eval_set.predictors[model]))
     return counts
 
 
+def declare_gains(_: Any, eval_set: EvalSet) -> dict[str, Count]:
+    """Counts the rows by their gain where amounts differ by row, since a perfect model takes them in that order."""
+
+    def best_gains(rows: ScoredRows) -> dict[str, Floats]:
+        return {BEST_GAIN: np.maximum(rows.binary.gain, 0) * rows.cases.weight}
+
+    by_gain = Count(lambda rows: rows.binary.gain, by_day=True, sums_of=best_gains)
+    return {"": by_gain} if eval_set.spec.amount_columns else {}
+
+
 SCORES = Counted(declare_scores, of_all)
+GAINS = Counted(declare_gains, of_sets)
 
 
 def count_of_scores(predictor: Predictor, eval_set: EvalSet) -> Count:
@@ -70,7 +88,8 @@ def _folds(predictor: Predictor, rows: ScoredRows) -> Ints:
 
 
 def _sums(predictor: Predictor, rows: ScoredRows) -> Mapping[Hashable, Floats]:
-    if not predictor.ranks_by_gain:
+    has_wide_bins = rows.cases.day is not None and predictor.has_probabilities
+    if not (predictor.ranks_by_gain or has_wide_bins):
         return sums_of_amounts(rows)
     return {**sums_of_amounts(rows), PROBABILITY: probability_of(predictor, rows) * rows.cases.weight}
 
@@ -147,16 +166,33 @@ class BinarySet(EvalSet):
             rows.inherited(acted, lambda batch: acted.code[entries.places(batch)]), acted.fraction
         )
 
+    def by_score(self, model: str) -> ScoreCounts:
+        """Gives the model's counts in the narrowest bins, for what does not depend on its actions."""
+        counts: ScoreCounts = self.counts(SCORES).get((model, ALL_DAYS), self.scores[model])
+        return counts
+
+    @property
+    def by_gain(self) -> ScoreCounts:
+        """The rows counted by what acting on them gains."""
+        counts: ScoreCounts = self.counts(GAINS).get("", self.labels)
+        return counts
+
+    def perfect_queue(self, budget: BudgetInfo) -> Queue:
+        """Gives the entries of `by_gain` in the order in which a perfect model would spend the budget on them."""
+        counts = self.by_gain
+        relative = budget.unit == "share"
+        return Queue.of(Ranking.of(counts.gain), counts.weight, counts.gain > 0, counts.period, relative=relative)
+
     def by_probability(self, model: str) -> ScoreCounts:
         """Gives the same rows counted by the model's probability, or by its score if it has none."""
         return self.remembered((PROBABILITY, model), lambda: self._by_probability(model))
 
     def _by_probability(self, model: str) -> ScoreCounts:
-        scores = self.scores[model]
+        scores = self.by_score(model)
         if self.predictors[model].ranks_by_gain:
             by_probability: ScoreCounts = self.counts(SCORES)[model, PROBABILITY]
             return by_probability
-        probability = self.probabilities(model)
+        probability = _at_scores(self.predictors[model], scores)
         return scores if probability is None or probability is scores.values else replace(scores, values=probability)
 
     def probabilities(self, model: str) -> Floats | None:
@@ -165,9 +201,10 @@ class BinarySet(EvalSet):
         scores = self.scores[model]
         if predictor.ranks_by_gain:
             return scores.sums[PROBABILITY] / scores.weight
-        if not predictor.has_probabilities:
-            return None
-        return predictor.probability(scores.values if predictor.sign == 1 else -scores.values)
+        probability = _at_scores(predictor, scores)
+        if probability is None or PROBABILITY not in scores.sums:
+            return probability
+        return np.where(scores.is_tied, probability, scores.sums[PROBABILITY] / scores.weight)
 
     @cached_property
     def idle_cost(self) -> float:
@@ -324,6 +361,12 @@ class BinarySet(EvalSet):
         if splits_tie:
             estimate = estimate.marked("tie_split")
         return self.row(metric, estimate, model).model_copy(update={"printed": printed})
+
+
+def _at_scores(predictor: Predictor, scores: ScoreCounts) -> Floats | None:
+    if not predictor.has_probabilities:
+        return None
+    return predictor.probability(scores.values if predictor.sign == 1 else -scores.values)
 
 
 def few_pay(counts: Counts, entries: Bools) -> bool:

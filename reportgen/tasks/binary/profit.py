@@ -6,18 +6,18 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from reportgen.measure.curves import curve, outline, point
-from reportgen.measure.eval_set import Counted, EvalSet, Measured, Summed, of_headline, of_sets
+from reportgen.measure.eval_set import Measured, Summed, of_headline
 from reportgen.results.records import BudgetInfo, Curve, Skipped
 from reportgen.stats import money
-from reportgen.stats.arrays import EntrySizes, Floats, dot, is_level, total_of
-from reportgen.stats.budget import Acted, Queue
+from reportgen.stats.arrays import EntrySizes, Floats, is_level, total_of
+from reportgen.stats.budget import Acted
 from reportgen.stats.intervals import Estimate, normal, undefined
 from reportgen.stats.logistic import effective_counts, fit_logistic, p_of_adding
-from reportgen.stats.ranking import Ranking, best_cut, reached
-from reportgen.summary.counts import Count, ScoreCounts
+from reportgen.stats.ranking import best_cut, reached
+from reportgen.summary.counts import ScoreCounts
 from reportgen.summary.rows import ScoredRows
 from reportgen.summary.sums import Sums
-from reportgen.tasks.binary.eval_set import BinarySet, scores_of
+from reportgen.tasks.binary.eval_set import BEST_GAIN, BinarySet, scores_of
 from reportgen.tasks.binary.study import BinaryStudy
 
 # Cost against threshold: at the Bayes threshold, at the one tuned on dev, and at the best in hindsight.
@@ -233,26 +233,13 @@ def _other_budgets(eval_set: BinarySet, budget: BudgetInfo) -> Measured:
 # What each set holds, and what the costs and the budget come to on it.
 
 
-def declare_gains(_: BinaryStudy, eval_set: EvalSet) -> dict[str, Count]:
-    """Counts the rows by their gain where amounts differ by row, since a perfect model takes them in that order."""
-    return {"": Count(lambda rows: rows.binary.gain, by_day=True)} if eval_set.spec.amount_columns else {}
-
-
-GAINS = Counted(declare_gains, of_sets)
-
-
 def measure_sets(study: BinaryStudy) -> Measured:
     for eval_set in study.eval_sets.values():
-        for step in (of_sample, _costs, _days, _budget):
+        for step in (of_eval_set, _costs, _days, _budget):
             yield from step(eval_set)
 
 
-def _by_gain(eval_set: BinarySet) -> ScoreCounts:
-    by_gain: ScoreCounts = eval_set.counts(GAINS).get("", eval_set.labels)
-    return by_gain
-
-
-def of_sample(eval_set: BinarySet) -> Measured:
+def of_eval_set(eval_set: BinarySet) -> Measured:
     cases, stated = eval_set.labels, Estimate(eval_set.spec.prevalence).marked("stated")
     yield eval_set.row("positives", cases.positives)
     yield eval_set.row("prevalence", stated if cases.fixed_shares else cases.proportion(cases.label))
@@ -267,8 +254,9 @@ def _costs(eval_set: BinarySet) -> Measured:
     else:
         yield eval_set.row("bayes_threshold", cases.bayes_threshold)
         yield eval_set.row("miss_to_false_alarm", cases.regrets[1] / cases.regrets[0])
-    by_gain = _by_gain(eval_set)
-    yield eval_set.row("perfect_gain", dot(np.maximum(by_gain.gain, 0), by_gain.weight) * eval_set.scale)
+    by_gain = eval_set.by_gain
+    best_gains = by_gain.sums.get(BEST_GAIN, np.maximum(by_gain.gain, 0) * by_gain.weight)
+    yield eval_set.row("perfect_gain", float(best_gains.sum()) * eval_set.scale)
 
 
 def _days(eval_set: BinarySet) -> Measured:
@@ -294,11 +282,8 @@ def _perfect_gain(eval_set: BinarySet, budget: BudgetInfo) -> float:
     cases = eval_set.labels
     if cases.fixed_costs and cases.period is None and cases.bayes_threshold is not None:
         return min(cases.mean(cases.label), budget.limit) * cases.regrets[1] * eval_set.population
-    by_gain = _by_gain(eval_set)
-    queue = Queue.of(
-        Ranking.of(by_gain.gain), by_gain.weight, by_gain.gain > 0, by_gain.period, relative=budget.unit == "share"
-    )
-    return float(queue.sweep(eval_set.spending.gains_of(by_gain), np.array([budget.limit]))[0])
+    gains = eval_set.spending.gains_of(eval_set.by_gain)
+    return float(eval_set.perfect_queue(budget).sweep(gains, np.array([budget.limit]))[0])
 
 
 # What each model's actions are worth on all the held-out rows, with less luck than counting their outcomes has.

@@ -9,14 +9,11 @@ import numpy as np
 
 from reportgen.measure.eval_set import (
     NOT_PROBABILITIES,
-    Counted,
-    EvalSet,
     Measured,
     OnCounts,
     Scored,
     Summed,
     influences,
-    of_sets,
     of_sets_and_slices,
 )
 from reportgen.models.scores import Predictor
@@ -24,10 +21,10 @@ from reportgen.results.records import Metric
 from reportgen.stats import scoring
 from reportgen.stats.arrays import Floats, repeated
 from reportgen.stats.intervals import Estimate, Linearised, hanley_mcneil, on_logit_scale, undefined
-from reportgen.summary.counts import Count, ScoreCounts
+from reportgen.summary.counts import ScoreCounts
 from reportgen.summary.rows import ScoredRows
 from reportgen.summary.sums import Sums
-from reportgen.tasks.binary.eval_set import BinarySet, count_of_scores, probability_of
+from reportgen.tasks.binary.eval_set import BinarySet, probability_of
 from reportgen.tasks.binary.study import BinaryStudy
 
 HIGHEST_TESTED_AUC = 0.95
@@ -41,12 +38,6 @@ UNLIKE = "decisions cannot be ranked against scores"
 RANKING_METRICS = ("roc_auc", "ks", "average_precision")
 LOSSES = ("brier", "log_loss")
 CLIPPED = "clipped"
-
-
-def declare_by_score_alone(_: BinaryStudy, eval_set: EvalSet) -> dict[str, Count]:
-    """Counts by score alone under a daily limit, where a set's own counts are by day and too coarse for an AUC."""
-    models = eval_set.rankers if eval_set.sizes.days is not None else []
-    return {model: count_of_scores(eval_set.predictors[model], eval_set) for model in models}
 
 
 def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], dict[str, Any]]:
@@ -73,7 +64,6 @@ def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows]
     return summarise
 
 
-BY_SCORE_ALONE = Counted(declare_by_score_alone, of_sets)
 TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 
@@ -88,10 +78,10 @@ def _losses(metric: str, predictor: Predictor, rows: ScoredRows) -> Floats:
 
 def measure(study: BinaryStudy) -> Measured:
     for eval_set in study.eval_sets.values():
-        yield from of_sample(eval_set)
+        yield from of_eval_set(eval_set)
 
 
-def of_sample(eval_set: BinarySet) -> Measured:
+def of_eval_set(eval_set: BinarySet) -> Measured:
     for metric in filter(eval_set.wants, (*RANKING_METRICS, *LOSSES)):
         yield from _of_metric(eval_set, metric)
 
@@ -130,8 +120,7 @@ def _gini(auc: Metric) -> Metric:
 
 def _of_rankings(eval_set: BinarySet, metric: str) -> dict[str, OnCounts | Estimate]:
     def work() -> dict[str, OnCounts | Estimate]:
-        counts = {**eval_set.scores, **({} if eval_set.is_slice else eval_set.counts(BY_SCORE_ALONE))}
-        return {model: _of_ranking(eval_set, model, each, metric) for model, each in counts.items()}
+        return {model: _of_ranking(eval_set, model, eval_set.by_score(model), metric) for model in eval_set.scores}
 
     return eval_set.remembered(metric, work)
 

@@ -30,11 +30,20 @@ from reportgen.tasks.binary.actions import (
     daily_budget,
     expected_regrets,
     near_the_best,
+    of_a_perfect_model,
     score_of,
     telling_amounts,
     whole_decisions,
 )
-from reportgen.tasks.binary.eval_set import SCORES, BinarySet, probability_of, score_counts, scores_of, sums_of_amounts
+from reportgen.tasks.binary.eval_set import (
+    GAINS,
+    SCORES,
+    BinarySet,
+    probability_of,
+    score_counts,
+    scores_of,
+    sums_of_amounts,
+)
 from reportgen.tasks.binary.models import (
     BinaryBaselines,
     BinaryLinkScale,
@@ -112,6 +121,9 @@ class BinaryStudy(Study):
                     cuts.append(near_the_best(eval_set.scores[model]))
                 for key in (eval_set.key, self.data.waiting_key(eval_set.name)):
                     found.setdefault((Place(key), SCORES.declare, model), []).extend(cuts)
+        for name, eval_set in self.eval_sets.items():
+            if GAINS.declare in eval_set.summaries:
+                found[Place(name), GAINS.declare, ""] = of_a_perfect_model(eval_set)
         return found
 
     def _unlabelled(self, key: str) -> Unlabelled | None:

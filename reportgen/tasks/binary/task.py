@@ -4,7 +4,7 @@ from reportgen.decision import requirements
 from reportgen.decision.thresholds import RULES
 from reportgen.tasks.binary import decisions, profit, scores
 from reportgen.tasks.binary.definitions import FACTS, KEYS, METRICS
-from reportgen.tasks.binary.eval_set import SCORES
+from reportgen.tasks.binary.eval_set import GAINS, SCORES
 from reportgen.tasks.binary.models import BinaryModelling
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.summary import BinaryWording
@@ -21,7 +21,7 @@ TASK = Task(
     metrics=METRICS,
     curves=("profit", "profit_point", "budget", "cost_by_probability", "cost_by_score"),
     study=BinaryStudy,
-    summaries=(SCORES, profit.GAINS, scores.BY_SCORE_ALONE, scores.TOTALS, decisions.TOTALS, profit.AT_DOUBLE_BUDGET),
+    summaries=(SCORES, GAINS, scores.TOTALS, decisions.TOTALS, profit.AT_DOUBLE_BUDGET),
     measures=(
         profit.measure_sets,
         scores.measure,
@@ -32,6 +32,6 @@ TASK = Task(
     ),
     deciding_measures=(profit.measure_sets, scores.measure, decisions.measure, profit.measure_pooled_gain),
     measures_without_labels=(profit.measure_sets, scores.measure, decisions.measure),
-    slice_measures=(profit.of_sample, scores.of_sample, decisions.of_sample),
+    slice_measures=(profit.of_eval_set, scores.of_eval_set, decisions.of_eval_set),
     rules=(*RULES, requirements.REQUIRED),
 )

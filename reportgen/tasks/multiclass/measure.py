@@ -110,13 +110,13 @@ TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 def measure(study: Study) -> Measured:
     for eval_set in study.eval_sets.values():
-        yield from of_sample(eval_set)
+        yield from of_eval_set(eval_set)
     yield from _costs(study)
     if not any(study.lineup.predictors[model].has_probabilities for model in study.rankers):
         yield Skipped(section="ranking", reason="It needs probabilities. Give a column for each class.")
 
 
-def of_sample(eval_set: EvalSet) -> Measured:
+def of_eval_set(eval_set: EvalSet) -> Measured:
     labels = eval_set.labels
     for number, name in enumerate(eval_set.target.names):
         yield eval_set.row("prevalence", labels.proportion(labels.classes == number), of_class=name)
@@ -126,7 +126,7 @@ def of_sample(eval_set: EvalSet) -> Measured:
         by_model = _of_answers(eval_set, metric).items()
         scored = {model: each.scored(sums, model) if isinstance(each, OnCounts) else each for model, each in by_model}
         yield from eval_set.compared(metric, scored)
-    yield from scores.of_sample(eval_set)
+    yield from scores.of_eval_set(eval_set)
     for model in eval_set.rankers if scores.has_classes_apart(eval_set) else ():
         yield from _by_class(eval_set, model, eval_set.counts(ANSWERS)[model])
 

@@ -100,7 +100,7 @@ BY_CLASS = Counted(declare_by_class, of_sets_and_slices)
 TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 
-def of_sample(eval_set: EvalSet) -> Measured:
+def of_eval_set(eval_set: EvalSet) -> Measured:
     for metric in ("roc_auc", *LOSSES):
         yield from eval_set.compared(metric, {model: _scored(eval_set, model, metric) for model in eval_set.models})
 

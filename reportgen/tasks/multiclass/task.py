@@ -2,7 +2,7 @@
 
 from reportgen.tasks.multiclass import scores
 from reportgen.tasks.multiclass.definitions import FACTS, KEYS, METRICS
-from reportgen.tasks.multiclass.measure import ANSWERS, TOTALS, measure, of_sample
+from reportgen.tasks.multiclass.measure import ANSWERS, TOTALS, measure, of_eval_set
 from reportgen.tasks.multiclass.study import MulticlassModelling, MulticlassStudy
 from reportgen.tasks.multiclass.summary import MulticlassWording
 from reportgen.tasks.multiclass.target import ManyClasses
@@ -21,5 +21,5 @@ TASK = Task(
     summaries=(ANSWERS, TOTALS, scores.BY_CLASS, scores.TOTALS),
     measures=(measure,),
     deciding_measures=(measure,),
-    slice_measures=(of_sample,),
+    slice_measures=(of_eval_set,),
 )

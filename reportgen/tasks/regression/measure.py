@@ -85,14 +85,14 @@ TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 def measure(study: RegressionStudy) -> Measured:
     for eval_set in study.eval_sets.values():
-        yield from of_sample(eval_set)
+        yield from of_eval_set(eval_set)
         for model in eval_set.models if eval_set.is_headline and study.spec.has_money else ():
             yield from _shift(study, eval_set, model)
     for model in study.rankers:
         yield from residuals.of_model(study, model)
 
 
-def of_sample(eval_set: RegressionSet) -> Measured:
+def of_eval_set(eval_set: RegressionSet) -> Measured:
     totals = eval_set.totals(TOTALS)
     yield eval_set.row("target_mean", eval_set.sizes.target_mean)
     for metric, scorer in SCORERS.items():

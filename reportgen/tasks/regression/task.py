@@ -3,7 +3,7 @@
 from reportgen.tasks.regression import residuals
 from reportgen.tasks.regression.definitions import FACTS, KEYS, METRICS
 from reportgen.tasks.regression.losses import RESIDUALS, as_it_runs
-from reportgen.tasks.regression.measure import TOTALS, measure, of_sample
+from reportgen.tasks.regression.measure import TOTALS, measure, of_eval_set
 from reportgen.tasks.regression.study import Quantity, RegressionModelling, RegressionStudy
 from reportgen.tasks.regression.summary import RegressionWording
 from reportgen.tasks.task import Task
@@ -21,6 +21,6 @@ TASK = Task(
     summaries=(RESIDUALS, TOTALS, residuals.PREDICTIONS, residuals.TOTALS),
     measures=(measure,),
     deciding_measures=(measure,),
-    slice_measures=(of_sample,),
+    slice_measures=(of_eval_set,),
     as_it_runs=as_it_runs,
 )

@@ -25,12 +25,8 @@ def rows(task, size=120):
 
 def folded(frame, **keys):
     """The audit, and the fold of each row."""
-    fold = (
-        study_of(frame.assign(y_again=frame.y), datasets={"test": {"split": FOLDS}}, **keys | {"models": UNFITTED})
-        .lineup.sets["cv"]
-        .cases.fold
-    )
-    return audit(frame, FOLDS, target="y", **keys), fold
+    study = study_of(frame.assign(y_again=frame.y), datasets={"test": {"split": FOLDS}}, **keys | {"models": UNFITTED})
+    return audit(frame, FOLDS, target="y", **keys), study.rows_of(study.headline).cases.fold
 
 
 def out_of_fold(frame, fold, estimator, method):
