@@ -13,7 +13,7 @@ from reportgen.vocabulary import VOCABULARY
 # These calls describe keys, metrics and options. They give no advice.
 DESCRIPTIONS = {"optional", "required", "Field", "Definition", "_as_for_a_dataset"}
 # These write comments into new specs, and help for the command line.
-NO_MESSAGES = ("starter/", "handover/handoff.py", "cli.py")
+NO_MESSAGES = ("starter/", "handover/handoff.py", "cli/__init__.py")
 VERBS = "add|check|correct|confirm|give|go from|list|map|move|name|pin|put|remove|rename|set|shorten|swap|use|write"
 
 

@@ -124,12 +124,12 @@ def test_drawing_from_a_script_does_not_run_the_script_again():
     ],
 )
 def test_nothing_else_exits_with_1(body, redirection, status):
-    Path("cli/program.py").write_text(
-        "import os, signal\nfrom reportgen.program import Program\n"
+    Path("program.py").write_text(
+        "import os, signal\nfrom reportgen.cli.program import Program\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         f"app = Program()\n@app.command()\ndef main(): {body}\napp()"
     )
-    result = shell(f"{sys.executable} cli/program.py {redirection}")
+    result = shell(f"{sys.executable} program.py {redirection}")
     assert result.returncode == status
     assert "Traceback" not in result.stderr
 

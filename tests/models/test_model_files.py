@@ -156,7 +156,7 @@ def test_onnx_may_give_each_class_an_output(model):
 WATCHING_IMPORTS = """\
 import os, sys
 from pathlib import Path
-from reportgen.models.saved import mlflow_model, onnx_model
+from reportgen.models.saved import loading, onnx_model
 
 SWITCHES = {"onnxruntime": "ORT_DISABLE_TELEMETRY", "mlflow": "MLFLOW_DISABLE_TELEMETRY"}
 
@@ -167,8 +167,8 @@ class Watcher:
             raise ImportError(name)
 
 sys.meta_path.insert(0, Watcher())
-mlflow_model.require = lambda *_, **__: None
-for load in (onnx_model.load_onnx, mlflow_model.load_mlflow):
+loading.require = lambda *_, **__: None
+for load in (onnx_model.load_onnx, loading.load_mlflow):
     try:
         load(Path("model"))
     except ImportError:
@@ -184,7 +184,7 @@ def test_telemetry_is_off_before_its_library_is_imported():
 
 
 @pytest.mark.long
-def test_an_mlflow_model_is_fetched_by_version_or_alias(monkeypatch, tmp_path):
+def test_an_loading_is_fetched_by_version_or_alias(monkeypatch, tmp_path):
     mlflow = pytest.importorskip("mlflow")
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "registry").as_uri())
@@ -262,7 +262,7 @@ def test_the_order_that_a_later_step_knows_wins_over_that_of_features():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:mlflow")
-def test_an_mlflow_model_is_refused_if_another_python_compiled_its_code():
+def test_an_loading_is_refused_if_another_python_compiled_its_code():
     plain, own_code = LogisticRegression(), make_pipeline(FunctionTransformer(lambda x: x), LogisticRegression())
     for name, model in (("plain", plain), ("own_code", own_code)):
         as_mlflow("sklearn", model.fit(X, LABELS["binary"]), name, serialization_format="cloudpickle")

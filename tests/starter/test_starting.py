@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import typer
 from helpers import EIGHT_ROWS, ROOT, SMALL_SPEC, Audit, write
 from jsonschema import Draft202012Validator
 from pydantic import ValidationError
@@ -17,15 +16,12 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 import reportgen
-from reportgen.cli import register
+from reportgen.cli import app
 from reportgen.spec.document import read_document
 from reportgen.spec.schema import Spec
 from reportgen.vocabulary import VOCABULARY
 
 pytestmark = pytest.mark.quick
-
-app = typer.Typer()
-register(app)
 
 
 def cli(*arguments):
@@ -115,7 +111,7 @@ def test_init_overwrites_nothing_and_writes_paths_from_the_spec():
 
 
 def test_the_commands_import_nothing_heavy():
-    code = "import sys, reportgen.setup_commands; print({'pandas', 'numpy', 'pydantic'} & set(sys.modules))"
+    code = "import sys, reportgen.cli; print({'pandas', 'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
