@@ -1,5 +1,6 @@
 """One input gives one answer, and a table that is counted in bins gives that of its rows."""
 
+import json
 import logging
 import re
 from contextlib import ExitStack
@@ -100,7 +101,10 @@ def all_that_it_gives(frame, keys, cuts=(), suffix=".parquet", jobs=1, scheduler
 def assert_same_answer(first, second):
     (one, its_rows), (other, rows) = first, second
     assert_equal(figures(other), figures(one))
-    assert (other.verdict, other.results.findings, other.gates) == (one.verdict, one.results.findings, one.gates)
+    # The last bits of a sum depend on its order, in the verdict as in the figures.
+    close = json.loads(one.verdict.model_dump_json(), parse_float=lambda text: pytest.approx(float(text), rel=1e-9))
+    assert other.verdict.model_dump(mode="json") == close
+    assert (other.results.findings, other.gates) == (one.results.findings, one.gates)
     assert other.report.passed == one.report.passed
     pd.testing.assert_frame_equal(rows, its_rows, rtol=1e-9)
 

@@ -102,7 +102,11 @@ def test_a_saved_model_scores_a_large_table_in_parts(cluster, monkeypatch, caplo
 @pytest.mark.long
 def test_a_streamed_table_gives_the_local_numbers_also_when_a_worker_is_killed(cluster, monkeypatch):
     folder = parts.saved(parts.table(), [500, 1000, 2000])
-    here = parts.streamed(folder, parts.SPECS["weights and groups"], batch_rows=250)
+    # A worker process keeps the real size of a batch, and the last bits of a sum depend on that size.
+    monkeypatch.setattr("reportgen.data.partitions.PARTITION_ROWS", 500)
+    monkeypatch.setattr("reportgen.data.sample.SAMPLE_ROWS", 400)
+    monkeypatch.setattr("reportgen.data.sizing.HELD_ROWS", 0)
+    here = parts.run(folder, parts.SPECS["weights and groups"])
     cluster.wait_for_workers(2)
     with Workers.open(None, cluster.scheduler_address) as workers:
         processes = workers.cluster.client.run(os.getpid)
@@ -116,7 +120,7 @@ def test_a_streamed_table_gives_the_local_numbers_also_when_a_worker_is_killed(c
 
         monkeypatch.setattr(Workers, "map_partitions", with_a_loss)
         monkeypatch.setattr("reportgen.summary.rows.ScoredRows.in_slice", lambda *_: pytest.fail("it was read here"))
-        there = parts.streamed(folder, parts.SPECS["weights and groups"], workers=workers, batch_rows=250)
+        there = parts.run(folder, parts.SPECS["weights and groups"], workers)
     assert len(processes) == 1
     assert there.report._tables["metrics.csv"] == here.report._tables["metrics.csv"]
 

@@ -11,7 +11,7 @@ import pytest
 from simulation import World, study_of
 
 from reportgen.gathering import deciding_evidence
-from reportgen.stats.arrays import repeated
+from reportgen.stats.arrays import EntrySizes, repeated
 from reportgen.stats.budget import Acted, Queue
 from reportgen.stats.intervals import mcnemar, normal_difference, percentile_difference, standard_error
 from reportgen.stats.ranking import Ranking
@@ -112,7 +112,7 @@ def paired_p_values(frame, miss, threshold, share, rng):
         auc.append(roc_auc(ranking, label, weight))
         right.append(acts == label)
         plans.append(Plan(name, Acted.of(acts), {True, False}))
-        margin = queue.margin(share, acted := queue.acted(share))
+        margin = queue.margin(share, acted := queue.acted(share), EntrySizes.of_rows(weight))
         at_cut = margin and MarginalRow(label[margin.near].mean(), np.where(label, miss, -1)[margin.near].mean())
         plans.append(Plan(name, acted, {True, False}, at_cut))
     gains = [
