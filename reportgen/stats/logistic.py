@@ -26,12 +26,6 @@ class MaximumLikelihood(NamedTuple):
     fitted: Floats
     inverse_information: Floats
 
-    def standard_errors(self, design: Floats, positive_squares: Floats, negative_squares: Floats) -> Floats:
-        """Gives the sandwich errors for independent rows, from each class's sums of squared weights (White 1982)."""
-        squared_residuals = positive_squares * (1 - self.fitted) ** 2 + negative_squares * self.fitted**2
-        scatter = (design.T * squared_residuals) @ design
-        return np.sqrt(np.abs(np.diag(self.inverse_information @ scatter @ self.inverse_information)))
-
 
 class _Iterate(NamedTuple):
     coefficients: Floats

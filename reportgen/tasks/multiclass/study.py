@@ -41,7 +41,7 @@ from reportgen.results.records import Evidence, LossKind
 from reportgen.spec.models import Model
 from reportgen.spec.schema import Spec
 from reportgen.stats import money
-from reportgen.stats.arrays import Floats, Ints, sum_by
+from reportgen.stats.arrays import Floats, Ints
 from reportgen.stats.segment_search import Channel
 from reportgen.summary.rows import ScoredRows
 
@@ -68,12 +68,9 @@ class MulticlassBaselines(Baselines):
         if learnt_on is None:
             return
 
-        def class_shares(rows: Labels) -> Floats:
-            return sum_by(rows.classes, rows.weight, len(data.target.names)) / rows.total
-
         choice = "cheapest single answer" if spec.has_money else "commonest class"
         source = f"the {choice} on {learnt_on}, and its class shares"
-        outputs = constant_outputs(data, learnt_on, class_shares)
+        outputs = constant_outputs(data, learnt_on, lambda rows: class_shares(rows, len(data.target.names)))
         yield Predictor("majority_baseline", source, "probability", outputs, role="baseline", constant=True)
 
 
