@@ -16,7 +16,7 @@ UNITS = {"mb": 10**6, "gb": 10**9, "tb": 10**12, "mib": 2**20, "gib": 2**30, "ti
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 USABLE_SHARE = 0.9
 # Settings of glibc's allocator, and the most that it lets the first be.
-M_MMAP_THRESHOLD, M_TRIM_THRESHOLD = -3, -1
+M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, M_ARENA_MAX = -3, -1, -8
 LARGEST_REUSED = 2**25
 FIX = "raise --memory or use a larger machine; or audit fewer rows, models or slices at a time"
 
@@ -70,6 +70,8 @@ def reuse_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED)
         mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_REUSED)
+        # A thread's own arena would hand its memory back regardless.
+        mallopt(M_ARENA_MAX, 1)
 
 
 def _summed(size_of: Callable[[psutil.Process], int]) -> int:

@@ -28,7 +28,6 @@ from reportgen.site.notifying import notify
 from reportgen.site.publishing import Site
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import Notify
-from reportgen.stats.resample import release_weights
 from reportgen.terminal import start_log
 
 progress = logging.getLogger("reportgen")
@@ -148,7 +147,6 @@ class Batch:
             except TooLarge as refusal:
                 raise TooLarge(*refusal.problems, *obstacles(loaded)) from None
             report._release_data(handed_over)
-        release_weights()
         return report
 
     def reads_the_same(self, loaded: LoadedSpec, stored: Results) -> bool:

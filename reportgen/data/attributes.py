@@ -35,8 +35,9 @@ def kind_of(table: Table, name: str) -> Kind:
         return "date"
     if column.dtype.kind in "iuf":
         return "number"
-    filled = table.text(name)[lambda cells: ~cells.str.lower().isin(MISSING)]
-    first = filled[:FIRST_ROWS]
+    codes, cells = table.distinct(name)
+    filled = codes[~cells.str.lower().isin(MISSING).to_numpy()[codes]]
+    first = cells.take(filled[:FIRST_ROWS])
     if len(first) and fully_match(first, DATED).mean() >= MOSTLY:
         return "date"
     # Leading zeros mark codes, such as 007.

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow
 from numpy.typing import NDArray
+from pyarrow import compute
 
 from reportgen.stats.arrays import BLOCK, Ints, blocks
 
@@ -88,10 +89,14 @@ def encode(column: pd.Series) -> tuple[Codes, pd.Series]:
     ([2, 1, 0, 1], ['', 'a', 'b'])
     """
     raw, values = raw_codes(column)
-    merged, cells = pd.factorize(as_text(values), sort=True)
+    # In Arrow, since every batch comes here and pandas takes a millisecond however few the values are.
+    text = compute.utf8_trim_whitespace(pyarrow.array(as_strings(values), pyarrow.large_string()).fill_null(""))
+    distinct = text.unique().sort()
+    merged = compute.index_in(text, distinct).to_numpy()
     is_in_order = np.array_equal(merged, np.arange(len(merged)))
-    kind = _code_type(len(cells))
-    return without_unused(raw.astype(kind) if is_in_order else _looked_up(merged.astype(kind), raw), pd.Series(cells))
+    kind = _code_type(len(distinct))
+    codes = raw.astype(kind) if is_in_order else _looked_up(merged.astype(kind), raw)
+    return without_unused(codes, pd.Series(distinct, dtype=TEXT))
 
 
 def _looked_up(table: Codes, codes: Codes) -> Codes:

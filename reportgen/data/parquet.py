@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 
 from reportgen.data.cells import from_arrow, is_arrow_text
-from reportgen.data.table import Place, Table
+from reportgen.data.table import Place, Table, reading_once
 from reportgen.errors import Refused
 from reportgen.spec.datasets import DatasetSpec
 from reportgen.storage import StoredFile
@@ -90,7 +90,8 @@ class ParquetSource:
 
 def read_parquet(file: StoredFile, options: DatasetSpec, expected: Collection[str]) -> Table:
     source = ParquetSource.open(file, options)
-    return source.table(sum(source.sizes), lambda position: _column(source, position), file.sha256())
+    size = sum(source.sizes)
+    return source.table(size, reading_once(partial(_column, source), size), file.sha256())
 
 
 def _unreadable(file: StoredFile, cause: object) -> Refused:

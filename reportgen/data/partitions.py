@@ -44,12 +44,16 @@ from reportgen.storage import StoredFile
 # A partition holds several small files, or some row groups of a large Parquet file. A CSV file is never divided.
 PARTITION_ROWS = 2**21
 # A batch has from this many rows to twice as many, or fewer if its columns would hold more than this many cells.
-BATCH_ROWS = 2**18
+BATCH_ROWS = 2**19
 BATCH_CELLS = 4_000_000
 
 Source = ParquetSource | DelimitedSource
 # The type of `Workers.map_partitions`.
 Run = Callable[[str, Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+
+
+def batch_rows(columns: int) -> int:
+    return max(min(BATCH_ROWS, BATCH_CELLS // columns), 1)
 
 
 # Spans: from files to tables.
@@ -114,7 +118,7 @@ class Span:
     def blocks(self, columns: Collection[str]) -> Iterator[Block]:
         """Yields these columns in blocks. Rows of several files are joined while their columns' types agree."""
         headers = self.headers_for(columns)
-        rows = max(min(BATCH_ROWS, BATCH_CELLS // len(headers)), 1)
+        rows = batch_rows(len(headers))
         rows_before = self.rows_before
         for joined in _joined((block for each in self.stretches for block in each.blocks(headers, rows)), rows):
             size = ceil(len(joined) / max(len(joined) // rows, 1))

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -19,7 +18,7 @@ from reportgen.data.cells import as_strings, repeated_text
 from reportgen.data.numbers import widen
 from reportgen.data.parquet import read_parquet
 from reportgen.data.records import read_excel, read_json_lines
-from reportgen.data.table import Place, Table, name_key, positions_among
+from reportgen.data.table import Place, Table, name_key, positions_among, reading_once
 from reportgen.data.text_files import read_delimited
 from reportgen.data.totals import without_totals
 from reportgen.errors import Problem, Refused
@@ -30,8 +29,6 @@ from reportgen.spec.load import LoadedSpec
 from reportgen.storage import HIDDEN, NotFound, StorageError, Store, StoredFile, find_files, is_address
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-# Opening many small files is slow, so the columns of up to this many rows are kept once they have been joined.
-MOST_ROWS_KEPT = 1_000_000
 CommonType = Literal["whole numbers", "fractions", "text"]
 
 
@@ -69,8 +66,9 @@ def stacked(source: str, parts: Sequence[Table], digests: object) -> Table:
 
     digest = hashlib.sha256(repr(digests).encode()).hexdigest()
     size = int(starts[-1])
-    cached = cache(read) if size <= MOST_ROWS_KEPT else read
-    table = Table(source, first.headers, size, cached, first.options, digest, first.encoding, first.separator)
+    table = Table(
+        source, first.headers, size, reading_once(read, size), first.options, digest, first.encoding, first.separator
+    )
     return replace(table, locate=locate, kept=kept, caveats=caveats)
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -19,6 +19,7 @@ from reportgen.spec.load import LoadedSpec
 from reportgen.stats.arrays import Bools, Floats, Ints
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "<na>")
+MOST_ROWS_KEPT = 1_000_000
 
 
 def name_key(name: str) -> str:
@@ -237,6 +238,11 @@ class Table:
         file, line, within = self.place(first)
         where = f'{within}, column "{name}"' if within else f'column "{name}"'
         return Refused(Problem(file, line, where, cause, fix, quotes_data=True))
+
+
+def reading_once(read: Callable[[int], pd.Series], rows: int) -> Callable[[int], pd.Series]:
+    """Keeps each column that has been read, unless the table is so long that memory matters more than time."""
+    return cache(read) if rows <= MOST_ROWS_KEPT else read
 
 
 def class_key(label: str) -> str:

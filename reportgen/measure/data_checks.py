@@ -1,6 +1,7 @@
 """What a reader should know about the rows and the models before trusting the numbers."""
 
 from contextlib import suppress
+from dataclasses import replace
 from math import ceil, sqrt
 
 import numpy as np
@@ -198,7 +199,7 @@ def _empty_cells(study: Study, name: str) -> Measured:
         of_slices = by_slice.sum().div(weight.groupby(names).sum(), axis=0)
         for within, of_slice in of_slices[by_slice.size() >= FEWEST_ROWS].iterrows():
             for feature, share in of_slice[of_slice > shares[shares > 0] + EMPTIER].items():
-                yield eval_set.row("empty_share", share, variant=str(feature)).model_copy(update={"slice": within})
+                yield replace(eval_set.row("empty_share", share, variant=str(feature)), slice=within)
 
 
 def _repeated_ids(study: Study, name: str) -> Measured:

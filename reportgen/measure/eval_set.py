@@ -5,9 +5,10 @@ measure reads the result with `counts` or `totals`.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import combinations
+from math import isfinite
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from reportgen.results.definitions import Catalogue
 from reportgen.results.details import Example, Explorer, Segment
 from reportgen.results.records import Basis, Check, Curve, Finding, Lead, Metric, Profile, Skipped
 from reportgen.spec.schema import TRAINING_ROLES, Spec
-from reportgen.stats.arrays import Failure, Floats, is_stored_once
+from reportgen.stats.arrays import Failure, Floats, is_stored_once, take
 from reportgen.stats.intervals import Estimate, Linearised, for_few_units, inflated, normal, normal_difference
 from reportgen.summary.counts import Count, Counts
 from reportgen.summary.rows import ScoredRows, Sizes
@@ -128,7 +129,11 @@ def influences(estimates: Mapping[str, OnCounts | Estimate]) -> Callable[[Scored
         for name, each in estimates.items()
         if isinstance(each, OnCounts) and not is_stored_once(each.result.influence)
     }
-    return lambda rows: Sums.of(rows, {name: effect[counts.places(rows)] for name, (counts, effect) in effects.items()})
+
+    def summarise(rows: ScoredRows) -> Sums:
+        return Sums.of(rows, {name: take(effect, counts.places(rows)) for name, (counts, effect) in effects.items()})
+
+    return summarise
 
 
 def _label_count(study: Any, eval_set: "EvalSet") -> dict[str, Count]:
@@ -288,19 +293,23 @@ class EvalSet:
             estimate = estimate.approximate(self.thinness) if estimate.low != estimate.high else estimate
         elif estimate.low != estimate.high:
             estimate = self._allowing_for_thinness(estimate, metric, is_difference=bool(versus))
-        # Adding zero turns -0.0 into 0.0.
-        numbers = {key: v + 0.0 if isinstance(v, float) else v for key, v in vars(estimate).items()}
-        names = {
-            "dataset": self.name,
-            "slice": self.slice_name,
-            "model": model,
-            "versus": versus,
-            "class": of_class,
-            "variant": variant,
-            "basis": basis,
-            "metric": metric,
-        }
-        return Metric.model_validate(numbers | names)
+        return Metric(
+            dataset=self.name,
+            slice=self.slice_name,
+            model=model,
+            versus=versus,
+            of_class=of_class,
+            variant=variant,
+            basis=basis,
+            metric=metric,
+            value=_storable(estimate.value),
+            low=_storable(estimate.low),
+            high=_storable(estimate.high),
+            se=_storable(estimate.se),
+            p=_storable(estimate.p),
+            note=estimate.note,
+            facts=estimate.facts,
+        )
 
     def _allowing_for_thinness(self, estimate: Estimate, metric: str, *, is_difference: bool) -> Estimate:
         units = self.sizes.fewest_units
@@ -343,11 +352,20 @@ class EvalSet:
         return difference
 
 
+def _storable(number: float | None) -> float | None:
+    if number is None:
+        return None
+    if not isfinite(number):
+        raise ValueError(f"a figure came to {number}")
+    # Adding zero turns -0.0 into 0.0.
+    return float(number) + 0.0
+
+
 def rounded(row: Metric) -> Metric:
     """To two digits, so that a published figure is no one row's own amount."""
     if row.value is None:
         return row
     numbers = {name: getattr(row, name) for name in ("value", "low", "high", "se")}
-    rounded = {name: rough(number) for name, number in numbers.items() if number is not None}
+    rounded: dict[str, Any] = {name: rough(number) for name, number in numbers.items() if number is not None}
     note = "; ".join(filter(None, [row.note, worded("rounded")]))
-    return row.model_copy(update=rounded | {"note": note, "facts": row.facts | {"rounded": ""}})
+    return replace(row, **rounded, note=note, facts=row.facts | {"rounded": ""})

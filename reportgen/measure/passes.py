@@ -18,9 +18,9 @@ import numpy as np
 from reportgen.measure.eval_set import LABELS, Counted, Declaration, EvalSet, Summed
 from reportgen.measure.study import Place, Study
 from reportgen.stats.arrays import Failure, blocks
-from reportgen.stats.quantiles import Bins
+from reportgen.stats.bins import Bins
 from reportgen.summary import counts
-from reportgen.summary.batches import Job
+from reportgen.summary.batches import Job, SetJob
 from reportgen.summary.counts import Count, Grid, Histogram, bins_for
 from reportgen.summary.rows import Numbering, ScoredRows, Sizes
 
@@ -34,27 +34,27 @@ Jobs = Mapping[Place, Mapping[Hashable, Job]]
 
 
 def summarise(study: AnyStudy, declared: Sequence[Declaration], *, with_slices: bool = False) -> AnyStudy:
-    """Returns the study with its summaries. The first few slices share the passes of the sets."""
+    """Returns the study with its summaries. Slices share the passes of the sets, unless there are too many."""
     declared = list(dict.fromkeys([LABELS, *declared]))
     sets = [Place(key) for key in study.keys]
     slices = study.slice_places() if with_slices else []
     study = replace(study, numberings=_sizes(study, [*sets, *slices]), summaries={}, slices_to_come=[])
     study = study.with_constants_of_all_rows()
     at_once = max(SLICE_MODELS_AT_ONCE // len(study.lineup.predictors), 1)
-    first = slices[:at_once]
+    sharing = slices if len(slices) <= at_once else []
 
-    _count(study, declared, [*sets, *first])
+    _count(study, declared, [*sets, *sharing])
     for number in range(MOST_ROUNDS):
         study = _with_folds(replace(study), declared)
-        if not _refine(study, [*sets, *first], study.cuts(is_first=number == 0) if _has_bins(study) else {}):
+        if not _refine(study, [*sets, *sharing], study.cuts(is_first=number == 0) if _has_bins(study) else {}):
             break
     else:
         study = _with_folds(replace(study), declared)
-    _sum(study, declared, [*sets, *first])
+    _sum(study, declared, [*sets, *sharing])
 
     def summarised_slices() -> Iterator[EvalSet]:
         for some in blocks(len(slices), at_once):
-            if some.start:
+            if not sharing:
                 _count(study, declared, slices[some])
                 _refine(study, slices[some], {})
                 _sum(study, declared, slices[some])
@@ -178,7 +178,11 @@ def _run(study: Study, title: str, jobs: Jobs) -> dict[Place, dict[Any, Any]]:
     by_key: dict[str, dict[Place, _AtPlace]] = {}
     for place in [*(Place(each.key) for each in jobs), *jobs]:
         by_key.setdefault(place.key, {})[place] = _AtPlace(study.numberings.get(place), jobs.get(place, {}))
-    by_set = study.batches.summarised(title, {key: partial(_of_batch, key, own) for key, own in by_key.items()})
+    set_jobs = {}
+    for key, own in by_key.items():
+        only_slices = [] if Place(key) in jobs else [place[1:] for place in own if place.slice_name]
+        set_jobs[key] = SetJob(partial(_of_batch, key, own), only_slices)
+    by_set = study.batches.summarised(title, set_jobs)
     return {place: found for of_set in by_set.values() for place, found in of_set.items() if place in jobs}
 
 

@@ -282,7 +282,7 @@ class Study(ABC):
                 marked = Estimate(None, note=record.note, facts=record.facts)
                 marked = marked.approximate(f"from a sample of {plain(rows)} rows")
                 value = float(round(record.value * scale)) if record.metric == "rows" else record.value
-                yield record.model_copy(update={"value": value, "note": marked.note, "facts": marked.facts})
+                yield replace(record, value=value, note=marked.note, facts=marked.facts)
             else:
                 yield record
 

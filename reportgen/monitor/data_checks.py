@@ -269,7 +269,7 @@ class SetCheck:
 
 def _empty_share(night: Night, like: Metric) -> float | None:
     """Gives a night's share of empty cells. A slice with no stored figure was about as empty as the whole set."""
-    for row in (like, like.model_copy(update={"slice": ""})):
+    for row in (like, replace(like, slice="")):
         if (share := night.stored(row).value) is not None:
             return share
     profiles = (each for each in night.results.profiles if (each.kind, each.name) == ("feature", like.variant))

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from math import isclose
 from typing import Literal, NamedTuple
@@ -112,7 +112,7 @@ def judge_drop(figures: Figures, rule: GateRule, track: Track) -> Judgement | No
     level = usual.level(track.weekday)
     limit = Limit(rule.limit, rule.is_relative).below(level)
     # As a difference, a rate is written in points.
-    gap = row.model_copy(update={"versus": row.versus or LAST_RUN})
+    gap = replace(row, versus=row.versus or LAST_RUN)
     the_limit = f"the limit of {percent(rule.limit) if rule.is_relative else figures.exact(gap, limit)}"
     judgement = _against_usual(rule, track, usual, the_limit)
 

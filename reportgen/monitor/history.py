@@ -4,7 +4,7 @@ import datetime
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from math import sqrt
@@ -123,7 +123,7 @@ def repriced(row: Metric, earlier: Evidence, tonight: Evidence) -> Metric | None
     factor = {"gain_per_case": 1, "average_cost": -1}.get(metric, sum(cells.values()) * scale)
     se = row.noise * spread / old_spread if old_spread else 0.0
     value = mean * factor
-    return row.model_copy(update={"value": value, "se": se, "low": value - Z * se, "high": value + Z * se})
+    return replace(row, value=value, se=se, low=value - Z * se, high=value + Z * se)
 
 
 def total_weight(evidence: Evidence, row: Metric) -> float:
@@ -203,7 +203,7 @@ class Night:
         is_new = any(model and not self.name_of(model) for model in (like.model, like.versus))
         is_own = like.metric in self.tonight.setting.own_metrics
         if is_new or is_own != (like.metric in self.results.setting.own_metrics):
-            return like.model_copy(update={"value": None, "basis": "missing", "facts": {}})
+            return replace(like, value=None, basis="missing", facts={})
         return self.results.get(
             like.metric,
             self.name_of(like.model),

@@ -203,8 +203,10 @@ class Track:
         ends = [usual.reached(weekday, size, errors) for weekday in range(7) for errors in (-Z, Z)]
         if self.history.tonight.setting.define(self.row.metric).span == "share":
             ends = np.clip(ends, 0, 1).tolist()
-        numbers = {"value": usual.level(self.weekday), "low": min(ends), "high": max(ends)}
-        row = self.row.model_copy(update={**numbers, "se": None, "p": None, "note": "", "facts": {}, "printed": ""})
+        level = usual.level(self.weekday)
+        row = replace(
+            self.row, value=level, low=min(ends), high=max(ends), se=None, p=None, note="", facts={}, printed=""
+        )
         return UsualRange(row=row, since=self.usual_points[0].night.date)
 
 

@@ -1,11 +1,12 @@
 """What was measured. These records are stored, so `judged.FORMAT` covers them too."""
 
 import datetime
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field, InstanceOf
+from pydantic import Field, InstanceOf, with_config
 
 from reportgen.numerals import DEFAULT_LOCALE, Fact, percent, plain, slice_key, worded
 from reportgen.results.definitions import COMPARISONS, Catalogue, Definition, TaskFacts, Unit
@@ -25,14 +26,19 @@ USUAL = "usual"
 FIXED_SETS = ("train", "train_dev", "dev")
 
 
-class Metric(Record):
-    """One row of the metrics table. With `versus`, the paired difference `model - versus`."""
+@with_config(Record.model_config)
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Metric:
+    """One row of the metrics table. With `versus`, the paired difference `model - versus`.
+
+    There can be 100,000 of them, and a `Record` takes five times the memory.
+    """
 
     dataset: str
     slice: str = ""
     model: str = ""
     versus: str = ""
-    of_class: str = Field("", validation_alias="class", serialization_alias="class")
+    of_class: Annotated[str, Field(validation_alias="class", serialization_alias="class")] = ""
     # The name of a scenario, "estimate", or in a measured row what `Definition.variant` says.
     variant: str = ""
     basis: Basis = "measured"
@@ -46,7 +52,7 @@ class Metric(Record):
     # For a threshold: the shortest digits that select the same rows as its exact value.
     printed: str = ""
     # What `note` says, in the form that code reads.
-    facts: dict[Fact, str] = Field(default_factory=dict)
+    facts: dict[Fact, str] = field(default_factory=dict)
 
     @property
     def number(self) -> float:
@@ -67,7 +73,7 @@ class Metric(Record):
 
     def with_value(self, value: float) -> "Metric":
         """Gives a copy with another value, which is then printed as this one is."""
-        return self.model_copy(update={"value": value})
+        return replace(self, value=value)
 
     def is_clearly_above(self, level: float) -> bool:
         return self.low is not None and self.low > level

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from reportgen.errors import Problem, Refused
 from reportgen.results.definitions import Catalogue
@@ -140,7 +141,7 @@ MIGRATIONS: dict[int, Callable[[Content, Catalogue], None]] = {1: _to_format_2, 
 def dump_results(results: Results) -> str:
     content = results.model_dump(mode="json", exclude_defaults=True, by_alias=True)
     first = {key: content[key] for key in ("format", "name", "title", "date", "status", "verdict")}
-    return json.dumps(first | {"incident": None} | content, ensure_ascii=False, allow_nan=False) + "\n"
+    return to_json(first | {"incident": None} | content, inf_nan_mode="null").decode() + "\n"
 
 
 def load_results(path: Path, catalogue: Catalogue, trim: Callable[[dict[str, Any]], None] | None = None) -> Results:

@@ -35,7 +35,8 @@ BINS = np.arange(20) / 20
 
 class _Totals(NamedTuple):
     # The sums of each row's error, and of its influence on the two coefficients of the line.
-    sums: Sums
+    errors: Sums
+    influences: Sums
     # The rows at probability 0 or 1.
     certain: int
 
@@ -48,7 +49,7 @@ def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows]
         probability = probability_of(predictors[model], rows)
         label = rows.binary.label
         log_odds, usable = _log_odds(probability)
-        quantities = {"error": probability - label}
+        influences = {}
         if fit := fits[model]:
             intercept, slope = fit.coefficients
             # This is the logistic function, and three times as fast as SciPy's.
@@ -56,8 +57,9 @@ def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows]
             residual = (label - fitted) * usable
             # A row's influence is inverse(information) @ (1, log-odds) * residual.
             for metric, (constant, factor) in zip(LINE, fit.inverse_information, strict=True):
-                quantities[metric] = (constant + factor * log_odds) * residual
-        return _Totals(Sums.of(rows, quantities), len(rows) - int(np.count_nonzero(usable)))
+                influences[metric] = (constant + factor * log_odds) * residual
+        errors = Sums.of(rows, {"error": probability - label})
+        return _Totals(errors, Sums.of(rows, influences), len(rows) - int(np.count_nonzero(usable)))
 
     return lambda rows: {model: totals_of(model, rows) for model in fits}
 
@@ -85,7 +87,7 @@ def measure(study: BinaryStudy) -> Measured:
     for model in probabilities:
         yield from _reliability(eval_set, model)
         yield eval_set.row(
-            "calibration_bias", Scored.of(eval_set.totals(TOTALS)[model].sums.mean("error")).estimate, model
+            "calibration_bias", Scored.of(eval_set.totals(TOTALS)[model].errors.mean("error")).estimate, model
         )
         yield from _line(eval_set, model)
     for model in [*probabilities, "all_positive"]:
@@ -104,14 +106,14 @@ def _reliability(eval_set: BinarySet, model: str) -> Measured:
     brier = eval_set.totals(scores.TOTALS)["brier"].mean(model).value
     for name, value in curves.brier_parts(tally, brier)._asdict().items():
         yield eval_set.row(f"brier_{name}", value, model)
-    from_edge_up = tally.at(np.array([*map(tally.ranking.cut, BINS), 0]))
+    from_edge_up = tally.at(np.append(tally.ranking.cuts(BINS), 0))
     for kind, mass in zip(("scores_of_positives", "scores_of_negatives"), from_edge_up, strict=True):
         yield curve(kind, model, BINS, -np.diff(mass) / mass[0])
 
 
 def _line(eval_set: BinarySet, model: str) -> Measured:
     """Gives the logistic regression of the label on logit(p), with both coefficients fitted together."""
-    sums, certain = eval_set.totals(TOTALS)[model]
+    _, sums, certain = eval_set.totals(TOTALS)[model]
     note = f"without the {plain(certain)} of {plain(eval_set.sizes.rows)} rows at probability 0 or 1"
     fit = _fit(eval_set, model)
     for place, metric in enumerate(LINE):

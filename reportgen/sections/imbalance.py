@@ -92,7 +92,7 @@ def _compared(ways: BinaryStudy, model: str) -> Measured:
         elif record.dataset == ways.headline.name:
             names = when_moved if is_moved else at_default
             if name := names.get((record.metric, record.versus)):
-                yield record.model_copy(update={"metric": name, "model": model, "versus": "", "variant": record.model})
+                yield replace(record, metric=name, model=model, versus="", variant=record.model)
 
 
 def answer(audit: Audit) -> Sentences:

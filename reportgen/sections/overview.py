@@ -1,6 +1,7 @@
 """What should be done? Page one's table and chart, for each task."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import altair as alt
@@ -47,7 +48,7 @@ def _top(eval_set: BinarySet, model: str, cut: int, variant: str) -> Measured:
     scores = eval_set.scores[model]
     threshold = scores.ranking.threshold(cut)
     acted = scores.values >= threshold
-    yield eval_set.threshold_row("top_threshold", model, threshold).model_copy(update={"variant": variant})
+    yield replace(eval_set.threshold_row("top_threshold", model, threshold), variant=variant)
     yield eval_set.row("top_share", float(scores.tally.acted[cut] / scores.total), model, variant=variant)
     yield eval_set.row("top_precision", scores.proportion(scores.label, acted), model, variant=variant)
     yield eval_set.row("top_recall", scores.proportion(acted, scores.label), model, variant=variant)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from reportgen.numerals import Sentences, listed
 from reportgen.results.judged import Scenario
@@ -16,7 +17,7 @@ def compare(_: Evidence, context: RunContext) -> Iterator[Metric]:
     for name, evidence in context.scenarios.items():
         for row in evidence.metrics:
             if _is_reported(evidence.setting, row):
-                yield row.model_copy(update={"variant": name, "basis": "scenario"})
+                yield replace(row, variant=name, basis="scenario")
 
 
 def _is_reported(setting: Setting, row: Metric) -> bool:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import comb, hypot, sqrt
 from typing import Any, NamedTuple
@@ -65,7 +66,7 @@ def of_column(eval_set: EvalSet, column: str, rows: list[Metric]) -> Measured:
 
 def _complement(share: Metric) -> Metric:
     low, high = (None if end is None else 1 - end for end in (share.high, share.low))
-    return share.model_copy(update={"value": 1 - share.number, "low": low, "high": high})
+    return replace(share, value=1 - share.number, low=low, high=high)
 
 
 def _spread(groups: list[Metric], column: str) -> Estimate:
@@ -97,11 +98,13 @@ def _ratio(groups: list[Metric], column: str, outcome: str) -> Estimate:
     value, down, up = _arms(groups)
     others = ~np.eye(len(groups), dtype=bool)
 
-    def gaps(r: float) -> Floats:
-        return value[:, None] - r * value
+    def least_end(r: float, side: int, of_first: Floats, of_second: Floats) -> float:
+        """Gives the least lower (-1) or upper (+1) end among the pairs' intervals."""
+        arms = np.sqrt(of_first[:, None] ** 2 + (r * of_second) ** 2)
+        return float((value[:, None] - r * value + side * arms).min(where=others, initial=np.inf))
 
-    low = first_true(lambda r: bool((gaps(r) - np.hypot(down[:, None], r * up))[others].min() <= 0), 0, ratio)
-    high = first_true(lambda r: bool((gaps(r) + np.hypot(up[:, None], r * down))[others].min() < 0), ratio, 1)
+    low = first_true(lambda r: least_end(r, -1, down, up) <= 0, 0, ratio)
+    high = first_true(lambda r: least_end(r, +1, up, down) < 0, ratio, 1)
     se = hypot(lowest.noise, ratio * highest.noise) / highest.number
     return _naming_extremes(Estimate(ratio, low, high, se), groups, column)
 

@@ -1,6 +1,7 @@
 """What would a validator check? A binary task's Gini, KS, PSI and table of deciles."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,7 +100,7 @@ def _decile(eval_set: BinarySet, model: str, deciles: Ints, number: int) -> Iter
         estimates["decile_gain"] = _gain(eval_set, totals, number, is_rough=few_pay(scores, is_in))
     variant = f"decile={number + 1}"
     threshold = eval_set.threshold_row("decile_threshold", model, scores.ranking.threshold(stop))
-    yield threshold.model_copy(update={"variant": variant})
+    yield replace(threshold, variant=variant)
     for metric, estimate in estimates.items():
         yield eval_set.row(metric, estimate, model, variant=variant)
 

@@ -56,7 +56,11 @@ def blocks(size: int, each: int = BLOCK) -> Iterator[slice]:
 
 def repeated(value: Any, size: int) -> NDArray[Any]:
     """Gives one value for every row, as a read-only view that stores it once."""
-    return np.broadcast_to(value, (size, *np.shape(value)))
+    # np.broadcast_to gives the same, but takes five times as long.
+    once = np.array(value, order="C")
+    view: NDArray[Any] = np.ndarray((size, *once.shape), once.dtype, once, strides=(0, *once.strides))
+    view.flags.writeable = False
+    return view
 
 
 def is_stored_once(values: NDArray[Any]) -> bool:

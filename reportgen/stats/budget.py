@@ -11,6 +11,7 @@ Taking the same fraction of every tied row is the expectation under a random tie
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +57,12 @@ class Acted:
 
     def __call__(self, rows: Positions = slice(None)) -> Floats:
         return self.fraction.take(self.code[rows])
+
+    @cached_property
+    def taken(self) -> tuple[Ints, Floats]:
+        """The rows that are acted on at all, which are usually few, and the fraction of each."""
+        rows = np.flatnonzero(self.having(self.fraction != 0))
+        return rows, self.fraction.take(take(self.code, rows))
 
     def rows(self, keep: Positions) -> "Acted":
         return replace(self, code=take(self.code, keep))

@@ -351,6 +351,6 @@ def brier_parts(tally: Tally, brier: float) -> BrierParts:
 
 def net_benefit(tally: Tally, thresholds: Floats) -> Floats:
     """Gives TP/N - FP/N * t / (1 - t), acting on probabilities >= t (Vickers and Elkin 2006)."""
-    cuts = np.array([tally.ranking.cut(threshold) for threshold in thresholds])
+    cuts = tally.ranking.cuts(thresholds)
     tp, fp = tally.at(cuts)
     return (tp - fp * thresholds / (1 - thresholds)) / sum(tally.totals)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtr, chdtrc
 
 from reportgen.stats.arrays import Floats, Ints, centred_within, dot, sum_by
+from reportgen.stats.bins import Bins, quantile_edges
 
 # With fewer periods than this, their spread says too little.
 FEWEST_PERIODS = 8
@@ -18,6 +19,8 @@ USUAL_SIGNALS = 3
 MOST_COPIES = 200
 FEWEST_CASES = 30
 DEGREE = 3
+# Of more scores than this, neighbours share a rank.
+RANKS = 2**12
 MEDIAN_OF_CHI_SQUARED = 0.455
 
 
@@ -83,18 +86,14 @@ def copies_of_classes(classes: Ints, scores: Floats, level: float) -> int:
 
 def _shapes(scores: Floats) -> Floats:
     """Gives orthonormal columns that sum to 0: the scores' ranks, their squares and their cubes."""
-    _, place, sizes = np.unique(scores, return_inverse=True, return_counts=True)
-    rank = (sizes.cumsum() - sizes / 2)[place] / len(scores)
-    columns = np.empty((min(DEGREE + 1, len(sizes)), len(rank)))
-    columns[0] = len(rank) ** -0.5
-    # Gram-Schmidt takes a fraction of the time of a QR decomposition of such long columns.
-    for degree in range(1, len(columns)):
-        column = np.multiply(rank, columns[degree - 1], out=columns[degree])
-        # The second round removes what rounding left of the first.
-        for _ in range(2):
-            column -= (columns[:degree] @ column) @ columns[:degree]
-        column /= np.linalg.norm(column)
-    return columns[1:].T
+    place = Bins(quantile_edges(scores, RANKS)).of(scores)
+    sizes = np.bincount(place)
+    rank = (sizes.cumsum() - sizes / 2) / len(scores)
+    powers = np.vander(rank, min(DEGREE + 1, int(np.count_nonzero(sizes))), increasing=True)
+    # Each bin counts once for each of its rows.
+    triangle = np.linalg.qr(powers * np.sqrt(sizes)[:, None]).R
+    by_bin: Floats = np.linalg.solve(triangle.T, powers.T)[1:]
+    return by_bin.take(place, axis=1).T
 
 
 def _p_of_sampling(shapes: list[Floats], stretches: int) -> float:

@@ -1,6 +1,6 @@
 """95% intervals and tests, from rows' influences, with an allowance for heavy tails."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from math import exp, hypot, sqrt
 from typing import NamedTuple
@@ -26,11 +26,12 @@ class Estimate:
     p: float | None = None
     note: str = ""
     # Each with its detail, if it has one.
-    facts: Mapping[Fact, str] = field(default_factory=dict)
+    facts: dict[Fact, str] = field(default_factory=dict)
 
     def marked(self, fact: Fact, detail: str = "") -> "Estimate":
         """Adds a fact that code can read, and its wording to the note."""
-        return replace(self.noting(worded(fact, detail)), facts={**self.facts, fact: detail})
+        note = "; ".join(filter(None, [self.note, worded(fact, detail)]))
+        return Estimate(self.value, self.low, self.high, self.se, self.p, note, self.facts | {fact: detail})
 
     def approximate(self, reason: str) -> "Estimate":
         """Marks the estimate as approximate, if there is a reason."""
@@ -177,20 +178,26 @@ def _distances_to_ends(estimate: Estimate) -> tuple[float, float]:
 
 
 def percentile(value: float, draws: Floats) -> Estimate:
-    """Gives the middle 95% of the draws, widened if need be to hold the value. `se` is their standard deviation."""
+    """Gives the middle 95% of the draws, widened if need be to hold the value. `se` is their standard deviation.
+
+    Draws that are NaN are left out. If all are, there is no interval.
+    """
     # np.quantile and np.std give the same, but take several times as long.
     ordered = np.sort(draws)
-    in_each_tail = int(0.025 * len(draws))
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    if not len(ordered):
+        return Estimate(value)
+    in_each_tail = int(0.025 * len(ordered))
     low = float(ordered[in_each_tail])
     high = float(ordered[-1 - in_each_tail])
-    centred = ordered - ordered.sum() / len(draws)
-    se = sqrt(dot(centred, centred) / len(draws))
+    ordered -= ordered.sum() / len(ordered)
+    se = sqrt(ordered.dot(ordered) / len(ordered))
     return Estimate(value, min(low, value), max(high, value), se)
 
 
 def percentile_difference(value: float, draws: Floats) -> Estimate:
     """Gives a paired difference's percentile interval. `p` is twice the share of draws on the far side of zero."""
-    estimate = percentile(value, draws) if len(draws) else Estimate(value)
+    estimate = percentile(value, draws)
     if value == 0:
         return replace(estimate, p=1.0)
     if not estimate.se:

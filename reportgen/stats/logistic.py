@@ -63,7 +63,10 @@ def effective_counts(positive: Floats, negative: Floats, label: Bools, weight: F
 
 
 def log_likelihood(log_odds: Floats, counts: Binomial) -> float:
-    return -float(counts.positive @ np.logaddexp(0, -log_odds) + counts.negative @ np.logaddexp(0, log_odds))
+    # ln(1 + exp(x)) = max(x, 0) + ln(1 + exp(-|x|)), which is several times as fast as np.logaddexp.
+    shared = np.log1p(np.exp(-np.abs(log_odds)))
+    above = np.maximum(log_odds, 0)
+    return -float(counts.positive @ (shared + (above - log_odds)) + counts.negative @ (shared + above))
 
 
 def fit_logistic(design: Floats, counts: Binomial) -> Fit:

@@ -54,8 +54,14 @@ def fewest_nights(window: int) -> int:
     return max(FEWEST_NIGHTS, FEWEST_WINDOWS * window)
 
 
+def median(values: Floats | Ints) -> float:
+    """Gives what np.median does, which takes ten times as long on a few nights."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+
+
 def robust_deviation(values: Floats) -> float:
-    return MAD_TO_DEVIATION * float(np.median(np.abs(values - np.median(values))))
+    return MAD_TO_DEVIATION * median(np.abs(values - median(values)))
 
 
 class Nights(NamedTuple):
@@ -123,14 +129,14 @@ class Usual:
         """
         usual = nights.at(are_usual)
         scale = Scale(better, is_root=better < 0 and bool(usual.value.min() > 0))
-        middle = np.median(usual.value)
+        middle = median(usual.value)
         errors = scale.badness(middle + usual.se) - scale.badness(middle)
-        sampling = float(np.median(errors**2 * usual.size))
-        typical_sampling = sampling / float(np.median(usual.size))
+        sampling = median(errors**2 * usual.size)
+        typical_sampling = sampling / median(usual.size)
 
         badness = scale.badness(nights.value)
         is_by_weekday = window == 1 and _weekdays_differ(badness, nights.weekday)
-        medians = np.full(7, np.median(badness[are_usual]))
+        medians = np.full(7, median(badness[are_usual]))
         if is_by_weekday:
             medians = _weekday_medians(badness, nights.weekday, are_usual)
         residuals = badness - medians[nights.weekday]
@@ -218,7 +224,7 @@ def _weekdays_differ(badness: Floats, weekday: Ints) -> bool:
     """Says whether the weekdays differ, by a one-way analysis of variance, once most have had two nights."""
     counts = np.bincount(weekday, minlength=7)
     kinds = np.count_nonzero(counts)
-    if kinds < 2 or np.median(counts[counts > 0]) < 2:
+    if kinds < 2 or median(counts[counts > 0]) < 2:
         return False
     means = np.bincount(weekday, badness, 7) / np.maximum(counts, 1)
     freedom = len(badness) - kinds
@@ -235,7 +241,7 @@ def _weekday_medians(badness: Floats, weekday: Ints, are_usual: Bools) -> Floats
         chosen = on_day & are_usual
         if not chosen.any():
             chosen = on_day if on_day.sum() > 1 else are_usual
-        medians.append(np.median(badness[chosen]))
+        medians.append(median(badness[chosen]))
     return np.array(medians)
 
 
@@ -289,12 +295,12 @@ def was_noise(usual: Usual, fallen: Nights) -> bool:
     falls = usual.falls(fallen)
     # From the steps between nights, so that a fall which deepens or eases does not pass for noise.
     steps = np.abs(falls[usual.window :] - falls[: -usual.window])
-    deviation = min(MAD_TO_DEVIATION * np.median(steps) / np.sqrt(2), falls.std(ddof=1))
+    deviation = min(MAD_TO_DEVIATION * median(steps) / np.sqrt(2), falls.std(ddof=1))
     noise = deviation * np.sqrt(1 / max(usual.nights / usual.window, 1) + usual.window / len(falls))
-    own_sampling = np.median(usual.scale.badness(fallen.value + fallen.se) - usual.scale.badness(fallen.value)) ** 2
-    assumed = np.sqrt(max(usual.sampling / np.median(fallen.size), own_sampling) + usual.between)
+    own_sampling = median(usual.scale.badness(fallen.value + fallen.se) - usual.scale.badness(fallen.value)) ** 2
+    assumed = np.sqrt(max(usual.sampling / median(fallen.size), own_sampling) + usual.between)
     is_wider = deviation > (1 + WIDER / np.sqrt(len(falls) / usual.window)) * assumed
-    return bool(is_wider and np.median(falls) < STILL_CLEAR * noise)
+    return bool(is_wider and median(falls) < STILL_CLEAR * noise)
 
 
 class Fall(NamedTuple):

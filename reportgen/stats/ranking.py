@@ -182,6 +182,10 @@ class Ranking(Steps):
         """Gives the cut that acts on every score >= `threshold`."""
         return bisect_right(range(1, len(self.bounds)), -threshold, key=lambda cut: -self.threshold(cut))
 
+    def cuts(self, thresholds: Floats) -> Ints:
+        """Gives the cut of each threshold, as `cut` does for one."""
+        return np.searchsorted(-self.thresholds(np.arange(1, len(self.bounds))), -thresholds, "right")
+
     def best_threshold(self, gains: Floats | OfRows) -> float:
         """Finds the threshold that earns most, given what acting on each row earns."""
         return self.threshold(best_cut(self.cumulative(gains)))

@@ -19,7 +19,7 @@ from zlib import crc32
 
 import numpy as np
 
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, blocks, is_ones, is_stored_once, sum_by
+from reportgen.stats.arrays import Bools, Floats, Ints, Positions, is_ones, is_stored_once, sum_by, take
 from reportgen.stats.budget import Acted
 
 # Bringing each bootstrap draw back to its budget.
@@ -160,42 +160,41 @@ class Bundles:
     amounts: tuple[Floats, Floats] | None = None
 
     def of_everyone(self) -> Tables:
-        tables = {"weight": self._table(None)}
+        tables = {"weight": self._table(slice(None), None)}
         if self.amounts:
             _, idle_cost = self.amounts
-            tables["idle_cost"] = self._table(idle_cost.__getitem__)
+            tables["idle_cost"] = self._table(slice(None), idle_cost)
         return tables
 
     def of_plan(self, acted: Acted, varying: dict[str, Acted]) -> Tables:
         """Gives a plan's tables for these rows: one for each varying quantity, and its gains if amounts vary."""
-        tables = {name: self._table(values) for name, values in varying.items()}
+        tables = {name: self._table(*each.taken) for name, each in varying.items()}
         if self.amounts:
             gain, _ = self.amounts
-            tables["gains"] = self._table(lambda rows: acted(rows) * gain[rows])
+            rows, fraction = acted.taken
+            tables["gains"] = self._table(rows, fraction * gain[rows])
         return tables
 
-    def _table(self, values: OfRows | None) -> Floats:
-        totals = np.zeros(self._slots)
-        unweighted = is_ones(self.weight)
-        for rows in blocks(len(self.label)):
-            if values is None:
-                terms = self.weight[rows]
-            elif unweighted:
-                terms = values(rows)
-            else:
-                terms = values(rows) * self.weight[rows]
-            totals += np.bincount(self._slot[rows], terms, self._slots)
-        return np.ascontiguousarray(totals.reshape(-1, 2).T)
+    def _table(self, rows: Positions, values: Floats | None) -> Floats:
+        """Sums the values of these rows, or with None their weight alone."""
+        if not self._is_unweighted:
+            values = take(self.weight, rows) * (1 if values is None else values)
+        totals = np.bincount(take(self._slot, rows), values, 2 * self._bundles)
+        return totals.astype(np.float64, copy=False).reshape(2, -1)
+
+    @cached_property
+    def _is_unweighted(self) -> bool:
+        return is_ones(self.weight)
 
     @cached_property
     def _slot(self) -> Ints:
-        """Each row's place in a flat table of bundles by class."""
-        slot: Ints = 2 * self.bundle.astype(np.intp) + self.label
+        """Each row's place in a flat table of classes by bundle."""
+        slot: Ints = self.label * self._bundles + self.bundle
         return slot
 
     @cached_property
-    def _slots(self) -> int:
-        return 2 * int(self.bundle.max()) + 2
+    def _bundles(self) -> int:
+        return int(self.bundle.max()) + 1
 
 
 DRAWS = 2000
@@ -231,11 +230,6 @@ def _bundle_weights(seed: int) -> Floats:
     weights = np.random.default_rng([seed, 1]).standard_exponential((BUNDLES, 1 + DRAWS))
     weights[:, 0] = 1
     return weights
-
-
-def release_weights() -> None:
-    """Free the bundle weights' 32 MB, which are otherwise kept for the next audit."""
-    _bundle_weights.cache_clear()
 
 
 def _pseudo_row_generator(seed: int, name: str) -> np.random.Generator:

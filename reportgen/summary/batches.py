@@ -4,10 +4,10 @@ A small set is one batch. A larger one that is held is cut into batches, and a s
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,18 @@ THREAD_BYTES = 350_000_000
 SUMMARY_BYTES = 400_000_000
 # Summarises a batch of one set's rows.
 Job = Callable[[ScoredRows], Any]
+
+
+class SetJob(NamedTuple):
+    """What a pass does with one set."""
+
+    summarise: Job
+    # The slices, each a column and a name, outside which it needs no rows. With none, it needs all.
+    slices: Sequence[tuple[str, str]] = ()
+
+    def of_batch(self, rows: ScoredRows) -> Any:
+        needed = rows.take(rows.places_in(self.slices)) if self.slices else rows
+        return self.summarise(needed) if len(needed) else None
 
 
 @dataclass(frozen=True)
@@ -159,7 +171,7 @@ class Batches:
             "sample", lambda: rows.take(np.flatnonzero(sample.in_sample(rows.table, self.spec.seed)))
         )
 
-    def summarised(self, title: str, jobs: Mapping[str, Job]) -> dict[str, Any]:
+    def summarised(self, title: str, jobs: Mapping[str, SetJob]) -> dict[str, Any]:
         """Runs each set's job on every batch of that set, and gives the merged results."""
         results = {key: self._of_held(title, key, job) for key, job in jobs.items() if self.is_all_in_hand(key)}
         for dataset, own in self.data.partitions.items():
@@ -170,14 +182,22 @@ class Batches:
                 results |= _merged(self.workers.map_partitions(f"{title} of {dataset}", of_partition, own))
         return results
 
-    def _of_held(self, title: str, key: str, job: Job) -> Any:
+    def _of_held(self, title: str, key: str, job: SetJob) -> Any:
         rows = self.in_hand(key)
         if rows.is_whole:
-            return job(rows)
+            return job.summarise(rows)
         reuse_freed_memory()
         here = replace(self.workers, cluster=None)
-        batches = list(blocks(len(rows), partitions.BATCH_ROWS))
-        return _merged(here.map_partitions(f"{title} of {key}", lambda batch: job(pooled(rows.take(batch))), batches))
+        size = partitions.batch_rows(1 + len(self.layouts[key].columns))
+        batches: list[Positions] = list(blocks(len(rows), size))
+        if job.slices:
+            needed = rows.places_in(job.slices)
+            batches = [needed[some] for some in blocks(len(needed), size)]
+
+        def of_batch(batch: Positions) -> Any:
+            return job.summarise(pooled(rows.take(batch)))
+
+        return _merged(here.map_partitions(f"{title} of {key}", of_batch, batches))
 
     def streamed(self, dataset: str) -> Iterator[tuple[Batch, dict[str, ScoredRows]]]:
         """Yields a streamed dataset's batches in order, with all their columns, each with its scored rows by key."""
@@ -201,12 +221,12 @@ def _sources(batch: Batch, spare_keys: Mapping[str, str]) -> dict[str, DataSet]:
 
 
 def _of_partition(
-    jobs: Mapping[str, tuple[SetLayout, Job]], spare_keys: Mapping[str, str], partition: Partition
+    jobs: Mapping[str, tuple[SetLayout, SetJob]], spare_keys: Mapping[str, str], partition: Partition
 ) -> dict[str, Any]:
     def of_batch(batch: Batch) -> dict[str, Any]:
         sources = _sources(batch, spare_keys)
         scored = {key: layout.of_batch(sources[key]) for key, (layout, _) in jobs.items() if key in sources}
-        return {key: jobs[key][1](rows) for key, rows in scored.items() if rows is not None}
+        return {key: jobs[key][1].of_batch(rows) for key, rows in scored.items() if rows is not None}
 
     reuse_freed_memory()
     return _merged(map(of_batch, partition.batches(all_columns=bool(spare_keys)))) or {}
@@ -219,5 +239,7 @@ def _merged(summaries: Iterable[Any]) -> Any:
 def within_memory(workers: Workers, file: str) -> Workers:
     """Gives no more threads to a streamed table than the limit on memory has room for."""
     require_room(THREAD_BYTES, file, "an audit in batches")
+    if workers.cores == 1:
+        return workers
     room = current_limit() - in_use() - SUMMARY_BYTES
     return replace(workers, jobs=max(min(workers.cores, room // THREAD_BYTES), 1))

@@ -32,10 +32,10 @@ from reportgen.stats.arrays import (
     sum_by,
     take,
 )
+from reportgen.stats.bins import Bins, quantile_edges
 from reportgen.stats.budget import Acted
 from reportgen.stats.curves import Tally
 from reportgen.stats.intervals import Estimate
-from reportgen.stats.quantiles import Bins, quantile_edges
 from reportgen.stats.ranking import Ranking, best_cut
 from reportgen.summary.rows import FOLDS, ScoredRows, Sizes
 from reportgen.summary.sums import by_unit
@@ -46,7 +46,7 @@ MOST_DAILY_BINS = 2**17
 FEWEST_BINS = 2**7
 # What groups have in common is kept for this many ranges of the value.
 GROUP_BINS = 64
-# Bins are refined where they leave the AUC in more doubt than this, unless that would take more rows than this.
+# Bins are refined where they leave the AUC in more doubt than this, as far as this many rows allow.
 AUC_DOUBT = 2.5e-7
 MOST_REFINED_ROWS = 2**19
 # A lookup table of entries may have this many cells.
@@ -528,25 +528,34 @@ class Histogram:
         """Marks the filled cells at these cuts that are still to be refined, or gives None if there are none."""
         if self.grid is None or self.slots is None:
             return None
-        cells = self.grid.cells_at([*cuts, *self._doubts_of_auc()])
+        cells = self.grid.cells_at([*cuts, *self._doubts_of_auc(self.grid, self.slots)])
         cells &= self.slots.rows.reshape(len(cells), -1).any(axis=1)
         if self.refined is not None:
             cells &= ~self.refined
         return cells if cells.any() else None
 
-    def _doubts_of_auc(self) -> list[Cuts]:
+    def _doubts_of_auc(self, grid: Grid, slots: Slots) -> list[Cuts]:
         """Within a bin, the pairs that are in order vary as Mann and Whitney's U does."""
-        if not self.count.gives_auc or self.refined is not None:
+        if not self.count.gives_auc or self.refined is not None or grid.bins is None:
             return []
-        counts = self.counts
-        values, place = np.unique(counts.values, return_inverse=True)
-        rows = counts.sizes.rows * ~counts.is_tied
-        positives, negatives = (sum_by(place, rows * (counts.label == each)) for each in (True, False))
-        is_mixed = positives * negatives > 0
-        variance = (positives * negatives * (positives + negatives + 1)).sum() / 12
-        is_in_doubt = sqrt(variance) > AUC_DOUBT * counts.positives * counts.negatives
-        can_be_refined = (positives + negatives)[is_mixed].sum() <= MOST_REFINED_ROWS
-        return [Cuts(values[is_mixed])] if is_in_doubt and can_be_refined else []
+        bins = len(grid.bins.is_tied)
+
+        def by_class(of_slots: Any) -> Floats:
+            sums: Floats = (slots.rows if of_slots is None else of_slots).reshape(bins, 2, -1).sum(axis=2, dtype=float)
+            return sums.T
+
+        negative, positive = by_class(slots.weight)
+        negative_squares, positive_squares = by_class(slots.squares)
+        variance = positive_squares * (negative**2 + negative_squares) + negative_squares * positive**2
+        variance *= ~grid.bins.is_tied / 12
+        if sqrt(variance.sum()) <= AUC_DOUBT * positive.sum() * negative.sum():
+            return []
+        mixed = np.flatnonzero(variance)
+        rows = by_class(None).sum(axis=0)[mixed]
+        # As many as fit, starting with those that take away the most doubt for each row.
+        order = np.argsort(-variance[mixed] / rows, kind="stable")
+        chosen = mixed[order][rows[order].cumsum() <= MOST_REFINED_ROWS]
+        return [Cuts(np.append(-np.inf, grid.bins.edges)[chosen])]
 
     def refiner(self, cells: Bools) -> Callable[[ScoredRows], "Listed"]:
         """Gives the function that lists a batch's rows in these cells, for `with_refined`."""

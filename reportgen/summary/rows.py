@@ -1,8 +1,8 @@
 """A batch of one set's scored rows, from which every summary is made, and the first summary: the set's sizes."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, Self, TypeVar, cast
 
@@ -131,9 +131,19 @@ class ScoredRows:
 
     def in_slice(self, column: str, name: str) -> Self | None:
         """Returns the batch's rows that are in a slice, or None if it has none."""
+        places = self._places_in_slice(column, name)
+        return self.part(places) if len(places) else None
+
+    def places_in(self, slices: Iterable[tuple[str, str]]) -> Ints:
+        """Gives the rows that are in any of these slices, each of which is a column and a name."""
+        is_in = np.zeros(len(self), bool)
+        for column, name in slices:
+            is_in[self._places_in_slice(column, name)] = True
+        return np.flatnonzero(is_in)
+
+    def _places_in_slice(self, column: str, name: str) -> Ints:
         order, starts = self.remembered(("slices", column), lambda: self._by_slice(column))
-        start, stop = starts[name]
-        return self.part(order[start:stop]) if start < stop else None
+        return order[slice(*starts[name])]
 
     def part(self, places: Positions) -> Self:
         """Returns some of these rows, which take their part of whatever is worked out for all of them."""
@@ -306,7 +316,7 @@ class Sizes:
         """Whether a standard error is the root of the rows' summed squared influences."""
         return self.groups is None and not self.fixed_shares
 
-    @property
+    @cached_property
     def fewest_units(self) -> tuple[int, str] | None:
         """How many units an interval rests on, and what they are called. None if they are the rows."""
         kinds = ((self.group_ids, self.unit.groups), (self.cluster_ids, self.unit.clusters))

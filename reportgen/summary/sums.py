@@ -7,6 +7,7 @@ are too many for that, so U is then the triangle of their QR decomposition, whic
 """
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import sqrt
 from typing import Any, cast
@@ -20,7 +21,9 @@ from reportgen.summary.rows import ScoredRows
 # Every `Sums` has this quantity, which is 1 on each row.
 WEIGHT = "(weight)"
 # So many rows are decomposed at once, which keeps them in the processor's cache.
-QR_ROWS = 2**14
+ROWS_AT_ONCE = 2**16
+# A column all but follows from the others if they leave less than this share of its sum of squares.
+LEAST_OF_ITS_OWN = 1e-4
 # A table by unit with more cells than this is stored as a sparse one.
 MOST_DENSE_CELLS = 2**21
 # A standard error is only rounding when it is this much smaller than the terms that cancel in it.
@@ -193,15 +196,25 @@ def _total(column: Any) -> float:
 
 
 def _triangle(columns: list[Any]) -> Floats:
-    """Gives R, the square matrix with the same R.T @ R as the matrix that has these columns."""
-    width = len(columns)
-    triangle: Floats = np.zeros((width, width))
-    for block in blocks(len(columns[0]), QR_ROWS):
-        stacked = np.empty((width + block.stop - block.start, width), order="F")
-        stacked[:width] = triangle
-        for place, column in enumerate(columns):
-            stacked[width:, place] = column[block]
-        triangle = _r_of(stacked)
+    """Gives R, the square matrix with the same R.T @ R as the matrix that has these columns.
+
+    Cholesky's factor of the columns' products is that, in a fraction of the time, unless some column all but follows
+    from the others. Then its digits are lost in the products, and only the QR decomposition keeps them.
+    """
+    columns = [np.ascontiguousarray(each, np.float64) for each in columns]
+    pieces = [[column[rows] for column in columns] for rows in blocks(len(columns[0]), ROWS_AT_ONCE)]
+    triangle: Floats = np.zeros((len(columns), len(columns)))
+    # Cholesky reads only the lower half. For so few columns, one product at a time is faster than all at once.
+    products = triangle.copy()
+    for piece in pieces:
+        for place, column in enumerate(piece):
+            products[place, : place + 1] += [column.dot(earlier) for earlier in piece[: place + 1]]
+    with suppress(np.linalg.LinAlgError):
+        factor: Floats = np.linalg.cholesky(products).T
+        if (factor.diagonal() ** 2 > LEAST_OF_ITS_OWN * products.diagonal()).all():
+            return factor
+    for piece in pieces:
+        triangle = _r_of(np.hstack([triangle.T, piece]).T)
     return triangle
 
 

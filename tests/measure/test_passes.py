@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from contextlib import ExitStack
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 
@@ -34,7 +35,7 @@ _folders = count()
 
 def figures(audit):
     assert not [each.text for each in audit.results.findings if each.level == "error"]
-    frame = pd.DataFrame(each.model_dump() for each in audit.results.metrics if each.basis == "measured")
+    frame = pd.DataFrame(asdict(each) for each in audit.results.metrics if each.basis == "measured")
     keys = ["dataset", "slice", "model", "versus", "of_class", "variant", "metric"]
     return frame.set_index(keys)[NUMBERS].astype(float).sort_index()
 

@@ -1,5 +1,7 @@
 """A scenario gives what the spec would give with its costs and budget."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import EIGHT_ROWS, PAYOFFS, audit, refusal, scored
@@ -25,9 +27,8 @@ def test_each_scenario_equals_its_own_audit():
         alone = audit(sets, **base | cases[scenario.name][1])
         assert (scenario.model, scenario.outcome) == (alone.verdict.model, alone.verdict.outcome)
         for metric in (scenario.metric, "threshold", "profit"):
-            assert got.row(metric, variant=scenario.name) == alone.row(metric).model_copy(
-                update={"variant": scenario.name, "basis": "scenario"}
-            )
+            expected = replace(alone.row(metric), variant=scenario.name, basis="scenario")
+            assert got.row(metric, variant=scenario.name) == expected
     assert "As audited miss 45 false alarm 5 budget 10% dear miss 45 false alarm 5,000" in got.page.text
 
 

@@ -1,6 +1,7 @@
 """What an audit's history draws."""
 
 import datetime
+from dataclasses import replace
 
 import pytest
 from helpers import scored, write
@@ -63,7 +64,7 @@ def test_the_band_is_the_one_that_the_newest_night_stored(drawn):
     archive = Site(SITE).archive("audit")
     entries = archive.entries()
     results = archive.load(entries[-1])
-    row = results.get("roc_auc", "m").model_copy(update={"low": 0.7, "high": 0.9})
+    row = replace(results.get("roc_auc", "m"), low=0.7, high=0.9)
     since = datetime.date(2026, 3, 1)
     trends(results.model_copy(update={"usual": (UsualRange(row=row, since=since),)}), entries)
     assert drawn["roc_auc"][1].usual == (since, 0.7, 0.9)

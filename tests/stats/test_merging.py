@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reportgen.stats.arrays import merged
+from reportgen.stats.bins import Bins
 from reportgen.stats.intervals import LargestTerms, Tails
-from reportgen.stats.quantiles import Bins
 
 ROWS = 600
 cuts = st.sets(st.integers(1, ROWS - 1), max_size=6).map(lambda cuts: np.split(np.arange(ROWS), sorted(cuts)))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from reportgen.data.cases import BinaryLabels
 from reportgen.stats.arrays import merged
-from reportgen.stats.quantiles import Bins, quantile_edges
+from reportgen.stats.bins import Bins, quantile_edges
 from reportgen.summary import sums
 from reportgen.summary.counts import Cells, Count, Counts, Cuts, Grid, Histogram
 from reportgen.summary.rows import ScoredRows, Sizes

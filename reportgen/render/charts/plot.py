@@ -183,8 +183,16 @@ class Plot:
     layers: list[Layer] = field(default_factory=list)
     # What the chart shows, for a reader who cannot see it.
     remarks: list[str] = field(default_factory=list)
+    _has_axes: bool = False
 
     def _position(self) -> dict[str, Any]:
+        # Layers share their scales and axes, and the renderer is faster if only one describes them.
+        if self._has_axes and not (self.x.hidden or self.y.hidden):
+            return {"x": number("x"), "y": number("y")}
+        self._has_axes = True
+        return self._axes()
+
+    def _axes(self) -> dict[str, Any]:
         return {
             "x": number("x", **self.x.options(max(self.width // 70, 3))),
             "y": number("y", **self.y.options(max(self.height // 50, 2))),
@@ -264,7 +272,7 @@ class Plot:
             align = "left"
         elif x > high - margin:
             align = "right"
-        position = {"x": self._position()["x"]}
+        position = {"x": self._axes()["x"]}
         words = position | {"y": {"value": 0}, "text": {"value": label}}
         style = {"align": align, "baseline": "bottom", "dy": -3, "color": INK, "fontSize": 11, "fontWeight": 600}
         self.layers.append(layer("rule", [{"x": x}], position, color=INK, strokeWidth=1))

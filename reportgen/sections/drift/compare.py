@@ -115,18 +115,16 @@ def _row(now: Profile, reference: str, shift: Shift) -> Metric:
         estimate = estimate.marked("prevalence_shift", shift.prevalences)
     if now.is_sampled:
         estimate = estimate.approximate("from a sample of the rows")
-    return Metric.model_validate(
-        {
-            "dataset": now.dataset,
-            "slice": now.slice,
-            "model": now.name if now.kind == "score" else "",
-            "class": now.name if now.kind == "feature" else "",
-            "variant": reference,
-            "metric": DRIFTS[now.kind],
-            "value": estimate.value,
-            "note": estimate.note,
-            "facts": estimate.facts,
-        }
+    return Metric(
+        dataset=now.dataset,
+        slice=now.slice,
+        model=now.name if now.kind == "score" else "",
+        of_class=now.name if now.kind == "feature" else "",
+        variant=reference,
+        metric=DRIFTS[now.kind],
+        value=float(shift.size),
+        note=estimate.note,
+        facts=estimate.facts,
     )
 
 

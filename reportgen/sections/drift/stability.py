@@ -1,6 +1,7 @@
 """The population stability index (PSI) of each model's scores, against other sets and against the usual nights."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def against_usual_nights(evidence: Evidence, history: History) -> Iterator[Metri
             estimate = Estimate(psi(*shares_in_deciles(now, pooled(earlier)), now.rows))
             estimate = estimate.approximate("from stored quantiles" if now.values else "")
             estimate = estimate.approximate("from a sample of the rows" if now.is_sampled else "")
-            yield row.model_copy(update=vars(estimate))
+            yield replace(row, **vars(estimate))
 
 
 def _is_of_all_scores(profile: Profile) -> bool:

@@ -311,7 +311,7 @@ class _Review:
             reason = undefined("its reference has too few rows")
             for name in names:
                 rows = (self.study.headline.row("impact_ratio", reason, model) for model in self.models)
-                yield from (row.model_copy(update={"slice": name}) for row in rows)
+                yield from (replace(row, slice=name) for row in rows)
             return
         reference = self._group(name)
         for name in names:
@@ -401,4 +401,4 @@ class _Review:
         row = eval_set.row(metric, estimate, model, versus)
         # Widening for few units can carry a ratio's interval under zero.
         is_negative = metric == "impact_ratio" and not versus and row.low is not None and row.low < 0
-        return row.model_copy(update={"slice": name, "low": 0.0 if is_negative else row.low})
+        return replace(row, slice=name, low=0.0 if is_negative else row.low)

@@ -1,7 +1,7 @@
 """Each slice's and tag's share of all the loss, which is the most that fixing it could gain (Ng 2018)."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from math import sqrt
@@ -74,7 +74,7 @@ def size_rows(eval_set: EvalSet, name: str, rows: int, population: float) -> Ite
 
 
 def within(row: Metric, name: str) -> Metric:
-    return row.model_copy(update={"slice": name})
+    return replace(row, slice=name)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from math import isclose
+from math import isclose, isnan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -140,6 +140,10 @@ def are_unequal(eval_set: BinarySet) -> bool:
 # The totals that the bootstrap resamples.
 
 
+# Slices are many, so one whose rows must share bundles anyway has fewer. Its standard errors then vary by about 3%.
+SLICE_BUNDLES = 500
+
+
 class Stakes(NamedTuple):
     """What the bootstrap cannot show of a plan, where rows differ in their weights or amounts."""
 
@@ -179,6 +183,7 @@ def totals_of(eval_set: BinarySet, plans: Sequence[Plan], *, by_day: bool) -> Ca
     has_amounts = not eval_set.labels.fixed_costs
     days = eval_set.sizes.days if by_day else None
     rankers = [eval_set.predictors[name] for name in sorted(eval_set.rankers)]
+    has_fewer_bundles = eval_set.is_slice and eval_set.sizes.rows > BUNDLES and not eval_set.sizes.fewest_units
     of_plans = [_totals_of_plan(eval_set, plan) for plan in plans]
 
     def summarise(rows: ScoredRows) -> Totals:
@@ -187,7 +192,7 @@ def totals_of(eval_set: BinarySet, plans: Sequence[Plan], *, by_day: bool) -> Ca
         if days is not None and cases.day is not None:
             units.append(np.searchsorted(days, cases.day) % BUNDLES)
         elif cases.cluster is None or not cases.unit.is_nested:
-            units.append(_bundles(rankers, rows))
+            units.append(_bundles(rankers, rows) % SLICE_BUNDLES if has_fewer_bundles else _bundles(rankers, rows))
         if cases.cluster is not None:
             units.append(bundles_of_clusters(cases.cluster))
         amounts = (cases.gain, cases.idle_cost_of(slice(None))) if has_amounts else None
@@ -250,7 +255,8 @@ def _checksum(rows: ScoredRows, acted: Acted) -> float:
     hashes = rows.remembered(_checksum, lambda: rows.row_hashes + 1.0)
     if is_stored_once(acted.code):
         return float(acted.fraction[acted.code[0]] * hashes.sum())
-    return dot(acted(), hashes)
+    places, fraction = acted.taken
+    return dot(fraction, hashes.take(places))
 
 
 def outcomes_of(eval_set: BinarySet, plans: Sequence[Plan], totals: Totals) -> list[Outcomes]:
@@ -334,6 +340,8 @@ def _within_capacity(eval_set: BinarySet, model: str, band: ReviewBand) -> Measu
 
 
 ENOUGH_IN_A_CELL = 10
+# Draws that vary by less than this do not vary.
+ROUNDING = 1e-13
 CELL_NAMES = ("tp", "fp", "fn", "tn")
 WITHIN_BUDGET = (
     "profit",
@@ -347,6 +355,8 @@ WITHIN_BUDGET = (
     "error_rate",
 )
 OVER_DOING_NOTHING = ("gain", "gain_per_case")
+# Doing nothing costs two models the same, so these differ exactly as the gains do, with this sign.
+AS_GAINS = {"profit": ("gain", 1), "average_cost": ("gain_per_case", -1)}
 UNDEFINED = {
     "precision": undefined("no row is acted on"),
     "recall": undefined_by("no_positives"),
@@ -368,16 +378,21 @@ class _Way(NamedTuple):
 
 @dataclass(frozen=True)
 class _Resampled:
-    """One way of acting on a set. Each array holds a metric's observed value, then its draws."""
+    """One way of acting on a set."""
 
     plan: Plan
     outcomes: Outcomes
-    metrics: dict[str, Floats]
+    formulas: dict[str, Callable[[], Floats]]
     caveat: str
     tails: dict[str, Tails]
     # The number of days, if they were the unit of the draws.
     days: int | None
     checksum: float
+
+    def draws(self, metric: str) -> Floats:
+        """Gives a metric's observed value, then its draws. They are NaN where it is undefined."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.formulas[metric]()
 
 
 def measure(study: BinaryStudy) -> Measured:
@@ -498,27 +513,25 @@ def _unreviewed(eval_set: BinarySet, model: str) -> Acted:
 def _resampled(eval_set: BinarySet, plan: Plan, outcomes: Outcomes, totals: PlanTotals, days: int | None) -> _Resampled:
     tp, fp, fn, tn, gain, idle_cost, reviewed = outcomes
     total, scale = eval_set.labels.total, eval_set.scale
-    profit = money.profit(gain, idle_cost)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        metrics = {
-            "accuracy": (tp + tn) / total,
-            "error_rate": (fp + fn) / total,
-            "precision": tp / (tp + fp),
-            "recall": tp / (tp + fn),
-            "specificity": tn / (tn + fp),
-            "false_positive_rate": fp / (tn + fp),
-            "f1": 2 * tp / (2 * tp + fp + fn),
-            "mcc": (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
-            "balanced_accuracy": (tp / (tp + fn) + tn / (tn + fp)) / 2,
-            "kappa": 2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)),
-            "share": (tp + fp) / total,
-            "average_cost": money.average_cost(profit, total),
-            "profit": profit * scale,
-            "gain": gain * scale,
-            "gain_per_case": gain / total,
-        }
+    formulas: dict[str, Callable[[], Floats]] = {
+        "accuracy": lambda: (tp + tn) / total,
+        "error_rate": lambda: (fp + fn) / total,
+        "precision": lambda: tp / (tp + fp),
+        "recall": lambda: tp / (tp + fn),
+        "specificity": lambda: tn / (tn + fp),
+        "false_positive_rate": lambda: fp / (tn + fp),
+        "f1": lambda: 2 * tp / (2 * tp + fp + fn),
+        "mcc": lambda: (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
+        "balanced_accuracy": lambda: (tp / (tp + fn) + tn / (tn + fp)) / 2,
+        "kappa": lambda: 2 * (tp * tn - fp * fn) / ((tp + fp) * (fp + tn) + (tp + fn) * (fn + tn)),
+        "share": lambda: (tp + fp) / total,
+        "average_cost": lambda: money.average_cost(money.profit(gain, idle_cost), total),
+        "profit": lambda: money.profit(gain, idle_cost) * scale,
+        "gain": lambda: gain * scale,
+        "gain_per_case": lambda: gain / total,
+    }
     if plan.reviewed is not None:
-        metrics["share_reviewed"] = reviewed / total
+        formulas["share_reviewed"] = lambda: reviewed / total
     stakes = totals.stakes
     tails = {}
     if stakes is not None and are_unequal(eval_set):
@@ -530,7 +543,7 @@ def _resampled(eval_set: BinarySet, plan: Plan, outcomes: Outcomes, totals: Plan
             "average_cost": profits.times(-1 / total),
         }
     caveat = _caveat(eval_set, plan, stakes.acted_rows if stakes else (tp[0], fp[0]))
-    return _Resampled(plan, outcomes, metrics, caveat, tails, days, totals.checksum)
+    return _Resampled(plan, outcomes, formulas, caveat, tails, days, totals.checksum)
 
 
 def _caveat(eval_set: BinarySet, plan: Plan, acted_rows: tuple[float, float]) -> str:
@@ -543,14 +556,14 @@ def _caveat(eval_set: BinarySet, plan: Plan, acted_rows: tuple[float, float]) ->
 
 
 def _estimate(resampled: _Resampled, metric: str) -> Estimate:
-    value = float(resampled.metrics[metric][0])
-    draws = resampled.metrics[metric][1:]
-    if np.isnan(value):
+    draws = resampled.draws(metric)
+    value = float(draws[0])
+    if isnan(value):
         return UNDEFINED[metric]
-    if np.isnan(draws).all():
-        return Estimate(value, note="no interval: one row has nearly all the weight")
-    estimate = percentile(value, draws[~np.isnan(draws)])
-    if estimate.se is not None and estimate.se < 1e-13 * max(1, abs(value)):
+    estimate = percentile(value, draws[1:])
+    if estimate.se is None:
+        return estimate.noting("no interval: one row has nearly all the weight")
+    if estimate.se < ROUNDING * max(1, abs(value)):
         return Estimate(value, value, value, 0.0)
     if metric in resampled.tails:
         estimate = resampled.tails[metric].widen(estimate)
@@ -576,13 +589,18 @@ def _at_threshold(eval_set: BinarySet, resampled: _Resampled, totals: _Totals) -
     codes = counts.values if model in totals.cells else np.full(len(counts), acted.code[0])
     # With review, a row can be acted on in part.
     proportions = _proportions(codes > 0 if eval_set.review is None else acted.fraction.take(codes), counts.truth == 1)
-    for metric in filter(eval_set.wants, resampled.metrics):
-        estimate = _estimate(resampled, metric)
-        if metric in proportions and estimate.se:
-            estimate = counts.proportion(*proportions[metric])
-        yield eval_set.row(metric, estimate, model)
+    for metric in filter(eval_set.wants, resampled.formulas):
+        if metric in proportions and _varies(resampled.draws(metric)):
+            yield eval_set.row(metric, counts.proportion(*proportions[metric]), model)
+        else:
+            yield eval_set.row(metric, _estimate(resampled, metric), model)
     if eval_set.review is not None:
         yield eval_set.row("share_unreviewed", totals.unreviewed[model] / eval_set.labels.total, model)
+
+
+def _varies(share: Floats) -> bool:
+    """Says whether any draw of a share differs from its observed value."""
+    return bool(np.count_nonzero(np.abs(share - share[0]) > ROUNDING))
 
 
 def _proportions(acted: Any, label: Bools) -> dict[str, tuple[Floats | Bools, Floats | Bools | None]]:
@@ -626,7 +644,7 @@ def gains_in(of_two: Bootstrap, totals: Totals) -> Gains:
     first, second = of_two.runs(totals)
     lead = Estimate(0.0, 0.0, 0.0, 0.0).marked("same_decisions")
     if not _same(first, second):
-        lead = _difference(of_two.eval_set, first.metrics["gain"] - second.metrics["gain"], of_two.days)
+        lead = _difference(of_two.eval_set, first.draws("gain") - second.draws("gain"), of_two.days)
         lead = lead.approximate(first.caveat or second.caveat)
     return Gains(_estimate(first, "gain"), _estimate(second, "gain"), lead)
 
@@ -644,12 +662,9 @@ def _pairs(
         first = runs[model]
         second = runs[versus]
         is_same = _same(first, second)
-        differences = {metric: first.metrics[metric] - second.metrics[metric] for metric in first.metrics}
-        # Doing nothing costs both models the same, so these differ exactly as the gains do.
-        differences |= {"profit": differences["gain"], "average_cost": -differences["gain_per_case"]}
-        for metric, draws in differences.items():
-            if metric not in names:
-                continue
+        for metric in filter(names.__contains__, first.formulas):
+            compared, sign = AS_GAINS.get(metric, (metric, 1))
+            draws = sign * (first.draws(compared) - second.draws(compared))
             if np.isnan(draws[0]):
                 yield from eval_set.pair(names[metric], UNDEFINED[metric], model, versus)
                 continue
@@ -676,7 +691,7 @@ def _difference(eval_set: BinarySet, draws: Floats, days: int | None) -> Estimat
 def _with_own_interval(difference: Estimate, metric: str, first: _Resampled, second: _Resampled) -> Estimate:
     """Gives a lead over doing nothing the gain's own interval, since the two are the same figure."""
     for acting, idle, sign in ((first, second, 1), (second, first, -1)):
-        if idle.metrics["share"].any():
+        if idle.draws("share").any():
             continue
         own = _estimate(acting, metric)
         if own.low is not None and own.high is not None:

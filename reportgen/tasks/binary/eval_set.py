@@ -16,7 +16,7 @@ from reportgen.models.scores import Predictor
 from reportgen.numerals import marks
 from reportgen.results.records import BudgetInfo, Metric, ReviewInfo
 from reportgen.stats import money
-from reportgen.stats.arrays import Bools, Floats, Ints, Positions, is_stored_once, repeated, total_of
+from reportgen.stats.arrays import Bools, Floats, Ints, Positions, is_stored_once, repeated, take, total_of
 from reportgen.stats.budget import Acted, Margin, Queue
 from reportgen.stats.disclosure import is_few
 from reportgen.stats.intervals import Estimate, undefined_by
@@ -162,9 +162,11 @@ class BinarySet(EvalSet):
             code = acted.code[0]
             return lambda rows: Acted(repeated(code, len(rows)), acted.fraction)
         entries = self.entries(model)
-        return lambda rows: Acted(
-            rows.inherited(acted, lambda batch: acted.code[entries.places(batch)]), acted.fraction
-        )
+
+        def on_batch(rows: ScoredRows) -> Acted:
+            return Acted(rows.inherited(acted, lambda batch: take(acted.code, entries.places(batch))), acted.fraction)
+
+        return lambda rows: rows.remembered((Acted, acted), partial(on_batch, rows))
 
     def by_score(self, model: str) -> ScoreCounts:
         """Gives the model's counts in the narrowest bins, for what does not depend on its actions."""
@@ -360,7 +362,7 @@ class BinarySet(EvalSet):
             printed = printed_threshold(threshold, sign, rankings).replace(".", marks().decimal)
         if splits_tie:
             estimate = estimate.marked("tie_split")
-        return self.row(metric, estimate, model).model_copy(update={"printed": printed})
+        return replace(self.row(metric, estimate, model), printed=printed)
 
 
 def _at_scores(predictor: Predictor, scores: ScoreCounts) -> Floats | None:

@@ -19,7 +19,7 @@ from reportgen.measure.eval_set import (
 from reportgen.models.scores import Predictor
 from reportgen.results.records import Metric
 from reportgen.stats import scoring
-from reportgen.stats.arrays import Floats, repeated
+from reportgen.stats.arrays import Bools, Floats, repeated
 from reportgen.stats.intervals import Estimate, Linearised, hanley_mcneil, on_logit_scale, undefined
 from reportgen.summary.counts import ScoreCounts
 from reportgen.summary.rows import ScoredRows
@@ -38,27 +38,28 @@ UNLIKE = "decisions cannot be ranked against scores"
 RANKING_METRICS = ("roc_auc", "ks", "average_precision")
 LOSSES = ("brier", "log_loss")
 CLIPPED = "clipped"
+MOST_LOG_LOSS = -np.log(scoring.LOG_LOSS_CLIP)
+# The weight of the positives is summed beside the losses. A constant's losses follow from it.
+POSITIVE = "(positive)"
 
 
 def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], dict[str, Any]]:
     """Sums each row's losses and, where models are paired, its influence on the metrics of their rankings."""
     paired = filter(eval_set.wants, RANKING_METRICS if eval_set.pairs(eval_set.models) else ())
     of_rankings = {metric: influences(_of_rankings(eval_set, metric)) for metric in paired}
-    predictors = [
-        eval_set.predictors[model] for model in eval_set.models if eval_set.predictors[model].has_probabilities
-    ]
+    predictors = [eval_set.predictors[model] for model in eval_set.models if model not in eval_set.constants]
+    predictors = [each for each in predictors if each.has_probabilities]
     losses = list(filter(eval_set.wants, LOSSES))
 
     def summarise(rows: ScoredRows) -> dict[str, Any]:
         totals: dict[str, Any] = {metric: summed(rows) for metric, summed in of_rankings.items()}
         for metric in losses:
             by_model = {
-                each.name: rows.inherited((metric, each.name), partial(_losses, metric, each)) for each in predictors
+                each.name: rows.inherited((metric, each.name), partial(_losses_of, metric, each)) for each in predictors
             }
-            totals[metric] = Sums.of(rows, by_model)
+            totals[metric] = Sums.of(rows, {POSITIVE: rows.binary.label, **by_model})
             if metric == "log_loss":
-                most = -np.log(scoring.LOG_LOSS_CLIP)
-                totals[CLIPPED] = {model: int(np.count_nonzero(each >= most)) for model, each in by_model.items()}
+                totals[CLIPPED] = {model: np.count_nonzero(each >= MOST_LOG_LOSS) for model, each in by_model.items()}
         return totals
 
     return summarise
@@ -67,10 +68,12 @@ def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows]
 TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 
-def _losses(metric: str, predictor: Predictor, rows: ScoredRows) -> Floats:
+def _losses_of(metric: str, predictor: Predictor, rows: ScoredRows) -> Floats:
+    return _losses(metric, probability_of(predictor, rows), rows.binary.label)
+
+
+def _losses(metric: str, probability: Floats, label: Bools) -> Floats:
     """Gives each row's log loss, or its squared error, whose mean is the Brier score (Brier 1950)."""
-    probability = probability_of(predictor, rows)
-    label = rows.binary.label
     if metric == "brier":
         return np.square(probability - label)
     return scoring.log_losses(np.abs(~label - probability))
@@ -115,7 +118,7 @@ def _gini(auc: Metric) -> Metric:
     offset = 0 if auc.versus else 1
     numbers = {name: getattr(auc, name) for name in ("value", "low", "high")}
     doubled = {name: 2 * number - offset for name, number in numbers.items() if number is not None}
-    return auc.model_copy(update=doubled | {"metric": "gini", "se": auc.se and 2 * auc.se})
+    return replace(auc, **doubled, metric="gini", se=auc.se and 2 * auc.se)
 
 
 def _of_rankings(eval_set: BinarySet, metric: str) -> dict[str, OnCounts | Estimate]:
@@ -172,7 +175,16 @@ def _mean_loss(eval_set: BinarySet, model: str, metric: str) -> Scored | Estimat
     if not eval_set.predictors[model].has_probabilities:
         return undefined(NOT_PROBABILITIES)
     totals = eval_set.totals(TOTALS)
-    clipped = totals[CLIPPED][model] if metric == "log_loss" else 0
-    return Scored.of(
-        totals[metric].mean(model), partial(scoring.loss_interval, clipped=clipped, rows=eval_set.sizes.rows)
-    )
+    sums: Sums = totals[metric]
+    if model in eval_set.constants:
+        probability = eval_set.predictors[model].probability(repeated(eval_set.constants[model], 2))
+        by_class = _losses(metric, probability, np.array([False, True]))
+        if_negative, if_positive = by_class.tolist()
+        positives = sums.total(POSITIVE)
+        total = (sums.total() - positives) * if_negative + positives * if_positive
+        mean = (total / sums.total()).corrected(sums.count())
+        clipped = int(eval_set.sizes.class_rows[by_class >= MOST_LOG_LOSS].sum())
+    else:
+        mean = sums.mean(model)
+        clipped = int(totals[CLIPPED][model]) if metric == "log_loss" else 0
+    return Scored.of(mean, partial(scoring.loss_interval, clipped=clipped, rows=eval_set.sizes.rows))
