@@ -86,7 +86,7 @@ def notes_on_size(study: Study) -> Measured:
     if not all(map(study.batches.is_whole, study.keys)):
         text = (
             "With so many rows, what depends on their order is counted in narrow bins. "
-            "That moves AUC by under 0.000001, and money by under a hundredth of its standard error."
+            "That moves AUC by about 0.000001 at most, and money by under a hundredth of its standard error."
         )
         yield Finding(level="note", code="coarsened", text=text)
 
