@@ -85,6 +85,12 @@ SPECS = {
 }
 
 
+def long_except(names, *kept):
+    """A parameter for each name. Those that are not `kept` in the default run are marked `long`."""
+    assert set(kept) <= set(names)
+    return [pytest.param(name, marks=[] if name in kept else [pytest.mark.long]) for name in names]
+
+
 def table(rows=3000, seed=0):
     rng = np.random.default_rng(seed)
     shop = rng.integers(0, 150, rows)

@@ -1,12 +1,14 @@
 """Every message that names a key of the spec as its fix is provoked, and the fix is then applied and must work.
 
 To add a case, add a `Case` to `CASES`. A table that it needs goes in `fix_files.py`, often as one more column.
+A case that fits an estimator is slow, so it runs only with `-m long`.
 """
 
 import datetime
 import re
 from collections import Counter
 from copy import deepcopy
+from functools import cache
 from itertools import starmap, zip_longest
 from unittest.mock import patch
 
@@ -25,6 +27,7 @@ from reportgen.vocabulary import load_spec
 SOUND = {"target": "label", "datasets": {"test": {"path": "data.csv"}}, "models": {"m": {"predictions": "score"}}}
 SHORT_FOR = {"m": ["models", "m"], "test": ["datasets", "test"]}
 TODAY = datetime.date(2026, 1, 10)
+_SAID = {}
 
 
 class Case:
@@ -437,11 +440,30 @@ def changed(spec, change):
     return spec
 
 
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """The cases share their files, so each is written once."""
+    return tmp_path_factory.mktemp("fixes")
+
+
+@cache
+def write_once(name):
+    FILES[name](name)
+
+
 def messages_of(spec, *, is_streamed):
     """All that an audit says, and whether it ran with nothing refused or broken."""
-    for name, write in FILES.items():
+    # Many fixes lead to the same spec.
+    key = repr(spec), is_streamed
+    if key not in _SAID:
+        _SAID[key] = audited(spec, is_streamed=is_streamed)
+    return _SAID[key]
+
+
+def audited(spec, *, is_streamed):
+    for name in FILES:
         if re.search(rf"'{re.escape(name)}'", str(spec)):
-            write(name)
+            write_once(name)
     try:
         loaded = load_spec(spec, Supplied(), TODAY)
         if is_streamed and (found := list(obstacles(loaded))):
@@ -464,8 +486,14 @@ def keys_that_differ(before, after):
     return differing.union(*(keys_that_differ(before.get(key), after.get(key)) for key in differing))
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: re.sub(r"\W+", "_", case.says).strip("_"))
-def test_the_fix_that_a_message_names_works(case, monkeypatch):
+def as_parameter(case):
+    marks = [pytest.mark.long] if "estimator:" in case.fault else []
+    return pytest.param(case, id=re.sub(r"\W+", "_", case.says).strip("_"), marks=marks)
+
+
+@pytest.mark.parametrize("case", [as_parameter(case) for case in CASES])
+def test_the_fix_that_a_message_names_works(case, shared_folder, monkeypatch):
+    monkeypatch.chdir(shared_folder)
     monkeypatch.setenv("FIXES_DATABASE", "sqlite:///data.db")
     text = text_with(case.says)
     faulty = changed(SOUND, case.fault)

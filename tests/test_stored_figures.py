@@ -35,9 +35,14 @@ def assert_stored(name, report):
     pd.testing.assert_frame_equal(found, expected, rtol=1e-9, atol=1e-11)
 
 
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    return saved(table(), folder=str(tmp_path_factory.mktemp("table") / "rows"))
+
+
 @pytest.mark.parametrize("name", SPECS)
-def test_each_kind_of_spec_gives_its_stored_figures(name):
-    assert_stored(name, run(saved(table()), SPECS[name]).report)
+def test_each_kind_of_spec_gives_its_stored_figures(name, rows):
+    assert_stored(name, run(rows, SPECS[name]).report)
 
 
 @pytest.mark.parametrize("path", EXAMPLES)

@@ -72,7 +72,7 @@ def test_a_third_class_is_refused_where_it_occurs():
         ("1,.8 1,.3", (1, 0, 1, 0), ("no negative rows", 1, 0.5, 0.5, 0.265)),
     ],
 )
-def test_undefined_metrics_give_their_reason(rows, cells, expected):
+def test_undefined_metrics_give_their_reason(rows, cells, expected, no_charts):
     got = audit("label,score\n" + rows.replace(" ", "\n"), threshold=0.5, **PAYOFFS)
     assert got.cells() == cells
     folder = got.report.save("out", formats=["html"])

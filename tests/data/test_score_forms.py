@@ -142,7 +142,9 @@ def test_the_false_positive_rate_can_decide():
     assert (got("false_positive_rate"), got.verdict.model) == (0.25, "all_negative")
 
 
-def test_an_own_metric_named_like_a_budget_can_decide():
+def test_an_own_metric_named_like_a_budget_can_decide(monkeypatch):
+    # Each draw calls the function, and no interval is read here.
+    monkeypatch.setattr("reportgen.measure.own_metrics.DRAWS", 20)
     metrics = {"error_budget": {"function": "sklearn.metrics.roc_auc_score"}}
     got = audit(ROWS, metrics=metrics, decide_by="error_budget")
     assert (got("error_budget"), got.verdict.model) == (pytest.approx(roc_auc_score(Y, P)), "m")

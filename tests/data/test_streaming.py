@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from parts import AMOUNTS, DATE, MONEY, QUANTITY, SPECS, SPLIT, TWO_MODELS, run, saved, table
+from parts import AMOUNTS, DATE, MONEY, QUANTITY, SPECS, SPLIT, TWO_MODELS, long_except, run, saved, table
 
 import reportgen
 from reportgen.data import dependence, partitions, profile, sample, sizing, text_files
@@ -28,6 +28,13 @@ def small_sizes(monkeypatch):
     monkeypatch.setattr(partitions, "BATCH_ROWS", 300)
     monkeypatch.setattr(partitions, "PARTITION_ROWS", 700)
     monkeypatch.setattr(text_files, "CHUNK_BYTES", 50_000)
+
+
+@pytest.fixture
+def longer_batches(monkeypatch):
+    """For a table of several thousand rows, which is still read in several partitions."""
+    monkeypatch.setattr(partitions, "BATCH_ROWS", 1000)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 2500)
 
 
 def loaded_with(path, keys):
@@ -135,9 +142,14 @@ AWKWARD = SPECS | {
 }
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(AWKWARD)))
-def test_the_batches_and_the_profile_equal_the_held_table(seed, name):
-    rng = np.random.default_rng(seed)
+@pytest.mark.parametrize(
+    "name",
+    long_except(
+        AWKWARD, "weights and groups", "gaps", "quantity with costs", "ids", "where", "weeks and ids", "answers"
+    ),
+)
+def test_the_batches_and_the_profile_equal_the_held_table(name):
+    rng = np.random.default_rng(list(AWKWARD).index(name))
     frame = awkward_table(rng)
     cuts = rng.integers(0, len(frame), rng.integers(0, 6))
     keys = {key: value for key, value in AWKWARD[name].items() if key != "threshold"}
@@ -194,16 +206,16 @@ def with_total(frame, word):
 
 @pytest.mark.parametrize("word", ["Total", ""])
 def test_a_row_of_totals_is_refused_or_dropped(word):
-    frame = table(3000)[["region", "size", "guess", "rough", "low", "high"]]
-    folder = as_files(with_total(frame[:2000], word), with_total(frame[2000:], word))
+    frame = table(1200)[["region", "size", "guess", "rough", "low", "high"]]
+    folder = as_files(with_total(frame[:800], word), with_total(frame[800:], word))
     first, second = refusals(folder, QUANTITY)
-    assert re.search(r"0.csv:2002: .* looks like a row of totals", first)
+    assert re.search(r"0.csv:802: .* looks like a row of totals", first)
     assert second == first
     data = assert_same(folder, QUANTITY | {"dataset": {"totals": "drop"}})
     assert all_rows(data, lambda each: each.cases.truth).sum() == pytest.approx(frame["size"].sum())
 
 
-def test_two_rare_values_make_a_column_of_counts_one_of_ranges():
+def test_two_rare_values_make_a_column_of_counts_one_of_ranges(longer_batches):
     frame = plain_table(3000).assign(visits=lambda rows: rows.id % 12)
     frame.loc[[1700, 2900], "visits"] = 15, 40
     names = assert_same(saved(frame, [900]), {"slices": ["visits"]}).sets["test"].slices["visits"].names
@@ -214,7 +226,7 @@ def test_two_rare_values_make_a_column_of_counts_one_of_ranges():
 def test_one_daily_file_settles_the_form_of_dates(keys):
     frame = plain_table().assign(day=lambda rows: pd.to_datetime(rows.day).dt.strftime("%d/%m/%Y"))
     frame.loc[1190:, "day"] = "13/03/2026"
-    folder = as_files(*(rows for _, rows in frame.groupby("day")))
+    folder = as_files(frame[:300], frame[300:700], frame[700:1190], frame[1190:])
     data = assert_same(folder, MONEY | {"time": "day", "budget": {"actions": 5, "per": "day"}} | keys)
     assert data.days["test"][1].month == 3
 
@@ -332,7 +344,7 @@ def test_with_very_many_ids_a_check_claims_only_what_it_compared(monkeypatch):
     assert twice("repeated_share", "") == pytest.approx(0.5, abs=0.1)
 
 
-def test_selective_labels_are_found():
+def test_selective_labels_are_found(longer_batches):
     frame = plain_table(3000).assign(label=lambda rows: rows.label.mask(rows.a < 0.05))
     got = assert_same_findings(saved(frame, [900]), {"time": "day"})
     assert f"{frame.label.isna().sum():,} rows with no label" in check(got, "selective_labels")
@@ -348,7 +360,9 @@ def test_pooled_models_are_refused(keys):
     assert second == first
 
 
-def test_periods_that_the_sample_cannot_tell_apart_are_found_in_all_rows():
+def test_periods_that_the_sample_cannot_tell_apart_are_found_in_all_rows(monkeypatch):
+    monkeypatch.setattr(partitions, "BATCH_ROWS", 3000)
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 7000)
     rng = np.random.default_rng(0)
     week = np.arange(20_000) // 2000
     frame = pd.DataFrame(
@@ -361,7 +375,7 @@ def test_periods_that_the_sample_cannot_tell_apart_are_found_in_all_rows():
 # What depends on a set's size.
 
 
-def test_very_many_groups_keep_one_number_each_and_are_pooled_for_the_test_of_periods(monkeypatch):
+def test_very_many_groups_keep_one_number_each_and_are_pooled_for_the_test_of_periods(monkeypatch, longer_batches):
     monkeypatch.setattr(sample, "MOST_NUMBERED", 20)
     monkeypatch.setattr(dependence, "MOST_ROWS_IN_DETAIL", 1000)
     monkeypatch.setattr(dependence, "MOST_FOLLOWED", 10)

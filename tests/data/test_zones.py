@@ -58,25 +58,23 @@ def test_a_time_with_no_zone_keeps_its_day():
 
 
 @pytest.mark.parametrize("zone", [None, ROME])
-@pytest.mark.parametrize("writer", ["pandas", "spark"])
 @pytest.mark.parametrize("run", [parts.run, parts.streamed])
-def test_slices_and_daily_budgets_go_by_the_zone_that_the_report_names(zone, writer, run):
+def test_slices_and_daily_budgets_go_by_the_zone_that_the_report_names(zone, run):
     table = pyarrow.Table.from_pandas(FRAME)
-    if writer == "spark":
-        with pyarrow.parquet.ParquetWriter("a.pq", table.schema, flavor="spark", store_schema=False) as file:
-            file.write_table(table)
-            file.add_key_value_metadata({"org.apache.spark.version": "3.5.1"})
-    else:
-        pyarrow.parquet.write_table(table, "a.pq")
+    pyarrow.parquet.write_table(table, "pandas.pq")
+    with pyarrow.parquet.ParquetWriter("spark.pq", table.schema, flavor="spark", store_schema=False) as file:
+        file.write_table(table)
+        file.add_key_value_metadata({"org.apache.spark.version": "3.5.1"})
+    days = days_in(zone or "UTC")
+    FRAME.assign(at=[str(day) for day in days]).to_parquet("local.pq")
     keys = {"time": "at", "timezone": zone, "models": {"m": {"predictions": "score"}}}
     keys |= PAYOFFS | {"slices": [{"column": "at", "by": "day"}], "budget": {"actions": 1, "per": "day"}}
-    got = run("a.pq", keys)
-    expected = Counter(days_in(zone or "UTC"))
-    assert {day: got("rows", "", within=f"at={day}") for day in expected} == expected
-    local = FRAME.assign(at=[str(day) for day in days_in(zone or "UTC")])
-    local.to_parquet("local.pq")
-    assert got("profit_within_budget") == run("local.pq", keys)("profit_within_budget")
-    assert f'Days in "at" are those of the time zone {zone or "UTC"}.' in got.finding("timezone")
+    by_local_days = run("local.pq", keys)
+    for path in ("pandas.pq", "spark.pq"):
+        got = run(path, keys)
+        assert {day: got("rows", "", within=f"at={day}") for day in set(days)} == Counter(days), path
+        assert got("profit_within_budget") == by_local_days("profit_within_budget"), path
+        assert f'Days in "at" are those of the time zone {zone or "UTC"}.' in got.finding("timezone")
 
 
 def test_a_window_goes_by_the_zone():

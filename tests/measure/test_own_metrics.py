@@ -24,6 +24,12 @@ def _module():
     Path("ours.py").write_text(MODULE)
 
 
+@pytest.fixture
+def few_draws(monkeypatch):
+    """For tests that read no interval: each draw calls the function, and scikit-learn's are slow to call."""
+    monkeypatch.setattr("reportgen.measure.own_metrics.DRAWS", 20)
+
+
 @pytest.mark.parametrize(("rows", "keys"), [(2000, {}), (3000, {"weight": "w", "group": "g"}), (50_000, {})])
 def test_it_gets_the_intervals_that_the_built_in_twin_has(rows, keys):
     frame = scored(rows // 2).loc[np.repeat(np.arange(rows // 2), 2)].reset_index(names="g")
@@ -46,7 +52,7 @@ def test_it_is_sliced_gated_decided_by_and_followed(no_charts):
     assert "Our loss" in got.page.text
 
 
-def test_a_function_of_decisions():
+def test_a_function_of_decisions(few_draws):
     own = {"kappa": {"function": "sklearn.metrics.jaccard_score", "input": "decisions"}}
     assert audit(EIGHT_ROWS, metrics=own)("kappa") == metrics.jaccard_score([1, 1, 0, 1, 0, 1, 0, 0], [1] * 4 + [0] * 4)
 
@@ -60,7 +66,7 @@ def test_one_that_cannot_work_is_named():
     assert (got("roc_auc"), got.report.passed) == (0.8125, False)
 
 
-def test_a_multiclass_function_gets_the_labels_whatever_order_the_columns_have():
+def test_a_multiclass_function_gets_the_labels_whatever_order_the_columns_have(few_draws):
     data = "label,a,b,c\nlow,0.7,0.2,0.1\nmid,0.2,0.6,0.2\nhigh,0.1,0.1,0.8\nhigh,0.2,0.5,0.3\n"
     models = {"m": {"predictions": {"low": "a", "mid": "b", "high": "c"}}}
     own = {

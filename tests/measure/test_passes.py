@@ -4,8 +4,8 @@ import json
 import logging
 import re
 from contextlib import ExitStack
-from dataclasses import asdict
 from itertools import count
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ import pytest
 from helpers import cli, scored
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
-from parts import AMOUNTS, MONEY, QUANTITY, REVIEW, SPECS, SPLIT, as_if_large, run, saved, streamed, table
+from parts import AMOUNTS, MONEY, QUANTITY, REVIEW, SPECS, SPLIT, as_if_large, long_except, run, saved, streamed, table
 from sklearn.metrics import roc_auc_score
 
 import reportgen
@@ -22,6 +22,7 @@ from reportgen import memory
 from reportgen.measure import passes
 from reportgen.models.workers import Workers
 
+KEYS = ["dataset", "slice", "model", "versus", "of_class", "variant", "metric"]
 NUMBERS = ["value", "low", "high", "se", "p"]
 # With a sample of only 400 rows, the bins are too wide for what is read inside one, or the sample itself shows.
 FROM_BINS_OR_SAMPLE = (
@@ -35,9 +36,8 @@ _folders = count()
 
 def figures(audit):
     assert not [each.text for each in audit.results.findings if each.level == "error"]
-    frame = pd.DataFrame(asdict(each) for each in audit.results.metrics if each.basis == "measured")
-    keys = ["dataset", "slice", "model", "versus", "of_class", "variant", "metric"]
-    return frame.set_index(keys)[NUMBERS].astype(float).sort_index()
+    rows = [attrgetter(*KEYS, *NUMBERS)(each) for each in audit.results.metrics if each.basis == "measured"]
+    return pd.DataFrame(rows, columns=KEYS + NUMBERS).set_index(KEYS).astype(float).sort_index()
 
 
 def assert_equal(first, second):
@@ -48,14 +48,22 @@ def cut(frame, cuts=(), suffix=".parquet"):
     return saved(frame, cuts, suffix, f"rows{next(_folders)}")
 
 
-@pytest.mark.parametrize("name", SPECS)
-def test_bins_and_batches_give_the_figures_of_the_rows(name):
-    frame = table()
+@pytest.fixture(scope="module")
+def whole_and_in_pieces(tmp_path_factory):
+    frame, folder = table(), tmp_path_factory.mktemp("table")
+    return saved(frame, folder=str(folder / "whole")), saved(frame, [1, 700, 701, 1900], folder=str(folder / "pieces"))
+
+
+@pytest.mark.parametrize(
+    "name", long_except(SPECS, "budget", "weights and groups", "daily", "cross-fitted", "classes", "quantity")
+)
+def test_bins_and_batches_give_the_figures_of_the_rows(name, whole_and_in_pieces):
+    whole, in_pieces = whole_and_in_pieces
     # Edges by quantile would be from the sample.
     keys = SPECS[name] | ({"slices": ["region", {"column": "age", "edges": 40}]} if name == "budget" else {})
-    small = run(cut(frame), keys)
+    small = run(whole, keys)
     with as_if_large():
-        large = run(cut(frame, [1, 700, 701, 1900]), keys)
+        large = run(in_pieces, keys)
         ours = large.report.rows
     exact, binned = (
         each[~each.eval("metric").str.fullmatch(FROM_BINS_OR_SAMPLE)] for each in map(figures, (small, large))
@@ -129,7 +137,7 @@ def check_one_answer(name, cuts, suffix, batch_rows, jobs, spare_megabytes, seed
     assert_same_answer(all_that_it_gives(frame, keys, suffix=suffix), other)
 
 
-@settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=2, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(**WAYS)
 @example(name="daily", cuts=[1, 2, 500], suffix=".csv", batch_rows=170, jobs=2, spare_megabytes=400, seed=0)
 def test_memory_cores_and_the_cutting_of_files_change_nothing(
@@ -145,9 +153,7 @@ def test_nor_do_they_in_many_more_audits(name, cuts, suffix, batch_rows, jobs, s
     check_one_answer(name, cuts, suffix, batch_rows, jobs, spare_megabytes, seed)
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(each, marks=[] if each == "fairness" else [pytest.mark.long]) for each in SPECS]
-)
+@pytest.mark.parametrize("name", long_except(SPECS, "fairness"))
 def test_a_cluster_changes_nothing(name, scheduler):
     frame, keys = table(900), SPECS[name] | GATE
     there = all_that_it_gives(frame, keys, [300, 600], scheduler=scheduler, batch_rows=150)
@@ -164,10 +170,11 @@ def test_slices_that_are_summarised_a_few_at_a_time_have_the_same_figures(monkey
 def test_a_budget_that_splits_a_tie_lists_as_many_rows_as_it_allows():
     rng = np.random.default_rng(0)
     days = pd.Timestamp("2026-02-01") + pd.to_timedelta(rng.integers(0, 30, 6000), "D")
-    frame = table(6000).assign(a=lambda rows: np.select([rows.a > 0.4, rows.a > 0.2], [0.6, 0.3], 0.1), day=days)
+    frame = table(6000)[["label", "a"]]
+    frame = frame.assign(a=np.select([frame.a > 0.4, frame.a > 0.2], [0.6, 0.3], 0.1), day=days)
     keys = MONEY | {"models": {"m": {"predictions": "a"}}, "threshold": 0.2, "time": "day"}
-    with as_if_large():
-        rows = run(cut(frame, range(300, 6000, 300)), keys | {"budget": {"actions": 10, "per": "day"}}).report.rows
+    with as_if_large(batch_rows=1200):
+        rows = run(cut(frame, range(1200, 6000, 1200)), keys | {"budget": {"actions": 10, "per": "day"}}).report.rows
     acted = frame[(rows.action == "act").to_numpy()]
     assert (acted.groupby("day").size().tolist(), set(acted.a)) == ([10] * 30, {0.6})
 
@@ -237,33 +244,31 @@ def test_one_odd_score_settles_the_kind_of_its_column():
 
 
 def test_a_small_set_has_a_sample_of_its_own_and_keeps_a_model_that_scored_little_of_it():
-    frame = table(30_000).assign(part=lambda frame: np.where(frame.index % 50, "test", "dev"))
+    frame = table(30_000)[["label", "a", "b"]].assign(part=lambda frame: np.where(frame.index % 50, "test", "dev"))
     keys = {"dataset": SPLIT, "missing_predictions": "drop", "threshold": 0.3}
-    assert streamed(cut(frame), keys, sample_rows=1000)("psi", variant="dev") < 0.05
+    assert streamed(cut(frame), keys, sample_rows=1000, batch_rows=10_000)("psi", variant="dev") < 0.05
     frame.loc[(frame.part == "dev") & (frame.index < 29_800), "b"] = np.nan
-    assert streamed(cut(frame), keys, sample_rows=30)("rows", "", on="dev") == 4
+    assert streamed(cut(frame), keys, sample_rows=30, batch_rows=10_000)("rows", "", on="dev") == 4
 
 
 def test_what_is_said_of_rows_is_of_all_of_them():
-    frame = table(6000)
+    frame, sizes = table(6000), {"sample_rows": 1000, "batch_rows": 2000}
     crossed = frame.assign(low=frame.low.mask(frame.index % 4 == 0, frame.high + 1))
-    assert "In 1,500 of 6,000 rows" in streamed(cut(crossed), QUANTITY, sample_rows=1000).finding("crossed_band")
+    assert "In 1,500 of 6,000 rows" in streamed(cut(crossed), QUANTITY, **sizes).finding("crossed_band")
 
-    flipped = streamed(
-        cut(frame.assign(label=frame.label ^ (frame.age >= 70))), MONEY | {"segments": ["age"]}, sample_rows=1000
-    )
+    flipped = streamed(cut(frame.assign(label=frame.label ^ (frame.age >= 70))), MONEY | {"segments": ["age"]}, **sizes)
     assert flipped("rows", "", within="segment=1") == pytest.approx((frame.age >= 70).sum(), rel=0.15)
 
     daily = MONEY | {"dataset": SPLIT, "time": "day", "budget": {"actions": 50, "per": "day"}}
     with pytest.raises(reportgen.Refused, match=r"share: 0\.1, per: day"):
-        streamed(cut(frame), daily, sample_rows=1000)
+        streamed(cut(frame), daily, **sizes)
 
 
 def test_labelled_rows_and_the_others_keep_their_shares_in_a_sample():
     frame = table(12_000).assign(part=lambda rows: np.where(rows.index % 3, "test", "dev"))
     waits = (frame.part == "test") & (frame.a > frame.a.quantile(0.9))
     frame = frame.assign(label=frame.label.mask(waits), size=frame["size"].mask(waits))
-    got = streamed(cut(frame), {"dataset": SPLIT, "features": ["size"]}, sample_rows=800)
+    got = streamed(cut(frame), {"dataset": SPLIT, "features": ["size"]}, sample_rows=800, batch_rows=4000)
     assert got("psi", variant="dev") < 0.05
     assert "from a sample" in got.row("psi", variant="dev").note
     assert got("empty_share", "", variant="size") == pytest.approx(waits[frame.part == "test"].mean())
@@ -284,9 +289,10 @@ def test_the_few_bins_of_a_daily_limit_bias_no_estimate_and_no_calibration(monke
     monkeypatch.setattr("reportgen.summary.counts.FEWEST_BINS", 16)
     keys = MONEY | {"time": "day", "threshold": 0.1, "budget": {"actions": 20, "per": "day"}}
     labelled, unlabelled = cut(table()), cut(table().assign(label=np.nan))
-    slope = streamed(labelled, keys, sample_rows=2000)("calibration_slope")
+    sizes = {"sample_rows": 2000, "batch_rows": 1500}
+    slope = streamed(labelled, keys, **sizes)("calibration_slope")
     assert slope == pytest.approx(run(labelled, keys)("calibration_slope"), rel=1e-3)
-    gain = streamed(unlabelled, keys, sample_rows=2000)("gain", variant="estimate")
+    gain = streamed(unlabelled, keys, **sizes)("gain", variant="estimate")
     assert gain == pytest.approx(run(unlabelled, keys)("gain", variant="estimate"), rel=1e-9)
 
 
@@ -354,7 +360,7 @@ def test_a_window_of_dated_files_is_streamed():
 
 
 def test_drift_in_scores_says_that_it_is_from_the_sample():
-    got = streamed(cut(table()), {"dataset": SPLIT})
+    got = streamed(cut(table()), {"dataset": SPLIT}, batch_rows=1500)
     notes = {row.metric: row.note for row in got.results.metrics if row.metric.endswith("_drift")}
     assert "from a sample" in notes["score_drift"]
     assert "from a sample" not in notes["target_drift"]

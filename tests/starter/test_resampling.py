@@ -91,8 +91,24 @@ def reference(task, rows):
     return "rmse", root_mean_squared_error(rows.y, rows.answer)
 
 
-@pytest.mark.parametrize("task", CLASSES)
-@pytest.mark.parametrize("tool", IDS)
+# The default run has each tool with one task.
+USUAL_TASK = {
+    caret: "binary",
+    tidymodels: "regression",
+    workflow_set: "binary",
+    mlr3: "multiclass",
+    scikit_learn: "regression",
+}
+
+
+@pytest.mark.parametrize(
+    ("tool", "task"),
+    [
+        pytest.param(tool, task, marks=[] if task == USUAL_TASK[tool] else [pytest.mark.long])
+        for tool in IDS
+        for task in CLASSES
+    ],
+)
 def test_each_model_gets_the_figures_of_its_own_rows(tool, task):
     rows = resampled(task)
     spec = started(tool(rows))

@@ -34,8 +34,8 @@ ROWS = 5 * BLOCK + 17
 def test_the_sort_is_exact(values):
     values = values(np.random.default_rng(0))
     order, starts = falling_order(values)
-    assert order.tolist() == np.argsort(-values, kind="stable").tolist()
-    assert starts.tolist() == [True, *(values[order][1:] != values[order][:-1])]
+    np.testing.assert_array_equal(order, np.argsort(-values, kind="stable"))
+    np.testing.assert_array_equal(starts, np.append(True, values[order][1:] != values[order][:-1]))
 
 
 @pytest.mark.parametrize(("places", "weighted"), [(17, False), (5, True), (1, False)])
