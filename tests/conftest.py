@@ -27,6 +27,14 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _no_waiting_for_the_disk():
+    # Only a power cut could show the difference.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -69,6 +77,12 @@ def unbuilt_charts(monkeypatch):
 
 
 @pytest.fixture
+def bare_reports(monkeypatch):
+    """For tests that read no section of a report: its page keeps only the frame, with the banner and the verdict."""
+    monkeypatch.setattr("reportgen.render.page.Pages._drawn", lambda *_: Markup())
+
+
+@pytest.fixture
 def remembered_audits(monkeypatch):
     """For tests of a site, which run the same nights again and again: a night's files are measured only once."""
     from helpers import measured_once
@@ -82,7 +96,10 @@ def remembered_audits(monkeypatch):
     def remembered(loaded, frames, fitted, workers, history, **options):
         files = frozenset((path.name, path.read_bytes()) for path in local_inputs(loaded) if path.is_file())
         run_audit = partial(audit, loaded, frames, fitted, workers, history, **options)
-        return Report(measured_once((loaded.origin.file, loaded.date, files), run_audit, loaded.date, history))
+        # The date changes what is measured only where it picks the files or the rows.
+        is_dated = loaded.dated or loaded.spec.time or loaded.spec.label_delay
+        key = (loaded.origin.file, loaded.date if is_dated else None, files)
+        return Report(measured_once(key, run_audit, loaded.date, history))
 
     monkeypatch.setattr(batch, "audit", remembered)
 

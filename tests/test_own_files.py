@@ -12,7 +12,7 @@ from helpers import EIGHT_ROWS, SMALL_SPEC, cli, needs_pango, scored, write
 import reportgen
 from reportgen import files
 
-pytestmark = pytest.mark.usefixtures("unbuilt_charts")
+pytestmark = pytest.mark.usefixtures("unbuilt_charts", "bare_reports")
 DECIDING = SMALL_SPEC + "costs: {fp: 1, fn: 2}\n"
 
 
@@ -155,7 +155,7 @@ def test_a_hand_off_does_not_replace_itself_while_it_is_the_spec():
 
 @needs_pango
 def test_render_replaces_its_own_pages_and_no_others():
-    write()
+    write(SMALL_SPEC + "report: {sections: [ranking]}")
     run()
     put("own/report.html", "<p>{{ results.title }}</p>")
     render = ("render", "reports/audit/results.json", "--out")

@@ -163,7 +163,7 @@ def test_a_stopped_run_leaves_a_failure_and_no_process(names, stop, status):
         assert "was stopped" in Path("reports", name, "summary.md").read_text()
 
 
-def test_two_runs_on_one_folder_leave_the_files_of_one(no_charts, monkeypatch):
+def test_two_runs_on_one_folder_leave_the_files_of_one(unbuilt_charts, monkeypatch):
     first, second = (audit(scored(50, seed=seed)).report for seed in (1, 2))
     expected = {path.name: path.read_bytes() for path in second.save("alone", ["html"]).iterdir()}
     write_whole, first_has_begun, second_is_done = files.write_whole, threading.Event(), threading.Event()
@@ -183,7 +183,7 @@ def test_two_runs_on_one_folder_leave_the_files_of_one(no_charts, monkeypatch):
     assert {path.name: path.read_bytes() for path in saving.result().iterdir()} == expected
 
 
-def test_the_last_lines_name_each_audit_that_failed_a_gate_or_was_refused(no_charts):
+def test_the_last_lines_name_each_audit_that_failed_a_gate_or_was_refused(bare_reports):
     endings = {"fine": "", "fraud": "gates: [{metric: roc_auc, min: 0.9}]", "upsell": "weight: absent"}
     for name, ending in endings.items():
         Path(f"{name}.yaml").write_text(SMALL_SPEC + ending)
@@ -221,7 +221,7 @@ def run_on_site(spec, day):
 
 
 @pytest.mark.parametrize("mode", [0o2775, 0o777], ids=["a group", "everyone"])
-def test_a_second_user_can_write_to_a_shared_site_and_output_folder(no_charts, shared_folder, mode):
+def test_a_second_user_can_write_to_a_shared_site_and_output_folder(no_charts, bare_reports, shared_folder, mode):
     for folder in map(Path, ("site", "reports")):
         folder.mkdir()
         folder.chmod(mode)
@@ -234,7 +234,7 @@ def test_a_second_user_can_write_to_a_shared_site_and_output_folder(no_charts, s
         assert Path(path).stat().st_mode & 0o022 == mode & 0o022
 
 
-def test_a_folder_that_is_shared_later_takes_a_second_users_audit(no_charts, shared_folder):
+def test_a_folder_that_is_shared_later_takes_a_second_users_audit(no_charts, bare_reports, shared_folder):
     run_on_site(write(), 1)
     Path("other.yaml").write_text(SMALL_SPEC)
     for path, mode in {"site": 0o777, "reports": 0o1777, "site/.lock": 0o444, "site/audit": 0o555}.items():

@@ -108,7 +108,7 @@ def test_code_that_ends_its_process_breaks_only_its_own_audit(fault, said):
     assert "report.html" in files()
 
 
-def test_clashing_and_invalid_names_stop_no_other_spec_and_show_on_the_site(no_charts):
+def test_clashing_and_invalid_names_stop_no_other_spec_and_show_on_the_site(unbuilt_charts):
     names = {"one.yaml": "Churn EU", "two.yaml": "churn-eu", "three.yaml": "a/b", "other/audit.yaml": "c/d"}
     Path("other").mkdir()
     for path, name in names.items():
@@ -143,7 +143,7 @@ def test_a_folder_that_cannot_be_written():
     assert "reports" in result.stderr
 
 
-def test_the_python_api():
+def test_the_python_api(no_charts):
     report = reportgen.run(write(), datasets={"test": pd.DataFrame({"label": [0, 1], "score": [0.2, 0.7]})})
     assert isinstance(report, reportgen.Report)
     assert report.passed

@@ -41,7 +41,7 @@ def test_money_in_another_currency_is_not_drawn_and_the_change_is_marked():
     assert "no figure has moved beyond noise" in text("audit/latest.html").lower()
 
 
-def test_only_the_row_that_failed_has_a_cross_and_it_has_a_chart():
+def test_only_the_row_that_failed_has_a_cross_and_it_has_a_chart(bare_reports):
     frame = scored(6000).assign(region=np.arange(6000) % 12, blind=0.5)
     frame.loc[frame.region == 11, "score"] = np.random.default_rng(0).random(500)
     write(SMALL_SPEC + "gates: [{metric: roc_auc, slice: region, min: 0.7}]", frame.to_csv())
@@ -50,7 +50,7 @@ def test_only_the_row_that_failed_has_a_cross_and_it_has_a_chart():
     assert "AUC, m, region=11" in text("audit/index.html")
 
 
-def test_history_follows_a_rename_keeps_a_removed_model_and_stops_at_a_new_target():
+def test_history_follows_a_rename_keeps_a_removed_model_and_stops_at_a_new_target(bare_reports):
     for day in (1, 2, 3):
         scored(2000, seed=day).assign(paid=lambda rows: rows.label, old=0.3).to_csv(f"2026-03-0{day}.csv")
     write(DATED.replace("{m:", "{gone: {predictions: old}, m:"))
@@ -80,7 +80,8 @@ def five_audits():
         run(day, *(path for path in sorted(Path().glob("*.yaml")) if day == 1 or path.stem != "stopped"))
 
 
-def test_the_index_sorts_by_what_needs_attention_and_says_since_when(unbuilt_charts):
+@pytest.mark.usefixtures("bare_reports", "remembered_audits", "unbuilt_charts")
+def test_the_index_sorts_by_what_needs_attention_and_says_since_when():
     five_audits()
     index = text("index.html")
     assert "4 of 5 need attention." in index
@@ -95,7 +96,8 @@ def test_the_index_sorts_by_what_needs_attention_and_says_since_when(unbuilt_cha
     assert "stuck" in state_of("stuck").partition("2026")[2]
 
 
-def test_a_future_date_does_not_count_and_a_run_or_an_audit_can_be_retired(unbuilt_charts):
+@pytest.mark.usefixtures("bare_reports", "remembered_audits", "unbuilt_charts")
+def test_a_future_date_does_not_count_and_a_run_or_an_audit_can_be_retired():
     write(GATED)
     export(1), export(2, auc=0.6)
     run(1), run(2)
@@ -118,7 +120,8 @@ def test_a_future_date_does_not_count_and_a_run_or_an_audit_can_be_retired(unbui
     assert cli("retire", SITE, "audi").exit_code == cli("retire", SITE, "audit", "--date", "2026-01-01").exit_code == 2
 
 
-def test_a_dated_report_has_a_way_back_and_says_when_it_was_replaced(unbuilt_charts):
+@pytest.mark.usefixtures("bare_reports", "remembered_audits", "unbuilt_charts")
+def test_a_dated_report_has_a_way_back_and_says_when_it_was_replaced():
     write()
     run(1), run(1)
     first, second = (Path(RUNS, name, "report.html").read_text() for name in ("2026-03-01", "2026-03-01_2"))
@@ -129,7 +132,8 @@ def test_a_dated_report_has_a_way_back_and_says_when_it_was_replaced(unbuilt_cha
     assert (SITE / "audit/latest.html").read_text().count("All audits") == 1
 
 
-def test_a_killed_run_is_unfinished_on_every_page(unbuilt_charts):
+@pytest.mark.usefixtures("bare_reports", "remembered_audits", "unbuilt_charts")
+def test_a_killed_run_is_unfinished_on_every_page():
     write()
     run(1)
     Site(SITE).begin("audit", datetime.date(2026, 3, 2), None)
@@ -138,6 +142,7 @@ def test_a_killed_run_is_unfinished_on_every_page(unbuilt_charts):
     assert "gave no report" in text("audit/latest.html")
 
 
+@pytest.mark.usefixtures("bare_reports", "remembered_audits")
 def test_the_site_records_an_accepted_level():
     write(GATED)
     export(1), export(2, auc=0.7), export(3, auc=0.7)
@@ -147,7 +152,8 @@ def test_the_site_records_an_accepted_level():
     assert "A new level was accepted from 2 March 2026: <b>New</b> market" in text("audit/index.html")
 
 
-def test_files_are_as_readable_as_the_sites_folder_whatever_the_umask(unbuilt_charts):
+@pytest.mark.usefixtures("bare_reports", "remembered_audits", "unbuilt_charts")
+def test_files_are_as_readable_as_the_sites_folder_whatever_the_umask():
     write()
     umask = os.umask(0o077)
     try:

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, SMALL_SPEC, cli, night, scored, strict_json, write
 from sites import GATED, RUNS, SITE, export, run, stored, text
 
-pytestmark = pytest.mark.usefixtures("unbuilt_charts")
+pytestmark = pytest.mark.usefixtures("unbuilt_charts", "bare_reports")
 RANGE = "2026-03-01..2026-03-04"
 
 
@@ -75,7 +75,7 @@ def test_a_stored_night_stays_when_its_export_is_deleted_and_is_refused_when_it_
     assert (result.exit_code, [path.name for path in RUNS.glob("*_2")]) == (2, ["2026-03-04_2"])
 
 
-def test_a_check_of_the_data_is_counted_over_every_night():
+def test_a_check_of_the_data_is_counted_over_every_night(remembered_audits):
     shutil.copy("2026-03-01.csv", "2026-03-02.csv")
     assert "warned on 1 of 2 nights (50%)" in run("2026-03-01..2026-03-02").stdout
 

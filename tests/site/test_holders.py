@@ -10,7 +10,7 @@ from sites import RUNS, SITE, in_folder, run, state_of, stored, text
 
 from reportgen.site.publishing import Site
 
-pytestmark = pytest.mark.usefixtures("unbuilt_charts")
+pytestmark = pytest.mark.usefixtures("unbuilt_charts", "bare_reports", "remembered_audits")
 FAILING = SMALL_SPEC + "gates: [{metric: roc_auc, min: 0.9}]\n"
 OTHER_TARGET = SMALL_SPEC.replace("target: label", "task: regression\ntarget: id")
 NAMED = "name: audit\n"

@@ -13,7 +13,7 @@ from sites import GATED, RUNS, SITE, export, run, state_of
 
 # One of the plug-ins that Apprise loads imports imghdr.
 pytestmark = [
-    pytest.mark.usefixtures("unbuilt_charts", "remembered_audits"),
+    pytest.mark.usefixtures("unbuilt_charts", "bare_reports", "remembered_audits"),
     pytest.mark.filterwarnings("ignore:.*imghdr:DeprecationWarning"),
 ]
 SPEC = GATED + "notify: {url_env: ALERT_URL, site_url: 'https://audits.example/'}\n"
@@ -40,6 +40,8 @@ def inbox(monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("ALERT_URL", f"json://127.0.0.1:{server.server_port}/secret-token")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        # The hash of an address is slow on purpose.
+        monkeypatch.setattr("reportgen.site.notifying.HASH_ROUNDS", 1)
         write(SPEC)
         for day, auc in ((1, 0.85), (2, 0.7), (3, 0.7), (6, 0.7), (7, 0.85), (8, 0.85)):
             export(day, auc=auc)

@@ -70,20 +70,20 @@ def test_an_ordinary_new_night_is_healthy_and_brings_every_audits_pages_up_to_da
     assert state_of("demand").startswith("Failing since 21 March 2026")
 
 
-def test_a_fall_fails_on_the_first_new_night():
+def test_a_fall_fails_on_the_first_new_night(bare_reports):
     code, results = new_night("churn", churn(23, is_broken=True))
     assert (code, results["status"]) == (1, "failing")
     assert (results["incident"]["since"], results["incident"]["slices"]) == ("2026-03-23", ["region=north"])
     assert state_of("churn").startswith("Failing since 23 March 2026")
 
 
-def test_half_a_file_is_bad_data_on_the_first_new_night():
+def test_half_a_file_is_bad_data_on_the_first_new_night(bare_reports):
     code, results = new_night("churn", churn(23)[: ROWS // 2])
     assert (code, results["status"]) == (1, "bad_data")
     assert state_of("churn").startswith("Bad data since 23 March 2026")
 
 
-def test_an_open_incident_keeps_its_date_and_can_end():
+def test_an_open_incident_keeps_its_date_and_can_end(bare_reports):
     code, results = new_night("demand", demand(23, is_broken=True))
     assert (code, results["incident"]["since"]) == (1, "2026-03-21")
     assert state_of("demand").startswith("Failing since 21 March 2026")

@@ -85,7 +85,7 @@ def test_a_failure_is_filed_under_the_audits_name_and_shows_no_ids():
     assert not any(b"ada-1815" in content for content in (stored() | pages()).values())
 
 
-@pytest.mark.usefixtures("unbuilt_charts")
+@pytest.mark.usefixtures("unbuilt_charts", "bare_reports", "remembered_audits")
 def test_a_damaged_run_is_named_and_skipped():
     write(SMALL_SPEC + "gates: [{metric: roc_auc, max_drop: 0.1}]")
     run(1), run(2)
@@ -98,7 +98,7 @@ def test_a_damaged_run_is_named_and_skipped():
     assert (RUNS / "2026-03-02/results.json").exists()
 
 
-@pytest.mark.usefixtures("unbuilt_charts")
+@pytest.mark.usefixtures("unbuilt_charts", "bare_reports", "remembered_audits")
 def test_only_retention_deletes_and_not_a_pinned_date():
     write(SMALL_SPEC + "gates: [{metric: roc_auc, max_drop: 0.1, against: 2026-03-01}]\n")
     run(1), run(2), run(20)
@@ -189,7 +189,7 @@ def test_the_nightly_example_links_up_from_disk_and_from_a_server(tab, server):
     assert "drift in the scores of Production" in tab.inner_text("main")
 
 
-@pytest.mark.usefixtures("unbuilt_charts")
+@pytest.mark.usefixtures("unbuilt_charts", "bare_reports", "remembered_audits")
 def test_retention_spares_the_yardstick_of_a_failing_gate_and_ignores_a_future_date():
     write(DATED + "gates: [{metric: roc_auc, max_drop: 0.02}]\nretention: 2d")
     for day, auc in ((1, 0.85), (10, 0.6), (20, 0.6)):

@@ -12,7 +12,7 @@ from sites import DATED, RUNS, SITE, export, run, state_of, text
 from reportgen.site.entries import Entry
 from reportgen.site.standing import Standing, missed_run
 
-pytestmark = pytest.mark.usefixtures("unbuilt_charts", "remembered_audits")
+pytestmark = pytest.mark.usefixtures("unbuilt_charts", "bare_reports", "remembered_audits")
 FLOOR = DATED + "gates: [{metric: roc_auc, min: 0.75}]\n"
 
 

@@ -12,7 +12,7 @@ from reportgen.results.judged import UsualRange
 from reportgen.site.pages import trends
 from reportgen.site.publishing import Site
 
-pytestmark = pytest.mark.usefixtures("no_charts")
+pytestmark = pytest.mark.usefixtures("no_charts", "bare_reports", "remembered_audits")
 
 
 @pytest.fixture
