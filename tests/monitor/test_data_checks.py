@@ -45,7 +45,7 @@ def positives_first(frame):
         ),
     ],
 )
-def test_bad_data_fails_the_run_and_says_what_is_missing(quiet, spoil, reason, slices):
+def test_bad_data_fails_the_run_and_says_what_is_missing(quiet, unbuilt_charts, spoil, reason, slices):
     got = night(spoil(regions(8)), 8, quiet, **KEYS)
     stored = json.loads(got.report._tables["results.json"])
     assert (stored["status"], got.report.passed) == ("bad_data", False)
@@ -122,12 +122,13 @@ def test_a_slice_is_missed_only_if_it_is_always_there():
     assert nights(rare, slices=["region"])[-1].status == "unchecked"
 
 
-def test_a_stray_row_costs_no_slice_its_history():
+@pytest.mark.parametrize("earlier", [3, pytest.param(15, marks=pytest.mark.long)])
+def test_a_stray_row_costs_no_slice_its_history(earlier):
     gates = [{"metric": "roc_auc", "slice": "region", "max_drop": 0.05}]
-    frames = [regions(seed) for seed in range(18)]
-    frames[16].loc[0, "region"] = "a typo"
-    frames[17]["region"] = frames[17].region.str.upper()
-    for found in nights(frames, slices=["region"], gates=gates)[15:]:
+    frames = [regions(seed) for seed in range(earlier + 3)]
+    frames[-2].loc[0, "region"] = "a typo"
+    frames[-1]["region"] = frames[-1].region.str.upper()
+    for found in nights(frames, slices=["region"], gates=gates)[earlier:]:
         assert (found.status, [each.code for each in found.findings if each.level == "warning"]) == ("healthy", [])
 
 
@@ -214,18 +215,19 @@ def test_a_spec_that_counts_the_data_another_way_does_not_make_it_bad(before, af
 
 
 def test_a_gate_on_the_other_side_leaves_the_built_in_one(quiet):
-    got = night(regions(8)[::2], 8, quiet, **KEYS | {"gates": [{"metric": "rows", "max": 10**6}]})
-    assert got.results.status == "bad_data"
+    got = next_night(regions(8)[::2], quiet, **KEYS | {"gates": [{"metric": "rows", "max": 10**6}]})
+    assert got.status == "bad_data"
 
 
 def in_a_window(spoil, first_bad=12, last=22):
     """Nights from the 7th day on, each judged over its last seven."""
-    days = [small(seed).assign(day=str(day(seed))) for seed in range(last)]
-    table = pd.concat([*days[:first_bad], *map(spoil, days[first_bad:])])
+    days = [small(seed).assign(day=str(day(seed))) for seed in range(22)]
+    # The nights before the fault read the same table in every test, and so are measured once.
+    whole, spoilt = pd.concat(days), pd.concat([*days[:first_bad], *map(spoil, days[first_bad:last])])
     keys = {"time": "day", "datasets": {"test": {"window": 7}}, "slices": ["region"]}
     found = []
     for date in range(6, last):
-        found.append(results_on(date, table, found, **keys))
+        found.append(results_on(date, whole if date < first_bad else spoilt, found, **keys))
     return {each.date: each.incident.rows_since for each in found if each.incident}
 
 
@@ -241,7 +243,7 @@ def test_in_a_window_a_missing_day_is_dated_by_that_day():
     assert in_a_window(lambda frame: frame[:0], last=13) == {day(12): day(12)}
 
 
-def test_labels_are_due_by_the_date_in_the_path():
+def test_labels_are_due_by_the_date_in_the_path(unbuilt_charts, bare_reports):
     write(SMALL_SPEC.replace("data.csv", '"{date-7d}.csv"') + "label_delay: 7d\ngates: [{metric: roc_auc, min: 0.6}]")
     scored(600).to_csv("2026-03-01.csv", index=False)
     scored(600, seed=1).assign(label=lambda frame: frame.label.mask(frame.index > 150)).to_csv("2026-03-02.csv")
@@ -252,7 +254,7 @@ def test_labels_are_due_by_the_date_in_the_path():
 
 def test_fewer_labels_than_usual_are_watched_when_nothing_dates_the_rows(quiet):
     frame = regions(8).assign(label=lambda frame: frame.label.mask(frame.index > 1500))
-    assert night(frame, 8, quiet, label_delay=7, **KEYS).results.status == "watch"
+    assert next_night(frame, quiet, label_delay=7, **KEYS).status == "watch"
 
 
 def test_one_score_for_all_of_tonights_unlabelled_rows_is_bad_data():
@@ -263,7 +265,7 @@ def test_one_score_for_all_of_tonights_unlabelled_rows_is_bad_data():
     assert {each.health[1] for each in found[1:]} == {"m gives every row of tonight the same prediction."}
 
 
-def test_a_streamed_table_has_its_rows_checked(monkeypatch):
+def test_a_streamed_table_has_its_rows_checked(unbuilt_charts, bare_reports, monkeypatch):
     monkeypatch.setattr("reportgen.data.sizing.HELD_ROWS", 0)
     write(SMALL_SPEC.replace("data.csv", '"{date}.parquet"') + "gates: [{metric: roc_auc, min: 0.6}]")
     printed = []

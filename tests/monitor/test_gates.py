@@ -102,7 +102,7 @@ def test_a_warning_does_not_become_the_yardstick():
     assert [(each.status, each.gates[0].outcome) for each in history[1:]] == [("watch", "warned")] * 9
 
 
-@pytest.mark.usefixtures("no_charts")
+@pytest.mark.usefixtures("unbuilt_charts")
 def test_exit_status_junit_and_summary():
     name = "<b>*x*</b> [a](http://b) @all\x07"
     gates = "gates: [{metric: roc_auc, min: 0.9}, {metric: recall, min: 0.9, level: warn}, {metric: f1, max_drop: 0}]"

@@ -53,10 +53,13 @@ def test_an_incident_says_since_when_where_at_what_cost_and_what_to_do(quiet):
     assert "keep m" not in got.page.text
 
 
-def test_one_states_forecast_in_the_wrong_unit_fails_from_its_first_night_on():
+@pytest.mark.parametrize(
+    "rows", [slice(115, 140), pytest.param(slice(None), marks=pytest.mark.long)], ids=["5 states", "51 states"]
+)
+def test_one_states_forecast_in_the_wrong_unit_fails_from_its_first_night_on(rows):
     keys = {"task": "regression", "costs": {"over": 9, "under": 9}, "slices": ["state"]}
     keys["gates"] = [{"metric": "mae", "max_drop": 1}]
-    frames = [states(seed, rows_each=5) for seed in range(22)]
+    frames = [states(seed, rows_each=5)[rows].copy() for seed in range(22)]
     for frame in frames[16:]:
         frame.loc[125, "score"] *= 1000
     found = nights(frames, **keys)
@@ -93,8 +96,8 @@ def test_a_gate_that_a_constant_score_satisfies_does_not_make_it_healthy(quiet):
     assert got.results.gates[1].name == "m: better than chance"
 
 
-@pytest.mark.parametrize("window", [1, 3])
-def test_with_late_labels_the_incident_dates_the_rows_and_not_the_run(window):
+@pytest.mark.parametrize("window", [pytest.param(1, marks=pytest.mark.long), 3])
+def test_with_late_labels_the_incident_dates_the_rows_and_not_the_run(window, unbuilt_charts):
     days = [regions(k, 0.85 if k < 8 else 0.55, rows=1000).assign(day=str(day(k))) for k in range(10)]
     keys = SLICED | {"time": "day", "label_delay": 7, "datasets": {"test": {"window": window}}}
     found = []
@@ -115,7 +118,7 @@ def test_a_new_slice_that_is_bad_is_named(quiet):
     assert last.incident.slices == ("region=harbour",)
 
 
-@pytest.mark.parametrize("seed", range(15, 19))
+@pytest.mark.parametrize("seed", [15, *(pytest.param(seed, marks=pytest.mark.long) for seed in (16, 17, 18))])
 def test_a_break_that_is_everywhere_names_no_slice(quiet, seed):
     for frame in (regions(seed, shuffled=REGIONS), regions(seed, auc=0.76)):
         last = nights([frame], quiet, **SLICED)[-1]
@@ -304,7 +307,11 @@ def test_a_challengers_fall_is_not_money_spent():
 
 
 def test_the_nights_on_watch_before_a_failure_are_part_of_its_incident(quiet):
-    falls = (nights([regions(15, auc=auc)], quiet, **SLICED) for auc in np.arange(0.84, 0.78, -0.005))
-    watched = next(each for each in falls if each[-1].status == "watch")
+    # The AUC alone is enough to find a night that is watched.
+    usual = judged((auc_of(regions(seed)) for seed in range(15)), gates=AUC_GATE)
+    falls = (regions(15, auc=auc) for auc in np.arange(0.84, 0.78, -0.005))
+    doubtful = next(each for each in falls if judged([auc_of(each)], usual, gates=AUC_GATE)[-1].status == "watch")
+    watched = nights([doubtful], quiet, **SLICED)
+    assert watched[-1].status == "watch"
     incident = nights([regions(16, auc=0.6)], watched, **SLICED)[-1].incident
     assert (incident.since, incident.rows_since, incident.nights) == (day(16), day(15), 2)

@@ -123,9 +123,12 @@ def test_a_night_is_green_only_for_what_was_checked(quiet):
 
 
 def test_a_likely_fall_is_watched_and_does_not_become_usual(quiet):
-    falls = [next_night(regions(15, auc=auc), quiet, **SLICED) for auc in np.arange(0.85, 0.78, -0.005)]
-    assert list(dict.fromkeys(each.status for each in falls)) == ["healthy", "watch", "failing"]
-    watched = next(each for each in falls if each.status == "watch")
+    usual = judged((auc_of(regions(seed)) for seed in range(15)), gates=AUC_GATE)
+    falls = [regions(15, auc=auc) for auc in np.arange(0.85, 0.78, -0.005)]
+    statuses = [judged([auc_of(each)], usual, gates=AUC_GATE)[-1].status for each in falls]
+    assert list(dict.fromkeys(statuses)) == ["healthy", "watch", "failing"]
+    watched = next_night(falls[statuses.index("watch")], quiet, **SLICED)
+    assert watched.status == "watch"
     assert (watched.gates[0].outcome, Report(watched).passed, watched.incident) == ("pending", True, None)
     assert "over 15 usual nights" in next_night(regions(16), [*quiet, watched], **SLICED).gates[0].text
 
@@ -142,11 +145,12 @@ def test_a_percentage_is_a_share_of_a_cost_and_points_of_a_rate():
     keys = {"costs": {"fp": 100, "fn": 400}, "threshold": 0.2}
     first = nights([scored(50_000)], **keys)
     worse = scored(50_000, auc=0.8, seed=1)
-    rise = night(worse, 1, first, **keys)("average_cost") / first[0].number("average_cost", "m") - 1
+    rise = next_night(worse, first, **keys).number("average_cost", "m") / first[0].number("average_cost", "m") - 1
     assert 0.1 < rise < 0.2
 
     def gate(metric, limit):
-        return night(worse, 1, first, gates=[{"metric": metric, "max_drop": limit}], **keys).gates[0]
+        found = next_night(worse, first, gates=[{"metric": metric, "max_drop": limit}], **keys).gates[0]
+        return f"{found.outcome}: {found.text}"
 
     assert gate("average_cost", "10%").endswith("beyond noise and past the limit of 10%.")
     assert gate("average_cost", "20%").startswith("passed")
@@ -164,8 +168,9 @@ def raise_drift(found):
     return [each.date for each in found if any(finding.code == "drift" for finding in each.findings)]
 
 
-def test_drift_is_said_once_and_then_only_dated():
-    found = nights((aged(seed, 40 if seed < 6 else 50) for seed in range(30)), features=["age"])
+@pytest.mark.parametrize("length", [10, pytest.param(30, marks=pytest.mark.long)])
+def test_drift_is_said_once_and_then_only_dated(length):
+    found = nights((aged(seed, 40 if seed < 6 else 50) for seed in range(length)), features=["age"])
     assert raise_drift(found) == [day(6)]
     checks = [check.text for each in found for check in each.checks if check.code == "drift"]
     assert checks[7] == "There has been drift in age since 7 January."
@@ -184,7 +189,7 @@ def test_a_moved_share_of_positives_is_given_in_order():
     assert re.search(r"the outcome \(from (29|30)\.?\d?% to (59|60)\.?\d?% positive\)", drift)
 
 
-def test_one_noisy_night_does_not_change_the_advice_and_the_same_advice_is_not_repeated():
+def test_one_noisy_night_does_not_change_the_advice_and_the_same_advice_is_not_repeated(unbuilt_charts):
     keys = {"costs": {"fp": 10, "fn": 10}, "threshold": 0.5}
     history = nights((scored(140, 0.75, seed, 0.5) for seed in range(8)), **keys)
     unlucky = scored(140, 0.52, 8, 0.5).query("label == 1 or index % 3 > 0")

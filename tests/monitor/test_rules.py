@@ -1,5 +1,7 @@
 """What holds of any night, for each task and each kind of metric."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,30 +65,41 @@ def levels(results):
     return {(each.row.metric, each.row.model): each.row.value for each in results.usual}
 
 
-@pytest.fixture(scope="module", params=TASKS)
+def long_but_for(usual):
+    """Every task, for a simulation of many nights. Only one of them is in the default run."""
+    cases = [pytest.param(task, marks=() if task == usual else pytest.mark.long) for task in TASKS]
+    return pytest.mark.parametrize("task", cases)
+
+
+@cache
+def quiet_nights(task):
+    return nights((frame(task, seed) for seed in range(20)), **keys_of(task))
+
+
+@pytest.fixture(params=TASKS)
 def task(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def quiet(task):
-    return nights((frame(task, seed) for seed in range(20)), **keys_of(task))
+    return quiet_nights(task)
 
 
+@pytest.mark.parametrize("seed", [30, pytest.param(31, marks=pytest.mark.long)])
 @pytest.mark.parametrize("earlier", ["one night", "quiet nights", "an open fall"])
-def test_a_worse_night_never_looks_better(task, quiet, earlier):
+def test_a_worse_night_never_looks_better(task, quiet, earlier, seed):
     keys = keys_of(task)
     history = quiet[:1] if earlier == "one night" else quiet
     if earlier == "an open fall":
         history = nights([frame(task, 20, spoilt=0.3)], quiet, **keys)
-    for seed in (30, 31):
-        tonights = [frame(task, seed, spoilt) for spoilt in (0, 0.03, 0.08, 0.2, 0.5, 1)]
-        found = [severities(next_night(each, history, **keys), task) for each in tonights]
-        assert (np.diff(found, axis=0) >= 0).all()
-        assert (found[-1] == 2).all()
+    tonights = [frame(task, seed, spoilt) for spoilt in (0, 0.03, 0.08, 0.2, 0.5, 1)]
+    found = [severities(next_night(each, history, **keys), task) for each in tonights]
+    assert (np.diff(found, axis=0) >= 0).all()
+    assert (found[-1] == 2).all()
 
 
-@pytest.mark.parametrize("task", ["regression"], indirect=True)
+@pytest.mark.parametrize("task", ["regression"])
 @pytest.mark.parametrize("factor", [20, 1e3, 1e9])
 def test_one_wild_row_is_not_its_own_excuse(task, quiet, factor):
     tonight = frame(task, 30)
@@ -103,6 +116,7 @@ def test_only_healthy_nights_become_usual(task, quiet):
     assert [found[each] for each in gated] == [expected[each] for each in gated]
 
 
+@long_but_for("regression")
 def test_evidence_adds_up_so_a_fall_too_small_for_one_night_is_caught_later(task, quiet):
     spoilt = {"binary": 0.09, "multiclass": 0.07, "regression": 0.02}[task]
     keys = keys_of(task)
@@ -113,6 +127,7 @@ def test_evidence_adds_up_so_a_fall_too_small_for_one_night_is_caught_later(task
     assert (later[-3:] == 2).all()
 
 
+@long_but_for("binary")
 def test_one_fall_lasts_until_the_old_level_is_back(task, quiet):
     keys = TASKS[task] | {"gates": [gate | {"level": "fail"} for gate in keys_of(task)["gates"]]}
     # The fourth night is as bad as the others, but has too few rows to prove it.
@@ -126,7 +141,7 @@ def test_one_fall_lasts_until_the_old_level_is_back(task, quiet):
 
 
 @pytest.mark.parametrize("how", ["shuffled", "constant"])
-@pytest.mark.parametrize("earlier", [1, 3])
+@pytest.mark.parametrize("earlier", [1, pytest.param(3, marks=pytest.mark.long)])
 def test_a_model_that_falls_to_chance_fails_however_short_the_history(task, how, earlier):
     history = nights((frame(task, seed, rows=150) for seed in range(earlier)), **TASKS[task])
     for metric in KINDS[task]:
@@ -178,7 +193,7 @@ def test_gates_on_many_small_slices_seldom_trip_for_an_unchanged_model():
     def errors_by_state(seed):
         table = states(seed, rows_each=5)[:100]
         errors = (table.score - table.label).abs().groupby("state=" + table.state)
-        figures = [figure("mae", each.mean(), each.sem(), slice=name) for name, each in errors]
+        figures = [figure("mae", mean, se, slice=name) for name, mean, se in errors.agg(["mean", "sem"]).itertuples()]
         return evidence(figures, rows=100, slices=errors.size().to_dict(), task="regression")
 
     gates = [{"metric": "mae", "max_drop": "10%", "slice": "state"}]

@@ -47,7 +47,7 @@ def readable(got, secrets):
         {"slices": ["shop"]},
     ],
 )
-def test_no_amount_can_be_read(keys):
+def test_no_amount_can_be_read(unbuilt_charts, keys):
     rng = np.random.default_rng(0)
     frame = scored(800).assign(amount=rng.lognormal(8, 1, 800).round(2), shop=rng.integers(0, 40, 800).astype(str))
     frame["shop"] = "shop " + frame.shop
@@ -57,7 +57,7 @@ def test_no_amount_can_be_read(keys):
     assert readable(got, frame.amount[frame.label == 1]) == []
 
 
-def test_no_target_can_be_read():
+def test_no_target_can_be_read(unbuilt_charts):
     rng = np.random.default_rng(0)
     price = rng.lognormal(12, 0.5, 900).round(0) + 0.5
     predicted = price * rng.lognormal(0, 0.2, 900)
@@ -197,7 +197,7 @@ def test_columns_that_add_up_to_all_but_one_row_are_not_all_shown():
     assert len(sizes(audit(rows, task="regression", slices=["phone", "web", "shop"]))) == 4
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(6, 24))])
 def test_no_published_group_has_under_five_rows_or_leaves_so_few(seed):
     rows, got = random_audit(seed)
     families = published_groups(rows, got)
