@@ -1,11 +1,13 @@
 """The examples run, and show what they are there to show."""
 
 import re
+from contextlib import closing
 from io import BytesIO
 
 import pytest
 from helpers import ROOT, Audit, needs_pango, pdf_faults, pdf_letters
 from pypdf import PdfReader
+from pypdfium2 import PdfDocument
 from snapshots import assert_matches_snapshot
 
 import reportgen
@@ -89,7 +91,9 @@ def test_page_one_stands_alone(examples, name):
     first = "".join(pages[0].extract_text().split())
     for text in (got.verdict.headline, *got.verdict.text, *got.results.next_steps, "assumption", "Gain over doing"):
         assert "".join(text.split()) in first
-    assert any("Appendix" in page.extract_text().splitlines() for page in pages[2:11])
+    with closing(PdfDocument(got.report._pdf)) as pdf:
+        texts = [page.get_textpage().get_text_bounded() for page in pdf]
+    assert any("Appendix" in text.splitlines() for text in texts[2:11])
     assert pdf_faults(got.report) == []
     assert got.report.passed
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import EIGHT_ROWS, PAYOFFS, audit, refusal
+from sparing import only_sections
 
 pytestmark = pytest.mark.quick
 
@@ -12,7 +13,7 @@ UNEVEN = {"benefits": {"tp": 10}, "costs": {"fp": 4, "fn": 1}, "threshold": 0.5}
 BY_COLUMN = {"column": "split"}
 
 
-def test_payoffs_are_taken_by_name_and_printed_back(no_charts):
+def test_payoffs_are_taken_by_name_and_printed_back(unbuilt_charts):
     got = audit(RANKED, **UNEVEN)
     assert (got.cells(), got("profit"), got("average_cost"), got("gain")) == ((2, 3, 1, 2), 7, -0.875, 10)
     assert [gain - 3 for gain in got.curve("profit")[1]] == [-3, 8, 4, 15, 11, 7, 18, 14, 10]
@@ -87,6 +88,7 @@ def test_a_number_never_reaches_the_baselines_and_a_model_may_have_its_own():
 
 
 @pytest.mark.parametrize("only_set", ["test", "dev"])
+@only_sections()
 def test_a_threshold_tuned_on_the_evaluated_rows_is_cross_fitted(only_set):
     rng, honest, hindsight = np.random.default_rng(0), [], []
     for _ in range(30):
@@ -149,7 +151,7 @@ def test_ranking_by_expected_gain_is_an_option(orders):
 
 
 @pytest.mark.parametrize("budget", [{"actions": 7}, {"share": 0.2}])
-def test_a_daily_budget_ranks_within_each_day(orders, budget):
+def test_a_daily_budget_ranks_within_each_day(orders, budget, unbuilt_charts):
     got = audit(orders, time="day", budget=budget | {"per": "day"}, threshold=0.85, **PER_ROW)
     acts = []
     for row in orders.itertuples():
@@ -169,6 +171,7 @@ def test_dev_and_test_are_judged_at_the_same_share(orders):
 
 
 @pytest.mark.parametrize("budget", [None, {"share": 0.8}])
+@only_sections("costs")
 def test_a_choice_holds_until_another_model_pulls_ahead(budget):
     rng = np.random.default_rng(1)
     label = rng.random(300) < 0.3

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, Audit
+from sparing import only_sections
 
 import reportgen
 from reportgen.models.saved import loading
@@ -77,6 +78,7 @@ def by_the_manual():
     ],
     ids=str,
 )
+@only_sections()
 def test_every_category_is_scored_as_in_the_report(cells, survives_pandas, estimator):
     rows = handed_over(cells, ESTIMATORS[estimator])
     own = pytest.approx(rows.score.to_numpy(), abs=1e-9)
@@ -93,6 +95,7 @@ def test_the_handed_over_spec_still_sees_a_new_category():
     assert 'never seen, such as "Asia"' in again.finding("unseen_categories")
 
 
+@only_sections()
 def test_own_code_is_refused_on_another_python_before_it_is_rebuilt(monkeypatch):
     monkeypatch.setattr(loading, "THIS_PYTHON", "3.8")
     handed_over(["EU", "AS"], ESTIMATORS["encoded here"])

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import cloudpickle
@@ -14,6 +15,7 @@ from helpers import Audit, audit, cli, scored
 from ruamel.yaml import YAML
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sparing import only_sections, rough_bands
 
 import reportgen
 from reportgen.models.saved.loading import holds_code
@@ -45,15 +47,25 @@ def table(rows=1500):
     )
 
 
-def handed_over(split=SPLIT, **keys):
-    """The audit, and that of its hand-off, which is run from another folder."""
+@cache
+def table_as_csv():
+    return table().to_csv(index=False).encode()
+
+
+def audited_and_saved(split=SPLIT, **keys):
     Path("project/data").mkdir(parents=True, exist_ok=True)
-    table().to_csv("project/data/all.csv", index=False)
+    Path("project/data/all.csv").write_bytes(table_as_csv())
     spec = {"target": "label", "datasets": {"all": {"path": "data/all.csv", "split": split}}} | keys
     spec |= {} if "task" in keys else {"positive": "bad"}
     YAML().dump(spec, Path("project/audit.yaml"))
     first = Audit(reportgen.run("project/audit.yaml", jobs=1))
     first.report.save("out/deep", formats=[], handoff=True)
+    return first
+
+
+def handed_over(split=SPLIT, **keys):
+    """The audit, and that of its hand-off, which is run from another folder."""
+    first = audited_and_saved(split, **keys)
     return first, Audit(reportgen.run("out/deep/audit/handoff/audit.yaml", jobs=1))
 
 
@@ -121,6 +133,7 @@ def test_a_binary_decision(case):
     assert not [model for model in written()["models"].values() if "estimator" in model]
 
 
+@rough_bands()
 def test_a_regression_with_its_shift():
     models = {"m": BOOSTING | {"estimator": "sklearn.ensemble.GradientBoostingRegressor"}}
     costs = {"over": 1, "under": 5}
@@ -136,8 +149,9 @@ def test_multiclass():
     assert_same_decision(*handed_over(task="multiclass", **keys))
 
 
+@only_sections()
 def test_a_saved_model_gives_its_scores_where_reportgen_cannot_be_imported():
-    first, _ = handed_over(costs=COSTS, **BINARY["fitted"])
+    first = audited_and_saved(costs=COSTS, **BINARY["fitted"])
     script = (
         "import sys; sys.modules['reportgen'] = None; import joblib, json, pandas\n"
         "model = joblib.load('out/deep/audit/handoff/m.joblib')\n"

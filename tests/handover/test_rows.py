@@ -9,6 +9,7 @@ import pytest
 from helpers import SMALL_SPEC, audit, cli, scored, write
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
+from sparing import only_sections
 
 import reportgen
 
@@ -39,6 +40,7 @@ def saved(got):
 
 @pytest.mark.parametrize("has_dev", [True, False])
 @pytest.mark.parametrize("rule", RULES)
+@only_sections("requirement", "review")
 def test_the_actions_give_the_reports_money(rule, has_dev):
     test = table()
     got = audit({"test": test} | ({"dev": table(1)} if has_dev else {}), **MONEY | RULES[rule])

@@ -4,6 +4,7 @@ import base64
 import gzip
 import os
 import re
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,11 @@ from reportgen.render.frame import looks
 NAMES = ["gbm.v2", "lr[l2]", "R&D <new>"]
 
 
-@pytest.fixture
-def odd_names():
+@pytest.fixture(scope="module")
+def odd_names(tmp_path_factory):
     data = "label,gbm.v2,lr[l2],R&D <new>\n1,0.9,0.9,0.2\n1,0.8,0.4,0.9\n0,0.7,0.3,0.6\n0,0.1,0.6,0.5\n"
-    return audit(data, models={name: {"predictions": name} for name in NAMES}, **PAYOFFS)
+    with chdir(tmp_path_factory.mktemp("odd_names")):
+        return audit(data, models={name: {"predictions": name} for name in NAMES}, **PAYOFFS)
 
 
 def test_the_report_does_not_grow_with_the_data():
@@ -182,7 +184,7 @@ def test_a_look_that_cannot_be_had_is_refused(look, expected):
     assert expected in refusal(EIGHT_ROWS, report=look)
 
 
-def test_custom_css_is_used_and_a_stray_override_is_warned_of(no_charts):
+def test_custom_css_is_used_and_a_stray_override_is_warned_of(unbuilt_charts):
     Path("ours/sections").mkdir(parents=True)
     Path("ours/custom.css").write_text("h1 { letter-spacing: 7px }")
     Path("ours/sections/check.html").write_text("<p>Unused</p>")

@@ -8,6 +8,7 @@ from references import exactly
 from scipy.special import expit, logit
 from simulation import World, gaussians, study_of
 from sklearn.datasets import load_digits
+from sparing import only_sections
 
 import reportgen
 from reportgen.sections.bias_variance import PAIRS, _Pair, _parts
@@ -92,6 +93,7 @@ def test_a_stated_noise_above_the_whole_loss_is_doubted():
     assert "which beats the reference" in got.answer("breakdown")
 
 
+@only_sections("bias_variance")
 def test_the_shift_from_balancing_is_not_taken_for_bias():
     frame = gaussians(RARE).assign(f=lambda each: RARE.probability(each.x))
     models = {"m": LOGISTIC | {"balance": "class_weight"}}
@@ -107,6 +109,7 @@ def test_a_learning_curve_ends_at_the_models_own_errors(curve_fits):
     assert "rigid and plain linear regression have little to gain" in curve_fits.answer("learning_curve")
 
 
+@only_sections("breakdown", "learning_curve")
 def test_a_falling_curve_promises_what_a_memorised_training_set_cannot():
     x = np.random.default_rng(0).uniform(-1, 1, (4000, 2))
     frame = pd.DataFrame({"x": x[:, 0], "z": x[:, 1], "label": np.sin(4 * x[:, 0]) + x[:, 1]})
@@ -134,12 +137,14 @@ def test_one_lucky_fit_does_not_make_a_flat_curve_fall():
     assert got.answer("breakdown").startswith(advice)
 
 
+@only_sections("breakdown", "learning_curve")
 def test_a_curve_that_truly_falls_is_called_so_for_a_model_that_the_baseline_beats():
     got = digits_curve("sklearn.tree.DecisionTreeClassifier", seed=0)
     assert (got.verdict.model, got.verdict.more_data) == ("logistic_baseline", "helps")
     assert got.answer("learning_curve").startswith("Probably: the last doubling of the training rows of m took")
 
 
+@only_sections("breakdown", "learning_curve")
 def test_a_curve_that_falls_to_the_human_error_is_not_called_flat():
     x = np.random.default_rng(0).uniform(-1, 1, (4000, 2))
     frame = pd.DataFrame({"x": x[:, 0], "z": x[:, 1], "label": x[:, 0] > x[:, 1]})
@@ -220,6 +225,7 @@ def test_importance_and_the_boundaries_follow_the_true_model(rebalanced):
         assert np.mean(lines[label].x) == pytest.approx(at[1], abs=3 * np.sqrt(at @ covariance @ at) / RARE.shift)
 
 
+@only_sections("breakdown", "learning_curve")
 def test_with_costs_the_learning_curve_is_in_money():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(20_600, 40))).add_prefix("x")

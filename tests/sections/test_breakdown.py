@@ -14,7 +14,7 @@ def points(got):
     return {part: round(100 * got(part), 9) for part in BREAKDOWN_PARTS if got.row(part).value is not None}
 
 
-def test_the_parts_sum_to_the_test_error():
+def test_the_parts_sum_to_the_test_error(unbuilt_charts):
     got = audit(FOUR_SETS, BY_COLUMN, reference={"human_error": 0.01})
     assert points(got) == {
         "unavoidable_error": 1,

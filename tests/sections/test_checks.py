@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import EIGHT_ROWS, ROOT, audit, night, scored
 from scipy.stats import ks_2samp
+from sparing import only_sections
 
 from reportgen.sections.checks import CHECK_NAMES
 
@@ -69,6 +70,7 @@ def test_related_features_that_match_by_themselves_are_no_copies():
     ],
     ids=["number", "category", "gap"],
 )
+@only_sections("checks")
 def test_a_feature_that_gives_away_the_target(leak):
     train, test = (each.assign(after=leak(each), key=each.id) for each in (people(0), people(1)))
     got = checked(train, test, features=["x", "key", "after", "score"])
@@ -141,6 +143,7 @@ def test_a_profile_names_nobody():
     assert not any(str(each) in stored for each in frame.phone)
 
 
+@only_sections("checks")
 def test_a_target_that_is_the_sum_of_some_features():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=["a", "b", "score"])
     got = audit(frame.assign(label=frame.a - frame.b), {"folds": 3}, task="regression", features=["a", "b"])

@@ -4,6 +4,7 @@ import datetime
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import altair as alt
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 from helpers import BLANK_CHART, ROOT, Audit, Page, cli, write
 from scipy.special import expit, softmax
+from sparing import rough_bands
 
 import reportgen
 from reportgen import runner
@@ -21,6 +23,7 @@ from reportgen.models.workers import Workers
 from reportgen.render.page import Pages
 from reportgen.results.judged import PastRun
 from reportgen.results.store import dump_results, load_results
+from reportgen.sections.learning_curve import REPEATS
 from reportgen.sections.registry import SECTIONS, sections_of
 from reportgen.spec.rules import Supplied
 from reportgen.vocabulary import load_spec
@@ -80,7 +83,12 @@ def rich(task, is_ruled=False):
     return _rich(task, is_ruled)
 
 
+# The contract reads no estimate's size, so a few refits of each kind will do.
 @cache
+@rough_bands()
+@patch.dict(REPEATS, dict.fromkeys(REPEATS, 2))
+@patch("reportgen.sections.bias_variance.PAIRS", 3)
+@patch("reportgen.sections.feature_selection.STABILITY_HALVES", 2)
 def _rich(task, is_ruled):
     """An audit that gives every section of its task something to say, and what each stage was given on the way."""
     tree = f"sklearn.tree.DecisionTree{'Regressor' if task == 'regression' else 'Classifier'}"
@@ -100,9 +108,9 @@ def _rich(task, is_ruled):
     def noting(stage):
         return lambda *arguments: given.setdefault(stage, arguments) and stage(*arguments)
 
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patches:
         for stage in (gather_evidence, with_refits, conclude):
-            patch.setattr(runner, stage.__name__, noting(stage))
+            patches.setattr(runner, stage.__name__, noting(stage))
         report = runner.audit(loaded(task, analyses=ANALYSES, **keys), {"all": table()}, {}, Workers(1), history)
     return report._results, given
 
@@ -124,6 +132,20 @@ def page_of(results, sections=None):
 @cache
 def whole_page(task, is_ruled=False):
     return page_of(rich(task, is_ruled)[0])
+
+
+def page_one(html):
+    before, found, _ = html.partition('id="end-of-summary"')
+    assert found
+    return Page(before).text
+
+
+@cache
+def with_own_records(task, is_ruled):
+    """The task's own measures run before any section's, so what they yield is kept for every test."""
+    study, parts, _ = rich(task, is_ruled)[1][gather_evidence]
+    records = [record for measure in parts.measures for record in measure(study)]
+    return replace(parts, measures=(lambda _: records,))
 
 
 def broken(*_):
@@ -197,12 +219,13 @@ def test_every_chart_is_drawn_and_is_valid_vega_lite(monkeypatch):
 )
 def test_a_failure_in_measuring_costs_only_that_section(section, unbuilt_charts):
     whole, given = rich_for(section)
-    study, task, sections = given[gather_evidence]
+    study, _, sections = given[gather_evidence]
     measured, refits, _ = given[with_refits]
     # Refitting is slow, so the other analyses are left out.
     sections = [each for each in sections if each is section or not each.is_analysis]
     if section.measure:
         sections = with_broken(section, ["measure"], sections)
+        task = with_own_records(section.tasks[0], bool(whole.setting.required))
         evidence = gather_evidence(study, task, sections)
     else:
         sections = with_broken(section, ["refit"], sections)
@@ -231,7 +254,7 @@ def assert_lost_alone(section, results, whole, sections):
     assert results.verdict.text == whole.verdict.text or section.key in ("requirement", "review")
     assert set(results.answers) == {each.key for each in sections if each.key in whole.answers} - {section.key}
     html, failures = page_of(results, sections)
-    assert (errors[0] in Page(html).text, failures) == (True, [])
+    assert (errors[0] in page_one(html), failures) == (True, [])
 
 
 @pytest.mark.parametrize("section", [each for each in SECTIONS if each.place != "nowhere"], ids=lambda each: each.name)
@@ -246,7 +269,7 @@ def test_a_failure_in_drawing_costs_only_that_section(section, unbuilt_charts):
         part.partition("</section>")[0] for part in others if not part.startswith(('id="glossary"', 'id="appendix"'))
     ]
     assert all(part in html for part in kept)
-    assert results.verdict.headline in Page(html).text
+    assert results.verdict.headline in page_one(html)
 
 
 def test_an_unknown_metric_or_curve_raises():

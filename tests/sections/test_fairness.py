@@ -89,7 +89,7 @@ def test_the_interval_of_a_ratio_follows_from_scipys_wilson_intervals():
     assert row.high * q - p == pytest.approx(np.hypot(first.high - p, row.high * (q - second.low)))
 
 
-def test_a_ratio_of_declines_does_not_pass_while_that_of_approvals_fails():
+def test_a_ratio_of_declines_does_not_pass_while_that_of_approvals_fails(no_charts):
     # The counts of a lender who approves 33.8% of one group and 17.5% of the other.
     frame = decided(male=(1951, 1292), female=(722, 596))
     keys = {"slices": ["sex"], "analyses": ["validation"], "threshold": 0.5}
@@ -209,7 +209,7 @@ def test_labelled_rows_that_are_not_typical_pass_nothing_by_themselves():
     assert "the labelled rows are not typical" in got.answer("fairness")
 
 
-def test_a_night_without_labels_has_its_ratios_and_its_warning():
+def test_a_night_without_labels_has_its_ratios_and_its_warning(no_charts):
     frame = people().assign(label=np.nan)
     got = night(frame, 0, **review(gates=FOUR_FIFTHS, label_delay="30d"))
     assert ratio(got).value == pytest.approx(by_sex(frame, frame.score < 0.5))

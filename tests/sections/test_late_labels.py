@@ -41,7 +41,7 @@ def test_young_rows_are_left_out_even_with_a_label():
     assert got.gates[0].startswith("passed")
 
 
-def test_a_night_without_labels_gives_an_estimate_near_the_truth():
+def test_a_night_without_labels_gives_an_estimate_near_the_truth(unbuilt_charts):
     dev, tonight = scored(20_000, seed=1), scored(20_000, seed=2)
     # Raw scores on a scale of their own, so that only the calibration on dev can give probabilities.
     dev, tonight = (each.assign(score=100 * each.score**2) for each in (dev, tonight))

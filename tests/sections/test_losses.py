@@ -10,6 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mean_pinball_loss
 from sklearn.model_selection import cross_val_predict
+from sparing import only_sections
 
 from reportgen.results.store import dump_results
 
@@ -65,6 +66,7 @@ every_task = pytest.mark.parametrize("task", [binary, regression, multiclass])
 
 
 @every_task
+@only_sections("losses")
 @some_tables
 @given(seed=st.integers(0, 10_000), rows=st.integers(150, 300), has_weights=st.booleans())
 def test_ceilings_and_swaps_equal_pandas(task, seed, rows, has_weights):
@@ -224,8 +226,8 @@ def test_without_columns_the_section_says_what_it_needs():
 
 
 def test_an_own_metric_named_ceiling_keeps_its_function():
-    metrics = {"ceiling": {"function": "sklearn.metrics.brier_score_loss"}}
+    metrics = {"ceiling": {"function": "numpy.dot"}}
     frame = table(0, 300).join(scored(300))
     got = audit(frame, metrics=metrics, slices=["plan"])
-    assert got("ceiling") == pytest.approx(np.square(frame.label - frame.score).mean())
+    assert got("ceiling") == pytest.approx(frame.label @ frame.score)
     assert got.report.passed

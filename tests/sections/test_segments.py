@@ -6,6 +6,7 @@ import pytest
 from helpers import ROOT, audit, scored
 from planted import World, jaccard, meeting
 from scipy.special import expit, logit
+from sparing import only_sections
 
 ROWS = 6000
 KEYS = {"costs": {"fp": 1, "fn": 5}, "threshold": 1 / 6}
@@ -21,11 +22,13 @@ def with_fault(inside, step=2.0, **columns):
     return pd.DataFrame({"label": label, "score": expit(linear), "noise": rng.normal(size=ROWS), **columns})
 
 
+@only_sections("losses")
 def found(data, names, **keys):
     return [each.in_words for each in audit(data, segments=[*names, "noise"], **KEYS, **keys).results.segments]
 
 
 @pytest.mark.parametrize("task", TASKS)
+@only_sections("losses")
 def test_the_planted_segment_comes_first_and_its_gain_is_the_true_one(task):
     world, rng = World(task), np.random.default_rng(0)
     frame, population = world.table(rng, 20_000), world.table(rng, 200_000)

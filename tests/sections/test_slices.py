@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import CELLS, PAYOFFS, audit, refusal, scored
+from sparing import only_sections
 
 RATES = (
     "roc_auc",
@@ -28,7 +29,7 @@ def frame():
     return scored(900).round(2).assign(day=np.repeat(pd.date_range("2026-01-01", periods=30), 30), **extra)
 
 
-def test_a_slice_with_one_class_has_reasons_in_place_of_values():
+def test_a_slice_with_one_class_has_reasons_in_place_of_values(unbuilt_charts):
     data = "region,label,score\n" + 3 * "north,1,0.9\nnorth,0,0.6\nnorth,1,0.4\nnorth,0,0.2\n"
     data += 3 * "south,0,0.3\nsouth,0,0.1\nwest,1,0.8\nwest,1,0.3\n"
     got = audit(
@@ -48,6 +49,7 @@ def test_a_slice_with_one_class_has_reasons_in_place_of_values():
 
 
 @pytest.mark.parametrize("keys", [{}, {"weight": "w"}])
+@only_sections("slices")
 def test_rates_equal_those_of_the_rows_alone(frame, keys):
     got = audit(frame, models=PINNED, slices=["region"], **keys)
     for region, rows in frame.groupby("region"):
@@ -67,6 +69,7 @@ def test_rates_equal_those_of_the_rows_alone(frame, keys):
         {"budget": {"actions": 77}, "prevalence": 0.05},
     ],
 )
+@only_sections("slices")
 def test_the_slices_money_adds_up(frame, keys):
     got = audit(frame, slices=["region", "amount", "day"], benefits={"tp": "amount"}, costs={"fp": 2, "fn": 1}, **keys)
     for names in got.results.setting.slices.values():
@@ -75,7 +78,7 @@ def test_the_slices_money_adds_up(frame, keys):
                 assert sum(got(metric, model, within=name) for name in names) == pytest.approx(got(metric, model))
 
 
-def test_other_tasks_are_sliced_too(frame):
+def test_other_tasks_are_sliced_too(frame, unbuilt_charts):
     frame["guess"] = frame.amount + np.random.default_rng(1).normal(0, np.where(frame.region == "b", 9, 3))
     keys = {"models": {"m": {"predictions": "guess"}}, "slices": "region"}
     got = audit(frame, task="regression", target="amount", costs={"over": 1, "under": 2}, population=5000, **keys)

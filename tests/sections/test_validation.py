@@ -37,14 +37,19 @@ def test_balanced_accuracy_and_kappa_equal_scikit_learns(loans, task):
     if task == "multiclass":
         frame = loans.assign(label=loans.inq_last_6mths.clip(upper=2), answer=loans.inq_fi.clip(upper=2))
     got = audit(frame, task=task, weight="w", models={"m": {"predictions": "answer"}})
+    # A plain bootstrap of the confusion matrix.
+    rng, classes = np.random.default_rng(0), frame.label.nunique()
+    cell, weight = (frame.label * classes + frame.answer).to_numpy(), frame.w.to_numpy()
+    draws = {"balanced_accuracy": [], "kappa": []}
+    for _ in range(150):
+        matrix = np.bincount(cell, weight * rng.poisson(1, len(frame))).reshape(classes, classes)
+        shares = matrix / matrix.sum()
+        by_chance = shares.sum(axis=0) @ shares.sum(axis=1)
+        draws["balanced_accuracy"].append(np.mean(shares.diagonal() / shares.sum(axis=1)))
+        draws["kappa"].append((shares.trace() - by_chance) / (1 - by_chance))
     for name, score in (("balanced_accuracy", metrics.balanced_accuracy_score), ("kappa", metrics.cohen_kappa_score)):
         assert got(name) == pytest.approx(score(frame.label, frame.answer, sample_weight=frame.w))
-        # Against a plain bootstrap.
-        rng = np.random.default_rng(0)
-        draws = [
-            score(frame.label, frame.answer, sample_weight=frame.w * rng.poisson(1, len(frame))) for _ in range(150)
-        ]
-        assert got.row(name).se == pytest.approx(np.std(draws), rel=0.2)
+        assert got.row(name).se == pytest.approx(np.std(draws[name]), rel=0.2)
 
 
 def test_psi_equals_optbinnings(loans):
@@ -115,7 +120,7 @@ def test_models_of_one_quantile_are_decided_by_pinball_loss():
     assert got.finding("missed_quantile").startswith("mean should have 90%")
 
 
-def test_the_deciles_equal_pandas():
+def test_the_deciles_equal_pandas(unbuilt_charts):
     frame = scored(1000).assign(amount=lambda rows: rows.index % 7 + 1, rate=lambda rows: rows.index % 3 + 1)
     costs = {"fp": 2, "fn": {"column": "amount", "times": ["rate", "50%"]}}
     got = audit(frame, costs=costs, analyses=["validation"], population=5000)
@@ -164,7 +169,7 @@ def test_a_column_that_no_report_could_fill_is_refused(name, cause):
 
 
 @pytest.mark.parametrize("name", ["gini", "ks", "psi", "kappa", "selection_rate_ratio", "share_reviewed", "top_recall"])
-def test_an_own_metric_keeps_a_name_that_is_now_built_in(name, no_charts):
+def test_an_own_metric_keeps_a_name_that_is_now_built_in(name, unbuilt_charts):
     frame = scored(200).assign(region=lambda rows: rows.index % 2)
     keys = {"slices": ["region"], "gates": [{"metric": name, "max": 500}], "decide_by": name}
     own = {name: {"function": "numpy.dot"}}

@@ -3,6 +3,7 @@
 import pytest
 import rules
 from decisions import PARTS, measure
+from sparing import only_sections
 
 
 def named(part, start):
@@ -54,6 +55,7 @@ def test_a_better_model_wins_on_eight_groups():
 @pytest.mark.parametrize(
     ("setting", "given"), [("Parts of 5, 10", 0.8), ("Parts of 5, 1 ", 0.8), ("A mismatch", 0.8), ("4% positives", 0)]
 )
+@only_sections("breakdown")
 def test_advice_on_more_data_is_right_or_unknown(setting, given):
     got = measure("more_data", named("more_data", setting), 10)
     assert got["Wrong"] <= 0.1

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, Audit, audit, cli, refusal, scored, strict_json, write
+from sparing import only_sections, rough_bands
 
 import reportgen
 from reportgen.render.charts.bars import profit_curves
@@ -113,6 +114,7 @@ def test_a_champion_that_loses_money_within_chance_is_kept_in_every_line():
     assert aucs == sorted(aucs)
 
 
+@only_sections("breakdown")
 def test_overfitting_on_rare_positives_is_not_taken_for_bias():
     got = on_file(
         "loans.csv.gz",
@@ -130,6 +132,7 @@ def test_overfitting_on_rare_positives_is_not_taken_for_bias():
     assert "learning_curve" in got.answer("breakdown")
 
 
+@rough_bands()
 def test_regressions_are_compared_after_their_shifts():
     quantile = {"loss": "quantile", "alpha": 0.25, "n_estimators": 60}
     models = {
@@ -154,7 +157,7 @@ def test_an_auc_from_one_positive_has_no_interval():
 
 
 @pytest.mark.parametrize(("champion", "other"), [("m", False), ("m", True), (None, False)])
-def test_no_decision_is_made_without_the_model_in_use(champion, other):
+def test_no_decision_is_made_without_the_model_in_use(champion, other, unbuilt_charts):
     spec = """
 target: label
 features: [score]

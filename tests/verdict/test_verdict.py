@@ -6,6 +6,7 @@ import pytest
 from helpers import PAYOFFS, audit
 from scipy.special import expit
 from scipy.stats import norm
+from sparing import only_sections
 
 MODELS = {name: {"predictions": name} for name in "ab"}
 
@@ -54,6 +55,7 @@ def test_when_the_sets_disagree_the_headline_set_decides():
 
 
 @pytest.mark.parametrize(("hidden", "model"), [(0.1, "logistic_baseline"), (1, "a")])
+@only_sections("checks")
 def test_a_fitted_baseline_wins_unless_a_model_adds_2_percent(hidden, model):
     sets = {name: scored(seed, 20_000, x=1.5, z=hidden) for seed, name in enumerate(["train", "dev", "test"])}
     sets = {name: frame.assign(a=1.5 * frame.x + hidden * frame.z) for name, frame in sets.items()}
@@ -97,6 +99,7 @@ def test_identical_models_are_not_told_apart():
 
 
 @pytest.mark.parametrize("metric", ["roc_auc", "average_cost", "f1", "precision", "mcc", "profit_at_budget"])
+@only_sections("checks")
 def test_deciding_by_another_metric_follows_its_direction(metric):
     got = verdict_of({"a": 1, "b": 3}, {"a": 1, "b": 3}, decide_by=metric, budget={"share": 0.3})
     assert (got.verdict.model, got.verdict.outcome) == ("b", "clear")

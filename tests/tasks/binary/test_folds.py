@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sparing import rough_bands
 
 FOLDS = {"folds": 4}
 UNFITTED = {"m": {"predictions": "y_again"}}
@@ -92,6 +93,7 @@ def test_a_group_stays_in_one_fold():
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+@rough_bands()
 def test_no_analysis_lets_a_fit_see_the_rows_that_judge_it(task):
     """The target is noise, which a full tree recalls on its own rows and misses on any other."""
     frame = rows(task, 90).assign(y=lambda each: np.random.default_rng(1).permutation(each.y))

@@ -8,12 +8,17 @@ import pytest
 from helpers import audit
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from simulation import study_of
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
+from sparing import only_sections
 
 from reportgen.catalogue import CATALOGUE
+from reportgen.gathering import collected
+from reportgen.measure.setting import setting_of
 from reportgen.stats.curves import Tally, cost_curve, upper_hull
 from reportgen.stats.ranking import Ranking
+from reportgen.tasks.binary import scores
 
 SCORE = st.sampled_from([0.05, 0.3, 0.5, 0.7, 0.95])
 ROW = st.fixed_dictionaries(
@@ -87,6 +92,7 @@ def test_rates_and_their_intervals_ignore_the_scale_of_the_weights(table, factor
     assert after("profit", "a") == pytest.approx(factor * before("profit", "a"))
 
 
+@only_sections()
 @audits
 @given(st.lists(ROW, min_size=1, max_size=6).map(pd.DataFrame), st.integers(0, 6))
 def test_a_budget_earns_the_mean_over_every_way_to_break_the_ties(table, actions):
@@ -96,6 +102,7 @@ def test_a_budget_earns_the_mean_over_every_way_to_break_the_ties(table, actions
     assert got("gain_within_budget", "a") == pytest.approx(np.mean(gains))
 
 
+@only_sections("calibration")
 @audits
 @given(BOTH_CLASSES)
 def test_metrics_agree_with_scikit_learn(table):
@@ -120,7 +127,8 @@ def test_paired_delong_agrees_with_the_double_loop(table):
 
     difference = wins(table.a) - wins(table.b)
     variance = sum(difference.mean(axis=axis).var(ddof=1) / difference.shape[1 - axis] for axis in (0, 1))
-    row = audit(table, **SPEC).row("roc_auc", "a", "b")
+    study = study_of(table, baselines=False, target="label", **SPEC)
+    row = collected(setting_of(study), list(scores.measure(study))).get("roc_auc", "a", "b")
     assert (row.value, (row.se or 0) ** 2) == pytest.approx((difference.mean(), variance), abs=1e-12)
 
 
