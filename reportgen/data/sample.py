@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from reportgen.data.cells import Codes, as_text, fully_match, raw_codes
 from reportgen.data.table import MISSING, Table
 from reportgen.spec.schema import Spec
-from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.arrays import Bools, Ints, blocks
 
 SAMPLE_ROWS = 200_000
 HASHES = 2**32
@@ -20,7 +20,10 @@ HASHES = 2**32
 def row_hashes(table: Table, seed: int) -> Ints:
     """Gives each row a random number under `HASHES`, from the seed and the row's place in its dataset."""
     start = np.random.default_rng([seed, 17]).integers(2**62)
-    hashes: Ints = (pd.util.hash_array(table.positions_in_dataset + start) >> np.uint64(32)).view(np.int64)
+    positions = table.positions_in_dataset
+    hashes = np.empty(len(positions), np.int64)
+    for rows in blocks(len(positions)):
+        hashes[rows] = pd.util.hash_array(positions[rows] + start) >> np.uint64(32)
     return hashes
 
 

@@ -18,7 +18,7 @@ from reportgen.results.records import Skipped
 from reportgen.sections.section import Section
 from reportgen.stats import curves
 from reportgen.stats.arrays import Bools, Floats
-from reportgen.stats.intervals import undefined
+from reportgen.stats.intervals import normal, undefined
 from reportgen.stats.logistic import Binomial, MaximumLikelihood, maximum_likelihood
 from reportgen.summary.rows import ScoredRows
 from reportgen.summary.sums import Sums
@@ -34,9 +34,9 @@ BINS = np.arange(20) / 20
 
 
 class _Totals(NamedTuple):
-    # The sums of each row's error, and of its influence on the two coefficients of the line.
+    # The sums of each row's error, and of its log-likelihood's gradient in the two coefficients of the line.
     errors: Sums
-    influences: Sums
+    gradients: Sums
     # The rows at probability 0 or 1.
     certain: int
 
@@ -49,17 +49,15 @@ def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows]
         probability = probability_of(predictors[model], rows)
         label = rows.binary.label
         log_odds, usable = _log_odds(probability)
-        influences = {}
+        gradients = {}
         if fit := fits[model]:
             intercept, slope = fit.coefficients
-            # This is the logistic function, and three times as fast as SciPy's.
-            fitted = (1 + np.tanh((intercept + slope * log_odds) / 2)) / 2
-            residual = (label - fitted) * usable
-            # A row's influence is inverse(information) @ (1, log-odds) * residual.
-            for metric, (constant, factor) in zip(LINE, fit.inverse_information, strict=True):
-                influences[metric] = (constant + factor * log_odds) * residual
+            # The fitted chance is (1 + tanh(x / 2)) / 2, which is three times as fast as SciPy's logistic function.
+            residual = (label - 0.5) - 0.5 * np.tanh(slope / 2 * log_odds + intercept / 2)
+            residual[~usable] = 0
+            gradients = {"intercept": residual, "slope": residual * log_odds}
         errors = Sums.of(rows, {"error": probability - label})
-        return _Totals(errors, Sums.of(rows, influences), len(rows) - int(np.count_nonzero(usable)))
+        return _Totals(errors, Sums.of(rows, gradients), len(rows) - int(np.count_nonzero(usable)))
 
     return lambda rows: {model: totals_of(model, rows) for model in fits}
 
@@ -119,9 +117,10 @@ def _line(eval_set: BinarySet, model: str) -> Measured:
     for place, metric in enumerate(LINE):
         estimate = undefined("the classes' scores do not overlap")
         if fit is not None:
-            # Adding the summed influences is one more Newton step, from the fit on binned scores to the fit on rows.
-            value = float(fit.coefficients[place]) + sums.total(metric).value
-            estimate = Scored.of(sums.from_influence(metric, value)).estimate
+            # The summed influences are one more Newton step, from the fit on binned scores to the fit on rows.
+            of_intercept, of_slope = fit.inverse_information[place].tolist()
+            step = sums.total("intercept") * of_intercept + sums.total("slope") * of_slope
+            estimate = normal(float(fit.coefficients[place]) + step.value, step.se)
         yield eval_set.row(metric, estimate.marked("omitted", note) if certain else estimate, model)
 
 

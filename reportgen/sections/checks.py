@@ -97,7 +97,7 @@ def _shared_rows(study: Study) -> Result:
     share = 1.0
     for first, earlier, second, later in _pairs(study):
         same_file = earlier.table.sha256 == later.table.sha256 and earlier.source != later.source
-        if same_file and np.intersect1d(earlier.table.positions_in_dataset, later.table.positions_in_dataset).size:
+        if same_file and np.isin(earlier.table.positions_in_dataset, later.table.positions_in_dataset).any():
             found.append(f"The sets {first} and {second} come from the same rows, {_too_good(second)}")
         elif first == "train" and earlier.features is not None and later.features is not None:
             (known, share), (held_out, _) = earlier.hashed_rows(), later.hashed_rows()

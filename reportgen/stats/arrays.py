@@ -17,6 +17,8 @@ OfRows = Callable[[Positions], NDArray[Any]]
 AnyArray = TypeVar("AnyArray", bound=NDArray[Any])
 # A block's temporaries stay in the processor's cache.
 BLOCK = 2**15
+# Comparing a byte is so much faster than looking it up that it pays for this many codes.
+FEW_CODES = 8
 
 
 class EntrySizes(NamedTuple):
@@ -124,6 +126,13 @@ def dot(first: Floats, second: Floats) -> float:
         if is_stored_once(values) and values[0] == 0:
             return 0.0
     return float(np.einsum("i,i->", first, second, dtype=np.float64))
+
+
+def count_by(codes: Ints | Bools, size: int) -> Ints:
+    """Gives the number of each code under `size`. A few codes are counted faster by comparing than by `bincount`."""
+    if size > FEW_CODES:
+        return np.bincount(codes, minlength=size)
+    return np.array([np.count_nonzero(codes == code) for code in range(size)])
 
 
 def sum_by(codes: Ints, values: Floats, size: int = 0) -> Floats:

@@ -16,6 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.stats.arrays import (
+    FEW_CODES,
     Bools,
     EntrySizes,
     Floats,
@@ -23,6 +24,7 @@ from reportgen.stats.arrays import (
     OfRows,
     Positions,
     Totals,
+    is_level,
     is_stored_once,
     repeated,
     sum_by,
@@ -32,8 +34,6 @@ from reportgen.stats.ranking import Ranking, Steps, interpolated, reached
 
 # A limit that is this close to the end of a step, relatively, ends there.
 ROUNDING = 1e-12
-# Comparing a byte is so much faster than looking it up that it pays for this many codes.
-FEW_CODES = 8
 
 # The codes that a queue gives to rows.
 LEFT = 0
@@ -55,8 +55,16 @@ class Acted:
     def of(cls, acts: Bools) -> "Acted":
         return cls(acts.view(np.uint8), np.array([0.0, 1.0]))
 
+    @classmethod
+    def of_fractions(cls, fractions: Floats) -> "Acted":
+        if is_level(fractions):
+            return cls(repeated(0, len(fractions)), fractions[:1])
+        distinct, code = np.unique(fractions, return_inverse=True)
+        return cls(code.astype(np.min_scalar_type(len(distinct))), distinct)
+
     def __call__(self, rows: Positions = slice(None)) -> Floats:
-        return self.fraction.take(self.code[rows])
+        code = self.code[rows]
+        return np.full(len(code), self.fraction[code[0]]) if is_stored_once(code) else self.fraction.take(code)
 
     @cached_property
     def taken(self) -> tuple[Ints, Floats]:

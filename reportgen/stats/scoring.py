@@ -28,8 +28,8 @@ def mean(values: Floats, weight: Floats) -> Linearised:
 
 def log_losses(given_to_truth: Floats) -> Floats:
     """Gives -ln(the probability given to the true class), which is clipped at `LOG_LOSS_CLIP`."""
-    losses: Floats = -np.log(np.maximum(given_to_truth, LOG_LOSS_CLIP))
-    return losses
+    losses: Floats = np.maximum(given_to_truth, LOG_LOSS_CLIP)
+    return np.negative(np.log(losses, out=losses), out=losses)
 
 
 def loss_interval(value: float, se: float, clipped: int, rows: int) -> Estimate:

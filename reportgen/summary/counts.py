@@ -16,6 +16,7 @@ import numpy as np
 from reportgen.data.cases import Binary, BinaryLabels, Labels, Weighted, numbered
 from reportgen.stats import intervals, money
 from reportgen.stats.arrays import (
+    FEW_CODES,
     Bools,
     EntrySizes,
     Floats,
@@ -23,6 +24,7 @@ from reportgen.stats.arrays import (
     Positions,
     Range,
     centred_within,
+    count_by,
     dot,
     is_level,
     is_stored_once,
@@ -331,13 +333,15 @@ class Grid:
         """A slice has the bins of its set, so it need not look for its rows' again."""
         if self.bins is None or self.days is not None:
             return self.cells(self.count.values_of(rows), rows.cases.day)
-        return rows.inherited(self.bins, lambda batch: self.cells(self.count.values_of(batch), None))
+        # In the smallest type, a slice's part is taken faster.
+        small = np.min_scalar_type(self._shape[1])
+        return rows.inherited(self.bins, lambda batch: self.cells(self.count.values_of(batch), None).astype(small))
 
     def _slots(self, cells: Ints, truth: Floats, fold: Ints | None) -> Ints:
-        slots = cells.astype(np.intp)
+        slots: Ints = cells.astype(np.uint8 if prod(self._shape) <= FEW_CODES else np.intp)
         if self.classes:
             slots *= self.classes
-            slots += truth.astype(np.uint8) if self.classes == 2 else truth.astype(np.intp)
+            slots += truth.astype(np.uint8) if self.classes == 2 else truth.astype(slots.dtype)
         return slots if fold is None else slots * self.folds + fold
 
     def _coarse_slots(self, cells: Ints, truth: Floats) -> tuple[Ints, int]:
@@ -358,7 +362,7 @@ class Grid:
             return sum_by(slots, amounts * cases.weight, size)
 
         return Slots(
-            rows=np.bincount(slots, minlength=size),
+            rows=count_by(slots, size),
             weight=sum_by(slots, cases.weight, size) if self.is_weighted else None,
             squares=weighted(cases.weight) if self.is_weighted else None,
             truth=None if self.classes else weighted(cases.truth),

@@ -22,6 +22,7 @@ from reportgen.stats.arrays import (
     Ints,
     Positions,
     Range,
+    count_by,
     is_ones,
     is_stored_once,
     merged,
@@ -154,7 +155,7 @@ class ScoredRows:
         """Gives the rows in the order of their slices, and where each slice starts and stops in that."""
         names = self.source.slices[column].names
         codes = self.slice_codes(column)
-        ends = np.cumsum(np.bincount(codes, minlength=len(names))).tolist()
+        ends = np.cumsum(count_by(codes, len(names))).tolist()
         # On small integers a stable sort is a radix sort.
         order = np.argsort(codes.astype(np.uint8 if len(names) < 256 else np.uint16), kind="stable")
         return order, dict(zip(names, pairwise([0, *ends]), strict=True))
@@ -246,7 +247,7 @@ class Sizes:
         cases = rows.cases
         width = max(rows.classes, 1)
         classes = cases.classes if rows.classes else np.zeros(len(rows), np.intp)
-        class_rows = np.bincount(classes, minlength=width)
+        class_rows = count_by(classes, width)
         if cases.fold is not None:
             weights = sum_by(cases.fold * width + classes, cases.weight, (cases.fold.max() + 1) * width)
         elif is_stored_once(cases.weight):

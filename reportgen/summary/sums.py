@@ -74,7 +74,7 @@ class Sums:
         totals = np.array([[_total(column) for column in part] for part in parts])
         ways = zip(cases.unit_codes, rows.unit_counts, strict=True)
         unit_tables = [by_unit(unit, units, category, categories, columns) for unit, units in ways]
-        triangles = None if unit_tables else np.array([_triangle(part) for part in parts])
+        triangles = None if unit_tables else np.array(list(map(_triangle, parts, totals)))
         return cls((WEIGHT, *quantities), sizes, totals, triangles, unit_tables, fixed[1] if fixed else 0)
 
     def merge(self, other: "Sums") -> "Sums":
@@ -192,30 +192,40 @@ def _is_unit(weight: Floats) -> bool:
 
 
 def _total(column: Any) -> float:
+    if column.dtype == bool:
+        return float(np.count_nonzero(column))
     return float(column[0] * len(column) if is_stored_once(column) else column.sum(dtype=np.float64))
 
 
-def _triangle(columns: list[Any]) -> Floats:
-    """Gives R, the square matrix with the same R.T @ R as the matrix that has these columns.
+def _triangle(columns: list[Any], totals: Floats) -> Floats:
+    """Gives R, the square matrix with the same R.T @ R as the matrix that has these columns, which have these totals.
 
     Cholesky's factor of the columns' products is that, in a fraction of the time, unless some column all but follows
     from the others. Then its digits are lost in the products, and only the QR decomposition keeps them.
     """
-    columns = [np.ascontiguousarray(each, np.float64) for each in columns]
-    pieces = [[column[rows] for column in columns] for rows in blocks(len(columns[0]), ROWS_AT_ONCE)]
-    triangle: Floats = np.zeros((len(columns), len(columns)))
-    # Cholesky reads only the lower half. For so few columns, one product at a time is faster than all at once.
-    products = triangle.copy()
-    for piece in pieces:
-        for place, column in enumerate(piece):
-            products[place, : place + 1] += [column.dot(earlier) for earlier in piece[: place + 1]]
+    products = _products(columns, totals)
     with suppress(np.linalg.LinAlgError):
         factor: Floats = np.linalg.cholesky(products).T
         if (factor.diagonal() ** 2 > LEAST_OF_ITS_OWN * products.diagonal()).all():
             return factor
-    for piece in pieces:
-        triangle = _r_of(np.hstack([triangle.T, piece]).T)
+    triangle = np.zeros_like(products)
+    for rows in blocks(len(columns[0]), ROWS_AT_ONCE):
+        triangle = _r_of(np.hstack([triangle.T, [column[rows] for column in columns]]).T)
     return triangle
+
+
+def _products(columns: list[Any], totals: Floats) -> Floats:
+    """Gives the lower half of the columns' products. For so few columns, one at a time is faster than all at once."""
+    products = np.zeros((len(columns), len(columns)))
+    known = 0
+    if _is_unit(columns[0]):
+        products[:, 0] = totals
+        known = 1
+    for rows in blocks(len(columns[0]), ROWS_AT_ONCE):
+        pieces = [np.ascontiguousarray(column[rows], np.float64) for column in columns[known:]]
+        for place, piece in enumerate(pieces, 1):
+            products[known + place - 1, known : known + place] += [piece.dot(each) for each in pieces[:place]]
+    return products
 
 
 def _r_of(matrix: Floats) -> Floats:

@@ -150,20 +150,19 @@ def _total_gain(eval_set: BinarySet, cases: ScoreCounts, acted: Acted) -> float:
     return total_of(lambda rows: acted(rows) * cases.gain_of(rows), cases.weight) * eval_set.scale
 
 
-def declare_double_budget(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], Sums] | None:
+def declare_double_budget(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], dict[str, Sums]] | None:
     """Sums what each model would earn on the rows that twice the budget adds."""
     if eval_set.budget is None:
         return None
-    acted_in = {}
+    added_in = {}
     for model in eval_set.models:
         if _extra_at_double(eval_set, model, eval_set.budget):
             larger = eval_set.spending.queue(model, at_threshold=True).acted(2 * eval_set.budget.limit)
-            both = larger.rows(slice(len(eval_set.entries(model)))), eval_set.acted(model)
-            acted_in[model] = [eval_set.on_rows(model, each) for each in both]
+            added = larger(slice(len(eval_set.entries(model)))) - eval_set.acted(model)()
+            added_in[model] = eval_set.on_rows(model, Acted.of_fractions(added))
 
-    def summarise(rows: ScoredRows) -> Sums:
-        gain = rows.binary.gain
-        return Sums.of(rows, {model: (more(rows)() - now(rows)()) * gain for model, (more, now) in acted_in.items()})
+    def summarise(rows: ScoredRows) -> dict[str, Sums]:
+        return {model: Sums.of(rows, {"gain": added(rows)() * rows.binary.gain}) for model, added in added_in.items()}
 
     return summarise
 
@@ -182,7 +181,7 @@ def _at_double_budget(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Es
     extra = _extra_at_double(eval_set, model, budget)
     if not (eval_set.is_headline and extra):
         return Estimate(extra)
-    return normal(extra, eval_set.totals(AT_DOUBLE_BUDGET).mean(model).se * eval_set.population)
+    return normal(extra, eval_set.totals(AT_DOUBLE_BUDGET)[model].mean("gain").se * eval_set.population)
 
 
 def _cut(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Measured:

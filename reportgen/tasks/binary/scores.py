@@ -46,7 +46,10 @@ POSITIVE = "(positive)"
 def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows], dict[str, Any]]:
     """Sums each row's losses and, where models are paired, its influence on the metrics of their rankings."""
     paired = filter(eval_set.wants, RANKING_METRICS if eval_set.pairs(eval_set.models) else ())
-    of_rankings = {metric: influences(_of_rankings(eval_set, metric)) for metric in paired}
+    of_rankings = {}
+    for metric in paired:
+        estimates = _of_rankings(eval_set, metric)
+        of_rankings[metric] = influences({_summed_as(eval_set, model): each for model, each in estimates.items()})
     predictors = [eval_set.predictors[model] for model in eval_set.models if model not in eval_set.constants]
     predictors = [each for each in predictors if each.has_probabilities]
     losses = list(filter(eval_set.wants, LOSSES))
@@ -68,6 +71,11 @@ def declare_totals(_: BinaryStudy, eval_set: BinarySet) -> Callable[[ScoredRows]
 TOTALS = Summed(declare_totals, of_sets_and_slices)
 
 
+def _summed_as(eval_set: BinarySet, model: str) -> str:
+    """All constants rank the rows alike, so the first stands for the others."""
+    return next(iter(eval_set.constants)) if model in eval_set.constants else model
+
+
 def _losses_of(metric: str, predictor: Predictor, rows: ScoredRows) -> Floats:
     return _losses(metric, probability_of(predictor, rows), rows.binary.label)
 
@@ -75,8 +83,10 @@ def _losses_of(metric: str, predictor: Predictor, rows: ScoredRows) -> Floats:
 def _losses(metric: str, probability: Floats, label: Bools) -> Floats:
     """Gives each row's log loss, or its squared error, whose mean is the Brier score (Brier 1950)."""
     if metric == "brier":
-        return np.square(probability - label)
-    return scoring.log_losses(np.abs(~label - probability))
+        errors = probability - label
+        return np.square(errors, out=errors)
+    given_to_truth = ~label - probability
+    return scoring.log_losses(np.abs(given_to_truth, out=given_to_truth))
 
 
 def measure(study: BinaryStudy) -> Measured:
@@ -96,7 +106,7 @@ def _of_metric(eval_set: BinarySet, metric: str) -> Measured:
         by_model = {model: _mean_loss(eval_set, model, metric) for model in eval_set.models}
     else:
         by_model = {
-            model: each.scored(totals.get(metric), model) if isinstance(each, OnCounts) else each
+            model: each.scored(totals.get(metric), _summed_as(eval_set, model)) if isinstance(each, OnCounts) else each
             for model, each in _of_rankings(eval_set, metric).items()
         }
     for row in eval_set.compared(metric, by_model):
