@@ -26,7 +26,7 @@ PAGE_MARK = b"<!-- Written by reportgen. -->\n"
 PAGE = rb"""<meta http-equiv="Content-Security-Policy" content="default-src 'none'; [^>]*font-src data:|""" + PAGE_MARK
 # What tells each file that a run writes from anyone else's of the same name.
 SIGNATURES = {
-    "results.json": rb'\A\{\s*"format": ?\d+,\s*"name":',
+    "results.json": rb'\A\{\s*"format": \d+,\s*"name": ',
     "metrics.csv": rb"\Aaudit,date,dataset,slice,model,",
     "junit.xml": rb'<testsuite name=("[^"]*") timestamp="[\d-]+T00:00:00"[^>]*>\s*<testcase classname=\1 name="report"',
     "summary.md": rb"\A### .*, \d{4}-\d\d-\d\d(: [\w ]+)?\r?\n",

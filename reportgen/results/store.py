@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import to_json
 
 from reportgen.errors import Problem, Refused
 from reportgen.results.definitions import Catalogue
@@ -139,9 +138,13 @@ MIGRATIONS: dict[int, Callable[[Content, Catalogue], None]] = {1: _to_format_2, 
 
 
 def dump_results(results: Results) -> str:
-    content = results.model_dump(mode="json", exclude_defaults=True, by_alias=True)
-    first = {key: content[key] for key in ("format", "name", "title", "date", "status", "verdict")}
-    return to_json(first | {"incident": None} | content, inf_nan_mode="null").decode() + "\n"
+    """Gives `results.json`, which begins with the keys that most readers want."""
+    first = ("format", "name", "title", "date", "status", "verdict", "incident")
+    content = results.model_dump(mode="json", include=set(first), exclude_defaults=True, by_alias=True)
+    head = json.dumps({key: content.get(key) for key in first}, ensure_ascii=False, allow_nan=False)
+    # Pydantic writes the many rows several times as fast.
+    rest = results.model_dump_json(exclude=set(first), exclude_defaults=True, by_alias=True)
+    return f"{head[:-1]}, {rest[1:]}\n"
 
 
 def load_results(path: Path, catalogue: Catalogue, trim: Callable[[dict[str, Any]], None] | None = None) -> Results:

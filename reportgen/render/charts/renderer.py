@@ -21,14 +21,15 @@ from typing import IO, Any, cast
 
 from reportgen.errors import Broken
 
-NUMBER = {"type": "quantitative"}
+_AXIS = {"type": "quantitative", "axis": {"labelExpr": "replace(format(abs(datum.value), '~s'), 'G', 'B')"}}
+_POSITION = {"x": _AXIS | {"field": "x"}, "y": _AXIS | {"field": "y"}, "description": {"field": "y"}}
+# The renderer compiles its own code as it runs, so a chart like ours makes the first real ones faster.
 WARM_UP = {
-    "data": {"values": [{"x": number, "y": number % 7} for number in range(300)]},
-    "layer": [
-        {"mark": mark, "encoding": {"x": NUMBER | {"field": "x"}, "y": NUMBER | {"field": "y"}}}
-        for mark in ("line", "line", "point")
-    ],
+    "autosize": "fit",
+    "data": {"values": [{"x": number, "y": number % 7} for number in range(100)]},
+    "layer": [{"mark": mark, "encoding": _POSITION} for mark in ("line", "line", "line", "point", "rule")],
 }
+WARM_UPS = 5
 
 
 class _Helper:
@@ -135,7 +136,7 @@ def _serve(folders: list[str]) -> None:
             fonts.write_trimmed(Path(folder))
             vl_convert.register_font_directory(folder)
     vl_convert.register_font_directory(str(fonts.FOLDER))
-    for _ in range(2):
+    for _ in range(WARM_UPS):
         vl_convert.vegalite_to_svg(WARM_UP)
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         function, arguments, options = pickle.load(sys.stdin.buffer)
