@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -64,6 +65,7 @@ def _share_of(process: psutil.Process) -> int:
     return int(process.memory_info().rss)
 
 
+@cache
 def reuse_freed_memory() -> None:
     """Makes glibc's allocator keep a batch's freed arrays for the next. Getting them anew takes a quarter of a pass."""
     if platform.libc_ver()[0] == "glibc":

@@ -15,7 +15,7 @@ from reportgen.data.sizing import obstacles
 from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
 from reportgen.files import HANDOFF_SPEC, ROWS, page_to_open, write_together
 from reportgen.measure.setting import templates_of
-from reportgen.memory import TooLarge, default_limit, limited_to
+from reportgen.memory import TooLarge, default_limit, limited_to, reuse_freed_memory
 from reportgen.models.workers import Workers, caught, in_processes
 from reportgen.processes import raise_if_stopped
 from reportgen.render.charts import renderer
@@ -141,6 +141,7 @@ class Batch:
         gated = [gate.metric for gate in loaded.spec.gates]
         history = Site(self.site).archive(job.name).history(self.date, gated) if self.site else None
         handed_over = [part for part, is_asked in (("rows", self.rows), ("hand-off", self.handoff)) if is_asked]
+        reuse_freed_memory()
         with limited_to(self._limit):
             try:
                 report = audit(loaded, {}, {}, self.workers, history)

@@ -9,7 +9,7 @@ from reportgen.numerals import plain
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 # The what-if panel's records, from which it redoes a binary audit's decisions under other costs and budgets.

@@ -104,7 +104,7 @@ DEFAULT_IN_WORDS = "defaultDescription"
 
 
 class Keys(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 def optional(meaning: str, *, default: Any = None, otherwise: str | None = None, **options: Any) -> Any:

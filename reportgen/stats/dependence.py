@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import isqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,28 +78,39 @@ def copies_of_classes(classes: Ints, scores: Floats, level: float) -> int:
     _, sizes = np.unique(scores, return_counts=True)
     if len(sizes) < FEWEST_CASES:
         return 1
-    shapes = [_shapes(scores[classes == each]) for each in np.flatnonzero(class_sizes)]
+    shapes = [_Shapes.of(scores[classes == each]) for each in np.flatnonzero(class_sizes)]
     p = {k: _p_of_sampling(shapes, k) for k in counts}
     likeliest = min(p, key=p.__getitem__)
     return max(int(np.gcd.reduce(sizes, initial=divisor)), likeliest if p[likeliest] < level else 1)
 
 
-def _shapes(scores: Floats) -> Floats:
-    """Gives orthonormal columns that sum to 0: the scores' ranks, their squares and their cubes."""
-    place = Bins(quantile_edges(scores, RANKS)).of(scores)
-    sizes = np.bincount(place)
-    rank = (sizes.cumsum() - sizes / 2) / len(scores)
-    powers = np.vander(rank, min(DEGREE + 1, int(np.count_nonzero(sizes))), increasing=True)
-    # Each bin counts once for each of its rows.
-    triangle = np.linalg.qr(powers * np.sqrt(sizes)[:, None]).R
-    by_bin: Floats = np.linalg.solve(triangle.T, powers.T)[1:]
-    return by_bin.take(place, axis=1).T
+class _Shapes(NamedTuple):
+    """Orthonormal columns that sum to 0: the scores' ranks, their squares and their cubes."""
+
+    # Each row's bin, and each column's value in each bin.
+    bins: Ints
+    columns: Floats
+
+    @classmethod
+    def of(cls, scores: Floats) -> "_Shapes":
+        bins = Bins(quantile_edges(scores, RANKS)).of(scores)
+        sizes = np.bincount(bins)
+        rank = (sizes.cumsum() - sizes / 2) / len(scores)
+        powers = np.vander(rank, min(DEGREE + 1, int(np.count_nonzero(sizes))), increasing=True)
+        # Each bin counts once for each of its rows.
+        triangle = np.linalg.qr(powers * np.sqrt(sizes)[:, None]).R
+        return cls(bins, np.linalg.solve(triangle.T, powers.T)[1:])
+
+    def sums(self, stretches: int) -> Floats:
+        """Sums each column over each of so many equal stretches of rows."""
+        sizes = [np.bincount(each, minlength=self.columns.shape[1]) for each in np.split(self.bins, stretches)]
+        return self.columns @ np.transpose(sizes)
 
 
-def _p_of_sampling(shapes: list[Floats], stretches: int) -> float:
+def _p_of_sampling(shapes: list[_Shapes], stretches: int) -> float:
     """Gives the chance that independent stretches are as alike as these: the lower tail of Neyman's smooth test."""
-    sums = np.hstack([each.reshape(stretches, len(each) // stretches, each.shape[1]).sum(axis=1) for each in shapes])
-    return float(chdtr((stretches - 1) * sums.shape[1], stretches * np.square(sums).sum()))
+    sums = np.vstack([each.sums(stretches) for each in shapes])
+    return float(chdtr((stretches - 1) * len(sums), stretches * np.square(sums).sum()))
 
 
 def repeated_by_chance(earlier: Sequence[NDArray[Any]], later: Sequence[NDArray[Any]], seed: int) -> tuple[int, int]:
