@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow
 
 from reportgen.data.cases import Labels
-from reportgen.data.columns import expected_headers, measured_columns
+from reportgen.data.columns import expected_headers, input_columns, measured_columns
 from reportgen.data.dependence import Units
 from reportgen.data.numbers import read_numbers
 from reportgen.data.opening import read_tables
@@ -376,7 +376,11 @@ class BatchReader:
         spec = self.loaded.spec
         has_groups_of_ids = spec.group is None and any(each.groups for each in self.labelled.values())
         ids = [spec.id] if spec.id and has_groups_of_ids else []
-        return measured_columns(spec) | {*ids, *(spec.datasets[self.dataset].where or ())}
+        has_models = any(each.models for each in (*self.labelled.values(), *self.waiting.values()))
+        return (measured_columns if has_models else input_columns)(spec) | {
+            *ids,
+            *(spec.datasets[self.dataset].where or ()),
+        }
 
     def read(self, table: Table, *, with_spare: bool) -> Batch:
         batch = Batch()
@@ -443,6 +447,13 @@ class Partition:
         """Gives the same rows under a scenario's costs and budget."""
         spec = loaded.spec.model_copy(update={"models": self.reader.loaded.spec.models})
         return replace(self, reader=replace(self.reader, loaded=replace(loaded, spec=spec), target=target))
+
+    def without_predictions(self) -> "Partition":
+        labelled, waiting = (
+            {name: replace(layout, models=(), bands=()) for name, layout in layouts.items()}
+            for layouts in (self.reader.labelled, self.reader.waiting)
+        )
+        return replace(self, reader=replace(self.reader, labelled=labelled, waiting=waiting))
 
     def batches(self, *, all_columns: bool = False) -> Iterator[Batch]:
         """Yields the batches in order, with the columns that the figures need or with all that the spec names."""

@@ -205,6 +205,10 @@ class EvalSet:
         result: S = self._memory[key]
         return result
 
+    def forget(self) -> None:
+        """Drops what was remembered. Some of it refers back to the set, which would keep the set in memory."""
+        self._memory.clear()
+
     # What kind of set it is.
 
     @property

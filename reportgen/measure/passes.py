@@ -67,7 +67,7 @@ def summarise(study: AnyStudy, declared: Sequence[Declaration], *, with_slices: 
 
 
 def _sizes(study: Study, places: Sequence[Place]) -> dict[Place, Numbering]:
-    found = _run(study, "Sizes", {place: {"": Sizes.of} for place in places})
+    found = _run(study, "Sizes", {place: {"": Sizes.of} for place in places}, with_outputs=False)
     numberings = {}
     for place in places:
         sizes = _raising(found[place][""])
@@ -173,7 +173,7 @@ def _sum(study: Study, declared: Sequence[Declaration], places: Sequence[Place])
 # One pass.
 
 
-def _run(study: Study, title: str, jobs: Jobs) -> dict[Place, dict[Any, Any]]:
+def _run(study: Study, title: str, jobs: Jobs, *, with_outputs: bool = True) -> dict[Place, dict[Any, Any]]:
     """Gives the merged result of each job."""
     by_key: dict[str, dict[Place, _AtPlace]] = {}
     for place in [*(Place(each.key) for each in jobs), *jobs]:
@@ -182,7 +182,7 @@ def _run(study: Study, title: str, jobs: Jobs) -> dict[Place, dict[Any, Any]]:
     for key, own in by_key.items():
         only_slices = [] if Place(key) in jobs else [place[1:] for place in own if place.slice_name]
         set_jobs[key] = SetJob(partial(_of_batch, key, own), only_slices)
-    by_set = study.batches.summarised(title, set_jobs)
+    by_set = study.batches.summarised(title, set_jobs, with_outputs=with_outputs)
     return {place: found for of_set in by_set.values() for place, found in of_set.items() if place in jobs}
 
 

@@ -243,7 +243,8 @@ class Study(ABC):
         return chain.from_iterable(self.slices_to_come)
 
     def forget(self, place: Place) -> None:
-        del self.summaries[place], self._made[place]
+        del self.summaries[place]
+        self._made.pop(place).forget()
 
     # The rows.
 

@@ -171,16 +171,25 @@ class Batches:
             "sample", lambda: rows.take(np.flatnonzero(sample.in_sample(rows.table, self.spec.seed)))
         )
 
-    def summarised(self, title: str, jobs: Mapping[str, SetJob]) -> dict[str, Any]:
+    def summarised(self, title: str, jobs: Mapping[str, SetJob], *, with_outputs: bool = True) -> dict[str, Any]:
         """Runs each set's job on every batch of that set, and gives the merged results."""
         results = {key: self._of_held(title, key, job) for key, job in jobs.items() if self.is_all_in_hand(key)}
         for dataset, own in self.data.partitions.items():
             keys = [key for key in jobs if key not in results and self.data.scored[key].source == dataset]
-            if keys:
-                own_jobs = {key: (self.layouts[key], jobs[key]) for key in keys}
-                of_partition = partial(_of_partition, own_jobs, self._spare_keys)
-                results |= _merged(self.workers.map_partitions(f"{title} of {dataset}", of_partition, own))
+            if not keys:
+                continue
+            parts = own
+            layouts = {key: self.layouts[key] for key in keys}
+            if not with_outputs and all(map(self._scores_every_row, keys)):
+                parts = [each.without_predictions() for each in own]
+                layouts = {key: replace(each, columns={}) for key, each in layouts.items()}
+            of_partition = partial(_of_partition, {key: (layouts[key], jobs[key]) for key in keys}, self._spare_keys)
+            results |= _merged(self.workers.map_partitions(f"{title} of {dataset}", of_partition, parts))
         return results
+
+    def _scores_every_row(self, key: str) -> bool:
+        profile = self.data.scored[key].profile
+        return profile is not None and profile.rows_scored == profile.rows_read
 
     def _of_held(self, title: str, key: str, job: SetJob) -> Any:
         rows = self.in_hand(key)

@@ -177,3 +177,12 @@ def test_a_slice_can_be_gated_whatever_its_column_is_called(slices):
     names = ["age>=65=yes & R&D=x", "age>=65 & R&D"] if is_crossed else ["age>=65=yes", "age>=65"]
     got = audit(rows, slices=slices, gates=[{"metric": "rows", "slice": name, "min": 50} for name in names])
     assert [gate.split(":")[0] for gate in got.gates] == ["passed"] * (5 if is_crossed else 3)
+
+
+def test_a_large_slice_has_the_standard_error_of_its_rows():
+    frame = scored(12_000).assign(side=["left", "right"] * 6000)
+    got = audit(frame, slices=["side"], threshold=0.3, benefits={"tp": 10}, costs={"fp": 4})
+    for side, rows in frame.groupby("side"):
+        gains = (rows.score >= 0.3) * np.where(rows.label, 10, -4)
+        # Three times the noise of 500 bundles and 2,000 draws together.
+        assert got.row("gain", within=f"side={side}").se == pytest.approx(gains.std() * len(rows) ** 0.5, rel=0.1)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reportgen.stats.arrays import merged
-from reportgen.stats.bins import Bins
+from reportgen.stats.bins import Bins, quantile_edges
 from reportgen.stats.intervals import LargestTerms, Tails
 
 ROWS = 600
@@ -28,4 +28,11 @@ def test_the_largest_terms_give_the_tails_of_all(parts, rng):
 def test_bins_are_those_of_a_search(rng, scale, power):
     values = np.append(rng.normal(size=ROWS) ** power * scale / 1e6, [np.inf, -np.inf, 0])
     edges = np.unique(rng.choice(values[:ROWS], 200))
+    assert Bins(edges).of(values).tolist() == np.searchsorted(edges, values, "right").tolist()
+
+
+@given(seeds, st.sampled_from([np.float32, np.float64]), st.sampled_from([-1, 1]), st.sampled_from([2, 9]))
+def test_skewed_and_tied_scores_get_the_bins_of_a_search(rng, kind, sign, decimals):
+    values = (sign * rng.lognormal(0, 3, 5000)).round(decimals).astype(kind)
+    edges = quantile_edges(values[:2000], 400)
     assert Bins(edges).of(values).tolist() == np.searchsorted(edges, values, "right").tolist()

@@ -110,3 +110,32 @@ def test_a_refined_bin_is_cut_exactly_and_every_row_finds_its_entry(batches, rng
     places = counts.places(rows)
     assert np.array_equal(counts.acts(threshold)[places], score >= threshold)
     assert np.array_equal(counts.label[places], rows.cases.label)
+
+
+@given(cuts, seeds, st.sampled_from([1, 1e-3, 1e-7]))
+def test_the_lead_of_a_near_twin_has_the_error_of_its_rows(batches, rng, gap):
+    rows = some_rows(rng)
+    score, weight = rows.output("m"), rows.cases.weight
+
+    def of_twins(batch):
+        own = batch.output("m")
+        return Sums.of(batch, {"m": own, "twin": own + gap * np.sin(50 * own)})
+
+    found = over(rows, batches, of_twins)
+    lead = gap * np.sin(50 * score)
+    influence = weight * (lead - np.average(lead, weights=weight)) / weight.sum() * np.sqrt(ROWS / (ROWS - 1))
+    assert (found.mean("twin") - found.mean("m")).se == pytest.approx(np.linalg.norm(influence), rel=1e-7)
+
+
+@given(seeds)
+def test_where_not_all_fit_the_bins_that_blur_an_auc_most_are_refined(rng):
+    rows = some_rows(rng)
+    score = rows.output("m")
+    # One bin's rows carry nearly all the weight.
+    is_heavy = (score >= 0.5) & (score < 0.6)
+    rows.cases.weight[:] = np.where(is_heavy, 1e4, 1)
+    count = Count(lambda batch: batch.output("m"), gives_auc=True)
+    empty = Histogram(count, Grid.of(count, rows, Bins(np.arange(1, 10) / 10), Sizes.of(rows)), False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("reportgen.summary.counts.MOST_REFINED_ROWS", is_heavy.sum())
+        assert np.flatnonzero(empty.filled(empty.summarise(rows)).unrefined([])).tolist() == [5]
