@@ -13,9 +13,9 @@ from itertools import starmap, zip_longest
 from unittest.mock import patch
 
 import pytest
-import yaml
 from fix_files import FILES
 from fix_texts import fix_texts, is_in, text_with
+from ruamel.yaml import YAML
 
 import reportgen
 from reportgen import runner
@@ -142,7 +142,7 @@ CASES = [
         "gates: [{metric: impact_ratio, min: 0.5}]",
     ),
     # Files.
-    Case("if it is UTF-16", "test.path: wide.csv", "test.encoding: utf-16-le"),
+    Case("if it is UTF-16", "test.path: wide.csv, test.encoding: utf-8", "test.encoding: utf-16-le"),
     Case("save it as UTF-8", "test.path: latin.csv, test.encoding: utf-8", "test.encoding: cp1252"),
     Case("give their folder as", "test.path: joined.csv", "test.path: parts"),
     Case("or set `separator`", "test.path: piped.csv", "test.separator: '~'"),
@@ -426,7 +426,7 @@ EXEMPT = {
 def changed(spec, change):
     spec = deepcopy(spec)
     # As pairs, since a later key may change a part of an earlier one, or repeat it.
-    for pair in yaml.safe_load(f"[{change}]"):
+    for pair in YAML(typ="safe", pure=True).load(f"[{change}]"):
         ((path, value),) = pair.items()
         first, *rest = path.split(".")
         *parents, key = SHORT_FOR.get(first, [first]) + rest

@@ -19,7 +19,7 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pyarrow
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from reportgen.data.cells import TEXT, as_strings, from_arrow
 from reportgen.data.table import Place, Table, name_key
@@ -120,10 +120,8 @@ def _written(cell: Any, options: DatasetSpec) -> str | None:
 # Reading one sheet of a workbook.
 
 
-# The parts of an .ods and of an .xlsb archive that hold the cells.
-CELLS = re.compile(r"content\.xml|xl/worksheets/[^/]+\.bin")
-# A span of rows in an .ods file, or an .xlsb file's BrtMergeCell record whose last row is not its first.
-MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")|\xb0\x01\x10(.{4})(?!\1).{12}[\xb0\xb2]\x01', re.DOTALL)
+# A span of rows in an .ods file.
+MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")')
 
 
 @dataclass(frozen=True)
@@ -148,7 +146,7 @@ def read_excel(file: StoredFile, options: DatasetSpec, expected: Collection[str]
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             listed = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-            sheets = [_sheet(book.get_sheet_by_name(name)) for name in _candidates(file, listed, options.sheet)]
+            sheets = [_sheet(book, name) for name in _candidates(file, listed, options.sheet)]
     except (CalamineError, OSError) as error:
         raise file.refusal(f"not readable as a workbook: {error}", "save it again as .xlsx, with no password") from None
     sheet = _best_sheet(file, [sheet for sheet in sheets if sheet.rows], expected)
@@ -191,15 +189,21 @@ def _best_sheet(file: StoredFile, sheets: list[_Sheet], expected: Collection[str
     return best[0]
 
 
-def _sheet(sheet: CalamineSheet) -> _Sheet:
+def _sheet(book: CalamineWorkbook, name: str) -> _Sheet:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        merged = None
     grid = [[_cell(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     rows = {number: row for number, row in enumerate(grid, 1) if any(cell is not None for cell in row)}
     # A cell that is merged down several rows is stored in the first alone.
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in merged or ():
         for row in grid[first + 1 : last + 1]:
             if column < len(row):
                 row[column] = grid[first][column]
-    return _Sheet(sheet.name, rows, sheet.merged_cell_ranges is not None)
+    return _Sheet(sheet.name, rows, merged is not None)
 
 
 def _cell(cell: Any) -> Any:
@@ -210,12 +214,12 @@ def _cell(cell: Any) -> Any:
 
 
 def _refuse_unread_merges(file: StoredFile, content: bytes, table: Table, expected: Collection[str]) -> None:
-    """Refuses merged cells in .ods and .xlsb files. The reader does not give them, so they would pass for empty."""
+    """Refuses merged cells in an .ods file. The reader does not give them, so they would pass for empty."""
     with_gaps = [name for name in sorted(expected) if table.has(name) and table.column(name).isna().any()]
     if not with_gaps:
         return
     with ZipFile(io.BytesIO(content)) as archive:
-        is_merged = any(MERGED_DOWN.search(archive.read(name)) for name in archive.namelist() if CELLS.fullmatch(name))
+        is_merged = MERGED_DOWN.search(archive.read("content.xml"))
     if is_merged:
         cause = f'it has cells that are merged down several rows, and "{with_gaps[0]}" is empty in some rows'
         raise file.refusal(cause, "save it as .xlsx, whose merged cells are read")

@@ -148,9 +148,9 @@ def test_gaps_in_an_ods_file_are_refused_only_if_they_may_be_merged_cells():
     assert audit("", datasets={"test": "a.ods"})("rows", "") == 2
 
 
-def test_gaps_in_an_xlsb_file_are_refused_only_if_they_may_be_merged_cells():
+def test_a_merged_cell_of_an_xlsb_file_holds_for_all_its_rows():
     samples = ROOT / "tests/samples"
-    assert "merged down several rows" in refusal("", datasets={"test": str(samples / "merged_down.xlsb")})
+    assert audit("", datasets={"test": str(samples / "merged_down.xlsb")})("positives", "") == 2
     assert audit("", datasets={"test": str(samples / "merged_across.xlsb")})("rows", "") == 2
 
 
