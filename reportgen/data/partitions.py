@@ -377,7 +377,8 @@ class BatchReader:
         has_groups_of_ids = spec.group is None and any(each.groups for each in self.labelled.values())
         ids = [spec.id] if spec.id and has_groups_of_ids else []
         has_models = any(each.models for each in (*self.labelled.values(), *self.waiting.values()))
-        return (measured_columns if has_models else input_columns)(spec) | {
+        measured = measured_columns(spec) if has_models else input_columns(spec)
+        return measured | {
             *ids,
             *(spec.datasets[self.dataset].where or ()),
         }

@@ -44,10 +44,10 @@ def holds_score_cells(table: Table, name: str) -> bool:
     column = table.column(name)
     if column.dtype.kind in "biufmM":
         return False
-    first = column.iloc[:CELLS_TO_SAMPLE].tolist()
-    if all(isinstance(cell, str) and cell.strip().lower() not in MISSING for cell in first):
-        return any(map(_is_score_cell, first))
-    return any(map(_is_score_cell, _filled(column).iloc[:CELLS_TO_SAMPLE]))
+    filled = _filled(column.iloc[:CELLS_TO_SAMPLE])
+    if filled.empty:
+        filled = _filled(column).iloc[:CELLS_TO_SAMPLE]
+    return any(_is_score_cell(cell) for cell in filled)
 
 
 def _filled(column: pd.Series) -> pd.Series:

@@ -8,7 +8,6 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import combinations
-from math import isfinite
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -357,12 +356,8 @@ class EvalSet:
 
 
 def _storable(number: float | None) -> float | None:
-    if number is None:
-        return None
-    if not isfinite(number):
-        raise ValueError(f"a figure came to {number}")
     # Adding zero turns -0.0 into 0.0.
-    return float(number) + 0.0
+    return None if number is None else float(number) + 0.0
 
 
 def rounded(row: Metric) -> Metric:

@@ -180,8 +180,8 @@ def _run(study: Study, title: str, jobs: Jobs, *, with_outputs: bool = True) -> 
         by_key.setdefault(place.key, {})[place] = _AtPlace(study.numberings.get(place), jobs.get(place, {}))
     set_jobs = {}
     for key, own in by_key.items():
-        only_slices = [] if Place(key) in jobs else [place[1:] for place in own if place.slice_name]
-        set_jobs[key] = SetJob(partial(_of_batch, key, own), only_slices)
+        slices = [(place.slice_column, place.slice_name) for place in own if place.slice_name]
+        set_jobs[key] = SetJob(partial(_of_batch, key, own), [] if Place(key) in jobs else slices)
     by_set = study.batches.summarised(title, set_jobs, with_outputs=with_outputs)
     return {place: found for of_set in by_set.values() for place, found in of_set.items() if place in jobs}
 

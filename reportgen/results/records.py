@@ -3,6 +3,7 @@
 import datetime
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import isfinite
 from operator import attrgetter
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -53,6 +54,15 @@ class Metric:
     printed: str = ""
     # What `note` says, in the form that code reads.
     facts: dict[Fact, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """Raises for a row that could not be stored, so that it costs only the section that made it."""
+        for text in (self.slice, self.model, self.versus, self.of_class, self.variant, self.note):
+            if not isinstance(text, str):
+                raise TypeError(f"a row of {self.metric} has {text!r} for a name")
+        for number in (self.value, self.low, self.high, self.se, self.p):
+            if number is not None and not isfinite(number):
+                raise ValueError(f"{self.metric} came to {number}")
 
     @property
     def number(self) -> float:

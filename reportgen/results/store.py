@@ -144,6 +144,7 @@ def dump_results(results: Results) -> str:
     head = json.dumps({key: content.get(key) for key in first}, ensure_ascii=False, allow_nan=False)
     # Pydantic writes the many rows several times as fast.
     rest = results.model_dump_json(exclude=set(first), exclude_defaults=True, by_alias=True)
+    # The two objects become one without the braces between them.
     return f"{head[:-1]}, {rest[1:]}\n"
 
 

@@ -38,7 +38,7 @@ class Bins:
         return np.concatenate([[False], self.edges[1:] == np.nextafter(self.edges[:-1], np.inf), [False]])
 
     def of(self, values: Floats) -> Ints:
-        """Gives `np.searchsorted(edges, values, "right")`, several times as fast.
+        """Gives `np.searchsorted(edges, values, "right")`, several times as fast. No value may be NaN.
 
         A table gives the number of edges before a value's cell. Only a cell with several edges can need a search.
 

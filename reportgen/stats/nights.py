@@ -55,7 +55,7 @@ def fewest_nights(window: int) -> int:
 
 
 def median(values: Floats | Ints) -> float:
-    """Gives what np.median does, which takes ten times as long on a few nights."""
+    """Gives the median of one or more numbers. np.median takes ten times as long on a few nights."""
     ordered = np.sort(values)
     return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 

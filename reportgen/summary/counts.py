@@ -542,6 +542,7 @@ class Histogram:
         """Within a bin, the pairs that are in order vary as Mann and Whitney's U does."""
         if not self.count.gives_auc or self.refined is not None or grid.bins is None:
             return []
+        assert grid.days is None
         bins = len(grid.bins.is_tied)
 
         def by_class(of_slots: Any) -> Floats:

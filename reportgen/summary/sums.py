@@ -3,12 +3,13 @@
 A formula's standard error comes from the delta method: `Linear` carries its gradient through the arithmetic, and
     se = the length of (U @ gradient),
 where U has a row for each independent unit and a column for each sum. Groups have their own rows in U. Independent rows
-are too many for that, so U is then the triangle of their QR decomposition, which gives the same lengths.
+are too many for that, so U is then a small triangular matrix that gives the same lengths (see `_triangle`).
 """
 
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
 from math import sqrt
 from typing import Any, cast
 
@@ -217,14 +218,15 @@ def _triangle(columns: list[Any], totals: Floats) -> Floats:
 def _products(columns: list[Any], totals: Floats) -> Floats:
     """Gives the lower half of the columns' products. For so few columns, one at a time is faster than all at once."""
     products = np.zeros((len(columns), len(columns)))
-    known = 0
+    to_multiply = list(range(len(columns)))
     if _is_unit(columns[0]):
+        # The products with a column of ones are the totals.
         products[:, 0] = totals
-        known = 1
+        to_multiply.remove(0)
     for rows in blocks(len(columns[0]), ROWS_AT_ONCE):
-        pieces = [np.ascontiguousarray(column[rows], np.float64) for column in columns[known:]]
-        for place, piece in enumerate(pieces, 1):
-            products[known + place - 1, known : known + place] += [piece.dot(each) for each in pieces[:place]]
+        pieces = {place: np.ascontiguousarray(columns[place][rows], np.float64) for place in to_multiply}
+        for earlier, later in combinations_with_replacement(to_multiply, 2):
+            products[later, earlier] += pieces[later].dot(pieces[earlier])
     return products
 
 

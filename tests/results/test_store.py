@@ -1,5 +1,6 @@
 """What any release stored opens whole."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from helpers import ROOT, Page, cli, strict_json
 from reportgen.catalogue import CATALOGUE
 from reportgen.numerals import worded
 from reportgen.results.judged import FORMAT
+from reportgen.results.records import Metric
 from reportgen.results.store import dump_results, load_results
 
 STORED = ROOT / "tests/samples/stored"
@@ -54,3 +56,10 @@ def test_format_1_gains_the_facts_that_its_notes_held():
     assert {"approximate", "estimated", "nobody"} <= {fact for row in old.metrics for fact in row.facts}
     assert all(worded(fact, detail) in row.note for row in old.metrics for fact, detail in row.facts.items())
     assert old.verdict.threshold == old.get("threshold", old.verdict.model).value
+
+
+@pytest.mark.parametrize("fault", [{"value": float("nan")}, {"se": float("inf")}, {"variant": 3}])
+def test_a_row_that_could_not_be_stored_cannot_be_made(fault):
+    row = Metric(dataset="test", metric="gain", value=1.0)
+    with pytest.raises((TypeError, ValueError), match="gain"):
+        replace(row, **fault)

@@ -183,10 +183,10 @@ class Plot:
     layers: list[Layer] = field(default_factory=list)
     # What the chart shows, for a reader who cannot see it.
     remarks: list[str] = field(default_factory=list)
-    _has_axes: bool = False
+    _has_axes: bool = field(default=False, init=False)
 
-    def _position(self) -> dict[str, Any]:
-        # Layers share their scales and axes, and the renderer is faster if only one describes them.
+    def _next_position(self) -> dict[str, Any]:
+        """Gives a new layer's x and y. Only the first describes the axes that all share, which is faster to draw."""
         if self._has_axes and not (self.x.hidden or self.y.hidden):
             return {"x": number("x"), "y": number("y")}
         self._has_axes = True
@@ -207,7 +207,7 @@ class Plot:
             self.remarks.append(f"{name}: {', '.join(f'{self.y.text(y[i])} at {self.x.text(x[i])}' for i in places)}.")
         rows = [{"x": a, "y": b, "i": i} for i, (a, b) in enumerate(zip(x, y, strict=True))]
         # Joined in threshold order: sorted by x, a vertical step would zigzag.
-        encoding = self._position() | {"order": number("i")} | ({"description": {"value": name}} if name else {})
+        encoding = self._next_position() | {"order": number("i")} | ({"description": {"value": name}} if name else {})
         style = {"color": look.colour, "strokeDash": look.dash, "strokeWidth": width, "clip": True}
         self.layers.append(layer("line", rows, encoding, **style, **mark))
 
@@ -220,7 +220,7 @@ class Plot:
         shown = [(a, b) for a, b in zip(x, y, strict=True) if left <= a <= right and bottom <= b <= top]
         rows = [{"x": a, "y": b, "tip": f"{prefix}{self.y.text(b)} at {self.x.text(a)}"} for a, b in shown]
         style = {"size": size, "fill": colour, "fillOpacity": 0.5, "strokeWidth": 0, "opacity": 1} | mark
-        self.layers.append(layer("point", rows, self._position(), **style))
+        self.layers.append(layer("point", rows, self._next_position(), **style))
 
     def band(
         self, x: Sequence[float], low: Sequence[float], high: Sequence[float], colour: str, opacity: float
@@ -229,7 +229,12 @@ class Plot:
 
     def boxes(self, boxes: Iterable[Box], **mark: Any) -> None:
         rows = [box._asdict() for box in boxes]
-        encoding = self._position() | {"x2": {"field": "x2"}, "y2": {"field": "y2"}, "fill": COLOUR, "stroke": COLOUR}
+        encoding = self._next_position() | {
+            "x2": {"field": "x2"},
+            "y2": {"field": "y2"},
+            "fill": COLOUR,
+            "stroke": COLOUR,
+        }
         # The outline hides the seams that a PDF viewer draws between neighbours.
         self.layers.append(layer("rect", rows, encoding, strokeWidth=0.4, clip=True, **mark))
 

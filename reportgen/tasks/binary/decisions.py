@@ -341,7 +341,7 @@ def _within_capacity(eval_set: BinarySet, model: str, band: ReviewBand) -> Measu
 
 ENOUGH_IN_A_CELL = 10
 # Draws that vary by less than this do not vary.
-ROUNDING = 1e-13
+LEAST_SPREAD = 1e-13
 CELL_NAMES = ("tp", "fp", "fn", "tn")
 WITHIN_BUDGET = (
     "profit",
@@ -563,7 +563,7 @@ def _estimate(resampled: _Resampled, metric: str) -> Estimate:
     estimate = percentile(value, draws[1:])
     if estimate.se is None:
         return estimate.noting("no interval: one row has nearly all the weight")
-    if estimate.se < ROUNDING * max(1, abs(value)):
+    if estimate.se < LEAST_SPREAD * max(1, abs(value)):
         return Estimate(value, value, value, 0.0)
     if metric in resampled.tails:
         estimate = resampled.tails[metric].widen(estimate)
@@ -600,7 +600,7 @@ def _at_threshold(eval_set: BinarySet, resampled: _Resampled, totals: _Totals) -
 
 def _varies(share: Floats) -> bool:
     """Says whether any draw of a share differs from its observed value."""
-    return bool(np.count_nonzero(np.abs(share - share[0]) > ROUNDING))
+    return bool(np.count_nonzero(np.abs(share - share[0]) > LEAST_SPREAD))
 
 
 def _proportions(acted: Any, label: Bools) -> dict[str, tuple[Floats | Bools, Floats | Bools | None]]:
