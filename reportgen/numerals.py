@@ -1,6 +1,7 @@
 """Numbers as the report's locale writes them, the facts that qualify them, and phrases that many sentences share."""
 
 import datetime
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -177,7 +178,18 @@ def slice_key(name: str) -> str:
     >>> slice_key("region=North  East (and others)")
     'region=north east'
     """
-    return " ".join(normalize("NFC", name.removesuffix(AND_OTHERS)).split()).casefold()
+    return value_key(name.removesuffix(AND_OTHERS))
+
+
+def value_key(text: str) -> str:
+    """Gives what all spellings of a slice's value, or of its name, have in common.
+
+    >>> value_key("Tier=2.0 & version=1.2.0")
+    'tier=2 & version=1.2.0'
+    """
+    key = " ".join(normalize("NFC", text).split()).casefold()
+    # An export writes whole numbers as floats when their column has a gap.
+    return re.sub(r"(^|=)(-?\d+)\.0(?=$| & )", r"\1\2", key)
 
 
 def listed(names: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ from reportgen.data.sample import in_sample
 from reportgen.data.table import MISSING, Table, commonest_first, matching, name_key
 from reportgen.data.times import read_dates
 from reportgen.errors import Refused
+from reportgen.numerals import value_key
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import CROSS, Slicing
 from reportgen.spec.reporting import TAG
@@ -100,13 +101,13 @@ def cut_as(table: Table, name: str, cut: Cut) -> Sliced:
 
 
 def _by_value(table: Table, name: str, spelling: dict[str, str] | None = None) -> Sliced:
-    """Slices by value. Cells that differ only in case, spacing or accent encoding take their commonest spelling."""
+    """Slices by value. Cells that are one value, such as East and EAST or 1 and 1.0, take their commonest spelling."""
     codes, cells = table.distinct(name)
     if len(cells) > MOST_SPELLINGS:
         return Sliced(codes, cells[: MOST_SLICES + 1].tolist())
     if spelling is None:
-        spelling = {name_key(cell): normalize("NFC", cell) for cell, _ in reversed(commonest_first(table, name))}
-    spelt = np.array([spelling.get(key, key) for key in map(name_key, cells)], object)
+        spelling = {value_key(cell): normalize("NFC", cell) for cell, _ in reversed(commonest_first(table, name))}
+    spelt = np.array([spelling.get(key, key) for key in map(value_key, cells)], object)
     of_cell, names = pd.factorize(spelt, sort=True)
     if not np.array_equal(of_cell, np.arange(len(cells))):
         codes = of_cell.astype(codes.dtype)[codes]

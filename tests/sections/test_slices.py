@@ -1,9 +1,12 @@
 """Slices: their figures, their names, and which are called weak."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import CELLS, PAYOFFS, audit, refusal, scored
+from parts import run, streamed
 from sparing import only_sections
 
 RATES = (
@@ -159,6 +162,20 @@ def test_a_gap_names_values_with_an_ampersand_alone_and_crossed_slices_whole():
     got = audit(rows.assign(score=[0.9, 0.1] * 20), models=PINNED, slices=["team", ["team", "site"]])
     assert "highest in R & D, lowest in Sales" in got.row("selection_rate_gap", variant="team").note
     assert "lowest in team=Sales & site=x" in got.row("selection_rate_gap", variant="team & site").note
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_whole_number_is_one_slice_whether_a_file_has_it_as_an_integer_or_a_float(suffix, is_streamed):
+    Path("rows").mkdir()
+    for number, kind in enumerate([int, float]):
+        rows = scored(300, seed=number).assign(tier=np.array([1, 2, 10] * 100, kind))
+        getattr(rows, f"to_{suffix[1:]}")(f"rows/{number}{suffix}", index=False)
+    gates = [{"metric": "rows", "slice": name, "min": 200} for name in ("tier=1", "tier=10.0")]
+    keys = {"models": {"m": {"predictions": "score"}}, "slices": ["tier"], "gates": gates}
+    got = (streamed if is_streamed else run)("rows", keys)
+    assert [got("rows", "", within=name) for name in got.results.setting.slices["tier"]] == [200] * 3
+    assert [gate.split(":")[0] for gate in got.gates] == ["passed", "passed"]
 
 
 def test_spellings_of_one_value_are_one_slice():
