@@ -7,7 +7,8 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.metadata import version
 from itertools import chain, count
@@ -36,6 +37,8 @@ _one_call = threading.Lock()
 class Cluster:
     client: Any
     address: str
+    # An error can leave tasks unread. They must be cancelled while the client is still open.
+    _unread: ExitStack = field(default_factory=ExitStack, init=False, compare=False)
 
     @classmethod
     def connect(cls, address: str) -> "Cluster":
@@ -53,6 +56,7 @@ class Cluster:
         return cls(client, address)
 
     def close(self) -> None:
+        self._unread.close()
         self.client.close()
 
     def map(self, function: Callable[[P], T], items: Sequence[P]) -> Iterator[T]:
@@ -81,7 +85,7 @@ class Cluster:
 
         # A worker keeps a result for as long as its future is held.
         ahead = TASKS_AHEAD * max(sum(self.client.nthreads().values()), 1)
-        for future in in_order(submit, tasks, ahead):
+        for future in self._unread.enter_context(closing(in_order(submit, tasks, ahead))):
             yield cloudpickle.loads(self._result(future))
 
     def _result(self, future: Any) -> bytes:

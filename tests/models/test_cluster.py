@@ -200,3 +200,11 @@ def test_a_worker_with_other_code_under_the_same_version_is_refused(monkeypatch)
         result = cli("run", write(), "--scheduler", other.scheduler_address)
     assert result.exit_code == 2
     assert "has another build of reportgen" in result.stderr
+
+
+def test_results_that_were_left_unread_do_not_outlive_the_connection(cluster):
+    with Workers.open(1, cluster.scheduler_address) as workers:
+        results = workers.cluster.map(abs, range(-50, 0))
+        assert next(results) == 50
+    # Otherwise they would cancel their tasks when they are collected, which a closed client refuses.
+    assert list(results) == []
