@@ -337,6 +337,9 @@ class Layout:
     groups: Groups | None = None
     units: Units = field(default_factory=Units)
 
+    def without_predictions(self) -> "Layout":
+        return replace(self, models=(), bands=())
+
     def applied(self, loaded: LoadedSpec, data: DataSet) -> DataSet:
         """Gives the rows with their slices, tags, groups and clusters, numbered as they are in the whole set."""
         table = data.table
@@ -378,10 +381,7 @@ class BatchReader:
         ids = [spec.id] if spec.id and has_groups_of_ids else []
         has_models = any(each.models for each in (*self.labelled.values(), *self.waiting.values()))
         measured = measured_columns(spec) if has_models else input_columns(spec)
-        return measured | {
-            *ids,
-            *(spec.datasets[self.dataset].where or ()),
-        }
+        return measured | {*ids, *(spec.datasets[self.dataset].where or ())}
 
     def read(self, table: Table, *, with_spare: bool) -> Batch:
         batch = Batch()
@@ -451,7 +451,7 @@ class Partition:
 
     def without_predictions(self) -> "Partition":
         labelled, waiting = (
-            {name: replace(layout, models=(), bands=()) for name, layout in layouts.items()}
+            {name: layout.without_predictions() for name, layout in layouts.items()}
             for layouts in (self.reader.labelled, self.reader.waiting)
         )
         return replace(self, reader=replace(self.reader, labelled=labelled, waiting=waiting))

@@ -173,7 +173,7 @@ class _Profiler:
         waiting: dict[str, Layout] = {}
         for key, each in self.sets.items():
             if each.drawn.source == dataset:
-                layout = each.layout if key in scored else replace(each.layout, models=(), bands=())
+                layout = each.layout if key in scored else each.layout.without_predictions()
                 (labelled if each.is_labelled else waiting)[each.name] = layout
         spare = {name: _first_layout(self.spec, name, each) for name, each in self.data.spare.items()}
         reader = BatchReader(self.loaded, dataset, self.data.target, labelled, waiting, spare)

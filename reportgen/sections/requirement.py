@@ -11,7 +11,7 @@ from reportgen.results.judged import Results
 from reportgen.sections.section import Section
 from reportgen.stats.intervals import undefined
 from reportgen.summary.rows import ScoredRows
-from reportgen.tasks.binary.decisions import Bootstrap, Totals, contest, declare_contests, gains_in
+from reportgen.tasks.binary.decisions import Totals, contests_against, declare_contests, gains_in
 from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.summary import cost_of_requirement, has_a_margin
@@ -20,13 +20,8 @@ from reportgen.verdict.remarks import required_in_words
 from reportgen.verdict.requirement import demands
 
 
-def _contests(study: BinaryStudy) -> dict[str, Bootstrap]:
-    free = study.without_requirement
-    return {model: contest(study.headline, model, free, model) for model in study.rankers} if free else {}
-
-
 def declare_totals(study: BinaryStudy, _: BinarySet) -> Callable[[ScoredRows], dict[str, Totals]]:
-    return declare_contests(_contests(study))
+    return declare_contests(contests_against(study, study.without_requirement))
 
 
 TOTALS = Summed(declare_totals, of_headline)
@@ -34,7 +29,7 @@ TOTALS = Summed(declare_totals, of_headline)
 
 def measure(study: BinaryStudy) -> Measured:
     eval_set = study.headline
-    for model, of_two in _contests(study).items():
+    for model, of_two in contests_against(study, study.without_requirement).items():
         _, gain, lead = gains_in(of_two, eval_set.totals(TOTALS)[model])
         is_met = all(each.holds for each in study.policies[model].shown.values())
         yield eval_set.row("requirement_cost", lead.times(-1) if is_met else undefined("it is not met"), model)

@@ -15,20 +15,15 @@ from reportgen.stats.arrays import Floats
 from reportgen.stats.curves import recalibrated
 from reportgen.stats.intervals import Estimate, undefined
 from reportgen.summary.rows import ScoredRows
-from reportgen.tasks.binary.decisions import Bootstrap, Totals, contest, declare_contests, gains_in
+from reportgen.tasks.binary.decisions import Totals, contests_against, declare_contests, gains_in
 from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.summary import earning
 from reportgen.verdict.audit import Audit
 
 
-def _contests(study: BinaryStudy) -> dict[str, Bootstrap]:
-    alone = study.without_review
-    return {model: contest(study.headline, model, alone, model) for model in study.rankers} if alone else {}
-
-
 def declare_totals(study: BinaryStudy, _: BinarySet) -> Callable[[ScoredRows], dict[str, Totals]]:
-    return declare_contests(_contests(study))
+    return declare_contests(contests_against(study, study.without_review))
 
 
 TOTALS = Summed(declare_totals, of_headline)
@@ -40,7 +35,7 @@ def measure(study: BinaryStudy) -> Measured:
     if review is None or alone is None:
         return
     eval_set = study.headline
-    for model, of_two in _contests(study).items():
+    for model, of_two in contests_against(study, alone).items():
         earned = gains_in(of_two, eval_set.totals(TOTALS)[model]).lead
         if not all(each.holds for each in alone.policies[model].shown.values()):
             earned = undefined("deciding alone misses the requirement")

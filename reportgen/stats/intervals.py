@@ -30,8 +30,7 @@ class Estimate:
 
     def marked(self, fact: Fact, detail: str = "") -> "Estimate":
         """Adds a fact that code can read, and its wording to the note."""
-        note = "; ".join(filter(None, [self.note, worded(fact, detail)]))
-        return Estimate(self.value, self.low, self.high, self.se, self.p, note, self.facts | {fact: detail})
+        return replace(self.noting(worded(fact, detail)), facts=self.facts | {fact: detail})
 
     def approximate(self, reason: str) -> "Estimate":
         """Marks the estimate as approximate, if there is a reason."""

@@ -192,7 +192,8 @@ def totals_of(eval_set: BinarySet, plans: Sequence[Plan], *, by_day: bool) -> Ca
         if days is not None and cases.day is not None:
             units.append(np.searchsorted(days, cases.day) % BUNDLES)
         elif cases.cluster is None or not cases.unit.is_nested:
-            units.append(_bundles(rankers, rows) % SLICE_BUNDLES if has_fewer_bundles else _bundles(rankers, rows))
+            bundles = _bundles(rankers, rows)
+            units.append(bundles % SLICE_BUNDLES if has_fewer_bundles else bundles)
         if cases.cluster is not None:
             units.append(bundles_of_clusters(cases.cluster))
         amounts = (cases.gain, cases.idle_cost_of(slice(None))) if has_amounts else None
@@ -625,6 +626,11 @@ def contest(eval_set: BinarySet, model: str, other: BinarySet, other_model: str)
     way = at_threshold if eval_set.budget is None else within_budget
     second = way(other, other_model)._replace(variant=" otherwise" if model == other_model else "")
     return Bootstrap(eval_set, [way(eval_set, model), second], days_as_units(eval_set))
+
+
+def contests_against(study: BinaryStudy, other: BinarySet | None) -> dict[str, Bootstrap]:
+    """Pairs each ranker's decision with its own in another view of the headline set, if there is one."""
+    return {model: contest(study.headline, model, other, model) for model in study.rankers} if other else {}
 
 
 def declare_contests(contests: Mapping[str, Bootstrap]) -> Callable[[ScoredRows], dict[str, Totals]]:
