@@ -18,6 +18,13 @@ from reportgen.results.records import Curve
 # The axes of a chart: their range, their ticks and how their numbers are written.
 
 
+# The pixels that an axis's labels and title usually take, and those around a chart.
+X_LABELS = 17
+Y_LABELS = 34
+TITLE = 17
+PADDING = 3
+
+
 @dataclass(frozen=True)
 class Axis:
     title: str
@@ -57,13 +64,18 @@ class Axis:
         size = abs(value) if self.has_cents or abs(value) < 10 else round(abs(value))
         return sign + before + plain(size) + after
 
-    def options(self, ticks: int) -> dict[str, Any]:
+    def margin(self, labels: int) -> int:
+        """Gives the pixels that it takes beside the plot, if its labels take so many."""
+        return 0 if self.hidden else labels + (TITLE if self.title else 0)
+
+    def options(self, ticks: int, labels: int = 0) -> dict[str, Any]:
+        """Describes it to the renderer, with about so many `ticks`, and at least so many pixels for its `labels`."""
         before, after = map(json.dumps, self.affixes)
         label = f"replace(format(abs(datum.value), '{self.format}'), 'G', 'B')"
         expression = f"(datum.value < 0 ? '−' : '') + {before} + {label} + {after}"
         if self.names:
             expression = f"{json.dumps(drawable(self.names))}[indexof({json.dumps(list(self.ticks))}, datum.value)]"
-        axis: dict[str, Any] = {"title": self.title or None, "labelExpr": expression}
+        axis: dict[str, Any] = {"title": self.title or None, "labelExpr": expression, "minExtent": labels}
         axis |= {"values": list(self.ticks)} if self.ticks else {"tickCount": ticks}
         return {
             "scale": {"domain": list(self.limits), "nice": False} | ({"type": "log"} if self.log else {"zero": False}),
@@ -166,8 +178,13 @@ def number(name: str, **options: Any) -> dict[str, Any]:
     return {"field": name, "type": "quantitative", **options}
 
 
-def chart(layers: list[Layer], width: int, height: int, in_words: str, **for_script: Any) -> alt.LayerChart:
-    return alt.LayerChart(layer=layers, width=width, height=height, description=in_words, usermeta=for_script)
+def chart(layers: list[Layer], width: int, height: int, in_words: str) -> alt.LayerChart:
+    """Makes a chart that fits this size, however much room its labels take."""
+    fitted = alt.AutoSizeParams(type="fit", contains="padding")
+    notes = {"width": width, "axes": {}}
+    return alt.LayerChart(
+        layer=layers, width=width, height=height, autosize=fitted, description=in_words, usermeta=notes
+    )
 
 
 COLOUR = {"field": "colour", "type": "nominal", "scale": None}
@@ -184,6 +201,8 @@ class Plot:
     # What the chart shows, for a reader who cannot see it.
     remarks: list[str] = field(default_factory=list)
     _has_axes: bool = field(default=False, init=False)
+    # The pixels above the plot, for the top label of its axis or for a marker's.
+    _headroom: int = field(default=6, init=False)
 
     def _next_position(self) -> dict[str, Any]:
         """Gives a new layer's x and y. Only the first describes the axes that all share, which is faster to draw."""
@@ -194,8 +213,8 @@ class Plot:
 
     def _axes(self) -> dict[str, Any]:
         return {
-            "x": number("x", **self.x.options(max(self.width // 70, 3))),
-            "y": number("y", **self.y.options(max(self.height // 50, 2))),
+            "x": number("x", **self.x.options(max(self.width // 70, 3), X_LABELS)),
+            "y": number("y", **self.y.options(max(self.height // 50, 2), Y_LABELS)),
         }
 
     def line(
@@ -280,6 +299,7 @@ class Plot:
         position = {"x": self._axes()["x"]}
         words = position | {"y": {"value": 0}, "text": {"value": label}}
         style = {"align": align, "baseline": "bottom", "dy": -3, "color": INK, "fontSize": 11, "fontWeight": 600}
+        self._headroom = 14
         self.layers.append(layer("rule", [{"x": x}], position, color=INK, strokeWidth=1))
         self.layers.append(layer("text", [{"x": x}], words, **style))
         return self
@@ -287,4 +307,11 @@ class Plot:
     def chart(self) -> alt.LayerChart:
         axes = " against ".join(filter(None, [self.y.title, self.x.title[:1].lower() + self.x.title[1:]]))
         in_words = " ".join([f"{axes}." if axes else "", *self.remarks[::-1][:MOST_REMARKS]])
-        return chart(self.layers, self.width, self.height, in_words, x=self.x.for_script(), y=self.y.for_script())
+        # Fitting the labels into a size takes the renderer twice as long as adding them to it.
+        return alt.LayerChart(
+            layer=self.layers,
+            width=self.width - self.y.margin(Y_LABELS) - 2 * PADDING,
+            height=self.height - self.x.margin(X_LABELS) - self._headroom - 2 * PADDING,
+            description=in_words,
+            usermeta={"width": self.width, "axes": {"x": self.x.for_script(), "y": self.y.for_script()}},
+        )

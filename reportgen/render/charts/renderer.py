@@ -25,7 +25,6 @@ _AXIS = {"type": "quantitative", "axis": {"labelExpr": "replace(format(abs(datum
 _POSITION = {"x": _AXIS | {"field": "x"}, "y": _AXIS | {"field": "y"}, "description": {"field": "y"}}
 # The renderer compiles its own code as it runs, so a chart like ours makes the first real ones faster.
 WARM_UP = {
-    "autosize": "fit",
     "data": {"values": [{"x": number, "y": number % 7} for number in range(100)]},
     "layer": [{"mark": mark, "encoding": _POSITION} for mark in ("line", "line", "line", "point", "rule")],
 }

@@ -18,7 +18,7 @@ from reportgen.errors import Broken
 from reportgen.numerals import marks
 from reportgen.render import fonts
 from reportgen.render.charts import renderer
-from reportgen.render.charts.plot import GRID, MUTED, Chart
+from reportgen.render.charts.plot import GRID, MUTED, PADDING, Chart
 from reportgen.render.environment import JOINER, drawable, visible
 from reportgen.results.judged import Results
 
@@ -30,8 +30,8 @@ UNSEEN = ("class", "role", "pointer-events", "aria-hidden", "aria-roledescriptio
 DEFAULTS = {"opacity": "1", "transform": "translate(0,0)", "stroke-dasharray": "1,0", "font-weight": "400"}
 
 
-def compact(svg: str, prefix: str, title: str, in_words: str, axes: dict[str, Any]) -> str:
-    """Trims an SVG to what is seen, and adds its title and description.
+def compact(svg: str, prefix: str, title: str, in_words: str, width: int, axes: dict[str, Any]) -> str:
+    """Trims an SVG to what is seen, scales it to this width, and adds its title and description.
 
     Tooltips become `data-tip`, or `data-line` on a line, which the script reads with the `axes`.
     """
@@ -44,7 +44,8 @@ def compact(svg: str, prefix: str, title: str, in_words: str, axes: dict[str, An
     names[0].text = visible(title)
     names[1].text = visible(in_words)
     root[:] = [*names, *(kept for child in root for kept in _trimmed(child, "", ids))]
-    root.attrib = {"xmlns": NAMESPACE, **{key: root.get(key, "") for key in ("width", "height", "viewBox")}}
+    height = round(width * float(root.attrib["height"]) / float(root.attrib["width"]))
+    root.attrib = {"xmlns": NAMESPACE, "width": str(width), "height": str(height), "viewBox": root.attrib["viewBox"]}
     root.attrib |= {"role": "img", "font-family": fonts.FAMILY}
     if any("data-line" in each.attrib for each in root.iter()):
         root.set("data-axes", json.dumps(axes | {"size": size}, ensure_ascii=False))
@@ -101,8 +102,7 @@ AXIS = {
     "titlePadding": 6,
 }
 PRESENTATION = {
-    "autosize": {"type": "fit", "contains": "padding"},
-    "padding": 3,
+    "padding": PADDING,
     "background": "transparent",
     "config": {"font": fonts.FAMILY, "axis": AXIS, "view": {"stroke": None}},
 }
@@ -115,9 +115,9 @@ def inline_svg(built: alt.LayerChart, prefix: str, title: str) -> Callable[[], M
     # The renderer compiles the chart anyway, and fails on one that is not valid.
     spec: dict[str, Any] = built.to_dict(validate=False) | PRESENTATION
     in_words = spec.pop("description")
-    axes = spec.pop("usermeta")
+    notes = spec.pop("usermeta")
     drawn = renderer.to_svg(drawable(spec), locale)
-    return cache(lambda: Markup(compact(drawn(), prefix, title, in_words, axes)))
+    return cache(lambda: Markup(compact(drawn(), prefix, title, in_words, **notes)))
 
 
 def missing_chart(error: Broken) -> Markup:
