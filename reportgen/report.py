@@ -200,12 +200,11 @@ class Report:
     @cached_property
     def _tables(self) -> dict[str, bytes]:
         texts = {
-            "results.json": dump_results(self._results),
             "metrics.csv": metrics_csv(self._results),
             "junit.xml": junit_xml(self._results),
             "summary.md": summary_md(self._results),
         }
-        return {name: text.encode() for name, text in texts.items()}
+        return {"results.json": dump_results(self._results)} | {name: text.encode() for name, text in texts.items()}
 
     def _csv(self) -> str:
         """Gives `metrics.csv`. The page asks for it while its charts are drawn, a good time to make every table."""

@@ -10,6 +10,7 @@ from operator import attrgetter
 from urllib.parse import quote
 
 import pandas as pd
+from pydantic_core import to_json
 
 from reportgen.results.judged import Results
 
@@ -41,16 +42,22 @@ def metrics_frame(results: Results) -> pd.DataFrame:
 
 
 def metrics_csv(results: Results) -> str:
-    # Few texts are distinct, and there can be 100,000 rows.
-    inert = cache(_inert)
-    shared = (inert(results.name), results.date.isoformat())
-    text = StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    writer.writerows(
-        (*shared, *map(inert, _texts_of(row)), *_numbers_of(row), inert(row.note)) for row in results.metrics
-    )
-    return text.getvalue()
+    # There can be 100,000 rows, and few texts are distinct, so each is quoted only once.
+    cell = cache(_cell)
+    shared = f"{cell(results.name)},{results.date}"
+    lines = [",".join(COLUMNS)]
+    for row in results.metrics:
+        # These are the digits of results.json, written several times as fast as by `str`.
+        numbers = to_json(_numbers_of(row)).decode().strip("[]").replace("null", "")
+        lines.append(",".join([shared, *map(cell, _texts_of(row)), numbers, cell(row.note)]))
+    return "\n".join([*lines, ""])
+
+
+def _cell(text: str) -> str:
+    """Writes a text as a cell of CSV."""
+    line = StringIO()
+    csv.writer(line).writerow([_inert(text)])
+    return line.getvalue().removesuffix("\r\n") if text else ""
 
 
 def _inert(cell: str) -> str:

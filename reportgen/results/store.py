@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from reportgen.errors import Problem, Refused
 from reportgen.results.definitions import Catalogue
@@ -137,15 +137,15 @@ def _to_format_3(content: Content, _: Catalogue) -> None:
 MIGRATIONS: dict[int, Callable[[Content, Catalogue], None]] = {1: _to_format_2, 2: _to_format_3}
 
 
-def dump_results(results: Results) -> str:
+def dump_results(results: Results) -> bytes:
     """Gives `results.json`, which begins with the keys that most readers want."""
     first = ("format", "name", "title", "date", "status", "verdict", "incident")
     content = results.model_dump(mode="json", include=set(first), exclude_defaults=True, by_alias=True)
     head = json.dumps({key: content.get(key) for key in first}, ensure_ascii=False, allow_nan=False)
     # Pydantic writes the many rows several times as fast.
-    rest = results.model_dump_json(exclude=set(first), exclude_defaults=True, by_alias=True)
+    rest = TypeAdapter(Results).dump_json(results, exclude=set(first), exclude_defaults=True, by_alias=True)
     # The two objects become one without the braces between them.
-    return f"{head[:-1]}, {rest[1:]}\n"
+    return b"".join([head[:-1].encode(), b", ", memoryview(rest)[1:], b"\n"])
 
 
 def load_results(path: Path, catalogue: Catalogue, trim: Callable[[dict[str, Any]], None] | None = None) -> Results:

@@ -22,7 +22,7 @@ def test_every_stored_format_opens_whole(sample):
     stored = strict_json(sample)
     lead = stored["health"][0] if "advice_since" in stored else stored["verdict"]["headline"]
     assert lead in Page(Path("old/report.html").read_text(encoding="utf-8")).text
-    Path("again.json").write_text(dump_results(load_results(sample, CATALOGUE)), encoding="utf-8")
+    Path("again.json").write_bytes(dump_results(load_results(sample, CATALOGUE)))
     assert holds_all_of(strict_json("again.json"), stored | {"format": FORMAT})
 
 

@@ -182,7 +182,7 @@ def test_without_its_inputs_it_says_why_or_was_not_asked_for(section):
 @pytest.mark.parametrize("task", KEYS)
 def test_every_section_survives_json(task, unbuilt_charts):
     results, _ = rich(task)
-    Path("results.json").write_text(dump_results(results), encoding="utf-8")
+    Path("results.json").write_bytes(dump_results(results))
     again = load_results(Path("results.json"), CATALOGUE)
     assert dump_results(again) == dump_results(results)
     assert page_of(again) == (whole_page(task)[0], [])

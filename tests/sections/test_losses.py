@@ -170,7 +170,7 @@ def test_a_gate_can_name_a_crossed_slice_or_all_of_them():
 def test_rows_reach_the_report_only_under_examples(no_charts):
     frame = table(0, 200).join(scored(200)).assign(text=[f"<b>note {number}</b>" for number in range(200)])
     keys = {"costs": {"fp": 1, "fn": "amount"}, "threshold": 0.5, "slices": ["plan"]}
-    assert "note " not in dump_results(audit(frame, **keys).results)
+    assert b"note " not in dump_results(audit(frame, **keys).results)
     got = audit(frame, report={"examples": {"rows": 3, "columns": ["text"]}}, **keys)
     costliest = frame.query("label == 1 and score < 0.5").nlargest(3, "amount")
     mistakes = [each for each in got.results.examples if each.kind == "mistake"]
