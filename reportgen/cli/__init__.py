@@ -350,5 +350,5 @@ def _garbage_collection_paused() -> Iterator[None]:
     finally:
         gc.freeze()
         # Laying out pages and reading a site's history also make little garbage.
-        gc.set_threshold(20_000)
+        gc.set_threshold(20_000, 100)
         gc.enable()

@@ -96,12 +96,15 @@ def _ratio(groups: list[Metric], column: str, outcome: str) -> Estimate:
         return undefined(f"no row is {outcome}")
     ratio = lowest.number / highest.number
     value, down, up = _arms(groups)
-    others = ~np.eye(len(groups), dtype=bool)
 
     def least_end(r: float, side: int, of_first: Floats, of_second: Floats) -> float:
         """Gives the least lower (-1) or upper (+1) end among the pairs' intervals."""
-        arms = np.sqrt(of_first[:, None] ** 2 + (r * of_second) ** 2)
-        return float((value[:, None] - r * value + side * arms).min(where=others, initial=np.inf))
+        ends = np.sqrt(of_first[:, None] ** 2 + (r * of_second) ** 2)
+        ends *= side
+        ends += value[:, None]
+        ends -= r * value
+        np.fill_diagonal(ends, np.inf)
+        return float(ends.min())
 
     low = first_true(lambda r: least_end(r, -1, down, up) <= 0, 0, ratio)
     high = first_true(lambda r: least_end(r, +1, up, down) < 0, ratio, 1)

@@ -188,7 +188,7 @@ def _merged(first: Any, second: Any) -> Any:
     if isinstance(first, tuple | list):
         items = [_merged(*pair) for pair in zip(first, second, strict=True)]
         return getattr(first, "_make", type(first))(items)
-    if np.shape(first) != np.shape(second):
+    if isinstance(first, np.ndarray) and first.shape != second.shape:
         shape = np.maximum(first.shape, second.shape)
         first, second = (np.pad(each, [(0, gap) for gap in shape - each.shape]) for each in (first, second))
     return first + second

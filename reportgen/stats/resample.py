@@ -299,11 +299,13 @@ class Resampler:
         """Gives each plan's observed outcomes and their draws, from its tables of `Bundles.of_plan`."""
         drawn = iter(self._draw([table for each in (self.everyone, *tables) for table in each.values()]))
         everyone = next(drawn)
+        nobody = np.zeros_like(everyone)
         idle_cost = next(drawn).sum(axis=0) if self._has_amounts else np.dot(self.idle_cost, everyone)
         outcomes = []
         for plan, own_tables in zip(plans, tables, strict=True):
-            totals = {name: everyone * (common_fraction(values) or 0) for name, values in plan.quantities.items()}
-            totals |= {"gains": 0 * everyone} | {name: next(drawn) for name in own_tables}
+            shared = {name: common_fraction(values) for name, values in plan.quantities.items()}
+            totals = {name: everyone * fraction if fraction else nobody for name, fraction in shared.items()}
+            totals |= {"gains": nobody} | {name: next(drawn) for name in own_tables}
             outcomes.append(self._outcomes(plan, everyone, idle_cost, _Totals(**totals)))
         return outcomes
 

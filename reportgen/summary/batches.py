@@ -167,9 +167,8 @@ class Batches:
         rows = self.in_hand(key)
         if not self.is_all_in_hand(key):
             return rows
-        return rows.remembered(
-            "sample", lambda: rows.take(np.flatnonzero(sample.in_sample(rows.table, self.spec.seed)))
-        )
+        highest_hash = sample.sampled_below(len(rows))
+        return rows.remembered("sample", lambda: rows.take(np.flatnonzero(rows.row_hashes < highest_hash)))
 
     def summarised(self, title: str, jobs: Mapping[str, SetJob], *, with_outputs: bool = True) -> dict[str, Any]:
         """Runs each set's job on every batch of that set, and gives the merged results."""

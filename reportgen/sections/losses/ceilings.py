@@ -128,5 +128,4 @@ class Ceilings:
 
 def could_show_an_amount(eval_set: EvalSet, rows: int) -> bool:
     """Says whether a sum of the losses of so many rows could give one row's own amount or target away."""
-    has_own_amounts = bool(eval_set.spec.amount_columns) or not eval_set.target.names
-    return has_own_amounts and bool(is_few(rows))
+    return bool(is_few(rows) and (eval_set.spec.amount_columns or not eval_set.target.names))
