@@ -114,6 +114,9 @@ def collected(setting: Setting, records: Sequence[Any]) -> Evidence:
     def of_type(kind: type[T]) -> tuple[T, ...]:
         return tuple(by_type[kind])
 
+    # The champion's twin has the champion's curves, and only a point of its own on them.
+    twins = {each.name for each in setting.models if each.is_twin}
+    curves = tuple(each for each in of_type(Curve) if each.model not in twins or each.kind.endswith("_point"))
     sets = _places(each.name for each in setting.sets)
     slices = _places(["", *chain(*setting.slices.values())])
     models = _places(["", *(each.name for each in setting.models)])
@@ -124,10 +127,10 @@ def collected(setting: Setting, records: Sequence[Any]) -> Evidence:
     return Evidence(
         setting=setting,
         metrics=tuple(sorted(of_type(Metric), key=table_order)),
-        curves=of_type(Curve),
+        curves=curves,
         leads=of_type(Lead),
         findings=of_type(Finding),
-        skipped=of_type(Skipped),
+        skipped=tuple(each for each in of_type(Skipped) if each.model not in twins),
         checks=of_type(Check),
         profiles=of_type(Profile),
         explorer=next(iter(of_type(Explorer)), None),

@@ -26,7 +26,7 @@ AZURE_SCHEMES = ("az", "abfs", "abfss")
 SECRET_IN_ADDRESS = r"^\w+://[^/@]*:.*@|\?[\w-]+="
 SECRET_VARIABLE = r"(AWS|AZURE|GOOGLE)_.*(KEY|SECRET|TOKEN|PASSWORD|CONNECTION_STRING).*"
 # Each read from an object store is a request of its own.
-READ_BYTES = 2**22
+READ_BYTES = 2**21
 # Such as _SUCCESS, .crc files and Excel's locks, but not a partition such as _day=1.
 HIDDEN = re.compile(r"[._][^=]*|~\$.*")
 

@@ -67,7 +67,7 @@ def _model(name):
     ranks = BASELINES.get(name, True)
     return ModelInfo(
         name=name,
-        role="baseline" if name in BASELINES else "model",
+        role="baseline" if name in BASELINES else "adjusted" if name == "adjusted" else "model",
         source=f"column {name}",
         kind="probability" if ranks else "label",
         threshold_rule="bayes" if ranks else "constant",
@@ -82,6 +82,7 @@ def contest(test, dev=None, *, se=10, also=(), **setting):
     figures = list(also)
     for on, gains in sets.items():
         figures += [figure("gain", gain, se, model=name, dataset=on) for name, gain in gains.items()]
+        figures += [figure("share", 0.5, model=name, dataset=on) for name in gains]
         for model, versus in permutations(gains, 2):
             figures.append(figure("gain", gains[model] - gains[versus], se, model=model, versus=versus, dataset=on))
     return evidence(figures, models=test, sets=sets, has_money=True, decide_by="gain", **setting)

@@ -14,7 +14,7 @@ from reportgen import runner
 from reportgen.data import partitions, sample, sizing
 from reportgen.models.workers import Workers
 from reportgen.spec.rules import Supplied
-from reportgen.tasks.binary import profit
+from reportgen.tasks.binary import pooled
 from reportgen.vocabulary import load_spec
 
 DATE = datetime.date(2026, 3, 13)
@@ -148,7 +148,7 @@ def as_if_large(*, streamed=True, sample_rows=400, batch_rows=700):
         patch.setattr(sample, "SAMPLE_ROWS", sample_rows)
         patch.setattr(partitions, "BATCH_ROWS", batch_rows)
         patch.setattr(partitions, "PARTITION_ROWS", 2 * batch_rows)
-        patch.setattr(profit, "MOST_ROWS", sample_rows)
+        patch.setattr(pooled, "MOST_ROWS", sample_rows)
         patch.setattr(sizing, "HELD_ROWS", 0 if streamed else 10**9)
         yield
 

@@ -140,7 +140,8 @@ def test_polynomials_trade_bias_for_variance():
 @pytest.mark.long
 def test_the_loans_give_a_committee_its_figures():
     got = example("loans/audit.yaml")
-    assert (got.verdict.model, got.verdict.runner_up, got.verdict.challenger_is_likelier) == ("rate", "forest", True)
+    assert (got.verdict.model, got.verdict.action) == ("forest", "switch")
+    assert got("gain_over_today", "forest") > got("gain_from_threshold", "rate") > 0
     assert list(got.every("decile_observed", "rate")) == [f"decile={number}" for number in range(1, 11)]
     assert pdf_faults(got.report) == []
     assert_matches_snapshot("loans", got.page.html, is_fitted=True)

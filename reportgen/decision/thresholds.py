@@ -212,7 +212,7 @@ LEVEL = 0.01
 # The cheapest threshold was chosen for earning more, so it must do so by this many standard errors.
 CLEARLY_MORE = 2.5
 # A model's own probabilities are kept unless that loses this share of its gain over the best constant.
-NOTABLE_LOSS = 0.1
+NOTABLE_LOSS = 0.02
 
 
 def choose_smooth(choice: Choice) -> Policy:

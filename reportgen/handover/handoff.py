@@ -45,7 +45,7 @@ def own_gates(spec: Spec, results: Results, champion: str) -> Iterator[Keys]:
         definition = results.setting.define(gate.metric)
         keys = gate.model_dump(by_alias=True, exclude_defaults=True)
         if gate.model is None and not definition.of_a_set:
-            if champion in (gate.beats, gate.versus) or not results.model(results.verdict.about).ranks:
+            if champion in (gate.beats, gate.versus) or not results.model(results.verdict.option).ranks:
                 continue
             keys = {"metric": gate.metric, "model": champion} | keys
         if definition.analysis is None:
@@ -54,7 +54,7 @@ def own_gates(spec: Spec, results: Results, champion: str) -> Iterator[Keys]:
 
 def _fails(gate: Gate, results: Results) -> bool:
     """Says whether a gate failed today or was not judged, as when a baseline is chosen and the gate names no model."""
-    chosen = results.verdict.about
+    chosen = results.setting.model_of(results.verdict.option)
     is_of_a_set = results.setting.define(gate.metric).of_a_set
     model = gate.model or ("" if is_of_a_set else chosen)
     judged = [each for each in results.gates if (each.rule.metric, each.rule.model) == (gate.metric, model)]
@@ -64,7 +64,7 @@ def _fails(gate: Gate, results: Results) -> bool:
 def suggested_gates(spec: Spec, results: Results, champion: str, *, are_reproduced: bool) -> list[Keys]:
     """Suggests gates on metrics that have none yet. They only warn unless the new spec gives today's figures."""
     gated = {gate.metric for gate in spec.gates} | (spec.metrics.keys() & {"psi"})
-    is_model = results.model(results.verdict.about).ranks
+    is_model = results.model(results.verdict.option).ranks
     limits = _suggested_limits(results) if is_model else ()
     level = {} if are_reproduced else {"level": "warn"}
     return [{"metric": metric, "model": champion, **keys, **level} for metric, keys in limits if metric not in gated]
@@ -72,7 +72,7 @@ def suggested_gates(spec: Spec, results: Results, champion: str, *, are_reproduc
 
 def _suggested_limits(results: Results) -> Iterator[tuple[str, Keys]]:
     setting = results.setting
-    model = results.verdict.about
+    model = results.verdict.option
     deciding = results.get(setting.watched[0], model)
     if deciding.se:
         yield deciding.metric, _bound(deciding, setting.define(deciding.metric))
@@ -97,7 +97,7 @@ THRESHOLDS = ("threshold", "threshold_review", "threshold_overflow")
 
 
 def pins(results: Results) -> dict[str, Any]:
-    model = results.verdict.about
+    model = results.verdict.option
     info = results.model(model)
     if results.setting.shifts_predictions:
         shift = results.get("cheapest_shift", model).value
@@ -209,7 +209,7 @@ KEYS_OF_ANY_TABLE = ("where", "split", "window", "decimal", "date_format")
 
 def handoff_of(sources: Sources, results: Results) -> Handoff | None:
     """Builds the hand-off, or gives None where there is no decision to act on."""
-    if not results.verdict.model_to_act_on or not results.has_labels:
+    if not results.verdict.option_to_act_on or not results.has_labels:
         return None
     return _Builder(sources, results).build()
 
@@ -241,7 +241,7 @@ class _Builder:
 
     @property
     def _is_cross_fitted(self) -> bool:
-        return bool(pins(self.results)) and self.sources.study.is_cross_fitted(self.results.verdict.about)
+        return bool(pins(self.results)) and self.sources.study.is_cross_fitted(self.results.verdict.option)
 
     def _introduction(self) -> list[str]:
         results = self.results
@@ -252,7 +252,7 @@ class _Builder:
         ]
         verdict = results.verdict
         if results.setting.budget and verdict.cut not in (None, verdict.threshold):
-            cut = Decision(results, verdict.about).cut.printed
+            cut = Decision(results, verdict.option).cut.printed
             lines.append(f"Acting pays from `threshold`, but on these rows the budget ran out at the score {cut}.")
         if self._is_cross_fitted:
             lines.append("The report chose the threshold or shift fold by fold, so this spec's figures can differ.")
@@ -298,7 +298,7 @@ class _Builder:
 
     def _champion(self, models: dict[str, Keys]) -> str:
         """Pins the chosen model among the `models`, and gives its name there."""
-        name = self.results.verdict.about
+        name = self.results.setting.model_of(self.results.verdict.option)
         predictor = self.sources.study.lineup.predictors[name]
         if predictor.role == "baseline" and predictor.fitted is not None:
             name = _unused(name.replace("_baseline", "_regression"), models)

@@ -51,7 +51,7 @@ def with_spare_rows(sources: Sources) -> Study:
 
 
 def _outputs(sources: Sources, data: Data, predictor: Predictor) -> dict[str, Floats]:
-    name = predictor.name
+    name = predictor.twin_of or predictor.name
     if name in sources.saved:
         return score_fitted(sources.loaded, name, sources.saved[name], data, Workers(1)).outputs
     outputs = {}
@@ -99,7 +99,7 @@ class RowFrames:
                     frame = pd.concat(frames).sort_values("row", ignore_index=True)
                     undecided.update(frame["dataset"][frame["action"].isna()].tolist())
                     yield frame
-        for name, rows in undecided.items() if self.results.verdict.model_to_act_on else ():
+        for name, rows in undecided.items() if self.results.verdict.option_to_act_on else ():
             progress.warning("%s: no action for %s of %s: %s", self.results.name, count(rows, "row"), name, NO_ACTION)
 
     def _batches(self, dataset: str) -> Iterator[tuple[Batch, dict[str, ScoredRows]]]:
@@ -166,7 +166,7 @@ def _labels(study: Study, labelled: DataSet) -> Any:
 def _decider(study: Study, results: Results, eval_set: EvalSet) -> Decider:
     model, champion = (
         study.actions(eval_set, str(name), results) if name in eval_set.models else None
-        for name in (results.verdict.model_to_act_on, results.setting.champion)
+        for name in (results.verdict.option_to_act_on, results.setting.today)
     )
     is_judged = eval_set.held_out and eval_set.is_labelled and results.subject in eval_set.rankers
 

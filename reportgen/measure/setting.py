@@ -78,7 +78,7 @@ def _set_info(study: Study, name: str) -> SetInfo:
 def _model_info(study: Study, name: str) -> ModelInfo:
     predictor = study.lineup.predictors[name]
     quantity = "expected gain" if predictor.ranks_by_gain else "score"
-    words = study.baseline_words(name) if predictor.role == "baseline" else Words(predictor.options.label or "", "")
+    words = _words(study, name)
     return ModelInfo(
         name=name,
         label=words.label,
@@ -95,6 +95,18 @@ def _model_info(study: Study, name: str) -> ModelInfo:
         selected=predictor.selected,
         quantile=predictor.options.quantile,
     )
+
+
+def _words(study: Study, name: str) -> Words:
+    predictor = study.lineup.predictors[name]
+    if predictor.role == "baseline":
+        return study.baseline_words(name)
+    if not predictor.is_twin:
+        return Words(predictor.options.label or "", "")
+    setting = "at a new threshold" if study.threshold_rule(name) else "with a new shift"
+    how = "as it runs" if predictor.role == "as_it_runs" else setting
+    label, phrase = _words(study, predictor.twin_of)
+    return Words(f"{label or predictor.twin_of} {how}", f"{phrase} {how}" if phrase else "")
 
 
 LARGEST_LOGO = 200_000

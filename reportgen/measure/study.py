@@ -187,7 +187,19 @@ class Study(ABC):
 
     @cached_property
     def rankers(self) -> list[str]:
+        """The models and baselines that tell rows apart."""
+        return [name for name in self.deciders if not self.lineup.predictors[name].is_twin]
+
+    @cached_property
+    def deciders(self) -> list[str]:
+        """The `rankers` and the champion's twin, for what depends on a threshold or a shift."""
         return [name for name, each in self.lineup.predictors.items() if not each.constant]
+
+    @property
+    def today(self) -> str | None:
+        """The option of keeping the champion as it runs."""
+        twins = (name for name, each in self.lineup.predictors.items() if each.role == "as_it_runs")
+        return next(twins, self.spec.champion)
 
     def at(self, place: Place) -> EvalSet:
         if place not in self._made:

@@ -31,7 +31,10 @@ from reportgen.stats.arrays import Bools, Floats, repeated, take
 
 
 class Baselines(ABC):
-    """A task's baselines. The linear one is a logistic regression unless the task names another."""
+    """What a task adds to the spec's models: its baselines, and a twin of the champion.
+
+    The linear one is a logistic regression unless the task names another.
+    """
 
     linear_name: ClassVar[str] = "logistic_baseline"
 
@@ -43,6 +46,10 @@ class Baselines(ABC):
     @abstractmethod
     def constants(self, spec: Spec, data: Data) -> Iterator[Predictor]:
         """Yields the baselines that look at no features."""
+
+    def twin(self, spec: Spec, champion: Predictor) -> Predictor | None:
+        """Gives the champion at a second threshold or shift, so that keeping it and adjusting it are both measured."""
+        return None
 
 
 def set_to_learn_from(data: Data) -> str | None:
@@ -222,6 +229,10 @@ def line_up(loaded: LoadedSpec, data: Data, built: ModelObjects, baselines: Base
                 )
             else:
                 lineup.add(replace(linear, role="baseline"))
+    champion = lineup.predictors.get(spec.champion or "")
+    twin = champion and baselines.twin(spec, champion)
+    if twin and twin.name not in lineup.predictors:
+        lineup.add(twin)
     for predictor in baselines.constants(spec, data):
         lineup.add(predictor)
     return align(spec, data, lineup)

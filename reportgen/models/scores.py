@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ class Predictor:
     kind: OutputKind
     outputs: dict[str, Floats]
     options: Model = field(default_factory=Model)
-    role: Literal["model", "baseline"] = "model"
+    role: Literal["model", "baseline", "adjusted", "as_it_runs"] = "model"
     # A baseline that tells no rows apart and, in a binary task, the action that it always takes.
     constant: bool = False
     always_acts: bool | None = None
@@ -51,6 +51,25 @@ class Predictor:
     prior_ratio: Floats | None = None
     # The model whose column it reads, if that is another.
     twin_of: str = ""
+
+    @property
+    def is_twin(self) -> bool:
+        """Whether it is the champion at another threshold or shift, which only the verdict's options speak of."""
+        return self.role in ("adjusted", "as_it_runs")
+
+    def twin(self, role: Literal["adjusted", "as_it_runs"], **options: Any) -> "Predictor":
+        """Gives the same scores under other options. It is never refitted."""
+        words = role.replace("_", " ")
+        return Predictor(
+            name=f"{self.name} ({words})",
+            source=f"{self.source}, {words}",
+            kind=self.kind,
+            outputs=self.outputs,
+            options=self.options.model_copy(update=options),
+            role=role,
+            fitted=self.fitted,
+            twin_of=self.name,
+        )
 
     @property
     def prior_shift(self) -> float:

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, takewhile
 from math import sqrt
 from typing import NamedTuple
@@ -9,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.monitor.history import History, Night, meaningful_lines
-from reportgen.results.judged import Gate, Verdict
+from reportgen.results.judged import LEAST_SHARE, Gate, Verdict
 from reportgen.results.records import Evidence, Metric
 from reportgen.stats.arrays import Floats
 
 ADVISING_NIGHTS = 28
 # The advice changes for a lead of this many standard errors, which chance gives one time in 200.
 CLEAR_LEAD = 2.58
-# A bad night or two are no reason to use no model at all.
+# A bad night or two are no reason to use no model at all, or to move a threshold.
 FEWEST_TO_GIVE_UP = 3
 # A figure has a steady sign when this share of at least so many nights have tonight's.
 STEADY_SHARE = 0.8
@@ -29,7 +30,7 @@ class Choice(NamedTuple):
 
 
 def choice_over_nights(history: History, gates: Sequence[Gate], allowed: Sequence[str]) -> Choice | None:
-    """Keeps last night's choice, unless another is clearly better or the model in use is no worse.
+    """Keeps last night's choice, unless another is clearly and notably better, or the model in use is about as good.
 
     Gives None on a first night.
     """
@@ -37,8 +38,8 @@ def choice_over_nights(history: History, gates: Sequence[Gate], allowed: Sequenc
     last = _last_advised(history)
     if last is None:
         return None
-    in_use = tonight.setting.model_in_use
-    advised = next((name for name in allowed if last.name_of(name) == last.results.verdict.model), in_use)
+    in_use = tonight.setting.model_in_use and (tonight.setting.today or tonight.setting.model_in_use)
+    advised = next((name for name in allowed if last.name_of(name) == last.results.verdict.option), in_use)
     merits = _merits(history, gates, allowed)
     is_tonight_alone = len(merits) == 1 and not any(map(_is_a_fall, gates))
     if advised not in allowed or advised is None or is_tonight_alone:
@@ -46,11 +47,14 @@ def choice_over_nights(history: History, gates: Sequence[Gate], allowed: Sequenc
     if not len(merits):
         return Choice(advised, nights=1)
     means = dict(zip(allowed, merits.mean(axis=0), strict=True))
-    if in_use is not None and in_use in allowed and means[in_use] >= means[advised]:
+    without_model = max((mean for name, mean in means.items() if not tonight.model(name).ranks), default=None)
+    least_lead = 0.0 if without_model is None else LEAST_SHARE * (max(means.values()) - without_model)
+    if in_use is not None and in_use in allowed and means[advised] - means[in_use] <= least_lead:
         advised = in_use
 
     def is_clearly_better(name: str) -> bool:
-        if not tonight.model(name).ranks and len(merits) < FEWEST_TO_GIVE_UP:
+        is_drastic = not tonight.model(name).ranks or name == tonight.setting.adjusted
+        if is_drastic and len(merits) < FEWEST_TO_GIVE_UP:
             return False
         leads = merits[:, allowed.index(name)] - merits[:, allowed.index(advised)]
         lead = tonight.get(tonight.setting.decide_by, name, advised)
@@ -58,7 +62,7 @@ def choice_over_nights(history: History, gates: Sequence[Gate], allowed: Sequenc
         spread = max(float(leads.std(ddof=1)) if len(leads) > 1 else 0.0, sampling)
         return bool(leads.mean() > CLEAR_LEAD * spread / sqrt(max(len(leads) / tonight.setting.window, 1)))
 
-    better = [name for name in allowed if means[name] > means[advised] and is_clearly_better(name)]
+    better = [name for name in allowed if means[name] - means[advised] > least_lead and is_clearly_better(name)]
     return Choice(max(better, key=means.__getitem__, default=advised), len(merits))
 
 
@@ -87,7 +91,10 @@ def _merits(history: History, gates: Sequence[Gate], names: Sequence[str]) -> Fl
     else:
         alike = (night for night in judged if not falls_on(night))
     by_night: list[tuple[Evidence, list[Metric | None]]] = []
-    by_night += [(night.results, [night.row(row) for row in rows]) for night in islice(alike, ADVISING_NIGHTS - 1)]
+    for night in islice(alike, ADVISING_NIGHTS - 1):
+        # A night that did not measure the champion's twin counts as one on which it did no better.
+        of_models = [night.row(replace(row, model=tonight.setting.model_of(row.model))) for row in rows]
+        by_night.append((night.results, [night.row(row) or other for row, other in zip(rows, of_models, strict=True)]))
     if tonight.has_typical_labels and not any(gate.finds_bad_data for gate in gates):
         by_night.append((tonight, [row if row.value is not None else None for row in rows]))
     better = tonight.setting.define(tonight.setting.decide_by).better
@@ -117,7 +124,7 @@ def advice_since(history: History, verdict: Verdict) -> datetime.date | None:
     if last is None or verdict.model is None or verdict.outcome == "awaiting_labels":
         return None
     is_same_spec = meaningful_lines(last.results.provenance.spec) == meaningful_lines(history.spec)
-    if not is_same_spec or last.results.verdict.model != verdict.model:
+    if not is_same_spec or last.results.verdict.option != verdict.option:
         return None
     return last.results.advice_since or last.date
 

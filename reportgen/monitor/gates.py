@@ -273,22 +273,41 @@ class Gatekeeper:
         A baseline that a gate cannot judge is not ruled out, but does not count as passing either. Its metric may not
         be measured for baselines, or be one of scores, which using no model does without.
         """
-        failing = set()
+        failing = {self.evidence.setting.adjusted} & set(names) if self._adjustment_fails(rules) else set()
         unjudged = set()
         for rule in dict.fromkeys(each.model_copy(update={"model": ""}) for each in rules if each.binds):
-            gates = list(self.judge([rule.model_copy(update={"model": name}) for name in names if name != rule.versus]))
-            unmeasured = [gate.rule.row_in(self.evidence).basis == "missing" for gate in gates]
+            held = {name: self._ruling_out(rule, name) for name in names if name != rule.versus}
+            gates = [(name, gate) for name, own in held.items() for gate in self.judge([own])]
+            unmeasured = [gate.rule.row_in(self.evidence).basis == "missing" for _, gate in gates]
             if all(unmeasured):
                 continue
             of_scores = self.evidence.setting.define(rule.metric).of_scores
-            for gate, is_unmeasured in zip(gates, unmeasured, strict=True):
-                model = self.evidence.model(gate.rule.model)
+            for (name, gate), is_unmeasured in zip(gates, unmeasured, strict=True):
+                model = self.evidence.model(name)
                 if model.role == "baseline" and (is_unmeasured or (of_scores and not model.ranks)):
-                    unjudged.add(gate.rule.model)
+                    unjudged.add(name)
                 elif gate.outcome == "failed":
-                    failing.add(gate.rule.model)
+                    failing.add(name)
         something_passes = bool(set(names) - failing - unjudged)
         return [name for name in names if name in failing or (failing and not something_passes)]
+
+    def _ruling_out(self, rule: GateRule, option: str) -> GateRule:
+        """Holds an option to a rule. The champion's twin has the champion's figure for what was measured only once."""
+        own = rule.model_copy(update={"model": option})
+        is_measured = any(each.row_in(self.evidence).basis != "missing" for each in self._expanded(own) or [own])
+        return own if is_measured else rule.model_copy(update={"model": self.evidence.setting.model_of(option)})
+
+    def _adjustment_fails(self, rules: Sequence[GateRule]) -> bool:
+        """Says whether the adjusted champion would fail a limit of its own that it meets as it runs."""
+        setting = self.evidence.setting
+        if setting.adjusted in (None, setting.champion):
+            return False
+        own = (rule for rule in rules if rule.model == setting.champion and rule.condition in ("min", "max"))
+
+        def fails(rule: GateRule) -> bool:
+            return any(gate.outcome == "failed" for gate in self.judge([rule]))
+
+        return any(fails(self._ruling_out(rule, str(setting.adjusted))) and not fails(rule) for rule in own)
 
     def blind_spots(self, gates: Sequence[Gate], last: Results | None) -> Iterator[Finding]:
         """Warns of gates that have stopped guarding, for want of a history or because their slice has gone."""

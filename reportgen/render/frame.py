@@ -59,9 +59,11 @@ def outcome_in_words(results: Results) -> str:
         return "Settle the gaps between groups before you sign"
     if verdict.outcome == "dev_and_test_disagree" and results.setting.champion and verdict.recommended:
         return "The model in use has fallen behind"
+    if verdict.outcome == "champion_stays" and verdict.action == "adjust":
+        return "The model in use stays, with an adjustment"
     if verdict.outcome != "too_close_to_call":
         return OUTCOMES[verdict.outcome]
-    if not results.model(verdict.about).ranks:
+    if not results.model(verdict.option).ranks:
         return "Nothing does clearly better"
     deciding = (each for each in verdict.comparisons if each.metric == results.setting.decide_by)
     close = [each.versus for each in deciding if each.standing != "better" and each.versus not in verdict.failing_gates]
@@ -134,7 +136,8 @@ def highlighted(labels: Iterable[str]) -> dict[str, Look]:
 
 def looks(setting: Setting) -> dict[str, Look]:
     names = [model.name for model in setting.models if model.role == "model"]
-    return {name: Look(COLOURS[i % len(COLOURS)], DASHES[i % len(DASHES)]) for i, name in enumerate(names)} | BASELINES
+    own = {name: Look(COLOURS[i % len(COLOURS)], DASHES[i % len(DASHES)]) for i, name in enumerate(names)} | BASELINES
+    return own | {each.name: own[setting.model_of(each.name)] for each in setting.models if each.is_twin}
 
 
 def shade(colour: str, strength: float) -> str:
@@ -174,7 +177,12 @@ def shortlisted(results: Results) -> Results:
     if len(own) <= MOST_MODELS:
         return results
     best_first = list(dict.fromkeys([*(name for name in results.verdict.leaderboard if name in own), *own]))
-    needed = {results.subject, *results.front_runners, *(each.model for each in results.scenarios)}
+    needed = {
+        results.subject,
+        results.setting.champion,
+        *results.front_runners,
+        *(each.model for each in results.scenarios),
+    }
     for kind in {curve.kind for curve in results.curves}:
         # A chart that only some models have keeps the best of them.
         drawn = {curve.model for curve in results.drawn(kind)}

@@ -52,7 +52,7 @@ def same_advice(results: Results) -> str:
     """Writes the sentence that replaces the verdict while the advice stays the same."""
     if results.advice_since is None:
         return ""
-    model = results.model(results.verdict.about)
+    model = results.model(results.verdict.option)
     name = results.setting.phrase(model.name)
     if results.incident and results.incident.model in (model.name, results.setting.model_in_use):
         # The incident's own lead names any better choice, and to say "keep it" would reassure.
@@ -63,8 +63,10 @@ def same_advice(results: Results) -> str:
         advice = f"no model is shown to beat {name}"
     elif results.setting.model_in_use is None:
         advice = f"use {name}"
+    elif results.verdict.action == "adjust":
+        advice = f"run {name}"
     else:
-        advice = f"keep {name}" if model.name == results.setting.model_in_use else f"switch to {name}"
+        advice = f"keep {name}" if results.verdict.model == results.setting.model_in_use else f"switch to {name}"
     return (
         f"The advice on models has been the same since {day_and_month(results.advice_since, results.date)}: {advice}."
     )
@@ -135,7 +137,7 @@ def _thresholds(results: Results) -> list[tuple[str, str]]:
     verdict = results.verdict
     if verdict.threshold is None:
         return []
-    info = results.model(verdict.about)
+    info = results.model(verdict.option)
     decision = Decision(results, info.name)
     parts = [f"{info.acts_when} {decision.threshold.printed}"]
     if decision.reviews and (start := decision.row("threshold_review")).value is not None:

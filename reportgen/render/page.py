@@ -133,7 +133,7 @@ class Pages:
             "verdict": results.verdict,
             "subject": results.subject,
             "outcome": frame.outcome_in_words(results),
-            "has_operating_point": results.has_labels and results.has_operating_point(results.verdict.about),
+            "has_operating_point": results.has_labels and results.has_operating_point(results.verdict.option),
             "gates": worst_first(results),
             "warnings": results.warnings,
             "figures": Figures(setting),

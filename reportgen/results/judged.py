@@ -11,6 +11,8 @@ from reportgen.results.records import ESTIMATE, Evidence, Finding, Metric, Prove
 
 FORMAT = 3
 FRONT_RUNNERS = 6
+# A harder option is worth its trouble for this share of what the best one gains over using no model.
+LEAST_SHARE = 0.02
 # Among three equal models, each has a chance of a third.
 LIKELY_WRONG = 0.2
 
@@ -24,6 +26,7 @@ Outcome = Literal[
     "awaiting_labels",
     "in_doubt",
 ]
+Action = Literal["keep", "adjust", "switch", "adopt", "use_none"]
 MoreData = Literal["helps", "does_not_help", "unknown"]
 
 
@@ -36,7 +39,7 @@ class Comparison(Record):
 
 
 class CloseCall(Record):
-    """The chance that the verdict's model is the best, and the expected loss from taking it, in the deciding metric."""
+    """The chance that no option is notably better than the verdict's, and the expected loss in the deciding metric."""
 
     chance: float
     cost: float
@@ -45,20 +48,26 @@ class CloseCall(Record):
 class Verdict(Record):
     # None when no decision can be made.
     model: str | None
+    action: Action | None
     outcome: Outcome
     # The score from which to act, and the same once the budget has had its say.
     threshold: float | None
     cut: float | None
     more_data: MoreData
+    # The name under which the decision is measured: the model's, or that of the champion's twin. The names below are
+    # of options too. With no decision, it is the option that comes nearest.
+    option: str
     runner_up: str | None
-    # The best on all the evidence, among those that pass the gates. A champion or a baseline may be taken before it.
+    # The best on all the evidence, among those that pass the gates. An easier option may be taken before it.
     picked: str
     # The sets that had a say, in words, and whether dev is one of them beside the headline set.
     picked_on: str
     used_dev: bool = False
+    # The lead in the deciding metric under which a harder option is not worth its trouble.
+    least_lead: float = 0.0
     # The nights that the choice rests on, tonight among them.
     nights: int = 1
-    # The verdict's model, then the others by their value on the headline set.
+    # The verdict's option, then the others by their value on the headline set.
     leaderboard: tuple[str, ...]
     comparisons: tuple[Comparison, ...]
     # Those that a binding gate or the requirement rules out. If that is all of them, the gates are ignored.
@@ -76,13 +85,8 @@ class Verdict(Record):
     is_withheld: bool = False
 
     @property
-    def model_to_act_on(self) -> str | None:
-        return None if self.is_withheld else self.model
-
-    @property
-    def about(self) -> str:
-        """The model that the comparisons start from."""
-        return self.picked if self.model is None else self.model
+    def option_to_act_on(self) -> str | None:
+        return None if self.is_withheld or self.model is None else self.option
 
     @property
     def keeps_champion(self) -> bool:
@@ -95,11 +99,11 @@ class Verdict(Record):
 
     @property
     def nothing_passes(self) -> bool:
-        return self.about in self.failing_gates
+        return self.option in self.failing_gates
 
     @property
     def nothing_meets(self) -> bool:
-        return self.about in self.missing_requirement
+        return self.option in self.missing_requirement
 
     def hurdle(self, model: str) -> str:
         """Says what rules a model out, such as "fails a gate". It gives "" if nothing does."""
@@ -115,12 +119,12 @@ class Verdict(Record):
 
     @property
     def recommended(self) -> str | None:
-        """The model to highlight. Where the sets disagreed, format 1 stored dev's pick and claimed no winner."""
-        if self.outcome == "in_doubt":
+        """The option to highlight. Where the sets disagreed, format 1 stored dev's pick and claimed no winner."""
+        if self.model is None or self.outcome == "in_doubt":
             return None
-        if self.outcome == "dev_and_test_disagree" and self.model != self.leaderboard[0]:
+        if self.outcome == "dev_and_test_disagree" and self.option != self.leaderboard[0]:
             return None
-        return self.model
+        return self.option
 
 
 class GateRule(Record):
@@ -299,7 +303,7 @@ class Results(Evidence):
         """The part of the leaderboard that page one has room for."""
         board = self.verdict.leaderboard
         baseline = next((name for name in board if self.model(name).role == "baseline"), None)
-        needed = [self.verdict.model, self.setting.champion, self.verdict.runner_up, baseline]
+        needed = [self.verdict.option, self.setting.today, self.setting.adjusted, self.verdict.runner_up, baseline]
         by_priority = list(dict.fromkeys(name for name in [*needed, *board] if name in board))
         # A line to say that one model was left out would take as much room as the model.
         if len(board) <= FRONT_RUNNERS + 1:

@@ -1,6 +1,7 @@
 """What was measured. These records are stored, so `judged.FORMAT` covers them too."""
 
 import datetime
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isfinite
@@ -204,9 +205,13 @@ class SetInfo(Record):
     newest_rows: int | None = None
 
 
+# The last two are the champion's twin: the same scores at the best threshold or shift, or at the one in use.
+Role = Literal["model", "baseline", "adjusted", "as_it_runs"]
+
+
 class ModelInfo(Record):
     name: str
-    role: Literal["model", "baseline"]
+    role: Role
     source: str
     kind: Literal["probability", "logit", "raw", "label", "quantity"]
     threshold_rule: str | None
@@ -223,6 +228,10 @@ class ModelInfo(Record):
     ranks: bool
     selected: tuple[str, ...] = ()
     quantile: float | None = None
+
+    @property
+    def is_twin(self) -> bool:
+        return self.role in ("adjusted", "as_it_runs")
 
     @property
     def quantity(self) -> str:
@@ -368,6 +377,30 @@ class Setting(Record):
         if self.champion is not None:
             return self.champion if self.champion in own else None
         return own[0] if len(own) == 1 else None
+
+    @property
+    def today(self) -> str | None:
+        """The option of keeping the champion as it runs."""
+        return next((model.name for model in self.models if model.role == "as_it_runs"), self.champion)
+
+    @property
+    def adjusted(self) -> str | None:
+        """The option of giving the champion its best threshold or shift, if there is one."""
+        if self.today != self.champion:
+            return self.champion
+        return next((model.name for model in self.models if model.role == "adjusted"), None)
+
+    def model_of(self, option: str) -> str:
+        """Gives the model or baseline that an option runs."""
+        return self.champion if self.champion and option in (self.today, self.adjusted) else option
+
+    def models_of(self, options: Iterable[str]) -> list[str]:
+        return list(dict.fromkeys(map(self.model_of, options)))
+
+    @property
+    def money_metric(self) -> str:
+        """The metric of an option's money in all, after any budget or shift."""
+        return self.budgeted("gain") if self.facts.acts_at_threshold else self.shifted("profit")
 
     def budgeted(self, metric: str) -> str:
         """Gives the name of the metric's twin within the budget, or its own name if there is no budget."""
@@ -557,7 +590,7 @@ class Evidence(Record):
 
     def having(self, metric: str) -> list[str]:
         """Gives the models with a value of this metric on the headline set."""
-        names = [model.name for model in self.setting.models]
+        names = [model.name for model in self.setting.models if not model.is_twin]
         return [name for name in names if self.get(metric, name).value is not None or self.every(metric, name)]
 
     def drawn(self, kind: str, model: str | None = None) -> list[Curve]:
@@ -596,10 +629,10 @@ class Evidence(Record):
     @property
     def rankers(self) -> list[str]:
         """The models and baselines that tell rows apart."""
-        return [model.name for model in self.setting.models if model.ranks]
+        return [model.name for model in self.setting.models if model.ranks and not model.is_twin]
 
     @property
     def contenders(self) -> list[str]:
-        """The models and baselines that the verdict may choose."""
+        """The options that the verdict may choose: the models, the baselines and the champion's twin."""
         redundant = self.setting.facts.redundant_baselines(self.setting)
         return [model.name for model in self.setting.models if model.name not in redundant]

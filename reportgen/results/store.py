@@ -119,7 +119,27 @@ def _facts_in(note: str) -> tuple[tuple[str, str], ...]:
 
 
 def _to_format_3(content: Content, _: Catalogue) -> None:
-    """Adds the status, from that night's gates alone, since format 2 did not check the data."""
+    _add_action(content["verdict"], content["setting"])
+    _add_status(content)
+
+
+def _add_action(verdict: Content, setting: Content) -> None:
+    """Format 2 never adjusted the champion, so each option was a model."""
+    model = verdict["model"]
+    champion = setting["champion"]
+    verdict["option"] = verdict["picked"] if model is None else model
+    if model is None or verdict["outcome"] == "awaiting_labels":
+        verdict["action"] = None
+    elif model == champion:
+        verdict["action"] = "keep"
+    elif not any(each["ranks"] for each in setting["models"] if each["name"] == model):
+        verdict["action"] = "use_none"
+    else:
+        verdict["action"] = "switch" if champion else "adopt"
+
+
+def _add_status(content: Content) -> None:
+    """Takes it from that night's gates alone, since format 2 did not check the data."""
     outcomes = {gate["outcome"] for gate in content.get("gates", ())}
     has_labels = content["verdict"]["outcome"] != "awaiting_labels"
     applies = {

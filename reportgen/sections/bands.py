@@ -332,7 +332,7 @@ def _bootstrap_half_width(refits: Refits, model: str) -> Floats:
 def answer(audit: Audit) -> Sentences:
     banded = audit.evidence.having("interval_coverage")
     drawn = [each.model for each in audit.evidence.drawn("prediction_band")]
-    model = next(name for name in [*drawn, *audit.verdict.leaderboard] if name in banded)
+    model = next(name for name in [*drawn, *audit.setting.models_of(audit.verdict.leaderboard)] if name in banded)
     promise = percent(audit.evidence.number("interval_level", model))
     shortfall = ", which falls short" if band_falls_short(audit, model) else ""
     yield (

@@ -144,7 +144,7 @@ def _log_odds(probability: Floats) -> tuple[Floats, Bools]:
 
 
 def answer(audit: Audit) -> Sentences:
-    candidates = [audit.subject, *audit.verdict.leaderboard]
+    candidates = [audit.subject, *audit.setting.models_of(audit.verdict.leaderboard)]
     model = next(name for name in candidates if audit.get("calibration_bias", name).value is not None)
     slope = audit.get("calibration_slope", model)
     faults = calibration_faults(audit, audit.get("calibration_bias", model), slope)

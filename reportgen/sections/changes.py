@@ -130,15 +130,15 @@ def _verdict(audit: Audit, night: Night) -> Sentences:
     before = night.results.verdict
     if now.model is None or before.model is None or "awaiting_labels" in (now.outcome, before.outcome):
         return
-    former = next((each.name for each in audit.setting.models if night.name_of(each.name) == before.model), None)
+    former = next((each.name for each in audit.setting.models if night.name_of(each.name) == before.option), None)
     if former is None:
-        gone = night.results.setting.phrase(before.model)
-        yield f"The verdict is now for {audit.name(now.model)}; {gone} is no longer in the audit."
-    elif now.model != former:
+        gone = night.results.setting.phrase(before.option)
+        yield f"The verdict is now for {audit.name(now.option)}; {gone} is no longer in the audit."
+    elif now.option != former:
         how = "which now clearly beats it" if audit.standing(former) == "better" else "though its lead is not clear"
         if now.nights > 1:
             how = f"on the evidence of {now.nights} nights"
-        yield f"The verdict moved from {audit.name(former)} to {audit.name(now.model)}, {how}."
+        yield f"The verdict moved from {audit.name(former)} to {audit.name(now.option)}, {how}."
     else:
         yield "The verdict is the same."
 
@@ -148,7 +148,7 @@ def _thresholds(audit: Audit, night: Night) -> Sentences:
         decision = audit.decision_for(model.name)
         now = decision.threshold
         before = night.stored(now)
-        if model.role == "baseline" or not decision.has_operating_point or not now.printed or not before.printed:
+        if model.role != "model" or not decision.has_operating_point or not now.printed or not before.printed:
             continue
         if now.value != before.value or now.facts != before.facts:
             verb = "was re-tuned" if decision.rule.is_retuned else "changed"

@@ -1,19 +1,52 @@
-"""Is the lead real? How the verdict's model stands against each of the others."""
+"""Is the lead real? How the verdict's option stands against today, and against each of the others."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import altair as alt
 
-from reportgen.numerals import Sentences
+from reportgen.numerals import Sentences, rough
 from reportgen.render.charts.bars import Whisker, whisker_chart
 from reportgen.render.charts.plot import Chart
 from reportgen.render.frame import looks
+from reportgen.results.definitions import BINARY, HIGHER, REGRESSION, Definition
 from reportgen.results.figures import Figures, printed_lead
 from reportgen.results.judged import Results, Standing
-from reportgen.results.records import Metric
+from reportgen.results.records import Evidence, Metric
 from reportgen.sections.section import Section
-from reportgen.verdict.audit import Audit
-from reportgen.verdict.pick import Pool
+from reportgen.verdict.audit import Audit, RunContext
+from reportgen.verdict.pick import Leads
+from reportgen.verdict.standing import ranked
+
+METRICS = {
+    "gain_over_today": Definition("Gain over today", "money", HIGHER, needs="costs"),
+    "gain_from_threshold": Definition(
+        "Gain from a new threshold or shift", "money", HIGHER, tasks=BINARY + REGRESSION, needs="costs"
+    ),
+}
+
+
+def compare(evidence: Evidence, _: RunContext) -> Iterator[Metric]:
+    """Yields each model's money over today's, which with no model in use is the best that can be had without one."""
+    setting = evidence.setting
+    if not (setting.has_money and evidence.has_labels) or not setting.own_metrics.keys().isdisjoint(METRICS):
+        return
+    constants = [name for name in evidence.contenders if not evidence.model(name).ranks]
+    today = setting.today or ranked(evidence, setting.money_metric, constants)[0]
+    if today not in evidence.contenders:
+        return
+
+    def over_today(metric: str, model: str, option: str) -> Metric:
+        if option == today:
+            return Metric(dataset=setting.headline, model=model, metric=metric, value=0.0)
+        return replace(evidence.get(setting.money_metric, option, today), metric=metric, model=model, versus="", p=None)
+
+    for model in setting.models_of(evidence.contenders):
+        yield over_today("gain_over_today", model, today if model == setting.champion else model)
+    if setting.champion and setting.adjusted:
+        yield over_today("gain_from_threshold", setting.champion, setting.adjusted)
+
 
 # The words for each standing.
 
@@ -33,7 +66,7 @@ def answer(audit: Audit) -> Sentences:
         if names:
             clauses.append(f"{phrase} {audit.names(names)}")
     summary = "; ".join(clauses) or "the only one with a value"
-    yield f"In {audit.criterion_in_words}, {audit.name(audit.verdict.about)} is {summary}."
+    yield f"In {audit.criterion_in_words}, {audit.name(audit.verdict.option)} is {summary}."
     yield from _how_chosen(audit)
 
 
@@ -43,7 +76,7 @@ def _how_chosen(audit: Audit) -> Sentences:
         return
     if verdict.missing_requirement:
         yield f"The requirement rules out {audit.names(verdict.missing_requirement)}."
-    failing = [name for name in verdict.failing_gates if name not in (verdict.model, *verdict.missing_requirement)]
+    failing = [name for name in verdict.failing_gates if name not in (verdict.option, *verdict.missing_requirement)]
     if failing and not verdict.nothing_passes:
         yield f"The gates rule out {audit.names(failing)}."
     if verdict.nights > 1:
@@ -51,35 +84,31 @@ def _how_chosen(audit: Audit) -> Sentences:
     else:
         yield f"The choice weighs {verdict.picked_on} {'together' if verdict.used_dev else 'alone'}."
     rival = verdict.runner_up
-    if verdict.close_call:
-        yield from _merits(audit)
+    if verdict.close_call and rival:
+        yield from _on_all_the_evidence(audit, rival)
     if verdict.close_call and rival and audit.evidence.model(rival).ranks and not verdict.keeps_champion:
         yield "The winner of a close call has had some luck, so expect its figure to be a few per cent too good."
 
 
-def _merits(audit: Audit) -> Sentences:
-    """States the figures that settled a close call, since no table has them."""
+def _on_all_the_evidence(audit: Audit, rival: str) -> Sentences:
+    """States the figure that settled a close call, since no table has it."""
     verdict = audit.verdict
-    allowed = [name for name in audit.evidence.rankers if name not in verdict.failing_gates]
-    close = [name for name in allowed if name == verdict.model or audit.standing(name) == "too_close_to_call"]
-    if len(close) < 2 or not (verdict.used_dev and audit.setting.has_money):
+    if not (audit.setting.has_money and audit.figures.unit(audit.setting.decide_by) == "money"):
         return
-    pool = Pool.of(audit.evidence, close)
-    if audit.figures.unit(audit.setting.decide_by) != "money" or not pool.uses_dev:
-        return
-    merits = [
-        f"{audit.name(name)} {audit.figures.money(float(f'{pool.merit(name):.3g}'))}" for name in pool.best_first(close)
-    ]
-    yield f"On the two, they come to: {', '.join(merits)}."
-    if pool.is_modelled:
-        yield "Those are estimates that even out the luck of single rows, so they can differ from either set's count."
+    leads = Leads(audit.evidence, ("dev", audit.setting.headline) if verdict.used_dev else (audit.setting.headline,))
+    is_modelled = verdict.outcome != "dev_and_test_disagree" and leads.modelled(verdict.option, rival)
+    lead = leads.between(verdict.option, rival).value
+    if lead and (is_modelled or verdict.used_dev):
+        ahead, behind = map(audit.name, (verdict.option, rival) if lead > 0 else (rival, verdict.option))
+        how = "With the luck of single rows evened out" if is_modelled else "On the two"
+        yield f"{how}, {ahead} leads {behind} by about {audit.figures.money(rough(abs(lead)))}."
 
 
 def view(results: Results) -> dict[str, Any]:
     verdict = results.verdict
     by_rival: dict[str, list[tuple[Metric, Standing]]] = {}
     for each in verdict.comparisons:
-        lead = printed_lead(results, each.metric, verdict.about, each.versus)
+        lead = printed_lead(results, each.metric, verdict.option, each.versus)
         by_rival.setdefault(each.versus, []).append((lead, each.standing))
     return {"compared": list(dict.fromkeys(each.metric for each in verdict.comparisons)), "by_rival": by_rival}
 
@@ -89,7 +118,7 @@ def leads(results: Results) -> alt.LayerChart:
     verdict = results.verdict
     look = looks(results.setting)
     whiskers = [
-        Whisker(results.setting.label(rival), printed_lead(results, metric, verdict.about, rival), look[rival].colour)
+        Whisker(results.setting.label(rival), printed_lead(results, metric, verdict.option, rival), look[rival].colour)
         for rival in verdict.leaderboard
     ]
     return whisker_chart(results, f"{Figures(results.setting).label(metric)}: the difference", whiskers)
@@ -98,6 +127,8 @@ def leads(results: Results) -> alt.LayerChart:
 SECTION = Section(
     key="comparison",
     question="Is the lead real?",
+    metrics=METRICS,
+    compare=compare,
     answer=answer,
     view=view,
     charts={"leads": Chart(leads, "Paired differences with their 95% intervals")},

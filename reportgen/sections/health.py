@@ -80,9 +80,9 @@ def steps(audit: Audit) -> Sentences:
 
 def _meanwhile(audit: Audit, incident: Incident) -> Sentences:
     """Repeats the advice on models while the model in use fails, since that is what stops the loss."""
-    advised = audit.verdict.model
-    if incident.model == audit.setting.model_in_use and advised not in (None, incident.model):
-        yield f"Until it is mended, {audit.name(audit.verdict.about)} is the better choice."
+    is_a_change = audit.verdict.model not in (None, incident.model) or audit.verdict.action == "adjust"
+    if incident.model == audit.setting.model_in_use and is_a_change:
+        yield f"Until it is mended, {audit.name(audit.verdict.option)} is the better choice."
 
 
 def _cannot_be_measured(audit: Audit) -> bool:

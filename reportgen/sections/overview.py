@@ -55,8 +55,8 @@ def _top(eval_set: BinarySet, model: str, cut: int, variant: str) -> Measured:
 
 
 def view(results: Results) -> dict[str, Any]:
-    model = results.verdict.about
-    drawn = [name for name in results.rankers if name in results.front_runners]
+    model = results.verdict.option
+    drawn = [name for name in results.rankers if name in results.setting.models_of(results.front_runners)]
     wanted = _of_decisions(results) if results.has_operating_point(model) else ["average_precision", "lift_at_10"]
     return leaderboard(results, [*wanted, "roc_auc"]) | {"drawn": drawn, "tops": results.every("top_share", model)}
 

@@ -34,7 +34,7 @@ def measure(study: BinaryStudy) -> Measured:
         yield Skipped(section="ranking", reason=reason)
         return
     corners = [np.array([[0.0, 1.0], [0.0, 1.0]])]
-    for model in study.rankers:
+    for model in study.deciders:
         tally = eval_set.by_score(model).tally
         cuts, (used, *hull) = outline(tally, tally.ranking.cut(study.policies[model].threshold), *tally.corners)
         tp, fp = tally.at(cuts)

@@ -346,7 +346,7 @@ def view(results: Results) -> dict[str, Any]:
             "affixes": figures.affixes,
             "hasCents": figures.has_cents,
             "priceIsCharged": results.setting.has_money and uncharged_price(results) is None,
-            "recommended": results.verdict.recommended,
+            "recommended": results.verdict.recommended and results.verdict.model,
             "audited": [_audited(results, model.name) for model in explorer.models],
         },
     }

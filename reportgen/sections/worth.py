@@ -93,11 +93,11 @@ TOTALS = Summed(declare_totals, of_headline)
 
 
 def answer(audit: Audit) -> Sentences:
-    decision = audit.decision_for(audit.subject)
+    decision = audit.decision_for(audit.subject_as_decided)
     yield from _worth(audit, decision)
     yield from _reach(audit, decision)
     yield from _threshold(audit, decision)
-    yield from _by_expected_gain(audit, decision.model)
+    yield from _by_expected_gain(audit, audit.subject)
     yield from risks_disagree(audit, "log_loss")
 
 
@@ -126,7 +126,7 @@ def _worth(audit: Audit, decision: Decision) -> Sentences:
         where = "At its threshold" if decision.has_operating_point else "Cut for plain accuracy"
         yield f"{where}, {name} gets {audit.figures.full(decision.row('error_rate'))} wrong."
         return
-    is_recommended = decision.model == audit.verdict.model
+    is_recommended = audit.verdict.model is not None and decision.model == audit.verdict.option
     who = audit.label(decision.model) if is_recommended else f"The best model, {name}, is not recommended. It"
     if decision.share == 0 and not decision.reviews:
         yield f"{who} acts on nobody, so it gains nothing."
@@ -198,7 +198,7 @@ class Cell(NamedTuple):
 
 
 def view(results: Results) -> dict[str, Any]:
-    shown = dict.fromkeys([results.verdict.about, results.subject])
+    shown = dict.fromkeys([results.verdict.option, results.subject])
     return {
         "matrices": {name: _matrix(results, name) for name in shown if _has_cells(results, name)},
         "own_scale": [name for name in models_drawn(results, "cost_by_score") if name == results.subject],
@@ -340,7 +340,7 @@ CLASS_SECTION = Section(
 
 
 def regression_answer(audit: Audit) -> Sentences:
-    model = audit.subject
+    model = audit.subject_as_decided
     if audit.setting.has_money:
         yield f"{audit.label(model)}: {total(audit, model)}."
         yield f"That {per_case(audit, model)}."

@@ -167,6 +167,10 @@ class Model(Keys):
         "Gives the classes equal weight in the estimator's training. With `file`, it says that they had it."
     )
     threshold: Threshold | None = optional("Overrides the audit's `threshold`, and any that the model holds.")
+    adjust: bool = optional(
+        "For the `champion`: whether the report may advise another threshold or shift than the one that it has.",
+        default=True,
+    )
     threshold_review: float | None = optional(
         "With `review` and a pinned `threshold`: the score from which cases are reviewed.",
         otherwise="Where review pays",

@@ -97,7 +97,9 @@ class Spec(Keys):
         default={},
         otherwise="Required, unless passed from Python",
     )
-    champion: Text | None = optional("The model in use, which stays unless another clearly beats it.")
+    champion: Text | None = optional(
+        "The model in use, which stays as it is unless another option is likely to be better."
+    )
     missing_predictions: Literal["refuse", "drop"] = optional(
         "What a missing or infinite prediction leads to. `drop` leaves its row out for every model.", default="refuse"
     )

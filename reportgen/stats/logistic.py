@@ -80,6 +80,15 @@ def fit_logistic(design: Floats, counts: Binomial) -> Fit:
     return Fit(coefficients, log_odds, log_likelihood(log_odds, counts))
 
 
+def coefficient_influences(design: Floats, fit: Fit, counts: Binomial) -> Floats:
+    """Gives each row's first-order effect on each coefficient of `fit_logistic`: its score over the information."""
+    total = counts.positive + counts.negative
+    fitted = expit(fit.log_odds)
+    information = (design.T * (total * fitted * (1 - fitted))) @ design + RIDGE * np.eye(design.shape[1])
+    influences: Floats = (design * (counts.positive - total * fitted)[:, None]) @ np.linalg.inv(information)
+    return influences
+
+
 def maximum_likelihood(design: Floats, counts: Binomial) -> MaximumLikelihood | None:
     """Gives the unpenalised fit, or None where the columns separate the classes or two of them are alike."""
     for iterate in _newton(design, counts, ridge=0.0):

@@ -66,7 +66,7 @@ class Audit:
     @property
     def decision(self) -> Decision:
         """What the verdict recommends."""
-        return self.decision_for(self.verdict.about)
+        return self.decision_for(self.verdict.option)
 
     def decision_for(self, model: str) -> Decision:
         return Decision(self.evidence, model)
@@ -74,16 +74,22 @@ class Audit:
     @cached_property
     def subject(self) -> str:
         """The model that the sections speak of: the verdict's, or the best real one if a constant won."""
-        return next((name for name in self.verdict.leaderboard if self.evidence.model(name).ranks), self.verdict.about)
+        return self.setting.model_of(self.subject_as_decided)
+
+    @cached_property
+    def subject_as_decided(self) -> str:
+        """The `subject` at the threshold or shift that the verdict would give it."""
+        return next((name for name in self.verdict.leaderboard if self.evidence.model(name).ranks), self.verdict.option)
 
     @cached_property
     def own_subject(self) -> str:
         """The model that advice on improving is for: the user's best, also where a baseline beats it."""
-        return next((name for name in self._own_first if self.evidence.model(name).ranks), self.verdict.about)
+        return next((name for name in self._own_first if self.evidence.model(name).ranks), self.verdict.option)
 
     @property
     def _own_first(self) -> list[str]:
-        return sorted(self.verdict.leaderboard, key=lambda name: self.evidence.model(name).role == "baseline")
+        models = self.setting.models_of(self.verdict.leaderboard)
+        return sorted(models, key=lambda name: self.evidence.model(name).role == "baseline")
 
     def label(self, model: str) -> str:
         """Gives a model's name for the start of a sentence."""
@@ -141,7 +147,7 @@ class Audit:
     @property
     def best_baseline(self) -> str | None:
         """The best baseline other than the verdict's model."""
-        others = (name for name in self.verdict.leaderboard if name != self.verdict.about)
+        others = (name for name in self.verdict.leaderboard if name != self.verdict.option)
         return next((name for name in others if self.evidence.model(name).role == "baseline"), None)
 
     def in_words(self, metric: str) -> str:

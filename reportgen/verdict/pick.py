@@ -1,61 +1,113 @@
-"""Which model to use, and how sure that is."""
+"""Which option to take, and how sure that is.
+
+The options are to keep the model in use as it runs, to adjust it, to use no model, and to switch to another. That is
+their order from the easiest to the hardest, and the pick is the easiest one that no other leads by the margin.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb, copysign, hypot, inf, sqrt
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from reportgen.monitor.advice import Choice
 from reportgen.monitor.gates import Gatekeeper
-from reportgen.results.judged import CloseCall, Comparison, GateRule, Outcome, Standing, Verdict
-from reportgen.results.records import Evidence
+from reportgen.results.judged import LEAST_SHARE, Action, CloseCall, Comparison, GateRule, Outcome, Standing, Verdict
+from reportgen.results.records import Evidence, Metric
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.requirement import demands, missing_it, nearest
-from reportgen.verdict.standing import by_merit, ranked, standings
+from reportgen.verdict.standing import ranked, standings
 
-# Pooling the evidence of dev and the headline set.
-
-
+# The margin is `LEAST_SHARE` of the best gain plus this many standard errors, which chance passes one time in 10.
+LEAST_Z = 1.3
 # Chance passes this many standard errors, in a given direction, one time in 200.
 BEYOND_CHANCE = 2.58
 DRAWS = 4000
 
 
-def allowing_for(z: float, tries: int) -> float:
+def allowing_for(z: float, tries: float) -> float:
     """Gives the limit that chance passes as rarely in so many tries as it passes `z` in one (Bonferroni)."""
     return float(-ndtri(ndtr(-z) / max(tries, 1)))
 
 
-@dataclass(frozen=True)
-class Pool:
-    """Some models' results, pooled over sets.
+# The lead of one option over another.
 
-    Figures are signed so that more is better, and totals are scaled to the headline set.
-    """
+
+class Lead(NamedTuple):
+    """A difference in the deciding metric, signed so that more is better. A total is scaled to the headline set."""
+
+    value: float
+    se: float
+    z: float
+
+    def z_over(self, amount: float) -> float:
+        """Gives the standard errors by which it is over this amount, or 0 if it is not."""
+        return self.z * (1 - amount / self.value) if self.value > amount else 0.0
+
+
+@dataclass(frozen=True)
+class Leads:
+    """The leads between options on some sets. Each rests on its two options alone, so no third can move it."""
 
     evidence: Evidence
-    names: list[str]
     sets: tuple[str, ...]
+    # Whether outcomes are counted even where `pooled_lead` could stand in for them.
+    are_counted: bool = False
 
     @classmethod
-    def of(cls, evidence: Evidence, names: list[str]) -> "Pool":
-        """Pools the headline set with dev, if dev has a value for all the models and more than one outcome."""
+    def of(cls, evidence: Evidence, names: list[str]) -> "Leads":
+        """Pools the headline set with dev, if dev has a value for all the options and more than one outcome."""
         setting = evidence.setting
         has_values = all(evidence.get(setting.decide_by, name, on="dev").value is not None for name in names)
         has_one_class = any(each.code == "one_class" and each.dataset == "dev" for each in evidence.findings)
         uses_dev = setting.headline != "dev" and has_values and not has_one_class
-        return cls(evidence, names, ("dev", setting.headline) if uses_dev else (setting.headline,))
+        return cls(evidence, ("dev", setting.headline) if uses_dev else (setting.headline,))
 
     @property
     def uses_dev(self) -> bool:
         return len(self.sets) > 1
 
-    @property
-    def without_dev(self) -> "Pool":
-        return Pool(self.evidence, self.names, self.sets[-1:])
+    def counted_on(self, dataset: str) -> "Leads":
+        return Leads(self.evidence, (dataset,), are_counted=True)
+
+    @cached_property
+    def in_the_table(self) -> "Leads":
+        """The leads as the report prints them."""
+        return self.counted_on(self.sets[-1])
+
+    def between(self, model: str, versus: str) -> Lead:
+        if pooled := self.modelled(model, versus):
+            return Lead(pooled.number, pooled.noise, _z_of(pooled))
+        rows = {on: self.evidence.get(self._metric, model, versus, on=on) for on in self.sets}
+        differing = {on: row for on, row in rows.items() if "same_decisions" not in row.facts}
+        se = hypot(*(row.noise * self._factor(on) * self._shares[on] for on, row in differing.items()))
+        # Stouffer's sum.
+        z = sum(_z_of(row) * copysign(sqrt(self._shares[on]), self._factor(on)) for on, row in rows.items())
+        ours, theirs = self.merit(model), self.merit(versus)
+        # Values that are equal on paper may differ in their last bits.
+        is_level = ours == theirs or abs(ours - theirs) < 1e-11 * abs(ours)
+        return Lead(0.0 if is_level else ours - theirs, se, z)
+
+    def modelled(self, model: str, versus: str) -> Metric | None:
+        """Gives the `pooled_lead`, if that stands for the deciding metric on these very sets."""
+        if self.are_counted or self._metric != self.evidence.setting.budgeted("gain"):
+            return None
+        pooled = self.evidence.get("pooled_lead", model, versus)
+        return pooled if pooled.value is not None and ("with_dev" in pooled.facts) == self.uses_dev else None
+
+    def merit(self, name: str) -> float:
+        """Gives the deciding metric as counted, averaged over the sets by their rows."""
+        values = {on: self.evidence.get(self._metric, name, on=on).value for on in self.sets}
+        return sum(
+            -inf if value is None else value * self._factor(on) * self._shares[on] for on, value in values.items()
+        )
+
+    def shortfall(self, model: str, names: list[str]) -> float:
+        """Gives the most by which any of these options leads the model."""
+        return max((self.between(name, model).value for name in names if name != model), default=0.0)
 
     @property
     def _metric(self) -> str:
@@ -72,88 +124,148 @@ class Pool:
         rows = {on: self.evidence.number("rows", on=on) for on in self.sets}
         return {on: count / sum(rows.values()) for on, count in rows.items()}
 
-    @cached_property
-    def is_modelled(self) -> bool:
-        """Says whether `pooled_gain` stands for the deciding metric, and was taken over these very sets."""
-        setting = self.evidence.setting
-        if not setting.facts.acts_at_threshold:
-            return False
-        pooled = self.evidence.get("pooled_gain", self.names[0])
-        is_over_these_sets = ("with_dev" in pooled.facts) == self.uses_dev
-        return self._metric == setting.budgeted("gain") and pooled.value is not None and is_over_these_sets
-
-    def merit(self, name: str) -> float:
-        if self.is_modelled:
-            return self.evidence.number("pooled_gain", name)
-        values = {on: self.evidence.get(self._metric, name, on=on).value for on in self.sets}
-        return sum(
-            -inf if value is None else value * self._factor(on) * self._shares[on] for on, value in values.items()
-        )
-
-    def best_first(self, names: list[str]) -> list[str]:
-        return by_merit(self.evidence, {name: self.merit(name) for name in names})
-
-    def z(self, model: str, versus: str) -> float:
-        """Gives the standard errors by which `model` is ahead: the sum of z * sqrt(the set's share), after Stouffer.
-
-        Each set's z comes from its p, which allows for few groups and heavy tails as a standard error does not.
-        """
-        total = 0.0
-        for on, share in self._shares.items():
-            lead = self.evidence.get(self._metric, model, versus, on=on)
-            if lead.value and lead.p is not None:
-                z = -float(ndtri(max(lead.p, 1e-300) / 2))
-                total += copysign(z, lead.value * self._factor(on)) * sqrt(share)
-        return total
-
-    def disagree(self) -> bool:
+    def disagree(self, names: list[str]) -> bool:
         """Says whether the sets have different winners, and the lead between those two differs by more than chance."""
         if not self.uses_dev:
             return False
-        earlier, later = (ranked(self.evidence, self._metric, self.names, on)[0] for on in self.sets)
-        if earlier == later:
-            return False
-        leads = {on: self.evidence.get(self._metric, later, earlier, on=on) for on in self.sets}
-        if any(lead.value is None or lead.se is None for lead in leads.values()):
-            return False
-        on_dev, on_headline = (lead.number * self._factor(on) for on, lead in leads.items())
-        se = hypot(*(lead.noise * self._factor(on) for on, lead in leads.items()))
-        # The two winners were picked by looking, from all the pairs of models.
-        rankers = sum(self.evidence.model(name).ranks for name in self.names)
-        return on_headline - on_dev > allowing_for(BEYOND_CHANCE, comb(rankers, 2)) * se
+        winners = {on: ranked(self.evidence, self._metric, names, on)[0] for on in self.sets}
+        earlier, later = winners.values()
+        on_dev, on_headline = (self.counted_on(on).between(later, earlier) for on in self.sets)
 
-    def _variance(self, model: str, versus: str) -> float:
-        total = 0.0
-        for on, share in self._shares.items():
-            lead = self.evidence.get(self._metric, model, versus, on=on)
-            if "same_decisions" not in lead.facts:
-                total += (lead.noise * self._factor(on) * share) ** 2
-        return total
+        def could_win(name: str) -> bool:
+            return any(self.counted_on(on).between(best, name).z < BEYOND_CHANCE for on, best in winners.items())
+
+        # The two winners were picked by looking, from all the pairs that could have won.
+        pairs = comb(sum(could_win(name) for name in names if self.evidence.model(name).ranks), 2)
+        se = hypot(on_dev.se, on_headline.se)
+        return se > 0 and on_headline.value - on_dev.value > allowing_for(BEYOND_CHANCE, pairs) * se
+
+
+def _z_of(lead: Metric) -> float:
+    """Gives a lead's z from its p, which allows for few groups and heavy tails as a standard error does not."""
+    if not lead.value or lead.p is None:
+        return 0.0
+    return copysign(-float(ndtri(max(lead.p, 1e-300) / 2)), lead.value)
+
+
+# The rule.
+
+
+def action_of(evidence: Evidence, option: str) -> Action:
+    setting = evidence.setting
+    if option == setting.today:
+        return "keep"
+    if option == setting.adjusted:
+        return "adjust"
+    if not evidence.model(option).ranks:
+        return "use_none"
+    return "switch" if setting.champion else "adopt"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Picks among the `allowed` options. `leads` are on all the evidence."""
+
+    leads: Leads
+    allowed: list[str]
+
+    @property
+    def pick(self) -> str:
+        """The easiest option that no other leads by the margin. Of two as easy, it is the better."""
+        names = self._borne_out
+        unbeaten = [name for name in names if not any(self._beats(other, name) for other in names)]
+        if not unbeaten:
+            return self.best
+        return min(unbeaten, key=lambda name: (self._effort(name), self.leads.shortfall(name, names)))
+
+    @property
+    def best(self) -> str:
+        """The best option on all the evidence, however slightly."""
+        return min(self._borne_out, key=lambda name: (self.leads.shortfall(name, self._borne_out), self._effort(name)))
+
+    @cached_property
+    def least_lead(self) -> float:
+        """The lead that makes a harder option worth its trouble: a share of what the best gains over using no model."""
+        evidence = self.leads.evidence
+        merit = self.leads.in_the_table.merit
+        without_model = max((merit(name) for name in evidence.contenders if not evidence.model(name).ranks), default=0)
+        gain = max(map(merit, self.allowed)) - without_model
+        return LEAST_SHARE * gain if 0 < gain < inf else 0.0
+
+    @cached_property
+    def _least_z(self) -> float:
+        """Each challenger that could have passed by luck raises the bar, and each that does pass lowers it again.
+
+        This is Simes' (1986) test. A challenger that is well behind has no say.
+        """
+        today = self.leads.evidence.setting.today
+        if today not in self.allowed:
+            return LEAST_Z
+        challengers = (name for name in self.allowed if action_of(self.leads.evidence, name) == "switch")
+        leads = (self.leads.between(name, today) for name in challengers)
+        tries = sorted((lead.z_over(self.least_lead) for lead in leads if lead.z > -LEAST_Z and lead.z), reverse=True)
+        bars = [allowing_for(LEAST_Z, len(tries) / passing) for passing in range(1, len(tries) + 1)]
+        passed = (bar for bar, z in zip(bars, tries, strict=True) if z > bar)
+        return min(passed, default=allowing_for(LEAST_Z, len(tries)))
+
+    @cached_property
+    def _borne_out(self) -> list[str]:
+        """The options that the report's own table does not speak against.
+
+        None of them trails there by the margin. A change is ahead of today, and of using no model.
+        """
+        table = self.leads.in_the_table
+        evidence = table.evidence
+        fallbacks = [name for name in self.allowed if action_of(evidence, name) in ("keep", "use_none")]
+
+        def is_worth_a_change(name: str) -> bool:
+            easier = (other for other in fallbacks if self._effort(other) < self._effort(name))
+            return all(table.between(name, other).value > self.least_lead for other in easier)
+
+        names = [name for name in self.allowed if is_worth_a_change(name)]
+        return [name for name in names if not any(self._is_past_margin(table.between(each, name)) for each in names)]
+
+    def _beats(self, model: str, versus: str) -> bool:
+        """Only the model in use has the benefit of the doubt, since any other would have to be put into use too."""
+        lead = self.leads.between(model, versus)
+        if action_of(self.leads.evidence, versus) in ("keep", "adjust"):
+            return self._is_past_margin(lead)
+        return lead.value > self.least_lead
+
+    def _is_past_margin(self, lead: Lead) -> bool:
+        return lead.z_over(self.least_lead) > self._least_z
+
+    def _effort(self, option: str) -> tuple[int, bool]:
+        """A fitted baseline is easier to run than a model of the user's."""
+        evidence = self.leads.evidence
+        action = action_of(evidence, option)
+        return EASIEST_FIRST.index(action), action in ("switch", "adopt") and evidence.model(option).role != "baseline"
 
     def close_call(self, model: str, rivals: list[str]) -> CloseCall | None:
-        """Takes the rivals' true leads L as jointly normal around their merits, with a flat prior.
+        """Takes the rivals' true leads L as jointly normal around their estimates, with a flat prior.
 
-        chance = P(every L <= 0),    cost = mean of max(0, the largest L)
+        chance = P(every L <= the least lead),    cost = mean of max(0, the largest L)
         cov(Li, Lj) = (var(i - model) + var(j - model) - var(i - j)) / 2
         """
         rivals = sorted(rivals)
-        means = np.array([self.merit(name) - self.merit(model) for name in rivals])
-        own = np.array([self._variance(name, model) for name in rivals])
-        if not own.any() or not np.isfinite(means).all():
+        means, errors, _ = np.array([self.leads.between(name, model) for name in rivals]).T
+        if not errors.any() or not np.isfinite(means).all():
             return None
-        between = np.array([[self._variance(first, second) for second in rivals] for first in rivals])
-        variances, axes = np.linalg.eigh((own[:, None] + own - between) / 2)
+        between = np.array([[self.leads.between(first, second).se for second in rivals] for first in rivals])
+        variances, axes = np.linalg.eigh((errors[:, None] ** 2 + errors**2 - between**2) / 2)
         root = axes * np.sqrt(variances.clip(0)) @ axes.T
         leads = means + np.random.default_rng(0).standard_normal((DRAWS, len(rivals))) @ root
         # A rival that makes the same decisions is level, whatever rounding says.
-        regret = np.maximum(leads[:, own > 0].max(axis=1), 0)
-        return CloseCall(chance=float(np.mean(regret == 0)), cost=float(regret.mean()))
+        regret = np.maximum(leads[:, errors > 0].max(axis=1), 0)
+        return CloseCall(chance=float(np.mean(regret <= self.least_lead)), cost=float(regret.mean()))
 
 
-# A challenger replaces the champion when it leads by this many standard errors on all the evidence.
-LIKELY_BETTER = 1.8
-# A fitted baseline is cheaper to run, so it is taken unless a model adds more than this share of the gain.
-WORTH_RUNNING = 0.02
+EASIEST_FIRST: tuple[Action, ...] = ("keep", "adjust", "use_none", "switch", "adopt")
+
+
+# The verdict.
+
+
 # The rival to name is the strongest one of the first of these standings.
 MOST_DOUBTFUL_FIRST: tuple[Standing, ...] = ("worse", "too_close_to_call", "better")
 
@@ -163,32 +275,28 @@ def decide(
     gates: Sequence[GateRule] = (),
     over_nights: Callable[[list[str]], Choice | None] = lambda _: None,
 ) -> Verdict:
-    """Chooses the model to use, and says how sure that is.
+    """Chooses the option to take, and says how sure that is.
 
-    `over_nights` chooses among the models that are allowed, for an audit that has earlier nights.
+    `over_nights` chooses among the options that are allowed, for an audit that has earlier nights.
     """
     setting = evidence.setting
     metric = setting.decide_by
-    board = ranked(evidence, metric, evidence.contenders)
+    options = _options(evidence)
+    board = ranked(evidence, metric, options)
     candidates = [name for name in board if evidence.get(metric, name).value is not None] or board
     missing = missing_it(evidence, candidates)
     meeting = [name for name in candidates if name not in missing] or [nearest(evidence, candidates)]
     failing = Gatekeeper(evidence).failing(gates, meeting)
-    allowed = [name for name in evidence.contenders if name in meeting and name not in failing] or meeting
+    allowed = [name for name in options if name in meeting and name not in failing] or meeting
 
-    pool = Pool.of(evidence, allowed)
-    sets_disagree = pool.disagree() or _dev_misleads(pool, candidates)
-    if sets_disagree:
-        pool = pool.without_dev
-    leader = _leader(pool, candidates, counted=sets_disagree)
-    model = _against_champion(pool, leader if sets_disagree else _simplest(pool, leader), sets_disagree)
+    leads = Leads.of(evidence, allowed)
     choice = over_nights(allowed)
-    if choice is not None:
-        model = leader = choice.model
-        pool = pool.without_dev
-        sets_disagree = False
+    sets_disagree = choice is None and leads.disagree(allowed)
+    rule = Rule(leads.in_the_table if sets_disagree or choice else leads, allowed)
+    option = choice.model if choice else rule.pick
+    model = setting.model_of(option)
 
-    standing = _against_the_rest(evidence, metric, model, candidates)
+    standing = _against_the_rest(evidence, metric, option, candidates)
     rivals = [name for name in standing if name in allowed]
     runner_up = min(rivals, key=lambda name: MOST_DOUBTFUL_FIRST.index(standing[name]), default=None)
     close = [name for name in rivals if standing[name] != "better"]
@@ -198,33 +306,47 @@ def decide(
     elif sets_disagree:
         outcome = "dev_and_test_disagree"
 
-    is_decided = can_decide(evidence) and model not in missing
-    decision = Decision(evidence, model)
+    is_decided = can_decide(evidence) and option not in missing
+    decision = Decision(evidence, option)
     has_threshold = is_decided and decision.has_operating_point and decision.uses_model
     return Verdict(
         model=model if is_decided else None,
+        action=action_of(evidence, option) if is_decided else None,
         outcome=outcome if is_decided else "no_decision",
         threshold=decision.threshold.value if has_threshold else None,
         cut=decision.cut.value if has_threshold else None,
         more_data="unknown",
+        option=option,
         runner_up=runner_up,
-        picked=leader if is_decided else model,
-        picked_on=" and ".join(pool.sets),
+        picked=option if choice else rule.best,
+        picked_on=" and ".join(rule.leads.sets),
+        least_lead=rule.least_lead,
         rows_to_settle=None,
-        used_dev=pool.uses_dev,
+        used_dev=rule.leads.uses_dev,
         nights=choice.nights if choice else 1,
-        leaderboard=(model, *(name for name in board if name != model)),
-        comparisons=_comparisons(evidence, model, candidates),
+        leaderboard=(option, *(name for name in board if name != option)),
+        comparisons=_comparisons(evidence, option, candidates),
         failing_gates=tuple(name for name in candidates if name in (*failing, *missing)),
         missing_requirement=tuple(missing),
         short_of_margin=tuple(name for name in missing if not any(each.shortfall for each in demands(evidence, name))),
-        close_call=pool.close_call(model, close) if close and choice is None else None,
+        close_call=rule.close_call(option, close) if close and choice is None else None,
     )
+
+
+def _options(evidence: Evidence) -> list[str]:
+    """Lists the options. An adjustment is none if it changes nothing, or if it treats all rows alike."""
+    setting = evidence.setting
+    if setting.adjusted is None or setting.today is None:
+        return evidence.contenders
+    change = evidence.get(setting.money_metric, setting.adjusted, setting.today)
+    is_same = "same_decisions" in change.facts or not (change.value or change.se)
+    is_real = not is_same and not Decision(evidence, setting.adjusted).treats_all_alike
+    return [name for name in evidence.contenders if is_real or name != setting.adjusted]
 
 
 def preference(evidence: Evidence, verdict: Verdict) -> list[str]:
     """Lists the models that tell rows apart, the verdict's first."""
-    return [name for name in verdict.leaderboard if evidence.model(name).ranks]
+    return [name for name in evidence.setting.models_of(verdict.leaderboard) if evidence.model(name).ranks]
 
 
 def can_decide(evidence: Evidence) -> bool:
@@ -232,68 +354,6 @@ def can_decide(evidence: Evidence) -> bool:
     own = [model.name for model in evidence.setting.models if model.role == "model"]
     champion = evidence.setting.champion
     return bool(own) and (champion is None or champion in evidence.contenders)
-
-
-def _dev_misleads(pool: Pool, candidates: list[str]) -> bool:
-    """Says whether dev's weight would carry a model that the headline set clearly rejects."""
-    evidence = pool.evidence
-    on_dev = ranked(evidence, evidence.setting.decide_by, pool.names, pool.sets[0])[0]
-    return pool.uses_dev and on_dev == pool.best_first(pool.names)[0] and _is_beaten(pool, on_dev, candidates)
-
-
-def _is_beaten(pool: Pool, model: str, candidates: list[str]) -> bool:
-    standing = _against_the_rest(pool.evidence, pool.evidence.setting.decide_by, model, candidates)
-    return any(standing.get(name) == "worse" for name in pool.names)
-
-
-def _leader(pool: Pool, candidates: list[str], *, counted: bool) -> str:
-    """Picks the best model by merit that the headline set does not reject, or if `counted` that set's own winner."""
-    evidence = pool.evidence
-    on_headline = ranked(evidence, evidence.setting.decide_by, pool.names)
-    if counted:
-        return on_headline[0]
-    constants = [name for name in on_headline if not evidence.model(name).ranks]
-    # A report cannot recommend a model while its own table has it behind using none.
-    behind = on_headline[on_headline.index(constants[0]) :] if constants else []
-    eligible = [name for name in pool.names if name in constants or name not in behind]
-    unbeaten = (name for name in pool.best_first(eligible) if not _is_beaten(pool, name, candidates))
-    return next(unbeaten, on_headline[0])
-
-
-def _simplest(pool: Pool, leader: str) -> str:
-    """Gives the fitted baseline if the leader adds too little to it, and otherwise the leader."""
-    names = pool.names
-    info = {name: pool.evidence.model(name) for name in names}
-    fitted = [name for name in names if info[name].role == "baseline" and info[name].ranks]
-    constants = [name for name in names if not info[name].ranks]
-    if not fitted or not constants or info[leader].role == "baseline":
-        return leader
-    (baseline,) = fitted
-    on_headline = ranked(pool.evidence, pool.evidence.setting.decide_by, [*constants, baseline])
-    gain = pool.merit(leader) - max(map(pool.merit, constants))
-    is_near = pool.merit(leader) - pool.merit(baseline) <= WORTH_RUNNING * gain
-    return baseline if is_near and on_headline[0] == baseline else leader
-
-
-def _against_champion(pool: Pool, pick: str, sets_disagree: bool) -> str:
-    """Keeps the champion, unless a challenger is likely better overall or clearly so on the headline set."""
-    champion = pool.evidence.setting.champion
-    if champion is None or champion not in pool.names:
-        return pick
-    pooled = {name: pool.z(name, champion) for name in pool.names if name != champion}
-    # One that is well behind has no chance of passing by luck, so it does not raise the bar.
-    tries = sum(z > -LIKELY_BETTER and z != 0 for z in pooled.values())
-
-    def replaces(name: str) -> bool:
-        on_headline = pool.without_dev.z(name, champion)
-        is_likely = not sets_disagree and on_headline > 0 and pooled[name] > allowing_for(LIKELY_BETTER, tries)
-        return is_likely or on_headline > allowing_for(BEYOND_CHANCE, tries)
-
-    challengers = pool.best_first([name for name in pooled if replaces(name)])
-    if not challengers:
-        return champion
-    # Once the champion goes, the best of the others takes its place, provided that it too is ahead of it.
-    return pick if pick != champion and pool.without_dev.z(pick, champion) > 0 else challengers[0]
 
 
 def _against_the_rest(evidence: Evidence, metric: str, model: str, candidates: list[str]) -> dict[str, Standing]:

@@ -13,7 +13,7 @@ def use_or_keep(audit: Audit, achievement: str, adjustment: str = "") -> str:
     `achievement` is a clause on what the model does.
     """
     decision = audit.decision
-    name = audit.name(decision.model)
+    name = audit.name(audit.setting.model_of(decision.model) if audit.verdict.action == "adjust" else decision.model)
     if not decision.uses_model and not audit.verdict.keeps_champion:
         which = "none that passes the gates" if audit.verdict.gates_had_a_say else "none"
         shifted = f", if you {adjustment.removeprefix(' and ')}" if adjustment else ""
@@ -41,7 +41,7 @@ def cost_against_baseline(audit: Audit) -> Sentences:
     """States the cost per case and the saving against the champion or a baseline, where doing nothing is no option."""
     model = audit.decision.model
     yield f"That {per_case(audit, model)}."
-    champion = audit.setting.champion
+    champion = audit.setting.today
     others = (name for name in audit.verdict.leaderboard[1:] if audit.evidence.model(name).role == "baseline")
     # A baseline that was handed over is the model itself.
     unlike = (name for name in others if audit.get(audit.setting.shifted("profit"), model, name).value)
@@ -117,7 +117,7 @@ def calibration_faults(audit: Audit, bias: Metric, slope: Metric, tolerance: flo
 def required_in_words(audit: Audit) -> str:
     """Writes the requirement, such as "a recall of 90% and a false positive rate of at most 1%"."""
     clauses = []
-    for demand in reversed(demands(audit.evidence, audit.verdict.about)):
+    for demand in reversed(demands(audit.evidence, audit.verdict.option)):
         limit = audit.figures.exact(demand.row, demand.limit)
         clauses.append(f"a {audit.in_words(demand.metric)} of {'' if demand.is_floor else 'at most '}{limit}")
     return listed(clauses) + (" within the budget" if audit.setting.budget else "")
@@ -125,7 +125,7 @@ def required_in_words(audit: Audit) -> str:
 
 def how_near(audit: Audit) -> Sentences:
     """Says how near the best model comes, when nothing meets the requirement."""
-    model = audit.verdict.about
+    model = audit.verdict.option
     wanted = list(reversed(demands(audit.evidence, model)))
     # A precision is little use without the recall that goes with it.
     metrics = dict.fromkeys([*(each.metric for each in wanted), "recall"])
@@ -142,10 +142,10 @@ def how_near(audit: Audit) -> Sentences:
 
 def against_baselines(audit: Audit) -> Sentences:
     evidence = audit.evidence
-    model = audit.subject
+    model = audit.subject_as_decided
     metric = audit.setting.decide_by
     # Holm's adjustment is over every rival, so that this agrees with the verdict.
-    rivals = [name for name in evidence.contenders if name != model and audit.get(metric, name).value is not None]
+    rivals = [name for name in audit.verdict.leaderboard if name != model and audit.get(metric, name).value is not None]
     standing = standings(evidence, metric, model, rivals)
     baselines = [name for name in rivals if evidence.model(name).role == "baseline"]
     if missing := [name for name in baselines if name in audit.verdict.missing_requirement]:

@@ -85,10 +85,10 @@ def requirement_gates(evidence: Evidence, verdict: Verdict) -> Iterator[Gate]:
     """Yields the requirement's gates for the verdict's model, and warnings for a model in use that it replaces."""
     if not evidence.has_labels:
         return
-    for demand in demands(evidence, verdict.about):
+    for demand in demands(evidence, verdict.option):
         yield _gate(demand, "failed")
     champion = evidence.setting.model_in_use
-    if champion is not None and champion != verdict.about and champion in verdict.missing_requirement:
+    if champion is not None and champion != verdict.option and champion in verdict.missing_requirement:
         yield from (_gate(demand, "warned") for demand in demands(evidence, champion) if not demand.is_met)
 
 

@@ -37,7 +37,7 @@ def by_merit(evidence: Evidence, merits: dict[str, float]) -> list[str]:
 
     def key(name: str) -> tuple[float, bool, bool]:
         # Rounded, so that values which are equal on paper tie.
-        return float(f"{-merits[name]:.11g}"), name != evidence.setting.champion, evidence.model(name).ranks
+        return float(f"{-merits[name]:.11g}"), name != evidence.setting.today, evidence.model(name).ranks
 
     return sorted(merits, key=key)
 
@@ -63,6 +63,8 @@ def awaiting_labels(evidence: Evidence) -> Verdict:
         headline = "No verdict: no untreated rows stand in for the treated, so precision and money cannot be measured."
     return Verdict(
         model=model,
+        action=None,
+        option=model,
         outcome="awaiting_labels",
         threshold=None,
         cut=None,

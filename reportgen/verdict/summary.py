@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from reportgen.numerals import Option, Sentences, count, percent, plain
+from reportgen.results.judged import LEAST_SHARE
 from reportgen.results.records import Finding
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.pick import WORTH_RUNNING, can_decide
+from reportgen.verdict.pick import can_decide
 from reportgen.verdict.remarks import how_near, required_in_words
 from reportgen.verdict.standing import ranked
 from reportgen.verdict.wording import Suspicion, TaskWording, Warnings
@@ -17,6 +18,7 @@ from reportgen.verdict.wording import Suspicion, TaskWording, Warnings
 LABELLED_PER_UNLABELLED = 20
 # A chance is given to the nearest multiple of this.
 CHANCE_STEP = 0.05
+EVEN = 0.5
 
 
 def headline(audit: Audit, wording: TaskWording) -> str:
@@ -46,7 +48,8 @@ def explanation(audit: Audit, wording: TaskWording) -> Sentences:
     yield from _against_runner_up(audit, wording)
     if audit.verdict.nights > 1:
         yield f"The choice rests on {audit.verdict.nights} nights, and these figures are the last one's."
-    yield from _against_champion(audit)
+    yield from _against_today(audit)
+    yield from _without_a_new_model(audit)
     yield from _what_rides_on_it(audit)
     yield from wording.alternatives(audit)
     yield from _missing_labels(audit)
@@ -77,7 +80,7 @@ def _gates(audit: Audit) -> Sentences:
     if ahead:
         margin = _margin(audit, ahead[0], model)
         yield f"{audit.label(ahead[0])} would do better by {margin}, but {verdict.hurdle(ahead[0])}."
-    champion = audit.setting.champion
+    champion = audit.setting.today
     if champion in verdict.failing_gates and champion not in ahead[:1]:
         lead = audit.advantage(audit.setting.decide_by, model, champion)
         behind = f", and is behind by {_margin(audit, model, champion)}" if lead.value and lead.value > 0 else ""
@@ -103,14 +106,14 @@ def _against_runner_up(audit: Audit, wording: TaskWording) -> Sentences:
     elif lead.value is None:
         yield f"It cannot be compared with {audit.name(rival)}: {audit.in_words(metric)} is undefined."
     elif audit.standing(rival) == "better":
-        role = "model in use" if rival == audit.setting.champion else "runner-up"
+        role = "model in use" if rival == audit.setting.today else "runner-up"
         who = audit.label(decision.model) if verdict.failing_gates else "It"
         yield f"{who} clearly beats the {role}, {audit.name(rival)}, by {_margin(audit, decision.model, rival)}."
     elif lead.value >= 0:
         yield _narrowly_ahead(audit, rival)
     else:
         margin = _margin(audit, rival, decision.model)
-        yield f"On {audit.setting.headline}, {audit.name(rival)} is ahead by {margin}{_why_not_taken(audit)}."
+        yield f"On {audit.setting.headline}, {audit.name(rival)} is ahead by {margin}{_why_not_taken(audit, rival)}."
     if verdict.outcome == "dev_and_test_disagree":
         yield f"Another model did better on dev, but {audit.setting.headline} differs from it and so decides alone."
 
@@ -118,8 +121,10 @@ def _against_runner_up(audit: Audit, wording: TaskWording) -> Sentences:
 def _narrowly_ahead(audit: Audit, rival: str) -> str:
     model = audit.decision.model
     margin = _margin(audit, model, rival)
-    if rival == audit.setting.champion:
+    if rival == audit.setting.today:
         return f"It is likely to beat the model in use, {audit.name(rival)}, which it leads by {margin}."
+    if rival == audit.setting.adjusted and audit.verdict.action == "switch":
+        return f"It is likely to beat {audit.name(rival)}, which it leads by {margin}."
     if audit.evidence.model(rival).ranks:
         return f"{audit.label(rival)} would serve about as well: it trails by only {margin}.{_also_close(audit)}"
     return f"Its lead over {audit.name(rival)}, {margin}, could be chance."
@@ -134,19 +139,19 @@ def _also_close(audit: Audit) -> str:
     return f" So would {audit.names(close)}." if close else ""
 
 
-def _why_not_taken(audit: Audit) -> str:
+def _why_not_taken(audit: Audit, rival: str) -> str:
     verdict = audit.verdict
     if audit.history and audit.history.runs and verdict.close_call is None:
         return ", which is too little evidence to change the advice"
+    if verdict.option == verdict.picked and audit.standing(rival) != "worse":
+        how = "the second sample, dev, counted too" if verdict.used_dev else "the luck of single rows smoothed out"
+        return f", which is within chance: with {how}, {audit.name(verdict.option)} does better"
+    if audit.advantage(audit.setting.decide_by, rival, verdict.option).number <= verdict.least_lead:
+        return f", which is under the {percent(LEAST_SHARE)} of the gain that would make it worth the trouble"
     if verdict.keeps_champion:
         with_dev = ", together with dev," if verdict.used_dev else ""
-        return f", which{with_dev} is too little evidence to replace the model in use"
-    if verdict.model != verdict.picked and audit.decision.info.role == "baseline":
-        return f", but on all the evidence no model adds the {percent(WORTH_RUNNING)} that would pay for running it"
-    evidence = (
-        "with the second sample, dev, counted too" if verdict.used_dev else "with the luck of single rows smoothed out"
-    )
-    return f", which is within chance: {evidence}, {audit.name(audit.decision.model)} does better"
+        return f", which{with_dev} is too little evidence to make the change"
+    return f", but on all the evidence it does not add the {percent(LEAST_SHARE)} that would be worth the trouble"
 
 
 def _margin(audit: Audit, leader: str, other: str) -> str:
@@ -160,14 +165,32 @@ def _margin(audit: Audit, leader: str, other: str) -> str:
     return f"{margin} in {audit.in_words(metric)}" if needs_name else margin
 
 
-def _against_champion(audit: Audit) -> Sentences:
+def _against_today(audit: Audit) -> Sentences:
     verdict = audit.verdict
-    champion = audit.setting.champion
-    if champion is None or champion in (verdict.model, verdict.runner_up, *verdict.failing_gates):
+    today = audit.setting.today
+    if today is None or today in (verdict.option, verdict.runner_up, *verdict.failing_gates):
         return
-    if audit.advantage(audit.setting.decide_by, verdict.about, champion).value is not None:
-        margin = _margin(audit, verdict.about, champion)
-        yield f"{audit.label(verdict.about)} leads the model in use, {audit.name(champion)}, by {margin}."
+    if audit.advantage(audit.setting.decide_by, verdict.option, today).value is not None:
+        margin = _margin(audit, verdict.option, today)
+        yield f"{audit.label(verdict.option)} leads the model in use, {audit.name(today)}, by {margin}."
+
+
+def _without_a_new_model(audit: Audit) -> Sentences:
+    """Splits the lead of a switch into what adjusting the champion would give, and what the model adds."""
+    setting = audit.setting
+    verdict = audit.verdict
+    adjusted = setting.adjusted
+    is_open = adjusted in verdict.leaderboard and adjusted not in verdict.failing_gates
+    if verdict.action != "switch" or not (is_open and setting.has_money and setting.today and adjusted):
+        return
+    adjusting = audit.advantage(setting.money_metric, adjusted, setting.today)
+    switching = audit.advantage(setting.money_metric, verdict.option, adjusted)
+    if min(adjusting.number, switching.number) > 0:
+        what = "threshold" if setting.facts.acts_at_threshold else "shift"
+        yield (
+            f"Of its lead over today, a new {what} for the model in use would give {audit.figures.value(adjusting)}, "
+            f"and {audit.name(verdict.option)} adds {audit.figures.value(switching)}."
+        )
 
 
 def _what_rides_on_it(audit: Audit) -> Sentences:
@@ -176,10 +199,10 @@ def _what_rides_on_it(audit: Audit) -> Sentences:
         return
     metric = audit.setting.decide_by
     chance = min(max(round(call.chance / CHANCE_STEP) * CHANCE_STEP, CHANCE_STEP), 1 - CHANCE_STEP)
-    text = f"The chance that this is the best choice is about {percent(chance)}"
-    if audit.verdict.challenger_is_likelier:
-        kept = audit.name(audit.decision.model)
-        text = f"Still, a challenger is probably better: the chance that {kept} is the best is about {percent(chance)}"
+    text = f"The chance that no other option is notably better is about {percent(chance)}"
+    if call.chance < EVEN:
+        # So low a figure is too gloomy, since it ignores how often models are all but equal.
+        text = "Another option may well be better"
     unit = audit.figures.unit(metric)
     if not audit.setting.has_money or unit not in ("money", "money_per_case") or not call.cost:
         yield f"{text}."
@@ -223,7 +246,7 @@ def findings(audit: Audit, wording: TaskWording) -> Iterator[Finding]:
         for text in check(audit):
             yield Finding(level="warning", code=code, text=text)
     for model in audit.setting.models:
-        if model.kind == "raw":
+        if model.kind == "raw" and not model.is_twin:
             text = f"The scores of {audit.name(model.name)} are read as raw scores, not probabilities."
             yield Finding(level="note", code="raw_scores", text=text)
 
@@ -256,7 +279,7 @@ def _thin_data(audit: Audit) -> Sentences:
     already_said = any(each.code == "few_positives" and each.status == "flagged" for each in audit.evidence.checks)
     if already_said or verdict.model is None or verdict.runner_up is None:
         return
-    lead = audit.get(audit.setting.decide_by, verdict.model, verdict.runner_up)
+    lead = audit.get(audit.setting.decide_by, verdict.option, verdict.runner_up)
     reason = lead.facts.get("approximate")
     if reason and audit.standing(verdict.runner_up) == "better" and abs(lead.number) < SAFE_LEAD * lead.noise:
         yield f"The lead is only just clear, and its interval is rough ({reason}). Confirm it on more rows."
@@ -304,6 +327,6 @@ def _what_changed(audit: Audit) -> str:
     champion = audit.setting.champion
     headline = audit.setting.headline
     best_on_dev, *_ = ranked(audit.evidence, audit.setting.decide_by, audit.evidence.contenders, "dev")
-    if best_on_dev == champion:
+    if audit.setting.model_of(best_on_dev) == champion:
         return f"Find out why {audit.name(best_on_dev)} led on dev and has fallen behind on {headline}."
     return f"Find out what changed between dev and {headline}."

@@ -46,21 +46,25 @@ def leak(audit: Audit, metric: str, nearly_perfect: float) -> Iterator[Suspicion
     evidence = audit.evidence
     if any(each.code == "target_leak" and each.status == "flagged" for each in evidence.checks):
         nearly_perfect = NEARLY_PERFECT_WITH_A_TELLING_FEATURE
-    fitted = [name for name in audit.verdict.leaderboard if audit.context.origins.get(name) == "fitted"]
+    fitted = [
+        name
+        for name in audit.setting.models_of(audit.verdict.leaderboard)
+        if audit.context.origins.get(name) == "fitted"
+    ]
     perfect = [name for name in fitted if (audit.get(metric, name).value or 0) >= nearly_perfect]
     if not perfect or evidence.number("rows") < FEWEST_ROWS:
         return
     model = perfect[0]
     yield Suspicion(
         code="too_good",
-        headline=f"Look for a leak before you use {audit.name(audit.verdict.about)}: the result is too good to trust.",
+        headline=f"Look for a leak before you use {audit.name(audit.verdict.option)}: the result is too good to trust.",
         evidence=(
             f"{audit.opening(perfect, 'is', 'are')} perfect or nearly so on held-out rows "
             f"({audit.in_words(metric)} {audit.value(metric, model)}). "
             "Most often a feature gives the outcome away, or the held-out rows are copies of training rows."
         ),
         fix="Put every column that is known only after the outcome in `features.exclude`.",
-        leads=audit.verdict.about in fitted,
+        leads=audit.setting.model_of(audit.verdict.option) in fitted,
         may_stand=True,
     )
 
@@ -78,7 +82,7 @@ def earns_its_place(audit: Audit, model: str) -> bool:
 
 def choice_hangs_on(audit: Audit, model: str) -> bool:
     """Says whether a poor model is the one in use or the one chosen, or a baseline wins for want of it."""
-    return model in (audit.setting.champion, audit.verdict.about) or audit.decision.info.role == "baseline"
+    return model in (audit.setting.champion, audit.verdict.option) or audit.decision.info.role == "baseline"
 
 
 # The checks, keyed by the code of the warnings that each gives.

@@ -134,10 +134,12 @@ def test_a_set_without_positives_does_not_let_doing_nothing_meet_a_recall():
     assert (got.verdict.model, got.results.status) == ("m", "pending")
 
 
-def test_a_champion_that_misses_it_is_replaced_with_a_warning():
-    models = {"old": {"predictions": "score", "threshold": 0.3}, "m": {"predictions": "score"}}
+@pytest.mark.parametrize(("adjust", "model", "action"), [(True, "old", "adjust"), (False, "m", "switch")])
+def test_a_champion_that_misses_it_is_adjusted_or_replaced_with_a_warning(adjust, model, action):
+    models = {"old": {"predictions": "score", "threshold": 0.3, "adjust": adjust}, "m": {"predictions": "score"}}
     got = audit(sets(), costs=COSTS, require=RECALL, models=models, champion="old")
-    assert (got.verdict.model, got.results.status) == ("m", "watch")
+    assert (got.verdict.model, got.verdict.action, got.results.status) == (model, action, "watch")
+    assert got.verdict.missing_requirement == ("old", "all_negative")
     assert any("but misses the requirement" in line for line in got.verdict.text)
 
 

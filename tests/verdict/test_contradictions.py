@@ -75,7 +75,7 @@ def on_loans(split, **keys):
         split,
         target="Class",
         positive="bad",
-        models={"scorecard": scorecard | {"threshold": 0.15}},
+        models={"scorecard": scorecard | {"threshold": 0.15, "adjust": False}},
         champion="scorecard",
         costs={"fn": {"column": "funded_amnt", "times": 0.65}},
         benefits={"tn": "interest"},
@@ -108,7 +108,7 @@ def test_a_champion_that_loses_money_within_chance_is_kept_in_every_line():
     first, second, *_ = (row.variant for row in most_important(got.results, "scorecard"))
     assert re.search(rf"relies most on {first}(\.|( and|,) {second})", said)
     assert '"funded_amnt" and "interest"' in got.finding("amount_as_feature")
-    reach = profit_curves(got.results).usermeta["x"]["limits"][1]
+    reach = profit_curves(got.results).usermeta["axes"]["x"]["limits"][1]
     assert max(dot.x[0] for dot in got.results.drawn("profit_point")) > reach / 4
     aucs = [got("roc_auc", "scorecard", within=name) for name in got.results.weakest_slices(10)]
     assert aucs == sorted(aucs)

@@ -2,6 +2,8 @@
 
 import pytest
 from by_hand import contest, figure, rules_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.stats import norm
 
 from reportgen.verdict.pick import decide
@@ -30,7 +32,8 @@ def test_the_runner_up_is_the_strongest_rival_and_the_leaderboard_is_in_order():
 
 def test_a_close_call_has_the_chance_and_the_expected_loss_of_a_normal_lead():
     close_call = decide(contest({"a": 100, "b": 110})).close_call
-    assert close_call.chance == pytest.approx(norm.cdf(1), abs=0.02)
+    # A lead under 2% of the best gain, which is 2.2, is not notable.
+    assert close_call.chance == pytest.approx(norm.cdf(1.22), abs=0.02)
     assert close_call.cost == pytest.approx(10 * (norm.pdf(1) - norm.sf(1)), rel=0.1)
 
 
@@ -55,9 +58,9 @@ def test_dev_carries_no_model_that_test_clearly_rejects():
         (50, -50, "a", "champion_stays"),
         (50, 50, "b", "clear"),
         (-50, 50, "b", "dev_and_test_disagree"),
-        # Two sets with 1.2 standard errors each come to 1.7, and with 1.3 to just over the bar of 1.8.
-        (12, 12, "a", "champion_stays"),
-        (13, 13, "b", "too_close_to_call"),
+        # On two sets the standard error is 7.07, so the margin is 2.2 + 1.3 * 7.07 = 11.4.
+        (11, 11, "a", "champion_stays"),
+        (12, 12, "b", "too_close_to_call"),
         (30, -1, "a", "champion_stays"),
     ],
 )
@@ -66,8 +69,9 @@ def test_the_champion_stays_unless_the_challengers_lead_is_likely(dev, test, mod
 
 
 def test_each_challenger_that_could_pass_by_luck_raises_the_bar():
-    assert picked({"a": 100, "b": 119, "c": 50}, champion="a")[0] == "b"
-    assert picked({"a": 100, "b": 119, "c": 95}, champion="a")[0] == "a"
+    assert picked({"a": 100, "b": 117, "c": 50}, champion="a")[0] == "b"
+    assert picked({"a": 100, "b": 117, "c": 95}, champion="a")[0] == "a"
+    assert picked({"a": 100, "b": 117, "c": 116}, champion="a")[0] == "b"
 
 
 def test_there_is_no_decision_without_the_champion():
@@ -92,3 +96,57 @@ def test_only_a_gate_on_every_model_that_can_fail_rules_one_out(gate, model, fai
     recalls = [figure("recall", 0.6, model="a"), figure("recall", 0.8, model="b")]
     verdict = decide(contest({"a": 200, "b": 100}, also=recalls), rules_of([{"metric": "recall"} | gate], "ab"))
     assert (verdict.model, verdict.failing_gates) == (model, failing)
+
+
+@pytest.mark.parametrize(
+    ("gains", "se", "model", "action"),
+    [
+        ({"adjusted": 1010, "b": 1016}, 10, "a", "keep"),
+        # These leads are certain, but under 2% of the gain.
+        ({"adjusted": 1010, "b": 1019}, 1, "a", "keep"),
+        ({"adjusted": 1100, "b": 1116}, 10, "a", "adjust"),
+        ({"adjusted": 1100, "b": 1137}, 10, "b", "switch"),
+        ({"adjusted": 1100, "b": 1137}, 12, "a", "adjust"),
+        # The challenger leads only today by the margin, and the adjustment is worth too little to make.
+        ({"adjusted": 1015, "b": 1040}, 10, "b", "switch"),
+        ({"adjusted": 900, "b": 1040}, 10, "b", "switch"),
+        ({"adjusted": 1010, "b": 1030, "all_negative": 1100}, 10, "all_negative", "use_none"),
+    ],
+)
+def test_the_easiest_option_that_no_other_leads_by_the_margin_is_taken(gains, se, model, action):
+    verdict = decide(contest({"a": 1000, "all_negative": 0} | gains, se=se, champion="a"))
+    assert (verdict.model, verdict.action) == (model, action)
+    assert (verdict.outcome == "champion_stays") == (model == "a")
+
+
+def test_with_no_model_in_use_a_model_is_adopted():
+    assert decide(contest({"a": 100, "all_negative": 0})).action == "adopt"
+
+
+def test_an_adjustment_may_not_break_a_gate_that_the_champion_meets():
+    recalls = [figure("recall", 0.8, model="a"), figure("recall", 0.6, model="adjusted")]
+    evidence = contest({"a": 100, "adjusted": 200}, also=recalls, champion="a")
+    assert decide(evidence).action == "adjust"
+    assert decide(evidence, rules_of([{"metric": "recall", "model": "a", "min": 0.7}], "a")).action == "keep"
+
+
+OPTIONS = ("a", "adjusted", "b", "c", "logistic_baseline", "all_negative")
+GAINS = st.fixed_dictionaries(dict.fromkeys(OPTIONS, st.integers(0, 60)))
+
+
+@settings(max_examples=60)
+@given(GAINS, st.none() | GAINS, st.sampled_from(["a", None]))
+def test_the_pick_agrees_with_its_own_table_whatever_else_is_far_behind(test, dev, champion):
+    def verdict_with(**more):
+        sets = [each and {k: v for k, v in each.items() if champion or k != "adjusted"} | more for each in (test, dev)]
+        return decide(contest(*sets, champion=champion))
+
+    verdict = verdict_with()
+    gain = test[verdict.option]
+    # With three challengers the margin is up to 1.85 standard errors, and 2% of the gain is up to 1.2.
+    assert max(test[name] for name in verdict.leaderboard) - gain < 18.5 + 1.2
+    if verdict.action != "keep":
+        assert champion is None or gain > test["a"]
+    if verdict.action in ("switch", "adopt"):
+        assert gain > test["all_negative"]
+    assert verdict_with(hopeless=-500).option == verdict.option

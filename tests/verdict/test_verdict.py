@@ -36,7 +36,7 @@ def test_a_close_call_says_what_rides_on_it():
     z = lead.value / lead.se
     assert verdict.outcome == "too_close_to_call"
     # With one rival these have closed forms: the normal tail, and its expected loss.
-    assert verdict.close_call.chance == pytest.approx(norm.cdf(z), abs=0.02)
+    assert verdict.close_call.chance == pytest.approx(norm.cdf(z + verdict.least_lead / lead.se), abs=0.02)
     assert verdict.close_call.cost == pytest.approx(lead.se * (norm.pdf(z) - z * norm.sf(z)), rel=0.1)
     assert "the expected loss from a wrong choice is about" in verdict.text[-1]
 

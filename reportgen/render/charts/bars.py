@@ -138,7 +138,7 @@ REACH = 3
 
 def profit_curves(results: Results) -> alt.LayerChart:
     """Draws the profit curves, well past the budget and every model's stop, but not so far as to crowd those."""
-    among = [*results.front_runners, "all_positive"]
+    among = [*results.front_runners, *results.setting.models_of(results.front_runners), "all_positive"]
     _, furthest = extent(curve.x for curve in results.drawn("profit"))
     stops = [dot.x[0] for dot in results.points_on("profit") if dot.model in among]
     if results.setting.budget:

@@ -55,7 +55,7 @@ class _Review:
         """The model in use and the one proposed. If there is no proposal to measure, the best other one stands in."""
         measured = list(dict.fromkeys(row.model for row in self.shares))
         champion = self.evidence.setting.champion
-        proposed = self.verdict.model
+        proposed = self.verdict.model and self.verdict.option
         roles = {champion: "in use"} if champion in measured else {}
         if proposed in measured and proposed != champion:
             return roles | {proposed: "proposed"}

@@ -37,9 +37,9 @@ class _Totals(NamedTuple):
 
 
 def rivals_of_champion(study: Study) -> list[str]:
-    champion = study.spec.champion
+    champion = study.today
     models = study.headline.models
-    has_rivals = champion in models and len({champion, *study.rankers}) > 1
+    has_rivals = champion in models and len({champion, *study.deciders}) > 1
     return [name for name in models if name != champion] if has_rivals else []
 
 
@@ -51,7 +51,7 @@ def declare_totals(study: Study, _: EvalSet) -> Callable[[ScoredRows], dict[str,
     rivals = rivals_of_champion(study)
     if not rivals:
         return None
-    champion = str(study.spec.champion)
+    champion = str(study.today)
     regrets = {model: study.regrets(model) for model in [champion, *rivals]}
     actions = {model: acted for model in regrets if (acted := study.acted(model))}
 

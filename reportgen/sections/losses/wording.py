@@ -54,8 +54,8 @@ def unit(setting: Setting) -> str:
 
 def challenger(evidence: Evidence, verdict: Verdict) -> str | None:
     """Picks the model to compare with the champion: the verdict's, or if that is the champion the best other one."""
-    champion = evidence.setting.champion
-    names = [name for name in verdict.leaderboard if name == verdict.about or evidence.model(name).ranks]
+    champion = evidence.setting.today
+    names = [name for name in verdict.leaderboard if name == verdict.option or evidence.model(name).ranks]
     rival = next((name for name in names if name != champion), None)
     return rival if rival and evidence.get("swapped_in", rival).value is not None else None
 
@@ -149,7 +149,7 @@ def _ceilings(audit: Audit) -> Sentences:
 
 def _swaps(audit: Audit) -> Sentences:
     model = challenger(audit.evidence, audit.verdict)
-    champion = audit.setting.champion
+    champion = audit.setting.today
     if model is None or champion is None:
         return
     swapped_in, swapped_out = (plain(round(audit.evidence.number(f"swapped_{side}", model))) for side in ("in", "out"))

@@ -182,7 +182,7 @@ def totals_of(eval_set: BinarySet, plans: Sequence[Plan], *, by_day: bool) -> Ca
     """Gives the function that sums the plans' outcomes on a batch, by class and bundle."""
     has_amounts = not eval_set.labels.fixed_costs
     days = eval_set.sizes.days if by_day else None
-    rankers = [eval_set.predictors[name] for name in sorted(eval_set.rankers)]
+    rankers = [eval_set.predictors[name] for name in sorted(eval_set.rankers) if not eval_set.predictors[name].is_twin]
     has_fewer_bundles = eval_set.is_slice and eval_set.sizes.rows > BUNDLES and not eval_set.sizes.fewest_units
     of_plans = [_totals_of_plan(eval_set, plan) for plan in plans]
 
@@ -399,7 +399,7 @@ class _Resampled:
 def measure(study: BinaryStudy) -> Measured:
     for eval_set in study.eval_sets.values():
         yield from of_eval_set(eval_set)
-    for model in study.rankers if study.has_labels else ():
+    for model in study.deciders if study.has_labels else ():
         for metric, shown in study.policies[model].shown.items():
             estimate = Estimate(float(shown.holds)).marked("chosen_on", shown.dataset)
             estimate = estimate.marked("plain_estimate") if shown.is_plain else estimate
@@ -630,7 +630,7 @@ def contest(eval_set: BinarySet, model: str, other: BinarySet, other_model: str)
 
 def contests_against(study: BinaryStudy, other: BinarySet | None) -> dict[str, Bootstrap]:
     """Pairs each ranker's decision with its own in another view of the headline set, if there is one."""
-    return {model: contest(study.headline, model, other, model) for model in study.rankers} if other else {}
+    return {model: contest(study.headline, model, other, model) for model in study.deciders} if other else {}
 
 
 def declare_contests(contests: Mapping[str, Bootstrap]) -> Callable[[ScoredRows], dict[str, Totals]]:

@@ -158,6 +158,13 @@ METRICS = {
     "pooled_gain": Definition(
         "Gain on all held-out rows", "money", HIGHER, label_without_costs="Errors avoided on all held-out rows"
     ),
+    "pooled_lead": Definition(
+        "Lead on all held-out rows",
+        "money",
+        HIGHER,
+        paired=True,
+        label_without_costs="Errors avoided on all held-out rows",
+    ),
     "best_profit_within_budget": Definition(
         "Best profit in hindsight within the budget", "money", HIGHER, needs="budget"
     ),
@@ -315,6 +322,7 @@ KEYS = TaskKeys(
             "models.threshold_review",
             "models.threshold_overflow",
             "models.rank_by",
+            "models.adjust",
             "reference.human_error",
             "reference.labelers",
             "reference.truth",

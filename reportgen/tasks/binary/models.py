@@ -11,6 +11,7 @@ from scipy.special import expit, ndtri
 from reportgen.data.cases import Binary, BinaryLabels, Labels
 from reportgen.data.load import Data
 from reportgen.data.table import class_key
+from reportgen.decision.thresholds import DEFAULT, asked_of
 from reportgen.measure.study import LinkScale, Loss, error_weights, log_odds
 from reportgen.models.estimators import (
     ModelClasses,
@@ -88,6 +89,17 @@ class BinaryBaselines(Baselines):
         yield _always(data, "all_positive", reach, acts=True)
         if "train" in data.sets:
             yield _majority(spec, data)
+
+    def twin(self, spec: Spec, champion: Predictor) -> Predictor | None:
+        """A pinned threshold is chosen again, where costs or a requirement say what a better one would be."""
+        is_pinned = not isinstance(asked_of(champion, spec.threshold), str)
+        # Challengers that share the audit's threshold are not at their best, so the champion may not be either.
+        is_shared = champion.options.threshold is None and len(spec.models) > 1
+        has_aim = (spec.has_money or spec.require) and spec.decide_by in (None, "gain", "gain_within_budget")
+        if not (is_pinned and has_aim and champion.options.adjust) or is_shared or champion.kind == "label":
+            return None
+        rule = spec.threshold if isinstance(spec.threshold, str) else DEFAULT
+        return champion.twin("adjusted", threshold=rule, threshold_review=None, threshold_overflow=None)
 
 
 def _always(data: Data, name: str, source: str, *, acts: bool) -> Predictor:

@@ -1,23 +1,21 @@
-"""What the costs come to on each set: at the best thresholds, along the profit curve, in the budget, and pooled."""
+"""What the costs come to on each set: at the best thresholds, along the profit curve, and in the budget."""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import expit, ndtri
 
 from reportgen.measure.curves import curve, outline, point
 from reportgen.measure.eval_set import Measured, Summed, of_headline
 from reportgen.results.records import BudgetInfo, Curve, Skipped
 from reportgen.stats import money
-from reportgen.stats.arrays import EntrySizes, Floats, is_level, total_of
+from reportgen.stats.arrays import Floats, total_of
 from reportgen.stats.budget import Acted
 from reportgen.stats.intervals import Estimate, normal, undefined
-from reportgen.stats.logistic import effective_counts, fit_logistic, p_of_adding
 from reportgen.stats.ranking import best_cut, reached
 from reportgen.summary.counts import ScoreCounts
 from reportgen.summary.rows import ScoredRows
 from reportgen.summary.sums import Sums
-from reportgen.tasks.binary.eval_set import BEST_GAIN, BinarySet, scores_of
+from reportgen.tasks.binary.eval_set import BEST_GAIN, BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 
 # Cost against threshold: at the Bayes threshold, at the one tuned on dev, and at the best in hindsight.
@@ -283,73 +281,3 @@ def _perfect_gain(eval_set: BinarySet, budget: BudgetInfo) -> float:
         return min(cases.mean(cases.label), budget.limit) * cases.regrets[1] * eval_set.population
     gains = eval_set.spending.gains_of(eval_set.by_gain)
     return float(eval_set.perfect_queue(budget).sweep(gains, np.array([budget.limit]))[0])
-
-
-# What each model's actions are worth on all the held-out rows, with less luck than counting their outcomes has.
-#
-# Two models differ on few rows, and counted money turns on the labels of those few. One logistic regression on every
-# model's rank gives each row a probability that draws on all the labels, and the actions are valued with those.
-
-
-LEVEL = 0.05
-# Beyond these, counting is as good, or the fit has too many columns for its rows.
-MOST_ROWS = 50_000
-MOST_MODELS = 20
-FEWEST_OF_A_CLASS = 15
-
-
-def measure_pooled_gain(study: BinaryStudy) -> Measured:
-    """Yields each model's pooled gain. If the regression fits badly it yields none, and counted money decides."""
-    if study.review is not None:
-        # A reviewer's actions follow the label, and the regression would take them for a model's.
-        return
-    headline = study.headline
-    eval_sets = [headline]
-    if study.dev is not None and study.dev.scores.keys() == headline.scores.keys():
-        eval_sets.append(study.dev)
-    if sum(each.sizes.rows for each in eval_sets) > MOST_ROWS or not 0 < len(headline.rankers) <= MOST_MODELS:
-        return
-    # So few rows are all in hand.
-    rows = [study.rows_of(each) for each in eval_sets]
-    label = np.concatenate([each.binary.label for each in rows])
-    if min(label.sum(), (~label).sum()) < FEWEST_OF_A_CLASS:
-        return
-    weight = np.concatenate([each.cases.weight for each in rows])
-    counts = effective_counts(weight * label, weight * ~label, label, weight, EntrySizes.of_rows(weight))
-    design = np.vstack(list(map(_columns, eval_sets, rows)))
-    fit = fit_logistic(design, counts)
-    actions = {
-        model: np.concatenate(
-            [each.on_rows(model, each.acted(model))(own)() for each, own in zip(eval_sets, rows, strict=True)]
-        )
-        for model in headline.models
-    }
-    if p_of_adding(design, fit, np.column_stack([actions[model] for model in headline.rankers]), counts) < LEVEL:
-        return
-
-    chance = expit(fit.log_odds + counts.shift)
-    miss = np.concatenate([each.binary.miss_regret for each in rows])
-    false_alarm = np.concatenate([each.binary.false_alarm_regret for each in rows])
-    expected = money.expected_gain(chance, false_alarm, miss) * weight / weight.sum() * headline.population
-    for model, acted in actions.items():
-        estimate = Estimate(float(acted @ expected), note="modelled, for the pick alone")
-        yield headline.row("pooled_gain", estimate.marked("with_dev") if eval_sets[1:] else estimate, model)
-
-
-def _columns(eval_set: BinarySet, rows: ScoredRows) -> Floats:
-    """Gives the regression's columns: an intercept for each set, each model's rank, and any amounts by row."""
-    cases = rows.binary
-    ranked = [scores_of(eval_set.predictors[model], rows) for model in eval_set.rankers]
-    if eval_set.spec.amount_columns:
-        ranked += [cases.miss_regret, cases.false_alarm_regret]
-    intercepts = [np.ones(len(cases)), np.full(len(cases), float(eval_set.is_headline))]
-    return np.column_stack([*intercepts, *map(_normal_scores, ranked)])
-
-
-def _normal_scores(values: Floats) -> Floats:
-    """Gives the normal quantile of each value's mid-rank."""
-    if is_level(values):
-        return np.zeros(len(values))
-    _, run, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    scores: Floats = ndtri((np.cumsum(sizes) - sizes / 2) / len(values))[run]
-    return scores

@@ -123,9 +123,11 @@ def further_steps(audit: Audit) -> Sentences:
     if not audit.decision.has_operating_point or audit.setting.budget_buys_nothing:
         return
     verdict = audit.verdict
-    if _threshold_is_gated(audit) and audit.subject in set(verdict.failing_gates) - set(verdict.missing_requirement):
+    if _threshold_is_gated(audit) and audit.subject_as_decided in set(verdict.failing_gates) - set(
+        verdict.missing_requirement
+    ):
         yield from _to_pass_the_gates(audit)
-    subject = audit.decision_for(audit.subject)
+    subject = audit.decision_for(audit.subject_as_decided)
     if subject.model in verdict.missing_requirement and not subject.rule.is_chosen_here:
         yield unpinning(audit, subject)
 
@@ -167,6 +169,9 @@ def better_threshold(audit: Audit) -> BetterThreshold | None:
     model = audit.subject
     pinned = audit.decision_for(model)
     if not audit.decision.has_operating_point or audit.setting.budget_buys_nothing:
+        return None
+    # The verdict has weighed that option itself.
+    if model == audit.setting.champion and audit.setting.adjusted:
         return None
     if not pinned.rule.is_pinned or (pinned.budget_binds and pinned.gain.number > 0):
         return None
@@ -251,7 +256,7 @@ def _reversed_scores(audit: Audit, model: ModelInfo, auc: Metric) -> Suspicion:
         fix = f'If a high score means "{positive}", set `direction: higher` for {name}.'
     is_far_worse = auc.is_clearly_below(CHANCE_AUC) and auc.number < FAR_WORSE_AUC
     is_far_worse = is_far_worse and not earns_its_place(audit, model.name)
-    would_rank_best = 1 - auc.number > (audit.get("roc_auc", audit.verdict.about).value or 0)
+    would_rank_best = 1 - auc.number > (audit.get("roc_auc", audit.verdict.option).value or 0)
     return Suspicion(
         code="reversed_scores",
         headline=f"Check the direction of the scores of {name}: they seem to be the wrong way round.",
@@ -333,7 +338,7 @@ def _retuned_champion(audit: Audit) -> Sentences:
 
 
 def _few_for_requirement(audit: Audit) -> Sentences:
-    for demand in demands(audit.evidence, audit.verdict.about):
+    for demand in demands(audit.evidence, audit.verdict.option):
         if "plain_estimate" in demand.shown.facts:
             rows = "positives" if demand.metric in ("recall", "precision") else "negatives"
             yield (

@@ -100,7 +100,7 @@ class BinaryStudy(Study):
         views = [self.policies, *(each.policies for each in (self.without_requirement, self.without_review) if each)]
         needed = {
             model
-            for model in self.rankers
+            for model in self.deciders
             if self._scores[self.headline_key][model].fold is None
             and (any(each[model].refit for each in views) or self.policy_at_other_costs(model).refit)
         }
@@ -111,7 +111,7 @@ class BinaryStudy(Study):
         # Rows that await their labels share the limits of any labelled rows of their set.
         eval_sets = {**self.waiting, **self.eval_sets}
         views = [*eval_sets.values(), *filter(None, [self.without_requirement, self.without_review])]
-        for model in self.rankers:
+        for model in self.deciders:
             own = [each for each in views if model in each.scores]
             others = [self.tuned_on_dev(model), self.lineup.predictors[model].bayes_threshold(self.costs)]
             thresholds = at_thresholds(own, model, others)

@@ -104,10 +104,10 @@ def has_a_margin(audit: Audit) -> bool:
 
 
 def cost_of_requirement(audit: Audit) -> Sentences:
-    model = audit.subject
+    model = audit.subject_as_decided
     cost = audit.get("requirement_cost", model)
     free = audit.get("gain_without_requirement", model)
-    if model != audit.verdict.about:
+    if model != audit.verdict.option:
         if free.value is not None and free.value > audit.decision.gain.number:
             yield f"Without the requirement, {audit.name(model)} would gain {audit.figures.full(free)}."
     elif cost.value is None:
@@ -187,6 +187,8 @@ class BinaryWording(TaskWording):
             return f"{audit.label(decision.model)} leads in {audit.criterion_in_words}, but loses money{where}."
         if not decision.uses_model:
             return f"Use no model: {action}."
+        if audit.verdict.action == "adjust":
+            return _adjusting(audit, action)
         if decision.treats_all_alike:
             return f"{audit.verb} {name}, though at its threshold the decision is to {action}."
         return f"{audit.verb} {name}{':' if decision.reviews else ' and'} {action}."
@@ -248,6 +250,18 @@ class BinaryWording(TaskWording):
 
     def warnings(self) -> Warnings:
         return steps.WARNINGS
+
+
+def _adjusting(audit: Audit, action: str) -> str:
+    today = audit.decision_for(str(audit.setting.today))
+    name = audit.name(today.model)
+    if audit.setting.review:
+        return f"Keep {name} and change its thresholds: {action}."
+    acts_more = audit.decision.share > today.share
+    move = "lower" if acts_more != today.info.acts_below else "raise"
+    return (
+        f"Keep {name} and {move} its threshold: {action}, {'up' if acts_more else 'down'} from {percent(today.share)}."
+    )
 
 
 def action_of(audit: Audit, decision: Decision) -> str:

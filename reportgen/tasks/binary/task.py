@@ -2,7 +2,7 @@
 
 from reportgen.decision import requirements
 from reportgen.decision.thresholds import RULES
-from reportgen.tasks.binary import decisions, profit, scores
+from reportgen.tasks.binary import decisions, pooled, profit, scores
 from reportgen.tasks.binary.definitions import FACTS, KEYS, METRICS
 from reportgen.tasks.binary.eval_set import GAINS, SCORES
 from reportgen.tasks.binary.models import BinaryModelling
@@ -26,11 +26,11 @@ TASK = Task(
         profit.measure_sets,
         scores.measure,
         decisions.measure,
-        profit.measure_pooled_gain,
+        pooled.measure,
         profit.measure_thresholds,
         profit.measure_profit,
     ),
-    deciding_measures=(profit.measure_sets, scores.measure, decisions.measure, profit.measure_pooled_gain),
+    deciding_measures=(profit.measure_sets, scores.measure, decisions.measure, pooled.measure),
     measures_without_labels=(profit.measure_sets, scores.measure, decisions.measure),
     slice_measures=(profit.of_eval_set, scores.of_eval_set, decisions.of_eval_set),
     rules=(*RULES, requirements.REQUIRED),

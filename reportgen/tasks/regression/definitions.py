@@ -93,6 +93,7 @@ KEYS = TaskKeys(
             "models.level",
             "models.quantile",
             "models.shift",
+            "models.adjust",
             "models.offset",
             "reference.noise_variance",
             "reference.truth",

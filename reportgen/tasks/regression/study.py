@@ -59,6 +59,14 @@ class RegressionBaselines(Baselines):
         source = f"the {quantile:g} quantile of {learnt_on}" if quantile else f"the mean of {learnt_on}"
         yield Predictor("mean_baseline", source, "quantity", outputs, role="baseline", constant=True)
 
+    def twin(self, spec: Spec, champion: Predictor) -> Predictor | None:
+        """A model without a `shift` is measured at its cheapest, but runs with none."""
+        if not spec.has_money or spec.decide_by not in (None, "average_cost_shifted"):
+            return None
+        if champion.options.shift is None:
+            return champion.twin("as_it_runs", shift=0.0)
+        return champion.twin("adjusted", shift=None) if champion.options.adjust else None
+
 
 # Three standard deviations of a normal, in median absolute deviations.
 FAR_RESIDUAL = 3 * 1.4826

@@ -75,7 +75,7 @@ def test_whole_weights_equal_repeated_rows(train, test, budget):
     weighted = audit(sets, weight="w", **keys)
     repeated = audit({name: rows.loc[rows.index.repeat(rows.w)] for name, rows in sets.items()}, **keys)
     # These count rows, or read an interval, which repeated rows narrow.
-    unlike = ["rows", "positives", "psi", "bayes_error_bound", "pooled_gain", *BY_EXPECTED_GAIN]
+    unlike = ["rows", "positives", "psi", "bayes_error_bound", "pooled_gain", "pooled_lead", *BY_EXPECTED_GAIN]
     assert_same(numbers(weighted, ["value"], unlike), numbers(repeated, ["value"], unlike))
     for first, second in zip(weighted.results.curves, repeated.results.curves, strict=True):
         assert (first.x, first.y) == (pytest.approx(second.x, abs=1e-8), pytest.approx(second.y, abs=1e-8))
