@@ -96,10 +96,9 @@ def incomes() -> pd.DataFrame:
 @cache
 def power() -> pd.DataFrame:
     """Victoria's demand for electricity in each half hour, in MW. The better model knows the temperature."""
-    table = data("tsibbledata", "vic_elec")
-    time = pd.to_datetime(table.Time)
-    table = table.assign(y=table.Demand, hour=time.dt.hour, weekday=time.dt.weekday, month=time.dt.month)
-    return scored(table, ["hour", "weekday", "month"], ["Temperature", "Holiday"])
+    table = data("fpp2", "elecdemand")
+    table = table.assign(y=1000 * table.Demand, half_hour=table.index % 48, week=table.index // (7 * 48))
+    return scored(table, ["half_hour", "week", "WorkDay"], ["Temperature"])
 
 
 class Population(NamedTuple):

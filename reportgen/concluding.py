@@ -58,6 +58,7 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
     steps = tuple(said.steps)
     if evidence.has_labels:
         found += keeper.turned_by_budget(gates, verdict.model)
+        found += keeper.tripped_by_advice(context.gates, verdict.option) if verdict.model else ()
         found += findings(audit, wording)
     if evidence.has_labels and same_since is None:
         steps = tuple(next_steps(audit, wording, said.steps, said.options, said.advice))

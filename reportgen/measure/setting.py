@@ -103,10 +103,10 @@ def _words(study: Study, name: str) -> Words:
         return study.baseline_words(name)
     if not predictor.is_twin:
         return Words(predictor.options.label or "", "")
-    setting = "at a new threshold" if study.threshold_rule(name) else "with a new shift"
-    how = "as it runs" if predictor.role == "as_it_runs" else setting
-    label, phrase = _words(study, predictor.twin_of)
-    return Words(f"{label or predictor.twin_of} {how}", f"{phrase} {how}" if phrase else "")
+    champion = _words(study, predictor.twin_of).label or predictor.twin_of
+    if predictor.role == "as_it_runs":
+        return Words(champion, "")
+    return Words(f"{champion} {'at a new threshold' if study.threshold_rule(name) else 'with a new shift'}", "")
 
 
 LARGEST_LOGO = 200_000

@@ -31,7 +31,7 @@ from reportgen.stats.arrays import Bools, Floats, repeated, take
 
 
 class Baselines(ABC):
-    """What a task adds to the spec's models: its baselines, and a twin of the champion.
+    """What a task adds to the spec's models: its baselines, and twins of the champion.
 
     The linear one is a logistic regression unless the task names another.
     """
@@ -47,9 +47,9 @@ class Baselines(ABC):
     def constants(self, spec: Spec, data: Data) -> Iterator[Predictor]:
         """Yields the baselines that look at no features."""
 
-    def twin(self, spec: Spec, champion: Predictor) -> Predictor | None:
-        """Gives the champion at a second threshold or shift, so that keeping it and adjusting it are both measured."""
-        return None
+    def twins(self, spec: Spec, champion: Predictor) -> Iterator[Predictor]:
+        """Yields the champion at other thresholds or shifts, so that keeping it and adjusting it are both measured."""
+        yield from ()
 
 
 def set_to_learn_from(data: Data) -> str | None:
@@ -230,9 +230,8 @@ def line_up(loaded: LoadedSpec, data: Data, built: ModelObjects, baselines: Base
             else:
                 lineup.add(replace(linear, role="baseline"))
     champion = lineup.predictors.get(spec.champion or "")
-    twin = champion and baselines.twin(spec, champion)
-    if twin and twin.name not in lineup.predictors:
-        lineup.add(twin)
+    for twin in baselines.twins(spec, champion) if champion else ():
+        lineup.predictors.setdefault(twin.name, twin)
     for predictor in baselines.constants(spec, data):
         lineup.add(predictor)
     return align(spec, data, lineup)

@@ -267,17 +267,17 @@ class Gatekeeper:
         text = f"{gate.text} It cannot pass, since the labelled rows are not typical."
         return gate.model_copy(update={"outcome": "pending", "text": text})
 
-    def failing(self, rules: Sequence[GateRule], names: Sequence[str]) -> list[str]:
-        """Lists the models and baselines that a binding gate rules out, or all of them if none passes.
+    def failing(self, rules: Sequence[GateRule], names: Sequence[str]) -> dict[str, Gate | None]:
+        """Gives the options that are ruled out, each with a gate that it fails, or all of them if none passes.
 
         A baseline that a gate cannot judge is not ruled out, but does not count as passing either. Its metric may not
         be measured for baselines, or be one of scores, which using no model does without.
         """
-        failing = {self.evidence.setting.adjusted} & set(names) if self._adjustment_fails(rules) else set()
+        failing: dict[str, Gate] = {}
         unjudged = set()
-        for rule in dict.fromkeys(each.model_copy(update={"model": ""}) for each in rules if each.binds):
-            held = {name: self._ruling_out(rule, name) for name in names if name != rule.versus}
-            gates = [(name, gate) for name, own in held.items() for gate in self.judge([own])]
+        binding = (rule for rule in rules if rule.binds or self._is_met_today(rule))
+        for rule in dict.fromkeys(each.model_copy(update={"model": "", "binds": True}) for each in binding):
+            gates = [(name, gate) for name in names if name != rule.versus for gate in self._of_option(rule, name)]
             unmeasured = [gate.rule.row_in(self.evidence).basis == "missing" for _, gate in gates]
             if all(unmeasured):
                 continue
@@ -287,27 +287,34 @@ class Gatekeeper:
                 if model.role == "baseline" and (is_unmeasured or (of_scores and not model.ranks)):
                     unjudged.add(name)
                 elif gate.outcome == "failed":
-                    failing.add(name)
-        something_passes = bool(set(names) - failing - unjudged)
-        return [name for name in names if name in failing or (failing and not something_passes)]
+                    failing.setdefault(name, gate)
+        something_passes = bool(set(names) - failing.keys() - unjudged)
+        return {name: failing.get(name) for name in names if name in failing or (failing and not something_passes)}
 
-    def _ruling_out(self, rule: GateRule, option: str) -> GateRule:
-        """Holds an option to a rule. The champion's twin has the champion's figure for what was measured only once."""
+    def _is_met_today(self, rule: GateRule) -> bool:
+        """Says whether it is a limit on the champion's decisions that they meet, and so one that a change must keep."""
+        setting = self.evidence.setting
+        if rule.model != setting.champion or rule.condition not in ("min", "max") or rule.versus:
+            return False
+        definition = setting.define(rule.metric)
+        if definition.of_scores or definition.variant == "reference" or definition.analysis or rule.asks_for_estimate:
+            return False
+        return all(gate.outcome == "passed" for gate in self.judge([rule]))
+
+    def _of_option(self, rule: GateRule, option: str) -> list[Gate]:
+        """Holds an option to a rule. Keeping goes by the champion's figures, as does whatever a twin lacks."""
+        setting = self.evidence.setting
         own = rule.model_copy(update={"model": option})
         is_measured = any(each.row_in(self.evidence).basis != "missing" for each in self._expanded(own) or [own])
-        return own if is_measured else rule.model_copy(update={"model": self.evidence.setting.model_of(option)})
+        name = option if is_measured and option != setting.today else setting.model_of(option)
+        return list(self.judge([rule.model_copy(update={"model": name})]))
 
-    def _adjustment_fails(self, rules: Sequence[GateRule]) -> bool:
-        """Says whether the adjusted champion would fail a limit of its own that it meets as it runs."""
-        setting = self.evidence.setting
-        if setting.adjusted in (None, setting.champion):
-            return False
-        own = (rule for rule in rules if rule.model == setting.champion and rule.condition in ("min", "max"))
-
-        def fails(rule: GateRule) -> bool:
-            return any(gate.outcome == "failed" for gate in self.judge([rule]))
-
-        return any(fails(self._ruling_out(rule, str(setting.adjusted))) and not fails(rule) for rule in own)
+    def tripped_by_advice(self, rules: Sequence[GateRule], option: str) -> Iterator[Finding]:
+        """Warns of the champion's gates that only warn, and that pass today but would not after the change."""
+        for rule in filter(self._is_met_today, rules):
+            if tripped := next((gate for gate in self._of_option(rule, option) if gate.outcome == "warned"), None):
+                text = f"The advice would trip a gate that passes today. {tripped.text}"
+                yield Finding(level="warning", code="advice_trips_gate", text=text)
 
     def blind_spots(self, gates: Sequence[Gate], last: Results | None) -> Iterator[Finding]:
         """Warns of gates that have stopped guarding, for want of a history or because their slice has gone."""
@@ -521,7 +528,7 @@ def _outcome(rule: GateRule, judgement: Judgement) -> GateOutcome:
 def status_of(tonight: Evidence, gates: Sequence[Gate]) -> Status:
     """Gives the night's status. It is healthy only when there are gates, and every one of them passed."""
     setting = tonight.setting
-    has_run = setting.model_in_use is not None or setting.champion is None
+    has_run = setting.champion is None or any(model.name == setting.champion for model in setting.models)
     can_be_judged = tonight.has_labels and has_run
     applies: dict[Status, bool] = {
         "bad_data": any(gate.finds_bad_data for gate in gates),

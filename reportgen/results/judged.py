@@ -310,6 +310,11 @@ class Results(Evidence):
             return list(board)
         return [name for name in board if name in by_priority[:FRONT_RUNNERS]]
 
+    @property
+    def deciders(self) -> list[str]:
+        """The `rankers` and any adjustment of the champion that is an option, for a table of decisions."""
+        return [*self.rankers, *(name for name in self.verdict.leaderboard if name == self.setting.adjusted)]
+
     def weakest_slices(self, most: int) -> list[str]:
         """Gives the `most` weakest slices, weakest first. Those that are clearly weak are chosen before any other."""
         metric = self.setting.slices_judged_by

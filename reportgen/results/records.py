@@ -386,8 +386,6 @@ class Setting(Record):
     @property
     def adjusted(self) -> str | None:
         """The option of giving the champion its best threshold or shift, if there is one."""
-        if self.today != self.champion:
-            return self.champion
         return next((model.name for model in self.models if model.role == "adjusted"), None)
 
     def model_of(self, option: str) -> str:
@@ -634,5 +632,7 @@ class Evidence(Record):
     @property
     def contenders(self) -> list[str]:
         """The options that the verdict may choose: the models, the baselines and the champion's twin."""
-        redundant = self.setting.facts.redundant_baselines(self.setting)
-        return [model.name for model in self.setting.models if model.name not in redundant]
+        setting = self.setting
+        # A twin may stand for the champion as it runs.
+        redundant = {*setting.facts.redundant_baselines(setting), *({setting.champion} - {setting.today})}
+        return [model.name for model in setting.models if model.name not in redundant]

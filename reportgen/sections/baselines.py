@@ -26,15 +26,19 @@ def _accuracy_trap(audit: Audit) -> Sentences:
     constant = "all_negative" if prevalence <= 0.5 else "all_positive"
     accuracy = percent(evidence.number("accuracy", constant))
     blind = "acting on nobody" if constant == "all_negative" else "acting on everybody"
-    is_unproven = not audit.get("accuracy", audit.subject, constant).is_clearly_above(0)
+    model = audit.subject_as_decided
+    lead = audit.get("accuracy", model, constant)
+    is_unproven = not lead.is_clearly_above(0)
     if min(prevalence, 1 - prevalence) < UNEVEN:
         share = percent(prevalence)
         yield f"Beware the accuracy trap: {share} of the {cases} are positive, so {blind} is {accuracy} accurate."
     elif is_unproven:
         yield f"Beware the accuracy trap: {blind} is {accuracy} accurate without looking at the {cases}."
     if is_unproven and not audit.setting.budget:
-        why = ", but its threshold is set for money" if audit.setting.has_money else ""
-        yield f"The accuracy of {audit.name(audit.subject)} is not clearly above that{why}."
+        is_for_money = audit.setting.has_money and audit.decision_for(model).rule.is_chosen_here
+        why = ", but its threshold is set for money" if is_for_money else ""
+        standing = "below" if lead.is_clearly_below(0) else "not clearly above"
+        yield f"The accuracy of {audit.name(model)} is {standing} that{why}."
 
 
 def view(results: Results) -> dict[str, Any]:

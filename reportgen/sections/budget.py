@@ -15,7 +15,7 @@ from reportgen.verdict.standing import standings
 
 def answer(audit: Audit) -> Sentences:
     evidence = audit.evidence
-    decision = audit.decision_for(audit.subject)
+    decision = audit.decision_for(audit.subject_as_decided)
     actions = plain(evidence.number("budget_actions"))
     covers = f"The budget covers {actions} {audit.setting.cases}, {percent(evidence.number('budget_share'))} of all"
     if not decision.has_operating_point:

@@ -96,7 +96,7 @@ ROUNDING = 1e-9
 def answer(audit: Audit) -> Sentences:
     review = audit.setting.review
     assert review is not None
-    decision = audit.decision_for(audit.subject)
+    decision = audit.decision_for(audit.subject_as_decided)
     name = audit.name(decision.model)
     errs = f"is wrong in {percent(review.error_rate)} of them" if review.error_rate else "is taken never to err"
     yield f"A review costs {audit.figures.money(review.cost)} a case, and the reviewer {errs}."
@@ -112,16 +112,16 @@ def answer(audit: Audit) -> Sentences:
 
 
 def _why_none(audit: Audit) -> str:
-    if audit.evidence.model(audit.subject).kind == "label":
+    if audit.evidence.model(audit.subject_as_decided).kind == "label":
         return "it gives decisions, which do not tell the doubtful cases from the rest"
-    if audit.get("share_worth_reviewing", audit.subject).value:
+    if audit.get("share_worth_reviewing", audit.subject_as_decided).value:
         return "there is no capacity"
     return "at these prices, none of its scores is doubtful enough"
 
 
 def _capacity(audit: Audit, capacity: BudgetInfo) -> str:
-    wanted = audit.get("share_worth_reviewing", audit.subject)
-    reviewed = audit.get("share_reviewed", audit.subject)
+    wanted = audit.get("share_worth_reviewing", audit.subject_as_decided)
+    reviewed = audit.get("share_reviewed", audit.subject_as_decided)
     if wanted.number <= reviewed.number + ROUNDING:
         return "The capacity covers every case that is worth reviewing, so more of it would earn nothing."
     shares = (
@@ -131,7 +131,7 @@ def _capacity(audit: Audit, capacity: BudgetInfo) -> str:
 
 
 def _worth_of_one_more(audit: Audit, capacity: BudgetInfo) -> str:
-    extra = audit.get("gain_per_extra_review", audit.subject)
+    extra = audit.get("gain_per_extra_review", audit.subject_as_decided)
     period = " a day" if capacity.per_day else ""
     amount = audit.figures.about(extra.with_value(abs(extra.number)))
     verb = "earn" if extra.number >= 0 else "lose"

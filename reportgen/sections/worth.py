@@ -359,7 +359,7 @@ def _shift(audit: Audit, model: str) -> Sentences:
     amount = audit.figures.unsigned(gain, "losing {}", "saving {}")
     effect = f"saves {amount}" if gain.number >= 0 else f"loses {amount}"
     if audit.setting.shifts_predictions:
-        yield f"That is after its cheapest shift, to {shift}, which on {audit.setting.headline} {effect}."
+        yield f"That is after its shift, to {shift}, which on {audit.setting.headline} {effect} against none."
     elif gain.is_clearly_above(0):
         yield f"To {shift} {effect}."
 

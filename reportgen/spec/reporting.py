@@ -99,7 +99,9 @@ class Report(Keys):
     notes: Texts = optional("Sentences for the foot of page one, such as which figures are assumptions.", default=())
     owner: Text | None = optional("Who answers for the models. It is shown under the title.")
     intended_use: Text | None = optional("What the models are for. It is shown under the title.")
-    sign_off: Annotated[Texts, Field(max_length=12)] = optional("Roles, each with a line to sign on.", default=())
+    sign_off: Annotated[Texts, Field(max_length=12)] = optional(
+        "Roles, each with a line on which to approve, set conditions or reject, and sign.", default=()
+    )
     logo: Text | None = optional("A PNG, JPEG or SVG file of up to 200 KB.")
     accent: str | None = optional(
         "A hex colour, in quotes. It is darkened where it colours text. Models keep their colour-blind-safe colours.",

@@ -352,8 +352,8 @@ def preference(evidence: Evidence, verdict: Verdict) -> list[str]:
 def can_decide(evidence: Evidence) -> bool:
     """Says whether a decision is possible: one of the user's models was scored, and so was any champion."""
     own = [model.name for model in evidence.setting.models if model.role == "model"]
-    champion = evidence.setting.champion
-    return bool(own) and (champion is None or champion in evidence.contenders)
+    today = evidence.setting.today
+    return bool(own) and (today is None or today in evidence.contenders)
 
 
 def _against_the_rest(evidence: Evidence, metric: str, model: str, candidates: list[str]) -> dict[str, Standing]:

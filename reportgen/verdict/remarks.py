@@ -13,7 +13,7 @@ def use_or_keep(audit: Audit, achievement: str, adjustment: str = "") -> str:
     `achievement` is a clause on what the model does.
     """
     decision = audit.decision
-    name = audit.name(audit.setting.model_of(decision.model) if audit.verdict.action == "adjust" else decision.model)
+    name = audit.name(audit.setting.model_of(decision.model))
     if not decision.uses_model and not audit.verdict.keeps_champion:
         which = "none that passes the gates" if audit.verdict.gates_had_a_say else "none"
         shifted = f", if you {adjustment.removeprefix(' and ')}" if adjustment else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from reportgen.monitor.gates import Gatekeeper
 from reportgen.numerals import Option, Sentences, count, percent, plain
 from reportgen.results.judged import LEAST_SHARE
 from reportgen.results.records import Finding
@@ -80,6 +81,9 @@ def _gates(audit: Audit) -> Sentences:
     if ahead:
         margin = _margin(audit, ahead[0], model)
         yield f"{audit.label(ahead[0])} would do better by {margin}, but {verdict.hurdle(ahead[0])}."
+        gate = Gatekeeper(audit.evidence).failing(audit.context.gates, [ahead[0], model]).get(ahead[0])
+        if gate and all(each.text != gate.text for each in audit.gates):
+            yield gate.text
     champion = audit.setting.today
     if champion in verdict.failing_gates and champion not in ahead[:1]:
         lead = audit.advantage(audit.setting.decide_by, model, champion)
@@ -257,7 +261,7 @@ def _beaten_by_baseline(audit: Audit) -> Sentences:
     setting = audit.setting
     if verdict.model is None or audit.decision.info.role != "baseline" or setting.budget_buys_nothing:
         return
-    own = [name for name in verdict.leaderboard if audit.evidence.model(name).role == "model"]
+    own = [name for name in verdict.leaderboard if audit.evidence.model(name).role in ("model", "as_it_runs")]
     leads = {name: audit.advantage(setting.decide_by, name, verdict.model).value for name in own}
     behind = [name for name, lead in leads.items() if lead is not None and lead <= 0]
     if behind:

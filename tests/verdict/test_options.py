@@ -92,7 +92,8 @@ def test_within_a_budget_that_binds_another_threshold_is_no_option():
 
 @only_sections("comparison")
 @pytest.mark.parametrize(
-    ("bias", "keys", "action"), [(-2, {}, "adjust"), (0.67, {}, "keep"), (0.67, {"shift": -3}, "adjust")]
+    ("bias", "keys", "action"),
+    [(-2, {}, "adjust"), (0.67, {}, "keep"), (0.67, {"shift": -3}, "adjust"), (-2, {"adjust": False}, "keep")],
 )
 def test_a_regression_is_priced_as_it_runs_and_shifted_only_where_that_pays(bias, keys, action):
     rng = np.random.default_rng(0)
@@ -102,6 +103,7 @@ def test_a_regression_is_priced_as_it_runs_and_shifted_only_where_that_pays(bias
     got = audit(frame, task="regression", models=models, champion="m", costs={"over": 1, "under": 3})
     assert (got.verdict.model, got.verdict.action) == ("m", action)
     assert ("every prediction" in got.verdict.headline) == (action == "adjust")
+    assert ("in place of its present shift" in got.verdict.headline) == ("shift" in keys)
 
     def cost(predictions):
         return np.maximum(predictions - truth, 3 * (truth - predictions)).sum()
@@ -110,6 +112,57 @@ def test_a_regression_is_priced_as_it_runs_and_shifted_only_where_that_pays(bias
     assert np.allclose(rows.champion_action, frame.score + keys.get("shift", 0))
     saved = got("gain_from_threshold") if action == "adjust" else 0
     assert cost(rows.champion_action) - cost(rows.action) == pytest.approx(saved)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"budget": {"share": 0.2}},
+        {"review": {"cost": 0.3, "capacity": {"share": 0.1}}},
+        {"require": {"recall": 0.9}},
+    ],
+    ids=lambda keys: next(iter(keys)),
+)
+def test_the_section_on_each_rule_is_about_the_adjustment(keys, unbuilt_charts):
+    got = against("twin", **keys)
+    (key,) = keys
+    assert (got.verdict.action, got.results.is_broken) == ("adjust", False)
+    if key == "budget":
+        assert "runs out before the threshold" in got.answer("budget")
+    else:
+        section = re.search(rf'<section id="{key}.*?</section>', got.page.html, re.DOTALL)
+        assert "m at a new threshold" in section[0]
+
+
+@only_sections()
+@pytest.mark.parametrize(("level", "action"), [("fail", "keep"), ("warn", "adjust")])
+def test_a_gate_that_the_advice_would_break_is_named_with_its_figure(level, action):
+    got = against("twin", gates=[{"metric": "precision", "model": "m", "min": 0.5, "level": level}])
+    said = " ".join(got.verdict.text) if level == "fail" else got.finding("advice_trips_gate")
+    assert got.verdict.action == action
+    assert re.search(r"Precision of (new|m at a new threshold) is [\d.]+%, below the minimum of 50%", said)
+
+
+@only_sections()
+def test_a_handed_over_gate_still_rules_out_what_it_did(tmp_path):
+    gates = [{"metric": "false_positive_rate", "max": 0.15}]
+    got = audit(
+        scored(2000, auc=0.65),
+        models={"m": STALE | {"threshold": 0.25}},
+        champion="m",
+        costs={"fp": 1, "fn": 30},
+        gates=gates,
+    )
+    folder = got.report.save(tmp_path, formats=[], handoff=True)
+    assert (got.verdict.action, reportgen.run(folder / "handoff" / "audit.yaml", jobs=1).verdict.action) == (
+        "keep",
+        "keep",
+    )
+
+
+@only_sections()
+def test_a_baseline_as_champion_leaves_nothing_pending():
+    assert audit(scored(300), champion="all_negative", costs=COSTS).results.status == "unchecked"
 
 
 @only_sections()

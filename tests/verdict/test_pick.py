@@ -123,11 +123,11 @@ def test_with_no_model_in_use_a_model_is_adopted():
     assert decide(contest({"a": 100, "all_negative": 0})).action == "adopt"
 
 
-def test_an_adjustment_may_not_break_a_gate_that_the_champion_meets():
-    recalls = [figure("recall", 0.8, model="a"), figure("recall", 0.6, model="adjusted")]
-    evidence = contest({"a": 100, "adjusted": 200}, also=recalls, champion="a")
-    assert decide(evidence).action == "adjust"
-    assert decide(evidence, rules_of([{"metric": "recall", "model": "a", "min": 0.7}], "a")).action == "keep"
+@pytest.mark.parametrize(("limit", "action"), [(0.5, "adjust"), (0.62, "switch"), (0.7, "keep"), (0.9, "adjust")])
+def test_no_change_may_break_a_gate_that_the_champion_meets(limit, action):
+    recalls = [figure("recall", value, model=name) for name, value in {"a": 0.8, "adjusted": 0.6, "b": 0.65}.items()]
+    evidence = contest({"a": 100, "adjusted": 200, "b": 190}, also=recalls, champion="a")
+    assert decide(evidence, rules_of([{"metric": "recall", "model": "a", "min": limit}], "ab")).action == action
 
 
 OPTIONS = ("a", "adjusted", "b", "c", "logistic_baseline", "all_negative")

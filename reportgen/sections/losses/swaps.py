@@ -40,7 +40,7 @@ def rivals_of_champion(study: Study) -> list[str]:
     champion = study.today
     models = study.headline.models
     has_rivals = champion in models and len({champion, *study.deciders}) > 1
-    return [name for name in models if name != champion] if has_rivals else []
+    return [name for name in models if name not in (champion, study.spec.champion)] if has_rivals else []
 
 
 def declare_totals(study: Study, _: EvalSet) -> Callable[[ScoredRows], dict[str, _Totals]] | None:

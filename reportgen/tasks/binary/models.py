@@ -90,16 +90,16 @@ class BinaryBaselines(Baselines):
         if "train" in data.sets:
             yield _majority(spec, data)
 
-    def twin(self, spec: Spec, champion: Predictor) -> Predictor | None:
+    def twins(self, spec: Spec, champion: Predictor) -> Iterator[Predictor]:
         """A pinned threshold is chosen again, where costs or a requirement say what a better one would be."""
         is_pinned = not isinstance(asked_of(champion, spec.threshold), str)
         # Challengers that share the audit's threshold are not at their best, so the champion may not be either.
         is_shared = champion.options.threshold is None and len(spec.models) > 1
         has_aim = (spec.has_money or spec.require) and spec.decide_by in (None, "gain", "gain_within_budget")
         if not (is_pinned and has_aim and champion.options.adjust) or is_shared or champion.kind == "label":
-            return None
+            return
         rule = spec.threshold if isinstance(spec.threshold, str) else DEFAULT
-        return champion.twin("adjusted", threshold=rule, threshold_review=None, threshold_overflow=None)
+        yield champion.twin("adjusted", threshold=rule, threshold_review=None, threshold_overflow=None)
 
 
 def _always(data: Data, name: str, source: str, *, acts: bool) -> Predictor:

@@ -220,7 +220,7 @@ def _gains_at_double_budget(audit: Audit) -> dict[str, float]:
     ruled_out = set(audit.verdict.failing_gates) - {audit.decision.model}
     return {
         name: audit.decision_for(name).gain.number + audit.evidence.number("extra_gain_at_double_budget", name)
-        for name in audit.evidence.having("extra_gain_at_double_budget")
+        for name in audit.verdict.leaderboard
         if name not in ruled_out
     }
 

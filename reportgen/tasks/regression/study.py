@@ -59,13 +59,14 @@ class RegressionBaselines(Baselines):
         source = f"the {quantile:g} quantile of {learnt_on}" if quantile else f"the mean of {learnt_on}"
         yield Predictor("mean_baseline", source, "quantity", outputs, role="baseline", constant=True)
 
-    def twin(self, spec: Spec, champion: Predictor) -> Predictor | None:
+    def twins(self, spec: Spec, champion: Predictor) -> Iterator[Predictor]:
         """A model without a `shift` is measured at its cheapest, but runs with none."""
-        if not spec.has_money or spec.decide_by not in (None, "average_cost_shifted"):
-            return None
+        if not spec.has_money or spec.decide_by not in (None, "average_cost_shifted") or champion.constant:
+            return
         if champion.options.shift is None:
-            return champion.twin("as_it_runs", shift=0.0)
-        return champion.twin("adjusted", shift=None) if champion.options.adjust else None
+            yield champion.twin("as_it_runs", shift=0.0)
+        if champion.options.adjust:
+            yield champion.twin("adjusted", shift=None)
 
 
 # Three standard deviations of a normal, in median absolute deviations.

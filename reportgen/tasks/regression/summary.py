@@ -54,7 +54,7 @@ class RegressionWording(TaskWording):
 
     def first_steps(self, audit: Audit) -> Sentences:
         decision = audit.decision
-        name = audit.name(decision.model)
+        name = audit.name(audit.setting.model_of(decision.model))
         if decision.uses_model:
             yield f"Run {name}{_and_shift(audit)}."
         else:
@@ -67,7 +67,7 @@ class RegressionWording(TaskWording):
     def further_steps(self, audit: Audit) -> Sentences:
         model = audit.subject
         width = audit.get("interval_width", model)
-        if model == audit.decision.model and width.value is not None and not band_falls_short(audit, model):
+        if model == audit.verdict.model and width.value is not None and not band_falls_short(audit, model):
             centre = " (around the prediction before its shift)" if _and_shift(audit) else ""
             yield (
                 f"To show how far a prediction may be off, quote its range{centre}. It is "
@@ -150,7 +150,10 @@ def shift_in_words(audit: Audit, model: str) -> str:
 
 def _and_shift(audit: Audit) -> str:
     shift = shift_in_words(audit, audit.decision.model)
-    return f" and {shift}" if shift and audit.setting.shifts_predictions else ""
+    if not (shift and audit.setting.shifts_predictions):
+        return ""
+    is_replacing = audit.verdict.action == "adjust" and audit.get("cheapest_shift", str(audit.setting.today)).value
+    return f" and {shift}, in place of its present shift" if is_replacing else f" and {shift}"
 
 
 def _shift_advice(audit: Audit, model: str) -> Iterator[Option]:
