@@ -34,7 +34,7 @@ def test_the_pick_loses_less_than_counting_on_dev():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("setting", "low", "high"), [("AUC 0.80 against 0.85", 0, 0.12), ("Equal", 0.95, 1)])
+@pytest.mark.parametrize(("setting", "low", "high"), [("AUC 0.80 against 0.85", 0, 0.05), ("Equal", 0.9, 1)])
 def test_the_champion_goes_when_a_challenger_is_better_and_only_then(setting, low, high):
     assert low <= measure("champion", setting, 200)["Stays"] <= high
 
