@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import audit, night, scored
+from parts import as_if_large, run, saved
 from scipy.special import expit, logit
 from sparing import only_sections
 
@@ -110,8 +111,8 @@ def test_a_regression_is_priced_as_it_runs_and_shifted_only_where_that_pays(bias
 
     rows = got.report.rows
     assert np.allclose(rows.champion_action, frame.score + keys.get("shift", 0))
-    saved = got("gain_from_threshold") if action == "adjust" else 0
-    assert cost(rows.champion_action) - cost(rows.action) == pytest.approx(saved)
+    saving = got("gain_from_threshold") if action == "adjust" else 0
+    assert cost(rows.champion_action) - cost(rows.action) == pytest.approx(saving)
 
 
 @pytest.mark.parametrize(
@@ -163,6 +164,24 @@ def test_a_handed_over_gate_still_rules_out_what_it_did(tmp_path):
 @only_sections()
 def test_a_baseline_as_champion_leaves_nothing_pending():
     assert audit(scored(300), champion="all_negative", costs=COSTS).results.status == "unchecked"
+
+
+@only_sections("comparison")
+@pytest.mark.parametrize(
+    ("champion", "keys"),
+    [(STALE, {"costs": COSTS}), ({"predictions": "score"}, {"task": "regression", "costs": {"over": 1, "under": 9}})],
+    ids=["threshold", "shift"],
+)
+def test_a_streamed_table_is_adjusted_as_a_held_one_is(champion, keys):
+    path = saved(scored(2000), [900])
+    found = []
+    for is_streamed in (False, True):
+        with as_if_large(streamed=is_streamed):
+            got = run(path, {"models": {"m": champion}, "champion": "m"} | keys)
+            found.append((got.verdict.action, got("gain_from_threshold"), got.report.rows))
+    (action, gain, rows), (streamed_action, streamed_gain, streamed_rows) = found
+    assert (action, streamed_action, streamed_gain) == ("adjust", "adjust", pytest.approx(gain))
+    pd.testing.assert_frame_equal(streamed_rows, rows)
 
 
 @only_sections()
