@@ -26,7 +26,7 @@ AZURE_SCHEMES = ("az", "abfs", "abfss")
 SECRET_IN_ADDRESS = r"^\w+://[^/@]*:.*@|\?[\w-]+="
 SECRET_VARIABLE = r"(AWS|AZURE|GOOGLE)_.*(KEY|SECRET|TOKEN|PASSWORD|CONNECTION_STRING).*"
 # Each read from an object store is a request of its own.
-READ_BYTES = 2**21
+READ_BYTES = 2**23
 # Such as _SUCCESS, .crc files and Excel's locks, but not a partition such as _day=1.
 HIDDEN = re.compile(r"[._][^=]*|~\$.*")
 
@@ -112,11 +112,9 @@ class StoredFile:
 
     def sha256(self) -> str:
         digest = hashlib.sha256()
-        # One buffer serves every read, since fresh memory takes longer than the hashing.
-        buffer = memoryview(bytearray(READ_BYTES))
         with self.open() as file:
-            while size := file.readinto(buffer):
-                digest.update(buffer[:size])
+            while chunk := file.read_buffer(READ_BYTES):
+                digest.update(chunk)
         return digest.hexdigest()
 
     def refusal(self, cause: str, fix: str, line: int | None = None) -> Refused:
