@@ -92,6 +92,10 @@ class Verdict(Record):
     def keeps_champion(self) -> bool:
         return self.outcome == "champion_stays"
 
+    def departs_from(self, model: str | None) -> bool:
+        """Says whether it advises anything other than going on with this model as it runs."""
+        return self.model not in (None, model) or self.action == "adjust"
+
     @property
     def challenger_is_likelier(self) -> bool:
         """Whether the champion stays only because it has the benefit of the doubt."""

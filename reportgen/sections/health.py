@@ -80,8 +80,7 @@ def steps(audit: Audit) -> Sentences:
 
 def _meanwhile(audit: Audit, incident: Incident) -> Sentences:
     """Repeats the advice on models while the model in use fails, since that is what stops the loss."""
-    is_a_change = audit.verdict.model not in (None, incident.model) or audit.verdict.action == "adjust"
-    if incident.model == audit.setting.model_in_use and is_a_change:
+    if incident.model == audit.setting.model_in_use and audit.verdict.departs_from(incident.model):
         yield f"Until it is mended, {audit.name(audit.verdict.option)} is the better choice."
 
 

@@ -318,9 +318,7 @@ def _reason(results: Results) -> str:
     lead = " ".join(results.health[:2])
     if tripped := [gate for gate in worst_first(results) if gate.has_tripped or gate.is_watched]:
         return lead or tripped[0].text
-    verdict = results.verdict
-    is_a_change = verdict.model not in (None, results.setting.model_in_use) or verdict.action == "adjust"
-    has_advice = results.status == "unchecked" or is_a_change
+    has_advice = results.status == "unchecked" or results.verdict.departs_from(results.setting.model_in_use)
     return lead if lead and not has_advice else results.verdict.headline
 
 

@@ -84,7 +84,7 @@ def coefficient_influences(design: Floats, fit: Fit, counts: Binomial) -> Floats
     """Gives each row's first-order effect on each coefficient of `fit_logistic`: its score over the information."""
     total = counts.positive + counts.negative
     fitted = expit(fit.log_odds)
-    information = (design.T * (total * fitted * (1 - fitted))) @ design + RIDGE * np.eye(design.shape[1])
+    information = _information(design, total, fitted, RIDGE)
     influences: Floats = (design * (counts.positive - total * fitted)[:, None]) @ np.linalg.inv(information)
     return influences
 
@@ -99,10 +99,14 @@ def maximum_likelihood(design: Floats, counts: Binomial) -> MaximumLikelihood | 
     return None
 
 
+def _information(design: Floats, total: Floats, fitted: Floats, ridge: float) -> Floats:
+    information: Floats = (design.T * (total * fitted * (1 - fitted))) @ design + ridge * np.eye(design.shape[1])
+    return information
+
+
 def _newton(design: Floats, counts: Binomial, ridge: float) -> Iterator[_Iterate]:
     """Yields Newton's iterates from zero, halving any step that overshoots. It ends if the information is singular."""
     total = counts.positive + counts.negative
-    penalty = ridge * np.eye(design.shape[1])
 
     def merit(coefficients: Floats) -> float:
         return log_likelihood(design @ coefficients, counts) - ridge * float(coefficients @ coefficients) / 2
@@ -112,7 +116,7 @@ def _newton(design: Floats, counts: Binomial, ridge: float) -> Iterator[_Iterate
     for _ in range(MOST_STEPS):
         fitted = expit(design @ coefficients)
         gradient = design.T @ (counts.positive - total * fitted) - ridge * coefficients
-        information = (design.T * (total * fitted * (1 - fitted))) @ design + penalty
+        information = _information(design, total, fitted, ridge)
         # Where a search has run away, nothing is left to steer by, and a step of zero would pass for a solution.
         if not ridge and np.linalg.det(information) <= 1e-13 * np.prod(np.diag(information)):
             return

@@ -151,6 +151,9 @@ def _z_of(lead: Metric) -> float:
 # The rule.
 
 
+EASIEST_FIRST: tuple[Action, ...] = ("keep", "adjust", "use_none", "switch", "adopt")
+
+
 def action_of(evidence: Evidence, option: str) -> Action:
     setting = evidence.setting
     if option == setting.today:
@@ -238,8 +241,7 @@ class Rule:
     def _effort(self, option: str) -> tuple[int, bool]:
         """A fitted baseline is easier to run than a model of the user's."""
         evidence = self.leads.evidence
-        action = action_of(evidence, option)
-        return EASIEST_FIRST.index(action), action in ("switch", "adopt") and evidence.model(option).role != "baseline"
+        return EASIEST_FIRST.index(action_of(evidence, option)), evidence.model(option).role != "baseline"
 
     def close_call(self, model: str, rivals: list[str]) -> CloseCall | None:
         """Takes the rivals' true leads L as jointly normal around their estimates, with a flat prior.
@@ -258,9 +260,6 @@ class Rule:
         # A rival that makes the same decisions is level, whatever rounding says.
         regret = np.maximum(leads[:, errors > 0].max(axis=1), 0)
         return CloseCall(chance=float(np.mean(regret <= self.least_lead)), cost=float(regret.mean()))
-
-
-EASIEST_FIRST: tuple[Action, ...] = ("keep", "adjust", "use_none", "switch", "adopt")
 
 
 # The verdict.

@@ -32,21 +32,20 @@ def standings(evidence: Evidence, metric: str, model: str, others: list[str]) ->
     return result
 
 
-def by_merit(evidence: Evidence, merits: dict[str, float]) -> list[str]:
-    """Sorts names by merit, highest first. A tie goes to the champion, then to a constant, then to the first listed."""
+def ranked(evidence: Evidence, metric: str, names: list[str], on: str | None = None) -> list[str]:
+    """Sorts options by a metric, best first, and those without a value last.
+
+    A tie goes to today's, then to a constant, then to the first listed.
+    """
+    better = evidence.setting.define(metric).better
 
     def key(name: str) -> tuple[float, bool, bool]:
+        value = evidence.get(metric, name, on=on).value
         # Rounded, so that values which are equal on paper tie.
-        return float(f"{-merits[name]:.11g}"), name != evidence.setting.today, evidence.model(name).ranks
+        worse = inf if value is None else float(f"{-value * better:.11g}")
+        return worse, name != evidence.setting.today, evidence.model(name).ranks
 
-    return sorted(merits, key=key)
-
-
-def ranked(evidence: Evidence, metric: str, names: list[str], on: str | None = None) -> list[str]:
-    """Sorts models by a metric, best first, and those without a value last."""
-    better = evidence.setting.define(metric).better
-    values = {name: evidence.get(metric, name, on=on).value for name in names}
-    return by_merit(evidence, {name: -inf if value is None else value * better for name, value in values.items()})
+    return sorted(dict.fromkeys(names), key=key)
 
 
 def awaiting_labels(evidence: Evidence) -> Verdict:

@@ -27,7 +27,6 @@ LEVEL = 0.01
 MOST_ROWS = 50_000
 MOST_MODELS = 20
 FEWEST_OF_A_CLASS = 15
-DO_NOTHING = "all_negative"
 
 
 def measure(study: BinaryStudy) -> Measured:
@@ -46,7 +45,7 @@ def measure(study: BinaryStudy) -> Measured:
     # So few rows are all in hand.
     pool = _Pool(eval_sets, [study.rows_of(each) for each in eval_sets])
     for model in headline.models:
-        if gain := pool.lead(model, DO_NOTHING):
+        if gain := pool.lead(model, "all_negative"):
             yield headline.row("pooled_gain", Estimate(gain.value, note=gain.note, facts=gain.facts), model)
     is_deciding = study.deciding_metric in ("gain", "gain_within_budget")
     for model, versus in combinations(headline.models, 2) if is_deciding else ():

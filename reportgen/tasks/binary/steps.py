@@ -123,11 +123,10 @@ def further_steps(audit: Audit) -> Sentences:
     if not audit.decision.has_operating_point or audit.setting.budget_buys_nothing:
         return
     verdict = audit.verdict
-    if _threshold_is_gated(audit) and audit.subject_as_decided in set(verdict.failing_gates) - set(
-        verdict.missing_requirement
-    ):
-        yield from _to_pass_the_gates(audit)
     subject = audit.decision_for(audit.subject_as_decided)
+    fails_a_gate = subject.model in verdict.failing_gates and subject.model not in verdict.missing_requirement
+    if fails_a_gate and _threshold_is_gated(audit):
+        yield from _to_pass_the_gates(audit)
     if subject.model in verdict.missing_requirement and not subject.rule.is_chosen_here:
         yield unpinning(audit, subject)
 
