@@ -30,6 +30,7 @@ GUIDES = {
     "require": "[A requirement](deciding.md#a-requirement)",
     "tags": "[Ceilings](losses.md#ceilings)",
     "review": "[Review](deciding.md#review)",
+    "models.<name>.price": "[A model's price](deciding.md#a-models-price)",
     "reference": "[Diagnosis](diagnosis.md#where-the-error-comes-from)",
     "metrics.<name>": "[Your own metrics](spec.md#your-own-metrics)",
     "slices": "[Slices](losses.md#slices)",

@@ -254,6 +254,8 @@ class _Builder:
         if results.setting.budget and verdict.cut not in (None, verdict.threshold):
             cut = Decision(results, verdict.option).cut.printed
             lines.append(f"Acting pays from `threshold`, but on these rows the budget ran out at the score {cut}.")
+        if any(model.price > model.price_per_case for model in results.setting.models):
+            lines.append("A `fixed` price is for the cases of one report. For a nightly audit, give one night's part.")
         if self._is_cross_fitted:
             lines.append("The report chose the threshold or shift fold by fold, so this spec's figures can differ.")
         return lines

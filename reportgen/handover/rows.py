@@ -168,11 +168,15 @@ def _decider(study: Study, results: Results, eval_set: EvalSet) -> Decider:
         study.actions(eval_set, str(name), results) if name in eval_set.models else None
         for name in (results.verdict.option_to_act_on, results.setting.today)
     )
+    price = eval_set.prices.get(results.verdict.option, 0.0)
     is_judged = eval_set.held_out and eval_set.is_labelled and results.subject in eval_set.rankers
 
     def columns_of(rows: ScoredRows) -> dict[str, Any]:
+        columns = model(rows)._asdict() if model else {}
+        if columns.get("loss") is not None:
+            columns["loss"] = columns["loss"] + price
         return {
-            **(model(rows)._asdict() if model else {}),
+            **columns,
             "label_doubt": study.label_doubts(eval_set, results.subject, rows) if is_judged else None,
             "champion_action": champion(rows).action if champion else None,
         }

@@ -161,6 +161,8 @@ class EvalSet:
     spec: Spec
     target: Target
     predictors: Mapping[str, Predictor]
+    # The price for a case of each model that has one.
+    prices: Mapping[str, float]
     catalogue: Catalogue
     # For a slice: the set that it is of, its column, and its name, such as region=north.
     whole: Any = None
@@ -238,6 +240,9 @@ class EvalSet:
         """Turns a total over the rows into one over the population."""
         return float(self.whole.scale) if self.is_slice else self.population / self.sizes.total
 
+    def price_of(self, model: str) -> float:
+        return self.prices.get(model, 0.0) * self.population
+
     def wants(self, metric: str) -> bool:
         if not (self.is_slice and self.catalogue.metrics[metric].in_slices_on_request):
             return True
@@ -287,7 +292,10 @@ class EvalSet:
         basis: Basis = "measured",
         is_from_rows: bool = False,
     ) -> Metric:
-        """Widens an interval for few or repeated units, unless it `is_from_rows` that have been widened already."""
+        """Makes a row, net of any price.
+
+        Its interval is widened for few or repeated units, unless it `is_from_rows` that have been widened already.
+        """
         if metric not in self.catalogue.metrics and metric not in self.spec.metrics:
             raise LookupError(f"there is no metric {metric}")
         if not isinstance(estimate, Estimate):
@@ -296,7 +304,7 @@ class EvalSet:
             estimate = estimate.approximate(self.thinness) if estimate.low != estimate.high else estimate
         elif estimate.low != estimate.high:
             estimate = self._allowing_for_thinness(estimate, metric, is_difference=bool(versus))
-        return Metric(
+        row = Metric(
             dataset=self.name,
             slice=self.slice_name,
             model=model,
@@ -313,6 +321,10 @@ class EvalSet:
             note=estimate.note,
             facts=estimate.facts,
         )
+        if not self.prices or metric in self.spec.metrics:
+            return row
+        price = self.prices.get(model, 0.0) - self.prices.get(versus, 0.0)
+        return row.plus(self.catalogue.metrics[metric].moved_by(price, self.population))
 
     def _allowing_for_thinness(self, estimate: Estimate, metric: str, *, is_difference: bool) -> Estimate:
         units = self.sizes.fewest_units

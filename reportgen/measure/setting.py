@@ -94,6 +94,8 @@ def _model_info(study: Study, name: str) -> ModelInfo:
         ranks=not predictor.constant,
         selected=predictor.selected,
         quantile=predictor.options.quantile,
+        price=study.prices.get(name, 0.0),
+        price_per_case=predictor.options.price.per_case if predictor.options.price else 0.0,
     )
 
 

@@ -201,6 +201,13 @@ class Study(ABC):
         twins = (name for name, each in self.lineup.predictors.items() if each.role == "as_it_runs")
         return next(twins, self.spec.champion)
 
+    @cached_property
+    def prices(self) -> dict[str, float]:
+        """The price for a case of each model that has one. Every set bears the fixed part at the headline's rate."""
+        cases = self.spec.population or self.numberings[Place(self.headline_key)].sizes.total
+        stated = {name: each.options.price for name, each in self.lineup.predictors.items()}
+        return {name: price.per_case + price.fixed / cases for name, price in stated.items() if price}
+
     def at(self, place: Place) -> EvalSet:
         if place not in self._made:
             whole = self.at(Place(place.key)) if place.slice_name else None
@@ -223,6 +230,7 @@ class Study(ABC):
             spec=self.spec,
             target=data.target,
             predictors=self.lineup.predictors,
+            prices=self.prices,
             catalogue=self.catalogue,
             whole=self.without_decisions(Place(key)) if place.slice_name else None,
             slice_column=place.slice_column,

@@ -104,6 +104,12 @@ def sources_of(setting: Setting) -> dict[str, str]:
     return {model.name: model.source for model in setting.models}
 
 
+def _price_in(evidence: Evidence, row: Metric) -> float:
+    """Gives the price for a case of a row's model, less that of any model that it is compared with."""
+    prices = {model.name: model.price for model in evidence.setting.models}
+    return prices.get(row.model, 0.0) - prices.get(row.versus, 0.0)
+
+
 def repriced(row: Metric, earlier: Evidence, tonight: Evidence) -> Metric | None:
     """Recomputes an earlier night's money from its counts at tonight's prices.
 
@@ -219,6 +225,16 @@ class Night:
         row = self.stored(like)
         if row.value is None:
             return None
+        definition = self.tonight.setting.define(like.metric)
+        prices = _price_in(self.results, row), _price_in(self.tonight, like)
+        if not (definition.is_net and any(prices)):
+            return self._at_tonights_costs(row, like)
+        cases = self.results.get("population", on=row.dataset, within=row.slice).value or 0.0
+        then, now = (definition.moved_by(price, cases) for price in prices)
+        gross = self._at_tonights_costs(row.plus(-then), like)
+        return gross and gross.plus(now)
+
+    def _at_tonights_costs(self, row: Metric, like: Metric) -> Metric | None:
         before = terms_of(self.results.provenance.spec)
         now = self.tonights_terms
         if before == now:

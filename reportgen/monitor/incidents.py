@@ -96,7 +96,8 @@ class Losses:
         if cases is None:
             # Format 1 has only the rows of a slice.
             cases = night.get("rows", within=row.slice).number * night.number("population") / night.number("rows")
-        return Totals(np.array([cases]), np.array([cases * row.number]), np.array([(cases * row.noise) ** 2]))
+        loss = row.number - night.setting.define(row.metric).moved_by(night.model(self.model).price, 1)
+        return Totals(np.array([cases]), np.array([cases * loss]), np.array([(cases * row.noise) ** 2]))
 
 
 def totals_of(nights: Sequence[Losses], within: str = "") -> Totals:

@@ -102,6 +102,8 @@ class Definition:
     ignores_budget: bool = False
     # It describes a regression's predictions as they come, and a shift would change it.
     moves_with_shift: bool = False
+    # It is a model's own money, and so net of its price.
+    is_net: bool = False
     # Slices are many, so it is measured in them only if a gate or `report.metrics` names it.
     in_slices_on_request: bool = False
     # An amount that comes from the spec, and so is not rounded as a measurement is.
@@ -110,6 +112,10 @@ class Definition:
     label_without_costs: str = ""
     # The label starts with a name or an abbreviation, which keeps its capital inside a sentence.
     keeps_capital: bool = False
+
+    def moved_by(self, price: float, cases: float) -> float:
+        """Gives how far a price for each of so many cases moves the figure."""
+        return -self.better * price * (cases if self.unit == "money" else 1) if self.is_net else 0.0
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,8 @@ class PanelModel(Record):
     # Where the panel holds the decisions fixed: their totals, in the last rung, and what their reviews cost.
     held: RunningTotals | None = None
     review_price: float = 0.0
+    # The model's own price for a case.
+    price: float = 0.0
 
 
 class Explorer(Record):

@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import isfinite
+from math import erfc, isfinite, sqrt
 from operator import attrgetter
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from pydantic import Field, InstanceOf, with_config
 from reportgen.numerals import DEFAULT_LOCALE, Fact, percent, plain, slice_key, worded
 from reportgen.results.definitions import COMPARISONS, Catalogue, Definition, TaskFacts, Unit
 from reportgen.results.details import Example, Explorer, Record, Segment
+from reportgen.stats.intervals import Z
 
 # Measured on labelled rows as audited, measured again under a scenario, or estimated for rows without labels.
 # A missing row is never stored: it is what a look-up gives when there is no such row.
@@ -85,6 +86,17 @@ class Metric:
     def with_value(self, value: float) -> "Metric":
         """Gives a copy with another value, which is then printed as this one is."""
         return replace(self, value=value)
+
+    def plus(self, amount: float) -> "Metric":
+        """Gives the row with a certain amount added. A difference is tested anew, by its interval's nearer arm."""
+        if self.value is None or not amount:
+            return self
+        value = self.value + amount
+        if self.low is None or self.high is None:
+            return replace(self, value=value)
+        arm = self.value - self.low if value > 0 else self.high - self.value
+        p = erfc(abs(value) / arm * Z / sqrt(2)) if arm > 0 else float(value == 0)
+        return replace(self, value=value, low=self.low + amount, high=self.high + amount, p=p if self.versus else None)
 
     def is_clearly_above(self, level: float) -> bool:
         return self.low is not None and self.low > level
@@ -228,6 +240,9 @@ class ModelInfo(Record):
     ranks: bool
     selected: tuple[str, ...] = ()
     quantile: float | None = None
+    # Its whole price for a case, with the fixed part spread over the headline set's, and the part that is by the case.
+    price: float = 0.0
+    price_per_case: float = 0.0
 
     @property
     def is_twin(self) -> bool:
@@ -610,6 +625,10 @@ class Evidence(Record):
 
     def model(self, name: str) -> ModelInfo:
         return next(model for model in self.setting.models if model.name == name)
+
+    def price_of(self, model: str) -> float:
+        """Gives the model's price for all the cases of the totals."""
+        return self.model(model).price * self.number("population")
 
     def budgeted(self, metric: str) -> str:
         return self.setting.budgeted(metric)

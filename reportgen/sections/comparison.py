@@ -24,6 +24,7 @@ METRICS = {
     "gain_from_threshold": Definition(
         "Gain from a new threshold or shift", "money", HIGHER, tasks=BINARY + REGRESSION, needs="costs"
     ),
+    "break_even_price": Definition("Break-even price", "money_per_case", HIGHER, needs="costs"),
 }
 
 
@@ -46,6 +47,24 @@ def compare(evidence: Evidence, _: RunContext) -> Iterator[Metric]:
         yield over_today("gain_over_today", model, today if model == setting.champion else model)
     if setting.champion and setting.adjusted:
         yield over_today("gain_from_threshold", setting.champion, setting.adjusted)
+    for model in (each.name for each in setting.models if each.role == "model"):
+        if model == setting.champion:
+            # Today bears the champion's own price, so its lead is the one over the best of the others.
+            others = [name for name in evidence.contenders if setting.model_of(name) != model]
+            yield _break_even(evidence, today, ranked(evidence, setting.money_metric, others)[0])
+        else:
+            yield _break_even(evidence, model, today)
+
+
+def _break_even(evidence: Evidence, option: str, versus: str) -> Metric:
+    """Gives the price a case at which the option's lead is gone. Any fixed price stays as it is."""
+    setting = evidence.setting
+    lead = evidence.get(setting.money_metric, option, versus)
+    cases = evidence.number("population")
+    numbers = {name: getattr(lead, name) for name in ("value", "low", "high", "se")}
+    per_case: dict[str, Any] = {name: number / cases for name, number in numbers.items() if number is not None}
+    row = replace(lead, metric="break_even_price", model=setting.model_of(option), versus="", p=None, **per_case)
+    return row.plus(evidence.model(option).price_per_case)
 
 
 # The words for each standing.
@@ -68,6 +87,24 @@ def answer(audit: Audit) -> Sentences:
     summary = "; ".join(clauses) or "the only one with a value"
     yield f"In {audit.criterion_in_words}, {audit.name(audit.verdict.option)} is {summary}."
     yield from _how_chosen(audit)
+    yield from _prices(audit)
+
+
+def _prices(audit: Audit) -> Sentences:
+    """Says up to what price each model that has one beats the best of the other options."""
+    setting = audit.setting
+    allowed = [name for name in audit.verdict.leaderboard if name not in audit.verdict.failing_gates]
+    best_first = ranked(audit.evidence, setting.money_metric, allowed)
+    for model in (name for name in setting.models_of(best_first) if audit.evidence.model(name).price):
+        option = next(name for name in best_first if setting.model_of(name) == model)
+        rival = next((name for name in best_first if setting.model_of(name) != model), None)
+        if rival is None:
+            continue
+        limit = _break_even(audit.evidence, option, rival)
+        if limit.number > 0:
+            yield f"{audit.label(option)} beats {audit.name(rival)} at up to {audit.figures.full(limit)} a case."
+        else:
+            yield f"Even with no charge by the case, {audit.name(option)} would not beat {audit.name(rival)}."
 
 
 def _how_chosen(audit: Audit) -> Sentences:

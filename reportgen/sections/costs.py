@@ -48,7 +48,8 @@ def measure(study: BinaryStudy) -> Measured:
     if study.budget is not None:
         hulls = _hulls(eval_set, (misses, false_alarms), within_budget=True)
     gains = {
-        model: (np.outer(MULTIPLES * misses, tpr) - false_alarms * fpr).max(axis=1)
+        model: (np.outer(MULTIPLES * misses, tpr) - false_alarms * fpr).max(axis=1) * eval_set.scale
+        - eval_set.price_of(model)
         for model, (fpr, tpr) in hulls.items()
     }
     best = np.max(list(gains.values()), axis=0)

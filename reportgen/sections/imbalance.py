@@ -55,8 +55,11 @@ def measure(refits: Refits) -> Measured:
         return
     model = refits.own_first(models)
     ways: dict[str, Balance | None] = {UNBALANCED: None} | {each: each for each in get_args(Balance)}
+    options = {
+        name: Model(balance=way, price=study.lineup.predictors[model].options.price) for name, way in ways.items()
+    }
     calls = [
-        partial(train_predictor, name, replace(refits.recipe(model), balance=way), Model(balance=way), spec, study.data)
+        partial(train_predictor, name, replace(refits.recipe(model), balance=way), options[name], spec, study.data)
         for name, way in ways.items()
     ]
     lineup = Lineup()
@@ -64,7 +67,8 @@ def measure(refits: Refits) -> Measured:
         if isinstance(result, Predictor):
             usual = 0.0 if result.kind == "raw" else 0.5
             lineup.add(result)
-            lineup.add(replace(result, name=name + AT_DEFAULT, options=Model(balance=ways[name], threshold=usual)))
+            at_default = options[name].model_copy(update={"threshold": usual})
+            lineup.add(replace(result, name=name + AT_DEFAULT, options=at_default))
         elif name == UNBALANCED:
             raise result
         else:

@@ -79,7 +79,9 @@ def view(results: Results) -> dict[str, Any]:
 
 METRICS = {
     "requirement_cost": Definition("Cost of the requirement", "money", LOWER, needs="require"),
-    "gain_without_requirement": Definition("Gain without the requirement", "money", HIGHER, needs="require"),
+    "gain_without_requirement": Definition(
+        "Gain without the requirement", "money", HIGHER, needs="require", is_net=True
+    ),
 }
 
 SECTION = Section(

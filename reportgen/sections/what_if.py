@@ -276,6 +276,7 @@ class _Builder:
             slack=rungs.slack(acted),
             held=_without_scores(rungs.totals(acted, rungs.cuts[[0, -1]])),
             review_price=eval_set.price_of_review(model) / eval_set.scale,
+            price=eval_set.prices.get(model, 0.0),
         )
 
     def panel_model(self, model: str) -> PanelModel:
@@ -311,6 +312,7 @@ class _Builder:
             slack=tuple(np.max(slacks, axis=0).tolist()),
             tuning_slack=tuple(own.slack(part) for _, own, part in fitted if own.terms),
             afforded=tuple(_without_scores(rungs.totals(reach)) for reach in reaches),
+            price=eval_set.prices.get(model, 0.0),
         )
 
     def _reaches(self, model: str) -> list[OfRows]:

@@ -279,7 +279,7 @@ def _plot(results: Results, x: Axis, curves: list[Curve]) -> Plot:
 
 
 METRICS = {
-    "gain_by_expected_gain": Definition("Gain if ranked by expected gain", "money", HIGHER, needs="costs"),
+    "gain_by_expected_gain": Definition("Gain if ranked by expected gain", "money", HIGHER, needs="costs", is_net=True),
     "extra_gain_by_expected_gain": Definition("Extra gain from ranking by expected gain", "money", needs="costs"),
 }
 

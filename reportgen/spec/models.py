@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, PlainValidator, WithJsonSchema
 
 from reportgen.spec.datasets import DecimalMark, Encoding, Separator, Totals, Where
+from reportgen.spec.money import Price
 from reportgen.spec.values import (
     TEXT,
     Fraction,
@@ -166,6 +167,7 @@ class Model(Keys):
     balance: Balance | None = optional(
         "Gives the classes equal weight in the estimator's training. With `file`, it says that they had it."
     )
+    price: Price | None = optional("With costs: what it takes to run the model. All its money is net of that.")
     threshold: Threshold | None = optional("Overrides the audit's `threshold`, and any that the model holds.")
     adjust: bool = optional(
         "For the `champion`: whether the report may advise another threshold or shift than the one that it has.",

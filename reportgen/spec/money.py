@@ -188,8 +188,18 @@ class Require(Keys):
         return {metric: limit for metric, limit in self if limit is not None}
 
 
+Money = Annotated[float, Field(ge=0, lt=1e18)]
+
+
+class Price(Keys):
+    per_case: Money = optional("What the model charges for each case that it scores.", default=0.0)
+    fixed: Money = optional(
+        "A licence, or the work of putting it into use, for the same cases as the report's totals.", default=0.0
+    )
+
+
 class Review(Keys):
-    cost: Annotated[float, Field(ge=0, lt=1e18)] = required("The price of reviewing one case.")
+    cost: Money = required("The price of reviewing one case.")
     error_rate: Annotated[Fraction, Field(lt=0.5)] = optional(
         "The share of the reviewed cases, of either class, that the reviewer gets wrong.", default=0.0
     )

@@ -86,10 +86,12 @@ def unusable_deciding_metric(spec: Spec) -> Faults:
         yield Fault(path, f"{name} needs a budget", "add `budget`, or name another metric")
 
 
-def unused_shifts(spec: Spec) -> Faults:
+def keys_that_need_costs(spec: Spec) -> Faults:
     for name, model in spec.models.items():
         if model.shift is not None and not spec.has_money:
             yield Fault(("models", name, "shift"), "only the money is measured after a shift", "add `costs`")
+        if model.price is not None and not spec.has_money:
+            yield Fault(("models", name, "price"), "a price is weighed against the cost of mistakes", "add `costs`")
 
 
 # The other values of `variant` in metrics.csv, where a scenario's rows have its name.
@@ -125,7 +127,7 @@ def rules(supplied: Supplied) -> list[Rule]:
         Rule(_pinned_review_faults, relies_on=("task", "review", "threshold", "models")),
         Rule(_error_analysis_faults),
         Rule(empty_amounts),
-        Rule(unused_shifts, relies_on=("task", "costs")),
+        Rule(keys_that_need_costs, relies_on=("task", "costs", "benefits")),
         Rule(_scenario_faults, relies_on=("task", "time", "costs", "benefits")),
     ]
 

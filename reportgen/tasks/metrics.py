@@ -110,6 +110,7 @@ METRICS = {
         ignores_budget=True,
         moves_with_shift=True,
         in_scenarios=True,
+        is_net=True,
     ),
     "profit": Definition(
         "Profit",
@@ -121,6 +122,7 @@ METRICS = {
         needs_in=REGRESSION,
         in_scenarios=True,
         moves_with_shift=True,
+        is_net=True,
     ),
     "precision": Definition(
         "Precision",

@@ -124,4 +124,6 @@ class Decision:
     def is_near_perfect(self) -> bool:
         """Says whether the budget leaves a better model almost nothing to add."""
         perfect = self.evidence.get("perfect_gain_within_budget").value
-        return self.has_operating_point and perfect is not None and 0 < NEAR_PERFECT * perfect <= self.gain.number
+        if perfect is None or not self.has_operating_point:
+            return False
+        return 0 < NEAR_PERFECT * perfect <= self.gain.number + self.evidence.price_of(self.model)

@@ -89,8 +89,8 @@ function decide(model, terms, limits, { share = 1, preset = -1 }) {
   if (model.held) rung = rungOf(model.held, 1);
   const [positives, negatives] = whole.at(-1);
   const idle = sum(bases(terms, whole.at(-1)).map((base, place) => (isActed(terms[place]) ? 0 : base * earns(terms[place]))));
-  const gain = gainOf(terms, rung) - model.review_price;
-  const curve = whole.map((each) => [(each[0] + each[1]) / total, gainOf(terms, each) / total]);
+  const gain = gainOf(terms, rung) - model.review_price - model.price * total;
+  const curve = whole.map((each) => [(each[0] + each[1]) / total, gainOf(terms, each) / total - model.price]);
   return { tp: rung[0], fp: rung[1], fn: positives - rung[0], tn: negatives - rung[1], total, gain, profit: gain + idle, curve, cut };
 }
 

@@ -57,7 +57,14 @@ METRICS = {
     "specificity": Definition("Specificity", "rate", HIGHER, span="share", paired=True, decides_in=BINARY),
     "mcc": Definition("MCC", "score", HIGHER, paired=True, decides_in=BINARY, keeps_capital=True, ignores_budget=True),
     "gain": Definition(
-        "Gain", "money", HIGHER, paired=True, decides_in=BINARY, label_without_costs="Errors avoided", in_scenarios=True
+        "Gain",
+        "money",
+        HIGHER,
+        paired=True,
+        decides_in=BINARY,
+        label_without_costs="Errors avoided",
+        in_scenarios=True,
+        is_net=True,
     ),
     "gain_per_case": Definition(
         "Gain per case",
@@ -67,6 +74,7 @@ METRICS = {
         decides_in=BINARY,
         label_without_costs="Errors avoided per case",
         in_scenarios=True,
+        is_net=True,
     ),
     "share": Definition("Share acted on", "rate", span="share", in_scenarios=True),
     "threshold": Definition("Threshold", "threshold", in_scenarios=True),
@@ -82,13 +90,20 @@ METRICS = {
         "Threshold of review within the capacity", "threshold", needs="review"
     ),
     "requirement_shown": Definition("Requirement met when chosen", "count", needs="require", variant="requirement"),
-    "best_profit": Definition("Best profit in hindsight", "money", HIGHER),
-    "best_gain": Definition("Best gain in hindsight", "money", HIGHER),
+    "best_profit": Definition("Best profit in hindsight", "money", HIGHER, is_net=True),
+    "best_gain": Definition("Best gain in hindsight", "money", HIGHER, is_net=True),
     "perfect_gain": Definition(
         "Gain of a perfect model", "money", of_a_set=True, label_without_costs="Errors avoided of a perfect model"
     ),
     "profit_within_budget": Definition(
-        "Profit within the budget", "money", HIGHER, paired=True, decides_in=BINARY, needs="budget", in_scenarios=True
+        "Profit within the budget",
+        "money",
+        HIGHER,
+        paired=True,
+        decides_in=BINARY,
+        needs="budget",
+        in_scenarios=True,
+        is_net=True,
     ),
     "gain_within_budget": Definition(
         "Gain within the budget",
@@ -99,6 +114,7 @@ METRICS = {
         needs="budget",
         label_without_costs="Errors avoided within the budget",
         in_scenarios=True,
+        is_net=True,
     ),
     "gain_per_case_within_budget": Definition(
         "Gain per case within the budget",
@@ -109,6 +125,7 @@ METRICS = {
         needs="budget",
         label_without_costs="Errors avoided per case within the budget",
         in_scenarios=True,
+        is_net=True,
     ),
     "share_within_budget": Definition(
         "Share acted on within the budget", "rate", span="share", needs="budget", in_scenarios=True
@@ -156,7 +173,11 @@ METRICS = {
     "fn_within_budget": Definition("False negatives within the budget", "count", LOWER, needs="budget"),
     "tn_within_budget": Definition("True negatives within the budget", "count", HIGHER, needs="budget"),
     "pooled_gain": Definition(
-        "Gain on all held-out rows", "money", HIGHER, label_without_costs="Errors avoided on all held-out rows"
+        "Gain on all held-out rows",
+        "money",
+        HIGHER,
+        label_without_costs="Errors avoided on all held-out rows",
+        is_net=True,
     ),
     "pooled_lead": Definition(
         "Lead on all held-out rows",
@@ -164,11 +185,14 @@ METRICS = {
         HIGHER,
         paired=True,
         label_without_costs="Errors avoided on all held-out rows",
+        is_net=True,
     ),
     "best_profit_within_budget": Definition(
-        "Best profit in hindsight within the budget", "money", HIGHER, needs="budget"
+        "Best profit in hindsight within the budget", "money", HIGHER, needs="budget", is_net=True
     ),
-    "best_gain_within_budget": Definition("Best gain in hindsight within the budget", "money", HIGHER, needs="budget"),
+    "best_gain_within_budget": Definition(
+        "Best gain in hindsight within the budget", "money", HIGHER, needs="budget", is_net=True
+    ),
     "perfect_gain_within_budget": Definition(
         "Gain of a perfect model within the budget",
         "money",
@@ -184,6 +208,7 @@ METRICS = {
         decides_in=BINARY,
         needs="budget",
         in_scenarios=True,
+        is_net=True,
     ),
     "precision_at_budget": Definition(
         "Precision if all the budget is spent",
@@ -198,10 +223,10 @@ METRICS = {
     ),
     "extra_gain_at_double_budget": Definition("Extra gain from twice the budget", "money", needs="budget"),
     "best_unsplit_profit_within_budget": Definition(
-        "Best profit within the budget, no tie split", "money", HIGHER, needs="budget"
+        "Best profit within the budget, no tie split", "money", HIGHER, needs="budget", is_net=True
     ),
     "best_unsplit_threshold_within_budget": Definition("Its threshold", "threshold", needs="budget"),
-    "min_average_cost": Definition("Lowest cost per case in hindsight", "money_per_case", LOWER),
+    "min_average_cost": Definition("Lowest cost per case in hindsight", "money_per_case", LOWER, is_net=True),
     "best_share": Definition("Best share in hindsight", "rate", span="share"),
     "best_threshold": Definition("Best threshold in hindsight", "threshold"),
     "threshold_bayes": Definition("Bayes threshold on the model's scale", "threshold", in_scenarios=True),
@@ -212,6 +237,7 @@ METRICS = {
         LOWER,
         label_without_costs="Errors per case at the Bayes threshold",
         in_scenarios=True,
+        is_net=True,
     ),
     "average_cost_tuned": Definition(
         "Cost per case at the tuned threshold",
@@ -219,6 +245,7 @@ METRICS = {
         LOWER,
         label_without_costs="Errors per case at the tuned threshold",
         in_scenarios=True,
+        is_net=True,
     ),
     "miscalibration_cost": Definition("Cost of miscalibration", "money", LOWER),
 }

@@ -77,7 +77,7 @@ def _cost_against_threshold(eval_set: BinarySet, model: str) -> Measured:
     shared_axis = predictor.kind == "probability" and not predictor.ranks_by_gain and predictor.sign == 1
     kind = "cost_by_probability" if shared_axis else "cost_by_score"
     cuts, (best,) = outline(scores.tally, scores.best_cut)
-    profit = money.profit(scores.gain_at(cuts) * eval_set.scale, eval_set.idle_cost)
+    profit = money.profit(scores.gain_at(cuts) * eval_set.scale, eval_set.idle_cost) - eval_set.price_of(model)
     cost = money.average_cost(profit, eval_set.population)
     thresholds = predictor.sign * scores.ranking.thresholds(cuts[1:])
     yield curve(kind, model, thresholds, eval_set.drawable(cost)[1:], keep=[best - 1])
@@ -113,22 +113,22 @@ def _profit_curves(eval_set: BinarySet) -> Measured:
     budget = eval_set.budget
     for model in [*eval_set.rankers, "all_positive"]:
         scores = eval_set.scores[model]
+        price = eval_set.price_of(model)
         if budget is not None and budget.per_day:
             limits = _limits(eval_set, budget)
-            yield curve(
-                "profit", model, limits, eval_set.drawable(eval_set.spending.gain(model, limits, at_threshold=False))
-            )
+            gains = eval_set.spending.gain(model, limits, at_threshold=False) - price
+            yield curve("profit", model, limits, eval_set.drawable(gains))
             if model in eval_set.rankers:
                 yield _daily_point(eval_set, model, budget)
             continue
         threshold = scores.ranking.cut(eval_set.policies[model].threshold)
         at_budget = int(reached(scores.tally.acted, np.array([budget.limit * scores.total]))[0]) if budget else 0
         cuts, keep = outline(scores.tally, threshold, scores.best_cut, at_budget, at_budget + 1)
-        gains = eval_set.drawable(scores.gain_at(cuts) * eval_set.scale)
+        gains = eval_set.drawable(scores.gain_at(cuts) * eval_set.scale - price)
         yield curve("profit", model, scores.tally.acted[cuts] / scores.total, gains, keep)
         if model in eval_set.rankers:
             acted = eval_set.acted(model)
-            gain = _total_gain(eval_set, scores, acted) - eval_set.price_of_review(model)
+            gain = _total_gain(eval_set, scores, acted) - eval_set.price_of_review(model) - price
             yield point("profit_point", model, total_of(acted, scores.weight) / scores.total, gain)
 
 
@@ -136,7 +136,7 @@ def _daily_point(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Curve:
     """Gives the point for an average day, which is short of the budget where the threshold stops a day first."""
     cases = eval_set.entries(model)
     acted = eval_set.acted(model)
-    gain = _total_gain(eval_set, cases, acted)
+    gain = _total_gain(eval_set, cases, acted) - eval_set.price_of(model)
     reach = total_of(acted, cases.weight) / cases.total
     if budget.unit == "actions":
         reach *= float(eval_set.spending.daily_totals.mean())
@@ -144,7 +144,7 @@ def _daily_point(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Curve:
 
 
 def _total_gain(eval_set: BinarySet, cases: ScoreCounts, acted: Acted) -> float:
-    """Gives what these actions earn over the population, before the price of any review."""
+    """Gives what these actions earn over the population, before the price of the model and of any review."""
     return total_of(lambda rows: acted(rows) * cases.gain_of(rows), cases.weight) * eval_set.scale
 
 
@@ -222,7 +222,7 @@ def _hindsight(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Measured:
 def _other_budgets(eval_set: BinarySet, budget: BudgetInfo) -> Measured:
     limits = _limits(eval_set, budget)
     for model in ["all_positive", *eval_set.rankers]:
-        gains = eval_set.spending.gain(model, limits)
+        gains = eval_set.spending.gain(model, limits) - eval_set.price_of(model)
         drawn = np.where(limits == budget.limit, gains, eval_set.drawable(gains))
         yield curve("budget", model, limits, drawn, keep=[int(np.searchsorted(limits, budget.limit))])
 

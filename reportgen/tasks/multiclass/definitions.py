@@ -18,6 +18,7 @@ METRICS = {
         needs="costs",
         label_without_costs="Errors per case with the likeliest class",
         in_scenarios=True,
+        is_net=True,
     ),
 }
 

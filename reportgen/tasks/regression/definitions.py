@@ -39,8 +39,9 @@ METRICS = {
         decides_in=REGRESSION,
         needs="costs",
         in_scenarios=True,
+        is_net=True,
     ),
-    "profit_shifted": Definition("Profit after the shift", "money", HIGHER, paired=True, needs="costs"),
+    "profit_shifted": Definition("Profit after the shift", "money", HIGHER, paired=True, needs="costs", is_net=True),
     "cheapest_shift": Definition("Cheapest shift", "quantity", needs="costs"),
     "gain_from_shift": Definition(
         "Gain from the shift",
