@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import cache, partial
+from itertools import product
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -23,7 +24,7 @@ import numpy as np
 import pandas as pd
 from hard_data import HARD, Hard
 from learners import LEARNERS, Learner
-from populations import HELD_OUT, TUNED_ON, Population
+from populations import HELD_OUT, TUNED_ON, UNSEEN, Population
 from worlds import SHAPES, Truth, drawn, forest_scores, gaussian, shaped
 
 import reportgen
@@ -178,14 +179,24 @@ def more_data(learner: Learner, runs: int) -> Row:
 
 
 AUDIT_ROWS = 2500
-# Each case's challenger, and whether the champion's threshold or shift is stale.
+
+
+class Case(NamedTuple):
+    # The challenger is the twin with this share of the better model. With None it is exactly equal to the champion.
+    blend: float | None
+    # The share of its best gain that the champion keeps at its threshold or shift.
+    kept: float = 1.0
+
+
 CASES = {
-    "better": ("better", False),
-    "a little better": ("blend", False),
-    "twin, stale": ("twin", True),
-    "twin": ("twin", False),
-    "equal": ("equal", False),
+    "better": Case(1),
+    "a little better": Case(0.15),
+    "twin, stale": Case(0, 0.7),
+    "twin": Case(0),
+    "equal": Case(None),
 }
+# In most of those the champion's threshold is the very best. These have every degree of lead and of staleness.
+VARIED = [Case(blend, kept) for blend in (-0.2, -0.1, 0, 0.1, 0.2, 0.3, 0.5) for kept in (1, 0.95, 0.9, 0.8, 0.7)]
 
 
 class Drawn(NamedTuple):
@@ -193,46 +204,56 @@ class Drawn(NamedTuple):
 
     evidence: Evidence
     gains: dict[str, float]
+    # That best gain, for one case.
+    unit: float
+    # Gives the same audit with so many more rows.
+    after: Callable[[int], "Drawn"]
 
 
-def _with_challenger(table: pd.DataFrame, challenger: str) -> pd.DataFrame:
+def _with_challenger(table: pd.DataFrame, blend: float | None) -> pd.DataFrame:
     """An exactly equal challenger comes from a second copy of the rows, in which the champion and its twin swap."""
-    if challenger != "equal":
-        return table.assign(b=table[challenger])
-    return pd.concat([table.assign(b=table.twin), table.assign(a=table.twin, b=table.a)], ignore_index=True)
+    if blend is None:
+        return pd.concat([table.assign(b=table.twin), table.assign(a=table.twin, b=table.a)], ignore_index=True)
+    challenger = (1 - blend) * table.twin + blend * table.better
+    return table.assign(b=challenger.clip(0, 1) if table.y.dtype == bool else challenger)
 
 
-def real_audits(population: Population, case: str, runs: int) -> Iterator[Drawn]:
+def real_audits(population: Population, case: Case, runs: int, seed: int = 6) -> Iterator[Drawn]:
     """Every second audit gives half of its rows to dev."""
-    challenger, is_stale = CASES[case]
-    table = _with_challenger(population.load(), challenger)
+    table = _with_challenger(population.load(), case.blend)
     without = population.without_a_model(table)
-    best = max(population.best(table, name) for name in "ab")
-    models = {"a": {"predictions": "a", **population.pinned(table, is_stale=is_stale)}, "b": {"predictions": "b"}}
+    unit = max(population.best(table, name) for name in "ab") - without
+    models = {"a": {"predictions": "a", **population.pinned(table, case.kept)}, "b": {"predictions": "b"}}
+    rng, later = np.random.default_rng(seed), np.random.default_rng([seed, 1])
 
     @cache
     def gain(model: str, setting: float) -> float:
-        return (float(population.values(table, model, np.array([setting]))[0]) - without) / (best - without)
+        return (float(population.values(table, model, np.array([setting]))[0]) - without) / unit
 
-    rng = np.random.default_rng(6)
-    for run in range(runs):
-        names = ["dev", "test"][run % 2 :]
-        sets = {name: drawn(table, rng, AUDIT_ROWS // len(names)) for name in names}
+    def audited(sets: dict[str, pd.DataFrame]) -> Drawn:
         study = study_of(sets, models=models, champion="a", **population.keys)
         evidence, _ = judged(study)
         gains = dict.fromkeys(evidence.contenders, 0.0)
         for option in study.deciders:
             setting = study.shift(option) if population.is_regression else study.policies[option].threshold
             gains[option] = gain(evidence.setting.model_of(option), setting)
-        yield Drawn(evidence, gains)
+
+        def after(rows: int) -> Drawn:
+            return audited(sets | {"test": pd.concat([sets["test"], drawn(table, later, rows)], ignore_index=True)})
+
+        return Drawn(evidence, gains, unit, after)
+
+    for run in range(runs):
+        names = ["dev", "test"][run % 2 :]
+        yield audited({name: drawn(table, rng, AUDIT_ROWS // len(names)) for name in names})
 
 
 def options(population: Population, runs: int) -> Row:
     lost, switches = {}, {}
-    for case in CASES:
-        audits = [(decide(evidence), gains) for evidence, gains in real_audits(population, case, runs)]
-        lost[f"Lost: {case}"] = np.mean([1 - gains[verdict.option] for verdict, gains in audits])
-        switches[f"Switches: {case}"] = np.mean([verdict.action == "switch" for verdict, _ in audits])
+    for name, case in CASES.items():
+        audits = [(decide(each.evidence), each.gains) for each in real_audits(population, case, runs)]
+        lost[f"Lost: {name}"] = np.mean([1 - gains[verdict.option] for verdict, gains in audits])
+        switches[f"Switches: {name}"] = np.mean([verdict.action == "switch" for verdict, _ in audits])
     table = population.load()
     own, twin, better = (
         population.best(table, name) - population.without_a_model(table) for name in ("a", "twin", "better")
@@ -240,27 +261,47 @@ def options(population: Population, runs: int) -> Row:
     return {"Twin is ahead by": twin / own - 1, "Better by": better / own - 1} | lost | switches
 
 
-def chances(populations: dict[str, Population], runs: int) -> Row:
-    """How often no option is notably better than the verdict's, by the chance that it states for that."""
-    audits = (
-        each for population in populations.values() for case in CASES for each in real_audits(population, case, runs)
-    )
-    verdicts = ((decide(evidence), gains) for evidence, gains in audits)
-    stated, is_right = np.array(
-        [
-            (verdict.close_call.chance, max(gains.values()) - gains[verdict.option] <= LEAST_SHARE)
-            for verdict, gains in verdicts
-            if verdict.close_call
-        ]
-    ).T
-    return {f"Right at {level:.0%}": is_right[abs(stated - level) <= 0.075].mean() for level in (0.3, 0.7, 0.9)}
+def chances(setting: tuple[dict[str, Population], list[Case]], runs: int) -> Row:
+    """How often no option is notably better than the verdict's, by the chance stated, and what waiting gains."""
+    populations, cases = setting
+    calls, waits = [], []
+    for population, (seed, case) in product(populations.values(), enumerate(cases)):
+        for evidence, gains, unit, after in real_audits(population, case, runs // len(cases), seed):
+            verdict = decide(evidence)
+            call = verdict.close_call
+            if call is None:
+                continue
+            calls.append((call.chance, max(gains.values()) - gains[verdict.option] <= LEAST_SHARE))
+            if call.rows_to_wait:
+                later = after(call.rows_to_wait)
+                cases_in_figure = 1 if population.is_regression else evidence.number("population")
+                gained = later.gains[decide(later.evidence).option] - gains[verdict.option]
+                waits.append((call.gain_from_waiting / cases_in_figure / unit, gained))
+    stated, is_right = np.array(calls).T
+    promised, gained = np.mean(waits, axis=0)
+    near = {level: abs(stated - level) <= 0.075 for level in (0.3, 0.7, 0.9)}
+    return {
+        **{f"Right at {level:.0%}": is_right[is_near].mean() for level, is_near in near.items()},
+        "Told to wait": len(waits) / len(calls),
+        "Promised": promised,
+        "Gained": gained,
+    }
 
 
 BAYES = {"threshold": "bayes"}
 THREE = (0.3, 0.8, 0.77, 0.74)
 PARTS: dict[str, tuple[Callable[[Any, int], Row], float, dict[str, Any]]] = {
     "options": (options, 0.5, TUNED_ON | HELD_OUT),
-    "chances": (chances, 0.125, {"Tuned on": TUNED_ON, "Held out": HELD_OUT}),
+    "chances": (
+        chances,
+        1,
+        {
+            "The first four, varied": (TUNED_ON, VARIED),
+            "The second four, varied": (HELD_OUT, VARIED),
+            "Two unseen, varied": (UNSEEN, VARIED),
+            "Two unseen, the five cases": (UNSEEN, list(CASES.values())),
+        },
+    ),
     "threshold": (
         threshold,
         2,

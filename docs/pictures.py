@@ -21,7 +21,7 @@ FOLDER = DOCS / "pictures"
 SHOTS = {
     "site": ("index.html", "h1", "tbody tr:nth-child(5)"),
     "trends": ("late/index.html", "h1", "figure:nth-of-type(3)"),
-    "incident": ("late/latest.html", "#summary", "#summary table"),
+    "incident": ("late/latest.html", "#summary", "#summary .gates"),
     "what-if": ("flights/latest.html", "#what_if", "#what_if"),
     "worth": ("flights/latest.html", "#worth", "#worth"),
     "comparison": ("flights/latest.html", "#comparison", "#comparison"),
@@ -29,7 +29,6 @@ SHOTS = {
     "slices": ("flights-before/latest.html", "#slices", "#slices figure"),
     "breakdown": ("flights/latest.html", "#breakdown", "#breakdown"),
     "losses": ("flights-before/latest.html", "#losses", "#losses .reading"),
-    "calibration": ("flights/latest.html", "#calibration", "#calibration"),
     "checks": ("concrete/latest.html", "#checks", "#checks"),
 }
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

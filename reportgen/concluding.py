@@ -14,7 +14,7 @@ from reportgen.numerals import Option
 from reportgen.results.judged import FORMAT, Gate, Results, Verdict
 from reportgen.results.records import Check, Evidence, Finding, Metric
 from reportgen.sections.section import Guard, Section
-from reportgen.verdict import summary
+from reportgen.verdict import brief
 from reportgen.verdict.audit import Audit, RunContext
 from reportgen.verdict.pick import decide
 from reportgen.verdict.requirement import requirement_gates
@@ -148,12 +148,15 @@ def _in_words(audit: Audit, wording: TaskWording, said: _Said) -> Verdict:
     if not audit.evidence.has_labels:
         text = said.answers.get("estimate", ("Only drift and the checks could be judged.",))
         return audit.verdict.model_copy(update={"text": text})
-    text = tuple(summary.explanation(audit, wording))
-    words: dict[str, Any] = {"headline": summary.headline(audit, wording), "text": text}
+    words: dict[str, Any] = {"headline": brief.headline(audit, wording)}
     if suspicion := wording.leading_suspicion(audit):
-        text = tuple(summary.in_doubt(audit, wording, suspicion))
+        text = tuple(brief.in_doubt(audit, wording, suspicion))
         words = {"outcome": "in_doubt", "headline": suspicion.headline, "text": text}
         words["is_withheld"] = not suspicion.may_stand
+    elif audit.verdict.model is None:
+        words["text"] = tuple(brief.undecided(audit))
+    else:
+        words["lines"] = brief.four_lines(audit, wording, said.findings)
     return audit.verdict.model_copy(update=words | said.verdict_fields)
 
 

@@ -67,6 +67,15 @@ class Audit:
     def answer(self, section):
         return " ".join(self.results.answers[section])
 
+    def line(self, label):
+        (found,) = [each.text for each in self.verdict.lines if each.label == label]
+        return found
+
+    @property
+    def said(self):
+        """What stands under the verdict's headline."""
+        return " ".join([*(each.text for each in self.verdict.lines), *self.verdict.text])
+
     def check(self, code):
         (found,) = [each for each in self.results.checks if each.code == code]
         return f"{found.status}: {found.text}"

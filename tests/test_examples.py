@@ -1,13 +1,15 @@
 """The examples run, and show what they are there to show."""
 
 import re
-from contextlib import closing
+from contextlib import chdir, closing
 from io import BytesIO
+from itertools import takewhile
 
 import pytest
 from helpers import ROOT, Audit, needs_pango, pdf_faults, pdf_letters
 from pypdf import PdfReader
 from pypdfium2 import PdfDocument
+from ruamel.yaml import YAML
 from snapshots import assert_matches_snapshot
 
 import reportgen
@@ -29,7 +31,7 @@ def test_credit_uses_the_published_costs(examples):
 
 def test_churn_spends_its_budget_on_the_top_8_percent(examples):
     got = examples["churn"]
-    assert "contact the top 8% (8,000 customers, score 0.7" in got.verdict.headline
+    assert "contact the top 8% (8,000 customers)" in got.verdict.headline
     assert got.row("gain_within_budget", got.verdict.model, "logistic_baseline").low > 0
 
 
@@ -64,7 +66,7 @@ def test_the_body_of_churn_has_one_operating_point(examples):
         assert f"{got(f'{metric}_within_budget', 'boosting'):.1%}" in body
         assert f"{got(metric, 'boosting'):.1%}" not in body
     for section in ("worth", "ranking"):
-        assert got.answer(section).startswith("boosting")
+        assert got.answer(section).startswith("Boosted trees")
 
 
 @needs_pango
@@ -88,8 +90,9 @@ def test_the_text_is_the_stored_one(examples, name):
 def test_page_one_stands_alone(examples, name):
     got = examples[name]
     pages = PdfReader(got.report.save("out") / "report.pdf").pages
+    lines = [each.text for each in got.verdict.lines]
     first = "".join(pages[0].extract_text().split())
-    for text in (got.verdict.headline, *got.verdict.text, *got.results.next_steps, "assumption", "Gain over doing"):
+    for text in (got.verdict.headline, *lines, *got.results.next_steps[:3], "assumption", "Against no model"):
         assert "".join(text.split()) in first
     with closing(PdfDocument(got.report._pdf)) as pdf:
         texts = [page.get_textpage().get_text_bounded() for page in pdf]
@@ -204,3 +207,14 @@ def test_the_churn_diagnosis_answers_every_analysis():
     assert got.answer("imbalance").startswith("No")
     assert "relies most on total_day_minutes" in got.answer("model_shape")
     assert_matches_snapshot("churn_diagnosis", got.page.html, is_fitted=True)
+
+
+@needs_pango
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["bias_variance", "concrete", "flights", "fraud", "hpc", "loans"])
+def test_the_body_has_at_most_five_pages_without_the_analyses(name):
+    spec = YAML(typ="safe").load(ROOT / "examples" / name / "audit.yaml") | {"analyses": []}
+    with chdir(ROOT / "examples" / name):
+        pdf = PdfReader(BytesIO(reportgen.run(spec, jobs=1)._pdf))
+    body = takewhile(lambda each: each.title not in ("Sign-off", "Glossary"), pdf.outline[1])
+    assert max(map(pdf.get_destination_page_number, body)) < 5

@@ -108,7 +108,11 @@ CASES = [
         "breakdown.loss: cost",
     ),
     Case("to split it off", FITTED, "reference.human_error: 5%"),
-    Case("to split it off", COUNTS, "reference.noise_variance: 9"),
+    Case(
+        "to split it off",
+        f"{COUNTS}, test.split: {{column: set}}",
+        "reference.noise_variance: 9",
+    ),
     Case("set kind to logit for log-odds", "m.predictions: logit", "m.kind: logit"),
     Case("add `review` to the spec", f"{COSTS}, require: {{recall: 90%, precision: 90%}}", "review: {cost: 0.1}"),
     Case(
@@ -360,6 +364,7 @@ CASES = [
         "budget: {share: 0.08}",
     ),
     Case("write {recall: 90%}", "require: {}", "require: {recall: 90%}"),
+    Case("add `costs`", "m.price: {per_case: 0.1}", COSTS),
     Case("add `costs`", "review: {cost: 0.2}", COSTS),
     Case("add `costs`", f"{COUNTS}, m.shift: 1", "costs: {over: 1, under: 3}"),
     Case("add `costs:", f"{COUNTS}, decide_by: average_cost_shifted", "costs: {over: 1, under: 3}"),

@@ -10,12 +10,15 @@ datasets:
 
 models:
   boosting:
+    label: Boosted trees
     estimator: sklearn.ensemble.HistGradientBoostingClassifier
     params: {max_depth: 4, max_iter: 40, learning_rate: 0.15}
   forest:
+    label: Random forest
     estimator: sklearn.ensemble.RandomForestClassifier
     params: {n_estimators: 50}
   tree:
+    label: Small tree
     estimator: sklearn.tree.DecisionTreeClassifier
     params: {max_depth: 3}
 

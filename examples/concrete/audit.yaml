@@ -10,9 +10,11 @@ datasets:
 
 models:
   boosting:
+    label: Boosted trees
     estimator: sklearn.ensemble.GradientBoostingRegressor
     params: {n_estimators: 60, max_depth: 4, learning_rate: 0.2}
   forest:
+    label: Random forest
     estimator: sklearn.ensemble.RandomForestRegressor
     params: {n_estimators: 30}
 

@@ -10,9 +10,11 @@ datasets:
 
 models:
   forest:
+    label: Random forest
     estimator: sklearn.ensemble.RandomForestClassifier
     params: {n_estimators: 200, min_samples_leaf: 5}
   boosting:
+    label: Boosted trees
     estimator: sklearn.ensemble.GradientBoostingClassifier
     params: {max_depth: 2, learning_rate: 0.05}
 

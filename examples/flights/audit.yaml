@@ -1,6 +1,7 @@
 name: flights
 title: Which flights will be late?
 target: late
+time: day
 group: day   # a day's flights share its weather
 datasets:
   train: train.csv

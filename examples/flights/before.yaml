@@ -1,6 +1,7 @@
 name: flights-before
 title: Late flights, before the fix
 target: late
+time: day
 group: day   # a day's flights share its weather
 datasets:
   train: train.csv

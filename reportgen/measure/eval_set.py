@@ -32,7 +32,6 @@ S = TypeVar("S")
 Interval = Callable[[float, float], Estimate]
 ENOUGH = 100
 BOUNDS = {"r2": (-np.inf, 1)} | dict.fromkeys(["rmse", "mae", "mape", "wape", "pinball_loss", "log_loss"], (0, np.inf))
-NOT_PROBABILITIES = "not computed: scores are not probabilities"
 
 
 # Declaring summaries.

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,6 @@ from reportgen.models.scores import Predictor, Rescorer
 from reportgen.models.workers import thread_pools
 from reportgen.numerals import plain
 from reportgen.spec.models import Model
-from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Floats, Ints
 
 # A threshold that a model holds itself, as FixedThresholdClassifier and TunedThresholdClassifierCV do.
@@ -118,18 +117,34 @@ def training_rows(data: Data) -> Training:
     return Training(train.features, train.cases, data.target)
 
 
+class FittingData(NamedTuple):
+    """What a fit needs of the data. It has no table or open file, so it can be sent to another process."""
+
+    training: Training
+    fold: Ints | None
+    # By set: its features, and each row's fold.
+    features: dict[str, pd.DataFrame]
+    folds: dict[str, Ints | None]
+    headline: str
+    classes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, data: Data) -> "FittingData":
+        features = {key: each.features for key, each in data.scored.items() if each.features is not None}
+        folds = {key: data.scored[key].cases.fold for key in features}
+        return cls(training_rows(data), data.fold, features, folds, data.headline, data.target.names)
+
+
 def train_predictor(
-    name: str, recipe: Recipe, options: Model, spec: Spec, data: Data, *, own_threshold: bool = False
+    name: str, recipe: Recipe, options: Model, data: FittingData, *, own_threshold: bool = False
 ) -> Predictor:
     """Fits the recipe and scores every set. With `own_threshold`, an estimator that holds a threshold keeps it."""
-    training = training_rows(data)
-    fold = data.fold
-    features = {key: each.features for key, each in data.scored.items() if each.features is not None}
+    training, fold, features = data.training, data.fold, data.features
     # Threaded linear algebra would make an ill-conditioned fit depend on the machine and on how it is run.
     with thread_pools().limit(limits=1, user_api="blas"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         fits = _fit(recipe, training, fold)
-        outputs = {key: fits.predict(frame, data.scored[key].cases.fold) for key, frame in features.items()}
+        outputs = {key: fits.predict(frame, data.folds[key]) for key, frame in features.items()}
     first_lines = dict.fromkeys(str(warning.message).strip().partition("\n")[0] for warning in caught)
     labels = list(range(training.classes))
     found = recipe.modelling.kind_of_estimator(fits.whole.estimator, outputs.values())
@@ -139,7 +154,7 @@ def train_predictor(
         _described(recipe, fits.whole, training),
         kind,
         outputs,
-        recipe.modelling.with_direction(options, fits.whole.estimator, labels, data.target.names),
+        recipe.modelling.with_direction(options, fits.whole.estimator, labels, data.classes),
         warnings=tuple(first_lines),
         recipe=recipe,
         fitted=fits.whole,
@@ -149,7 +164,7 @@ def train_predictor(
     positive = recipe.modelling.thresholded_label(labels)
     if not own_threshold or positive is None:
         return predictor
-    unfolded = {key: frame for key, frame in features.items() if data.scored[key].cases.fold is None}
+    unfolded = {key: frame for key, frame in features.items() if data.folds[key] is None}
     predictor = with_own_threshold(predictor, fits.whole.estimator, positive, unfolded, fits.whole.decide)
     if predictor.own_threshold and fold is not None and is_tuned(fits.whole.estimator):
         text = f"The threshold of {name} was tuned on the rows of every fold, so its results there are optimistic."

@@ -15,7 +15,7 @@ from reportgen.data.load import Data
 from reportgen.data.sets import shared_rows
 from reportgen.errors import Problem, Problems, Refused, message_of, redacted
 from reportgen.models.estimators import Modelling
-from reportgen.models.fitting import on_scale_of_spec, train_predictor
+from reportgen.models.fitting import FittingData, on_scale_of_spec, train_predictor
 from reportgen.models.imported import build_estimator
 from reportgen.models.recipe import Recipe
 from reportgen.models.saved.loading import Saved, from_python, load_saved
@@ -211,7 +211,7 @@ def line_up(loaded: LoadedSpec, data: Data, built: ModelObjects, baselines: Base
                 recipe = Recipe(
                     estimator, built.modelling, spec.seed, options.select, options.balance, options.preprocess
                 )
-                lineup.add(train_predictor(name, recipe, options, spec, data, own_threshold=True))
+                lineup.add(train_predictor(name, recipe, options, FittingData.of(data), own_threshold=True))
             elif name in columns:
                 lineup.add(columns[name])
             else:
@@ -222,7 +222,7 @@ def line_up(loaded: LoadedSpec, data: Data, built: ModelObjects, baselines: Base
     elif _can_fit(data):
         with lineup.surviving(baselines.linear_name):
             recipe = Recipe(baselines.linear_estimator(), built.modelling, spec.seed)
-            linear = train_predictor(baselines.linear_name, recipe, Model(), spec, data)
+            linear = train_predictor(baselines.linear_name, recipe, Model(), FittingData.of(data))
             if any(_ranking_problems(loaded, lineup.predictors | {linear.name: linear})):
                 lineup.linear_baseline_obstacle = (
                     f"It gives scores, which {spec.decide_by} cannot rank against a model that gives only decisions."

@@ -1,11 +1,13 @@
 """What the parts around the sections show, and the models, colours and columns that several sections share."""
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
-from reportgen.results.records import Setting
+from reportgen.results.records import NOT_PROBABILITIES, Setting
 
 # What the parts around the sections show: the contents, the warnings and the appendix.
 
@@ -14,9 +16,7 @@ TRAINING_SETS = ("train", "train_dev")
 # A note names this many models, and counts any more.
 MOST_NAMED = 3
 OUTCOMES = {
-    "clear": "Clear result",
     "dev_and_test_disagree": "The evidence has changed",
-    "champion_stays": "The model in use stays",
     "no_decision": "No decision",
     "in_doubt": "Check this first",
     "awaiting_labels": "Awaiting labels",
@@ -52,24 +52,26 @@ def contents(results: Results, panels: Sequence[Titled], body: Sequence[Titled],
     return entries
 
 
+def has_gaps_to_settle(results: Results) -> bool:
+    is_advice = results.verdict.recommended is not None and results.has_labels
+    return is_advice and any(each.code.startswith("fairness_") for each in results.findings)
+
+
 def outcome_in_words(results: Results) -> str:
-    """Writes the line above the headline. A close call between two good models casts no doubt on acting."""
+    """Writes the line above the headline."""
     verdict = results.verdict
-    if verdict.outcome != "in_doubt" and any(each.code.startswith("fairness_") for each in results.findings):
-        return "Settle the gaps between groups before you sign"
+    if has_gaps_to_settle(results):
+        return OUTCOMES["in_doubt"]
     if verdict.outcome == "dev_and_test_disagree" and results.setting.champion and verdict.recommended:
         return "The model in use has fallen behind"
-    if verdict.outcome == "champion_stays" and verdict.action == "adjust":
-        return "The model in use stays, with an adjustment"
-    if verdict.outcome != "too_close_to_call":
-        return OUTCOMES[verdict.outcome]
-    if not results.model(verdict.option).ranks:
-        return "Nothing does clearly better"
-    deciding = (each for each in verdict.comparisons if each.metric == results.setting.decide_by)
-    close = [each.versus for each in deciding if each.standing != "better" and each.versus not in verdict.failing_gates]
-    if close and all(results.model(name).ranks for name in close):
-        return "A model clearly helps; which one is a close call"
-    return "The lead is too close to call"
+    return OUTCOMES.get(verdict.outcome, "Recommendation")
+
+
+def spoken(setting: Setting, text: str) -> str:
+    """Writes the slices in a sentence as page one's readers would say them: "origin EWR" for origin=EWR."""
+    for name in chain(*setting.slices.values()):
+        text = text.replace(name, re.sub("(?<![<>])=", " ", name))
+    return text
 
 
 def appendix(results: Results) -> dict[str, Any]:
@@ -217,6 +219,16 @@ def columns(results: Results, wanted: Iterable[str | tuple[str, str]]) -> list[C
     return [Column(each, figures.label(each)) if isinstance(each, str) else Column(*each) for each in wanted]
 
 
+def measured(results: Results, wanted: Iterable[str | tuple[str, str]], names: Sequence[str]) -> list[Column]:
+    """Makes the columns in which any of these models has a figure, or rows that leave it undefined."""
+
+    def has_figure(metric: str) -> bool:
+        rows = (results.one(metric, name) for name in names)
+        return any(row.basis != "missing" and row.note != NOT_PROBABILITIES for row in rows)
+
+    return [each for each in columns(results, wanted) if has_figure(each.metric)]
+
+
 def before_the_shift(results: Results, metrics: Iterable[str]) -> list[Column]:
     """Makes columns that describe a regression's predictions as they come, and say so if the decision shifts them."""
     qualifier = ", unshifted" if results.setting.shifts_predictions else ""
@@ -224,16 +236,16 @@ def before_the_shift(results: Results, metrics: Iterable[str]) -> list[Column]:
 
 
 def leaderboard(results: Results, wanted: Iterable[str | tuple[str, str]]) -> dict[str, Any]:
-    """Gives the view of page one's table. The deciding metric always comes first, so it is not among the columns."""
+    """Gives the view of the table of metrics. The deciding metric always comes first, so it is not a column."""
     setting = results.setting
-    shown = _chosen_columns(results) or columns(results, [*wanted, *list(setting.own_metrics)[:1]])
+    shown = columns(results, [*wanted, *list(setting.own_metrics)[:1]])
     return {
         "columns": [each for each in shown if each.metric != setting.decide_by],
         "own_models": [model.name for model in setting.models if model.role == "model"],
     }
 
 
-def _chosen_columns(results: Results) -> list[Column]:
+def chosen_columns(results: Results) -> list[Column]:
     """Makes the columns that the spec asks for, marking any that ignores the decision's budget or shift."""
     setting = results.setting
 

@@ -78,12 +78,17 @@ def _advice(results: Results) -> list[str]:
     return list(filter(None, [same_advice(results)]))
 
 
+def _four_lines(results: Results) -> list[tuple[str, str]]:
+    return [] if results.advice_since else [(each.label, each.text) for each in results.verdict.lines]
+
+
 def _flagged(results: Results) -> list[tuple[str, str]]:
     return [(each.level.title(), each.text) for each in results.warnings]
 
 
 def terminal_lines(results: Results) -> list[Line]:
-    sentences = [*results.health, *_advice(results)]
+    labelled = [] if results.advice_since else [*_four_lines(results), *_thresholds(results)]
+    sentences = [*results.health, *_advice(results), *(f"{label}: {text}" for label, text in labelled)]
     first, *others = sentences
     flagged = [Line(f"{level}: {text}", "bad" if level == "Error" else "doubtful") for level, text in _flagged(results)]
     lines = [Line(f"{results.name}: {first}", "headline"), *map(Line, others), *_gate_lines(results), *flagged]
@@ -114,7 +119,8 @@ def _markdown(text: str) -> str:
 
 def summary_md(results: Results) -> str:
     gates = worst_first(results)
-    items = [*_thresholds(results), *((GATE_WORDS[gate.outcome], gate.text) for gate in gates[:MOST_GATES_SHOWN])]
+    items = [*_four_lines(results), *_thresholds(results)]
+    items += [(GATE_WORDS[gate.outcome], gate.text) for gate in gates[:MOST_GATES_SHOWN]]
     if len(gates) > MOST_GATES_SHOWN:
         items.append(("More", f"{plain(len(gates) - MOST_GATES_SHOWN)} further gates are in the report."))
     items += _flagged(results)

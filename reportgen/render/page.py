@@ -5,7 +5,7 @@ import logging
 import re
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -21,7 +21,7 @@ from reportgen.render.exports import with_download
 from reportgen.render.frame import PALETTE, highlighted, legible, looks, shortlisted
 from reportgen.render.notices import GATE_WORDS, STATUS_WORDS, badge_of, days_judged, same_advice, worst_first
 from reportgen.results.figures import Figures
-from reportgen.results.judged import Results
+from reportgen.results.judged import STEPS_ON_PAGE_ONE, Results
 
 Medium = Literal["screen", "print"]
 
@@ -76,7 +76,8 @@ class Pages:
         script = render("report.js", self.templates) if on_screen else ""
         with written_for(self.results.setting.appearance.locale):
             context = self._context(on_screen, squeeze)
-            overview = self._placed("page_one") if self.results.has_labels else []
+            has_news = self.results.has_labels and self.results.advice_since is None
+            overview = self._placed("page_one") if has_news else []
             panels = self._panels() if on_screen else []
             body = self._body()
             chapters = _chapters(body)
@@ -125,6 +126,7 @@ class Pages:
         """Gives the values that every template gets."""
         results = self._shown
         setting = results.setting
+        steps = [step for step in results.next_steps if step not in results.health]
         return {
             "results": results,
             "all_results": self.results,
@@ -133,14 +135,19 @@ class Pages:
             "verdict": results.verdict,
             "subject": results.subject,
             "outcome": frame.outcome_in_words(results),
+            "has_gaps": frame.has_gaps_to_settle(results),
             "has_operating_point": results.has_labels and results.has_operating_point(results.verdict.option),
             "gates": worst_first(results),
+            "steps": steps[:STEPS_ON_PAGE_ONE],
+            "further_steps": steps[STEPS_ON_PAGE_ONE:],
             "warnings": results.warnings,
             "figures": Figures(setting),
             "looks": looks(self.results.setting) | looks(setting),
             "ink_accent": legible(setting.appearance.accent),
             "palette": PALETTE,
             "highlighted": highlighted,
+            "spoken": partial(frame.spoken, setting),
+            "measured": partial(frame.measured, results),
             "days": days_judged(results),
             "same_advice": same_advice(results),
             "badge": badge_of(results),

@@ -16,6 +16,7 @@ LOSS_NAMES = {
     "cost": "Cost of errors per case",
     "squared_error": "Mean squared error",
 }
+PLAIN_LABELS = {"rmse": "Typical miss", "mae": "Average miss"}
 LOSS_UNITS: dict[str, Unit] = {"cost": "money_per_case", "squared_error": "quantity"}
 # An interval narrower than this is only rounding error.
 NEGLIGIBLE = 1e-12
@@ -121,21 +122,21 @@ class Figures:
         return f"{self.value(row)} (95%: {interval})" if interval else self.value(row)
 
     def unsigned(self, row: Metric, below: str, above: str) -> str:
-        """Gives the size and its interval, for a sentence that gives the direction in words.
+        """Gives the size and its interval, for a sentence that gives the direction in words."""
+        span = self.span(row, below, above)
+        return f"{self.size(row)} (95%: {span})" if span else self.size(row)
 
-        An interval that crosses zero has its ends put into `below` and `above`, such as "a loss of {}".
-        """
-        if row.value is None or row.low is None or row.high is None or not self.interval(row):
-            return self.size(row)
+    def span(self, row: Metric, below: str, above: str) -> str:
+        """Gives the interval without signs. One that crosses zero has its ends put into `below` and `above`."""
+        if row.low is None or row.high is None or not self.interval(row):
+            return ""
         low = self._number(row, abs(row.low))
         high = self._number(row, abs(row.high))
         if row.low >= 0:
-            ends = f"{low} to {high}"
-        elif row.high <= 0:
-            ends = f"{high} to {low}"
-        else:
-            ends = f"from {below.format(low)} to {above.format(high)}"
-        return f"{self.size(row)} (95%: {ends}{_beyond(row)})"
+            return f"{low} to {high}{_beyond(row)}"
+        if row.high <= 0:
+            return f"{high} to {low}{_beyond(row)}"
+        return f"from {below.format(low)} to {above.format(high)}{_beyond(row)}"
 
     def rounded(self, row: Metric) -> float:
         """Gives the number that `value` prints."""
@@ -177,6 +178,11 @@ class Figures:
         if self.setting.has_money:
             return definition.label
         return definition.label_without_costs or definition.label
+
+    def plain_label(self, metric: str) -> str:
+        """Gives a label for a reader with no statistics, where there is one."""
+        is_own = metric in self.setting.own_metrics
+        return PLAIN_LABELS[metric] if metric in PLAIN_LABELS and not is_own else self.label(metric)
 
     @property
     def loss_name(self) -> str:
@@ -237,17 +243,6 @@ class Figures:
         is_of_the_rows = self.unit(row.metric) == "money" and not self.setting.scaled
         is_exact = self.setting.define(row.metric).is_exact or is_of_the_rows
         return self.money(amount if is_exact else round(amount, _Precision.of(row).three_digits))
-
-
-def printed_lead(evidence: Evidence, metric: str, model: str, versus: str) -> Metric:
-    """Gives the paired difference as a reader would work it out from the two printed values, where that is fair."""
-    difference = evidence.get(metric, model, versus)
-    if difference.value is None or difference.low is None or difference.high is None:
-        return difference
-    figures = Figures(evidence.setting)
-    as_read = figures.rounded(evidence.get(metric, model)) - figures.rounded(evidence.get(metric, versus))
-    is_fair = as_read * difference.value > 0 and difference.low <= as_read <= difference.high
-    return difference.with_value(as_read) if is_fair else difference
 
 
 def _beyond(row: Metric) -> str:

@@ -11,10 +11,9 @@ from reportgen.results.records import ESTIMATE, Evidence, Finding, Metric, Prove
 
 FORMAT = 3
 FRONT_RUNNERS = 6
+STEPS_ON_PAGE_ONE = 3
 # A harder option is worth its trouble for this share of what the best one gains over using no model.
 LEAST_SHARE = 0.02
-# Among three equal models, each has a chance of a third.
-LIKELY_WRONG = 0.2
 
 Standing = Literal["better", "worse", "too_close_to_call"]
 Outcome = Literal[
@@ -43,6 +42,17 @@ class CloseCall(Record):
 
     chance: float
     cost: float
+    # The further rows that are worth waiting for, and what a choice after them is expected to gain.
+    rows_to_wait: int = 0
+    gain_from_waiting: float = 0.0
+
+
+class Statement(Record):
+    """One labelled line of page one. `stress` is the part of its text that a reader should see first."""
+
+    label: str
+    text: str
+    stress: str = ""
 
 
 class Verdict(Record):
@@ -80,6 +90,8 @@ class Verdict(Record):
     # Only format 1 has a value.
     rows_to_settle: int | None
     headline: str = ""
+    # A recommendation has its four lines. Any other verdict has a paragraph, as all have before format 3.
+    lines: tuple[Statement, ...] = ()
     text: tuple[str, ...] = ()
     # Whether it is in doubt because a model seems to be misread, so that no advice follows from the figures.
     is_withheld: bool = False
@@ -95,11 +107,6 @@ class Verdict(Record):
     def departs_from(self, model: str | None) -> bool:
         """Says whether it advises anything other than going on with this model as it runs."""
         return self.model not in (None, model) or self.action == "adjust"
-
-    @property
-    def challenger_is_likelier(self) -> bool:
-        """Whether the champion stays only because it has the benefit of the doubt."""
-        return self.keeps_champion and self.close_call is not None and self.close_call.chance < LIKELY_WRONG
 
     @property
     def nothing_passes(self) -> bool:
@@ -297,6 +304,8 @@ class Results(Evidence):
     incident: Incident | None = None
     # The night's status and its reason: a headline and its support. Only a run with a site has any.
     health: tuple[str, ...] = ()
+    # That support as page one lays it out.
+    health_lines: tuple[Statement, ...] = ()
     # For the watched and the gated figures that have enough usual nights.
     usual: tuple[UsualRange, ...] = ()
     # The earlier night from which the advice on models has been the same.

@@ -25,6 +25,7 @@ ESTIMATE = "estimate"
 LAST_RUN = "last run"
 # The same for the usual nights together.
 USUAL = "usual"
+NOT_PROBABILITIES = "not computed: scores are not probabilities"
 # The sets that a model or a threshold is fitted to are the same every night.
 FIXED_SETS = ("train", "train_dev", "dev")
 
@@ -415,6 +416,12 @@ class Setting(Record):
         """The metric of an option's money in all, after any budget or shift."""
         return self.budgeted("gain") if self.facts.acts_at_threshold else self.shifted("profit")
 
+    @property
+    def is_decided_in_money(self) -> bool:
+        """Whether the deciding metric puts the options in the order of `money_metric`."""
+        alike = [self.budgeted("gain"), self.budgeted("gain_per_case"), self.shifted(self.budgeted("profit"))]
+        return self.has_money and self.decide_by in (alike if self.budget else [*alike, self.shifted("average_cost")])
+
     def budgeted(self, metric: str) -> str:
         """Gives the name of the metric's twin within the budget, or its own name if there is no budget."""
         return f"{metric}_within_budget" if self.budget else metric
@@ -612,9 +619,9 @@ class Evidence(Record):
         return [each for each in self.curves if each.kind == kind and model in (None, each.model)]
 
     def points_on(self, kind: str) -> list[Curve]:
-        """Gives the dots that go with a kind of curve, if it has any."""
+        """Gives the dots that go with a kind of curve, if it has any. A decision with review lies on no curve."""
         dots = f"{kind}_point"
-        return self.drawn(dots) if dots in self.setting.catalogue.curves else []
+        return self.drawn(dots) if dots in self.setting.catalogue.curves and not self.setting.review else []
 
     def skips(self, section: str) -> bool:
         return any(each.section == section and not each.model for each in self.skipped)

@@ -1,9 +1,10 @@
 """Is it better than doing nothing clever? The comparison with the baselines, for each task."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from reportgen.numerals import Sentences, percent
-from reportgen.render.frame import before_the_shift, columns
+from reportgen.render.frame import before_the_shift, columns, leaderboard
 from reportgen.results.definitions import BINARY, MULTICLASS, REGRESSION
 from reportgen.results.judged import Results
 from reportgen.sections.section import Section
@@ -47,7 +48,21 @@ def view(results: Results) -> dict[str, Any]:
         rates = [column._replace(heading=f"{column.heading}, budget aside") for column in rates]
     elif not results.has_operating_point(results.subject):
         rates = [column._replace(heading=f"{column.heading}, cut for accuracy") for column in rates]
-    return {"columns": rates}
+    has_operating_point = results.has_operating_point(results.verdict.option)
+    wanted = _of_decisions(results) if has_operating_point else ["average_precision", "lift_at_10"]
+    return leaderboard(results, [*wanted, "roc_auc"]) | {"rates": rates}
+
+
+def _of_decisions(results: Results) -> Sequence[str | tuple[str, str]]:
+    setting = results.setting
+    budgeted = setting.budgeted
+    return [
+        budgeted("gain") if setting.has_money else (budgeted("error_rate"), "Error rate"),
+        *([("share_unreviewed", "Outright"), ("share_reviewed", "Reviewed")] if setting.review else []),
+        *([] if setting.review else [(budgeted("share"), "Acts on")]),
+        (budgeted("precision"), "Precision"),
+        (budgeted("recall"), "Recall"),
+    ]
 
 
 SECTION = Section(
@@ -61,8 +76,8 @@ SECTION = Section(
 )
 
 
-# The commonest class hides the others when it has this many times an even share.
-UNEVEN_CLASSES = 1.5
+# The commonest class hides the others when it has over this share.
+MAJORITY = 0.5
 
 
 def class_answer(audit: Audit) -> Sentences:
@@ -74,10 +89,16 @@ def _class_accuracy_trap(audit: Audit) -> Sentences:
     commonest = max(audit.evidence.every("prevalence"), key=lambda row: row.number)
     share = commonest.number
     is_unproven = not audit.get("accuracy", audit.subject).is_clearly_above(share)
-    if is_unproven or share * len(audit.setting.classes) > UNEVEN_CLASSES:
+    if share > MAJORITY:
         yield f"Beware the accuracy trap: always answering {commonest.of_class} is {percent(share)} accurate."
     if is_unproven:
-        yield f"The accuracy of {audit.name(audit.subject)} is not clearly above that."
+        name = audit.name(audit.subject)
+        yield f"The accuracy of {name} is not clearly above that of always answering {commonest.of_class}."
+
+
+def class_view(results: Results) -> dict[str, Any]:
+    money = ["average_cost"] if results.setting.has_money else []
+    return leaderboard(results, [*money, "accuracy", "macro_f1", "roc_auc", "log_loss"])
 
 
 CLASS_SECTION = Section(
@@ -85,13 +106,15 @@ CLASS_SECTION = Section(
     question="Is it better than doing nothing clever?",
     part_of="comparison",
     tasks=MULTICLASS,
-    template="class_baselines",
     answer=class_answer,
+    view=class_view,
 )
 
 
 def regression_view(results: Results) -> dict[str, Any]:
-    return {"columns": before_the_shift(results, ["rmse", "mae", "mape", "r2"])}
+    setting = results.setting
+    money = [setting.shifted("average_cost")] if setting.has_money else []
+    return leaderboard(results, [*money, *before_the_shift(results, ["rmse", "mae", "mape", "r2"])])
 
 
 REGRESSION_SECTION = Section(
@@ -99,7 +122,6 @@ REGRESSION_SECTION = Section(
     question="Is it better than doing nothing clever?",
     part_of="comparison",
     tasks=REGRESSION,
-    template="regression_baselines",
     answer=against_baselines,
     view=regression_view,
 )

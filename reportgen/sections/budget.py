@@ -3,7 +3,7 @@
 import altair as alt
 
 from reportgen.numerals import Sentences, percent, plain
-from reportgen.render.charts.bars import gain_plot, reach_axis
+from reportgen.render.charts.bars import Origin, gain_plot, reach_axis
 from reportgen.render.charts.plot import Chart, extent
 from reportgen.results.definitions import BINARY
 from reportgen.results.judged import Results
@@ -65,7 +65,7 @@ def budget(results: Results) -> alt.LayerChart:
     _, furthest = extent(curve.x for curve in results.drawn("budget"))
     wanted = 4 * results.setting.budget.limit
     x = reach_axis(results, "{} that the budget covers", min(furthest, wanted) if wanted else furthest)
-    return gain_plot(results, "budget", x, height=160)
+    return gain_plot(results, "budget", x, 160, Origin()).lines("budget").chart()
 
 
 SECTION = Section(

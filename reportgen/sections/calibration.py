@@ -8,13 +8,13 @@ import altair as alt
 import numpy as np
 
 from reportgen.measure.curves import curve, outline
-from reportgen.measure.eval_set import NOT_PROBABILITIES, Measured, Scored, Summed, of_headline
+from reportgen.measure.eval_set import Measured, Scored, Summed, of_headline
 from reportgen.numerals import Sentences, listed, percent, plain
 from reportgen.render.charts.plot import HALF, Axis, Chart, Plot, extent, share_axis
 from reportgen.render.frame import SOLID, Look, looks, models_drawn
 from reportgen.results.definitions import BINARY, HIGHER, LOWER, Definition
 from reportgen.results.judged import Results
-from reportgen.results.records import Skipped
+from reportgen.results.records import NOT_PROBABILITIES, Skipped
 from reportgen.sections.section import Section
 from reportgen.stats import curves
 from reportgen.stats.arrays import Bools, Floats

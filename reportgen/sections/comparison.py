@@ -6,18 +6,18 @@ from typing import Any
 
 import altair as alt
 
-from reportgen.numerals import Sentences, rough
+from reportgen.numerals import Sentences, percent, rough
 from reportgen.render.charts.bars import Whisker, whisker_chart
 from reportgen.render.charts.plot import Chart
 from reportgen.render.frame import looks
 from reportgen.results.definitions import BINARY, HIGHER, REGRESSION, Definition
-from reportgen.results.figures import Figures, printed_lead
+from reportgen.results.figures import Figures
 from reportgen.results.judged import Results, Standing
 from reportgen.results.records import Evidence, Metric
 from reportgen.sections.section import Section
 from reportgen.verdict.audit import Audit, RunContext
 from reportgen.verdict.pick import Leads
-from reportgen.verdict.standing import ranked
+from reportgen.verdict.standing import ranked, today_of
 
 METRICS = {
     "gain_over_today": Definition("Gain over today", "money", HIGHER, needs="costs"),
@@ -33,9 +33,8 @@ def compare(evidence: Evidence, _: RunContext) -> Iterator[Metric]:
     setting = evidence.setting
     if not (setting.has_money and evidence.has_labels) or not setting.own_metrics.keys().isdisjoint(METRICS):
         return
-    constants = [name for name in evidence.contenders if not evidence.model(name).ranks]
-    today = setting.today or ranked(evidence, setting.money_metric, constants)[0]
-    if today not in evidence.contenders:
+    today = today_of(evidence)
+    if setting.today not in (None, today):
         return
 
     def over_today(metric: str, model: str, option: str) -> Metric:
@@ -70,6 +69,8 @@ def _break_even(evidence: Evidence, option: str, versus: str) -> Metric:
 # The words for each standing.
 
 
+# A chance is given to the nearest multiple of this.
+CHANCE_STEP = 0.05
 STANDINGS = {
     "better": "clearly better than",
     "worse": "clearly worse than",
@@ -123,6 +124,8 @@ def _how_chosen(audit: Audit) -> Sentences:
     rival = verdict.runner_up
     if verdict.close_call and rival:
         yield from _on_all_the_evidence(audit, rival)
+        steps = min(max(round(verdict.close_call.chance / CHANCE_STEP), 1), 1 / CHANCE_STEP - 1)
+        yield f"The chance that no other option is notably better is about {percent(steps * CHANCE_STEP)}."
     if verdict.close_call and rival and audit.evidence.model(rival).ranks and not verdict.keeps_champion:
         yield "The winner of a close call has had some luck, so expect its figure to be a few per cent too good."
 
@@ -145,7 +148,7 @@ def view(results: Results) -> dict[str, Any]:
     verdict = results.verdict
     by_rival: dict[str, list[tuple[Metric, Standing]]] = {}
     for each in verdict.comparisons:
-        lead = printed_lead(results, each.metric, verdict.option, each.versus)
+        lead = results.get(each.metric, verdict.option, each.versus)
         by_rival.setdefault(each.versus, []).append((lead, each.standing))
     return {"compared": list(dict.fromkeys(each.metric for each in verdict.comparisons)), "by_rival": by_rival}
 
@@ -155,7 +158,7 @@ def leads(results: Results) -> alt.LayerChart:
     verdict = results.verdict
     look = looks(results.setting)
     whiskers = [
-        Whisker(results.setting.label(rival), printed_lead(results, metric, verdict.option, rival), look[rival].colour)
+        Whisker(results.setting.label(rival), results.get(metric, verdict.option, rival), look[rival].colour)
         for rival in verdict.leaderboard
     ]
     return whisker_chart(results, f"{Figures(results.setting).label(metric)}: the difference", whiskers)
@@ -164,6 +167,7 @@ def leads(results: Results) -> alt.LayerChart:
 SECTION = Section(
     key="comparison",
     question="Is the lead real?",
+    has_details=True,
     metrics=METRICS,
     compare=compare,
     answer=answer,

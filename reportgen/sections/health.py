@@ -1,19 +1,22 @@
 """How is the model in use, and if it is failing, since when, where and at what cost?"""
 
 import datetime
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from reportgen.monitor.history import History
 from reportgen.monitor.usual import Track, usual_ranges
 from reportgen.numerals import Sentences, count, day_and_month, digits, listed, magnitude, percent, plain, rough
 from reportgen.results.figures import Figures
-from reportgen.results.judged import Gate, Incident, Results, SlicePart
+from reportgen.results.judged import Gate, Incident, Results, SlicePart, Statement
 from reportgen.results.records import USUAL, Metric
 from reportgen.sections.drift.shifts import drifted_columns
 from reportgen.sections.section import Section
 from reportgen.stats.nights import CLEAR
+from reportgen.tasks.binary.summary import positive_word
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.remarks import all_cases
+from reportgen.verdict.remarks import all_cases, known_outcomes
 
 # A night's status and its reason, which open page one, and the story of an incident.
 
@@ -25,22 +28,39 @@ STATES = {
     "unchecked": "has no gates, so nothing says whether it is healthy",
     "healthy": "is healthy",
 }
+LABELS = ("Result", "Why", "Where", "Cost", "How sure", "What to do", "Based on")
+WHAT_TO_DO = {
+    "bad_data": "Check the export.",
+    "failing": "Find out why the gate fails.",
+    "pending": "Nothing yet. Later nights will tell.",
+    "watch": "Look at the next nights' reports, which will show whether this lasts.",
+    "unchecked": "Agree on limits for the model, so that a fall is noticed.",
+    "healthy": "Nothing for the model in use. The next run checks it again.",
+}
 
 
-def health(audit: Audit, history: History) -> Sentences:
-    """States the status and since when, then the reason, the place, the cost and what to do."""
+def health(audit: Audit, history: History) -> Iterator[Statement]:
+    """States the status and since when, then the reason, the place, the cost and what to do.
+
+    A sentence without a label is the headline, or else is only for messages.
+    """
     incident = audit.incident
     if _cannot_be_measured(audit):
         return
     if incident is None:
         yield from _without_incident(audit, history)
         return
-    yield _since_when(audit, history, incident)
-    yield from _reasons(audit, history, incident)
-    yield from _where(audit, incident)
-    yield from _cost(audit, incident)
-    yield from _meanwhile(audit, incident)
-    yield from steps(audit)
+    yield Statement(label="", text=_since_when(audit, history, incident))
+    yield from _labelled("Why", _reasons(audit, history, incident))
+    yield from _labelled("Where", _where(audit, incident))
+    so_far = _amount(audit, incident.cost_so_far or 0)
+    yield from (Statement(label="Cost", text=text, stress=so_far) for text in _cost(audit, incident))
+    yield from _labelled("What to do", [*_meanwhile(audit, incident), *steps(audit)])
+    yield from _labelled("", _accepting(audit, incident))
+
+
+def _labelled(label: str, sentences: Iterable[str]) -> Iterator[Statement]:
+    return (Statement(label=label, text=text) for text in sentences)
 
 
 def answer(audit: Audit) -> Sentences:
@@ -60,6 +80,7 @@ def answer(audit: Audit) -> Sentences:
         yield from _moved_with_it(audit)
     if incident.cost_so_far is not None and not audit.setting.lasting_slices:
         yield "Add `slices` to the spec to see where."
+    yield from _accepting(audit, incident)
 
 
 def steps(audit: Audit) -> Sentences:
@@ -67,21 +88,25 @@ def steps(audit: Audit) -> Sentences:
     if incident is None or audit.history is None or _cannot_be_measured(audit):
         return
     day = day_and_month(_first_bad_rows(audit, audit.history, incident), audit.context.date)
-    since = incident.bad_data_since or incident.began
-    accept = f"If the change is meant to last, add this to the spec: accept: {{since: {since}, reason: ...}}"
-    if any(gate.rule.against and gate.outcome == "failed" for gate in audit.gates) and not incident.bad_data_since:
-        accept = "If the change is meant to last, move the gate's against to a date after it."
     if incident.bad_data_since:
-        yield f"Check the export from {day} on. Once it is mended, run the audit again from {since}. {accept}"
+        yield f"Check the export from {day} on. Once it is mended, run the audit again from {incident.bad_data_since}."
     elif incident.cost_so_far is not None:
         where = f" in {incident.slices[0]}" if incident.slices else ""
-        yield f"Find out what changed for {audit.name(incident.model)}{where} on {day}. {accept}"
+        yield f"Find out what changed for {audit.name(incident.model)}{where} on {day}."
+
+
+def _accepting(audit: Audit, incident: Incident) -> Sentences:
+    if any(gate.rule.against and gate.outcome == "failed" for gate in audit.gates) and not incident.bad_data_since:
+        yield "If the change is meant to last, move the gate's against to a date after it."
+    elif incident.bad_data_since or incident.cost_so_far is not None:
+        since = incident.bad_data_since or incident.began
+        yield f"If the change is meant to last, add this to the spec: accept: {{since: {since}, reason: ...}}"
 
 
 def _meanwhile(audit: Audit, incident: Incident) -> Sentences:
     """Repeats the advice on models while the model in use fails, since that is what stops the loss."""
     if incident.model == audit.setting.model_in_use and audit.verdict.departs_from(incident.model):
-        yield f"Until it is mended, {audit.name(audit.verdict.option)} is the better choice."
+        yield f"Switch to {audit.name(audit.verdict.option)} until the fault is mended."
 
 
 def _cannot_be_measured(audit: Audit) -> bool:
@@ -149,7 +174,12 @@ def _in_brief(audit: Audit, history: History, gate: Gate) -> str:
         return gate.text
     where = f" in {rule.slice}" if rule.slice else ""
     level = audit.figures.value(track.as_usual(track.usual.level(track.weekday)))
-    text = f"Its {audit.in_words(rule.metric)}{where} is {audit.figures.value(row)}, against a usual {level}"
+    value = audit.figures.value(row)
+    text = f"The {audit.in_words(rule.metric)} of {audit.name(rule.model)}{where} is {value}"
+    if rule.metric == audit.setting.budgeted("recall") and audit.setting.facts.acts_at_threshold:
+        wanted = f"{positive_word(audit.setting)} {audit.setting.cases}"
+        text = f"{audit.label(rule.model)} catches {value} of the {wanted}{where}"
+    text += f", against a usual {level}"
     has_lasted = audit.incident is not None and audit.incident.began != audit.context.date
     if has_lasted and not _is_clearly_poor(track):
         return f"{text}, and the last nights together are worse than usual."
@@ -182,17 +212,18 @@ def _cost(audit: Audit, incident: Incident) -> Sentences:
         yield "So far that has cost nothing: its decisions have done as well as usual."
         return
     so_far = f"about {_amount(audit, incident.cost_so_far)}"
+    since = f"since {day_and_month(incident.began or incident.since, audit.context.date)}"
     tonight = f"about {_amount(audit, incident.cost_tonight)}" if incident.cost_tonight > 0 else "nothing"
     days = (audit.context.date - (incident.began or incident.since)).days + 1
     # Nobody pays for the mistakes of a challenger.
     cost = "That cost" if setting.model_in_use in (None, incident.model) else "In use, that would have cost"
     if setting.window > 1:
-        yield f"{cost} {tonight} a night over the last {setting.window} days, and {so_far} so far."
+        yield f"{cost} {tonight} a night over the last {setting.window} days, and {so_far} {since}."
     elif days == 1:
         yield f"{cost} {so_far} tonight."
     else:
         judged = f", on the {count(incident.nights, 'night')} that could be judged" if incident.nights < days else ""
-        yield f"{cost} {tonight} tonight and {so_far} so far{judged}."
+        yield f"{cost} {tonight} tonight and {so_far} {since}{judged}."
 
 
 def _moved_with_it(audit: Audit) -> Sentences:
@@ -215,7 +246,7 @@ def _positives(audit: Audit, history: History) -> Sentences:
         yield f"The share of positives, {share}, is within its usual range."
 
 
-def _without_incident(audit: Audit, history: History) -> Sentences:
+def _without_incident(audit: Audit, history: History) -> Iterator[Statement]:
     model = audit.setting.model_in_use
     is_gated = any(gate.rule.model == model for gate in audit.gates)
     # Gates on other models say nothing of the one in use.
@@ -227,13 +258,17 @@ def _without_incident(audit: Audit, history: History) -> Sentences:
         track = None
     is_poor = track is not None and _is_clearly_poor(track)
     state = "passes its gates, but had a poor night" if is_poor and audit.status == "healthy" else STATES[audit.status]
-    yield f"{'The audit' if is_of_others else who} {state}."
+    yield Statement(label="", text=f"{'The audit' if is_of_others else who} {state}.")
     if not audit.evidence.has_labels:
-        yield "No row has a label yet."
+        yield Statement(label="Why", text="No row has a label yet.")
     elif amiss:
-        yield min(amiss, key=lambda gate: (gate.outcome != "warned", not gate.is_watched)).text
+        worst = min(amiss, key=lambda gate: (gate.outcome != "warned", not gate.is_watched))
+        yield Statement(label="Why", text=worst.text)
     if track:
-        yield from _against_usual(audit, track)
+        yield from _labelled("Result", _against_usual(audit, track))
+    if track and track.usual is not None and track.usual.is_early:
+        nights = count(track.usual.nights, "earlier night")
+        yield Statement(label="How sure", text=f"With only {nights}, little is known of how the nights vary.")
 
 
 def _is_clearly_poor(track: Track) -> bool:
@@ -244,7 +279,8 @@ def _is_clearly_poor(track: Track) -> bool:
 def _against_usual(audit: Audit, track: Track) -> Sentences:
     row = track.row
     usual = track.usual
-    tonight = f"Tonight {audit.name(row.model)} {_performance(audit, row, row.number)}"
+    when = f"Over the last {audit.setting.window} days" if audit.setting.window > 1 else "Tonight"
+    tonight = f"{when} {audit.name(row.model)} {_performance(audit, row, row.number)}"
     if usual is None:
         yield f"{tonight}. There is no earlier night on the same terms to hold that against."
     else:
@@ -254,14 +290,16 @@ def _against_usual(audit: Audit, track: Track) -> Sentences:
     accepted = audit.setting.accepted
     if accepted and (usual is None or usual.is_early):
         yield f"A new level was accepted from {day_and_month(accepted.since)}: {accepted.reason.rstrip('.')}."
-    if usual is not None and usual.is_early:
-        yield f"With only {count(usual.nights, 'earlier night')}, little is known of how its nights vary."
+
+
+MISSES = {"mae": " on average", "rmse": " typically (RMSE)"}
 
 
 def _watched(audit: Audit) -> str:
     setting = audit.setting
     if not setting.has_money:
-        return setting.decide_by if setting.decide_by in setting.watched else setting.watched[0]
+        gated = (gate.rule.metric for gate in audit.gates if gate.rule.model == setting.model_in_use)
+        return next(name for name in [*gated, setting.decide_by, *setting.watched] if name in setting.watched)
     return setting.budgeted("gain_per_case") if setting.facts.acts_at_threshold else setting.shifted("average_cost")
 
 
@@ -270,6 +308,8 @@ def _performance(audit: Audit, row: Metric, value: float, *, in_full: bool = Tru
     setting = audit.setting
     if not setting.has_money:
         figure = audit.figures.value(row.with_value(value))
+        if row.metric in MISSES:
+            return f"misses by {figure}{MISSES[row.metric] if in_full else ''}"
         return f"has {figure} for its {audit.in_words(row.metric)}" if in_full else f"has {figure}"
     cases = audit.evidence.number("population") / setting.window
     total = audit.get(setting.budgeted("gain") if setting.facts.acts_at_threshold else "profit", row.model)
@@ -284,8 +324,8 @@ def _performance(audit: Audit, row: Metric, value: float, *, in_full: bool = Tru
         )
     if not in_full:
         return text
-    period = f" a day over {plain(setting.window)} days" if setting.window > 1 else ""
-    return text + period + (f", across {all_cases(audit)}" if setting.scaled else "")
+    daily = " a day" if setting.window > 1 else ""
+    return text + daily + (f", across {all_cases(audit)}" if setting.scaled else "")
 
 
 MOST_ROWS = 6
@@ -314,7 +354,40 @@ def _together(name: str, parts: list[SlicePart]) -> SlicePart:
 def _conclude(audit: Audit) -> dict[str, object]:
     if audit.history is None:
         return {}
-    return {"health": tuple(health(audit, audit.history)), "usual": usual_ranges(audit.history, audit.gates)}
+    said = list(health(audit, audit.history))
+    return {
+        "health": tuple(each.text for each in said),
+        "health_lines": tuple(_for_page_one(audit, said)) if said else (),
+        "usual": usual_ranges(audit.history, audit.gates),
+    }
+
+
+def _for_page_one(audit: Audit, said: list[Statement]) -> Iterator[Statement]:
+    """Joins the sentences of each label, and adds how sure the status is, what to do, and what it rests on."""
+    said = [*_labelled("How sure", _how_checked(audit)), *said]
+    if all(each.label != "What to do" for each in said):
+        said.append(Statement(label="What to do", text=WHAT_TO_DO[audit.status]))
+    if audit.evidence.has_labels:
+        said.append(Statement(label="Based on", text=known_outcomes(audit)))
+    for label in LABELS:
+        if sentences := [each for each in said if each.label == label]:
+            yield Statement(label=label, text=" ".join(each.text for each in sentences), stress=sentences[0].stress)
+
+
+def _how_checked(audit: Audit) -> Sentences:
+    outcomes: Counter[str] = Counter("watched" if gate.is_watched else gate.outcome for gate in audit.gates)
+    words = {
+        "failed": "failed",
+        "warned": "gave a warning",
+        "watched": "probably failed, though it is too early to be sure",
+        "pending": "cannot be judged yet",
+        "passed": "passed",
+    }
+    if outcomes:
+        tally = [f"{plain(outcomes[outcome])} {word}" for outcome, word in words.items() if outcomes[outcome]]
+        yield f"Of the checks against set limits, {listed(tally)}."
+    if any(gate.outcome == "failed" and gate.rule.condition == "max_drop" for gate in audit.gates):
+        yield "The fall is more than chance would give."
 
 
 SECTION = Section(

@@ -10,7 +10,7 @@ import altair as alt
 from reportgen.measure.eval_set import Measured
 from reportgen.measure.passes import summarise
 from reportgen.measure.refits import Refits, failed
-from reportgen.models.fitting import train_predictor
+from reportgen.models.fitting import FittingData, train_predictor
 from reportgen.models.lineup import Lineup, align
 from reportgen.models.scores import Predictor
 from reportgen.numerals import Sentences
@@ -58,8 +58,9 @@ def measure(refits: Refits) -> Measured:
     options = {
         name: Model(balance=way, price=study.lineup.predictors[model].options.price) for name, way in ways.items()
     }
+    data = FittingData.of(study.data)
     calls = [
-        partial(train_predictor, name, replace(refits.recipe(model), balance=way), options[name], spec, study.data)
+        partial(train_predictor, name, replace(refits.recipe(model), balance=way), options[name], data)
         for name, way in ways.items()
     ]
     lineup = Lineup()

@@ -1,22 +1,27 @@
-"""What should be done? Page one's table and chart, for each task."""
+"""What should be done? Page one's tables and chart, for each task."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 import numpy as np
 
 from reportgen.measure.eval_set import Measured
-from reportgen.render.charts.bars import MOST_ROWS, Whisker, profit_curves, whisker_chart
+from reportgen.numerals import plain
+from reportgen.render.charts.bars import MOST_ROWS, Origin, Whisker, profit_plot, whisker_chart
 from reportgen.render.charts.plot import FULL, Chart, Plot, extent, number_axis
-from reportgen.render.frame import before_the_shift, leaderboard, looks
+from reportgen.render.frame import chosen_columns, has_gaps_to_settle, looks
 from reportgen.results.definitions import BINARY, HIGHER, MULTICLASS, REGRESSION, Definition
 from reportgen.results.judged import Results
+from reportgen.results.records import Metric
 from reportgen.sections.ranking import gain
 from reportgen.sections.section import Section
 from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
+from reportgen.tasks.binary.summary import positive_word
+from reportgen.verdict.decision import Decision
+from reportgen.verdict.standing import best_without_a_model, reference_for, standings, today_of
 
 SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
 METRICS = {
@@ -54,22 +59,108 @@ def _top(eval_set: BinarySet, model: str, cut: int, variant: str) -> Measured:
     yield eval_set.row("top_recall", scores.proportion(acted, scores.label), model, variant=variant)
 
 
+# The table of options, which every task has.
+
+
+class Choice(NamedTuple):
+    """A row of the table. Without costs it has no lead, and shows the deciding metric."""
+
+    name: str
+    tags: list[str]
+    lead: Metric | None
+
+
+def options(results: Results) -> dict[str, Any]:
+    setting = results.setting
+    verdict = results.verdict
+    today = today_of(results)
+    needed = [verdict.option, today, reference_for(results, verdict)]
+    is_behind = standings(results, setting.decide_by, today, [name for name in verdict.leaderboard if name != today])
+
+    def is_absurd(name: str) -> bool:
+        """Says whether it is an option that the user did not ask about, and that is clearly worse than today."""
+        is_asked_about = results.model(name).role == "model"
+        return not is_asked_about and (is_behind[name] == "better" or not results.model(name).ranks)
+
+    def choice(name: str) -> Choice:
+        tags = ["recommended"] if name == verdict.recommended and not has_gaps_to_settle(results) else []
+        if name == today:
+            tags.append("today" if name == setting.today else "the best with no model")
+        lead = results.get(setting.money_metric, name, today) if setting.has_money and name != today else None
+        return Choice(name, [*tags, *filter(None, [verdict.hurdle(name)])], lead)
+
+    contending = [name for name in results.front_runners if name in needed or not is_absurd(name)]
+    close = [name for name in [verdict.runner_up] if name and verdict.close_call]
+    names = [name for name in verdict.leaderboard if name in (*needed, *contending, *close)]
+    return {
+        "options": [choice(name) for name in names],
+        "today": today,
+        "columns": [each for each in chosen_columns(results) if each.metric != setting.decide_by],
+    }
+
+
+# What each task adds to it.
+
+
 def view(results: Results) -> dict[str, Any]:
-    model = results.verdict.option
-    drawn = [name for name in results.rankers if name in results.setting.models_of(results.front_runners)]
-    wanted = _of_decisions(results) if results.has_operating_point(model) else ["average_precision", "lift_at_10"]
-    return leaderboard(results, [*wanted, "roc_auc"]) | {"drawn": drawn, "tops": results.every("top_share", model)}
+    shown = options(results)
+    models = results.setting.models_of(each.name for each in shown["options"])
+    return shown | {
+        "drawn": [name for name in [*results.rankers, "all_positive"] if name in models],
+        "tops": results.every("top_share", results.verdict.option),
+        "counts": _counts(results),
+    }
 
 
-def _of_decisions(results: Results) -> Sequence[str | tuple[str, str]]:
-    budgeted = results.setting.budgeted
-    return [
-        budgeted("gain") if results.setting.has_money else (budgeted("error_rate"), "Error rate"),
-        (budgeted("share"), "Acts on"),
-        *([("share_reviewed", "Reviewed")] if results.setting.review else []),
-        (budgeted("precision"), "Precision"),
-        (budgeted("recall"), "Recall"),
-    ]
+def _counts(results: Results) -> dict[str, list[str]]:
+    """Gives the rows of the table of today beside the proposal, with its headings first."""
+    setting = results.setting
+    option = results.verdict.recommended
+    if option is None:
+        return {}
+    versus = reference_for(results, results.verdict)
+    both = [Decision(results, name) for name in (versus, option)]
+    # Format 1 has no counts within a budget.
+    if not all(each.has_operating_point and each.row("tp").value is not None for each in both):
+        return {}
+    word = positive_word(setting)
+    counts = [each.counts for each in both]
+    rows: dict[str, Sequence[float]] = {}
+    if setting.review:
+        rows["Sent to review"] = [each.cases_reviewed for each in both]
+    rows |= {
+        f"To {setting.action}{', outright or after review' if setting.review else ''}": [each.acted for each in counts],
+        f"Caught: {word}": [each.tp for each in counts],
+        f"False alarms: not {word}": [each.fp for each in counts],
+        f"Missed: {word}, but left alone": [each.fn for each in counts],
+    }
+    headings = [_column_heading(results, name) for name in (versus, option)]
+    return {f"Of {plain(results.number('population'))} {setting.cases}": [*headings, "Change"]} | {
+        label: [plain(before), plain(now), ("+" if now > before else "") + plain(round(now - before, 9))]
+        for label, (before, now) in rows.items()
+    }
+
+
+def _column_heading(results: Results, name: str) -> str:
+    if name == results.setting.today:
+        return "Today"
+    if name == results.verdict.option:
+        return "Proposed"
+    return "With a model" if results.model(name).ranks else "With no model"
+
+
+def profit(results: Results) -> alt.LayerChart:
+    """Draws the options' profit curves from what the verdict is held against, so that its dot is at its worth."""
+    shown = [each.name for each in options(results)["options"]]
+    among = [*shown, *results.setting.models_of(shown)]
+    versus = reference_for(results, results.verdict)
+    labels = {name: _column_heading(results, name) for name in (versus, results.verdict.recommended) if name}
+    origin = Origin()
+    if results.setting.has_money and versus in (today_of(results), best_without_a_model(results)):
+        title = "Against today" if versus == results.setting.today else "Against no model"
+        origin = Origin(Decision(results, versus).gain.number, title)
+    plot = profit_plot(results, among, origin)
+    return plot.lines("profit", among, dotted=labels).named_dots("profit", labels).chart()
 
 
 SECTION = Section(
@@ -80,13 +171,8 @@ SECTION = Section(
     metrics=METRICS,
     measure=measure,
     view=view,
-    charts={"profit": Chart(profit_curves, "Profit curves"), "gain": Chart(gain, "Cumulative gain curves")},
+    charts={"profit": Chart(profit, "Profit curves"), "gain": Chart(gain, "Cumulative gain curves")},
 )
-
-
-def class_view(results: Results) -> dict[str, Any]:
-    money = ["average_cost"] if results.setting.has_money else []
-    return leaderboard(results, [*money, "accuracy", "macro_f1", "roc_auc", "log_loss"])
 
 
 def recall_by_class(results: Results, model: str) -> alt.LayerChart:
@@ -102,15 +188,9 @@ CLASS_SECTION = Section(
     tasks=MULTICLASS,
     template="class_overview",
     place="page_one",
-    view=class_view,
+    view=options,
     charts={"recall_by_class": Chart(recall_by_class, "Recall of each class, weakest first")},
 )
-
-
-def regression_view(results: Results) -> dict[str, Any]:
-    setting = results.setting
-    money = [setting.shifted("average_cost")] if setting.has_money else []
-    return leaderboard(results, [*money, *before_the_shift(results, ["rmse", "mae", "r2"])])
 
 
 def observed(results: Results, model: str) -> alt.LayerChart:
@@ -128,6 +208,6 @@ REGRESSION_SECTION = Section(
     tasks=REGRESSION,
     template="regression_overview",
     place="page_one",
-    view=regression_view,
+    view=options,
     charts={"observed": Chart(observed, "Observed against predicted values")},
 )

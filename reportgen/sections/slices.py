@@ -398,6 +398,7 @@ METRICS = {
 SECTION = Section(
     key="slices",
     question="Whom does it fail?",
+    has_details=True,
     metrics=METRICS,
     applies=lambda setting: bool(setting.slices),
     measure=measure,

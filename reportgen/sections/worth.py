@@ -23,7 +23,7 @@ from reportgen.sections.section import Section
 from reportgen.summary.rows import ScoredRows
 from reportgen.tasks.binary.decisions import Bootstrap, Totals, contest, declare_contests, gains_in
 from reportgen.tasks.binary.eval_set import SCORES, BinarySet
-from reportgen.tasks.binary.steps import NEGLIGIBLE_GAIN
+from reportgen.tasks.binary.steps import NEGLIGIBLE_GAIN, scores_from
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.summary import action_of, against_doing_nothing
 from reportgen.tasks.regression.summary import shift_in_words
@@ -113,8 +113,8 @@ def options(audit: Audit) -> Iterator[Option]:
             audit.figures.full(extra) if model == audit.decision.model else audit.figures.value(total.with_value(added))
         )
         text = (
-            f"If the amounts are known before the outcome, have {audit.name(model)} rank by them too "
-            f"(rank_by: expected_gain): that would add {amount}."
+            f"If the amounts are known before the outcome, have {audit.name(model)} rank by them too: "
+            f"that would add {amount}."
         )
         yield Option(text, added)
 
@@ -123,6 +123,7 @@ def _worth(audit: Audit, decision: Decision) -> Sentences:
     name = audit.name(decision.model)
     if not audit.setting.has_money:
         yield "The spec has no costs, so there is no sum of money to give, and every mistake counts 1."
+        yield "Add costs or benefits to the spec to get this decision in money."
         where = "At its threshold" if decision.has_operating_point else "Cut for plain accuracy"
         yield f"{where}, {name} gets {audit.figures.full(decision.row('error_rate'))} wrong."
         return
@@ -159,13 +160,10 @@ def _threshold(audit: Audit, decision: Decision) -> Sentences:
             f"{average} miss costs {ratio} times as much as a false alarm, so{aside} acting pays once the true chance "
             f"of a positive passes {plain(bayes)}, the Bayes threshold."
         )
-        if decision.rule.name == "smooth" and not has_other_rule and decision.threshold.value is not None:
-            yield f"On dev, that chance is reached at a score of {decision.threshold.printed}."
+    if decision.has_operating_point and (scores := scores_from(decision, decision.threshold)):
+        yield f"Its threshold takes those with {scores}{', as far as the budget goes' if setting.budget else ''}."
     if decision.rule.is_cross_fitted:
-        yield (
-            "Its threshold is cross-fitted: the one shown comes from all rows, "
-            "and the counts and money from held-out folds."
-        )
+        yield ("That is cross-fitted: the one shown comes from all rows, and the counts and money from held-out folds.")
 
 
 def _by_expected_gain(audit: Audit, model: str) -> Sentences:
@@ -174,13 +172,12 @@ def _by_expected_gain(audit: Audit, model: str) -> Sentences:
         return
     verb = "add" if extra.value >= 0 else "lose"
     amount = audit.figures.unsigned(extra, "losing {}", "adding {}")
-    yield f"If the amounts are known in advance, ranking by expected gain instead of by score would {verb} {amount}."
+    yield f"If the amounts are known in advance, ranking by them too (rank_by: expected_gain) would {verb} {amount}."
 
 
 # What the templates show.
 
 
-CELLS = ("tp", "fp", "fn", "tn")
 # The thresholds beside the one in use, each with the metric of its cost.
 OTHER_THRESHOLDS = (
     ("threshold_bayes", "average_cost_bayes"),
@@ -221,14 +218,14 @@ def _has_cells(results: Results, name: str) -> bool:
 
 def _matrix(results: Results, name: str) -> dict[str, Cell]:
     setting = results.setting
-    counted = {cell: Decision(results, name).row(cell).number for cell in CELLS}
-    scale = results.number("population") / sum(counted.values())
+    decision = Decision(results, name)
     matrix = {}
-    for cell, number in counted.items():
-        rows = count(round(number), "row") if setting.scaled and not setting.weighted else ""
+    for cell, cases in decision.counts._asdict().items():
+        rows = count(round(decision.row(cell).number), "row") if setting.scaled and not setting.weighted else ""
         cost = results.get(f"cost_{cell}")
-        money = f"{_per_case(results, cost)} each" if setting.has_money and cost.value else ""
-        matrix[cell] = Cell(plain(number * scale), rows, money)
+        # An average over a whole class is not that of the rows in one cell, so the cells would not add up to the gain.
+        has_one_price = setting.has_money and cost.value and not setting.per_row_costs
+        matrix[cell] = Cell(plain(cases), rows, f"{_per_case(results, cost)} each" if has_one_price else "")
     return matrix
 
 
@@ -334,6 +331,7 @@ CLASS_SECTION = Section(
     question="What is it worth?",
     tasks=MULTICLASS,
     template="class_worth",
+    has_details=True,
     answer=class_answer,
     view=class_view,
 )
@@ -365,5 +363,10 @@ def _shift(audit: Audit, model: str) -> Sentences:
 
 
 REGRESSION_SECTION = Section(
-    key="worth", question="What is it worth?", tasks=REGRESSION, template="regression_worth", answer=regression_answer
+    key="worth",
+    question="What is it worth?",
+    tasks=REGRESSION,
+    template="regression_worth",
+    has_details=True,
+    answer=regression_answer,
 )

@@ -89,9 +89,9 @@ class Report(Keys):
     cases: Text = optional("The verdict's plural noun, such as `customers`.", default="cases")
     action: Text = optional("The verdict's verb, such as `contact`.", default="act on")
     metrics: Annotated[Texts, Field(max_length=6)] = optional(
-        "The columns of page one's table after the deciding metric, your own included. Trends follow them too.",
+        "Further columns for page one's table of options, your own included. Trends follow them too.",
         default=(),
-        otherwise="The usual ones of the task",
+        otherwise="None",
     )
     examples: Examples | None = optional(
         "Lists the costliest mistakes and the most doubtful labels. Their cells go wherever the report goes."

@@ -8,9 +8,9 @@ from typing import Literal
 
 from reportgen.monitor.gates import status_of
 from reportgen.monitor.history import History
-from reportgen.numerals import agreeing, listed
-from reportgen.results.figures import Figures, printed_lead
-from reportgen.results.judged import Gate, GateRule, Incident, PastRun, Results, Standing, Status, Verdict
+from reportgen.numerals import agreeing, listed, percent, rough
+from reportgen.results.figures import Figures
+from reportgen.results.judged import LEAST_SHARE, Gate, GateRule, Incident, PastRun, Results, Standing, Status, Verdict
 from reportgen.results.records import Evidence, Metric, Provenance, Setting
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.standing import ranked
@@ -136,19 +136,13 @@ class Audit:
     def advantage(self, metric: str, model: str, versus: str) -> Metric:
         """Gives the paired difference, signed so that a positive value favours `model`."""
         if self.setting.define(metric).better > 0:
-            return printed_lead(self.evidence, metric, model, versus)
-        return printed_lead(self.evidence, metric, versus, model)
+            return self.evidence.get(metric, model, versus)
+        return self.evidence.get(metric, versus, model)
 
     def standing(self, versus: str) -> Standing | None:
         """Says how the verdict's model stands against another in the deciding metric."""
         compared = (each for each in self.verdict.comparisons if each.metric == self.setting.decide_by)
         return next((each.standing for each in compared if each.versus == versus), None)
-
-    @property
-    def best_baseline(self) -> str | None:
-        """The best baseline other than the verdict's model."""
-        others = (name for name in self.verdict.leaderboard if name != self.verdict.option)
-        return next((name for name in others if self.evidence.model(name).role == "baseline"), None)
 
     def in_words(self, metric: str) -> str:
         """Gives a metric's label, as it is written inside a sentence."""
@@ -164,6 +158,25 @@ class Audit:
         if metric not in ("gain", "gain_within_budget", "average_cost_shifted"):
             return self.in_words(metric)
         return "money" if self.setting.has_money else "errors avoided"
+
+    @property
+    def days(self) -> int:
+        """The days that the headline set covers, or 0 if that is unknown or if other sets have some of their rows."""
+        judged = self.setting.set_named(self.setting.headline)
+        if judged.days is None:
+            return 0
+        first, last = judged.days
+        others = (each.days for each in self.setting.sets if each.source == judged.source and each is not judged)
+        is_shared = any(days and days[0] < last and days[1] > first for days in others)
+        return 0 if is_shared and not judged.folds else (last - first).days + 1
+
+    def in_rough_words(self, amount: float) -> str:
+        """Writes an amount of the deciding metric as a total of money, or else as a share of the best option's gain."""
+        if self.setting.is_decided_in_money and self.setting.currency:
+            is_total = self.figures.unit(self.setting.decide_by) == "money"
+            return self.figures.money(rough(amount * (1 if is_total else self.evidence.number("population"))))
+        gain = self.verdict.least_lead / LEAST_SHARE
+        return f"{percent(rough(amount / gain, 1))} of what a model gains" if gain else ""
 
     def loss_in_words(self, row: Metric) -> str:
         """Writes a loss as money, or without costs as a number of errors."""

@@ -1,8 +1,9 @@
 """What is done with a model. Every statement about what to do is read from here."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from reportgen.numerals import magnitude
 from reportgen.results.definitions import RuleInfo
 from reportgen.results.records import Evidence, Metric, ModelInfo
 
@@ -10,6 +11,19 @@ Reach = Literal["nobody", "some", "everybody"]
 # Shares that differ by less than this are the same share.
 ROUNDING = 1e-9
 NEAR_PERFECT = 0.95
+
+
+class Counts(NamedTuple):
+    """A binary decision in cases, rounded so that they add up."""
+
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+    @property
+    def acted(self) -> float:
+        return self.tp + self.fp
 
 
 @dataclass(frozen=True)
@@ -93,6 +107,22 @@ class Decision:
     def cases(self) -> float:
         """The number of cases that are acted on."""
         return self.share * self.evidence.number("population")
+
+    @property
+    def counts(self) -> Counts:
+        population = self.evidence.number("population")
+        cells = Counts(*(self.row(cell).number for cell in Counts._fields))
+        # Weights may add up to so little that whole cases would say nothing.
+        places = max(0, 2 - magnitude(population)) if self.evidence.setting.weighted else 0
+        tp, acted, positives = (
+            round(each * population / sum(cells), places) for each in (cells.tp, cells.acted, cells.tp + cells.fn)
+        )
+        left_rightly = round(population, places) - acted - (positives - tp)
+        return Counts(*(round(each, places) for each in (tp, acted - tp, positives - tp, max(left_rightly, 0))))
+
+    @property
+    def cases_reviewed(self) -> int:
+        return round(self.row("share_reviewed").number * self.evidence.number("population")) if self.reviews else 0
 
     @property
     def acts_on(self) -> Reach | None:

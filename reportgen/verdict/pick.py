@@ -5,7 +5,7 @@ their order from the easiest to the hardest, and the pick is the easiest one tha
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import comb, copysign, hypot, inf, sqrt
 from typing import NamedTuple
@@ -15,8 +15,10 @@ from scipy.special import ndtr, ndtri
 
 from reportgen.monitor.advice import Choice
 from reportgen.monitor.gates import Gatekeeper
+from reportgen.numerals import rough
 from reportgen.results.judged import LEAST_SHARE, Action, CloseCall, Comparison, GateRule, Outcome, Standing, Verdict
 from reportgen.results.records import Evidence, Metric
+from reportgen.stats.arrays import Floats
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.requirement import demands, missing_it, nearest
 from reportgen.verdict.standing import ranked, standings
@@ -26,6 +28,8 @@ LEAST_Z = 1.3
 # Chance passes this many standard errors, in a given direction, one time in 200.
 BEYOND_CHANCE = 2.58
 DRAWS = 4000
+# The multiples of the rows in hand that one may be advised to wait for. Each doubles the evidence.
+WAITS = (1, 3)
 
 
 def allowing_for(z: float, tries: float) -> float:
@@ -148,6 +152,29 @@ def _z_of(lead: Metric) -> float:
     return copysign(-float(ndtri(max(lead.p, 1e-300) / 2)), lead.value)
 
 
+class Spread(NamedTuple):
+    """Some rivals' true leads over an option, as jointly normal around their estimates, with a flat prior."""
+
+    means: Floats
+    errors: Floats
+    # By draw and rival: how far the truth lies from the estimate.
+    luck: Floats
+
+    @classmethod
+    def of(cls, leads: Leads, model: str, rivals: list[str]) -> "Spread | None":
+        """Uses cov(Li, Lj) = (var(i - model) + var(j - model) - var(i - j)) / 2. Gives None if nothing is in doubt."""
+        rivals = sorted(rivals)
+        means, errors, _ = np.array([leads.between(name, model) for name in rivals]).T
+        if not errors.any() or not np.isfinite(means).all():
+            return None
+        between = np.array([[leads.between(first, second).se for second in rivals] for first in rivals])
+        variances, axes = np.linalg.eigh((errors[:, None] ** 2 + errors**2 - between**2) / 2)
+        root = axes * np.sqrt(variances.clip(0)) @ axes.T
+        luck = np.random.default_rng(0).standard_normal((DRAWS, len(rivals))) @ root
+        # A rival that makes the same decisions is level, whatever rounding says.
+        return cls(means[errors > 0], errors[errors > 0], luck[:, errors > 0])
+
+
 # The rule.
 
 
@@ -244,22 +271,41 @@ class Rule:
         return EASIEST_FIRST.index(action_of(evidence, option)), evidence.model(option).role != "baseline"
 
     def close_call(self, model: str, rivals: list[str]) -> CloseCall | None:
-        """Takes the rivals' true leads L as jointly normal around their estimates, with a flat prior.
+        """Says what rides on the choice, from the rivals' true leads L over it.
 
         chance = P(every L <= the least lead),    cost = mean of max(0, the largest L)
-        cov(Li, Lj) = (var(i - model) + var(j - model) - var(i - j)) / 2
         """
-        rivals = sorted(rivals)
-        means, errors, _ = np.array([self.leads.between(name, model) for name in rivals]).T
-        if not errors.any() or not np.isfinite(means).all():
+        # A pooled lead picks better, but its error leaves out how badly its regression may fit.
+        counted = Spread.of(replace(self.leads, are_counted=True), model, rivals)
+        if counted is None:
             return None
-        between = np.array([[self.leads.between(first, second).se for second in rivals] for first in rivals])
-        variances, axes = np.linalg.eigh((errors[:, None] ** 2 + errors**2 - between**2) / 2)
-        root = axes * np.sqrt(variances.clip(0)) @ axes.T
-        leads = means + np.random.default_rng(0).standard_normal((DRAWS, len(rivals))) @ root
-        # A rival that makes the same decisions is level, whatever rounding says.
-        regret = np.maximum(leads[:, errors > 0].max(axis=1), 0)
-        return CloseCall(chance=float(np.mean(regret <= self.least_lead)), cost=float(regret.mean()))
+        regret = np.maximum((counted.means + counted.luck).max(axis=1), 0)
+        multiple, gain = self._waiting(model, Spread.of(self.leads, model, rivals) or counted)
+        rows = sum(self.leads.evidence.number("rows", on=on) for on in self.leads.sets)
+        return CloseCall(
+            chance=float(np.mean(regret <= self.least_lead)),
+            cost=float(regret.mean()),
+            rows_to_wait=round(rough(multiple * rows)),
+            gain_from_waiting=gain,
+        )
+
+    def _waiting(self, model: str, spread: Spread) -> tuple[int, float]:
+        """Gives the multiple of today's rows that is worth waiting for, and the expected value of that sample.
+
+        With k times as many more rows, an estimate moves by sqrt(k / (k + 1)) of its present error, and this rule
+        then picks again. A longer wait must add the least lead, as a harder option must.
+        """
+        means, errors, luck = spread
+        doubt = self._least_z if action_of(self.leads.evidence, model) in ("keep", "adjust") else 0.0
+        notable = self.least_lead or errors.max() / 10
+        best = 0, 0.0
+        for multiple in WAITS:
+            later = means + luck * sqrt(multiple / (multiple + 1))
+            is_taken = later > self.least_lead + doubt * errors / sqrt(multiple + 1)
+            gain = float((later * is_taken).max(axis=1).mean())
+            if gain > best[1] + notable:
+                best = multiple, gain
+        return best
 
 
 # The verdict.

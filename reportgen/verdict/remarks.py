@@ -1,24 +1,25 @@
 """Sentences that more than one task or section says."""
 
-from reportgen.numerals import Sentences, listed, plain
+from reportgen.numerals import Sentences, listed, period, plain
 from reportgen.results.records import Metric
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.requirement import demands
 from reportgen.verdict.standing import standings
 
+DAYS_IN_A_MONTH = 365.25 / 12
 
-def use_or_keep(audit: Audit, achievement: str, adjustment: str = "") -> str:
-    """Writes the headline of a task in which every case gets an answer.
 
-    `achievement` is a clause on what the model does.
-    """
+def use_or_keep(audit: Audit, purpose: str, adjustment: str = "") -> str:
+    """Writes the instruction of a task in which every case gets an answer."""
     decision = audit.decision
     name = audit.name(audit.setting.model_of(decision.model))
     if not decision.uses_model and not audit.verdict.keeps_champion:
         which = "none that passes the gates" if audit.verdict.gates_had_a_say else "none"
-        shifted = f", if you {adjustment.removeprefix(' and ')}" if adjustment else ""
+        shifted = f", if you {adjustment}" if adjustment else ""
         return f"Use no model: {which} does better than {name}{shifted}."
-    return f"{audit.verb} {name}{adjustment}: {achievement}."
+    if audit.verdict.action == "keep":
+        return f"Keep {name} as it is."
+    return f"{audit.verb} {name} and {adjustment}." if adjustment else f"{audit.verb} {name} to {purpose}."
 
 
 def total(audit: Audit, model: str) -> str:
@@ -26,6 +27,7 @@ def total(audit: Audit, model: str) -> str:
     profit = audit.get(audit.setting.shifted("profit"), model)
     has_paid_hits = any(row.value and row.of_class == row.variant for row in audit.evidence.every("class_cost"))
     what = "its answers" if has_paid_hits else "its mistakes"
+    what += " and its price" if audit.evidence.model(model).price else ""
     verb = "cost" if profit.number <= 0 else "earn"
     return f"{what} {verb} {audit.figures.size(profit)} across {all_cases(audit)}"
 
@@ -37,33 +39,17 @@ def per_case(audit: Audit, model: str) -> str:
     return f"{verb} {audit.figures.unsigned(cost, 'earning {}', 'costing {}')} a case"
 
 
-def cost_against_baseline(audit: Audit) -> Sentences:
-    """States the cost per case and the saving against the champion or a baseline, where doing nothing is no option."""
-    model = audit.decision.model
-    yield f"That {per_case(audit, model)}."
-    champion = audit.setting.today
-    others = (name for name in audit.verdict.leaderboard[1:] if audit.evidence.model(name).role == "baseline")
-    # A baseline that was handed over is the model itself.
-    unlike = (name for name in others if audit.get(audit.setting.shifted("profit"), model, name).value)
-    baseline = next(unlike, audit.best_baseline) if champion in (None, model) else champion
-    if baseline is None:
-        return
-    lead = audit.advantage(audit.setting.shifted("profit"), model, baseline)
-    verb = "saves" if lead.number >= 0 else "loses"
-    amount = audit.figures.unsigned(lead, "losing {}", "saving {}")
-    yield f"In all, it {verb} {amount} against {audit.name(baseline)}."
-
-
 def all_cases(audit: Audit) -> str:
     """Says what the totals are for, such as "5,000 customers"."""
     return f"{plain(audit.evidence.number('population'))} {audit.setting.cases}"
 
 
-def beside_baseline(audit: Audit, metric: str) -> str:
-    """Gives a clause with the best baseline's value, if there is a baseline."""
-    if audit.best_baseline is None:
-        return ""
-    return f", against {audit.value(metric, audit.best_baseline)} for {audit.name(audit.best_baseline)}"
+def known_outcomes(audit: Audit) -> str:
+    setting = audit.setting
+    days = setting.set_named(setting.headline).days
+    dates = f" of {period(*days, audit.context.date)}" if days else ""
+    scaled = f", scaled to {plain(audit.evidence.number('population'))}" if setting.scaled or setting.weighted else ""
+    return f"The known outcomes of {plain(audit.evidence.number('rows'))} {setting.cases}{dates}{scaled}."
 
 
 def risks_disagree(audit: Audit, fitted_by: str) -> Sentences:

@@ -48,6 +48,28 @@ def ranked(evidence: Evidence, metric: str, names: list[str], on: str | None = N
     return sorted(dict.fromkeys(names), key=key)
 
 
+def best_without_a_model(evidence: Evidence) -> str:
+    setting = evidence.setting
+    constants = [name for name in evidence.contenders if not evidence.model(name).ranks]
+    return ranked(evidence, setting.money_metric if setting.has_money else setting.decide_by, constants)[0]
+
+
+def today_of(evidence: Evidence) -> str:
+    """Names what the team does today: the champion as it runs, or else the best that can be done without a model."""
+    today = evidence.setting.today
+    return today if today is not None and today in evidence.contenders else best_without_a_model(evidence)
+
+
+def reference_for(evidence: Evidence, verdict: Verdict) -> str:
+    """Names what the verdict is held against: today, or if that is the verdict, doing without or with a model."""
+    today = today_of(evidence)
+    if today != verdict.option:
+        return today
+    if evidence.model(today).ranks:
+        return best_without_a_model(evidence)
+    return next((name for name in verdict.leaderboard if evidence.model(name).ranks), today)
+
+
 def awaiting_labels(evidence: Evidence) -> Verdict:
     """Gives the verdict of a run without labels. It decides nothing, and is about the champion or else dev's pick."""
     setting = evidence.setting

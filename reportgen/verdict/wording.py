@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from reportgen.numerals import Option, Sentences
-from reportgen.results.records import Finding
+from reportgen.results.records import Finding, Metric
 from reportgen.verdict.audit import Audit
 
 # On fewer rows, a sound model is often perfect by luck.
@@ -85,29 +86,52 @@ def choice_hangs_on(audit: Audit, model: str) -> bool:
     return model in (audit.setting.champion, audit.verdict.option) or audit.decision.info.role == "baseline"
 
 
+class Worth(NamedTuple):
+    """A lead, signed so that more is better, with the words that follow its size when it is over and under zero."""
+
+    lead: Metric
+    more: str
+    less: str
+
+
+def in_cases(audit: Audit, rate: str, versus: str, among: float) -> Metric:
+    """Turns the decision's lead in a rate into one in cases. `among` is the number of cases that the rate is of."""
+    pair = audit.verdict.option, versus
+    lead = audit.get(rate, *(pair if audit.setting.define(rate).better > 0 else reversed(pair)))
+    numbers = {name: getattr(lead, name) for name in ("value", "low", "high", "se")}
+    scaled: dict[str, Any] = {name: number * among for name, number in numbers.items() if number is not None}
+    # Without costs, a profit is written as a number of cases.
+    return replace(lead, metric="profit", **scaled)
+
+
 # The checks, keyed by the code of the warnings that each gives.
 Warnings = Mapping[str, Callable[[Audit], Sentences]]
 
 
 class TaskWording(ABC):
-    # What a spec adds to get its decision in money.
-    money_keys = "costs"
-
     @abstractmethod
     def headline(self, audit: Audit) -> str:
         """Says what to do, in one sentence."""
 
-    @abstractmethod
-    def worth(self, audit: Audit) -> Sentences:
-        """Says what the decision gains or costs."""
+    def in_cases(self, audit: Audit, versus: str) -> Worth | None:
+        """Gives the decision's lead in cases, for an audit without costs."""
+        return None
 
     @abstractmethod
-    def spoken_metrics(self, audit: Audit) -> tuple[str, ...]:
-        """Lists the metrics that `headline` and `worth` state, so that no other sentence repeats them."""
+    def catch(self, audit: Audit, versus: str) -> Sentences:
+        """Says what gets worse than with the other option, or else what still goes wrong."""
 
     @abstractmethod
+    def costs_in_words(self, audit: Audit) -> str:
+        """Gives what the money rests on, to follow "The money assumes"."""
+
+    def rules_in_words(self, audit: Audit) -> Sentences:
+        """States what the spec settled for the decision, beyond its costs."""
+        yield from ()
+
     def first_steps(self, audit: Audit) -> Sentences:
-        """Says how to carry the decision out. These open "What to do next"."""
+        """Says how to carry the decision out, where the instruction does not. These open "What to do next"."""
+        yield from ()
 
     @abstractmethod
     def suspicions(self, audit: Audit) -> Iterator[Suspicion]:
@@ -119,14 +143,6 @@ class TaskWording(ABC):
             # A model that could not be scored is the graver news.
             return None
         return next((each for each in self.suspicions(audit) if each.leads), None)
-
-    def alternatives(self, audit: Audit) -> Sentences:
-        """Says what would do better than the decision, but that the spec rules out."""
-        yield from ()
-
-    def has_given_lead_over(self, audit: Audit, rival: str) -> bool:
-        """Says whether `worth` has already stated the lead over this rival."""
-        return False
 
     def options(self, audit: Audit) -> Iterator[Option]:
         """Yields the ways to get more from the chosen model that have a price."""

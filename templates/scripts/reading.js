@@ -5,7 +5,7 @@ const wide = matchMedia("(min-width: 1140px)");
 
 function follow() {
   const atEnd = scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - 2;
-  const passed = links.filter((link) => atEnd || document.getElementById(link.hash.slice(1))?.getBoundingClientRect().top < innerHeight / 4);
+  const passed = links.filter((link) => atEnd || document.getElementById(link.hash.slice(1))?.getBoundingClientRect().top < 70);
   const current = passed.at(-1) ?? links[0];
   links.forEach((link) => (link === current ? link.setAttribute("aria-current", "true") : link.removeAttribute("aria-current")));
 }

@@ -40,7 +40,7 @@ def process(*arguments, **environment):
 def test_run_writes_its_files_and_a_later_run_leaves_none_stale():
     result = cli("run", write(), "--date", "2026-03-01")
     assert result.exit_code == 0
-    assert result.stdout.startswith("audit: Use m to rank the cases: its AUC is 0.81.")
+    assert result.stdout.startswith("audit: Use m to rank the cases.")
     assert (result.stdout.splitlines()[-1], result.stderr) == (f"  Report: {FOLDER / 'report.html'}", "")
     assert set(files()) == TABLES | {"report.html", "report.pdf"}
     header, first = files()["metrics.csv"].decode().splitlines()[:2]

@@ -56,7 +56,7 @@ def test_what_it_costs_is_the_gain_without_it_less_the_gain_with_it():
     assert got("requirement_cost") == pytest.approx(free("gain") - got("gain"))
     assert got("gain_without_requirement") == pytest.approx(free("gain"))
     assert got.row("requirement_cost").low > 0
-    assert any(line.startswith("The requirement costs") for line in got.verdict.text)
+    assert "Meeting the requirement gives up" in got.line("The catch")
     # Doing nothing would gain more here, and is ruled out.
     assert got("gain") < 0
     assert "all_negative" in got.verdict.missing_requirement
@@ -67,7 +67,7 @@ def test_one_that_is_met_anyway_changes_nothing():
     free = audit(sets(), costs=COSTS)
     got = audit(sets(), costs=COSTS, require={"recall": 0.2})
     assert (got("threshold"), got("gain"), got("requirement_cost")) == (free("threshold"), free("gain"), 0)
-    assert "The requirement costs nothing: the most valuable threshold meets it." in got.verdict.text
+    assert "The requirement costs nothing: the most valuable threshold meets it." in got.answer("requirement")
 
 
 def test_with_too_few_positives_it_takes_the_plain_estimate_and_says_so():
@@ -140,7 +140,7 @@ def test_a_champion_that_misses_it_is_adjusted_or_replaced_with_a_warning(adjust
     got = audit(sets(), costs=COSTS, require=RECALL, models=models, champion="old")
     assert (got.verdict.model, got.verdict.action, got.results.status) == (model, action, "watch")
     assert got.verdict.missing_requirement == ("old", "all_negative")
-    assert any("but misses the requirement" in line for line in got.verdict.text)
+    assert "but misses the requirement" in got.line("The catch")
 
 
 def test_a_model_that_only_lacks_the_margin_is_not_said_to_miss_it():

@@ -96,7 +96,7 @@ def test_within_capacity_the_thresholds_mark_the_rows_that_are_reviewed():
     assert rows.action.tolist() == [ACTIONS[each] for each in by_threshold]
     assert got("share_reviewed") == pytest.approx(0.1)
     assert (got("threshold_review"), got.verdict.threshold) == (0.02, 0.8)
-    assert f"score {got.row('threshold_within_capacity').printed} and up" in got.verdict.headline
+    assert f"outright ({(rows.action == 'act').sum()} cases)" in got.verdict.headline
 
 
 def test_with_no_capacity_the_headline_gives_the_threshold_for_deciding_alone():

@@ -25,7 +25,7 @@ def test_the_held_out_rows_count_for_all_that_were_flagged():
     assert got("precision") == pytest.approx(precision, rel=0.01)
     assert got("gain") == pytest.approx(len(flagged) * (5 * precision - 1), rel=0.02)
     assert got("gain", variant="Dearer") == pytest.approx(len(flagged) * (10 * precision - 1), rel=0.02)
-    assert got.verdict.text[-1].endswith("which assumes that they were held out at random.")
+    assert "which assumes that they were held out at random." in got.line("Based on")
 
 
 @pytest.mark.parametrize("outcome", [0, np.nan])

@@ -43,12 +43,14 @@ def test_an_incident_says_since_when_where_at_what_cost_and_what_to_do(quiet):
     incident = got.results.incident
     assert (incident.cost_tonight, incident.cost_so_far) == pytest.approx((costs[-1], sum(costs)))
     assert sum(part.mix + part.within for part in incident.parts) == pytest.approx(sum(costs))
-    since, reason, where, cost, step = got.results.health
+    since, reason, where, cost, step, _ = got.results.health
     assert since == "m has been failing since 16 January."
-    assert reason.startswith(f"Its AUC is {got('roc_auc'):.3f}, against a usual 0.8")
+    assert reason.startswith(f"The AUC of m is {got('roc_auc'):.3f}, against a usual 0.8")
     assert where == "The fall is in region=north."
-    assert cost == f"That cost about ${costs[-1]:,.0f} tonight and about ${sum(costs):,.0f} so far."
+    assert cost == f"That cost about ${costs[-1]:,.0f} tonight and about ${sum(costs):,.0f} since 16 January."
     assert step.startswith("Find out what changed for m in region=north on 16 January.")
+    assert "Where The fall is in region north. Cost That cost" in got.page.text
+    assert "accept:" not in " ".join(each.text for each in got.results.health_lines)
     assert "m has been failing since 16 January" in got.report._tables["summary.md"].decode()
     assert "keep m" not in got.page.text
 

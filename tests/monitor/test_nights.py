@@ -221,7 +221,7 @@ def test_a_broken_model_in_use_is_replaced_at_once_and_taken_back_when_mended():
     frames = [frame(seed, 0.6 if seed in (6, 7) else 0.9) for seed in range(9)]
     found = nights(frames, models=models, champion="m", gates=AUC_GATE)
     assert [each.verdict.model for each in found[5:]] == ["m", "fallback", "fallback", "m"]
-    assert "Until it is mended, fallback is the better choice." in found[7].health
+    assert "Switch to fallback until the fault is mended." in found[7].health
     assert [each.advice_since for each in found[5:]] == [day(0), None, day(6), None]
 
 

@@ -271,9 +271,10 @@ def test_tooltips_contents_and_the_download(tab, full):
     tab.mouse.move(*tab.locator('#summary [data-line="Model Broad"]').evaluate(middle))
     name, gain, share = (line.rpartition(" ")[2] for line in tab.inner_text(".tooltip").splitlines())
     assert name == "Broad"
+    without_a_model = full("gain_within_budget", "all_positive")
     # A tooltip is rounded to a thousandth of each axis or so.
     assert float(gain[1:].replace(",", "")) == pytest.approx(
-        np.interp(float(share[:-1]) / 100, *full.curve("profit", "broad")), rel=0.01
+        np.interp(float(share[:-1]) / 100, *full.curve("profit", "broad")) - without_a_model, rel=0.01
     )
     tab.click('.contents a[href="#calibration"]')
     tab.locator('.contents a[href="#calibration"][aria-current]').wait_for()

@@ -106,7 +106,8 @@ def test_users_text_stays_text():
 def test_every_chart_has_its_figures_in_words(odd_names):
     alternatives = re.findall(r"<title>([^<]+)</title><desc>([^<]+)</desc>", odd_names.page.html)
     assert len(alternatives) == odd_names.page.charts
-    assert "gbm.v2: 0 at 0%, 20 at 50%" in dict(alternatives)["Profit curves"]
+    # Acting on everybody gains 12, and the chart starts from there.
+    assert "gbm.v2: −12 at 0%, 8 at 50%" in dict(alternatives)["Profit curves"]
     assert "AUC. The chance that" in odd_names.page.text
     assert "RMSE" not in odd_names.page.text
 
@@ -114,8 +115,8 @@ def test_every_chart_has_its_figures_in_words(odd_names):
 @pytest.mark.parametrize(
     ("locale", "expected"),
     [
-        ("de-DE", ["(1.250.000 cases,", "4.000.000\xa0€"]),
-        ("en_IN", ["(12,50,000 cases,", "€40,00,000"]),
+        ("de-DE", ["(1.250.000 cases)", "500.000\xa0€"]),
+        ("en_IN", ["(12,50,000 cases)", "€5,00,000"]),
     ],
 )
 def test_the_locale_reaches_sentences_tables_and_charts_but_not_the_csv(locale, expected):
@@ -129,7 +130,7 @@ def test_the_locale_reaches_sentences_tables_and_charts_but_not_the_csv(locale, 
         report={"locale": locale},
     )
     assert expected[0] in got.verdict.headline
-    assert expected[1] in got.verdict.text[0]
+    assert expected[1] in got.line("Worth")
     decimal, other = ",." if locale == "de-DE" else ".,"
     assert f"0{decimal}8125" in got.page.text
     assert not re.search(rf"\b0[{other}]\d", got.page.text.partition("The spec as run")[0])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import EIGHT_ROWS, audit
+from helpers import EIGHT_ROWS, Audit, audit, scored
 from references import exactly
 from scipy.special import expit, logit
 from simulation import World, gaussians, study_of
@@ -237,3 +237,25 @@ def test_with_costs_the_learning_curve_is_in_money():
     assert got.verdict.more_data == "helps"
     assert got.answer("learning_curve").startswith("Probably: the last doubling of the training rows of ")
     assert " saved $" in got.answer("learning_curve")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx", "jsonl"])
+def test_rebalancing_runs_in_other_processes_whatever_the_file(suffix):
+    frame = scored(400)
+    writers = {
+        "csv": lambda path: frame.to_csv(path, index=False),
+        "parquet": frame.to_parquet,
+        "xlsx": lambda path: frame.to_excel(path, index=False),
+        "jsonl": lambda path: frame.to_json(path, orient="records", lines=True),
+    }
+    writers[suffix](f"data.{suffix}")
+    spec = {
+        "target": "label",
+        "datasets": {"all": {"path": f"data.{suffix}", "split": {"train": 0.5, "test": 0.5}}},
+        "models": {"m": {"estimator": "sklearn.linear_model.LogisticRegression"}},
+        "analyses": ["imbalance"],
+    }
+    got = Audit(reportgen.run(spec, jobs=2))
+    assert got.finding("section_failed") == ""
+    assert got.every("imbalance_gain")

@@ -206,7 +206,9 @@ def test_every_chart_is_drawn_and_is_valid_vega_lite(monkeypatch):
     )
     titles = set()
     for task in KEYS:
-        html, failures = page_of(rich(task)[0])
+        results = rich(task)[0]
+        weak = tuple(each.model_copy(update={"clear": True}) for each in results.weaknesses)
+        html, failures = page_of(results.model_copy(update={"weaknesses": weak}))
         assert not failures
         titles |= {title for section in SECTIONS for _, title in section.charts.values() if f"<title>{title}<" in html}
     assert titles == {chart.title for section in SECTIONS for chart in section.charts.values()}
@@ -245,13 +247,13 @@ def test_a_failure_in_wording_costs_only_that_section(section, unbuilt_charts):
 def assert_lost_alone(section, results, whole, sections):
     errors = [finding.text for finding in results.findings if finding.level == "error"]
     assert errors == [f"The {section.key} section is missing. It failed: ZeroDivisionError: on purpose"]
-    # Page one quotes what a requirement costs and what review earns.
-    assert set(results.verdict.text) <= set(whole.verdict.text)
     # Only the learning curve can say whether more data helps.
     has_curve = any(each.key == "learning_curve" for each in sections)
     expected = whole.verdict if has_curve else whole.verdict.model_copy(update={"more_data": "unknown"})
-    assert results.verdict.model_copy(update={"text": whole.verdict.text}) == expected
-    assert results.verdict.text == whole.verdict.text or section.key in ("requirement", "review")
+    assert results.verdict.model_copy(update={"lines": whole.verdict.lines}) == expected
+    # The catch quotes what a requirement costs, a gap between groups, or the width of a band.
+    changed = {each.label for each in set(results.verdict.lines) ^ set(whole.verdict.lines)}
+    assert changed <= ({"The catch"} if section.key in ("requirement", "fairness", "bands") else set())
     assert set(results.answers) == {each.key for each in sections if each.key in whole.answers} - {section.key}
     html, failures = page_of(results, sections)
     assert (errors[0] in page_one(html), failures) == (True, [])

@@ -112,5 +112,5 @@ def test_labelled_and_waiting_rows_spend_one_budget():
     keys = {"time": "day", "label_delay": "1d", "budget": {"actions": 150}, "threshold": 0, **PAYOFFS}
     got = night(frame, 9, **keys)
     assert (900 * got("share_within_budget"), got("share_within_budget", variant="estimate")) == pytest.approx((50, 1))
-    assert "100 more have no label yet, and take their part of the budget." in got.verdict.text[-1]
+    assert "100 more have no label yet, and take their part of the budget." in got.line("Based on")
     assert night(frame, 10, [got.results], **keys).check("same_data").startswith("passed")

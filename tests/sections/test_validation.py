@@ -158,7 +158,7 @@ def test_report_metrics_chooses_page_ones_columns_and_the_trends(no_charts):
     report = {"metrics": ["ks", "ours", "recall", "kappa", "psi"]}
     data = {"dev": scored(300, seed=1), "test": scored(300)}
     got = audit(data, costs={"fp": 1, "fn": 5}, budget={"share": 0.1}, metrics=own, report=report)
-    assert "95% interval KS Our loss Recall Kappa, budget aside PSI m" in got.page.text
+    assert "Likely range KS Our loss Recall Kappa, budget aside PSI m" in got.page.text
     assert f"{got('recall_within_budget'):.1%} {got('kappa'):.3f} {got('psi', variant='dev'):.3f}" in got.page.text
     assert {"ks", "kappa", "psi"} < set(got.results.setting.watched)
 

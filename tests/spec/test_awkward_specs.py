@@ -26,6 +26,8 @@ def chart_words(page, title):
 
 def test_any_name_of_a_model_or_a_slice_is_drawn_and_explored(tab):
     frame = scored(400, prevalence=0.4).assign(region=CONTROLLED * 80)
+    # Slices are drawn when one is weak.
+    frame.loc[frame.region == CONTROLLED[0], "score"] = 1 - frame.score
     models = {name: {"predictions": "score"} for name in [*JAVASCRIPT_KEYS, "a\vb"]}
     sections = {"sections": ["comparison", "slices", "what_if"]}
     got = audit(frame, models=models, slices=["region"], title="Odd\x1b", report=sections, **PAYOFFS)
@@ -138,7 +140,7 @@ def test_a_gate_may_name_any_metric_that_a_report_has(task, predictions, costs, 
 def test_a_budget_that_buys_no_action_is_named_as_the_cause():
     got = audit(EIGHT_ROWS, costs={"tp": 5, "fp": 5, "fn": 50}, currency="USD", budget={"total": 3, "per_action": 5})
     assert got.finding("empty_budget").startswith("The budget's total of $3 buys no action at $5 each.")
-    assert got.verdict.text[0].startswith("The budget buys no action")
+    assert got.line("The catch").startswith("The budget buys no action")
     assert got.results.next_steps[0].startswith("Raise the budget")
     assert not got.finding("beaten_by_baseline")
 

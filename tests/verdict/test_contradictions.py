@@ -30,7 +30,7 @@ def on_file(name, split, **keys):
 
 def all_sentences(got):
     answers = [line for lines in got.results.answers.values() for line in lines]
-    return " ".join([got.verdict.headline, *got.verdict.text, *got.results.next_steps, *answers])
+    return " ".join([got.verdict.headline, got.said, *got.results.next_steps, *answers])
 
 
 WIDE_AND_STRICT = {"wide": {"predictions": "score"}, "strict": {"predictions": "score", "threshold": 0.3}}
@@ -48,7 +48,7 @@ WIDE_AND_STRICT = {"wide": {"predictions": "score"}, "strict": {"predictions": "
 )
 def test_the_pick_passes_the_gates_that_bind_it(gate, model):
     got = audit(screening(), models=WIDE_AND_STRICT, gates=[gate], **SCREENING)
-    text = " ".join(got.verdict.text)
+    text = got.line("The catch")
     assert got.verdict.model == model
     assert ("but fails a gate" in text) == (model != "wide")
     assert ("Nothing passes every gate" in text) == (gate["metric"] == "roc_auc")
@@ -90,8 +90,7 @@ def on_loans(split, **keys):
 def test_a_champion_that_loses_money_on_dev_too_is_dropped_in_every_line():
     got = on_loans({"train": 0.5, "dev": 0.2, "test": 0.3})
     assert got.verdict.headline == "Use no model: decline nobody."
-    assert got.results.next_steps[0] == "For now, decline nobody."
-    assert not re.search("Keep|Run scorecard|fails a gate", all_sentences(got))
+    assert not re.search("Keep|Set scorecard|fails a gate", all_sentences(got))
 
 
 def test_a_champion_that_loses_money_within_chance_is_kept_in_every_line():
@@ -99,9 +98,10 @@ def test_a_champion_that_loses_money_within_chance_is_kept_in_every_line():
     said = all_sentences(got)
     assert got.verdict.headline.startswith("Keep scorecard")
     assert 'most likely to be "bad"' in got.verdict.headline
-    assert got.results.next_steps[0].startswith("Run scorecard")
+    assert got.results.next_steps[0].startswith("Review the threshold of scorecard, which is not shown to pay")
     assert "aside" not in said
-    assert re.match(r"That loses \$[\d,]+ \(95%: from a loss of \$[\d,]+ to a gain of \$", got.verdict.text[0])
+    assert re.match(r"\$[\d,]+ less than with no model", got.line("Worth"))
+    assert re.match(r"Not shown to be better than with no model: from \$[\d,]+ worse to \$", got.line("How sure"))
 
     bayes = f"{got('threshold_bayes', 'scorecard'):.3g}"
     assert f"passes {bayes}, the Bayes threshold" in said
@@ -192,8 +192,10 @@ def test_a_good_model_of_a_rare_outcome_is_of_use_without_costs():
     frame = scored(6000, 0.8, prevalence=0.06)
     got = audit(frame)
     assert (got.verdict.model, got.verdict.outcome, got.verdict.threshold) == ("m", "clear", None)
-    assert got.verdict.headline == f"Use m to rank the cases: its AUC is {got('roc_auc'):.3f}."
+    assert got.verdict.headline == "Use m to rank the cases."
     top = frame.nlargest(600, "score")
+    caught = round(top.label.sum() - frame.label.sum() / 10)
+    assert got.line("Worth").startswith(f"{caught} more positive cases in the top tenth than with no model")
     assert got("top_precision", variant="top=10%") == pytest.approx(top.label.mean())
     assert got("top_recall", variant="top=10%") == pytest.approx(top.label.sum() / frame.label.sum())
     assert got("top_threshold", variant="top=10%") == top.score.min()
@@ -209,7 +211,8 @@ def test_ranking_by_expected_gain_is_measured_as_a_run_would_give_it():
     assert got("extra_gain_by_expected_gain") == pytest.approx(
         by_gain("gain_within_budget") - got("gain_within_budget")
     )
-    assert any("rank_by: expected_gain" in step for step in got.results.next_steps)
+    assert any("rank by them too" in step for step in got.results.next_steps)
+    assert "rank_by: expected_gain" in got.answer("worth")
 
 
 def test_readers_see_labels_and_programs_see_names():
@@ -273,7 +276,7 @@ def test_the_lead_over_doing_nothing_has_the_interval_of_the_gain():
 def test_a_gate_that_only_a_constant_meets_leads_to_another_threshold():
     got = audit(scored(2000), costs={"fp": 4}, benefits={"tp": 10}, gates=[{"metric": "recall", "min": 0.8}])
     assert got.verdict.model == "all_positive"
-    assert any(line.endswith("but fails a gate.") for line in got.verdict.text)
+    assert "but fails a gate." in got.line("The catch")
     assert (
         "Put the limit on recall under `require`, so that the threshold of m moves to meet it."
         in got.results.next_steps
@@ -308,7 +311,6 @@ def test_a_constant_that_wins_after_its_shift_is_advised_with_it():
     got = audit(frame, task="regression", costs={"over": 1, "under": 9})
     shift = f"add {got('cheapest_shift', 'mean_baseline'):.1f} to every prediction"
     assert shift in got.verdict.headline
-    assert shift in got.results.next_steps[0]
 
 
 def test_a_lead_that_is_the_same_on_every_row_replaces_the_champion():

@@ -72,6 +72,11 @@ def audits(draw, task):
     keys = {"task": task, "models": models, "features": ["x"]} | draw(st.sampled_from(MONEY[task]))
     keys["gates"] = draw(st.lists(st.sampled_from(GATES[task]), max_size=1))
     keys["champion"] = draw(st.sampled_from([None, *models]))
+    if "costs" in keys:
+        keys["currency"] = "USD"
+        models["alpha"]["price"] = draw(st.sampled_from([None, None, {"per_case": 0.05, "fixed": 10}]))
+    if task == "binary" and keys["champion"] and draw(st.booleans()):
+        models[keys["champion"]]["threshold"] = 0.6
     keys["weight"] = draw(st.sampled_from([None, "w"]))
     keys["population"] = draw(st.sampled_from([None, 50_000]))
     if task == "binary":
@@ -94,10 +99,10 @@ def check_the_choice(got, html):
     verdict = got.verdict
     setting = results.setting
     model = verdict.model
-    first_step = results.next_steps[0]
     named = [name for name in results.rankers if setting.phrase(name) in verdict.headline]
     assert named == ([model] if results.model(model).ranks else [])
-    assert {name for name in results.rankers if setting.phrase(name) in first_step} <= {model}
+    for step in (each for each in results.next_steps if each.startswith("Set ")):
+        assert [name for name in results.rankers if setting.phrase(name) in step] == [model]
     assert verdict.headline.startswith("Keep") == (model == setting.champion)
     assert verdict.headline in got.page.text
     assert verdict.headline in got.report._tables["summary.md"].decode().replace("\\", "")
@@ -107,59 +112,105 @@ def check_the_choice(got, html):
     first, *others = re.findall(r"<tr.*?</tr>", board, re.DOTALL)
     assert first.startswith('<tr class="chosen">')
     assert not any('class="chosen"' in row for row in others)
-    assert text_of(first).startswith(setting.label(model))
-    assert Figures(setting).value(results.get(setting.decide_by, model)) in text_of(first)
+    assert text_of(first).startswith(setting.label(verdict.option))
+    assert Figures(setting).value(results.get(setting.decide_by, verdict.option)) in text_of(first)
 
     failed = {gate.rule.model for gate in results.gates if gate.outcome == "failed"}
-    assert model not in failed or failed == set(NAMES) & set(results.rankers)
-    assert (model in failed) <= ("Nothing passes" in " ".join(verdict.text))
+    assert verdict.option not in failed or failed == set(NAMES) & set(results.rankers)
+    assert (verdict.option in failed) <= ("Nothing passes" in got.said)
     if verdict.outcome == "clear":
         assert verdict.close_call is None
-    said = " ".join(
-        [*verdict.text, *results.next_steps, *(line for lines in results.answers.values() for line in lines)]
-    )
+    said = " ".join([got.said, *results.next_steps, *(line for lines in results.answers.values() for line in lines)])
     assert not re.search(r"\w_baseline|all_negative|all_positive|alpha|(costs?|loses|saves|earns|gains) −", said)
     helps = "is likely to help" in said
     assert helps <= (verdict.more_data == "helps")
 
 
+def rows_of(html, kind):
+    table = re.search(rf'<table class="{kind}">.*?<tbody>(.*?)</tbody>', html, re.DOTALL)
+    rows = re.findall(r"<tr.*?</tr>", table[1] if table else "", re.DOTALL)
+    return [list(map(text_of, re.findall(r"<t[hd].*?</t[hd]>", row, re.DOTALL))) for row in rows]
+
+
+def signed(text):
+    return 0.0 if text == "–" else number_in(text) * (-1 if text.startswith("−") else 1)
+
+
+def check_page_one(got, html):
+    """Reads the page as it is printed."""
+    setting, action = got.results.setting, got.verdict.action
+    lines = dict(rows_of(html, "lines"))
+    assert list(lines) == ["Worth", "How sure", "The catch", "Based on"]
+    assert not re.search(r"\b(It|Its|its|dev|test)\b", " ".join(lines.values()))
+    if lines["How sure"].startswith("Very likely"):
+        assert re.match(r"[^:]*: by ", lines["How sure"])
+
+    options = rows_of(html, "options")
+    better = 1 if setting.has_money else setting.define(setting.decide_by).better
+    (label, ours), *others = ((row[0], better * signed(row[1])) for row in options)
+    assert "recommended" in label
+    ahead = [name for name, value in others if value > ours]
+    assert any("fails a gate" not in name for name in ahead) <= ("ahead in the table" in lines["How sure"])
+    assert any("fails a gate" in name for name in ahead) <= ("but fails a gate" in lines["The catch"])
+    assert not (ahead and "Every other option is clearly behind." in lines["How sure"])
+    if action in ("adjust", "switch"):
+        assert not any(name.endswith(" today") for name in ahead)
+    if setting.has_money and ours:
+        assert lines["Worth"].startswith(f"{options[0][1][1:]} {'more' if ours > 0 else 'less'} than")
+        assert set(re.findall(r"\$[\d,.]*\d", options[0][2])) <= set(re.findall(r"\$[\d,.]*\d", lines["How sure"]))
+    if parts := re.search(r"would give (\S+) of that, and .* adds (\S+)\.$", lines["Worth"]):
+        assert sum(map(number_in, parts.groups())) == pytest.approx(ours)
+
+    if counts := [[signed(cell) for cell in row[1:]] for row in rows_of(html, "counts")]:
+        acted, caught, false_alarms, missed = np.array(counts)
+        assert acted == pytest.approx(caught + false_alarms)
+        assert caught[2] == pytest.approx(-missed[2])
+        assert [now - before for before, now, _ in counts] == pytest.approx([change for *_, change in counts])
+
+
 def check_the_figures(got, html):
     results = got.results
     verdict = got.verdict
-    decision = Decision(results, verdict.model)
+    decision = Decision(results, verdict.option)
     figures = Figures(results.setting)
     panel = re.search(r'id="explorer">(.*?)</script>', html)
     if panel:
         shown = json.loads(panel[1])
         place = [each["name"] for each in shown["data"]["models"]].index(verdict.model)
         assert shown["recommended"] == verdict.model
-        assert shown["audited"][place]["values"]["gain"] == decision.gain.value
+        assert shown["audited"][place]["values"]["gain"] == Decision(results, verdict.model).gain.value
     if not decision.has_operating_point:
         assert (verdict.threshold, verdict.cut) == (None, None)
         assert "The decision:" not in got.page.text
         return
 
-    matrix = re.search(rf'<div class="decision" data-model="{verdict.model}">.*?</table>', html, re.DOTALL)[0]
+    matrix = re.search(rf'<div class="decision" data-model="{re.escape(verdict.option)}">.*?</table>', html, re.DOTALL)[
+        0
+    ]
     assert "The decision:" in matrix
     tp, fn, fp, tn = (number_in(each) for each in re.findall(r"<strong>(.*?)</strong>", matrix))
-    assert tp + fp == pytest.approx(decision.cases, abs=1.01)
-    assert tp + fn + fp + tn == pytest.approx(results.number("population"), abs=2.01)
+    assert tp + fp == pytest.approx(decision.cases, abs=0.51)
+    assert tp + fn + fp + tn == round(results.number("population"))
     assert tp == pytest.approx(decision.row("recall").number * (tp + fn), abs=1.01)
-    if results.setting.has_money and decision.share:
-        assert figures.size(decision.gain) in verdict.text[0]
+    if results.setting.has_money and decision.share and decision.uses_model:
+        assert figures.size(decision.gain) in got.answer("worth")
+    each = {cell: -got(f"cost_{cell}", "") for cell in ("tp", "fp", "fn", "tn")}
+    if " each" in matrix:
+        gain = tp * (each["tp"] - each["fn"]) + fp * (each["fp"] - each["tn"]) - results.price_of(verdict.option)
+        assert gain == pytest.approx(decision.gain.value, abs=sum(map(abs, each.values())))
     if not decision.uses_model or decision.treats_all_alike:
         return
 
     assert (verdict.threshold, verdict.cut) == (decision.threshold.value, decision.cut.value)
-    for cut in re.findall(r"score (\S+) and up", f"{verdict.headline} {results.next_steps[0]}"):
+    for cut in re.findall(r"score (\S+) and up", results.next_steps[0]):
         assert cut == (decision.threshold if verdict.cut is None or decision.splits_a_tie else decision.cut).printed
-    (dot,) = results.drawn("profit_point", verdict.model)
+    (dot,) = results.drawn("profit_point", verdict.option)
     assert dot.y[0] == pytest.approx(decision.gain.value)
     if not (results.setting.budget and results.setting.budget.per_day):
         assert dot.x[0] == pytest.approx(decision.share)
     (on_top,) = json.loads(profit_curves(results).layer[-1].data["values"])
     assert (on_top["x"], on_top["y"]) == (dot.x[0], dot.y[0])
-    (dot,) = results.drawn("roc_point", verdict.model)
+    (dot,) = results.drawn("roc_point", verdict.option)
     assert dot.y[0] == pytest.approx(decision.row("recall").value)
 
 
@@ -178,6 +229,8 @@ def test_no_part_of_a_report_contradicts_another(task, examples):
         html = got.report._html
         assert not got.report._drawing_failures
         check_the_choice(got, html)
+        if got.verdict.lines:
+            check_page_one(got, html)
         if task == "binary":
             check_the_figures(got, html)
 

@@ -59,9 +59,9 @@ def test_a_stale_threshold_is_adjusted_and_not_credited_to_an_equal_challenger(t
 
 @only_sections("comparison")
 def test_the_lead_of_a_switch_is_split_into_parts_that_add_up():
-    got = against("better")
+    got = against("better", currency="USD")
     assert (got.verdict.model, got.verdict.action) == ("new", "switch")
-    said = re.search(r"in use, m, by ([\d,]+) .* would give ([\d,]+), and new adds (\d+)\.", " ".join(got.verdict.text))
+    said = re.search(r"\$([\d,]+) more than today.* give \$([\d,]+) of that, and new adds \$(\d+)\.", got.line("Worth"))
     lead, from_threshold, from_model = (int(each.replace(",", "")) for each in said.groups())
     assert from_threshold + from_model == lead
     # They are printed to the nearest ten.
@@ -104,7 +104,7 @@ def test_a_regression_is_priced_as_it_runs_and_shifted_only_where_that_pays(bias
     got = audit(frame, task="regression", models=models, champion="m", costs={"over": 1, "under": 3})
     assert (got.verdict.model, got.verdict.action) == ("m", action)
     assert ("every prediction" in got.verdict.headline) == (action == "adjust")
-    assert ("in place of its present shift" in got.verdict.headline) == ("shift" in keys)
+    assert ("in place of the present shift" in got.verdict.headline) == ("shift" in keys)
 
     def cost(predictions):
         return np.maximum(predictions - truth, 3 * (truth - predictions)).sum()
@@ -139,7 +139,7 @@ def test_the_section_on_each_rule_is_about_the_adjustment(keys, unbuilt_charts):
 @pytest.mark.parametrize(("level", "action"), [("fail", "keep"), ("warn", "adjust")])
 def test_a_gate_that_the_advice_would_break_is_named_with_its_figure(level, action):
     got = against("twin", gates=[{"metric": "precision", "model": "m", "min": 0.5, "level": level}])
-    said = " ".join(got.verdict.text) if level == "fail" else got.finding("advice_trips_gate")
+    said = got.line("The catch") if level == "fail" else got.finding("advice_trips_gate")
     assert got.verdict.action == action
     assert re.search(r"Precision of (new|m at a new threshold) is [\d.]+%, below the minimum of 50%", said)
 

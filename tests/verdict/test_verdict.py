@@ -26,7 +26,7 @@ def test_clear():
     got = verdict_of({"a": 1, "b": 2}, {"a": 1, "b": 2})
     assert (got.verdict.model, got.verdict.outcome, got.verdict.runner_up) == ("b", "clear", "a")
     assert got.row("gain", "b", "a").low > 0
-    assert "clearly beats the runner-up, a" in str(got.report)
+    assert "Every other option is clearly behind." in str(got.report)
 
 
 def test_a_close_call_says_what_rides_on_it():
@@ -38,7 +38,7 @@ def test_a_close_call_says_what_rides_on_it():
     # With one rival these have closed forms: the normal tail, and its expected loss.
     assert verdict.close_call.chance == pytest.approx(norm.cdf(z + verdict.least_lead / lead.se), abs=0.02)
     assert verdict.close_call.cost == pytest.approx(lead.se * (norm.pdf(z) - z * norm.sf(z)), rel=0.1)
-    assert "the expected loss from a wrong choice is about" in verdict.text[-1]
+    assert "The risk of a wrong choice averages about" in got.line("How sure")
 
 
 def test_a_model_that_is_not_recommended_is_not_warned_of():
@@ -136,11 +136,29 @@ def test_the_best_ranker_is_not_recommended_at_a_loss():
     )
     assert got("gain", "a") < 0
     assert got.verdict.headline.endswith("but loses money at its threshold.")
-    assert not any(step.startswith("Run a") for step in got.results.next_steps)
+    assert not any(step.startswith("Set a") for step in got.results.next_steps)
 
 
 def test_no_step_moves_a_threshold_to_no_better_than_the_winning_rule():
     got = verdict_of({"a": 0}, {"a": 0}, threshold=2)
     assert got.verdict.model == "all_positive"
-    assert got.results.next_steps[0] == "For now, act on everybody."
-    assert got.results.next_steps[1].startswith("Check the costs. If they are right")
+    assert got.results.next_steps[0].startswith("Check the costs. If they are right")
+
+
+@pytest.mark.parametrize(("rows", "waits"), [(300, True), (30_000, False)])
+def test_waiting_is_advised_only_while_much_rides_on_it(rows, waits):
+    rng = np.random.default_rng(3)
+    label = rng.random(rows) < 0.3
+    frame = pd.DataFrame({"label": label * 1} | {name: rng.normal(1.5 * label) for name in MODELS})
+    got = audit(frame, models=MODELS, threshold=1, decide_by="profit", currency="USD", **PAYOFFS)
+    call = got.verdict.close_call
+    assert bool(call.rows_to_wait) == waits
+    assert ("pays to check again" if waits else "would not pay.") in got.line("How sure")
+    assert any(f"after {call.rows_to_wait:,} more cases" in step for step in got.results.next_steps) == waits
+    if waits:
+        # A slow obvious loop: draw the truth, then the new rows' estimate of it, and choose again on all the rows.
+        lead = got.row("profit", got.verdict.runner_up, got.verdict.model)
+        more = call.rows_to_wait / rows
+        truth = rng.normal(lead.value, lead.se, 200_000)
+        estimate = (lead.value + more * rng.normal(truth, lead.se / np.sqrt(more))) / (1 + more)
+        assert call.gain_from_waiting == pytest.approx(np.mean(truth * (estimate > got.verdict.least_lead)), rel=0.1)

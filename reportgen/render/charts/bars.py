@@ -136,31 +136,46 @@ DEEPEST_LOSS = 0.4
 REACH = 3
 
 
+class Origin(NamedTuple):
+    """The gain that a chart takes for zero, and the title of its axis."""
+
+    gain: float = 0.0
+    title: str = ""
+
+
 def profit_curves(results: Results) -> alt.LayerChart:
-    """Draws the profit curves, well past the budget and every model's stop, but not so far as to crowd those."""
     among = [*results.front_runners, *results.setting.models_of(results.front_runners), "all_positive"]
+    return profit_plot(results, among, Origin()).lines("profit", among).chart()
+
+
+def profit_plot(results: Results, among: Sequence[str], origin: Origin) -> Plot:
+    """Makes an empty plot that goes well past the budget and every model's stop, but not so far as to crowd those."""
     _, furthest = extent(curve.x for curve in results.drawn("profit"))
     stops = [dot.x[0] for dot in results.points_on("profit") if dot.model in among]
     if results.setting.budget:
         stops.append(results.setting.budget.limit)
     reach = min(furthest, REACH * max(stops, default=0)) or furthest
-    return gain_plot(results, "profit", reach_axis(results, "{} acted on, best scores first", reach), 215, among)
+    return gain_plot(results, "profit", reach_axis(results, "{} acted on, best scores first", reach), 185, origin)
 
 
-def gain_plot(results: Results, kind: str, x: Axis, height: int, among: list[str] | None = None) -> alt.LayerChart:
+def gain_plot(results: Results, kind: str, x: Axis, height: int, origin: Origin) -> Plot:
+    """Makes an empty plot that fits the curves of a kind, with the budget marked."""
     in_view = [[y for at, y in zip(each.x, each.y, strict=True) if at <= x.domain[1]] for each in results.drawn(kind)]
     dots = [each.y for each in results.points_on(kind)]
     low, high = extent([*in_view, *dots])
     if high > 0:
         lowest_dot, _ = extent(dots)
         low = min(max(low, -DEEPEST_LOSS * high), lowest_dot)
-    title = "Gain over doing nothing" if results.setting.has_money else "Errors avoided"
-    plot = Plot(results, x, money_axis(results, title, low, high), FULL, height)
+    title = origin.title or ("Gain over doing nothing" if results.setting.has_money else "Errors avoided")
+    curves = (*results.drawn(kind), *results.points_on(kind))
+    moved = tuple(each.model_copy(update={"y": tuple(y - origin.gain for y in each.y)}) for each in curves)
+    y = money_axis(results, title, low - origin.gain, high - origin.gain)
+    plot = Plot(results.model_copy(update={"curves": moved}), x, y, FULL, height)
     plot.guide(x.domain, (0, 0))
     if budget := results.setting.budget:
         size = f"{plain(budget.limit)} a day" if budget.unit == "actions" else percent(budget.limit)
         plot.marker(budget.limit, f"Budget: {size}")
-    return plot.lines(kind, among).chart()
+    return plot
 
 
 def reach_axis(results: Results, title: str, high: float) -> Axis:

@@ -1,7 +1,7 @@
 """A small drawing surface over Altair. Fields have fixed names, so a model's name is only ever a value."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil, floor
 from typing import Any, NamedTuple
@@ -257,8 +257,11 @@ class Plot:
         # The outline hides the seams that a PDF viewer draws between neighbours.
         self.layers.append(layer("rect", rows, encoding, strokeWidth=0.4, clip=True, **mark))
 
-    def lines(self, kind: str, among: Collection[str] | None = None, **mark: Any) -> "Plot":
-        """Draws the stored curves of a kind, for all models or some, and the dots that go with them."""
+    def lines(
+        self, kind: str, among: Collection[str] | None = None, dotted: Collection[str] | None = None, **mark: Any
+    ) -> "Plot":
+        """Draws the stored curves of a kind, for all models or some, and the dots of those or of some others."""
+        dotted = among if dotted is None else dotted
         results = self.results
         setting = results.setting
         look = looks(setting)
@@ -268,11 +271,23 @@ class Plot:
                 self.line(each.x, each.y, look[each.model], name=setting.label(each.model), **mark)
         # The verdict's dot goes on last, so that no other hides it.
         for each in sorted(results.points_on(kind), key=lambda each: each.model == chosen):
-            if (among is None or each.model in among) and results.has_operating_point(each.model):
+            if (dotted is None or each.model in dotted) and results.has_operating_point(each.model):
                 size, edge = (170, 2) if each.model == chosen else (60, 1)
                 style = {"fillOpacity": 1, "stroke": INK, "strokeWidth": edge}
                 name = f"{setting.label(each.model)}, {'the decision' if each.model == chosen else 'as it would run'}"
                 self.dots(each.x, each.y, look[each.model].colour, size, name, **style)
+        return self
+
+    def named_dots(self, kind: str, labels: Mapping[str, str]) -> "Plot":
+        """Writes each option's label beside its dot: over the highest, and under any other."""
+        dots = sorted((each for each in self.results.points_on(kind) if each.model in labels), key=lambda each: each.y)
+        for each in dots:
+            style = {"dy": -15 if each is dots[-1] else 15, "color": INK, "fontSize": 12, "fontWeight": 600}
+            # To one side, clear of any budget's line.
+            style |= {"align": "left", "dx": 5} if each.x[0] < self.x.domain[1] / 10 else {"align": "right", "dx": -5}
+            words = self._next_position() | {"text": {"value": labels[each.model]}}
+            self.layers.append(layer("text", [{"x": each.x[0], "y": each.y[0]}], words, **style))
+        self._headroom = 22
         return self
 
     def labelled(self, curves: Sequence[Curve], look: dict[str, Look]) -> "Plot":

@@ -31,6 +31,7 @@ METRICS = {
 SECTION = Section(
     key="breakdown",
     question="Where does the error come from?",
+    has_details=True,
     metrics=METRICS,
     summaries=(
         measure.TOTALS,

@@ -43,7 +43,8 @@ def advise(audit: Audit, model: str) -> Advice:
     """
     if audit.decision_for(model).is_near_perfect:
         gain = audit.decision_for(model).gain
-        room = audit.gain_in_words(gain.with_value(audit.evidence.number("perfect_gain_within_budget") - gain.number))
+        earned = gain.number + audit.evidence.price_of(model)
+        room = audit.gain_in_words(gain.with_value(audit.evidence.number("perfect_gain_within_budget") - earned))
         text = f"Do not pay for more data or a better model: within this budget a perfect one would add only {room}."
         return Advice("does_not_help", text, "")
     from_gaps = _from_gaps(audit, model)
@@ -139,7 +140,8 @@ def _advice_without_reference(audit: Audit, variance: Metric, error: Metric) -> 
     if variance.is_clearly_below(SMALL_VARIANCE * error.number) and _costs_little(audit, model):
         text = f"More data is unlikely to help {audit.name(model)} much: it does as well on new rows as on its own."
         return Advice("does_not_help", text, f"Variance is only {_size(audit, variance)}.")
-    if variance.is_clearly_above(0) or _overfits_in_what_is_paid(audit, model):
+    is_notable = variance.number > SMALL_VARIANCE * error.number or not judging.error_is_what_is_paid(audit.evidence)
+    if is_notable and (variance.is_clearly_above(0) or _overfits_in_what_is_paid(audit, model)):
         return _unknown(audit, model, f"{_overfitting(audit, model)}, which shows overfitting but not room to gain.")
     return _unknown(audit, model, "Sampling noise hides how much it overfits.")
 
@@ -195,7 +197,8 @@ def options(audit: Audit) -> Iterator[Option]:
     advised = advise(audit, audit.own_subject)
     saved = audit.get("money_from_doubling", audit.own_subject)
     if advised.more_data == "helps" and saved.is_clearly_above(0):
-        yield Option(f"{advised.text} The last doubling of its rows saved {audit.figures.full(saved)}.", saved.number)
+        step = f"Retrain {audit.name(audit.own_subject)} as more data comes in"
+        yield Option(f"{step}: going from half its data to all of it saved {audit.figures.full(saved)}.", saved.number)
 
 
 def advice(audit: Audit) -> Sentences:
@@ -212,7 +215,9 @@ def answer(audit: Audit) -> Sentences:
     yield from filter(None, [found.text, found.grounds])
     if audit.get("avoidable_bias", model).is_clearly_below(0):
         yield "On its training rows it beats the reference, so its avoidable bias is negative."
-    yield from _room_to_improve(audit, model)
+    has_finding = found.is_step or audit.get("unavoidable_error", model).value is not None
+    if has_finding:
+        yield from _room_to_improve(audit, model)
     if audit.get("variance", model).value is not None and has_a_rare_class(audit.evidence):
         yield (
             f"With {percent(audit.evidence.number('prevalence'))} positives the plain error rate says little: "

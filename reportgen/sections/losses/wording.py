@@ -111,7 +111,10 @@ def _segments(audit: Audit) -> Sentences:
     first = (clear or found)[0]
     share = percent(rough(category(audit.evidence, model, first.slice).share))
     where = f"where {first.in_words} ({share} of the {audit.setting.cases})"
-    if found[1:]:
+    # A model can lean one way even where it does best, so a segment is weak only if something can be won there.
+    if not any(_gain(audit, each).number > 0 for each in found):
+        yield f"{audit.label(model)} leans one way {where}."
+    elif found[1:]:
         which = "most worth fixing" if clear else "clearest"
         yield f"{audit.label(model)} has {len(found)} weak segments. The {which} is {where}."
     else:
@@ -168,7 +171,7 @@ def options(audit: Audit) -> Iterator[Option]:
         gain = _gain(audit, segment)
         amount = audit.figures.full(gain)
         worth = f"earn {amount}" if setting.has_money else f"save {amount}{unit(setting)}"
-        step = f"Fix {audit.name(segment.model)} where {segment.in_words}: it {_fault(audit, segment)} there."
+        step = f"Fix {audit.name(segment.model)} where {segment.in_words}: the model {_fault(audit, segment)} there."
         doubt = f" {LEAK}" if _is_nearly_pure(audit, segment) else ""
         yield Option(f"{step} Correcting that would {worth}.{doubt}", gain.number)
 
@@ -204,12 +207,15 @@ def view(results: Results) -> dict[str, Any]:
     total = results.get("total_loss", model)
     categories = costliest_first(results, model)
     heavy = heaviest_slice(categories)
+    # Any other slice's ceiling only follows its size.
+    categories = [each for each in categories if each.is_tag or each.ceiling.is_clearly_above(each.share)]
     shown = [each for place, each in enumerate(categories) if place < MOST_CEILINGS or each is heavy]
     segments = [
         (number, each, category(results, model, each.slice), results.get("recoverable_gain", model, within=each.slice))
         for number, each in enumerate(results.segments, 1)
     ]
-    rival = challenger(results, results.verdict)
+    # With review, a swap's money is mixed with the price of reviews that changed no outcome.
+    rival = None if results.setting.review else challenger(results, results.verdict)
     return {
         "unit": unit(results.setting),
         "segments": sorted(segments, key=lambda each: -each[-1].number),
@@ -231,27 +237,24 @@ def _rounded(figures: Figures, like: Metric, amount: float) -> str:
 
 
 def _swap_table(results: Results, model: str) -> list[Swap]:
-    """Builds the table of swaps. It has no intervals, so that the lead has only the one on page one."""
+    """Builds the table of swaps. It has no total and no intervals, so that the lead has one value: page one's."""
     setting = results.setting
     figures = Figures(setting)
     headings = {"in": "Does better", "out": "Does worse"}
     if setting.facts.acts_at_threshold:
-        headings = {"in": "Newly acted on", "out": "No longer acted on", "review": "The same outcome, reviewed or not"}
+        headings = {"in": "Newly acted on", "out": "No longer acted on"}
     gains = {side: results.get(f"swapped_{side}_gain", model) for side in headings}
     swaps = []
     for side, gain in gains.items():
-        if side != "review":
-            positive = results.get(f"swapped_{side}_positive", model) if setting.facts.acts_at_threshold else None
-            share = figures.value(positive) if positive is not None and positive.value is not None else ""
-            cases = plain(round(results.number(f"swapped_{side}", model)))
-            swaps.append(Swap(headings[side], cases, share, _rounded(figures, gain, gain.number)))
-        elif gain.value:
-            swaps.append(Swap(headings[side], "", "", _rounded(figures, gain, gain.number)))
-    total = sum(gain.value or 0 for gain in gains.values())
-    return [*swaps, Swap("In all", "", "", _rounded(figures, gains["in"], total))]
+        positive = results.get(f"swapped_{side}_positive", model) if setting.facts.acts_at_threshold else None
+        share = figures.value(positive) if positive is not None and positive.value is not None else ""
+        cases = plain(round(results.number(f"swapped_{side}", model)))
+        swaps.append(Swap(headings[side], cases, share, figures.money(rough(gain.number, 3))))
+    return swaps
 
 
 def _examples(results: Results, kind: str) -> list[tuple[Example, str]]:
     figures = Figures(results.setting)
     written = figures.money if kind == "mistake" else percent
-    return [(each, written(each.figure)) for each in results.examples if each.kind == kind]
+    listed = {each.row for each in results.examples if each.kind == "mistake" != kind}
+    return [(each, written(each.figure)) for each in results.examples if each.kind == kind and each.row not in listed]

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from reportgen.measure.eval_set import (
-    NOT_PROBABILITIES,
     Measured,
     OnCounts,
     Scored,
@@ -17,7 +16,7 @@ from reportgen.measure.eval_set import (
     of_sets_and_slices,
 )
 from reportgen.models.scores import Predictor
-from reportgen.results.records import Metric
+from reportgen.results.records import NOT_PROBABILITIES, Metric
 from reportgen.stats import scoring
 from reportgen.stats.arrays import Bools, Floats, repeated
 from reportgen.stats.intervals import Estimate, Linearised, hanley_mcneil, on_logit_scale, undefined

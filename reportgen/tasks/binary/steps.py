@@ -66,22 +66,20 @@ def first_steps(audit: Audit) -> Sentences:
     decision = audit.decision
     name = audit.name(decision.model)
     if spends_the_budget(audit):
-        yield f"Run {name} and go down its ranking as far as the budget goes."
-    elif not decision.has_operating_point:
-        yield f"Run {name}, and choose from the table above how far down its ranking to act."
+        return
+    if not decision.has_operating_point:
+        yield f"Choose from the table above how far down the ranking of {name} to act."
     elif audit.setting.budget_buys_nothing:
         yield "Raise the budget until it buys at least one action, or remove it."
     elif leads_at_a_loss(audit):
         what = f"on {name} at this threshold" if decision.uses_model else "on this result"
         yield f"Do not act {what}. To choose by money, remove `decide_by` from the spec."
     elif decision.uses_model and not decision.treats_all_alike:
-        yield _how_to_act(audit)
+        if audit.verdict.action != "keep" or decision.rule.is_chosen_here:
+            yield _how_to_act(audit)
         if audit.setting.has_money and decision.gain.number < 0 and not audit.setting.required:
-            yield f"It is not shown to pay: review the threshold of {name}, and stop it if the loss repeats."
+            yield f"Review the threshold of {name}, which is not shown to pay, and stop acting if the loss repeats."
     else:
-        action = audit.setting.action
-        whom = decision.acts_on if decision.treats_all_alike else f"{audit.setting.cases} at random"
-        yield f"For now, {action} {whom}."
         yield from _why_no_model(audit)
 
 
@@ -95,11 +93,11 @@ def _how_to_act(audit: Audit) -> str:
     ends_in_a_tie = decision.budget_binds and decision.splits_a_tie and decision.cut.value is not None
     if ends_in_a_tie and not decision.rule.follows_model:
         edge = f"{decision.info.quantity} {decision.cut.printed}"
-        return f"Run {name} and go down its ranking until the budget ends, at {edge}."
+        return f"Go down the ranking of {name} until the budget ends, at {edge}."
     if decision.rule.follows_model:
         text = f"Follow the decisions of {name}"
     elif limit:
-        text = f"Run {name} and {setting.action} the {setting.cases} with {limit}"
+        text = f"Set {name} to {setting.action} the {setting.cases} with {limit}"
     else:
         text = f"Go down the ranking of {name}"
     if decision.budget_binds and has_plain_cut and not decision.rule.follows_model:
@@ -209,8 +207,8 @@ def _larger_budget(audit: Audit) -> Iterator[Option]:
     totals = _gains_at_double_budget(audit)
     best = max(totals, key=totals.__getitem__)
     if totals[best] > totals[decision.model] + max(notable, decision.gain.noise):
-        total = audit.gain_in_words(decision.gain.with_value(totals[best]))
-        text += f"; {audit.name(best)} would then do better still, and gain {total} in all"
+        further = audit.gain_in_words(extra.with_value(totals[best] - totals[decision.model]))
+        text += f"; {audit.name(best)} would then add another {further}"
     yield Option(f"{text}.", extra.value)
 
 

@@ -1,39 +1,36 @@
 """The sentences of a binary verdict: its action, its worth, and what review and a requirement add."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from reportgen.numerals import Option, Sentences, count, listed, percent, plain
-from reportgen.results.records import Metric
+from reportgen.results.figures import regrets
+from reportgen.results.records import Setting
 from reportgen.tasks.binary import steps
 from reportgen.tasks.binary.steps import scores_from, so_many, unpinning
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.decision import Decision
 from reportgen.verdict.remarks import all_cases
 from reportgen.verdict.requirement import demands
-from reportgen.verdict.wording import Suspicion, TaskWording, Warnings
+from reportgen.verdict.wording import Suspicion, TaskWording, Warnings, Worth, in_cases
 
 # Page one's words for a decision that has a requirement or review.
 
 
 def action_with_review(audit: Audit, decision: Decision) -> str:
-    """Gives e.g. "block 1% (100 payments, score 0.8 and up) and send 3% to review (300, from score 0.02)"."""
+    """Gives words such as "block 1% outright (100 payments) and send 3% to review (300 payments)"."""
     setting = audit.setting
     assert setting.review is not None
     population = audit.evidence.number("population")
     unreviewed = decision.row("share_unreviewed").number
     reviewed = decision.row("share_reviewed").number
-    acted = [so_many(unreviewed * population, setting.cases)]
-    sent = [so_many(reviewed * population, setting.cases)]
     capacity = setting.review.capacity
-    if capacity is not None and capacity.per_day:
-        sent.append(f"up to {capacity.printed_limit} a day")
-    if decision.review_cut.value is not None and not decision.splits_a_tie:
-        acted.append(scores_from(decision, decision.cut))
-        sent.append(f"from score {decision.review_cut.printed}")
-    review = f"send {percent(reviewed)} to review ({', '.join(sent)})"
+    daily = f", up to {capacity.printed_limit} a day" if capacity is not None and capacity.per_day else ""
+    review = f"send {percent(reviewed)} to review ({so_many(reviewed * population, setting.cases)}{daily})"
     if not unreviewed:
         return f"{review}, and {setting.action} none without it"
-    return f"{setting.action} {percent(unreviewed)} outright ({', '.join(filter(None, acted))}) and {review}"
+    acted = so_many(unreviewed * population, setting.cases)
+    return f"{setting.action} {percent(unreviewed)} outright ({acted}) and {review}"
 
 
 def first_steps(audit: Audit) -> Sentences:
@@ -41,10 +38,7 @@ def first_steps(audit: Audit) -> Sentences:
     setting = audit.setting
     name = audit.name(decision.model)
     if decision.info.ranks_by_gain:
-        yield (
-            f"Run {name} and give each of the {setting.cases} the action of least expected cost, by its own amounts. "
-            "`--rows` lists them."
-        )
+        yield (f"Have {name} give each of the {setting.cases} the action of least expected cost, by its own amounts.")
         return
     start = decision.row("threshold_review")
     outright = []
@@ -52,12 +46,11 @@ def first_steps(audit: Audit) -> Sentences:
         outright.append(f"{setting.action} those with {acting}")
     if start.value is not None:
         outright.append(f"leave those {'over' if decision.info.acts_below else 'under'} {start.printed}")
-    yield f"Run {name} on the {setting.cases}: {listed([*outright, 'review the rest' if outright else 'review all'])}."
-    yield from _when_full(audit)
+    limit = ", as far as the reviewers can take them" if decision.row("threshold_overflow").basis != "missing" else ""
+    yield f"Set {name} to {listed([*outright, 'review the rest' if outright else 'review all'])}{limit}."
 
 
-def _when_full(audit: Audit) -> Sentences:
-    decision = audit.decision
+def when_review_is_full(audit: Audit, decision: Decision) -> Sentences:
     overflow = decision.row("threshold_overflow")
     if overflow.basis == "missing":
         return
@@ -72,16 +65,6 @@ def _when_full(audit: Audit) -> Sentences:
             f"{opening} the scores nearest {overflow.printed}, where a review saves most. "
             f"Of any that are left over, {action} those with {scores_from(decision, overflow)}."
         )
-
-
-def on_page_one(audit: Audit) -> Sentences:
-    """Says what review earns and what the requirement costs. Their sections say more."""
-    model = audit.decision.model
-    earned = audit.get("gain_from_review", model)
-    if audit.decision.reviews and earned.value is not None:
-        yield f"After its price, review {earning(audit, model)}."
-    if audit.setting.required:
-        yield from cost_of_requirement(audit)
 
 
 def earning(audit: Audit, model: str) -> str:
@@ -124,15 +107,6 @@ def cost_of_requirement(audit: Audit) -> Sentences:
         yield f"On {audit.setting.headline} the requirement costs nothing, though it moves the threshold."
 
 
-def rates(audit: Audit) -> Sentences:
-    """States the recall and the false positive rate, for an audit without costs."""
-    recall = audit.decision.row("recall")
-    false_alarms = audit.decision.row("false_positive_rate")
-    if recall.value is not None and false_alarms.value is not None:
-        full = audit.figures.full
-        yield f"That reaches {full(recall)} of the positives, and acts on {full(false_alarms)} of the negatives."
-
-
 def steps_to_requirement(audit: Audit) -> Sentences:
     remedy = _remedy(audit)
     if remedy:
@@ -165,22 +139,20 @@ def _remedy(audit: Audit) -> str:
 # The verdict's headline and worth.
 
 
-DO_NOTHING = "all_negative"
 # Names of a positive class that say nothing of what it is.
 BARE_CLASSES = ("1", "1.0", "true", "t", "yes", "y", "positive", "pos")
+BARE_TARGETS = ("y", "label", "target", "class", "outcome", "truth", "actual", "y_true", "obs")
+TOP = 0.1
 
 
 class BinaryWording(TaskWording):
-    money_keys = "costs or benefits"
-
     def headline(self, audit: Audit) -> str:
         decision = audit.decision
         name = audit.name(decision.model)
         if steps.spends_the_budget(audit):
             return f"{audit.verb} {name} and {_top_of_the_budget(audit)}."
         if not decision.has_operating_point:
-            auc = audit.value("roc_auc", decision.model)
-            return f"{audit.verb} {name} to rank the {audit.setting.cases}: its AUC is {auc}."
+            return f"{audit.verb} {name} to rank the {audit.setting.cases}."
         action = action_of(audit, decision)
         if steps.leads_at_a_loss(audit):
             where = " at its threshold" if decision.uses_model else ""
@@ -191,47 +163,74 @@ class BinaryWording(TaskWording):
             return _adjusting(audit, action)
         if decision.treats_all_alike:
             return f"{audit.verb} {name}, though at its threshold the decision is to {action}."
-        return f"{audit.verb} {name}{':' if decision.reviews else ' and'} {action}."
+        if decision.reviews:
+            return f"{audit.verb} {name}{' as it is' if audit.verdict.action == 'keep' else ''}: {action}."
+        if audit.verdict.action == "keep":
+            return f"Keep {name} as it is: {action}."
+        return f"{audit.verb} {name} and {action}{_from_today(audit)}."
 
-    def worth(self, audit: Audit) -> Sentences:
+    def in_cases(self, audit: Audit, versus: str) -> Worth | None:
+        setting = audit.setting
+        wanted = f"{positive_word(setting)} {setting.cases}"
+        cases = audit.evidence.number("population")
+        positives = audit.evidence.number("prevalence") * cases
+        deciding = setting.decide_by.removesuffix("_within_budget")
+        if deciding == "precision_at_budget":
+            lead = in_cases(audit, deciding, versus, audit.evidence.number("budget_share") * cases)
+            return Worth(lead, f"more {wanted} caught", f"fewer {wanted} caught")
+        if deciding == "recall":
+            lead = in_cases(audit, setting.decide_by, versus, positives)
+            return Worth(lead, f"more {wanted} caught", f"fewer {wanted} caught")
+        if deciding in ("false_positive_rate", "specificity"):
+            lead = in_cases(audit, setting.decide_by, versus, cases - positives)
+            return Worth(lead, "fewer false alarms", "more false alarms")
+        if audit.decision.has_operating_point:
+            lead = audit.advantage(setting.money_metric, audit.verdict.option, versus)
+            return Worth(lead, "fewer mistakes", "more mistakes")
+        # A constant picks at random, and so has a lift of 1.
+        ours, theirs = (audit.get("lift_at_10", name).value or 1 for name in (audit.verdict.option, versus))
+        lead = replace(audit.get("positives"), value=round((ours - theirs) * TOP * positives))
+        return Worth(lead, f"more {wanted} in the top tenth", f"fewer {wanted} in the top tenth")
+
+    def catch(self, audit: Audit, versus: str) -> Sentences:
+        if audit.setting.budget_buys_nothing:
+            yield "The budget buys no action, so no model can gain anything within it."
+        elif audit.decision.has_operating_point:
+            yield from _mistakes(audit, versus)
+        else:
+            yield from _top_of_the_ranking(audit)
+        cost = audit.get("requirement_cost", audit.decision.model)
+        if cost.value is not None and cost.value > 0:
+            yield f"Meeting the requirement gives up {audit.figures.value(cost)}, which is already taken off."
+        if better := steps.better_threshold(audit):
+            yield f"At another threshold, {better.name} would {better.saving}."
+
+    def costs_in_words(self, audit: Audit) -> str:
+        money = audit.figures.money
+        regret = regrets(audit.evidence)
+        review = audit.setting.review
+        terms = [
+            f"each hit gains {money(regret.miss)} after costs",
+            f"each false alarm costs {money(regret.false_alarm)}",
+        ]
+        if audit.setting.per_row_costs:
+            terms = [f"the amounts given for each of the {audit.setting.cases} are right"]
+        return f"that {listed([*terms, f'each review costs {money(review.cost)}'] if review else terms)}"
+
+    def rules_in_words(self, audit: Audit) -> Sentences:
         setting = audit.setting
         decision = audit.decision
-        if steps.spends_the_budget(audit):
-            precision = audit.full("precision_at_budget", decision.model)
-            yield f"Of those, {precision} are positive, against {percent(audit.evidence.number('prevalence'))} of all."
-        elif not decision.has_operating_point:
-            yield from _top_of_the_ranking(audit)
-        elif setting.budget_buys_nothing:
-            yield "The budget buys no action, so no model can gain anything within it."
-        elif not setting.has_money and setting.required:
-            yield from rates(audit)
-        elif not setting.has_money:
-            yield from _without_money(audit)
-        elif decision.share > 0 or decision.reviews:
-            who = "It" if steps.leads_at_a_loss(audit) else "That"
-            yield f"{who} {against_doing_nothing(audit, decision)}."
-            yield from _against_acting_blindly(audit)
-            yield from on_page_one(audit)
-        elif setting.decide_by == decision.gain.metric and audit.get("positives").value:
-            which = "no model that passes the gates" if audit.verdict.gates_had_a_say else "no model"
-            which = "no model that meets the requirement" if setting.required else which
-            where = " at the thresholds given" if steps.better_threshold(audit) else ""
-            yield f"At these costs {which} is shown to do better than doing nothing{where}."
-
-    def alternatives(self, audit: Audit) -> Sentences:
-        if better := steps.better_threshold(audit):
-            yield f"At threshold {better.threshold}, {better.name} would {better.saving}."
-
-    def spoken_metrics(self, audit: Audit) -> tuple[str, ...]:
-        if not audit.decision.has_operating_point:
-            return ("precision_at_budget",) if steps.spends_the_budget(audit) else ("roc_auc",)
-        if audit.setting.required and not audit.setting.has_money:
-            return tuple(map(audit.setting.budgeted, ("recall", "false_positive_rate")))
-        return (audit.setting.budgeted("gain" if audit.setting.has_money else "error_rate"),)
-
-    def has_given_lead_over(self, audit: Audit, rival: str) -> bool:
-        setting = audit.setting
-        return rival == DO_NOTHING and setting.has_money and setting.decide_by in self.spoken_metrics(audit)
+        wanted = {
+            "recall": f"catch {{}} of the {positive_word(setting)} {setting.cases}",
+            "precision": "be right on {} of those picked",
+            "false_positive_rate": "raise a false alarm on at most {} of the others",
+            "specificity": "leave {} of the others alone",
+        }
+        if limits := [wanted[rate].replace("{}", percent(limit), 1) for rate, limit in setting.required.items()]:
+            yield f"The requirement is to {listed(limits[::-1])}."
+        is_weighed = setting.adjusted is not None and decision.model == setting.today
+        if decision.uses_model and decision.rule.is_pinned and not is_weighed:
+            yield f"The threshold of {audit.name(decision.model)} was given, and not chosen here."
 
     def first_steps(self, audit: Audit) -> Sentences:
         return first_steps(audit) if audit.decision.reviews else steps.first_steps(audit)
@@ -259,13 +258,19 @@ def _adjusting(audit: Audit, action: str) -> str:
         return f"Keep {name} and change its thresholds: {action}."
     acts_more = audit.decision.share > today.share
     move = "lower" if acts_more != today.info.acts_below else "raise"
-    return (
-        f"Keep {name} and {move} its threshold: {action}, {'up' if acts_more else 'down'} from {percent(today.share)}."
-    )
+    return f"Keep {name} and {move} its threshold: {action}{_from_today(audit)}."
+
+
+def _from_today(audit: Audit) -> str:
+    today = audit.setting.today
+    if today is None or not audit.evidence.has_operating_point(today):
+        return ""
+    before, now = audit.decision_for(today).share, audit.decision.share
+    return "" if percent(before) == percent(now) else f", {'up' if now > before else 'down'} from {percent(before)}"
 
 
 def action_of(audit: Audit, decision: Decision) -> str:
-    """Gives words such as "contact the top 8% (8,000 customers, score 0.76 and up)"."""
+    """Gives words such as "contact the top 8% (8,000 customers)"."""
     if decision.reviews:
         return action_with_review(audit, decision)
     verb = audit.setting.action
@@ -279,12 +284,10 @@ def action_of(audit: Audit, decision: Decision) -> str:
     if not decision.uses_model:
         return f"{verb} {share} at random ({cases})"
     if budget is not None and budget.per_day and decision.budget_binds:
-        limit = steps.scores_from(decision, decision.threshold)
-        return f"{verb} up to the top {budget.printed_limit} each day" + (f" ({limit})" if limit else "")
+        return f"{verb} up to the top {budget.printed_limit} each day"
     if decision.info.kind == "label":
         return f"{verb} {share} ({cases}), as it flags them"
-    details = [cases] if decision.splits_a_tie else [cases, steps.scores_from(decision, decision.cut)]
-    return f"{verb} {_top(audit, decision, share)} ({', '.join(filter(None, details))})"
+    return f"{verb} {_top(audit, decision, share)} ({cases})"
 
 
 def _top_of_the_budget(audit: Audit) -> str:
@@ -303,35 +306,43 @@ def _top(audit: Audit, decision: Decision, share: str) -> str:
     return f'the {share} most likely to be "{positive}"'
 
 
+def positive_word(setting: Setting) -> str:
+    """Gives the readers' own word for a positive case: its class, or else the target's name."""
+    if setting.classes[1].casefold() not in BARE_CLASSES:
+        return f'"{setting.classes[1]}"'
+    return "positive" if setting.target.casefold() in BARE_TARGETS else f'"{setting.target}"'
+
+
+def _mistakes(audit: Audit, versus: str) -> Sentences:
+    setting = audit.setting
+    word = positive_word(setting)
+    other = audit.decision_for(versus)
+    now = audit.decision.counts
+    is_a_change = audit.verdict.action != "keep" and other.has_operating_point
+    before = other.counts if is_a_change else now
+    if now.fp > before.fp:
+        more = so_many(now.fp - before.fp, f"more {setting.cases}" if before.fp else setting.cases)
+        yield f"You would {setting.action} {more} for nothing, since they are not {word}."
+    if now.fn > before.fn:
+        yield f"You would miss {so_many(now.fn - before.fn, f'more {word} {setting.cases}')}."
+    else:
+        alarms = f", and false alarms come to {plain(now.fp)}" if 0 < now.fp <= before.fp else ""
+        yield f"Of {plain(now.tp + now.fn)} {word} {setting.cases}, {plain(now.fn)} are still missed{alarms}."
+
+
 def _top_of_the_ranking(audit: Audit) -> Sentences:
     model = audit.decision.model
-    yield f"An AUC of {plain(0.5)} is guessing and 1 is perfect; this one is {audit.full('roc_auc', model)}."
-    if audit.decision.info.acts_below:
-        yield f'A low score means "{audit.setting.classes[1]}", so its ranking starts at the lowest.'
-    shares = audit.evidence.every("top_share", model)
-    if not shares:
-        return
-    # Nearest to the share of positives, where precision and recall are both worth a look.
+    word = positive_word(audit.setting)
     prevalence = audit.evidence.number("prevalence")
-    share = min(shares, key=lambda row: abs(row.number - prevalence))
-
-    def of_top(metric: str) -> Metric:
-        return audit.evidence.get(metric, model, variant=share.variant)
-
-    yield (
-        f"Its top {percent(share.number)} holds {audit.figures.value(of_top('top_recall'))} of the positives: "
-        f"{audit.figures.value(of_top('top_precision'))} of those rows are positive, against {percent(prevalence)} "
-        "of all."
-    )
-
-
-def _without_money(audit: Audit) -> Sentences:
-    decision = audit.decision
-    figures = audit.figures
-    text = f"That gets {figures.full(decision.row('error_rate'))} of {audit.setting.cases} wrong"
-    if decision.model != DO_NOTHING:
-        text += f", against {figures.value(audit.decision_for(DO_NOTHING).row('error_rate'))} for doing nothing"
-    yield f"{text}."
+    lift = audit.get("lift_at_10", model).value
+    if steps.spends_the_budget(audit):
+        precision = audit.value("precision_at_budget", model)
+        yield f"Of those picked, {precision} are {word}, against {percent(prevalence)} of all."
+    elif lift is not None:
+        yield f"In the top tenth, {percent(lift * prevalence)} are {word}, against {percent(prevalence)} of all."
+    yield "Without costs, nothing says how far down the ranking it pays to act."
+    if audit.decision.info.acts_below:
+        yield f'A low score means "{audit.setting.classes[1]}", so the ranking starts at the lowest.'
 
 
 def against_doing_nothing(audit: Audit, decision: Decision) -> str:
@@ -348,15 +359,3 @@ def _period(audit: Audit) -> str:
     measured = round(audit.evidence.number("days"))
     scaled = f", scaled up from the {plain(measured)} measured" if days > measured else ""
     return f" in {count(days, 'day')}{scaled}"
-
-
-def _against_acting_blindly(audit: Audit) -> Sentences:
-    """Says how much of the gain is the model's, where acting with no model pays too."""
-    decision = audit.decision
-    blind = audit.decision_for("all_positive")
-    lead = audit.advantage(decision.gain.metric, decision.model, blind.model)
-    is_open = blind.model not in audit.verdict.missing_requirement
-    if decision.uses_model and is_open and blind.gain.number > 0 and lead.value is not None and lead.value > 0:
-        gain = audit.figures.value(blind.gain)
-        added = audit.figures.value(lead) if lead.excludes_zero else audit.figures.full(lead)
-        yield f"Simply {audit.name(blind.model)} would gain {gain}, so the model adds {added}."

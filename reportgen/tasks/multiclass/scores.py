@@ -10,9 +10,10 @@ import numpy as np
 
 from reportgen.data.cases import BinaryLabels, Labels
 from reportgen.measure.curves import curve
-from reportgen.measure.eval_set import NOT_PROBABILITIES, Counted, EvalSet, Measured, Scored, Summed, of_sets_and_slices
+from reportgen.measure.eval_set import Counted, EvalSet, Measured, Scored, Summed, of_sets_and_slices
 from reportgen.measure.study import Study
 from reportgen.models.recipe import squared_loss
+from reportgen.results.records import NOT_PROBABILITIES
 from reportgen.stats import scoring
 from reportgen.stats.arrays import Bools, Floats, repeated
 from reportgen.stats.intervals import Estimate, Linearised, on_logit_scale, undefined

@@ -8,8 +8,8 @@ import numpy as np
 from reportgen.numerals import Sentences, listed
 from reportgen.results.records import Metric
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.remarks import beside_baseline, cost_against_baseline, total, use_or_keep
-from reportgen.verdict.wording import Suspicion, TaskWording, given_models, leak
+from reportgen.verdict.remarks import use_or_keep
+from reportgen.verdict.wording import Suspicion, TaskWording, Worth, given_models, in_cases, leak
 
 # The suspicion that a model numbers the classes in another order than the data does.
 
@@ -83,21 +83,26 @@ NEARLY_PERFECT_ACCURACY = 0.995
 
 class MulticlassWording(TaskWording):
     def headline(self, audit: Audit) -> str:
+        return use_or_keep(audit, f"classify the {audit.setting.cases}")
+
+    def in_cases(self, audit: Audit, versus: str) -> Worth | None:
+        lead = in_cases(audit, "error_rate", versus, audit.evidence.number("population"))
+        return Worth(lead, "fewer mistakes", "more mistakes")
+
+    def catch(self, audit: Audit, versus: str) -> Sentences:
         model = audit.decision.model
-        if audit.setting.has_money:
-            return use_or_keep(audit, total(audit, model))
-        return use_or_keep(audit, f"it gets {audit.value('accuracy', model)} of {audit.setting.cases} right")
+        yield f"{audit.value('error_rate', model)} of the {audit.setting.cases} still get a wrong answer."
+        if weakest := min(audit.evidence.every("recall", model), key=lambda row: row.high or 1, default=None):
+            yield f'Of those that are "{weakest.of_class}", {audit.figures.value(weakest)} are recognised.'
+        rivals = [name for name in audit.verdict.leaderboard if audit.standing(name) == "better"]
+        more_accurate = (name for name in rivals if audit.get("accuracy", model, name).is_clearly_below(0))
+        if audit.setting.is_decided_in_money and (rival := next(more_accurate, None)):
+            yield f"{audit.label(rival)} makes fewer mistakes, but costs more."
 
-    def worth(self, audit: Audit) -> Sentences:
-        if audit.setting.has_money:
-            yield from cost_against_baseline(audit)
-            yield from _less_accurate(audit)
-        else:
-            error = audit.full("error_rate", audit.decision.model)
-            yield f"It gets {error} wrong{beside_baseline(audit, 'error_rate')}."
-
-    def spoken_metrics(self, audit: Audit) -> tuple[str, ...]:
-        return ("average_cost", "profit") if audit.setting.has_money else ("accuracy", "error_rate")
+    def costs_in_words(self, audit: Audit) -> str:
+        costs = [row.number for row in audit.evidence.every("class_cost") if row.of_class != row.variant]
+        ends = dict.fromkeys(map(audit.figures.money, (min(costs, default=0), max(costs, default=0))))
+        return f"that a mistake costs {' to '.join(ends)}"
 
     def suspicions(self, audit: Audit) -> Iterator[Suspicion]:
         yield from leak(audit, "balanced_accuracy", NEARLY_PERFECT_ACCURACY)
@@ -105,29 +110,17 @@ class MulticlassWording(TaskWording):
 
     def first_steps(self, audit: Audit) -> Sentences:
         decision = audit.decision
-        name = audit.name(decision.model)
-        if not decision.uses_model:
-            yield f"Go on {name} until a model beats that."
-        elif audit.setting.has_money and decision.info.kind == "probability":
-            yield f"Run {name} and give each case the class with the lowest expected cost, not the likeliest one."
-        else:
-            yield f"Run {name} and give each case the class that it finds likeliest."
+        if decision.uses_model and audit.setting.has_money and decision.info.kind == "probability":
+            name = audit.name(decision.model)
+            yield f"Set {name} to give the answer that is cheapest on average, which is not always the likeliest."
 
     def further_steps(self, audit: Audit) -> Sentences:
         worst = worst_confusion(audit, audit.subject)
         if worst is not None:
-            kind = "costs most in total" if audit.setting.has_money else "is commonest"
+            kind = "costliest" if audit.setting.has_money else "commonest"
             name = audit.name(audit.subject)
-            yield f"Look at the mistake of {name} that {kind}: answering {worst.variant} when it is {worst.of_class}."
-
-
-def _less_accurate(audit: Audit) -> Sentences:
-    """Explains a winner that errs more often, since the table would otherwise seem to favour the runner-up."""
-    rival = audit.verdict.runner_up
-    if rival is None or audit.standing(rival) != "better" or audit.setting.decide_by != "average_cost":
-        return
-    if audit.get("accuracy", audit.decision.model, rival).is_clearly_below(0):
-        yield f"It makes more mistakes than {audit.name(rival)}, but cheaper ones."
+            confused = f'"{worst.variant}" for {audit.setting.cases} that are "{worst.of_class}"'
+            yield f"Find out why {name} answers {confused}: that is the {kind} mistake in all."
 
 
 def worst_confusion(audit: Audit, model: str) -> Metric | None:

@@ -164,7 +164,7 @@ class RegressionStudy(Study):
     def baseline_words(self, name: str) -> Words:
         if name == self.lineup.linear_baseline_name:
             return Words("Plain linear regression", "plain linear regression")
-        return Words("One value for all", "one value for all")
+        return Words("One value for all", "always predicting the same value")
 
     @property
     def loss_kind(self) -> LossKind:

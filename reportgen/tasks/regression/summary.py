@@ -6,7 +6,7 @@ from math import hypot, sqrt
 from reportgen.monitor.advice import has_steady_sign
 from reportgen.numerals import Option, Sentences, percent
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.remarks import beside_baseline, cost_against_baseline, total, use_or_keep
+from reportgen.verdict.remarks import use_or_keep
 from reportgen.verdict.wording import (
     Suspicion,
     TaskWording,
@@ -29,51 +29,35 @@ CONSTANT = "mean_baseline"
 
 class RegressionWording(TaskWording):
     def headline(self, audit: Audit) -> str:
-        model = audit.decision.model
-        if audit.setting.has_money:
-            return use_or_keep(audit, total(audit, model), _and_shift(audit))
+        return use_or_keep(audit, f"predict {audit.setting.target}", _adjustment(audit))
+
+    def catch(self, audit: Audit, versus: str) -> Sentences:
+        setting = audit.setting
+        model = setting.model_of(audit.decision.model)
+        shift = ", before any shift" if setting.shifts_predictions and shift_in_words(audit, model) else ""
+        if _has_a_sound_band(audit):
+            width, coverage = (audit.value(metric, model) for metric in ("interval_width", "interval_coverage"))
+            yield f"One prediction is not exact: it takes a range {width} wide to hold {coverage} of the outcomes."
+        else:
+            yield f"Predictions still miss {setting.target} by {audit.value('mae', model)} on average{shift}."
         if _judges_a_quantile(audit):
             covered = audit.value("quantile_coverage", model)
-            return use_or_keep(audit, f"{covered} of the outcomes are at or under its prediction")
-        return use_or_keep(audit, f"it misses {audit.setting.target} by {audit.value('mae', model)} on average")
+            aim = percent(_shared_quantile(audit))
+            yield f"{covered} of the outcomes are at or under them, where the aim is {aim}."
 
-    def worth(self, audit: Audit) -> Sentences:
-        if audit.setting.has_money:
-            yield from cost_against_baseline(audit)
-        elif _judges_a_quantile(audit):
-            loss = audit.full("pinball_loss", audit.decision.model) + beside_baseline(audit, "pinball_loss")
-            yield f"The aim is {percent(_shared_quantile(audit))}. Its pinball loss is {loss}."
-        else:
-            yield f"Its RMSE is {audit.full('rmse', audit.decision.model)}{beside_baseline(audit, 'rmse')}."
-
-    def spoken_metrics(self, audit: Audit) -> tuple[str, ...]:
-        setting = audit.setting
-        if setting.has_money:
-            return (setting.shifted("average_cost"), "profit")
-        return ("pinball_loss",) if _judges_a_quantile(audit) else ("rmse",)
-
-    def first_steps(self, audit: Audit) -> Sentences:
-        decision = audit.decision
-        name = audit.name(audit.setting.model_of(decision.model))
-        if decision.uses_model:
-            yield f"Run {name}{_and_shift(audit)}."
-        else:
-            yield f"Predict {name}{_and_shift(audit)}, until a model beats that."
+    def costs_in_words(self, audit: Audit) -> str:
+        over, under = (audit.value(metric) for metric in ("cost_over", "cost_under"))
+        average = ", on average" if audit.setting.per_row_costs else ""
+        return f"that each unit too high costs {over}, and each unit too low {under}{average}"
 
     def options(self, audit: Audit) -> Iterator[Option]:
         if not audit.setting.shifts_predictions:
             yield from _shift_advice(audit, audit.subject)
 
     def further_steps(self, audit: Audit) -> Sentences:
-        model = audit.subject
-        width = audit.get("interval_width", model)
-        if model == audit.verdict.model and width.value is not None and not band_falls_short(audit, model):
-            centre = " (around the prediction before its shift)" if _and_shift(audit) else ""
-            yield (
-                f"To show how far a prediction may be off, quote its range{centre}. It is "
-                f"{audit.figures.value(width)} wide on average, and {audit.value('interval_coverage', model)} of "
-                "outcomes fell inside."
-            )
+        if _has_a_sound_band(audit):
+            unmoved = " The range stays where it was before the change." if _adjustment(audit) else ""
+            yield f"Show each prediction with its range, so that nobody takes it for exact.{unmoved}"
 
     def suspicions(self, audit: Audit) -> Iterator[Suspicion]:
         yield from leak(audit, "r2", NEARLY_PERFECT_R2)
@@ -81,6 +65,11 @@ class RegressionWording(TaskWording):
 
     def warnings(self) -> Warnings:
         return {"narrow_bands": _narrow_bands, "missed_quantile": _missed_quantiles}
+
+
+def _has_a_sound_band(audit: Audit) -> bool:
+    model = audit.setting.model_of(audit.decision.model)
+    return audit.get("interval_width", model).value is not None and not band_falls_short(audit, model)
 
 
 def _is_far_worse(audit: Audit, model: str) -> bool:
@@ -148,12 +137,12 @@ def shift_in_words(audit: Audit, model: str) -> str:
     return f"add {size} to every prediction" if shift.value > 0 else f"take {size} off every prediction"
 
 
-def _and_shift(audit: Audit) -> str:
+def _adjustment(audit: Audit) -> str:
     shift = shift_in_words(audit, audit.decision.model)
     if not (shift and audit.setting.shifts_predictions):
         return ""
     is_replacing = audit.verdict.action == "adjust" and audit.get("cheapest_shift", str(audit.setting.today)).value
-    return f" and {shift}, in place of its present shift" if is_replacing else f" and {shift}"
+    return f"{shift}, in place of the present shift" if is_replacing else shift
 
 
 def _shift_advice(audit: Audit, model: str) -> Iterator[Option]:

@@ -42,10 +42,8 @@ def test_40000_at_5_each_reaches_8000_of_100000():
     assert (got("budget_actions", ""), got("budget_share", "")) == (8000, 0.08)
     top = data["label"][np.argsort(-score)[:160]]
     assert got("gain_within_budget") == pytest.approx(50 * (50 * top.sum() - 5 * 160))
-    assert (
-        got.verdict.headline
-        == f"Use m and act on the top 8% (8,000 cases, score {got.row('threshold_within_budget').printed} and up)."
-    )
+    assert got.verdict.headline == "Use m and act on the top 8% (8,000 cases)."
+    assert f"score {got.row('threshold_within_budget').printed} and up" in got.results.next_steps[0]
     assert got.verdict.cut == np.sort(score)[-160]
 
 

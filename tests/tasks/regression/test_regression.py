@@ -149,7 +149,7 @@ def test_money_and_the_cheapest_shift_equal_a_loop():
     assert got("cheapest_shift") == exactly(shift)
     assert got("gain_from_shift") == exactly(1000 * (cost(test, 0) - cost(test, shift)))
     # The band's coverage was measured around the predictions as they are.
-    assert any("around the prediction before its shift" in step for step in got.results.next_steps)
+    assert any("The range stays where it was" in step for step in got.results.next_steps)
 
 
 def test_whole_weights_count_as_repeated_rows():
