@@ -165,7 +165,7 @@ AND_OTHERS = " (and others)"
 
 
 class Option(NamedTuple):
-    """A next step with a price on it. The text gives the estimate."""
+    """A next step with a known gain. The text gives the estimate."""
 
     text: str
     gain: float

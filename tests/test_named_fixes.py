@@ -110,7 +110,7 @@ CASES = [
     Case("to split it off", FITTED, "reference.human_error: 5%"),
     Case(
         "to split it off",
-        f"{COUNTS}, test.split: {{column: set}}",
+        f"{COUNTS}, m: {{estimator: sklearn.tree.DecisionTreeRegressor}}, features: [x], test.split: {{column: set}}",
         "reference.noise_variance: 9",
     ),
     Case("set kind to logit for log-odds", "m.predictions: logit", "m.kind: logit"),

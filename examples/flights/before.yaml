@@ -9,6 +9,7 @@ datasets:
 
 models:
   timetable: {predictions: p_late, threshold: 0.2, label: Timetable model}
+champion: timetable
 
 # Assumptions.
 costs: {tp: 100, fp: 100}

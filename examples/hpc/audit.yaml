@@ -13,6 +13,7 @@ models:
   likeliest_class:
     label: Cost-blind routing
     predictions: pred
+champion: likeliest_class
 
 # Assumptions: a job put in too short a queue is killed and run again, which is worse than waiting.
 costs:
@@ -30,4 +31,4 @@ report:
   notes:
     - >-
       Each computing job is sent to a queue for very fast (VF), fast (F), moderate (M) or long (L) jobs. Both models are
-      one linear discriminant (Kuhn and Johnson 2013). The 100,000 jobs and the costs are assumptions.
+      one linear discriminant (Kuhn and Johnson 2013). The routing in use, the 100,000 jobs and the costs are assumptions.

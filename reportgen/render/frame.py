@@ -52,15 +52,10 @@ def contents(results: Results, panels: Sequence[Titled], body: Sequence[Titled],
     return entries
 
 
-def has_gaps_to_settle(results: Results) -> bool:
-    is_advice = results.verdict.recommended is not None and results.has_labels
-    return is_advice and any(each.code.startswith("fairness_") for each in results.findings)
-
-
 def outcome_in_words(results: Results) -> str:
     """Writes the line above the headline."""
     verdict = results.verdict
-    if has_gaps_to_settle(results):
+    if results.has_gaps_to_settle:
         return OUTCOMES["in_doubt"]
     if verdict.outcome == "dev_and_test_disagree" and results.setting.champion and verdict.recommended:
         return "The model in use has fallen behind"

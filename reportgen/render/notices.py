@@ -26,6 +26,7 @@ STATUS_WORDS = {
 GATE_WORDS = {"failed": "Failed", "warned": "Warning", "pending": "Pending", "passed": "Passed"}
 GATE_TONES: dict[str, Tone] = {"failed": "bad", "warned": "doubtful", "pending": "plain", "passed": "good"}
 MOST_GATES_SHOWN = 8
+ON_HOLD = "Do not sign yet: the decision may treat some groups unfairly."
 
 
 def badge_of(results: Results) -> str:
@@ -74,7 +75,8 @@ def same_advice(results: Results) -> str:
 
 def _advice(results: Results) -> list[str]:
     if results.advice_since is None:
-        return [results.verdict.headline, *results.verdict.text]
+        hold = [ON_HOLD] if results.has_gaps_to_settle else []
+        return [*hold, results.verdict.headline, *results.verdict.text]
     return list(filter(None, [same_advice(results)]))
 
 

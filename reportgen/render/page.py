@@ -19,7 +19,7 @@ from reportgen.render.charts.svg import ChartSlots
 from reportgen.render.environment import render, with_fonts
 from reportgen.render.exports import with_download
 from reportgen.render.frame import PALETTE, highlighted, legible, looks, shortlisted
-from reportgen.render.notices import GATE_WORDS, STATUS_WORDS, badge_of, days_judged, same_advice, worst_first
+from reportgen.render.notices import GATE_WORDS, ON_HOLD, STATUS_WORDS, badge_of, days_judged, same_advice, worst_first
 from reportgen.results.figures import Figures
 from reportgen.results.judged import STEPS_ON_PAGE_ONE, Results
 
@@ -127,6 +127,7 @@ class Pages:
         results = self._shown
         setting = results.setting
         steps = [step for step in results.next_steps if step not in results.health]
+        most_steps = STEPS_ON_PAGE_ONE if setting.appearance.shows("appendix") else len(steps)
         return {
             "results": results,
             "all_results": self.results,
@@ -135,11 +136,11 @@ class Pages:
             "verdict": results.verdict,
             "subject": results.subject,
             "outcome": frame.outcome_in_words(results),
-            "has_gaps": frame.has_gaps_to_settle(results),
+            "on_hold": ON_HOLD if results.has_gaps_to_settle else "",
             "has_operating_point": results.has_labels and results.has_operating_point(results.verdict.option),
             "gates": worst_first(results),
-            "steps": steps[:STEPS_ON_PAGE_ONE],
-            "further_steps": steps[STEPS_ON_PAGE_ONE:],
+            "steps": steps[:most_steps],
+            "further_steps": steps[most_steps:],
             "warnings": results.warnings,
             "figures": Figures(setting),
             "looks": looks(self.results.setting) | looks(setting),

@@ -53,6 +53,8 @@ class Statement(Record):
     label: str
     text: str
     stress: str = ""
+    # Whether that part is the page's one large figure.
+    is_large: bool = False
 
 
 class Verdict(Record):
@@ -345,6 +347,12 @@ class Results(Evidence):
     def warnings(self) -> list[Finding]:
         """The errors and warnings, except one that the verdict already gives."""
         return [each for each in self.findings if each.level != "note" and each.text not in self.verdict.text]
+
+    @property
+    def has_gaps_to_settle(self) -> bool:
+        """Whether a fairness review puts the recommendation on hold."""
+        is_advice = self.verdict.recommended is not None and self.has_labels
+        return is_advice and any(each.code.startswith("fairness_") for each in self.findings)
 
     @property
     def is_broken(self) -> bool:

@@ -88,6 +88,12 @@ class Metric:
         """Gives a copy with another value, which is then printed as this one is."""
         return replace(self, value=value)
 
+    def times(self, factor: float) -> "Metric":
+        """Gives the row in another unit. The factor is positive."""
+        numbers = {"value": self.value, "low": self.low, "high": self.high, "se": self.se}
+        scaled: dict[str, Any] = {name: number * factor for name, number in numbers.items() if number is not None}
+        return replace(self, **scaled)
+
     def plus(self, amount: float) -> "Metric":
         """Gives the row with a certain amount added. A difference is tested anew, by its interval's nearer arm."""
         if self.value is None or not amount:
@@ -95,6 +101,8 @@ class Metric:
         value = self.value + amount
         if self.low is None or self.high is None:
             return replace(self, value=value)
+        if "same_decisions" in self.facts:
+            return replace(self, value=value, low=value, high=value, se=0.0, p=float(value == 0))
         arm = self.value - self.low if value > 0 else self.high - self.value
         p = erfc(abs(value) / arm * Z / sqrt(2)) if arm > 0 else float(value == 0)
         return replace(self, value=value, low=self.low + amount, high=self.high + amount, p=p if self.versus else None)

@@ -49,20 +49,24 @@ def compare(evidence: Evidence, _: RunContext) -> Iterator[Metric]:
     for model in (each.name for each in setting.models if each.role == "model"):
         if model == setting.champion:
             # Today bears the champion's own price, so its lead is the one over the best of the others.
-            others = [name for name in evidence.contenders if setting.model_of(name) != model]
-            yield _break_even(evidence, today, ranked(evidence, setting.money_metric, others)[0])
+            yield _break_even(evidence, *_best_against_the_rest(evidence, model, evidence.contenders))
         else:
             yield _break_even(evidence, model, today)
+
+
+def _best_against_the_rest(evidence: Evidence, model: str, options: list[str]) -> tuple[str, str]:
+    """Picks the best of a model's own options, and the best of the others."""
+    setting = evidence.setting
+    best_first = ranked(evidence, setting.money_metric, options)
+    own = next(name for name in best_first if setting.model_of(name) == model)
+    return own, next(name for name in best_first if setting.model_of(name) != model)
 
 
 def _break_even(evidence: Evidence, option: str, versus: str) -> Metric:
     """Gives the price a case at which the option's lead is gone. Any fixed price stays as it is."""
     setting = evidence.setting
-    lead = evidence.get(setting.money_metric, option, versus)
-    cases = evidence.number("population")
-    numbers = {name: getattr(lead, name) for name in ("value", "low", "high", "se")}
-    per_case: dict[str, Any] = {name: number / cases for name, number in numbers.items() if number is not None}
-    row = replace(lead, metric="break_even_price", model=setting.model_of(option), versus="", p=None, **per_case)
+    lead = evidence.get(setting.money_metric, option, versus).times(1 / evidence.number("population"))
+    row = replace(lead, metric="break_even_price", model=setting.model_of(option), versus="", p=None)
     return row.plus(evidence.model(option).price_per_case)
 
 
@@ -91,21 +95,32 @@ def answer(audit: Audit) -> Sentences:
     yield from _prices(audit)
 
 
-def _prices(audit: Audit) -> Sentences:
-    """Says up to what price each model that has one beats the best of the other options."""
-    setting = audit.setting
+def _price_limits(audit: Audit) -> Iterator[tuple[str, str, Metric]]:
+    """Yields each priced model's best option, the best of the other options, and the price at which they are level."""
     allowed = [name for name in audit.verdict.leaderboard if name not in audit.verdict.failing_gates]
-    best_first = ranked(audit.evidence, setting.money_metric, allowed)
-    for model in (name for name in setting.models_of(best_first) if audit.evidence.model(name).price):
-        option = next(name for name in best_first if setting.model_of(name) == model)
-        rival = next((name for name in best_first if setting.model_of(name) != model), None)
-        if rival is None:
-            continue
-        limit = _break_even(audit.evidence, option, rival)
+    models = audit.setting.models_of(allowed)
+    for model in (name for name in models if audit.evidence.model(name).price and len(models) > 1):
+        option, rival = _best_against_the_rest(audit.evidence, model, allowed)
+        yield option, rival, _break_even(audit.evidence, option, rival)
+
+
+def _prices(audit: Audit) -> Sentences:
+    for option, rival, limit in _price_limits(audit):
+        charge = audit.figures.money(audit.evidence.model(option).price_per_case, 8)
         if limit.number > 0:
-            yield f"{audit.label(option)} beats {audit.name(rival)} at up to {audit.figures.full(limit)} a case."
+            yield (
+                f"{audit.label(option)} charges {charge} a case, "
+                f"and would be level with {audit.name(rival)} at {audit.figures.full(limit)}."
+            )
         else:
             yield f"Even with no charge by the case, {audit.name(option)} would not beat {audit.name(rival)}."
+
+
+def advice(audit: Audit) -> Sentences:
+    for option, _, limit in _price_limits(audit):
+        if limit.is_clearly_above(0) and limit.number < audit.evidence.model(option).price_per_case:
+            name = audit.name(audit.setting.model_of(option))
+            yield f"Ask for a lower price: {name} would pay at under {audit.figures.value(limit)} a case."
 
 
 def _how_chosen(audit: Audit) -> Sentences:
@@ -135,8 +150,8 @@ def _on_all_the_evidence(audit: Audit, rival: str) -> Sentences:
     verdict = audit.verdict
     if not (audit.setting.has_money and audit.figures.unit(audit.setting.decide_by) == "money"):
         return
-    leads = Leads(audit.evidence, ("dev", audit.setting.headline) if verdict.used_dev else (audit.setting.headline,))
-    is_modelled = verdict.outcome != "dev_and_test_disagree" and leads.modelled(verdict.option, rival)
+    leads = Leads.behind(audit.evidence, verdict)
+    is_modelled = leads.modelled(verdict.option, rival)
     lead = leads.between(verdict.option, rival).value
     if lead and (is_modelled or verdict.used_dev):
         ahead, behind = map(audit.name, (verdict.option, rival) if lead > 0 else (rival, verdict.option))
@@ -171,6 +186,7 @@ SECTION = Section(
     metrics=METRICS,
     compare=compare,
     answer=answer,
+    advice=advice,
     view=view,
     charts={"leads": Chart(leads, "Paired differences with their 95% intervals")},
 )

@@ -54,7 +54,7 @@ def health(audit: Audit, history: History) -> Iterator[Statement]:
     yield from _labelled("Why", _reasons(audit, history, incident))
     yield from _labelled("Where", _where(audit, incident))
     so_far = _amount(audit, incident.cost_so_far or 0)
-    yield from (Statement(label="Cost", text=text, stress=so_far) for text in _cost(audit, incident))
+    yield from (Statement(label="Cost", text=text, stress=so_far, is_large=True) for text in _cost(audit, incident))
     yield from _labelled("What to do", [*_meanwhile(audit, incident), *steps(audit)])
     yield from _labelled("", _accepting(audit, incident))
 
@@ -371,7 +371,7 @@ def _for_page_one(audit: Audit, said: list[Statement]) -> Iterator[Statement]:
         said.append(Statement(label="Based on", text=known_outcomes(audit)))
     for label in LABELS:
         if sentences := [each for each in said if each.label == label]:
-            yield Statement(label=label, text=" ".join(each.text for each in sentences), stress=sentences[0].stress)
+            yield sentences[0].model_copy(update={"text": " ".join(each.text for each in sentences)})
 
 
 def _how_checked(audit: Audit) -> Sentences:

@@ -11,7 +11,7 @@ from reportgen.measure.eval_set import Measured
 from reportgen.numerals import plain
 from reportgen.render.charts.bars import MOST_ROWS, Origin, Whisker, profit_plot, whisker_chart
 from reportgen.render.charts.plot import FULL, Chart, Plot, extent, number_axis
-from reportgen.render.frame import chosen_columns, has_gaps_to_settle, looks
+from reportgen.render.frame import chosen_columns, looks
 from reportgen.results.definitions import BINARY, HIGHER, MULTICLASS, REGRESSION, Definition
 from reportgen.results.judged import Results
 from reportgen.results.records import Metric
@@ -62,7 +62,7 @@ def _top(eval_set: BinarySet, model: str, cut: int, variant: str) -> Measured:
 # The table of options, which every task has.
 
 
-class Choice(NamedTuple):
+class OptionRow(NamedTuple):
     """A row of the table. Without costs it has no lead, and shows the deciding metric."""
 
     name: str
@@ -75,25 +75,29 @@ def options(results: Results) -> dict[str, Any]:
     verdict = results.verdict
     today = today_of(results)
     needed = [verdict.option, today, reference_for(results, verdict)]
-    is_behind = standings(results, setting.decide_by, today, [name for name in verdict.leaderboard if name != today])
+    today_against = standings(
+        results, setting.decide_by, today, [name for name in verdict.leaderboard if name != today]
+    )
+
+    chosen = "recommended" if setting.is_decided_in_money or not setting.has_money else "chosen, but not by money"
 
     def is_absurd(name: str) -> bool:
         """Says whether it is an option that the user did not ask about, and that is clearly worse than today."""
         is_asked_about = results.model(name).role == "model"
-        return not is_asked_about and (is_behind[name] == "better" or not results.model(name).ranks)
+        return not is_asked_about and (today_against[name] == "better" or not results.model(name).ranks)
 
-    def choice(name: str) -> Choice:
-        tags = ["recommended"] if name == verdict.recommended and not has_gaps_to_settle(results) else []
+    def row_of(name: str) -> OptionRow:
+        tags = [chosen] if name == verdict.recommended and not results.has_gaps_to_settle else []
         if name == today:
             tags.append("today" if name == setting.today else "the best with no model")
         lead = results.get(setting.money_metric, name, today) if setting.has_money and name != today else None
-        return Choice(name, [*tags, *filter(None, [verdict.hurdle(name)])], lead)
+        return OptionRow(name, [*tags, *filter(None, [verdict.hurdle(name)])], lead)
 
     contending = [name for name in results.front_runners if name in needed or not is_absurd(name)]
     close = [name for name in [verdict.runner_up] if name and verdict.close_call]
     names = [name for name in verdict.leaderboard if name in (*needed, *contending, *close)]
     return {
-        "options": [choice(name) for name in names],
+        "options": [row_of(name) for name in names],
         "today": today,
         "columns": [each for each in chosen_columns(results) if each.metric != setting.decide_by],
     }
@@ -130,8 +134,8 @@ def _counts(results: Results) -> dict[str, list[str]]:
         rows["Sent to review"] = [each.cases_reviewed for each in both]
     rows |= {
         f"To {setting.action}{', outright or after review' if setting.review else ''}": [each.acted for each in counts],
-        f"Caught: {word}": [each.tp for each in counts],
-        f"False alarms: not {word}": [each.fp for each in counts],
+        f"– caught: {word}": [each.tp for each in counts],
+        f"– false alarms: not {word}": [each.fp for each in counts],
         f"Missed: {word}, but left alone": [each.fn for each in counts],
     }
     headings = [_column_heading(results, name) for name in (versus, option)]

@@ -49,7 +49,8 @@ def _could_pay(evidence: Evidence, model: str) -> bool:
 
 def options(audit: Audit) -> Iterator[Option]:
     gain = audit.get("recalibration_gain", audit.subject)
-    if gain.is_clearly_above(0) and gain.metric not in audit.setting.own_metrics:
+    # An adjustment wins back the same money.
+    if gain.is_clearly_above(0) and audit.verdict.action != "adjust" and gain.metric not in audit.setting.own_metrics:
         name = audit.name(audit.subject)
         yield Option(
             f"Recalibrate the probabilities of {name}: that would earn {audit.figures.full(gain)}.", gain.number

@@ -18,7 +18,7 @@ from reportgen.summary.rows import ScoredRows
 from reportgen.tasks.binary.decisions import Totals, contests_against, declare_contests, gains_in
 from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
-from reportgen.tasks.binary.summary import earning, when_review_is_full
+from reportgen.tasks.binary.summary import earning
 from reportgen.verdict.audit import Audit
 
 
@@ -109,8 +109,6 @@ def answer(audit: Audit) -> Sentences:
         yield f"The reviews of {name} cost {price}. After that, review {earning(audit, decision.model)}."
     if review.capacity is not None and audit.get("share_worth_reviewing", decision.model).value:
         yield _capacity(audit, review.capacity)
-    if decision.reviews:
-        yield from when_review_is_full(audit, decision)
 
 
 def _why_none(audit: Audit) -> str:

@@ -55,7 +55,7 @@ class Section:
     answer: Callable[[Audit], Iterable[str]] | None = None
     # Its warnings for page one, where they depend on the verdict.
     findings: Callable[[Audit], Iterable[Finding]] | None = None
-    # What it adds to "What to do next": what cannot wait, what has a price, and what has none.
+    # What it adds to "What to do next": what cannot wait, what has a known gain, and the rest.
     steps: Callable[[Audit], Sentences] | None = None
     options: Callable[[Audit], Iterable[Option]] | None = None
     advice: Callable[[Audit], Sentences] | None = None

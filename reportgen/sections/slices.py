@@ -294,7 +294,7 @@ def answer(audit: Audit) -> Sentences:
 def advice(audit: Audit) -> Sentences:
     clear = _clearly_weak(weaknesses(audit))
     if clear:
-        yield f"Look at why {audit.name(audit.subject)} is weak in {_described(audit, clear[0])}."
+        yield f"Look at why {audit.name(audit.subject)} is weak in {clear[0].slice}."
 
 
 def _weak_slices(audit: Audit) -> Sentences:

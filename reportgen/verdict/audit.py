@@ -160,6 +160,12 @@ class Audit:
         return "money" if self.setting.has_money else "errors avoided"
 
     @property
+    def has_one_outcome(self) -> bool:
+        return any(
+            each.code == "one_class" and each.dataset == self.setting.headline for each in self.evidence.findings
+        )
+
+    @property
     def days(self) -> int:
         """The days that the headline set covers, or 0 if that is unknown or if other sets have some of their rows."""
         judged = self.setting.set_named(self.setting.headline)

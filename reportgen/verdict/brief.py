@@ -8,7 +8,7 @@ from reportgen.numerals import Sentences, count, percent, period, plain, rough
 from reportgen.results.judged import LEAST_SHARE, Statement
 from reportgen.results.records import Finding, Metric
 from reportgen.verdict.audit import Audit
-from reportgen.verdict.pick import can_decide
+from reportgen.verdict.pick import Leads, can_decide
 from reportgen.verdict.remarks import DAYS_IN_A_MONTH, all_cases, how_near, known_outcomes, required_in_words
 from reportgen.verdict.standing import ranked, reference_for, today_of
 from reportgen.verdict.wording import Suspicion, TaskWording, Worth
@@ -97,9 +97,9 @@ def _worth(audit: Audit, versus: str, worth: Worth | None) -> Statement:
         has_no_unit = setting.has_money and not setting.currency
         if has_no_unit and (cut := _cut_in(audit, setting.shifted(setting.budgeted("profit")), versus)):
             stress = f"Costs {cut} than {other}"
-            text = f"{stress}: {audit.figures.size(worth.lead)} units {_extent(audit, worth.lead)}."
-    sentences = [text, *_about_today(audit), *_without_a_new_model(audit)]
-    return Statement(label="Worth", text=" ".join(sentences), stress=stress)
+            text = f"{stress}: a saving of {audit.figures.size(worth.lead)} {_extent(audit, worth.lead)}."
+    sentences = [text, *_about_today(audit), *_price_saved(audit, versus), *_without_a_new_model(audit)]
+    return Statement(label="Worth", text=" ".join(sentences), stress=stress, is_large=True)
 
 
 def _cut_in(audit: Audit, metric: str, versus: str) -> str:
@@ -136,14 +136,25 @@ def _about_today(audit: Audit) -> Sentences:
     verdict = audit.verdict
     today = audit.setting.today
     if verdict.action == "keep":
-        yield "That is no change from today."
+        yield "You get that today already."
     elif today is None and audit.setting.facts.acts_at_threshold and not audit.decision.has_operating_point:
-        yield "What is done today was not stated, so this is against picking at random."
+        yield "That stands for today, which is taken to be picking at random."
     elif today is None and audit.decision.uses_model:
         rule = audit.label(today_of(audit.evidence))
-        yield f'What is done today was not stated, so this is against the best simple rule: "{rule}".'
+        yield f'That stands for today, which is taken to be "{rule}".'
     elif today and verdict.hurdle(today):
         yield f"As it runs today, {audit.name(today)} {verdict.hurdle(today)}."
+
+
+def _dearer_by(audit: Audit, option: str, versus: str) -> str:
+    """Writes how much more the one costs to run than the other, or gives "" if it costs no more."""
+    extra = audit.evidence.price_of(option) - audit.evidence.price_of(versus)
+    return audit.figures.money(round(extra, 2), 12) if extra > 0 else ""
+
+
+def _price_saved(audit: Audit, versus: str) -> Sentences:
+    if saved := _dearer_by(audit, versus, audit.verdict.option):
+        yield f"That counts {saved} saved on the price of {audit.name(audit.setting.model_of(versus))}."
 
 
 def _without_a_new_model(audit: Audit) -> Sentences:
@@ -178,6 +189,9 @@ def _how_sure(audit: Audit, versus: str, worth: Worth | None) -> Statement:
     has_range = worth is not None and worth.lead.low is not None
     lead = worth.lead if worth and has_range else audit.advantage(metric, audit.verdict.option, versus)
     other = _as_with(audit, versus)
+    if audit.has_one_outcome:
+        stress = "Not known"
+        return Statement(label="How sure", text=f"{stress}: all these rows have the same outcome.", stress=stress)
     if "same_decisions" in lead.facts:
         stress, detail = "Certain", "the two decide alike on every row"
     elif not audit.figures.interval(lead):
@@ -243,6 +257,8 @@ def _against_the_rest(audit: Audit, versus: str) -> Sentences:
     if ahead := next(_ahead_of_the_pick(audit, rivals), None):
         rival, margin = ahead
         yield f"{audit.label(rival)} is {margin} ahead in the table, {_why_not_taken(audit, rival)}."
+    elif close and audit.setting.budget_buys_nothing:
+        return
     elif close and all("same_decisions" in audit.get(metric, verdict.option, name).facts for name in close):
         yield f"{audit.opening(close, 'makes', 'make')} the same decision on every row."
     elif close:
@@ -257,7 +273,8 @@ def _why_not_taken(audit: Audit, rival: str) -> str:
     verdict = audit.verdict
     if audit.history and audit.history.runs and verdict.close_call is None:
         return "which is too little evidence to change the advice"
-    if verdict.option == verdict.picked and audit.standing(rival) != "worse":
+    on_all_the_evidence = Leads.behind(audit.evidence, verdict).between(verdict.option, rival)
+    if on_all_the_evidence.value > 0 and audit.standing(rival) != "worse":
         how = "when an earlier sample is counted too" if verdict.used_dev else "once single lucky cases are evened out"
         return f"which is a tie within chance: {audit.name(verdict.option)} is chosen for doing better {how}"
     if audit.advantage(audit.setting.decide_by, rival, verdict.option).number <= verdict.least_lead:
@@ -271,15 +288,12 @@ def _what_rides_on_it(audit: Audit) -> Sentences:
     call = audit.verdict.close_call
     if call is None:
         return
-    advice = "a longer trial would not pay"
-    if call.rows_to_wait:
-        advice = f"it pays to check again after {plain(call.rows_to_wait)} more {audit.setting.cases}"
     risk = audit.in_rough_words(call.cost)
-    yield (
-        f"The risk of a wrong choice averages about {risk}, and {advice}."
-        if risk
-        else f"The call is close, and {advice}."
-    )
+    stake = f"The risk of a wrong choice averages about {risk}" if risk else "The call is close"
+    if call.rows_to_wait:
+        yield f"{stake}, and it pays to check again after {plain(call.rows_to_wait)} more {audit.setting.cases}."
+    else:
+        yield f"{stake}, and a longer trial is expected to add little."
 
 
 # The catch.
@@ -289,9 +303,8 @@ def _catch(audit: Audit, wording: TaskWording, versus: str, findings: Sequence[F
     if any(each.code.startswith("fairness_") for each in findings):
         yield "Some groups fare worse than others, as the warnings below say."
     yield from wording.catch(audit, versus)
-    if price := audit.evidence.price_of(audit.verdict.option):
-        name = audit.name(audit.setting.model_of(audit.verdict.option))
-        yield f"The price of {name}, {audit.figures.money(price)}, is already taken off."
+    if extra := _dearer_by(audit, audit.verdict.option, versus):
+        yield f"{audit.label(audit.verdict.option)} costs {extra} more to run, which is already taken off."
     yield from _ruled_out(audit)
 
 

@@ -70,6 +70,13 @@ class Leads:
         uses_dev = setting.headline != "dev" and has_values and not has_one_class
         return cls(evidence, ("dev", setting.headline) if uses_dev else (setting.headline,))
 
+    @classmethod
+    def behind(cls, evidence: Evidence, verdict: Verdict) -> "Leads":
+        """Gives the leads that a verdict rested on."""
+        headline = evidence.setting.headline
+        is_counted = verdict.outcome == "dev_and_test_disagree" or verdict.nights > 1
+        return cls(evidence, ("dev", headline) if verdict.used_dev else (headline,), is_counted)
+
     @property
     def uses_dev(self) -> bool:
         return len(self.sets) > 1
@@ -297,6 +304,7 @@ class Rule:
         """
         means, errors, luck = spread
         doubt = self._least_z if action_of(self.leads.evidence, model) in ("keep", "adjust") else 0.0
+        # Where no model gains anything, there is no least lead to go by.
         notable = self.least_lead or errors.max() / 10
         best = 0, 0.0
         for multiple in WAITS:

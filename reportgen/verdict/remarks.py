@@ -15,8 +15,7 @@ def use_or_keep(audit: Audit, purpose: str, adjustment: str = "") -> str:
     name = audit.name(audit.setting.model_of(decision.model))
     if not decision.uses_model and not audit.verdict.keeps_champion:
         which = "none that passes the gates" if audit.verdict.gates_had_a_say else "none"
-        shifted = f", if you {adjustment}" if adjustment else ""
-        return f"Use no model: {which} does better than {name}{shifted}."
+        return f"Use no model: {which} does better than {name}."
     if audit.verdict.action == "keep":
         return f"Keep {name} as it is."
     return f"{audit.verb} {name} and {adjustment}." if adjustment else f"{audit.verb} {name} to {purpose}."

@@ -1,6 +1,7 @@
 """What follows from the verdict: its warnings, and what to do next."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from reportgen.numerals import Option, Sentences, count, plain
 from reportgen.results.judged import STEPS_ON_PAGE_ONE
@@ -74,10 +75,8 @@ def next_steps(
 ) -> Sentences:
     """Lists what to do next.
 
-    The three lists come from the sections. Steps with a price are sorted by their gain, and come before those with
-    none.
+    The three lists come from the sections. Steps with a known gain are sorted by it, and come before the others.
     """
-    setting = audit.setting
     if suspicion := wording.leading_suspicion(audit):
         # All other advice would rest on the figures that are in doubt.
         yield f"{suspicion.fix} Then run the audit again."
@@ -92,8 +91,15 @@ def next_steps(
         return
     steps = [*urgent, *_to_carry_out(audit, wording, urgent, options, advice)]
     yield from steps
-    if setting.has_money and len(steps) < STEPS_ON_PAGE_ONE:
+    yield from islice(_to_confirm(audit), max(STEPS_ON_PAGE_ONE - len(steps), 0))
+
+
+def _to_confirm(audit: Audit) -> Sentences:
+    """Yields the steps that hold for any report, and so only fill what room is left."""
+    if audit.setting.has_money:
         yield "Have the costs confirmed, since every sum here rests on them."
+    if audit.setting.champion is None and audit.history is None:
+        yield "If a model or rule is in use today, have it measured as the one to beat."
 
 
 def _to_carry_out(
@@ -105,7 +111,7 @@ def _to_carry_out(
     # An incident has a step of its own, with the date.
     if audit.verdict.outcome == "dev_and_test_disagree" and not (audit.incident and urgent):
         yield _what_changed(audit)
-    if any(each.code == "one_class" and each.dataset == setting.headline for each in audit.evidence.findings):
+    if audit.has_one_outcome:
         yield f"Evaluate on rows with more than one outcome: {setting.headline} cannot tell models apart."
     yield from (each.text for each in sorted([*wording.options(audit), *options], key=lambda each: -each.gain))
     yield from wording.further_steps(audit)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from reportgen.numerals import Option, Sentences
 from reportgen.results.records import Finding, Metric
@@ -98,10 +98,8 @@ def in_cases(audit: Audit, rate: str, versus: str, among: float) -> Metric:
     """Turns the decision's lead in a rate into one in cases. `among` is the number of cases that the rate is of."""
     pair = audit.verdict.option, versus
     lead = audit.get(rate, *(pair if audit.setting.define(rate).better > 0 else reversed(pair)))
-    numbers = {name: getattr(lead, name) for name in ("value", "low", "high", "se")}
-    scaled: dict[str, Any] = {name: number * among for name, number in numbers.items() if number is not None}
     # Without costs, a profit is written as a number of cases.
-    return replace(lead, metric="profit", **scaled)
+    return replace(lead.times(among), metric="profit")
 
 
 # The checks, keyed by the code of the warnings that each gives.
@@ -145,12 +143,12 @@ class TaskWording(ABC):
         return next((each for each in self.suspicions(audit) if each.leads), None)
 
     def options(self, audit: Audit) -> Iterator[Option]:
-        """Yields the ways to get more from the chosen model that have a price."""
+        """Yields the ways to get more from the chosen model that have a known gain."""
         yield from ()
 
     @abstractmethod
     def further_steps(self, audit: Audit) -> Sentences:
-        """Yields the ways to get more from the chosen model that have no price."""
+        """Yields the ways to get more from the chosen model whose gain is not known."""
 
     def steps_to_requirement(self, audit: Audit) -> Sentences:
         """Says what to try when nothing meets `require`."""

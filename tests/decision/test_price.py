@@ -56,7 +56,8 @@ def priced(task, price, champion="m", **more):
 def test_the_lead_is_gone_at_the_break_even_price(task):
     got = priced(task, PRICE)
     assert got.verdict.action == "switch"
-    assert "vendor beats m at up to" in got.answer("comparison") or task == "regression"
+    assert "vendor charges 0.02 a case, and would be level with m" in got.answer("comparison")
+    assert "more to run, which is already taken off." in got.line("The catch")
     at_limit = priced(task, PRICE | {"per_case": got("break_even_price", "vendor")})
     assert at_limit("gain_over_today", "vendor") == pytest.approx(0, abs=1e-6)
     assert at_limit.verdict.model == "m"
@@ -127,6 +128,22 @@ def test_a_new_price_is_no_fall_of_the_model():
         history.append(night(binary(4000, seed=day), day, history, models={"m": model}, **keys).results)
     assert not history[-1].has_failed
     assert history[-1].number("gain_per_case", "m") < history[0].number("gain_per_case", "m") / 2
+
+
+@only_sections("comparison")
+def test_page_one_says_when_the_price_is_all_that_is_wrong():
+    models = {"m": {"predictions": "better", "price": {"per_case": 2}}}
+    got = audit(binary(), models=models, champion="m", costs={"fp": 1, "fn": 6}, currency="USD")
+    assert got.verdict.action == "use_none"
+    assert "That counts $3,000 saved on the price of m." in got.line("Worth")
+    assert got.results.next_steps[0].startswith("Ask for a lower price: m would pay at under $0.")
+
+
+@only_sections()
+def test_a_small_saving_is_not_put_down_to_chance():
+    models = {"m": {"predictions": "score", "price": {"fixed": 1}}, "copy": {"predictions": "score"}}
+    got = audit(binary(), models=models, champion="m", costs={"fp": 1, "fn": 6})
+    assert "copy is 1 ahead in the table, which is under the 2%" in got.line("How sure")
 
 
 def test_a_price_needs_costs():

@@ -309,8 +309,7 @@ def test_two_rows_of_dev_set_no_shift():
 def test_a_constant_that_wins_after_its_shift_is_advised_with_it():
     frame = regression_rows(2000, lambda rng, n: rng.normal(0, 60, n))
     got = audit(frame, task="regression", costs={"over": 1, "under": 9})
-    shift = f"add {got('cheapest_shift', 'mean_baseline'):.1f} to every prediction"
-    assert shift in got.verdict.headline
+    assert got.verdict.headline == f"Use no model: predict {got.report.rows.action.mean():.1f} every time."
 
 
 def test_a_lead_that_is_the_same_on_every_row_replaces_the_champion():
@@ -318,3 +317,28 @@ def test_a_lead_that_is_the_same_on_every_row_replaces_the_champion():
     models = {"m": {"predictions": "score"}, "n": {"predictions": "worse"}}
     got = audit(frame, task="regression", models=models, champion="n")
     assert (got.verdict.model, got.verdict.outcome) == ("m", "clear")
+
+
+def test_rows_of_one_outcome_make_nothing_likely():
+    got = audit(scored(300).assign(label=0), threshold=0.2, champion="m", costs={"fp": 1, "fn": 5})
+    assert got.line("How sure") == "Not known: all these rows have the same outcome."
+
+
+def test_a_lead_is_told_in_mistakes_only_if_mistakes_decide():
+    assert "fewer mistakes" in audit(scored(2000), decide_by="accuracy").line("Worth")
+    assert audit(scored(2000), decide_by="f1").line("Worth").startswith("F1: ")
+
+
+def test_without_an_appendix_the_gates_and_the_slices_are_still_shown():
+    frame = scored(600).assign(region=["north", "south"] * 300)
+    keys = {"slices": ["region"], "gates": [{"metric": "roc_auc", "min": 0.6}]}
+    text = audit(frame, report={"sections": ["slices"]}, **keys).page.text
+    assert "Passed AUC of m" in text
+    assert "region=north 300" in text
+
+
+@pytest.mark.parametrize(("shares", "is_trap"), [([0.3, *[0.1] * 7], False), ([0.8, 0.1, 0.1], True)])
+def test_accuracy_is_a_trap_only_where_one_class_has_most_of_the_rows(shares, is_trap):
+    label = np.random.default_rng(0).choice(len(shares), 600, p=shares)
+    got = audit({"label": label, "score": np.where(np.arange(600) % 9, label, 1)}, task="multiclass")
+    assert ("accuracy trap" in got.answer("baselines")) == is_trap

@@ -153,7 +153,7 @@ def test_waiting_is_advised_only_while_much_rides_on_it(rows, waits):
     got = audit(frame, models=MODELS, threshold=1, decide_by="profit", currency="USD", **PAYOFFS)
     call = got.verdict.close_call
     assert bool(call.rows_to_wait) == waits
-    assert ("pays to check again" if waits else "would not pay.") in got.line("How sure")
+    assert ("pays to check again" if waits else "expected to add little.") in got.line("How sure")
     assert any(f"after {call.rows_to_wait:,} more cases" in step for step in got.results.next_steps) == waits
     if waits:
         # A slow obvious loop: draw the truth, then the new rows' estimate of it, and choose again on all the rows.

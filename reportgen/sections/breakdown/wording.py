@@ -193,7 +193,7 @@ def more_data(audit: Audit) -> dict[str, MoreData]:
 
 
 def options(audit: Audit) -> Iterator[Option]:
-    """Offers more data as a priced step, if a learning curve measured what it saves."""
+    """Offers more data as a step with a known gain, if a learning curve measured what it saves."""
     advised = advise(audit, audit.own_subject)
     saved = audit.get("money_from_doubling", audit.own_subject)
     if advised.more_data == "helps" and saved.is_clearly_above(0):
@@ -215,8 +215,8 @@ def answer(audit: Audit) -> Sentences:
     yield from filter(None, [found.text, found.grounds])
     if audit.get("avoidable_bias", model).is_clearly_below(0):
         yield "On its training rows it beats the reference, so its avoidable bias is negative."
-    has_finding = found.is_step or audit.get("unavoidable_error", model).value is not None
-    if has_finding:
+    has_finding = found.is_step or audit.get("variance", model).is_clearly_above(0)
+    if has_finding or audit.get("unavoidable_error", model).value is not None:
         yield from _room_to_improve(audit, model)
     if audit.get("variance", model).value is not None and has_a_rare_class(audit.evidence):
         yield (

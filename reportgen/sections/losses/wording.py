@@ -167,13 +167,15 @@ def _swaps(audit: Audit) -> Sentences:
 
 def options(audit: Audit) -> Iterator[Option]:
     setting = audit.setting
+    # The gains are measured as the model runs today.
+    overlap = ", partly the same money as the change above" if audit.verdict.action == "adjust" else ""
     for segment in _worth_fixing(audit)[:MOST_STEPS]:
         gain = _gain(audit, segment)
         amount = audit.figures.full(gain)
         worth = f"earn {amount}" if setting.has_money else f"save {amount}{unit(setting)}"
         step = f"Fix {audit.name(segment.model)} where {segment.in_words}: the model {_fault(audit, segment)} there."
         doubt = f" {LEAK}" if _is_nearly_pure(audit, segment) else ""
-        yield Option(f"{step} Correcting that would {worth}.{doubt}", gain.number)
+        yield Option(f"{step} Correcting that would {worth}{overlap}.{doubt}", gain.number)
 
 
 def _fault(audit: Audit, segment: Segment) -> str:
@@ -256,5 +258,5 @@ def _swap_table(results: Results, model: str) -> list[Swap]:
 def _examples(results: Results, kind: str) -> list[tuple[Example, str]]:
     figures = Figures(results.setting)
     written = figures.money if kind == "mistake" else percent
-    listed = {each.row for each in results.examples if each.kind == "mistake" != kind}
+    listed = {each.row for each in results.examples if each.kind == "mistake"} if kind == "doubt" else set()
     return [(each, written(each.figure)) for each in results.examples if each.kind == kind and each.row not in listed]

@@ -87,7 +87,7 @@ def _how_to_act(audit: Audit) -> str:
     """Writes the instruction with a single cut-off: the one at which acting stops."""
     decision = audit.decision
     setting = audit.setting
-    name = audit.name(decision.model)
+    name = audit.name(setting.model_of(decision.model))
     has_plain_cut = decision.cut.value is not None and not decision.splits_a_tie
     limit = scores_from(decision, decision.cut if has_plain_cut else decision.threshold)
     ends_in_a_tie = decision.budget_binds and decision.splits_a_tie and decision.cut.value is not None
@@ -110,6 +110,9 @@ def _how_to_act(audit: Audit) -> str:
 
 def _why_no_model(audit: Audit) -> Sentences:
     if not (audit.setting.has_money and audit.evidence.rankers and audit.get("positives").value):
+        return
+    if any(model.price for model in audit.setting.models):
+        # The price may be all that is in the way, which has a step of its own.
         return
     if min(regrets(audit.evidence)) <= 0:
         yield "Check the costs: with these, one action always pays best, and no model can help."

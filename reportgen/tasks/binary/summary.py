@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from reportgen.numerals import Option, Sentences, count, listed, percent, plain
 from reportgen.results.figures import regrets
@@ -36,7 +37,7 @@ def action_with_review(audit: Audit, decision: Decision) -> str:
 def first_steps(audit: Audit) -> Sentences:
     decision = audit.decision
     setting = audit.setting
-    name = audit.name(decision.model)
+    name = audit.name(setting.model_of(decision.model))
     if decision.info.ranks_by_gain:
         yield (f"Have {name} give each of the {setting.cases} the action of least expected cost, by its own amounts.")
         return
@@ -46,11 +47,12 @@ def first_steps(audit: Audit) -> Sentences:
         outright.append(f"{setting.action} those with {acting}")
     if start.value is not None:
         outright.append(f"leave those {'over' if decision.info.acts_below else 'under'} {start.printed}")
-    limit = ", as far as the reviewers can take them" if decision.row("threshold_overflow").basis != "missing" else ""
-    yield f"Set {name} to {listed([*outright, 'review the rest' if outright else 'review all'])}{limit}."
+    yield f"Set {name} to {listed([*outright, 'review the rest' if outright else 'review all'])}."
+    yield from _when_full(audit)
 
 
-def when_review_is_full(audit: Audit, decision: Decision) -> Sentences:
+def _when_full(audit: Audit) -> Sentences:
+    decision = audit.decision
     overflow = decision.row("threshold_overflow")
     if overflow.basis == "missing":
         return
@@ -143,6 +145,7 @@ def _remedy(audit: Audit) -> str:
 BARE_CLASSES = ("1", "1.0", "true", "t", "yes", "y", "positive", "pos")
 BARE_TARGETS = ("y", "label", "target", "class", "outcome", "truth", "actual", "y_true", "obs")
 TOP = 0.1
+COUNTS_MISTAKES = ("error_rate", "accuracy", "gain", "gain_per_case", "profit", "average_cost")
 
 
 class BinaryWording(TaskWording):
@@ -184,11 +187,15 @@ class BinaryWording(TaskWording):
         if deciding in ("false_positive_rate", "specificity"):
             lead = in_cases(audit, setting.decide_by, versus, cases - positives)
             return Worth(lead, "fewer false alarms", "more false alarms")
-        if audit.decision.has_operating_point:
+        if deciding in COUNTS_MISTAKES:
             lead = audit.advantage(setting.money_metric, audit.verdict.option, versus)
             return Worth(lead, "fewer mistakes", "more mistakes")
-        # A constant picks at random, and so has a lift of 1.
-        ours, theirs = (audit.get("lift_at_10", name).value or 1 for name in (audit.verdict.option, versus))
+        ours = audit.get("lift_at_10", audit.verdict.option).value
+        # With no model in use, today picks at random, which has a lift of 1.
+        is_random = setting.champion != versus and not audit.evidence.model(versus).ranks
+        theirs = 1 if is_random else audit.get("lift_at_10", versus).value
+        if audit.decision.has_operating_point or ours is None or theirs is None:
+            return None
         lead = replace(audit.get("positives"), value=round((ours - theirs) * TOP * positives))
         return Worth(lead, f"more {wanted} in the top tenth", f"fewer {wanted} in the top tenth")
 
@@ -206,7 +213,7 @@ class BinaryWording(TaskWording):
             yield f"At another threshold, {better.name} would {better.saving}."
 
     def costs_in_words(self, audit: Audit) -> str:
-        money = audit.figures.money
+        money = partial(audit.figures.money, figures=6)
         regret = regrets(audit.evidence)
         review = audit.setting.review
         terms = [
@@ -263,7 +270,8 @@ def _adjusting(audit: Audit, action: str) -> str:
 
 def _from_today(audit: Audit) -> str:
     today = audit.setting.today
-    if today is None or not audit.evidence.has_operating_point(today):
+    is_daily = audit.setting.budget is not None and audit.setting.budget.per_day
+    if today is None or is_daily or not audit.evidence.has_operating_point(today):
         return ""
     before, now = audit.decision_for(today).share, audit.decision.share
     return "" if percent(before) == percent(now) else f", {'up' if now > before else 'down'} from {percent(before)}"
@@ -325,9 +333,11 @@ def _mistakes(audit: Audit, versus: str) -> Sentences:
         yield f"You would {setting.action} {more} for nothing, since they are not {word}."
     if now.fn > before.fn:
         yield f"You would miss {so_many(now.fn - before.fn, f'more {word} {setting.cases}')}."
+    elif now.tp + now.fn:
+        alarms = f", and {setting.action} {plain(now.fp)} for nothing" if 0 < now.fp <= before.fp else ""
+        yield f"You would still miss {plain(now.fn)} of the {plain(now.tp + now.fn)} {word} {setting.cases}{alarms}."
     else:
-        alarms = f", and false alarms come to {plain(now.fp)}" if 0 < now.fp <= before.fp else ""
-        yield f"Of {plain(now.tp + now.fn)} {word} {setting.cases}, {plain(now.fn)} are still missed{alarms}."
+        yield f"None of these {setting.cases} is {word}, so nothing shows how many would be missed."
 
 
 def _top_of_the_ranking(audit: Audit) -> Sentences:

@@ -110,7 +110,8 @@ class MulticlassWording(TaskWording):
 
     def first_steps(self, audit: Audit) -> Sentences:
         decision = audit.decision
-        if decision.uses_model and audit.setting.has_money and decision.info.kind == "probability":
+        costs = (audit.get(metric, decision.model).value for metric in ("average_cost", "average_cost_likeliest"))
+        if decision.uses_model and decision.info.kind == "probability" and len(set(costs) - {None}) > 1:
             name = audit.name(decision.model)
             yield f"Set {name} to give the answer that is cheapest on average, which is not always the likeliest."
 
@@ -120,7 +121,7 @@ class MulticlassWording(TaskWording):
             kind = "costliest" if audit.setting.has_money else "commonest"
             name = audit.name(audit.subject)
             confused = f'"{worst.variant}" for {audit.setting.cases} that are "{worst.of_class}"'
-            yield f"Find out why {name} answers {confused}: that is the {kind} mistake in all."
+            yield f"Find out why {name} answers {confused}: that is the {kind} kind of mistake, all told."
 
 
 def worst_confusion(audit: Audit, model: str) -> Metric | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import hypot, sqrt
 
 from reportgen.monitor.advice import has_steady_sign
-from reportgen.numerals import Option, Sentences, percent
+from reportgen.numerals import Option, Sentences, percent, plain
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.remarks import use_or_keep
 from reportgen.verdict.wording import (
@@ -29,6 +29,8 @@ CONSTANT = "mean_baseline"
 
 class RegressionWording(TaskWording):
     def headline(self, audit: Audit) -> str:
+        if audit.verdict.action == "use_none":
+            return f"Use no model: predict {plain(_constant_prediction(audit))} every time."
         return use_or_keep(audit, f"predict {audit.setting.target}", _adjustment(audit))
 
     def catch(self, audit: Audit, versus: str) -> Sentences:
@@ -65,6 +67,12 @@ class RegressionWording(TaskWording):
 
     def warnings(self) -> Warnings:
         return {"narrow_bands": _narrow_bands, "missed_quantile": _missed_quantiles}
+
+
+def _constant_prediction(audit: Audit) -> float:
+    model = audit.decision.model
+    shift = audit.get("cheapest_shift", model).value if audit.setting.shifts_predictions else None
+    return audit.evidence.number("target_mean") + audit.evidence.number("mean_error", model) + (shift or 0)
 
 
 def _has_a_sound_band(audit: Audit) -> bool:
