@@ -110,7 +110,7 @@ def view(results: Results) -> dict[str, Any]:
     shown = options(results)
     models = results.setting.models_of(each.name for each in shown["options"])
     return shown | {
-        "drawn": [name for name in [*results.rankers, "all_positive"] if name in models],
+        "drawn": [name for name in results.rankers if name in models],
         "tops": results.every("top_share", results.verdict.option),
         "counts": _counts(results),
     }
@@ -155,7 +155,7 @@ def _column_heading(results: Results, name: str) -> str:
 
 def profit(results: Results) -> alt.LayerChart:
     """Draws the options' profit curves from what the verdict is held against, so that its dot is at its worth."""
-    shown = [each.name for each in options(results)["options"]]
+    shown = [each.name for each in options(results)["options"] if results.model(each.name).ranks]
     among = [*shown, *results.setting.models_of(shown)]
     versus = reference_for(results, results.verdict)
     labels = {name: _column_heading(results, name) for name in (versus, results.verdict.recommended) if name}

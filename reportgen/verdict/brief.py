@@ -138,10 +138,10 @@ def _about_today(audit: Audit) -> Sentences:
     if verdict.action == "keep":
         yield "You get that today already."
     elif today is None and audit.setting.facts.acts_at_threshold and not audit.decision.has_operating_point:
-        yield "That stands for today, which is taken to be picking at random."
+        yield "Today is assumed to be picking at random."
     elif today is None and audit.decision.uses_model:
         rule = audit.label(today_of(audit.evidence))
-        yield f'That stands for today, which is taken to be "{rule}".'
+        yield f'Today is assumed to be "{rule}".'
     elif today and verdict.hurdle(today):
         yield f"As it runs today, {audit.name(today)} {verdict.hurdle(today)}."
 
@@ -289,7 +289,7 @@ def _what_rides_on_it(audit: Audit) -> Sentences:
     if call is None:
         return
     risk = audit.in_rough_words(call.cost)
-    stake = f"The risk of a wrong choice averages about {risk}" if risk else "The call is close"
+    stake = f"Not knowing which option is best costs about {risk} on average" if risk else "The call is close"
     if call.rows_to_wait:
         yield f"{stake}, and it pays to check again after {plain(call.rows_to_wait)} more {audit.setting.cases}."
     else:

@@ -287,7 +287,10 @@ class Rule:
         if counted is None:
             return None
         regret = np.maximum((counted.means + counted.luck).max(axis=1), 0)
-        multiple, gain = self._waiting(model, Spread.of(self.leads, model, rivals) or counted)
+        # Nobody runs a trial to choose between two constants.
+        has_model = any(self.leads.evidence.model(name).ranks for name in (model, *rivals))
+        spread = Spread.of(self.leads, model, rivals) or counted
+        multiple, gain = self._waiting(model, spread) if has_model else (0, 0.0)
         rows = sum(self.leads.evidence.number("rows", on=on) for on in self.leads.sets)
         return CloseCall(
             chance=float(np.mean(regret <= self.least_lead)),

@@ -309,7 +309,7 @@ def test_two_rows_of_dev_set_no_shift():
 def test_a_constant_that_wins_after_its_shift_is_advised_with_it():
     frame = regression_rows(2000, lambda rng, n: rng.normal(0, 60, n))
     got = audit(frame, task="regression", costs={"over": 1, "under": 9})
-    assert got.verdict.headline == f"Use no model: predict {got.report.rows.action.mean():.1f} every time."
+    assert got.verdict.headline == f"Use no model: predict {np.quantile(frame.label, 0.9):.1f} every time."
 
 
 def test_a_lead_that_is_the_same_on_every_row_replaces_the_champion():

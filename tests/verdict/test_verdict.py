@@ -38,7 +38,7 @@ def test_a_close_call_says_what_rides_on_it():
     # With one rival these have closed forms: the normal tail, and its expected loss.
     assert verdict.close_call.chance == pytest.approx(norm.cdf(z + verdict.least_lead / lead.se), abs=0.02)
     assert verdict.close_call.cost == pytest.approx(lead.se * (norm.pdf(z) - z * norm.sf(z)), rel=0.1)
-    assert "The risk of a wrong choice averages about" in got.line("How sure")
+    assert "Not knowing which option is best costs about" in got.line("How sure")
 
 
 def test_a_model_that_is_not_recommended_is_not_warned_of():
