@@ -49,8 +49,10 @@ def view(results: Results) -> dict[str, Any]:
     elif not results.has_operating_point(results.subject):
         rates = [column._replace(heading=f"{column.heading}, cut for accuracy") for column in rates]
     has_operating_point = results.has_operating_point(results.verdict.option)
-    wanted = _of_decisions(results) if has_operating_point else ["average_precision", "lift_at_10"]
-    return leaderboard(results, [*wanted, "roc_auc"]) | {"rates": rates}
+    wanted = _of_decisions(results) if has_operating_point else ["lift_at_10"]
+    # Review takes a column of its own.
+    of_scores = ["roc_auc"] if results.setting.review else ["roc_auc", "average_precision"]
+    return leaderboard(results, [*wanted, *of_scores]) | {"rates": rates}
 
 
 def _of_decisions(results: Results) -> Sequence[str | tuple[str, str]]:

@@ -17,7 +17,7 @@ from reportgen.results.records import Evidence, Metric
 from reportgen.sections.section import Section
 from reportgen.verdict.audit import Audit, RunContext
 from reportgen.verdict.pick import Leads
-from reportgen.verdict.standing import ranked, today_of
+from reportgen.verdict.standing import best_without_a_model, ranked, today_of
 
 METRICS = {
     "gain_over_today": Definition("Gain over today", "money", HIGHER, needs="costs"),
@@ -172,9 +172,12 @@ def leads(results: Results) -> alt.LayerChart:
     metric = results.setting.decide_by
     verdict = results.verdict
     look = looks(results.setting)
+    # A constant that is far behind would squeeze the leads that matter into a corner.
+    needed = (verdict.runner_up, results.setting.today, best_without_a_model(results))
+    rivals = [name for name in verdict.leaderboard if results.model(name).ranks or name in needed]
     whiskers = [
         Whisker(results.setting.label(rival), results.get(metric, verdict.option, rival), look[rival].colour)
-        for rival in verdict.leaderboard
+        for rival in rivals
     ]
     return whisker_chart(results, f"{Figures(results.setting).label(metric)}: the difference", whiskers)
 

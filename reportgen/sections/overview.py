@@ -88,6 +88,9 @@ def options(results: Results) -> dict[str, Any]:
 
     def row_of(name: str) -> OptionRow:
         tags = [chosen] if name == verdict.recommended and not results.has_gaps_to_settle else []
+        required = [gate for gate in results.gates if gate.is_requirement and gate.rule.model == name]
+        if required and all(gate.outcome == "passed" for gate in required):
+            tags.append("meets the requirement")
         if name == today:
             tags.append("today" if name == setting.today else "the best with no model")
         lead = results.get(setting.money_metric, name, today) if setting.has_money and name != today else None

@@ -151,7 +151,7 @@ def profit_curves(results: Results) -> alt.LayerChart:
 def profit_plot(results: Results, among: Sequence[str], origin: Origin) -> Plot:
     """Makes an empty plot that goes well past the budget and every model's stop, but not so far as to crowd those."""
     _, furthest = extent(curve.x for curve in results.drawn("profit"))
-    stops = [dot.x[0] for dot in results.points_on("profit") if dot.model in among]
+    stops = [dot.x[0] for dot in results.drawn("profit_point") if dot.model in among]
     if results.setting.budget:
         stops.append(results.setting.budget.limit)
     reach = min(furthest, REACH * max(stops, default=0)) or furthest
