@@ -75,6 +75,12 @@ SMALL = {
         11,
     ),
     "daily": ({"test": rows(400)}, MONEY | {"time": "day", "budget": {"actions": 4, "per": "day"}}, 8),
+    "priced": (
+        {"test": rows(400)},
+        MONEY
+        | {"population": 9000, "models": {"m": {"predictions": "score", "price": {"per_case": 0.3, "fixed": 50}}}},
+        30,
+    ),
     "late labels": ({"test": late(rows(400))}, MONEY | {"budget": {"actions": 40}}, 20),
     "other kinds": (
         {"train": rows(200, 2), "test": rows(400)},

@@ -56,7 +56,8 @@ def challenger(evidence: Evidence, verdict: Verdict) -> str | None:
     """Picks the model to compare with the champion: the verdict's, or if that is the champion the best other one."""
     champion = evidence.setting.today
     names = [name for name in verdict.leaderboard if name == verdict.option or evidence.model(name).ranks]
-    rival = next((name for name in names if name != champion), None)
+    # Page one has the counts of an adjustment.
+    rival = next((name for name in names if name not in (champion, evidence.setting.adjusted)), None)
     return rival if rival and evidence.get("swapped_in", rival).value is not None else None
 
 
