@@ -13,7 +13,7 @@ from reportgen.render.charts.bars import MOST_ROWS, Origin, Whisker, profit_plot
 from reportgen.render.charts.plot import FULL, Chart, Plot, extent, number_axis
 from reportgen.render.frame import chosen_columns, looks
 from reportgen.results.definitions import BINARY, HIGHER, MULTICLASS, REGRESSION, Definition
-from reportgen.results.judged import Results
+from reportgen.results.judged import FRONT_RUNNERS, Results
 from reportgen.results.records import Metric
 from reportgen.sections.ranking import gain
 from reportgen.sections.section import Section
@@ -21,7 +21,7 @@ from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.summary import positive_word
 from reportgen.verdict.decision import Decision
-from reportgen.verdict.standing import best_without_a_model, reference_for, standings, today_of
+from reportgen.verdict.standing import best_without_a_model, ranked, reference_for, standings, today_of
 
 SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
 METRICS = {
@@ -74,7 +74,9 @@ def options(results: Results) -> dict[str, Any]:
     setting = results.setting
     verdict = results.verdict
     today = today_of(results)
-    needed = [verdict.option, today, reference_for(results, verdict)]
+    best_first = ranked(results, setting.decide_by, list(verdict.leaderboard))
+    ahead = best_first[: best_first.index(verdict.option)]
+    needed = [verdict.option, today, reference_for(results, verdict), *ahead[:FRONT_RUNNERS]]
     today_against = standings(
         results, setting.decide_by, today, [name for name in verdict.leaderboard if name != today]
     )

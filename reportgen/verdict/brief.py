@@ -226,12 +226,12 @@ def _in_the_metric(audit: Audit) -> str:
 def _as_printed(audit: Audit, option: str) -> Metric:
     """Gives the option's figure in the table of options, rounded as it is there."""
     setting = audit.setting
+    today = today_of(audit.evidence)
     row = audit.get(setting.decide_by, option)
     if setting.is_decided_in_money:
-        row = audit.get(setting.money_metric, option, today_of(audit.evidence))
-    if row.value is None:
-        return row.with_value(0) if option == today_of(audit.evidence) else row
-    return row.with_value(audit.figures.rounded(row))
+        row = audit.get(setting.money_metric, option, today)
+        row = row.with_value(0) if option == today else row
+    return row if row.value is None else row.with_value(audit.figures.rounded(row))
 
 
 def _ahead_of_the_pick(audit: Audit, among: Sequence[str]) -> Iterator[tuple[str, str]]:
