@@ -107,7 +107,7 @@ CASES = [
         "breakdown.loss: balanced_error",
         "breakdown.loss: cost",
     ),
-    Case("to split it off", FITTED, "reference.human_error: 5%"),
+    Case("to split it off", f"{FITTED}, m.estimator: sklearn.tree.DecisionTreeClassifier", "reference.human_error: 5%"),
     Case(
         "to split it off",
         f"{COUNTS}, m: {{estimator: sklearn.tree.DecisionTreeRegressor}}, features: [x], test.split: {{column: set}}",

@@ -46,11 +46,11 @@ def test_three_models_at_any_size():
 
     first = pdf.pages[0].extract_text()
     row = (
-        table.query("dataset == 'test' and slice == '' and versus == '' and metric == 'gain_within_budget'")
+        table.query("dataset == 'test' and slice == '' and versus == '' and metric == 'gain_over_today'")
         .set_index("model")
         .loc[got.verdict.model]
     )
-    printed = re.search(r"gains \$([\d.]+)tn \(95%: \$([\d.]+)tn to \$([\d.]+)tn\)", " ".join(first.split())).groups()
+    printed = re.search(r"\$([\d.]+)tn more than.*?by \$([\d.]+)tn to \$([\d.]+)tn", " ".join(first.split())).groups()
     places = max(len(each.partition(".")[2]) for each in printed)
     assert [float(each) for each in printed] == [
         round(float(row[each]) / 1e12, places) for each in ("value", "low", "high")
@@ -104,6 +104,8 @@ def test_twelve_long_names_and_other_scripts(caplog):
 @pytest.mark.long
 def test_one_model_tiny_amounts_and_right_to_left_labels():
     frame = scored(600).assign(city=["תל אביב", "القاهرة"] * 300)
+    # Slices are drawn when one is weak.
+    frame.loc[::2, "score"] = frame.score[::2].to_numpy()[::-1]
     got = audit(frame, slices="city", costs={"fp": 4e-7, "fn": 3e-6}, currency="USD")
     pdf = PdfReader(io.BytesIO(got.report._pdf))
     assert pdf_faults(got.report) == []
