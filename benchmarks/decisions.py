@@ -298,6 +298,7 @@ PARTS: dict[str, tuple[Callable[[Any, int], Row], float, dict[str, Any]]] = {
         {
             "The first four, varied": (TUNED_ON, VARIED),
             "The second four, varied": (HELD_OUT, VARIED),
+            "The second four, the five cases": (HELD_OUT, list(CASES.values())),
             "Two unseen, varied": (UNSEEN, VARIED),
             "Two unseen, the five cases": (UNSEEN, list(CASES.values())),
         },
