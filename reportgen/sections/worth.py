@@ -163,7 +163,7 @@ def _threshold(audit: Audit, decision: Decision) -> Sentences:
     if decision.has_operating_point and (scores := scores_from(decision, decision.threshold)):
         yield f"Its threshold takes those with {scores}{', as far as the budget goes' if setting.budget else ''}."
     if decision.rule.is_cross_fitted:
-        yield ("That is cross-fitted: the one shown comes from all rows, and the counts and money from held-out folds.")
+        yield "That is cross-fitted: the one shown comes from all rows, and the counts and money from held-out folds."
 
 
 def _by_expected_gain(audit: Audit, model: str) -> Sentences:
