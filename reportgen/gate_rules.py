@@ -32,6 +32,7 @@ METRICS = CATALOGUE.metrics
 OF_TAGS = ("ceiling", "rows", "population")
 # What a metric may need, and what to add for it.
 NEEDS = {
+    "per_action": ("the price of an action, with no daily limit", "`budget: {per_action: 5}`"),
     "budget": ("a budget", "`budget`"),
     "costs": ("costs", "`costs`"),
     "slices": ("slices", "`slices`"),
@@ -75,8 +76,9 @@ def why_never_measured(spec: Spec, metric: str) -> tuple[str, str] | None:
         *first, last = CATALOGUE.tasks[spec.task].usual_metrics
         return f"{metric} is not measured in a {spec.task} task", f"name a metric such as {', '.join(first)} or {last}"
     has = {
-        "budget": spec.budget is not None,
+        "budget": spec.has_budget,
         "costs": spec.has_money,
+        "per_action": spec.action_price is not None and not spec.per_day,
         "slices": bool(spec.slicings),
         "require": spec.require is not None,
         "review": spec.review is not None,

@@ -12,8 +12,8 @@ from reportgen.measure.refits import Refits
 from reportgen.measure.setting import setting_of
 from reportgen.measure.study import Study
 from reportgen.numerals import count
-from reportgen.results.details import Example, Explorer, Segment
-from reportgen.results.records import Check, Curve, Evidence, Finding, Lead, Metric, Profile, Setting, Skipped
+from reportgen.results.details import Example, Panel, Segment, SpendTable, TriedAmount
+from reportgen.results.records import Check, Curve, Evidence, Finding, Metric, Profile, Setting, Skipped
 from reportgen.sections.section import Guard, Section
 from reportgen.tasks.task import Task
 
@@ -99,7 +99,7 @@ def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section])
     records: list[Any] = []
     guard = Guard()
     for section in sorted(sections, key=lambda section: not section.is_analysis):
-        if section.refit and not evidence.skips(section.key):
+        if section.refit and section.applies(evidence.setting) and not evidence.skips(section.key):
             with guard.around(section.key):
                 records += list(own_metrics.without_replaced(section.refit(refits), refits.study.spec.metrics))
     records += [*guard.skipped, *guard.findings]
@@ -128,12 +128,13 @@ def collected(setting: Setting, records: Sequence[Any]) -> Evidence:
         setting=setting,
         metrics=tuple(sorted(of_type(Metric), key=table_order)),
         curves=curves,
-        leads=of_type(Lead),
         findings=of_type(Finding),
         skipped=tuple(each for each in of_type(Skipped) if each.model not in twins),
         checks=of_type(Check),
         profiles=of_type(Profile),
-        explorer=next(iter(of_type(Explorer)), None),
+        tried=of_type(TriedAmount),
+        spends=of_type(SpendTable),
+        panel=next(iter(of_type(Panel)), None),
         segments=of_type(Segment),
         examples=of_type(Example),
     )

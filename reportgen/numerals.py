@@ -192,14 +192,14 @@ def value_key(text: str) -> str:
     return re.sub(r"(^|=)(-?\d+)\.0(?=$| & )", r"\1\2", key)
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], joining: str = "and") -> str:
     """Joins names as in a sentence. The end of a long list is only counted.
 
     >>> listed(["a"]), listed(["a", "b", "c"])
     ('a', 'a, b and c')
     """
     *first, last = _shortened(names)
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {joining} {last}" if first else last
 
 
 def _shortened(names: Sequence[str]) -> Sequence[str]:

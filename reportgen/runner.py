@@ -33,6 +33,7 @@ from reportgen.measure.own_metrics import load_function
 from reportgen.measure.passes import summarise
 from reportgen.measure.refits import Refits
 from reportgen.measure.setting import appearance_of, templates_of
+from reportgen.measure.study import Study
 from reportgen.models.lineup import ModelObjects, build_models, check_options, column_predictors, line_up
 from reportgen.models.saved.scoring import check_fitted, try_fitted
 from reportgen.models.scores import Predictor
@@ -40,13 +41,13 @@ from reportgen.models.stand_ins import find_stand_ins, with_stand_ins
 from reportgen.models.workers import Workers
 from reportgen.numerals import written_for
 from reportgen.report import Report
+from reportgen.results.figures import Figures
 from reportgen.results.judged import PastRun
 from reportgen.results.records import Appearance, Provenance
 from reportgen.sections.fairness.measure import unknown_references
 from reportgen.sections.registry import sections_of
 from reportgen.spec.load import LoadedSpec, SpecSource
 from reportgen.spec.rules import Supplied
-from reportgen.spec.schema import Spec
 from reportgen.summary.batches import Batches, within_memory
 from reportgen.tasks.registry import TASKS
 from reportgen.verdict.audit import Origin, RunContext
@@ -109,7 +110,7 @@ class Prepared(NamedTuple):
     built: ModelObjects
     functions: dict[str, Callable[..., float]]
     appearance: Appearance
-    scenarios: dict[str, tuple[Spec, Data]]
+    scenarios: dict[str, LoadedSpec]
 
 
 def prepare(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], fitted: Mapping[str, Any]) -> Prepared:
@@ -133,7 +134,6 @@ def _load(
         ]
     )
     functions = {}
-    scenarios = {}
     task = TASKS[loaded.spec.task]
     built = build_models(loaded, fitted, task.modelling, problems)
     for name in loaded.spec.metrics:
@@ -150,9 +150,10 @@ def _load(
         readers = within_memory(workers, loaded.origin.file)
         data = profile(loaded, task.target, readers.map_partitions, has_classes=not task.facts.predicts_quantity)
     problems += unknown_sets(loaded, data)
-    for name in loaded.spec.scenarios:
+    scenarios = {name: loaded.under(name) for name in loaded.spec.scenarios}
+    for other in (*scenarios.values(), *loaded.at_the_ends()):
         with problems.gather():
-            scenarios[name] = (other := loaded.under(name)).spec, repriced(other, data)
+            repriced(other, data)
     problems.refuse_if_any()
     column_predictors(loaded, data.with_witnesses or data, task.modelling)
     check_fitted(loaded, built.fitted, data)
@@ -180,7 +181,14 @@ def audit(
         readers = within_memory(workers, loaded.origin.file) if data.is_streamed else workers
         scored = line_up(loaded, data, built, task.study.baselines, workers)
         stand_ins = find_stand_ins(data, scored)
+        as_read = data
         data, lineup = with_stand_ins(spec, data, scored, stand_ins) if stand_ins else (data, scored)
+
+        def study_of(other: LoadedSpec) -> Study:
+            """Gives the study of the same scores under other costs or limits."""
+            weighted, aligned = with_stand_ins(other.spec, repriced(other, as_read), scored, stand_ins)
+            return task.study(Batches(other.spec, weighted, aligned, readers), CATALOGUE, functions, appearance)
+
         sections = sections_of(task.name, spec.analyses)
         study = task.study(Batches(spec, data, lineup, readers), CATALOGUE, functions, appearance)
         study = summarised(study, task, sections)
@@ -188,12 +196,11 @@ def audit(
         gates = list(gate_rules(spec, data.headline))
         by_scenario = {}
         if study.has_labels:
-            refits = Refits(study, preference(evidence, decide(evidence, gates)), workers, evidence)
+            trials = task.trials(study, loaded, Figures(evidence.setting), task.summaries, study_of)
+            refits = Refits(study, preference(evidence, decide(evidence, gates)), workers, evidence, trials)
             evidence = with_refits(evidence, refits, sections)
-            for name, (priced_spec, priced_data) in scenarios.items():
-                weighted, aligned = with_stand_ins(priced_spec, priced_data, scored, stand_ins)
-                priced = task.study(Batches(priced_spec, weighted, aligned, readers), CATALOGUE, functions, appearance)
-                by_scenario[name] = deciding_evidence(summarise(priced, task.summaries), task)
+            for name, other in scenarios.items():
+                by_scenario[name] = deciding_evidence(summarise(study_of(other), task.summaries), task)
         context = RunContext(
             name=spec.name,
             title=spec.title or spec.name,

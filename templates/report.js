@@ -8,10 +8,6 @@ const percent = (share) => `${plain(100 * share)}%`;
 const signed = (value, [before, after], write = plain) => (value < 0 ? "−" : "") + before + write(Math.abs(value)) + after;
 {% include "scripts/reading.js" %}
 
-{% include "scripts/decisions.js" %}
-
-{% include "scripts/typed.js" %}
-{% include "scripts/what_if_chart.js" %}
 {% include "scripts/what_if.js" %}
 
 })();

@@ -55,7 +55,7 @@ def evidence(figures=(), *, rows=1000, models=("m",), sets=("test",), slices=Non
     plain |= dict.fromkeys(["has_money", "per_row_costs", "weighted", "scaled"], False)
     plain |= dict.fromkeys(["currency", "budget", "champion"])
     plain |= dict.fromkeys(["analyses", "notes", "features"], ())
-    nothing_else = dict.fromkeys(["curves", "leads", "findings", "skipped"], ())
+    nothing_else = dict.fromkeys(["curves", "findings", "skipped"], ())
     return Evidence(setting=Setting(**plain | setting), metrics=(*counts, *figures), **nothing_else)
 
 

@@ -61,9 +61,6 @@ class Audit:
         (found,) = [each for each in self.results.curves if (each.kind, each.model) == (kind, model)]
         return list(found.x), list(found.y)
 
-    def leads(self, kind):
-        return [(lead.model, lead.start, lead.end) for lead in self.results.leads if lead.kind == kind]
-
     def answer(self, section):
         return " ".join(self.results.answers[section])
 

@@ -6,7 +6,7 @@ from io import BytesIO
 from itertools import takewhile
 
 import pytest
-from helpers import ROOT, Audit, needs_pango, pdf_faults, pdf_letters
+from helpers import ROOT, Audit, Page, needs_pango, pdf_faults, pdf_letters
 from pypdf import PdfReader
 from pypdfium2 import PdfDocument
 from ruamel.yaml import YAML
@@ -14,7 +14,7 @@ from snapshots import assert_matches_snapshot
 
 import reportgen
 
-EXAMPLES = ["credit", "churn", "budget"]
+EXAMPLES = ["credit", "churn", "budget", "campaign"]
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +33,14 @@ def test_churn_spends_its_budget_on_the_top_8_percent(examples):
     got = examples["churn"]
     assert "contact the top 8% (8,000 customers)" in got.verdict.headline
     assert got.row("gain_within_budget", got.verdict.model, "logistic_baseline").low > 0
+
+
+def test_the_campaign_says_on_page_one_what_to_ask_for(examples):
+    got = examples["campaign"]
+    page_one = Page(got.page.html.partition('id="end-of-summary"')[0]).text
+    assert f"Ask for €{round(got('budget_to_ask', 'history'), -3):,.0f}. Use History model" in page_one
+    assert "A safer ask is €" in page_one
+    assert "Leave out those who would have bought anyway" in page_one
 
 
 def test_the_budget_changes_the_winner(examples):
@@ -82,7 +90,7 @@ def test_the_churn_pdf_is_short_and_its_pages_are_full(examples):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_text_is_the_stored_one(examples, name):
-    assert_matches_snapshot(name, examples[name].page.html, is_fitted=name != "budget")
+    assert_matches_snapshot(name, examples[name].page.html, is_fitted=name not in ("budget", "campaign"))
 
 
 @needs_pango

@@ -351,10 +351,24 @@ CASES = [
     Case("name each outcome", "costs: [1, 5]", "costs: {fp: 1, fn: 5}"),
     Case("write a number, a column", "costs: {fp: 1, fn: {times: 2}}", "costs.fn: {column: amount, times: 0.3}"),
     Case(
-        "use `scenarios`",
+        "a range such as",
         "costs: {fp: 1, fn: [2, 5]}",
         "costs.fn: {column: amount, times: 0.3}",
-        "costs.fn: 2, scenarios: {dear: {costs: {fn: 5}}}",
+        "costs.fn: {between: [2, 5]}",
+    ),
+    Case("write {between: [60, 200]}", "costs: {fp: 1, fn: {between: [5, 2]}}", "costs.fn.between: [2, 5]"),
+    Case(
+        "widen `between`",
+        "costs: {fp: 1, fn: {between: [2, 5], likely: 6}}",
+        "costs.fn.between: [2, 7]",
+        "costs.fn.likely: null",
+    ),
+    Case("and what a hit earns under", "benefits: {tp: 9}, budget: {per_action: 2}", "costs: {tp: 2, fp: 2}"),
+    Case(
+        "write {actions: 40} or {share: 0.05}",
+        f"{COSTS}, review: {{cost: 0.2, capacity: {{per_action: 1}}}}",
+        "review.capacity: {actions: 40}",
+        "review.capacity: {share: 0.05}",
     ),
     Case(
         "{actions: 8000}",

@@ -1,7 +1,7 @@
 """Reads each row's truth, weight, costs, group and day, and splits the rows into sets and folds."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from math import prod
 
 import numpy as np
@@ -43,12 +43,24 @@ def read_rows(table: Table, spec: Spec, target: Target, *, labelled: bool = True
 
 def _read_costs(table: Table, spec: Spec, target: Target, labelled: bool, problems: Problems) -> dict[str, Floats]:
     """Gives each outcome's cost less its benefit, on each row."""
-    net: dict[str, Floats | float] = dict(target.default_costs(spec))
-    for key, outcome, amount in spec.amounts():
+
+    def units_of(_side: str, _outcome: str, columns: list[str]) -> Floats | float:
         with problems.gather():
-            units = prod(_read_amounts(table, name, labelled) for name in amount.columns)
-            net[outcome] = money.net_cost(net[outcome], key, units * amount.factor)
-    return {outcome: np.broadcast_to(values, len(table)) for outcome, values in net.items()}
+            return prod(_read_amounts(table, name, labelled) for name in columns)
+        return 0.0
+
+    return {outcome: np.broadcast_to(each, len(table)) for outcome, each in net_costs(spec, target, units_of).items()}
+
+
+def net_costs(
+    spec: Spec, target: Target, units_of: Callable[[str, str, list[str]], Floats | float]
+) -> dict[str, Floats | float]:
+    """Gives each outcome's cost less its benefit. `units_of` gives the product of the columns that an amount names."""
+    net: dict[str, Floats | float] = dict(target.default_costs(spec))
+    for side, outcome, amount in spec.amounts():
+        units = units_of(side, outcome, amount.columns) if amount.columns else 1
+        net[outcome] = money.net_cost(net[outcome], side, units * amount.factor)
+    return net
 
 
 def _read_amounts(table: Table, name: str, labelled: bool) -> Floats:

@@ -1,6 +1,6 @@
 """How a budget is spent on one set. Rows that await their labels take their share of it, and earn nothing here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -144,10 +144,15 @@ class Spending:
             last = scores.ranking.cut(self.thresholds[model]) if at_threshold else -1
             saved, lost = self._at_weight(model, np.minimum(limits * self.cases.total, scores.tally.acted[last]))
             return (saved - lost) * self.scale
-        gains = self.gains_of(scores)
+        return self.sweep(model, [self.gains_of(scores)], limits, at_threshold=at_threshold)[0]
+
+    def sweep(self, model: str, values: Sequence[OfRows], limits: Floats, *, at_threshold: bool = True) -> list[Floats]:
+        """Sums each of `values` over the labelled entries that are acted on, at each of the limits."""
         if self.waiting is not None:
-            gains = np.append(gains(slice(None)), np.zeros(len(self.waiting.scores[model]))).__getitem__
-        return self.queue(model, at_threshold=at_threshold).sweep(gains, limits)
+            nothing = np.zeros(len(self.waiting.scores[model]))
+            values = [np.append(each(slice(None)), nothing).__getitem__ for each in values]
+        queue = self.queue(model, at_threshold=at_threshold)
+        return [queue.sweep(each, limits) for each in values]
 
     def affordable(self, model: str) -> tuple[Floats, Floats]:
         """Gives what is saved in misses and lost in false alarms at each cut, as far as the budget goes."""

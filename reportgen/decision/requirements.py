@@ -14,7 +14,7 @@ from reportgen.models.scores import Predictor
 from reportgen.results.definitions import RuleInfo
 from reportgen.results.records import BudgetInfo, ReviewInfo
 from reportgen.stats import money
-from reportgen.stats.arrays import Bools, Floats, first_true
+from reportgen.stats.arrays import Bools, Floats, first_true, sum_by, take
 from reportgen.stats.quantiles import CONFIDENCE, highest_rate, shows_at_most, weight_of_one_row
 from reportgen.stats.ranking import best_cut
 from reportgen.summary.counts import ScoreCounts
@@ -135,13 +135,25 @@ class PolicyTrial:
         if review is None or not policy.reviews:
             cut = [self.scores.ranking.cut(policy.threshold)]
             return self.ladder.tp[cut], self.ladder.fp[cut]
+        if policy.reviews_by_row:
+            return self._reviewed_outcome(policy, review)
+        key = policy.threshold, policy.band, review.capacity, review.error_rate, self._counted_key
+        return self.scores.remembered(key, lambda: self._reviewed_outcome(policy, review))
+
+    @cached_property
+    def _counted_key(self) -> bytes | None:
+        return None if self.counted is None else np.packbits(self.counted).tobytes()
+
+    def _reviewed_outcome(self, policy: Policy, review: ReviewInfo) -> tuple[Floats, Floats]:
         parts = [self.scores, *([self.waiting.scores[self.predictor.name]] if self.waiting else [])]
         claims = [review_queue_of(self.predictor, each, policy, review) for each in parts]
         label = self.scores.label
         reviewed = reviewed_rows(claims, parts, review.capacity).rows(slice(len(label)))
         unreviewed = self.scores.values >= policy.unreviewed_threshold
-        acted = after_review(unreviewed, reviewed, label, review.error_rate)() * self._weight
-        return acted.sum(where=label, keepdims=True), acted.sum(where=~label, keepdims=True)
+        rows = np.flatnonzero(unreviewed | claims[0].wanted)
+        acted = after_review(unreviewed[rows], reviewed.rows(rows), label[rows], review.error_rate)()
+        fp, tp = sum_by(self.scores.classes[rows], acted * take(self._weight, rows), 2)
+        return np.array([tp]), np.array([fp])
 
     def failures(self, metric: str, tp: Floats, fp: Floats) -> Failures:
         positives, negatives = self._totals
@@ -290,5 +302,7 @@ def _raised(suffices: Callable[[float], bool], surcharge: float, scale: float) -
     def raised_by(power: float) -> float:
         return float(surcharge + scale * 2**power)
 
-    enough = next((power for power in SURCHARGES if suffices(raised_by(power))), SURCHARGES[-1])
+    enough = next((power for power in SURCHARGES if suffices(raised_by(power))), None)
+    if enough is None:
+        return raised_by(SURCHARGES[-1])
     return raised_by(first_true(lambda power: suffices(raised_by(power)), enough - 2, enough, STEPS))

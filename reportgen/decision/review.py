@@ -1,6 +1,7 @@
 """Which rows go to a reviewer, within the team's capacity, and what then becomes of each row (Chow 1970)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from reportgen.decision.thresholds import PROBABILITY, Policy
 from reportgen.models.scores import Predictor
 from reportgen.results.records import BudgetInfo, ReviewInfo
 from reportgen.stats import money
-from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.arrays import Bools, Floats, Ints, sum_by
 from reportgen.stats.budget import Acted, Queue
 from reportgen.stats.ranking import Ranking, best_cut
 from reportgen.summary.counts import ScoreCounts
@@ -146,14 +147,25 @@ def reviewed_rows(claims: Sequence[ReviewQueue], parts: Sequence[ScoreCounts], c
     wanted = np.concatenate([each.wanted for each in claims])
     if capacity is None or not wanted.any():
         return Acted.of(wanted)
-    ranking = Ranking.of(np.concatenate([each.priority for each in claims]))
+    # A search tries many policies, so only the few rows that are wanted are put in order.
+    places = np.flatnonzero(wanted)
+    ranking = Ranking.of(np.concatenate([each.priority for each in claims])[places])
+    weight, period, totals = parts[0].remembered((_team, capacity.per_day, len(parts)), lambda: _team(parts, capacity))
+    queue = Queue.of(ranking, weight[places], ranking.last_cut, period[places], relative=False)
+    if capacity.unit == "share":
+        queue = replace(queue, unit=totals[: len(queue.unit)])
+    reviewed = queue.acted(capacity.limit)
+    code = np.zeros(len(wanted), reviewed.code.dtype)
+    code[places] = reviewed.code
+    return Acted(code, reviewed.fraction)
+
+
+def _team(parts: Sequence[ScoreCounts], capacity: BudgetInfo) -> tuple[Floats, Ints, Floats]:
+    """Gives the weight of each entry, the period whose capacity it shares, and the weight of each period."""
     weight = np.concatenate([each.weight for each in parts])
-    period = _period(parts) if capacity.per_day else None
-    return Queue.of(ranking, weight, wanted, period, relative=capacity.unit == "share").acted(capacity.limit)
-
-
-def _period(parts: Sequence[ScoreCounts]) -> Ints:
-    return numbered(np.concatenate([each.day for each in parts if each.day is not None]))
+    days = [each.day for each in parts if each.day is not None and capacity.per_day]
+    period = numbered(np.concatenate(days)) if days else np.zeros(len(weight), np.intp)
+    return weight, period, sum_by(period, weight)
 
 
 def after_review(unreviewed: Bools, reviewed: Acted, label: Bools, error_rate: float) -> Acted:

@@ -14,13 +14,12 @@ from reportgen.models.scores import Predictor
 from reportgen.results.definitions import RuleInfo
 from reportgen.stats.arrays import Bools, Floats, dot
 from reportgen.stats.curves import Tally
-from reportgen.stats.ranking import Ranking, best_cut
+from reportgen.stats.ranking import Ranking
 from reportgen.stats.score_map import FittedMap, Scale, ScoreMap
-from reportgen.summary.counts import ScoreCounts
+from reportgen.summary.counts import GAIN_SQUARES, ScoreCounts
 
-# The names of further sums in a model's counts: of its probabilities by weight, and of the squared gains by weight.
+# The name of a further sum in a model's counts: that of its probabilities by weight.
 PROBABILITY = "probability"
-GAIN_SQUARES = "gain squares"
 
 
 class ReviewBand(NamedTuple):
@@ -223,16 +222,10 @@ def choose_smooth(choice: Choice) -> Policy:
 
 
 def _fitted(choice: Choice, scores: ScoreCounts, rows: Bools | None) -> Policy:
-    if rows is None:
-        tally = scores.tally
-        cheapest = scores.best_cut
-    else:
-        tally = Tally.of(scores.ranking, scores.label, scores.weight * rows, scores.sizes)
-        cheapest = best_cut(scores.ranking.cumulative(scores.gain * tally.weight))
-    as_tuned = Policy(TUNED, scores.ranking.threshold(cheapest))
-    if min(tally.totals) == 0:
+    tally, fitted = _mapped(choice.predictor, scores, rows)
+    as_tuned = Policy(TUNED, scores.ranking.threshold(scores.best_cut_of(tally)))
+    if fitted is None:
         return as_tuned
-    fitted = FittedMap.of(tally, _scales(choice.predictor, scores))
     log_odds = _bayes_log_odds(choice)
     score_map = fitted.thinned
     threshold = score_map.threshold(log_odds)
@@ -240,6 +233,18 @@ def _fitted(choice: Choice, scores: ScoreCounts, rows: Bools | None) -> Policy:
     if bends or earns_clearly_more(scores, as_tuned.threshold, threshold, rows):
         return as_tuned
     return Policy(SMOOTH, threshold, score_map=score_map)
+
+
+def _mapped(predictor: Predictor, scores: ScoreCounts, rows: Bools | None = None) -> tuple[Tally, FittedMap | None]:
+    """Gives the tally of some rows or of all, and their map if they have both classes."""
+    rows = None if rows is None or rows.all() else rows
+
+    def work() -> tuple[Tally, FittedMap | None]:
+        weight = None if rows is None else scores.weight * rows
+        tally = scores.tally if weight is None else Tally.of(scores.ranking, scores.label, weight, scores.sizes)
+        return tally, FittedMap.of(tally, _scales(predictor, scores)) if min(tally.totals) else None
+
+    return scores.remembered((_mapped, None if rows is None else np.packbits(rows).tobytes()), work)
 
 
 def _bayes_log_odds(choice: Choice) -> float:
@@ -251,6 +256,8 @@ def earns_clearly_more(scores: ScoreCounts, threshold: float, other: float, rows
     """Says whether `threshold` earns clearly more than `other`, by a paired test on the rows between them."""
     ranking = scores.ranking
     start, stop = sorted(int(ranking.bounds[ranking.cut(each)]) for each in (threshold, other))
+    if start == stop:
+        return False
     is_between = np.zeros(len(scores), bool)
     is_between[ranking.rows(slice(start, stop))] = True
     if rows is not None:
@@ -275,9 +282,9 @@ def probabilities_are_off(choice: Choice, bayes: float) -> bool:
     """Says whether the headline rows show that trusting the model's probabilities loses a part of its gain."""
     scores = choice.headline
     predictor = choice.predictor
-    if not scores.smaller_class:
+    _, fitted = _mapped(predictor, scores)
+    if fitted is None:
         return False
-    fitted = FittedMap.of(scores.tally, _scales(predictor, scores))
     if fitted.p_against(lambda values: _own_log_odds(predictor, values) + predictor.prior_shift) >= LEVEL:
         return False
     thresholds = (fitted.thinned.threshold(_bayes_log_odds(choice)), bayes)

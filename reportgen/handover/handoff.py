@@ -5,12 +5,10 @@ import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from io import StringIO
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from reportgen.handover.pipelines import as_pipeline
 from reportgen.handover.sources import Sources
@@ -21,10 +19,10 @@ from reportgen.render.notices import printable
 from reportgen.results.definitions import Definition
 from reportgen.results.judged import Results
 from reportgen.results.records import Metric
+from reportgen.spec.document import as_plain, as_yaml
 from reportgen.spec.models import NEVER
 from reportgen.spec.monitoring import Gate
 from reportgen.spec.schema import Spec
-from reportgen.spec.values import as_number
 from reportgen.verdict.decision import Decision
 
 # The gates of a handed-over spec: the audit's own, held to the chosen model, and some to start from.
@@ -152,54 +150,27 @@ class Handoff:
 
     def _text(self, folder: Path) -> str:
         lines = [f"# {' '.join(printable(comment).split())}\n" for comment in self.comments]
-        lines += ["\n", _yaml(self._plain(self.keys, folder))]
+        lines += ["\n", as_yaml(as_plain(self.keys, partial(self._moved, folder)))]
         if self.gates or self.suggested_gates:
             lines.append("\ngates:\n")
         if self.gates:
-            lines.append(_yaml(self.gates))
+            lines.append(as_yaml(self.gates))
         if self.suggested_gates:
             lines += [
                 "# Starting points: a min or max lies well beyond today's noise. `max_drop` needs --site.\n",
-                _yaml(self.suggested_gates),
+                as_yaml(self.suggested_gates),
             ]
         return "".join(lines)
 
-    def _plain(self, value: Any, folder: Path, *, is_typed: bool = False) -> Any:
-        """Converts a value to plain types for YAML, with its paths moved.
-
-        An estimator's `params` keep their types. Any other text that is a number is written without quotes.
-        """
-        if isinstance(value, Beside):
-            return self._moved(value.path, folder)
-        if isinstance(value, Mapping):
-            return {key: self._plain(each, folder, is_typed=is_typed or key == "params") for key, each in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._plain(each, folder, is_typed=is_typed) for each in value]
-        if value is None or type(value) in (bool, int, float):
+    def _moved(self, folder: Path, value: Any) -> Any:
+        """Makes a path work from this folder. Any other value stays as it is."""
+        if not isinstance(value, Beside):
             return value
-        return str(value) if is_typed and isinstance(value, str) else _unquoted(str(value))
-
-    def _moved(self, path: str, folder: Path) -> str:
+        path = value.path
         is_address = "://" in path or path.startswith(("models:/", "runs:/"))
         if is_address or path.startswith("~/") or Path(path).is_absolute():
             return path
         return os.path.normpath(Path(os.path.relpath(self.home, folder), path)).replace(os.sep, "/")
-
-
-def _unquoted(text: str) -> Any:
-    """Gives the value that YAML writes as this very text."""
-    number = as_number(text)
-    values = [True, False] if number is None or not abs(number) < 1e15 else [int(number), number]
-    return next((each for each in values if str(each).lower() == text), text)
-
-
-def _yaml(content: Any) -> str:
-    yaml = YAML(typ="safe", pure=True)
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.width = 120
-    text = StringIO()
-    yaml.dump(content, text)
-    return text.getvalue()
 
 
 FITTING_KEYS = ("estimator", "params", "preprocess", "select")

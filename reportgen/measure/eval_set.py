@@ -16,8 +16,8 @@ from reportgen.data.target import Target
 from reportgen.models.scores import Predictor
 from reportgen.numerals import rough, worded
 from reportgen.results.definitions import Catalogue
-from reportgen.results.details import Example, Explorer, Segment
-from reportgen.results.records import Basis, Check, Curve, Finding, Lead, Metric, Profile, Skipped
+from reportgen.results.details import AmountInDoubt, Example, Panel, Segment
+from reportgen.results.records import Basis, Check, Curve, Finding, Metric, Profile, Skipped
 from reportgen.spec.schema import TRAINING_ROLES, Spec
 from reportgen.stats.arrays import Failure, Floats, is_stored_once, take
 from reportgen.stats.intervals import Estimate, Linearised, for_few_units, inflated, normal, normal_difference
@@ -25,7 +25,7 @@ from reportgen.summary.counts import Count, Counts
 from reportgen.summary.rows import ScoredRows, Sizes
 from reportgen.summary.sums import Linear, Sums
 
-Measured = Iterator[Metric | Curve | Lead | Finding | Skipped | Check | Profile | Explorer | Segment | Example]
+Measured = Iterator[Metric | Curve | Finding | Skipped | Check | Profile | AmountInDoubt | Panel | Segment | Example]
 Pair = tuple[str, str]
 S = TypeVar("S")
 # Makes the interval of an estimate from its value and its standard error.

@@ -11,6 +11,7 @@ import pandas as pd
 from reportgen.data.table import name_key
 from reportgen.errors import redacted
 from reportgen.measure.study import LinkScale, Study
+from reportgen.measure.trials import Trials
 from reportgen.models.fitting import training_rows
 from reportgen.models.recipe import Fitted, Recipe, Training
 from reportgen.models.workers import Workers
@@ -74,6 +75,7 @@ class Refits:
     workers: Workers
     # What was measured before the verdict.
     evidence: Evidence
+    trials: Trials
 
     @property
     def rows(self) -> ScoredRows:

@@ -46,6 +46,8 @@ def setting_of(study: Study) -> Setting:
         accepted=Acceptance(**dict(spec.accept)) if spec.accept else None,
         required=spec.require.limits if spec.require else {},
         review=study.review,
+        action_price=None if spec.per_day else spec.action_price,
+        has_ranges=bool(spec.ranges),
         catalogue=study.catalogue,
         appearance=study.appearance,
         own_metrics={

@@ -285,6 +285,10 @@ class Study(ABC):
         """Says whether a set is small enough for `rows_of` to give all its rows."""
         return self.batches.is_all_in_hand(eval_set.key)
 
+    def counts_each_row(self, key: str) -> bool:
+        """Says whether a set is small enough for each of its rows to be an entry of its counts."""
+        return self.batches.is_whole(key)
+
     def parts_of(self, name: str) -> list[EvalSet]:
         """Gives a set's labelled rows and those that await their labels, as far as it has either."""
         return [each[name] for each in (self.eval_sets, self.waiting) if name in each]
@@ -410,6 +414,10 @@ class Study(ABC):
     @abstractmethod
     def regrets(self, model: str) -> Callable[[ScoredRows], Floats]:
         """Gives what the decision loses on each row of the headline set, on average over a tie."""
+
+    def regrets_at(self, other: Self, model: str) -> Callable[[ScoredRows], Floats]:
+        """As `regrets`, on the rows of a study with other amounts. Those rows carry their own costs."""
+        return self.regrets(model)
 
     @abstractmethod
     def regrets_with(self, model: str, output: Floats) -> Floats:

@@ -72,7 +72,7 @@ def as_inert_text(column: pd.Series) -> pd.Series:
 
 
 SLOT = "<!-- download -->"
-# Where metrics.csv would take the page past this many bytes, it is offered compressed, or else left out.
+# Where metrics.csv would take the page past this many bytes, it is offered compressed, or else in part.
 LARGEST_PAGE = 990_000
 # A download of this many bytes is offered however large the page is.
 SMALL_DOWNLOAD = 100_000
@@ -80,21 +80,29 @@ GZIP = "data:application/gzip;base64,"
 CHUNK = 2**18
 
 
-def with_download(page: str, table: str) -> str:
+def with_download(page: str, table: str, results: Results) -> str:
+    """Offers `table`, the results' metrics.csv. Where slices make it too large, it offers the other rows."""
     if SLOT not in page:
         return page
-    return page.replace(SLOT, _link(table, room=LARGEST_PAGE - len(page.encode())), 1)
+    room = LARGEST_PAGE - len(page.encode())
+    link = _link(table, room)
+    if link is None:
+        whole_sets = results.model_copy(update={"metrics": tuple(row for row in results.metrics if not row.slice)})
+        link = _link(metrics_csv(whole_sets), room, ", without slices") or ""
+        link += (
+            '<p class="reading">The whole metrics.csv is too large for this page. It is saved beside report.html.</p>'
+        )
+    return page.replace(SLOT, link, 1)
 
 
-def _link(table: str, room: int) -> str:
+def _link(table: str, room: int, remark: str = "") -> str | None:
     if len(table) <= room:
         plain = "data:text/csv;charset=utf-8," + quote(table, safe=",:;=+/()")
         if len(plain) <= room:
-            return _anchor("metrics.csv", plain)
+            return _anchor("metrics.csv", plain, remark)
     # Base64 takes four letters for three bytes.
-    if (packed := _compressed(table.encode(), most=max(room, SMALL_DOWNLOAD) * 3 // 4 - len(GZIP))) is not None:
-        return _anchor("metrics.csv.gz", GZIP + b64encode(packed).decode())
-    return '<p class="reading">metrics.csv is too large for this page. It is saved beside report.html.</p>'
+    packed = _compressed(table.encode(), most=max(room, SMALL_DOWNLOAD) * 3 // 4 - len(GZIP))
+    return None if packed is None else _anchor("metrics.csv.gz", GZIP + b64encode(packed).decode(), remark)
 
 
 def _compressed(content: bytes, most: int) -> bytes | None:
@@ -109,5 +117,5 @@ def _compressed(content: bytes, most: int) -> bytes | None:
     return packed if len(packed) <= most else None
 
 
-def _anchor(name: str, address: str) -> str:
-    return f'<a class="download" download="{name}" href="{address}">Download {name}</a>'
+def _anchor(name: str, address: str, remark: str) -> str:
+    return f'<a class="download" download="{name}" href="{address}">Download {name}{remark}</a>'

@@ -196,11 +196,7 @@ def shortlisted(results: Results) -> Results:
         "verdict": results.verdict.model_copy(update=verdict),
         "curves": tuple(curve for curve in results.curves if curve.model not in hidden),
     }
-    shown = results.model_copy(update=changes)
-    if results.explorer is None:
-        return shown
-    explored = tuple(model for model in results.explorer.models if model.name not in hidden)
-    return shown.model_copy(update={"explorer": results.explorer.model_copy(update={"models": explored})})
+    return results.model_copy(update=changes)
 
 
 class Column(NamedTuple):

@@ -99,13 +99,13 @@ class Pages:
         # Before the wait for the charts, so that the two overlap.
         table = self.metrics_csv()
         page = self._slots.filled(page, for_printing=not on_screen)
-        return with_download(with_fonts(page), table)
+        return with_download(with_fonts(page), table, self.results)
 
     def _placed(self, place: str) -> list[Drawable]:
         return [section for section in self.sections if section.place == place]
 
     def _panels(self) -> list[Drawable]:
-        if self.results.explorer is None:
+        if self.results.panel is None:
             return []
         return [section for section in self._placed("panel") if self.results.setting.appearance.shows(section.key)]
 

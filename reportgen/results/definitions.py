@@ -90,7 +90,7 @@ class Definition:
     # The tasks in which `decide_by` may name it.
     decides_in: tuple[str, ...] = ()
     # What the spec must have for it to be measured, and in which tasks that holds.
-    needs: Literal["budget", "costs", "fairness", "labelers", "require", "review", "slices"] | None = None
+    needs: Literal["budget", "costs", "fairness", "labelers", "per_action", "require", "review", "slices"] | None = None
     needs_in: tuple[str, ...] = EVERY_TASK
     # The analysis that measures it, which is filled in from its section.
     analysis: str | None = None

@@ -1,7 +1,7 @@
-"""The base of everything that is stored, and the records of the what-if panel and of error analysis."""
+"""The base of everything that is stored, and the records of other amounts, of the panel and of error analysis."""
 
 import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,86 +12,103 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
-# The what-if panel's records, from which it redoes a binary audit's decisions under other costs and budgets.
+# The decision at other amounts.
 
 
-class Term(Record):
-    """One amount of the spec: `times`, or `times` a column whose `mean` is over the class that pays it."""
+class Payoff(NamedTuple):
+    """An option's money at some amounts, from a zero that all the options share."""
 
-    side: Literal["costs", "benefits"]
-    outcome: Literal["tp", "fp", "fn", "tn"]
-    times: float
-    column: str = ""
-    # Those that the column is multiplied by.
-    other_columns: tuple[str, ...] = ()
-    mean: float = 1.0
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column, *self.other_columns)
+    # With the decisions that it makes in the audit, and with those that a new run would give it.
+    kept: float
+    chosen: float
+    # The share that it would then act on, in a task that acts on some rows only.
+    share: float | None = None
+    meets_requirement: bool = True
 
 
-class RunningTotals(Record):
-    """Running totals down a ranking, from acting on nobody. `amounts` follow the terms that have a column."""
+class AmountInDoubt(Record):
+    """`clause` is completed by a value and the `unit`, as in "a hit earns" $60. `stated` is the audit's place."""
 
-    # The lowest score taken at each rung but the first. Empty where they are those of the model's first part.
-    scores: tuple[float, ...]
-    tp: tuple[int | float, ...]
-    fp: tuple[int | float, ...]
-    amounts: tuple[tuple[float, ...], ...] = ()
+    clause: str
+    unit: str
+    stated: int
 
 
-class Calibration(Record):
-    """Rising scores and their log-odds of a positive, joined by straight lines."""
+class TriedAmount(AmountInDoubt):
+    """Every option's payoff at each value. It is never stored, since a row's amount could be worked out from it."""
 
-    scores: tuple[float, ...]
-    log_odds: tuple[float, ...]
-
-
-class PanelModel(Record):
-    """A model. Each of `parts` is a fold of the headline set, or all of it, with its own `tuning` rows."""
-
-    name: str
-    rule: str
-    # None acts on nobody. Thresholds and scores are turned by `sign`, so that higher means "act".
-    threshold: float | None
-    sign: int
-    logit: bool
-    prior_shift: float
-    parts: tuple[RunningTotals, ...]
-    tuning: tuple[RunningTotals, ...]
-    # By part: the map that its threshold is read from. Where there is none, it is the cheapest on `tuning`.
-    maps: tuple[Calibration | None, ...] = ()
-    # The most by which tp, fp and each amount can be off: over all the parts, and in each of `tuning`.
-    slack: tuple[float, ...]
-    tuning_slack: tuple[tuple[float, ...], ...] = ()
-    # Where the budget cannot be read off the ranking: what each of the preset budgets reaches.
-    afforded: tuple[RunningTotals, ...] = ()
-    # Where the panel holds the decisions fixed: their totals, in the last rung, and what their reviews cost.
-    held: RunningTotals | None = None
-    review_price: float = 0.0
-    # The model's own price for a case.
-    price: float = 0.0
+    values: tuple[str, ...]
+    payoffs: tuple[dict[str, Payoff], ...]
 
 
-class Explorer(Record):
-    terms: tuple[Term, ...]
-    models: tuple[PanelModel, ...]
-    # The spec's own key for the budget, its value, and the values on offer if they are preset.
-    budget_key: Literal["total", "actions", "share"]
-    budget: float | None
-    presets: tuple[float, ...]
-    per_action: float | None
-    per_day: bool
-    population: float
-    # False when a ranking depends on the costs.
-    costs_vary: bool
-    # Whether the spec names a metric that needs a budget, so that the panel may not offer to remove it.
-    needs_budget: bool = False
-    # Whether every case keeps its audited action, so that only the prices can be changed.
-    holds_decisions: bool = False
-    # Format 1's one bound for all models, from which their `slack` is worked out.
-    coarseness: float | None = None
+class Trial(Record):
+    """The verdict's own decisions, if an amount had this value."""
+
+    value: str
+    # Its worth, against what page one holds it against.
+    lead: float
+    # The option that a new run would count most for, the share that it acts on, and at most how much more it gains.
+    best: str
+    share: float | None
+    shortfall: float
+    holds: bool
+
+
+class Sensitivity(AmountInDoubt):
+    trials: tuple[Trial, ...]
+
+
+class Spend(Record):
+    """What a spend gains at each value of an amount, and with every range at its worst end."""
+
+    amount: float
+    gains: tuple[float, ...]
+    at_worst: float
+
+
+class SpendTable(AmountInDoubt):
+    """One model's spend against the values of a hit or a miss."""
+
+    model: str
+    values: tuple[str, ...]
+    best_spends: tuple[float, ...]
+    best_gains: tuple[float, ...]
+    # The best at the stated value, a smaller one that does not lose at the worst end, and the spec's own.
+    asked: Spend
+    safer: Spend | None
+    budgeted: Spend | None
+
+
+# The what-if panel, with every figure as it is printed.
+
+
+class Step(Record):
+    text: str
+    group: str = ""
+    # By slot of the panel's spec: the YAML that goes there.
+    writes: dict[int, str] = {}
+
+
+class Control(Record):
+    """Its first step is the audit's own setting."""
+
+    label: str
+    steps: tuple[Step, ...]
+
+
+class Panel(Record):
+    # For the amounts, the limit, and the threshold of the model that is `pinnable`.
+    controls: tuple[Control, Control, Control]
+    options: tuple[str, ...]
+    pinnable: str
+    # What an option does, in distinct rows of cells under these headings.
+    headings: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    # By amount and limit: the row and the gain of each option, and then of each threshold that can be pinned.
+    cells: tuple[tuple[tuple[tuple[int, str], ...], ...], ...]
+    # The spec, with slots such as ⟦0⟧, and what the audit has in each.
+    spec: str
+    as_written: tuple[str, ...]
 
 
 # What error analysis finds, beyond rows of the metrics table.

@@ -6,7 +6,9 @@ from itertools import chain
 from math import inf
 from typing import Literal, NamedTuple
 
-from reportgen.results.details import Record
+from pydantic import JsonValue
+
+from reportgen.results.details import Record, Sensitivity
 from reportgen.results.records import ESTIMATE, Evidence, Finding, Metric, Provenance
 
 FORMAT = 3
@@ -267,6 +269,8 @@ class Scenario(Record):
     model: str
     outcome: Outcome
     terms: tuple[str, ...]
+    # What is done with `model`, in a few words: its threshold, share and spend, or its shift.
+    action: tuple[str, ...] = ()
     # The choice in words, where it is not to use `model`.
     instead: str = ""
     # Whether no choice is made.
@@ -312,6 +316,11 @@ class Results(Evidence):
     usual: tuple[UsualRange, ...] = ()
     # The earlier night from which the advice on models has been the same.
     advice_since: datetime.date | None = None
+    # The amount that is most worth pinning down comes first.
+    sensitivities: tuple[Sensitivity, ...] = ()
+    # Only formats 1 and 2 have these: ranges that their sentences speak of, and the data of a panel that was not exact.
+    leads: JsonValue = None
+    explorer: JsonValue = None
 
     @property
     def front_runners(self) -> list[str]:

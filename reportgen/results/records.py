@@ -12,7 +12,7 @@ from pydantic import Field, InstanceOf, with_config
 
 from reportgen.numerals import DEFAULT_LOCALE, Fact, percent, plain, slice_key, worded
 from reportgen.results.definitions import COMPARISONS, Catalogue, Definition, TaskFacts, Unit
-from reportgen.results.details import Example, Explorer, Record, Segment
+from reportgen.results.details import Example, Panel, Record, Segment, SpendTable, TriedAmount
 from reportgen.stats.intervals import Z
 
 # Measured on labelled rows as audited, measured again under a scenario, or estimated for rows without labels.
@@ -145,18 +145,6 @@ class Curve(Record):
     z: tuple[float, ...] = ()
     # The class, feature or method that it is of.
     label: str = ""
-
-
-class Lead(Record):
-    """The multiples of the stated cost of a miss at which no rival pulls ahead of a model. An open end is 0 or None.
-
-    The other kinds are format 1's ranges of budgets and costs, which its stored sentences speak of.
-    """
-
-    kind: Literal["choice_holds", "budget", "costs", "costs_within_budget"]
-    model: str
-    start: float
-    end: float | None
 
 
 class Finding(Record):
@@ -356,6 +344,9 @@ class Setting(Record):
     # The rates that the decision must meet, each with its limit.
     required: dict[str, float] = {}
     review: ReviewInfo | None = None
+    # The price of an action, unless the limit is a daily one.
+    action_price: float | None = None
+    has_ranges: bool = False
     # What the names mean in this release. It is not stored, but supplied by whoever measures or loads.
     catalogue: InstanceOf[Catalogue] = Field(exclude=True, repr=False)
 
@@ -389,6 +380,10 @@ class Setting(Record):
         if metric not in self.catalogue.metrics:
             raise LookupError(f"there is no metric {metric}")
         return self.catalogue.metrics[metric]
+
+    @property
+    def asks_for_a_budget(self) -> bool:
+        return self.action_price is not None and self.budget is None
 
     @property
     def budget_buys_nothing(self) -> bool:
@@ -490,12 +485,13 @@ class Evidence(Record):
     setting: Setting
     metrics: tuple[Metric, ...]
     curves: tuple[Curve, ...]
-    leads: tuple[Lead, ...]
     findings: tuple[Finding, ...]
     skipped: tuple[Skipped, ...]
     checks: tuple[Check, ...] = ()
     profiles: tuple[Profile, ...] = ()
-    explorer: Explorer | None = None
+    tried: tuple[TriedAmount, ...] = ()
+    spends: tuple[SpendTable, ...] = ()
+    panel: Panel | None = None
     segments: tuple[Segment, ...] = ()
     examples: tuple[Example, ...] = ()
 
@@ -572,7 +568,8 @@ class Evidence(Record):
         records = [
             *self.metrics,
             *self.curves,
-            *self.leads,
+            *self.tried,
+            *self.spends,
             *self.findings,
             *self.skipped,
             *self.checks,
@@ -580,7 +577,7 @@ class Evidence(Record):
             *self.segments,
             *self.examples,
         ]
-        return [*records, self.explorer] if self.explorer else records
+        return [*records, self.panel] if self.panel else records
 
     @property
     def has_labels(self) -> bool:

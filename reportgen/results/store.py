@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +57,6 @@ def _to_format_2(content: Content, catalogue: Catalogue) -> None:
         model["acts_below"] = acts_when.endswith("≤")
     for scenario in content.get("scenarios", ()):
         scenario["is_open"] = scenario["outcome"] == "dev_and_test_disagree"
-    if content.get("explorer"):
-        _add_slack(content["explorer"])
 
 
 def _widen_verdict(content: Content) -> None:
@@ -76,24 +73,6 @@ def _widen_verdict(content: Content) -> None:
     verdict["cut"] = values.get("threshold_within_budget" if setting["budget"] else "threshold")
     verdict["more_data"] = "unknown"
     verdict["used_dev"] = verdict["picked_on"] != setting["headline"]
-
-
-def _add_slack(explorer: Content) -> None:
-    """Turns format 1's one error bound, in weight, into each model's own. An amount can be off by a whole step."""
-    coarseness = explorer["coarseness"]
-
-    def slack(parts: list[Content]) -> list[float]:
-        steps = [[_largest_step(each) for each in part.get("amounts", ())] for part in parts]
-        amounts = [sum(by_part) if coarseness else 0.0 for by_part in zip(*steps, strict=True)]
-        return [coarseness, coarseness, *amounts]
-
-    for model in explorer["models"]:
-        model["slack"] = slack(model["parts"])
-        model["tuning_slack"] = [slack([each]) for each in model["tuning"] if each.get("amounts")]
-
-
-def _largest_step(running: list[float]) -> float:
-    return max((abs(after - before) for before, after in pairwise(running)), default=0.0)
 
 
 def _add_facts(content: Content, catalogue: Catalogue) -> None:

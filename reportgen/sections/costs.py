@@ -1,106 +1,83 @@
-"""What if the costs are wrong? Cost curves, and how far the cost of a miss can move before the choice changes."""
+"""What if the costs are wrong? The decision at other amounts, and a binary task's cost curves."""
+
+from dataclasses import replace
 
 import altair as alt
 import numpy as np
 
 from reportgen.measure.curves import curve, point
 from reportgen.measure.eval_set import Measured
-from reportgen.numerals import Sentences, percent, plain
+from reportgen.measure.refits import Refits
+from reportgen.numerals import Sentences, percent
 from reportgen.render.charts.plot import FULL, Axis, Chart, Plot, extent, share_axis
 from reportgen.render.frame import BASELINES
-from reportgen.results.definitions import BINARY
+from reportgen.results.definitions import BINARY, MULTICLASS, REGRESSION
+from reportgen.results.details import Sensitivity, TriedAmount
 from reportgen.results.judged import Results
-from reportgen.results.records import Lead, Skipped
+from reportgen.results.records import Skipped
 from reportgen.sections.section import Section
-from reportgen.stats.arrays import Floats
 from reportgen.stats.curves import cost_curve, upper_hull
 from reportgen.stats.money import saved_and_lost
-from reportgen.tasks.binary.eval_set import BinarySet
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.verdict.audit import Audit
-
-# Multiples of the stated cost of a miss, from a tenth to ten times. The middle one is 1.
-MULTIPLES = np.logspace(-1, 1, 41)
-# A rival pulls ahead when a model's shortfall from the best grows by this share of the best's gain.
-NOTABLE_SHORTFALL = 0.05
+from reportgen.verdict.sensitivity import at_the_ends, sensitivities, where_it_fails, where_it_holds
 
 
-def measure(study: BinaryStudy) -> Measured:
-    eval_set = study.headline
-    cases = eval_set.labels
-    prevalence = cases.mean(cases.label)
-    false_alarms, misses = np.multiply(cases.regrets, [1 - prevalence, prevalence]) * cases.total
-    if cases.bayes_threshold is None or min(misses, false_alarms) <= 0:
-        reason = "Cost curves need both classes, and both kinds of mistake to cost something."
-        yield Skipped(section="costs", reason=reason)
-        return
-    if study.spec.require or study.review:
-        reason = (
-            "Cost curves know only one free threshold. To try other costs with this decision's rules, add scenarios."
+def try_amounts(refits: Refits) -> Measured:
+    if not (refits.trials.weighed or refits.evidence.drawn("cost_curve")):
+        yield Skipped(section="costs", reason="It needs both classes, and both kinds of mistake to cost something.")
+    for doubt in refits.trials.weighed:
+        payoffs = tuple(map(refits.trials.payoffs, doubt.changes))
+        yield TriedAmount(
+            clause=doubt.clause, unit=doubt.unit, stated=doubt.stated, values=doubt.values, payoffs=payoffs
         )
-        yield Skipped(section="costs", reason=reason)
-        return
-    stated = float(misses / (misses + false_alarms))
-    hulls = _hulls(eval_set, (misses, false_alarms), within_budget=False)
-    for model in study.rankers:
-        yield curve("cost_curve", model, *cost_curve(*hulls[model]))
-    yield point("cost_curve_stated", "", stated, 0)
-    if study.budget is not None:
-        hulls = _hulls(eval_set, (misses, false_alarms), within_budget=True)
-    gains = {
-        model: (np.outer(MULTIPLES * misses, tpr) - false_alarms * fpr).max(axis=1) * eval_set.scale
-        - eval_set.price_of(model)
-        for model, (fpr, tpr) in hulls.items()
-    }
-    best = np.max(list(gains.values()), axis=0)
-    for model in study.rankers:
-        yield _range_held(model, np.divide(best - gains[model], best, out=np.zeros_like(best), where=best > 0))
 
 
-def _hulls(eval_set: BinarySet, at_stake: tuple[float, float], *, within_budget: bool) -> dict[str, Floats]:
-    """Gives the ROC convex hull of each model, with each row weighted by what a mistake on it costs."""
-    hulls: dict[str, Floats] = {"all_negative": np.zeros((2, 1))}
-    for model in ["all_positive", *eval_set.rankers]:
-        scores = eval_set.scores[model]
-        if within_budget:
-            regrets = eval_set.spending.affordable(model)
-        elif eval_set.labels.fixed_costs:
-            tp, fp = scores.tally.at(scores.tally.corners)
-            regrets = saved_and_lost(tp, fp, *eval_set.labels.regrets)
-        else:
-            regrets = scores.regrets_along(scores.ranking)
-        points = np.array([regrets[1] / at_stake[1], regrets[0] / at_stake[0]])
-        hulls[model] = points[:, upper_hull(*points)]
-    return hulls
-
-
-def _range_held(model: str, shortfall: Floats) -> Lead:
-    """Gives the multiples around 1 at which the shortfall is not notably larger than at the stated costs."""
-    stated = len(MULTIPLES) // 2
-    lost = np.flatnonzero(shortfall > shortfall[stated] + NOTABLE_SHORTFALL)
-    below = lost[lost < stated]
-    above = lost[lost > stated]
-    start = float(MULTIPLES[below[-1] + 1]) if len(below) else 0.0
-    end = float(MULTIPLES[above[0] - 1]) if len(above) else None
-    return Lead(kind="choice_holds", model=model, start=start, end=end)
+def conclude(audit: Audit) -> dict[str, tuple[Sensitivity, ...]]:
+    return {"sensitivities": sensitivities(audit)}
 
 
 def answer(audit: Audit) -> Sentences:
-    (held,) = [lead for lead in audit.evidence.leads if lead.model == audit.subject]
-    stated = "what is stated" if audit.setting.has_money else "as much as a false alarm"
-    name = audit.name(audit.subject)
-    yield (
-        f"While a miss costs {_span(held)} times {stated}, the models compare much as they do now: "
-        f"with each at its best threshold, none gains {percent(NOTABLE_SHORTFALL)} on {name}."
-    )
-    beyond = " Beyond that range, the choice might too." if held.start or held.end else ""
-    yield f"The threshold and the gain would change, though.{beyond}"
+    found = sensitivities(audit)
+    if not found and audit.evidence.drawn("cost_curve") and not audit.setting.has_money:
+        yield "No costs were given. The cost curves show which model is cheapest for each balance of the two mistakes."
+    for each in found:
+        failing = [trial for trial in each.trials if not trial.holds]
+        yield at_the_ends(audit, each)
+        if not failing:
+            yield where_it_holds(audit, each)
+            continue
+        yield where_it_fails(audit, each)
+        worst = max(failing, key=lambda trial: trial.shortfall)
+        if worst.share is None:
+            yield f"At {worst.value} that is {audit.name(worst.best)}, set up for that amount."
+        else:
+            how = f"with {audit.name(worst.best)}" if audit.evidence.model(worst.best).ranks else "with no model"
+            yield f"At {worst.value} that is to {audit.setting.action} {percent(worst.share)} {how}."
+        if len(failing) < len(each.trials) - 1:
+            yield where_it_holds(audit, each)
 
 
-def _span(held: Lead) -> str:
-    start = held.start or MULTIPLES[0]
-    end = held.end or MULTIPLES[-1]
-    return f"from {plain(float(start), 2)} to {plain(float(end), 2)}"
+# Cost curves.
+
+
+def measure_curves(study: BinaryStudy) -> Measured:
+    """Yields each model's cost curve, with each row weighted by what a mistake on it costs."""
+    cases = study.headline.labels
+    prevalence = cases.mean(cases.label)
+    false_alarms, misses = np.multiply(cases.regrets, [1 - prevalence, prevalence]) * cases.total
+    # A cost curve knows only one free threshold, and needs both mistakes to cost something.
+    if study.spec.require or study.review or cases.bayes_threshold is None or min(misses, false_alarms) <= 0:
+        return
+    for model in study.rankers:
+        scores = study.headline.scores[model]
+        if cases.fixed_costs:
+            saved, lost = saved_and_lost(*scores.tally.at(scores.tally.corners), *cases.regrets)
+        else:
+            saved, lost = scores.regrets_along(scores.ranking)
+        points = np.array([lost / false_alarms, saved / misses])
+        yield curve("cost_curve", model, *cost_curve(*points[:, upper_hull(*points)]))
+    yield point("cost_curve_stated", "", float(misses / (misses + false_alarms)), 0)
 
 
 def cost_curves(results: Results) -> alt.LayerChart:
@@ -122,7 +99,17 @@ SECTION = Section(
     tasks=BINARY,
     has_details=True,
     curves=("cost_curve", "cost_curve_stated"),
-    measure=measure,
+    measure=measure_curves,
+    refit=try_amounts,
+    conclude=conclude,
     answer=answer,
     charts={"cost_curves": Chart(cost_curves, "Cost curves")},
+)
+WITHOUT_CURVES = replace(
+    SECTION,
+    tasks=MULTICLASS + REGRESSION,
+    applies=lambda setting: setting.has_ranges,
+    curves=(),
+    measure=None,
+    charts={},
 )

@@ -83,7 +83,7 @@ def measure(refits: Refits) -> Measured:
 
 def _compared(ways: BinaryStudy, model: str) -> Measured:
     """Measures each way of rebalancing as a model of its own, and reports it as a variant of the real one."""
-    gain = "gain_within_budget" if ways.spec.budget else "gain"
+    gain = "gain_within_budget" if ways.spec.has_budget else "gain"
     # The name to report, keyed by a row's metric and what it is compared with.
     at_default = {(gain, ""): "imbalance_gain", (gain, UNBALANCED): "imbalance_lead"}
     when_moved = at_default | {(metric, ""): name for metric, name in SHOWN.items()}

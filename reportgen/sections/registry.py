@@ -12,6 +12,7 @@ MODULES = (
     "health",
     "worth",
     "budget",
+    "spend",
     "requirement",
     "review",
     "costs",

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reportgen.numerals import Sentences, listed
+from reportgen.numerals import Sentences, listed, percent
 from reportgen.results.judged import Scenario
 from reportgen.results.records import Evidence, Metric, Setting
 from reportgen.sections.section import Section
@@ -54,8 +54,24 @@ def _scenario(name: str, audit: Audit) -> Scenario:
         is_open=audit.verdict.model is None,
         outcome=audit.verdict.outcome,
         terms=tuple(audit.setting.facts.describe_terms(audit.evidence)),
+        action=tuple(_action(audit)) if audit.verdict.model else (),
         instead=_instead_of_a_model(audit),
     )
+
+
+def _action(audit: Audit) -> Sentences:
+    decision = audit.decision
+    if audit.setting.shifts_predictions and decision.uses_model:
+        yield f"shift {audit.value('cheapest_shift', decision.model)}"
+    if not decision.has_operating_point:
+        return
+    if decision.uses_model and (threshold := decision.cut.printed or decision.threshold.printed):
+        yield f"threshold {threshold}"
+    yield f"{audit.setting.action} {percent(decision.share)}"
+    if decision.reviews:
+        yield f"review {percent(decision.row('share_reviewed').number)}"
+    if spend := audit.value("spend", decision.model):
+        yield f"spend {spend}"
 
 
 def _instead_of_a_model(audit: Audit) -> str:
@@ -73,16 +89,27 @@ def answer(audit: Audit) -> Sentences:
     def choice_of(scenario: Scenario) -> str:
         return scenario.instead or audit.name(scenario.model)
 
+    def what_of(scenario: Scenario) -> str:
+        """Two thresholds that act on the same share are one choice."""
+        return listed([each for each in scenario.action if not each.startswith("threshold")] or [""])
+
+    def in_words(scenario: Scenario) -> str:
+        what = "" if scenario.instead else what_of(scenario)
+        if what and choice_of(scenario) == choice_of(audited):
+            return what
+        return f"the choice is {choice_of(scenario)}" + (f" ({what})" if what else "")
+
     audited, *others = scenarios(audit)
-    changed = [each for each in others if choice_of(each) != choice_of(audited)]
+    changed = [each for each in others if (choice_of(each), what_of(each)) != (choice_of(audited), what_of(audited))]
     if changed:
         names_by_choice = defaultdict(list)
         for each in changed:
-            names_by_choice[choice_of(each)].append(f'"{each.name}"')
-        clauses = [f"{choice} in {listed(names)}" for choice, names in names_by_choice.items()]
-        yield f"Yes: the choice is {'; '.join(clauses)}."
+            names_by_choice[in_words(each)].append(f'"{each.name}"')
+        is_one_model = all(choice_of(each) == choice_of(audited) for each in others)
+        yield f"Yes: it stays {choice_of(audited)}, but what to do with it changes." if is_one_model else "Yes."
+        yield from (f"In {listed(names)}, {choice}." for choice, names in names_by_choice.items())
         if len(changed) < len(others):
-            yield f"In the rest it is still {choice_of(audited)}."
+            yield "In the rest it is as audited."
     else:
         which = "every" if len(others) > 1 else "the"
         yield f"No: the choice is {choice_of(audited)} in {which} scenario."

@@ -46,7 +46,7 @@ def of_column(eval_set: EvalSet, column: str, rows: list[Metric]) -> Measured:
     """Yields the gaps and ratios between a column's highest and lowest groups, for the decisions within the budget."""
     own = {(row.slice, row.model, row.metric): row for row in rows if not row.versus}
     names = dict.fromkeys(row.slice for row in rows)
-    suffix = "_within_budget" if eval_set.spec.budget else ""
+    suffix = "_within_budget" if eval_set.spec.has_budget else ""
     row = partial(eval_set.row, variant=column, is_from_rows=True)
 
     def among(name: str, rate: str) -> float:

@@ -1,391 +1,315 @@
-"""What if? The running totals from which a binary task's panel redoes the decisions in a browser."""
+"""What if? A binary audit's options at a grid of other settings, which the panel in the HTML only looks up."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
-from math import ceil
-from typing import Any, Literal
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from reportgen.decision import thresholds
-from reportgen.decision.thresholds import Policy
+from reportgen.decision.amounts import Changes
 from reportgen.measure.eval_set import Measured
-from reportgen.numerals import magnitude, rough
+from reportgen.measure.refits import Refits
+from reportgen.numerals import percent, plain, rough
 from reportgen.results.definitions import BINARY
-from reportgen.results.details import Calibration, Explorer, PanelModel, RunningTotals, Term
-from reportgen.results.figures import Figures, uncharged_price
-from reportgen.results.judged import Results
-from reportgen.results.records import Skipped
+from reportgen.results.details import Control, Panel, Step
+from reportgen.results.judged import FRONT_RUNNERS, Results
+from reportgen.results.records import Setting, Skipped
 from reportgen.sections.section import Section
-from reportgen.stats import disclosure
-from reportgen.stats.arrays import Bools, Floats, Ints, OfRows, Positions, take
-from reportgen.stats.curves import concave_corners
+from reportgen.spec.document import KeyPath, as_flow, as_plain, as_yaml
+from reportgen.spec.money import Amount, Budget
 from reportgen.stats.ranking import reached
-from reportgen.tasks.binary.eval_set import BinarySet
-from reportgen.tasks.binary.study import BinaryStudy
-from reportgen.verdict.decision import Decision
+from reportgen.tasks.binary.eval_set import BinarySet, few_pay
+from reportgen.tasks.binary.trials import BinaryTrials, Handled
+from reportgen.verdict.decision import Counts
 
-# A ranking with more distinct scores than are kept is thinned to about this many rungs.
-MOST_KEPT = 1000
-RUNGS = 400
+# A limit is offered at these multiples. Where the spec has none, it is offered at these shares of the cases.
+MULTIPLES = (0.5, 0.75, 1.5, 2, 3)
+SHARES = (0.02, 0.05, 0.1, 0.2, 0.5)
+# The thresholds on offer act on about these shares.
+REACHES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8)
+TOO_LARGE = "A set of so many rows is counted in bins, from which other settings cannot be worked out exactly."
+
+
+class Choice(NamedTuple):
+    """One entry of a control."""
+
+    text: str
+    changes: Changes
+    group: str = ""
+
+
+AS_AUDITED = Choice("As audited", {})
+
+
+def measure(refits: Refits) -> Measured:
+    trials = cast(BinaryTrials, refits.trials)
+    if not (trials.study.rankers and trials.study.appearance.shows("what_if")):
+        return
+    if trials.is_exact:
+        yield _Grid(trials, refits.evidence.setting, refits.preference).panel()
+    else:
+        yield Skipped(section="what_if", reason=TOO_LARGE)
 
 
 @dataclass(frozen=True)
-class Rungs:
-    """One model's ranking of one set, thinned and blurred until it is small and safe enough to publish.
+class _Grid:
+    trials: BinaryTrials
+    setting: Setting
+    # The models that tell rows apart, best first.
+    preference: list[str]
+    # The place of each distinct row of cells, and of each key that the panel can change.
+    _rows: dict[tuple[str, ...], int] = field(default_factory=dict)
+    _described: dict[Any, tuple[int, int]] = field(default_factory=dict)
+    _slots: dict[KeyPath, int] = field(default_factory=dict)
 
-    A rung is a cut that is kept. In every method, `part` is the fraction of each entry that counts.
-    """
+    def panel(self) -> Panel:
+        amounts, limits = self._amounts(), self._limits()
+        first_label = "Amounts"
+        if self._limit_moves_decisions:
+            # Each setting then takes a search of its own, so only one thing changes at a time.
+            amounts += [each._replace(group=self._limit_label) for each in limits[1:]]
+            first_label, limits = "Change one of" if self.setting.has_money else self._limit_label, limits[:1]
+        cells = tuple(self._cells(amount.changes, limits) for amount in amounts)
+        controls = (
+            self._control(first_label, amounts),
+            self._control(self._limit_label, limits),
+            self._control(f"Threshold of {self.setting.phrase(self._pinnable)}", self._thresholds()),
+        )
+        spec, as_written = self._spec()
+        return Panel(
+            controls=controls,
+            options=tuple(self._options),
+            pinnable=self._pinnable,
+            headings=tuple(self._headings()),
+            rows=tuple(self._rows),
+            cells=cells,
+            spec=spec,
+            as_written=as_written,
+        )
 
-    eval_set: BinarySet
-    model: str
-    # The cost and benefit terms whose amounts come from a column.
-    terms: tuple[Term, ...]
-
-    @cached_property
-    def cuts(self) -> Ints:
-        """Every cut, or else an even spread with those that the audit itself stops at."""
-        scores = self.eval_set.scores[self.model]
-        budget = self.eval_set.budget
-        acted = scores.tally.acted
-        last = scores.ranking.last_cut
-        if last <= MOST_KEPT:
-            return np.arange(last + 1)
-        even = reached(acted, np.linspace(0, acted[-1], RUNGS + 1))
-        # Both ends of a long tie, so that the line across it is exact.
-        tied = even[acted[np.minimum(even + 1, last)] - acted[even] > acted[-1] / RUNGS / 4]
-        edge = reached(acted, np.array([budget.limit * acted[-1]]))[0] if budget else 0
-        used = np.unique(self.eval_set.thresholds(self.model))
-        stops = [scores.best_cut, edge, edge + 1, *map(scores.ranking.cut, used)]
-        return np.unique(np.minimum(np.concatenate([even, tied + 1, stops]), last))
-
-    def _payers(self, term: Term) -> Bools:
-        payers: Bools = self.eval_set.entries(self.model).label == (term.outcome in ("tp", "fn"))
-        return payers
-
-    def _summed(self, term: Term, name: str) -> Floats:
-        """Gives one of the `sums_of_amounts` of a term, which are 0 for the class that does not pay it."""
-        return self.eval_set.scores[self.model].sums[term.side, term.outcome, name]
-
-    @cached_property
-    def _amounts(self) -> list[Floats]:
-        """The mean amount in each entry, by term."""
-        return [self._summed(term, "sum") / self.eval_set.scores[self.model].weight for term in self.terms]
+    # What can be chosen.
 
     @cached_property
-    def _blurred(self) -> list[Floats]:
-        """The amounts, each replaced by the mean of a stretch of the ranking in which several rows have one."""
-        scores = self.eval_set.scores[self.model]
-        weight = self.eval_set.entries(self.model).weight
-        blurred: list[Floats] = []
-        for term, amounts in zip(self.terms, self._amounts, strict=True):
-            paying = scores.ranking.cumulative(self._summed(term, "rows"))[self.cuts]
-            lowest = scores.ranking.thresholds(self.cuts[_stretch_ends(paying)])
-            stretch = np.searchsorted(-lowest, -scores.values)
-            payers = self._payers(term)
-            sizes = np.bincount(stretch, weight * payers)
-            means = np.bincount(stretch, weight * amounts) / np.where(sizes > 0, sizes, 1)
-            if paying[-1] < disclosure.FEWEST_ROWS:
-                means = np.array([rough(mean) for mean in means])
-            blurred.append(means[stretch] * payers)
-        return blurred
+    def _options(self) -> list[str]:
+        setting = self.setting
+        shown = [*self.preference[:FRONT_RUNNERS], setting.champion, setting.adjusted]
+        rankers = [name for name in self.trials.study.deciders if name in shown]
+        return [*rankers, "all_positive", "all_negative"]
 
-    def _running(self, values: Floats | Bools, cuts: Ints, part: OfRows | None) -> Floats:
-        weight = self.eval_set.entries(self.model).weight
-
-        def of_rows(rows: Positions) -> Floats:
-            terms: Floats = take(weight, rows) * values[rows] * (part(rows) if part else 1)
-            return terms
-
-        return self.eval_set.scores[self.model].ranking.cumulative(of_rows)[cuts]
-
-    def _counts(self, cuts: Ints, part: OfRows | None) -> tuple[Floats, Floats]:
-        if part is None:
-            return self.eval_set.scores[self.model].tally.at(cuts)
-        label = self.eval_set.entries(self.model).label
-        return self._running(label, cuts, part), self._running(~label, cuts, part)
-
-    def totals(self, part: OfRows | None = None, cuts: Ints | None = None) -> RunningTotals:
-        cuts = self.cuts if cuts is None else cuts
-        tp, fp = self._counts(cuts, part)
-        amounts = tuple(_short(self._running(each, cuts, part)) for each in self._blurred)
-        lowest = self.eval_set.scores[self.model].ranking.thresholds(cuts[1:]).tolist()
-        return RunningTotals(scores=lowest, tp=_short(tp), fp=_short(fp), amounts=amounts)
-
-    def slack(self, part: OfRows | None = None) -> tuple[float, ...]:
-        """Bounds the error of `totals` at any threshold: its blur at a rung, plus a step that was thinned."""
-        is_thinned = np.diff(self.cuts) > 1
-
-        def largest_step(running: Floats) -> float:
-            return float(np.diff(running)[is_thinned].max(initial=0))
-
-        slack = [largest_step(each) for each in self._counts(self.cuts, part)]
-        weight = self.eval_set.scores[self.model].weight
-        for term, amounts, blurred in zip(self.terms, self._amounts, self._blurred, strict=True):
-            blur = float(np.abs(self._running(amounts - blurred, self.cuts, part)).max())
-            step = largest_step(
-                self._running(np.maximum(self._summed(term, "size") / weight, np.abs(blurred)), self.cuts, part)
-            )
-            slack.append(_rounded_up(blur + step))
-        return tuple(slack)
-
-    def for_tuning(self, part: OfRows | None = None) -> RunningTotals:
-        """Gives the totals to tune a threshold on.
-
-        With fixed costs, only a corner of the convex hull can be cheapest.
-        """
-        if self.terms:
-            return self.totals(part)
-        scores = self.eval_set.scores[self.model]
-        if part is None:
-            return self.totals(cuts=scores.tally.corners)
-        weight = self.eval_set.entries(self.model).weight * part(slice(None))
-        acted = scores.ranking.cumulative(weight)
-        tp = scores.ranking.cumulative(weight * self.eval_set.entries(self.model).label)
-        cuts = np.flatnonzero(np.append(True, np.diff(acted) > 0))
-        return self.totals(part, cuts[concave_corners(acted[cuts], tp[cuts])])
-
-
-def _stretch_ends(paying: Floats | Ints) -> list[int]:
-    """Gives the rungs at which stretches end, from the running count of rows that have an amount.
-
-    >>> _stretch_ends(np.array([0, 2, 5, 6, 11, 12, 14]))
-    [2, 6]
-    """
-    ends = []
-    before = 0
-    for rung, so_far in enumerate(paying.tolist()):
-        if min(so_far - before, paying[-1] - so_far) >= disclosure.FEWEST_ROWS:
-            ends.append(rung)
-            before = so_far
-    return [*ends, len(paying) - 1]
-
-
-def _rounded_up(amount: float) -> float:
-    """Rounds up to two digits, since the amount may be little more than one row's."""
-    step = 10.0 ** (magnitude(amount) - 1)
-    return rough(ceil(amount / step) * step)
-
-
-def _short(values: Floats) -> tuple[float, ...]:
-    return tuple(int(value) if value.is_integer() else float(f"{value:.13g}") for value in values.tolist())
-
-
-# Building the panel's data.
-
-
-NO_ROWS = RunningTotals(scores=(), tp=(), fp=())
-PRESETS = (0.5, 1.0, 1.5, 2.0, 3.0)
-OUTCOMES = ("tp", "fp", "fn", "tn")
-
-
-def measure(study: BinaryStudy) -> Measured:
-    builder, eval_set = _Builder(study), study.headline
-    if not study.rankers:
-        return
-    if builder.presets and any(map(eval_set.cross_fits, study.rankers)):
-        reason = "Under a daily or shared budget it needs pinned thresholds, or a dev set."
-        yield Skipped(section="what_if", reason=reason)
-        return
-    key, value = builder.budget
-    yield Explorer(
-        terms=builder.terms,
-        models=tuple(builder.panel_model(name) for name in [*study.rankers, "all_positive", "all_negative"]),
-        budget_key=key,
-        budget=value,
-        presets=tuple(builder.presets),
-        per_action=study.budget and study.budget.per_action,
-        per_day=study.spec.per_day,
-        population=eval_set.population,
-        holds_decisions=builder.holds_decisions,
-        costs_vary=builder.holds_decisions or not any(each.ranks_by_gain for each in study.lineup.predictors.values()),
-        needs_budget=builder.needs_budget,
-    )
-
-
-@dataclass(frozen=True)
-class _Builder:
-    study: BinaryStudy
-
-    @cached_property
-    def terms(self) -> tuple[Term, ...]:
-        spec, costs = self.study.spec, self.study.costs
-        given = {(side, outcome): amount for side, outcome, amount in spec.amounts()}
-
-        def term(side: str, outcome: str) -> Term:
-            amount, unpriced = given.get((side, outcome)), not spec.has_money and side == "costs" and outcome[0] == "f"
-            fields = {"side": side, "outcome": outcome, "times": amount.factor if amount else float(unpriced)}
-            if amount and amount.column:
-                amounts = costs.sums[side, outcome, "sum"] / costs.weight
-                mean = costs.typical(amounts, positive=outcome in ("tp", "fn"))
-                fields |= {"column": amount.column, "other_columns": amount.columns[1:], "mean": mean}
-            return Term.model_validate(fields)
-
-        return tuple(term(side, outcome) for outcome in OUTCOMES for side in ("costs", "benefits"))
-
-    @cached_property
-    def budget(self) -> tuple[Literal["total", "actions", "share"], float | None]:
-        budget = self.study.spec.budget
-        if budget is None or budget.share is not None:
-            return "share", budget.share if budget else None
-        return ("actions", budget.actions) if budget.total is None else ("total", float(budget.total))
-
-    @cached_property
-    def presets(self) -> dict[float, float]:
-        """The budgets on offer and their limits, where days or unlabelled rows keep the cut off the ranking."""
-        budget, (key, value), spending = self.study.budget, self.budget, self.study.headline.spending
-        if self.holds_decisions or not (self.study.spec.per_day or spending.waiting):
-            return {}
-        if budget is None or value is None:
-            return {share: share for share in (0.05, 0.1, 0.2, 0.5)}
-        values = [float(f"{value * each:.12g}") for each in PRESETS]
-        if key == "share":
-            return {each: each for each in values if each <= 1}
-        values = [float(int(each)) for each in values] if key == "actions" else values
-        everyone = 1 if budget.per_day else self.study.spec.population or spending.total
-        return {each: int(each / (budget.per_action or 1) + 1e-9) / everyone for each in values}
+    def _amounts(self) -> list[Choice]:
+        doubts = (each for each in self.trials.doubts if each.is_range or self.trials.has_amounts_to_try)
+        choices = [AS_AUDITED]
+        for doubt in doubts:
+            clause = doubt.clause[0].upper() + doubt.clause[1:]
+            group = clause if doubt.unit and not doubt.is_range else f"{clause} {doubt.values[doubt.stated]} as audited"
+            tried = list(zip(doubt.values, doubt.changes, strict=True))
+            if self.setting.review and doubt not in self.trials.weighed:
+                # Thresholds of review are slow to choose, so fewer values must do.
+                tried = [tried[0], tried[2], tried[-2], tried[-1]]
+            choices += [Choice(f"{clause} {value}{doubt.unit}", changes, group) for value, changes in tried if changes]
+        return choices
 
     @property
-    def holds_decisions(self) -> bool:
-        """Whether the decisions are fixed, since a requirement or review needs rows that the panel does not have."""
-        return bool(self.study.spec.require or self.study.review)
+    def _limit_moves_decisions(self) -> bool:
+        return bool(self.setting.required or self.setting.review or not self.setting.has_money)
 
     @property
-    def needs_budget(self) -> bool:
-        spec = self.study.spec
-        named = [spec.decide_by, *(gate.metric for gate in spec.gates)]
-        definitions = (self.study.catalogue.metrics.get(str(name)) for name in named)
+    def _limit_label(self) -> str:
+        return "Reviewers' capacity" if self.setting.review else "Budget"
+
+    def _limits(self) -> list[Choice]:
+        spec = self.trials.study.spec
+        path, limit = (("review", "capacity"), spec.capacity) if spec.review else (("budget",), spec.budget)
+        label = self._limit_label
+        if limit is None or not (limit.has_limit or limit.per_action):
+            others = [Budget(share=share) for share in SHARES]
+            return [AS_AUDITED, *(Choice(f"{label}: {self._in_words(each)}", {path: each}) for each in others)]
+        (key,) = [key for key in ("total", "actions", "share") if getattr(limit, key) is not None] or ["total"]
+        choices = [AS_AUDITED]
+        for value in self._values_of(limit, key):
+            words = self._in_words(limit.model_copy(update={key: value}))
+            choices.append(Choice(f"{label}: {words}", {(*path, key): value}))
+        # Without a daily limit the rows would be dealt to other folds.
+        if limit.has_limit and limit.per is None and not self._needs_budget:
+            choices.append(Choice(f"{label}: no limit", {(*path, key) if limit.per_action else path: None}))
+        return choices
+
+    def _values_of(self, limit: Budget, key: str) -> list[Any]:
+        stated = getattr(limit, key)
+        if stated is None:
+            for_all = self.trials.study.everyone * float(limit.per_action or 1)
+            values = [rough(share * for_all) for share in SHARES]
+        else:
+            values = [rough(multiple * float(stated), 12) for multiple in MULTIPLES]
+        as_typed = {"total": lambda each: Decimal(f"{each:.12g}"), "actions": int, "share": lambda each: min(each, 1.0)}
+        return [each for each in dict.fromkeys(map(as_typed[key], values)) if each != stated]  # type: ignore[call-overload]
+
+    def _in_words(self, limit: Budget) -> str:
+        if limit.total is not None:
+            size = self.trials.figures.money(float(limit.total), 12)
+        elif limit.share is not None:
+            size = f"{percent(limit.share)} of the {self.setting.cases}"
+        else:
+            size = f"{plain(limit.actions or 0)} {self.setting.cases}"
+        return f"{size} a day" if limit.per else size
+
+    @property
+    def _needs_budget(self) -> bool:
+        """Whether the spec names a metric that a run without a budget would refuse."""
+        spec = self.trials.study.spec
+        named = [spec.decide_by, *spec.report.metrics, *(gate.metric for gate in spec.gates)]
+        definitions = (self.setting.catalogue.metrics.get(str(name)) for name in named)
         return any(each is not None and each.needs == "budget" for each in definitions)
 
-    def _rungs(self, eval_set: BinarySet, model: str) -> Rungs:
-        return Rungs(eval_set, model, tuple(term for term in self.terms if term.column))
+    @cached_property
+    def _pinnable(self) -> str:
+        """The best of the user's models with scores. With review, no one threshold says what a model does."""
+        predictors = map(self.trials.study.lineup.predictors.__getitem__, self.preference[:FRONT_RUNNERS])
+        own = (each for each in predictors if each.role == "model" and each.kind != "label" and not each.ranks_by_gain)
+        return "" if self.setting.review else next((each.name for each in own), "")
 
-    def _held(self, model: str) -> PanelModel:
-        eval_set = self.study.headline
-        rungs = self._rungs(eval_set, model)
-        acted = eval_set.acted(model)
-        return PanelModel(
-            name=model,
-            rule=thresholds.FIXED.name,
-            threshold=None,
-            sign=eval_set.predictors[model].sign,
-            logit=False,
-            prior_shift=0.0,
-            parts=(rungs.totals(),),
-            tuning=(),
-            slack=rungs.slack(acted),
-            held=_without_scores(rungs.totals(acted, rungs.cuts[[0, -1]])),
-            review_price=eval_set.price_of_review(model) / eval_set.scale,
-            price=eval_set.prices.get(model, 0.0),
-        )
+    @cached_property
+    def _pins(self) -> dict[float, str]:
+        """The thresholds on offer, as a spec gives them, each with the share of the rows that it acts on."""
+        if not self._pinnable:
+            return {}
+        headline = self.trials.study.headline
+        scores, predictor = headline.scores[self._pinnable], headline.predictors[self._pinnable]
+        cuts = np.maximum(reached(scores.tally.acted, np.array(REACHES) * scores.total), 1)
+        by_cut = {}
+        for score in scores.ranking.thresholds(cuts).tolist():
+            # Three digits will do, unless the scores are so close that they would select very different rows.
+            shorter = (rough(predictor.sign * score, digits) for digits in range(3, 18))
+            wanted = scores.tally.acted[scores.ranking.cut(score)]
+            for threshold in shorter:
+                acted = scores.tally.acted[scores.ranking.cut(predictor.pinned(threshold))]
+                if abs(acted - wanted) <= wanted / 10:
+                    by_cut[float(acted)] = threshold
+                    break
+        return {threshold: percent(rough(acted / scores.total)) for acted, threshold in sorted(by_cut.items())}
 
-    def panel_model(self, model: str) -> PanelModel:
-        if self.holds_decisions:
-            return self._held(model)
-        eval_set = self.study.headline
-        predictor = self.study.lineup.predictors[model]
-        policy = self.study.policy_at_other_costs(model)
-        rungs = self._rungs(eval_set, model)
-        parts: list[OfRows | None] = [None]
-        # For each part: its policy, and the rows which that was fitted to.
-        fitted: list[tuple[Policy, Rungs, OfRows | None]] = []
-        if policy.refit is not None:
-            fold = eval_set.folds(model)
-            masks = [fold == each for each in np.unique(fold)]
-            parts = [mask.__getitem__ for mask in masks]
-            fitted = [(policy.refit(~mask), rungs, (~mask).__getitem__) for mask in masks]
-        elif policy.rule.is_retuned and self.study.dev is not None:
-            fitted = [(policy, self._rungs(self.study.dev, model), None)]
-        reaches = self._reaches(model)
-        first, *others = map(rungs.totals, parts)
-        slacks = [np.sum([rungs.slack(part) for part in parts], axis=0), *map(rungs.slack, reaches)]
-        return PanelModel(
-            name=model,
-            rule=thresholds.TUNED.name if fitted else policy.rule.name,
-            threshold=None if policy.threshold == np.inf else max(policy.threshold, np.finfo(float).min),
-            sign=predictor.sign,
-            logit=predictor.kind == "logit",
-            prior_shift=predictor.prior_shift,
-            parts=(first, *map(_without_scores, others)),
-            tuning=tuple(NO_ROWS if each.score_map else own.for_tuning(part) for each, own, part in fitted),
-            maps=tuple(_calibration(each) for each, _, _ in fitted),
-            slack=tuple(np.max(slacks, axis=0).tolist()),
-            tuning_slack=tuple(own.slack(part) for _, own, part in fitted if own.terms),
-            afforded=tuple(_without_scores(rungs.totals(reach)) for reach in reaches),
-            price=eval_set.prices.get(model, 0.0),
-        )
+    def _thresholds(self) -> list[Choice]:
+        path = ("models", self._pinnable, "threshold")
+        pins = self._pins.items()
+        return [AS_AUDITED, *(Choice(f"{plain(each, 17)} (the top {top})", {path: each}) for each, top in pins)]
 
-    def _reaches(self, model: str) -> list[OfRows]:
-        """Gives the rows that each of the preset budgets acts on."""
-        if not self.presets:
-            return []
-        eval_set = self.study.headline
-        queue = eval_set.spending.queue(model, at_threshold=False)
-        return [queue.acted(limit).rows(slice(len(eval_set.entries(model)))) for limit in self.presets.values()]
+    # What each setting comes to.
+
+    def _cells(self, amounts: Changes, limits: list[Choice]) -> tuple[tuple[tuple[int, str], ...], ...]:
+        """Gives, for each limit, every option's row and gain, and then those of each pinned threshold."""
+        trials = self.trials
+        study = trials.under(amounts)
+        headline = study.headline
+        spec = trials.study.spec.changed(amounts)
+        budgets = (study.limit_of(spec.changed(each.changes).budget) for each in limits)
+        sizes = [budget.limit if budget else np.inf for budget in budgets]
+        views = [(headline, model) for model in self._options]
+        views += [(trials.pinned(headline, self._pinnable, each), self._pinnable) for each in self._pins]
+
+        decided = [(view, each) for view, model in views for each in trials.handled(view, model, sizes)]
+        gains = trials.gains([handled for _, handled in decided], spec)
+
+        def cell(view: BinarySet, handled: Handled, gain: float) -> tuple[int, str]:
+            row, digits = self._row(view, handled)
+            return row, trials.figures.money(rough(gain, digits))
+
+        cells = [cell(*each, gain) for each, gain in zip(decided, gains, strict=True)]
+        return tuple(tuple(cells[limit :: len(limits)]) for limit in range(len(limits)))
+
+    def _headings(self) -> Iterator[str]:
+        yield "Acts on"
+        yield from ["Reviewed"] if self.setting.review else []
+        yield from ("Caught", "False alarms", "Missed")
+        yield from map(self.trials.figures.label, self.setting.required)
+        yield "Threshold"
+        yield from ["Review from"] if self.setting.review else []
+
+    def _row(self, view: BinarySet, handled: Handled) -> tuple[int, int]:
+        """Gives the place of the option's cells under `_headings`, and the digits to which its gain may be shown."""
+        policy = view.policies[handled.model]
+        key = *handled[:4], policy.threshold, policy.band
+        if key not in self._described:
+            cells = tuple(self._describe(view, handled))
+            self._described[key] = self._rows.setdefault(cells, len(self._rows)), self._digits(view, handled)
+        return self._described[key]
+
+    def _digits(self, view: BinarySet, handled: Handled) -> int:
+        """Gives two where the gain may be little more than one row's own amount."""
+        if not view.spec.amount_columns:
+            return 3
+        counts = view.scores[handled.model]
+        last_cut = int(reached(counts.tally.acted, np.array([handled.tp + handled.fp]))[0])
+        return 2 if few_pay(counts, counts.acts(counts.ranking.threshold(last_cut))) else 3
+
+    def _describe(self, view: BinarySet, handled: Handled) -> Iterator[str]:
+        model = handled.model
+        positives, negatives = view.scores[model].tally.totals
+        cells = Counts(handled.tp, handled.fp, positives - handled.tp, negatives - handled.fp)
+        counts = cells.scaled_to(view.population, is_weighted=self.setting.weighted)
+        yield percent(rough(self.trials.share(handled), 12))
+        yield from [plain(round(handled.reviewed * view.scale))] if view.review else []
+        yield from (plain(each, 12) for each in (counts.tp, counts.fp, counts.fn))
+        yield from (_rate(cells, name) for name in self.setting.required)
+        policy = view.policies[model]
+        ranks = model in self.trials.study.deciders
+        yield view.threshold_row("threshold", model, policy.threshold).printed if ranks else ""
+        if view.review:
+            yield view.threshold_row("threshold_review", model, policy.band.start).printed if policy.band else ""
+
+    # The spec that gives the same figures.
+
+    def _control(self, label: str, choices: list[Choice]) -> Control:
+        def step(choice: Choice) -> Step:
+            changes = choice.changes.items()
+            writes = {self._slots.setdefault(path, len(self._slots)): _as_yaml(new) for path, new in changes}
+            return Step(text=choice.text, group=choice.group, writes=writes)
+
+        return Control(label=label, steps=tuple(map(step, choices)))
+
+    def _spec(self) -> tuple[str, tuple[str, ...]]:
+        """Gives the spec with a numbered slot at each key that can change, and what the audit has in each slot."""
+        written = deepcopy(as_plain(self.trials.loaded.written))
+        if not self.setting.appearance.shows("appendix"):
+            # The page was asked not to show the whole spec.
+            written = {key: each for key, each in written.items() if key in (path[0] for path in self._slots)}
+        as_written = {}
+        # The longest paths go first, so that a slot can hold others.
+        for path, number in sorted(self._slots.items(), key=lambda each: -len(each[0])):
+            holder = written
+            for key in path[:-1]:
+                holder = holder.setdefault(next((own for own in holder if str(own) == key), key), {})
+            as_written[number] = as_flow(holder.get(path[-1]))
+            holder[path[-1]] = f"⟦{number}⟧"
+        return as_yaml(written), tuple(as_written[number] for number in range(len(as_written)))
 
 
-def _without_scores(totals: RunningTotals) -> RunningTotals:
-    return totals.model_copy(update={"scores": ()})
+def _rate(cells: Counts, name: str) -> str:
+    tp, fp, fn, tn = cells
+    part, rest = {"recall": (tp, fn), "precision": (tp, fp), "specificity": (tn, fp), "false_positive_rate": (fp, tn)}[
+        name
+    ]
+    return percent(rough(part / (part + rest), 12)) if part + rest else "–"
 
 
-def _calibration(policy: Policy) -> Calibration | None:
-    if policy.score_map is None:
-        return None
-    return Calibration(scores=policy.score_map.scores.tolist(), log_odds=policy.score_map.log_odds.tolist())
+def _as_yaml(value: Any) -> str:
+    """Writes a changed value as a user would."""
+    if isinstance(value, Amount) and value.column:
+        times = ", ".join(map(_as_yaml, value.times))
+        return f"{{column: {_as_yaml(value.column)}, times: {f'[{times}]' if value.times[1:] else times}}}"
+    if isinstance(value, Amount):
+        return _as_yaml(value.factor)
+    if isinstance(value, Budget):
+        return f"{{share: {value.share}}}"
+    return repr(float(value)).removesuffix(".0") if isinstance(value, int | float | Decimal) else as_flow(value)
 
 
 def view(results: Results) -> dict[str, Any]:
-    explorer = results.explorer
-    assert explorer is not None
-    figures = Figures(results.setting)
-    return {
-        "explorer": explorer,
-        "budget_label": _budget_label(results, explorer),
-        # A share is typed as a percentage.
-        "per": 100 if explorer.budget_key == "share" else 1,
-        "for_script": {
-            "data": explorer.model_dump(),
-            "affixes": figures.affixes,
-            "hasCents": figures.has_cents,
-            "priceIsCharged": results.setting.has_money and uncharged_price(results) is None,
-            "recommended": results.verdict.recommended and results.verdict.model,
-            "audited": [_audited(results, model.name) for model in explorer.models],
-        },
-    }
+    panel = results.panel
+    assert panel is not None
+    return {"panel": panel, "for_script": panel.model_dump(mode="json", exclude={"headings"})}
 
 
-def _audited(results: Results, name: str) -> dict[str, Any]:
-    """Gives what the panel starts from, as values and as page one prints them."""
-    figures = Figures(results.setting)
-    decision = Decision(results, name)
-    info = decision.info
-    rows = {metric: decision.row(metric) for metric in ("gain", "profit", "share")}
-    cut = decision.cut if decision.cut.printed else decision.threshold
-    return {
-        "label": results.setting.label(name),
-        "ranks": info.ranks,
-        "canPin": info.role == "model",
-        "isRuledOut": name in results.verdict.missing_requirement,
-        "isProbability": info.kind == "probability" and not info.ranks_by_gain,
-        "values": {metric: row.value for metric, row in rows.items()},
-        "printed": {metric: figures.value(row) for metric, row in rows.items()} | {"cut": cut.printed},
-    }
-
-
-def _budget_label(results: Results, explorer: Explorer) -> str:
-    labels = {
-        "total": "Budget",
-        "actions": "Budget, in actions",
-        "share": f"Budget, as a percentage of {results.setting.cases}",
-    }
-    return labels[explorer.budget_key] + (" a day" if explorer.per_day else "")
-
-
-SECTION = Section(
-    key="what_if",
-    question="What if?",
-    tasks=BINARY,
-    place="panel",
-    measure=measure,
-    view=view,
-)
+SECTION = Section(key="what_if", question="What if?", tasks=BINARY, place="panel", refit=measure, view=view)

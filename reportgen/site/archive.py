@@ -280,7 +280,12 @@ def _trimmed(path: Path, _modified: int, gated: frozenset[str]) -> Results:
                 return row["metric"] in READ_BY_SLICE and row.get("model", "") in own_models
             return not row.get("versus")
 
-        content |= {"metrics": list(filter(is_needed, content["metrics"])), "curves": [], "explorer": None}
+        content |= {
+            "metrics": list(filter(is_needed, content["metrics"])),
+            "curves": [],
+            "explorer": None,
+            "panel": None,
+        }
 
     return load_results(path, CATALOGUE, trim)
 

@@ -1,4 +1,4 @@
-"""A YAML file as plain dicts, lists and text, with the line of every key.
+"""A YAML file as plain dicts, lists and text, with the line of every key; and such content as YAML again.
 
 Scalars stay text, so that the field's type decides the reading: `no`, `010` and `1.10` arrive as typed.
 """
@@ -6,8 +6,9 @@ Scalars stay text, so that the field's type decides the reading: `no`, `010` and
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from reportgen.errors import Problem, Refused
+from reportgen.spec.values import as_number
 
 KeyPath = tuple[str | int, ...]
 
@@ -223,3 +225,47 @@ def _dotted(path: KeyPath) -> str:
 
 def _in_params(path: KeyPath) -> bool:
     return len(path) >= 3 and path[0] == "models" and path[2] == "params"
+
+
+# Writing a spec.
+
+
+def as_plain(value: Any, convert: Callable[[Any], Any] = lambda each: each, *, is_typed: bool = False) -> Any:
+    """Turns a spec's content into the types that YAML writes, after `convert` has seen each value.
+
+    An estimator's `params` keep their types. Any other text that is a number is written without quotes.
+    """
+    value = convert(value)
+    if isinstance(value, Mapping):
+        return {key: as_plain(each, convert, is_typed=is_typed or key == "params") for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_plain(each, convert, is_typed=is_typed) for each in value]
+    if value is None or type(value) in (bool, int, float):
+        return value
+    return str(value) if is_typed and isinstance(value, str) else _unquoted(str(value))
+
+
+def _unquoted(text: str) -> Any:
+    """Gives the value that YAML writes as this very text."""
+    number = as_number(text)
+    values = [True, False] if number is None or not abs(number) < 1e15 else [int(number), number]
+    return next((each for each in values if str(each).lower() == text), text)
+
+
+def as_yaml(content: Any, *, in_one_line: bool = False) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = in_one_line or None
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.width = MAX_BYTES if in_one_line else 120
+    text = StringIO()
+    yaml.dump(content, text)
+    return text.getvalue()
+
+
+def as_flow(value: Any) -> str:
+    """Writes a value so that it can stand after any key.
+
+    >>> as_flow({"column": "a, b"}), as_flow(None)
+    ("{column: 'a, b'}", 'null')
+    """
+    return as_yaml({"key": value}, in_one_line=True).removeprefix("{key: ").removesuffix("}\n")

@@ -177,6 +177,11 @@ class LoadedSpec:
         spec = _decided_without_missing_budget(self.spec.under(scenario))
         return replace(self, spec=spec, origin=replace(self.origin, lines=lines))
 
+    def at_the_ends(self) -> list["LoadedSpec"]:
+        """Gives the spec with each range at each of its ends, which must make sense too."""
+        ends = ({path: end} for path, amount in self.spec.ranges.items() for end in amount.ends)
+        return [replace(self, spec=self.spec.changed(change)) for change in ends]
+
     def intact(self, *path: str | int) -> bool:
         """Says whether nothing at, under or above this key was refused."""
         return not any(path[: len(key)] == key[: len(path)] for key in self.refused_keys)
@@ -184,7 +189,7 @@ class LoadedSpec:
 
 def _decided_without_missing_budget(spec: Spec) -> Spec:
     """Replaces `decide_by` with its counterpart, if a scenario removes the budget that the metric needs."""
-    if spec.budget is not None or spec.decide_by is None or spec.decide_by in spec.metrics:
+    if spec.has_budget or spec.decide_by is None or spec.decide_by in spec.metrics:
         return spec
     counterpart = spec.task_keys.without_budget.get(spec.decide_by, spec.decide_by)
     return spec.model_copy(update={"decide_by": counterpart})

@@ -1,21 +1,19 @@
 """The keys that put a price on outcomes and a limit on actions, and those that bind a decision."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from math import isfinite, prod
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema, WrapValidator, model_validator
 
 from reportgen.spec.values import (
     NUMBER,
-    TEXT,
-    TEXTS,
     Fraction,
     Keys,
-    Shorthand,
+    Limit,
     Text,
     Whole,
-    any_of,
     as_number,
     from_percent,
     invalid,
@@ -24,20 +22,59 @@ from reportgen.spec.values import (
 )
 
 
+class Between(Keys):
+    """It may stand for any fixed amount in `costs`, `benefits`, `times`, `price` or `review.cost`."""
+
+    between: tuple[Limit, ...] = required("The lowest and the highest that the amount may be.")
+    likely: Limit | None = optional("The value that the report's figures are for.", otherwise="The middle")
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if len(self.between) != 2 or self.between[0] >= self.between[1]:
+            raise invalid("a range has a low end and then a higher one", "write {between: [60, 200]}")
+        if self.likely is not None and not self.between[0] <= self.likely <= self.between[1]:
+            raise invalid("`likely` is outside the range", "widen `between`, or remove `likely`")
+        return self
+
+
+class Ranged(float):
+    """An amount that is known only to lie between two ends. As a number, it is its likely value."""
+
+    ends: tuple[float, float]
+
+
+def _as_ranged(value: Any, as_float: Callable[[Any], float]) -> float:
+    if not isinstance(value, dict):
+        return as_float(value)
+    written = Between.model_validate(value)
+    low, high = map(as_float, written.between)
+    # Rounded, so that the middle of 0.1 and 0.2 is 0.15.
+    amount = Ranged(f"{(low + high) / 2:.15g}" if written.likely is None else written.likely)
+    amount.ends = low, high
+    return amount
+
+
+MAY_BE_A_RANGE = WrapValidator(_as_ranged, json_schema_input_type=float | Between)
+
+
 def _as_factors(value: Any) -> tuple[float | str, ...]:
     if value is None:
         raise invalid("the value is empty", "write a number, or remove the key")
     written = value if isinstance(value, list | tuple) else [value]
-    factors = [from_percent(each) for each in written]
+    factors = [_as_ranged(each, float) if isinstance(each, dict) else from_percent(each) for each in written]
+    if sum(isinstance(each, Ranged) for each in factors) > 1:
+        raise invalid("an amount has more than one range", "multiply them into one")
     if not factors or not all(isinstance(each, str | int | float) and each != "" for each in factors):
         raise invalid("not a number or a column", "write 0.3, a column, or several such as [rate, 0.01]")
-    numbers = [as_number(each) for each in factors]
+    numbers = [each if isinstance(each, Ranged) else as_number(each) for each in factors]
     if not all(number is None or isfinite(number) for number in numbers):
         raise invalid("not a finite number", "write a number such as 0.3")
     return tuple(each if number is None else number for each, number in zip(factors, numbers, strict=True))
 
 
-Factors = Annotated[tuple[float | str, ...], PlainValidator(_as_factors), WithJsonSchema(TEXTS)]
+Factors = Annotated[
+    tuple[float | str, ...], PlainValidator(_as_factors, json_schema_input_type=Text | Between | list[Text | Between])
+]
 
 
 class Amount(Keys):
@@ -60,9 +97,11 @@ class Amount(Keys):
 
 def _from_number_or_column(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        fix = "write one number, a column, or {column: amount, times: 0.3}; to try several amounts, use `scenarios`"
-        raise invalid("an amount cannot be a list or a range", fix)
+        fix = "write one number, a range such as {between: [60, 200]}, a column, or {column: amount, times: 0.3}"
+        raise invalid("an amount cannot be a list", fix)
     if isinstance(value, dict):
+        if set(value) & set(Between.model_fields):
+            return {"times": value}
         if set(value) <= {"times"}:
             raise invalid("no column is named", "write a number, a column, or {column: amount, times: 0.3}")
         return value
@@ -71,7 +110,7 @@ def _from_number_or_column(value: Any) -> Any:
     return {"column": value}
 
 
-AnyAmount = Annotated[Amount, Shorthand(_from_number_or_column, any_of(NUMBER, TEXT))]
+AnyAmount = Annotated[Amount, BeforeValidator(_from_number_or_column, json_schema_input_type=Amount | Between | Text)]
 
 
 def _amount(meaning: str) -> Any:
@@ -83,7 +122,7 @@ class ClassCost(Keys):
 
     actual: Text | None = optional("The true class.", otherwise="Every class")
     predicted: Text | None = optional("The predicted class.", otherwise="Every class")
-    cost: float = required("The money lost on each such mistake.")
+    cost: Annotated[float, MAY_BE_A_RANGE] = required("The money lost on each such mistake.")
 
 
 class Amounts(Keys):
@@ -127,7 +166,7 @@ class Budget(Keys):
         "The money that may be spent. It goes with `per_action`."
     )
     per_action: Annotated[Decimal, Field(gt=0), WithJsonSchema(NUMBER | {"exclusiveMinimum": 0})] | None = optional(
-        "The price of one action. It only sets the limit: put the price in `costs` too."
+        "The price of one action, which must be in `costs` too. Alone, it sets no limit and asks what to spend."
     )
     actions: Whole | None = optional("The most cases that may be acted on.")
     share: Fraction | None = optional("The largest share of cases that may be acted on.")
@@ -136,11 +175,16 @@ class Budget(Keys):
     @model_validator(mode="after")
     def _sets_one_limit(self) -> Self:
         given = {key for key, value in self if value is not None} - {"per"}
-        if given not in ({"total", "per_action"}, {"actions"}, {"share"}):
+        asks_what_to_spend = given == {"per_action"} and self.per is None
+        if given not in ({"total", "per_action"}, {"actions"}, {"share"}) and not asks_what_to_spend:
             named = " with ".join(sorted(given)) or "nothing"
             fix = "write {total: 40000, per_action: 5}, {actions: 8000} or {share: 0.08}"
             raise invalid(f"{named} does not set a limit", fix)
         return self
+
+    @property
+    def has_limit(self) -> bool:
+        return any(each is not None for each in (self.total, self.actions, self.share))
 
     @property
     def allowed_actions(self) -> int | None:
@@ -188,7 +232,7 @@ class Require(Keys):
         return {metric: limit for metric, limit in self if limit is not None}
 
 
-Money = Annotated[float, Field(ge=0, lt=1e18)]
+Money = Annotated[float, Field(ge=0, lt=1e18), MAY_BE_A_RANGE]
 
 
 class Price(Keys):
@@ -196,6 +240,9 @@ class Price(Keys):
     fixed: Money = optional(
         "A licence, or the work of putting it into use, for the same cases as the report's totals.", default=0.0
     )
+
+    def for_all(self, cases: float) -> float:
+        return self.per_case * cases + self.fixed
 
 
 class Review(Keys):
@@ -206,3 +253,9 @@ class Review(Keys):
     capacity: Budget | None = optional(
         "The most cases that can be reviewed, written as `budget` is.", otherwise="No limit"
     )
+
+    @model_validator(mode="after")
+    def _capacity_is_a_limit(self) -> Self:
+        if self.capacity is not None and not self.capacity.has_limit:
+            raise invalid("`capacity` does not set a limit", "write {actions: 40} or {share: 0.05}")
+        return self

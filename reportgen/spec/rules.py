@@ -82,7 +82,7 @@ def unusable_deciding_metric(spec: Spec) -> Faults:
         yield Fault(path, f"{name} needs costs", f"add `costs: {spec.task_keys.cost_form}`")
     elif name == "pinball_loss" and len({model.quantile for model in spec.models.values()}) > 1:
         yield Fault(path, "pinball losses at different quantiles cannot be compared", "audit each quantile by itself")
-    elif deciding[name].needs_budget and spec.budget is None:
+    elif deciding[name].needs_budget and not spec.has_budget:
         yield Fault(path, f"{name} needs a budget", "add `budget`, or name another metric")
 
 
@@ -128,6 +128,8 @@ def rules(supplied: Supplied) -> list[Rule]:
         Rule(_error_analysis_faults),
         Rule(empty_amounts),
         Rule(keys_that_need_costs, relies_on=("task", "costs", "benefits")),
+        Rule(_unpriced_actions, relies_on=("task", "costs", "benefits")),
+        Rule(_too_many_ranges),
         Rule(_scenario_faults, relies_on=("task", "time", "costs", "benefits")),
     ]
 
@@ -225,6 +227,27 @@ def _join_without_id(spec: Spec) -> Faults:
 def _daily_budget_without_time(spec: Spec) -> Faults:
     if spec.per_day and spec.time is None:
         yield Fault(("budget", "per"), "a budget per day needs each row's date", "name the date column in `time`")
+
+
+def _unpriced_actions(spec: Spec) -> Faults:
+    """Refuses to say what to spend while the costs take acting to be free."""
+    price = spec.action_price
+    if price is None or spec.has_budget or spec.task not in spec.vocabulary.tasks_taking("budget"):
+        return
+    signs = {("costs", "fp"): 1, ("benefits", "tn"): 1, ("costs", "tn"): -1, ("benefits", "fp"): -1}
+    paid = [(signs[key, outcome], amount) for key, outcome, amount in spec.amounts() if (key, outcome) in signs]
+    if not any(amount.columns for _, amount in paid) and sum(sign * amount.factor for sign, amount in paid) < price:
+        fix = f"add `costs: {{tp: {price:g}, fp: {price:g}}}`, and what a hit earns under `benefits`"
+        yield Fault(("budget", "per_action"), "the costs leave out the price of an action", fix)
+
+
+MOST_RANGES = 12
+
+
+def _too_many_ranges(spec: Spec) -> Faults:
+    if len(spec.ranges) > MOST_RANGES:
+        cause = f"a spec may have {MOST_RANGES} ranges, and this one has {len(spec.ranges)}"
+        yield Fault(list(spec.ranges)[-1][:1], cause, "write a number for the amounts that matter least")
 
 
 def _review_faults(spec: Spec) -> Faults:

@@ -1,6 +1,7 @@
 """The top-level keys of a spec. Rules that span several of them are in `rules.py`."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from babel.numbers import is_currency
@@ -9,7 +10,7 @@ from pydantic import Field, PrivateAttr, field_validator
 from reportgen.spec.datasets import AnyDataset, Zone
 from reportgen.spec.document import KeyPath
 from reportgen.spec.models import Model
-from reportgen.spec.money import Amount, Amounts, AnyAmounts, Budget, Require, Review, Scenario
+from reportgen.spec.money import Amount, Amounts, AnyAmounts, Budget, Ranged, Require, Review, Scenario
 from reportgen.spec.monitoring import Accept, AnyOwnMetric, AnySlicing, Gate, Notify, Slicing
 from reportgen.spec.reporting import TAG, AnyTags, Attribute, Breakdown, Fairness, Reference, Report, Searched
 from reportgen.spec.values import (
@@ -111,7 +112,10 @@ class Spec(Keys):
     population: Annotated[float, Field(gt=0)] | None = optional(
         "The number of cases that the decision applies to.", otherwise="Each set's own size"
     )
-    budget: Budget | None = optional("A limit on actions: `total` with `per_action`, or `actions`, or `share`.")
+    budget: Budget | None = optional(
+        "A limit on actions: `total` with `per_action`, or `actions`, or `share`. "
+        "With `per_action` alone, the report says what budget to ask for."
+    )
     require: Require | None = optional(
         "Rates that the decision must meet on new rows. Thresholds that are not pinned move until it does."
     )
@@ -222,6 +226,15 @@ class Spec(Keys):
         return bool(self.money)
 
     @property
+    def has_budget(self) -> bool:
+        """Whether a budget limits the actions. One that only prices them does not."""
+        return self.budget is not None and self.budget.has_limit
+
+    @property
+    def action_price(self) -> float | None:
+        return None if self.budget is None or self.budget.per_action is None else float(self.budget.per_action)
+
+    @property
     def per_day(self) -> bool:
         return self.budget is not None and self.budget.per == "day"
 
@@ -280,7 +293,35 @@ class Spec(Keys):
         for key, amounts in self.money.items():
             if changes.get(key) is not None:
                 changes[key] = amounts.updated_by(changes[key])
+        if self.budget and self.budget.per_action and changes.get("budget", ...) is None and "costs" not in changes:
+            # The limit goes, but an action costs what it did.
+            changes["budget"] = Budget(per_action=self.budget.per_action)
         return self.model_copy(update=changes | {"scenarios": {}})
+
+    def changed(self, changes: Mapping[KeyPath, Any]) -> "Spec":
+        """Gives the spec with other values at these paths. They are not validated."""
+        spec = self
+        for path, value in changes.items():
+            spec = _with_value(spec, path, value)
+        return spec
+
+    def numbers(self) -> dict[KeyPath, float]:
+        """Gives every number that an amount of money is made of, by its path."""
+        found: dict[KeyPath, float] = {}
+        for key, outcome, amount in self.amounts():
+            numbered = enumerate(amount.times)
+            found |= {(key, outcome, "times", place): each for place, each in numbered if not isinstance(each, str)}
+        for place, entry in enumerate(self.costs.matrix if self.costs else ()):
+            found["costs", "matrix", place, "cost"] = entry.cost
+        if self.review:
+            found["review", "cost"] = self.review.cost
+        for name, model in self.models.items():
+            found |= {("models", name, "price", part): amount for part, amount in model.price or ()}
+        return found
+
+    @property
+    def ranges(self) -> dict[KeyPath, Ranged]:
+        return {path: number for path, number in self.numbers().items() if isinstance(number, Ranged)}
 
     @property
     def amount_columns(self) -> list[str]:
@@ -293,3 +334,15 @@ class Spec(Keys):
             for key, amounts in self.money.items()
             for outcome in self.task_keys.outcomes
         ]
+
+
+def _with_value(whole: Any, path: KeyPath, value: Any) -> Any:
+    if not path:
+        return value
+    step, rest = path[0], path[1:]
+    if isinstance(whole, Keys):
+        return whole.model_copy(update={str(step): _with_value(getattr(whole, str(step)), rest, value)})
+    part = _with_value(whole[step], rest, value)
+    if isinstance(whole, dict):
+        return whole | {step: part}
+    return tuple(part if place == step else each for place, each in enumerate(whole))

@@ -247,7 +247,8 @@ def _steps_by_period(ranking: Ranking, eligible: Bools | int, period: Ints | Non
     if period is None:
         periods = np.zeros(len(order), np.intp)
     else:
-        order = order[np.argsort(period[order], kind="stable")]
+        # In their smallest type, whole numbers are sorted by radix.
+        order = order[np.argsort(period[order].astype(np.min_scalar_type(period.max(initial=0))), kind="stable")]
         periods = period[order]
     scores = ranking.scores[order]
     begins_step = np.ones(len(order), bool)

@@ -69,10 +69,10 @@ def log_likelihood(log_odds: Floats, counts: Binomial) -> float:
     return -float(counts.positive @ (shared + (above - log_odds)) + counts.negative @ (shared + above))
 
 
-def fit_logistic(design: Floats, counts: Binomial) -> Fit:
+def fit_logistic(design: Floats, counts: Binomial, start: Floats | None = None) -> Fit:
     """Fits with a slight ridge penalty, so that a fit always exists. The columns should be of about unit size."""
     coefficients: Floats = np.zeros(design.shape[1])
-    for iterate in _newton(design, counts, RIDGE):
+    for iterate in _newton(design, counts, RIDGE, start):
         coefficients = iterate.coefficients
         if iterate.step @ iterate.gradient < 1e-9:
             break
@@ -104,14 +104,14 @@ def _information(design: Floats, total: Floats, fitted: Floats, ridge: float) ->
     return information
 
 
-def _newton(design: Floats, counts: Binomial, ridge: float) -> Iterator[_Iterate]:
-    """Yields Newton's iterates from zero, halving any step that overshoots. It ends if the information is singular."""
+def _newton(design: Floats, counts: Binomial, ridge: float, start: Floats | None = None) -> Iterator[_Iterate]:
+    """Yields Newton's iterates from `start` or zero, halving any step that overshoots, while they can be solved."""
     total = counts.positive + counts.negative
 
     def merit(coefficients: Floats) -> float:
         return log_likelihood(design @ coefficients, counts) - ridge * float(coefficients @ coefficients) / 2
 
-    coefficients: Floats = np.zeros(design.shape[1])
+    coefficients: Floats = np.zeros(design.shape[1]) if start is None else start
     best = merit(coefficients)
     for _ in range(MOST_STEPS):
         fitted = expit(design @ coefficients)
@@ -135,5 +135,6 @@ def p_of_adding(design: Floats, fit: Fit, extra: Floats, counts: Binomial) -> fl
     freedom = np.linalg.matrix_rank(larger.T @ larger) - np.linalg.matrix_rank(design.T @ design)
     if freedom <= 0:
         return 1.0
-    rise = fit_logistic(larger, counts).log_likelihood - fit.log_likelihood
+    start = np.append(fit.coefficients, np.zeros(larger.shape[1] - len(fit.coefficients)))
+    rise = fit_logistic(larger, counts, start).log_likelihood - fit.log_likelihood
     return float(chdtrc(freedom, 2 * max(rise, 0.0)))

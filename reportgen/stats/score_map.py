@@ -6,6 +6,7 @@ row, so the score at which it reaches the Bayes threshold varies far less.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -83,9 +84,9 @@ class FittedMap:
     def log_odds(self) -> Floats:
         return self.fit.log_odds + self.counts.shift
 
-    @property
+    @cached_property
     def thinned(self) -> ScoreMap:
-        """The map on few enough knots to store, evenly spaced in log-odds."""
+        """The map on a few knots, evenly spaced in log-odds."""
         levels = np.linspace(self.log_odds[0], self.log_odds[-1], KNOTS)
         above = np.searchsorted(self.log_odds, levels).clip(0, len(self.scores) - 1)
         # With the bin before each, so that a jump between two scores has both its ends.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import prod, sqrt
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -42,6 +42,9 @@ from reportgen.stats.ranking import Ranking, best_cut
 from reportgen.summary.rows import FOLDS, ScoredRows, Sizes
 from reportgen.summary.sums import by_unit
 
+T = TypeVar("T")
+# The name of the sum of the squared gains by weight, which counts have where amounts differ by row.
+GAIN_SQUARES = "gain squares"
 MOST_BINS = 2**15
 # Counts by day have fewer bins, so that they have about this many in all.
 MOST_DAILY_BINS = 2**17
@@ -222,6 +225,25 @@ class ScoreCounts(Counts, Binary):
     def tally(self) -> Tally:
         return Tally.of(self.ranking, self.label, self.weight, self.sizes)
 
+    @cached_property
+    def _memory(self) -> dict[Hashable, Any]:
+        return {}
+
+    def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Does work that no cost enters once, for these counts and for any that are `repriced` from them."""
+        if key not in self._memory:
+            self._memory[key] = work()
+        result: T = self._memory[key]
+        return result
+
+    def repriced(self, cost: dict[str, Floats]) -> Self:
+        """Gives the same entries at other costs, without sorting them again."""
+        sums = {name: each for name, each in self.sums.items() if name != GAIN_SQUARES}
+        counts = replace(self, cost=cost, sums=sums)
+        for name in ("label", "classes", "total", "positives", "size", "period", "ranking", "tally", "_memory"):
+            counts.__dict__[name] = getattr(self, name)
+        return counts
+
     def gain_at(self, cuts: Ints) -> Floats:
         """Gives what acting down to each cut of the ranking earns on these rows."""
         if not self.fixed_costs:
@@ -235,10 +257,15 @@ class ScoreCounts(Counts, Binary):
 
     @cached_property
     def best_cut(self) -> int:
+        return self.best_cut_of(self.tally)
+
+    def best_cut_of(self, tally: Tally) -> int:
+        """Gives the cut that earns most on the rows of a tally, which may give some entries no weight."""
+        if not self.fixed_costs or self.bayes_threshold is None:
+            return best_cut(self.ranking.cumulative(self.gain * tally.weight))
         # With fixed costs that punish both mistakes, only a corner of the convex hull can be best.
-        on_hull = self.fixed_costs and self.bayes_threshold is not None
-        cuts = self.tally.corners if on_hull else np.arange(self.ranking.last_cut + 1)
-        return int(cuts[best_cut(self.gain_at(cuts))])
+        tp, fp = tally.at(tally.corners)
+        return int(tally.corners[best_cut(money.gain(tp, fp, *self.regrets))])
 
     @property
     def cheapest_threshold(self) -> float:
@@ -521,6 +548,10 @@ class Histogram:
             return replace(self, listed=summary.entries)
         by_group = _joined_units(summary.cases).by_unit if summary.cases else None
         return replace(self, listed=(replace(_joined(summary.entries), by_group=by_group, find=_Finder(self.count)),))
+
+    def holding(self, counts: Counts) -> "Histogram":
+        """Gives one that has these counts, and can no longer be refined."""
+        return Histogram(self.count, None, self.is_whole, listed=(counts,))
 
     @cached_property
     def counts(self) -> Any:

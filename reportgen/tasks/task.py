@@ -7,6 +7,7 @@ from typing import Any
 from reportgen.data.target import Target
 from reportgen.measure.eval_set import Declaration, Measured
 from reportgen.measure.study import Study
+from reportgen.measure.trials import Trials
 from reportgen.models.estimators import Modelling
 from reportgen.results.definitions import Definition, RuleInfo, TaskFacts
 from reportgen.spec.schema import Spec
@@ -36,4 +37,6 @@ class Task:
     slice_measures: tuple[Callable[[Any], Measured], ...]
     # What a nightly audit changes in its spec, so that the model in use is measured as it runs.
     as_it_runs: Callable[[Spec], Spec] = lambda spec: spec
+    # How the options are tried at other amounts.
+    trials: type[Trials] = Trials
     rules: tuple[RuleInfo, ...] = ()

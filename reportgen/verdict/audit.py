@@ -107,6 +107,14 @@ class Audit:
         first, *others = models
         return agreeing([self.label(first), *map(self.name, others)], singular, plural)
 
+    def as_with(self, versus: str) -> str:
+        """Names what the decision is held against, to follow "than"."""
+        if versus == self.setting.today:
+            return "today"
+        if self.evidence.model(versus).ranks:
+            return f"with {self.name(versus)}"
+        return "with no model" if self.decision.uses_model else self.name(versus)
+
     @property
     def verb(self) -> str:
         """What the headline says to do with the verdict's model."""

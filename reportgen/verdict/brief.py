@@ -7,6 +7,7 @@ from reportgen.monitor.gates import Gatekeeper
 from reportgen.numerals import Sentences, count, percent, period, plain, rough
 from reportgen.results.judged import LEAST_SHARE, Statement
 from reportgen.results.records import Finding, Metric
+from reportgen.verdict import sensitivity
 from reportgen.verdict.audit import Audit
 from reportgen.verdict.pick import Leads, can_decide
 from reportgen.verdict.remarks import DAYS_IN_A_MONTH, all_cases, how_near, known_outcomes, required_in_words
@@ -67,19 +68,10 @@ def _worth_of(audit: Audit, wording: TaskWording, versus: str) -> Worth | None:
     return worth if is_borne_out else None
 
 
-def _as_with(audit: Audit, versus: str) -> str:
-    """Names what the decision is held against, to follow "than"."""
-    if versus == audit.setting.today:
-        return "today"
-    if audit.evidence.model(versus).ranks:
-        return f"with {audit.name(versus)}"
-    return "with no model" if audit.decision.uses_model else audit.name(versus)
-
-
 def _worth(audit: Audit, versus: str, worth: Worth | None) -> Statement:
     option = audit.verdict.option
     setting = audit.setting
-    other = _as_with(audit, versus)
+    other = audit.as_with(versus)
     if worth is None:
         metric = setting.decide_by
         label = audit.figures.plain_label(metric)
@@ -188,7 +180,7 @@ def _how_sure(audit: Audit, versus: str, worth: Worth | None) -> Statement:
     metric = audit.setting.decide_by
     has_range = worth is not None and worth.lead.low is not None
     lead = worth.lead if worth and has_range else audit.advantage(metric, audit.verdict.option, versus)
-    other = _as_with(audit, versus)
+    other = audit.as_with(versus)
     if audit.has_one_outcome:
         stress = "Not known"
         return Statement(label="How sure", text=f"{stress}: all these rows have the same outcome.", stress=stress)
@@ -306,6 +298,7 @@ def _catch(audit: Audit, wording: TaskWording, versus: str, findings: Sequence[F
     if extra := _dearer_by(audit, audit.verdict.option, versus):
         yield f"{audit.label(audit.verdict.option)} costs {extra} more to run, which is already taken off."
     yield from _ruled_out(audit)
+    yield from sensitivity.in_brief(audit)
 
 
 def _ruled_out(audit: Audit) -> Sentences:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from reportgen.numerals import magnitude
+from reportgen.numerals import magnitude, rough
 from reportgen.results.definitions import RuleInfo
 from reportgen.results.records import Evidence, Metric, ModelInfo
 
@@ -14,7 +14,7 @@ NEAR_PERFECT = 0.95
 
 
 class Counts(NamedTuple):
-    """A binary decision in cases, rounded so that they add up."""
+    """A binary decision, as weights or as cases that add up."""
 
     tp: float
     fp: float
@@ -24,6 +24,15 @@ class Counts(NamedTuple):
     @property
     def acted(self) -> float:
         return self.tp + self.fp
+
+    def scaled_to(self, population: float, *, is_weighted: bool) -> "Counts":
+        """Turns weights into cases. Weights may add up to so little that whole cases would say nothing."""
+        places = max(0, 2 - magnitude(population)) if is_weighted else 0
+        scaled = (each * population / sum(self) for each in (self.tp, self.acted, self.tp + self.fn))
+        # Counts that are equal on paper must round alike, whatever their last bits.
+        tp, acted, positives = (round(rough(each, 12), places) for each in scaled)
+        left_rightly = round(population, places) - acted - (positives - tp)
+        return Counts(*(round(each, places) for each in (tp, acted - tp, positives - tp, max(left_rightly, 0))))
 
 
 @dataclass(frozen=True)
@@ -110,15 +119,8 @@ class Decision:
 
     @property
     def counts(self) -> Counts:
-        population = self.evidence.number("population")
         cells = Counts(*(self.row(cell).number for cell in Counts._fields))
-        # Weights may add up to so little that whole cases would say nothing.
-        places = max(0, 2 - magnitude(population)) if self.evidence.setting.weighted else 0
-        tp, acted, positives = (
-            round(each * population / sum(cells), places) for each in (cells.tp, cells.acted, cells.tp + cells.fn)
-        )
-        left_rightly = round(population, places) - acted - (positives - tp)
-        return Counts(*(round(each, places) for each in (tp, acted - tp, positives - tp, max(left_rightly, 0))))
+        return cells.scaled_to(self.evidence.number("population"), is_weighted=self.evidence.setting.weighted)
 
     @property
     def cases_reviewed(self) -> int:

@@ -170,24 +170,6 @@ def test_dev_and_test_are_judged_at_the_same_share(orders):
     assert [got("share_within_budget", on=name) for name in ("dev", "test")] == pytest.approx([0.1, 0.1])
 
 
-@pytest.mark.parametrize("budget", [None, {"share": 0.8}])
-@only_sections("costs")
-def test_a_choice_holds_until_another_model_pulls_ahead(budget):
-    rng = np.random.default_rng(1)
-    label = rng.random(300) < 0.3
-    data = {"label": label, "a": rng.normal(label * 1.0), "b": rng.normal(label * 1.2, 1 + label)}
-    keys = {"models": {name: {"predictions": name} for name in "ab"}, "budget": budget}
-
-    def shortfall(multiple):
-        got = audit(data, costs={"fp": 2, "fn": 7 * multiple}, **keys)
-        best = {name: got(got.results.budgeted("best_gain"), name) for name in got.results.contenders}
-        return 1 - best["a"] / max(best.values())
-
-    (_, start, end), _ = audit(data, costs={"fp": 2, "fn": 7}, **keys).leads("choice_holds")
-    limit = shortfall(1) + 0.05
-    assert max(shortfall(start), shortfall(end or 10)) <= limit < shortfall(start / 10**0.05)
-
-
 def test_the_iso_cost_line_touches_the_cheapest_point():
     got = audit(RANKED, **UNEVEN)
     (_, right), (intercept, top) = got.curve("iso_cost", "")

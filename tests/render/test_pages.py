@@ -95,7 +95,7 @@ def test_users_text_stays_text():
         EIGHT_ROWS, title=text, report=wording, models={text: {"predictions": "score"}, "=cmd": {"predictions": "id"}}
     )
     assert [attributes for tag, attributes in got.page.elements if tag == "script"] == [
-        {"type": "application/json", "id": "explorer"},
+        {"type": "application/json", "id": "what-if-grid"},
         {},
     ]
     assert text in got.page.text

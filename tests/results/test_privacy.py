@@ -30,9 +30,9 @@ def numbers_in(part):
 
 
 def readable(got, secrets):
-    """The secrets that results.json or the page holds to six digits."""
+    """The secrets that results.json holds, as numbers or in the panel's text, to six digits."""
     stored = json.loads(got.report._tables["results.json"])
-    in_page = [json.loads(each) for each in re.findall(r'id="explorer">(.*?)</script>', got.report._html)]
+    in_page = [float(each.replace(",", "")) for each in re.findall(r"\d[\d,]*\.?\d*", json.dumps(stored.get("panel")))]
     published = {f"{abs(number):.6g}" for number in numbers_in([stored, in_page])}
     return [secret for secret in secrets if f"{abs(secret):.6g}" in published]
 
@@ -53,7 +53,7 @@ def test_no_amount_can_be_read(unbuilt_charts, keys):
     frame["shop"] = "shop " + frame.shop
     frame["day"] = rng.choice(pd.date_range("2026-01-01", periods=9), 800)
     got = audit(frame, costs={"fn": "amount", "fp": 500}, **keys)
-    assert got.results.explorer is not None
+    assert got.results.panel is not None
     assert readable(got, frame.amount[frame.label == 1]) == []
 
 

@@ -34,14 +34,18 @@ KEYS = {
     "binary": {
         "target": "label",
         "costs": {"fp": 1, "fn": 4},
-        "budget": {"share": 0.2},
+        "budget": {"total": 20, "per_action": 1},
         "scenarios": {"dear": {"costs": {"fp": 3}}},
         "time": "day",
         "label_delay": "5d",
         "fairness": {"attributes": {"region": "north"}, "favourable": "leave"},
         "models": {"raw": {"predictions": "x"}},
     },
-    "multiclass": {"target": "kind", "costs": [{"cost": 1}], "scenarios": {"dear": {"costs": [{"cost": 2}]}}},
+    "multiclass": {
+        "target": "kind",
+        "costs": [{"cost": {"between": [0.5, 1.5]}}],
+        "scenarios": {"dear": {"costs": [{"cost": 2}]}},
+    },
     "regression": {"target": "size", "costs": {"over": 1, "under": 3}, "scenarios": {"dear": {"costs": {"over": 3}}}},
 }
 # Review goes with no budget, so these sections need an audit of their own.
@@ -207,8 +211,10 @@ def test_every_chart_is_drawn_and_is_valid_vega_lite(monkeypatch):
     titles = set()
     for task in KEYS:
         results = rich(task)[0]
+        # The table of spends takes the place of the budget's chart.
+        answers = {key: each for key, each in results.answers.items() if key != "spend"}
         weak = tuple(each.model_copy(update={"clear": True}) for each in results.weaknesses)
-        html, failures = page_of(results.model_copy(update={"weaknesses": weak}))
+        html, failures = page_of(results.model_copy(update={"weaknesses": weak, "answers": answers}))
         assert not failures
         titles |= {title for section in SECTIONS for _, title in section.charts.values() if f"<title>{title}<" in html}
     assert titles == {chart.title for section in SECTIONS for chart in section.charts.values()}
@@ -228,7 +234,7 @@ def test_a_failure_in_measuring_costs_only_that_section(section, unbuilt_charts)
     if section.measure:
         sections = with_broken(section, ["measure"], sections)
         task = with_own_records(section.tasks[0], bool(whole.setting.required))
-        evidence = gather_evidence(study, task, sections)
+        evidence = with_refits(gather_evidence(study, task, sections), refits, sections)
     else:
         sections = with_broken(section, ["refit"], sections)
         evidence = with_refits(measured, refits, sections)
@@ -251,9 +257,9 @@ def assert_lost_alone(section, results, whole, sections):
     has_curve = any(each.key == "learning_curve" for each in sections)
     expected = whole.verdict if has_curve else whole.verdict.model_copy(update={"more_data": "unknown"})
     assert results.verdict.model_copy(update={"lines": whole.verdict.lines}) == expected
-    # The catch quotes what a requirement costs, a gap between groups, or the width of a band.
+    # The catch quotes what a requirement costs, a gap between groups, the width of a band, or other costs.
     changed = {each.label for each in set(results.verdict.lines) ^ set(whole.verdict.lines)}
-    assert changed <= ({"The catch"} if section.key in ("requirement", "fairness", "bands") else set())
+    assert changed <= ({"The catch"} if section.key in ("requirement", "fairness", "bands", "costs") else set())
     assert set(results.answers) == {each.key for each in sections if each.key in whole.answers} - {section.key}
     html, failures = page_of(results, sections)
     assert (errors[0] in page_one(html), failures) == (True, [])

@@ -36,7 +36,7 @@ def test_a_scenario_names_no_model_where_none_is_to_be_used():
     sets = {name: scored(3000, seed=seed) for seed, name in enumerate(["dev", "test"])}
     scenarios = {"same": {"costs": {"fp": 4.1}}, "futile": {"costs": {"tp": 11}}}
     got = audit(sets, scenarios=scenarios, champion="m", **PAYOFFS)
-    assert got.answer("scenarios") == 'Yes: the choice is to act on nobody in "futile". In the rest it is still m.'
+    assert got.answer("scenarios").endswith('In "futile", the choice is to act on nobody.')
     sets = {name: frame.assign(b=frame.label if name == "dev" else 1 - frame.label) for name, frame in sets.items()}
     got = audit(sets, models={"m": {"predictions": "score"}, "b": {"predictions": "b"}}, scenarios=scenarios, **PAYOFFS)
     assert [each.instead or each.model for each in got.results.scenarios] == ["m", "m", "to act on nobody"]

@@ -1,12 +1,16 @@
 """Odd names, many models, and specs that ask for what cannot be had."""
 
+import base64
 import logging
+import re
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import EIGHT_ROWS, PAYOFFS, Page, audit, refusal, scored
+from ruamel.yaml import YAML
 
 import reportgen
 from reportgen.gate_rules import why_never_measured
@@ -38,9 +42,10 @@ def test_any_name_of_a_model_or_a_slice_is_drawn_and_explored(tab):
     for name in (r"north\x0beast", r"north\x01east", r"south\uffff"):
         assert name in chart_words(page, "The weakest slices")
     tab.goto(Path("reports/audit/report.html").resolve().as_uri())
-    tab.select_option("[name=model]", label="__proto__")
-    tab.fill("[name=threshold]", "0.5")
-    assert '"__proto__": {threshold: 0.5}' in tab.inner_text("[data-out=yaml]")
+    tab.get_by_label("Threshold of").select_option(index=1)
+    offered = YAML(typ="safe").load(tab.text_content("#what_if pre"))["models"]
+    assert list(offered) == list(models)
+    assert offered[got.results.panel.pinnable]["threshold"] > 0
     assert not tab.errors
 
 
@@ -70,6 +75,16 @@ def test_a_page_shows_only_the_leading_models_and_lists_the_rest(no_charts, monk
     assert all(f"<bdi>{name}</bdi>" in appendix for name in columns)
     assert f"show the leading {len(shown)} and the baselines" in got.page.text
     assert "metrics.csv is too large for this page" in got.page.text
+
+
+def test_where_slices_make_the_table_too_large_the_page_offers_the_other_rows(no_charts, monkeypatch):
+    monkeypatch.setattr("reportgen.render.exports.LARGEST_PAGE", 0)
+    monkeypatch.setattr("reportgen.render.exports.SMALL_DOWNLOAD", 20_000)
+    got = audit(scored(2000).assign(shop=[f"shop {n % 40}" for n in range(2000)]), slices=["shop"])
+    assert "Download metrics.csv.gz, without slices" in got.page.text
+    packed = base64.b64decode(re.search(r'application/gzip;base64,([^"]+)', got.page.html)[1])
+    offered = pd.read_csv(BytesIO(packed), compression="gzip")
+    assert list(offered.metric) == list(got.report.metrics.query("slice == ''").metric)
 
 
 def test_slow_slices_report_their_progress(monkeypatch, caplog):
@@ -112,7 +127,7 @@ def test_an_own_metric_keeps_a_name_that_ends_as_a_budgeted_one_does():
         ({"gates": {"metric": "importance", "min": 0}}, "add `analyses: [model_shape]`"),
         ({"scenarios": {f"s{n}": {"costs": {"fn": n}} for n in range(13)}}, "at most 12 are allowed, and there are 13"),
         ({"slices": [f"c{n}" for n in range(51)]}, "at most 50 are allowed, and there are 51"),
-        ({"costs": {"fn": [500, 5000]}}, "costs.fn: an amount cannot be a list or a range"),
+        ({"costs": {"fn": [500, 5000]}}, "costs.fn: an amount cannot be a list"),
     ],
 )
 def test_the_refusal_names_the_limit_the_form_or_what_is_lacking(keys, said):

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
+from reportgen.numerals import percent, rough
 from reportgen.render.charts.bars import profit_curves
 from reportgen.results.figures import Figures
 from reportgen.verdict.decision import Decision
@@ -173,12 +174,10 @@ def check_the_figures(got, html):
     verdict = got.verdict
     decision = Decision(results, verdict.option)
     figures = Figures(results.setting)
-    panel = re.search(r'id="explorer">(.*?)</script>', html)
-    if panel:
-        shown = json.loads(panel[1])
-        place = [each["name"] for each in shown["data"]["models"]].index(verdict.model)
-        assert shown["recommended"] == verdict.model
-        assert shown["audited"][place]["values"]["gain"] == Decision(results, verdict.model).gain.value
+    if (panel := results.panel) and verdict.option in panel.options:
+        row, gain = panel.cells[0][0][panel.options.index(verdict.option)]
+        assert gain == figures.money(rough(rough(round(decision.gain.number, 9), 12), 3))
+        assert panel.rows[row][0] == percent(rough(decision.share, 12))
     if not decision.has_operating_point:
         assert (verdict.threshold, verdict.cut) == (None, None)
         assert "The decision:" not in got.page.text

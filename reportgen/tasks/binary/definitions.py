@@ -221,6 +221,8 @@ METRICS = {
         needs="budget",
         in_scenarios=True,
     ),
+    "spend": Definition("Spend", "money", needs="per_action", in_scenarios=True),
+    "budget_to_ask": Definition("Budget to ask for", "money", needs="per_action", in_scenarios=True),
     "extra_gain_at_double_budget": Definition("Extra gain from twice the budget", "money", needs="budget"),
     "best_unsplit_profit_within_budget": Definition(
         "Best profit within the budget, no tie split", "money", HIGHER, needs="budget", is_net=True

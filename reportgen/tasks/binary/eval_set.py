@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.decision.budget import Spending, Unlabelled
 from reportgen.decision.review import ReviewQueue, after_review, review_queue_of, reviewed_rows
-from reportgen.decision.thresholds import GAIN_SQUARES, PROBABILITY, Policy, printed_threshold
+from reportgen.decision.thresholds import PROBABILITY, Policy, printed_threshold
 from reportgen.measure.curves import as_drawn
 from reportgen.measure.eval_set import ENOUGH, Counted, EvalSet, of_all, of_sets
 from reportgen.models.scores import Predictor
@@ -21,7 +21,7 @@ from reportgen.stats.budget import Acted, Margin, Queue
 from reportgen.stats.disclosure import is_few
 from reportgen.stats.intervals import Estimate, undefined_by
 from reportgen.stats.ranking import Ranking
-from reportgen.summary.counts import Count, Counts, ScoreCounts
+from reportgen.summary.counts import GAIN_SQUARES, Count, Counts, ScoreCounts
 from reportgen.summary.rows import ScoredRows
 
 # The name of the sums that count the rows which pay an amount of their own.
@@ -42,7 +42,7 @@ def declare_scores(study: Any, eval_set: EvalSet) -> dict[Hashable, Count]:
             counts[model] = replace(
                 counts[model],
                 by_day=True,
-                folds_of=partial(_folds, eval_set.predictors[model]) if is_folded else None,
+                folds_of=partial(folds_of, eval_set.predictors[model]) if is_folded else None,
                 sums_of=partial(_sums, eval_set.predictors[model]),
                 gives_auc=counts[model].gives_auc and eval_set.sizes.days is None,
             )
@@ -79,12 +79,12 @@ def probability_of(predictor: Predictor, rows: ScoredRows) -> Floats:
     return predictor.probability(rows.output(predictor.name))
 
 
-def _folds(predictor: Predictor, rows: ScoredRows) -> Ints:
+def folds_of(predictor: Predictor, rows: ScoredRows) -> Ints:
     def contents() -> list[Floats]:
         amounts = [rows.column(name) for _, _, each in rows.spec.amounts() for name in each.columns]
         return [scores_of(predictor, rows), *amounts]
 
-    return rows.remembered((_folds, predictor.name), lambda: rows.folds(contents))
+    return rows.remembered((folds_of, predictor.name), lambda: rows.folds(contents))
 
 
 def _sums(predictor: Predictor, rows: ScoredRows) -> Mapping[Hashable, Floats]:
@@ -107,11 +107,8 @@ def _sums_of_amounts(rows: ScoredRows) -> Iterator[tuple[Hashable, Floats]]:
     for side, outcome, amount in rows.spec.amounts():
         if amount.column:
             pays = cases.label == (outcome in ("tp", "fn"))
-            amounts = np.where(pays, rows.product(amount.columns), 0)
             yield (PAYING, outcome), (pays & (cases.cost[outcome] != 0)) * 1.0
-            yield (side, outcome, "sum"), amounts * cases.weight
-            yield (side, outcome, "size"), np.abs(amounts) * cases.weight
-            yield (side, outcome, "rows"), (amounts != 0) * 1.0
+            yield (side, outcome), rows.product(amount.columns) * cases.weight
 
 
 def score_counts(eval_set: EvalSet) -> dict[str, ScoreCounts]:
@@ -227,7 +224,9 @@ class BinarySet(EvalSet):
         return {name: scores.acts(self.thresholds(name)) for name, scores in self.scores.items()}
 
     def cross_fits(self, model: str) -> bool:
-        return self.policies[model].refit is not None and self.is_headline_set
+        # At other costs, a large set may lack the folds. On so many rows a threshold hardly overfits.
+        has_folds = self.is_headline_set and self.entries(model).fold is not None
+        return self.policies[model].refit is not None and has_folds
 
     def folds(self, model: str) -> Ints:
         """Gives the fold of each entry of a model that is cross-fitted."""

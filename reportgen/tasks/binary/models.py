@@ -85,7 +85,7 @@ def _score(estimator: Any, features: Any, positive: Any) -> Any:
 class BinaryBaselines(Baselines):
     def constants(self, spec: Spec, data: Data) -> Iterator[Predictor]:
         yield _always(data, "all_negative", "acts on no row", acts=False)
-        reach = "acts at random, as far as the budget goes" if spec.budget else "acts on every row"
+        reach = "acts at random, as far as the budget goes" if spec.has_budget else "acts on every row"
         yield _always(data, "all_positive", reach, acts=True)
         if "train" in data.sets:
             yield _majority(spec, data)

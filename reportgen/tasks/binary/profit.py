@@ -96,7 +96,7 @@ def measure_profit(study: BinaryStudy) -> Measured:
         return
     for eval_set in study.eval_sets.values():
         for model in eval_set.models:
-            yield from _cut(eval_set, model, study.budget)
+            yield eval_set.row("extra_gain_at_double_budget", _at_double_budget(eval_set, model, study.budget), model)
             yield from _hindsight(eval_set, model, study.budget)
     yield from _other_budgets(study.headline, study.budget)
 
@@ -182,10 +182,29 @@ def _at_double_budget(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Es
     return normal(extra, eval_set.totals(AT_DOUBLE_BUDGET)[model].mean("gain").se * eval_set.population)
 
 
-def _cut(eval_set: BinarySet, model: str, budget: BudgetInfo) -> Measured:
-    """Gives where the policy stops, and what it would add if the budget stopped it later."""
-    spending, metric = eval_set.spending, "threshold_within_budget"
-    yield eval_set.row("extra_gain_at_double_budget", _at_double_budget(eval_set, model, budget), model)
+def measure_spending(study: BinaryStudy) -> Measured:
+    """Yields where each model stops within the budget and, where an action has a price, what it spends."""
+    for eval_set in study.eval_sets.values() if study.budget else ():
+        for model in eval_set.models:
+            yield from _cut(eval_set, model)
+    price = study.spec.action_price
+    if price is None or study.spec.per_day:
+        return
+    headline = study.headline
+    false_alarm, _ = headline.labels.regrets
+    for model in headline.models:
+        weight = headline.entries(model).weight
+        for_each_row = price * study.everyone / headline.labels.total
+        yield headline.row("spend", total_of(headline.acted(model), weight) * for_each_row, model)
+        # While the costs leave the price out, nothing says where spending stops paying.
+        if study.spec.has_money and false_alarm >= price * (1 - 1e-9):
+            wanted = total_of(headline.acted_budget_aside(model), weight)
+            yield headline.row("budget_to_ask", wanted * for_each_row, model)
+
+
+def _cut(eval_set: BinarySet, model: str) -> Measured:
+    budget, spending, metric = eval_set.budget, eval_set.spending, "threshold_within_budget"
+    assert budget is not None
     acted, margin = spending.spent(model)
     reaches = acted.having(acted.fraction > 0)
     if margin is None and budget.limit:

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from reportgen.data.cases import Labels
+from reportgen.data.split import net_costs
 from reportgen.decision import thresholds
 from reportgen.decision.budget import Unlabelled
 from reportgen.decision.policies import PolicyTrials, operating_policy, review_levels
 from reportgen.decision.requirements import PolicyTrial, Rules
-from reportgen.decision.thresholds import DEFAULT, PROBABILITY, Choice, Policy, asked_of, choose_policy
-from reportgen.measure.eval_set import EvalSet
+from reportgen.decision.thresholds import DEFAULT, PROBABILITY, Choice, Policy, asked_of
+from reportgen.measure.eval_set import LABELS, EvalSet
 from reportgen.measure.study import LOGISTIC_BASELINE, Actions, LinkScale, Loss, Place, Study, Words
 from reportgen.results.records import BudgetInfo, Evidence, Finding, ReviewInfo
 from reportgen.spec.money import Budget
-from reportgen.spec.schema import TRAINING_ROLES
-from reportgen.stats.arrays import Bools, Floats, Ints, repeated
+from reportgen.spec.schema import TRAINING_ROLES, Spec
+from reportgen.stats.arrays import Bools, Floats, Ints
 from reportgen.stats.budget import Acted
 from reportgen.stats.curves import recalibrated
 from reportgen.summary.counts import Count, Counts, Cuts, ScoreCounts
@@ -39,6 +40,7 @@ from reportgen.tasks.binary.eval_set import (
     GAINS,
     SCORES,
     BinarySet,
+    folds_of,
     probability_of,
     score_counts,
     scores_of,
@@ -98,13 +100,39 @@ class BinaryStudy(Study):
 
     def with_needed_folds(self) -> Self:
         views = [self.policies, *(each.policies for each in (self.without_requirement, self.without_review) if each)]
-        needed = {
-            model
-            for model in self.deciders
-            if self._scores[self.headline_key][model].fold is None
-            and (any(each[model].refit for each in views) or self.policy_at_other_costs(model).refit)
-        }
+        unfolded = (model for model in self.deciders if self._scores[self.headline_key][model].fold is None)
+        needed = {model for model in unfolded if any(each[model].refit for each in views)}
         return replace(self, folded=self.folded | needed) if needed else self
+
+    def with_amounts(self, spec: Spec) -> Self:
+        """Gives the study of a spec that differs in its money or its limits, from the counts that are in hand.
+
+        No model may rank by expected gain, since its rows would have to be counted again.
+        """
+        summaries = {Place(key): dict(self.summaries[Place(key)]) for key in self.keys}
+        for key in self.data.sets:
+            own = summaries[Place(key)]
+            labels = own[LABELS.declare][""]
+            own[LABELS.declare] = {"": labels.holding(self._repriced(labels.counts, spec))}
+            own[SCORES.declare] = {
+                model: own[SCORES.declare][model].holding(self._repriced(self._foldable(key, model), spec))
+                for model in own[SCORES.declare]
+                if model in self._scores[key]
+            }
+        return replace(self.varied(spec=spec), summaries=summaries)
+
+    def _repriced(self, counts: ScoreCounts, spec: Spec) -> ScoreCounts:
+        costs = net_costs(spec, self.data.target, lambda side, outcome, _: counts.sums[side, outcome] / counts.weight)
+        return counts.repriced({outcome: np.broadcast_to(each, len(counts)) for outcome, each in costs.items()})
+
+    def _foldable(self, key: str, model: str) -> ScoreCounts:
+        """Gives the model's counts, in folds where other costs could have its threshold cross-fitted."""
+        counts = self._scores[key][model]
+        may_need_folds = key == self.headline_key and (self.spec.require or not self._can_tune)
+        if not may_need_folds or counts.fold is not None or not self.counts_each_row(key):
+            return counts
+        fold = folds_of(self.lineup.predictors[model], self.rows_of(self.headline))
+        return counts.remembered("in folds", lambda: replace(counts, fold=fold))
 
     def cuts(self, *, is_first: bool) -> Mapping[Any, Sequence[Cuts]]:
         found: dict[Any, list[Cuts]] = {}
@@ -156,17 +184,17 @@ class BinaryStudy(Study):
 
     @cached_property
     def budget(self) -> BudgetInfo | None:
-        return self._limit(self.spec.budget)
+        return self.limit_of(self.spec.budget)
 
     @cached_property
     def review(self) -> ReviewInfo | None:
         review = self.spec.review
         if review is None:
             return None
-        return ReviewInfo(cost=review.cost, error_rate=review.error_rate, capacity=self._limit(review.capacity))
+        return ReviewInfo(cost=review.cost, error_rate=review.error_rate, capacity=self.limit_of(review.capacity))
 
-    def _limit(self, budget: Budget | None) -> BudgetInfo | None:
-        if budget is None:
+    def limit_of(self, budget: Budget | None) -> BudgetInfo | None:
+        if budget is None or not budget.has_limit:
             return None
         actions = budget.allowed_actions
         per_day = budget.per == "day"
@@ -176,7 +204,7 @@ class BinaryStudy(Study):
         elif per_day:
             limit = actions
         else:
-            limit = min(1.0, actions / self._everyone)
+            limit = min(1.0, actions / self.everyone)
         return BudgetInfo(
             limit=limit,
             unit="actions" if per_day and actions is not None else "share",
@@ -186,7 +214,7 @@ class BinaryStudy(Study):
         )
 
     @property
-    def _everyone(self) -> float:
+    def everyone(self) -> float:
         """The cases that a budget is for."""
         if self.spec.population:
             return self.spec.population
@@ -214,7 +242,7 @@ class BinaryStudy(Study):
     def _share_to_match(self) -> float | None:
         """The share that a model of decisions acts on, where AUC would have to choose between it and scores."""
         spec = self.spec
-        if spec.has_money or spec.require or spec.budget or spec.decide_by:
+        if spec.has_money or spec.require or spec.has_budget or spec.decide_by:
             return None
         scores = self._scores[self.headline_key]
         gives = {name: self.lineup.predictors[name].gives(each.ranking.last_cut) for name, each in scores.items()}
@@ -293,14 +321,6 @@ class BinaryStudy(Study):
         awaits_requirement = self.spec.require is not None and policy.rule.is_chosen_here and not policy.shown
         return not self.has_labels and (policy.refit is not None or awaits_requirement)
 
-    def policy_at_other_costs(self, model: str) -> Policy:
-        """Gives the rule that a model would follow if both mistakes cost something."""
-        costs = self.costs
-        if costs.bayes_threshold is not None:
-            return self.policies[model]
-        unit_costs = {outcome: repeated(float(outcome in ("fp", "fn")), len(costs)) for outcome in costs.cost}
-        return choose_policy(replace(self._choice(model), costs=replace(costs, cost=unit_costs)))
-
     @property
     def default_metric(self) -> str:
         # Without costs, counting errors would rate a good model of a rare outcome no better than doing nothing.
@@ -313,7 +333,7 @@ class BinaryStudy(Study):
                 return "roc_auc" if self._share_to_match is None else "balanced_accuracy"
             if self.budget.limit and not self._has_given_threshold and "precision_at_budget" not in self.spec.metrics:
                 return "precision_at_budget"
-        if self.spec.budget:
+        if self.spec.has_budget:
             return "gain_within_budget"
         return "gain" if self.spec.has_money else "error_rate"
 

@@ -150,6 +150,13 @@ COUNTS_MISTAKES = ("error_rate", "accuracy", "gain", "gain_per_case", "profit", 
 
 class BinaryWording(TaskWording):
     def headline(self, audit: Audit) -> str:
+        instruction = self._instruction(audit)
+        spend = audit.get("budget_to_ask", audit.verdict.option)
+        if not audit.setting.asks_for_a_budget or spend.value is None or steps.leads_at_a_loss(audit):
+            return instruction
+        return f"Ask for {audit.figures.value(spend) if spend.value else 'no budget'}. {instruction}"
+
+    def _instruction(self, audit: Audit) -> str:
         decision = audit.decision
         name = audit.name(decision.model)
         if steps.spends_the_budget(audit):
@@ -235,6 +242,8 @@ class BinaryWording(TaskWording):
         }
         if limits := [wanted[rate].replace("{}", percent(limit), 1) for rate, limit in setting.required.items()]:
             yield f"The requirement is to {listed(limits[::-1])}."
+        if setting.asks_for_a_budget:
+            yield f"What a hit earns must leave out the {setting.cases} that would have come anyway."
         is_weighed = setting.adjusted is not None and decision.model == setting.today
         if decision.uses_model and decision.rule.is_pinned and not is_weighed:
             yield f"The threshold of {audit.name(decision.model)} was given, and not chosen here."

@@ -9,6 +9,7 @@ from reportgen.tasks.binary.models import BinaryModelling
 from reportgen.tasks.binary.study import BinaryStudy
 from reportgen.tasks.binary.summary import BinaryWording
 from reportgen.tasks.binary.target import Classes
+from reportgen.tasks.binary.trials import BinaryTrials
 from reportgen.tasks.task import Task
 
 TASK = Task(
@@ -29,9 +30,11 @@ TASK = Task(
         pooled.measure,
         profit.measure_thresholds,
         profit.measure_profit,
+        profit.measure_spending,
     ),
-    deciding_measures=(profit.measure_sets, scores.measure, decisions.measure, pooled.measure),
+    deciding_measures=(profit.measure_sets, scores.measure, decisions.measure, pooled.measure, profit.measure_spending),
     measures_without_labels=(profit.measure_sets, scores.measure, decisions.measure),
     slice_measures=(profit.of_eval_set, scores.of_eval_set, decisions.of_eval_set),
+    trials=BinaryTrials,
     rules=(*RULES, requirements.REQUIRED),
 )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -183,6 +183,12 @@ class MulticlassStudy(Study):
     def regrets(self, model: str) -> Callable[[ScoredRows], Floats]:
         loss = self._loss("cost", model, self.headline.labels)
         return lambda rows: loss.of_rows(rows.output(model), rows.cases)
+
+    def regrets_at(self, other: Self, model: str) -> Callable[[ScoredRows], Floats]:
+        target, cost, predictor = self.data.target, other.data.target.cost, self.lineup.predictors[model]
+        return lambda rows: money.regret_of_answer(
+            cost, rows.cases.classes, answers(target, predictor, rows.output(model))
+        )
 
     def regrets_with(self, model: str, output: Floats) -> Floats:
         return self._loss("cost", model, self.headline.labels).of_rows(output, self.rows_of(self.headline).cases)

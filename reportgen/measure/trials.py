@@ -1,0 +1,69 @@
+"""The audit's options at other amounts. This one calculation serves the ranges, the budget to ask for and the panel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from reportgen.decision.amounts import Changes, Doubt, doubts_of
+from reportgen.measure.eval_set import Counted, Declaration, EvalSet, Summed, of_headline
+from reportgen.measure.passes import summarise
+from reportgen.measure.study import Study
+from reportgen.results.details import Payoff
+from reportgen.results.figures import Figures
+from reportgen.spec.load import LoadedSpec
+from reportgen.spec.schema import Spec
+from reportgen.stats.arrays import dot
+from reportgen.summary.rows import ScoredRows
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Tries other amounts by passing over the rows again. A task may have a subclass that needs no pass."""
+
+    study: Study
+    loaded: LoadedSpec
+    figures: Figures
+    # The task's summaries, and the function that gives the study of another spec, still to be summarised.
+    declared: tuple[Declaration, ...]
+    study_of: Callable[[LoadedSpec], Study]
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        return doubts_of(self.study.spec, self.figures)
+
+    @property
+    def weighed(self) -> list[Doubt]:
+        """The amounts that the verdict is tried against."""
+        return [doubt for doubt in self.doubts if doubt.is_range]
+
+    def payoffs(self, changes: Changes) -> dict[str, Payoff]:
+        """Gives each option's money under these changes: as it decides in the audit, and as a new run would have it."""
+        spec = self.study.spec.changed(changes)
+        regrets = Summed(self._declare_regrets, of_headline)
+        headline = self.counted_again(spec, regrets).headline
+
+        def payoff(model: str) -> Payoff:
+            kept, chosen = (-total * headline.scale - self.price(spec, model) for total in totals[model])
+            return Payoff(kept, chosen)
+
+        totals = headline.totals(regrets)
+        return {model: payoff(model) for model in headline.models}
+
+    def counted_again(self, spec: Spec, *summed: Declaration) -> Any:
+        """Gives the study of another spec, with the counts that its decisions are chosen from."""
+        counted = [each for each in self.declared if isinstance(each, Counted)]
+        return summarise(self.study_of(replace(self.loaded, spec=spec)), [*counted, *summed])
+
+    def _declare_regrets(self, other: Study, eval_set: EvalSet) -> Callable[[ScoredRows], dict[str, list[float]]]:
+        ways = {model: (self.study.regrets_at(other, model), other.regrets(model)) for model in eval_set.models}
+        return partial(_total_regrets, ways)
+
+    def price(self, spec: Spec, model: str) -> float:
+        """Gives what the model costs to run under this spec, for all the cases of the totals."""
+        options = spec.models.get(self.study.lineup.predictors[model].twin_of or model)
+        return options.price.for_all(self.study.headline.population) if options and options.price else 0.0
+
+
+def _total_regrets(ways: dict[str, Any], rows: ScoredRows) -> dict[str, list[float]]:
+    return {model: [dot(regrets(rows), rows.cases.weight) for regrets in own] for model, own in ways.items()}
