@@ -69,18 +69,24 @@ def measure(name: str, runs: int) -> dict[str, float]:
         return np.interp(spend, spends, hits) * value - spend
 
     lost: dict[str, list[float]] = {f"Lost, {rows:,} rows": [] for rows in AUDIT_ROWS}
-    kept, loses, exceeded = [], [], []
+    offered, kept, loses, exceeded = [], [], [], []
     rng = np.random.default_rng(1)
     for rows, of_these_rows in zip(AUDIT_ROWS, lost.values(), strict=True):
         for sets, middle in audits(table, rows, runs):
             results = audit(sets, {"between": [middle / 2, 1.5 * middle]})
             asked = results.number("budget_to_ask", results.verdict.option)
             of_these_rows.append(1 - gain(asked, middle) / gain(spends, middle).max())
-            if safer := results.spends[0].safer:
+            offered.append((safer := results.spends[0].safer) is not None)
+            if safer:
                 kept.append(gain(safer.amount, middle) / gain(asked, middle))
                 loses.append(gain(safer.amount, middle / 2) < 0)
             exceeded += exceeds_between_values(results, sets, middle, rng)
-    others = {"Safer keeps": kept, "Safer loses at the low end": loses, "Over the bound between values": exceeded}
+    others = {
+        "Safer is offered": offered,
+        "Safer keeps": kept,
+        "Safer loses at the low end": loses,
+        "Over the bound between values": exceeded,
+    }
     return {title: float(np.mean(each)) if each else np.nan for title, each in (lost | others).items()}
 
 
@@ -96,8 +102,7 @@ def exceeds_between_values(results: Results, sets: dict[str, pd.DataFrame], midd
     ours = results.number("gain", option) + results.number("tp", option) * CASES / results.number("rows") * (
         value - middle
     )
-    most = max(trial.shortfall for trial in trials if trial.holds)
-    return [again.number("gain", again.verdict.option) - ours > most + 1e-6]
+    return [again.number("gain", again.verdict.option) - ours > results.sensitivities[0].at_most + 1e-6]
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from reportgen.vocabulary import VOCABULARY
 
 PAGE = Path(__file__).with_name("spec-reference.md")
 SCHEMA = json_schema(VOCABULARY)
+RANGE = SCHEMA["$defs"]["Between"]
 
 INTRODUCTION = """\
 # Spec reference
@@ -113,7 +114,15 @@ def alternatives(schema: Schema) -> Iterator[Schema]:
 def describe_group(group: Group) -> str:
     place, *other_places = group.places
     lines = [f"## `{place}`" if place else "## The top level", ""]
-    if other_places:
+    if group.keys == RANGE["properties"]:
+        lines = [
+            "## A range",
+            "",
+            "See [Amounts that nobody knows exactly](deciding.md#amounts-that-nobody-knows-exactly).",
+            "",
+        ]
+        place = "between"
+    elif other_places:
         lines += [f"The same keys go under {codes(other_places)}.", ""]
     if place in GUIDES:
         lines += [f"See {GUIDES[place]}.", ""]
@@ -140,7 +149,7 @@ def form_name(form: Schema) -> str:
     if "const" in form:
         return codes([form["const"]])
     if form["type"] == "object":
-        return "a mapping"
+        return "[a range](#a-range)" if form == RANGE else "a mapping"
     if form["type"] == "array":
         return "a list"
     if form.get("format") == "date":

@@ -56,6 +56,8 @@ class Trial(Record):
 
 class Sensitivity(AmountInDoubt):
     trials: tuple[Trial, ...]
+    # The most that another action adds where the decision holds, with a margin for the values in between.
+    at_most: float
 
 
 class Spend(Record):

@@ -21,6 +21,8 @@ from reportgen.verdict.audit import Audit
 SMALLER = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 # The safer spend is the smallest that keeps the first of these shares of the gain. Failing that, it keeps the second.
 KEPT = (0.8, 0.5)
+# It must gain at the worst end by this many standard errors, since one of several spends can do so by luck.
+MARGIN = 2.0
 
 
 def measure(refits: Refits) -> Measured:
@@ -58,10 +60,17 @@ def _table(trials: BinaryTrials, evidence: Evidence, model: str, doubt: Doubt) -
         return Spend(amount=amount, gains=tuple(gain(handled, spec) for spec in specs), at_worst=at_worst)
 
     best = [trials.handled(trials.under(changes).headline, model, [inf])[0] for changes in doubt.changes]
+
+    def is_safe(handled: Handled) -> bool:
+        """Scales the error of the model's own gain, which allows for weights and groups, to this spend at its worst."""
+        worst = trials.at_worst(handled, at_stake)
+        noise = evidence.get("gain", model).noise * trials.spread(handled, worst)
+        return gain(handled, worst) * trials.spread(best[doubt.stated], study.spec) > MARGIN * noise
+
     asked = spend(cost_of(best[doubt.stated]), best[doubt.stated])
     amounts = [each for each in (rough(share * asked.amount) for share in SMALLER) if price <= each < asked.amount]
     limits = [int(amount / price + 1e-9) / study.everyone for amount in amounts]
-    smaller = list(map(spend, amounts, trials.handled(study.headline, model, limits))) if amounts else []
+    smaller = zip(amounts, trials.handled(study.headline, model, limits) if amounts else [], strict=True)
     (within_budget,) = trials.handled(study.headline, model)
     return SpendTable(
         model=model,
@@ -72,15 +81,14 @@ def _table(trials: BinaryTrials, evidence: Evidence, model: str, doubt: Doubt) -
         best_spends=tuple(map(cost_of, best)),
         best_gains=tuple(map(gain, best, specs)),
         asked=asked,
-        safer=_safer(smaller, asked, doubt.stated),
+        safer=_safer([spend(amount, each) for amount, each in smaller if is_safe(each)], asked, doubt.stated),
         budgeted=spend(study.budget.total, within_budget) if study.budget and study.budget.total is not None else None,
     )
 
 
-def _safer(smaller: list[Spend], asked: Spend, stated: int) -> Spend | None:
+def _safer(safe: list[Spend], asked: Spend, stated: int) -> Spend | None:
     whole = asked.gains[stated]
-    safe = [each for each in smaller if each.at_worst > 0 and whole > 0]
-    most, enough = ([each for each in safe if each.gains[stated] > kept * whole] for kept in KEPT)
+    most, enough = ([each for each in safe if each.gains[stated] > kept * whole > 0] for kept in KEPT)
     return most[0] if most else max(enough, key=lambda each: each.gains[stated], default=None)
 
 
@@ -107,7 +115,7 @@ def answer(audit: Audit) -> Sentences:
     elif table.asked.at_worst < 0:
         yield (
             f"At the worst end it loses {money(-table.asked.at_worst)}, "
-            "and no smaller spend both avoids a loss there and keeps half of the gain."
+            "and no smaller spend that keeps half of the gain is shown to avoid a loss there."
         )
 
 

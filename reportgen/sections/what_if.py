@@ -194,7 +194,7 @@ class _Grid:
     def _thresholds(self) -> list[Choice]:
         path = ("models", self._pinnable, "threshold")
         pins = self._pins.items()
-        return [AS_AUDITED, *(Choice(f"{plain(each, 17)} (the top {top})", {path: each}) for each, top in pins)]
+        return [AS_AUDITED, *(Choice(f"{plain(each, 15)} (the top {top})", {path: each}) for each, top in pins)]
 
     # What each setting comes to.
 

@@ -23,7 +23,7 @@ from reportgen.spec.values import (
 
 
 class Between(Keys):
-    """It may stand for any fixed amount in `costs`, `benefits`, `times`, `price` or `review.cost`."""
+    """A range, which may stand for any fixed amount."""
 
     between: tuple[Limit, ...] = required("The lowest and the highest that the amount may be.")
     likely: Limit | None = optional("The value that the report's figures are for.", otherwise="The middle")
@@ -54,7 +54,9 @@ def _as_ranged(value: Any, as_float: Callable[[Any], float]) -> float:
     return amount
 
 
-MAY_BE_A_RANGE = WrapValidator(_as_ranged, json_schema_input_type=float | Between)
+_Price = Annotated[float, Field(ge=0, lt=1e18)]
+Money = Annotated[_Price, WrapValidator(_as_ranged, json_schema_input_type=_Price | Between)]
+SignedMoney = Annotated[float, WrapValidator(_as_ranged, json_schema_input_type=float | Between)]
 
 
 def _as_factors(value: Any) -> tuple[float | str, ...]:
@@ -110,7 +112,9 @@ def _from_number_or_column(value: Any) -> Any:
     return {"column": value}
 
 
-AnyAmount = Annotated[Amount, BeforeValidator(_from_number_or_column, json_schema_input_type=Amount | Between | Text)]
+AnyAmount = Annotated[
+    Amount, BeforeValidator(_from_number_or_column, json_schema_input_type=Amount | Between | float | Text)
+]
 
 
 def _amount(meaning: str) -> Any:
@@ -122,7 +126,7 @@ class ClassCost(Keys):
 
     actual: Text | None = optional("The true class.", otherwise="Every class")
     predicted: Text | None = optional("The predicted class.", otherwise="Every class")
-    cost: Annotated[float, MAY_BE_A_RANGE] = required("The money lost on each such mistake.")
+    cost: SignedMoney = required("The money lost on each such mistake.")
 
 
 class Amounts(Keys):
@@ -230,9 +234,6 @@ class Require(Keys):
     @property
     def limits(self) -> dict[str, float]:
         return {metric: limit for metric, limit in self if limit is not None}
-
-
-Money = Annotated[float, Field(ge=0, lt=1e18), MAY_BE_A_RANGE]
 
 
 class Price(Keys):

@@ -13,6 +13,8 @@ from reportgen.verdict.standing import reference_for
 
 # Another action does better when it adds this share of what a model gains, beyond any lead at the stated amounts.
 NOTABLE = 0.1
+# Readers take a bound for the values between those that were tried too, so it gets this share of that gain on top.
+MARGIN = 0.05
 
 
 def sensitivities(audit: Audit) -> tuple[Sensitivity, ...]:
@@ -33,7 +35,7 @@ def sensitivities(audit: Audit) -> tuple[Sensitivity, ...]:
 def _sensitivity(audit: Audit, amount: TriedAmount) -> Sensitivity:
     verdict = audit.verdict
     allowed = [name for name in verdict.leaderboard if name == verdict.option or not verdict.hurdle(name)]
-    constants = _constants(audit)
+    constants = [name for name in audit.evidence.contenders if not audit.evidence.model(name).ranks]
 
     def best_of(payoffs: dict[str, Payoff]) -> str:
         meeting = [name for name in allowed if payoffs[name].meets_requirement]
@@ -53,7 +55,7 @@ def _sensitivity(audit: Audit, amount: TriedAmount) -> Sensitivity:
         notable = NOTABLE * max(gain_of_a_model(stated), gain_of_a_model(payoffs))
         return Trial(
             value=value,
-            lead=_as_printed(audit, min(_lead(audit, payoffs, versus) for versus in _references(audit))),
+            lead=_as_printed(audit, _lead(audit, payoffs)),
             best=best,
             share=payoffs[best].share,
             shortfall=_rounded_up(shortfall(payoffs)),
@@ -61,29 +63,22 @@ def _sensitivity(audit: Audit, amount: TriedAmount) -> Sensitivity:
         )
 
     trials = tuple(map(trial, amount.values, amount.payoffs))
-    return Sensitivity(clause=amount.clause, unit=amount.unit, stated=amount.stated, trials=trials)
+    holding = [payoffs for payoffs, each in zip(amount.payoffs, trials, strict=True) if each.holds]
+    at_most = _rounded_up(max(shortfall(each) + MARGIN * gain_of_a_model(each) for each in holding))
+    return Sensitivity(clause=amount.clause, unit=amount.unit, stated=amount.stated, trials=trials, at_most=at_most)
 
 
-def _constants(audit: Audit) -> list[str]:
-    return [name for name in audit.evidence.contenders if not audit.evidence.model(name).ranks]
+def _versus(audit: Audit) -> str:
+    return reference_for(audit.evidence, audit.verdict)
 
 
-def _references(audit: Audit) -> list[str]:
-    """Lists what the verdict is held against. Which way of doing without a model is best depends on the amounts."""
-    versus = reference_for(audit.evidence, audit.verdict)
-    is_no_model = versus in _constants(audit) and versus != audit.setting.today and audit.decision.uses_model
-    return _constants(audit) if is_no_model else [versus]
-
-
-def _lead(audit: Audit, payoffs: dict[str, Payoff], versus: str) -> float:
-    return payoffs[audit.verdict.option].kept - payoffs[versus].kept
+def _lead(audit: Audit, payoffs: dict[str, Payoff]) -> float:
+    return payoffs[audit.verdict.option].kept - payoffs[_versus(audit)].kept
 
 
 def _lead_row(audit: Audit) -> Metric:
     """Gives page one's worth, to whose digits a lead at another amount is written."""
-    return audit.advantage(
-        audit.setting.money_metric, audit.verdict.option, reference_for(audit.evidence, audit.verdict)
-    )
+    return audit.advantage(audit.setting.money_metric, audit.verdict.option, _versus(audit))
 
 
 def _as_printed(audit: Audit, lead: float) -> float:
@@ -103,13 +98,9 @@ def _rounded_up(amount: float) -> float:
 
 def lead_at_worst(audit: Audit) -> float:
     """Gives the lead with every amount at its worst. Money is linear in each, so their effects add up."""
-
-    def against(versus: str) -> float:
-        by_amount = [[_lead(audit, each, versus) for each in amount.payoffs] for amount in audit.evidence.tried]
-        stated = by_amount[0][audit.evidence.tried[0].stated]
-        return stated + sum(min(leads) - stated for leads in by_amount)
-
-    return _as_printed(audit, min(map(against, _references(audit))))
+    by_amount = [[_lead(audit, each) for each in amount.payoffs] for amount in audit.evidence.tried]
+    stated = by_amount[0][audit.evidence.tried[0].stated]
+    return _as_printed(audit, stated + sum(min(leads) - stated for leads in by_amount))
 
 
 # In words.
@@ -145,7 +136,10 @@ def at_the_ends(audit: Audit, sensitivity: Sensitivity) -> str:
 
 
 def _than(audit: Audit) -> str:
-    return audit.as_with(reference_for(audit.evidence, audit.verdict))
+    """Names a rule without a model, since another such rule may be the best one at other amounts."""
+    versus = _versus(audit)
+    is_rule = versus != audit.setting.today and not audit.evidence.model(versus).ranks
+    return audit.name(versus) if is_rule else audit.as_with(versus)
 
 
 def _in_words(audit: Audit, lead: float) -> str:
@@ -162,15 +156,14 @@ def where_it_fails(audit: Audit, sensitivity: Sensitivity) -> str:
 
 
 def where_it_holds(audit: Audit, sensitivity: Sensitivity) -> str:
-    holding = sensitivity.model_copy(update={"trials": [trial for trial in sensitivity.trials if trial.holds]})
-    values = [trial.value for trial in holding.trials]
-    if len(values) == len(sensitivity.trials):
-        return f"At {len(values)} values from {values[0]} to {values[-1]}{holding.unit}, {_at_most(audit, holding)}."
-    return f"At {listed(values)}{holding.unit}, {_at_most(audit, holding)}."
+    values = [trial.value for trial in sensitivity.trials if trial.holds]
+    are_all = len(values) == len(sensitivity.trials)
+    where = f"{len(values)} values from {values[0]} to {values[-1]}" if are_all else listed(values)
+    return f"At {where}{sensitivity.unit}, {_at_most(audit, sensitivity)}."
 
 
 def _at_most(audit: Audit, *found: Sensitivity) -> str:
-    most = max(trial.shortfall for each in found for trial in each.trials)
+    most = max(each.at_most for each in found)
     other = "no other action that is allowed" if audit.verdict.gates_had_a_say else "no other action"
     other += " within the budget" if audit.setting.budget else ""
     return f"{other} gains {f'over {audit.figures.money(most)} ' if most else ''}more"

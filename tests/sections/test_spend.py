@@ -57,7 +57,7 @@ def test_the_safer_spend_keeps_most_of_the_gain_and_does_not_lose_at_the_low_end
 def test_where_every_spend_loses_at_the_low_end_none_is_called_safer():
     got = audit(SETS, **CAMPAIGN | {"benefits": {"tp": {"between": [5, 175]}}})
     assert got.results.spends[0].safer is None
-    assert "no smaller spend both avoids a loss there" in got.answer("spend")
+    assert "no smaller spend that keeps half of the gain is shown to avoid a loss" in got.answer("spend")
 
 
 @only_sections("spend")

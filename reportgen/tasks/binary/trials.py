@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -109,22 +110,29 @@ class BinaryTrials(Trials):
 
     def gains(self, handled: Sequence[Handled], spec: Spec) -> list[float]:
         """Gives each gain over doing nothing at the amounts of this spec, net of reviews and of the model's price."""
-        tp, fp, reviewed = np.array([(each.tp, each.fp, each.reviewed) for each in handled]).T
+        saved, lost = self._saved_and_lost(handled, spec)
+        reviews = np.array([each.reviewed for each in handled]) * (spec.review.cost if spec.review else 0)
+        prices = {model: self.price(spec, model) for model in {each.model for each in handled}}
+        # Gains that are equal on paper must round alike, whatever their last bits.
+        on_the_rows = np.where(np.isclose(saved, lost, rtol=1e-12, atol=0), 0, saved - lost) - reviews
+        gains = on_the_rows * self.study.headline.scale - [prices[each.model] for each in handled]
+        return [rough(each, 12) for each in gains.tolist()]
+
+    def _saved_and_lost(self, handled: Sequence[Handled], spec: Spec) -> tuple[Floats, Floats]:
+        tp, fp = np.array([(each.tp, each.fp) for each in handled]).T
 
         def mean_units(side: str, outcome: str, _: list[str]) -> Floats:
-            return per_weight(
-                np.array([each.units[side, outcome] for each in handled]), tp if IS_POSITIVE[outcome] else fp
-            )
+            units = np.array([each.units[side, outcome] for each in handled])
+            return per_weight(units, tp if IS_POSITIVE[outcome] else fp)
 
         cost = net_costs(spec, self.study.data.target, mean_units)
         regrets = (money.regret(mistake, lambda outcome: np.asarray(cost[outcome])) for mistake in ("fp", "fn"))
-        saved, lost = money.saved_and_lost(tp, fp, *regrets)
-        on_the_rows = np.where(np.isclose(saved, lost, rtol=1e-12, atol=0), 0, saved - lost)
-        on_the_rows -= reviewed * (spec.review.cost if spec.review else 0)
-        prices = {model: self.price(spec, model) for model in {each.model for each in handled}}
-        gains = on_the_rows * self.study.headline.scale - [prices[each.model] for each in handled]
-        # Gains that are equal on paper must round alike, whatever their last bits.
-        return [rough(each, 12) for each in gains.tolist()]
+        return money.saved_and_lost(tp, fp, *regrets)
+
+    def spread(self, handled: Handled, spec: Spec) -> float:
+        """Gives the root of the cases' summed squared gains, to which the gain's standard error is proportional."""
+        (saved,), (lost,) = self._saved_and_lost([handled], spec)
+        return sqrt(saved**2 / (handled.tp or 1) + lost**2 / (handled.fp or 1))
 
     def at_worst(self, handled: Handled, doubts: Sequence[Doubt]) -> Spec:
         """Gives the spec with each of these amounts at the value at which the decisions gain least."""
