@@ -129,8 +129,10 @@ def in_brief(audit: Audit) -> Sentences:
 
 def at_the_ends(audit: Audit, sensitivity: Sensitivity) -> str:
     worst, other = sorted((sensitivity.trials[0], sensitivity.trials[-1]), key=lambda trial: trial.lead)
+    stated = sensitivity.trials[sensitivity.stated]
+    instead = "" if worst == stated else f" and not {stated.value}"
     return (
-        f"If {sensitivity.clause} {worst.value}{sensitivity.unit}, this is {_in_words(audit, worst.lead)} "
+        f"If {sensitivity.clause} {worst.value}{sensitivity.unit or instead}, this is {_in_words(audit, worst.lead)} "
         f"than {_than(audit)}; at {other.value}, {_in_words(audit, other.lead)}."
     )
 

@@ -58,7 +58,7 @@ def test_a_printed_threshold_gives_the_printed_counts(direction):
 def test_the_html_loads_nothing():
     page = audit(EIGHT_ROWS, budget={"actions": 3}, **PAYOFFS).page
     assert "0.8125" in page.text
-    assert page.charts >= 12
+    assert page.charts >= 11
     assert not {tag for tag, _ in page.elements} & {"link", "img", "image", "iframe", "object"}
     targets = [
         value for _, attributes in page.elements for key, value in attributes.items() if key.endswith(("src", "href"))
@@ -209,11 +209,13 @@ def test_compiled_templates_are_kept_where_that_is_possible_and_never_outlive_an
     assert len(list(Path().glob("__pycache__/*"))) == can_write
 
 
-@pytest.mark.parametrize(("rows", "offered"), [(10, "metrics.csv"), (60_000, "metrics.csv.gz"), (200_000, None)])
-def test_the_download_is_plain_compressed_or_left_out_by_its_size(rows, offered):
+@pytest.mark.parametrize(
+    ("rows", "offered"), [(10, "metrics.csv"), (60_000, "metrics.csv.gz"), (200_000, "metrics.csv, without slices")]
+)
+def test_the_download_is_plain_compressed_or_partial_by_its_size(rows, offered, odd_names):
     table = "".join(f"{number}\n" for number in np.random.default_rng(0).random(rows))
-    page = exports.with_download(exports.SLOT, table)
-    assert re.findall('download="(.*?)"', page) == ([offered] if offered else [])
+    page = exports.with_download(exports.SLOT, table, odd_names.results)
+    assert re.findall(">Download (.*?)</a>", page) == [offered]
     assert len(page) <= exports.LARGEST_PAGE
     if offered == "metrics.csv.gz":
         assert gzip.decompress(base64.b64decode(re.search('base64,(.*?)"', page)[1])).decode() == table

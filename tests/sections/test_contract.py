@@ -211,10 +211,11 @@ def test_every_chart_is_drawn_and_is_valid_vega_lite(monkeypatch):
     titles = set()
     for task in KEYS:
         results = rich(task)[0]
-        # The table of spends takes the place of the budget's chart.
+        # Tables of spends and of other amounts take the place of the budget's chart and the cost curves.
         answers = {key: each for key, each in results.answers.items() if key != "spend"}
         weak = tuple(each.model_copy(update={"clear": True}) for each in results.weaknesses)
-        html, failures = page_of(results.model_copy(update={"weaknesses": weak, "answers": answers}))
+        changes = {"weaknesses": weak, "answers": answers, "sensitivities": ()}
+        html, failures = page_of(results.model_copy(update=changes))
         assert not failures
         titles |= {title for section in SECTIONS for _, title in section.charts.values() if f"<title>{title}<" in html}
     assert titles == {chart.title for section in SECTIONS for chart in section.charts.values()}
