@@ -73,7 +73,8 @@ def test_page_one_gives_the_worth_at_both_ends_and_where_another_action_is_bette
     low, high = (gain_at(got, "m (adjusted)", each - 16) - gain_at(got, "m", each - 16) for each in (2, 30))
     assert got("cost_fn", "") == 16
     said = re.search(
-        r"If a miss costs \$2, this is (\S+) worse than today; at \$30, (\S+) better\.", got.line("The catch")
+        r"If a miss costs \$2 and not \$16, this is (\S+) worse than today; at \$30, (\S+) better\.",
+        got.line("The catch"),
     )
     assert [-number(said[1]), number(said[2])] == pytest.approx([low, high], rel=0.005)
     assert "Another action does better if a miss costs $2" in got.line("The catch")
