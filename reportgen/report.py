@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -20,6 +21,7 @@ from reportgen.numerals import written_for
 from reportgen.render.exports import metrics_csv, metrics_frame
 from reportgen.render.notices import junit_xml, summary_md, terminal_lines
 from reportgen.render.page import Pages
+from reportgen.render.pdf import load_weasyprint, render_pdf
 from reportgen.results.judged import Results, Verdict
 from reportgen.results.store import dump_results
 from reportgen.sections.registry import sections_of
@@ -211,6 +213,11 @@ class Report:
         return self._tables["metrics.csv"].decode()
 
     def _pages(self, formats: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        if "pdf" in formats:
+            # WeasyPrint loads while the charts are drawn. If it cannot, that is said once the HTML is made.
+            self._renderer.draft("screen" if "html" in formats else "print")
+            with suppress(Broken):
+                load_weasyprint()
         if "html" in formats:
             yield "report.html", signed_page(self._html)
         if "pdf" in formats:
@@ -230,8 +237,6 @@ class Report:
 
     @cached_property
     def _pdf(self) -> bytes:
-        from reportgen.render.pdf import render_pdf
-
         return render_pdf(self._renderer)
 
     def __getstate__(self) -> dict[str, object]:

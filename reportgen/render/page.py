@@ -65,6 +65,7 @@ class Pages:
         self.failures = [] if failures is None else failures
         self._slots = ChartSlots(self.failures)
         self._undrawn: set[str] = set()
+        self._drafts: dict[tuple[Medium, int], str] = {}
 
     @cached_property
     def _shown(self) -> Results:
@@ -72,6 +73,19 @@ class Pages:
 
     def html(self, medium: Medium = "screen", *, squeeze: int = 0) -> str:
         """Renders the page for a screen or for print. `squeeze` shrinks page one, in steps."""
+        page = self.draft(medium, squeeze)
+        # Before the wait for the charts, so that the two overlap.
+        table = self.metrics_csv()
+        page = self._slots.filled(page, for_printing=medium == "print")
+        return with_download(with_fonts(page), table, self.results)
+
+    def draft(self, medium: Medium, squeeze: int = 0) -> str:
+        """Gives the page with a slot for each chart, and starts to draw the charts."""
+        if (medium, squeeze) not in self._drafts:
+            self._drafts[medium, squeeze] = self._draft(medium, squeeze)
+        return self._drafts[medium, squeeze]
+
+    def _draft(self, medium: Medium, squeeze: int) -> str:
         on_screen = medium == "screen"
         script = render("report.js", self.templates) if on_screen else ""
         with written_for(self.results.setting.appearance.locale):
@@ -81,7 +95,7 @@ class Pages:
             panels = self._panels() if on_screen else []
             body = self._body()
             chapters = _chapters(body)
-            page = render(
+            return render(
                 "report.html",
                 self.templates,
                 **context,
@@ -96,10 +110,6 @@ class Pages:
                 script=Markup(script),
                 script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             )
-        # Before the wait for the charts, so that the two overlap.
-        table = self.metrics_csv()
-        page = self._slots.filled(page, for_printing=not on_screen)
-        return with_download(with_fonts(page), table, self.results)
 
     def _placed(self, place: str) -> list[Drawable]:
         return [section for section in self.sections if section.place == place]

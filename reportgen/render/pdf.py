@@ -5,7 +5,9 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from importlib import import_module
 from io import StringIO
+from typing import Any
 
 from reportgen.errors import Broken
 from reportgen.render.page import Pages
@@ -18,22 +20,25 @@ PANGO_HELP = """the PDF needs the Pango library, which could not be loaded. The 
 
 # Page one may shrink by this many steps in order to stay one page.
 MOST_SQUEEZED = 3
+END_OF_SUMMARY = '<div id="end-of-summary"></div>'
 
 progress = logging.getLogger("reportgen")
 
 
-def render_pdf(pages: Pages) -> bytes:
-    page = pages.html("print")
+def load_weasyprint() -> None:
     try:
         # WeasyPrint prints a banner when it fails, and standard output is for the verdict.
         with redirect_stdout(StringIO()):
-            from weasyprint import HTML, Attachment
+            import_module("weasyprint")
     except OSError as error:
         raise Broken(PANGO_HELP) from error
-    from weasyprint.urls import URLFetcher
+
+
+def render_pdf(pages: Pages) -> bytes:
+    load_weasyprint()
+    from weasyprint import Attachment
 
     results = pages.results
-    fetcher = URLFetcher(allowed_protocols={"data"})
     # Stamped with the report's date, so that the same results give the same bytes.
     stamp = datetime.datetime.combine(results.date, datetime.time())
     files = {"metrics.csv": pages.metrics_csv(), "spec.yaml": results.provenance.spec}
@@ -42,12 +47,7 @@ def render_pdf(pages: Pages) -> bytes:
         for name, text in files.items()
     ]
     with _complaints() as said:
-        for squeeze in range(MOST_SQUEEZED + 1):
-            page = pages.html("print", squeeze=squeeze) if squeeze else page
-            document = HTML(string=page, url_fetcher=fetcher).render()
-            if not any("end-of-summary" in each.anchors for each in document.pages[1:]):
-                break
-        pdf: bytes = document.write_pdf(attachments=attached)
+        pdf: bytes = _laid_out(pages).write_pdf(attachments=attached)
     if failed := [each for each in said if each.startswith(("Failed to render", "Failed to load"))]:
         raise Broken(f"the PDF is not written, since a chart or the logo could not be drawn: {failed[0][:200]}")
     if missing := dict.fromkeys(re.findall(r"\.notdef glyph.*?\(U\+([0-9A-F]+)\)", "\n".join(said))):
@@ -56,6 +56,26 @@ def render_pdf(pages: Pages) -> bytes:
             "%s: no font has %s, so the PDF shows boxes. Install the Noto fonts.", results.name, characters
         )
     return pdf
+
+
+def _laid_out(pages: Pages) -> Any:
+    """Lays out page one alone until it fits, and only then the whole report."""
+    from weasyprint import HTML
+    from weasyprint.text.fonts import FontConfiguration
+    from weasyprint.urls import URLFetcher
+
+    fetcher = URLFetcher(allowed_protocols={"data"})
+    fonts = FontConfiguration()
+
+    def lay_out(page: str) -> Any:
+        return HTML(string=page, url_fetcher=fetcher).render(font_config=fonts)
+
+    for squeeze in range(MOST_SQUEEZED + 1):
+        page = pages.html("print", squeeze=squeeze)
+        summary, end, _ = page.partition(END_OF_SUMMARY)
+        if not end or len(lay_out(summary + end).pages) == 1:
+            break
+    return lay_out(page)
 
 
 @contextmanager

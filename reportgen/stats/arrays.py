@@ -120,7 +120,7 @@ def total_of(values: OfRows, weight: Floats) -> float:
     return float(sum(block_total(rows) for rows in blocks(len(weight))))
 
 
-def dot(first: Floats, second: Floats) -> float:
+def dot(first: Floats, second: Floats | Bools) -> float:
     """Gives sum(first * second), without BLAS, whose last bits depend on its number of threads."""
     for values in (first, second):
         if is_stored_once(values) and values[0] == 0:

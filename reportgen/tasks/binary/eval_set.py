@@ -16,7 +16,7 @@ from reportgen.models.scores import Predictor
 from reportgen.numerals import marks
 from reportgen.results.records import BudgetInfo, Metric, ReviewInfo
 from reportgen.stats import money
-from reportgen.stats.arrays import Bools, Floats, Ints, Positions, is_stored_once, repeated, take, total_of
+from reportgen.stats.arrays import Bools, Floats, Ints, Positions, dot, is_stored_once, repeated, take, total_of
 from reportgen.stats.budget import Acted, Margin, Queue
 from reportgen.stats.disclosure import is_few
 from reportgen.stats.intervals import Estimate, undefined_by
@@ -373,4 +373,4 @@ def _at_scores(predictor: Predictor, scores: ScoreCounts) -> Floats | None:
 def few_pay(counts: Counts, entries: Bools) -> bool:
     """Says whether so few of these entries' rows pay an amount of their own that it could be read from their sum."""
     paying = (each for name, each in counts.sums.items() if isinstance(name, tuple) and name[0] == PAYING)
-    return any(is_few(int(each.sum(where=entries))) for each in paying)
+    return any(is_few(round(dot(each, entries))) for each in paying)
