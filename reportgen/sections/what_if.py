@@ -101,14 +101,15 @@ class _Grid:
 
     def _amounts(self) -> list[Choice]:
         doubts = (each for each in self.trials.doubts if each.is_range or self.trials.has_amounts_to_try)
+        # With review, or with each row's own amount, a setting is slow to work out, so fewer values must do.
+        is_slow = self.setting.review or self.trials.study.spec.amount_columns
         choices = [AS_AUDITED]
         for doubt in doubts:
             clause = doubt.clause[0].upper() + doubt.clause[1:]
             group = clause if doubt.unit and not doubt.is_range else f"{clause} {doubt.values[doubt.stated]} as audited"
             tried = list(zip(doubt.values, doubt.changes, strict=True))
-            if self.setting.review and doubt not in self.trials.weighed:
-                # Thresholds of review are slow to choose, so fewer values must do.
-                tried = [tried[0], tried[2], tried[-2], tried[-1]]
+            if is_slow and doubt not in self.trials.weighed:
+                tried = [tried[0], tried[-1]]
             choices += [Choice(f"{clause} {value}{doubt.unit}", changes, group) for value, changes in tried if changes]
         return choices
 
