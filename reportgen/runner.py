@@ -195,8 +195,8 @@ def audit(
         evidence = gather_evidence(study, task, sections)
         gates = list(gate_rules(spec, data.headline))
         by_scenario = {}
+        trials = task.trials(study, loaded, Figures(evidence.setting), task.summaries, study_of)
         if study.has_labels:
-            trials = task.trials(study, loaded, Figures(evidence.setting), task.summaries, study_of)
             refits = Refits(study, preference(evidence, decide(evidence, gates)), workers, evidence, trials)
             evidence = with_refits(evidence, refits, sections)
             for name, other in scenarios.items():
@@ -210,6 +210,7 @@ def audit(
             history=history,
             scenarios=by_scenario,
             origins={name: _origin(each) for name, each in lineup.predictors.items() if not each.constant},
+            kept_at=trials.kept_at,
         )
         sources = Sources(loaded, study, loaded.origin.folder.resolve(), frames, fitted, built.fitted)
         return Report(conclude(evidence, sections, task.wording, context), templates_of(loaded), sources)

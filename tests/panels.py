@@ -2,8 +2,8 @@
 
 import re
 
-from reportgen.numerals import percent, plain, rough
-from reportgen.results.figures import Figures
+from reportgen.numerals import magnitude, percent, plain, rough
+from reportgen.results.figures import Figures, regrets
 from reportgen.verdict.decision import Decision
 
 
@@ -24,8 +24,8 @@ def looked_up(panel, setting):
     for control, step in zip(panel.controls, setting, strict=True):
         writes |= control.steps[step].writes
     spec = panel.spec
-    while "⟦" in spec:
-        spec = re.sub(r"⟦(\d+)⟧", lambda slot: writes[int(slot[1])], spec)
+    while "\ufdd0" in spec:
+        spec = re.sub(r"\ufdd0(\d+)\ufdd0", lambda slot: writes[int(slot[1])], spec)
     return {name: [gain, *panel.rows[row]] for name, (row, gain) in cells.items()}, spec
 
 
@@ -35,8 +35,16 @@ def assert_equals_the_run(shown, headings, results):
     for name, (gain, *cells) in shown.items():
         decision = Decision(results, name)
         exact = rough(round(decision.gain.number, 9), 12)
-        digits = (3, 2) if results.setting.per_row_costs else (3,)
-        assert gain in [figures.money(rough(exact, each)) for each in digits], (name, gain, exact)
+        places = 2 - magnitude(exact)
+        rows_for_a_case = results.number("rows") / results.number("population")
+        if results.setting.per_row_costs:
+            typical = max(map(abs, regrets(results))) / rows_for_a_case
+            places = min(places, 1 - magnitude(typical))
+        if gain == "–":
+            assert results.setting.per_row_costs
+            assert min(decision.counts.tp, decision.counts.fp) * rows_for_a_case < 10
+        else:
+            assert gain == figures.money(round(exact, places) or 0), (name, gain, exact)
         expected = {
             "Acts on": percent(rough(decision.share, 12)),
             "Reviewed": plain(decision.cases_reviewed),

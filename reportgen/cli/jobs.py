@@ -151,7 +151,7 @@ class Outcome:
             self.complain(BROKEN, f"{path}: {error}")
         else:
             progress.debug("the failure in full", exc_info=error)
-            self.complain(BROKEN, f"{path}: reportgen failed: {error!r}\n  Run with --verbose for the details.")
+            self.complain(BROKEN, f"{path}: reportgen failed: {error!r}\n  For details, put --verbose first.")
         return Failure(status="broken", message=f"The run broke: {_public_cause(error)}.")
 
     def point_to(self, what: str, path: Path) -> None:

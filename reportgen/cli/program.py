@@ -49,7 +49,7 @@ class Program(typer.Typer):
             status = SIGNALLED + stopped.signal
         except BaseException as error:
             progress.debug("the failure in full", exc_info=error)
-            complain(f"reportgen failed: {error!r}\n  Run with --verbose for the details.")
+            complain(f"reportgen failed: {error!r}\n  For details, put --verbose first.")
             status = BROKEN
         if output.failure:
             typer.echo(f"Standard output could not be written: {output.failure}.", err=True)

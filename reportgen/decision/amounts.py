@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.numerals import magnitude, plain
 from reportgen.results.figures import Figures
 from reportgen.spec.document import KeyPath
-from reportgen.spec.money import Amount, Ranged
+from reportgen.spec.money import OF_A_FALSE_ALARM, OF_A_MISS, Amount, Ranged
 from reportgen.spec.schema import Spec
 
 # Other values for some keys of the spec.
@@ -29,9 +29,6 @@ OUTCOMES = {
     "under": "each unit too low",
 }
 VERBS = {"costs": "costs", "benefits": "earns"}
-# The sign with which each amount adds to what a mistake loses against the right decision.
-OF_A_MISS = {("costs", "fn"): 1, ("benefits", "tp"): 1, ("costs", "tp"): -1, ("benefits", "fn"): -1}
-OF_A_FALSE_ALARM = {("costs", "fp"): 1, ("benefits", "tn"): 1, ("costs", "tn"): -1, ("benefits", "fp"): -1}
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,8 @@ class Doubt:
     # A clause that a value completes, such as "a hit earns", and any words that follow the value.
     clause: str
     unit: str
+    # Each value as a number and as it is printed. Without a unit, it is money.
+    numbers: tuple[float, ...]
     values: tuple[str, ...]
     changes: tuple[Changes, ...]
     is_range: bool
@@ -95,12 +94,9 @@ class _Amounts:
         changes = tuple({} if value == likely else self._set_to(dict.fromkeys(paths, value)) for value in values)
         amount = self._amount(paths[0])
         others = [each for each in amount.times if not isinstance(each, Ranged | str)] if amount else []
-        in_all = [value * prod(others) for value in values]
-        if amount and amount.columns:
-            texts, unit = [plain(each, 6) for each in in_all], f" times {' times '.join(amount.columns)}"
-        else:
-            texts, unit = [self.figures.money(each, 8) for each in in_all], ""
-        return Doubt(self._clause(paths), unit, tuple(texts), changes, True, self._is_of_a_miss(paths))
+        in_all = tuple(value * prod(others) for value in values)
+        unit = f" times {' times '.join(amount.columns)}" if amount and amount.columns else ""
+        return self._doubt(paths, unit, in_all, changes)
 
     def in_multiples(self, paths: tuple[KeyPath, ...]) -> Doubt:
         numbers = self.spec.numbers()
@@ -111,11 +107,16 @@ class _Amounts:
         changes = tuple({} if multiple == 1 else self._set_to(times(multiple)) for multiple in MULTIPLES)
         amount = self._amount(paths[0])
         if (amount and amount.columns) or paths != self.together_with(paths[0]):
-            texts, unit = [plain(multiple) for multiple in MULTIPLES], " times the stated amount"
-        else:
-            stated = amount.factor if amount else numbers[paths[0]]
-            texts, unit = [self.figures.money(stated * multiple, 8) for multiple in MULTIPLES], ""
-        return Doubt(self._clause(paths), unit, tuple(texts), changes, False, self._is_of_a_miss(paths))
+            return self._doubt(paths, " times the stated amount", MULTIPLES, changes)
+        stated = amount.factor if amount else numbers[paths[0]]
+        return self._doubt(paths, "", tuple(stated * multiple for multiple in MULTIPLES), changes)
+
+    def _doubt(
+        self, paths: tuple[KeyPath, ...], unit: str, numbers: tuple[float, ...], changes: tuple[Changes, ...]
+    ) -> Doubt:
+        values = tuple(plain(each, 6) if unit else self.figures.money(each, 8) for each in numbers)
+        is_range = paths[0] in self.spec.ranges
+        return Doubt(self._clause(paths), unit, numbers, values, changes, is_range, self._is_of_a_miss(paths))
 
     def _amount(self, path: KeyPath) -> Amount | None:
         return next((amount for side, outcome, amount in self.spec.amounts() if (side, outcome) == path[:2]), None)
@@ -148,7 +149,7 @@ class _Amounts:
             return "a review costs"
         if side == "models":
             name = self.spec.models[str(key)].label or key
-            return f"{name} charges" if rest[-1] == "per_case" else f"the fixed price of {name} is"
+            return f"the {'price per case' if rest[-1] == 'per_case' else 'fixed price'} of {name} is"
         if key == "matrix":
             entry = self.spec.money["costs"].matrix[int(rest[0])]
             answer = f'answering "{entry.predicted}"' if entry.predicted else "a wrong answer"

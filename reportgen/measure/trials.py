@@ -1,6 +1,6 @@
 """The audit's options at other amounts. This one calculation serves the ranges, the budget to ask for and the panel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -36,6 +36,17 @@ class Trials:
     def weighed(self) -> list[Doubt]:
         """The amounts that the verdict is tried against."""
         return [doubt for doubt in self.doubts if doubt.is_range]
+
+    @cached_property
+    def tried(self) -> list[tuple[dict[str, Payoff], ...]]:
+        """The payoffs at each value of each amount that is `weighed`."""
+        return [tuple(map(self.payoffs, doubt.changes)) for doubt in self.weighed]
+
+    def kept_at(self, places: Sequence[int], option: str) -> float:
+        """Gives what the option's own decisions come to, with each amount that is `weighed` at one of its values."""
+        stated = self.tried[0][self.weighed[0].stated][option].kept
+        # Money is linear in each amount, so their effects add up.
+        return stated + sum(each[place][option].kept - stated for each, place in zip(self.tried, places, strict=True))
 
     def payoffs(self, changes: Changes) -> dict[str, Payoff]:
         """Gives each option's money under these changes: as it decides in the audit, and as a new run would have it."""

@@ -37,6 +37,7 @@ class AmountInDoubt(Record):
 class TriedAmount(AmountInDoubt):
     """Every option's payoff at each value. It is never stored, since a row's amount could be worked out from it."""
 
+    numbers: tuple[float, ...]
     values: tuple[str, ...]
     payoffs: tuple[dict[str, Payoff], ...]
 
@@ -58,6 +59,8 @@ class Sensitivity(AmountInDoubt):
     trials: tuple[Trial, ...]
     # The most that another action adds where the decision holds, with a margin for the values in between.
     at_most: float
+    # The value at which the decision's worth turns into a loss, as printed, if it does.
+    break_even: str
 
 
 class Spend(Record):
@@ -75,6 +78,8 @@ class SpendTable(AmountInDoubt):
     values: tuple[str, ...]
     best_spends: tuple[float, ...]
     best_gains: tuple[float, ...]
+    # Whether the worst end is that of other ranges, or of others too.
+    has_other_ranges: bool
     # The best at the stated value, a smaller one that does not lose at the worst end, and the spec's own.
     asked: Spend
     safer: Spend | None
@@ -108,7 +113,7 @@ class Panel(Record):
     rows: tuple[tuple[str, ...], ...]
     # By amount and limit: the row and the gain of each option, and then of each threshold that can be pinned.
     cells: tuple[tuple[tuple[tuple[int, str], ...], ...], ...]
-    # The spec, with slots such as ⟦0⟧, and what the audit has in each.
+    # The spec, with the number of each slot between two U+FDD0, and what the audit has in each.
     spec: str
     as_written: tuple[str, ...]
 

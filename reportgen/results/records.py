@@ -383,7 +383,12 @@ class Setting(Record):
 
     @property
     def asks_for_a_budget(self) -> bool:
-        return self.action_price is not None and self.budget is None
+        return self.action_price is not None and self.budget is None and "budget_to_ask" not in self.own_metrics
+
+    @property
+    def spends_on_unjudged_cases(self) -> bool:
+        """Whether a spend covers cases that await their labels, which the counts and gains leave out."""
+        return not self.scaled and self.set_named(self.headline).unlabelled > 0
 
     @property
     def budget_buys_nothing(self) -> bool:

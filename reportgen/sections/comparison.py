@@ -107,9 +107,10 @@ def _price_limits(audit: Audit) -> Iterator[tuple[str, str, Metric]]:
 def _prices(audit: Audit) -> Sentences:
     for option, rival, limit in _price_limits(audit):
         charge = audit.figures.money(audit.evidence.model(option).price_per_case, 8)
+        charges = f"{charge} a case" if audit.evidence.model(option).price_per_case else "nothing by the case"
         if limit.number > 0:
             yield (
-                f"{audit.label(option)} charges {charge} a case, "
+                f"{audit.label(option)} charges {charges}, "
                 f"and would be level with {audit.name(rival)} at {audit.figures.full(limit)}."
             )
         else:

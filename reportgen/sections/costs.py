@@ -12,7 +12,7 @@ from reportgen.numerals import Sentences, percent
 from reportgen.render.charts.plot import FULL, Axis, Chart, Plot, extent, share_axis
 from reportgen.render.frame import BASELINES
 from reportgen.results.definitions import BINARY, MULTICLASS, REGRESSION
-from reportgen.results.details import Sensitivity, TriedAmount
+from reportgen.results.details import Sensitivity, Trial, TriedAmount
 from reportgen.results.judged import Results
 from reportgen.results.records import Skipped
 from reportgen.sections.section import Section
@@ -26,10 +26,14 @@ from reportgen.verdict.sensitivity import at_the_ends, sensitivities, where_it_f
 def try_amounts(refits: Refits) -> Measured:
     if not (refits.trials.weighed or refits.evidence.drawn("cost_curve")):
         yield Skipped(section="costs", reason="It needs both classes, and both kinds of mistake to cost something.")
-    for doubt in refits.trials.weighed:
-        payoffs = tuple(map(refits.trials.payoffs, doubt.changes))
+    for doubt, payoffs in zip(refits.trials.weighed, refits.trials.tried, strict=True):
         yield TriedAmount(
-            clause=doubt.clause, unit=doubt.unit, stated=doubt.stated, values=doubt.values, payoffs=payoffs
+            clause=doubt.clause,
+            unit=doubt.unit,
+            stated=doubt.stated,
+            numbers=doubt.numbers,
+            values=doubt.values,
+            payoffs=payoffs,
         )
 
 
@@ -43,19 +47,23 @@ def answer(audit: Audit) -> Sentences:
         yield "No costs were given. The cost curves show which model is cheapest for each balance of the two mistakes."
     for each in found:
         failing = [trial for trial in each.trials if not trial.holds]
-        yield at_the_ends(audit, each)
-        if not failing:
-            yield where_it_holds(audit, each)
-            continue
-        yield where_it_fails(audit, each)
-        worst = max(failing, key=lambda trial: trial.shortfall)
-        if worst.share is None:
-            yield f"At {worst.value} that is {audit.name(worst.best)}, set up for that amount."
-        else:
-            how = f"with {audit.name(worst.best)}" if audit.evidence.model(worst.best).ranks else "with no model"
-            yield f"At {worst.value} that is to {audit.setting.action} {percent(worst.share)} {how}."
+        yield from at_the_ends(audit, each)
+        if failing:
+            yield where_it_fails(audit, each)
+            yield f"There it is {_action(audit, max(failing, key=lambda trial: trial.shortfall))}."
         if len(failing) < len(each.trials) - 1:
             yield where_it_holds(audit, each)
+    if found and not audit.setting.has_ranges:
+        yield "No other amount was varied."
+
+
+def _action(audit: Audit, trial: Trial) -> str:
+    if trial.share is None:
+        return f"{audit.name(trial.best)}, set up for that amount"
+    if not trial.share:
+        return "to do nothing"
+    how = audit.name(trial.best) if audit.evidence.model(trial.best).ranks else "no model"
+    return f"to {audit.setting.action} {percent(trial.share)} with {how}"
 
 
 # Cost curves.

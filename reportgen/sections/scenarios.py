@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from math import isclose
 
 from reportgen.numerals import Sentences, listed, percent
+from reportgen.results.figures import regrets
 from reportgen.results.judged import Scenario
 from reportgen.results.records import Evidence, Metric, Setting
 from reportgen.sections.section import Section
@@ -70,8 +72,11 @@ def _action(audit: Audit) -> Sentences:
     yield f"{audit.setting.action} {percent(decision.share)}"
     if decision.reviews:
         yield f"review {percent(decision.row('share_reviewed').number)}"
-    if spend := audit.value("spend", decision.model):
-        yield f"spend {spend}"
+    price = audit.setting.action_price
+    if price and "spend" not in audit.setting.own_metrics and (spend := audit.value("spend", decision.model)):
+        # A scenario may change the costs and leave the budget's price as it was.
+        is_the_cost = isclose(regrets(audit.evidence).false_alarm, price)
+        yield f"spend {spend}" + ("" if is_the_cost else f" at {audit.figures.money(price, 8)} each")
 
 
 def _instead_of_a_model(audit: Audit) -> str:

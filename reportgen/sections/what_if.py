@@ -12,7 +12,7 @@ import numpy as np
 from reportgen.decision.amounts import Changes
 from reportgen.measure.eval_set import Measured
 from reportgen.measure.refits import Refits
-from reportgen.numerals import percent, plain, rough
+from reportgen.numerals import magnitude, percent, plain, rough
 from reportgen.results.definitions import BINARY
 from reportgen.results.details import Control, Panel, Step
 from reportgen.results.judged import FRONT_RUNNERS, Results
@@ -26,10 +26,13 @@ from reportgen.tasks.binary.trials import BinaryTrials, Handled
 from reportgen.verdict.decision import Counts
 
 # A limit is offered at these multiples. Where the spec has none, it is offered at these shares of the cases.
-MULTIPLES = (0.5, 0.75, 1.5, 2, 3)
+LIMIT_MULTIPLES = (0.5, 0.75, 1.5, 2, 3)
 SHARES = (0.02, 0.05, 0.1, 0.2, 0.5)
 # The thresholds on offer act on about these shares.
 REACHES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8)
+MOST_PLACES = 12
+# It stands on both sides of a slot's number. Unicode keeps it out of any text.
+SLOT = "\ufdd0"
 TOO_LARGE = "A set of so many rows is counted in bins, from which other settings cannot be worked out exactly."
 
 
@@ -62,7 +65,7 @@ class _Grid:
     preference: list[str]
     # The place of each distinct row of cells, and of each key that the panel can change.
     _rows: dict[tuple[str, ...], int] = field(default_factory=dict)
-    _described: dict[Any, tuple[int, int]] = field(default_factory=dict)
+    _described: dict[Any, tuple[int, bool]] = field(default_factory=dict)
     _slots: dict[KeyPath, int] = field(default_factory=dict)
 
     def panel(self) -> Panel:
@@ -144,7 +147,7 @@ class _Grid:
             for_all = self.trials.study.everyone * float(limit.per_action or 1)
             values = [rough(share * for_all) for share in SHARES]
         else:
-            values = [rough(multiple * float(stated), 12) for multiple in MULTIPLES]
+            values = [rough(multiple * float(stated), 12) for multiple in LIMIT_MULTIPLES]
         as_typed = {"total": lambda each: Decimal(f"{each:.12g}"), "actions": int, "share": lambda each: min(each, 1.0)}
         return [each for each in dict.fromkeys(map(as_typed[key], values)) if each != stated]  # type: ignore[call-overload]
 
@@ -213,9 +216,14 @@ class _Grid:
         decided = [(view, each) for view, model in views for each in trials.handled(view, model, sizes)]
         gains = trials.gains([handled for _, handled in decided], spec)
 
+        # No gain shows more than two digits of a typical row's own amount.
+        typical = max(map(abs, headline.labels.regrets)) * headline.scale
+        most_places = 1 - magnitude(typical) if spec.amount_columns else MOST_PLACES
+
         def cell(view: BinarySet, handled: Handled, gain: float) -> tuple[int, str]:
-            row, digits = self._row(view, handled)
-            return row, trials.figures.money(rough(gain, digits))
+            row, is_private = self._row(view, handled)
+            rounded = round(gain, min(2 - magnitude(gain), most_places)) or 0.0
+            return row, "–" if is_private else trials.figures.money(rounded)
 
         cells = [cell(*each, gain) for each, gain in zip(decided, gains, strict=True)]
         return tuple(tuple(cells[limit :: len(limits)]) for limit in range(len(limits)))
@@ -228,22 +236,22 @@ class _Grid:
         yield "Threshold"
         yield from ["Review from"] if self.setting.review else []
 
-    def _row(self, view: BinarySet, handled: Handled) -> tuple[int, int]:
-        """Gives the place of the option's cells under `_headings`, and the digits to which its gain may be shown."""
+    def _row(self, view: BinarySet, handled: Handled) -> tuple[int, bool]:
+        """Gives the place of the option's cells under `_headings`, and whether its gain must be withheld."""
         policy = view.policies[handled.model]
         key = *handled[:4], policy.threshold, policy.band
         if key not in self._described:
             cells = tuple(self._describe(view, handled))
-            self._described[key] = self._rows.setdefault(cells, len(self._rows)), self._digits(view, handled)
+            self._described[key] = self._rows.setdefault(cells, len(self._rows)), self._is_private(view, handled)
         return self._described[key]
 
-    def _digits(self, view: BinarySet, handled: Handled) -> int:
-        """Gives two where the gain may be little more than one row's own amount."""
+    def _is_private(self, view: BinarySet, handled: Handled) -> bool:
+        """Says whether the gain may be little more than one row's own amount."""
         if not view.spec.amount_columns:
-            return 3
+            return False
         counts = view.scores[handled.model]
         last_cut = int(reached(counts.tally.acted, np.array([handled.tp + handled.fp]))[0])
-        return 2 if few_pay(counts, counts.acts(counts.ranking.threshold(last_cut))) else 3
+        return few_pay(counts, counts.acts(counts.ranking.threshold(last_cut)))
 
     def _describe(self, view: BinarySet, handled: Handled) -> Iterator[str]:
         model = handled.model
@@ -283,7 +291,7 @@ class _Grid:
             for key in path[:-1]:
                 holder = holder.setdefault(next((own for own in holder if str(own) == key), key), {})
             as_written[number] = as_flow(holder.get(path[-1]))
-            holder[path[-1]] = f"⟦{number}⟧"
+            holder[path[-1]] = f"{SLOT}{number}{SLOT}"
         return as_yaml(written), tuple(as_written[number] for number in range(len(as_written)))
 
 

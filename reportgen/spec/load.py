@@ -91,6 +91,8 @@ def explain(error: ErrorDetails) -> tuple[str, str]:
         case "too_long":
             most = error["ctx"]["max_length"]
             return f"at most {most:,} are allowed, and there are {len(error['input']):,}", f"keep {most:,} or fewer"
+        case _ if isinstance(error["input"], dict) and "between" in error["input"]:
+            return "a range is not allowed here", "write one number: only costs, benefits and prices may be ranges"
         case _:
             return _wrong_value(error["input"]), _fix_for_wrong_value(error)
 

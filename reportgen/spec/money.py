@@ -21,6 +21,11 @@ from reportgen.spec.values import (
     required,
 )
 
+RANGE = "{between: [60, 200], likely: 120}"
+# The sign with which each amount adds to what a mistake loses against the right decision.
+OF_A_MISS = {("costs", "fn"): 1, ("benefits", "tp"): 1, ("costs", "tp"): -1, ("benefits", "fn"): -1}
+OF_A_FALSE_ALARM = {("costs", "fp"): 1, ("benefits", "tn"): 1, ("costs", "tn"): -1, ("benefits", "fp"): -1}
+
 
 class Between(Keys):
     """A range, which may stand for any fixed amount."""
@@ -31,7 +36,7 @@ class Between(Keys):
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:
         if len(self.between) != 2 or self.between[0] >= self.between[1]:
-            raise invalid("a range has a low end and then a higher one", "write {between: [60, 200]}")
+            raise invalid("a range has a low end and then a higher one", f"write {RANGE}, with no thousands separators")
         if self.likely is not None and not self.between[0] <= self.likely <= self.between[1]:
             raise invalid("`likely` is outside the range", "widen `between`, or remove `likely`")
         return self
@@ -46,6 +51,11 @@ class Ranged(float):
 def _as_ranged(value: Any, as_float: Callable[[Any], float]) -> float:
     if not isinstance(value, dict):
         return as_float(value)
+    if unknown := [key for key in value if key not in Between.model_fields]:
+        fix = f"write {RANGE}, or for a column, {{column: amount, times: {{between: [0.3, 0.9]}}}}"
+        raise invalid(f'unknown key "{unknown[0]}" in a range', fix)
+    if not isinstance(value.get("between"), list | tuple):
+        raise invalid("a range needs a list of its two ends in `between`", f"write {RANGE}")
     written = Between.model_validate(value)
     low, high = map(as_float, written.between)
     # Rounded, so that the middle of 0.1 and 0.2 is 0.15.
@@ -98,14 +108,15 @@ class Amount(Keys):
 
 
 def _from_number_or_column(value: Any) -> Any:
+    fix = "write one number, a range such as {between: [60, 200]}, a column, or {column: amount, times: 0.3}"
     if isinstance(value, list | tuple):
-        fix = "write one number, a range such as {between: [60, 200]}, a column, or {column: amount, times: 0.3}"
         raise invalid("an amount cannot be a list", fix)
     if isinstance(value, dict):
         if set(value) & set(Between.model_fields):
             return {"times": value}
-        if set(value) <= {"times"}:
-            raise invalid("no column is named", "write a number, a column, or {column: amount, times: 0.3}")
+        has_only_numbers = all(key == "times" or as_number(each) is not None for key, each in value.items())
+        if has_only_numbers and "column" not in value:
+            raise invalid("no column is named", fix)
         return value
     if value is None or as_number(value) is not None:
         return {"times": value}

@@ -8,6 +8,7 @@ from reportgen.errors import suggest
 from reportgen.spec.datasets import DatasetSpec
 from reportgen.spec.document import Fault, Faults, KeyPath
 from reportgen.spec.models import Model
+from reportgen.spec.money import OF_A_FALSE_ALARM
 from reportgen.spec.reporting import TAG
 from reportgen.spec.schema import Spec
 from reportgen.spec.values import Keys
@@ -234,11 +235,11 @@ def _unpriced_actions(spec: Spec) -> Faults:
     price = spec.action_price
     if price is None or spec.has_budget or spec.task not in spec.vocabulary.tasks_taking("budget"):
         return
-    signs = {("costs", "fp"): 1, ("benefits", "tn"): 1, ("costs", "tn"): -1, ("benefits", "fp"): -1}
-    paid = [(signs[key, outcome], amount) for key, outcome, amount in spec.amounts() if (key, outcome) in signs]
+    signed = ((OF_A_FALSE_ALARM.get((key, outcome)), amount) for key, outcome, amount in spec.amounts())
+    paid = [(sign, amount) for sign, amount in signed if sign]
     if not any(amount.columns for _, amount in paid) and sum(sign * amount.factor for sign, amount in paid) < price:
         fix = f"add `costs: {{tp: {price:g}, fp: {price:g}}}`, and what a hit earns under `benefits`"
-        yield Fault(("budget", "per_action"), "the costs leave out the price of an action", fix)
+        yield Fault(("budget", "per_action"), "the costs leave out the price of an action, or part of it", fix)
 
 
 MOST_RANGES = 12
@@ -307,5 +308,8 @@ def _scenario_faults(spec: Spec) -> Faults:
                 # A fault in any other key is the audit's own, and is reported there.
                 if fault.path[0] in scenario.model_fields_set:
                     yield Fault((*path, *fault.path), fault.cause, fault.fix)
+        own = spec.model_copy(update={"costs": scenario.costs, "benefits": scenario.benefits})
+        for side, outcome, *_ in (each for each in own.ranges if each[0] in ("costs", "benefits")):
+            yield Fault((*path, side, outcome), "a scenario cannot have a range", "write one number for it")
         if changed.has_money != spec.has_money:
             yield Fault(path, "only one of the audit and this scenario is in money", "give both costs")

@@ -1,7 +1,7 @@
 """The evidence and the verdict together, as the code that words them needs them."""
 
 import datetime
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -32,6 +32,8 @@ class RunContext:
     scenarios: Mapping[str, Evidence] = field(default_factory=dict)
     # The origin of each model. A constant baseline has none.
     origins: Mapping[str, Origin] = field(default_factory=dict)
+    # Gives an option's money with each of the evidence's `tried` amounts at one of its values.
+    kept_at: Callable[[Sequence[int], str], float] | None = None
 
     @cached_property
     def last(self) -> Results | None:

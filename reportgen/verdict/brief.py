@@ -192,6 +192,8 @@ def _how_sure(audit: Audit, versus: str, worth: Worth | None) -> Statement:
         span = audit.figures.span(lead, "{} worse", "{} better") + ("" if has_range else _in_the_metric(audit))
         stress = _likelihood(audit, lead, versus).format(other)
         detail = span if span.startswith("from") else f"by {span}"
+    if audit.setting.has_ranges:
+        detail += ", at the likely amounts"
     sentences = [f"{stress}: {detail}.", *_against_the_rest(audit, versus), *_what_rides_on_it(audit)]
     if any(each.status == "flagged" for each in audit.evidence.checks):
         sentences.append("But see the warning on the data.")

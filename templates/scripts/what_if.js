@@ -18,7 +18,7 @@ function showSpec(chosen) {
   const marked = (text) => Object.assign(document.createElement("mark"), { textContent: text });
   // Splitting at the slots leaves their numbers in the odd places.
   const filled = (text) =>
-    text.split(/⟦(\d+)⟧/).flatMap((part, place) => (place % 2 === 0 ? part : part in writes ? marked(writes[part]) : filled(grid.as_written[part])));
+    text.split(/\ufdd0(\d+)\ufdd0/).flatMap((part, place) => (place % 2 === 0 ? part : part in writes ? marked(writes[part]) : filled(grid.as_written[part])));
   panel.querySelector("pre").replaceChildren(...filled(grid.spec));
 }
 

@@ -92,7 +92,7 @@ BUDGET_STEPS = 200
 def measure_profit(study: BinaryStudy) -> Measured:
     yield from _profit_curves(study.headline)
     if study.budget is None:
-        yield Skipped(section="budget", reason="The spec has no budget. Add one to see who wins within it.")
+        yield Skipped(section="budget", reason="No limit on actions is set. Add a budget to see who wins within it.")
         return
     for eval_set in study.eval_sets.values():
         for model in eval_set.models:

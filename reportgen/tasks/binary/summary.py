@@ -154,7 +154,12 @@ class BinaryWording(TaskWording):
         spend = audit.get("budget_to_ask", audit.verdict.option)
         if not audit.setting.asks_for_a_budget or spend.value is None or steps.leads_at_a_loss(audit):
             return instruction
-        return f"Ask for {audit.figures.value(spend) if spend.value else 'no budget'}. {instruction}"
+        if not spend.value:
+            return f"Ask for no budget. {instruction}"
+        ask = f"Ask for {audit.figures.value(spend)}"
+        if audit.setting.spends_on_unjudged_cases:
+            ask += f", counting the {audit.setting.cases} that have no outcome yet"
+        return f"{ask}. {instruction}"
 
     def _instruction(self, audit: Audit) -> str:
         decision = audit.decision

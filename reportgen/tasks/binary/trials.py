@@ -72,13 +72,24 @@ class BinaryTrials(Trials):
         headline = self.under(changes).headline
 
         def payoff(model: str) -> Payoff:
-            (kept,) = self.handled(self.study.headline, model)
             (chosen,) = self.handled(headline, model)
-            kept_gain, chosen_gain = self.gains([kept, chosen], spec)
+            kept_gain, chosen_gain = self.gains([self._kept(model, spec), chosen], spec)
             meets = all(each.holds for each in headline.policies[model].shown.values())
             return Payoff(kept_gain, chosen_gain, self.share(chosen), meets)
 
         return {model: payoff(model) for model in headline.models}
+
+    def kept_at(self, places: Sequence[int], option: str) -> float:
+        spec = self.study.spec
+        for doubt, place in zip(self.weighed, places, strict=True):
+            spec = spec.changed(doubt.changes[place])
+        return self.gains([self._kept(option, spec)], spec)[0]
+
+    def _kept(self, model: str, spec: Spec) -> Handled:
+        """Gives the model's decisions in the audit, less those that the budget no longer buys under this spec."""
+        budgets = self.study.budget, self.study.limit_of(spec.budget)
+        limit = min((each.limit for each in budgets if each), default=np.inf)
+        return self.handled(self.study.headline, model, [limit])[0]
 
     def under(self, changes: Changes) -> BinaryStudy:
         """Gives the study whose policies are those of a run with these changes."""
@@ -133,14 +144,6 @@ class BinaryTrials(Trials):
         """Gives the root of the cases' summed squared gains, to which the gain's standard error is proportional."""
         (saved,), (lost,) = self._saved_and_lost([handled], spec)
         return sqrt(saved**2 / (handled.tp or 1) + lost**2 / (handled.fp or 1))
-
-    def at_worst(self, handled: Handled, doubts: Sequence[Doubt]) -> Spec:
-        """Gives the spec with each of these amounts at the value at which the decisions gain least."""
-        spec = self.study.spec
-        for doubt in doubts:
-            ends = spec.changed(doubt.changes[0]), spec.changed(doubt.changes[-1])
-            spec = min(ends, key=partial(self.gains, [handled]))
-        return spec
 
     def share(self, handled: Handled) -> float:
         return (handled.tp + handled.fp) / self.study.headline.labels.total
