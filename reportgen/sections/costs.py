@@ -50,7 +50,7 @@ def answer(audit: Audit) -> Sentences:
         yield from at_the_ends(audit, each)
         if failing:
             yield where_it_fails(audit, each)
-            yield f"There it is {_action(audit, max(failing, key=lambda trial: trial.shortfall))}."
+            yield f"The better choice there is {_action(audit, max(failing, key=lambda trial: trial.shortfall))}."
         if len(failing) < len(each.trials) - 1:
             yield where_it_holds(audit, each)
     if found and not audit.setting.has_ranges:
@@ -59,7 +59,8 @@ def answer(audit: Audit) -> Sentences:
 
 def _action(audit: Audit, trial: Trial) -> str:
     if trial.share is None:
-        return f"{audit.name(trial.best)}, set up for that amount"
+        is_ours = audit.setting.model_of(trial.best) == audit.setting.model_of(audit.verdict.option)
+        return audit.name(trial.best) + (", set up for that amount" if is_ours else "")
     if not trial.share:
         return "to do nothing"
     how = audit.name(trial.best) if audit.evidence.model(trial.best).ranks else "no model"

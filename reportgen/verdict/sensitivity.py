@@ -215,11 +215,12 @@ def where_it_fails(audit: Audit, sensitivity: Sensitivity) -> str:
     below = [f"as little as {trial.value}" for trial in trials[:stated] if not trial.holds]
     above = [f"as much as {trial.value}" for trial in trials[stated:] if not trial.holds]
     values = " or ".join(below[-1:] + above[:1])
-    worst = max((trial for trial in trials if not trial.holds), key=lambda trial: trial.shortfall)
-    return (
-        f"Another action does better if {sensitivity.clause} {values}{sensitivity.unit}: "
-        f"by about {audit.figures.money(worst.shortfall)} at {worst.value}{' times' if sensitivity.unit else ''}."
-    )
+    failing = [trial for trial in trials if not trial.holds]
+    worst = max(failing, key=lambda trial: trial.shortfall)
+    by = f"by about {audit.figures.money(worst.shortfall)}"
+    if failing[1:]:
+        by += f" at {worst.value}{' times' if sensitivity.unit else ''}"
+    return f"Another action does better if {sensitivity.clause} {values}{sensitivity.unit}: {by}."
 
 
 def where_it_holds(audit: Audit, sensitivity: Sensitivity) -> str:

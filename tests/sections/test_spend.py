@@ -60,6 +60,57 @@ def test_where_every_spend_loses_at_the_low_end_none_is_called_safer():
     assert "no smaller spend that keeps half of the gain is shown to avoid a loss" in got.answer("spend")
 
 
+@only_sections("spend", "costs")
+def test_only_the_ranges_go_to_their_worst_end_and_the_spend_stays():
+    action = {"between": [6, 10]}
+    got = audit(SETS, **CAMPAIGN | {"costs": {"tp": action, "fp": action}, "benefits": {"tp": 90}})
+    (table,) = got.results.spends
+    keys = {"costs": {"tp": 10, "fp": 10}, "models": {"m": {"predictions": "score", "threshold": got("threshold")}}}
+    for spend in (table.asked, table.safer):
+        again = at("90", budget={"total": spend.amount, "per_action": 10}, **keys)
+        assert spend.at_worst == pytest.approx(again("gain_within_budget"), rel=0.01)
+    assert got.answer("spend").endswith("with every range at its worst end.")
+
+
+@only_sections("spend")
+@pytest.mark.parametrize("seed", range(6))
+def test_a_hit_that_earns_more_never_lowers_the_best_spend(seed):
+    sets = {name: scored(400, auc=0.75, seed=seed + more, prevalence=0.08) for name, more in (("dev", 0), ("test", 9))}
+    cheaper = {"costs": {"tp": {"between": [8, 100]}, "fp": 8}, "benefits": {"tp": 140}}
+    (rising,), (falling,) = (audit(sets, **CAMPAIGN | keys).results.spends for keys in ({}, cheaper))
+    assert list(rising.best_spends) == sorted(rising.best_spends)
+    assert list(falling.best_spends) == sorted(falling.best_spends, reverse=True)
+
+
+@only_sections("spend")
+def test_where_nothing_pays_at_the_likely_value_the_table_still_says_what_would():
+    got = audit(SETS, **CAMPAIGN | {"benefits": {"tp": {"between": [2, 140], "likely": 6}}})
+    (table,) = got.results.spends
+    assert table.asked.amount == 0 < table.best_spends[-1]
+
+
+@only_sections("spend")
+def test_an_ask_that_covers_cases_without_labels_says_so():
+    late = SETS["test"].assign(label=lambda each: each.label.mask(each.index % 3 == 0))
+    got = audit(SETS | {"test": late}, **CAMPAIGN | {"population": None})
+    assert ", counting the cases that have no outcome yet. Use m" in got.verdict.headline
+
+
+@only_sections("spend", "scenarios")
+@pytest.mark.parametrize("name", ["spend", "budget_to_ask"])
+def test_an_own_metric_is_not_taken_for_a_spend(name):
+    own = {name: {"function": "sklearn.metrics.jaccard_score", "input": "decisions"}}
+    got = audit(SETS, metrics=own, scenarios={"Low": {"benefits": {"tp": 40}}}, **CAMPAIGN)
+    assert got.verdict.headline.startswith("Ask for €" if name == "spend" else "Use m")
+    assert (" spend " in got.answer("scenarios")) == (name != "spend")
+
+
+@only_sections("scenarios")
+def test_a_scenario_that_changes_the_costs_alone_names_the_price_of_its_spend():
+    got = audit(SETS, scenarios={"Dear": {"costs": {"tp": 16, "fp": 16}}}, **CAMPAIGN)
+    assert " at €8 each." in got.answer("scenarios")
+
+
 @only_sections("spend")
 def test_a_price_that_the_costs_leave_out_gives_no_budget_to_ask_for():
     got = audit(SETS, costs={"fp": 1, "fn": 50}, budget={"total": 900, "per_action": 8})

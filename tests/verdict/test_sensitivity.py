@@ -53,7 +53,10 @@ def test_where_the_decision_is_said_to_hold_a_run_finds_no_larger_loss(rules, se
         assert got.results.sensitivities == ()
         return
     (sensitivity,) = got.results.sensitivities
-    said = re.match(r"At (.*), no other action.* gains (?:over (\S+) )?more", got.results.answers["costs"][-1])
+    holding = [trial.value for trial in sensitivity.trials if trial.holds]
+    bound = f"at most ${sensitivity.at_most:,g}" if sensitivity.at_most else "no"
+    said = f"values from {holding[0]} to {holding[-1]}, deciding again would gain {bound}"
+    assert (said in got.answer("costs")) == (len(holding) > 1)
     for trial in sensitivity.trials:
         with only_sections():
             again = audit(sets, costs={"fp": 4, "fn": number(trial.value)}, **keys)
@@ -62,22 +65,56 @@ def test_where_the_decision_is_said_to_hold_a_run_finds_no_larger_loss(rules, se
         ours = gain_at(got, got.verdict.option, number(trial.value) - 20)
         lost = Decision(again.results, again.verdict.option).gain.number - ours
         assert lost <= trial.shortfall + 1e-6
-        if said and (" values from " in said[1] or trial.value in re.findall(r"\$\d+", said[1])):
-            assert lost <= number(said[2] or "0") + 1e-6
+        if number(holding[0]) <= number(trial.value) <= number(holding[-1]):
+            assert lost <= sensitivity.at_most + 1e-6
 
 
 @only_sections("costs")
-def test_page_one_gives_the_worth_at_both_ends_and_where_another_action_is_better():
+def test_page_one_gives_the_worth_at_the_worst_end_and_where_it_breaks_even():
     keys = {"models": {"m": {"predictions": "score", "threshold": 0.9}}, "champion": "m", "currency": "USD"}
     got = audit({"dev": rows(3000, 1), "test": rows(900, 2)}, costs={"fp": 4, "fn": {"between": [2, 30]}}, **keys)
-    low, high = (gain_at(got, "m (adjusted)", each - 16) - gain_at(got, "m", each - 16) for each in (2, 30))
-    assert got("cost_fn", "") == 16
-    said = re.search(
-        r"If a miss costs \$2 and not \$16, this is (\S+) worse than today; at \$30, (\S+) better\.",
-        got.line("The catch"),
-    )
-    assert [-number(said[1]), number(said[2])] == pytest.approx([low, high], rel=0.005)
-    assert "Another action does better if a miss costs $2" in got.line("The catch")
+
+    def lead_at(cost):
+        return gain_at(got, "m (adjusted)", cost - 16) - gain_at(got, "m", cost - 16)
+
+    catch = got.line("The catch")
+    said = re.search(r"costs \$2 and not \$16, this is (\S+) worse than today; it breaks even at about (\S+)\. ", catch)
+    assert -number(said[1]) == pytest.approx(lead_at(2), rel=0.005)
+    assert lead_at(number(said[2]) - 0.01) < 0 < lead_at(number(said[2]) + 0.01)
+    assert "Another action does better if a miss costs as little as $" in catch
+    assert ", at the likely amounts." in got.line("How sure")
+
+
+@only_sections("costs")
+def test_the_decision_does_not_hold_where_today_is_better_by_however_little():
+    models = {"m": {"predictions": "score", "price": {"fixed": {"between": [0, 400], "likely": 0}}}, "n": BOTH["n"]}
+    got = audit(rows(6000, 0), models=models, champion="n", costs={"fp": 4, "fn": 20})
+    trials = got.results.sensitivities[0].trials
+    assert [each.holds for each in trials] == [each.lead >= 0 for each in trials]
+    assert {each.holds for each in trials} == {True, False}
+
+
+@only_sections("costs")
+@pytest.mark.parametrize("limit", [{"total": 500}, {}])
+def test_a_dearer_action_is_paid_from_the_same_money(limit):
+    action, test = {"between": [2, 10], "likely": 5}, rows(1500, 2)
+    keys = {"costs": {"tp": action, "fp": action}, "benefits": {"tp": {"between": [12, 48]}}}
+    got = audit({"dev": rows(1500, 1), "test": test}, budget={"per_action": 5} | limit, **keys)
+    bought = got("spend") / 10
+    by_score = test.sort_values("score", ascending=False).label.cumsum()
+    hits = np.interp(bought, np.arange(1, 1501), by_score)
+    (of_the_action,) = [each for each in got.results.sensitivities if each.clause == "an action costs"]
+    assert of_the_action.trials[-1].lead == pytest.approx(30 * hits - 10 * bought, abs=5)
+    said = re.search(r"worst end, this is (\S+) (better|worse) than doing nothing", got.line("The catch"))
+    assert number(said[1]) * (1 if said[2] == "better" else -1) == pytest.approx(12 * hits - 10 * bought, abs=5)
+
+
+@only_sections("costs")
+def test_a_loss_against_doing_nothing_is_said_even_if_today_loses_more():
+    keys = {"models": {"m": {"predictions": "score", "threshold": 0.02}}, "champion": "m"}
+    got = audit({"dev": rows(3000, 1), "test": rows(900, 2)}, costs={"fp": 4, "fn": {"between": [2, 30]}}, **keys)
+    said = re.search(r"better than today; .* At worst it is (\S+) worse than doing nothing", got.line("The catch"))
+    assert -number(said[1]) == pytest.approx(gain_at(got, got.verdict.option, 2 - 16), abs=5)
 
 
 @only_sections("costs")
@@ -150,7 +187,12 @@ def test_the_loans_are_tried_with_the_champion_as_it_runs():
     [
         ({"costs": {"fn": {"between": [5, 5]}}}, "costs.fn: a range has a low end and then a higher one"),
         ({"costs": {"fn": {"between": [1, 2, 3]}}}, "a range has a low end and then a higher one"),
-        ({"costs": {"fn": {"between": "60-200"}}}, "costs.fn.between"),
+        ({"costs": {"fn": {"between": "60-200"}}}, "costs.fn: a range needs a list of its two ends"),
+        ({"costs": {"fn": {"between": [1, 3], "likley": 2}}}, 'costs.fn: unknown key "likley" in a range'),
+        ({"costs": {"fn": {"column": "id", "between": [1, 3]}}}, "{column: amount, times: {between:"),
+        ({"review": {"cost": {"between": [1, 3], "mid": 2}}}, 'review.cost: unknown key "mid" in a range'),
+        ({"costs": {"fn": {"min": 1, "max": 3}}}, "a range such as {between:"),
+        ({"costs": {"fn": 2}, "scenarios": {"a": {"costs": {"fn": {"between": [1, 3]}}}}}, "cannot have a range"),
         ({"costs": {"fn": {"between": [1, "x"]}}}, "costs.fn.between"),
         ({"costs": {"fn": {"likely": 3}}}, "between"),
         ({"costs": {"fn": {"between": [1, 2], "likely": 3}}}, "`likely` is outside the range"),
@@ -158,7 +200,7 @@ def test_the_loans_are_tried_with_the_champion_as_it_runs():
         ({"costs": {"fp": 1, "fn": 4}, "review": {"cost": {"between": [-1, 2]}}}, "review.cost"),
         ({"task": "regression", "costs": {"over": {"between": [-1, 3]}, "under": 1}}, "cannot earn money"),
         ({"benefits": {"tp": 9}, "budget": {"per_action": 2}}, "the costs leave out the price of an action"),
-        ({"costs": {"fp": 2}, "budget": {"per_action": {"between": [1, 3]}}}, "budget.per_action"),
+        ({"costs": {"fp": 2}, "budget": {"per_action": {"between": [1, 3]}}}, "a range is not allowed here"),
     ],
 )
 def test_a_faulty_range_is_refused(keys, expected):

@@ -86,10 +86,16 @@ class BinaryTrials(Trials):
         return self.gains([self._kept(option, spec)], spec)[0]
 
     def _kept(self, model: str, spec: Spec) -> Handled:
-        """Gives the model's decisions in the audit, less those that the budget no longer buys under this spec."""
-        budgets = self.study.budget, self.study.limit_of(spec.budget)
-        limit = min((each.limit for each in budgets if each), default=np.inf)
-        return self.handled(self.study.headline, model, [limit])[0]
+        """Gives the model's decisions in the audit, less those that its money no longer buys at this spec's price."""
+        study = self.study
+        (audited,) = self.handled(study.headline, model)
+        price, as_stated = spec.action_price or 0, study.spec.action_price or 0
+        budget = study.limit_of(spec.budget)
+        if price <= as_stated:
+            return audited
+        # Without a limit, its money is what it asks for.
+        limit = budget.limit if budget else self.share(audited) * as_stated / price
+        return self.handled(study.headline, model, [limit])[0]
 
     def under(self, changes: Changes) -> BinaryStudy:
         """Gives the study whose policies are those of a run with these changes."""
