@@ -60,7 +60,8 @@ def test_no_amount_can_be_read(unbuilt_charts, keys):
 def test_the_panel_shows_no_gain_that_few_rows_make_up_and_none_to_the_dollar(unbuilt_charts):
     frame = scored(200).assign(amount=np.random.default_rng(1).integers(1000, 9000, 200))
     panel = audit(frame, costs={"fn": "amount", "fp": 2000}).results.panel
-    cells = [cell for by_limit in panel.cells for each in by_limit for cell in each]
+    # A row without a threshold acts at random, so its gain is an average over all the rows.
+    cells = [cell for by_limit in panel.cells for each in by_limit for cell in each if panel.rows[cell[0]][-1]]
     caught = [float(panel.rows[row][panel.headings.index("Caught")]) for row, _ in cells]
     assert {gain for (_, gain), hits in zip(cells, caught, strict=True) if 0 < hits < 5} == {"–"}
     assert all(gain in ("–", "0") or gain.endswith("00") for _, gain in cells)

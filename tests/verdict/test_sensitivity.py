@@ -87,7 +87,7 @@ def test_page_one_gives_the_worth_at_the_worst_end_and_where_it_breaks_even():
 
 @only_sections("costs")
 def test_the_decision_does_not_hold_where_today_is_better_by_however_little():
-    models = {"m": {"predictions": "score", "price": {"fixed": {"between": [0, 400], "likely": 0}}}, "n": BOTH["n"]}
+    models = {"m": {"predictions": "score", "price": {"fixed": {"between": [0, 1000], "likely": 0}}}, "n": BOTH["n"]}
     got = audit(rows(6000, 0), models=models, champion="n", costs={"fp": 4, "fn": 20})
     trials = got.results.sensitivities[0].trials
     assert [each.holds for each in trials] == [each.lead >= 0 for each in trials]
@@ -98,14 +98,18 @@ def test_the_decision_does_not_hold_where_today_is_better_by_however_little():
 @pytest.mark.parametrize("limit", [{"total": 500}, {}])
 def test_a_dearer_action_is_paid_from_the_same_money(limit):
     action, test = {"between": [2, 10], "likely": 5}, rows(1500, 2)
-    keys = {"costs": {"tp": action, "fp": action}, "benefits": {"tp": {"between": [12, 48]}}}
+    keys = {
+        "costs": {"tp": action, "fp": action},
+        "benefits": {"tp": {"between": [12, 48]}},
+        "champion": "all_negative",
+    }
     got = audit({"dev": rows(1500, 1), "test": test}, budget={"per_action": 5} | limit, **keys)
     bought = got("spend") / 10
     by_score = test.sort_values("score", ascending=False).label.cumsum()
     hits = np.interp(bought, np.arange(1, 1501), by_score)
     (of_the_action,) = [each for each in got.results.sensitivities if each.clause == "an action costs"]
     assert of_the_action.trials[-1].lead == pytest.approx(30 * hits - 10 * bought, abs=5)
-    said = re.search(r"worst end, this is (\S+) (better|worse) than doing nothing", got.line("The catch"))
+    said = re.search(r"worst end, this is (\S+) (better|worse) than today", got.line("The catch"))
     assert number(said[1]) * (1 if said[2] == "better" else -1) == pytest.approx(12 * hits - 10 * bought, abs=5)
 
 
