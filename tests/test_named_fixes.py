@@ -349,14 +349,19 @@ CASES = [
     # Money, review and gates.
     Case("are swapped", "costs: {tp: 9}, benefits: {fp: 1}", "costs: {fp: 1}, benefits: {tp: 9}"),
     Case("name each outcome", "costs: [1, 5]", "costs: {fp: 1, fn: 5}"),
-    Case("write a number, a column", "costs: {fp: 1, fn: {times: 2}}", "costs.fn: {column: amount, times: 0.3}"),
+    Case("a range such as", "costs: {fp: 1, fn: {times: 2}}", "costs.fn: {column: amount, times: 0.3}"),
     Case(
         "a range such as",
         "costs: {fp: 1, fn: [2, 5]}",
         "costs.fn: {column: amount, times: 0.3}",
         "costs.fn: {between: [2, 5]}",
     ),
-    Case("write {between: [60, 200]}", "costs: {fp: 1, fn: {between: [5, 2]}}", "costs.fn.between: [2, 5]"),
+    Case("with no thousands separators", "costs: {fp: 1, fn: {between: [5, 2]}}", "costs.fn.between: [2, 5]"),
+    Case(
+        "or for a column",
+        "costs: {fp: 1, fn: {column: amount, between: [2, 5]}}",
+        "costs.fn: {column: amount, times: {between: [2, 5]}}",
+    ),
     Case(
         "widen `between`",
         "costs: {fp: 1, fn: {between: [2, 5], likely: 6}}",
