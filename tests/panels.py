@@ -36,7 +36,7 @@ def assert_equals_the_run(shown, headings, results):
         decision = Decision(results, name)
         exact = rough(round(decision.gain.number, 9), 12)
         places = 2 - magnitude(exact)
-        rows_for_a_case = results.number("rows") / results.number("population")
+        rows_for_a_case = results.number("rows") / results.number("population") if results.setting.scaled else 1
         if results.setting.per_row_costs:
             typical = max(map(abs, regrets(results))) / rows_for_a_case
             places = min(places, 1 - magnitude(typical))

@@ -170,7 +170,7 @@ def in_brief(audit: Audit) -> Sentences:
         yield from at_the_ends(audit, first)
     rule = "all_negative" if audit.setting.facts.acts_at_threshold else best_without_a_model(audit.evidence)
     if rule != versus and not audit.verdict.hurdle(rule) and (against_the_rule := _lead_at_worst(audit, rule)) < 0:
-        yield f"It can also be {_in_words(audit, against_the_rule)} than {_than(audit, rule)}."
+        yield f"The decision can also be {_in_words(audit, against_the_rule)} than {_than(audit, rule)}."
     if not all(trial.holds for trial in first.trials):
         yield where_it_fails(audit, first)
     elif not others:

@@ -53,8 +53,9 @@ def local_cluster(workers):
     return distributed.LocalCluster(n_workers=workers, threads_per_worker=1, silence_logs=50, **address)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster():
+    """Each test has its own, since Dask does not always replace a worker that was killed."""
     with local_cluster(2) as started:
         yield started
 
@@ -107,7 +108,6 @@ def test_a_streamed_table_gives_the_local_numbers_also_when_a_worker_is_killed(c
     monkeypatch.setattr("reportgen.data.sample.SAMPLE_ROWS", 400)
     monkeypatch.setattr("reportgen.data.sizing.HELD_ROWS", 0)
     here = parts.run(folder, parts.SPECS["weights and groups"])
-    cluster.wait_for_workers(2)
     with Workers.open(None, cluster.scheduler_address) as workers:
         processes = workers.cluster.client.run(os.getpid)
         map_partitions = Workers.map_partitions
@@ -134,7 +134,6 @@ def test_several_specs_send_their_refits_to_the_cluster_and_a_refused_one_stops_
         Path(f"{name}.yaml").write_text(REFITS.replace(", bias_variance, feature_selection", "") + f"seed: {seed}\n")
     Path("lost.yaml").write_text(SMALL_SPEC.replace("data.csv", "lost.csv"))
     here, _ = numbers("here", "first.yaml", "second.yaml", "--jobs", 1)
-    cluster.wait_for_workers(2)
     options = ["--out", "there", "--format", "html", "--site", "site", "--scheduler", cluster.scheduler_address]
     result = cli("run", "first.yaml", "lost.yaml", "second.yaml", "--jobs", jobs, *options)
     assert result.exit_code == 2
@@ -162,7 +161,6 @@ def test_partitions_come_back_in_order_from_a_function_sent_once_also_when_a_wor
                 os.kill(os.getpid(), signal.SIGKILL)
             return plain(1000 / (40 - number))
 
-    cluster.wait_for_workers(2)
     with Workers.open(None, cluster.scheduler_address) as workers, written_for("de_DE"):
         results = workers.map_partitions("Scaling", Scaling(), range(60))
         assert list(islice(results, 40)) == [plain(1000 / (40 - number)) for number in range(40)]

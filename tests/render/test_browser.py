@@ -49,7 +49,8 @@ def test_an_examples_panel_equals_a_run_of_the_yaml_that_it_offers(tab, name):
         got = Audit(reportgen.run(folder / Path(name).name, date=date, jobs=1))
     show(tab, got)
     settings = random_settings(got.results.panel, np.random.default_rng(0), 20)
-    assert len(settings) == 20
+    # A panel with fewer settings is tried at every one.
+    assert len(settings) == min(20, np.prod([len(each.steps) for each in got.results.panel.controls])) > 15
     for setting in settings:
         choose(tab, setting)
         cells, spec = shown(tab)

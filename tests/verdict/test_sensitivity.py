@@ -117,7 +117,9 @@ def test_a_dearer_action_is_paid_from_the_same_money(limit):
 def test_a_loss_against_doing_nothing_is_said_even_if_today_loses_more():
     keys = {"models": {"m": {"predictions": "score", "threshold": 0.02}}, "champion": "m"}
     got = audit({"dev": rows(3000, 1), "test": rows(900, 2)}, costs={"fp": 4, "fn": {"between": [2, 30]}}, **keys)
-    said = re.search(r"better than today; .* It can also be (\S+) worse than doing nothing", got.line("The catch"))
+    said = re.search(
+        r"better than today; .* The decision can also be (\S+) worse than doing nothing", got.line("The catch")
+    )
     assert -number(said[1]) == pytest.approx(gain_at(got, got.verdict.option, 2 - 16), abs=5)
 
 
