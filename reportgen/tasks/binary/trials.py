@@ -65,7 +65,8 @@ class BinaryTrials(Trials):
 
     @property
     def weighed(self) -> list[Doubt]:
-        return super().weighed or [doubt for doubt in [self.of_a_miss] if doubt]
+        miss = self.of_a_miss
+        return super().weighed or ([miss] if miss else [])
 
     def payoffs(self, changes: Changes) -> dict[str, Payoff]:
         spec = self.study.spec.changed(changes)
@@ -90,9 +91,9 @@ class BinaryTrials(Trials):
         study = self.study
         (audited,) = self.handled(study.headline, model)
         price, as_stated = spec.action_price or 0, study.spec.action_price or 0
-        budget = study.limit_of(spec.budget)
         if price <= as_stated:
             return audited
+        budget = study.limit_of(spec.budget)
         # Without a limit, its money is what it asks for.
         limit = budget.limit if budget else self.share(audited) * as_stated / price
         return self.handled(study.headline, model, [limit])[0]
