@@ -33,6 +33,9 @@ SIGNATURES = {
     "report.html": PAGE,
     "index.html": PAGE,
     "latest.html": PAGE,
+    "status.json": rb'\A\{\s*"format": \d+,\s*"last_run": ',
+    "metrics.prom": rb"\A# HELP reportgen_last_run_timestamp_seconds When the audit's newest run was stored",
+    "history.csv": rb"\Aaudit,date,dataset,slice,model,.*,usual,gate,status,unit,earned,incident_cost\n",
     # Its attachment, metrics.csv.
     "report.pdf": rb"<</Type /EmbeddedFile/Subtype /[^>]*/CheckSum <\w+>/Size \d+/CreationDate \(D:\d{8}000000Z",
     ROWS: rb"\Adataset,row,id,label,score,action,champion_action,loss,segment,label_doubt(,stage)?\r?\n",
@@ -112,9 +115,11 @@ def is_written_by_a_run(folder: Path, name: str) -> bool:
     """Says whether the file is there, and is what a run writes under that name."""
     if not (folder / name).is_file():
         return False
+    # A digest has its period in its name, and a report's signature.
+    signature = SIGNATURES.get(name) or SIGNATURES[f"report{Path(name).suffix}"]
     try:
         with (folder / name).open("rb") as file:
-            return re.search(SIGNATURES[name], file.read(SEARCHED_BYTES)) is not None
+            return re.search(signature, file.read(SEARCHED_BYTES)) is not None
     except PermissionError:
         # Another user's umask has closed it, so all that can be seen is whether a run has begun in this folder.
         return (folder / "junit.xml").exists() and (folder / "summary.md").exists()

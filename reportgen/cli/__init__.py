@@ -225,6 +225,29 @@ def rebuild(
     raise typer.Exit(outcome.code)
 
 
+@app.command(epilog="Example: reportgen digest /srv/audits --date 2027-03-01..2027-03-31")
+def digest(
+    site: Annotated[Path, typer.Argument(help="A site's folder.", show_default=False)],
+    date: Annotated[str, typer.Option(metavar="DATE..DATE", help="The period's first and last night.")],
+    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("reports"),
+    formats: Formats = "html,pdf",
+    templates: Templates = None,
+) -> None:
+    """Write one report on every audit of a site over a period, from its stored runs."""
+    chosen_formats = _parse_formats(formats)
+    first, last = _parse_dates(date)
+    with _garbage_collection_paused():
+        from reportgen.site.digest import Digest
+        from reportgen.site.publishing import Site
+
+    with _reporting_outcome(site) as outcome:
+        made = Digest.of(Site(site, templates), first or last, last)
+        outcome.verdict += made.terminal_lines()
+        for path in made.save(out, chosen_formats):
+            outcome.point_to("Digest", path)
+    raise typer.Exit(outcome.code)
+
+
 @app.command(epilog="Example: reportgen retire /srv/audits churn --date 2027-03-01")
 def retire(
     site: Annotated[Path, typer.Argument(help="A site's folder.", show_default=False)],

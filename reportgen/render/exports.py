@@ -4,7 +4,7 @@ import csv
 import re
 import zlib
 from base64 import b64encode
-from functools import cache
+from functools import lru_cache
 from io import StringIO
 from operator import attrgetter
 from urllib.parse import quote
@@ -42,19 +42,19 @@ def metrics_frame(results: Results) -> pd.DataFrame:
 
 
 def metrics_csv(results: Results) -> str:
-    # There can be 100,000 rows, and few texts are distinct, so each is quoted only once.
-    cell = cache(_cell)
-    shared = f"{cell(results.name)},{results.date}"
+    shared = f"{csv_cell(results.name)},{results.date}"
     lines = [",".join(COLUMNS)]
     for row in results.metrics:
         # These are the digits of results.json, written several times as fast as by `str`.
         numbers = to_json(_numbers_of(row)).decode().strip("[]").replace("null", "")
-        lines.append(",".join([shared, *map(cell, _texts_of(row)), numbers, cell(row.note)]))
+        lines.append(",".join([shared, *map(csv_cell, _texts_of(row)), numbers, csv_cell(row.note)]))
     return "\n".join([*lines, ""])
 
 
-def _cell(text: str) -> str:
-    """Writes a text as a cell of CSV."""
+# There can be 100,000 rows, and few texts are distinct.
+@lru_cache(maxsize=2**14)
+def csv_cell(text: str) -> str:
+    """Writes a text as a cell of CSV, which a spreadsheet will not run."""
     line = StringIO()
     csv.writer(line).writerow([_inert(text)])
     return line.getvalue().removesuffix("\r\n") if text else ""

@@ -3,7 +3,7 @@
 import datetime
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from io import StringIO
@@ -35,30 +35,33 @@ def load_weasyprint() -> None:
 
 
 def render_pdf(pages: Pages) -> bytes:
+    results = pages.results
+    files = {"metrics.csv": pages.metrics_csv(), "spec.yaml": results.provenance.spec}
+    return printed(lambda squeeze: pages.html("print", squeeze=squeeze), files, results.date, results.name)
+
+
+def printed(page_at: Callable[[int], str], files: Mapping[str, str], date: datetime.date, name: str) -> bytes:
+    """Prints a page, with `files` attached. `page_at` gives its HTML with page one squeezed by so many steps."""
     load_weasyprint()
     from weasyprint import Attachment
 
-    results = pages.results
     # Stamped with the report's date, so that the same results give the same bytes.
-    stamp = datetime.datetime.combine(results.date, datetime.time())
-    files = {"metrics.csv": pages.metrics_csv(), "spec.yaml": results.provenance.spec}
+    stamp = datetime.datetime.combine(date, datetime.time())
     attached = [
-        Attachment(string=text.encode(), name=name, created=stamp, modified=stamp, relationship="Data")
-        for name, text in files.items()
+        Attachment(string=text.encode(), name=file, created=stamp, modified=stamp, relationship="Data")
+        for file, text in files.items()
     ]
     with _complaints() as said:
-        pdf: bytes = _laid_out(pages).write_pdf(attachments=attached)
+        pdf: bytes = _laid_out(page_at).write_pdf(attachments=attached)
     if failed := [each for each in said if each.startswith(("Failed to render", "Failed to load"))]:
         raise Broken(f"the PDF is not written, since a chart or the logo could not be drawn: {failed[0][:200]}")
     if missing := dict.fromkeys(re.findall(r"\.notdef glyph.*?\(U\+([0-9A-F]+)\)", "\n".join(said))):
         characters = " ".join(f"{chr(int(code, 16))} (U+{code})" for code in list(missing)[:20])
-        progress.warning(
-            "%s: no font has %s, so the PDF shows boxes. Install the Noto fonts.", results.name, characters
-        )
+        progress.warning("%s: no font has %s, so the PDF shows boxes. Install the Noto fonts.", name, characters)
     return pdf
 
 
-def _laid_out(pages: Pages) -> Any:
+def _laid_out(page_at: Callable[[int], str]) -> Any:
     """Lays out page one alone until it fits, and only then the whole report."""
     from weasyprint import HTML
     from weasyprint.text.fonts import FontConfiguration
@@ -71,7 +74,7 @@ def _laid_out(pages: Pages) -> Any:
         return HTML(string=page, url_fetcher=fetcher).render(font_config=fonts)
 
     for squeeze in range(MOST_SQUEEZED + 1):
-        page = pages.html("print", squeeze=squeeze)
+        page = page_at(squeeze)
         summary, end, _ = page.partition(END_OF_SUMMARY)
         if not end or len(lay_out(summary + end).pages) == 1:
             break

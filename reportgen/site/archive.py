@@ -19,16 +19,18 @@ from reportgen.files import make_folder, write_whole
 from reportgen.monitor.history import READ_BY_SLICE, is_same_problem
 from reportgen.results.judged import PastRun, Results
 from reportgen.results.store import load_results
-from reportgen.site.entries import UNFINISHED, Entry, Failure, entry_of, reports_among
+from reportgen.site.entries import UNFINISHED, Entry, Failure, Receipt, entry_of, reports_among
 
 # A date, then the revision of a run that was repeated, or the mark of one that has begun.
 RUN = re.compile(r"(?P<date>\d{4}-\d\d-\d\d)(?:_(?P<revision>\d+)|\.started)?")
-RUN_FILES = {"results.json", "metrics.csv", "junit.xml", "summary.md", "report.html", "report.pdf", "failure.json"}
+RECEIPT = "run.json"
+REPORT_FILES = {"results.json", "metrics.csv", "junit.xml", "summary.md", "report.html", "report.pdf"}
+RUN_FILES = {*REPORT_FILES, "failure.json", RECEIPT}
 STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
 # Raise this when an entry gains a field, so that older caches are not trusted.
-MEMO_VERSION = 5
+MEMO_VERSION = 7
 STAGING = ".staging"
 # The format of results from which their sentences give the night's status and its reason.
 FIRST_WITH_STATUS = 3
@@ -139,6 +141,8 @@ class Archive:
         folder = self.runs / run.name
         files = tuple(sorted(path.name for path in folder.iterdir()))
         overrides: dict[str, Any] = {"date": run.date}
+        if RECEIPT in files:
+            overrides["finished"] = Receipt.model_validate_json((folder / RECEIPT).read_bytes()).finished
         if "failure.json" in files:
             failure = Failure.model_validate_json((folder / "failure.json").read_bytes())
             overrides |= {"status": failure.status, "message": failure.message}
@@ -207,8 +211,9 @@ class Archive:
 
     def store(self, date: datetime.date, files: Mapping[str, bytes]) -> None:
         staging = self._empty_staging()
+        receipt = Receipt(finished=datetime.datetime.now(datetime.UTC).replace(microsecond=0))
         try:
-            for name, content in files.items():
+            for name, content in {**files, RECEIPT: receipt.model_dump_json().encode()}.items():
                 write_whole(staging / name, content)
             make_folder(self.runs)
             staging.rename(self.runs / self._next_name(date))

@@ -19,6 +19,7 @@ from reportgen.results.details import Record
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, Results, Status
 from reportgen.results.records import Acceptance, Metric
+from reportgen.site.books import Books, books_of
 
 # Which spec an audit on the site belongs to.
 
@@ -140,6 +141,13 @@ class Failure(Record):
     message: str
 
 
+class Receipt(Record):
+    """`run.json`: when a run was stored. A file's own time would not survive a checkout or a copy."""
+
+    format: Literal[1] = 1
+    finished: datetime.datetime
+
+
 class Key(NamedTuple):
     """What identifies the same row in another run. The headline set has no name here, so that it may get a new one."""
 
@@ -198,6 +206,9 @@ class Entry(Record):
     on_terms: tuple[str, ...] = ()
     spec: int = 0
     accepted: Acceptance | None = None
+    books: Books | None = None
+    # When the run was stored. Earlier releases did not record that.
+    finished: datetime.datetime | None = None
 
     @property
     def has_results(self) -> bool:
@@ -290,6 +301,7 @@ def _entry(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
         on_terms=tuple(dict.fromkeys(row.metric for row in rows if _depends_on_terms(results, row))),
         spec=fingerprint_of(results.provenance.spec),
         accepted=setting.accepted,
+        books=books_of(results, followed),
     )
     if not rows:
         return entry

@@ -18,6 +18,7 @@ from reportgen.results.figures import Figures
 from reportgen.results.judged import Results
 from reportgen.results.records import Metric
 from reportgen.site.entries import MOST_TRENDS, Entry, Key, gated_rows, lead_model, reports_among, watched_rows
+from reportgen.site.ledger import Ledger, log_of, newest_first
 from reportgen.site.standing import KINDS, WORDS, Standing
 
 # The charts of an audit's history: which rows they follow, and which runs may stand on one line.
@@ -154,6 +155,8 @@ SPARK_RUNS = 30
 SPARK_WIDTH = 120
 SPARK_HEIGHT = 26
 SPARK_MARGIN = 3
+# The index lists the incidents that were open within this time of its newest run.
+LOGGED_ON_INDEX = datetime.timedelta(28)
 # The one part of a written page that can be replaced without drawing the page again.
 BANNER = re.compile(r"<!--banner-->.*?<!--/banner-->", re.DOTALL)
 # Begins the comment that tells which standing a history shows.
@@ -188,14 +191,19 @@ def index_page(standings: list[Standing], templates: Path | None) -> str:
     def order(audit: Standing) -> tuple[int, datetime.date, str]:
         return list(KINDS).index(audit.kind), audit.since or datetime.date.max, audit.name.casefold()
 
+    newest = next((audit.today for audit in standings), None)
+    start = newest - LOGGED_ON_INDEX if newest else datetime.date.min
+    running = [audit for audit in standings if audit.kind != "retired"]
+    logged = (each for audit in running for each in log_of(audit.name, audit.title, Ledger(audit.entries)))
     page = _render(
         "index.html",
         templates,
         standings=sorted(standings, key=order),
-        newest=next((audit.today for audit in standings), None),
+        newest=newest,
+        log=newest_first(each for each in logged if (each.trouble.ended or datetime.date.max) > start),
         titles=Counter(audit.title.casefold() for audit in standings),
         ailing=sum(audit.needs_attention for audit in standings),
-        running=sum(audit.kind != "retired" for audit in standings),
+        running=len(running),
         sparks={audit.name: _sparkline(audit.reports) for audit in standings},
         size=(SPARK_WIDTH, SPARK_HEIGHT),
     )
@@ -221,6 +229,7 @@ def history_page(audit: Standing, results: Results | None, templates: Path | Non
         context["has_other_terms"] = len({each.terms for each in of_money if each.currency == reports[-1].currency}) > 1
     context["changed"] = {entry.folder for entry in spec_changes(reports)}
     context["accepting"] = _accepting(reports)
+    context["log"] = newest_first(log_of(audit.name, audit.title, Ledger(audit.entries)))
     context["counting"] = {entry.folder for entry in reports}
     return with_fonts(_render("history.html", templates, audit=audit, entries=audit.entries, **context))
 

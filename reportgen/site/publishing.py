@@ -12,6 +12,7 @@ from reportgen.errors import Problem, Refused, suggest
 from reportgen.files import (
     READ_BY_OTHERS,
     as_readable_as,
+    is_written_by_a_run,
     locked,
     refuse_to_replace_others,
     remove_partial_files,
@@ -20,9 +21,10 @@ from reportgen.files import (
 )
 from reportgen.render.exports import metrics_csv
 from reportgen.sections.registry import sections_of
-from reportgen.site import entries, pages
+from reportgen.site import entries, feeds, pages
 from reportgen.site.archive import RUN, Archive, expired
 from reportgen.site.entries import Entry, Holder, counted, reports_among
+from reportgen.site.ledger import Ledger
 from reportgen.site.standing import Standing, is_calm
 
 progress = logging.getLogger("reportgen")
@@ -184,7 +186,10 @@ class Site:
                 self._write_audit(audit)
             else:
                 self._keep_in_step(audit)
-        write_whole(self.root / "index.html", signed_page(pages.index_page(list(standings.values()), self.templates)))
+        audits = list(standings.values())
+        write_whole(self.root / "index.html", signed_page(pages.index_page(audits, self.templates)))
+        _write_feed(self.root, "status.json", feeds.status_json(audits))
+        _write_feed(self.root, "metrics.prom", feeds.metrics_prom(audits))
         return standings
 
     def _standings(self, known: Mapping[str, list[Entry]]) -> dict[str, Standing]:
@@ -200,7 +205,9 @@ class Site:
 
     def _recent_runs(self, name: str) -> list[Entry]:
         entries = self.archive(name).entries(last=RECENT_RUNS)
-        is_enough = len(entries) < RECENT_RUNS or any(map(is_calm, reports_among(entries)))
+        # The index lists the recent incidents, each from its start.
+        older = [each for each in reports_among(entries) if each.date < entries[-1].date - pages.LOGGED_ON_INDEX]
+        is_enough = len(entries) < RECENT_RUNS or any(map(is_calm, older))
         return entries if is_enough else self.archive(name).entries()
 
     def _write_audit(self, audit: Standing) -> None:
@@ -208,6 +215,8 @@ class Site:
         for entry in audit.entries:
             if entry.status == "damaged" and not entry.is_retired:
                 progress.warning("%s: %s", archive.runs / entry.folder, entry.message)
+        history = feeds.history_rows(audit.name, Ledger(audit.entries))
+        _write_feed(archive.folder, "history.csv", feeds.history_csv(history))
         self._write_standing(audit, None if self.draws_trends else _text_of(archive.folder / "index.html"))
         archive.remember(audit.entries)
 
@@ -244,6 +253,16 @@ class Site:
             report = _text_of(archive.runs / entry.folder / "report.html")
             if report is not None and (page := pages.dated_page(report, entry, entries, self.templates)) != report:
                 archive.replace_file(entry.folder, "report.html", page.encode())
+
+
+def _write_feed(folder: Path, name: str, content: bytes) -> None:
+    """Writes a feed, unless the site has a file of that name from someone else, which must not stop the audits."""
+    if (folder / name).exists() and not is_written_by_a_run(folder, name):
+        progress.warning(
+            "%s: reportgen did not write this, so it stays\n  Fix: move it, to get the feed", folder / name
+        )
+    else:
+        write_whole(folder / name, content)
 
 
 def _text_of(path: Path) -> str | None:

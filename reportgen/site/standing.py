@@ -16,6 +16,34 @@ RECENT_RUNS = 15
 MONDAY_TO_FRIDAY = frozenset(range(5))
 
 
+class Rhythm(NamedTuple):
+    """When an audit runs: the usual days from one run to the next, and the weekdays."""
+
+    gap: int
+    weekdays: frozenset[int]
+
+    @classmethod
+    def of(cls, dates: Sequence[datetime.date]) -> "Rhythm":
+        gaps = [(later - earlier).days for earlier, later in pairwise(dates)]
+        seen = frozenset(date.weekday() for date in dates)
+        # Until it has seen a whole week, only a weekend may be a rest.
+        has_seen_a_week = (dates[-1] - dates[0]).days >= 6
+        return cls(median_high(gaps) if gaps else 1, seen if has_seen_a_week else seen | MONDAY_TO_FRIDAY)
+
+    def missed(self, run: datetime.date, until: datetime.date) -> Iterator[datetime.date]:
+        """Yields the days on which a run was due after this one, and which were over by `until`."""
+        # Months differ in length.
+        grace = self.gap // 10
+        due = run
+        while True:
+            due += datetime.timedelta(self.gap)
+            while due.weekday() not in self.weekdays:
+                due += datetime.timedelta(1)
+            if (until - due).days <= grace:
+                return
+            yield due
+
+
 def missed_run(dates: Sequence[datetime.date], today: datetime.date) -> datetime.date | None:
     """Gives the day on which the run after these `dates` was due, once that day is over.
 
@@ -23,23 +51,7 @@ def missed_run(dates: Sequence[datetime.date], today: datetime.date) -> datetime
     >>> [missed_run(weekdays, datetime.date(2026, 3, day)) for day in (8, 9, 10)]
     [None, None, datetime.date(2026, 3, 9)]
     """
-    recent = dates[-RECENT_RUNS:]
-    gaps = [(later - earlier).days for earlier, later in pairwise(recent)]
-    gap = median_high(gaps) if gaps else 1
-    weekdays = _weekdays(recent)
-    due = recent[-1] + datetime.timedelta(gap)
-    while due.weekday() not in weekdays:
-        due += datetime.timedelta(1)
-    # Months differ in length.
-    grace = gap // 10
-    return due if (today - due).days > grace else None
-
-
-def _weekdays(dates: Sequence[datetime.date]) -> frozenset[int]:
-    """Gives the weekdays that the audit runs on. Until it has seen a whole week, only a weekend may be a rest."""
-    seen = frozenset(date.weekday() for date in dates)
-    has_seen_a_week = (dates[-1] - dates[0]).days >= 6
-    return seen if has_seen_a_week else seen | MONDAY_TO_FRIDAY
+    return next(Rhythm.of(dates[-RECENT_RUNS:]).missed(dates[-1], today), None)
 
 
 WORDS = STATUS_WORDS | {"overdue": "No run", "retired": "Retired"}
@@ -54,11 +66,38 @@ KINDS = {
 }
 
 
-class Trouble(NamedTuple):
-    """An incident that is still open: its newest bad night, and its first."""
+@dataclass
+class Trouble:
+    """An incident: its bad nights, the date of its first, and that of the night which showed it to be over."""
 
-    night: Entry
+    nights: list[Entry]
     since: datetime.date
+    ended: datetime.date | None = None
+
+    @property
+    def night(self) -> Entry:
+        """The newest bad night."""
+        return self.nights[-1]
+
+
+def troubles_in(reports: Sequence[Entry]) -> list[Trouble]:
+    """Lists the incidents in the order in which they began. One of the data and one of a model may overlap."""
+    found: list[Trouble] = []
+    still_open: dict[str, Trouble] = {}
+    for night in reports:
+        for kind, trouble in list(still_open.items()):
+            if _ends(night, trouble.night):
+                still_open.pop(kind).ended = night.date
+        if not night.trouble:
+            continue
+        if night.trouble not in still_open:
+            still_open[night.trouble] = Trouble([], night.date)
+            found.append(still_open[night.trouble])
+        trouble = still_open[night.trouble]
+        trouble.nights.append(night)
+        # The first release stored no incidents.
+        trouble.since = night.since or trouble.since
+    return found
 
 
 @dataclass(frozen=True)
@@ -100,18 +139,8 @@ class Standing:
     @cached_property
     def trouble(self) -> Trouble | None:
         """The open incident, if any. Bad data comes first, and a model's incident stays open behind it."""
-        of_data = of_model = None
-        for night in self.reports:
-            if night.trouble == "bad_data":
-                of_data = Trouble(night, night.since or night.date)
-            elif night.trouble or night.status not in DOWN:
-                of_data = None
-            if night.trouble == "failing":
-                # The first release stored no incidents.
-                of_model = Trouble(night, night.since or (of_model.since if of_model else night.date))
-            elif of_model and _ends(night, of_model.night):
-                of_model = None
-        return of_data or of_model
+        still_open = (each for each in troubles_in(self.reports) if each.ended is None)
+        return min(still_open, key=lambda each: each.night.trouble != "bad_data", default=None)
 
     @property
     def is_down(self) -> bool:
@@ -228,10 +257,14 @@ def is_calm(entry: Entry) -> bool:
     return entry.status in ("healthy", "unchecked") and not (entry.is_retired or entry.is_future)
 
 
-def _ends(night: Entry, failing: Entry) -> bool:
-    """Says whether a night that is not failing could have seen the fault of the `failing` one."""
-    if night.accepted and night.accepted != failing.accepted:
+def _ends(night: Entry, bad: Entry) -> bool:
+    """Says whether a night shows that the incident of the `bad` one is over, or has given way to another."""
+    if night.trouble == bad.trouble:
+        return night.since is not None and night.since > bad.date
+    if bad.trouble == "bad_data":
+        return bool(night.trouble) or night.status not in DOWN
+    if night.accepted and night.accepted != bad.accepted:
         return True
-    lacks_labels = failing.has_labels and not night.has_labels
-    is_undecided = not {*night.pending, *night.failed}.isdisjoint(failing.failed)
+    lacks_labels = bad.has_labels and not night.has_labels
+    is_undecided = not {*night.pending, *night.failed}.isdisjoint(bad.failed)
     return not (night.status in (*DOWN, "bad_data") or lacks_labels or is_undecided)

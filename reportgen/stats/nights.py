@@ -393,3 +393,28 @@ def mix_and_within(cases: Floats, loss: Floats, usual_cases: Floats, usual_loss:
     usual = np.divide(usual_loss, usual_cases, out=np.full(len(cases), overall), where=usual_cases > 0)
     expected_cases = cases.sum() * usual_cases / usual_cases.sum()
     return (cases - expected_cases) * (usual - overall), loss - cases * usual
+
+
+class PooledLead(NamedTuple):
+    """One model's mean lead over another, with its 95% interval, and whether it is clearly above zero."""
+
+    mean: float
+    low: float
+    high: float
+    is_clear: bool
+
+
+def pooled_lead(leads: Floats, errors: Floats, shares: Floats, tries: int = 1) -> PooledLead | None:
+    """Pools the nights' leads, each weighted by the share of its rows that are new. It needs three whole nights.
+
+    The nights' own spread counts where it is more than sampling explains. A lead is clear if chance would give it, to
+    any of `tries` challengers, one time in 200.
+    """
+    nights = float(shares.sum())
+    if nights < 3:
+        return None
+    mean = float(np.average(leads, weights=shares))
+    between = float(np.average((leads - mean) ** 2, weights=shares)) * nights / (nights - 1)
+    se = np.sqrt(max(between, float(np.average(errors**2, weights=shares))) / nights)
+    half_width, bar = stdtrit(nights - 1, [0.975, 1 - 0.005 / tries]) * se
+    return PooledLead(mean, mean - half_width, mean + half_width, bool(mean > bar))

@@ -1,0 +1,277 @@
+"""What one run adds to the feeds and the digest: its followed figures, its money and the days that they are for."""
+
+import datetime
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from reportgen.monitor.history import part_of
+from reportgen.render.notices import ON_HOLD
+from reportgen.results.definitions import Unit
+from reportgen.results.details import Record
+from reportgen.results.judged import Incident, Results
+from reportgen.results.records import Metric
+from reportgen.spec.load import offset_of, with_date
+from reportgen.spec.values import Days
+
+DAY = datetime.timedelta(1)
+# The unit of an incident's cost in a classification that states no costs.
+MISTAKES = "mistakes"
+WORST_FIRST = ("failed", "warned", "watch", "pending", "passed")
+
+
+# A row's set, slice, model, `versus`, class, variant and metric.
+Place = tuple[str, str, str, str, str, str, str]
+
+
+class Line(NamedTuple):
+    """A followed figure: its row of `metrics.csv`, its usual level, and the worst outcome of its gates."""
+
+    dataset: str
+    slice: str
+    model: str
+    versus: str
+    of_class: str
+    variant: str
+    metric: str
+    value: float | None
+    low: float | None
+    high: float | None
+    se: float | None
+    p: float | None
+    note: str
+    usual: float | None
+    gate: str
+
+    @property
+    def place(self) -> Place:
+        return self[:7]
+
+
+class Lead(NamedTuple):
+    """How far a challenger is ahead of the model in use, signed so that more is better."""
+
+    value: float
+    se: float
+    # What the challenger gains over using no model, by which its lead is large or small.
+    gain: float
+
+
+class Advice(Record):
+    """What a run asks of its owner, beyond going on as today."""
+
+    text: str
+    why: str
+    # The option that it is for, if it is for one, and the night since which it has been given.
+    option: str = ""
+    since: datetime.date
+
+
+class Books(Record):
+    lines: tuple[Line, ...]
+    owner: str = ""
+    intended_use: str = ""
+    locale: str
+    paper: str
+    # The first and last day of the rows, if that is known, and the days that the spec says a run covers.
+    days: tuple[datetime.date, datetime.date] | None = None
+    window: int = 1
+    # The hash of the rows, and whether the run itself found them to be the last run's again.
+    data: str
+    is_stuck: bool = False
+    # The date of the run that was the last one when this was judged.
+    last_run: datetime.date | None = None
+    # The model in use, and what the reader calls each model.
+    in_use: str = ""
+    phrases: dict[str, str] = {}
+    # A currency, "" for money in none, or `MISTAKES`. It is None where a loss cannot be added up.
+    unit: str | None = None
+    # Whether the first line is the money of the model in use: a gain over acting on nobody, or else a profit.
+    has_money: bool = False
+    is_gain: bool = False
+    # Sentences on what that money rests on.
+    caveats: tuple[str, ...] = ()
+    # Without its parts, and without a cost if it is a challenger's, which nobody pays.
+    incident: Incident | None = None
+    # Page one's reason for the night's status, which formats 1 and 2 lack.
+    why: str = ""
+    advice: Advice | None = None
+    # By challenger. Their metric's label is empty if they are in money.
+    leads: dict[str, Lead] = {}
+    leads_in: str = ""
+    leads_unit: Unit = "money"
+    ruled_out: tuple[str, ...] = ()
+
+    @property
+    def states_costs(self) -> bool:
+        return self.unit not in (None, MISTAKES)
+
+    @property
+    def earned(self) -> float | None:
+        return self.lines[0].value if self.has_money else None
+
+
+def books_of(results: Results, followed: Iterable[Metric]) -> Books:
+    setting = results.setting
+    money = _money(results)
+    return Books(
+        lines=_lines(results, [money, *followed] if money else followed),
+        owner=setting.appearance.owner,
+        intended_use=setting.appearance.intended_use,
+        locale=setting.appearance.locale,
+        paper=setting.appearance.paper,
+        days=_days(results),
+        window=setting.window,
+        data=setting.set_named(setting.headline).sha256,
+        is_stuck=results.is_stuck,
+        last_run=results.last_run,
+        in_use=setting.model_in_use or "",
+        phrases={model.name: setting.phrase(model.name) for model in setting.models if model.role == "model"},
+        unit=_unit(results),
+        has_money=money is not None,
+        is_gain=setting.facts.acts_at_threshold,
+        caveats=tuple(_caveats(results)) if money else (),
+        incident=_incident(results),
+        why=next((each.text for each in results.health_lines if each.label == "Why"), ""),
+        advice=_advice(results),
+        leads=_leads(results),
+        leads_in="" if setting.is_decided_in_money else setting.define(setting.decide_by).label,
+        leads_unit=setting.define(_deciding_metric(results)).unit,
+        ruled_out=tuple(name for name in results.verdict.leaderboard if results.verdict.hurdle(name)),
+    )
+
+
+def _lines(results: Results, rows: Iterable[Metric]) -> tuple[Line, ...]:
+    usual = {_place(each.row): each.row.value for each in results.usual}
+    outcomes: dict[Place, list[str]] = {}
+    for gate in results.gates:
+        outcome = "watch" if gate.is_watched else gate.outcome
+        outcomes.setdefault(_place(gate.rule.row_in(results)), []).append(outcome)
+
+    def line(place: Place, row: Metric) -> Line:
+        gate = min(outcomes.get(place, ()), key=WORST_FIRST.index, default="")
+        return Line(*place, row.value, row.low, row.high, row.se, row.p, row.note, usual.get(place), gate)
+
+    by_place = {_place(row): row for row in rows}
+    # A row that was not measured is worth a line only for the gate that asked for it.
+    return tuple(line(place, row) for place, row in by_place.items() if row.basis != "missing" or place in outcomes)
+
+
+def _place(row: Metric) -> Place:
+    return row.dataset, row.slice, row.model, row.versus, row.of_class, row.variant, row.metric
+
+
+def _today(results: Results) -> str | None:
+    """Names the option that is the model in use as it runs, if its figures hold for all of the night's rows."""
+    setting = results.setting
+    can_be_judged = results.has_labels and results.has_typical_labels and not results.verdict.is_withheld
+    return (setting.today or setting.model_in_use) if setting.model_in_use and can_be_judged else None
+
+
+def _money(results: Results) -> Metric | None:
+    today = _today(results)
+    if today is None or not results.setting.has_money:
+        return None
+    row = results.get(results.setting.money_metric, today)
+    return None if row.value is None else row
+
+
+def _unit(results: Results) -> str | None:
+    setting = results.setting
+    if setting.has_money:
+        return setting.currency or ""
+    return None if setting.facts.predicts_quantity else MISTAKES
+
+
+def _caveats(results: Results) -> Iterator[str]:
+    setting = results.setting
+    rule = setting.catalogue.rules.get(results.model(setting.model_in_use or "").threshold_rule or "")
+    if rule and rule.is_chosen_here:
+        yield "The spec pins no threshold, so the money is for one that each run chose."
+    if setting.scaled:
+        yield "Each run's money is scaled to the spec's population."
+    if setting.is_forecast:
+        yield "Every forecast counts, so an outcome counts once for each horizon."
+
+
+def _days(results: Results) -> tuple[datetime.date, datetime.date] | None:
+    setting = results.setting
+    days = setting.set_named(setting.headline).days or _days_by_spec(results)
+    if days is None:
+        return None
+    first, last = days
+    # An export that is not cut at midnight touches one more day than it holds.
+    return (first + DAY, last) if (last - first).days == setting.window else days
+
+
+def _days_by_spec(results: Results) -> tuple[datetime.date, datetime.date] | None:
+    """Works out the rows' days from a window or a dated path, since formats 1 and 2 stored none."""
+    setting = results.setting
+    datasets, delay = json.loads(part_of(results.provenance.spec, "datasets", "label_delay"))
+    written = (datasets or {}).get(setting.set_named(setting.headline).source) or ""
+    keys = written if isinstance(written, dict) else {"path": written}
+    path = str(keys.get("path") or "")
+    has_a_file_a_day = len({with_date(path, results.date - ago * DAY) for ago in range(3)}) == 3
+    if not (has_a_file_a_day or keys.get("window")):
+        return None
+    offset = offset_of(path)
+    if offset is None and keys.get("window"):
+        with suppress(ValidationError):
+            offset = -TypeAdapter(Days).validate_python(delay) * DAY
+    last = results.date + (offset or 0 * DAY)
+    return last - (setting.window - 1) * DAY, last
+
+
+def _incident(results: Results) -> Incident | None:
+    incident = results.incident
+    if incident is None:
+        return None
+    is_paid_for = results.setting.model_in_use in (None, incident.model) and _unit(results) is not None
+    unpaid = {} if is_paid_for else {"cost_tonight": None, "cost_so_far": None}
+    return incident.model_copy(update={"parts": (), **unpaid})
+
+
+def _advice(results: Results) -> Advice | None:
+    verdict = results.verdict
+    since = results.advice_since or results.date
+    # A recommendation has its lines on worth and certainty, and any other verdict a paragraph.
+    first_reason = " ".join([f"{each.label}: {each.text}" for each in verdict.lines[:2]] or verdict.text[:2])
+    if not results.has_labels:
+        return None
+    if results.has_gaps_to_settle:
+        gap = next(each.text for each in results.findings if each.code.startswith("fairness_"))
+        return Advice(text=ON_HOLD, why=gap, since=since)
+    if verdict.outcome == "in_doubt":
+        return Advice(text=verdict.headline, why=first_reason, since=since)
+    if verdict.departs_from(results.setting.model_in_use):
+        return Advice(text=verdict.headline, why=first_reason, option=verdict.option, since=since)
+    return None
+
+
+def _deciding_metric(results: Results) -> str:
+    setting = results.setting
+    return setting.money_metric if setting.is_decided_in_money else setting.decide_by
+
+
+def _leads(results: Results) -> dict[str, Lead]:
+    today = _today(results)
+    if today is None:
+        return {}
+    setting = results.setting
+    metric = _deciding_metric(results)
+    better = setting.define(metric).better
+    constants = (results.get(metric, name).value for name in results.contenders if not results.model(name).ranks)
+    without_model = max((better * value for value in constants if value is not None), default=None)
+    leads = {}
+    for name in (each.name for each in setting.models if each.role == "model" and each.name != setting.model_in_use):
+        lead = results.get(metric, name, today)
+        if lead.value is None:
+            continue
+        gain = 0.0
+        if without_model is not None and results.has_a_fair_baseline:
+            gain = better * results.number(metric, name) - without_model
+        leads[name] = Lead(better * lead.value, lead.noise, gain)
+    return leads

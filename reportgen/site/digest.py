@@ -1,0 +1,207 @@
+"""The digest: every audit of a site over a period, as one HTML page and one PDF."""
+
+import datetime
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from reportgen.errors import Line, Problem, Refused
+from reportgen.files import signed_page, write_page
+from reportgen.models.workers import Workers, in_processes
+from reportgen.numerals import DEFAULT_LOCALE, count, in_full, listed, period, written_for
+from reportgen.render.environment import render, with_fonts
+from reportgen.render.notices import printable
+from reportgen.render.pdf import printed
+from reportgen.site import feeds
+from reportgen.site.accounts import Account
+from reportgen.site.books import DAY, MISTAKES
+from reportgen.site.ledger import Amounts, added, amounts_in_words, as_shown, in_words, newest_first
+from reportgen.site.pages import line_of, stretches_of
+from reportgen.site.publishing import Site
+from reportgen.site.standing import KINDS, WORDS
+
+# With more audits than this, reading them side by side repays starting the processes.
+MANY_AUDITS = 20
+# Page one is squeezed to fit with up to this many audits. With more it runs on, in the usual type.
+MOST_ON_A_PAGE = 30
+# The size of an audit's chart, in the units of its drawing.
+CHART_WIDTH = 600
+CHART_HEIGHT = 90
+
+
+class Chart(NamedTuple):
+    """An audit's headline figure by night: the points of each stretch, and the figure at the top and the bottom."""
+
+    title: str
+    stretches: list[list[tuple[float, float]]]
+    highest: str
+    lowest: str
+
+
+@dataclass(frozen=True)
+class Digest:
+    accounts: list[Account]
+    first: datetime.date
+    last: datetime.date
+    templates: Path | None = None
+
+    @classmethod
+    def of(cls, site: Site, first: datetime.date, last: datetime.date) -> "Digest":
+        """Reads a site's stored runs, and writes nothing there."""
+        archives = [site.archive(name) for name in site.names]
+        cores = Workers().cores if len(archives) > MANY_AUDITS else 1
+        runs = list(in_processes([archive.entries for archive in archives], cores))
+        accounts = [
+            Account(archive.folder.name, entries, archive.is_retired, first, last)
+            for archive, entries in zip(archives, runs, strict=True)
+            if entries and entries[0].date <= last
+        ]
+        accounts = [each for each in accounts if each.statuses or each.standing.status != "retired"]
+        dates = [entry.date for entries in runs for entry in entries]
+        if not any(first <= date <= last for date in dates):
+            fix = f"its runs are from {min(dates)} to {max(dates)}" if dates else "give the folder passed to --site"
+            raise Refused(Problem(str(site.root), None, "", f"it holds no run from {first} to {last}", fix))
+        return cls(sorted(accounts, key=_most_pressing_first), first, last, site.templates)
+
+    def save(self, folder: Path, formats: Collection[str]) -> Iterator[Path]:
+        """Writes the HTML before the PDF, which may fail for want of Pango, and yields each file."""
+        makers = {"html": lambda: signed_page(self.html()), "pdf": self._pdf}
+        for suffix in (each for each in makers if each in formats):
+            name = f"digest-{self.first}-to-{self.last}.{suffix}"
+            write_page(folder, name, makers[suffix]())
+            yield folder / name
+
+    def _pdf(self) -> bytes:
+        rows = (row for each in self.accounts for row in feeds.history_rows(each.name, each.ledger, self.first))
+        money = feeds.history_csv(row for row in rows if row[-2:] != (None, None))
+        return printed(self.html, {"history.csv": money.decode()}, self.last, "the digest")
+
+    def html(self, squeeze: int = 0) -> str:
+        books = [each.books for each in self.accounts if each.books]
+        with written_for(_shared((each.locale for each in books), DEFAULT_LOCALE)):
+            page = render(
+                "site/digest.html",
+                self.templates,
+                digest=self,
+                appearance={"paper": _shared((each.paper for each in books), "A4")},
+                squeeze=squeeze,
+                can_fit_a_page=len(self.accounts) <= MOST_ON_A_PAGE,
+                titles=Counter(each.title.casefold() for each in self.accounts),
+                log=newest_first(logged for each in self.accounts for logged in each.log),
+                words=WORDS,
+                in_words=in_words,
+                chart_size=(CHART_WIDTH, CHART_HEIGHT),
+            )
+        return with_fonts(page)
+
+    @property
+    def period(self) -> str:
+        return f"{period(self.first, self.last, self.last)} {self.last.year}"
+
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
+
+    @cached_property
+    def deciding(self) -> list[Account]:
+        return [each for each in self.accounts if each.decision]
+
+    @property
+    def headline(self) -> str:
+        audits = count(len(self.accounts), "audit")
+        if not self.deciding:
+            return f"No decision waits, in {audits}."
+        return f"{len(self.deciding)} of {audits} {'needs' if len(self.deciding) == 1 else 'need'} a decision."
+
+    def terminal_lines(self) -> list[Line]:
+        asks = [f"{each.name}: {each.decision.ask}" for each in self.accounts if each.decision]
+        return [Line(self.headline, "doubtful" if asks else "plain"), *(Line(printable(ask), "plain") for ask in asks)]
+
+    def totals(self) -> Iterator[tuple[str, str]]:
+        """Yields the labelled lines under the headline."""
+        if money := list(self._money()):
+            yield "Money", " ".join(money)
+        yield "Incidents", " ".join(self._incidents())
+        if unknown := list(self._unknown()):
+            yield "Not known", " ".join(unknown)
+
+    def _money(self) -> Iterator[str]:
+        if gains := _total(each.earned(as_gain=True) for each in self.accounts):
+            yield f"Models that flag cases earned {amounts_in_words(gains)} over acting on nobody."
+        if profits := _total(each.earned(as_gain=False) for each in self.accounts):
+            costs = amounts_in_words({unit: -amount for unit, amount in profits.items()})
+            yield f"The errors of {'the other' if gains else 'the'} models cost {costs}."
+        without = sum(not _total([each.earned(as_gain=True), each.earned(as_gain=False)]) for each in self.accounts)
+        if (gains or profits) and without:
+            yield f"That leaves out {count(without, 'audit')}."
+
+    def _incidents(self) -> Iterator[str]:
+        log = [logged for each in self.accounts for logged in each.log]
+        if not log:
+            yield "None was found."
+            return
+        still_open = sum(each.trouble.ended is None for each in log)
+        yield f"{len(log)}, with {still_open or 'none'} still open."
+        cost = _total(each.cost for each in self.accounts)
+        if cost:
+            yield f"They cost {amounts_in_words(cost)} in the period, which the money above already bears."
+        if left_out := sum(bool(each.unpriced) or not _total([each.cost]) for each in log):
+            yield f"That leaves out all or part of {left_out}." if cost else "No cost in money is known."
+
+    def _unknown(self) -> Iterator[str]:
+        nights = Counter(status for each in self.accounts for status in each.statuses.values())
+        if nights["missing"]:
+            yield f"{count(nights['missing'], 'nightly run')} did not come."
+        ends = Counter(each.standing.status for each in self.accounts if not each.decision)
+        doubts = {"watch": "on watch", "pending": "not fully judged", "unchecked": "without gates"}
+        if found := [f"{ends[status]} {words}" for status, words in doubts.items() if ends[status]]:
+            yield f"The audits that ask for nothing include {listed(found)}."
+        if self.last >= datetime.date.today():
+            yield f"The period was not over on {in_full(datetime.date.today())}, when this was made."
+
+    def strip(self, account: Account) -> Iterator[tuple[str, int, int]]:
+        """Yields each stretch of nights with one status: that status, its first day's place, and its days."""
+        statuses = [account.statuses.get(self.first + day * DAY) for day in range(self.days)]
+        for status, places in groupby(range(self.days), key=statuses.__getitem__):
+            if status:
+                days = list(places)
+                yield status, days[0], len(days)
+
+    def chart(self, account: Account) -> Chart | None:
+        reports = [each.night for each in account.postings]
+        key = reports[-1].figure_key if reports else None
+        line = line_of(key, reports) if key else []
+        if len(line) < 2:
+            return None
+        lowest, highest = (pick(line, key=lambda night: night.value) for pick in (min, max))
+        spread = highest.value - lowest.value
+
+        def place(date: datetime.date, value: float) -> tuple[float, float]:
+            across = ((date - self.first).days + 0.5) / self.days
+            down = (highest.value - value) / spread if spread else 0.5
+            return round(CHART_WIDTH * across, 1), round(CHART_HEIGHT * down, 1)
+
+        stretches = [[place(night.date, night.value) for night in stretch] for stretch in stretches_of(line)]
+        # A night's own words for its figure are in its currency and to its precision.
+        written = {night.date: night.figure for night in reports if night.figure_name == reports[-1].figure_name}
+        return Chart(reports[-1].figure_name, stretches, written.get(highest.date, ""), written.get(lowest.date, ""))
+
+
+def _most_pressing_first(account: Account) -> tuple[int, int, str]:
+    rank = account.decision.rank if account.decision else len(KINDS)
+    return rank, list(KINDS).index(account.standing.kind), account.title.casefold()
+
+
+def _shared(values: Iterable[str], otherwise: str) -> str:
+    distinct = set(values)
+    return distinct.pop() if len(distinct) == 1 else otherwise
+
+
+def _total(amounts: Iterable[Amounts]) -> Amounts:
+    """Adds the audits' amounts by currency, as they are shown. Mistakes and money in no currency stay apart."""
+    in_currencies = (each for of_audit in amounts for each in of_audit.items() if each[0] not in ("", MISTAKES))
+    return dict(sorted(added((unit, as_shown(amount, unit)) for unit, amount in in_currencies).items()))
