@@ -2,7 +2,7 @@
 
     python benchmarks/dependence.py [--runs 400] [PART ...]
 
-The parts are coverage, flights and copies. Each prints a Markdown table.
+The parts are coverage, flights and copies. Each prints a Markdown table. Together they take about ten minutes.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python benchmarks/rules.py [--runs 1000] [PART ...]
 
-The parts are require, review and intervals. Each prints a Markdown table.
+The parts are require, review and intervals. Each prints a Markdown table. Together they take about ten minutes.
 """
 
 import argparse

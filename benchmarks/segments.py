@@ -2,7 +2,8 @@
 
     python benchmarks/segments.py [--runs 400] [--sliceline RUNS]
 
-The comparison needs `pip install sliceline`.
+The comparison needs `pip install sliceline`, which searches the rows' losses with each number cut into fifths. With 40
+runs of it, the script takes about 15 minutes. A segment counts as the planted one from a Jaccard overlap of 0.7.
 """
 
 import argparse

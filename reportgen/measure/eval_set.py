@@ -2,6 +2,25 @@
 
 A measure never sees the rows of an `EvalSet`. It declares a `Counted` or a `Summed`, the passes fill that in, and the
 measure reads the result with `counts` or `totals`.
+
+In writing a declaration:
+
+- `rows.cases` are a batch's `Labels`, and `rows.binary` is the same with a binary task's `label` and `gain`.
+  `scores_of` and `probability_of` give a binary model's output.
+- A batch may be one row, or of one class. Decide what a summary holds from the set, and never from the batch.
+- The function that summarises a batch is sent to the workers with all that it refers to, so it must not refer to the
+  study.
+- A `Summed` is declared after the counts, so it may read them. `Sums` takes a cut that was read from them as fixed.
+- To sum a binary model's decisions, declare `acted = eval_set.on_rows(model, eval_set.acted(model))`. In the summary,
+  `acted(rows)()` is the fraction of each row that is acted on, within any budget.
+- To sum its money, if `study.spec.has_money`, multiply that fraction by `rows.binary.gain`. The total is the mean times
+  `eval_set.population`.
+
+In reading the result:
+
+- An entry of `Counts` may stand for many rows, so use `counts.size` and `counts.count(mask)`, and never `len`.
+- A quantile of a large set ends at a bin's edge, unless `Study.cuts` has that bin opened into rows.
+- `Scored.of` gives a normal interval unless it is passed another, such as `on_log_scale` for what cannot be negative.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping

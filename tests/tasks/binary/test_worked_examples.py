@@ -1,4 +1,4 @@
-"""The examples in docs/methods.md."""
+"""Examples that can be worked by hand, some of which are in docs/methods.md."""
 
 import numpy as np
 import pytest
