@@ -1,4 +1,7 @@
-"""Is it too rigid or too flexible? Squared loss is split into variance, bias² and noise by refitting on halves."""
+"""Is it too rigid or too flexible? Squared loss is split into variance, bias² and noise by refitting on halves.
+
+The intervals allow for the headline rows, the choice of halves and the luck of the one training set.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

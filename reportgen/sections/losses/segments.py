@@ -1,6 +1,7 @@
 """Weak segments: rows on which a model is wrong about its own scores, found on half the rows and confirmed on the rest.
 
 A search on the loss would find the rows near the threshold, which are hard and not weak. This one is on the residuals.
+A correction is fitted on the first half and priced on the other rows. Where segments overlap, the earlier has the row.
 """
 
 from collections.abc import Iterator

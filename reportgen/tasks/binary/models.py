@@ -204,6 +204,10 @@ def cost_loss(predictor: Predictor, output: Floats, cases: Labels, costs: Binary
 def _threshold(
     kind: LossKind, predictor: Predictor, cases: ScoreCounts, costs: Binary, *, training: bool
 ) -> float | None:
+    """Cuts probabilities at 0.5, at the share of positives or at the Bayes threshold, by the kind of loss.
+
+    Raw scores, and probabilities that `balance` or `prevalence` shifts, are cut where they do best on training rows.
+    """
     if predictor.has_probabilities and not predictor.prior_shift:
         cuts = {"error": 0.5, "balanced_error": cases.mean(cases.label)}
         return cuts.get(kind, costs.bayes_threshold or 0.5)
