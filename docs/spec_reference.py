@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reportgen.spec.json_schema import json_schema
-from reportgen.spec.values import BOOLEAN_AS_TEXT, DEFAULT_IN_WORDS, NUMBER_AS_TEXT, Schema
+from reportgen.spec.values import BOOLEAN_AS_TEXT, DAYS, DEFAULT_IN_WORDS, NUMBER_AS_TEXT, Schema
 from reportgen.vocabulary import VOCABULARY
 
 PAGE = Path(__file__).with_name("spec-reference.md")
@@ -18,9 +18,12 @@ INTRODUCTION = """\
 
 <!-- Written by `python docs/spec_reference.py`. To change it, change the keys' descriptions in reportgen/spec/. -->
 
-Every key of a spec, as `reportgen schema` describes it. [The spec](spec.md) says how values are read.
-A key with no tasks listed applies wherever the key above it does.
+Each key is followed by the types that it takes. Tasks are named where it applies to only some of them.
+[The spec](spec.md) says how values are read.
 """
+SECTIONS_INTRODUCTION = (
+    "These are the names for `report.sections`, in the report's order. An analysis runs only if `analyses` lists it."
+)
 # The page with a group's examples, reasons and limits.
 GUIDES = {
     "features": "[Features](saved-models.md#features)",
@@ -42,15 +45,14 @@ GUIDES = {
     "scenarios.<name>": "[Scenarios](report.md#scenarios)",
     "report": "[The report](report.md#making-it-yours)",
 }
-TYPES = {"string": "text", "integer": "a whole number", "number": "a number", "boolean": "`true`, `false`"}
+TYPES = {"string": "text", "integer": "integer", "number": "number", "boolean": "boolean"}
 LIMITS = {
     "minimum": "at least",
     "exclusiveMinimum": "above",
     "maximum": "at most",
     "exclusiveMaximum": "below",
-    "maxItems": "entries: at most",
-    "maxProperties": "entries: at most",
 }
+LIMITS_ON_ENTRIES = ("maxItems", "maxProperties")
 
 
 @dataclass
@@ -63,8 +65,8 @@ class Group:
 
 
 def reference() -> str:
-    tables = [describe_group(group) for group in key_groups()]
-    return "\n".join([INTRODUCTION, *tables, describe_sections()])
+    groups = [describe_group(group) for group in key_groups()]
+    return "\n".join([INTRODUCTION, *groups, describe_sections()])
 
 
 def key_groups() -> list[Group]:
@@ -88,7 +90,7 @@ def key_groups() -> list[Group]:
                 group.places.append(place)
                 return
             if group.places == [place]:
-                # The forms of one value, as of a split, share a table, and no key is required in them all.
+                # The forms of one value, as of a split, share a list, and no key is required in them all.
                 group.keys = group.keys | mapping["properties"]
                 group.required = ()
                 return
@@ -126,37 +128,46 @@ def describe_group(group: Group) -> str:
         lines += [f"The same keys go under {codes(other_places)}.", ""]
     if place in GUIDES:
         lines += [f"See {GUIDES[place]}.", ""]
-    rows = [
-        [f"`{key}`", forms(schema), default(schema, key in group.required), tasks(place, key), schema["description"]]
-        for key, schema in group.keys.items()
-    ]
-    return "\n".join([*lines, table(["Key", "Forms", "Default", "Tasks", "Meaning"], rows)])
+    lines += [describe_key(place, key, schema, key in group.required) for key, schema in group.keys.items()]
+    return "\n".join(lines) + "\n"
+
+
+def describe_key(place: str, key: str, schema: Schema, is_required: bool) -> str:
+    facts = ["required" if is_required else "", forms(schema), tasks(place, key)]
+    line = f"- **`{key}`** ({'; '.join(filter(None, facts))}): {schema['description']}"
+    if value := default(schema):
+        return f"{line} Default: {value}."
+    return line
 
 
 def forms(schema: Schema) -> str:
-    names = dict.fromkeys(form_name(form) for form in alternatives(schema))
+    names = dict.fromkeys(name for form in alternatives(schema) for name in form_names(form))
     bounds = dict.fromkeys(limits(schema))
-    if bounds:
-        return f"{', '.join(names)} ({', '.join(bounds)})"
-    return ", ".join(names)
+    return ", ".join([joined(list(names), "or"), *bounds])
 
 
-def form_name(form: Schema) -> str:
+def form_names(form: Schema) -> list[str]:
     if form.get("enum") == VOCABULARY.section_keys:
-        return "a [section](#sections)"
+        return ["[section](#sections)"]
     if "enum" in form:
-        return codes(form["enum"])
+        return [f"`{name}`" for name in form["enum"]]
     if "const" in form:
-        return codes([form["const"]])
+        return [f"`{form['const']}`"]
+    return [type_name(form)]
+
+
+def type_name(form: Schema) -> str:
     if form["type"] == "object":
-        return "[a range](#a-range)" if form == RANGE else "a mapping"
+        return "[range](#a-range)" if form == RANGE else "mapping"
     if form["type"] == "array":
-        return "a list"
+        return "list"
     if form.get("format") == "date":
-        return "a date"
+        return "date"
     if isinstance(form["type"], list):
         return "text"
-    return form.get("title", TYPES[form["type"]])
+    if form == DAYS:
+        return "duration"
+    return form.get("title", TYPES[form["type"]]).removeprefix("a ")
 
 
 def limits(schema: Schema) -> Iterator[str]:
@@ -164,15 +175,16 @@ def limits(schema: Schema) -> Iterator[str]:
         # Where a value has both, the exclusive limit is the tighter.
         if keyword in schema and f"exclusive{keyword.title()}" not in schema:
             yield f"{words} {schema[keyword]:,.10g}"
+    for keyword in LIMITS_ON_ENTRIES:
+        if keyword in schema:
+            yield f"up to {schema[keyword]:,} entries"
     for form in schema.get("anyOf", ()):
         yield from limits(form)
 
 
-def default(schema: Schema, is_required: bool) -> str:
-    if is_required:
-        return "Required"
-    if DEFAULT_IN_WORDS in schema:
-        return schema[DEFAULT_IN_WORDS]
+def default(schema: Schema) -> str:
+    if words := schema.get(DEFAULT_IN_WORDS):
+        return words[0].lower() + words[1:]
     if "default" not in schema:
         return ""
     value = schema["default"]
@@ -188,33 +200,28 @@ def tasks(place: str, key: str) -> str:
 
 
 def task_names(names: Sequence[str]) -> str:
-    return "" if set(names) == set(VOCABULARY.tasks) else ", ".join(names)
+    return "" if set(names) == set(VOCABULARY.tasks) else joined(names, "and")
 
 
 def describe_sections() -> str:
-    rows = []
+    lines = ["## Sections", "", SECTIONS_INTRODUCTION, ""]
     for key in VOCABULARY.section_keys:
         sections = [section for section in VOCABULARY.sections if section.key == key]
         questions = dict.fromkeys(section.question for section in sections)
         served = [task for section in sections for task in section.tasks]
-        analysis = "Yes" if key in VOCABULARY.analyses else ""
-        rows.append([f"`{key}`", " / ".join(questions), task_names(served), analysis])
-    introduction = "The names for `report.sections`, in the report's order. An analysis runs if `analyses` lists it."
-    return f"## Sections\n\n{introduction}\n\n" + table(["Section", "Question", "Tasks", "Analysis"], rows)
+        facts = "; ".join(filter(None, ["analysis" if key in VOCABULARY.analyses else "", task_names(served)]))
+        name = f"**`{key}`** ({facts})" if facts else f"**`{key}`**"
+        lines.append(f"- {name}: {' / '.join(questions)}")
+    return "\n".join(lines) + "\n"
 
 
 def codes(names: Sequence[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
 
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [table_row(header), "|---" * len(header) + "|"]
-    lines += [table_row(row) for row in rows]
-    return "\n".join(lines) + "\n"
-
-
-def table_row(cells: list[str]) -> str:
-    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+def joined(names: Sequence[str], conjunction: str) -> str:
+    *others, last = names
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 if __name__ == "__main__":

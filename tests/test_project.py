@@ -53,7 +53,7 @@ def test_every_key_is_described_and_in_the_reference():
     kinds = set(Keys.__subclasses__()) - {ShareSplit, ColumnSplit}
     fields = {field.alias or name for kind in kinds for name, field in kind.model_fields.items()}
     assert fields == {key for key, _ in keys}
-    assert fields <= set(re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/spec-reference.md").read_text("utf-8"), re.M))
+    assert fields <= set(re.findall(r"^- \*\*`(\w+)`", (ROOT / "docs/spec-reference.md").read_text("utf-8"), re.M))
 
 
 def test_the_spec_reference_is_current():

@@ -69,7 +69,7 @@ _BY_FOLDS: Schema = {
     "type": "object",
     "properties": {
         "folds": any_of({"type": "integer", "minimum": 2, "maximum": MAX_FOLDS}, NUMBER_AS_TEXT)
-        | {"description": "For small data: the number of folds, each predicted by a fit on the others."}
+        | {"description": "The number of folds for cross-validation."}
     },
     "required": ["folds"],
     "additionalProperties": False,
@@ -79,8 +79,8 @@ _BY_COLUMN: Schema = {
     "properties": {
         "column": TEXT
         | {
-            "description": "The column that gives each row's set. The values `train`, `train_dev`, `dev` and `test` "
-            "name themselves. Map any other to a set beside this key, singly or as a list."
+            "description": "The column that names each row's set. Values other than `train`, `train_dev`, `dev` "
+            "and `test` need a key beside this one, such as `dev: [val, valid]`."
         }
     },
     "required": ["column"],
@@ -134,43 +134,32 @@ class DatasetSpec(Keys):
         "With `sql`, the environment variable that holds the database's SQLAlchemy address."
     )
     window: Annotated[Days, Field(ge=1, le=366)] | None = optional(
-        "The rows of this many days, such as `7d`, that end at the report's date less `label_delay`. "
-        "They come from each day's file if `path` holds `{date}`, and otherwise by the `time` column."
+        "Keeps this many days, such as `7d`, ending at the report's date minus `label_delay`. It needs "
+        "`time`, or `{date}` in `path`."
     )
     where: Where | None = optional("Keeps the rows whose cells have these values, such as `{result: [0, 1]}`.")
     split: AnySplit = optional(
-        "Makes several sets of the table: by shares that sum to 1, such as `{train: 0.6, dev: 0.2, test: 0.2}`, "
-        "by `folds` or by a `column`."
+        "Divides the table into sets: by shares, such as `{train: 0.8, test: 0.2}`, by `folds` or by `column`."
     )
     sheet: Text | None = optional(
-        "The sheet of a workbook. It is needed when several fit equally well.",
+        "The sheet of a workbook.",
         otherwise="The visible one with the most of the spec's columns",
     )
-    columns: Texts | None = optional("The names of the columns, for a text file or a sheet that has no header.")
+    columns: Texts | None = optional("The column names, for a file with no header.")
     encoding: Encoding | None = optional(
         "The encoding of a file that is not Unicode, such as `cp1252`.",
-        otherwise="A guess, with a warning that shows a word as it was read",
+        otherwise="A guess, with a warning",
     )
     separator: Separator | None = optional(
-        'The character between cells, such as `";"` or `tab`. It is needed when the default does not find it.',
-        otherwise="The tab, `;`, `|` or `,` that gives the spec's columns",
+        'The character between cells, such as `";"` or `tab`.',
+        otherwise="Detected among tab, `;`, `|` and `,`",
     )
     quoted: bool | None = optional(
-        "`true` if quotes enclose cells, `false` if they are plain text. "
-        "It is needed when a quote opens a cell that runs over lines which look like rows."
+        "Whether quotes enclose cells or are plain text, where the file leaves that unclear."
     )
-    decimal: DecimalMark | None = optional(
-        "The decimal mark, in quotes. It is needed when a column holds only numbers such as `1,234`; or only such as "
-        "`3.869`, in a file that has decimal commas or, unless commas separate its cells, shows no other decimal point."
-    )
-    date_format: Text | None = optional(
-        'How dates are written, such as `"%d/%m/%Y"`. It is needed when a column holds only dates such as '
-        "`03/04/2026`, dates that look like numbers (`07.2025`, `31032026`), or a form that is not recognised."
-    )
-    totals: Totals | None = optional(
-        "`drop` leaves out rows of totals, and `keep` says that they are data. "
-        "It is needed when a text file or a sheet seems to have one."
-    )
+    decimal: DecimalMark | None = optional("The decimal mark, in quotes, for ambiguous numbers such as `1,234`.")
+    date_format: Text | None = optional('The format of ambiguous or unusual dates, such as `"%d/%m/%Y"`.')
+    totals: Totals | None = optional("Whether rows that look like totals are dropped, or kept as data.")
     _timezone: str | None = None
 
     @property

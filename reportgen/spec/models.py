@@ -102,10 +102,8 @@ def _from_column(value: Any) -> Any:
 AnyOffset = Annotated[Offset, Shorthand(_from_column, TEXT)]
 
 
-BY_ANSWER = "The confidence from which each answer stands, such as `{refund: 0.95}`. Other answers go by `threshold`."
-BY_SAVING = (
-    "With class probabilities: a case is passed on when a reviewer is expected to avoid more than this in mistakes."
-)
+BY_ANSWER = "Overrides `threshold` for some answers, such as `{refund: 0.95}`."
+BY_SAVING = "With class probabilities, a case is passed on if review is expected to save more than this."
 
 
 class Stage(Keys):
@@ -113,14 +111,14 @@ class Stage(Keys):
 
     model: Text = required("One of the other models.")
     threshold: Limit | None = optional(
-        "Binary: the score from which the stage acts. Multiclass: the confidence from which its answer stands.",
-        otherwise="Chosen with the others; in a pinned cascade, every answer stands",
+        "The score from which the stage acts or, in a multiclass task, the confidence from which its answer stands.",
+        otherwise="Chosen automatically, but once the cascade pins any threshold, every answer stands",
     )
     threshold_review: Limit | None = optional(
         "The score from which cases are passed on, up to `threshold`.", otherwise="`threshold`"
     )
     threshold_overflow: Limit | None = optional(
-        "In the last stage: the score from which a case that gets no review is acted on.", otherwise="`threshold`"
+        "In the last stage, the threshold for cases that review has no capacity for.", otherwise="`threshold`"
     )
     threshold_by_answer: dict[Text, Limit] | None = optional(BY_ANSWER)
     threshold_saving: float | None = optional(BY_SAVING)
@@ -140,33 +138,29 @@ def _as_for_a_dataset(subject: str, **options: Any) -> Any:
 
 class Model(Keys):
     label: Text | None = optional(
-        "What readers see in the report. `metrics.csv`, gates and `champion` use the name.", otherwise="The name"
+        "What the report calls the model. Gates and `metrics.csv` do not use it.", otherwise="Its name under `models`"
     )
     predictions: Predictions | None = optional(
-        "A column of scores, or of lists or records of them. For multiclass, also a column of classes, or each "
-        "class's probability: `{low: p_low, high: p_high}`. Those must sum to 1, within 0.02."
+        "The column of scores, answers or lists of scores. A multiclass model may instead have a column for "
+        "each class: `{low: p_low, high: p_high}`."
     )
     of: Text | None = optional("The column of predicted classes, when the score is the confidence in that class.")
     confidence: Text | None = optional(
-        "The column of the model's confidence in each answer of `predictions`. Higher is surer. "
-        "A binary task needs it between 0 and 1."
+        "The column of the model's confidence in each answer. Higher is surer, and a binary task needs 0 to 1."
     )
     abstains: Texts | None = optional(
-        "The answers that stand for no answer, such as `[Cannot tell]`. An empty answer is then one too, "
-        'and `"*"` covers every answer that is not a class.',
-        otherwise="Such an answer is refused",
+        'The answers that count as abstaining, such as `[Cannot tell]`. Empty answers then count too. `"*"` '
+        "covers every answer that is not a class.",
+        otherwise="Such answers are refused",
     )
     cascade: Stages | None = optional(
-        "Two to four other models. What one is unsure of goes to the next, and from the last to `review`."
+        "Two or more other models. Each passes its unsure cases to the next, and the last to `review`."
     )
     path: Paths | None = optional(
         "The file that holds the predictions, or one for each set. Rows are matched on `id`. It may hold `{date}`.",
         otherwise="The dataset",
     )
-    where: Where | None = optional(
-        "In a table with a row for each case and model: this model's rows, such as `{model: forest}`. "
-        "They are matched on `id`, or else by their order."
-    )
+    where: Where | None = optional("Selects this model's rows in a long table, such as `{model: forest}`.")
     sheet: Text | None = _as_for_a_dataset("the sheet of a workbook")
     file_columns: Texts | None = _as_for_a_dataset("the columns of a file with no header", alias="columns")
     encoding: Encoding | None = _as_for_a_dataset("the file's encoding")
@@ -175,63 +169,58 @@ class Model(Keys):
     decimal: DecimalMark | None = _as_for_a_dataset("the decimal mark")
     totals: Totals | None = _as_for_a_dataset("what becomes of rows of totals")
     kind: Kind | None = optional(
-        "What the model's scores are. Set `raw` for ranks scaled to [0, 1]. With a list, or a column for each class "
-        "(which a binary task takes only for logits), `logit` applies a softmax. "
-        "A multiclass task takes only `probability` and `logit`.",
+        "What the scores are. Use `raw` for ranks scaled to [0, 1]. With a score for each class, `logit` "
+        "applies a softmax. A multiclass task takes only `probability` and `logit`.",
         otherwise="`label` for 0 and 1 or the classes' names, `probability` within [0, 1], else `raw`",
     )
     direction: Literal["higher", "lower"] = optional(
-        "`lower` when a low score means positive, as it does unasked for an outlier detector. "
-        "Thresholds stay on the score's own scale.",
+        "Which scores mean positive. Thresholds stay on the score's own scale. Outlier detectors get `lower`.",
         default="higher",
     )
     lower: Text | None = optional("The column with the lower end of a prediction band.")
     upper: Text | None = optional("The column with the upper end of a prediction band.")
     level: Annotated[Fraction, Field(gt=0, lt=1, description="The coverage that the band promises.")] = 0.95
     quantile: Quantile | None = optional(
-        "The quantile of the outcome that the model predicts, for `pinball_loss`.",
-        otherwise="Pinball loss is taken at 0.5",
+        "The quantile that the model predicts, for `pinball_loss`.",
+        otherwise="0.5",
     )
     quantiles: dict[Quantile, Text] | None = optional(
         "The columns with the model's quantiles, beside its `predictions`: `{0.1: q10, 0.9: q90}`.", max_length=99
     )
     shift: float | None = optional(
-        "With costs: what is added to every prediction. A model takes one of `shift`, `factor` and `order_at`.",
+        "A correction that is added to every prediction. It needs costs, and excludes `factor` and `order_at`.",
         otherwise="The cheapest correction, if it is shown to pay",
     )
-    factor: Annotated[float, Field(gt=0)] | None = optional("With costs: what every prediction is multiplied by.")
-    order_at: Quantile | None = optional(
-        "With costs: the one of its `quantiles` that is used in place of `predictions`."
+    factor: Annotated[float, Field(gt=0)] | None = optional(
+        "A correction that multiplies every prediction. It needs costs."
     )
+    order_at: Quantile | None = optional("Uses this one of the `quantiles` in place of `predictions`. It needs costs.")
     file: Text | None = optional("A saved model, which is never refitted. It may hold `{date}`.")
     trust: bool = optional(
-        "Opens a saved model that can run code: a pickle, an MLflow model, or types that skops does not vouch for.",
+        "Allows a saved model that can run code, such as a pickle.",
         default=False,
     )
     allow_other_version: bool = optional(
-        "Uses a model that was saved under another version of scikit-learn or XGBoost. Page one says so.", default=False
+        "Allows a model that was saved under another version of scikit-learn or XGBoost.", default=False
     )
     classes: Texts | None = optional("The data's label for each of the model's classes, in order of their numbers.")
-    offset: AnyOffset | None = optional(
-        "For a saved booster that was trained with one: the column that is added to its raw margin. "
-        "A name is short for `column`."
-    )
+    offset: AnyOffset | None = optional("The offset that a saved booster was trained with. Text is short for `column`.")
     estimator: Text | None = optional(
-        "A class with the scikit-learn interface, such as `xgboost.XGBClassifier` or `lightgbm.LGBMClassifier`, "
-        "or a pipeline. It is fitted on `train` with the classes numbered from 0."
+        "A class with the scikit-learn interface, such as `xgboost.XGBClassifier`. It is fitted on `train`, "
+        "with the classes numbered from 0."
     )
     params: dict[str, Any] = optional("The estimator's arguments.", default={})
     preprocess: bool | None = optional(
-        "Whether the estimator gets encoded features, or your columns by name.",
+        "Whether the features are imputed, scaled and encoded for the estimator.",
         otherwise="`false` for a pipeline, else `true`",
     )
-    select: AnySelection | None = optional(
-        "Keeps only some of the features for the estimator. A name is short for `method`."
-    )
+    select: AnySelection | None = optional("Feature selection for the estimator. A name is short for `method`.")
     balance: Balance | None = optional(
-        "Gives the classes equal weight in the estimator's training. With `file`, it says that they had it."
+        "Balances the classes when fitting. With `file`, it says that the model was fitted so."
     )
-    price: Price | None = optional("With costs: what it takes to run the model. All its money is net of that.")
+    price: Price | None = optional(
+        "The price of running the model, which is subtracted from its money. It needs costs."
+    )
     threshold: Threshold | None = optional(
         "Overrides the audit's `threshold`, and any that the model holds. "
         "In a multiclass task with `review`, a number is the confidence from which an answer stands."
@@ -239,16 +228,16 @@ class Model(Keys):
     threshold_by_answer: dict[Text, Limit] | None = optional(BY_ANSWER)
     threshold_saving: float | None = optional(BY_SAVING)
     adjust: bool = optional(
-        "For the `champion`: whether the report may advise another threshold or correction than the one that it has.",
+        "Whether the report may advise a new threshold or correction for the `champion`.",
         default=True,
     )
     threshold_review: float | None = optional(
-        "With `review` and a pinned `threshold`: the score from which cases are reviewed.",
+        "The score from which cases are reviewed. It needs `review` and a numeric `threshold`.",
         otherwise="Where review pays",
     )
     threshold_overflow: float | None = optional(
-        "With `threshold_review`: the cases nearest this score are reviewed first, and those for which there is "
-        "no capacity are acted on from it.",
+        "The threshold for cases that review has no capacity for. The cases nearest to it are reviewed "
+        "first. It needs `threshold_review`.",
         otherwise="`threshold`",
     )
     rank_by: Literal["score", "expected_gain"] = optional(

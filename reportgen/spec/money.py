@@ -141,15 +141,15 @@ class ClassCost(Keys):
 
 
 class Amounts(Keys):
-    tp: AnyAmount = _amount("For a true positive: a positive case that is acted on.")
-    fp: AnyAmount = _amount("For a false positive: a negative case that is acted on.")
-    fn: AnyAmount = _amount("For a false negative: a positive case that is left alone.")
-    tn: AnyAmount = _amount("For a true negative: a negative case that is left alone.")
+    tp: AnyAmount = _amount("A positive case that is acted on.")
+    fp: AnyAmount = _amount("A negative case that is acted on.")
+    fn: AnyAmount = _amount("A positive case that is left alone.")
+    tn: AnyAmount = _amount("A negative case that is left alone.")
     over: AnyAmount = _amount("For each unit by which a prediction is too high. It cannot be negative.")
     under: AnyAmount = _amount("For each unit by which a prediction is too low. It cannot be negative.")
     matrix: tuple[ClassCost, ...] = optional(
-        "The mistakes between classes, usually written as a list directly under `costs`. An entry that names more "
-        "overrides one that names less. A mistake that no entry covers costs 0, with a warning.",
+        "The costs of mistakes between classes, usually listed directly under `costs`. A mistake that no "
+        "entry covers costs 0, with a warning.",
         default=(),
     )
 
@@ -178,10 +178,10 @@ AnyAmounts = Annotated[
 
 class Budget(Keys):
     total: Annotated[Decimal, Field(ge=0, lt=1e18), WithJsonSchema(NUMBER | {"minimum": 0})] | None = optional(
-        "The money that may be spent. It goes with `per_action`."
+        "The money that may be spent."
     )
     per_action: Annotated[Decimal, Field(gt=0), WithJsonSchema(NUMBER | {"exclusiveMinimum": 0})] | None = optional(
-        "The price of one action, which must be in `costs` too. Alone, it sets no limit and asks what to spend."
+        "The price of one action, which must be in `costs` too. Given alone, it asks the report what to spend."
     )
     actions: Whole | None = optional("The most cases that may be acted on.")
     share: Fraction | None = optional("The largest share of cases that may be acted on.")
@@ -212,15 +212,9 @@ class Budget(Keys):
 class Scenario(Keys):
     """Outcomes that it does not price keep their amounts. An empty `budget` removes the budget."""
 
-    costs: AnyAmounts | None = optional(
-        "Other costs. Outcomes that it does not price keep their amounts.", otherwise="The audit's"
-    )
-    benefits: AnyAmounts | None = optional(
-        "Other benefits. Outcomes that it does not price keep their amounts.", otherwise="The audit's"
-    )
-    budget: Budget | None = optional(
-        "Another budget, which replaces the audit's whole. `null` removes the budget.", otherwise="The audit's"
-    )
+    costs: AnyAmounts | None = optional("Replaces the costs that it names.", otherwise="The audit's")
+    benefits: AnyAmounts | None = optional("Replaces the benefits that it names.", otherwise="The audit's")
+    budget: Budget | None = optional("Replaces the whole budget. `null` removes it.", otherwise="The audit's")
 
 
 AUTOMATIC_ACCURACY = "automatic_accuracy"
@@ -236,7 +230,7 @@ class Require(Keys):
     specificity: Floor | None = optional("The least share of the negatives that must be left alone.")
     precision: Floor | None = optional("The least share of those acted on that must be positive.")
     recall: Floor | None = optional("The least share of the positives that must be acted on.")
-    accuracy: Floor | None = optional("The least share of the cases that no person decides that must be right.")
+    accuracy: Floor | None = optional("The least accuracy on the cases that no person decides.")
 
     @model_validator(mode="after")
     def _has_a_limit(self) -> Self:
@@ -253,7 +247,7 @@ class Require(Keys):
 class Price(Keys):
     per_case: Money = optional("What the model charges for each case that it scores.", default=0.0)
     fixed: Money = optional(
-        "A licence, or the work of putting it into use, for the same cases as the report's totals.", default=0.0
+        "A fixed price, such as a licence, for the cases that the report's totals cover.", default=0.0
     )
 
     def for_all(self, cases: float) -> float:
@@ -263,7 +257,7 @@ class Price(Keys):
 class Review(Keys):
     cost: Money = required("The price of reviewing one case.")
     error_rate: Annotated[Fraction, Field(lt=0.5)] = optional(
-        "The share of the reviewed cases, of any class, that the reviewer gets wrong.", default=0.0
+        "The share of reviewed cases that the reviewer gets wrong.", default=0.0
     )
     capacity: Budget | None = optional(
         "The most cases that can be reviewed, written as `budget` is.", otherwise="No limit"

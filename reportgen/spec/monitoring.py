@@ -35,17 +35,17 @@ class Gate(Keys):
         "The model that is judged. A metric of the set, such as `rows`, takes none.", otherwise="Each of yours"
     )
     versus: Text | None = optional(
-        "The row's `versus` in the metrics table. "
-        "A drift or a gap with no `versus`, `class` or `variant` is gated for each comparison."
+        "The row's `versus` in `metrics.csv`. Without `versus`, `class` or `variant`, every comparison of a "
+        "drift or a gap is gated."
     )
     dataset: Text | None = optional("The set that is judged.", otherwise="The headline set")
     slice: Text | None = optional("One slice, such as `region=north`, or `region` for each of its slices.")
-    of_class: Text | None = optional("The row's `class` in the metrics table.", alias="class")
-    variant: Text | None = optional("The row's `variant` in the metrics table.")
+    of_class: Text | None = optional("The row's `class` in `metrics.csv`.", alias="class")
+    variant: Text | None = optional("The row's `variant` in `metrics.csv`.")
     min: Limit | None = optional("The lowest value that passes.")
     max: Limit | None = optional("The highest value that passes.")
     beats: Text | None = optional(
-        "A model or baseline. The paired 95% interval must lie wholly on the better side of zero."
+        "A model or baseline to beat. The whole 95% interval of the difference must be on the better side."
     )
     max_drop: Drop | None = optional(
         "The largest worsening allowed, in the metric's own unit. It needs `--site`. "
@@ -84,14 +84,14 @@ class Notify(Keys):
 class Slicing(Keys):
     column: Text = required("The column to slice by.")
     crossed_with: Texts = optional(
-        "Other columns, each value of which splits every slice again. A list of columns is short for this. "
-        "A column that is also listed by itself is cut as it is there.",
+        "Further columns that split every slice again. A list of columns is short for this. To cut one of "
+        "them another way, list it by itself too.",
         default=(),
     )
     by: Literal["value", "quantile", "day", "week", "month", "quarter", "year"] | None = optional(
         "How the column is cut.",
-        otherwise="Text, up to 12 numbers, or codes with leading zeros: by value, as typed. "
-        "Other numbers: into quartiles. Dates: by a period that suits their span",
+        otherwise="By value for text, codes with leading zeros and up to 12 distinct numbers; quartiles for other "
+        "numbers; a suitable period for dates",
     )
     bins: Annotated[Whole, Field(ge=2, le=100)] | None = optional("Cuts numbers into this many quantiles.")
     edges: Annotated[tuple[float, ...], OneOrList()] = optional(
@@ -143,14 +143,14 @@ def _as_slicing(value: Any) -> Any:
 
 class OwnMetric(Keys):
     function: Text = required(
-        "A function of `(truth, predicted)`, installed or in a module beside the spec. "
-        "It also gets `sample_weight` with `weight`, `prevalence` or `treated`."
+        "A function of `(truth, predicted)`. It also gets `sample_weight` if the spec has `weight`, "
+        "`prevalence` or `treated`."
     )
     better: Literal["higher", "lower"] = optional("Which direction is better.", default="higher")
     input: Literal["scores", "decisions"] = optional(
-        "`scores`: the probability of the positive class, or else the score, negated under `direction: lower`. "
-        "`decisions`: 0 or 1 at the threshold, budget aside; with `review`, the seed picks where a reviewer errs. "
-        "A multiclass task passes its labels, and a column of probability for each in sorted order.",
+        "What the function gets. `scores` are probabilities of the positive class, or else scores with the "
+        "positives high. `decisions` are 0 or 1 at the threshold, ignoring any budget. A multiclass task "
+        "passes labels, or probabilities in the labels' sorted order.",
         default="scores",
     )
     label: Text | None = optional("Its name in the report.")

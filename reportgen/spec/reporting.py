@@ -34,7 +34,7 @@ TAG = "tag"
 class Tags(Keys):
     column: Text | None = optional("A column that lists each row's tags.")
     separator: Annotated[str, Field(min_length=1)] = optional("What stands between two tags in it.", default=";")
-    columns: Texts = optional("In its place, a column of 0 and 1 for each tag.", default=())
+    columns: Texts = optional("In place of `column`, a column of 0 and 1 for each tag.", default=())
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -94,22 +94,21 @@ class Report(Keys):
         otherwise="None",
     )
     examples: Examples | None = optional(
-        "Lists the costliest mistakes and the most doubtful labels. Their cells go wherever the report goes."
+        "Lists the costliest mistakes and the most doubtful labels. This puts cells of your data in the report."
     )
     notes: Texts = optional("Sentences for the foot of page one, such as which figures are assumptions.", default=())
     owner: Text | None = optional("Who answers for the models. It is shown under the title.")
     intended_use: Text | None = optional("What the models are for. It is shown under the title.")
     sign_off: Annotated[Texts, Field(max_length=12)] = optional(
-        "Roles, each with a line on which to approve, set conditions or reject, and sign.", default=()
+        "The roles that sign the report. Each gets a line.", default=()
     )
     logo: Text | None = optional("A PNG, JPEG or SVG file of up to 200 KB.")
     accent: str | None = optional(
-        "A hex colour, in quotes. It is darkened where it colours text. Models keep their colour-blind-safe colours.",
+        "The accent colour, in hex and in quotes.",
         otherwise='`"#14497A"`',
     )
     locale: Text = optional(
-        "How numbers and money are written. The language stays English, "
-        "and the numbers in `metrics.csv` stay as they are.",
+        "How the report writes numbers and money. Its language stays English.",
         default=DEFAULT_LOCALE,
     )
     paper: Text = optional("The PDF's paper size: `A4` or `Letter`.", default="A4")
@@ -151,8 +150,7 @@ class Report(Keys):
 
 class Reference(Keys):
     human_error: Fraction | None = optional(
-        "The error rate that stands in for the best possible. Give it in the breakdown's loss; "
-        "it is not used with `cost`."
+        "The best possible error rate, in the breakdown's loss. It is not used with `loss: cost`."
     )
     labelers: Texts = optional(
         "Columns of people's answers, from which that error is measured. Gaps are allowed.", default=()
@@ -202,5 +200,5 @@ class Fairness(Keys):
         dict[Text, Annotated[Attribute, short_for("reference", TEXT)]], Field(min_length=1, max_length=50)
     ] = required("The columns whose groups are compared. Each is a slice too. Text is short for `reference`.")
     favourable: Literal["act", "leave"] = required(
-        "What a person would want: `act`, as for an offer, or `leave`, where acting is to decline or to investigate."
+        "The outcome that a person would want: `act` for an offer, `leave` for a fraud check."
     )

@@ -60,36 +60,33 @@ class Spec(Keys):
     name: Text = optional("The name of the output folder.", default="audit", otherwise="The spec file's stem")
     title: Text | None = optional("The report's title.", otherwise="`name`")
     task: TaskName = optional(
-        "What is predicted: one of two classes, one of up to 200, or a quantity.",
+        "What is predicted. A multiclass task may have 200 classes.",
         default=Default.FROM_VOCABULARY,
         validate_default=True,
     )
     target: Text = required("The column of true outcomes.")
-    positive: Text | None = optional("The class that is acted on.", otherwise="1 or true; required for other labels")
-    id: Text | None = optional(
-        "A column that names each row, to find rows shared between sets and to match predictions in another file."
-    )
+    positive: Text | None = optional("The class that is acted on.", otherwise="1 or true, if the labels have it")
+    id: Text | None = optional("The column that identifies each case, across sets and files.")
     weight: Text | None = optional("A column of weights, 0 or more.")
     group: Text | None = optional(
-        "A column, such as the customer, whose rows are not independent. "
-        "Splits keep a group whole and intervals count it once.",
+        "A column, such as the customer, whose rows are not independent. Splits and intervals keep each group whole.",
         otherwise="A repeated `id`, or the periods of `time` if they differ",
     )
-    time: Text | None = optional("A column of dates or ordered numbers. Splits follow it, and a daily budget needs it.")
+    time: Text | None = optional("A column of dates or ordered numbers. Splits follow its order.")
     series: Annotated[Texts, Field(max_length=8)] = optional(
-        "For forecasts: the column, or the columns, that name each row's series, such as the store.", default=()
+        "The columns that name each forecast's series, such as the store.", default=()
     )
     horizon: Text | None = optional(
-        "For forecasts: the column that says how many steps ahead each was made, or one number for all.",
-        otherwise="From `cutoff`; without that, a set was forecast from just before its first time",
+        "How many steps ahead each forecast was made: a column, or one number for all.",
+        otherwise="Counted from `cutoff`, or else from just before the set's first time",
     )
-    cutoff: Text | None = optional("For forecasts: the column with the last time whose outcome the forecast knew.")
+    cutoff: Text | None = optional("The column with the last time whose outcome each forecast knew.")
     season: Annotated[Whole, Field(ge=1, le=1_000_000)] | None = optional(
-        "For forecasts: the steps in a season, such as 7 for days, for the seasonal baseline and MASE.", otherwise="1"
+        "The steps in a forecast's season, such as 7 for daily data.", otherwise="1"
     )
     timezone: Zone | None = optional(
-        "The zone in which an instant has its day, such as `Europe/Rome`.",
-        otherwise="The offset that is written with a time, or the zone that is stored with it, or else UTC",
+        "The time zone that decides each row's day, such as `Europe/Rome`.",
+        otherwise="Each time's own offset or zone, or else UTC",
     )
     features: Annotated[Features, short_for("include", TEXTS)] | None = optional(
         "The columns that models are given. A list is short for `include`.",
@@ -99,39 +96,30 @@ class Spec(Keys):
         "Seeds splits, resampling and any estimator without a `random_state`.", default=0
     )
     datasets: dict[Text, AnyDataset] = optional(
-        "The tables, by name. Each is a set of that name, unless `split` makes several. Text is short for `path`.",
+        "The tables, by name. Required, unless passed from Python. Text is short for `path`.",
         default={},
-        otherwise="Required, unless passed from Python",
     )
     headline: Text | None = optional(
         "The set that the report is about.", otherwise="The only evaluation set, or `dev` if there is none"
     )
     models: dict[Text, Model] = optional(
-        "The models, by name. Each has one of `predictions`, `file`, `estimator` and `cascade`.",
+        "The models, by name. Required, unless passed from Python.",
         default={},
-        otherwise="Required, unless passed from Python",
     )
-    champion: Text | None = optional(
-        "The model in use, which stays as it is unless another option is likely to be better."
-    )
+    champion: Text | None = optional("The model in use today. It stays unless another option is likely to be better.")
     missing_predictions: Literal["refuse", "drop"] = optional(
-        "What a missing or infinite prediction leads to. `drop` leaves its row out for every model.", default="refuse"
+        "With `drop`, a row with a missing or infinite prediction is left out for every model.", default="refuse"
     )
     costs: AnyAmounts | None = optional(
-        "The money lost in each outcome.", otherwise="Without `benefits` either, each error costs 1"
+        "The money lost in each outcome.", otherwise="1 for each error, unless there are `benefits`"
     )
     benefits: AnyAmounts | None = optional("The money gained in each outcome.")
     currency: Text | None = optional("An ISO code such as `USD`.")
     population: Annotated[float, Field(gt=0)] | None = optional(
         "The number of cases that the decision applies to.", otherwise="Each set's own size"
     )
-    budget: Budget | None = optional(
-        "A limit on actions: `total` with `per_action`, or `actions`, or `share`. "
-        "With `per_action` alone, the report says what budget to ask for."
-    )
-    require: Require | None = optional(
-        "Rates that the decision must meet on new rows. Thresholds that are not pinned move until it does."
-    )
+    budget: Budget | None = optional("A limit on actions. Give `total` with `per_action`, or `actions`, or `share`.")
+    require: Require | None = optional("Rates that the decision must meet on new rows.")
     review: Review | None = optional("People who decide the cases that a model is unsure of.")
     threshold: Threshold = optional(
         "The score at which a case is acted on, or the rule that chooses it.",
@@ -139,16 +127,12 @@ class Spec(Keys):
         validate_default=True,
     )
     prevalence: Annotated[Fraction, Field(gt=0, lt=1)] | None = optional(
-        "The share of positives in deployment, for data that was down-sampled. The classes are reweighted to it.",
+        "The share of positives in deployment, to which down-sampled data is reweighted.",
         otherwise="As in the data",
     )
     decide_by: Text | None = optional(
-        "The metric that picks the model: a built-in one that has paired differences, or one from `metrics`.",
-        otherwise="Binary: `gain_within_budget`, else `gain`. With no costs: `recall`, or `false_positive_rate` if "
-        "only recall is required; with nothing required, `precision_at_budget`, else `roc_auc`, "
-        "or `balanced_accuracy` at the same number of actions if one model gives decisions and another scores. "
-        "Multiclass: `average_cost`, else `error_rate`. Regression: `average_cost_shifted`, else "
-        "`pinball_loss` if all models have one `quantile`, else `rmse`",
+        "The metric that picks the model: one of your `metrics`, or a built-in one with paired differences.",
+        otherwise="Money if there are costs, and otherwise usually `roc_auc`, `error_rate` or `rmse`, by task",
     )
     reference: Reference | None = optional("The least error that is possible, from exactly one source.")
     breakdown: Breakdown = optional("How the error is split into its causes.", default=Breakdown())
@@ -156,7 +140,7 @@ class Spec(Keys):
         "The sections that run only when asked for.", default=()
     )
     plot_features: Annotated[Texts, Field(max_length=2)] = optional(
-        "One or two numeric features for the analyses' charts to run along.", default=(), otherwise="The most important"
+        "Numeric features for the axes of the analyses' charts.", default=(), otherwise="The most important"
     )
     metrics: dict[Text, AnyOwnMetric] = optional("Your own metrics, by name. Text is short for `function`.", default={})
     modules: Text | None = optional(
@@ -166,9 +150,7 @@ class Spec(Keys):
     slices: Annotated[tuple[AnySlicing, ...], OneOrList(), Field(max_length=50)] = optional(
         "The columns by which results are broken out. Text is short for `column`.", default=()
     )
-    fairness: Fairness | None = optional(
-        "A review of how the decision treats groups of people, each against a reference."
-    )
+    fairness: Fairness | None = optional("Compares how the decision treats groups of people.")
     tags: AnyTags | None = optional(
         "Categories of rows, of which a row may have many. Text is short for `column`, and a list for `columns`."
     )
@@ -177,16 +159,13 @@ class Spec(Keys):
         otherwise="The features and slices, except amounts and weights",
     )
     gates: Annotated[tuple[Gate, ...], OneOrList(), Field(max_length=1000)] = optional(
-        "What a run must meet. Each names a row of the metrics table and one or more conditions.", default=()
+        "Conditions that a run must meet, each on a row of `metrics.csv`.", default=()
     )
-    label_delay: Days | None = optional(
-        "How long a label takes to arrive, such as `30d` or `4w`. The labels of younger rows are not yet due."
-    )
+    label_delay: Days | None = optional("How long a label takes to arrive, such as `30d` or `4w`.")
     treated: Text | None = optional(
-        "A column of 0 and 1: an action may have changed or hidden this row's outcome. "
-        "Untreated rows with the same scores stand in for these."
+        "A column that is 1 where an action may have changed or hidden the outcome, and 0 elsewhere."
     )
-    accept: Accept | None = optional("Takes the nights from a date on as the new usual, for `max_drop` and drift.")
+    accept: Accept | None = optional("Accepts a lasting change as the usual level, for `max_drop` and drift.")
     notify: Notify | None = optional(
         "Sends a message when an incident begins or ends, or a run gives no report. It needs `--site`."
     )
@@ -194,7 +173,7 @@ class Spec(Keys):
         "How long the site keeps this audit's runs, such as `400d`.", otherwise="Nothing is deleted"
     )
     scenarios: Annotated[dict[Text, Scenario], Field(max_length=12)] = optional(
-        "Other costs, benefits or budgets under which the decision is made again, by name.", default={}
+        "Other costs, benefits or budgets to decide under, by name.", default={}
     )
     report: Report = optional("The report's wording and look.", default=Report())
 
