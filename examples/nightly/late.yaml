@@ -22,6 +22,7 @@ gates:
 report:
   cases: flights
   action: flag
+  owner: Airport operations
   notes:
     - >-
       The flights are real (New York, 2013), but the fault is planted: from 26 October, Production's scores at Newark

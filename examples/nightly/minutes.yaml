@@ -13,4 +13,5 @@ gates:
 
 report:
   cases: flights
+  owner: Crew planning
   notes: ["The flights are real (Virgin America from New York, 2013). Errors are in minutes."]

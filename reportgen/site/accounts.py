@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from reportgen.monitor.history import former_name, is_same_problem
 from reportgen.numerals import count, day_and_month, listed, period, plain, rough
 from reportgen.results.judged import LEAST_SHARE
-from reportgen.site.books import DAY, Books
+from reportgen.site.books import DAY, Advice, Books
 from reportgen.site.entries import Entry
 from reportgen.site.ledger import Amounts, Ledger, Logged, Posting, added, amounts_in_words, in_words, log_of
 from reportgen.site.standing import RECENT_RUNS, WORDS, Rhythm, Standing
@@ -103,9 +103,10 @@ class Account:
         """Yields the labelled lines of the audit's half page."""
         decision = self.decision
         quoted = decision.why if decision else ""
+        is_told = decision and (decision.rank < ABOUT_MODELS or self.standing.text == decision.ask)
         lines = {
             "Decide": [decision.ask, decision.why] if decision else [],
-            "At the end": [] if decision and decision.rank < ABOUT_MODELS else [self.standing.text],
+            "At the end": [] if is_told else [self.standing.text],
             "Nights": self._nights_in_words(),
             "Money": self._money_in_words(),
             "Incidents": self._incidents_in_words(),
@@ -202,6 +203,8 @@ class Account:
         if profits:
             costs = amounts_in_words({unit: -amount for unit, amount in profits.items()})
             yield f"The errors of the model in use cost {costs}, on the rows of {days}."
+        if left_out := len(self.postings) - len(counted):
+            yield f"That leaves out {count(left_out, 'night')} with no new rows, or no usable outcomes."
         if any(each.share < 1 for each in counted):
             yield "Its windows overlap, so each night counts by its share of new days."
         if bad := sum(each.night.trouble == "bad_data" for each in counted):
@@ -263,7 +266,7 @@ class Account:
             is_same_pair = challenger in each.books.leads and in_use == each.books.in_use
             is_same_terms = (night.terms, each.books.leads_in) == (newest.night.terms, books.leads_in)
             # A passing fault of the model in use is no merit of its challenger.
-            is_sound = each.days > 0 and not night.trouble
+            is_sound = each.days > 0 and not self._is_in_an_incident(night.date)
             if is_same_pair and is_same_terms and is_sound and is_same_problem(night.problem, newest.night.problem):
                 nights.append((*each.books.leads[challenger], each.share, each.days))
         if not nights:
@@ -278,6 +281,9 @@ class Account:
         if lead.mean > 0 and not is_clear:
             text += f" {_why_not_enough(model, books, lead)}"
         return Challenge(model, is_clear, lead, text)
+
+    def _is_in_an_incident(self, date: datetime.date) -> bool:
+        return any(trouble.fell <= date <= trouble.night.date for trouble in self.ledger.troubles)
 
     # The decision.
 
@@ -299,10 +305,7 @@ class Account:
         cost = self.ledger.cost_of(trouble.nights)
         if any(amount > 0 for amount in cost.values()):
             why.append(f"It has cost {amounts_in_words(cost)} so far.")
-        ask = "Mend the data." if trouble.night.trouble == "bad_data" else "Mend the model, or accept its new level."
-        if books and books.advice and books.advice.option and trouble.night.trouble == "failing":
-            ask = f"Mend the model. Until then: {books.advice.text}"
-        return Decision(ABOUT_INCIDENT, ask, " ".join([*why, *self.standing.notes]))
+        return Decision(ABOUT_INCIDENT, _remedy(trouble.night), " ".join([*why, *self.standing.notes]))
 
     def _about_stop(self) -> Decision | None:
         standing = self.standing
@@ -317,15 +320,37 @@ class Account:
             return None
         books = self._judged.books
         if advice := books.advice:
-            evidence = [each.text for each in self.challenges if each.model == advice.option] or [advice.why]
-            advised = f"The reports have said so since {self._day(advice.since)}."
-            if advice.since == self._judged.night.date:
-                advised = f"Only the report of {self._day(advice.since)} says so."
-            return Decision(ABOUT_MODELS, advice.text, " ".join(filter(None, [*evidence, advised])))
+            pooled = [each.text for each in self.challenges if advice.is_a_change and each.model == books.option]
+            reasons = [*(pooled or [advice.why]), self._since_when(books, advice)]
+            return Decision(ABOUT_MODELS, advice.text, " ".join(filter(None, reasons)))
         if self.challenges and (best := self.challenges[0]).is_clear:
             why = f"{best.text} That is clear only over the whole period, so the nightly reports do not advise it."
             return Decision(ABOUT_MODELS, f"Consider switching to {books.phrases[best.model]}.", why)
         return None
+
+    def _since_when(self, books: Books, advice: Advice) -> str:
+        def says_the_same(posting: Posting) -> bool:
+            then = posting.books
+            return then.advice is not None and (
+                then.option == books.option if advice.is_a_change else not then.advice.is_a_change
+            )
+
+        judged = (each for each in reversed(self.ledger.postings.values()) if each.night.has_labels)
+        *later, first = takewhile(says_the_same, judged)
+        day = self._day(first.night.date)
+        return f"The reports have said so since {day}." if later else f"Only the report of {day} says so."
+
+
+def _remedy(night: Entry) -> str:
+    books = night.books
+    if night.trouble == "bad_data" or books is None:
+        return "Mend the data."
+    model = books.incident.model if books.incident else ""
+    if model in books.phrases and books.in_use not in ("", model):
+        return f"Mend or drop {books.phrases[model]}, which is not in use."
+    if books.advice and books.advice.is_a_change:
+        return f"Mend the model. Until then: {books.advice.text}"
+    return "Mend the model, or accept its new level."
 
 
 def _lead_in_words(model: str, books: Books, lead: PooledLead, nights: float, days: int) -> str:

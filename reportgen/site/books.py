@@ -65,9 +65,8 @@ class Advice(Record):
 
     text: str
     why: str
-    # The option that it is for, if it is for one, and the night since which it has been given.
-    option: str = ""
-    since: datetime.date
+    # False where it only asks that a doubt be settled.
+    is_a_change: bool = False
 
 
 class Books(Record):
@@ -94,10 +93,12 @@ class Books(Record):
     is_gain: bool = False
     # Sentences on what that money rests on.
     caveats: tuple[str, ...] = ()
-    # Without its parts, and without a cost if it is a challenger's, which nobody pays.
+    # Without its parts. A challenger's costs nothing, since nobody acts on that model.
     incident: Incident | None = None
     # Page one's reason for the night's status, which formats 1 and 2 lack.
     why: str = ""
+    # The option that the verdict takes.
+    option: str
     advice: Advice | None = None
     # By challenger. Their metric's label is empty if they are in money.
     leads: dict[str, Lead] = {}
@@ -136,6 +137,7 @@ def books_of(results: Results, followed: Iterable[Metric]) -> Books:
         caveats=tuple(_caveats(results)) if money else (),
         incident=_incident(results),
         why=next((each.text for each in results.health_lines if each.label == "Why"), ""),
+        option=results.verdict.option,
         advice=_advice(results),
         leads=_leads(results),
         leads_in="" if setting.is_decided_in_money else setting.define(setting.decide_by).label,
@@ -167,7 +169,7 @@ def _place(row: Metric) -> Place:
 def _today(results: Results) -> str | None:
     """Names the option that is the model in use as it runs, if its figures hold for all of the night's rows."""
     setting = results.setting
-    can_be_judged = results.has_labels and results.has_typical_labels and not results.verdict.is_withheld
+    can_be_judged = results.has_labels and results.has_typical_labels
     return (setting.today or setting.model_in_use) if setting.model_in_use and can_be_judged else None
 
 
@@ -229,25 +231,27 @@ def _incident(results: Results) -> Incident | None:
     incident = results.incident
     if incident is None:
         return None
-    is_paid_for = results.setting.model_in_use in (None, incident.model) and _unit(results) is not None
-    unpaid = {} if is_paid_for else {"cost_tonight": None, "cost_so_far": None}
-    return incident.model_copy(update={"parts": (), **unpaid})
+    costs: dict[str, float | None] = {}
+    if _unit(results) is None:
+        costs = {"cost_tonight": None, "cost_so_far": None}
+    elif incident.model and results.setting.model_in_use not in (None, incident.model) and not incident.bad_data_since:
+        costs = {"cost_tonight": 0.0, "cost_so_far": 0.0}
+    return incident.model_copy(update={"parts": (), **costs})
 
 
 def _advice(results: Results) -> Advice | None:
     verdict = results.verdict
-    since = results.advice_since or results.date
     # A recommendation has its lines on worth and certainty, and any other verdict a paragraph.
     first_reason = " ".join([f"{each.label}: {each.text}" for each in verdict.lines[:2]] or verdict.text[:2])
     if not results.has_labels:
         return None
     if results.has_gaps_to_settle:
         gap = next(each.text for each in results.findings if each.code.startswith("fairness_"))
-        return Advice(text=ON_HOLD, why=gap, since=since)
+        return Advice(text=ON_HOLD, why=gap)
     if verdict.outcome == "in_doubt":
-        return Advice(text=verdict.headline, why=first_reason, since=since)
+        return Advice(text=verdict.headline, why=first_reason)
     if verdict.departs_from(results.setting.model_in_use):
-        return Advice(text=verdict.headline, why=first_reason, option=verdict.option, since=since)
+        return Advice(text=verdict.headline, why=first_reason, is_a_change=True)
     return None
 
 

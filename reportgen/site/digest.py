@@ -131,13 +131,13 @@ class Digest:
 
     def _money(self) -> Iterator[str]:
         if gains := _total(each.earned(as_gain=True) for each in self.accounts):
-            yield f"Models that flag cases earned {amounts_in_words(gains)} over acting on nobody."
+            yield f"The models in use earned {amounts_in_words(gains)} over acting on nobody."
         if profits := _total(each.earned(as_gain=False) for each in self.accounts):
             costs = amounts_in_words({unit: -amount for unit, amount in profits.items()})
-            yield f"The errors of {'the other' if gains else 'the'} models cost {costs}."
+            yield f"Where a model must answer every case, its errors are counted instead: they cost {costs}."
         without = sum(not _total([each.earned(as_gain=True), each.earned(as_gain=False)]) for each in self.accounts)
         if (gains or profits) and without:
-            yield f"That leaves out {count(without, 'audit')}."
+            yield f"That leaves out {count(without, 'audit')} with no sum in a currency."
 
     def _incidents(self) -> Iterator[str]:
         log = [logged for each in self.accounts for logged in each.log]
@@ -148,9 +148,13 @@ class Digest:
         yield f"{len(log)}, with {still_open or 'none'} still open."
         cost = _total(each.cost for each in self.accounts)
         if cost:
-            yield f"They cost {amounts_in_words(cost)} in the period, which the money above already bears."
+            yield f"They cost {amounts_in_words(cost)} in the period."
         if left_out := sum(bool(each.unpriced) or not _total([each.cost]) for each in log):
-            yield f"That leaves out all or part of {left_out}." if cost else "No cost in money is known."
+            yield (
+                f"For {left_out}, some or all of the cost in money is not known."
+                if cost
+                else "No cost in money is known."
+            )
 
     def _unknown(self) -> Iterator[str]:
         nights = Counter(status for each in self.accounts for status in each.statuses.values())
@@ -159,7 +163,7 @@ class Digest:
         ends = Counter(each.standing.status for each in self.accounts if not each.decision)
         doubts = {"watch": "on watch", "pending": "not fully judged", "unchecked": "without gates"}
         if found := [f"{ends[status]} {words}" for status, words in doubts.items() if ends[status]]:
-            yield f"The audits that ask for nothing include {listed(found)}."
+            yield f"Of the audits that need no decision, the period ended with {listed(found)}."
         if self.last >= datetime.date.today():
             yield f"The period was not over on {in_full(datetime.date.today())}, when this was made."
 

@@ -57,7 +57,7 @@ class Ledger:
             earned = None if money is None or night.books.days is None else money * share
             cost = _cost(night, night.books, share, last_priced)
             postings[night.date] = Posting(night, night.books, days, share, earned, cost)
-            if cost is not None:
+            if cost:
                 last_priced = postings[night.date]
         return postings
 

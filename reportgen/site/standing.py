@@ -79,6 +79,12 @@ class Trouble:
         """The newest bad night."""
         return self.nights[-1]
 
+    @property
+    def fell(self) -> datetime.date:
+        """The first night of the fall, which may be before a gate could tell."""
+        first = self.nights[0]
+        return (first.books and first.books.incident and first.books.incident.began) or first.date
+
 
 def troubles_in(reports: Sequence[Entry]) -> list[Trouble]:
     """Lists the incidents in the order in which they began. One of the data and one of a model may overlap."""

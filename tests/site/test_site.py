@@ -127,6 +127,8 @@ def test_a_disk_that_fills_at_any_write(monkeypatch):
             result = run(2)
         assert before.items() <= stored().items()
         assert all(content.rstrip().endswith(b"</html>") for content in pages().values())
+        feeds = [(SITE / name).read_bytes() for name in ("status.json", "metrics.prom", "audit/history.csv")]
+        assert all(len(feed) > 100 and feed.endswith(b"\n") for feed in feeds)
         if result.exit_code == 0:
             break
         assert (result.exit_code, "No space left" in result.stderr) == (3, True)
@@ -163,7 +165,8 @@ def server():
 @needs_pango
 @pytest.mark.long
 def test_the_nightly_example_links_up_from_disk_and_from_a_server(tab, server):
-    assert run("2013-10-25..2013-10-26", *(ROOT / "examples/nightly").glob("*.yaml")).exit_code == 0
+    specs = (ROOT / f"examples/nightly/{name}.yaml" for name in ("late", "minutes"))
+    assert run("2013-10-25..2013-10-26", *specs).exit_code == 0
     assert run(31, write(SMALL_SPEC + "name: 'R&D #1 é 100%'"), formats="html,pdf").exit_code == 0
     Path("an audit").mkdir()
     shutil.move(SITE, "an audit/deep")
