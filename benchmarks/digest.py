@@ -20,8 +20,10 @@ def main() -> None:
     shutil.rmtree(site, ignore_errors=True)
     reportgen = [sys.executable, "-m", "reportgen"]
     options = ["--site", site, "--out", WORK / "out", "--date", OCTOBER, "--format", "html"]
+    WORK.mkdir(parents=True, exist_ok=True)
+    nights = subprocess.run([*reportgen, "run", SPEC, *options], cwd=WORK, capture_output=True, check=False)
     # The example fails its gates.
-    assert subprocess.run([*reportgen, "run", SPEC, *options], capture_output=True, check=False).returncode == 1
+    assert nights.returncode == 1, nights.stderr
     for number in range(1, AUDITS):
         shutil.copytree(site / "late", site / f"copy{number}", copy_function=os.link)
     digest = [*reportgen, "digest", site, "--date", OCTOBER, "--out", "out"]

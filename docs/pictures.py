@@ -64,6 +64,7 @@ def take_pictures(gallery: Path) -> None:
     # As the README's command makes it. On a site, the night's status comes first.
     folder = reportgen.run(DOCS.parent / "examples/flights/audit.yaml").save(gallery / "one-off")
     save(page_one(folder / "report.pdf"), "page-one")
+    save(page_one(next(gallery.glob("digest-*.pdf"))), "digest")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         tab = browser.new_page(viewport={"width": 960, "height": 900})

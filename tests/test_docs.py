@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, Audit, cli, needs_pango, strict_json
 from manual import PAGES, blocks, prose, write_files
+from pypdf import PdfReader
 from ruamel.yaml import YAML
 from snapshots import assert_same_text
 
@@ -178,4 +179,8 @@ def test_the_gallery_has_every_example():
     (command,) = [each.text for each in blocks(ROOT / "examples/README.md")]
     result = subprocess.run([sys.executable, ROOT / command.split()[-1]], capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
+    (digest,) = Path("reports/gallery").glob("digest-*.pdf")
+    page_one = " ".join(PdfReader(digest).pages[0].extract_text().split())
+    assert "2 of 3 audits need a decision" in page_one
+    assert re.search(r"Late arrivals, nightly ?: Mend the model.*origin=EWR.*: Switch to Boosted model", page_one)
     assert len(list(Path("reports/gallery/site").glob("*/latest.html"))) == len(list(ROOT.glob("examples/*/*.yaml")))

@@ -214,7 +214,7 @@ def render(
 def rebuild(
     site: Annotated[Path, typer.Argument(help="A site's folder.", show_default=False)], templates: Templates = None
 ) -> None:
-    """Write a site's pages again from its stored runs."""
+    """Write a site's pages and feeds again from its stored runs."""
     from reportgen.site.publishing import Site
 
     with _reporting_outcome(site) as outcome:

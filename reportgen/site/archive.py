@@ -32,8 +32,6 @@ MEMO = ".entries.json"
 # Raise this when an entry gains a field, so that older caches are not trusted.
 MEMO_VERSION = 7
 STAGING = ".staging"
-# The format of results from which their sentences give the night's status and its reason.
-FIRST_WITH_STATUS = 3
 TURNED_AWAY = ".turned-away"
 
 
@@ -148,10 +146,9 @@ class Archive:
             overrides |= {"status": failure.status, "message": failure.message}
             if "results.json" not in files:
                 return Entry(folder=run.name, **overrides)
-        path = folder / "results.json"
-        results = load_results(path, CATALOGUE)
-        if results.status in ("failing", "watch") and json.loads(path.read_bytes())["format"] < FIRST_WITH_STATUS:
-            # Its sentences name no gate, and may call the model in use healthy.
+        results = load_results(folder / "results.json", CATALOGUE, _trim_for_entry)
+        if results.status in ("failing", "watch") and not results.health_lines:
+            # It is of format 1 or 2, whose sentences name no gate, and may call the model in use healthy.
             results = results.model_copy(update={"health": ()})
         return entry_of(run.name, results, files).model_copy(update=overrides)
 
@@ -247,6 +244,13 @@ class Archive:
             # Moved first, so that no half-deleted run is ever in the history.
             (self.runs / name).rename(self._empty_staging())
             self._empty_staging()
+
+
+def _trim_for_entry(content: dict[str, Any]) -> None:
+    """Drops the curves and the slices' rows that no gate judged, which are most of a run and no part of its entry."""
+    gated = {gate["rule"]["metric"] for gate in content.get("gates", ()) if gate["rule"].get("slice")}
+    rows = [row for row in content["metrics"] if not row.get("slice") or row["metric"] in gated]
+    content |= {"metrics": rows, "curves": [], "profiles": [], "panel": None}
 
 
 def _is_mark(path: Path) -> bool:

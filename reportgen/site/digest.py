@@ -195,9 +195,10 @@ class Digest:
         return Chart(reports[-1].figure_name, stretches, written.get(highest.date, ""), written.get(lowest.date, ""))
 
 
-def _most_pressing_first(account: Account) -> tuple[int, int, str]:
+def _most_pressing_first(account: Account) -> tuple[int, int, datetime.date, str]:
     rank = account.decision.rank if account.decision else len(KINDS)
-    return rank, list(KINDS).index(account.standing.kind), account.title.casefold()
+    standing = account.standing
+    return rank, list(KINDS).index(standing.kind), standing.since or datetime.date.max, account.title.casefold()
 
 
 def _shared(values: Iterable[str], otherwise: str) -> str:

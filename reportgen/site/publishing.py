@@ -158,7 +158,7 @@ class Site:
             self._write_pages({name: self.archive(name).entries()})
 
     def rebuild(self) -> None:
-        """Writes every page, from the stored runs alone."""
+        """Writes every page and feed, from the stored runs alone."""
         with self._writing():
             for name in self.names:
                 archive = self.archive(name)

@@ -81,7 +81,7 @@ def summed(first, last, name, column):
     within = history[history.date.between(str(march(first)), str(march(last)))].dropna(subset=column)
     if column == "earned":
         within = within[within.earned != 0]
-    return within.groupby(within.unit.fillna(""))[column].sum().to_dict()
+    return within.groupby(within.unit.astype("string").fillna(""))[column].sum().to_dict()
 
 
 def eventful_nights(seed, days):
