@@ -85,6 +85,7 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
         panel=evidence.panel,
         segments=evidence.segments,
         examples=evidence.examples,
+        versions=evidence.versions,
         last_run=context.last.date if context.last else None,
         incident=incident,
         advice_since=same_since,

@@ -12,7 +12,7 @@ from reportgen.measure.refits import Refits
 from reportgen.measure.setting import setting_of
 from reportgen.measure.study import Study
 from reportgen.numerals import count
-from reportgen.results.details import Example, Panel, Segment, SpendTable, TriedAmount
+from reportgen.results.details import Example, Panel, Segment, SpendTable, TriedAmount, Versions
 from reportgen.results.records import Check, Curve, Evidence, Finding, Metric, Profile, Setting, Skipped
 from reportgen.sections.section import Guard, Section
 from reportgen.tasks.task import Task
@@ -139,6 +139,7 @@ def collected(setting: Setting, records: Sequence[Any]) -> Evidence:
         panel=next(iter(of_type(Panel)), None),
         segments=of_type(Segment),
         examples=of_type(Example),
+        versions=of_type(Versions),
     )
 
 

@@ -44,13 +44,17 @@ def prediction_columns(spec: Spec) -> Named:
     return [(("models", name, key), column) for name, model in spec.models.items() for key, column in model.columns]
 
 
+def version_columns(spec: Spec) -> Named:
+    return [(("models", name, "version"), spec.in_table(key)) for name, key in spec.version_slices.items()]
+
+
 def where_columns(spec: Spec) -> Named:
     """Lists the columns that choose a model's rows in a long dataset, and those that hold its output there."""
     return [
         (("models", name, "where"), column)
         for name, model in spec.models.items()
         if model.where and model.path is None
-        for column in (*model.where, *(column for _, column in model.own_columns))
+        for column in (*model.where, *(column for _, column in model.read_columns))
     ]
 
 
@@ -85,7 +89,7 @@ def plotted_columns(spec: Spec) -> Named:
 
 
 def slice_columns(spec: Spec) -> Named:
-    return [((spec.key_of_slicing(each),), name) for each in spec.slicings for name in each.columns]
+    return [(spec.key_of_slicing(each), spec.in_table(name)) for each in spec.slicings for name in each.columns]
 
 
 def tag_columns(spec: Spec) -> Named:
@@ -120,7 +124,7 @@ def measured_columns(spec: Spec) -> set[str]:
 
 def case_columns(spec: Spec) -> list[str]:
     """Lists the columns that describe a case, whichever model's row they are read from. The target comes first."""
-    outputs = {name for _, name in prediction_columns(spec)}
+    outputs = {name for _, name in prediction_columns(spec) + version_columns(spec)}
     return [spec.target, *sorted(measured_columns(spec) - outputs - {spec.target})]
 
 

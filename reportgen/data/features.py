@@ -13,6 +13,7 @@ from reportgen.data.columns import (
     role_columns,
     split_columns,
     tag_columns,
+    version_columns,
     where_columns,
 )
 from reportgen.data.numbers import read_numbers, try_numbers
@@ -40,7 +41,7 @@ def choose_features(loaded: LoadedSpec, table: Table, leaks: Sequence[str] = ())
     excluded = {name_key(name) for name in features.exclude}
     if features.include is None:
         taken = role_columns(spec) + prediction_columns(spec) + reference_columns(spec) + split_columns(spec)
-        taken += tag_columns(spec) + where_columns(spec)
+        taken += tag_columns(spec) + where_columns(spec) + version_columns(spec)
         taken += [(("cutoff",), spec.cutoff)] if spec.cutoff else []
         excluded |= {*INDEX_HEADERS, *map(name_key, leaks), *(name_key(name) for _, name in taken)}
     elif name_key(spec.target) in {name_key(name) for name in features.include} - excluded:

@@ -51,7 +51,7 @@ def join_predictions(loaded: LoadedSpec, tables: Mapping[str, Table], problems: 
             with problems.gather():
                 matches = list(_matches(loaded, name, model, tables))
         for source in tables:
-            for _, column in model.own_columns:
+            for _, column in model.read_columns:
                 parts = [Joined(match.file, column, match.rows) for match in matches if match.source == source]
                 joined[source][model.in_table(column)] = tuple(parts)
     return {source: replace(table, joined=joined[source]) for source, table in tables.items()}
@@ -136,7 +136,7 @@ def _served(loaded: LoadedSpec, key: KeyPath, set_name: str | None, tables: Mapp
 
 
 def _open(loaded: LoadedSpec, key: KeyPath, model: Model, path: str, window: int) -> Table:
-    columns = [str(loaded.spec.id), *(column for _, column in model.own_columns), *(model.where or ())]
+    columns = [str(loaded.spec.id), *(column for _, column in model.read_columns), *(model.where or ())]
     options = DatasetSpec.model_construct(path=path, **model.reading)
     if window and key in loaded.dated:
         file = open_days(loaded, key, loaded.dated[key], window, options, columns)

@@ -56,7 +56,9 @@ def with_a_row_a_case(loaded: LoadedSpec, source: str, table: Table) -> Table:
     models = {name: model for name, model in spec.models.items() if _is_in_long_dataset(model)}
     if not models:
         return table
-    joined: dict[str, tuple[Joined, ...]] = {column: () for model in models.values() for _, column in model.columns}
+    joined: dict[str, tuple[Joined, ...]] = {
+        model.in_table(column): () for model in models.values() for _, column in model.read_columns
+    }
     is_long = any(table.has(column) for model in models.values() for column in model.where or ())
     if not is_long or (spec.id and not table.has(spec.id)):
         # A training set may have no predictions. A missing id is reported with the other missing columns.
@@ -76,7 +78,7 @@ def with_a_row_a_case(loaded: LoadedSpec, source: str, table: Table) -> Table:
         own = table.rows(chosen[name])
         match = np.full(table.size, -1)
         match[place_of_case[case[owner == number]]] = (np.cumsum(chosen[name]) - 1)[rows[name]]
-        for _, column in model.own_columns:
+        for _, column in model.read_columns:
             joined[model.in_table(column)] = (Joined(own, column, match),) if table.has(column) else ()
     is_kept = np.zeros(len(table), dtype=bool)
     is_kept[first_row] = True
@@ -200,7 +202,7 @@ def unknown_models(loaded: LoadedSpec, tables: Mapping[str, Table]) -> Iterator[
 
 def _model_problems(loaded: LoadedSpec, name: str, model: Model, table: Table) -> Iterator[Problem]:
     yield from where_problems(loaded, ("models", name, "where"), table, model.where or {})
-    for key, column in model.own_columns:
+    for key, column in model.read_columns:
         if not table.has(column):
             fix = suggest(column, filter(None, table.headers))
             yield loaded.origin.problem(("models", name, key), f'column "{column}" is not in {table.source}', fix)

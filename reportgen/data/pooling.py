@@ -148,9 +148,11 @@ def renamed(sliced: Sliced, names: list[str]) -> Sliced:
 
 def caveats_of(slices: Mapping[str, Sliced], hidden_tags: int) -> Iterator[Caveat]:
     pooled = {column: each.names for column, each in slices.items() if each.has_pool}
-    if pools := [names[-1] for names in pooled.values() if len(names) > 1]:
+    # A canary's first rows, or an old version's last, are no cause for a warning.
+    lost = [column for column, names in pooled.items() if len(names) == 1 and not slices[column].is_of_versions]
+    if pools := [names[-1] for column, names in pooled.items() if column not in lost]:
         yield Caveat("pooled_slices", f"Small slices are pooled in {listed(pools)}, {WHY}.", "note")
-    if lost := [column for column, names in pooled.items() if len(names) == 1]:
+    if lost:
         text = f"No slice of {listed(lost)} is shown, since some have under {FEWEST_ROWS} rows or would leave so few."
         yield Caveat("no_slices", text)
     if hidden_tags:

@@ -554,7 +554,7 @@ class _Counter:
         drawn = each.drawn
         cuts = {key: sliced.cuts for key, sliced in drawn.slices.items()}
         columns = {
-            key: [replace(column, codes=NO_ROWS, is_lasting=drawn.slices[key].is_lasting) for column in own]
+            key: [replace(drawn.slices[key], codes=NO_ROWS, names=column.names, cuts=column.cuts) for column in own]
             for key, own in cut_columns(loaded, drawn.table, cuts).items()
         }
         widths = {key: prod(len(column.names) for column in own) for key, own in columns.items()}

@@ -54,14 +54,16 @@ class Sliced:
     # The slices that have rows enough, and were pooled only so that smaller ones cannot be found by subtraction.
     pooled: tuple[str, ...] = ()
     has_pool: bool = False
+    is_of_versions: bool = False
 
 
 def read_slices(loaded: LoadedSpec, table: Table) -> dict[str, Sliced]:
     """Gives the slices by each slicing's key. They are named as region=north, or region=north & plan=basic."""
-    slicings = loaded.spec.slicings
+    spec = loaded.spec
+    slicings = spec.slicings
     alone = {name_key(each.column): each for each in slicings if not each.crossed_with}
     found = {}
-    for slicing in (each for each in slicings if all(map(table.has, each.columns))):
+    for slicing in (each for each in slicings if all(map(table.has, map(spec.in_table, each.columns)))):
         parts = []
         for name in slicing.columns:
             own = slicing if name == slicing.column else Slicing(column=name)
@@ -77,7 +79,7 @@ def cut_columns(loaded: LoadedSpec, table: Table, cuts: Mapping[str, tuple[Cut, 
     found = {}
     for slicing in (each for each in loaded.spec.slicings if each.key in cuts):
         columns = zip(slicing.columns, cuts[slicing.key], strict=True)
-        found[slicing.key] = [_named(name, cut_as(table, name, cut)) for name, cut in columns]
+        found[slicing.key] = [_named(name, cut_as(table, loaded.spec.in_table(name), cut)) for name, cut in columns]
     return found
 
 
@@ -128,6 +130,8 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
     def refusal(cause: str, fix: str) -> Refused:
         return Refused(loaded.origin.problem(("fairness" if name in spec.attributes else "slices",), cause, fix))
 
+    if model := spec.model_versioned_by(name):
+        return _by_version(loaded, table, model, spec.in_table(name))
     by = _method(table, slicing, spec.time)
     is_id = spec.id is not None and name_key(name) == name_key(spec.id) != name_key(spec.group or "")
     if is_id or (by == "value" and _names_rows(table, name)):
@@ -141,6 +145,17 @@ def _sliced(loaded: LoadedSpec, table: Table, slicing: Slicing) -> Sliced:
     if len(sliced.names) > MOST_SLICES:
         raise refusal(f'"{name}" gives over {MOST_SLICES:,} slices', "slice by a coarser column, or set `by` or `bins`")
     return sliced
+
+
+def _by_version(loaded: LoadedSpec, table: Table, model: str, name: str) -> Sliced:
+    """Slices by value. Versions come and go by design, so nothing is made of one that is new or gone."""
+    sliced = _by_value(table, name)
+    if len(sliced.names) > MOST_SLICES or _names_rows(table, name):
+        cause = f'"{name}" has too many different values to hold versions'
+        raise Refused(
+            loaded.origin.problem(("models", model, "version"), cause, "name the column with each row's version")
+        )
+    return replace(sliced, is_lasting=False, is_of_versions=True)
 
 
 def _names_rows(table: Table, name: str) -> bool:

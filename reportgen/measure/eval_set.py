@@ -18,7 +18,7 @@ from reportgen.decision.thresholds import RequirementCheck
 from reportgen.models.scores import Predictor
 from reportgen.numerals import rough, worded
 from reportgen.results.definitions import Catalogue
-from reportgen.results.details import AmountInDoubt, Example, Panel, Segment
+from reportgen.results.details import AmountInDoubt, Example, Panel, Segment, Versions
 from reportgen.results.records import Basis, Check, Curve, Finding, Metric, Profile, Skipped
 from reportgen.spec.schema import TRAINING_ROLES, Spec
 from reportgen.stats.arrays import Failure, Floats, is_stored_once, take
@@ -28,7 +28,9 @@ from reportgen.summary.counts import Count, Counts
 from reportgen.summary.rows import ScoredRows, Sizes
 from reportgen.summary.sums import Linear, Sums
 
-Measured = Iterator[Metric | Curve | Finding | Skipped | Check | Profile | AmountInDoubt | Panel | Segment | Example]
+Measured = Iterator[
+    Metric | Curve | Finding | Skipped | Check | Profile | AmountInDoubt | Panel | Segment | Example | Versions
+]
 Pair = tuple[str, str]
 S = TypeVar("S")
 # Makes the interval of an estimate from its value and its standard error.

@@ -50,6 +50,7 @@ def setting_of(study: Study) -> Setting:
         has_ranges=bool(spec.ranges),
         horizon=spec.horizon_slicing.key if spec.is_forecast else None,
         series=spec.series_slicing.key if spec.series_slicing else None,
+        version_slices=spec.version_slices,
         catalogue=study.catalogue,
         appearance=study.appearance,
         own_metrics={

@@ -341,6 +341,9 @@ class Gatekeeper:
                 for name in dict.fromkeys(names)
                 if (column_of[name] == rule.column if name in column_of else name.startswith(f"{rule.column}="))
             ]
+            if not slices and self.evidence.setting.is_of_versions(rule.column):
+                # One version has all the rows, or all but too few to be shown.
+                slices = [""]
             return [rule.model_copy(update={"slice": name}) for name in slices]
         if self.evidence.setting.define(rule.metric).variant in COMPARISONS:
             alike = (row for row in rows if (row.metric, row.model, row.slice) == (rule.metric, rule.model, rule.slice))
@@ -468,6 +471,10 @@ class Gatekeeper:
         if self._awaits_labels(rule, row):
             not_due = setting.set_named(rule.dataset).not_due
             return Judgement(None, f"awaits labels that are not yet due, for {count(not_due, 'row')}")
+        if setting.is_of_versions(rule.slice) and self.evidence.labelled_rows(rule.dataset):
+            has_rows = self.evidence.get("rows", on=rule.dataset, within=rule.slice).value is not None
+            if row.lacks_a_class or not has_rows:
+                return Judgement(None, "cannot be judged: that version scored no rows, or too few")
         if row.is_undefined and self._is_of_fairness(rule):
             return Judgement(None, f"cannot be judged: {row.note}")
         if row.is_undefined:
@@ -491,6 +498,8 @@ class Gatekeeper:
     def _without_history(self, gates: Sequence[Gate], last: Results) -> Iterator[Finding]:
         pending = [gate for gate in gates if gate.outcome == "pending" and not gate.is_watched]
         waiting = [gate.rule for gate in pending if gate.rule.condition == "max_drop"]
+        # A new version has no history in its slices, which is no fault of the spec.
+        waiting = [rule for rule in waiting if not self.evidence.setting.is_of_versions(rule.slice)]
         called = self.evidence.setting.phrase
         blind = [self._subject(rule, called) for rule in waiting if rule.row_in(self.evidence).value is not None]
         is_expected = not last.has_labels or last.setting.accepted != self.evidence.setting.accepted

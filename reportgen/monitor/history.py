@@ -210,7 +210,7 @@ class Night:
         is_own = like.metric in self.tonight.setting.own_metrics
         if is_new or is_own != (like.metric in self.results.setting.own_metrics):
             return replace(like, value=None, basis="missing", facts={})
-        return self.results.get(
+        row = self.results.get(
             like.metric,
             self.name_of(like.model),
             self.name_of(like.versus),
@@ -219,6 +219,12 @@ class Night:
             variant=like.variant,
             within=like.slice,
         )
+        setting = self.tonight.setting
+        is_of_one_version = setting.is_of_versions(like.slice) and " & " not in like.slice
+        if row.basis == "missing" and is_of_one_version and setting.define(like.metric).unit not in ("money", "count"):
+            # A version inherits the model's history from the nights on which it did not run.
+            return self.stored(replace(like, slice=""))
+        return row
 
     def row(self, like: Metric) -> Metric | None:
         """Gives this night's counterpart of a row, repriced if need be, or None if the two cannot be compared."""

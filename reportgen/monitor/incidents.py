@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.monitor.blame import blame_of
 from reportgen.monitor.history import History, Night, cells_behind, total_weight
 from reportgen.monitor.usual import Track, error_of
+from reportgen.monitor.versions import Releases
 from reportgen.numerals import AND_OTHERS, slice_key
 from reportgen.results.figures import regrets
 from reportgen.results.judged import Gate, Incident, SlicePart
@@ -315,7 +317,21 @@ def incident_of(
     if (rule.condition, rule.metric) == ("usual", "rows") and rule.slice:
         # A slice is missed only once it has left the whole window.
         rows_since, _ = history.days_of(since, rule.dataset)
-    return incident.model_copy(update={"rows_since": rows_since})
+    incident = incident.model_copy(update={"rows_since": rows_since})
+    return _with_version(incident, of_model, history) if leading is of_model else incident
+
+
+def _with_version(incident: Incident, failed: Sequence[Gate], history: History) -> Incident:
+    """Names the version that the fall came with, if any. A poor night just before it came is then no part of the fall."""
+    releases = Releases.of(history.tonight, history.date, history, incident.model)
+    blame = blame_of(incident, failed, history, releases) if releases else None
+    if blame is None:
+        return incident
+    deploy = blame.deploy
+    if incident.began and incident.began < deploy.date:
+        restarted = {"began": deploy.date, "rows_since": deploy.rows_since, "slices": _slices_of(failed)}
+        incident = _explained(incident.model_copy(update=restarted), history)
+    return incident.model_copy(update={"version": deploy.version})
 
 
 def _slices_of(gates: Sequence[Gate]) -> tuple[str, ...]:

@@ -193,3 +193,41 @@ class Example(Record):
     # Its loss, or the doubt of its label.
     figure: float
     cells: dict[str, str] = {}
+
+
+# The versions of a model.
+
+
+class Gap(NamedTuple):
+    """One version's figure minus another's on one day. `weight` grows with the rows of both, as its precision does."""
+
+    value: float
+    se: float
+    weight: float
+
+
+class Contrast(Record):
+    """How two versions' rows differed on a day on which both ran: in the model's result, and in what they were."""
+
+    version: str
+    versus: str
+    result: Gap
+    # By the trait in words, such as "the share of positives".
+    traits: dict[str, Gap] = {}
+
+
+class VersionDay(Record):
+    """The versions that scored one day's labelled rows. Without a day, it is of all the run's rows."""
+
+    day: datetime.date | None
+    # Each version's share of the rows. One with too few rows to be shown is left out.
+    shares: dict[str, float]
+    contrasts: tuple[Contrast, ...] = ()
+
+
+class Versions(Record):
+    """A model's versions in the headline set. They are compared in `metric`."""
+
+    model: str
+    metric: str
+    days: tuple[VersionDay, ...]

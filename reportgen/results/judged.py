@@ -242,6 +242,37 @@ class Incident(Record):
     cost_so_far: float | None = None
     # Of `cost_so_far`, for the slices of one column.
     parts: tuple[SlicePart, ...] = ()
+    # The version of the model that the fall came with, if it came with one.
+    version: str = ""
+
+
+class Deploy(Record):
+    """A version's first night, or its return. `date` is that of the run, and `rows_since` that of its first rows."""
+
+    model: str
+    version: str
+    # The version that had most of the rows before it, or "" if that is unknown.
+    replaces: str = ""
+    date: datetime.date
+    rows_since: datetime.date | None = None
+    is_return: bool = False
+
+
+class Rollout(Record):
+    """How a version stands against an earlier one, over the `nights` on which both ran.
+
+    It is too close to call if there were none, or if the two versions' rows `differ_in` something.
+    """
+
+    model: str
+    version: str
+    versus: str
+    nights: int
+    standing: Standing
+    text: str
+    differ_in: tuple[str, ...] = ()
+    # Whether both scored rows of the newest day.
+    both_run: bool = False
 
 
 class Weakness(Record):
@@ -308,6 +339,9 @@ class Results(Evidence):
     last_run: datetime.date | None = None
     moves: tuple[Move, ...] = ()
     incident: Incident | None = None
+    # The deploys that were first seen in this run, and the comparisons of versions that are in force.
+    deploys: tuple[Deploy, ...] = ()
+    rollouts: tuple[Rollout, ...] = ()
     # The night's status and its reason: a headline and its support. Only a run with a site has any.
     health: tuple[str, ...] = ()
     # That support as page one lays it out.

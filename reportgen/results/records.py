@@ -12,7 +12,7 @@ from pydantic import Field, InstanceOf, with_config
 
 from reportgen.numerals import DEFAULT_LOCALE, Fact, percent, plain, slice_key, worded
 from reportgen.results.definitions import COMPARISONS, Catalogue, Definition, TaskFacts, Unit
-from reportgen.results.details import Example, Panel, Record, Segment, SpendTable, TriedAmount
+from reportgen.results.details import Example, Panel, Record, Segment, SpendTable, TriedAmount, Versions
 from reportgen.stats.intervals import Z
 
 # Measured on labelled rows as audited, measured again under a scenario, or estimated for rows without labels.
@@ -361,6 +361,8 @@ class Setting(Record):
     # For forecasts: the columns of the slices by horizon and by series.
     horizon: str | None = None
     series: str | None = None
+    # For each model that has a `version`: the column of those slices.
+    version_slices: dict[str, str] = {}
     # What the names mean in this release. It is not stored, but supplied by whoever measures or loads.
     catalogue: InstanceOf[Catalogue] = Field(exclude=True, repr=False)
 
@@ -374,8 +376,16 @@ class Setting(Record):
 
     @property
     def compared_slices(self) -> dict[str, tuple[str, ...]]:
-        """The slices among which a weak one is looked for. A far horizon is always harder."""
-        return {column: names for column, names in self.slices.items() if column != self.horizon}
+        """The slices among which a weak one is looked for. A far horizon is always harder.
+
+        Versions have a comparison of their own.
+        """
+        apart = (self.horizon, *self.version_slices.values())
+        return {column: names for column, names in self.slices.items() if column not in apart}
+
+    def is_of_versions(self, name: str) -> bool:
+        """Says whether a slice or its column is of a model's versions, alone or crossed with others."""
+        return any(part.partition("=")[0] in self.version_slices.values() for part in name.split(" & "))
 
     def set_named(self, name: str) -> SetInfo:
         return next(each for each in self.sets if each.name == name)
@@ -522,6 +532,7 @@ class Evidence(Record):
     panel: Panel | None = None
     segments: tuple[Segment, ...] = ()
     examples: tuple[Example, ...] = ()
+    versions: tuple[Versions, ...] = ()
 
     @cached_property
     def _index(self) -> dict[tuple[str, ...], Metric]:
@@ -604,6 +615,7 @@ class Evidence(Record):
             *self.profiles,
             *self.segments,
             *self.examples,
+            *self.versions,
         ]
         return [*records, self.panel] if self.panel else records
 

@@ -5,14 +5,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from reportgen.monitor.blame import Blame, blame_of
 from reportgen.monitor.history import History
 from reportgen.monitor.usual import Track, usual_ranges
 from reportgen.numerals import Sentences, count, day_and_month, digits, listed, magnitude, percent, plain, rough
 from reportgen.results.figures import Figures
-from reportgen.results.judged import Gate, Incident, Results, SlicePart, Statement
+from reportgen.results.judged import Gate, Incident, Results, Rollout, SlicePart, Statement
 from reportgen.results.records import USUAL, Metric
 from reportgen.sections.drift.shifts import drifted_columns
 from reportgen.sections.section import Section
+from reportgen.sections.versions import wording as versions
 from reportgen.stats.nights import CLEAR
 from reportgen.tasks.binary.summary import positive_word
 from reportgen.verdict.audit import Audit
@@ -28,7 +30,7 @@ STATES = {
     "unchecked": "has no gates, so nothing says whether it is healthy",
     "healthy": "is healthy",
 }
-LABELS = ("Result", "Why", "Where", "Cost", "How sure", "What to do", "Based on")
+LABELS = ("Result", "Why", "Where", "Cost", "Version", "How sure", "What to do", "Based on")
 WHAT_TO_DO = {
     "bad_data": "Check the export.",
     "failing": "Find out why the gate fails.",
@@ -49,13 +51,18 @@ def health(audit: Audit, history: History) -> Iterator[Statement]:
         return
     if incident is None:
         yield from _without_incident(audit, history)
+        yield from _of_versions(audit)
         return
     yield Statement(label="", text=_since_when(audit, history, incident))
-    yield from _labelled("Why", _reasons(audit, history, incident))
+    reasons = list(_reasons(audit, history, incident))
+    if incident.version:
+        # The site's row has only the first reason, which should also say what fell.
+        reasons[:2] = [" ".join(reasons[:2])]
+    yield from _labelled("Why", reasons)
     yield from _labelled("Where", _where(audit, incident))
     so_far = _amount(audit, incident.cost_so_far or 0)
     yield from (Statement(label="Cost", text=text, stress=so_far, is_large=True) for text in _cost(audit, incident))
-    yield from _labelled("What to do", [*_meanwhile(audit, incident), *steps(audit)])
+    yield from _labelled("What to do", [*_going_back(audit), *_meanwhile(audit, incident), *steps(audit)])
     yield from _labelled("", _accepting(audit, incident))
 
 
@@ -90,9 +97,59 @@ def steps(audit: Audit) -> Sentences:
     day = day_and_month(_first_bad_rows(audit, audit.history, incident), audit.context.date)
     if incident.bad_data_since:
         yield f"Check the export from {day} on. Once it is mended, run the audit again from {incident.bad_data_since}."
+    elif incident.version:
+        yield f"Find out what changed in version {incident.version}."
     elif incident.cost_so_far is not None:
         where = f" in {incident.slices[0]}" if incident.slices else ""
         yield f"Find out what changed for {audit.name(incident.model)}{where} on {day}."
+
+
+def _blame(audit: Audit) -> Blame | None:
+    incident = audit.incident
+    if incident is None or not incident.version or audit.history is None:
+        return None
+    failed = [gate for gate in audit.gates if gate.outcome == "failed" and gate.rule.model == incident.model]
+    return blame_of(incident, failed, audit.history, audit.releases[incident.model])
+
+
+def _came_with(audit: Audit) -> Sentences:
+    if blame := _blame(audit):
+        yield f"The fall came with version {blame.deploy.version}, {versions.when_seen(audit, blame.deploy)}."
+
+
+def _going_back(audit: Audit) -> Sentences:
+    blame = _blame(audit)
+    if blame is None:
+        return
+    new, old = blame.deploy.version, blame.deploy.replaces
+    releases = audit.releases[blame.deploy.model]
+    unfair = [each for each in releases.comparisons if each.differ_in and {each.version, each.versus} == {new, old}]
+    if new not in releases.running:
+        yield f"Version {new} no longer runs, so see whether the next nights are back to usual."
+    elif unfair:
+        trait = unfair[0].differ_in[0]
+        yield f"Before going back to {old}, check whether {new} only gets harder cases: their rows differ in {trait}."
+    elif blame.old_is_fine:
+        yield f"Consider going back to {old}, which did as well as usual on the same nights."
+    else:
+        yield f"Consider going back to {old}, though something else may have changed on the same day."
+
+
+def _of_versions(audit: Audit) -> Iterator[Statement]:
+    """States tonight's deploys and how the newest version of the model in use does, on a night without an incident."""
+    deploys = versions.new_deploys(audit)[:MOST_QUOTED]
+    yield from _labelled("Version", (versions.announced(audit, each) for each in deploys))
+    worse = _worse_version(audit)
+    rollouts = (each for each in versions.rollouts(audit) if each.model == audit.setting.model_in_use)
+    if shown := worse or next((each for each in rollouts if each.both_run or deploys), None):
+        yield Statement(label="Version", text=shown.text)
+    if worse:
+        yield Statement(label="What to do", text=f"Consider going back to {worse.versus}.")
+
+
+def _worse_version(audit: Audit) -> Rollout | None:
+    rollouts = (each for each in versions.rollouts(audit) if each.model == audit.setting.model_in_use)
+    return next((each for each in rollouts if versions.is_running_and_worse(audit, each)), None)
 
 
 def _accepting(audit: Audit, incident: Incident) -> Sentences:
@@ -106,7 +163,8 @@ def _accepting(audit: Audit, incident: Incident) -> Sentences:
 def _meanwhile(audit: Audit, incident: Incident) -> Sentences:
     """Repeats the advice on models while the model in use fails, since that is what stops the loss."""
     if incident.model == audit.setting.model_in_use and audit.verdict.departs_from(incident.model):
-        yield f"Switch to {audit.name(audit.verdict.option)} until the fault is mended."
+        verb = "Otherwise, switch" if incident.version else "Switch"
+        yield f"{verb} to {audit.name(audit.verdict.option)} until the fault is mended."
 
 
 def _cannot_be_measured(audit: Audit) -> bool:
@@ -138,6 +196,7 @@ def _since_when(audit: Audit, history: History, incident: Incident) -> str:
 
 def _reasons(audit: Audit, history: History, incident: Incident) -> Sentences:
     of_data = [gate for gate in audit.gates if gate.finds_bad_data]
+    yield from _came_with(audit)
     yield from (gate.text for gate in of_data[:MOST_QUOTED])
     failed = [gate for gate in audit.gates if gate.outcome == "failed" and not gate.is_of_data]
     own = [gate for gate in failed if gate.rule.model == incident.model]
@@ -191,6 +250,8 @@ def _where(audit: Audit, incident: Incident) -> Sentences:
         return
     if incident.slices:
         yield f"The fall is in {listed(incident.slices)}."
+    elif incident.parts and incident.version:
+        yield "Apart from the version, no slice stands out."
     elif incident.parts:
         yield "The fall is everywhere: no slice stands out."
 
@@ -258,6 +319,8 @@ def _without_incident(audit: Audit, history: History) -> Iterator[Statement]:
         track = None
     is_poor = track is not None and _is_clearly_poor(track)
     state = "passes its gates, but had a poor night" if is_poor and audit.status == "healthy" else STATES[audit.status]
+    if audit.status == "healthy" and (worse := _worse_version(audit)):
+        state = f"passes its gates, but version {worse.version} does worse than {worse.versus}"
     yield Statement(label="", text=f"{'The audit' if is_of_others else who} {state}.")
     if not audit.evidence.has_labels:
         yield Statement(label="Why", text="No row has a label yet.")

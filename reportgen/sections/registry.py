@@ -10,6 +10,7 @@ MODULES = (
     "overview",
     "what_if",
     "health",
+    "versions",
     "worth",
     "budget",
     "spend",

@@ -344,7 +344,7 @@ def _widest_gap(audit: Audit) -> Sentences:
     highest_start = 0.0
     for metric in SLICE_GAPS:
         for gap in audit.evidence.every(metric, audit.subject):
-            if gap.low is not None and gap.low > highest_start:
+            if gap.variant in audit.setting.compared_slices and gap.low is not None and gap.low > highest_start:
                 widest = gap
                 highest_start = gap.low
     if widest is not None:

@@ -28,7 +28,7 @@ STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
 # Raise this when an entry gains a field, so that older caches are not trusted.
-MEMO_VERSION = 5
+MEMO_VERSION = 6
 STAGING = ".staging"
 # The format of results from which their sentences give the night's status and its reason.
 FIRST_WITH_STATUS = 3

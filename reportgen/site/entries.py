@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from reportgen.monitor.history import meaningful_lines, problem_of, sources_of, terms_of
+from reportgen.monitor.versions import Shares, shares_by_day
 from reportgen.numerals import AND_OTHERS, written_for
 from reportgen.render.notices import badge_of, worst_first
 from reportgen.results.details import Record
@@ -198,6 +199,8 @@ class Entry(Record):
     on_terms: tuple[str, ...] = ()
     spec: int = 0
     accepted: Acceptance | None = None
+    # By model: the versions of each day's rows.
+    versions: dict[str, list[Shares]] = {}
 
     @property
     def has_results(self) -> bool:
@@ -290,6 +293,7 @@ def _entry(folder: str, results: Results, files: tuple[str, ...]) -> Entry:
         on_terms=tuple(dict.fromkeys(row.metric for row in rows if _depends_on_terms(results, row))),
         spec=fingerprint_of(results.provenance.spec),
         accepted=setting.accepted,
+        versions={each.model: shares_by_day(results, results.date, each) for each in results.versions},
     )
     if not rows:
         return entry

@@ -12,10 +12,11 @@ from markupsafe import Markup
 
 from reportgen.errors import Broken
 from reportgen.monitor.history import former_name, is_same_problem
+from reportgen.monitor.versions import days_in, deploys_in
 from reportgen.numerals import written_for
 from reportgen.render.environment import render, with_fonts
 from reportgen.results.figures import Figures
-from reportgen.results.judged import Results
+from reportgen.results.judged import Deploy, Results
 from reportgen.results.records import Metric
 from reportgen.site.entries import MOST_TRENDS, Entry, Key, gated_rows, lead_model, reports_among, watched_rows
 from reportgen.site.standing import KINDS, WORDS, Standing
@@ -90,18 +91,40 @@ def spec_changes(reports: list[Entry]) -> list[Entry]:
     return [now for before, now in pairwise(reports) if (now.spec, now.accepted) != (before.spec, before.accepted)]
 
 
+def deploys_of(reports: list[Entry]) -> list[Deploy]:
+    """Lists the deploys of the models that have versions, oldest first, by the models' newest names.
+
+    They are found anew among the reports that count, so that none is lost or doubled by a rerun or a retired night.
+    """
+    newest = next((entry for entry in reversed(reports) if entry.versions), None)
+    if newest is None:
+        return []
+    alike = [(entry, _names_in(entry, newest)) for entry in reports if is_same_problem(entry.problem, newest.problem)]
+    found: list[Deploy] = []
+    for model in newest.versions:
+        runs = ((entry.date, entry.versions.get(names.get(model, ""), ())) for entry, names in alike)
+        found += deploys_in(model, days_in(runs))
+    return sorted(found, key=lambda deploy: deploy.date)
+
+
 def trends(results: Results, reports: list[Entry]) -> list[Trend]:
     """Draws the watched metrics, and each other gated row while there is room, the worst first."""
     charts = watched_rows(results)
     charted = {Key.of(row, results) for chart in charts for row in chart}
     gated = [[row] for row in gated_rows(results) if Key.of(row, results) not in charted]
     gone = former_models(reports)
-    drawn = [_trend(results, rows, reports, gone) for rows in charts]
-    drawn += [_trend(results, rows, reports, {}) for rows in gated[: max(MOST_TRENDS - len(charts), MOST_TRENDS // 2)]]
+    deploys = deploys_of(reports)
+    drawn = [_trend(results, rows, reports, gone, deploys) for rows in charts]
+    drawn += [
+        _trend(results, rows, reports, {}, deploys)
+        for rows in gated[: max(MOST_TRENDS - len(charts), MOST_TRENDS // 2)]
+    ]
     return [trend for trend in drawn if trend is not None]
 
 
-def _trend(results: Results, rows: list[Metric], reports: list[Entry], gone: dict[str, str]) -> Trend | None:
+def _trend(
+    results: Results, rows: list[Metric], reports: list[Entry], gone: dict[str, str], deploys: list[Deploy]
+) -> Trend | None:
     """Draws one trend chart, or gives None if no report has a value for these rows."""
     from reportgen.render.charts.svg import missing_chart
     from reportgen.render.charts.trends import Marks, Point, draw_trend
@@ -119,6 +142,7 @@ def _trend(results: Results, rows: list[Metric], reports: list[Entry], gone: dic
         limits=[rule.limit for rule in rules if rule.condition in ("min", "max")],
         changes=[entry.date for entry in spec_changes(reports)],
         usual=_band(results, first, lines.get(first.model, [])),
+        deploys=[(each.date, each.version) for each in deploys if each.model in keys],
     )
     points = {label: [[Point(*each[:-1]) for each in stretch] for stretch in line] for label, line in lines.items()}
     try:
@@ -221,6 +245,7 @@ def history_page(audit: Standing, results: Results | None, templates: Path | Non
         context["has_other_terms"] = len({each.terms for each in of_money if each.currency == reports[-1].currency}) > 1
     context["changed"] = {entry.folder for entry in spec_changes(reports)}
     context["accepting"] = _accepting(reports)
+    context["deploys"] = deploys_of(reports)
     context["counting"] = {entry.folder for entry in reports}
     return with_fonts(_render("history.html", templates, audit=audit, entries=audit.entries, **context))
 

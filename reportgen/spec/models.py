@@ -167,6 +167,7 @@ class Model(Keys):
         "In a table with a row for each case and model: this model's rows, such as `{model: forest}`. "
         "They are matched on `id`, or else by their order."
     )
+    version: Text | None = optional("The column, beside the predictions, that says which version scored each row.")
     sheet: Text | None = _as_for_a_dataset("the sheet of a workbook")
     file_columns: Texts | None = _as_for_a_dataset("the columns of a file with no header", alias="columns")
     encoding: Encoding | None = _as_for_a_dataset("the file's encoding")
@@ -301,6 +302,11 @@ class Model(Keys):
     def columns(self) -> list[tuple[str, str]]:
         """Every (key, column) that holds this model's output, by its name in the dataset's table."""
         return [(key, self.in_table(column)) for key, column in self.own_columns]
+
+    @property
+    def read_columns(self) -> list[tuple[str, str]]:
+        """The `own_columns` and that of the version, which is read from the same rows."""
+        return self.own_columns + ([("version", self.version)] if self.version else [])
 
     @property
     def own_columns(self) -> list[tuple[str, str]]:

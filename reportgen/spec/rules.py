@@ -198,6 +198,10 @@ def _model_faults(spec: Spec, supplied: Supplied) -> Faults:
         for key, column in model.columns:
             if column == spec.target:
                 yield Fault((*path, key), "this column is the target itself", "name the model's scores")
+        taken = (spec.target, spec.id, spec.time, *(column for _, column in model.own_columns))
+        if model.version and model.version.casefold() in {column.casefold() for column in taken if column}:
+            cause = f'"{model.version}" holds the target, the ids, the time or the predictions'
+            yield Fault((*path, "version"), cause, "name the column with each row's version")
 
 
 def _keys_of_other_sources(path: KeyPath, model: Model) -> Faults:
@@ -208,7 +212,7 @@ def _keys_of_other_sources(path: KeyPath, model: Model) -> Faults:
         for key in given("params", "preprocess", "select", *(["balance"] if model.file is None else [])):
             yield Fault((*path, key), f"only an estimator takes `{key}`", "remove it")
     if model.predictions is None:
-        for key in given("of", "confidence", "abstains", "lower", "upper", "quantiles", "path", "where"):
+        for key in given("of", "confidence", "abstains", "lower", "upper", "quantiles", "path", "where", "version"):
             yield Fault((*path, key), f"`{key}` describes a column of predictions", "remove it")
     if model.columns or model.estimator:
         for key in given("trust", "allow_other_version", "offset"):

@@ -333,8 +333,34 @@ class Spec(Keys):
         return "fairness", "attributes", next(column for column in written if column.casefold() == key.casefold())
 
     @property
+    def version_slices(self) -> dict[str, str]:
+        """For each model that has a `version`: the name by which that column is sliced.
+
+        Where several files or `where`s each have a column of one name, the models' names tell those apart.
+        """
+        spelling = {slicing.key.casefold(): slicing.key for slicing in self.slices}
+        columns = {
+            name: (each.version, each.in_table(each.version)) for name, each in self.models.items() if each.version
+        }
+        found = {}
+        for name, (column, _) in columns.items():
+            sources = {source.casefold() for other, source in columns.values() if other.casefold() == column.casefold()}
+            key = column if len(sources) == 1 else f"{name}.{column}"
+            found[name] = spelling.setdefault(key.casefold(), key)
+        return found
+
+    def model_versioned_by(self, column: str) -> str | None:
+        """Gives the first model whose versions are in this column of a slicing, if there is one."""
+        return next((name for name, key in self.version_slices.items() if key.casefold() == column.casefold()), None)
+
+    def in_table(self, column: str) -> str:
+        """Gives the name in the dataset's table of a slicing's column. Versions may be joined with the predictions."""
+        name = self.model_versioned_by(column)
+        return column if name is None else self.models[name].in_table(str(self.models[name].version))
+
+    @property
     def slicings(self) -> list[Slicing]:
-        """The slicings in `slices`, the attributes of `fairness`, and any other column that a gate names.
+        """The slicings in `slices`, the attributes of `fairness`, the versions, and any other column that a gate names.
 
         The `forecast_slicings` are not among them, unless they are cut into ranges.
         """
@@ -342,6 +368,7 @@ class Spec(Keys):
         for column, attribute in self.attributes.items():
             if attribute.is_cut or column.casefold() not in by_key:
                 by_key[column.casefold()] = attribute.slicing(column)
+        by_key |= {key.casefold(): Slicing(column=key, by="value") for key in self.version_slices.values()}
         listed = [*by_key.values(), *self.forecast_slicings]
         for name in filter(None, (gate.slice for gate in self.gates)):
             # The sign in a column such as age>=65 does not end its name.
@@ -356,9 +383,11 @@ class Spec(Keys):
     def gates_a_slice_of(self, dataset: str) -> bool:
         return any(gate.slice and gate.dataset == dataset for gate in self.gates)
 
-    def key_of_slicing(self, slicing: Slicing) -> str:
+    def key_of_slicing(self, slicing: Slicing) -> KeyPath:
         """Gives the key of the spec that asks for this slicing."""
-        return "fairness" if slicing.key in self.attributes else "slices" if slicing in self.slices else "gates"
+        if model := self.model_versioned_by(slicing.key):
+            return "models", model, "version"
+        return ("fairness" if slicing.key in self.attributes else "slices" if slicing in self.slices else "gates",)
 
     def under(self, scenario: str) -> "Spec":
         """Gives the spec as one of its scenarios changes it."""

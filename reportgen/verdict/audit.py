@@ -8,6 +8,7 @@ from typing import Literal
 
 from reportgen.monitor.gates import status_of
 from reportgen.monitor.history import History
+from reportgen.monitor.versions import Releases
 from reportgen.numerals import agreeing, listed, percent, rough
 from reportgen.results.figures import Figures
 from reportgen.results.judged import LEAST_SHARE, Gate, GateRule, Incident, PastRun, Results, Standing, Status, Verdict
@@ -65,6 +66,13 @@ class Audit:
     @cached_property
     def figures(self) -> Figures:
         return Figures(self.setting)
+
+    @cached_property
+    def releases(self) -> dict[str, Releases]:
+        """The versions over the nights, for each model that has some tonight."""
+        models = (each.model for each in self.evidence.versions)
+        found = (Releases.of(self.evidence, self.context.date, self.history, model) for model in models)
+        return {each.model: each for each in found if each}
 
     @property
     def decision(self) -> Decision:

@@ -152,6 +152,19 @@ class Box(NamedTuple):
     tip: str
 
 
+class Flag(NamedTuple):
+    """An upright line. Any label stands in a `line` above the plot, before it or after it."""
+
+    x: float
+    label: str
+    line: int
+    is_after: bool
+    tip: str
+
+
+FLAG_LINE = 12
+
+
 def panel_width(panels: int) -> int:
     """Gives the width of small charts that stand four abreast, or else three."""
     return 160 if panels % 4 == 0 else 212
@@ -319,13 +332,34 @@ class Plot:
         self.layers.append(layer("text", [{"x": x}], words, **style))
         return self
 
+    def flags(self, flags: Sequence[Flag]) -> None:
+        """Draws upright lines. Those without a label are fainter, so that each label is seen to belong to one."""
+        position = {"x": self._axes()["x"]}
+        if bare := [{"x": each.x, "tip": each.tip} for each in flags if not each.label]:
+            self.layers.append(layer("rule", bare, position, color="#D5D9DE", strokeWidth=0.6))
+        for line, is_after in sorted({(each.line, each.is_after) for each in flags if each.label}):
+            own = [each for each in flags if each.label and (each.line, each.is_after) == (line, is_after)]
+            rise = FLAG_LINE * (line + 1)
+            self._headroom = max(self._headroom, rise + 6)
+            rules = [{"x": each.x, "tip": each.tip} for each in own]
+            ends = {"y": {"value": -rise - 4}, "y2": {"value": "height"}}
+            self.layers.append(layer("rule", rules, position | ends, color=MUTED, strokeWidth=0.8))
+            words = position | {"y": {"value": -rise - 4}, "text": {"field": "label", "type": "nominal"}}
+            style = {"align": "left", "dx": 2} if is_after else {"align": "right", "dx": -2}
+            labels = [{"x": each.x, "label": each.label} for each in own]
+            self.layers.append(layer("text", labels, words, baseline="top", color=INK, fontSize=11, **style))
+
+    @property
+    def inner_width(self) -> int:
+        return self.width - self.y.margin(Y_LABELS) - 2 * PADDING
+
     def chart(self) -> alt.LayerChart:
         axes = " against ".join(filter(None, [self.y.title, self.x.title[:1].lower() + self.x.title[1:]]))
         in_words = " ".join([f"{axes}." if axes else "", *self.remarks[::-1][:MOST_REMARKS]])
         # Fitting the labels into a size takes the renderer twice as long as adding them to it.
         return alt.LayerChart(
             layer=self.layers,
-            width=self.width - self.y.margin(Y_LABELS) - 2 * PADDING,
+            width=self.inner_width,
             height=self.height - self.x.margin(X_LABELS) - self._headroom - 2 * PADDING,
             description=in_words,
             usermeta={"width": self.width, "axes": {"x": self.x.for_script(), "y": self.y.for_script()}},

@@ -3,14 +3,14 @@
 import datetime
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from math import ceil
+from math import ceil, inf
 from typing import NamedTuple
 from zlib import crc32
 
 from altair.utils.schemapi import debug_mode
 from markupsafe import Markup
 
-from reportgen.render.charts.plot import HALF, INK, MUTED, Axis, Plot, extent, metric_axis
+from reportgen.render.charts.plot import HALF, INK, MUTED, Y_LABELS, Axis, Flag, Plot, extent, metric_axis
 from reportgen.render.charts.svg import inline_svg
 from reportgen.render.frame import ALARM, SOLID, Look, looks
 from reportgen.results.judged import Results
@@ -21,6 +21,11 @@ FORMER = "#A9B0B8"
 WARNING = "#B7791F"
 # Over a longer span than this, a tick says its year.
 DAYS_WITHOUT_YEAR = 300
+# A version's name is cut to this many letters, each of which takes at most about so many pixels.
+LONGEST_NAME = 14
+LETTER_WIDTH = 6.5
+# The names stand in so many lines above a chart.
+NAME_LINES = 2
 
 
 class Point(NamedTuple):
@@ -42,6 +47,8 @@ class Marks(NamedTuple):
     changes: Sequence[datetime.date]
     # The date from which the usual range is drawn, and its two ends.
     usual: tuple[datetime.date, float, float] | None
+    # The date of each deploy and its version, oldest first.
+    deploys: Sequence[tuple[datetime.date, str]] = ()
 
 
 def draw_trend(results: Results, metric: str, title: str, lines: Mapping[str, Line], marks: Marks) -> Markup:
@@ -53,7 +60,7 @@ def draw_trend(results: Results, metric: str, title: str, lines: Mapping[str, Li
     y = metric_axis(results, metric, "", *extent([*bands, [point.value for point in points], marks.limits]))
     look = looks(results.setting)
     with debug_mode(False):
-        plot = Plot(results, x, y, HALF, 180)
+        plot = Plot(results, x, y, HALF, 200 if marks.deploys else 180)
         if marks.usual:
             start, low, high = marks.usual
             colour = look.get(first, Look(INK, SOLID)).colour
@@ -61,6 +68,7 @@ def draw_trend(results: Results, metric: str, title: str, lines: Mapping[str, Li
         for day in (each.toordinal() for each in marks.changes):
             if day >= x.domain[0]:
                 plot.line([day, day], y.limits, Look(MUTED, (1, 2)), 1)
+        _add_deploys(plot, marks.deploys)
         for limit in marks.limits:
             plot.line(x.domain, (limit, limit), Look(ALARM, (4, 3)), 1)
         for name, line in reversed(list(lines.items())):
@@ -72,6 +80,35 @@ def draw_trend(results: Results, metric: str, title: str, lines: Mapping[str, Li
         if failed := [point for point in points if point.has_failed]:
             plot.dots(*_places(failed), ALARM, 55, "A gate failed", fillOpacity=1, shape="cross", angle=45)
         return inline_svg(plot.chart(), f"trend-{crc32(title.encode()):x}", f"{title}, by date")()
+
+
+def _add_deploys(plot: Plot, deploys: Sequence[tuple[datetime.date, str]]) -> None:
+    """Draws a line for each deploy, and as many names as can be read, from the newest back."""
+    start, end = plot.x.limits
+    shown = [(date, name) for date, name in deploys if start <= date.toordinal() <= end]
+    plot.remarks += [f"Version {name} from {date}." for date, name in shown[-3:]]
+    # In each line, the pixel up to which there is room.
+    room = [inf] * NAME_LINES
+    flags = []
+    for date, name in reversed(shown):
+        label = _shortened(name)
+        right = (date.toordinal() - start) / (end - start) * plot.inner_width
+        left = right - (len(label) + 1) * LETTER_WIDTH
+        # A name ends at its line, or starts there if it would stick out of the chart.
+        is_after = left < -Y_LABELS
+        if is_after:
+            left, right = right, 2 * right - left
+        line = next((line for line, free in enumerate(room) if right <= free), None)
+        tip = f"Version {name} from {date}"
+        flags.append(Flag(date.toordinal(), "" if line is None else label, line or 0, is_after, tip))
+        if line is not None:
+            room[line] = left
+    plot.flags(flags)
+
+
+def _shortened(name: str) -> str:
+    """Keeps both ends of a long name, since a hash is known by its start, and a date or a number by its end."""
+    return name if len(name) <= LONGEST_NAME else f"{name[:7]}…{name[-6:]}"
 
 
 def _date_axis(dates: list[datetime.date]) -> Axis:

@@ -116,7 +116,8 @@ def _why_not(study: Study) -> str:
         return f"One of your own metrics has the name {taken[0]}. Give it another."
     source = study.data.sets[study.data.headline]
     has_columns = any(segments.searched_columns(study, model) for model in study.rankers)
-    if source.slices or source.tags or has_columns or swaps.rivals_of_champion(study) or spec.report.examples:
+    has_slices = source.slices.keys() - spec.version_slices.values()
+    if has_slices or source.tags or has_columns or swaps.rivals_of_champion(study) or spec.report.examples:
         return ""
     return "Error analysis needs columns to look in. Name some in segments, slices or tags."
 

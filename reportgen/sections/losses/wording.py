@@ -30,9 +30,10 @@ def category(evidence: Evidence, model: str, name: str) -> Category:
 def costliest_first(evidence: Evidence, model: str) -> list[Category]:
     """Lists the slices and tags that lose anything, costliest first, leaving out any that holds all the rows."""
     setting = evidence.setting
-    # Segments, series and horizons have tables of their own.
+    # Segments, series, horizons and versions have tables of their own.
     elsewhere = {each.slice for each in evidence.segments}
-    elsewhere.update(*(setting.slices.get(column, ()) for column in (setting.series, setting.horizon) if column))
+    columns = (setting.series, setting.horizon, *setting.version_slices.values())
+    elsewhere.update(*(setting.slices.get(column, ()) for column in columns if column))
     rows = [
         row for row in evidence.metrics if row.metric == "ceiling" and row.model == model and row.slice and row.value
     ]

@@ -1,0 +1,167 @@
+"""What is said of a model's versions: the deploys, each comparison, and what to do about a worse version."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reportgen.monitor.versions import Comparison, Releases
+from reportgen.numerals import Sentences, count, day_and_month, listed, percent, plain, rough
+from reportgen.results.judged import Deploy, Results, Rollout
+from reportgen.results.records import Finding, Metric
+from reportgen.stats.unpaired import AT_EVERY_LOOK
+from reportgen.verdict.audit import Audit
+
+MOST_COMPARISONS = 4
+MOST_TRAITS = 2
+# Before and after are each over at most this many runs.
+MOST_RUNS = 14
+MOST_TABLED = 6
+
+
+def conclude(audit: Audit) -> dict[str, Any]:
+    return {"deploys": tuple(new_deploys(audit)), "rollouts": tuple(rollouts(audit))}
+
+
+def new_deploys(audit: Audit) -> list[Deploy]:
+    return [each for own in audit.releases.values() for each in own.deploys if each.date == audit.context.date]
+
+
+def when_seen(audit: Audit, deploy: Deploy) -> str:
+    """Dates a deploy by its rows, which are older than the run where labels are late."""
+    day = day_and_month(deploy.rows_since or deploy.date, audit.context.date)
+    when = f"on {day}" if deploy.rows_since in (None, deploy.date) else f"in the rows of {day}"
+    return f"seen again {when}" if deploy.is_return else f"first seen {when}"
+
+
+def announced(audit: Audit, deploy: Deploy) -> str:
+    releases = audit.releases[deploy.model]
+    text = f"{audit.label(deploy.model)} {'is back on' if deploy.is_return else 'has a new'} version"
+    text += f"{'' if deploy.is_return else ','} {deploy.version}, {when_seen(audit, deploy)}"
+    share = releases.running.get(deploy.version)
+    return f"{text}, which scores {percent(share)} of the rows." if share and len(releases.running) > 1 else f"{text}."
+
+
+def rollouts(audit: Audit) -> Iterator[Rollout]:
+    for releases in audit.releases.values():
+        better = audit.setting.define(releases.metric).better
+        for each in releases.comparisons[:MOST_COMPARISONS]:
+            yield Rollout(
+                model=releases.model,
+                version=each.version,
+                versus=each.versus,
+                nights=len(each.days),
+                standing=each.standing(better),
+                text=_side_by_side(audit, releases, each) if each.days else _apart(audit, releases, each),
+                differ_in=each.differ_in,
+                both_run=each.version in releases.running and each.versus in releases.running,
+            )
+
+
+def _side_by_side(audit: Audit, releases: Releases, comparison: Comparison) -> str:
+    new = f"Version {comparison.version} of {audit.name(releases.model)}"
+    old = comparison.versus
+    nights = f"the {count(len(comparison.days), 'night')}" if len(comparison.days) > 1 else "the one night"
+    gap = _gap(audit, releases, comparison)
+    if comparison.differ_in:
+        traits = listed(comparison.differ_in[:MOST_TRAITS])
+        return (
+            f"{new} cannot be compared fairly with {old}, since their rows differ in {traits}: on its own rows {gap}."
+        )
+    standing = comparison.standing(audit.setting.define(releases.metric).better)
+    if standing == "too_close_to_call":
+        return f"{new} cannot be told from {old} on {nights} on which both ran: {gap}."
+    return f"{new} does clearly {standing} than {old} on {nights} on which both ran, if the split was random: {gap}."
+
+
+def _gap(audit: Audit, releases: Releases, comparison: Comparison) -> str:
+    reach = AT_EVERY_LOOK * comparison.se
+    value = comparison.value
+    row = Metric(
+        dataset=audit.setting.headline,
+        model=releases.model,
+        versus=releases.model,
+        metric=releases.metric,
+        value=value,
+        low=value - reach,
+        high=value + reach,
+    )
+    if audit.setting.has_money:
+        less, more = "less", "more"
+        subject, unit = "it costs", " a case" + (", budget aside" if audit.setting.budget else "")
+    else:
+        less, more = "lower", "higher"
+        subject, unit = f"its {audit.in_words(releases.metric)} is", ""
+    span = audit.figures.span(row, f"{{}} {less}", f"{{}} {more}")
+    return f"{subject} {audit.figures.size(row)} {more if value > 0 else less}{unit}" + (
+        f" (95%: {span})" if span else ""
+    )
+
+
+def _apart(audit: Audit, releases: Releases, comparison: Comparison) -> str:
+    new = f"Version {comparison.version} of {audit.name(releases.model)}"
+    old = comparison.versus
+    if releases.shared_days(comparison.version, old):
+        if not releases.knows_days:
+            return f"{new} cannot be compared with {old}, since the rows of the window have no dates."
+        return f"{new} has had too few rows beside {old} to be compared with it."
+    metric = "average_cost" if audit.setting.has_money else audit.setting.facts.slices_judged_by
+    values = [_average(audit, releases, metric, name) for name in (old, comparison.version)]
+    figures = f": its {audit.in_words(metric)} was {values[0]} with {old} and {values[1]} with {comparison.version}"
+    return (
+        f"{new} never ran beside {old}, so before and after is all there is, "
+        f"which also holds whatever else changed{figures if all(values) else ''}."
+    )
+
+
+def _average(audit: Audit, releases: Releases, metric: str, version: str) -> str:
+    """Writes a version's figure over its last runs, at tonight's costs. Only windows that do not overlap count."""
+    within = f"{audit.setting.version_slices[releases.model]}={version}"
+    like = audit.evidence.get(metric, releases.model, within=within)
+    runs = [(audit.context.date, audit.evidence, like if like.value is not None else None)]
+    runs += [(night.date, night.results, night.row(like)) for night in reversed(releases.nights)]
+    found: list[tuple[int, float, Metric]] = []
+    for date, evidence, row in runs:
+        rows = evidence.get("rows", within=within).value
+        if row and rows and (not found or found[-1][0] - date.toordinal() >= audit.setting.window):
+            found.append((date.toordinal(), rows, row))
+    found = found[:MOST_RUNS]
+    if not found:
+        return ""
+    mean = sum(rows * row.number for _, rows, row in found) / sum(rows for _, rows, _ in found)
+    return audit.figures.exact(like, rough(mean, 3), 3)
+
+
+def is_running_and_worse(audit: Audit, rollout: Rollout) -> bool:
+    return rollout.standing == "worse" and rollout.version in audit.releases[rollout.model].running
+
+
+def findings(audit: Audit) -> Iterator[Finding]:
+    for rollout in rollouts(audit):
+        if is_running_and_worse(audit, rollout):
+            yield Finding(level="warning", code="worse_version", text=rollout.text)
+
+
+def answer(audit: Audit) -> Sentences:
+    compared = list(rollouts(audit))
+    if not compared:
+        return
+    for releases in audit.releases.values():
+        named = {name for each in compared if each.model == releases.model for name in (each.version, each.versus)}
+        yield from (announced(audit, each) for each in releases.deploys[-1:] if each.version in named)
+    yield from (each.text for each in compared)
+    if any(each.nights for each in compared):
+        yield "Versions score different rows, so a comparison is fair only if the traffic was split at random."
+    if any(each.differ_in for each in compared):
+        yield "Split it at random to learn which is better."
+
+
+def view(results: Results) -> dict[str, Any]:
+    """Lists tonight's largest versions of each model, if it has several."""
+    setting = results.setting
+    tables = []
+    for own in results.versions:
+        names = setting.slices.get(setting.version_slices[own.model], ())
+        rows = {name: results.get("rows", within=name).value or 0 for name in names}
+        largest = sorted(names, key=lambda name: -rows[name])[:MOST_TABLED]
+        if len(largest) > 1:
+            tables.append((own.model, [(name, plain(rows[name])) for name in largest]))
+    return {"tables": tables, "metrics": setting.watched[:3]}
