@@ -74,6 +74,9 @@ SPECS = {
     | MONEY,
     "gaps": MONEY | {"models": {"m": {"predictions": "gappy"}}, "missing_predictions": "drop", "threshold": 0.2},
     "scenario": MONEY | {"threshold": 0.2, "scenarios": {"dear": {"costs": {"fp": 20}}}},
+    "versions": {"models": {"m": {"predictions": "a", "version": "region"}}, "time": "day", "slices": ["odd"]},
+    "versions with costs": AMOUNTS
+    | {"models": {"m": {"predictions": "a", "version": "region"}}, "time": "day", "group": "shop", "weight": "weight"},
     "cross-fitted": MONEY | {"threshold": "tuned", "budget": {"share": 0.3}},
     "classes": THREE_CLASSES | {"slices": ["region"], "champion": "other"},
     "classes with costs": THREE_CLASSES

@@ -322,7 +322,7 @@ def incident_of(
 
 
 def _with_version(incident: Incident, failed: Sequence[Gate], history: History) -> Incident:
-    """Names the version that the fall came with, if any. A poor night just before it came is then no part of the fall."""
+    """Names the version that the fall came with, if any. A poor night just before it is then left out."""
     releases = Releases.of(history.tonight, history.date, history, incident.model)
     blame = blame_of(incident, failed, history, releases) if releases else None
     if blame is None:

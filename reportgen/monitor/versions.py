@@ -1,6 +1,7 @@
 """A model's versions over the nights: when each was deployed, and how a new one does beside the old."""
 
 import datetime
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -64,8 +65,12 @@ def days_in(runs: Iterable[tuple[datetime.date, Sequence[Shares]]]) -> list[Day]
 
 
 def in_order_of_arrival(days: Sequence[Day]) -> list[str]:
-    """Lists the versions, oldest first. Of two that came on one day, the larger is taken to be the older."""
-    return list(dict.fromkeys(name for day in days for name in day.shares))
+    """Lists the versions, oldest first. Those that came on one day go by their names, in which 1.9 is before 1.10."""
+    return list(dict.fromkeys(name for day in days for name in sorted(day.shares, key=_natural_order)))
+
+
+def _natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 def deploys_in(model: str, days: Sequence[Day]) -> Iterator[Deploy]:
@@ -161,13 +166,14 @@ class Releases:
         nights = _nights_with_versions(history, model) if history else []
         runs = [(night.results, night.date, night.name_of(model), _has_tonights_terms(night)) for night in nights]
         shares = []
-        contrasts = {}
+        contrasts: dict[datetime.date, Sequence[Contrast]] = {}
         for evidence, run, name, has_same_terms in [*runs, (tonight, date, model, True)]:
             versions = versions_in(evidence, name)
             assert versions is not None
             shares.append((run, shares_by_day(evidence, run, versions)))
             is_alike = versions.metric == own.metric and (has_same_terms or own.metric == "roc_auc")
-            if is_alike and _knows_days(evidence, versions) and not evidence.is_stuck:
+            is_sound = evidence.has_typical_labels and not evidence.is_stuck
+            if is_alike and is_sound and _knows_days(evidence, versions):
                 contrasts |= {each.day or last_day_of(evidence, run): each.contrasts for each in versions.days}
         return cls(model, own.metric, nights, days_in(shares), contrasts, _knows_days(tonight, own))
 
@@ -191,9 +197,9 @@ class Releases:
         pairs = [(name, day.main) for day in self.days if day.day > start for name in day.shares if name != day.main]
         pairs += [(each.version, each.replaces) for each in self.deploys if (each.rows_since or each.date) > start]
         newer_first = (tuple(sorted(pair, key=arrivals.index, reverse=True)) for pair in reversed(pairs))
-        return [self._compared(*pair) for pair in dict.fromkeys(newer_first)]
+        return [self.compared(*pair) for pair in dict.fromkeys(newer_first)]
 
-    def _compared(self, version: str, versus: str) -> Comparison:
+    def compared(self, version: str, versus: str) -> Comparison:
         wanted = value_key(version), value_key(versus)
         found = {}
         for day, contrasts in sorted(self.contrasts.items()):

@@ -65,9 +65,10 @@ FORECAST = KEYS["regression"] | {
     "horizon": 1,
     "models": {"told": {"predictions": "x", "quantiles": {0.2: "z", 0.8: "x"}}},
 }
-RULES = {"ruled": RULED, "routed": ROUTED, "forecast": FORECAST}
+VERSIONED = KEYS["binary"] | {"models": {"raw": {"predictions": "x", "version": "build"}}}
+RULES = {"versioned": VERSIONED, "ruled": RULED, "routed": ROUTED, "forecast": FORECAST}
 RULES_OF_SECTIONS = {"requirement": "ruled", "review": "ruled", "routing": "routed"}
-RULES_OF_SECTIONS |= {"forecasts": "forecast", "quantiles": "forecast"}
+RULES_OF_SECTIONS |= {"forecasts": "forecast", "quantiles": "forecast", "versions": "versioned"}
 every_section = pytest.mark.parametrize("section", SECTIONS, ids=lambda section: section.name)
 
 
@@ -86,7 +87,7 @@ def table(rows=300, shift=0.0):
             "kind": (chances.cumsum(axis=1) > rng.random((rows, 1))).argmax(axis=1),
             "size": 3 * x + z * z + rng.normal(size=rows),
         }
-    ).assign(step=lambda frame: frame.groupby("region").cumcount())
+    ).assign(step=lambda frame: frame.groupby("region").cumcount(), build=np.where(z > 0, "b2", "b1"))
 
 
 def rich_for(section):

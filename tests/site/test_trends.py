@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from helpers import scored, write
@@ -9,7 +10,7 @@ from sites import DATED, GATED, SITE, export, run, text
 
 from reportgen.render.charts import trends as charts
 from reportgen.results.judged import UsualRange
-from reportgen.site.pages import trends
+from reportgen.site.pages import deploys_of, trends
 from reportgen.site.publishing import Site
 
 pytestmark = pytest.mark.usefixtures("no_charts", "bare_reports", "remembered_audits")
@@ -97,3 +98,29 @@ def test_the_band_of_a_gated_figure_is_the_range_that_its_gate_used(drawn):
     (usual,) = (each for each in archive.load(archive.entries()[-1]).usual if each.row.metric == "roc_auc")
     assert drawn["roc_auc"][1].usual == (usual.since, usual.row.low, usual.row.high)
     assert "the usual range of m" in text("audit/index.html")
+
+
+def test_deploys_are_marked_once_whatever_is_rerun_or_retired(drawn):
+    write(GATED.replace("predictions: score", "predictions: score, version: build"))
+    for day, build in ((1, "1.1"), (2, "<b>1.10"), (3, "<b>1.10"), (4, "1.1")):
+        scored(500, seed=day).assign(build=build).to_csv(f"2026-03-{day:02}.csv", index=False)
+        run(day)
+    run(2)
+    assert [(date.day, name) for date, name in drawn["roc_auc"][1].deploys] == [(2, "<b>1.10"), (4, "1.1")]
+    page = text("audit/index.html")
+    assert (page.count("New version <b>1.10 of m, after 1.1"), page.count("Back to version 1.1 of m")) == (1, 1)
+    kept = [entry for entry in Site(SITE).archive("audit").entries() if entry.date.day != 2]
+    assert [(each.date.day, each.version) for each in deploys_of(kept)] == [(3, "<b>1.10"), (4, "1.1")]
+
+
+def test_of_many_deploys_the_newest_are_named_and_no_names_overlap(monkeypatch):
+    flags = []
+    monkeypatch.setattr(charts.Plot, "flags", lambda _, drawn: flags.extend(drawn))
+    days = [datetime.date(2026, 3, 1) + datetime.timedelta(number) for number in range(60)]
+    plot = charts.Plot(None, charts._date_axis(days), None)
+    monkeypatch.setattr(charts.Plot, "inner_width", 280)
+    charts._add_deploys(plot, [(day, f"v{number:02}") for number, day in enumerate(days)])
+    assert (len(flags), flags[0].label, flags[1].label) == (60, "v59", "v58")
+    for line in (0, 1):
+        places = [flag.x for flag in flags if flag.label and flag.line == line]
+        assert min(later - earlier for later, earlier in pairwise(places)) * 280 / 65 > 3 * charts.LETTER_WIDTH

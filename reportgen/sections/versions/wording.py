@@ -73,27 +73,22 @@ def _side_by_side(audit: Audit, releases: Releases, comparison: Comparison) -> s
 
 
 def _gap(audit: Audit, releases: Releases, comparison: Comparison) -> str:
-    reach = AT_EVERY_LOOK * comparison.se
-    value = comparison.value
-    row = Metric(
-        dataset=audit.setting.headline,
-        model=releases.model,
-        versus=releases.model,
-        metric=releases.metric,
-        value=value,
-        low=value - reach,
-        high=value + reach,
-    )
+    """Writes the difference and its interval, to the two digits that are stored of each day's."""
+    # As a difference, a rate is written in points.
+    like = Metric(dataset="", metric=releases.metric, versus=releases.model, value=None)
+    less, more = ("less", "more") if audit.setting.has_money else ("lower", "higher")
+
+    def written(value: float) -> str:
+        return f"{audit.figures.exact(like, rough(abs(value)), 2)} {more if value > 0 else less}"
+
+    gap = f"its {audit.in_words(releases.metric)} is {written(comparison.value)}"
     if audit.setting.has_money:
-        less, more = "less", "more"
-        subject, unit = "it costs", " a case" + (", budget aside" if audit.setting.budget else "")
-    else:
-        less, more = "lower", "higher"
-        subject, unit = f"its {audit.in_words(releases.metric)} is", ""
-    span = audit.figures.span(row, f"{{}} {less}", f"{{}} {more}")
-    return f"{subject} {audit.figures.size(row)} {more if value > 0 else less}{unit}" + (
-        f" (95%: {span})" if span else ""
-    )
+        aside = ", budget aside" if audit.setting.budget else ""
+        gap = f"its mistakes cost {written(comparison.value)} a case{aside}"
+    if not comparison.se:
+        return "no row shows a difference"
+    reach = AT_EVERY_LOOK * comparison.se
+    return f"{gap} (95%: {written(comparison.value - reach)} to {written(comparison.value + reach)})"
 
 
 def _apart(audit: Audit, releases: Releases, comparison: Comparison) -> str:
@@ -102,7 +97,7 @@ def _apart(audit: Audit, releases: Releases, comparison: Comparison) -> str:
     if releases.shared_days(comparison.version, old):
         if not releases.knows_days:
             return f"{new} cannot be compared with {old}, since the rows of the window have no dates."
-        return f"{new} has had too few rows beside {old} to be compared with it."
+        return f"{new} has had too few rows with typical labels beside {old} to be compared with it."
     metric = "average_cost" if audit.setting.has_money else audit.setting.facts.slices_judged_by
     values = [_average(audit, releases, metric, name) for name in (old, comparison.version)]
     figures = f": its {audit.in_words(metric)} was {values[0]} with {old} and {values[1]} with {comparison.version}"
@@ -142,12 +137,10 @@ def findings(audit: Audit) -> Iterator[Finding]:
 
 def answer(audit: Audit) -> Sentences:
     compared = list(rollouts(audit))
-    if not compared:
-        return
+    yield from (each.text for each in compared)
     for releases in audit.releases.values():
         named = {name for each in compared if each.model == releases.model for name in (each.version, each.versus)}
         yield from (announced(audit, each) for each in releases.deploys[-1:] if each.version in named)
-    yield from (each.text for each in compared)
     if any(each.nights for each in compared):
         yield "Versions score different rows, so a comparison is fair only if the traffic was split at random."
     if any(each.differ_in for each in compared):
