@@ -7,7 +7,6 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ from scipy.special import expit, logit, ndtri
 
 import reportgen
 from reportgen.monitor.versions import Releases
-from reportgen.sections.registry import SECTIONS
 
 NIGHTS = 28
 ROWS = 1000
@@ -63,8 +61,7 @@ def ever_said(kind: str, frame: pd.DataFrame) -> Counter[str]:
     """Counts the roll-outs of which each thing was said on any night, and those found worse within a week."""
     model = {"predictions": "score", "version": "build"}
     spec = {"target": "label", "time": "day", "slices": ["region"], "models": {"m": model}} | SPECS[kind]
-    with patch("reportgen.sections.registry.SECTIONS", [each for each in SECTIONS if each.key == "versions"]):
-        results = reportgen.run(spec, datasets={"test": frame}, jobs=1)._results
+    results = reportgen.run(spec, datasets={"test": frame}, jobs=1)._results
     releases = Releases.of(results, results.date, None, "m")
     assert releases is not None
     better = results.setting.define(releases.metric).better

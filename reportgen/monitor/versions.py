@@ -156,6 +156,8 @@ class Releases:
     contrasts: Mapping[datetime.date, Sequence[Contrast]]
     # Whether the days of a window can be told apart. If not, nobody knows whether two versions shared one.
     knows_days: bool
+    # The first day of tonight's rows.
+    first_day: datetime.date
 
     @classmethod
     def of(cls, tonight: Evidence, date: datetime.date, history: History | None, model: str) -> "Releases | None":
@@ -175,7 +177,8 @@ class Releases:
             is_sound = evidence.has_typical_labels and not evidence.is_stuck
             if is_alike and is_sound and _knows_days(evidence, versions):
                 contrasts |= {each.day or last_day_of(evidence, run): each.contrasts for each in versions.days}
-        return cls(model, own.metric, nights, days_in(shares), contrasts, _knows_days(tonight, own))
+        first_day = own.days[0].day or last_day_of(tonight, date)
+        return cls(model, own.metric, nights, days_in(shares), contrasts, _knows_days(tonight, own), first_day)
 
     @cached_property
     def deploys(self) -> list[Deploy]:
@@ -191,11 +194,15 @@ class Releases:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        """Compares the versions that ran together, or of which one replaced the other, in the last week of rows."""
+        """Compares the versions that ran together, or of which one replaced the other, of late.
+
+        That is in tonight's rows, or in the last week's. The newest pair comes first.
+        """
         arrivals = in_order_of_arrival(self.days)
-        start = self.days[-1].day - WEEK
-        pairs = [(name, day.main) for day in self.days if day.day > start for name in day.shares if name != day.main]
-        pairs += [(each.version, each.replaces) for each in self.deploys if (each.rows_since or each.date) > start]
+        pairs = []
+        for before, day in zip([self.days[0], *self.days], self.days, strict=False):
+            if day.day >= self.first_day or self.days[-1].day - day.day < WEEK:
+                pairs += [(name, day.main) for name in (*day.shares, before.main) if name != day.main]
         newer_first = (tuple(sorted(pair, key=arrivals.index, reverse=True)) for pair in reversed(pairs))
         return [self.compared(*pair) for pair in dict.fromkeys(newer_first)]
 

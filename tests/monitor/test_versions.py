@@ -185,6 +185,15 @@ def test_a_window_with_late_labels_has_one_deploy_and_no_shared_night():
     assert "before and after is all there is, which also holds whatever else changed: its" in rollout.text
 
 
+def test_one_audit_of_many_days_says_what_can_be_said_of_an_early_switch():
+    frame = pd.concat(rows_of(number, OLD if number < 3 else NEW, rows=100) for number in range(20))
+    got = audit(frame, **VERSIONED, time="day")
+    assert got.results.deploys == ()
+    assert "never ran beside b1, so before and after is all there is" in got.answer("versions")
+    sparse = audit(frame.groupby("day").head(3), **VERSIONED, time="day")
+    assert sparse.answer("versions") == "The versions of m have too few rows a day to be compared."
+
+
 def test_a_window_without_dates_compares_nothing():
     for number in range(3):
         rows_of(number, NEW if number == 2 else OLD).to_csv(f"{day(number)}.csv", index=False)

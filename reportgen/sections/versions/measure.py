@@ -68,11 +68,15 @@ class _Totals(NamedTuple):
     sums: Sums
 
 
+def _is_binary(study: Study) -> bool:
+    return study.catalogue.tasks[study.spec.task].acts_at_threshold
+
+
 def _metric(study: Study) -> str:
     """Names what versions are compared in. Mistakes alone would favour a version that never acts on a rare class."""
     if study.spec.has_money:
         return "average_cost"
-    if isinstance(study.headline, BinarySet):
+    if _is_binary(study):
         return "roc_auc"
     if study.data.target.names:
         return "error_rate"
@@ -249,7 +253,7 @@ def _traits(study: Study, totals: _Totals) -> dict[str, tuple[str, int]]:
     classes = study.data.target.names
     traits = {f"the share of {classes[code]}": (column, code) for column, code in largest if column == CLASSES}
     traits = dict(list(traits.items())[:MOST_CLASSES])
-    if isinstance(study.headline, BinarySet):
+    if _is_binary(study):
         traits = {"the share of positives": (CLASSES, 1)}
     slices = study.data.scored[study.headline_key].slices
     of_cases = [each.key for each in study.spec.slicings if not any(map(study.spec.model_versioned_by, each.columns))]

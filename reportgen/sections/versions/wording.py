@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from reportgen.data.pooling import OTHER
+from reportgen.data.slices import EMPTY
 from reportgen.monitor.versions import Comparison, Releases
 from reportgen.numerals import Sentences, count, day_and_month, listed, percent, plain, rough
 from reportgen.results.judged import Deploy, Results, Rollout
-from reportgen.results.records import Finding, Metric
+from reportgen.results.records import Evidence, Finding, Metric
 from reportgen.stats.unpaired import AT_EVERY_LOOK
 from reportgen.verdict.audit import Audit
 
@@ -138,6 +140,9 @@ def findings(audit: Audit) -> Iterator[Finding]:
 def answer(audit: Audit) -> Sentences:
     compared = list(rollouts(audit))
     yield from (each.text for each in compared)
+    for model, _ in _tables(audit.evidence):
+        if all(each.model != model for each in compared):
+            yield f"The versions of {audit.name(model)} have too few rows a day to be compared."
     for releases in audit.releases.values():
         named = {name for each in compared if each.model == releases.model for name in (each.version, each.versus)}
         yield from (announced(audit, each) for each in releases.deploys[-1:] if each.version in named)
@@ -148,6 +153,10 @@ def answer(audit: Audit) -> Sentences:
 
 
 def view(results: Results) -> dict[str, Any]:
+    return {"tables": _tables(results), "metrics": results.setting.watched[:3]}
+
+
+def _tables(results: Evidence) -> list[tuple[str, list[tuple[str, str]]]]:
     """Lists tonight's largest versions of each model, if it has several."""
     setting = results.setting
     tables = []
@@ -155,6 +164,6 @@ def view(results: Results) -> dict[str, Any]:
         names = setting.slices.get(setting.version_slices[own.model], ())
         rows = {name: results.get("rows", within=name).value or 0 for name in names}
         largest = sorted(names, key=lambda name: -rows[name])[:MOST_TABLED]
-        if len(largest) > 1:
+        if sum(not name.endswith((EMPTY, OTHER)) for name in largest) > 1:
             tables.append((own.model, [(name, plain(rows[name])) for name in largest]))
-    return {"tables": tables, "metrics": setting.watched[:3]}
+    return tables
