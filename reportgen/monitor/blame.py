@@ -93,13 +93,17 @@ def _if_others_are_spared(
     level = float(np.median(before))
     falls = _falls_by_version(row, level, max(began, deploy.date), history, releases)
     new = falls.pop(deploy.version, None)
+    # A later version may have inherited the fault, so its fall does not clear this one.
+    later = {each.version for each in releases.deploys if each.date > deploy.date and not each.is_return}
+    falls = {name: fall for name, fall in falls.items() if name not in later}
     lead_up = [point.row.number for point in track.points if began <= point.night.date < deploy.date]
     if lead_up and (new is None or (level - np.mean(lead_up)) * track.better >= SPARED * new.value):
         # It had fallen about as far before the version came.
         return None
     if not falls:
         # No other version ran, or only on too few rows to be shown.
-        return Blame(deploy, old_is_fine=False) if deploy.version in _versions_since(began, releases) else None
+        has_fallen = new is not None and new.value > 0
+        return Blame(deploy, old_is_fine=False) if has_fallen else None
     if new is None or new.value <= 0:
         return None
     others = _together(list(falls.values()))
@@ -133,7 +137,10 @@ def _falls_by_version(
             continue
         next_run = date
         for name in sorted(names):
-            own = evidence.get(row.metric, model, within=f"{evidence.setting.version_slices[model]}={name}")
+            column = evidence.setting.version_slices[model]
+            # A version with all but a few of the rows has no slice, and is measured by the whole set.
+            is_alone = not evidence.setting.slices.get(column) and evidence.has_slice(column, f"{column}={name}")
+            own = evidence.get(row.metric, model, within="" if is_alone else f"{column}={name}")
             if own.value is not None:
                 fall = (level - own.value) * setting.define(row.metric).better
                 found.setdefault(name, []).append(_Fall(fall, error_of(own), size_of(evidence, own)))

@@ -182,7 +182,7 @@ def test_a_window_with_late_labels_has_one_deploy_and_no_shared_night():
     assert "first seen in the rows of 6 January" in " ".join(nights[2].health)
     (rollout,) = nights[2].rollouts
     assert (rollout.nights, rollout.standing) == (0, "too_close_to_call")
-    assert "before and after is all there is, which also holds whatever else changed: its" in rollout.text
+    assert "before and after is all there is, which also holds whatever else changed: a case earned" in rollout.text
 
 
 def test_one_audit_of_many_days_says_what_can_be_said_of_an_early_switch():
@@ -312,6 +312,18 @@ def test_after_a_switch_the_old_version_is_not_called_fine():
     results = after(quiet(), (NEW, {"b2": 0.6}))[-1]
     assert results.incident.version == "b2"
     assert "Consider going back to b1, though something else may have changed on the same day." in results.health
+
+
+def test_the_first_bad_version_keeps_the_blame_when_a_fix_does_not_help():
+    results = after(quiet(), (NEW, {"b2": 0.6}), ({"b3": 1}, {"b3": 0.6}))[-1]
+    assert results.incident.version == "b2"
+    assert "Version b2 no longer runs" in " ".join(results.health)
+
+
+def test_a_few_last_rows_of_the_old_version_do_not_hide_the_cause():
+    frame = rows_of(6, NEW, {"b2": 0.6})
+    frame.loc[:2, "build"] = "b1"
+    assert night(frame, 6, quiet(), **VERSIONED).results.incident.version == "b2"
 
 
 def test_a_fall_comes_with_the_step_of_a_slow_roll_out():

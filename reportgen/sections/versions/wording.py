@@ -45,7 +45,9 @@ def announced(audit: Audit, deploy: Deploy) -> str:
 def rollouts(audit: Audit) -> Iterator[Rollout]:
     for releases in audit.releases.values():
         better = audit.setting.define(releases.metric).better
-        for each in releases.comparisons[:MOST_COMPARISONS]:
+        # Before and after says little, so only the newest is kept.
+        kept = [each for place, each in enumerate(releases.comparisons) if each.days or place == 0]
+        for each in kept[:MOST_COMPARISONS]:
             yield Rollout(
                 model=releases.model,
                 version=each.version,
@@ -62,6 +64,10 @@ def _side_by_side(audit: Audit, releases: Releases, comparison: Comparison) -> s
     new = f"Version {comparison.version} of {audit.name(releases.model)}"
     old = comparison.versus
     nights = f"the {count(len(comparison.days), 'night')}" if len(comparison.days) > 1 else "the one night"
+    when = f"on {nights} on which both ran"
+    if len(comparison.days) == 1 and not audit.days:
+        # Rows without dates may be of any number of days.
+        when = "in the one run that has both"
     gap = _gap(audit, releases, comparison)
     if comparison.differ_in:
         traits = listed(comparison.differ_in[:MOST_TRAITS])
@@ -70,8 +76,8 @@ def _side_by_side(audit: Audit, releases: Releases, comparison: Comparison) -> s
         )
     standing = comparison.standing(audit.setting.define(releases.metric).better)
     if standing == "too_close_to_call":
-        return f"{new} cannot be told from {old} on {nights} on which both ran: {gap}."
-    return f"{new} does clearly {standing} than {old} on {nights} on which both ran, if the split was random: {gap}."
+        return f"{new} cannot be told from {old} {when}: {gap}."
+    return f"{new} does clearly {standing} than {old} {when}, if the split was random: {gap}."
 
 
 def _gap(audit: Audit, releases: Releases, comparison: Comparison) -> str:
@@ -101,16 +107,19 @@ def _apart(audit: Audit, releases: Releases, comparison: Comparison) -> str:
             return f"{new} cannot be compared with {old}, since the rows of the window have no dates."
         return f"{new} has had too few rows with typical labels beside {old} to be compared with it."
     metric = "average_cost" if audit.setting.has_money else audit.setting.facts.slices_judged_by
-    values = [_average(audit, releases, metric, name) for name in (old, comparison.version)]
-    figures = f": its {audit.in_words(metric)} was {values[0]} with {old} and {values[1]} with {comparison.version}"
-    return (
-        f"{new} never ran beside {old}, so before and after is all there is, "
-        f"which also holds whatever else changed{figures if all(values) else ''}."
-    )
+    text = f"{new} never ran beside {old}, so before and after is all there is, which also holds whatever else changed"
+    then, now = (_average(audit, releases, metric, name) for name in (old, comparison.version))
+    if then is None or now is None:
+        return f"{text}."
+    subject = f"its {audit.in_words(metric)} was"
+    if audit.setting.has_money and max(then, now) < 0:
+        subject, then, now = "a case earned", -then, -now
+    before, after = (audit.figures.exact(audit.get(metric, releases.model), rough(each, 3), 3) for each in (then, now))
+    return f"{text}: {subject} {before} with {old} and {after} with {comparison.version}."
 
 
-def _average(audit: Audit, releases: Releases, metric: str, version: str) -> str:
-    """Writes a version's figure over its last runs, at tonight's costs. Only windows that do not overlap count."""
+def _average(audit: Audit, releases: Releases, metric: str, version: str) -> float | None:
+    """Gives a version's figure over its last runs, at tonight's costs. Only windows that do not overlap count."""
     within = f"{audit.setting.version_slices[releases.model]}={version}"
     like = audit.evidence.get(metric, releases.model, within=within)
     runs = [(audit.context.date, audit.evidence, like if like.value is not None else None)]
@@ -122,9 +131,8 @@ def _average(audit: Audit, releases: Releases, metric: str, version: str) -> str
             found.append((date.toordinal(), rows, row))
     found = found[:MOST_RUNS]
     if not found:
-        return ""
-    mean = sum(rows * row.number for _, rows, row in found) / sum(rows for _, rows, _ in found)
-    return audit.figures.exact(like, rough(mean, 3), 3)
+        return None
+    return sum(rows * row.number for _, rows, row in found) / sum(rows for _, rows, _ in found)
 
 
 def is_running_and_worse(audit: Audit, rollout: Rollout) -> bool:
