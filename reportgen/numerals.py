@@ -173,6 +173,9 @@ Sentences = Iterator[str]
 LONGEST_LIST = 160
 # Ends the name of a slice that has taken in the few rows of smaller ones.
 AND_OTHERS = " (and others)"
+# The values that name the slice of empty cells, and a pool of small slices.
+EMPTY = "(empty)"
+OTHER = "(other)"
 
 
 class Option(NamedTuple):

@@ -12,12 +12,11 @@ from reportgen.data.cells import combined, first_of_each
 from reportgen.data.long_tables import occurrence
 from reportgen.data.slices import Sliced
 from reportgen.errors import Caveat
-from reportgen.numerals import AND_OTHERS, listed
+from reportgen.numerals import AND_OTHERS, OTHER, listed
 from reportgen.spec.monitoring import CROSS
 from reportgen.stats.arrays import Bools, Ints
 from reportgen.stats.disclosure import FEWEST_ROWS, Published, is_few, pooled_alone
 
-OTHER = "(other)"
 WHY = f"so that none has under {FEWEST_ROWS} rows, or can be subtracted to leave so few"
 
 

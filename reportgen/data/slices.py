@@ -16,7 +16,7 @@ from reportgen.data.sample import in_sample
 from reportgen.data.table import MISSING, Table, commonest_first, matching, name_key
 from reportgen.data.times import read_dates
 from reportgen.errors import Refused
-from reportgen.numerals import value_key
+from reportgen.numerals import EMPTY, value_key
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import CROSS, Slicing
 from reportgen.spec.reporting import TAG
@@ -31,7 +31,6 @@ NEARLY_ALL = 0.9
 # A column of numbers with more values than this is cut into ranges.
 FEW_NUMBERS = 12
 QUANTILE_BINS = 4
-EMPTY = "(empty)"
 # Each period, with its pandas code and the longest span in days for which it is chosen.
 PERIODS = {"day": ("D", 14), "week": ("W", 91), "month": ("M", 731), "quarter": ("Q", 1827), "year": ("Y", np.inf)}
 DATE_SHAPE = r"\d{4}([-/.])\d\d?[-/.]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?|"

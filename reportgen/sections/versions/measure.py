@@ -10,13 +10,11 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from reportgen.data.pooling import OTHER
-from reportgen.data.slices import EMPTY
 from reportgen.data.times import read_dates
 from reportgen.errors import Refused
 from reportgen.measure.eval_set import EvalSet, Measured, Summed, of_headline
 from reportgen.measure.study import Study
-from reportgen.numerals import AND_OTHERS, rough
+from reportgen.numerals import AND_OTHERS, EMPTY, OTHER, rough
 from reportgen.results.details import Contrast, Gap, VersionDay, Versions
 from reportgen.stats.arrays import Floats, sum_by
 from reportgen.stats.disclosure import FEWEST_ROWS

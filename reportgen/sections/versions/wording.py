@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from reportgen.data.pooling import OTHER
-from reportgen.data.slices import EMPTY
 from reportgen.monitor.versions import Comparison, Releases
-from reportgen.numerals import Sentences, count, day_and_month, listed, percent, plain, rough
+from reportgen.numerals import EMPTY, OTHER, Sentences, count, day_and_month, listed, percent, plain, rough
 from reportgen.results.judged import Deploy, Results, Rollout
 from reportgen.results.records import Evidence, Finding, Metric
 from reportgen.stats.unpaired import AT_EVERY_LOOK
