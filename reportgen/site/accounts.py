@@ -16,6 +16,7 @@ from reportgen.results.judged import LEAST_SHARE
 from reportgen.site.books import DAY, Advice, Books
 from reportgen.site.entries import Entry
 from reportgen.site.ledger import Amounts, Ledger, Logged, Posting, added, amounts_in_words, in_words, log_of
+from reportgen.site.pages import deploys_of
 from reportgen.site.standing import RECENT_RUNS, WORDS, Rhythm, Standing
 from reportgen.stats.nights import PooledLead, pooled_lead
 
@@ -111,11 +112,21 @@ class Account:
             "Money": self._money_in_words(),
             "Incidents": self._incidents_in_words(),
             "Challengers": [each.text for each in self.challenges[:MOST_NAMED] if each.text not in quoted],
+            "Versions": [text for text in self._versions_in_words() if text not in quoted],
             "Changes": self._changes_in_words(),
         }
         for label, sentences in lines.items():
             if text := " ".join(sentences):
                 yield label, text
+
+    def _versions_in_words(self) -> Iterator[str]:
+        deploys = deploys_of([night for night in self.ledger.nights if night.has_results])
+        if found := [f"{each.version} on {self._day(each.date)}" for each in deploys if each.date >= self.first]:
+            yield f"Deployed: {listed(found)}."
+        # The last word on each pair of versions.
+        rollouts = (rollout for each in self.postings for rollout in each.books.rollouts)
+        last_words = {(each.model, each.version, each.versus): each.text for each in rollouts}
+        yield from list(last_words.values())[-1:]
 
     def _changes_in_words(self) -> Iterator[str]:
         reports = [night for night in self.ledger.nights if night.has_results]
@@ -332,7 +343,7 @@ class Account:
         def says_the_same(posting: Posting) -> bool:
             then = posting.books
             return then.advice is not None and (
-                then.option == books.option if advice.is_a_change else not then.advice.is_a_change
+                then.option == books.option if advice.is_a_change else then.advice.text == advice.text
             )
 
         judged = (each for each in reversed(self.ledger.postings.values()) if each.night.has_labels)
@@ -348,6 +359,8 @@ def _remedy(night: Entry) -> str:
     model = books.incident.model if books.incident else ""
     if model in books.phrases and books.in_use not in ("", model):
         return f"Mend or drop {books.phrases[model]}, which is not in use."
+    if books.incident and books.incident.version:
+        return f"Mend version {books.incident.version}, or consider going back to the one before."
     if books.advice and books.advice.is_a_change:
         return f"Mend the model. Until then: {books.advice.text}"
     return "Mend the model, or accept its new level."

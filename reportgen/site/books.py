@@ -12,7 +12,7 @@ from reportgen.monitor.history import part_of
 from reportgen.render.notices import ON_HOLD
 from reportgen.results.definitions import Unit
 from reportgen.results.details import Record
-from reportgen.results.judged import Incident, Results
+from reportgen.results.judged import Incident, Results, Rollout
 from reportgen.results.records import Metric
 from reportgen.spec.load import offset_of, with_date
 from reportgen.spec.values import Days
@@ -65,7 +65,7 @@ class Advice(Record):
 
     text: str
     why: str
-    # False where it only asks that a doubt be settled.
+    # Whether it is to take another option than today's, as opposed to settling a doubt or going back a version.
     is_a_change: bool = False
 
 
@@ -105,6 +105,7 @@ class Books(Record):
     leads_in: str = ""
     leads_unit: Unit = "money"
     ruled_out: tuple[str, ...] = ()
+    rollouts: tuple[Rollout, ...] = ()
 
     @property
     def states_costs(self) -> bool:
@@ -142,6 +143,7 @@ def books_of(results: Results, followed: Iterable[Metric]) -> Books:
         leads=_leads(results),
         leads_in="" if setting.is_decided_in_money else setting.define(setting.decide_by).label,
         leads_unit=setting.define(_deciding_metric(results)).unit,
+        rollouts=results.rollouts,
         ruled_out=tuple(name for name in results.verdict.leaderboard if results.verdict.hurdle(name)),
     )
 
@@ -250,6 +252,12 @@ def _advice(results: Results) -> Advice | None:
         return Advice(text=ON_HOLD, why=gap)
     if verdict.outcome == "in_doubt":
         return Advice(text=verdict.headline, why=first_reason)
+    worse = [each.text for each in results.findings if each.code == "worse_version"]
+    for rollout in results.rollouts:
+        if rollout.model == results.setting.model_in_use and rollout.text in worse:
+            return Advice(
+                text=f"Consider going back from version {rollout.version} to {rollout.versus}.", why=rollout.text
+            )
     if verdict.departs_from(results.setting.model_in_use):
         return Advice(text=verdict.headline, why=first_reason, is_a_change=True)
     return None

@@ -174,9 +174,11 @@ class Logged(NamedTuple):
 
     @property
     def reason(self) -> str:
-        """Why its first night failed, without the sentence that only says since when."""
-        first = self.trouble.nights[0]
-        return first.books.why if first.books and first.books.why else first.reason
+        """Why its first night failed, or the first that could name the version that the fall came with."""
+        nights = self.trouble.nights
+        blaming = (each for each in nights if each.books and each.books.incident and each.books.incident.version)
+        night = next(blaming, nights[0])
+        return night.books.why if night.books and night.books.why else night.reason
 
     @property
     def slices(self) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from pypdf import PdfReader
 from sites import SITE, run, stored, text
 from sparing import only_sections
 
+from reportgen.sections.registry import sections_of
 from reportgen.site.digest import Digest
 from reportgen.site.publishing import Site
 
@@ -308,3 +310,24 @@ def test_a_period_without_runs_and_a_file_in_the_way_are_refused():
     theirs.write_text("Minutes of the meeting")
     assert cli("digest", SITE, "--date", "2026-03-01", "--out", ".").exit_code == 2
     assert theirs.read_text() == "Minutes of the meeting"
+
+
+@pytest.mark.parametrize(
+    ("floor", "ask"),
+    [(0.5, "Consider going back from version b2 to b1."), (0.8, "Mend version b2, or consider going back")],
+)
+def test_a_bad_version_is_a_decision(floor, ask):
+    write_spec(gates=f"[{{model: m, metric: roc_auc, min: {floor}}}]")
+    Path("audit.yaml").write_text(Path("audit.yaml").read_text().replace("threshold:", "version: build, threshold:"))
+    for day in range(1, 9):
+        is_new = (np.arange(1000) % 2 == 0) & (day > 4)
+        export(
+            day,
+            build=np.where(is_new, "b2", "b1"),
+            score=lambda rows, new=is_new: rows.score.mask(new, rows.score.shift(2, fill_value=0)),
+        )
+    with patch("reportgen.runner.sections_of", sections_of):
+        run("2026-03-01..2026-03-08")
+    assert f"audit : {ask}" in page_one(1, 8)
+    assert "Deployed: b2 on 5 March." in Page(digest(1, 8).html()).text
+    assert ("The fall came with version b2" in text("index.html").partition("Incidents of")[2]) == (floor == 0.8)
