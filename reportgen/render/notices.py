@@ -142,9 +142,13 @@ def summary_md(results: Results) -> str:
 
 
 def _thresholds(results: Results) -> list[tuple[str, str]]:
+    return [("Threshold", text)] if (text := threshold_in_words(results)) else []
+
+
+def threshold_in_words(results: Results) -> str:
     verdict = results.verdict
     if verdict.threshold is None:
-        return []
+        return ""
     info = results.model(verdict.option)
     decision = Decision(results, info.name)
     acts_when = "confidence ≥" if info.stages else info.acts_when
@@ -155,7 +159,7 @@ def _thresholds(results: Results) -> list[tuple[str, str]]:
         parts.append(f"{overflow.printed} where there is no capacity to review")
     elif verdict.cut is not None and verdict.cut != verdict.threshold:
         parts.append(f"the budget ends at {decision.cut.printed}")
-    return [("Threshold", "; ".join(parts))]
+    return "; ".join(parts)
 
 
 def _paragraph(headline: str, *text: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from reportgen.monitor.history import part_of
-from reportgen.render.notices import ON_HOLD
+from reportgen.render.notices import ON_HOLD, threshold_in_words
 from reportgen.results.definitions import Unit
 from reportgen.results.details import Record
 from reportgen.results.judged import Incident, Results, Rollout
@@ -52,11 +52,11 @@ class Line(NamedTuple):
 
 
 class Lead(NamedTuple):
-    """How far a challenger is ahead of the model in use, signed so that more is better."""
+    """How far an option is ahead of the model in use, signed so that more is better."""
 
     value: float
     se: float
-    # What the challenger gains over using no model, by which its lead is large or small.
+    # What the option gains over using no model, by which its lead is large or small.
     gain: float
 
 
@@ -67,6 +67,8 @@ class Advice(Record):
     why: str
     # Whether it is to take another option than today's, as opposed to settling a doubt or going back a version.
     is_a_change: bool = False
+    threshold: str = ""
+    warning: str = ""
 
 
 class Books(Record):
@@ -83,14 +85,18 @@ class Books(Record):
     is_stuck: bool = False
     # The date of the run that was the last one when this was judged.
     last_run: datetime.date | None = None
-    # The model in use, and what the reader calls each model.
+    # The model in use, the spec's other models, the option of adjusting the first, and what the reader calls each.
     in_use: str = ""
+    challengers: tuple[str, ...] = ()
+    adjusted: str | None = None
     phrases: dict[str, str] = {}
     # A currency, "" for money in none, or `MISTAKES`. It is None where a loss cannot be added up.
     unit: str | None = None
     # Whether the first line is the money of the model in use: a gain over acting on nobody, or else a profit.
     has_money: bool = False
     is_gain: bool = False
+    # Whether it leaves out some of the night's rows.
+    is_partial: bool = False
     # Sentences on what that money rests on.
     caveats: tuple[str, ...] = ()
     # Without its parts. A challenger's costs nothing, since nobody acts on that model.
@@ -100,12 +106,17 @@ class Books(Record):
     # The option that the verdict takes.
     option: str
     advice: Advice | None = None
-    # By challenger. Their metric's label is empty if they are in money.
+    # By option. Their metric's label is empty if they are in money.
     leads: dict[str, Lead] = {}
     leads_in: str = ""
     leads_unit: Unit = "money"
     ruled_out: tuple[str, ...] = ()
     rollouts: tuple[Rollout, ...] = ()
+
+    @property
+    def span(self) -> int:
+        """The days from the first of the rows to the last."""
+        return (self.days[1] - self.days[0]).days + 1 if self.days else 0
 
     @property
     def states_costs(self) -> bool:
@@ -119,6 +130,7 @@ class Books(Record):
 def books_of(results: Results, followed: Iterable[Metric]) -> Books:
     setting = results.setting
     money = _money(results)
+    in_use = setting.model_in_use or ""
     return Books(
         lines=_lines(results, [money, *followed] if money else followed),
         owner=setting.appearance.owner,
@@ -130,11 +142,16 @@ def books_of(results: Results, followed: Iterable[Metric]) -> Books:
         data=setting.set_named(setting.headline).sha256,
         is_stuck=results.is_stuck,
         last_run=results.last_run,
-        in_use=setting.model_in_use or "",
-        phrases={model.name: setting.phrase(model.name) for model in setting.models if model.role == "model"},
+        in_use=in_use,
+        challengers=tuple(
+            each.name for each in setting.models if in_use and each.role == "model" and each.name != in_use
+        ),
+        adjusted=setting.adjusted,
+        phrases={model.name: setting.phrase(model.name) for model in setting.models},
         unit=_unit(results),
         has_money=money is not None,
         is_gain=setting.facts.acts_at_threshold,
+        is_partial=_is_partial(results),
         caveats=tuple(_caveats(results)) if money else (),
         incident=_incident(results),
         why=next((each.text for each in results.health_lines if each.label == "Why"), ""),
@@ -188,6 +205,13 @@ def _unit(results: Results) -> str | None:
     if setting.has_money:
         return setting.currency or ""
     return None if setting.facts.predicts_quantity else MISTAKES
+
+
+def _is_partial(results: Results) -> bool:
+    setting = results.setting
+    judged = setting.set_named(setting.headline)
+    is_split = sum(each.source == judged.source for each in setting.sets) > 1
+    return not setting.scaled and (is_split or judged.unlabelled > judged.not_due or judged.unscored > 0)
 
 
 def _caveats(results: Results) -> Iterator[str]:
@@ -259,7 +283,15 @@ def _advice(results: Results) -> Advice | None:
                 text=f"Consider going back from version {rollout.version} to {rollout.versus}.", why=rollout.text
             )
     if verdict.departs_from(results.setting.model_in_use):
-        return Advice(text=verdict.headline, why=first_reason, is_a_change=True)
+        # That one night's rows are few says nothing against a lead over many.
+        warning = next((each.text for each in results.warnings if each.code != "thin_data"), "")
+        return Advice(
+            text=verdict.headline,
+            why=first_reason,
+            is_a_change=True,
+            threshold=threshold_in_words(results),
+            warning=warning,
+        )
     return None
 
 
@@ -278,7 +310,7 @@ def _leads(results: Results) -> dict[str, Lead]:
     constants = (results.get(metric, name).value for name in results.contenders if not results.model(name).ranks)
     without_model = max((better * value for value in constants if value is not None), default=None)
     leads = {}
-    for name in (each.name for each in setting.models if each.role == "model" and each.name != setting.model_in_use):
+    for name in (each for each in results.contenders if each not in (today, setting.model_in_use)):
         lead = results.get(metric, name, today)
         if lead.value is None:
             continue

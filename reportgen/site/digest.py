@@ -18,15 +18,16 @@ from reportgen.render.notices import printable
 from reportgen.render.pdf import printed
 from reportgen.site import feeds
 from reportgen.site.accounts import Account
+from reportgen.site.agenda import MODELS
 from reportgen.site.books import DAY, MISTAKES
+from reportgen.site.entries import Entry
 from reportgen.site.ledger import Amounts, added, amounts_in_words, as_shown, in_words, newest_first
-from reportgen.site.pages import line_of, stretches_of
 from reportgen.site.publishing import Site
-from reportgen.site.standing import KINDS, WORDS
+from reportgen.site.standing import DOWN, KINDS, WORDS
 
 # With more audits than this, reading them side by side repays starting the processes.
 MANY_AUDITS = 20
-# Page one is squeezed to fit with up to this many audits. With more it runs on, in the usual type.
+# Page one is squeezed to fit with up to this many rows. With more it runs on, in the usual type.
 MOST_ON_A_PAGE = 30
 # The size of an audit's chart, in the units of its drawing.
 CHART_WIDTH = 600
@@ -89,7 +90,7 @@ class Digest:
                 digest=self,
                 appearance={"paper": _shared((each.paper for each in books), "A4")},
                 squeeze=squeeze,
-                can_fit_a_page=len(self.accounts) <= MOST_ON_A_PAGE,
+                can_fit_a_page=self._rows_on_page_one <= MOST_ON_A_PAGE,
                 titles=Counter(each.title.casefold() for each in self.accounts),
                 log=newest_first(logged for each in self.accounts for logged in each.log),
                 words=WORDS,
@@ -108,7 +109,12 @@ class Digest:
 
     @cached_property
     def deciding(self) -> list[Account]:
-        return [each for each in self.accounts if each.decision]
+        return [each for each in self.accounts if each.agenda.decisions]
+
+    @property
+    def _rows_on_page_one(self) -> int:
+        """A decision takes the room of about two rows of the table."""
+        return sum(1 + 2 * len(each.agenda.decisions) for each in self.accounts)
 
     @property
     def headline(self) -> str:
@@ -118,7 +124,7 @@ class Digest:
         return f"{len(self.deciding)} of {audits} {'needs' if len(self.deciding) == 1 else 'need'} a decision."
 
     def terminal_lines(self) -> list[Line]:
-        asks = [f"{each.name}: {each.decision.ask}" for each in self.accounts if each.decision]
+        asks = [f"{each.name}: {decision.ask}" for each in self.accounts for decision in each.agenda.decisions]
         return [Line(self.headline, "doubtful" if asks else "plain"), *(Line(printable(ask), "plain") for ask in asks)]
 
     def totals(self) -> Iterator[tuple[str, str]]:
@@ -130,11 +136,12 @@ class Digest:
             yield "Not known", " ".join(unknown)
 
     def _money(self) -> Iterator[str]:
+        about = "about " if any(each.is_estimated for each in self.accounts) else ""
         if gains := _total(each.earned(as_gain=True) for each in self.accounts):
-            yield f"The models in use earned {amounts_in_words(gains)} over acting on nobody."
+            yield f"The models in use earned {about}{amounts_in_words(gains)} over acting on nobody."
         if profits := _total(each.earned(as_gain=False) for each in self.accounts):
             costs = amounts_in_words({unit: -amount for unit, amount in profits.items()})
-            yield f"Where a model must answer every case, its errors are counted instead: they cost {costs}."
+            yield f"Where a model must answer every case, its errors are counted instead: they cost {about}{costs}."
         without = sum(not _total([each.earned(as_gain=True), each.earned(as_gain=False)]) for each in self.accounts)
         if (gains or profits) and without:
             yield f"That leaves out {count(without, 'audit')} with no sum in a currency."
@@ -144,7 +151,7 @@ class Digest:
         if not log:
             yield "None was found."
             return
-        still_open = sum(each.trouble.ended is None for each in log)
+        still_open = sum(each.is_open for each in log)
         yield f"{len(log)}, with {still_open or 'none'} still open."
         cost = _total(each.cost for each in self.accounts)
         if cost:
@@ -160,7 +167,9 @@ class Digest:
         nights = Counter(status for each in self.accounts for status in each.statuses.values())
         if nights["missing"]:
             yield f"{count(nights['missing'], 'nightly run')} did not come."
-        ends = Counter(each.standing.status for each in self.accounts if not each.decision)
+        if went_wrong := sum(nights[status] for status in DOWN):
+            yield f"{count(went_wrong, 'run')} gave no report, or only part of one."
+        ends = Counter(each.standing.status for each in self.accounts if not each.agenda.decisions)
         doubts = {"watch": "on watch", "pending": "not fully judged", "unchecked": "without gates"}
         if found := [f"{ends[status]} {words}" for status, words in doubts.items() if ends[status]]:
             yield f"Of the audits that need no decision, the period ended with {listed(found)}."
@@ -176,27 +185,35 @@ class Digest:
                 yield status, days[0], len(days)
 
     def chart(self, account: Account) -> Chart | None:
-        reports = [each.night for each in account.postings]
-        key = reports[-1].figure_key if reports else None
-        line = line_of(key, reports) if key else []
+        """Follows the headline figure of whichever model was in use on each night."""
+        nights = [each.night for each in account.postings if str(each.night.figure_key) in each.night.points]
+        line = [night for night in nights if _measure_of(night) == _measure_of(nights[-1])]
         if len(line) < 2:
             return None
-        lowest, highest = (pick(line, key=lambda night: night.value) for pick in (min, max))
-        spread = highest.value - lowest.value
 
-        def place(date: datetime.date, value: float) -> tuple[float, float]:
-            across = ((date - self.first).days + 0.5) / self.days
-            down = (highest.value - value) / spread if spread else 0.5
+        def value(night: Entry) -> float:
+            return night.points[str(night.figure_key)][0]
+
+        lowest, highest = min(line, key=value), max(line, key=value)
+        spread = value(highest) - value(lowest)
+
+        def place(night: Entry) -> tuple[float, float]:
+            across = ((night.date - self.first).days + 0.5) / self.days
+            down = (value(highest) - value(night)) / spread if spread else 0.5
             return round(CHART_WIDTH * across, 1), round(CHART_HEIGHT * down, 1)
 
-        stretches = [[place(night.date, night.value) for night in stretch] for stretch in stretches_of(line)]
-        # A night's own words for its figure are in its currency and to its precision.
-        written = {night.date: night.figure for night in reports if night.figure_name == reports[-1].figure_name}
-        return Chart(reports[-1].figure_name, stretches, written.get(highest.date, ""), written.get(lowest.date, ""))
+        # The line breaks where the model or the costs changed.
+        stretches = groupby(line, key=lambda night: (night.figure_key, night.terms))
+        title = ", then ".join(dict.fromkeys(night.figure_name for night in line))
+        return Chart(title, [list(map(place, each)) for _, each in stretches], highest.figure, lowest.figure)
+
+
+def _measure_of(night: Entry) -> tuple[object, ...]:
+    return night.figure_key and night.figure_key.metric, night.currency, night.problem
 
 
 def _most_pressing_first(account: Account) -> tuple[int, int, datetime.date, str]:
-    rank = account.decision.rank if account.decision else len(KINDS)
+    rank = min((each.about for each in account.agenda.decisions), default=MODELS + 1)
     standing = account.standing
     return rank, list(KINDS).index(standing.kind), standing.since or datetime.date.max, account.title.casefold()
 

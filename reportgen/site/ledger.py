@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reportgen.numerals import MINUS, count, currency_affixes, current_locale, digits, listed
 from reportgen.site.books import DAY, MISTAKES, Books
 from reportgen.site.entries import Entry, last_of_each_date, reports_among
-from reportgen.site.standing import Trouble, troubles_in
+from reportgen.site.standing import RECENT_RUNS, Rhythm, Standing, Trouble, troubles_in
 
 # Amounts under this keep their cents.
 SMALL = 100
@@ -33,28 +33,30 @@ class Posting(NamedTuple):
 
 @dataclass(frozen=True)
 class Ledger:
-    """The nights that count. `entries` are all of an audit's runs, oldest first."""
+    """The nights that count, up to the `last`. `entries` are all of an audit's runs, oldest first."""
 
     entries: Sequence[Entry]
+    last: datetime.date = datetime.date.max
 
     @cached_property
     def nights(self) -> list[Entry]:
         """For each date, its last run with results, or else its last run. Retired runs are left out."""
         kept = [entry for entry in self.entries if not (entry.is_retired or entry.is_future)]
         reports = {entry.date: entry for entry in reports_among(kept)}
-        return [reports.get(entry.date, entry) for entry in last_of_each_date(kept)]
+        return [reports.get(entry.date, entry) for entry in last_of_each_date(kept) if entry.date <= self.last]
 
     @cached_property
     def postings(self) -> dict[datetime.date, Posting]:
         postings = {}
-        counted = _Counted()
+        first_dates = sorted({entry.date for entry in self.entries})[:RECENT_RUNS]
+        counted = _Counted(Rhythm.of(first_dates).gap if first_dates else 1)
         last_priced = None
         for night in self.nights:
             if night.books is None:
                 continue
             days, share = counted.add(night, night.books)
             money = night.books.earned
-            earned = None if money is None or night.books.days is None else money * share
+            earned = money * share if money is not None and days else None
             cost = _cost(night, night.books, share, last_priced)
             postings[night.date] = Posting(night, night.books, days, share, earned, cost)
             if cost:
@@ -71,14 +73,15 @@ class Ledger:
 
 
 class _Counted:
-    """The rows that earlier nights have counted."""
+    """The rows that earlier nights have counted. `gap` is the usual number of days from one run to the next."""
 
-    def __init__(self) -> None:
+    def __init__(self, gap: int) -> None:
+        self._gap = gap
         self._days: set[int] = set()
         self._data: set[str] = set()
 
     def add(self, night: Entry, books: Books) -> tuple[int, float]:
-        """Counts a night's rows, and gives the number and the share of their days that are new."""
+        """Counts a night's rows, and gives the number and the share of their days that it adds."""
         if not night.has_labels or books.is_stuck or books.data in self._data:
             return 0, 0.0
         self._data.add(books.data)
@@ -86,27 +89,27 @@ class _Counted:
             return 0, 1.0
         first, last = books.days
         days = set(range(first.toordinal(), last.toordinal() + 1))
-        # A first run on a long stretch of the past is a back-test, and its money was not earned that night.
-        is_back_test = not self._days and len(days) > books.window
-        new = 0 if is_back_test else len(days - self._days)
+        # A first run stands for no more days than any other.
+        new = len(days - self._days) if self._days else min(len(days), self._gap)
         self._days |= days
+        if new < len(days) and len(days) > books.window:
+            # The average day of a back-test or of a growing table says nothing of its newest days.
+            return 0, 0.0
         return new, new / len(days)
 
 
 def _cost(night: Entry, books: Books, share: float, before: Posting | None) -> float | None:
     """Gives what an incident's cost grew by on this night. `before` is the last night that had a cost."""
     incident = books.incident
-    if incident is None or incident.cost_tonight is None or incident.cost_so_far is None:
+    if incident is None or incident.cost_tonight is None or incident.cost_so_far is None or not share:
         return None
-    is_whole_window = books.days is None or (books.days[1] - books.days[0]).days < books.window
-    if share and is_whole_window:
-        # A first failing night bears the cost of the nights before a gate could tell.
-        began = incident.began or incident.since
-        if incident.since == night.date and (before is None or before.night.date + books.window * DAY <= began):
-            return incident.cost_so_far
-        # A fault is not spread evenly over a window, and the reports' own totals allow for that.
-        if books.window > 1 and before and (so_far := _cost_before(night, books, before)) is not None:
-            return incident.cost_so_far - so_far
+    # A first failing night bears the cost of the nights before a gate could tell.
+    began = incident.began or incident.since
+    if incident.since == night.date and (before is None or before.night.date + books.window * DAY <= began):
+        return incident.cost_so_far
+    # A fault is not spread evenly over a window, and the reports' own totals allow for that.
+    if books.window > 1 and before and (so_far := _cost_before(night, books, before)) is not None:
+        return incident.cost_so_far - so_far
     return incident.cost_tonight * books.window * share
 
 
@@ -166,6 +169,8 @@ class Logged(NamedTuple):
     nights: list[Entry]
     cost: Amounts
     unpriced: int
+    # An incident of a retired audit has no end, and is not open either.
+    is_open: bool
 
     @property
     def began(self) -> datetime.date:
@@ -190,17 +195,18 @@ class Logged(NamedTuple):
         return amounts_in_words(self.cost)
 
 
-def log_of(name: str, title: str, ledger: Ledger, since: datetime.date = datetime.date.min) -> list[Logged]:
+def log_of(audit: Standing, ledger: Ledger, since: datetime.date = datetime.date.min) -> list[Logged]:
     """Lists the incidents that were open on or after a date, each with its cost from that date on."""
     log = []
     for trouble in ledger.troubles:
         if trouble.ended is None or trouble.ended > since:
             nights = [night for night in trouble.nights if night.date >= since]
             unpriced = sum(not ledger.cost_of([night]) for night in nights)
-            log.append(Logged(name, title, trouble, nights, ledger.cost_of(nights), unpriced))
+            is_open = trouble.ended is None and audit.status != "retired"
+            log.append(Logged(audit.name, audit.title, trouble, nights, ledger.cost_of(nights), unpriced, is_open))
     return log
 
 
 def newest_first(log: Iterable[Logged]) -> list[Logged]:
     """Sorts a log with the open incidents first, and then by their start."""
-    return sorted(log, key=lambda each: (each.trouble.ended is not None, -each.began.toordinal(), each.name))
+    return sorted(log, key=lambda each: (not each.is_open, -each.began.toordinal(), each.name))

@@ -218,7 +218,7 @@ def index_page(standings: list[Standing], templates: Path | None) -> str:
     newest = next((audit.today for audit in standings), None)
     start = newest - LOGGED_ON_INDEX if newest else datetime.date.min
     running = [audit for audit in standings if audit.kind != "retired"]
-    logged = (each for audit in running for each in log_of(audit.name, audit.title, Ledger(audit.entries)))
+    logged = (each for audit in running for each in log_of(audit, Ledger(audit.entries)))
     page = _render(
         "index.html",
         templates,
@@ -253,7 +253,7 @@ def history_page(audit: Standing, results: Results | None, templates: Path | Non
         context["has_other_terms"] = len({each.terms for each in of_money if each.currency == reports[-1].currency}) > 1
     context["changed"] = {entry.folder for entry in spec_changes(reports)}
     context["accepting"] = _accepting(reports)
-    context["log"] = newest_first(log_of(audit.name, audit.title, Ledger(audit.entries)))
+    context["log"] = newest_first(log_of(audit, Ledger(audit.entries)))
     context["deploys"] = deploys_of(reports)
     context["counting"] = {entry.folder for entry in reports}
     return with_fonts(_render("history.html", templates, audit=audit, entries=audit.entries, **context))

@@ -158,7 +158,7 @@ class Standing:
         return sorted({self.last.date, *(entry.date for entry in self.entries if not entry.is_future)})
 
     @cached_property
-    def _lapse(self) -> str:
+    def lapse(self) -> str:
         """Why a run is missing, if one is."""
         if self.is_retired or self.last.is_retired:
             return ""
@@ -174,7 +174,7 @@ class Standing:
             return "retired"
         if self.trouble:
             return self.trouble.night.trouble
-        return "overdue" if self._lapse and not self.is_down else self.last.status
+        return "overdue" if self.lapse and not self.is_down else self.last.status
 
     @property
     def word(self) -> str:
@@ -219,7 +219,7 @@ class Standing:
         if self.is_down and not self.trouble:
             return ""
         night = self.trouble.night if self.trouble else self.last
-        is_present = night.date == self._dates[-1] and not self._lapse and not self.is_retired
+        is_present = night.date == self._dates[-1] and not self.lapse and not self.is_retired
         return night.reason if is_present else f"As of {in_full(night.date)}: {night.reason}"
 
     @property
@@ -237,8 +237,8 @@ class Standing:
                 yield f"The run of {in_full(self.reports[-1].date)} could not tell whether that is over."
         if self._dates[-1] > self.last.date:
             yield f"The run of {in_full(self._dates[-1])} was retired."
-        if self._lapse:
-            yield self._lapse
+        if self.lapse:
+            yield self.lapse
         if not self.last.has_results:
             yield f"The run of {in_full(self.last.date)} gave no report."
 

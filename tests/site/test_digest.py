@@ -71,7 +71,7 @@ def shown(first, last, name, column):
     """The amounts in a cell of page one's table, by currency."""
     row = re.search(rf"<bdi>{name}</bdi></a><small>.*?</tr>", digest(first, last).html(), re.DOTALL)[0]
     cell = re.search(rf'data-label="{column}">(.*?)</td>', row, re.DOTALL)[1]
-    amounts = re.findall(r"<div>(−?)([$€]?)([\d,.]+)</div>", cell)
+    amounts = re.findall(r"<div>(?:about )?(−?)([$€]?)([\d,.]+)</div>", cell)
     return {
         {"$": "USD", "€": "EUR", "": ""}[sign]: float(minus.replace("−", "-") + size.replace(",", ""))
         for minus, sign, size in amounts
@@ -81,8 +81,6 @@ def shown(first, last, name, column):
 def summed(first, last, name, column):
     history = pd.read_csv(SITE / name / "history.csv")
     within = history[history.date.between(str(march(first)), str(march(last)))].dropna(subset=column)
-    if column == "earned":
-        within = within[within.earned != 0]
     return within.groupby(within.unit.astype("string").fillna(""))[column].sum().to_dict()
 
 
@@ -133,8 +131,8 @@ def test_overlapping_windows_count_each_day_once_also_across_a_missing_night():
     daily = {gain_of(export(day, seed=0, id=np.arange(1000) + 1000 * day)) for day in range(1, 10)}
     for day in (3, 4, 5, 7, 8, 9):
         run(day)
-    assert shown(1, 9, "audit", "Earned") == {"USD": 9 * daily.pop()}
-    assert "in 9 days" in page_one(1, 9)
+    assert shown(1, 9, "audit", "Earned") == {"USD": 7 * daily.pop()}
+    assert re.search(r"about \$[\d,]+ in 7 days", page_one(1, 9))
 
 
 @pytest.mark.parametrize("window", [1, 3])
@@ -198,13 +196,17 @@ def test_a_site_whose_scheduler_stopped_is_not_called_well():
     export(1)
     run(1)
     assert "audit : Get the audit running again" in page_one(1, 6)
+    write_spec("other")
+    export(6, "other")
+    run(6, "other.yaml")
+    assert "5 missing no report not checked" in page_one(2, 6)
 
 
 @pytest.mark.parametrize(
     ("more", "columns", "reason"),
     [
         ("", {}, "rows have no dates"),
-        ("time: day", {"day": np.repeat(["2025-01-01", "2025-06-01"], 500)}, "no new rows"),
+        ("time: day", {"day": np.repeat(["2025-01-01", "2025-06-01"], 500)}, "rows of many days"),
     ],
 )
 def test_rows_that_may_be_the_same_each_night_earn_nothing(more, columns, reason):
@@ -216,15 +218,33 @@ def test_rows_that_may_be_the_same_each_night_earn_nothing(more, columns, reason
     assert reason in page_one(1, 2)
 
 
-def test_a_stuck_export_and_a_rolling_one_count_only_their_new_rows():
+def test_a_stuck_export_counts_once():
     write_spec()
-    write_spec("rolling", dataset="rolling.csv", more="time: day")
     rows = export(1)
     export(2, seed=1)
-    for day in (1, 2):
-        pd.concat(rows.assign(day=march(day) - datetime.timedelta(ago)) for ago in range(4)).to_csv("rolling.csv")
-        run(day, "audit.yaml", "rolling.yaml")
-    assert shown(1, 2, "audit", "Earned") == shown(1, 2, "rolling", "Earned") == {"USD": gain_of(rows)}
+    run("2026-03-01..2026-03-02")
+    assert shown(1, 2, "audit", "Earned") == {"USD": gain_of(rows)}
+
+
+def test_a_growing_table_earns_nothing_past_its_first_day_but_a_weekly_export_does():
+    write_spec("growing", dataset="growing.csv", more="time: day")
+    write_spec("weekly", dataset="weekly.csv", more="time: day")
+    days = [scored(300, auc=0.87, seed=day).assign(day=march(day)) for day in range(1, 22)]
+    for day in (7, 14, 21):
+        pd.concat(days[:day]).to_csv("growing.csv")
+        pd.concat(days[day - 7 : day]).to_csv("weekly.csv")
+        run(day, "growing.yaml", "weekly.yaml")
+    assert shown(8, 21, "growing", "Earned") == {}
+    assert "Give the dataset a window" in digest(8, 21).html()
+    assert shown(1, 21, "weekly", "Earned") == {"USD": gain_of(pd.concat(days))}
+    assert "missing" not in page_one(1, 21)
+
+
+def test_money_on_a_split_says_that_it_is_partial():
+    write_spec(dataset='{path: "audit/{date}.csv", split: {dev: 0.5, test: 0.5}}')
+    export(1)
+    run(1)
+    assert "in 1 day, on some rows" in page_one(1, 1)
 
 
 def challenged(noise, days=8):
@@ -245,7 +265,21 @@ def test_a_challenger_with_a_clear_lead_is_a_decision_with_its_money():
     lead = challenged(noise=0.9)
     said = page_one(1, 8)
     assert "audit : Switch to New model" in said
-    assert f"On 8 days with no incident, New model did better than m by ${float(f'{lead:.3g}'):,.0f} (95%: $" in said
+    assert f"On 8 ordinary days, New model did better than m by ${float(f'{lead:.3g}'):,.0f} (95%: $" in said
+
+
+def test_a_failing_third_model_and_a_refused_rerun_do_not_hide_a_switch():
+    challenged(noise=0.9)
+    spec = Path("audit.yaml").read_text().replace("new:", "broken: {predictions: wrong}, new:")
+    Path("audit.yaml").write_text(spec)
+    for path in Path("audit").glob("*.csv"):
+        pd.read_csv(path).assign(wrong=lambda rows: 1 - rows.score).to_csv(path, index=False)
+    run("2026-03-04..2026-03-08")
+    Path("audit/2026-03-08.csv").unlink()
+    run(8)
+    asks = [each.ask[:20] for each in digest(1, 8).accounts[0].agenda.decisions]
+    assert asks == ["Mend or drop broken,", "Get the audit runnin", "Switch to New model "]
+    assert "On 8 ordinary days, New model did better" in page_one(1, 8)
 
 
 def test_a_lead_that_only_the_whole_period_shows_is_a_decision_too(monkeypatch):
