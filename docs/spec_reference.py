@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from reportgen.spec.datasets import DatasetSpec
 from reportgen.spec.json_schema import json_schema
 from reportgen.spec.values import BOOLEAN_AS_TEXT, DEFAULT_IN_WORDS, NUMBER_AS_TEXT, Schema
 from reportgen.vocabulary import VOCABULARY
@@ -126,9 +127,13 @@ def describe_group(group: Group) -> str:
         lines += [f"The same keys go under {codes(other_places)}.", ""]
     if place in GUIDES:
         lines += [f"See {GUIDES[place]}.", ""]
+    keys = group.keys
+    if place == "labels":
+        keys = {key: schema for key, schema in keys.items() if key not in DatasetSpec.model_fields}
+        lines += ["It takes the keys of a dataset too, except `split`.", ""]
     rows = [
         [f"`{key}`", forms(schema), default(schema, key in group.required), tasks(place, key), schema["description"]]
-        for key, schema in group.keys.items()
+        for key, schema in keys.items()
     ]
     return "\n".join([*lines, table(["Key", "Forms", "Default", "Tasks", "Meaning"], rows)])
 

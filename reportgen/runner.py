@@ -229,6 +229,7 @@ def _origin(predictor: Predictor) -> Origin:
 def _provenance(loaded: LoadedSpec, data: Data, built: ModelObjects) -> Provenance:
     joined = (part.table for each in data.scored.values() for parts in each.table.joined.values() for part in parts)
     files = {Path(table.source).name: table.sha256 for table in joined}
+    files |= {f"Outcomes of {each.source}": own.sha256 for each in data.scored.values() if (own := each.table.labels)}
     files |= {saved.file: saved.sha256 for saved in built.fitted.values() if saved.file}
     return Provenance(
         spec_file=Path(loaded.origin.file).name,

@@ -5,11 +5,13 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
 from reportgen.cli.batch import Batch
 from reportgen.cli.jobs import Job, Outcome, load_jobs
+from reportgen.cli.lost_outcomes import has_lost_outcomes
 from reportgen.data.sources import has_files
 from reportgen.data.window import paths_of
 from reportgen.errors import GATE_FAILED, Line
@@ -123,7 +125,7 @@ class BackFill:
         is_whole = entries and entries[-1].has_results and entries[-1].status != "broken"
         if not is_whole or entries[-1].spec != fingerprint_of(job.loaded.text):
             return None
-        is_gone = _is_gone(job.loaded)
+        is_gone = _is_gone(job.loaded) or has_lost_outcomes(job.loaded, partial(archive.load, entries[-1]))
         results = archive.load(entries[-1]) if is_gone or job.name not in self._changed else None
         if results is None or not (is_gone or batch.reads_the_same(job.loaded, results)):
             return None

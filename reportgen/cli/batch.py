@@ -162,6 +162,7 @@ class Batch:
         joined = [part.table for table in tables for parts in table.joined.values() for part in parts]
         saved = [each for each in prepared.built.fitted.values() if each.file]
         digests = {table.sha256 for table in (*tables, *joined)} | {each.sha256 for each in saved}
+        digests |= {table.labels.sha256 for table in tables if table.labels}
         return digests >= {*(each.sha256 for each in stored.setting.sets), *stored.provenance.files.values()}
 
     def site_for(self, job: Job) -> Site | None:

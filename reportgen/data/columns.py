@@ -140,6 +140,9 @@ def missing_columns(loaded: LoadedSpec, tables: dict[str, Table], headline_sourc
     for source, table in tables.items():
         # A set from before the model acted needs no column of treated rows.
         roles = [each for each in role_columns(spec) if each[0] != ("treated",) or source == headline_source]
+        if spec.labels or not loaded.intact("labels"):
+            # A table lacks its target only if the join was refused, which says why.
+            roles = [each for each in roles if each[0] != ("target",)]
         needed = roles + amount_columns(spec) + series_columns(spec)
         needed += [(path, name) for path, name in split_columns(spec) if path[1] == source]
         if source == headline_source:

@@ -10,7 +10,7 @@ that is due and whether they carry weight. Each stratum has its own sample and i
 
 import datetime
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial, reduce
 from itertools import groupby
@@ -148,25 +148,38 @@ def _bounds(sizes: Ints) -> Ints:
     return np.where(np.arange(len(sizes)) > OUT_OF_WINDOW, sampled_below(sizes), 0)
 
 
+def _goes_by_dates(loaded: LoadedSpec, dataset: str, opened: Opened) -> bool:
+    spec = loaded.spec
+    has_dates = spec.time is not None and opened.table.has(spec.time)
+    return has_dates and (has_window_by_time(loaded, dataset) or spec.label_delay is not None)
+
+
+def with_dates_settled(loaded: LoadedSpec, dataset: str, opened: Opened, run: Run) -> Opened:
+    """Tells the spans how `time` is written, if the strata or the join of outcomes depend on it."""
+    time = loaded.spec.time
+    if time is None or not opened.table.has(time):
+        return opened
+    goes_by_dates = _goes_by_dates(loaded, dataset, opened)
+    if not (goes_by_dates or loaded.spec.labels):
+        return opened
+    where = loaded.spec.datasets[dataset].where
+    drawing = _Drawing(loaded, dataset, has_classes=False, goes_by_dates=False)
+    dates, _ = drawing.table(f"Reading the dates of {dataset}", opened, {time, *(where or ())}, run)
+    if len(chosen := dates.rows(rows_where(dates, where)) if where else dates):
+        # Otherwise the column may hold numbers that only put the rows in order.
+        with nullcontext() if goes_by_dates else suppress(Refused):
+            read_dates(chosen, time)
+    return opened._replace(spans=[replace(span, notation=dates.notation) for span in opened.spans])
+
+
 def draw(loaded: LoadedSpec, dataset: str, opened: Opened, run: Run, *, has_classes: bool) -> tuple[Table, list[Span]]:
     """Gives the drawn rows, and the dataset's spans with the types that its files have in common."""
     spec = loaded.spec
-    spans = opened.spans
-    drawing = _Drawing(loaded, dataset, has_classes, goes_by_dates=False)
-    if spec.time and (has_window_by_time(loaded, dataset) or spec.label_delay is not None):
-        # The strata depend on the dates, so the form of those is settled first.
-        only_dates = {spec.time, *(spec.datasets[dataset].where or ())}
-        dates, _ = drawing.table(f"Reading the dates of {dataset}", opened, only_dates, run)
-        if dates.has(spec.time):
-            where = spec.datasets[dataset].where
-            if len(chosen := dates.rows(rows_where(dates, where)) if where else dates):
-                read_dates(chosen, spec.time)
-            spans = [replace(span, notation=dates.notation) for span in spans]
-            drawing = replace(drawing, goes_by_dates=True)
+    drawing = _Drawing(loaded, dataset, has_classes, _goes_by_dates(loaded, dataset, opened))
     # All of a CSV file's columns are parsed in any case.
     has_all = spec.features or opened.table.separator is not None
     columns = opened.table.headers if has_all else expected_headers(spec)
-    table, types = drawing.table(f"Sampling {dataset}", opened._replace(spans=spans), columns, run)
+    table, types = drawing.table(f"Sampling {dataset}", opened, columns, run)
     return table, [replace(span, types=types) for span in opened.spans]
 
 
@@ -201,13 +214,12 @@ def table_at(opened: Opened, positions: Ints) -> Table:
 def table_of(opened: Opened, pieces: list[Picked]) -> tuple[Table, dict[str, CommonType]]:
     """Joins the pieces into a table that reads any other column on demand. Also gives its columns' common types."""
     whole, spans = opened
-    source = spans[0].stretches[0].source
     positions = np.concatenate([each.positions for each in pieces])
 
     def as_series(found: list[Picked], header: str) -> list[pd.Series]:
         runs = groupby((each.columns.column(header) for each in found), lambda column: column.type)
         joined = (pyarrow.chunked_array([chunk for each in run for chunk in each.chunks], kind) for kind, run in runs)
-        return [source.as_series(column) for column in joined]
+        return [spans[0].as_series(header, column) for column in joined]
 
     def at_positions(batch: Table) -> Ints:
         first = batch.rows_before or 0

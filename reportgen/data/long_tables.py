@@ -97,10 +97,10 @@ def read_ids(table: Table, name: str) -> pd.Series:
     return as_text(column).str.removesuffix(".0") if column.dtype.kind == "f" else as_text(column)
 
 
-def refuse_missing_ids(table: Table, name: str, ids: pd.Series) -> None:
+def refuse_missing_ids(table: Table, name: str, ids: pd.Series, noun: str = "prediction") -> None:
     is_empty = (ids == "").to_numpy()
     if is_empty.any():
-        raise table.refusal(name, is_empty, "the id is missing", "give every prediction its id")
+        raise table.refusal(name, is_empty, "the id is missing", f"give every {noun} its id")
 
 
 def _case_numbers(table: Table, id_column: str) -> Ints:
@@ -226,7 +226,7 @@ def plain_headers(table: Table) -> list[str]:
     return [name for name in table.headers if name and len(table.positions(name)) == 1]
 
 
-def model_columns(table: Table, id_column: str, target: str, ignored: Collection[str] = ()) -> list[str]:
+def model_columns(table: Table, id_column: str, target: str | None, ignored: Collection[str] = ()) -> list[str]:
     """Finds the fewest columns that say which model scored a row, where each case has a row for each model."""
     found = []
     model = None
@@ -338,13 +338,16 @@ def unread_model_columns(spec: Spec, table: Table) -> list[str]:
     is_grouped = spec.group is not None and name_key(spec.group) == name_key(spec.id)
     named = set(map(name_key, table.headers if is_grouped else expected_headers(spec)))
     ignored = [name for name in table.headers if name_key(name) in named and not is_named_as_model(name)]
-    return model_columns(table, spec.id, spec.target, ignored)
+    # Outcomes that are still to be joined are the same in all the rows of an id, so they could tell nothing.
+    target = None if spec.labels and not table.has(spec.target) else spec.target
+    return model_columns(table, spec.id, target, ignored)
 
 
 def refuse_pooled_models(loaded: LoadedSpec, table: Table) -> None:
     """Refuses a model whose rows are those of several, since their pooled figures would describe none of them."""
     spec = loaded.spec
-    if not (table.has(spec.id or spec.target) and table.has(spec.target) and loaded.intact("models")):
+    has_outcomes = table.has(spec.target) or spec.labels
+    if not (table.has(spec.id or spec.target) and has_outcomes and loaded.intact("models")):
         return
     for name, model in spec.models.items():
         outputs = [column for _, column in model.own_columns]

@@ -16,27 +16,26 @@ import pandas as pd
 import pyarrow
 
 from reportgen.data.cases import Labels
+from reportgen.data.cells import from_arrow
 from reportgen.data.columns import expected_headers, input_columns, measured_columns
 from reportgen.data.dependence import Units
 from reportgen.data.numbers import read_numbers
-from reportgen.data.opening import read_tables
 from reportgen.data.parquet import ParquetSource, read_parquet
 from reportgen.data.pooling import renamed
 from reportgen.data.predictions import check_quantiles, read_band, read_predictions, read_reference
 from reportgen.data.sample import Groups, group_cells
 from reportgen.data.sets import DataSet, LeftOut, SetReader
 from reportgen.data.slices import Sliced, crossed, cut_columns, read_tags
-from reportgen.data.sources import CommonType, Reader, combine_parts, files_at, folder_cells, in_type, may_have_totals
+from reportgen.data.sources import CommonType, Reader, folder_cells, in_type, may_have_totals
 from reportgen.data.split import read_rows, read_weights, rows_by_column
 from reportgen.data.table import Place, Table, name_key, positions_among
 from reportgen.data.target import Target
 from reportgen.data.text_files import DelimitedSource
-from reportgen.data.totals import note_on_totals, rows_of_totals
+from reportgen.data.totals import rows_of_totals
 from reportgen.data.where import rows_where
 from reportgen.data.window import batch_within_window
-from reportgen.errors import Problems, Refused
+from reportgen.errors import Refused
 from reportgen.spec.datasets import ColumnSplit, DatasetSpec
-from reportgen.spec.document import KeyPath, Origin
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import TRAINING_ROLES
 from reportgen.stats.arrays import Bools
@@ -105,6 +104,8 @@ class Span:
     # What the dataset's sample settled: the type of each column on which files differ, and `Table.notation`.
     types: Mapping[str, CommonType] = field(default_factory=dict)
     notation: Mapping[tuple[str, str], Any] = field(default_factory=dict)
+    # Columns that the files do not give, as Arrow arrays by their headers: the labels that were joined to the rows.
+    added: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -120,12 +121,22 @@ class Span:
         """Yields these columns in blocks. Rows of several files are joined while their columns' types agree."""
         headers = self.headers_for(columns)
         rows = batch_rows(len(headers))
+        in_files = [name for name in headers if name not in self.added] or [self.headers[0]]
         rows_before = self.rows_before
-        for joined in _joined((block for each in self.stretches for block in each.blocks(headers, rows)), rows):
+        for read in _joined((block for each in self.stretches for block in each.blocks(in_files, rows)), rows):
+            joined = self._with_added(read, headers, rows_before) if self.added else read
             size = ceil(len(joined) / max(len(joined) // rows, 1))
             for start in range(0, len(joined), size):
                 yield Block(joined.slice(start, size), rows_before + start)
             rows_before += len(joined)
+
+    def _with_added(self, read: Any, headers: list[str], rows_before: int) -> Any:
+        start = rows_before - self.rows_before
+        added = {name: column.slice(start, len(read)) for name, column in self.added.items()}
+        return pyarrow.table([added[name] if name in added else read[name] for name in headers], names=headers)
+
+    def as_series(self, header: str, column: Any) -> pd.Series:
+        return from_arrow(column) if header in self.added else self.stretches[0].source.as_series(column)
 
     def table(self, block: Block) -> Table:
         """Makes a table of the block's rows, without any rows of totals."""
@@ -136,7 +147,8 @@ class Span:
 
         @cache
         def read(position: int) -> pd.Series:
-            return in_type(source.as_series(block.columns.column(position)), self.types.get(headers[position]))
+            header = headers[position]
+            return in_type(self.as_series(header, block.columns.column(position)), self.types.get(header))
 
         table = replace(
             source.table(size, read),
@@ -187,30 +199,7 @@ class Opened(NamedTuple):
     spans: list[Span]
 
 
-def open_datasets(loaded: LoadedSpec, run: Run) -> dict[str, Opened]:
-    stretches: dict[str, list[Stretch]] = {name: [] for name in loaded.spec.datasets}
-
-    def open_path(key: KeyPath, options: DatasetSpec, origin: Origin, expected: Collection[str]) -> Table:
-        files, read = files_at(key, options, origin)
-        tables = []
-        for whole, sha256 in run(f"Opening {key[1]}", partial(_open_file, read, options, expected), files):
-            table = whole.source.table(whole.size, _no_cells, sha256)
-            notes = (note_on_totals(table.source, whole.totals),) if whole.totals else ()
-            tables.append(replace(table, caveats=table.caveats + notes))
-            stretches[str(key[1])] += _divided(whole)
-        return combine_parts(origin.location(str(options.path)), files, tables)
-
-    problems = Problems()
-    tables = read_tables(loaded, {}, problems, open_path)
-    problems.refuse_if_any()
-    return {name: Opened(table, list(_spans(stretches[name], table.headers))) for name, table in tables.items()}
-
-
-def _no_cells(position: int) -> pd.Series:
-    raise TypeError("the cells of a streamed table are read in batches")
-
-
-def _open_file(read: Reader, options: DatasetSpec, expected: Collection[str], file: StoredFile) -> tuple[Stretch, str]:
+def whole_file(read: Reader, options: DatasetSpec, expected: Collection[str], file: StoredFile) -> tuple[Stretch, str]:
     """Opens a file, and gives all its rows as one stretch, with its SHA-256 digest."""
     source = (
         ParquetSource.open(file, options) if read is read_parquet else DelimitedSource.open(file, options, expected)
@@ -243,7 +232,7 @@ def _place_after(source: Source, rows_before: int, position: int) -> Place:
     return source.place(rows_before + position)
 
 
-def _divided(whole: Stretch) -> Iterator[Stretch]:
+def divided(whole: Stretch) -> Iterator[Stretch]:
     """Divides a Parquet file into stretches of whole row groups. Any other file stays whole."""
     if not isinstance(whole.source, ParquetSource):
         yield whole
@@ -267,7 +256,7 @@ def _runs(sizes: Sequence[int]) -> Iterator[range]:
         yield range(start, len(sizes))
 
 
-def _spans(stretches: list[Stretch], headers: tuple[str, ...]) -> Iterator[Span]:
+def spans_of(stretches: list[Stretch], headers: tuple[str, ...]) -> Iterator[Span]:
     filled = [stretch for stretch in stretches if stretch.size]
     rows_before = 0
     for run in _runs([stretch.size for stretch in filled]):

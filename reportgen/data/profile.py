@@ -35,7 +35,7 @@ from reportgen.data.long_tables import (
     pooled_problem,
     refuse_pooled_models,
 )
-from reportgen.data.opening import with_rows_chosen
+from reportgen.data.opening import open_streamed, with_rows_chosen
 from reportgen.data.partitions import (
     Batch,
     BatchReader,
@@ -45,7 +45,6 @@ from reportgen.data.partitions import (
     Run,
     Span,
     counted_in,
-    open_datasets,
     tags_named,
     within_where_and_window,
 )
@@ -78,7 +77,7 @@ NO_ROWS = np.zeros(0, np.intp)
 
 def profile(loaded: LoadedSpec, target_type: type[Target], run: Run, *, has_classes: bool) -> Data:
     """Does what `load_data` does, for tables that are streamed. `run` maps a pass over the partitions."""
-    opened = open_datasets(loaded, run)
+    opened = open_streamed(loaded, run)
     drawn = {}
     for name, each in opened.items():
         drawn[name], spans = draw(loaded, name, each, run, has_classes=has_classes)

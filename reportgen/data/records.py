@@ -6,13 +6,13 @@ import io
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 from numbers import Number
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, quote_plus
 from zipfile import ZipFile
 from zoneinfo import ZoneInfo
@@ -26,7 +26,7 @@ from reportgen.data.table import Place, Table, name_key
 from reportgen.data.text_files import HEADER_SEARCH_ROWS, TextFile, find_header, header_among, named_in
 from reportgen.errors import Problem, Refused, suggest
 from reportgen.spec.datasets import DatasetSpec, FoldSplit, ShareSplit
-from reportgen.spec.document import Origin
+from reportgen.spec.document import KeyPath, Origin
 from reportgen.storage import StoredFile
 
 EXACT_FLOATS = 2**53
@@ -284,22 +284,45 @@ class _Failure(Exception):
     """A query that failed. Its arguments are the key at fault, the cause and the fix."""
 
 
+class _Fetched(NamedTuple):
+    headers: list[str]
+    rows: list[Any]
+    # Whether the rows come in the same order each time.
+    is_ordered: bool
+
+
 def read_query(name: str, options: DatasetSpec, origin: Origin) -> Table:
+    ((headers, rows, is_ordered),) = _fetched(("datasets", name), options, origin, batch_rows=None)
+    if isinstance(options.split, ShareSplit | FoldSplit) and not is_ordered:
+        # The split goes by the order of the rows, and a server may give them in another order each time.
+        rows.sort(key=lambda row: [str(bytes(cell) if isinstance(cell, memoryview) else cell) for cell in row])
+    return from_records(f'query "{name}"', headers, rows, options)
+
+
+def query_batches(key: KeyPath, options: DatasetSpec, origin: Origin, batch_rows: int) -> Iterator[Table]:
+    """Yields a query's result as tables of at most this many rows. An empty result is one table with none."""
+    source = f'query "{key[-1]}"'
+    for number, (headers, rows, _) in enumerate(_fetched(key, options, origin, batch_rows)):
+        locate = partial(_place_in_result, source, number * batch_rows)
+        yield from_records(source, headers, rows, options, "not hashed", locate)
+
+
+def _place_in_result(source: str, rows_before: int, position: int) -> Place:
+    return Place(source, None, f"row {rows_before + position + 1}")
+
+
+def _fetched(key: KeyPath, options: DatasetSpec, origin: Origin, batch_rows: int | None) -> Iterator[_Fetched]:
     try:
-        headers, rows, is_ordered = _fetch(str(options.sql), str(options.url_env), options.timezone or "UTC")
+        yield from _fetch(str(options.sql), str(options.url_env), options.timezone or "UTC", batch_rows)
+        return
     except _Failure as failure:
-        key, cause, fix = failure.args
-    else:
-        if isinstance(options.split, ShareSplit | FoldSplit) and not is_ordered:
-            # The split goes by the order of the rows, and a server may give them in another order each time.
-            rows.sort(key=lambda row: [str(bytes(cell) if isinstance(cell, memoryview) else cell) for cell in row])
-        return from_records(f'query "{name}"', headers, rows, options)
+        at_fault, cause, fix = failure.args
     # Raised out here, it has no hold on the driver's error.
-    raise Refused(origin.problem(("datasets", name, key), cause, fix))
+    raise Refused(origin.problem((*key, at_fault), cause, fix))
 
 
-def _fetch(query: str, variable: str, zone: str) -> tuple[list[str], list[Any], bool]:
-    """Runs the query. Gives the headers, the rows, and whether they come in the same order each time."""
+def _fetch(query: str, variable: str, zone: str, batch_rows: int | None) -> Iterator[_Fetched]:
+    """Runs the query, and yields its result in batches of this many rows, or else whole."""
     try:
         import sqlalchemy
     except ImportError:
@@ -333,9 +356,14 @@ def _fetch(query: str, variable: str, zone: str) -> tuple[list[str], list[Any], 
             if url.get_backend_name() == "postgresql":
                 # It gives instants, and takes their days in a query, in a zone that differs by client and server.
                 connection.execute(sqlalchemy.text("SELECT set_config('TimeZone', :zone, true)"), {"zone": zone})
-            result = connection.exec_driver_sql(query, execution_options={"no_parameters": True})
-            is_ordered = url.get_backend_name() == "sqlite" or _has_order(query)
-            return list(result.keys()), list(result), is_ordered
+            # Unless it is told to stream, a driver holds the whole result.
+            settings = {"no_parameters": True, "stream_results": batch_rows is not None}
+            with connection.exec_driver_sql(query, execution_options=settings) as result:
+                headers = list(result.keys())
+                is_ordered = url.get_backend_name() == "sqlite" or _has_order(query)
+                batches = iter([list(result)]) if batch_rows is None else map(list, result.partitions(batch_rows))
+                yield _Fetched(headers, next(batches, []), is_ordered)
+                yield from (_Fetched(headers, rows, is_ordered) for rows in batches)
     except Exception as error:
         cause = f"the query failed: {_without_secrets(error, url, hidden_options=SECRET_OPTION)}"
         raise _Failure("sql", cause, QUERY_FIX) from None

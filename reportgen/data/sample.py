@@ -64,7 +64,7 @@ def coded_text(table: Table, name: str) -> tuple[Codes, pd.Series]:
     return codes, as_text(values).reset_index(drop=True)
 
 
-def _as_stored_anywhere(cells: pd.Series) -> Hashes:
+def as_stored_anywhere(cells: pd.Series) -> Hashes:
     """Hashes the cells, so that a whole number has the same hash whether a file stores it as text or as a number."""
     is_number = fully_match(cells, rf"0|-?[1-9][0-9]{{0,{LONGEST_NUMBER - 1}}}")
     hashes = np.empty(len(cells), np.uint64)
@@ -89,7 +89,7 @@ class Distinct(NamedTuple):
         codes, cells = coded_text(table, name)
         rows = np.bincount(codes, minlength=len(cells))
         is_kept = (rows > 0) & ~cells.str.lower().isin(blanks).to_numpy()
-        return cls._summed(_as_stored_anywhere(cells[is_kept]), rows[is_kept], HIGHEST_HASH)
+        return cls._summed(as_stored_anywhere(cells[is_kept]), rows[is_kept], HIGHEST_HASH)
 
     @classmethod
     def _summed(cls, hashes: Hashes, rows: Ints, bound: int) -> "Distinct":

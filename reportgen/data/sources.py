@@ -193,8 +193,9 @@ def local_inputs(loaded: LoadedSpec) -> frozenset[Path]:
 
 
 def _locations(loaded: LoadedSpec) -> list[str]:
-    """Lists where the spec's tables, predictions and saved models are."""
+    """Lists where the spec's tables, outcomes, predictions and saved models are."""
     paths = [dataset.path for dataset in loaded.spec.datasets.values()]
+    paths.append(loaded.spec.labels.path if loaded.spec.labels else None)
     for model in loaded.spec.models.values():
         paths.append(model.file)
         paths += model.path.values() if isinstance(model.path, dict) else [model.path]

@@ -78,6 +78,23 @@ class Drawn(NamedTuple):
     rows_by_cell: Mapping[str, Ints]
 
 
+class JoinedLabels(NamedTuple):
+    """How a dataset got its target `column` from the spec's `labels`."""
+
+    column: str
+    # The rows whose labels are due, those of them that have an outcome, and those that were refused `absent`.
+    due: int
+    found: int
+    withheld: int
+    # The digest of the labels that the audit uses. Outcomes of other rows do not change it.
+    sha256: str
+    # A checksum of the name of each file that gave an outcome, and of each that was read.
+    files: tuple[int, ...]
+    files_read: frozenset[int]
+    # Where a label is first written, if it is a class.
+    places: Callable[[str], Place] | None
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Some or all of a source's `size` rows. `read` gives a whole column of the source, by its position."""
@@ -97,6 +114,7 @@ class Table:
     kept: Bools | None = field(default=None, repr=False)
     # Predictions from other files or rows. They are not among the headers, so never features.
     joined: Mapping[str, tuple[Joined, ...]] = field(default_factory=dict, repr=False)
+    labels: JoinedLabels | None = field(default=None, repr=False)
     caveats: tuple[Caveat, ...] = ()
     # For a batch of a streamed dataset: the number of the dataset's rows before it.
     rows_before: int | None = None
@@ -239,7 +257,8 @@ class Table:
             if match[first] >= 0:
                 return other.refusal(own_name, np.arange(len(other)) == match[first], cause, fix)
         cause = cause.replace("{cell}", f'"{self.cell(name, first)[:60]}"')
-        file, line, within = self.place(first)
+        places = self.labels.places if self.labels and name == self.labels.column else None
+        file, line, within = places(self.cell(name, first)) if places else self.place(first)
         where = f'{within}, column "{name}"' if within else f'column "{name}"'
         return Refused(Problem(file, line, where, cause, fix, quotes_data=True))
 
@@ -291,6 +310,9 @@ def count_labels(
             if key not in MISSING or key in named:
                 rows[key] += number
                 spelling.setdefault(key, cell)
+    if not rows and spec.labels:
+        fix = "check the job that exports them, and that ids are written alike in both tables"
+        raise Refused(loaded.origin.problem(("labels",), "no row has an outcome, so the classes are unknown", fix))
     if not rows:
         cause = f'column "{spec.target}" holds no labels'
         raise Refused(loaded.origin.problem(("target",), cause, "name the column with the true outcomes"))

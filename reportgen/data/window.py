@@ -28,7 +28,7 @@ def days_of(loaded: LoadedSpec, written: str, window: int) -> list[datetime.date
     return [last - datetime.timedelta(ago) for ago in reversed(range(window))]
 
 
-def _paths(loaded: LoadedSpec, written: str, window: int) -> dict[str, datetime.date]:
+def paths_by_day(loaded: LoadedSpec, written: str, window: int) -> dict[str, datetime.date]:
     """Maps each of the window's paths to a day that it serves."""
     offset = offset_of(written) or datetime.timedelta()
     return {with_date(written, day - offset): day for day in days_of(loaded, written, window)}
@@ -36,7 +36,7 @@ def _paths(loaded: LoadedSpec, written: str, window: int) -> dict[str, datetime.
 
 def has_a_file_a_day(loaded: LoadedSpec, written: str) -> bool:
     """Says whether the path differs each day. Three days tell, since two of them share a week or a month."""
-    return len(_paths(loaded, written, 3)) == 3
+    return len(paths_by_day(loaded, written, 3)) == 3
 
 
 def paths_of(loaded: LoadedSpec, name: str) -> list[str]:
@@ -45,7 +45,7 @@ def paths_of(loaded: LoadedSpec, name: str) -> list[str]:
     written = loaded.dated.get(("datasets", name, "path"))
     if not (options.window and written):
         return [str(options.path)]
-    return [path for path in _paths(loaded, written, options.window) if has_files(loaded.origin.location(path))]
+    return [path for path in paths_by_day(loaded, written, options.window) if has_files(loaded.origin.location(path))]
 
 
 def has_window_by_time(loaded: LoadedSpec, name: str) -> bool:
@@ -67,13 +67,16 @@ def _is_among(dates: Times, days: list[datetime.date]) -> Bools:
     return (dates >= np.datetime64(days[0])) & (dates <= np.datetime64(days[-1]))
 
 
-def _with_gaps(table: Table, name: object, missing: list[datetime.date]) -> Table:
+def gaps(name: object, missing: list[datetime.date]) -> tuple[Caveat, ...]:
     if not missing:
-        return table
+        return ()
     named = ", ".join(map(str, missing[-MOST_NAMED:]))
     more = f" and {count(len(missing) - MOST_NAMED, 'earlier day')}" if len(missing) > MOST_NAMED else ""
-    gap = Caveat("missing_days", f"The window of {name} has no rows for {named}{more}.")
-    return replace(table, caveats=(*table.caveats, gap))
+    return (Caveat("missing_days", f"The window of {name} has no rows for {named}{more}."),)
+
+
+def _with_gaps(table: Table, name: object, missing: list[datetime.date]) -> Table:
+    return replace(table, caveats=table.caveats + gaps(name, missing)) if missing else table
 
 
 def open_days(
@@ -88,7 +91,7 @@ def open_days(
     """Reads the window's dated files as one table. A day without rows is left out, with a warning."""
     tables = []
     missing = []
-    paths = _paths(loaded, written, window)
+    paths = paths_by_day(loaded, written, window)
     for path in paths:
         of_day = options.model_copy(update={"path": path})
         table = read(key, of_day, loaded.origin, expected) if has_files(loaded.origin.location(path)) else None

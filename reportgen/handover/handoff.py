@@ -319,6 +319,8 @@ class _Builder:
         loaded = self.sources.loaded
         spec = loaded.spec
         keys: Keys = {"report": _with_paths(dict(loaded.written.get("report") or {}), "logo", "templates") or None}
+        if labels := loaded.written.get("labels"):
+            keys["labels"] = _with_paths(dict(labels) if isinstance(labels, Mapping) else {"path": labels}, "path")
         imports = spec.metrics or any(not (model.predictions or model.cascade) for model in spec.models.values())
         has_code = any(self.sources.home.glob("*.py")) or any(self.sources.home.glob("*/*.py"))
         if spec.modules or (imports and has_code):

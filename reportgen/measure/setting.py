@@ -5,9 +5,10 @@ from io import BytesIO
 from pathlib import Path
 from xml.etree import ElementTree
 
+from reportgen.data.table import JoinedLabels
 from reportgen.errors import Refused
 from reportgen.measure.study import Study, Words
-from reportgen.results.records import Acceptance, Appearance, ModelInfo, OwnMetric, SetInfo, Setting
+from reportgen.results.records import Acceptance, Appearance, ModelInfo, OutcomesInfo, OwnMetric, SetInfo, Setting
 from reportgen.spec.load import LoadedSpec
 
 # What was audited, as the report records it.
@@ -76,6 +77,20 @@ def _set_info(study: Study, name: str) -> SetInfo:
         weightless=data.left_out.weightless,
         folds=0 if data.cases.fold is None else int(data.cases.fold.max()) + 1,
         unscored=data.rows_read - data.rows_scored,
+        outcomes=_outcomes_info(study, data.table.labels),
+    )
+
+
+def _outcomes_info(study: Study, joined: JoinedLabels | None) -> OutcomesInfo | None:
+    if joined is None or study.spec.labels is None:
+        return None
+    return OutcomesInfo(
+        due=joined.due,
+        found=joined.found,
+        withheld=joined.withheld,
+        absent=study.spec.labels.absent,
+        sha256=joined.sha256,
+        files=joined.files,
     )
 
 

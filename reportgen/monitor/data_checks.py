@@ -12,7 +12,7 @@ import numpy as np
 from reportgen.monitor.history import History, Night, part_of
 from reportgen.numerals import AND_OTHERS, count, listed, percent, plain
 from reportgen.results.judged import Gate, GateRule
-from reportgen.results.records import Check, Evidence, Metric, SetInfo
+from reportgen.results.records import Check, Evidence, Metric, OutcomesInfo, SetInfo
 from reportgen.stats import disclosure
 from reportgen.stats.nights import robust_deviation
 
@@ -39,7 +39,10 @@ CLEAR_RISE = 3.0
 CONFINED = 1.5
 # Fewer rows than this may all get one prediction by chance.
 FEWEST_TO_VARY = 30
+# With no usual night to go by, fewer outcomes than this, and than this share of the rows, may match by chance.
+FEWEST_OUTCOMES, LEAST_SHARE_OF_OUTCOMES = 10, 0.01
 MOST_GATES = 5
+CHECK_THE_FEED = "Check that the outcomes still arrive, with ids written as in the dataset."
 
 # A figure of one of a night's sets.
 Figure = Callable[[Evidence, SetInfo], float | None]
@@ -65,6 +68,14 @@ def _all_rows(evidence: Evidence, info: SetInfo) -> float:
 def _unlabelled_share(evidence: Evidence, info: SetInfo) -> float | None:
     due = _all_rows(evidence, info) - info.not_due
     return (info.unlabelled - info.not_due) / due if due and not info.unmatched else None
+
+
+def _outcome_share(info: SetInfo) -> float | None:
+    return info.outcomes.found / info.outcomes.due if info.outcomes and info.outcomes.due else None
+
+
+def _few_outcomes(outcomes: OutcomesInfo) -> str:
+    return f"There are outcomes for only {plain(outcomes.found)} of {count(outcomes.due, 'due row')}"
 
 
 def _waiting_share(evidence: Evidence, info: SetInfo) -> float | None:
@@ -152,6 +163,7 @@ class SetCheck:
         if self.info.name == self.tonight.setting.headline:
             yield from self._with_same("slices")._apart()._missing_slices()
             yield from self._too_many("unlabelled_rows", "labels", _unlabelled_share, "that are due have no label")
+            yield from self._apart()._too_few_outcomes()
             if self.info.not_due and not self.info.days:
                 # Nothing says how old these rows are, so their labels may only be late.
                 late = self._too_many("unlabelled_rows", "labels so far", _waiting_share, "have no label yet")
@@ -212,6 +224,23 @@ class SetCheck:
             text += f" No earlier {day:%A} says whether that is usual."
         is_clear = shortfall > CLEARLY_FEW and not is_first_weekend
         yield Fault(self._row("rows"), f"rows{self.of_set}", text, is_clear)
+
+    def _too_few_outcomes(self) -> Iterator[Fault]:
+        """Finds a feed that has thinned out, which `absent` would hide. Outcomes may be rare, so it goes by ratio."""
+        now = self.info.outcomes
+        share_on = self._of(lambda _, info: _outcome_share(info))
+        shares = [share for share in map(share_on, self.nights) if share]
+        if now is None or now.absent is None or now.withheld or not (now.due and shares):
+            return
+        # The root of a count varies by a half, whatever its size.
+        roots = np.sqrt(np.array(shares) * now.due)
+        usual = float(np.median(roots))
+        prior = (1 + (PRIOR_SPREAD * usual) ** 2) / 4
+        deviation = sqrt(max(1 / 4, robust_deviation(roots) ** 2) + prior / len(roots))
+        shortfall = (usual - sqrt(now.found)) / deviation
+        if now.found < LEAST_SHARE_OF_ROWS * usual**2 and shortfall >= LIKELY_FEW:
+            text = f"{_few_outcomes(now)}, against {plain(round(usual**2))} at the usual rate. {CHECK_THE_FEED}"
+            yield Fault(self._row("population"), "outcomes", text, shortfall > CLEARLY_FEW)
 
     def _missing_slices(self) -> Iterator[Fault]:
         setting = self.tonight.setting
@@ -288,8 +317,17 @@ def data_gates(history: History, rules: Sequence[GateRule]) -> list[Gate]:
 
     They fail the run if any of the spec's `rules` can. A rule on the same figure replaces one.
     """
-    can_fail = any(rule.level == "fail" for rule in rules)
     faults = [fault for fault in _faults(history) if fault.only_warns or not _is_gated(fault.row, rules)]
+    return _gates(faults, rules)
+
+
+def outcome_gates(tonight: Evidence, rules: Sequence[GateRule]) -> list[Gate]:
+    """Gives the only built-in gates that need no site."""
+    return _gates(list(_doubted_outcomes(tonight, has_usual_nights=False)), rules)
+
+
+def _gates(faults: Sequence[Fault], rules: Sequence[GateRule]) -> list[Gate]:
+    can_fail = any(rule.level == "fail" for rule in rules)
     return [_gate(fault, fails=can_fail and not fault.only_warns) for fault in faults]
 
 
@@ -344,6 +382,7 @@ def _faults(history: History) -> Iterator[Fault]:
         if check.code == "same_data" and check.status == "flagged":
             yield Fault(headline, "new since the last run", check.text, only_warns=True)
     nights = _whole_nights(history)
+    yield from _doubted_outcomes(tonight, has_usual_nights=bool(nights))
     if not nights:
         return
     if not any(each.code == "missing_days" for night in nights for each in night.results.findings):
@@ -352,6 +391,20 @@ def _faults(history: History) -> Iterator[Fault]:
     for info in tonight.setting.nightly_sets:
         if earlier := [night for night in nights if night.results.setting.has_set(night.set_of(info.name))]:
             yield from SetCheck(history, info, earlier).faults()
+
+
+def _doubted_outcomes(tonight: Evidence, *, has_usual_nights: bool) -> Iterator[Fault]:
+    """Yields what can be said against `absent` from tonight's rows alone."""
+    outcomes = tonight.setting.set_named(tonight.setting.headline).outcomes
+    if outcomes is None or outcomes.absent is None:
+        return
+    row = tonight.get("population")
+    if outcomes.withheld:
+        text = f"The outcomes of {count(outcomes.withheld, 'due row')} seem to be missing. {CHECK_THE_FEED}"
+        yield Fault(row, "outcomes", text)
+    elif not has_usual_nights and outcomes.found < min(FEWEST_OUTCOMES, LEAST_SHARE_OF_OUTCOMES * outcomes.due):
+        text = f"{_few_outcomes(outcomes)}, and no earlier night says whether that is usual. {CHECK_THE_FEED}"
+        yield Fault(row, "outcomes", text, is_clear=False)
 
 
 def _whole_nights(history: History) -> list[Night]:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from reportgen.monitor.data_checks import data_gates
+from reportgen.monitor.data_checks import data_gates, outcome_gates
 from reportgen.monitor.history import AT_CHANCE, LOST, History, is_near_chance, skill_of
 from reportgen.monitor.usual import Track, needs_labels, nights_of
 from reportgen.numerals import count, day_and_month, listed, percent, slice_key
@@ -230,7 +230,7 @@ class Gatekeeper:
         """Judges the spec's own gates, and adds the built-in ones that found something."""
         gates = [self.if_labels_allow(gate) for gate in self.judge(rules)]
         if self.history is None:
-            return gates
+            return [*gates, *outcome_gates(self.evidence, rules)]
         return [*gates, *self._at_chance(gates, self.history), *data_gates(self.history, rules)]
 
     def _at_chance(self, gates: Sequence[Gate], history: History) -> Iterator[Gate]:

@@ -202,6 +202,19 @@ class Skipped(Record):
     reason: str
 
 
+class OutcomesInfo(Record):
+    """What the spec's `labels` gave a set's whole dataset."""
+
+    # The rows whose labels are due, those of them that have an outcome, and those that were refused `absent`.
+    due: int
+    found: int
+    withheld: int
+    absent: str | None
+    # The digest of the labels that were used, and a checksum of the name of each file that gave one.
+    sha256: str
+    files: tuple[int, ...]
+
+
 class SetInfo(Record):
     name: str
     source: str
@@ -220,6 +233,7 @@ class SetInfo(Record):
     days: tuple[datetime.date, datetime.date] | None = None
     # For a window with a `time` column: the rows of the last of those days, with or without a label.
     newest_rows: int | None = None
+    outcomes: OutcomesInfo | None = None
 
 
 # The last two are the champion's twin: the same scores at the best threshold or shift, or at the one in use.

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from reportgen.spec.document import MAX_DATASETS
 from reportgen.spec.values import (
@@ -184,4 +185,13 @@ class DatasetSpec(Keys):
         return copy
 
 
+class LabelsSpec(DatasetSpec):
+    # A rule refuses it, so no editor should offer it.
+    split: SkipJsonSchema[AnySplit] = None
+    absent: Text | None = optional(
+        "The label of a row that is due and has no outcome.", otherwise="Such a row is unlabelled"
+    )
+
+
 AnyDataset = Annotated[DatasetSpec, short_for("path", TEXT)]
+AnyLabels = Annotated[LabelsSpec, short_for("path", TEXT)]

@@ -46,17 +46,17 @@ def fill_dates(content: dict[str, Any], date: datetime.date) -> dict[KeyPath, st
             written[path] = str(value)
         return with_date(str(value), date)
 
+    def with_sources_filled(entry: Any, *path: str) -> Any:
+        if not isinstance(entry, dict):
+            return filled(entry, *path)
+        return entry | {key: filled(entry[key], *path, key) for key in ("path", "sql", "file") if key in entry}
+
     for section in ("datasets", "models"):
         entries = content.get(section)
-        if not isinstance(entries, dict):
-            continue
-        for name, entry in entries.items():
-            if not isinstance(entry, dict):
-                entries[name] = filled(entry, section, name)
-                continue
-            for key in ("path", "sql", "file"):
-                if key in entry:
-                    entry[key] = filled(entry[key], section, name, key)
+        if isinstance(entries, dict):
+            content[section] = {name: with_sources_filled(entry, section, name) for name, entry in entries.items()}
+    if "labels" in content:
+        content["labels"] = with_sources_filled(content["labels"], "labels")
     return written
 
 
@@ -220,7 +220,8 @@ def read_spec(source: SpecSource, vocabulary: Vocabulary, supplied: Supplied, da
         # A night that is back-filled is judged as it would have been then.
         spec = spec.model_copy(update={"accept": None})
     datasets = {name: dataset.in_zone(spec.timezone) for name, dataset in spec.datasets.items()}
-    spec = spec.model_copy(update={"datasets": datasets})
+    labels = spec.labels and spec.labels.in_zone(spec.timezone)
+    spec = spec.model_copy(update={"datasets": datasets, "labels": labels})
     origin = replace(origin, modules=spec.modules or ".")
     loaded = LoadedSpec(
         spec, origin, document.text, (), frozenset(refused_keys), date, dated, deepcopy(document.content)

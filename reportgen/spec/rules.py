@@ -129,6 +129,7 @@ def rules(supplied: Supplied) -> list[Rule]:
         Rule(partial(_dataset_faults, supplied=supplied)),
         Rule(partial(_model_faults, supplied=supplied)),
         Rule(_join_without_id, relies_on=("id",)),
+        Rule(_labels_faults, relies_on=("id", "labels")),
         Rule(keys_of_other_tasks, relies_on=("task",)),
         Rule(unknown_champion, relies_on=("models", "task")),
         Rule(_daily_budget_without_time, relies_on=("time",)),
@@ -151,6 +152,16 @@ def _dataset_faults(spec: Spec, supplied: Supplied) -> Faults:
         yield Fault(("datasets",), "no dataset is given", "add `datasets: {test: scores.csv}`")
     for name, dataset in spec.datasets.items():
         yield from _source_faults(("datasets", name), dataset, is_supplied=name in supplied.datasets)
+
+
+def _labels_faults(spec: Spec) -> Faults:
+    if spec.labels is None:
+        return
+    yield from _source_faults(("labels",), spec.labels, is_supplied=False)
+    if spec.id is None:
+        yield Fault(("labels",), "outcomes are joined by id", "name the column that both tables share in `id`")
+    if spec.labels.split:
+        yield Fault(("labels", "split"), "outcomes are not split, since each goes to the set of its row", "remove it")
 
 
 def _source_faults(path: KeyPath, dataset: DatasetSpec, is_supplied: bool) -> Faults:

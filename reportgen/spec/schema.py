@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from babel.numbers import is_currency
 from pydantic import Field, PrivateAttr, field_validator
 
-from reportgen.spec.datasets import AnyDataset, Zone
+from reportgen.spec.datasets import AnyDataset, AnyLabels, Zone
 from reportgen.spec.document import KeyPath
 from reportgen.spec.models import ALL_REVIEW, Model
 from reportgen.spec.money import Amount, Amounts, AnyAmounts, Budget, Ranged, Require, Review, Scenario
@@ -103,6 +103,7 @@ class Spec(Keys):
         default={},
         otherwise="Required, unless passed from Python",
     )
+    labels: AnyLabels | None = optional("A table of outcomes, joined by `id`. Text is short for `path`.")
     headline: Text | None = optional(
         "The set that the report is about.", otherwise="The only evaluation set, or `dev` if there is none"
     )

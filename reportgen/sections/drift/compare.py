@@ -14,6 +14,7 @@ from reportgen.results.records import (
     Evidence,
     Metric,
     Profile,
+    SetInfo,
     Setting,
     worst_drift_first,
 )
@@ -33,6 +34,8 @@ def is_same_data(evidence: Evidence, last: Results) -> bool:
     # As labels fall due, one file gives more rows.
     if evidence.labelled_rows() != last.labelled_rows() or now.unlabelled != before.unlabelled:
         return False
+    if now.outcomes and before.outcomes and now.sha256 == before.sha256:
+        return now.outcomes.sha256 == before.outcomes.sha256
     if now.sha256 == before.sha256:
         return True
     # The profiles of slices are left out, since earlier releases did not store them.
@@ -41,12 +44,22 @@ def is_same_data(evidence: Evidence, last: Results) -> bool:
     return is_varied and profiles == [each for each in last.profiles if not each.slice]
 
 
+def _has_only_new_outcomes(now: SetInfo, before: SetInfo) -> bool:
+    """Says whether the same rows are due. Outcomes that still arrive must not hide that their export is stuck."""
+    if now.outcomes is None or before.outcomes is None:
+        return False
+    return now.sha256 == before.sha256 and now.outcomes.due == before.outcomes.due
+
+
 def same_data_check(evidence: Evidence, last: Results | None) -> Check:
     if last is None:
         return Check(code="same_data", status="not_applicable", text="It needs an earlier run on the site.")
+    headline = evidence.setting.headline
     if is_same_data(evidence, last):
-        headline = evidence.setting.headline
         text = f"The data of {headline} is identical to that of {last.date}, so its export may be stuck."
+        return Check(code="same_data", status="flagged", text=text)
+    if _has_only_new_outcomes(evidence.setting.set_named(headline), last.setting.set_named(last.setting.headline)):
+        text = f"But for their outcomes, the rows of {headline} are those of {last.date}, so its export may be stuck."
         return Check(code="same_data", status="flagged", text=text)
     return Check(code="same_data", status="passed", text=f"It differs from that of {last.date}.")
 

@@ -1,0 +1,451 @@
+"""Giving the datasets' rows their labels from the spec's table of outcomes, and counting the join.
+
+Held and streamed tables are joined by the same code, before any set is read, so the target is then a column like any
+other. Only hashes of the rows' ids are kept in memory, and only the outcomes that match them.
+"""
+
+import datetime
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow
+
+from reportgen.data.cells import encode, from_arrow
+from reportgen.data.long_tables import read_ids, refuse_missing_ids
+from reportgen.data.numbers import NO_NUMBER, parse_number, read_numbers
+from reportgen.data.outcomes import KEY, Ids, Outcomes, id_with_hash, paths_of_outcomes
+from reportgen.data.partitions import Opened, within_where_and_window
+from reportgen.data.sample import Hashes, hashes_of
+from reportgen.data.sources import has_files
+from reportgen.data.table import MISSING, JoinedLabels, Place, Table, class_key
+from reportgen.data.times import read_dates
+from reportgen.data.window import first_and_last_day, gaps, paths_by_day
+from reportgen.errors import Caveat, Refused
+from reportgen.numerals import count, listed, plain
+from reportgen.spec.load import LoadedSpec
+from reportgen.spec.schema import Spec
+from reportgen.stats.arrays import Bools, Floats, Ints
+
+# Ids are written unlike when more rows than this share of those with an outcome match one only loosely.
+STRAY_NEAR_MISSES = 0.01
+# Days that should have had this many outcomes have none by chance about once in 20,000 times.
+SURELY_SOME = 10
+
+# Reads some columns of the rows that a dataset's `where` and window choose, as one or more tables.
+Batches = Callable[[Collection[str]], Iterable[Table]]
+
+
+def join_to_held(loaded: LoadedSpec, tables: dict[str, Table]) -> dict[str, Table]:
+    if not _can_join(loaded, tables):
+        return tables
+    batches = {name: partial(_one_batch, table) for name, table in tables.items()}
+    return {name: table for name, table, _ in _join(loaded, tables, batches)}
+
+
+def join_to_streamed(loaded: LoadedSpec, opened: dict[str, Opened]) -> dict[str, Opened]:
+    tables = {name: each.table for name, each in opened.items()}
+    if not _can_join(loaded, tables):
+        return opened
+    batches = {name: partial(_streamed_batches, loaded, name, each) for name, each in opened.items()}
+    joined = {}
+    for name, table, column in _join(loaded, tables, batches):
+        spans = opened[name].spans
+        if column is not None:
+            header = table.headers[table.positions(loaded.spec.target)[0]]
+            # A mere slice would take the whole column with it to a worker.
+            own = (column.take(np.arange(span.size) + span.rows_before) for span in spans)
+            spans = [replace(s, headers=table.headers, added={header: a}) for s, a in zip(spans, own, strict=True)]
+        joined[name] = Opened(table, spans)
+    pyarrow.default_memory_pool().release_unused()
+    return joined
+
+
+def _one_batch(table: Table, columns: Collection[str]) -> list[Table]:
+    return [table]
+
+
+def _streamed_batches(loaded: LoadedSpec, name: str, opened: Opened, columns: Collection[str]) -> Iterator[Table]:
+    spec = loaded.spec
+    needed = [*columns, *filter(None, [spec.time]), *(spec.datasets[name].where or ())]
+    tables = (span.table(block) for span in opened.spans for block in span.blocks(needed))
+    return filter(len, (within_where_and_window(loaded, name, table) for table in tables))
+
+
+def _can_join(loaded: LoadedSpec, tables: Mapping[str, Table]) -> bool:
+    """Says whether there is a join to make. If something that it needs is at fault, that is reported elsewhere."""
+    spec = loaded.spec
+    if not (spec.labels and spec.id and all(map(loaded.intact, ("labels", "datasets", "target", "task")))):
+        return False
+    has_source = bool(spec.labels.path) != bool(spec.labels.sql and spec.labels.url_env)
+    named = list(filter(None, [spec.id, spec.time]))
+    has_columns = all(len(table.positions(name)) == 1 for table in tables.values() for name in named)
+    return has_source and has_columns and bool(tables) and tables.keys() == spec.datasets.keys()
+
+
+def _join(
+    loaded: LoadedSpec, tables: Mapping[str, Table], batches: Mapping[str, Batches]
+) -> Iterator[tuple[str, Table, Any]]:
+    """Yields each dataset's name and its table with the target, and that column if it was joined."""
+    spec = loaded.spec
+    unlabelled = [name for name, table in tables.items() if not _has_own_labels(spec, table, batches[name])]
+    if not unlabelled:
+        cause = f'every dataset has labels of its own in column "{spec.target}", so no outcome would be used'
+        raise Refused(loaded.origin.problem(KEY, cause, "export the scored rows without that column"))
+    rows = {name: _Rows.of(loaded, name, tables[name], batches[name]) for name in unlabelled}
+    matches = _Matches.of(loaded, rows)
+    for name, table in tables.items():
+        if name in rows:
+            yield name, *_with_labels(loaded, name, table, rows[name], matches)
+        else:
+            note = Caveat("joined_outcomes", f"No outcomes are joined to {name}, which has labels of its own.", "note")
+            yield name, replace(table, caveats=(*table.caveats, note)), None
+
+
+def _has_own_labels(spec: Spec, table: Table, batches: Batches) -> bool:
+    if not table.has(spec.target):
+        return False
+    cells = (encode(batch.column(spec.target))[1] for batch in batches([spec.target]))
+    return any(not each.str.lower().isin(NO_NUMBER).all() for each in cells)
+
+
+class _Rows(NamedTuple):
+    """The rows of a dataset that want a label."""
+
+    positions: Ints
+    exact: Hashes
+    loose: Hashes
+    # Each row's day as a number, if `time` holds dates.
+    days: Ints | None
+    is_due: Bools
+    # Whether the row's outcome counts tonight. Where rows have no dates, it counts as soon as it is there.
+    is_used: Bools
+
+    @classmethod
+    def of(cls, loaded: LoadedSpec, name: str, table: Table, batches: Batches) -> Self:
+        id_column = str(loaded.spec.id)
+        positions: list[Ints] = [np.zeros(0, np.intp)]
+        exact, loose = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint64)]
+        days = []
+        for batch in batches([id_column]):
+            ids = Ids.of(batch, id_column)
+            if ids.is_missing.any():
+                refuse_missing_ids(batch, id_column, read_ids(batch, id_column), "row")
+            positions.append(batch.positions_in_dataset)
+            exact.append(ids.exact)
+            loose.append(ids.loose)
+            days.append(_days(loaded.spec, batch))
+        known = [each for each in days if each is not None]
+        all_days = np.concatenate(known) if known and len(known) == len(days) else None
+        all_positions = np.concatenate(positions)
+        if all_days is not None or not days:
+            is_due = np.full(len(all_positions), True)
+            if all_days is not None and loaded.spec.label_delay is not None:
+                is_due = all_days <= _number_of(_last_due(loaded))
+            is_used = is_due
+        else:
+            is_due = np.full(len(all_positions), _is_all_due(loaded, name, table))
+            is_used = np.full(len(all_positions), True)
+        return cls(all_positions, np.concatenate(exact), np.concatenate(loose), all_days, is_due, is_used)
+
+
+def _days(spec: Spec, batch: Table) -> Ints | None:
+    if spec.time is None:
+        return None
+    try:
+        return read_dates(batch, spec.time).view(np.int64).astype(np.int32)
+    except Refused:
+        if spec.label_delay is not None:
+            raise
+        # The column may hold numbers that only put the rows in order.
+        return None
+
+
+def _number_of(day: datetime.date) -> int:
+    return int(np.datetime64(day).view(np.int64))
+
+
+def _last_due(loaded: LoadedSpec) -> datetime.date:
+    return loaded.date - datetime.timedelta(loaded.spec.label_delay or 0)
+
+
+def _is_all_due(loaded: LoadedSpec, name: str, table: Table) -> bool:
+    """Says whether the labels of rows without dates are due, by the date in their path."""
+    if loaded.spec.label_delay is None:
+        return True
+    days = first_and_last_day(loaded, name, table)
+    if days is None and _absent(loaded.spec) is not None:
+        cause = f"nothing says how old the rows of {name} are, so none would ever be due"
+        fix = "name their column of dates in `time`, or remove `label_delay` if all are due"
+        raise Refused(loaded.origin.problem((*KEY, "absent"), cause, fix))
+    return days is not None and days[1] <= _last_due(loaded)
+
+
+def _absent(spec: Spec) -> str | None:
+    return spec.labels.absent if spec.labels else None
+
+
+class _Values(NamedTuple):
+    """The matched outcomes as numbers: each one's quantity, or its place among the `cells`. An empty one is NaN."""
+
+    numbers: Floats
+    absent: float
+    # For classes: every spelling, and a number for each that is the same for two spellings of one class.
+    cells: list[str] | None = None
+    classes: Floats | None = None
+
+    @classmethod
+    def of(cls, loaded: LoadedSpec, table: Table) -> Self:
+        spec = loaded.spec
+        if spec.task == "regression":
+            return cls(_quantities(table, spec.target), _absent_quantity(loaded))
+        codes, distinct = table.distinct(spec.target)
+        cells = list(dict.fromkeys([*distinct.tolist(), _absent(spec) or ""]))
+        keys = pd.Series([class_key(cell) for cell in cells], dtype=object)
+        is_empty = keys.isin(set(MISSING) - _named_classes(spec)).to_numpy()
+        numbers = np.where(is_empty, np.nan, np.arange(len(cells)))
+        # A float holds 53 bits exactly.
+        classes = (hashes_of(keys) >> np.uint64(11)).astype(np.float64)
+        return cls(numbers[codes], numbers[cells.index(_absent(spec) or "")], cells, classes)
+
+    def meaning(self, numbers: Floats) -> Floats:
+        """Gives numbers that are equal for equal labels, however those are written, and on every night."""
+        if self.classes is None:
+            return numbers + 0.0
+        return np.append(self.classes, np.nan)[np.nan_to_num(numbers, nan=-1).astype(np.int32)]
+
+    def as_column(self, numbers: Floats) -> Any:
+        if self.cells is None:
+            return pyarrow.array(numbers)
+        codes = pyarrow.array(np.nan_to_num(numbers).astype(np.int32), mask=np.isnan(numbers))
+        return pyarrow.DictionaryArray.from_arrays(codes, pyarrow.array(self.cells, pyarrow.string()))
+
+
+def _quantities(table: Table, name: str) -> Floats:
+    values = read_numbers(table, name) if len(table) else np.zeros(0)
+    if np.isinf(values).any():
+        raise table.refusal(name, np.isinf(values), "{cell} is not a finite number", "correct or empty the cell")
+    return values
+
+
+def _absent_quantity(loaded: LoadedSpec) -> float:
+    absent = _absent(loaded.spec)
+    number = np.nan if absent is None else parse_number(absent, ".")
+    if absent is not None and not np.isfinite(number):
+        raise Refused(loaded.origin.problem((*KEY, "absent"), f'"{absent}" is not a number', "write one, such as 0"))
+    return number
+
+
+def _named_classes(spec: Spec) -> set[str]:
+    """Gives the classes that the spec names. Only for those is a cell such as "NA" a label."""
+    named = [spec.positive, _absent(spec)]
+    for model in spec.models.values():
+        named += [*(model.classes or ()), *(model.predictions if isinstance(model.predictions, dict) else ())]
+    return {class_key(name) for name in named if name}
+
+
+@dataclass(frozen=True)
+class _Matches:
+    """The outcome of each wanted id."""
+
+    outcomes: Outcomes
+    table: Table
+    values: _Values
+    # By dataset: each row's outcome as its place in `table`, or -1.
+    by_dataset: Mapping[str, Ints]
+    caveats: tuple[Caveat, ...]
+
+    @classmethod
+    def of(cls, loaded: LoadedSpec, rows: Mapping[str, _Rows]) -> Self:
+        wanted, of_row = np.unique(np.concatenate([each.exact for each in rows.values()]), return_inverse=True)
+        of_row = of_row.astype(np.int32)
+        outcomes = Outcomes.read(loaded, wanted, np.sort(np.concatenate([each.loose for each in rows.values()])))
+        table = outcomes.as_table()
+        values = _Values.of(loaded, table)
+        filled = np.flatnonzero(~np.isnan(values.numbers)).astype(np.int32)
+        of_outcome = np.concatenate(outcomes.places)[filled]
+
+        first = np.full(len(wanted), len(table), np.int32)
+        np.minimum.at(first, of_outcome, filled)
+        is_later = first[of_outcome] != filled
+        later, of_later = filled[is_later], of_outcome[is_later]
+        differs = values.meaning(values.numbers[later]) != values.meaning(values.numbers[first[of_later]])
+        is_used = np.zeros(len(wanted), bool)
+        is_used[of_row[np.concatenate([each.is_used for each in rows.values()])]] = True
+        # A label that is not yet due may still change, so a conflict there stops nothing.
+        if (conflicts := np.flatnonzero(differs & is_used[of_later])).size:
+            place = of_later[conflicts[0]]
+            ids = len(np.unique(of_later[conflicts]))
+            raise _conflict(loaded, table, int(first[place]), int(later[conflicts[0]]), int(wanted[place]), ids)
+        first[first == len(table)] = -1
+
+        ends = np.cumsum([len(each.exact) for each in rows.values()])
+        by_dataset = dict(zip(rows, np.split(first[of_row], ends[:-1]), strict=True))
+        near_misses = _near_misses(loaded, outcomes, rows, by_dataset)
+        others = {
+            "for other ids": outcomes.rows_read - outcomes.without_id - len(table) - near_misses,
+            "for ids that are written nearly like a row's": near_misses,
+            "without an id": outcomes.without_id,
+            "without a label": len(table) - len(filled),
+            "repeated": int(np.count_nonzero(~differs)),
+            "in conflict but not yet due": int(np.count_nonzero(differs)),
+        }
+        unused = [f"{plain(number)} {words}" for words, number in others.items() if number > 0]
+        text = f"Of {count(outcomes.rows_read, 'outcome')} read, {plain(len(filled) - len(later))} matched a row"
+        text += f", with {listed(unused)} left out." if unused else "."
+        caveats = (*outcomes.caveats, *_missing_files(loaded, rows), Caveat("joined_outcomes", text, "note"))
+        return cls(outcomes, table, values, by_dataset, caveats)
+
+    def files_of(self, places: Ints) -> tuple[int, ...]:
+        """Gives the files that hold the outcomes at these places."""
+        is_given = np.zeros(len(self.table), bool)
+        is_given[places] = True
+        parts = np.split(is_given, np.cumsum([len(part) for part in self.outcomes.parts])[:-1])
+        return tuple(sorted({file for file, part in zip(self.outcomes.files, parts, strict=True) if part.any()}))
+
+
+def _conflict(loaded: LoadedSpec, table: Table, first: int, later: int, id_hash: int, ids: int) -> Refused:
+    target = loaded.spec.target
+    file, line, within = table.place(first)
+    other = f"{file}:{line}" if line else f"{file}, {within}"
+    cause = f'id "{id_with_hash(loaded, id_hash)[:60]}" has conflicting outcomes: {{cell}} here, '
+    cause += f'and "{table.cell(target, first)[:60]}" at {other}'
+    if ids > 1:
+        cause += f" ({plain(ids)} ids conflict in all)"
+    fix = "keep only the final outcome of each id; if an id recurs with new outcomes, give each case an id of its own"
+    return table.refusal(target, np.arange(len(table)) == later, cause, fix)
+
+
+def _near_misses(loaded: LoadedSpec, outcomes: Outcomes, rows: Mapping[str, _Rows], found: Mapping[str, Ints]) -> int:
+    """Counts the ids that have an outcome only under another spelling, and refuses more than chance would give."""
+    if outcomes.first_near_miss is None:
+        return 0
+    without = np.concatenate([each.loose[found[name] < 0] for name, each in rows.items()])
+    missed = len(np.intersect1d(without, np.concatenate(outcomes.near_misses)))
+    if missed <= STRAY_NEAR_MISSES * sum(np.count_nonzero(each >= 0) for each in found.values()):
+        return missed
+    batch, is_near = outcomes.first_near_miss
+    cause = (
+        "id {cell} differs from a scored row's only in its leading zeros, separators or letter case, "
+        f"and {count(missed, 'id')} would go without an outcome for that"
+    )
+    raise batch.refusal(str(loaded.spec.id), is_near, cause, "write the ids alike in both: they are compared as text")
+
+
+def _missing_files(loaded: LoadedSpec, rows: Mapping[str, _Rows]) -> tuple[Caveat, ...]:
+    """Warns of a window's days that have no file of outcomes. With `absent`, a day that has rows must have one."""
+    missing = {path: day for path, day in paths_of_outcomes(loaded).items() if not _exists(loaded, path)}
+    for path, day in missing.items() if _absent(loaded.spec) is not None else ():
+        if day is None or any(_may_have_rows(loaded, name, each, day) for name, each in rows.items()):
+            cause = f"{path} is missing or empty, so rows that have an outcome in it would be taken to have none"
+            raise Refused(loaded.origin.problem(KEY, cause, "export it, with only its header if there were none"))
+    return gaps("labels", [day for day in missing.values() if day])
+
+
+def _exists(loaded: LoadedSpec, path: str) -> bool:
+    return has_files(loaded.origin.location(path))
+
+
+def _may_have_rows(loaded: LoadedSpec, name: str, rows: _Rows, day: datetime.date) -> bool:
+    if rows.days is not None:
+        return bool((rows.days == _number_of(day)).any())
+    written = loaded.dated.get(("datasets", name, "path"), "")
+    paths = paths_by_day(loaded, written, loaded.spec.datasets[name].window or 1) if written else {}
+    return all(_exists(loaded, path) for path, own in paths.items() if own == day)
+
+
+def _with_labels(loaded: LoadedSpec, name: str, table: Table, rows: _Rows, matches: _Matches) -> tuple[Table, Any]:
+    """Gives the table with its target column, and that column as an Arrow array."""
+    spec = loaded.spec
+    values = matches.values
+    places = matches.by_dataset[name]
+    has_outcome = places >= 0
+    numbers = np.append(values.numbers, np.nan)[places]
+    is_silent = _silent_rows(rows, has_outcome)
+    gets_absent = np.zeros(len(numbers), bool)
+    if _absent(spec) is not None:
+        gets_absent = rows.is_due & ~has_outcome & ~is_silent
+        numbers[gets_absent] = values.absent
+        # Until the others are given `absent`, the rows that have an outcome are no fair sample.
+        numbers[rows.is_used & ~rows.is_due] = np.nan
+    joined = JoinedLabels(
+        column=spec.target,
+        due=_count(rows.is_due),
+        found=_count(rows.is_due & has_outcome),
+        withheld=0 if _absent(spec) is None else _count(is_silent),
+        sha256=hashlib.sha256(values.meaning(numbers[rows.is_used]).data).hexdigest(),
+        files=matches.files_of(places[has_outcome & rows.is_due]),
+        files_read=frozenset(matches.outcomes.files),
+        places=None if values.cells is None else partial(_place_of_label, loaded, matches.table),
+    )
+    caveats = (*_join_caveats(spec, name, has_outcome, gets_absent, is_silent), *matches.caveats)
+    in_source = np.full(table.size, np.nan)
+    in_source[rows.positions] = numbers
+    column = values.as_column(in_source)
+    return replace(_with_column(table, spec.target, column), labels=joined, caveats=table.caveats + caveats), column
+
+
+def _silent_rows(rows: _Rows, has_outcome: Bools) -> Bools:
+    """Marks the due rows whose outcomes seem not to have arrived.
+
+    That is all of them if none has an outcome. Otherwise it is those of each run of days that has none, where the
+    other days' rate says that it surely should.
+    """
+    is_found = rows.is_due & has_outcome
+    if not is_found.any():
+        return rows.is_due
+    is_silent = np.zeros(len(has_outcome), bool)
+    if rows.days is None:
+        return is_silent
+    day, _ = pd.factorize(rows.days[rows.is_due], sort=True)
+    due = np.bincount(day)
+    found = np.bincount(day[is_found[rows.is_due]], minlength=len(due))
+    has_some = found > 0
+    # The days without any share a number until a day with some ends their run.
+    run = np.cumsum(has_some)
+    in_run = np.bincount(run, due * ~has_some)[run]
+    # The median keeps one day's burst from being expected of every day.
+    rate = np.minimum(found.sum() / (due.sum() - in_run), np.median((found / due)[has_some]))
+    is_silent[rows.is_due] = (~has_some & (rate * in_run >= SURELY_SOME))[day]
+    return is_silent
+
+
+def _join_caveats(spec: Spec, name: str, has_outcome: Bools, gets_absent: Bools, is_silent: Bools) -> Iterator[Caveat]:
+    absent = _absent(spec)
+    text = f"Outcomes were found for {plain(_count(has_outcome))} of the {count(len(has_outcome), 'row')} of {name}."
+    if without := _count(~has_outcome):
+        given = f'{plain(_count(gets_absent))} got the label "{absent}", and ' if absent is not None else ""
+        text += f" Of the other {plain(without)}, {given}{plain(without - _count(gets_absent))} got no label."
+    yield Caveat("joined_outcomes", text, "note")
+    if is_silent.any():
+        which = "on days with no outcome at all" if has_outcome.any() else "and none has an outcome"
+        withheld = "" if absent is None else f' They are left unlabelled, and not taken for "{absent}".'
+        text = f"In {name}, there are due rows ({plain(_count(is_silent))}) {which}.{withheld}"
+        yield Caveat("missing_outcomes", f"{text} The feed may have stopped, or its ids may be written differently.")
+
+
+def _with_column(table: Table, name: str, column: Any) -> Table:
+    """Adds a column to the table, or fills in its empty one."""
+    table = table.with_column(name)
+    own = table.positions(name)[0]
+    series = from_arrow(pyarrow.chunked_array([column]))
+    read = table.read
+    return replace(table, read=lambda position: series if position == own else read(position), _encoded={})
+
+
+def _place_of_label(loaded: LoadedSpec, outcomes: Table, cell: str) -> Place:
+    """Gives the first outcome with this label, or else the spec's `absent`."""
+    codes, cells = outcomes.codes(loaded.spec.target)
+    with suppress(ValueError):
+        return outcomes.place(int(np.argmax(codes == cells.index(cell))))
+    problem = loaded.origin.problem((*KEY, "absent"), "", "")
+    return Place(problem.file, problem.line, problem.place)
+
+
+def _count(rows: Bools) -> int:
+    return int(np.count_nonzero(rows))

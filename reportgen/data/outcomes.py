@@ -1,0 +1,234 @@
+"""Reading the spec's `labels` a batch at a time, and keeping only the outcomes of the ids that are wanted."""
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.cells import fully_match
+from reportgen.data.long_tables import read_ids
+from reportgen.data.parquet import read_parquet
+from reportgen.data.partitions import Span, whole_file
+from reportgen.data.records import query_batches
+from reportgen.data.sample import LONGEST_NUMBER, Hashes, as_stored_anywhere
+from reportgen.data.sources import Reader, combine_parts, files_at, folder_cells, has_files, may_have_totals, stacked
+from reportgen.data.table import Place, Table
+from reportgen.data.text_files import read_delimited
+from reportgen.data.totals import note_on_totals, without_totals
+from reportgen.data.where import rows_where
+from reportgen.data.window import has_a_file_a_day, paths_by_day
+from reportgen.errors import Caveat, Refused, suggest
+from reportgen.memory import require_room
+from reportgen.spec.datasets import LabelsSpec
+from reportgen.spec.load import LoadedSpec
+from reportgen.stats.arrays import Bools, Ints
+from reportgen.storage import StoredFile
+
+KEY = ("labels",)
+# A query's rows are Python objects, which take far more memory than a file's.
+QUERY_ROWS = 100_000
+
+
+class Ids(NamedTuple):
+    """Hashes of some rows' ids: as they are written, and without what a spreadsheet may add or take away."""
+
+    exact: Hashes
+    loose: Hashes
+    is_missing: Bools
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> Self:
+        column = table.column(name)
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
+            numbers = column.to_numpy()
+            if len(numbers) and numbers.min() >= 0 and numbers.max() < 10**LONGEST_NUMBER:
+                # These are the hashes that their text would get.
+                hashes = pd.util.hash_array(numbers.astype(np.int64))
+                return cls(hashes, hashes, np.zeros(len(table), bool))
+        ids = read_ids(table, name)
+        _refuse_rounded_ids(table, name, column, ids)
+        if ids.str.endswith(".0").any():
+            # pandas writes whole numbers like this as soon as one is missing.
+            ids = ids.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        exact = as_stored_anywhere(ids)
+        plainest = _plainest(ids)
+        differs = (plainest != ids).to_numpy()
+        loose = exact.copy()
+        loose[differs] = as_stored_anywhere(plainest[differs])
+        return cls(exact, loose, (ids == "").to_numpy())
+
+
+def _plainest(ids: pd.Series) -> pd.Series:
+    """Writes ids without capitals, leading zeros, thousands separators or empty decimals.
+
+    >>> _plainest(pd.Series(["007", "AB-1", "1,234", "7,00", "0", "1-23"], dtype="string[pyarrow]")).tolist()
+    ['7', 'ab-1', '1234', '7', '0', '1-23']
+    """
+    ids = ids.str.lower()
+    is_formatted = fully_match(ids, r"['0].+|\d+[,.' \x{a0}\x{202f}\x{2019}][\d,.' \x{a0}\x{202f}\x{2019}]+")
+    plain = ids[is_formatted].str.replace(r"[.,]00?$|[,.' \x{a0}\x{202f}\x{2019}]", "", regex=True)
+    return ids.mask(is_formatted, plain.str.replace(r"^0+(.)", r"\1", regex=True)) if len(plain) else ids
+
+
+def _refuse_rounded_ids(table: Table, name: str, column: pd.Series, ids: pd.Series) -> None:
+    is_rounded = fully_match(ids, r"\d([.,]\d+)?[eE]\+\d+")
+    if column.dtype.kind == "f":
+        digits = 24 if str(column.dtype).lower() in ("float32", "float[pyarrow]") else 53
+        is_rounded = np.abs(column.to_numpy(np.float64, na_value=0)) >= 2**digits
+    if is_rounded.any():
+        cause = "id {cell} is stored as a rounded number, so its last digits are lost"
+        raise table.refusal(name, is_rounded, cause, "export the ids as text or as whole numbers")
+
+
+def places_in(ordered: Hashes, hashes: Hashes) -> Ints:
+    """Gives each hash's place among the sorted ones, or -1."""
+    places = np.full(len(hashes), -1)
+    if len(ordered):
+        # In order, the searches stay within the processor's cache.
+        order = np.argsort(hashes)
+        places[order] = np.searchsorted(ordered, hashes[order]).clip(max=len(ordered) - 1)
+        places[ordered[places] != hashes] = -1
+    return places
+
+
+@dataclass
+class Outcomes:
+    """The outcomes of the wanted ids, and what was seen of the others."""
+
+    # The target column of each batch's outcomes that are wanted, their places among the wanted ids, and their file.
+    parts: list[Table] = field(default_factory=list)
+    places: list[Ints] = field(default_factory=list)
+    files: list[int] = field(default_factory=list)
+    rows_read: int = 0
+    without_id: int = 0
+    # The loose hashes of outcomes that match a wanted id only loosely, and the first batch that has any.
+    near_misses: list[Hashes] = field(default_factory=list)
+    first_near_miss: tuple[Table, Bools] | None = None
+    caveats: dict[Caveat, None] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, loaded: LoadedSpec, exact: Hashes, loose: Hashes) -> Self:
+        """Goes through all the outcomes. The hashes are those of the wanted ids, sorted."""
+        outcomes = cls()
+        for batch in batches(loaded):
+            ids = Ids.of(batch, str(loaded.spec.id))
+            places = places_in(exact, ids.exact)
+            is_wanted = places >= 0
+            outcomes.parts.append(_only_column(batch.rows(is_wanted), loaded.spec.target))
+            outcomes.places.append(places[is_wanted].astype(np.int32))
+            outcomes.files.append(crc32(batch.sha256.encode(errors="replace")))
+            outcomes.rows_read += len(batch)
+            outcomes.without_id += int(ids.is_missing.sum())
+            outcomes.caveats |= dict.fromkeys(batch.caveats)
+            is_near = ~is_wanted
+            is_near[is_near] = places_in(loose, ids.loose[is_near]) >= 0
+            if is_near.any():
+                outcomes.near_misses.append(ids.loose[is_near])
+                outcomes.first_near_miss = outcomes.first_near_miss or (batch, is_near)
+        return outcomes
+
+    def as_table(self) -> Table:
+        return stacked(self.parts[0].source, self.parts, None)
+
+
+def _only_column(batch: Table, name: str) -> Table:
+    """Copies one column into a table that still knows where its rows are, so that the batch can be let go."""
+    column = batch.column(name)
+    positions = batch.positions_in_source.astype(np.int32)
+    source, locate = batch.source, batch.locate
+
+    def place(row: int) -> Place:
+        return locate(int(positions[row])) if locate else Place(source, None)
+
+    options = batch.options
+    return Table(source, (name,), len(column), lambda _: column, options, "", separator=batch.separator, locate=place)
+
+
+def id_with_hash(loaded: LoadedSpec, wanted: int) -> str:
+    """Finds an outcome's id for a message, by reading the outcomes again."""
+    name = str(loaded.spec.id)
+    for batch in batches(loaded):
+        if (is_it := Ids.of(batch, name).exact == wanted).any():
+            return batch.cell(name, int(is_it.argmax()))
+    return ""
+
+
+# The batches. Each has its file's name within the path in place of a digest.
+
+
+def batches(loaded: LoadedSpec) -> Iterator[Table]:
+    """Yields the outcomes that their `where` keeps. A source with no rows gives one batch that has none."""
+    spec = loaded.spec
+    options = spec.labels
+    assert options is not None
+    columns = [str(spec.id), spec.target, *(options.where or ())]
+    for batch in _all_batches(loaded, options, columns):
+        _require_columns(loaded, batch, columns)
+        yield batch.rows(rows_where(batch, options.where)) if options.where and len(batch) else batch
+
+
+def _require_columns(loaded: LoadedSpec, table: Table, columns: list[str]) -> None:
+    for name in columns:
+        if not table.has(name):
+            fix = suggest(name, filter(None, table.headers))
+            raise Refused(loaded.origin.problem(KEY, f'column "{name}" is not in {table.source}', fix))
+        if len(table.positions(name)) > 1:
+            # Reading it gives the usual refusal.
+            table.column(name)
+
+
+def _all_batches(loaded: LoadedSpec, options: LabelsSpec, columns: list[str]) -> Iterator[Table]:
+    written = _written_path(loaded)
+    if options.window and not written:
+        cause = "outcomes are chosen by id, so a window can only choose among dated files"
+        raise Refused(loaded.origin.problem((*KEY, "window"), cause, "remove it, or put {date} in the path"))
+    if options.sql:
+        yield from query_batches(KEY, options, loaded.origin, QUERY_ROWS)
+        return
+    paths = paths_of_outcomes(loaded)
+    # With no file at all, the last path is refused as any missing file is.
+    for path in [path for path in paths if has_files(loaded.origin.location(path))] or list(paths)[-1:]:
+        files, read = files_at(KEY, options.model_copy(update={"path": path}), loaded.origin)
+        for file in files:
+            name = f"{path} {file.relative.as_posix()}"
+            yield from (replace(batch, sha256=name) for batch in _of_file(loaded, file, read, options, columns))
+
+
+def _of_file(
+    loaded: LoadedSpec, file: StoredFile, read: Reader, options: LabelsSpec, columns: list[str]
+) -> Iterator[Table]:
+    if read not in (read_parquet, read_delimited):
+        require_room(2 * file.stamp[0], file.name, "reading it")
+        table = read(file, options, columns)
+        table = without_totals(table, columns) if may_have_totals(read, options) else table
+        yield combine_parts(file.name, [file], [table])
+        return
+    whole, _ = whole_file(read, options, columns, file)
+    headers = (*whole.source.headers, *folder_cells(file, whole.source.headers))
+    empty = replace(whole.source.table(0, lambda _: pd.Series([], dtype=object)), headers=headers)
+    notes = (note_on_totals(file.name, whole.totals),) if whole.totals else ()
+    # This batch has all the file's headers and notes, even if it has no rows.
+    yield replace(empty, caveats=empty.caveats + notes)
+    span = Span((whole,), headers, 0)
+    yield from map(span.table, span.blocks(columns))
+
+
+def _written_path(loaded: LoadedSpec) -> str | None:
+    return loaded.dated.get(KEY) or loaded.dated.get((*KEY, "path"))
+
+
+def paths_of_outcomes(loaded: LoadedSpec) -> dict[str, datetime.date | None]:
+    """Gives each path of outcomes, with its day if it has one. A dated path follows the datasets' window by default."""
+    options = loaded.spec.labels
+    if options is None or options.path is None:
+        return {}
+    written = _written_path(loaded)
+    window = options.window or max((each.window or 0 for each in loaded.spec.datasets.values()), default=0)
+    if not (written and window):
+        return {options.path: None}
+    is_daily = has_a_file_a_day(loaded, written)
+    return {path: day if is_daily else None for path, day in paths_by_day(loaded, written, window).items()}
