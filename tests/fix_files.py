@@ -108,6 +108,7 @@ CONTENTS = {
     "latin_at_the_end.csv": lambda: (_as_text(plain().assign(town="a" * 20_000)) + "1,0.9,côté\n").encode("cp1252"),
     "no_z.csv": lambda: table()[["label", "x"]],
     "scores.csv": lambda: table()[["id", "score"]],
+    "dated_scores.csv": lambda: table()[["id", "score", "day"]],
     "long.csv": lambda: _stacked("model"),
     "channels.csv": lambda: _stacked("channel"),
     "twice.csv": lambda: pd.concat([table()[["id", "label", "score"]]] * 2),

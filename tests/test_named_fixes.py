@@ -265,6 +265,13 @@ CASES = [
     Case("add `models:", "models: {}", "models: {production: {predictions: score}}"),
     Case("give one of `predictions`", "m: {label: Ours}", "m.predictions: score"),
     Case("set `missing_predictions: drop`", "m.predictions: gappy", "missing_predictions: drop"),
+    Case("that both tables share in", "test.path: scores.csv, labels: labels.csv", "id: id"),
+    Case(
+        "name their column of dates in",
+        "test.path: dated_scores.csv, id: id, labels: {path: labels.csv, absent: 0}, label_delay: 2d",
+        "time: day",
+        "label_delay: null",
+    ),
     Case("that both files have in", "test.path: labels.csv, m.path: scores.csv", "id: id"),
     Case(
         "that identifies each case",

@@ -13,7 +13,7 @@ from helpers import ROOT, cli, write
 from packaging.version import Version
 
 from reportgen.catalogue import CATALOGUE
-from reportgen.spec.datasets import ColumnSplit, ShareSplit
+from reportgen.spec.datasets import ColumnSplit, DatasetSpec, ShareSplit
 from reportgen.spec.json_schema import json_schema
 from reportgen.spec.values import Keys
 from reportgen.vocabulary import VOCABULARY
@@ -50,7 +50,7 @@ def test_every_key_is_described_and_in_the_reference():
     keys = list(keys_in(json_schema(VOCABULARY)))
     assert [key for key, schema in keys if not schema.get("description")] == []
     # In these two, the keys as written are the names of sets.
-    kinds = set(Keys.__subclasses__()) - {ShareSplit, ColumnSplit}
+    kinds = {*Keys.__subclasses__(), *DatasetSpec.__subclasses__()} - {ShareSplit, ColumnSplit}
     fields = {field.alias or name for kind in kinds for name, field in kind.model_fields.items()}
     assert fields == {key for key, _ in keys}
     assert fields <= set(re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/spec-reference.md").read_text("utf-8"), re.M))

@@ -7,7 +7,7 @@ from reportgen.data.outcomes import paths_of_outcomes
 from reportgen.data.sizing import is_streamed
 from reportgen.data.sources import has_files
 from reportgen.data.table import JoinedLabels, Table
-from reportgen.errors import Problems, Refused
+from reportgen.errors import Problems
 from reportgen.models.workers import Workers
 from reportgen.results.judged import Results
 from reportgen.results.records import OutcomesInfo
@@ -35,7 +35,8 @@ def _joined_tables(loaded: LoadedSpec) -> dict[str, Table]:
         if is_streamed(loaded):
             return {name: each.table for name, each in open_streamed(loaded, Workers().map_partitions).items()}
         return open_tables(loaded, {}, Problems())
-    except Refused:
+    except Exception:
+        # The run says what is wrong.
         return {}
 
 

@@ -20,13 +20,14 @@ from reportgen.data.cells import encode, from_arrow
 from reportgen.data.long_tables import read_ids, refuse_missing_ids
 from reportgen.data.numbers import NO_NUMBER, parse_number, read_numbers
 from reportgen.data.outcomes import KEY, Ids, Outcomes, id_with_hash, paths_of_outcomes
-from reportgen.data.partitions import Opened, within_where_and_window
+from reportgen.data.partitions import Opened, Span, within_where_and_window
 from reportgen.data.sample import Hashes, hashes_of
 from reportgen.data.sources import has_files
 from reportgen.data.table import MISSING, JoinedLabels, Place, Table, class_key
 from reportgen.data.times import read_dates
 from reportgen.data.window import first_and_last_day, gaps, paths_by_day
 from reportgen.errors import Caveat, Refused
+from reportgen.memory import require_room
 from reportgen.numerals import count, listed, plain
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
@@ -36,6 +37,8 @@ from reportgen.stats.arrays import Bools, Floats, Ints
 STRAY_NEAR_MISSES = 0.01
 # Days that should have had this many outcomes have none by chance about once in 20,000 times.
 SURELY_SOME = 10
+# Beyond its id's hashes, the join holds at least this much for each row that wants a label.
+BYTES_PER_ROW = 40
 
 # Reads some columns of the rows that a dataset's `where` and window choose, as one or more tables.
 Batches = Callable[[Collection[str]], Iterable[Table]]
@@ -58,12 +61,15 @@ def join_to_streamed(loaded: LoadedSpec, opened: dict[str, Opened]) -> dict[str,
         spans = opened[name].spans
         if column is not None:
             header = table.headers[table.positions(loaded.spec.target)[0]]
-            # A mere slice would take the whole column with it to a worker.
-            own = (column.take(np.arange(span.size) + span.rows_before) for span in spans)
-            spans = [replace(s, headers=table.headers, added={header: a}) for s, a in zip(spans, own, strict=True)]
+            spans = [replace(span, headers=table.headers, added={header: _rows_of(span, column)}) for span in spans]
         joined[name] = Opened(table, spans)
     pyarrow.default_memory_pool().release_unused()
     return joined
+
+
+def _rows_of(span: Span, column: Any) -> Any:
+    """Copies the span's part of a column. A mere slice would take the whole column with it to a worker."""
+    return column.take(np.arange(span.size) + span.rows_before)
 
 
 def _one_batch(table: Table, columns: Collection[str]) -> list[Table]:
@@ -84,7 +90,7 @@ def _can_join(loaded: LoadedSpec, tables: Mapping[str, Table]) -> bool:
         return False
     has_source = bool(spec.labels.path) != bool(spec.labels.sql and spec.labels.url_env)
     named = list(filter(None, [spec.id, spec.time]))
-    has_columns = all(len(table.positions(name)) == 1 for table in tables.values() for name in named)
+    has_columns = all(table.has(name) for table in tables.values() for name in named)
     return has_source and has_columns and bool(tables) and tables.keys() == spec.datasets.keys()
 
 
@@ -93,6 +99,9 @@ def _join(
 ) -> Iterator[tuple[str, Table, Any]]:
     """Yields each dataset's name and its table with the target, and that column if it was joined."""
     spec = loaded.spec
+    for table in tables.values():
+        for column in filter(None, [spec.id, spec.time, spec.target]):
+            table.refuse_if_repeated(column)
     unlabelled = [name for name, table in tables.items() if not _has_own_labels(spec, table, batches[name])]
     if not unlabelled:
         cause = f'every dataset has labels of its own in column "{spec.target}", so no outcome would be used'
@@ -133,6 +142,8 @@ class _Rows(NamedTuple):
         exact, loose = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint64)]
         days = []
         for batch in batches([id_column]):
+            so_far = len(batch) + sum(map(len, positions))
+            require_room(so_far * BYTES_PER_ROW, table.source, f"joining outcomes to its first {so_far:,} rows")
             ids = Ids.of(batch, id_column)
             if ids.is_missing.any():
                 refuse_missing_ids(batch, id_column, read_ids(batch, id_column), "row")
@@ -297,7 +308,7 @@ class _Matches:
         }
         unused = [f"{plain(number)} {words}" for words, number in others.items() if number > 0]
         text = f"Of {count(outcomes.rows_read, 'outcome')} read, {plain(len(filled) - len(later))} matched a row"
-        text += f", with {listed(unused)} left out." if unused else "."
+        text += f". Left out: {listed(unused)}." if unused else "."
         caveats = (*outcomes.caveats, *_missing_files(loaded, rows), Caveat("joined_outcomes", text, "note"))
         return cls(outcomes, table, values, by_dataset, caveats)
 
@@ -373,17 +384,18 @@ def _with_labels(loaded: LoadedSpec, name: str, table: Table, rows: _Rows, match
         numbers[gets_absent] = values.absent
         # Until the others are given `absent`, the rows that have an outcome are no fair sample.
         numbers[rows.is_used & ~rows.is_due] = np.nan
+    is_counted = rows.is_used if _absent(spec) is None else rows.is_due
     joined = JoinedLabels(
         column=spec.target,
-        due=_count(rows.is_due),
-        found=_count(rows.is_due & has_outcome),
+        due=_count(is_counted),
+        found=_count(is_counted & has_outcome),
         withheld=0 if _absent(spec) is None else _count(is_silent),
         sha256=hashlib.sha256(values.meaning(numbers[rows.is_used]).data).hexdigest(),
-        files=matches.files_of(places[has_outcome & rows.is_due]),
+        files=matches.files_of(places[is_counted & has_outcome]),
         files_read=frozenset(matches.outcomes.files),
         places=None if values.cells is None else partial(_place_of_label, loaded, matches.table),
     )
-    caveats = (*_join_caveats(spec, name, has_outcome, gets_absent, is_silent), *matches.caveats)
+    caveats = (*_join_caveats(spec, name, places, gets_absent, is_silent), *matches.caveats)
     in_source = np.full(table.size, np.nan)
     in_source[rows.positions] = numbers
     column = values.as_column(in_source)
@@ -415,18 +427,24 @@ def _silent_rows(rows: _Rows, has_outcome: Bools) -> Bools:
     return is_silent
 
 
-def _join_caveats(spec: Spec, name: str, has_outcome: Bools, gets_absent: Bools, is_silent: Bools) -> Iterator[Caveat]:
+def _join_caveats(spec: Spec, name: str, places: Ints, gets_absent: Bools, is_silent: Bools) -> Iterator[Caveat]:
+    has_outcome = places >= 0
     absent = _absent(spec)
     text = f"Outcomes were found for {plain(_count(has_outcome))} of the {count(len(has_outcome), 'row')} of {name}."
-    if without := _count(~has_outcome):
-        given = f'{plain(_count(gets_absent))} got the label "{absent}", and ' if absent is not None else ""
-        text += f" Of the other {plain(without)}, {given}{plain(without - _count(gets_absent))} got no label."
+    if given := _count(gets_absent):
+        text += f' The label "{absent}" was given to {count(given, "due row")} without one.'
+    if unlabelled := _count(~has_outcome & ~gets_absent):
+        text += f" That leaves {count(unlabelled, 'row')} without a label."
+    if shared := _count(np.bincount(places[has_outcome]) > 1):
+        text += f" For {count(shared, 'id')} with several rows, every row has the id's one outcome."
     yield Caveat("joined_outcomes", text, "note")
     if is_silent.any():
-        which = "on days with no outcome at all" if has_outcome.any() else "and none has an outcome"
-        withheld = "" if absent is None else f' They are left unlabelled, and not taken for "{absent}".'
-        text = f"In {name}, there are due rows ({plain(_count(is_silent))}) {which}.{withheld}"
-        yield Caveat("missing_outcomes", f"{text} The feed may have stopped, or its ids may be written differently.")
+        silent = count(_count(is_silent), "due row")
+        which = f"for whole days of {name}, with {silent}" if has_outcome.any() else f"for the {silent} of {name}"
+        text = f"There is no outcome at all {which}. The feed may have stopped, or its ids may be written differently."
+        if absent is not None:
+            text += f' So those rows are left unlabelled, and not taken for "{absent}".'
+        yield Caveat("missing_outcomes", text)
 
 
 def _with_column(table: Table, name: str, column: Any) -> Table:

@@ -13,7 +13,7 @@ from reportgen.data.labels import join_to_held, join_to_streamed
 from reportgen.data.long_tables import unknown_models, with_a_row_a_case
 from reportgen.data.partitions import Opened, Run, Stretch, divided, spans_of, whole_file
 from reportgen.data.records import from_frame, read_query
-from reportgen.data.sources import PathReader, combine_parts, files_at, read_file, with_rows
+from reportgen.data.sources import PathReader, Reader, combine_parts, files_at, read_file, with_rows
 from reportgen.data.table import Table
 from reportgen.data.totals import note_on_totals
 from reportgen.data.where import within_where
@@ -22,6 +22,7 @@ from reportgen.errors import Problems
 from reportgen.spec.datasets import DatasetSpec
 from reportgen.spec.document import KeyPath, Origin
 from reportgen.spec.load import LoadedSpec
+from reportgen.storage import StoredFile
 
 
 def open_tables(loaded: LoadedSpec, frames: Mapping[str, pd.DataFrame], problems: Problems) -> dict[str, Table]:
@@ -43,7 +44,7 @@ def _open_spans(loaded: LoadedSpec, run: Run) -> dict[str, Opened]:
     def open_path(key: KeyPath, options: DatasetSpec, origin: Origin, expected: Collection[str]) -> Table:
         files, read = files_at(key, options, origin)
         tables = []
-        for whole, sha256 in run(f"Opening {key[1]}", partial(whole_file, read, options, expected), files):
+        for whole, sha256 in run(f"Opening {key[1]}", partial(_with_digest, read, options, expected), files):
             table = whole.source.table(whole.size, _no_cells, sha256)
             notes = (note_on_totals(table.source, whole.totals),) if whole.totals else ()
             tables.append(replace(table, caveats=table.caveats + notes))
@@ -54,6 +55,12 @@ def _open_spans(loaded: LoadedSpec, run: Run) -> dict[str, Opened]:
     tables = read_tables(loaded, {}, problems, open_path)
     problems.refuse_if_any()
     return {name: Opened(table, list(spans_of(stretches[name], table.headers))) for name, table in tables.items()}
+
+
+def _with_digest(
+    read: Reader, options: DatasetSpec, expected: Collection[str], file: StoredFile
+) -> tuple[Stretch, str]:
+    return whole_file(read, options, expected, file), file.sha256()
 
 
 def _no_cells(position: int) -> pd.Series:

@@ -31,6 +31,8 @@ from reportgen.storage import StoredFile
 KEY = ("labels",)
 # A query's rows are Python objects, which take far more memory than a file's.
 QUERY_ROWS = 100_000
+# These are the marks that a spreadsheet may put between the digits of a number.
+SEPARATORS = ",.' \u00a0\u202f\u2019"
 
 
 class Ids(NamedTuple):
@@ -69,8 +71,8 @@ def _plainest(ids: pd.Series) -> pd.Series:
     ['7', 'ab-1', '1234', '7', '0', '1-23']
     """
     ids = ids.str.lower()
-    is_formatted = fully_match(ids, r"['0].+|\d+[,.' \x{a0}\x{202f}\x{2019}][\d,.' \x{a0}\x{202f}\x{2019}]+")
-    plain = ids[is_formatted].str.replace(r"[.,]00?$|[,.' \x{a0}\x{202f}\x{2019}]", "", regex=True)
+    is_formatted = fully_match(ids, rf"['0].+|\d+[{SEPARATORS}][\d{SEPARATORS}]+")
+    plain = ids[is_formatted].str.replace(rf"[.,]00?$|[{SEPARATORS}]", "", regex=True)
     return ids.mask(is_formatted, plain.str.replace(r"^0+(.)", r"\1", regex=True)) if len(plain) else ids
 
 
@@ -114,13 +116,13 @@ class Outcomes:
     def read(cls, loaded: LoadedSpec, exact: Hashes, loose: Hashes) -> Self:
         """Goes through all the outcomes. The hashes are those of the wanted ids, sorted."""
         outcomes = cls()
-        for batch in batches(loaded):
+        for file, batch in _batches(loaded):
             ids = Ids.of(batch, str(loaded.spec.id))
             places = places_in(exact, ids.exact)
             is_wanted = places >= 0
             outcomes.parts.append(_only_column(batch.rows(is_wanted), loaded.spec.target))
             outcomes.places.append(places[is_wanted].astype(np.int32))
-            outcomes.files.append(crc32(batch.sha256.encode(errors="replace")))
+            outcomes.files.append(crc32(file.encode(errors="replace")))
             outcomes.rows_read += len(batch)
             outcomes.without_id += int(ids.is_missing.sum())
             outcomes.caveats |= dict.fromkeys(batch.caveats)
@@ -151,24 +153,24 @@ def _only_column(batch: Table, name: str) -> Table:
 def id_with_hash(loaded: LoadedSpec, wanted: int) -> str:
     """Finds an outcome's id for a message, by reading the outcomes again."""
     name = str(loaded.spec.id)
-    for batch in batches(loaded):
+    for _, batch in _batches(loaded):
         if (is_it := Ids.of(batch, name).exact == wanted).any():
             return batch.cell(name, int(is_it.argmax()))
     return ""
 
 
-# The batches. Each has its file's name within the path in place of a digest.
+# The batches. Each comes with the name of its file, which is empty for a query.
 
 
-def batches(loaded: LoadedSpec) -> Iterator[Table]:
+def _batches(loaded: LoadedSpec) -> Iterator[tuple[str, Table]]:
     """Yields the outcomes that their `where` keeps. A source with no rows gives one batch that has none."""
     spec = loaded.spec
     options = spec.labels
     assert options is not None
     columns = [str(spec.id), spec.target, *(options.where or ())]
-    for batch in _all_batches(loaded, options, columns):
+    for file, batch in _all_batches(loaded, options, columns):
         _require_columns(loaded, batch, columns)
-        yield batch.rows(rows_where(batch, options.where)) if options.where and len(batch) else batch
+        yield file, batch.rows(rows_where(batch, options.where)) if options.where and len(batch) else batch
 
 
 def _require_columns(loaded: LoadedSpec, table: Table, columns: list[str]) -> None:
@@ -176,18 +178,16 @@ def _require_columns(loaded: LoadedSpec, table: Table, columns: list[str]) -> No
         if not table.has(name):
             fix = suggest(name, filter(None, table.headers))
             raise Refused(loaded.origin.problem(KEY, f'column "{name}" is not in {table.source}', fix))
-        if len(table.positions(name)) > 1:
-            # Reading it gives the usual refusal.
-            table.column(name)
+        table.refuse_if_repeated(name)
 
 
-def _all_batches(loaded: LoadedSpec, options: LabelsSpec, columns: list[str]) -> Iterator[Table]:
+def _all_batches(loaded: LoadedSpec, options: LabelsSpec, columns: list[str]) -> Iterator[tuple[str, Table]]:
     written = _written_path(loaded)
     if options.window and not written:
         cause = "outcomes are chosen by id, so a window can only choose among dated files"
         raise Refused(loaded.origin.problem((*KEY, "window"), cause, "remove it, or put {date} in the path"))
     if options.sql:
-        yield from query_batches(KEY, options, loaded.origin, QUERY_ROWS)
+        yield from (("", batch) for batch in query_batches(KEY, options, loaded.origin, QUERY_ROWS))
         return
     paths = paths_of_outcomes(loaded)
     # With no file at all, the last path is refused as any missing file is.
@@ -195,19 +195,17 @@ def _all_batches(loaded: LoadedSpec, options: LabelsSpec, columns: list[str]) ->
         files, read = files_at(KEY, options.model_copy(update={"path": path}), loaded.origin)
         for file in files:
             name = f"{path} {file.relative.as_posix()}"
-            yield from (replace(batch, sha256=name) for batch in _of_file(loaded, file, read, options, columns))
+            yield from ((name, batch) for batch in _of_file(file, read, options, columns))
 
 
-def _of_file(
-    loaded: LoadedSpec, file: StoredFile, read: Reader, options: LabelsSpec, columns: list[str]
-) -> Iterator[Table]:
+def _of_file(file: StoredFile, read: Reader, options: LabelsSpec, columns: list[str]) -> Iterator[Table]:
     if read not in (read_parquet, read_delimited):
         require_room(2 * file.stamp[0], file.name, "reading it")
         table = read(file, options, columns)
         table = without_totals(table, columns) if may_have_totals(read, options) else table
         yield combine_parts(file.name, [file], [table])
         return
-    whole, _ = whole_file(read, options, columns, file)
+    whole = whole_file(read, options, columns, file)
     headers = (*whole.source.headers, *folder_cells(file, whole.source.headers))
     empty = replace(whole.source.table(0, lambda _: pd.Series([], dtype=object)), headers=headers)
     notes = (note_on_totals(file.name, whole.totals),) if whole.totals else ()

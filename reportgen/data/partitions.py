@@ -199,8 +199,8 @@ class Opened(NamedTuple):
     spans: list[Span]
 
 
-def whole_file(read: Reader, options: DatasetSpec, expected: Collection[str], file: StoredFile) -> tuple[Stretch, str]:
-    """Opens a file, and gives all its rows as one stretch, with its SHA-256 digest."""
+def whole_file(read: Reader, options: DatasetSpec, expected: Collection[str], file: StoredFile) -> Stretch:
+    """Opens a file, and gives all its rows as one stretch."""
     source = (
         ParquetSource.open(file, options) if read is read_parquet else DelimitedSource.open(file, options, expected)
     )
@@ -221,7 +221,7 @@ def whole_file(read: Reader, options: DatasetSpec, expected: Collection[str], fi
         totals = rows_of_totals(blocks, expected)
     elif isinstance(source, DelimitedSource):
         size = sum(map(len, blocks()))
-    return Stretch(source, size, totals=totals), file.sha256()
+    return Stretch(source, size, totals=totals)
 
 
 def _column_of(source: Source, block: Any, position: int) -> pd.Series:

@@ -185,12 +185,15 @@ class Table:
             for other, own_name, match in self.parts(name):
                 text = text.mask(match >= 0, other.text(own_name).iloc[match].reset_index(drop=True))
             return text
-        first, *others = self.positions(name)
-        if others:
-            cause = f'column "{name}" occurs twice (columns {first + 1} and {others[0] + 1})'
-            raise Refused(Problem(self.source, None, "", cause, "rename or remove one of them"))
-        column = self.read(first)
+        self.refuse_if_repeated(name)
+        column = self.read(self.positions(name)[0])
         return column if self.kept is None else pd.Series(column.array[self.kept], dtype=column.dtype, copy=False)
+
+    def refuse_if_repeated(self, name: str) -> None:
+        positions = self.positions(name)
+        if len(positions) > 1:
+            cause = f'column "{name}" occurs twice (columns {positions[0] + 1} and {positions[1] + 1})'
+            raise Refused(Problem(self.source, None, "", cause, "rename or remove one of them"))
 
     def parts(self, name: str) -> Iterator[Joined]:
         """Yields the files behind a joined column, matched to these rows."""

@@ -66,6 +66,14 @@ def bucket(monkeypatch):
     return Bucket(endpoint)
 
 
+def test_outcomes_are_joined_from_a_bucket(bucket):
+    outcomes = FRAME[["id", "label"]][::-1]
+    bucket.put("outcomes/a.parquet", saved(outcomes[:100], "parquet"))
+    bucket.put("outcomes/b.parquet", saved(outcomes[100:], "parquet"))
+    joined = audit(FRAME.drop(columns="label"), id="id", labels=bucket.address("outcomes/*.parquet"))
+    assert joined("roc_auc") == pytest.approx(AUC)
+
+
 def saved(frame, suffix):
     if suffix == "parquet":
         return frame.to_parquet()

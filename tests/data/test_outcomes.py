@@ -160,9 +160,9 @@ def test_the_join_is_counted():
     Path("o.csv").write_text("id,label\nk1,1\nk1,TRUE\nk2,\nk3,0\nk8,1\nk9,0\nk9,1\nx,0\nx,1\n,1\n")
     audit = run({"path": "o.csv", "absent": 0}, time="day", label_delay="3d")
     assert audit.finding("joined_outcomes") == (
-        'Outcomes were found for 4 of the 9 rows of test. Of the other 5, 5 got the label "0", and 0 got no label. '
-        "Of 10 outcomes read, 4 matched a row, with 2 for other ids, 1 without an id, 1 without a label, 1 repeated "
-        "and 1 in conflict but not yet due left out."
+        'Outcomes were found for 4 of the 9 rows of test. The label "0" was given to 5 due rows without one. '
+        "Of 10 outcomes read, 4 matched a row. Left out: 2 for other ids, 1 without an id, 1 without a label, "
+        "1 repeated and 1 in conflict but not yet due."
     )
     assert (audit("rows", ""), audit("positives", "")) == (7, 1)
     assert "Outcomes were found for 4" in audit.page.text
@@ -280,7 +280,9 @@ def test_a_split_and_an_id_that_recurs():
     frame = pd.concat([frame, frame[:100].assign(day="2026-02-01")])
     split = {"split": {"dev": 0.5, "test": 0.5}}
     labels = {"path": saved(apart(frame, 0)), "absent": 0}
-    assert_same(run(labels, {"test": {"path": "scores.csv"} | split}), by_hand(frame, split))
+    audit = run(labels, {"test": {"path": "scores.csv"} | split})
+    assert_same(audit, by_hand(frame, split))
+    assert f"For {frame.label[:100].sum()} ids with several rows" in audit.finding("joined_outcomes")
 
 
 def test_a_long_table_is_joined_by_case():
@@ -329,6 +331,24 @@ def test_one_fault_is_one_problem(text, labels, keys, says):
     Path("o.csv").write_text(text)
     (problem,) = refused({"path": "o.csv"} | labels, **keys).problems
     assert says in str(problem)
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+@pytest.mark.parametrize(
+    ("scores", "dataset", "says"),
+    [
+        ("id,id,score,shop\n1,1,0.2,a\n", {}, 'column "id" occurs twice'),
+        ("key,score,shop\n1,0.2,a\n", {}, 'column "id" is not in'),
+        ("id,score,shop\n1,0.2,a\n,0.3,a\n", {}, 'scores.csv:3: column "id": the id is missing'),
+        ("id,score,shop\n1,0.2,a\n", {"where": {"shop": "b"}}, 'has "b" in column "shop"'),
+        ("id,score,shop\n1,0.2,a\n2,0.3,a\n3,0.4,a\n4,0.5,a\n5,0.6,a\n", {}, "o.csv:4"),
+    ],
+)
+def test_a_fault_of_the_scored_rows(scores, dataset, says, is_streamed):
+    Path("scores.csv").write_text(scores)
+    Path("o.csv").write_text("id,label\n1,0\n2,1\n3,maybe\n4,0\n5,1\n")
+    with as_if_large(streamed=is_streamed):
+        assert says in str(refused("o.csv", datasets={"test": {"path": "scores.csv"} | dataset}))
 
 
 def test_each_table_has_its_own_notation():
