@@ -7,7 +7,6 @@ other. Only hashes of the rows' ids are kept in memory, and only the outcomes th
 import datetime
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -16,10 +15,10 @@ import numpy as np
 import pandas as pd
 import pyarrow
 
-from reportgen.data.cells import encode, from_arrow
+from reportgen.data.cells import encode, first_of_each, from_arrow
 from reportgen.data.long_tables import read_ids, refuse_missing_ids
 from reportgen.data.numbers import NO_NUMBER, parse_number, read_numbers
-from reportgen.data.outcomes import KEY, Ids, Outcomes, id_with_hash, paths_of_outcomes
+from reportgen.data.outcomes import KEY, Ids, Outcomes, id_with_hash, paths_of_outcomes, places_in
 from reportgen.data.partitions import Opened, Span, within_where_and_window
 from reportgen.data.sample import Hashes, hashes_of
 from reportgen.data.sources import has_files
@@ -126,7 +125,8 @@ def _has_own_labels(spec: Spec, table: Table, batches: Batches) -> bool:
 class _Rows(NamedTuple):
     """The rows of a dataset that want a label."""
 
-    positions: Ints
+    # Which of the source's rows they are. The other arrays have only these rows.
+    is_wanted: Bools
     exact: Hashes
     loose: Hashes
     # Each row's day as a number, if `time` holds dates.
@@ -138,38 +138,37 @@ class _Rows(NamedTuple):
     @classmethod
     def of(cls, loaded: LoadedSpec, name: str, table: Table, batches: Batches) -> Self:
         id_column = str(loaded.spec.id)
-        positions: list[Ints] = [np.zeros(0, np.intp)]
-        exact, loose = [np.zeros(0, np.uint64)], [np.zeros(0, np.uint64)]
-        days = []
+        is_wanted = np.zeros(table.size, bool)
+        # Only the part of these that is filled takes memory.
+        exact, loose = np.empty(table.size, np.uint64), np.empty(table.size, np.uint64)
+        days = np.empty(table.size, np.int32)
+        has_dates = True
+        size = 0
         for batch in batches([id_column]):
-            so_far = len(batch) + sum(map(len, positions))
-            require_room(so_far * BYTES_PER_ROW, table.source, f"joining outcomes to its first {so_far:,} rows")
-            ids = Ids.of(batch, id_column)
-            if ids.is_missing.any():
+            own = slice(size, size + len(batch))
+            size = own.stop
+            require_room(size * BYTES_PER_ROW, table.source, f"joining outcomes to its first {size:,} rows")
+            exact[own], loose[own], is_missing = Ids.of(batch, id_column)
+            if is_missing.any():
                 refuse_missing_ids(batch, id_column, read_ids(batch, id_column), "row")
-            positions.append(batch.positions_in_dataset)
-            exact.append(ids.exact)
-            loose.append(ids.loose)
-            days.append(_days(loaded.spec, batch))
-        known = [each for each in days if each is not None]
-        all_days = np.concatenate(known) if known and len(known) == len(days) else None
-        all_positions = np.concatenate(positions)
-        if all_days is not None or not days:
-            is_due = np.full(len(all_positions), True)
-            if all_days is not None and loaded.spec.label_delay is not None:
-                is_due = all_days <= _number_of(_last_due(loaded))
-            is_used = is_due
-        else:
-            is_due = np.full(len(all_positions), _is_all_due(loaded, name, table))
-            is_used = np.full(len(all_positions), True)
-        return cls(all_positions, np.concatenate(exact), np.concatenate(loose), all_days, is_due, is_used)
+            is_wanted[batch.positions_in_dataset] = True
+            if (of_batch := _days(loaded.spec, batch)) is None:
+                has_dates = False
+            else:
+                days[own] = of_batch
+        is_due = is_used = np.full(size, True)
+        if not has_dates:
+            is_due = np.full(size, _is_all_due(loaded, name, table))
+        elif loaded.spec.label_delay is not None:
+            is_due = is_used = days[:size] <= _number_of(_last_due(loaded))
+        return cls(is_wanted, exact[:size], loose[:size], days[:size] if has_dates else None, is_due, is_used)
 
 
 def _days(spec: Spec, batch: Table) -> Ints | None:
     if spec.time is None:
         return None
     try:
-        return read_dates(batch, spec.time).view(np.int64).astype(np.int32)
+        return read_dates(batch, spec.time).view(np.int64)
     except Refused:
         if spec.label_delay is not None:
             raise
@@ -273,9 +272,9 @@ class _Matches:
 
     @classmethod
     def of(cls, loaded: LoadedSpec, rows: Mapping[str, _Rows]) -> Self:
-        wanted, of_row = np.unique(np.concatenate([each.exact for each in rows.values()]), return_inverse=True)
-        of_row = of_row.astype(np.int32)
-        outcomes = Outcomes.read(loaded, wanted, np.sort(np.concatenate([each.loose for each in rows.values()])))
+        wanted = _sorted_once([each.exact for each in rows.values()])
+        outcomes = Outcomes.read(loaded, wanted, _sorted_once([each.loose for each in rows.values()]))
+        of_rows = {name: places_in(wanted, each.exact) for name, each in rows.items()}
         table = outcomes.as_table()
         values = _Values.of(loaded, table)
         filled = np.flatnonzero(~np.isnan(values.numbers)).astype(np.int32)
@@ -287,7 +286,8 @@ class _Matches:
         later, of_later = filled[is_later], of_outcome[is_later]
         differs = values.meaning(values.numbers[later]) != values.meaning(values.numbers[first[of_later]])
         is_used = np.zeros(len(wanted), bool)
-        is_used[of_row[np.concatenate([each.is_used for each in rows.values()])]] = True
+        for name, each in rows.items():
+            is_used[of_rows[name][each.is_used]] = True
         # A label that is not yet due may still change, so a conflict there stops nothing.
         if (conflicts := np.flatnonzero(differs & is_used[of_later])).size:
             place = of_later[conflicts[0]]
@@ -295,8 +295,7 @@ class _Matches:
             raise _conflict(loaded, table, int(first[place]), int(later[conflicts[0]]), int(wanted[place]), ids)
         first[first == len(table)] = -1
 
-        ends = np.cumsum([len(each.exact) for each in rows.values()])
-        by_dataset = dict(zip(rows, np.split(first[of_row], ends[:-1]), strict=True))
+        by_dataset = {name: first[places] for name, places in of_rows.items()}
         near_misses = _near_misses(loaded, outcomes, rows, by_dataset)
         others = {
             "for other ids": outcomes.rows_read - outcomes.without_id - len(table) - near_misses,
@@ -312,12 +311,30 @@ class _Matches:
         caveats = (*outcomes.caveats, *_missing_files(loaded, rows), Caveat("joined_outcomes", text, "note"))
         return cls(outcomes, table, values, by_dataset, caveats)
 
+    def first_places(self, spec: Spec) -> dict[str, Callable[[], Place]]:
+        """Gives, for each label, a function that finds its first outcome. They hold no column in memory."""
+        places: dict[str, Callable[[], Place]] = {}
+        for part in filter(len, self.outcomes.parts):
+            assert part.locate is not None
+            codes, cells = part.codes(spec.target)
+            for row in first_of_each([codes])[0].tolist():
+                places.setdefault(cells[codes[row]], partial(part.locate, row))
+        return places
+
     def files_of(self, places: Ints) -> tuple[int, ...]:
         """Gives the files that hold the outcomes at these places."""
         is_given = np.zeros(len(self.table), bool)
         is_given[places] = True
         parts = np.split(is_given, np.cumsum([len(part) for part in self.outcomes.parts])[:-1])
         return tuple(sorted({file for file, part in zip(self.outcomes.files, parts, strict=True) if part.any()}))
+
+
+def _sorted_once(hashes: list[Hashes]) -> Hashes:
+    """Does what `np.unique` does, in half the memory."""
+    ordered = np.concatenate(hashes)
+    ordered.sort()
+    is_first = np.append(True, ordered[1:] != ordered[:-1])
+    return ordered if is_first.all() else ordered[is_first]
 
 
 def _conflict(loaded: LoadedSpec, table: Table, first: int, later: int, id_hash: int, ids: int) -> Refused:
@@ -393,11 +410,11 @@ def _with_labels(loaded: LoadedSpec, name: str, table: Table, rows: _Rows, match
         sha256=hashlib.sha256(values.meaning(numbers[rows.is_used]).data).hexdigest(),
         files=matches.files_of(places[is_counted & has_outcome]),
         files_read=frozenset(matches.outcomes.files),
-        places=None if values.cells is None else partial(_place_of_label, loaded, matches.table),
+        places=None if values.cells is None else partial(_place_of_label, loaded, matches.first_places(spec)),
     )
     caveats = (*_join_caveats(spec, name, places, gets_absent, is_silent), *matches.caveats)
     in_source = np.full(table.size, np.nan)
-    in_source[rows.positions] = numbers
+    in_source[rows.is_wanted] = numbers
     column = values.as_column(in_source)
     return replace(_with_column(table, spec.target, column), labels=joined, caveats=table.caveats + caveats), column
 
@@ -456,11 +473,10 @@ def _with_column(table: Table, name: str, column: Any) -> Table:
     return replace(table, read=lambda position: series if position == own else read(position), _encoded={})
 
 
-def _place_of_label(loaded: LoadedSpec, outcomes: Table, cell: str) -> Place:
+def _place_of_label(loaded: LoadedSpec, first_places: Mapping[str, Callable[[], Place]], cell: str) -> Place:
     """Gives the first outcome with this label, or else the spec's `absent`."""
-    codes, cells = outcomes.codes(loaded.spec.target)
-    with suppress(ValueError):
-        return outcomes.place(int(np.argmax(codes == cells.index(cell))))
+    if cell in first_places:
+        return first_places[cell]()
     problem = loaded.origin.problem((*KEY, "absent"), "", "")
     return Place(problem.file, problem.line, problem.place)
 

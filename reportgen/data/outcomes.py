@@ -25,12 +25,15 @@ from reportgen.errors import Caveat, Refused, suggest
 from reportgen.memory import require_room
 from reportgen.spec.datasets import LabelsSpec
 from reportgen.spec.load import LoadedSpec
-from reportgen.stats.arrays import Bools, Ints
+from reportgen.stats.arrays import Bools, Ints, blocks
 from reportgen.storage import StoredFile
 
 KEY = ("labels",)
 # A query's rows are Python objects, which take far more memory than a file's.
 QUERY_ROWS = 100_000
+# Text ids become Python objects to be hashed, so no more than this many are taken at once.
+IDS_AT_ONCE = 2**16
+HASHES_AT_ONCE = 2**20
 # These are the marks that a spreadsheet may put between the digits of a number.
 SEPARATORS = ",.' \u00a0\u202f\u2019"
 
@@ -53,15 +56,22 @@ class Ids(NamedTuple):
                 return cls(hashes, hashes, np.zeros(len(table), bool))
         ids = read_ids(table, name)
         _refuse_rounded_ids(table, name, column, ids)
-        if ids.str.endswith(".0").any():
-            # pandas writes whole numbers like this as soon as one is missing.
-            ids = ids.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-        exact = as_stored_anywhere(ids)
-        plainest = _plainest(ids)
-        differs = (plainest != ids).to_numpy()
-        loose = exact.copy()
-        loose[differs] = as_stored_anywhere(plainest[differs])
-        return cls(exact, loose, (ids == "").to_numpy())
+        hashed = cls(np.empty(len(ids), np.uint64), np.empty(len(ids), np.uint64), (ids == "").to_numpy())
+        for rows in blocks(len(ids), IDS_AT_ONCE):
+            hashed.exact[rows], hashed.loose[rows] = _hashes(ids.iloc[rows])
+        return hashed
+
+
+def _hashes(ids: pd.Series) -> tuple[Hashes, Hashes]:
+    if ids.str.endswith(".0").any():
+        # pandas writes whole numbers like this as soon as one is missing.
+        ids = ids.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    exact = as_stored_anywhere(ids)
+    plainest = _plainest(ids)
+    differs = (plainest != ids).to_numpy()
+    loose = exact.copy()
+    loose[differs] = as_stored_anywhere(plainest[differs])
+    return exact, loose
 
 
 def _plainest(ids: pd.Series) -> pd.Series:
@@ -88,12 +98,13 @@ def _refuse_rounded_ids(table: Table, name: str, column: pd.Series, ids: pd.Seri
 
 def places_in(ordered: Hashes, hashes: Hashes) -> Ints:
     """Gives each hash's place among the sorted ones, or -1."""
-    places = np.full(len(hashes), -1)
-    if len(ordered):
+    places = np.full(len(hashes), -1, np.int32)
+    for rows in blocks(len(hashes), HASHES_AT_ONCE) if len(ordered) else ():
         # In order, the searches stay within the processor's cache.
-        order = np.argsort(hashes)
-        places[order] = np.searchsorted(ordered, hashes[order]).clip(max=len(ordered) - 1)
-        places[ordered[places] != hashes] = -1
+        order = np.argsort(hashes[rows])
+        sought = hashes[rows][order]
+        nearest = np.searchsorted(ordered, sought).clip(max=len(ordered) - 1)
+        places[rows][order] = np.where(ordered[nearest] == sought, nearest, -1)
     return places
 
 
@@ -121,7 +132,7 @@ class Outcomes:
             places = places_in(exact, ids.exact)
             is_wanted = places >= 0
             outcomes.parts.append(_only_column(batch.rows(is_wanted), loaded.spec.target))
-            outcomes.places.append(places[is_wanted].astype(np.int32))
+            outcomes.places.append(places[is_wanted])
             outcomes.files.append(crc32(file.encode(errors="replace")))
             outcomes.rows_read += len(batch)
             outcomes.without_id += int(ids.is_missing.sum())
