@@ -412,7 +412,8 @@ def _with_labels(loaded: LoadedSpec, name: str, table: Table, rows: _Rows, match
         files_read=frozenset(matches.outcomes.files),
         places=None if values.cells is None else partial(_place_of_label, loaded, matches.first_places(spec)),
     )
-    caveats = (*_join_caveats(spec, name, places, gets_absent, is_silent), *matches.caveats)
+    note = _note_on_join(spec, name, places, gets_absent)
+    caveats = (note, *_silence_caveats(spec, name, rows, is_silent), *matches.caveats)
     in_source = np.full(table.size, np.nan)
     in_source[rows.is_wanted] = numbers
     column = values.as_column(in_source)
@@ -444,7 +445,7 @@ def _silent_rows(rows: _Rows, has_outcome: Bools) -> Bools:
     return is_silent
 
 
-def _join_caveats(spec: Spec, name: str, places: Ints, gets_absent: Bools, is_silent: Bools) -> Iterator[Caveat]:
+def _note_on_join(spec: Spec, name: str, places: Ints, gets_absent: Bools) -> Caveat:
     has_outcome = places >= 0
     absent = _absent(spec)
     text = f"Outcomes were found for {plain(_count(has_outcome))} of the {count(len(has_outcome), 'row')} of {name}."
@@ -454,14 +455,19 @@ def _join_caveats(spec: Spec, name: str, places: Ints, gets_absent: Bools, is_si
         text += f" That leaves {count(unlabelled, 'row')} without a label."
     if shared := _count(np.bincount(places[has_outcome]) > 1):
         text += f" For {count(shared, 'id')} with several rows, every row has the id's one outcome."
-    yield Caveat("joined_outcomes", text, "note")
-    if is_silent.any():
-        silent = count(_count(is_silent), "due row")
-        which = f"for whole days of {name}, with {silent}" if has_outcome.any() else f"for the {silent} of {name}"
-        text = f"There is no outcome at all {which}. The feed may have stopped, or its ids may be written differently."
-        if absent is not None:
-            text += f' So those rows are left unlabelled, and not taken for "{absent}".'
-        yield Caveat("missing_outcomes", text)
+    return Caveat("joined_outcomes", text, "note")
+
+
+def _silence_caveats(spec: Spec, name: str, rows: _Rows, is_silent: Bools) -> Iterator[Caveat]:
+    if not is_silent.any():
+        return
+    text = f"There is no outcome at all for {count(_count(is_silent), 'due row')} of {name}"
+    if rows.days is not None:
+        text += f", of which the first is from {np.datetime64(int(rows.days[is_silent].min()), 'D')}"
+    text += ". The feed may have stopped, or its ids may be written differently."
+    if _absent(spec) is not None:
+        text += f' So those rows are left unlabelled, and not taken for "{_absent(spec)}".'
+    yield Caveat("missing_outcomes", text)
 
 
 def _with_column(table: Table, name: str, column: Any) -> Table:

@@ -233,6 +233,7 @@ def test_absent_is_not_given_to_the_days_since_the_feed_stopped():
     labels = {"path": saved(outcomes[~outcomes.id.isin(frame.id[is_late])]), "absent": 0}
     audit = run(labels, time="day", gates=GATES)
     assert (audit("unlabelled_rows", ""), audit.results.status) == (is_late.sum(), "bad_data")
+    assert "the first is from 2026-03-09" in audit.finding("missing_outcomes")
 
 
 def test_a_quiet_day_of_rare_outcomes_is_no_stopped_feed():
