@@ -11,7 +11,7 @@ import pandas as pd
 
 from reportgen.data.cells import fully_match
 from reportgen.data.long_tables import read_ids
-from reportgen.data.parquet import read_parquet
+from reportgen.data.parquet import ParquetSource, read_parquet
 from reportgen.data.partitions import Span, whole_file
 from reportgen.data.records import query_batches
 from reportgen.data.sample import LONGEST_NUMBER, Hashes, as_stored_anywhere
@@ -217,6 +217,8 @@ def _of_file(file: StoredFile, read: Reader, options: LabelsSpec, columns: list[
         yield combine_parts(file.name, [file], [table])
         return
     whole = whole_file(read, options, columns, file)
+    if isinstance(whole.source, ParquetSource):
+        whole = whole._replace(source=replace(whole.source, codes_text=False))
     headers = (*whole.source.headers, *folder_cells(file, whole.source.headers))
     empty = replace(whole.source.table(0, lambda _: pd.Series([], dtype=object)), headers=headers)
     notes = (note_on_totals(file.name, whole.totals),) if whole.totals else ()

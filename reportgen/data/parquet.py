@@ -33,6 +33,8 @@ class ParquetSource:
     schema: Any
     # The rows in each row group.
     sizes: tuple[int, ...]
+    # Whether text is read as a dictionary. For ids, that would grow with each block until the row group ends.
+    codes_text: bool = True
 
     @classmethod
     def open(cls, file: StoredFile, options: DatasetSpec) -> "ParquetSource":
@@ -55,7 +57,7 @@ class ParquetSource:
         fields = [self.schema.field(position) for position in positions]
         names = [field.name for field in fields]
         # As a dictionary, each distinct cell is held once.
-        text = [field.name for field in fields if is_arrow_text(field.type)]
+        text = [field.name for field in fields if self.codes_text and is_arrow_text(field.type)]
         groups = range(len(self.sizes)) if row_groups is None else row_groups
         promised = sum(self.sizes[number] for number in groups)
         rows = 0
