@@ -50,6 +50,7 @@ def customers(seed, day):
         customer_id=np.arange(ROWS) + seed * ROWS,
         day=day.isoformat(),
         p_churn=frame.score,
+        build=np.resize(["b1", "b2"], ROWS),
         confidence=np.maximum(frame.score, 1 - frame.score),
         predicted_label=is_flagged * 1,
         answer=np.where(is_flagged, "POSITIVE", "NEGATIVE"),
@@ -92,6 +93,9 @@ def write_files():
     customers(2, first).to_parquet("scored.parquet")
     with closing(sqlite3.connect("warehouse.db")) as database:
         customers(3, first).to_sql("scored", database, index_label="id")
+    customers(0, first).drop(columns="churned").to_csv("unlabelled.csv", index=False)
+    Path("outcomes").mkdir()
+    customers(0, first).query("churned == 1")[["customer_id", "churned"]].to_parquet("outcomes/all.parquet")
     sales().to_csv("sales.csv", index=False)
     Path("scored").mkdir()
     days = [first + datetime.timedelta(number) for number in range(11)]
