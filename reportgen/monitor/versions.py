@@ -58,7 +58,8 @@ def days_in(runs: Iterable[tuple[datetime.date, Sequence[Shares]]]) -> list[Day]
     spelling: dict[str, str] = {}
     for run, of_run in runs:
         for day, shares in of_run:
-            if not days or day > days[-1].day:
+            # A stray row from the future would hide every day until then.
+            if (not days or day > days[-1].day) and (day - run).days <= 1:
                 spelt = {spelling.setdefault(value_key(name), name): share for name, share in shares.items()}
                 days.append(Day(run, day, spelt))
     return days

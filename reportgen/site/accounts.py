@@ -20,7 +20,10 @@ UNDATED = "rows have no dates"
 UNWINDOWED = "rows of many days"
 HOW_TO_ADD_UP = {
     UNDATED: ["Two nights might share rows.", "Name the column of dates in time, or put {date} in the path."],
-    UNWINDOWED: ["A run's total does not tell what its newest day earned.", "Give the dataset a window, such as 1d."],
+    UNWINDOWED: [
+        "A run's total does not tell what its newest day earned.",
+        "Give the dataset a window of its new days.",
+    ],
 }
 # A night's status as it follows a number of nights, the worst first.
 NIGHT_WORDS = {

@@ -139,7 +139,8 @@ class Archive:
         folder = self.runs / run.name
         files = tuple(sorted(path.name for path in folder.iterdir()))
         overrides: dict[str, Any] = {"date": run.date}
-        if RECEIPT in files:
+        # In a run that an earlier release stored, a file of this name is someone else's.
+        with suppress(FileNotFoundError, ValueError):
             overrides["finished"] = Receipt.model_validate_json((folder / RECEIPT).read_bytes()).finished
         if "failure.json" in files:
             failure = Failure.model_validate_json((folder / "failure.json").read_bytes())

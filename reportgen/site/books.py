@@ -3,10 +3,9 @@
 import datetime
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from reportgen.monitor.history import part_of
 from reportgen.render.notices import ON_HOLD, threshold_in_words
@@ -24,10 +23,10 @@ WORST_FIRST = ("failed", "warned", "watch", "pending", "passed")
 
 
 # A row's set, slice, model, `versus`, class, variant and metric.
-Place = tuple[str, str, str, str, str, str, str]
+RowKey = tuple[str, str, str, str, str, str, str]
 
 
-class Line(NamedTuple):
+class Followed(NamedTuple):
     """A followed figure: its row of `metrics.csv`, its usual level, and the worst outcome of its gates."""
 
     dataset: str
@@ -47,7 +46,7 @@ class Line(NamedTuple):
     gate: str
 
     @property
-    def place(self) -> Place:
+    def place(self) -> RowKey:
         return self[:7]
 
 
@@ -72,7 +71,7 @@ class Advice(Record):
 
 
 class Books(Record):
-    lines: tuple[Line, ...]
+    lines: tuple[Followed, ...]
     owner: str = ""
     intended_use: str = ""
     locale: str
@@ -84,7 +83,7 @@ class Books(Record):
     data: str
     is_stuck: bool = False
     # The date of the run that was the last one when this was judged.
-    last_run: datetime.date | None = None
+    previous_run: datetime.date | None = None
     # The model in use, the spec's other models, the option of adjusting the first, and what the reader calls each.
     in_use: str = ""
     challengers: tuple[str, ...] = ()
@@ -141,7 +140,7 @@ def books_of(results: Results, followed: Iterable[Metric]) -> Books:
         window=setting.window,
         data=setting.set_named(setting.headline).sha256,
         is_stuck=results.is_stuck,
-        last_run=results.last_run,
+        previous_run=results.last_run,
         in_use=in_use,
         challengers=tuple(
             each.name for each in setting.models if in_use and each.role == "model" and each.name != in_use
@@ -165,23 +164,23 @@ def books_of(results: Results, followed: Iterable[Metric]) -> Books:
     )
 
 
-def _lines(results: Results, rows: Iterable[Metric]) -> tuple[Line, ...]:
+def _lines(results: Results, rows: Iterable[Metric]) -> tuple[Followed, ...]:
     usual = {_place(each.row): each.row.value for each in results.usual}
-    outcomes: dict[Place, list[str]] = {}
+    outcomes: dict[RowKey, list[str]] = {}
     for gate in results.gates:
         outcome = "watch" if gate.is_watched else gate.outcome
         outcomes.setdefault(_place(gate.rule.row_in(results)), []).append(outcome)
 
-    def line(place: Place, row: Metric) -> Line:
+    def line(place: RowKey, row: Metric) -> Followed:
         gate = min(outcomes.get(place, ()), key=WORST_FIRST.index, default="")
-        return Line(*place, row.value, row.low, row.high, row.se, row.p, row.note, usual.get(place), gate)
+        return Followed(*place, row.value, row.low, row.high, row.se, row.p, row.note, usual.get(place), gate)
 
     by_place = {_place(row): row for row in rows}
     # A row that was not measured is worth a line only for the gate that asked for it.
     return tuple(line(place, row) for place, row in by_place.items() if row.basis != "missing" or place in outcomes)
 
 
-def _place(row: Metric) -> Place:
+def _place(row: Metric) -> RowKey:
     return row.dataset, row.slice, row.model, row.versus, row.of_class, row.variant, row.metric
 
 
@@ -226,31 +225,24 @@ def _caveats(results: Results) -> Iterator[str]:
 
 
 def _days(results: Results) -> tuple[datetime.date, datetime.date] | None:
-    setting = results.setting
-    days = setting.set_named(setting.headline).days or _days_by_spec(results)
-    if days is None:
-        return None
-    first, last = days
-    # An export that is not cut at midnight touches one more day than it holds.
-    return (first + DAY, last) if (last - first).days == setting.window else days
-
-
-def _days_by_spec(results: Results) -> tuple[datetime.date, datetime.date] | None:
-    """Works out the rows' days from a window or a dated path, since formats 1 and 2 stored none."""
+    """Gives the days that a run stands for: by its window, or else by its rows' dates, or else by its dated path."""
     setting = results.setting
     datasets, delay = json.loads(part_of(results.provenance.spec, "datasets", "label_delay"))
-    written = (datasets or {}).get(setting.set_named(setting.headline).source) or ""
+    judged = setting.set_named(setting.headline)
+    written = (datasets or {}).get(judged.source) or ""
     keys = written if isinstance(written, dict) else {"path": written}
     path = str(keys.get("path") or "")
-    has_a_file_a_day = len({with_date(path, results.date - ago * DAY) for ago in range(3)}) == 3
-    if not (has_a_file_a_day or keys.get("window")):
-        return None
     offset = offset_of(path)
-    if offset is None and keys.get("window"):
-        with suppress(ValidationError):
-            offset = -TypeAdapter(Days).validate_python(delay) * DAY
-    last = results.date + (offset or 0 * DAY)
-    return last - (setting.window - 1) * DAY, last
+    if keys.get("window"):
+        if offset is None:
+            offset = -TypeAdapter(Days).validate_python(delay if str(delay)[:1].isdigit() else 0) * DAY
+        return results.date + offset - (setting.window - 1) * DAY, results.date + offset
+    has_a_file_a_day = len({with_date(path, results.date - ago * DAY) for ago in range(3)}) == 3
+    # A day's file that is not cut at midnight touches two days. One that touches more may be a snapshot of many.
+    if has_a_file_a_day and (judged.days is None or judged.days[1] - judged.days[0] <= DAY):
+        return (results.date + (offset or 0 * DAY),) * 2
+    # A stray row from the future must not use up the days until then.
+    return judged.days and (min(judged.days[0], results.date), min(judged.days[1], results.date))
 
 
 def _incident(results: Results) -> Incident | None:

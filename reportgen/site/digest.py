@@ -78,7 +78,7 @@ class Digest:
 
     def _pdf(self) -> bytes:
         rows = (row for each in self.accounts for row in feeds.history_rows(each.name, each.ledger, self.first))
-        money = feeds.history_csv(row for row in rows if row[-2:] != (None, None))
+        money = feeds.history_csv(filter(feeds.has_money, rows))
         return printed(self.html, {"history.csv": money.decode()}, self.last, "the digest")
 
     def html(self, squeeze: int = 0) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from reportgen.render.environment import visible
 from reportgen.render.exports import COLUMNS, csv_cell
-from reportgen.site.books import Line
+from reportgen.site.books import Followed
 from reportgen.site.entries import Entry
 from reportgen.site.ledger import Ledger
 from reportgen.site.standing import WORDS, Standing
@@ -18,7 +18,7 @@ HISTORY_COLUMNS = [*COLUMNS, "usual", "gate", "status", "unit", "earned", "incid
 # A figure's labels in Prometheus, which are the columns that identify a row of metrics.csv.
 FIGURE_LABELS = [column for column in COLUMNS[: COLUMNS.index("value")] if column != "date"]
 # The line of a night that has no figures.
-NO_FIGURE = Line("", "", "", "", "", "", "", None, None, None, None, None, "", None, "")
+NO_FIGURE = Followed("", "", "", "", "", "", "", None, None, None, None, None, "", None, "")
 
 
 def history_csv(rows: Iterable[Sequence[object]]) -> bytes:
@@ -38,6 +38,10 @@ def history_rows(name: str, ledger: Ledger, since: datetime.date = datetime.date
         money = (posting.books.unit, posting.earned, posting.cost) if posting else (None, None, None)
         yield name, night.date, *first, night.status, *money
         yield from ((name, night.date, *line, night.status, None, None, None) for line in others)
+
+
+def has_money(row: Sequence[object]) -> bool:
+    return any(row[HISTORY_COLUMNS.index(column)] is not None for column in ("earned", "incident_cost"))
 
 
 def last_run_of(audit: Standing) -> datetime.datetime | None:
@@ -127,5 +131,5 @@ def metrics_prom(audits: Sequence[Standing]) -> bytes:
     return generate_latest(registry)
 
 
-def _lines_of(report: Entry | None) -> Sequence[Line]:
+def _lines_of(report: Entry | None) -> Sequence[Followed]:
     return report.books.lines if report and report.books else ()

@@ -4,12 +4,13 @@ import datetime
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from reportgen.numerals import MINUS, count, currency_affixes, current_locale, digits, listed
 from reportgen.site.books import DAY, MISTAKES, Books
 from reportgen.site.entries import Entry, last_of_each_date, reports_among
-from reportgen.site.standing import RECENT_RUNS, Rhythm, Standing, Trouble, troubles_in
+from reportgen.site.standing import Standing, Trouble, troubles_in
 
 # Amounts under this keep their cents.
 SMALL = 100
@@ -48,8 +49,7 @@ class Ledger:
     @cached_property
     def postings(self) -> dict[datetime.date, Posting]:
         postings = {}
-        first_dates = sorted({entry.date for entry in self.entries})[:RECENT_RUNS]
-        counted = _Counted(Rhythm.of(first_dates).gap if first_dates else 1)
+        counted = _Counted(sorted({entry.date for entry in self.entries}))
         last_priced = None
         for night in self.nights:
             if night.books is None:
@@ -73,12 +73,13 @@ class Ledger:
 
 
 class _Counted:
-    """The rows that earlier nights have counted. `gap` is the usual number of days from one run to the next."""
+    """The rows that earlier nights have counted. `dates` are those of all the audit's runs."""
 
-    def __init__(self, gap: int) -> None:
-        self._gap = gap
-        self._days: set[int] = set()
+    def __init__(self, dates: Sequence[datetime.date]) -> None:
+        self._gaps = {date: (later - date).days for date, later in pairwise(dates)}
         self._data: set[str] = set()
+        # The first and the last day of the newest rows so far.
+        self._days: tuple[datetime.date, datetime.date] | None = None
 
     def add(self, night: Entry, books: Books) -> tuple[int, float]:
         """Counts a night's rows, and gives the number and the share of their days that it adds."""
@@ -88,14 +89,21 @@ class _Counted:
         if books.days is None:
             return 0, 1.0
         first, last = books.days
-        days = set(range(first.toordinal(), last.toordinal() + 1))
-        # A first run stands for no more days than any other.
-        new = len(days - self._days) if self._days else min(len(days), self._gap)
-        self._days |= days
-        if new < len(days) and len(days) > books.window:
-            # The average day of a back-test or of a growing table says nothing of its newest days.
-            return 0, 0.0
-        return new, new / len(days)
+        if self._days is None:
+            # A first run stands for the time until the next, give or take the length of a month.
+            gap = self._gaps.get(night.date, 1)
+            new = min(books.span, gap)
+            is_all_new = books.span <= 1.25 * gap + 1
+        else:
+            new = min(books.span, max((last - self._days[1]).days, 0))
+            # Exports that are not cut at midnight share a day.
+            is_all_new = first >= self._days[1] and first > self._days[0]
+        if new:
+            self._days = books.days
+        if books.span <= books.window:
+            return new, new / books.span
+        # The average day of a back-test or of a growing table says nothing of its newest days.
+        return (new, 1.0) if is_all_new and new else (0, 0.0)
 
 
 def _cost(night: Entry, books: Books, share: float, before: Posting | None) -> float | None:
@@ -121,7 +129,7 @@ def _cost_before(night: Entry, books: Books, before: Posting) -> float | None:
         return None
     is_same_fall = (then.since, then.began, then.model) == (now.since, now.began, now.model)
     is_same_terms = (before.night.terms, before.books.window) == (night.terms, books.window)
-    return then.cost_so_far if is_same_fall and is_same_terms and books.last_run == before.night.date else None
+    return then.cost_so_far if is_same_fall and is_same_terms and books.previous_run == before.night.date else None
 
 
 def added(amounts: Iterable[tuple[str | None, float | None]]) -> Amounts:

@@ -29,7 +29,7 @@ from reportgen.site.standing import Standing, is_calm
 
 progress = logging.getLogger("reportgen")
 # No more of another audit's runs than this are read, unless its trouble is older.
-RECENT_RUNS = 60
+MOST_READ = 60
 
 
 @dataclass(frozen=True)
@@ -204,10 +204,10 @@ class Site:
         }
 
     def _recent_runs(self, name: str) -> list[Entry]:
-        entries = self.archive(name).entries(last=RECENT_RUNS)
+        entries = self.archive(name).entries(last=MOST_READ)
         # The index lists the recent incidents, each from its start.
         older = [each for each in reports_among(entries) if each.date < entries[-1].date - pages.LOGGED_ON_INDEX]
-        is_enough = len(entries) < RECENT_RUNS or any(map(is_calm, older))
+        is_enough = len(entries) < MOST_READ or any(map(is_calm, older))
         return entries if is_enough else self.archive(name).entries()
 
     def _write_audit(self, audit: Standing) -> None:

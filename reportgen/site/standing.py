@@ -101,8 +101,10 @@ def troubles_in(reports: Sequence[Entry]) -> list[Trouble]:
             found.append(still_open[night.trouble])
         trouble = still_open[night.trouble]
         trouble.nights.append(night)
-        # The first release stored no incidents.
-        trouble.since = night.since or trouble.since
+        # The first release stored no incidents, and a rerun may have split the one that a night was part of.
+        ends = [each.ended for each in found if each.ended and each.night.trouble == night.trouble]
+        if night.since and night.since >= max(ends, default=night.since):
+            trouble.since = night.since
     return found
 
 

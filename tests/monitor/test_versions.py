@@ -354,3 +354,9 @@ def test_in_a_window_the_fall_is_dated_by_the_version_and_its_rows():
     assert {each.incident.version for each in nights if each.incident} == {"b2"}
     assert nights[-1].health[1].startswith("The fall came with version b2, first seen in the rows of 11 January.")
     assert "same nights" not in " ".join(nights[-1].health)
+
+
+def test_rows_from_the_future_hide_no_deploy():
+    runs = [(day(number), [(day(number), NEW if number > 2 else OLD)]) for number in range(5)]
+    runs[1][1].append((day(300), OLD))
+    assert [(each.version, each.date) for each in deploys_in("m", days_in(runs))] == [("b2", day(3))]

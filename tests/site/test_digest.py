@@ -115,7 +115,10 @@ def test_money_and_incident_costs_are_sums_over_the_history(seed):
     for first, last in [(1, days), (1, 5), (4, days), (5, 8)]:
         for label, column in (("Earned", "earned"), ("Incidents cost", "incident_cost")):
             assert shown(first, last, "audit", label) == pytest.approx(summed(first, last, "audit", column), abs=0.5)
-        if window == 1:
+        if window > 1:
+            # No day counts twice, whatever became of the nights.
+            assert digest(first, last).accounts[0].days_earned <= last - first + window
+        else:
             by_hand = pd.DataFrame([each for day, each in gains.items() if first <= day <= last])
             assert shown(first, last, "audit", "Earned") == by_hand.groupby(0)[1].sum().to_dict()
     before = (SITE / "audit/history.csv").read_bytes()
@@ -232,12 +235,41 @@ def test_a_growing_table_earns_nothing_past_its_first_day_but_a_weekly_export_do
     days = [scored(300, auc=0.87, seed=day).assign(day=march(day)) for day in range(1, 22)]
     for day in (7, 14, 21):
         pd.concat(days[:day]).to_csv("growing.csv")
-        pd.concat(days[day - 7 : day]).to_csv("weekly.csv")
+        pd.concat(days[day - 7 : day]).replace({march(8): march(7)}).to_csv("weekly.csv")
         run(day, "growing.yaml", "weekly.yaml")
     assert shown(8, 21, "growing", "Earned") == {}
     assert "Give the dataset a window" in digest(8, 21).html()
     assert shown(1, 21, "weekly", "Earned") == {"USD": gain_of(pd.concat(days))}
     assert "missing" not in page_one(1, 21)
+
+
+def test_stray_dates_and_rest_days_do_not_change_the_money():
+    write_spec(more="time: day")
+    write_spec("weekdays", window=7, dataset="{path: weekdays.csv, window: 7d}", more="time: day")
+    strays = {3: march(4), 4: datetime.date(2026, 12, 3), 5: march(4)}
+    gains = [gain_of(export(day, day=[strays.get(day, march(day)), *[march(day)] * 999])) for day in range(2, 7)]
+    run("2026-03-02..2026-03-06")
+    assert shown(2, 6, "audit", "Earned") == {"USD": sum(gains)}
+
+    rows = scored(300, auc=0.87)
+    weekdays = [day for day in range(2, 21) if march(day).weekday() < 5]
+    pd.concat(rows.assign(day=march(day)) for day in weekdays).to_csv("weekdays.csv")
+    for day in weekdays[4:]:
+        run(day, "weekdays.yaml")
+    assert shown(9, 20, "weekdays", "Earned") == {"USD": 10 * gain_of(rows)}
+
+
+def test_a_rerun_splits_an_incident_and_someone_elses_run_json_damages_nothing():
+    write_spec()
+    for day in range(1, 6):
+        export(day, auc=0.5 if day > 2 else 0.87)
+    run("2026-03-01..2026-03-05")
+    export(4)
+    (SITE / "audit/runs/2026-03-01/run.json").write_text('{"ticket": 12}')
+    run(4)
+    assert strict_json(SITE / "status.json")["audits"][0]["since"] == "2026-03-05"
+    assert "2, with 1 still open" in page_one(1, 5)
+    assert "2 failing, 3 healthy" in page_one(1, 5)
 
 
 def test_money_on_a_split_says_that_it_is_partial():
