@@ -49,18 +49,20 @@ def conclude(measured: Evidence, sections: Sequence[Section], wording: TaskWordi
     with guard.around("incident"):
         incident = incident_of(evidence, context.date, all_gates, history)
     audit = Audit(evidence, verdict, context, all_gates, history, incident)
-    said = _ask_sections(audit, sections, guard)
+    # No later night reads what the sections say, or the findings and steps that follow from the verdict.
+    said = _ask_sections(audit, sections, guard) if context.is_shown else _Said()
+    gives_advice = evidence.has_labels and context.is_shown
 
     found = [*evidence.findings, *guard.findings, *keeper.blind_spots(gates, context.last), *_flagged(evidence)]
     # A suspicion is news every night, until it is settled.
     is_in_doubt = evidence.has_labels and wording.leading_suspicion(audit) is not None
     same_since = advice_since(history, verdict) if history and not is_in_doubt else None
     steps = tuple(said.steps)
-    if evidence.has_labels:
+    if gives_advice:
         found += keeper.turned_by_budget(gates, verdict.model)
         found += keeper.tripped_by_advice(context.gates, verdict.option) if verdict.model else ()
         found += findings(audit, wording)
-    if evidence.has_labels and same_since is None:
+    if gives_advice and same_since is None:
         steps = tuple(next_steps(audit, wording, said.steps, said.options, said.advice))
     return Results(
         format=FORMAT,
@@ -155,7 +157,7 @@ def _in_words(audit: Audit, wording: TaskWording, said: _Said) -> Verdict:
         words["is_withheld"] = not suspicion.may_stand
     elif audit.verdict.model is None:
         words["text"] = tuple(brief.undecided(audit))
-    else:
+    elif audit.context.is_shown:
         words["lines"] = brief.four_lines(audit, wording, said.findings)
     return audit.verdict.model_copy(update=words | said.verdict_fields)
 

@@ -11,8 +11,10 @@ from reportgen.measure.passes import summarise
 from reportgen.measure.refits import Refits
 from reportgen.measure.setting import setting_of
 from reportgen.measure.study import Study
+from reportgen.monitor.gates import Gatekeeper
 from reportgen.numerals import count
 from reportgen.results.details import Example, Panel, Segment, SpendTable, TriedAmount
+from reportgen.results.judged import GateRule
 from reportgen.results.records import Check, Curve, Evidence, Finding, Metric, Profile, Setting, Skipped
 from reportgen.sections.section import Guard, Section
 from reportgen.tasks.task import Task
@@ -95,6 +97,19 @@ def notes_on_size(study: Study) -> Measured:
 
 def _records(study: Study, measure: Measure) -> list[Any]:
     return list(own_metrics.without_replaced(measure(study), study.spec.metrics))
+
+
+def lacks_a_followed_figure(evidence: Evidence, rules: Sequence[GateRule]) -> bool:
+    """Says whether a figure that is gated, or watched over the nights, may be still to come from the refits.
+
+    If none is, they change nothing but the night's own report.
+    """
+    setting = evidence.setting
+    gated = (gate.rule.row_in(evidence) for gate in Gatekeeper(evidence).judge(rules))
+    watched = (evidence.get(metric, model) for metric in setting.watched for model in evidence.rankers)
+    missing = (row for row in chain(gated, watched) if row.basis == "missing")
+    # Drift comes later still, from the results alone.
+    return any(setting.define(row.metric).variant != "reference" for row in missing)
 
 
 def with_refits(evidence: Evidence, refits: Refits, sections: Sequence[Section]) -> Evidence:

@@ -27,7 +27,7 @@ from reportgen.gate_rules import (
     name_problems,
     unknown_sets,
 )
-from reportgen.gathering import deciding_evidence, gather_evidence, summarised, with_refits
+from reportgen.gathering import deciding_evidence, gather_evidence, lacks_a_followed_figure, summarised, with_refits
 from reportgen.handover.sources import Sources
 from reportgen.measure.own_metrics import load_function
 from reportgen.measure.passes import summarise
@@ -166,7 +166,10 @@ def audit(
     fitted: Mapping[str, Any],
     workers: Workers,
     history: Sequence[PastRun] | None = None,
+    *,
+    is_shown: bool = True,
 ) -> Report:
+    """Audits one night. One that is not shown is judged all the same, but lacks what only its report would say."""
     if history is not None:
         loaded = replace(loaded, spec=TASKS[loaded.spec.task].as_it_runs(loaded.spec))
     spec = loaded.spec
@@ -196,9 +199,10 @@ def audit(
         gates = list(gate_rules(spec, data.headline))
         by_scenario = {}
         trials = task.trials(study, loaded, Figures(evidence.setting), task.summaries, study_of)
-        if study.has_labels:
+        if study.has_labels and (is_shown or lacks_a_followed_figure(evidence, gates)):
             refits = Refits(study, preference(evidence, decide(evidence, gates)), workers, evidence, trials)
             evidence = with_refits(evidence, refits, sections)
+        if study.has_labels:
             for name, other in scenarios.items():
                 by_scenario[name] = deciding_evidence(summarise(study_of(other), task.summaries), task)
         context = RunContext(
@@ -211,6 +215,7 @@ def audit(
             scenarios=by_scenario,
             origins={name: _origin(each) for name, each in lineup.predictors.items() if not each.constant},
             kept_at=trials.kept_at,
+            is_shown=is_shown,
         )
         sources = Sources(loaded, study, loaded.origin.folder.resolve(), frames, fitted, built.fitted)
         return Report(conclude(evidence, sections, task.wording, context), templates_of(loaded), sources)

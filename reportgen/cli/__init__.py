@@ -91,7 +91,8 @@ def run(
         str | None,
         typer.Option(
             metavar="DATE[..DATE]",
-            help="The report's date, which fills {date}; today if not given. FROM..TO runs every night of a range.",
+            help="The report's date, which fills {date}; today if not given. FROM..TO runs every night of a range; "
+            "without --site, only the last is written.",
         ),
     ] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Cores to use; all if not given.")] = None,

@@ -1,4 +1,8 @@
-"""Every night of a range in one command, and how often each gate would have failed."""
+"""Every night of a range in one command, and how often each gate would have failed.
+
+With a site, every night is stored. Without one it is a replay: the history is held in memory, and only the last night
+is written.
+"""
 
 import datetime
 import logging
@@ -14,45 +18,70 @@ from reportgen.data.sources import has_files
 from reportgen.data.window import paths_of
 from reportgen.errors import GATE_FAILED, Line
 from reportgen.files import page_to_open
+from reportgen.monitor.gates import is_built_in
 from reportgen.numerals import count, percent
-from reportgen.render.notices import printable, terminal_lines
+from reportgen.render.notices import STATUS_WORDS, printable, terminal_lines
 from reportgen.report import Report
+from reportgen.results.judged import Gate
 from reportgen.site.entries import fingerprint_of
+from reportgen.site.replayed import Replayed
 from reportgen.spec.load import LoadedSpec
 from reportgen.terminal import during
 
 progress = logging.getLogger("reportgen")
+
+Dates = list[datetime.date]
+# The summary names no more runs of nights than this on one line.
+MOST_SPANS = 6
 
 
 @dataclass
 class _Counts:
     """What became of one audit's nights."""
 
-    reports: int = 0
-    without_report: int = 0
+    statuses: Counter[str] = field(default_factory=Counter)
+    without_report: Dates = field(default_factory=list)
     # The dates that were not run, by the reason.
-    skipped: dict[str, list[datetime.date]] = field(default_factory=lambda: defaultdict(list))
-    # By gate: the nights of each outcome.
+    skipped: dict[str, Dates] = field(default_factory=lambda: defaultdict(list))
+    # By gate: the nights of each outcome, and the dates on which it failed or warned.
     gates: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    of_data: set[str] = field(default_factory=set)
+    tripped: dict[str, Dates] = field(default_factory=lambda: defaultdict(list))
+    built_in: set[str] = field(default_factory=set)
 
-    def add(self, outcome: Outcome) -> None:
-        self.reports += bool(outcome.verdict)
-        self.of_data |= {gate.name for gate in outcome.gates if gate.is_of_data}
-        for gate in outcome.gates:
-            self.gates[gate.name]["watch" if gate.is_watched else gate.outcome] += 1
+    def add(self, date: datetime.date, outcome: Outcome) -> None:
+        if outcome.status:
+            self.statuses[outcome.status] += 1
+        # A gate that the spec states twice counts once.
+        for name, gate in {_name_of(gate): gate for gate in outcome.gates}.items():
+            self.gates[name]["watch" if gate.is_watched else gate.outcome] += 1
+            if gate.has_tripped:
+                self.tripped[name].append(date)
+            if is_built_in(gate):
+                self.built_in.add(name)
 
     def lines(self) -> Iterator[str]:
         for why, dates in self.skipped.items():
             yield f"not run again ({why}): {_spans(dates)}"
         if self.without_report:
-            yield f"{count(self.without_report, 'night')} gave no report"
+            yield f"{count(len(self.without_report), 'night')} gave no report: {_spans(self.without_report)}"
         if not self.gates:
             yield "no gate was judged"
-        for gate, outcomes in self.gates.items():
-            # A built-in check of the data is listed only on the nights when it trips.
-            unlisted = self.reports - outcomes.total() if gate in self.of_data else 0
-            yield f"{gate} {_rate(outcomes + Counter(passed=unlisted))}"
+            return
+        statuses = (f"{word.lower()} {self.statuses[key]}" for key, word in STATUS_WORDS.items() if self.statuses[key])
+        yield f"nights by status: {', '.join(statuses)}"
+        for name, outcomes in self.gates.items():
+            # A built-in gate is listed only on the nights when it finds something.
+            unlisted = self.statuses.total() - outcomes.total() if name in self.built_in else 0
+            yield f"{name} {_rate(outcomes + Counter(passed=unlisted))}"
+            if dates := self.tripped[name]:
+                yield f"  {'warned' if outcomes['warned'] else 'failed'}: {_spans(dates)}"
+
+
+def _name_of(gate: Gate) -> str:
+    """Names a gate apart from others with the same figure and limit."""
+    against = f" against {gate.rule.against}" if gate.rule.against else ""
+    level = " (level: warn)" if gate.rule.level == "warn" and not is_built_in(gate) else ""
+    return f"{gate.name}{against}{level}"
 
 
 @dataclass
@@ -66,21 +95,26 @@ class BackFill:
     _counts: dict[str, _Counts] = field(default_factory=lambda: defaultdict(_Counts))
     # The audits with a new night, after which no stored one is kept, since its history has changed.
     _changed: set[str] = field(default_factory=set)
+    _replayed: dict[str, Replayed] = field(default_factory=lambda: defaultdict(Replayed))
 
     def run(self) -> Iterator[Outcome]:
         """Runs the nights in order, and yields what went wrong on any night and the whole outcome of the last."""
         nights = (self.batch.date - self.first).days + 1
+        said: set[str] = set()
         for number in range(nights):
             batch = self._batch_of(self.first + datetime.timedelta(number))
             jobs = load_jobs(self.specs, batch.date, batch.site)
             with during(f"night {number + 1} of {nights}, {batch.date}"):
                 outcomes = list(self._night(batch, jobs))
             for job, outcome in outcomes:
-                self._counts[job.name].add(outcome)
+                self._counts[job.name].add(batch.date, outcome)
                 is_last = batch.date == self.batch.date
                 if is_last or outcome.code > GATE_FAILED:
                     self.code = max(self.code, outcome.code)
-                    yield outcome if is_last else replace(outcome, verdict=[])
+                    # A slip in the spec is refused in the same words on every night.
+                    news = [each for each in outcome.complaints if each not in said]
+                    said.update(news)
+                    yield replace(outcome, verdict=outcome.verdict if is_last else [], complaints=news)
         for job in jobs:
             if site := self.batch.site_for(job):
                 site.refresh(job.name)
@@ -88,7 +122,8 @@ class BackFill:
     def _batch_of(self, date: datetime.date) -> Batch:
         """Gives one night's batch. Only the last night gets a PDF, since printing takes longer than all the rest."""
         formats = self.batch.formats if date == self.batch.date else ()
-        return replace(self.batch, date=date, formats=formats, is_back_fill=True)
+        replayed = None if self.batch.site else self._replayed
+        return replace(self.batch, date=date, formats=formats, is_back_fill=True, replayed=replayed)
 
     def _night(self, batch: Batch, jobs: list[Job]) -> Iterator[tuple[Job, Outcome]]:
         new = []
@@ -100,12 +135,16 @@ class BackFill:
                 yield job, outcome
             else:
                 new.append(job)
-        batch.mark_unfinished(new)
-        for job, outcome in zip(new, batch.run(new), strict=True):
-            if outcome.verdict:
+        if batch.site or batch.date == self.batch.date:
+            batch.mark_unfinished(new)
+            outcomes = batch.run(new)
+        else:
+            outcomes = batch.run_unseen(new)
+        for job, outcome in zip(new, outcomes, strict=True):
+            if outcome.status:
                 self._changed.add(job.name)
             else:
-                self._counts[job.name].without_report += 1
+                self._counts[job.name].without_report.append(batch.date)
             yield job, outcome
 
     def _skipped(self, batch: Batch, job: Job) -> tuple[str, Outcome] | None:
@@ -132,7 +171,8 @@ class BackFill:
             Line(f"{job.name}: {batch.date} is not run again, since it is {why}", "plain"),
             *terminal_lines(results),
         ]
-        outcome = Outcome(GATE_FAILED if results.has_failed else 0, built=True, verdict=lines, gates=results.gates)
+        outcome = Outcome(built=True, verdict=lines)
+        outcome.take_gates(results)
         if batch.date == self.batch.date:
             # The output folder holds the last night, however that came about.
             report = Report(results, site.templates)
@@ -153,15 +193,20 @@ def _is_gone(loaded: LoadedSpec) -> bool:
     return not all(any(has_files(loaded.origin.location(path)) for path in paths_of(loaded, name)) for name in in_files)
 
 
-def _spans(dates: list[datetime.date]) -> str:
+def _spans(dates: Dates) -> str:
     """Writes dates in order, joining consecutive ones into ranges.
 
     >>> _spans([datetime.date(2026, 3, day) for day in (1, 2, 3, 5)])
     '2026-03-01 to 2026-03-03, 2026-03-05'
+    >>> _spans([datetime.date(2026, 3, day) for day in (1, 3, 5, 7, 9, 11, 13, 14)])[-36:]
+    '03-09, 2026-03-11, and 2 more nights'
     """
     runs = groupby(enumerate(dates), key=lambda pair: pair[1].toordinal() - pair[0])
-    spans = ([date for _, date in run] for _, run in runs)
-    return ", ".join(f"{span[0]} to {span[-1]}" if span[1:] else str(span[0]) for span in spans)
+    spans = [[date for _, date in run] for _, run in runs]
+    named = [f"{span[0]} to {span[-1]}" if span[1:] else str(span[0]) for span in spans[:MOST_SPANS]]
+    if others := sum(map(len, spans[MOST_SPANS:])):
+        named.append(f"and {count(others, 'more night')}")
+    return ", ".join(named)
 
 
 def _rate(outcomes: Counter[str]) -> str:

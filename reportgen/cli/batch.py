@@ -3,7 +3,7 @@
 import datetime
 import logging
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,20 +12,21 @@ from typing import Self
 
 from reportgen.cli.jobs import Job, Outcome
 from reportgen.data.sizing import obstacles
-from reportgen.errors import BROKEN, GATE_FAILED, Broken, Refused
+from reportgen.errors import BROKEN, Broken, Refused
 from reportgen.files import HANDOFF_SPEC, ROWS, page_to_open, write_together
 from reportgen.measure.setting import templates_of
 from reportgen.memory import TooLarge, default_limit, limited_to, reuse_freed_memory
 from reportgen.models.workers import Workers, caught, in_processes
 from reportgen.processes import raise_if_stopped
 from reportgen.render.charts import renderer
-from reportgen.render.notices import failure_md, failure_xml, terminal_lines
+from reportgen.render.notices import failure_md, failure_xml, printable, terminal_lines
 from reportgen.report import Report
-from reportgen.results.judged import Results
+from reportgen.results.judged import PastRun, Results
 from reportgen.runner import audit, prepare
 from reportgen.site.entries import UNFINISHED, Failure, Holder, holder_of
 from reportgen.site.notifying import notify
 from reportgen.site.publishing import Site
+from reportgen.site.replayed import Replayed
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.monitoring import Notify
 from reportgen.terminal import start_log
@@ -65,6 +66,8 @@ class Batch:
     memory: int | None = None
     # A back-fill sends no message, and leaves the trends to its end.
     is_back_fill: bool = False
+    # In a replay, which has no site: each audit's earlier nights, by its name.
+    replayed: Mapping[str, Replayed] | None = None
 
     def mark_unfinished(self, jobs: Sequence[Job]) -> None:
         """Marks each job as unfinished before it starts, since a run that is killed gets no chance to say so."""
@@ -84,9 +87,28 @@ class Batch:
                 attempt.outcome.fail(attempt.job.path, error)
             yield attempt.outcome
 
+    def run_unseen(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        """Judges each job for a night of a replay that is not its last. Nothing is drawn, written or sent."""
+        for job in jobs:
+            attempt = _Attempt(job, Outcome()).made(self._audit_and_hold)
+            raise_if_stopped()
+            yield attempt.outcome
+
+    def _audit_and_hold(self, attempt: _Attempt) -> None:
+        job = attempt.job
+        results = self._audit(job, is_shown=False)._results
+        assert self.replayed is not None
+        assert isinstance(job.loaded, LoadedSpec)
+        self.replayed[job.name].add(results, job.loaded.spec)
+        attempt.outcome.take_gates(results)
+        for finding in results.findings:
+            if finding.level == "error":
+                attempt.outcome.complain(BROKEN, printable(f"{results.name}: {finding.text}"))
+
     def _made(self, attempts: Sequence[_Attempt]) -> Iterator[_Attempt]:
         """Runs the audits, each in a local process if there are several. Only passes and refits go to a cluster."""
-        if len(attempts) <= 1 or self.workers.cores == 1:
+        # A replay's history is in this process.
+        if len(attempts) <= 1 or self.workers.cores == 1 or self.replayed is not None:
             yield from (attempt.made(self._audit_and_save) for attempt in attempts)
             return
         scheduler = self.workers.cluster.address if self.workers.cluster else None
@@ -134,20 +156,25 @@ class Batch:
     def _limit(self) -> int:
         return self.memory or default_limit()
 
-    def _audit(self, job: Job) -> Report:
+    def _history(self, name: str, loaded: LoadedSpec) -> list[PastRun] | None:
+        gated = frozenset(gate.metric for gate in loaded.spec.gates)
+        if self.site:
+            return Site(self.site).archive(name).history(self.date, gated)
+        return None if self.replayed is None else self.replayed[name].history(gated)
+
+    def _audit(self, job: Job, *, is_shown: bool = True) -> Report:
         if isinstance(job.loaded, Exception):
             raise job.loaded
         loaded = job.loaded
-        gated = [gate.metric for gate in loaded.spec.gates]
-        history = Site(self.site).archive(job.name).history(self.date, gated) if self.site else None
+        history = self._history(job.name, loaded)
         handed_over = [part for part, is_asked in (("rows", self.rows), ("hand-off", self.handoff)) if is_asked]
         reuse_freed_memory()
         with limited_to(self._limit):
             try:
-                report = audit(loaded, {}, {}, self.workers, history)
+                report = audit(loaded, {}, {}, self.workers, history, is_shown=is_shown)
             except TooLarge as refusal:
                 raise TooLarge(*refusal.problems, *obstacles(loaded)) from None
-            report._release_data(handed_over)
+            report._release_data(handed_over if is_shown else ())
         return report
 
     def reads_the_same(self, loaded: LoadedSpec, stored: Results) -> bool:
@@ -199,10 +226,7 @@ class Batch:
         """
         results = report._results
         outcome.verdict = terminal_lines(results)
-        outcome.gates = results.gates
-        outcome.status = results.status
-        if results.has_failed:
-            outcome.code = max(outcome.code, GATE_FAILED)
+        outcome.take_gates(results)
         if results.is_broken:
             outcome.complain(BROKEN, f"{results.name}: a part of the audit broke; the report says which")
         try:

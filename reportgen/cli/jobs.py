@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reportgen.data.sources import local_inputs
-from reportgen.errors import BROKEN, REFUSED, Broken, Line, Problem, Refused
+from reportgen.errors import BROKEN, GATE_FAILED, REFUSED, Broken, Line, Problem, Refused
 from reportgen.numerals import listed
 from reportgen.processes import raise_if_stopped
 from reportgen.render.notices import STATUS_WORDS, printable
-from reportgen.results.judged import Gate, Status
+from reportgen.results.judged import Gate, Results, Status
 from reportgen.site.archive import Archive
 from reportgen.site.entries import Failure, Holder, audit_of, counted, differences, holder_of, reports_among, subject_of
 from reportgen.spec.load import LoadedSpec
@@ -153,6 +153,13 @@ class Outcome:
             progress.debug("the failure in full", exc_info=error)
             self.complain(BROKEN, f"{path}: reportgen failed: {error!r}\n  For details, put --verbose first.")
         return Failure(status="broken", message=f"The run broke: {_public_cause(error)}.")
+
+    def take_gates(self, results: Results) -> None:
+        """Records a night's gates, with the status and the exit status that follow from them."""
+        self.gates = results.gates
+        self.status = results.status
+        if results.has_failed:
+            self.code = max(self.code, GATE_FAILED)
 
     def point_to(self, what: str, path: Path) -> None:
         self.verdict.append(Line(f"{what}: {path}", "path"))

@@ -210,9 +210,17 @@ def beside_limit(figures: Figures, row: Metric, value: float, limit: float) -> s
 # Judging all of a night's gates.
 
 
+BETTER_THAN_CHANCE = ": better than chance"
+
+
+def is_built_in(gate: Gate) -> bool:
+    """Says whether it is one of the gates that no spec asks for, which a night lists only if they find something."""
+    return gate.rule.condition == "usual" or gate.name == f"{gate.rule.model}{BETTER_THAN_CHANCE}"
+
+
 @dataclass(frozen=True)
 class Gatekeeper:
-    """Judges gates on tonight's evidence. `history` is None when there is no site."""
+    """Judges gates on tonight's evidence. `history` is None for a single night without a site."""
 
     evidence: Evidence
     history: History | None = None
@@ -255,7 +263,7 @@ class Gatekeeper:
                     f"{setting.label(model)} has fallen to near chance or below, and is not clearly back: its "
                     f"{self.figures.label(skill.metric)} is {self.figures.value(skill)}, against a usual {usual}."
                 )
-                yield gate.model_copy(update={"name": f"{model}: better than chance", "text": text})
+                yield gate.model_copy(update={"name": f"{model}{BETTER_THAN_CHANCE}", "text": text})
 
     def if_labels_allow(self, gate: Gate) -> Gate:
         """Turns a pass into pending if the gate needs labels and the labelled rows are not typical."""
@@ -442,7 +450,7 @@ class Gatekeeper:
         if judgement := judge_drop(self.figures, rule, Track.of(self.history, row, tries)):
             return judgement
         if rule.against and rule.against < self.history.date and self.history.runs:
-            return Judgement(False, f"{now}, but the site holds no value of it from {rule.against} to compare with")
+            return Judgement(False, f"{now}, but there is no value of it from {rule.against} to compare with")
         return Judgement(None, f"{now}; {self._why_afresh(row, self.history)}")
 
     def _why_afresh(self, row: Metric, history: History) -> str:

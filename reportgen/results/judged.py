@@ -308,7 +308,7 @@ class Results(Evidence):
     last_run: datetime.date | None = None
     moves: tuple[Move, ...] = ()
     incident: Incident | None = None
-    # The night's status and its reason: a headline and its support. Only a run with a site has any.
+    # The night's status and its reason: a headline and its support. Only a run with a history has any.
     health: tuple[str, ...] = ()
     # That support as page one lays it out.
     health_lines: tuple[Statement, ...] = ()

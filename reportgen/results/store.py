@@ -147,6 +147,15 @@ def dump_results(results: Results) -> bytes:
     return b"".join([head[:-1].encode(), b", ", memoryview(rest)[1:], b"\n"])
 
 
+def results_of(content: Content, catalogue: Catalogue, trim: Callable[[Content], None] | None = None) -> Results:
+    """Migrates, trims and validates the content of a `results.json`."""
+    content = migrated(content, catalogue)
+    content["setting"]["catalogue"] = catalogue
+    if trim is not None:
+        trim(content)
+    return Results.model_validate(content)
+
+
 def load_results(path: Path, catalogue: Catalogue, trim: Callable[[dict[str, Any]], None] | None = None) -> Results:
     """Reads and migrates a `results.json`, or refuses it.
 
@@ -166,12 +175,7 @@ def load_results(path: Path, catalogue: Catalogue, trim: Callable[[dict[str, Any
     if isinstance(stored, int) and stored > FORMAT:
         raise refusal("format", f"format {stored} is newer than this release reads ({FORMAT})", "upgrade reportgen")
     try:
-        if isinstance(stored, int):
-            content = migrated(content, catalogue)
-            content["setting"]["catalogue"] = catalogue
-            if trim is not None:
-                trim(content)
-        return Results.model_validate(content)
+        return results_of(content, catalogue, trim) if isinstance(stored, int) else Results.model_validate(content)
     except (KeyError, TypeError, AttributeError):
         raise refusal("", "not a stored report: a part of it is missing or of the wrong kind") from None
     except ValidationError as failure:

@@ -268,26 +268,27 @@ def expired(entries: list[Entry], stored: Entry, days: int, pinned: Collection[d
 @lru_cache(maxsize=160)
 def _trimmed(path: Path, _modified: int, gated: frozenset[str]) -> Results:
     """Loads the part of a run that the history needs. It is cached, since each night of a back-fill reads it again."""
+    return load_results(path, CATALOGUE, partial(trim_for_history, gated=gated))
 
-    def trim(content: dict[str, Any]) -> None:
-        whole = gated | {gate["rule"]["metric"] for gate in content.get("gates", ())}
-        own_models = {"", *(model["name"] for model in content["setting"]["models"] if model["role"] == "model")}
 
-        def is_needed(row: dict[str, Any]) -> bool:
-            if row["metric"] in whole:
-                return True
-            if row.get("slice"):
-                return row["metric"] in READ_BY_SLICE and row.get("model", "") in own_models
-            return not row.get("versus")
+def trim_for_history(content: dict[str, Any], gated: frozenset[str]) -> None:
+    """Drops what no later night reads from the content of a `results.json`."""
+    whole = gated | {gate["rule"]["metric"] for gate in content.get("gates", ())}
+    own_models = {"", *(model["name"] for model in content["setting"]["models"] if model["role"] == "model")}
 
-        content |= {
-            "metrics": list(filter(is_needed, content["metrics"])),
-            "curves": [],
-            "explorer": None,
-            "panel": None,
-        }
+    def is_needed(row: dict[str, Any]) -> bool:
+        if row["metric"] in whole:
+            return True
+        if row.get("slice"):
+            return row["metric"] in READ_BY_SLICE and row.get("model", "") in own_models
+        return not row.get("versus")
 
-    return load_results(path, CATALOGUE, trim)
+    content |= {
+        "metrics": list(filter(is_needed, content["metrics"])),
+        "curves": [],
+        "explorer": None,
+        "panel": None,
+    }
 
 
 @cache

@@ -27,7 +27,7 @@ class RunContext:
     date: datetime.date
     provenance: Provenance
     gates: Sequence[GateRule] = ()
-    # The earlier runs, newest first, or None when there is no site.
+    # The earlier runs, newest first, or None for a single night without a site.
     history: Sequence[PastRun] | None = None
     # What was measured under each scenario.
     scenarios: Mapping[str, Evidence] = field(default_factory=dict)
@@ -35,6 +35,8 @@ class RunContext:
     origins: Mapping[str, Origin] = field(default_factory=dict)
     # Gives an option's money with each of the evidence's `tried` amounts at one of its values.
     kept_at: Callable[[Sequence[int], str], float] | None = None
+    # Whether anyone will read its report. A replay shows only its last night.
+    is_shown: bool = True
 
     @cached_property
     def last(self) -> Results | None:
