@@ -64,6 +64,9 @@ def repeated_text(cell: str, rows: int) -> pd.Series:
 def as_strings(column: pd.Series) -> pd.Series:
     if is_dictionary(column):
         return pd.Series(pyarrow.array(column).cast(pyarrow.large_string()), dtype=TEXT)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype == TEXT:
+        # pandas would make a Python string of every row.
+        return pd.Series(column.cat.categories.array.take(column.cat.codes.to_numpy(), allow_fill=True), column.index)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
         return pd.Series(pyarrow.array(column.to_numpy()).cast(pyarrow.large_string()), column.index, dtype=TEXT)
     if column.dtype == object:

@@ -450,7 +450,7 @@ class Gatekeeper:
         if judgement := judge_drop(self.figures, rule, Track.of(self.history, row, tries)):
             return judgement
         if rule.against and rule.against < self.history.date and self.history.runs:
-            return Judgement(False, f"{now}, but there is no value of it from {rule.against} to compare with")
+            return Judgement(False, f"{now}, but the history holds no value of it from {rule.against} to compare with")
         return Judgement(None, f"{now}; {self._why_afresh(row, self.history)}")
 
     def _why_afresh(self, row: Metric, history: History) -> str:

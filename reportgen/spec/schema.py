@@ -278,7 +278,7 @@ class Spec(Keys):
 
     @property
     def is_forecast(self) -> bool:
-        return self.takes("series") and bool(self.series or self.horizon or self.cutoff or self.season)
+        return bool(self.series or self.horizon or self.cutoff or self.season) and self.takes("series")
 
     @property
     def forecast_baselines(self) -> tuple[str, ...]:

@@ -28,7 +28,8 @@ def test_a_range_stores_what_separate_commands_do_and_counts_the_failures():
     assert (stored(), text("audit/index.html"), text("index.html")) == separately
     assert result.exit_code == 0
     assert "night 2 of 4, 2026-03-02: audit: measuring" in result.stderr
-    assert "AUC of m: max_drop 0.02 failed on 1 of 3 nights (33.3%), and was pending on 1\nSite: " in result.stdout
+    assert "AUC of m: max_drop 0.02 failed on 1 of 3 nights (33.3%), and was pending on 1\n" in result.stdout
+    assert "    failed: 2026-03-03\nSite: " in result.stdout
 
 
 def test_it_resumes_where_it_stopped_and_runs_again_under_a_new_spec(remembered_audits):
