@@ -16,7 +16,7 @@ from reportgen.cli.batch import Batch
 from reportgen.cli.jobs import Job, Outcome, load_jobs
 from reportgen.data.sources import has_files
 from reportgen.data.window import paths_of
-from reportgen.errors import GATE_FAILED, Line
+from reportgen.errors import BROKEN, GATE_FAILED, Line
 from reportgen.files import page_to_open
 from reportgen.monitor.gates import is_built_in
 from reportgen.numerals import count, percent
@@ -41,6 +41,7 @@ class _Counts:
 
     statuses: Counter[str] = field(default_factory=Counter)
     without_report: Dates = field(default_factory=list)
+    partly_broken: Dates = field(default_factory=list)
     # The dates that were not run, by the reason.
     skipped: dict[str, Dates] = field(default_factory=lambda: defaultdict(list))
     # By gate: the nights of each outcome, and the dates on which it failed or warned.
@@ -51,6 +52,8 @@ class _Counts:
     def add(self, date: datetime.date, outcome: Outcome) -> None:
         if outcome.status:
             self.statuses[outcome.status] += 1
+        if outcome.status and outcome.code == BROKEN:
+            self.partly_broken.append(date)
         # A gate that the spec states twice counts once.
         for name, gate in {_name_of(gate): gate for gate in outcome.gates}.items():
             self.gates[name]["watch" if gate.is_watched else gate.outcome] += 1
@@ -64,6 +67,8 @@ class _Counts:
             yield f"not run again ({why}): {_spans(dates)}"
         if self.without_report:
             yield f"{count(len(self.without_report), 'night')} gave no report: {_spans(self.without_report)}"
+        if self.partly_broken:
+            yield f"a part broke on {count(len(self.partly_broken), 'night')}: {_spans(self.partly_broken)}"
         if not self.gates:
             yield "no gate was judged"
             return

@@ -3,6 +3,7 @@
 import datetime
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import parts
@@ -14,6 +15,7 @@ from sites import GATED, export
 from reportgen import runner
 from reportgen.cli import batch
 from reportgen.models.workers import Workers
+from reportgen.sections.section import Section
 from reportgen.site import replayed
 from reportgen.spec.rules import Supplied
 from reportgen.vocabulary import load_spec
@@ -160,6 +162,18 @@ def test_a_night_without_data_is_named_and_sets_the_exit_status(four_nights):
     result = replay()
     assert (result.exit_code, "1 night gave no report: 2026-03-02\n" in result.stdout) == (2, True)
     assert "<error" not in Path("reports/audit/junit.xml").read_text()
+
+
+def test_a_part_that_breaks_on_an_earlier_night_is_named_and_sets_the_exit_status(four_nights):
+    def measure_unless_second(study):
+        return 1 / 0 if study.headline.sizes.rows == 500 else ()
+
+    scored(500).to_csv("2026-03-02.csv", index=False)
+    fragile = Section(key="ranking", question="?", measure=measure_unless_second)
+    with patch.object(runner, "sections_of", return_value=[fragile]):
+        result = replay()
+    assert (result.exit_code, "audit: The ranking section is missing" in result.stderr) == (3, True)
+    assert "a part broke on 1 night: 2026-03-02\n" in result.stdout
 
 
 def test_a_slip_in_the_spec_is_said_once(four_nights):
