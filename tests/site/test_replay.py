@@ -52,7 +52,12 @@ CASES = {
         "models": {"m": {"predictions": "a"}},
         "gates": [{"metric": "hits", "max_drop": 0.02}],
     },
-    "refits": MONEY | {"threshold": 0.2, "gates": [AUC, {"metric": "recalibration_gain", "max": 300}]},
+    "refits": MONEY
+    | {
+        "slices": ["region"],
+        "models": {"m": {"predictions": "a"}},
+        "gates": [AUC, {"metric": "columns_searched", "min": 1}],
+    },
     "against": {"gates": [AUC, AUC | {"against": "2026-03-02"}]},
     "accept": {"accept": {"since": "2026-03-10", "reason": "A new market"}, "gates": [AUC]},
     "retention": {"retention": "1d", "models": {"m": {"predictions": "a"}}, "gates": [AUC]},
