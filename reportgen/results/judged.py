@@ -342,7 +342,7 @@ class Results(Evidence):
     # The deploys that were first seen in this run, and the comparisons of versions that are in force.
     deploys: tuple[Deploy, ...] = ()
     rollouts: tuple[Rollout, ...] = ()
-    # The night's status and its reason: a headline and its support. Only a run with a site has any.
+    # The night's status and its reason: a headline and its support. Only a run with a history has any.
     health: tuple[str, ...] = ()
     # That support as page one lays it out.
     health_lines: tuple[Statement, ...] = ()
