@@ -112,7 +112,7 @@ class Stage(Keys):
     model: Text = required("One of the other models.")
     threshold: Limit | None = optional(
         "The score from which the stage acts or, in a multiclass task, the confidence from which its answer stands.",
-        otherwise="Chosen automatically, but once the cascade pins any threshold, every answer stands",
+        otherwise="Chosen automatically. If another stage has a threshold, this one passes on only its abstentions",
     )
     threshold_review: Limit | None = optional(
         "The score from which cases are passed on, up to `threshold`.", otherwise="`threshold`"

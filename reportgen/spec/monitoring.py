@@ -48,11 +48,11 @@ class Gate(Keys):
         "A model or baseline to beat. The whole 95% interval of the difference must be on the better side."
     )
     max_drop: Drop | None = optional(
-        "The largest worsening allowed, in the metric's own unit. It needs `--site`. "
-        "For money, counts and errors, a percentage is a share of the usual level."
+        "The largest worsening allowed, in the metric's own unit. It needs a history, from `--site` or a range of "
+        "dates. For money, counts and errors, a percentage is a share of the usual level."
     )
     against: datetime.date | None = optional(
-        "The date whose run `max_drop` compares with.", otherwise="The usual nights"
+        "The date of the run that `max_drop` compares with.", otherwise="The usual nights"
     )
     level: Literal["fail", "warn"] = optional("`warn` leaves the exit status at 0.", default="fail")
 

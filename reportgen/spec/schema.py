@@ -70,7 +70,7 @@ class Spec(Keys):
     weight: Text | None = optional("A column of weights, 0 or more.")
     group: Text | None = optional(
         "A column, such as the customer, whose rows are not independent. Splits and intervals keep each group whole.",
-        otherwise="A repeated `id`, or the periods of `time` if they differ",
+        otherwise="A repeated `id`, or the periods of `time` if results differ between them",
     )
     time: Text | None = optional("A column of dates or ordered numbers. Splits follow its order.")
     series: Annotated[Texts, Field(max_length=8)] = optional(
