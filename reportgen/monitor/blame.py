@@ -32,6 +32,8 @@ class Blame(NamedTuple):
     deploy: Deploy
     # Whether the version that it replaces has done as usual on days of the fall, beside it.
     old_is_fine: bool
+    # Whether the other versions have fallen since it was blamed, so that going back will not mend all of the fall.
+    others_fell: bool = False
 
 
 class _Fall(NamedTuple):
@@ -51,7 +53,21 @@ def blame_of(incident: Incident, failed: Sequence[Gate], history: History, relea
             )
             if blame:
                 return blame
+            if _keeps_the_blame(incident, deploy, history, releases):
+                return Blame(deploy, old_is_fine=False, others_fell=True)
     return None
+
+
+def _keeps_the_blame(incident: Incident, deploy: Deploy, history: History, releases: Releases) -> bool:
+    """A poor night for every version does not clear one that was blamed, and that still runs and is clearly worse."""
+    earlier = (night.results.incident for night in releases.nights if night.date >= incident.since)
+    was_blamed = any(each and each.version == deploy.version for each in earlier)
+    return was_blamed and deploy.version in releases.running and _is_worse_side_by_side(deploy, history, releases)
+
+
+def _is_worse_side_by_side(deploy: Deploy, history: History, releases: Releases) -> bool:
+    better = history.tonight.setting.define(releases.metric).better
+    return releases.compared(deploy.version, deploy.replaces).standing(better) == "worse"
 
 
 def _began_with(incident: Incident, deploy: Deploy, history: History, releases: Releases) -> bool:

@@ -53,7 +53,13 @@ def health(audit: Audit, history: History) -> Iterator[Statement]:
         yield from _without_incident(audit, history)
         yield from _of_versions(audit)
         return
-    yield Statement(label="", text=_since_when(audit, history, incident))
+    headline = _since_when(audit, history, incident)
+    # A version that is clearly worse leads, whether or not the fall came with it.
+    worse = _worse_version(audit)
+    is_other = worse is not None and (worse.model, worse.version) != (incident.model, incident.version)
+    if worse and is_other:
+        headline += f" Version {worse.version} of {audit.name(worse.model)} does worse than {worse.versus}."
+    yield Statement(label="", text=headline)
     reasons = list(_reasons(audit, history, incident))
     if incident.version:
         # The site's row has only the first reason, which should also say what fell.
@@ -62,6 +68,9 @@ def health(audit: Audit, history: History) -> Iterator[Statement]:
     yield from _labelled("Where", _where(audit, incident))
     so_far = _amount(audit, incident.cost_so_far or 0)
     yield from (Statement(label="Cost", text=text, stress=so_far, is_large=True) for text in _cost(audit, incident))
+    if worse and is_other:
+        yield Statement(label="Version", text=worse.text)
+        yield Statement(label="What to do", text=f"Consider going back from {worse.version} to {worse.versus}.")
     yield from _labelled("What to do", [*_going_back(audit), *_meanwhile(audit, incident), *steps(audit)])
     yield from _labelled("", _accepting(audit, incident))
 
@@ -129,6 +138,8 @@ def _going_back(audit: Audit) -> Sentences:
     elif unfair:
         trait = unfair[0].differ_in[0]
         yield f"Before going back to {old}, check whether {new} only gets harder cases: their rows differ in {trait}."
+    elif blame.others_fell:
+        yield f"Consider going back to {old}, which does clearly better on the same nights, though it has fallen too."
     elif blame.old_is_fine:
         yield f"Consider going back to {old}, which did as well as usual on the same nights."
     else:
@@ -252,10 +263,14 @@ def _where(audit: Audit, incident: Incident) -> Sentences:
         return
     if incident.slices:
         yield f"The fall is in {listed(incident.slices)}."
-    elif incident.parts and incident.version:
+    elif incident.parts and (incident.version or _is_of_a_worse_version(audit, incident)):
         yield "Apart from the version, no slice stands out."
     elif incident.parts:
         yield "The fall is everywhere: no slice stands out."
+
+
+def _is_of_a_worse_version(audit: Audit, incident: Incident) -> bool:
+    return incident.model == audit.setting.model_in_use and _worse_version(audit) is not None
 
 
 def _amount(audit: Audit, amount: float) -> str:

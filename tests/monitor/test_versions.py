@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("no_charts")
 
 MODEL = {"m": {"predictions": "score", "version": "build"}}
 VERSIONED = MONEY | {"models": MODEL, "gates": AUC_GATE}
+NO_MONEY = {"costs": None, "benefits": None, "currency": None}
 OLD, NEW, HALVES = {"b1": 1}, {"b2": 1}, {"b1": 0.5, "b2": 0.5}
 
 
@@ -33,7 +34,8 @@ def after(earlier, *plans, **keys):
     found = list(earlier)
     for plan in plans:
         frame = rows_of(len(found), *(plan if isinstance(plan, tuple) else [plan]))
-        found.append(night(frame, len(found), found, **VERSIONED | keys).results)
+        spec = {key: value for key, value in (VERSIONED | keys).items() if value is not None}
+        found.append(night(frame, len(found), found, **spec).results)
     return found
 
 
@@ -49,6 +51,10 @@ def from_one_file(frames, nights, window=1, **keys):
         datasets = {"test": {"path": "all.csv", "window": window}}
         found.append(night({}, number, found, **VERSIONED | keys, time="day", datasets=datasets).results)
     return found
+
+
+def health_of(results):
+    return " ".join(results.health)
 
 
 def warnings_of(results):
@@ -306,6 +312,21 @@ def test_a_fall_that_came_with_a_version_says_so_first():
     assert results.incident.version == "b2"
     assert results.health[1].startswith("The fall came with version b2, first seen on 7 January. The AUC of m is")
     assert "Consider going back to b1, which did as well as usual on the same nights." in results.health
+
+
+def test_a_bad_canary_keeps_the_blame_on_a_night_that_is_poor_for_all():
+    bad = HALVES, {"b2": 0.6}
+    results = after(quiet(), bad, bad, *[(HALVES, {"b1": 0.6, "b2": 0.5})] * 4, **NO_MONEY)[-1]
+    assert results.health[0].startswith("Version b2 of m has been failing")
+    assert "back to b1, which does clearly better on the same nights, though it has fallen too." in health_of(results)
+
+
+def test_a_worse_version_leads_during_a_fall_that_did_not_come_with_it():
+    results = after(quiet(), *[(HALVES, {"b1": 0.65, "b2": 0.52})] * 3, **NO_MONEY)[-1]
+    assert results.incident.version == ""
+    assert results.health[0].endswith("Version b2 of m does worse than b1.")
+    assert "Consider going back from b2 to b1." in results.health
+    assert "everywhere" not in health_of(results)
 
 
 def test_after_a_switch_the_old_version_is_not_called_fine():
