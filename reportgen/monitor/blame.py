@@ -26,6 +26,10 @@ SPARED = 0.5
 LIKELY = 2.0
 # With under this share of the rows, the other versions say little. With under a fifth of it, they say nothing.
 FEW_ROWS = 0.1
+# How often deploys come is counted over this many days before one.
+RECENT_DAYS = 14
+# A fall says nothing of a deploy if it had this chance of beginning as near to one anyway.
+BY_CHANCE = 1 / 3
 
 
 class Blame(NamedTuple):
@@ -46,16 +50,26 @@ class _Fall(NamedTuple):
 
 def blame_of(incident: Incident, failed: Sequence[Gate], history: History, releases: Releases) -> Blame | None:
     """Finds the deploy with which the fall began, unless the other versions fell too."""
+    row = _followed(history, incident.model, failed)
     for deploy in reversed(releases.deploys):
-        if _began_with(incident, deploy, history, releases):
-            blame = _if_others_are_spared(
-                incident, deploy, _followed(history, incident.model, failed), history, releases
-            )
-            if blame:
-                return blame
-            if _keeps_the_blame(incident, deploy, history, releases):
-                return Blame(deploy, old_is_fine=False, others_fell=True)
+        gap = _nights_apart(incident, deploy, history, releases)
+        if gap is None:
+            continue
+        may_be_chance = (gap + 1) * _deploys_a_day(deploy, releases) >= BY_CHANCE
+        if may_be_chance and not _is_worse_side_by_side(deploy, history, releases):
+            continue
+        if blame := _if_others_are_spared(incident, deploy, row, history, releases):
+            return blame
+        if _keeps_the_blame(incident, deploy, history, releases):
+            return Blame(deploy, old_is_fine=False, others_fell=True)
     return None
+
+
+def _deploys_a_day(deploy: Deploy, releases: Releases) -> float:
+    """Gives the share of the last days before a deploy that had another. The first run can show none."""
+    days = [day.day for day in releases.days if releases.days[0].run < day.run < deploy.date][-RECENT_DAYS:]
+    with_deploy = {each.rows_since for each in releases.deploys}
+    return len(with_deploy.intersection(days)) / max(len(days), 1)
 
 
 def _keeps_the_blame(incident: Incident, deploy: Deploy, history: History, releases: Releases) -> bool:
@@ -70,8 +84,8 @@ def _is_worse_side_by_side(deploy: Deploy, history: History, releases: Releases)
     return releases.compared(deploy.version, deploy.replaces).standing(better) == "worse"
 
 
-def _began_with(incident: Incident, deploy: Deploy, history: History, releases: Releases) -> bool:
-    """Says whether the fall began when the version came, or when it was given many more of the rows."""
+def _nights_apart(incident: Incident, deploy: Deploy, history: History, releases: Releases) -> int | None:
+    """Gives how near the fall began to the version's coming, or to a step of its roll-out. None is too far."""
     began = incident.began or incident.since
     shares = [(day.run, day.shares.get(deploy.version, 0.0)) for day in releases.days if day.run >= deploy.date]
     steps = [
@@ -81,8 +95,8 @@ def _began_with(incident: Incident, deploy: Deploy, history: History, releases: 
     ]
     # A window fills with the version's rows only day by day.
     latest = NIGHTS_AFTER + history.tonight.setting.window - 1
-    starts = (run for run in (deploy.date, *steps) if run <= incident.since)
-    return any(-NIGHTS_BEFORE <= (began - run).days <= latest for run in starts)
+    gaps = ((began - run).days for run in (deploy.date, *steps) if run <= incident.since)
+    return min((abs(gap) for gap in gaps if -NIGHTS_BEFORE <= gap <= latest), default=None)
 
 
 def _followed(history: History, model: str, failed: Sequence[Gate]) -> Metric:
@@ -109,19 +123,19 @@ def _if_others_are_spared(
     level = float(np.median(before))
     falls = _falls_by_version(row, level, max(began, deploy.date), history, releases)
     new = falls.pop(deploy.version, None)
-    # A later version may have inherited the fault, so its fall does not clear this one.
+    if new is None or new.value <= 0:
+        return None
     later = {each.version for each in releases.deploys if each.date > deploy.date and not each.is_return}
-    falls = {name: fall for name, fall in falls.items() if name not in later}
+    successors = [falls.pop(name) for name in sorted(later) if name in falls]
+    if successors and _fell_too(_together(successors), new):
+        return None
     lead_up = [point.row.number for point in track.points if began <= point.night.date < deploy.date]
-    if lead_up and (new is None or (level - np.mean(lead_up)) * track.better >= SPARED * new.value):
+    if lead_up and (level - np.mean(lead_up)) * track.better >= SPARED * new.value:
         # It had fallen about as far before the version came.
         return None
     if not falls:
         # No other version ran, or only on too few rows to be shown.
-        has_fallen = new is not None and new.value > 0
-        return Blame(deploy, old_is_fine=False) if has_fallen else None
-    if new is None or new.value <= 0:
-        return None
+        return Blame(deploy, old_is_fine=False)
     others = _together(list(falls.values()))
     share = others.size / (others.size + new.size)
     is_clearly_worse = new.value - others.value > LIKELY * hypot(new.se, others.se)
@@ -132,6 +146,10 @@ def _if_others_are_spared(
     ran_beside = any(day >= incident.rows_since for day in releases.shared_days(deploy.version, deploy.replaces))
     is_fine = old is not None and is_clearly_worse and old.value <= LIKELY * old.se and old.value < SPARED * new.value
     return Blame(deploy, old_is_fine=is_fine and ran_beside and releases.knows_days)
+
+
+def _fell_too(others: _Fall, new: _Fall) -> bool:
+    return others.value >= SPARED * new.value and others.value > LIKELY * others.se
 
 
 def _versions_since(run: datetime.date, releases: Releases) -> set[str]:

@@ -322,16 +322,14 @@ def incident_of(
 
 
 def _with_version(incident: Incident, failed: Sequence[Gate], history: History) -> Incident:
-    """Names the version that the fall came with, if any. A poor night just before it is then left out."""
+    """Names the version that the fall came with, if any."""
     releases = Releases.of(history.tonight, history.date, history, incident.model)
     blame = blame_of(incident, failed, history, releases) if releases else None
     if blame is None:
         return incident
-    deploy = blame.deploy
-    if incident.began and incident.began < deploy.date:
-        restarted = {"began": deploy.date, "rows_since": deploy.rows_since, "slices": _slices_of(failed)}
-        incident = _explained(incident.model_copy(update=restarted), history)
-    return incident.model_copy(update={"version": deploy.version})
+    # A poor night just before the version came is not its doing, but is still part of the cost.
+    rows_since = max(incident.rows_since, blame.deploy.rows_since or incident.rows_since)
+    return incident.model_copy(update={"version": blame.deploy.version, "rows_since": rows_since})
 
 
 def _slices_of(gates: Sequence[Gate]) -> tuple[str, ...]:

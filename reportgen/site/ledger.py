@@ -187,10 +187,10 @@ class Logged(NamedTuple):
 
     @property
     def reason(self) -> str:
-        """Why its first night failed, or the first that could name the version that the fall came with."""
+        """Why its first night failed, or the first that blamed the same version as the last, which may be none."""
         nights = self.trouble.nights
-        blaming = (each for each in nights if each.books and each.books.incident and each.books.incident.version)
-        night = next(blaming, nights[0])
+        blamed = [each.books.incident.version if each.books and each.books.incident else "" for each in nights]
+        night = nights[blamed.index(blamed[-1])]
         return night.books.why if night.books and night.books.why else night.reason
 
     @property

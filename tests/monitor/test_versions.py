@@ -335,10 +335,29 @@ def test_after_a_switch_the_old_version_is_not_called_fine():
     assert "Consider going back to b1, though something else may have changed on the same day." in results.health
 
 
-def test_the_first_bad_version_keeps_the_blame_when_a_fix_does_not_help():
-    results = after(quiet(), (NEW, {"b2": 0.6}), ({"b3": 1}, {"b3": 0.6}))[-1]
-    assert results.incident.version == "b2"
-    assert "Version b2 no longer runs" in " ".join(results.health)
+def test_a_version_is_cleared_once_its_successor_falls_too():
+    nights = after(quiet(), (NEW, {"b2": 0.6}), ({"b3": 1}, {"b3": 0.6}))
+    assert [each.incident.version for each in nights[-2:]] == ["b2", ""]
+    assert "no longer runs" not in health_of(nights[-1])
+
+
+def test_with_daily_deploys_only_a_comparison_side_by_side_blames_a_version():
+    daily = after([], *({f"d{number}": 1} for number in range(6)))
+    assert after(daily, (NEW, {"b2": 0.6}))[-1].incident.version == ""
+    assert after(daily, ({"d5": 0.5, "b2": 0.5}, {"b2": 0.55}))[-1].incident.version == "b2"
+
+
+def test_with_weekly_deploys_a_fall_on_the_day_of_one_came_with_it():
+    weekly = after([], *({f"w{(number + 4) // 7}": 1} for number in range(10)))
+    assert after(weekly, (NEW, {"b2": 0.6}))[-1].incident.version == "b2"
+
+
+def test_the_cost_does_not_depend_on_the_versions():
+    gates = [{"metric": "roc_auc", "max_drop": 0.04}]
+    poor = after(quiet(), (OLD, {"b1": 0.805}), gates=gates)
+    blamed, plain = (after(poor, ({name: 1}, {name: 0.6}), gates=gates)[-1].incident for name in ("b2", "b1"))
+    assert (blamed.version, blamed.began, blamed.rows_since) == ("b2", day(6), day(7))
+    assert (blamed.cost_so_far, blamed.cost_tonight) == (plain.cost_so_far, plain.cost_tonight)
 
 
 def test_a_few_last_rows_of_the_old_version_do_not_hide_the_cause():

@@ -383,8 +383,7 @@ def test_a_period_without_runs_and_a_file_in_the_way_are_refused():
     [(0.5, "Consider going back from version b2 to b1."), (0.8, "Mend version b2, or consider going back")],
 )
 def test_a_bad_version_is_a_decision(floor, ask):
-    write_spec(gates=f"[{{model: m, metric: roc_auc, min: {floor}}}]")
-    Path("audit.yaml").write_text(Path("audit.yaml").read_text().replace("threshold:", "version: build, threshold:"))
+    write_versioned_spec(floor)
     for day in range(1, 9):
         is_new = (np.arange(1000) % 2 == 0) & (day > 4)
         export(
@@ -397,3 +396,18 @@ def test_a_bad_version_is_a_decision(floor, ask):
     assert f"audit : {ask}" in page_one(1, 8)
     assert "Deployed: b2 on 5 March." in Page(digest(1, 8).html()).text
     assert ("The fall came with version b2" in text("index.html").partition("Incidents of")[2]) == (floor == 0.8)
+
+
+def write_versioned_spec(floor):
+    write_spec(gates=f"[{{model: m, metric: roc_auc, min: {floor}}}]")
+    Path("audit.yaml").write_text(Path("audit.yaml").read_text().replace("threshold:", "version: build, threshold:"))
+
+
+def test_the_log_of_incidents_drops_a_blame_that_was_withdrawn():
+    write_versioned_spec(0.8)
+    for day, build in enumerate(["b1", "b1", "b1", "b2", "b3"], 1):
+        export(day, build=build, score=lambda rows, by=2 * (day > 3): rows.score.shift(by, fill_value=0))
+    for dates, is_blamed in (("2026-03-01..2026-03-04", True), ("2026-03-05", False)):
+        with patch("reportgen.runner.sections_of", sections_of):
+            run(dates)
+        assert ("came with version b2" in text("index.html").partition("Incidents of")[2]) == is_blamed
