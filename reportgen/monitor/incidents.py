@@ -324,12 +324,13 @@ def incident_of(
 def _with_version(incident: Incident, failed: Sequence[Gate], history: History) -> Incident:
     """Names the version that the fall came with, if any."""
     releases = Releases.of(history.tonight, history.date, history, incident.model)
-    blame = blame_of(incident, failed, history, releases) if releases else None
-    if blame is None:
+    if releases is None or (blame := blame_of(incident, failed, history, releases)) is None:
         return incident
     # A poor night just before the version came is not its doing, but is still part of the cost.
     rows_since = max(incident.rows_since, blame.deploy.rows_since or incident.rows_since)
-    return incident.model_copy(update={"version": blame.deploy.version, "rows_since": rows_since})
+    version = blame.deploy.version
+    fields = {"version": version, "sighting": releases.sighting(version), "rows_since": rows_since}
+    return incident.model_copy(update=fields)
 
 
 def _slices_of(gates: Sequence[Gate]) -> tuple[str, ...]:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from scipy.special import ndtri
 
 from reportgen.monitor.history import History, Night, terms_of
-from reportgen.numerals import value_key
-from reportgen.results.details import Contrast, Gap, Versions
-from reportgen.results.judged import Deploy, Standing
+from reportgen.numerals import Sentences, day_and_month, value_key
+from reportgen.results.details import Contrast, Gap, Versions, WaitingDay
+from reportgen.results.judged import Deploy, Rollout, Sighting, Standing
 from reportgen.results.records import Evidence
 from reportgen.stats.unpaired import AT_EVERY_LOOK, pooled
 
@@ -22,6 +22,8 @@ from reportgen.stats.unpaired import AT_EVERY_LOOK, pooled
 # A version that was gone for under a week is back only with this share of the rows. With less, it is a straggler.
 NOTABLE_SHARE = 0.05
 WEEK = datetime.timedelta(7)
+# Rows without labels show that a version is gone only if its last share would have given it this many of them.
+MISSED_ROWS = 20
 
 # A day, and each version's share of its rows.
 Shares = tuple[datetime.date, dict[str, float]]
@@ -159,6 +161,8 @@ class Releases:
     knows_days: bool
     # The first day of tonight's rows.
     first_day: datetime.date
+    # The days after the last of `days`, whose rows have no labels yet.
+    newer: Sequence[WaitingDay]
 
     @classmethod
     def of(cls, tonight: Evidence, date: datetime.date, history: History | None, model: str) -> "Releases | None":
@@ -179,7 +183,9 @@ class Releases:
             if is_alike and is_sound and _knows_days(evidence, versions):
                 contrasts |= {each.day or last_day_of(evidence, run): each.contrasts for each in versions.days}
         first_day = own.days[0].day or last_day_of(tonight, date)
-        return cls(model, own.metric, nights, days_in(shares), contrasts, _knows_days(tonight, own), first_day)
+        days = days_in(shares)
+        newer = [each for each in own.waiting if days and each.day > days[-1].day and (each.day - date).days <= 1]
+        return cls(model, own.metric, nights, days, contrasts, _knows_days(tonight, own), first_day, newer)
 
     @cached_property
     def deploys(self) -> list[Deploy]:
@@ -189,6 +195,16 @@ class Releases:
     def running(self) -> dict[str, float]:
         """The versions of the newest day, with their shares."""
         return self.days[-1].shares
+
+    def sighting(self, version: str) -> Sighting:
+        share = self.running.get(version, 0.0)
+        seen = [(self.days[-1].day, version in self.running)]
+        for each in self.newer:
+            is_running = value_key(version) in map(value_key, each.versions)
+            if is_running or share * each.rows >= MISSED_ROWS:
+                seen.append((each.day, is_running))
+        day, is_running = max(seen)
+        return Sighting(version=version, day=day, is_running=is_running)
 
     def shared_days(self, version: str, versus: str) -> list[datetime.date]:
         return [day.day for day in self.days if version in day.shares and versus in day.shares]
@@ -219,6 +235,21 @@ class Releases:
             return Comparison(version, versus, [])
         value, se = pooled([each.result for each in found.values()])
         return Comparison(version, versus, list(found), value, se, _differences(found.values()))
+
+
+def worse_version(rollouts: Iterable[Rollout], model: str | None) -> Rollout | None:
+    return next((each for each in rollouts if each.model == model and each.is_running_and_worse), None)
+
+
+def as_of(sighting: Sighting | None, today: datetime.date) -> Sentences:
+    """Dates the advice to go back from a version, if it rests on rows from before the run."""
+    if sighting and sighting.is_running and sighting.day < today:
+        day = day_and_month(sighting.day, today)
+        yield f"That is as of {day}, the last day on which {sighting.version} is known to have run."
+
+
+def no_longer_runs(version: str) -> str:
+    return f"Version {version} no longer runs, so see whether the next nights are back to usual."
 
 
 def _nights_with_versions(history: History, model: str) -> list[Night]:

@@ -225,9 +225,20 @@ class VersionDay(Record):
     contrasts: tuple[Contrast, ...] = ()
 
 
+class WaitingDay(Record):
+    """The versions that scored one day's rows of a set, among those that have no labels yet."""
+
+    day: datetime.date
+    versions: tuple[str, ...]
+    # The rows that show any other version to be gone. There are none if it may be hidden in a pool or an empty cell.
+    rows: int
+
+
 class Versions(Record):
     """A model's versions in the headline set. They are compared in `metric`."""
 
     model: str
     metric: str
     days: tuple[VersionDay, ...]
+    # From every held-out set. Where labels are late, only these say what runs now.
+    waiting: tuple[WaitingDay, ...] = ()

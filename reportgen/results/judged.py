@@ -222,6 +222,14 @@ class SlicePart(Record):
     within: float
 
 
+class Sighting(Record):
+    """Whether a version ran on the newest day whose rows, with labels or without, can tell."""
+
+    version: str
+    day: datetime.date
+    is_running: bool
+
+
 class Incident(Record):
     """The present run of nights with bad data or a failed gate. Costs are in the unit of the task's loss."""
 
@@ -244,6 +252,7 @@ class Incident(Record):
     parts: tuple[SlicePart, ...] = ()
     # The version of the model that the fall came with, if it came with one.
     version: str = ""
+    sighting: Sighting | None = None
 
 
 class Deploy(Record):
@@ -273,6 +282,12 @@ class Rollout(Record):
     differ_in: tuple[str, ...] = ()
     # Whether both scored rows of the newest day.
     both_run: bool = False
+    # Of `version`.
+    sighting: Sighting | None = None
+
+    @property
+    def is_running_and_worse(self) -> bool:
+        return self.standing == "worse" and self.sighting is not None and self.sighting.is_running
 
 
 class Weakness(Record):

@@ -8,6 +8,7 @@ from typing import Any
 from reportgen.monitor.blame import Blame, blame_of
 from reportgen.monitor.history import History
 from reportgen.monitor.usual import Track, usual_ranges
+from reportgen.monitor.versions import as_of, no_longer_runs, worse_version
 from reportgen.numerals import Sentences, count, day_and_month, digits, listed, magnitude, percent, plain, rough
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, Incident, Results, Rollout, SlicePart, Statement
@@ -70,7 +71,8 @@ def health(audit: Audit, history: History) -> Iterator[Statement]:
     yield from (Statement(label="Cost", text=text, stress=so_far, is_large=True) for text in _cost(audit, incident))
     if worse and is_other:
         yield Statement(label="Version", text=worse.text)
-        yield Statement(label="What to do", text=f"Consider going back from {worse.version} to {worse.versus}.")
+        advice = f"Consider going back from {worse.version} to {worse.versus}."
+        yield from _labelled("What to do", [advice, *as_of(worse.sighting, audit.context.date)])
     yield from _labelled("What to do", [*_going_back(audit), *_meanwhile(audit, incident), *steps(audit)])
     yield from _labelled("", _accepting(audit, incident))
 
@@ -133,8 +135,9 @@ def _going_back(audit: Audit) -> Sentences:
     new, old = blame.deploy.version, blame.deploy.replaces
     releases = audit.releases[blame.deploy.model]
     unfair = [each for each in releases.comparisons if each.differ_in and {each.version, each.versus} == {new, old}]
-    if new not in releases.running:
-        yield f"Version {new} no longer runs, so see whether the next nights are back to usual."
+    sighting = releases.sighting(new)
+    if not sighting.is_running:
+        yield no_longer_runs(new)
     elif unfair:
         trait = unfair[0].differ_in[0]
         yield f"Before going back to {old}, check whether {new} only gets harder cases: their rows differ in {trait}."
@@ -144,6 +147,7 @@ def _going_back(audit: Audit) -> Sentences:
         yield f"Consider going back to {old}, which did as well as usual on the same nights."
     else:
         yield f"Consider going back to {old}, though something else may have changed on the same day."
+    yield from as_of(sighting, audit.context.date)
 
 
 def _of_versions(audit: Audit) -> Iterator[Statement]:
@@ -153,14 +157,14 @@ def _of_versions(audit: Audit) -> Iterator[Statement]:
     worse = _worse_version(audit)
     rollouts = (each for each in versions.rollouts(audit) if each.model == audit.setting.model_in_use)
     if shown := worse or next((each for each in rollouts if each.both_run or deploys), None):
-        yield Statement(label="Version", text=shown.text)
+        yield from _labelled("Version", [shown.text, *versions.withdrawn(audit, shown)])
     if worse:
-        yield Statement(label="What to do", text=f"Consider going back to {worse.versus}.")
+        advice = f"Consider going back to {worse.versus}."
+        yield from _labelled("What to do", [advice, *as_of(worse.sighting, audit.context.date)])
 
 
 def _worse_version(audit: Audit) -> Rollout | None:
-    rollouts = (each for each in versions.rollouts(audit) if each.model == audit.setting.model_in_use)
-    return next((each for each in rollouts if versions.is_running_and_worse(audit, each)), None)
+    return worse_version(versions.rollouts(audit), audit.setting.model_in_use)
 
 
 def _accepting(audit: Audit, incident: Incident) -> Sentences:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.monitor.history import former_name, is_same_problem
+from reportgen.monitor.versions import as_of, no_longer_runs, worse_version
 from reportgen.numerals import count, day_and_month, listed, plain, rough
 from reportgen.results.judged import LEAST_SHARE
-from reportgen.site.books import Advice, Books, Lead
+from reportgen.site.books import Advice, Books, Lead, going_back
 from reportgen.site.entries import Entry
 from reportgen.site.ledger import Ledger, Posting, amounts_in_words, in_words
 from reportgen.site.standing import Standing
@@ -184,8 +185,14 @@ def _remedy(night: Entry) -> str:
         return "Mend the data."
     if spare := _spare_model(night):
         return f"Mend or drop {spare}, which is not in use."
-    if books.incident and books.incident.version:
-        return f"Mend version {books.incident.version}, or consider going back to the one before."
+    blamed = books.incident.sighting if books.incident else None
+    if blamed and blamed.is_running:
+        advice = f"Mend version {blamed.version}, or consider going back to the one before."
+        return " ".join([advice, *as_of(blamed, night.date)])
+    if worse := worse_version(books.rollouts, books.in_use):
+        return " ".join(["Mend the model.", going_back(worse), *as_of(worse.sighting, night.date)])
+    if blamed:
+        return no_longer_runs(blamed.version)
     if books.advice and books.advice.is_a_change:
         return f"Mend the model. Until then: {books.advice.text}"
     return "Mend the model, or accept its new level."

@@ -30,7 +30,7 @@ STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
 # Raise this when an entry gains a field, so that older caches are not trusted.
-MEMO_VERSION = 6
+MEMO_VERSION = 7
 STAGING = ".staging"
 TURNED_AWAY = ".turned-away"
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from reportgen.monitor.history import part_of
+from reportgen.monitor.versions import as_of, worse_version
 from reportgen.render.notices import ON_HOLD, threshold_in_words
 from reportgen.results.definitions import Unit
 from reportgen.results.details import Record
@@ -257,6 +258,10 @@ def _incident(results: Results) -> Incident | None:
     return incident.model_copy(update={"parts": (), **costs})
 
 
+def going_back(worse: Rollout) -> str:
+    return f"Consider going back from version {worse.version} to {worse.versus}."
+
+
 def _advice(results: Results) -> Advice | None:
     verdict = results.verdict
     # A recommendation has its lines on worth and certainty, and any other verdict a paragraph.
@@ -268,12 +273,9 @@ def _advice(results: Results) -> Advice | None:
         return Advice(text=ON_HOLD, why=gap)
     if verdict.outcome == "in_doubt":
         return Advice(text=verdict.headline, why=first_reason)
-    worse = [each.text for each in results.findings if each.code == "worse_version"]
-    for rollout in results.rollouts:
-        if rollout.model == results.setting.model_in_use and rollout.text in worse:
-            return Advice(
-                text=f"Consider going back from version {rollout.version} to {rollout.versus}.", why=rollout.text
-            )
+    if worse := worse_version(results.rollouts, results.setting.model_in_use):
+        # The date is no part of the text, by which one night's advice is known to be another's.
+        return Advice(text=going_back(worse), why=" ".join([worse.text, *as_of(worse.sighting, results.date)]))
     if verdict.departs_from(results.setting.model_in_use):
         # That one night's rows are few says nothing against a lead over many.
         warning = next((each.text for each in results.warnings if each.code != "thin_data"), "")

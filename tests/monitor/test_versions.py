@@ -400,3 +400,48 @@ def test_rows_from_the_future_hide_no_deploy():
     runs = [(day(number), [(day(number), NEW if number > 2 else OLD)]) for number in range(5)]
     runs[1][1].append((day(300), OLD))
     assert [(each.version, each.date) for each in deploys_in("m", days_in(runs))] == [("b2", day(3))]
+
+
+# Late labels.
+
+
+def with_late_labels(newest, floor):
+    """A bad canary runs from the fifth day. The last night judges the sixth, and may also have the rows of its own."""
+    frames = [rows_of(number, OLD if number < 4 else HALVES, {"b2": 0.55}) for number in range(6)]
+    pd.concat(frames).to_csv("all.csv", index=False)
+    keys = VERSIONED | {"time": "day", "label_delay": 4, "gates": [{"metric": "roc_auc", "min": floor}]}
+    datasets = {"test": {"path": "all.csv", "window": 1}}
+    found = []
+    for number in range(6, 10):
+        if number == 9 and newest is not None:
+            newest.drop(columns="label").to_csv("tonight.csv", index=False)
+            datasets["tonight"] = {"path": "tonight.csv"}
+        found.append(night({}, number, found, **keys, datasets=datasets, headline="test").results)
+    return found[-1]
+
+
+@pytest.mark.parametrize("floor", [0.5, 0.8], ids=["passing", "failing"])
+def test_newer_rows_show_that_a_version_no_longer_runs(floor):
+    results = with_late_labels(rows_of(9, OLD), floor)
+    assert "Version b2 no longer runs" in health_of(results)
+    assert "going back" not in health_of(results)
+    assert "worse_version" not in warnings_of(results)
+
+
+@pytest.mark.parametrize(
+    ("newest", "floor", "as_of"),
+    [
+        (None, 0.5, "6 January"),
+        (None, 0.8, "6 January"),
+        (rows_of(9, OLD, rows=12), 0.5, "6 January"),
+        (rows_of(9, {"b1": 0.5, "": 0.5}), 0.5, "6 January"),
+        (rows_of(9, OLD).drop(columns="build"), 0.5, "6 January"),
+        (rows_of(300, OLD), 0.5, "6 January"),
+        (rows_of(8, HALVES), 0.5, "9 January"),
+    ],
+    ids=["no newer rows", "failing", "too few", "empty cells", "no column", "from the future", "still there"],
+)
+def test_advice_to_go_back_says_which_day_it_is_as_of(newest, floor, as_of):
+    text = health_of(with_late_labels(newest, floor))
+    assert "Consider going back to b1" in text
+    assert f"That is as of {as_of}, the last day on which b2 is known to have run." in text

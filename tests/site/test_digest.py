@@ -411,3 +411,27 @@ def test_the_log_of_incidents_drops_a_blame_that_was_withdrawn():
         with patch("reportgen.runner.sections_of", sections_of):
             run(dates)
         assert ("came with version b2" in text("index.html").partition("Incidents of")[2]) == is_blamed
+
+
+@pytest.mark.parametrize("floor", [0.5, 0.8], ids=["passing", "failing"])
+@pytest.mark.parametrize("has_newer_rows", [False, True])
+def test_with_late_labels_going_back_is_dated_or_dropped(floor, has_newer_rows):
+    write_versioned_spec(floor)
+    newer = ', tonight: "new/{date}.csv"}\nheadline: test' if has_newer_rows else "}"
+    spec = Path("audit.yaml").read_text().replace('{date}.csv", window: 1d}}', '{date-2d}.csv", window: 1d}' + newer)
+    Path("audit.yaml").write_text(spec)
+    for day in range(1, 8):
+        is_new = (np.arange(1000) % 2 == 0) & (day in (4, 5))
+        rows = export(
+            day,
+            build=np.where(is_new, "b2", "b1"),
+            score=lambda rows, new=is_new: rows.score.mask(new, rows.score.shift(2, fill_value=0)),
+        )
+        Path("new").mkdir(exist_ok=True)
+        rows.assign(label=None).to_csv(f"new/{march(day)}.csv", index=False)
+    with patch("reportgen.runner.sections_of", sections_of):
+        run("2026-03-03..2026-03-07")
+    page = page_one(1, 7)
+    assert "refused" not in page
+    assert ("going back" in page, "That is as of 5 March" in page) == (not has_newer_rows,) * 2
+    assert ("Version b2 no longer runs" in page) == (has_newer_rows and floor == 0.8)

@@ -15,8 +15,8 @@ from reportgen.errors import Refused
 from reportgen.measure.eval_set import EvalSet, Measured, Summed, of_headline
 from reportgen.measure.study import Study
 from reportgen.numerals import AND_OTHERS, EMPTY, OTHER, rough
-from reportgen.results.details import Contrast, Gap, VersionDay, Versions
-from reportgen.stats.arrays import Floats, sum_by
+from reportgen.results.details import Contrast, Gap, VersionDay, Versions, WaitingDay
+from reportgen.stats.arrays import Floats, Ints, sum_by
 from reportgen.stats.disclosure import FEWEST_ROWS
 from reportgen.stats.unpaired import Group, auc_of, difference, mean_of
 from reportgen.summary.rows import ScoredRows
@@ -81,18 +81,20 @@ def _metric(study: Study) -> str:
     return "pinball_loss" if study.deciding_metric == "pinball_loss" else "mae"
 
 
-def _dates(study: Study) -> str | None:
+def _dates(study: Study, eval_set: EvalSet) -> str | None:
     """Gives the column with each row's day, if there is one. `time` may hold numbers that only put rows in order."""
+    table = study.sample_of(eval_set).table
+    if not (study.spec.time and table.has(study.spec.time)):
+        return None
     try:
-        if study.spec.time:
-            read_dates(study.sample_of(study.headline).table, study.spec.time)
+        read_dates(table, study.spec.time)
     except Refused:
         return None
     return study.spec.time
 
 
-def _versioned(study: Study) -> dict[str, str]:
-    slices = study.data.scored[study.headline_key].slices
+def _versioned(study: Study, eval_set: EvalSet) -> dict[str, str]:
+    slices = study.data.scored[eval_set.key].slices
     return {name: key for name, key in study.spec.version_slices.items() if name in study.rankers and key in slices}
 
 
@@ -123,6 +125,10 @@ def _bins(study: Study, model: str, column: str) -> Callable[[ScoredRows], Float
     return of_rows
 
 
+def _day_numbers(rows: ScoredRows, dates: str) -> Ints:
+    return rows.from_source("days", lambda: read_dates(rows.source.table, dates).view(np.int64))
+
+
 def _cells(
     rows: ScoredRows, column: str, dates: str | None, loss: Floats, bins: Floats | None
 ) -> Iterator[tuple[tuple[int, int], _Cell]]:
@@ -130,7 +136,7 @@ def _cells(
     width = len(slices[column].names)
     keys = rows.slice_codes(column).astype(np.int64)
     if dates:
-        keys = keys + width * rows.from_source("days", lambda: read_dates(rows.source.table, dates).view(np.int64))
+        keys = keys + width * _day_numbers(rows, dates)
     categories = {key: (rows.slice_codes(key), len(each.names)) for key, each in slices.items()}
     if rows.classes:
         categories[CLASSES] = rows.cases.classes, rows.classes
@@ -155,10 +161,10 @@ def _cells(
 
 
 def declare_totals(study: Study, _: EvalSet) -> Callable[[ScoredRows], dict[str, _Totals]] | None:
-    columns = _versioned(study)
+    columns = _versioned(study, study.headline)
     if not columns:
         return None
-    dates = _dates(study)
+    dates = _dates(study, study.headline)
     regrets = {model: _regrets(study, model) for model in columns}
     bins = {model: _bins(study, model, key) for model, key in columns.items() if _metric(study) == "roc_auc"}
 
@@ -173,6 +179,42 @@ def declare_totals(study: Study, _: EvalSet) -> Callable[[ScoredRows], dict[str,
 
 
 TOTALS = Summed(declare_totals, of_headline)
+
+# By the model, the day's number and the version's code.
+_Counts = dict[tuple[str, int, int], int]
+
+
+def declare_waiting(study: Study, eval_set: EvalSet) -> Callable[[ScoredRows], _Counts] | None:
+    columns = _waiting_columns(study, eval_set)
+    if not columns:
+        return None
+    dates = _dates(study, eval_set)
+    # Rows without dates are at least as new as their set's first day.
+    first, _ = study.data.days[eval_set.name] or (datetime.date.min, None)
+    first_number = np.datetime64(first, "D").astype(np.int64)
+
+    def of_rows(rows: ScoredRows) -> _Counts:
+        days = _day_numbers(rows, dates) if dates else np.full(len(rows), first_number)
+        found: _Counts = {}
+        for model, column in columns.items():
+            width = len(rows.source.slices[column].names)
+            keys, counts = np.unique(days * width + rows.slice_codes(column), return_counts=True)
+            found |= {(model, *divmod(int(key), width)): int(size) for key, size in zip(keys, counts, strict=True)}
+        return found
+
+    return of_rows
+
+
+def _waiting_columns(study: Study, eval_set: EvalSet) -> dict[str, str]:
+    """Gives the columns of versions in a held-out set whose days are known."""
+    return _versioned(study, eval_set) if study.data.days.get(eval_set.name) else {}
+
+
+def _of_waiting_sets(eval_set: EvalSet) -> bool:
+    return not (eval_set.is_labelled or eval_set.is_slice)
+
+
+WAITING = Summed(declare_waiting, _of_waiting_sets)
 
 
 @dataclass(frozen=True)
@@ -259,19 +301,46 @@ def _traits(study: Study, totals: _Totals) -> dict[str, tuple[str, int]]:
     return traits | {f"the share of {slices[column].names[code]}": (column, code) for column, code in of_slices}
 
 
+def _names(study: Study, eval_set: EvalSet, column: str) -> dict[int, str]:
+    slices = study.data.scored[eval_set.key].slices[column].names
+    versions = (name.removeprefix(f"{column}=").removesuffix(AND_OTHERS) for name in slices)
+    return {code: name for code, name in enumerate(versions) if name not in (EMPTY, OTHER)}
+
+
+def _waiting_days(study: Study, model: str) -> Iterator[WaitingDay]:
+    for eval_set in study.waiting.values():
+        column = _waiting_columns(study, eval_set).get(model)
+        if column is None:
+            continue
+        names = _names(study, eval_set, column)
+        by_day: dict[int, dict[int, int]] = {}
+        for (of_model, number, code), rows in eval_set.totals(WAITING).items():
+            if of_model == model:
+                by_day.setdefault(number, {})[code] = rows
+        for number in sorted(by_day)[-MOST_DAYS:]:
+            counts = by_day[number]
+            shown = {names[code]: rows for code, rows in counts.items() if code in names and rows >= FEWEST_ROWS}
+            unnamed = sum(rows for code, rows in counts.items() if code not in names)
+            rows = int(rough(sum(shown.values()))) if unnamed < FEWEST_ROWS else 0
+            if shown:
+                yield WaitingDay(day=np.datetime64(number, "D").item(), versions=tuple(sorted(shown)), rows=rows)
+
+
 def measure(study: Study) -> Measured:
-    for model, column in _versioned(study).items():
+    for model, column in _versioned(study, study.headline).items():
         totals = study.headline.totals(TOTALS)[model]
-        slices = study.data.scored[study.headline_key].slices[column].names
-        versions = (name.removeprefix(f"{column}=").removesuffix(AND_OTHERS) for name in slices)
-        names = {code: name for code, name in enumerate(versions) if name not in (EMPTY, OTHER)}
-        comparer = _Comparer(study, totals, names, _traits(study, totals))
+        comparer = _Comparer(study, totals, _names(study, study.headline, column), _traits(study, totals))
         by_day: dict[int, dict[int, _Cell]] = {}
         for (number, code), cell in totals.cells.items():
             by_day.setdefault(number, {})[code] = cell
-        has_dates = _dates(study) is not None
+        has_dates = _dates(study, study.headline) is not None
         days = (
             comparer.day(np.datetime64(number, "D").item() if has_dates else None, by_day[number])
             for number in sorted(by_day)[-MOST_DAYS:]
         )
-        yield Versions(model=model, metric=_metric(study), days=tuple(day for day in days if day.shares))
+        yield Versions(
+            model=model,
+            metric=_metric(study),
+            days=tuple(day for day in days if day.shares),
+            waiting=tuple(_waiting_days(study, model)),
+        )

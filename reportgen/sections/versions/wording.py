@@ -55,6 +55,7 @@ def rollouts(audit: Audit) -> Iterator[Rollout]:
                 text=_side_by_side(audit, releases, each) if each.days else _apart(audit, releases, each),
                 differ_in=each.differ_in,
                 both_run=each.version in releases.running and each.versus in releases.running,
+                sighting=releases.sighting(each.version),
             )
 
 
@@ -133,19 +134,24 @@ def _average(audit: Audit, releases: Releases, metric: str, version: str) -> flo
     return sum(rows * row.number for _, rows, row in found) / sum(rows for _, rows, _ in found)
 
 
-def is_running_and_worse(audit: Audit, rollout: Rollout) -> bool:
-    return rollout.standing == "worse" and rollout.version in audit.releases[rollout.model].running
+def withdrawn(audit: Audit, rollout: Rollout) -> Sentences:
+    """Says that a version is gone, if only rows without labels show it."""
+    sighting = rollout.sighting
+    if sighting and not sighting.is_running and rollout.version in audit.releases[rollout.model].running:
+        day = day_and_month(sighting.day, audit.context.date)
+        yield f"Version {rollout.version} no longer runs: it is not in the rows of {day}."
 
 
 def findings(audit: Audit) -> Iterator[Finding]:
     for rollout in rollouts(audit):
-        if is_running_and_worse(audit, rollout):
+        if rollout.is_running_and_worse:
             yield Finding(level="warning", code="worse_version", text=rollout.text)
 
 
 def answer(audit: Audit) -> Sentences:
     compared = list(rollouts(audit))
     yield from (each.text for each in compared)
+    yield from dict.fromkeys(text for each in compared for text in withdrawn(audit, each))
     for model, _ in _tables(audit.evidence):
         if all(each.model != model for each in compared):
             yield f"The versions of {audit.name(model)} have too few rows a day to be compared."
