@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 import parts
 import pytest
@@ -23,7 +24,7 @@ from reportgen.vocabulary import load_spec
 pytestmark = pytest.mark.usefixtures("unbuilt_charts", "bare_reports")
 RANGE = "2026-03-01..2026-03-04"
 NIGHTS = 12
-SHORT, MISSING, SPOILT, FALLEN = 4, 5, 6, (9, 10, 11)
+SHORT, MISSING, SPOILT, CANARY, FALLEN = 4, 5, 6, 9, (9, 10, 11)
 AUC = {"metric": "roc_auc", "max_drop": 0.02}
 GROWING = {"time": "day", "datasets": {"test": {"path": "all.csv", "window": "3d"}}}
 CASES = {
@@ -60,15 +61,31 @@ CASES = {
     },
     "against": {"gates": [AUC, AUC | {"against": "2026-03-02"}]},
     "accept": {"accept": {"since": "2026-03-10", "reason": "A new market"}, "gates": [AUC]},
+    "version": MONEY
+    | {
+        "threshold": 0.2,
+        "slices": ["region"],
+        "models": {"m": {"predictions": "canary", "version": "build"}},
+        "gates": [AUC],
+    },
+    "labels": {
+        "id": "case",
+        "target": "outcome",
+        "labels": {"path": "outcomes.csv", "absent": 0},
+        "gates": [AUC],
+    },
     "retention": {"retention": "1d", "models": {"m": {"predictions": "a"}}, "gates": [AUC]},
 }
 
 
 def write_nights():
-    """Writes a file a day, and one table of them all. The model m falls in the north."""
+    """Writes a file a day, and one table of them all. The model m falls in the north, and its canary is bad."""
     frames = []
     for day in (each for each in range(1, NIGHTS + 1) if each != MISSING):
         frame = parts.table(150 if day == SHORT else 900, seed=day).assign(day=f"2026-03-{day:02}")
+        frame["case"] = day * 10_000 + frame.id
+        frame["build"] = np.where((frame.id % 3 == 0) & (day >= CANARY), "b2", "b1")
+        frame["canary"] = frame.a.mask(frame.build == "b2", 1 - frame.a)
         if day in FALLEN:
             north = frame.region == "north"
             frame.loc[north, "a"] = 1 - frame.a
@@ -76,7 +93,9 @@ def write_nights():
             frame.loc[north, ["m_x", "m_z"]] = frame.loc[north, ["m_z", "m_x"]].to_numpy()
         frames.append(frame)
         frame.head(0 if day == SPOILT else None).to_csv(f"2026-03-{day:02}.csv", index=False)
-    pd.concat(frames).to_csv("all.csv", index=False)
+    whole = pd.concat(frames)
+    whole.to_csv("all.csv", index=False)
+    whole.loc[whole.label == 1, ["case"]].assign(outcome=1).to_csv("outcomes.csv", index=False)
 
 
 def write_spec(name, keys):
@@ -111,6 +130,7 @@ def assert_replayed_as_stored(monkeypatch, *specs):
     assert replayed_files == stored_files
     assert (replay.exit_code, replay.stdout) == (stored.exit_code, stored.stdout.partition("Site: ")[0])
     assert any(each.status == "failing" and each.incident for each in replayed_nights)
+    return replayed_nights
 
 
 @pytest.mark.long
@@ -118,7 +138,11 @@ def assert_replayed_as_stored(monkeypatch, *specs):
 def test_a_replay_judges_every_night_and_writes_the_last_as_a_stored_range_does(monkeypatch, case):
     write_spec("audit", CASES[case])
     Path("ours.py").write_text("def hits(labels, decisions): return (labels == decisions).mean()")
-    assert_replayed_as_stored(monkeypatch, "audit.yaml")
+    last = assert_replayed_as_stored(monkeypatch, "audit.yaml")[-1]
+    if case == "version":
+        assert (last.incident.version, last.rollouts[0].standing) == ("b2", "worse")
+    if case == "labels":
+        assert last.setting.sets[0].outcomes.found > 0
 
 
 @pytest.mark.long
