@@ -8,6 +8,7 @@ from typing import Any
 from reportgen.monitor.blame import Blame, blame_of
 from reportgen.monitor.history import History
 from reportgen.monitor.usual import Track, usual_ranges
+from reportgen.monitor.versions import as_of, no_longer_runs, worse_version
 from reportgen.numerals import Sentences, count, day_and_month, digits, listed, magnitude, percent, plain, rough
 from reportgen.results.figures import Figures
 from reportgen.results.judged import Gate, Incident, Results, Rollout, SlicePart, Statement
@@ -53,7 +54,13 @@ def health(audit: Audit, history: History) -> Iterator[Statement]:
         yield from _without_incident(audit, history)
         yield from _of_versions(audit)
         return
-    yield Statement(label="", text=_since_when(audit, history, incident))
+    headline = _since_when(audit, history, incident)
+    # A version that is clearly worse leads, whether or not the fall came with it.
+    worse = _worse_version(audit)
+    is_other = worse is not None and (worse.model, worse.version) != (incident.model, incident.version)
+    if worse and is_other:
+        headline += f" Version {worse.version} of {audit.name(worse.model)} does worse than {worse.versus}."
+    yield Statement(label="", text=headline)
     reasons = list(_reasons(audit, history, incident))
     if incident.version:
         # The site's row has only the first reason, which should also say what fell.
@@ -62,6 +69,10 @@ def health(audit: Audit, history: History) -> Iterator[Statement]:
     yield from _labelled("Where", _where(audit, incident))
     so_far = _amount(audit, incident.cost_so_far or 0)
     yield from (Statement(label="Cost", text=text, stress=so_far, is_large=True) for text in _cost(audit, incident))
+    if worse and is_other:
+        yield Statement(label="Version", text=worse.text)
+        advice = f"Consider going back from {worse.version} to {worse.versus}."
+        yield from _labelled("What to do", [advice, *as_of(worse.sighting, audit.context.date)])
     yield from _labelled("What to do", [*_going_back(audit), *_meanwhile(audit, incident), *steps(audit)])
     yield from _labelled("", _accepting(audit, incident))
 
@@ -124,15 +135,19 @@ def _going_back(audit: Audit) -> Sentences:
     new, old = blame.deploy.version, blame.deploy.replaces
     releases = audit.releases[blame.deploy.model]
     unfair = [each for each in releases.comparisons if each.differ_in and {each.version, each.versus} == {new, old}]
-    if new not in releases.running:
-        yield f"Version {new} no longer runs, so see whether the next nights are back to usual."
+    sighting = releases.sighting(new)
+    if not sighting.is_running:
+        yield no_longer_runs(new)
     elif unfair:
         trait = unfair[0].differ_in[0]
         yield f"Before going back to {old}, check whether {new} only gets harder cases: their rows differ in {trait}."
+    elif blame.others_fell:
+        yield f"Consider going back to {old}, which does clearly better on the same nights, though it has fallen too."
     elif blame.old_is_fine:
         yield f"Consider going back to {old}, which did as well as usual on the same nights."
     else:
         yield f"Consider going back to {old}, though something else may have changed on the same day."
+    yield from as_of(sighting, audit.context.date)
 
 
 def _of_versions(audit: Audit) -> Iterator[Statement]:
@@ -142,14 +157,14 @@ def _of_versions(audit: Audit) -> Iterator[Statement]:
     worse = _worse_version(audit)
     rollouts = (each for each in versions.rollouts(audit) if each.model == audit.setting.model_in_use)
     if shown := worse or next((each for each in rollouts if each.both_run or deploys), None):
-        yield Statement(label="Version", text=shown.text)
+        yield from _labelled("Version", [shown.text, *versions.withdrawn(audit, shown)])
     if worse:
-        yield Statement(label="What to do", text=f"Consider going back to {worse.versus}.")
+        advice = f"Consider going back to {worse.versus}."
+        yield from _labelled("What to do", [advice, *as_of(worse.sighting, audit.context.date)])
 
 
 def _worse_version(audit: Audit) -> Rollout | None:
-    rollouts = (each for each in versions.rollouts(audit) if each.model == audit.setting.model_in_use)
-    return next((each for each in rollouts if versions.is_running_and_worse(audit, each)), None)
+    return worse_version(versions.rollouts(audit), audit.setting.model_in_use)
 
 
 def _accepting(audit: Audit, incident: Incident) -> Sentences:
@@ -252,10 +267,14 @@ def _where(audit: Audit, incident: Incident) -> Sentences:
         return
     if incident.slices:
         yield f"The fall is in {listed(incident.slices)}."
-    elif incident.parts and incident.version:
+    elif incident.parts and (incident.version or _is_of_a_worse_version(audit, incident)):
         yield "Apart from the version, no slice stands out."
     elif incident.parts:
         yield "The fall is everywhere: no slice stands out."
+
+
+def _is_of_a_worse_version(audit: Audit, incident: Incident) -> bool:
+    return incident.model == audit.setting.model_in_use and _worse_version(audit) is not None
 
 
 def _amount(audit: Audit, amount: float) -> str:

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.usefixtures("no_charts")
 
 MODEL = {"m": {"predictions": "score", "version": "build"}}
 VERSIONED = MONEY | {"models": MODEL, "gates": AUC_GATE}
+NO_MONEY = {"costs": None, "benefits": None, "currency": None}
 OLD, NEW, HALVES = {"b1": 1}, {"b2": 1}, {"b1": 0.5, "b2": 0.5}
 
 
@@ -33,7 +34,8 @@ def after(earlier, *plans, **keys):
     found = list(earlier)
     for plan in plans:
         frame = rows_of(len(found), *(plan if isinstance(plan, tuple) else [plan]))
-        found.append(night(frame, len(found), found, **VERSIONED | keys).results)
+        spec = {key: value for key, value in (VERSIONED | keys).items() if value is not None}
+        found.append(night(frame, len(found), found, **spec).results)
     return found
 
 
@@ -49,6 +51,10 @@ def from_one_file(frames, nights, window=1, **keys):
         datasets = {"test": {"path": "all.csv", "window": window}}
         found.append(night({}, number, found, **VERSIONED | keys, time="day", datasets=datasets).results)
     return found
+
+
+def health_of(results):
+    return " ".join(results.health)
 
 
 def warnings_of(results):
@@ -308,16 +314,50 @@ def test_a_fall_that_came_with_a_version_says_so_first():
     assert "Consider going back to b1, which did as well as usual on the same nights." in results.health
 
 
+def test_a_bad_canary_keeps_the_blame_on_a_night_that_is_poor_for_all():
+    bad = HALVES, {"b2": 0.6}
+    results = after(quiet(), bad, bad, *[(HALVES, {"b1": 0.6, "b2": 0.5})] * 4, **NO_MONEY)[-1]
+    assert results.health[0].startswith("Version b2 of m has been failing")
+    assert "back to b1, which does clearly better on the same nights, though it has fallen too." in health_of(results)
+
+
+def test_a_worse_version_leads_during_a_fall_that_did_not_come_with_it():
+    results = after(quiet(), *[(HALVES, {"b1": 0.65, "b2": 0.52})] * 3, **NO_MONEY)[-1]
+    assert results.incident.version == ""
+    assert results.health[0].endswith("Version b2 of m does worse than b1.")
+    assert "Consider going back from b2 to b1." in results.health
+    assert "everywhere" not in health_of(results)
+
+
 def test_after_a_switch_the_old_version_is_not_called_fine():
     results = after(quiet(), (NEW, {"b2": 0.6}))[-1]
     assert results.incident.version == "b2"
     assert "Consider going back to b1, though something else may have changed on the same day." in results.health
 
 
-def test_the_first_bad_version_keeps_the_blame_when_a_fix_does_not_help():
-    results = after(quiet(), (NEW, {"b2": 0.6}), ({"b3": 1}, {"b3": 0.6}))[-1]
-    assert results.incident.version == "b2"
-    assert "Version b2 no longer runs" in " ".join(results.health)
+def test_a_version_is_cleared_once_its_successor_falls_too():
+    nights = after(quiet(), (NEW, {"b2": 0.6}), ({"b3": 1}, {"b3": 0.6}))
+    assert [each.incident.version for each in nights[-2:]] == ["b2", ""]
+    assert "no longer runs" not in health_of(nights[-1])
+
+
+def test_with_daily_deploys_only_a_comparison_side_by_side_blames_a_version():
+    daily = after([], *({f"d{number}": 1} for number in range(6)))
+    assert after(daily, (NEW, {"b2": 0.6}))[-1].incident.version == ""
+    assert after(daily, ({"d5": 0.5, "b2": 0.5}, {"b2": 0.55}))[-1].incident.version == "b2"
+
+
+def test_with_weekly_deploys_a_fall_on_the_day_of_one_came_with_it():
+    weekly = after([], *({f"w{(number + 4) // 7}": 1} for number in range(10)))
+    assert after(weekly, (NEW, {"b2": 0.6}))[-1].incident.version == "b2"
+
+
+def test_the_cost_does_not_depend_on_the_versions():
+    gates = [{"metric": "roc_auc", "max_drop": 0.04}]
+    poor = after(quiet(), (OLD, {"b1": 0.805}), gates=gates)
+    blamed, plain = (after(poor, ({name: 1}, {name: 0.6}), gates=gates)[-1].incident for name in ("b2", "b1"))
+    assert (blamed.version, blamed.began, blamed.rows_since) == ("b2", day(6), day(7))
+    assert (blamed.cost_so_far, blamed.cost_tonight) == (plain.cost_so_far, plain.cost_tonight)
 
 
 def test_a_few_last_rows_of_the_old_version_do_not_hide_the_cause():
@@ -360,3 +400,48 @@ def test_rows_from_the_future_hide_no_deploy():
     runs = [(day(number), [(day(number), NEW if number > 2 else OLD)]) for number in range(5)]
     runs[1][1].append((day(300), OLD))
     assert [(each.version, each.date) for each in deploys_in("m", days_in(runs))] == [("b2", day(3))]
+
+
+# Late labels.
+
+
+def with_late_labels(newest, floor):
+    """A bad canary runs from the fifth day. The last night judges the sixth, and may also have the rows of its own."""
+    frames = [rows_of(number, OLD if number < 4 else HALVES, {"b2": 0.55}) for number in range(6)]
+    pd.concat(frames).to_csv("all.csv", index=False)
+    keys = VERSIONED | {"time": "day", "label_delay": 4, "gates": [{"metric": "roc_auc", "min": floor}]}
+    datasets = {"test": {"path": "all.csv", "window": 1}}
+    found = []
+    for number in range(6, 10):
+        if number == 9 and newest is not None:
+            newest.drop(columns="label").to_csv("tonight.csv", index=False)
+            datasets["tonight"] = {"path": "tonight.csv"}
+        found.append(night({}, number, found, **keys, datasets=datasets, headline="test").results)
+    return found[-1]
+
+
+@pytest.mark.parametrize("floor", [0.5, 0.8], ids=["passing", "failing"])
+def test_newer_rows_show_that_a_version_no_longer_runs(floor):
+    results = with_late_labels(rows_of(9, OLD), floor)
+    assert "Version b2 no longer runs" in health_of(results)
+    assert "going back" not in health_of(results)
+    assert "worse_version" not in warnings_of(results)
+
+
+@pytest.mark.parametrize(
+    ("newest", "floor", "as_of"),
+    [
+        (None, 0.5, "6 January"),
+        (None, 0.8, "6 January"),
+        (rows_of(9, OLD, rows=12), 0.5, "6 January"),
+        (rows_of(9, {"b1": 0.5, "": 0.5}), 0.5, "6 January"),
+        (rows_of(9, OLD).drop(columns="build"), 0.5, "6 January"),
+        (rows_of(300, OLD), 0.5, "6 January"),
+        (rows_of(8, HALVES), 0.5, "9 January"),
+    ],
+    ids=["no newer rows", "failing", "too few", "empty cells", "no column", "from the future", "still there"],
+)
+def test_advice_to_go_back_says_which_day_it_is_as_of(newest, floor, as_of):
+    text = health_of(with_late_labels(newest, floor))
+    assert "Consider going back to b1" in text
+    assert f"That is as of {as_of}, the last day on which b2 is known to have run." in text
