@@ -39,6 +39,7 @@ from reportgen.models.saved.scoring import check_fitted, try_fitted
 from reportgen.models.scores import Predictor
 from reportgen.models.stand_ins import find_stand_ins, with_stand_ins
 from reportgen.models.workers import Workers
+from reportgen.monitor.history import READ_BY_SLICE
 from reportgen.numerals import written_for
 from reportgen.report import Report
 from reportgen.results.figures import Figures
@@ -48,6 +49,7 @@ from reportgen.sections.fairness.measure import unknown_references
 from reportgen.sections.registry import sections_of
 from reportgen.spec.load import LoadedSpec, SpecSource
 from reportgen.spec.rules import Supplied
+from reportgen.spec.schema import Spec
 from reportgen.summary.batches import Batches, within_memory
 from reportgen.tasks.registry import TASKS
 from reportgen.verdict.audit import Origin, RunContext
@@ -193,7 +195,8 @@ def audit(
             return task.study(Batches(other.spec, weighted, aligned, readers), CATALOGUE, functions, appearance)
 
         sections = sections_of(task.name, spec.analyses)
-        study = task.study(Batches(spec, data, lineup, readers), CATALOGUE, functions, appearance)
+        needed = None if is_shown else _needed_in_slices(spec)
+        study = task.study(Batches(spec, data, lineup, readers), CATALOGUE, functions, appearance, needed)
         study = summarised(study, task, sections)
         evidence = gather_evidence(study, task, sections)
         gates = list(gate_rules(spec, data.headline))
@@ -219,6 +222,14 @@ def audit(
         )
         sources = Sources(loaded, study, loaded.origin.folder.resolve(), frames, fitted, built.fitted)
         return Report(conclude(evidence, sections, task.wording, context), templates_of(loaded), sources)
+
+
+def _needed_in_slices(spec: Spec) -> frozenset[str] | None:
+    """Names the metrics of slices that the gates and later nights read, or gives None if that may be any of them."""
+    named = {*(gate.metric for gate in spec.gates), *spec.report.metrics, spec.decide_by or ""}
+    # A comparison, such as a gap between slices, is worked out from other metrics.
+    has_comparison = any(CATALOGUE.metrics[name].variant for name in named & CATALOGUE.metrics.keys())
+    return None if has_comparison else READ_BY_SLICE | named
 
 
 def _origin(predictor: Predictor) -> Origin:

@@ -192,6 +192,8 @@ class EvalSet:
     # For each option that has a route: where it sends the rows of the whole set.
     routed: Mapping[str, Routed]
     catalogue: Catalogue
+    # See `Study`.
+    needed_in_slices: frozenset[str] | None = None
     # For a slice: the set that it is of, its column, and its name, such as region=north.
     whole: Any = None
     slice_column: str = ""
@@ -272,6 +274,8 @@ class EvalSet:
         return self.prices.get(model, 0.0) * self.population
 
     def wants(self, metric: str) -> bool:
+        if self.is_slice and self.needed_in_slices is not None:
+            return metric in self.needed_in_slices
         if not (self.is_slice and self.catalogue.metrics[metric].in_slices_on_request):
             return True
         return metric in (*self.spec.report.metrics, self.spec.decide_by, *(gate.metric for gate in self.spec.gates))

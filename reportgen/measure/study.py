@@ -142,6 +142,8 @@ class Study(ABC):
     # The user's own metrics.
     functions: Mapping[str, Callable[..., float]] = field(default_factory=dict)
     appearance: Appearance = field(default_factory=Appearance)
+    # On a night that is never shown: the metrics that are of use in slices. Others may be left out there.
+    needed_in_slices: frozenset[str] | None = None
     # What `passes.summarise` fills in.
     numberings: Mapping[Place, Numbering] = field(default_factory=dict)
     routes: Mapping[str, Route] = field(default_factory=dict)
@@ -253,7 +255,7 @@ class Study(ABC):
             is_headline_set=key == self.headline_key,
             sizes=self.numberings[place].sizes,
             summaries=self.summaries.setdefault(place, {}),
-            models=tuple(name for name, each in self.lineup.predictors.items() if key in each.outputs),
+            models=tuple(name for name, each in self._measured_in(place).items() if key in each.outputs),
             constants=self.batches.layouts[key].constants,
             spec=self.spec,
             target=data.target,
@@ -261,10 +263,18 @@ class Study(ABC):
             prices=self.prices,
             routed={name: route.on_sets[key] for name, route in self.routes.items() if key in route.on_sets},
             catalogue=self.catalogue,
+            needed_in_slices=self.needed_in_slices,
             whole=self.without_decisions(Place(key)) if place.slice_name else None,
             slice_column=place.slice_column,
             slice_name=place.slice_name,
         )
+
+    def _measured_in(self, place: Place) -> Mapping[str, Predictor]:
+        """Leaves the baselines and twins out of a slice that is never shown, unless a gate may ask about them."""
+        predictors = self.lineup.predictors
+        if not place.slice_name or self.needed_in_slices is None or any(gate.slice for gate in self.spec.gates):
+            return predictors
+        return {name: each for name, each in predictors.items() if each.role == "model"}
 
     # The slices.
 

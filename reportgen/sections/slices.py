@@ -172,7 +172,7 @@ def measure(study: Study) -> Measured:
         rows = [row for each in slices.values() for row in each.rows]
         rows = [rounded(row) if row.slice in rough_ones and _is_amount(study, row) else row for row in rows]
         yield from rows
-        if TASKS[study.spec.task].facts.acts_at_threshold:
+        if TASKS[study.spec.task].facts.acts_at_threshold and study.needed_in_slices is None:
             yield from of_column(study.eval_sets[name], column, rows)
 
 

@@ -19,7 +19,7 @@ MOST_NAMED = 3
 UNDATED = "rows have no dates"
 UNWINDOWED = "rows of many days"
 HOW_TO_ADD_UP = {
-    UNDATED: ["Two nights might share rows.", "Name the column of dates in time, or put {date} in the path."],
+    UNDATED: ["Two nights might share rows.", "The spec names no column of dates, and no dated file."],
     UNWINDOWED: [
         "A run's total does not tell what its newest day earned.",
         "Give the dataset a window of its new days.",

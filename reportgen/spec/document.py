@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -98,11 +99,10 @@ def from_mapping(content: Mapping[str, Any]) -> Document:
 
 
 def read_document(path: Path) -> Document:
-    yaml = YAML(typ="safe", pure=True)
-    reader = _NodeReader(str(path), yaml)
     try:
         text = _read_text(path)
-        root = yaml.compose(text)
+        yaml, root = _composed(text)
+        reader = _NodeReader(str(path), yaml)
         content = None if root is None else reader.value(root, ())
     except OSError as error:
         raise Refused(Problem(str(path), None, "", f"{error.strerror}", "give the path of a spec")) from None
@@ -112,6 +112,13 @@ def read_document(path: Path) -> Document:
         cause = f"not readable as YAML: {str(error).splitlines()[0]}"
         raise Refused(Problem(str(path), None, "", cause, "save the spec as UTF-8 text")) from None
     return Document(text, content, Origin(str(path), path.parent, reader.lines), reader.problems)
+
+
+# A range of dates reads the same spec for every night.
+@lru_cache(maxsize=32)
+def _composed(text: str) -> tuple[YAML, Any]:
+    yaml = YAML(typ="safe", pure=True)
+    return yaml, yaml.compose(text)
 
 
 def _read_text(path: Path) -> str:

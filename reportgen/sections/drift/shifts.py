@@ -138,19 +138,11 @@ def _gap_in_numbers(now: Profile, before: Profile) -> float:
 
 def _cumulative(profile: Profile, points: Floats) -> Floats:
     """Gives the shares below each point and then up to each, interpolating linearly between the stored values."""
-    values = np.array(profile.values)
-    below = np.array(profile.below)
-    up_to = np.array(profile.up_to)
-    right = np.searchsorted(values, points).clip(max=len(values) - 1)
-    left = (right - 1).clip(min=0)
-
-    width = values[right] - values[left]
-    fraction = np.divide(points - values[left], width, out=np.ones(len(points)), where=right > left)
-    between = up_to[left] + fraction * (below[right] - up_to[left])
-    between = np.where(points > values[-1], up_to[-1], between)
-
-    is_stored = values[right] == points
-    return np.concatenate([np.where(is_stored, below[right], between), np.where(is_stored, up_to[right], between)])
+    # The line jumps at each stored value, and `np.interp` takes the last of two equal places.
+    places = np.repeat(profile.values, 2)
+    shares = np.array([profile.below, profile.up_to]).T.ravel()
+    below = np.interp(-points, -places[::-1], shares[::-1])
+    return np.concatenate([below, np.interp(points, places, shares)])
 
 
 def _gap_in_categories(now: Profile, before: Profile, size: float) -> float:
@@ -213,8 +205,15 @@ class UsualNights:
             return shift
         # Nights that had drifted do not say how far a night usually strays.
         steady = [each for each in earlier if "drifted" not in each.night.stored(row).facts] or earlier
-        distances = [shift_between(setting, each.profile, usual, level).size for each in steady]
         is_early = len(earlier) < fewest_nights(setting.window)
+        distances = []
+        as_far = 0
+        for each in steady:
+            distances.append(shift_between(setting, each.profile, usual, level).size)
+            as_far += UNUSUAL * distances[-1] >= shift.size
+            # So many nights that strayed as far put the limit beyond tonight, whatever the others did.
+            if as_far >= (1 - USUAL_SHARE) * len(steady) + 2:
+                return shift._replace(is_drift=False)
         limit = UNUSUAL_EARLY * max(distances) if is_early else UNUSUAL * float(np.quantile(distances, USUAL_SHARE))
         return shift._replace(is_drift=shift.size > limit)
 
