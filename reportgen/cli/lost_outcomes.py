@@ -20,13 +20,14 @@ LEAST_LEFT = 0.5
 def has_lost_outcomes(loaded: LoadedSpec, load_stored: Callable[[], Results | None]) -> bool:
     stored = load_stored() if loaded.spec.labels else None
     then = {each.source: each.outcomes for each in stored.setting.sets if each.outcomes} if stored else {}
-    if not then:
+    if stored is None or not then:
         return False
     tables = _joined_tables(loaded)
     now = {source: table.labels for source, table in tables.items() if table.labels}
     if not now:
         # For want of a file, the night is gone. The run reports any other refusal, such as a new conflict.
-        return not all(has_files(loaded.origin.location(path)) for path in paths_of_outcomes(loaded))
+        days = stored.setting.set_named(stored.setting.headline).days or (loaded.date, loaded.date)
+        return not all(has_files(loaded.origin.location(path)) for path in paths_of_outcomes(loaded, *days))
     return any(_has_fewer(now[source], then[source]) for source in now.keys() & then.keys())
 
 

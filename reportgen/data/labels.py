@@ -18,13 +18,22 @@ import pyarrow
 from reportgen.data.cells import encode, first_of_each, from_arrow
 from reportgen.data.long_tables import read_ids, refuse_missing_ids
 from reportgen.data.numbers import NO_NUMBER, parse_number, read_numbers
-from reportgen.data.outcomes import KEY, Ids, Outcomes, id_with_hash, paths_of_outcomes, places_in
+from reportgen.data.outcomes import (
+    KEY,
+    Ids,
+    Outcomes,
+    id_with_hash,
+    named_day,
+    paths_of_outcomes,
+    paths_to_read,
+    places_in,
+)
 from reportgen.data.partitions import Opened, Span, within_where_and_window
 from reportgen.data.sample import Hashes, hashes_of
 from reportgen.data.sources import has_files
 from reportgen.data.table import MISSING, JoinedLabels, Place, Table, class_key
 from reportgen.data.times import read_dates
-from reportgen.data.window import first_and_last_day, gaps, paths_by_day
+from reportgen.data.window import Days, first_and_last_day, gaps, paths_by_day
 from reportgen.errors import Caveat, Refused
 from reportgen.memory import require_room
 from reportgen.numerals import count, listed, plain
@@ -134,6 +143,8 @@ class _Rows(NamedTuple):
     is_due: Bools
     # Whether the row's outcome counts tonight. Where rows have no dates, it counts as soon as it is there.
     is_used: Bools
+    # The first and the last day of the rows that are used.
+    period: Days
 
     @classmethod
     def of(cls, loaded: LoadedSpec, name: str, table: Table, batches: Batches) -> Self:
@@ -161,7 +172,14 @@ class _Rows(NamedTuple):
             is_due = np.full(size, _is_all_due(loaded, name, table))
         elif loaded.spec.label_delay is not None:
             is_due = is_used = days[:size] <= _number_of(_last_due(loaded))
-        return cls(is_wanted, exact[:size], loose[:size], days[:size] if has_dates else None, is_due, is_used)
+        if not has_dates:
+            period = first_and_last_day(loaded, name, table)
+        elif len(used := days[:size][is_used]):
+            period = _day_of(used.min()), _day_of(used.max())
+        else:
+            period = None
+        period = period or (_last_due(loaded), _last_due(loaded))
+        return cls(is_wanted, exact[:size], loose[:size], days[:size] if has_dates else None, is_due, is_used, period)
 
 
 def _days(spec: Spec, batch: Table) -> Ints | None:
@@ -178,6 +196,10 @@ def _days(spec: Spec, batch: Table) -> Ints | None:
 
 def _number_of(day: datetime.date) -> int:
     return int(np.datetime64(day).view(np.int64))
+
+
+def _day_of(number: int) -> datetime.date:
+    return datetime.date(1970, 1, 1) + datetime.timedelta(int(number))
 
 
 def _last_due(loaded: LoadedSpec) -> datetime.date:
@@ -273,7 +295,8 @@ class _Matches:
     @classmethod
     def of(cls, loaded: LoadedSpec, rows: Mapping[str, _Rows]) -> Self:
         wanted = _sorted_once([each.exact for each in rows.values()])
-        outcomes = Outcomes.read(loaded, wanted, _sorted_once([each.loose for each in rows.values()]))
+        paths = paths_to_read(loaded, min(each.period[0] for each in rows.values()))
+        outcomes = Outcomes.read(loaded, paths, wanted, _sorted_once([each.loose for each in rows.values()]))
         of_rows = {name: places_in(wanted, each.exact) for name, each in rows.items()}
         table = outcomes.as_table()
         values = _Values.of(loaded, table)
@@ -292,7 +315,8 @@ class _Matches:
         if (conflicts := np.flatnonzero(differs & is_used[of_later])).size:
             place = of_later[conflicts[0]]
             ids = len(np.unique(of_later[conflicts]))
-            raise _conflict(loaded, table, int(first[place]), int(later[conflicts[0]]), int(wanted[place]), ids)
+            cell = id_with_hash(loaded, paths, int(wanted[place]))
+            raise _conflict(loaded, table, int(first[place]), int(later[conflicts[0]]), cell, ids)
         first[first == len(table)] = -1
 
         by_dataset = {name: first[places] for name, places in of_rows.items()}
@@ -308,7 +332,8 @@ class _Matches:
         unused = [f"{plain(number)} {words}" for words, number in others.items() if number > 0]
         text = f"Of {count(outcomes.rows_read, 'outcome')} read, {plain(len(filled) - len(later))} matched a row"
         text += f". Left out: {listed(unused)}." if unused else "."
-        caveats = (*outcomes.caveats, *_missing_files(loaded, rows), Caveat("joined_outcomes", text, "note"))
+        giving = {outcomes.paths[part] for part in outcomes.parts_with(first[is_used & (first >= 0)])}
+        caveats = (*outcomes.caveats, *_missing_files(loaded, rows, giving), Caveat("joined_outcomes", text, "note"))
         return cls(outcomes, table, values, by_dataset, caveats)
 
     def first_places(self, spec: Spec) -> dict[str, Callable[[], Place]]:
@@ -323,10 +348,7 @@ class _Matches:
 
     def files_of(self, places: Ints) -> tuple[int, ...]:
         """Gives the files that hold the outcomes at these places."""
-        is_given = np.zeros(len(self.table), bool)
-        is_given[places] = True
-        parts = np.split(is_given, np.cumsum([len(part) for part in self.outcomes.parts])[:-1])
-        return tuple(sorted({file for file, part in zip(self.outcomes.files, parts, strict=True) if part.any()}))
+        return tuple(sorted({self.outcomes.files[part] for part in self.outcomes.parts_with(places)}))
 
 
 def _sorted_once(hashes: list[Hashes]) -> Hashes:
@@ -337,11 +359,11 @@ def _sorted_once(hashes: list[Hashes]) -> Hashes:
     return ordered if is_first.all() else ordered[is_first]
 
 
-def _conflict(loaded: LoadedSpec, table: Table, first: int, later: int, id_hash: int, ids: int) -> Refused:
+def _conflict(loaded: LoadedSpec, table: Table, first: int, later: int, id_cell: str, ids: int) -> Refused:
     target = loaded.spec.target
     file, line, within = table.place(first)
     other = f"{file}:{line}" if line else f"{file}, {within}"
-    cause = f'id "{id_with_hash(loaded, id_hash)[:60]}" has conflicting outcomes: {{cell}} here, '
+    cause = f'id "{id_cell[:60]}" has conflicting outcomes: {{cell}} here, '
     cause += f'and "{table.cell(target, first)[:60]}" at {other}'
     if ids > 1:
         cause += f" ({plain(ids)} ids conflict in all)"
@@ -365,11 +387,20 @@ def _near_misses(loaded: LoadedSpec, outcomes: Outcomes, rows: Mapping[str, _Row
     raise batch.refusal(str(loaded.spec.id), is_near, cause, "write the ids alike in both: they are compared as text")
 
 
-def _missing_files(loaded: LoadedSpec, rows: Mapping[str, _Rows]) -> tuple[Caveat, ...]:
-    """Warns of a window's days that have no file of outcomes. With `absent`, a day that has rows must have one."""
-    missing = {path: day for path, day in paths_of_outcomes(loaded).items() if not _exists(loaded, path)}
+def _missing_files(loaded: LoadedSpec, rows: Mapping[str, _Rows], giving: set[str]) -> tuple[Caveat, ...]:
+    """Warns of the days that have no file of outcomes. With `absent`, a day that may have outcomes must have one.
+
+    `giving` has the paths that gave an outcome. If one is later than the rows, the files are dated by arrival.
+    """
+    first = min(each.period[0] for each in rows.values())
+    last = min(max(each.period[1] for each in rows.values()), named_day(loaded))
+    of_rows = paths_of_outcomes(loaded, first, last)
+    until_tonight = paths_of_outcomes(loaded, first, named_day(loaded))
+    is_by_arrival = bool(giving & (until_tonight.keys() - of_rows.keys()))
+    expected = until_tonight if is_by_arrival else of_rows
+    missing = {path: day for path, day in expected.items() if not _exists(loaded, path)}
     for path, day in missing.items() if _absent(loaded.spec) is not None else ():
-        if day is None or any(_may_have_rows(loaded, name, each, day) for name, each in rows.items()):
+        if is_by_arrival or day is None or any(_may_have_rows(loaded, name, each, day) for name, each in rows.items()):
             cause = f"{path} is missing or empty, so rows that have an outcome in it would be taken to have none"
             raise Refused(loaded.origin.problem(KEY, cause, "export it, with only its header if there were none"))
     return gaps("labels", [day for day in missing.values() if day])

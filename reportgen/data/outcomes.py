@@ -20,11 +20,11 @@ from reportgen.data.table import Place, Table
 from reportgen.data.text_files import read_delimited
 from reportgen.data.totals import note_on_totals, without_totals
 from reportgen.data.where import rows_where
-from reportgen.data.window import has_a_file_a_day, paths_by_day
+from reportgen.data.window import has_a_file_a_day
 from reportgen.errors import Caveat, Refused, suggest
 from reportgen.memory import require_room
 from reportgen.spec.datasets import LabelsSpec
-from reportgen.spec.load import LoadedSpec
+from reportgen.spec.load import LoadedSpec, offset_of, with_date
 from reportgen.stats.arrays import Bools, Ints, blocks
 from reportgen.storage import StoredFile
 
@@ -116,6 +116,8 @@ class Outcomes:
     parts: list[Table] = field(default_factory=list)
     places: list[Ints] = field(default_factory=list)
     files: list[int] = field(default_factory=list)
+    # The path by which each batch was found.
+    paths: list[str] = field(default_factory=list)
     rows_read: int = 0
     without_id: int = 0
     # The loose hashes of outcomes that match a wanted id only loosely, and the first batch that has any.
@@ -124,16 +126,17 @@ class Outcomes:
     caveats: dict[Caveat, None] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, loaded: LoadedSpec, exact: Hashes, loose: Hashes) -> Self:
+    def read(cls, loaded: LoadedSpec, paths: list[str], exact: Hashes, loose: Hashes) -> Self:
         """Goes through all the outcomes. The hashes are those of the wanted ids, sorted."""
         outcomes = cls()
-        for file, batch in _batches(loaded):
+        for path, file, batch in _batches(loaded, paths):
             ids = Ids.of(batch, str(loaded.spec.id))
             places = places_in(exact, ids.exact)
             is_wanted = places >= 0
             outcomes.parts.append(_only_column(batch.rows(is_wanted), loaded.spec.target))
             outcomes.places.append(places[is_wanted])
             outcomes.files.append(crc32(file.encode(errors="replace")))
+            outcomes.paths.append(path)
             outcomes.rows_read += len(batch)
             outcomes.without_id += int(ids.is_missing.sum())
             outcomes.caveats |= dict.fromkeys(batch.caveats)
@@ -143,6 +146,13 @@ class Outcomes:
                 outcomes.near_misses.append(ids.loose[is_near])
                 outcomes.first_near_miss = outcomes.first_near_miss or (batch, is_near)
         return outcomes
+
+    def parts_with(self, places: Ints) -> list[int]:
+        """Gives the numbers of the parts that hold the outcomes at these places of `as_table`."""
+        ends = np.cumsum([len(part) for part in self.parts])
+        is_given = np.zeros(ends[-1], bool)
+        is_given[places] = True
+        return [number for number, part in enumerate(np.split(is_given, ends[:-1])) if part.any()]
 
     def as_table(self) -> Table:
         return stacked(self.parts[0].source, self.parts, None)
@@ -161,27 +171,27 @@ def _only_column(batch: Table, name: str) -> Table:
     return Table(source, (name,), len(column), lambda _: column, options, "", separator=batch.separator, locate=place)
 
 
-def id_with_hash(loaded: LoadedSpec, wanted: int) -> str:
+def id_with_hash(loaded: LoadedSpec, paths: list[str], wanted: int) -> str:
     """Finds an outcome's id for a message, by reading the outcomes again."""
     name = str(loaded.spec.id)
-    for _, batch in _batches(loaded):
+    for _, _, batch in _batches(loaded, paths):
         if (is_it := Ids.of(batch, name).exact == wanted).any():
             return batch.cell(name, int(is_it.argmax()))
     return ""
 
 
-# The batches. Each comes with the name of its file, which is empty for a query.
+# The batches. Each comes with its path and the name of its file, which are empty for a query.
 
 
-def _batches(loaded: LoadedSpec) -> Iterator[tuple[str, Table]]:
+def _batches(loaded: LoadedSpec, paths: list[str]) -> Iterator[tuple[str, str, Table]]:
     """Yields the outcomes that their `where` keeps. A source with no rows gives one batch that has none."""
     spec = loaded.spec
     options = spec.labels
     assert options is not None
     columns = [str(spec.id), spec.target, *(options.where or ())]
-    for file, batch in _all_batches(loaded, options, columns):
+    for path, file, batch in _all_batches(loaded, options, paths, columns):
         _require_columns(loaded, batch, columns)
-        yield file, batch.rows(rows_where(batch, options.where)) if options.where and len(batch) else batch
+        yield path, file, batch.rows(rows_where(batch, options.where)) if options.where and len(batch) else batch
 
 
 def _require_columns(loaded: LoadedSpec, table: Table, columns: list[str]) -> None:
@@ -192,21 +202,22 @@ def _require_columns(loaded: LoadedSpec, table: Table, columns: list[str]) -> No
         table.refuse_if_repeated(name)
 
 
-def _all_batches(loaded: LoadedSpec, options: LabelsSpec, columns: list[str]) -> Iterator[tuple[str, Table]]:
+def _all_batches(
+    loaded: LoadedSpec, options: LabelsSpec, paths: list[str], columns: list[str]
+) -> Iterator[tuple[str, str, Table]]:
     written = _written_path(loaded)
     if options.window and not written:
         cause = "outcomes are chosen by id, so a window can only choose among dated files"
         raise Refused(loaded.origin.problem((*KEY, "window"), cause, "remove it, or put {date} in the path"))
     if options.sql:
-        yield from (("", batch) for batch in query_batches(KEY, options, loaded.origin, QUERY_ROWS))
+        yield from (("", "", batch) for batch in query_batches(KEY, options, loaded.origin, QUERY_ROWS))
         return
-    paths = paths_of_outcomes(loaded)
-    # With no file at all, the last path is refused as any missing file is.
-    for path in [path for path in paths if has_files(loaded.origin.location(path))] or list(paths)[-1:]:
+    # With no file at all, the first path is refused as any missing file is.
+    for path in [path for path in paths if has_files(loaded.origin.location(path))] or paths[:1]:
         files, read = files_at(KEY, options.model_copy(update={"path": path}), loaded.origin)
         for file in files:
             name = f"{path} {file.relative.as_posix()}"
-            yield from ((name, batch) for batch in _of_file(file, read, options, columns))
+            yield from ((path, name, batch) for batch in _of_file(file, read, options, columns))
 
 
 def _of_file(file: StoredFile, read: Reader, options: LabelsSpec, columns: list[str]) -> Iterator[Table]:
@@ -232,14 +243,30 @@ def _written_path(loaded: LoadedSpec) -> str | None:
     return loaded.dated.get(KEY) or loaded.dated.get((*KEY, "path"))
 
 
-def paths_of_outcomes(loaded: LoadedSpec) -> dict[str, datetime.date | None]:
-    """Gives each path of outcomes, with its day if it has one. A dated path follows the datasets' window by default."""
+def paths_of_outcomes(loaded: LoadedSpec, first: datetime.date, last: datetime.date) -> dict[str, datetime.date | None]:
+    """Gives each path of outcomes from the first day to the last, with its day if it has one."""
     options = loaded.spec.labels
     if options is None or options.path is None:
         return {}
     written = _written_path(loaded)
-    window = options.window or max((each.window or 0 for each in loaded.spec.datasets.values()), default=0)
-    if not (written and window):
+    if not written:
         return {options.path: None}
+    offset = offset_of(written) or datetime.timedelta()
     is_daily = has_a_file_a_day(loaded, written)
-    return {path: day if is_daily else None for path, day in paths_by_day(loaded, written, window).items()}
+    days = (first + datetime.timedelta(number) for number in range((last - first).days + 1))
+    return {with_date(written, day - offset): day if is_daily else None for day in days}
+
+
+def named_day(loaded: LoadedSpec) -> datetime.date:
+    """Gives the day that the path of the outcomes names tonight."""
+    return loaded.date + (offset_of(_written_path(loaded) or "") or datetime.timedelta())
+
+
+def paths_to_read(loaded: LoadedSpec, first_of_rows: datetime.date) -> list[str]:
+    """Lists every path that may hold the rows' outcomes, whether files are dated by the rows' day or by arrival.
+
+    So a `window` can only add earlier days.
+    """
+    window = loaded.spec.labels.window if loaded.spec.labels else None
+    first = min(first_of_rows, named_day(loaded) - datetime.timedelta((window or 1) - 1))
+    return list(paths_of_outcomes(loaded, first, max(loaded.date, named_day(loaded))))

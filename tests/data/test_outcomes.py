@@ -358,6 +358,24 @@ def test_each_table_has_its_own_notation():
     assert_same(run("o.csv", task="regression"), by_hand(frame, task="regression"))
 
 
+@pytest.mark.parametrize("window", [{}, {"window": "1d"}, {"window": "4d"}])
+@pytest.mark.parametrize("longest_wait", [0, 3])
+def test_dated_outcomes_are_read_up_to_the_reports_date(longest_wait, window):
+    frame = table().query("day <= '2026-03-07'")
+    apart(frame)
+    events = frame[frame.label == 1]
+    arrival = pd.to_datetime(events.day) + pd.to_timedelta(events.id % (longest_wait + 1), unit="D")
+    for day, rows in events.groupby(arrival):
+        saved(rows[["id", "label"]], f"out/{day:%Y-%m-%d}.csv")
+    labels = {"path": "out/{date}.csv", "absent": 0} | window
+    datasets = {"test": {"path": "scores.csv", "window": "2d"}}
+    keys = {"time": "day", "label_delay": "3d"}
+    assert_same(run(labels, datasets, **keys), by_hand(frame, {"window": "2d"}, **keys))
+    if longest_wait:
+        Path("out/2026-03-09.csv").unlink()
+        assert "out/2026-03-09.csv is missing" in str(refused(labels, datasets=datasets, **keys))
+
+
 # The commands.
 
 
