@@ -9,6 +9,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ from reportgen.data.outcomes import (
     places_in,
 )
 from reportgen.data.partitions import Opened, Span, within_where_and_window
+from reportgen.data.recurring import Dated, is_joined_by_day, other_rows
 from reportgen.data.sample import Hashes, hashes_of
 from reportgen.data.sources import has_files
 from reportgen.data.table import MISSING, JoinedLabels, Place, Table, class_key
@@ -56,7 +58,8 @@ def join_to_held(loaded: LoadedSpec, tables: dict[str, Table]) -> dict[str, Tabl
     if not _can_join(loaded, tables):
         return tables
     batches = {name: partial(_one_batch, table) for name, table in tables.items()}
-    return {name: table for name, table, _ in _join(loaded, tables, batches)}
+    sources = {name: [table.whole] for name, table in tables.items()}
+    return {name: table for name, table, _ in _join(loaded, tables, batches, sources)}
 
 
 def join_to_streamed(loaded: LoadedSpec, opened: dict[str, Opened]) -> dict[str, Opened]:
@@ -64,8 +67,10 @@ def join_to_streamed(loaded: LoadedSpec, opened: dict[str, Opened]) -> dict[str,
     if not _can_join(loaded, tables):
         return opened
     batches = {name: partial(_streamed_batches, loaded, name, each) for name, each in opened.items()}
+    dated_ids = list(filter(None, [loaded.spec.id, loaded.spec.time]))
+    sources = {name: _whole_batches(each, dated_ids) for name, each in opened.items()}
     joined = {}
-    for name, table, column in _join(loaded, tables, batches):
+    for name, table, column in _join(loaded, tables, batches, sources):
         spans = opened[name].spans
         if column is not None:
             header = table.headers[table.positions(loaded.spec.target)[0]]
@@ -87,8 +92,11 @@ def _one_batch(table: Table, columns: Collection[str]) -> list[Table]:
 def _streamed_batches(loaded: LoadedSpec, name: str, opened: Opened, columns: Collection[str]) -> Iterator[Table]:
     spec = loaded.spec
     needed = [*columns, *filter(None, [spec.time]), *(spec.datasets[name].where or ())]
-    tables = (span.table(block) for span in opened.spans for block in span.blocks(needed))
-    return filter(len, (within_where_and_window(loaded, name, table) for table in tables))
+    return filter(len, (within_where_and_window(loaded, name, table) for table in _whole_batches(opened, needed)))
+
+
+def _whole_batches(opened: Opened, columns: Collection[str]) -> Iterator[Table]:
+    return (span.table(block) for span in opened.spans for block in span.blocks(columns))
 
 
 def _can_join(loaded: LoadedSpec, tables: Mapping[str, Table]) -> bool:
@@ -103,9 +111,15 @@ def _can_join(loaded: LoadedSpec, tables: Mapping[str, Table]) -> bool:
 
 
 def _join(
-    loaded: LoadedSpec, tables: Mapping[str, Table], batches: Mapping[str, Batches]
+    loaded: LoadedSpec,
+    tables: Mapping[str, Table],
+    batches: Mapping[str, Batches],
+    sources: Mapping[str, Iterable[Table]],
 ) -> Iterator[tuple[str, Table, Any]]:
-    """Yields each dataset's name and its table with the target, and that column if it was joined."""
+    """Yields each dataset's name and its table with the target, and that column if it was joined.
+
+    `sources` have the ids and times of all rows, whatever the `where` and the window.
+    """
     spec = loaded.spec
     for table in tables.values():
         for column in filter(None, [spec.id, spec.time, spec.target]):
@@ -115,7 +129,7 @@ def _join(
         cause = f'every dataset has labels of its own in column "{spec.target}", so no outcome would be used'
         raise Refused(loaded.origin.problem(KEY, cause, "export the scored rows without that column"))
     rows = {name: _Rows.of(loaded, name, tables[name], batches[name]) for name in unlabelled}
-    matches = _Matches.of(loaded, rows)
+    matches = _Matches.of(loaded, rows, sources)
     for name, table in tables.items():
         if name in rows:
             yield name, *_with_labels(loaded, name, table, rows[name], matches)
@@ -180,6 +194,9 @@ class _Rows(NamedTuple):
             period = None
         period = period or (_last_due(loaded), _last_due(loaded))
         return cls(is_wanted, exact[:size], loose[:size], days[:size] if has_dates else None, is_due, is_used, period)
+
+    def dated(self, places: Ints) -> Dated:
+        return Dated(places, np.zeros(len(places), np.int32) if self.days is None else self.days)
 
 
 def _days(spec: Spec, batch: Table) -> Ints | None:
@@ -293,7 +310,7 @@ class _Matches:
     caveats: tuple[Caveat, ...]
 
     @classmethod
-    def of(cls, loaded: LoadedSpec, rows: Mapping[str, _Rows]) -> Self:
+    def of(cls, loaded: LoadedSpec, rows: Mapping[str, _Rows], sources: Mapping[str, Iterable[Table]]) -> Self:
         wanted = _sorted_once([each.exact for each in rows.values()])
         paths = paths_to_read(loaded, min(each.period[0] for each in rows.values()))
         outcomes = Outcomes.read(loaded, paths, wanted, _sorted_once([each.loose for each in rows.values()]))
@@ -301,21 +318,34 @@ class _Matches:
         table = outcomes.as_table()
         values = _Values.of(loaded, table)
         filled = np.flatnonzero(~np.isnan(values.numbers)).astype(np.int32)
-        of_outcome = np.concatenate(outcomes.places)[filled]
+        of_id = np.concatenate(outcomes.places)
+        days = outcomes.all_days() if all(each.days is not None for each in rows.values()) else None
+        scored = _rows_with_outcomes(loaded, rows, sources, wanted, of_rows, of_id[filled])
+        # A case is an id, or an id on a day.
+        cases, of_case = wanted, of_id
+        if is_joined_by_day(loaded, wanted, scored, of_id[filled], None if days is None else days[filled]):
+            assert days is not None
+            keys = {name: each.dated(of_rows[name]).keys(wanted) for name, each in rows.items()}
+            cases = _sorted_once(list(keys.values()))
+            of_rows = {name: places_in(cases, each) for name, each in keys.items()}
+            of_case = places_in(cases, Dated(of_id, days).keys(wanted))
+        without_label = len(table) - len(filled)
+        filled = filled[of_case[filled] >= 0]
+        of_outcome = of_case[filled]
 
-        first = np.full(len(wanted), len(table), np.int32)
+        first = np.full(len(cases), len(table), np.int32)
         np.minimum.at(first, of_outcome, filled)
         is_later = first[of_outcome] != filled
         later, of_later = filled[is_later], of_outcome[is_later]
         differs = values.meaning(values.numbers[later]) != values.meaning(values.numbers[first[of_later]])
-        is_used = np.zeros(len(wanted), bool)
+        is_used = np.zeros(len(cases), bool)
         for name, each in rows.items():
             is_used[of_rows[name][each.is_used]] = True
         # A label that is not yet due may still change, so a conflict there stops nothing.
         if (conflicts := np.flatnonzero(differs & is_used[of_later])).size:
             place = of_later[conflicts[0]]
             ids = len(np.unique(of_later[conflicts]))
-            cell = id_with_hash(loaded, paths, int(wanted[place]))
+            cell = id_with_hash(loaded, paths, int(wanted[of_id[first[place]]]))
             raise _conflict(loaded, table, int(first[place]), int(later[conflicts[0]]), cell, ids)
         first[first == len(table)] = -1
 
@@ -325,7 +355,8 @@ class _Matches:
             "for other ids": outcomes.rows_read - outcomes.without_id - len(table) - near_misses,
             "for ids that are written nearly like a row's": near_misses,
             "without an id": outcomes.without_id,
-            "without a label": len(table) - len(filled),
+            "for other days": len(table) - without_label - len(filled),
+            "without a label": without_label,
             "repeated": int(np.count_nonzero(~differs)),
             "in conflict but not yet due": int(np.count_nonzero(differs)),
         }
@@ -349,6 +380,24 @@ class _Matches:
     def files_of(self, places: Ints) -> tuple[int, ...]:
         """Gives the files that hold the outcomes at these places."""
         return tuple(sorted({self.outcomes.files[part] for part in self.outcomes.parts_with(places)}))
+
+
+def _rows_with_outcomes(
+    loaded: LoadedSpec,
+    rows: Mapping[str, _Rows],
+    sources: Mapping[str, Iterable[Table]],
+    wanted: Hashes,
+    of_rows: Mapping[str, Ints],
+    of_outcomes: Ints,
+) -> Dated:
+    """Gives the rows of the ids that have outcomes, with those of other days as far as they can be seen."""
+    has_outcome = np.zeros(len(wanted), bool)
+    has_outcome[of_outcomes] = True
+    parts = []
+    for name, each in rows.items():
+        others = other_rows(loaded, name, sources[name], wanted, each.days is not None)
+        parts += [part.only(has_outcome[part.places]) for part in chain([each.dated(of_rows[name])], others)]
+    return Dated.joined(parts)
 
 
 def _sorted_once(hashes: list[Hashes]) -> Hashes:

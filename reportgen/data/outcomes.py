@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 from zlib import crc32
@@ -18,12 +19,13 @@ from reportgen.data.sample import LONGEST_NUMBER, Hashes, as_stored_anywhere
 from reportgen.data.sources import Reader, combine_parts, files_at, folder_cells, has_files, may_have_totals, stacked
 from reportgen.data.table import Place, Table
 from reportgen.data.text_files import read_delimited
+from reportgen.data.times import read_dates
 from reportgen.data.totals import note_on_totals, without_totals
 from reportgen.data.where import rows_where
 from reportgen.data.window import has_a_file_a_day
 from reportgen.errors import Caveat, Refused, suggest
 from reportgen.memory import require_room
-from reportgen.spec.datasets import LabelsSpec
+from reportgen.spec.datasets import DatasetSpec, LabelsSpec
 from reportgen.spec.load import LoadedSpec, offset_of, with_date
 from reportgen.stats.arrays import Bools, Ints, blocks
 from reportgen.storage import StoredFile
@@ -118,6 +120,8 @@ class Outcomes:
     files: list[int] = field(default_factory=list)
     # The path by which each batch was found.
     paths: list[str] = field(default_factory=list)
+    # Their days, for each batch that has dates in the spec's `time` column.
+    days: list[Ints | None] = field(default_factory=list)
     rows_read: int = 0
     without_id: int = 0
     # The loose hashes of outcomes that match a wanted id only loosely, and the first batch that has any.
@@ -137,6 +141,7 @@ class Outcomes:
             outcomes.places.append(places[is_wanted])
             outcomes.files.append(crc32(file.encode(errors="replace")))
             outcomes.paths.append(path)
+            outcomes.days.append(days_in(batch.rows(is_wanted), loaded.spec.time))
             outcomes.rows_read += len(batch)
             outcomes.without_id += int(ids.is_missing.sum())
             outcomes.caveats |= dict.fromkeys(batch.caveats)
@@ -147,6 +152,10 @@ class Outcomes:
                 outcomes.first_near_miss = outcomes.first_near_miss or (batch, is_near)
         return outcomes
 
+    def all_days(self) -> Ints | None:
+        known = [each for each in self.days if each is not None]
+        return np.concatenate(known) if len(known) == len(self.days) else None
+
     def parts_with(self, places: Ints) -> list[int]:
         """Gives the numbers of the parts that hold the outcomes at these places of `as_table`."""
         ends = np.cumsum([len(part) for part in self.parts])
@@ -156,6 +165,16 @@ class Outcomes:
 
     def as_table(self) -> Table:
         return stacked(self.parts[0].source, self.parts, None)
+
+
+def days_in(batch: Table, time: str | None) -> Ints | None:
+    """Gives each row's day as a number, or None unless all have a date in this column."""
+    if not len(batch):
+        return np.zeros(0, np.int32)
+    if time and batch.has(time):
+        with suppress(Refused):
+            return read_dates(batch, time).view(np.int64).astype(np.int32)
+    return None
 
 
 def _only_column(batch: Table, name: str) -> Table:
@@ -217,10 +236,15 @@ def _all_batches(
         files, read = files_at(KEY, options.model_copy(update={"path": path}), loaded.origin)
         for file in files:
             name = f"{path} {file.relative.as_posix()}"
-            yield from ((path, name, batch) for batch in _of_file(file, read, options, columns))
+            yield from (
+                (path, name, batch) for batch in batches_of_file(file, read, options, columns, loaded.spec.time)
+            )
 
 
-def _of_file(file: StoredFile, read: Reader, options: LabelsSpec, columns: list[str]) -> Iterator[Table]:
+def batches_of_file(
+    file: StoredFile, read: Reader, options: DatasetSpec, columns: list[str], time: str | None
+) -> Iterator[Table]:
+    """Yields a file's rows with these columns, and with that of `time` if it has one."""
     if read not in (read_parquet, read_delimited):
         require_room(2 * file.stamp[0], file.name, "reading it")
         table = read(file, options, columns)
@@ -236,7 +260,7 @@ def _of_file(file: StoredFile, read: Reader, options: LabelsSpec, columns: list[
     # This batch has all the file's headers and notes, even if it has no rows.
     yield replace(empty, caveats=empty.caveats + notes)
     span = Span((whole,), headers, 0)
-    yield from map(span.table, span.blocks(columns))
+    yield from map(span.table, span.blocks([*columns, *filter(None, [time])]))
 
 
 def _written_path(loaded: LoadedSpec) -> str | None:

@@ -376,6 +376,54 @@ def test_dated_outcomes_are_read_up_to_the_reports_date(longest_wait, window):
         assert "out/2026-03-09.csv is missing" in str(refused(labels, datasets=datasets, **keys))
 
 
+def customers():
+    """The same customers on each of four days."""
+    days = [table(rows=300, seed=ago).assign(day=str(DATE - datetime.timedelta(ago))) for ago in range(4)]
+    return pd.concat([each.assign(id=np.arange(300)) for each in days], ignore_index=True)
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+@pytest.mark.parametrize("path", ["scores.csv", "scores/{date}.csv"])
+@pytest.mark.parametrize("window", ["1d", "3d"])
+def test_an_id_that_recurs_gets_only_its_own_days_outcome(window, path, is_streamed):
+    frame = customers().sort_values("day", kind="stable")
+    apart(frame)
+    for day, rows in frame.groupby("day"):
+        saved(rows.drop(columns="label"), f"scores/{day}.csv")
+    events = frame[frame.label == 1]
+    labels = {"path": saved(events[["id", "day", "label"]]), "absent": 0}
+    keys = {"datasets": {"test": {"path": path, "window": window}}, "time": "day", "label_delay": "1d"}
+    expected = by_hand(frame, {"window": window}, time="day", label_delay="1d")
+    with as_if_large(streamed=is_streamed, batch_rows=300):
+        audit = run(labels, **keys)
+        assert audit.cells() == expected.cells()
+        assert "for other days" in audit.finding("joined_outcomes")
+        saved(events[["id", "label"]])
+        assert "scored on several days, and nothing says which row" in str(refused(labels, **keys))
+
+
+def test_ids_recur_if_outcomes_are_older_than_their_rows_or_another_file_has_them():
+    frame = customers()
+    tonight = frame[frame.day == str(DATE)]
+    apart(tonight)
+    labels = {"path": saved(frame.loc[frame.label == 1, ["id", "day", "label"]]), "absent": 0}
+    assert run(labels, time="day").cells() == by_hand(tonight).cells()
+    for day, rows in frame.groupby("day"):
+        saved(rows.drop(columns=["label", "day"]), f"scores/{day}.csv")
+    assert "scored on several days" in str(refused(labels, datasets={"test": "scores/{date}.csv"}))
+
+
+def test_days_of_arrival_are_ignored_unless_ids_recur():
+    frame = table()
+    apart(frame)
+    events = frame[frame.label == 1]
+    arrival = pd.to_datetime(events.day) + pd.to_timedelta(events.id % 3, unit="D")
+    labels = {"path": saved(events[["id", "label"]].assign(day=arrival)), "absent": 0}
+    assert_same(run(labels, time="day"), by_hand(frame, time="day"))
+    apart(pd.concat([frame, frame[:200].assign(day="2026-02-01")]))
+    assert "has days with no such row" in str(refused(labels, time="day"))
+
+
 # The commands.
 
 
