@@ -42,11 +42,10 @@ from reportgen.numerals import count, listed, plain
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.nights import SURELY_SOME
 
 # Ids are written unlike when more rows than this share of those with an outcome match one only loosely.
 STRAY_NEAR_MISSES = 0.01
-# Days that should have had this many outcomes have none by chance about once in 20,000 times.
-SURELY_SOME = 10
 # Beyond its id's hashes, the join holds at least this much for each row that wants a label.
 BYTES_PER_ROW = 40
 

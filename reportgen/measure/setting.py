@@ -5,7 +5,7 @@ from io import BytesIO
 from pathlib import Path
 from xml.etree import ElementTree
 
-from reportgen.data.table import JoinedLabels
+from reportgen.data.table import JoinedLabels, class_key
 from reportgen.errors import Refused
 from reportgen.measure.study import Study, Words
 from reportgen.results.records import Acceptance, Appearance, ModelInfo, OutcomesInfo, OwnMetric, SetInfo, Setting
@@ -85,11 +85,13 @@ def _set_info(study: Study, name: str) -> SetInfo:
 def _outcomes_info(study: Study, joined: JoinedLabels | None) -> OutcomesInfo | None:
     if joined is None or study.spec.labels is None:
         return None
+    absent = study.spec.labels.absent
+    as_class = (name for name in study.data.target.names if absent is not None and class_key(name) == class_key(absent))
     return OutcomesInfo(
         due=joined.due,
         found=joined.found,
         withheld=joined.withheld,
-        absent=study.spec.labels.absent,
+        absent=next(as_class, absent),
         sha256=joined.sha256,
         files=joined.files,
     )

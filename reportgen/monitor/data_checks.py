@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 from math import log, sqrt
 from statistics import median
 from typing import NamedTuple
@@ -10,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.monitor.history import History, Night, part_of
+from reportgen.monitor.silence import Feed, check_name, count_in, is_quiet_night, outcomes_of
 from reportgen.numerals import AND_OTHERS, count, listed, percent, plain
 from reportgen.results.judged import Gate, GateRule
 from reportgen.results.records import Check, Evidence, Metric, OutcomesInfo, SetInfo
 from reportgen.stats import disclosure
-from reportgen.stats.nights import robust_deviation
+from reportgen.stats.nights import SURELY_SOME, robust_deviation
 
 # Rows are too few under this share of the usual number. That is clear, or likely, at so many robust deviations.
 LEAST_SHARE_OF_ROWS = 2 / 3
@@ -57,6 +59,8 @@ class Fault(NamedTuple):
     is_clear: bool = True
     # A fault that a sound export can have, such as a fixed test set, never fails the run.
     only_warns: bool = False
+    # What chance explains only keeps the night pending.
+    is_watched: bool = True
 
 
 def _all_rows(evidence: Evidence, info: SetInfo) -> float:
@@ -66,6 +70,9 @@ def _all_rows(evidence: Evidence, info: SetInfo) -> float:
 
 
 def _unlabelled_share(evidence: Evidence, info: SetInfo) -> float | None:
+    if info.outcomes and info.outcomes.withheld:
+        # The check of the outcomes speaks for these rows.
+        return None
     due = _all_rows(evidence, info) - info.not_due
     return (info.unlabelled - info.not_due) / due if due and not info.unmatched else None
 
@@ -238,9 +245,11 @@ class SetCheck:
         prior = (1 + (PRIOR_SPREAD * usual) ** 2) / 4
         deviation = sqrt(max(1 / 4, robust_deviation(roots) ** 2) + prior / len(roots))
         shortfall = (usual - sqrt(now.found)) / deviation
-        if now.found < LEAST_SHARE_OF_ROWS * usual**2 and shortfall >= LIKELY_FEW:
+        # A feed that was lost is back only when it has most of its usual outcomes.
+        was_lost = Feed(self.history).must_recover
+        if now.found < LEAST_SHARE_OF_ROWS * usual**2 and (was_lost or shortfall >= LIKELY_FEW):
             text = f"{_few_outcomes(now)}, against {plain(round(usual**2))} at the usual rate. {CHECK_THE_FEED}"
-            yield Fault(self._row("population"), "outcomes", text, shortfall > CLEARLY_FEW)
+            yield Fault(self._row("population"), check_name(), text, was_lost or shortfall > CLEARLY_FEW)
 
     def _missing_slices(self) -> Iterator[Fault]:
         setting = self.tonight.setting
@@ -318,12 +327,13 @@ def data_gates(history: History, rules: Sequence[GateRule]) -> list[Gate]:
     They fail the run if any of the spec's `rules` can. A rule on the same figure replaces one.
     """
     faults = [fault for fault in _faults(history) if fault.only_warns or not _is_gated(fault.row, rules)]
-    return _gates(faults, rules)
+    return _gates([*faults, *islice(_silent_slices(history.tonight, history), MOST_GATES)], rules)
 
 
 def outcome_gates(tonight: Evidence, rules: Sequence[GateRule]) -> list[Gate]:
     """Gives the only built-in gates that need no site."""
-    return _gates(list(_doubted_outcomes(tonight, has_usual_nights=False)), rules)
+    faults = list(_doubted_outcomes(tonight, None, has_usual_nights=False))
+    return _gates([*faults, *islice(_silent_slices(tonight, None), MOST_GATES)], rules)
 
 
 def _gates(faults: Sequence[Fault], rules: Sequence[GateRule]) -> list[Gate]:
@@ -333,7 +343,7 @@ def _gates(faults: Sequence[Fault], rules: Sequence[GateRule]) -> list[Gate]:
 
 def data_check(tonight: Evidence, history: History | None, gates: Sequence[Gate]) -> Check:
     """Sums up the gates on the data as one entry in the list of checks."""
-    if found := [gate.text for gate in gates if gate.is_of_data and (gate.has_tripped or gate.is_watched)]:
+    if found := [gate.text for gate in gates if gate.is_of_data and _has_found(gate)]:
         return Check(code="whole_data", status="flagged", text=" ".join(found[:MOST_GATES]))
     if history is None or not _whole_nights(history):
         return Check(code="whole_data", status="not_applicable", text="It needs an earlier run on the site.")
@@ -343,6 +353,10 @@ def data_check(tonight: Evidence, history: History | None, gates: Sequence[Gate]
     if others := [words for metric, words in also.items() if metric in measured]:
         text += f" So are {listed(others)}."
     return Check(code="whole_data", status="passed", text=text)
+
+
+def _has_found(gate: Gate) -> bool:
+    return gate.has_tripped or gate.is_watched or gate.rule.condition == "usual"
 
 
 def _is_gated(row: Metric, rules: Sequence[GateRule]) -> bool:
@@ -370,7 +384,7 @@ def _gate(fault: Fault, *, fails: bool) -> Gate:
         outcome=("failed" if fails else "warned") if fault.is_clear else "pending",
         name=f"Data: {fault.name}",
         text=fault.text,
-        is_watched=not fault.is_clear,
+        is_watched=fault.is_watched and not fault.is_clear,
         is_of_data=True,
     )
 
@@ -382,7 +396,7 @@ def _faults(history: History) -> Iterator[Fault]:
         if check.code == "same_data" and check.status == "flagged":
             yield Fault(headline, "new since the last run", check.text, only_warns=True)
     nights = _whole_nights(history)
-    yield from _doubted_outcomes(tonight, has_usual_nights=bool(nights))
+    yield from _doubted_outcomes(tonight, history, has_usual_nights=bool(nights))
     if not nights:
         return
     if not any(each.code == "missing_days" for night in nights for each in night.results.findings):
@@ -393,18 +407,43 @@ def _faults(history: History) -> Iterator[Fault]:
             yield from SetCheck(history, info, earlier).faults()
 
 
-def _doubted_outcomes(tonight: Evidence, *, has_usual_nights: bool) -> Iterator[Fault]:
-    """Yields what can be said against `absent` from tonight's rows alone."""
-    outcomes = tonight.setting.set_named(tonight.setting.headline).outcomes
-    if outcomes is None or outcomes.absent is None:
+def _doubted_outcomes(tonight: Evidence, history: History | None, *, has_usual_nights: bool) -> Iterator[Fault]:
+    """Yields what can be said against `absent` where the set or some days have next to no outcomes."""
+    outcomes, whole = outcomes_of(tonight), count_in(tonight)
+    if outcomes is None or whole is None:
         return
     row = tonight.get("population")
-    if outcomes.withheld:
+    if is_quiet_night(history):
+        text = f"There is no outcome for {count(outcomes.due, 'due row')}, which may be chance at the usual rate."
+        yield Fault(row, check_name(), text, is_clear=False, is_watched=False)
+    elif outcomes.withheld:
         text = f"The outcomes of {count(outcomes.withheld, 'due row')} seem to be missing. {CHECK_THE_FEED}"
-        yield Fault(row, "outcomes", text)
+        yield Fault(row, check_name(), text)
     elif not has_usual_nights and outcomes.found < min(FEWEST_OUTCOMES, LEAST_SHARE_OF_OUTCOMES * outcomes.due):
         text = f"{_few_outcomes(outcomes)}, and no earlier night says whether that is usual. {CHECK_THE_FEED}"
-        yield Fault(row, "outcomes", text, is_clear=False)
+        yield Fault(row, check_name(), text, is_clear=False)
+
+
+def _silent_slices(tonight: Evidence, history: History | None) -> Iterator[Fault]:
+    """Finds slices whose outcomes have stopped. Some never have any, so only their own earlier nights can be sure."""
+    setting = tonight.setting
+    if (whole := count_in(tonight)) is None:
+        return
+    for name in (name for column in setting.lasting_slices for name in setting.slices.get(column, ())):
+        if (own := count_in(tonight, name)) is None:
+            continue
+        row = tonight.get("population", within=name)
+        found = f"There are outcomes for {plain(round(own.found))} of {count(int(own.due), 'due row')} in {name}"
+        if history is None or not any(history.recent()):
+            if not own.found and own.due * whole.found / whole.due >= SURELY_SOME:
+                text = f"{found}, and no earlier night says whether that is usual. {CHECK_THE_FEED}"
+                yield Fault(row, check_name(name), text, is_clear=False)
+            continue
+        feed = Feed(history, name)
+        has_stopped = feed.must_recover or not (own.found or feed.is_silent_by_chance(own))
+        if has_stopped and own.found < LEAST_SHARE_OF_ROWS * feed.rate * own.due:
+            text = f"{found}, against {plain(round(feed.rate * own.due))} at the usual rate. {CHECK_THE_FEED}"
+            yield Fault(row, check_name(name), text)
 
 
 def _whole_nights(history: History) -> list[Night]:

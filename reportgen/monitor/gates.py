@@ -11,6 +11,7 @@ import numpy as np
 
 from reportgen.monitor.data_checks import data_gates, outcome_gates
 from reportgen.monitor.history import AT_CHANCE, LOST, History, is_near_chance, skill_of
+from reportgen.monitor.silence import is_quiet_night
 from reportgen.monitor.usual import Track, needs_labels, nights_of
 from reportgen.numerals import count, day_and_month, listed, percent, slice_key
 from reportgen.results.definitions import COMPARISONS
@@ -490,6 +491,8 @@ class Gatekeeper:
         if setting.set_named(rule.dataset).unmatched:
             return Judgement(False, "is missing: no untreated rows stand in for the treated")
         if not self.evidence.labelled_rows(rule.dataset):
+            if is_quiet_night(self.history):
+                return Judgement(None, "awaits a night with outcomes")
             return Judgement(False, "is missing: there are no labels")
         if self.evidence.get("rows", on=rule.dataset, within=rule.slice).value is None:
             return Judgement(False, "is missing: the slice has no rows, or too few to be shown")

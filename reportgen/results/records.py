@@ -209,6 +209,7 @@ class OutcomesInfo(Record):
     due: int
     found: int
     withheld: int
+    # It is spelt as in the setting's classes.
     absent: str | None
     # The digest of the labels that were used, and a checksum of the name of each file that gave one.
     sha256: str

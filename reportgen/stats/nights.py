@@ -17,6 +17,8 @@ FEWEST_NIGHTS = 14
 FEWEST_WINDOWS = 4
 # The chances, under Student's t, of a fall that is called clear and of one that is called likely.
 CLEAR = 0.001
+# Rows that should have had this many outcomes have none by chance about once in 20,000 times.
+SURELY_SOME = 10
 LIKELY = 0.025
 # What sampling says of the spread counts as this many nights.
 PRIOR_NIGHTS = 6

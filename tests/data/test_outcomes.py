@@ -424,6 +424,60 @@ def test_days_of_arrival_are_ignored_unless_ids_recur():
     assert "has days with no such row" in str(refused(labels, time="day"))
 
 
+def fed(frames, gates=GATES, **keys):
+    """Gives the results of nights in a row, whose outcomes are the rows with a label other than 0."""
+    history = []
+    for number, frame in enumerate(frames):
+        labels = {"path": saved(frame.loc[frame.label != 0, ["id", "label"]]), "absent": 0}
+        spec = {"id": "id", "labels": labels, "gates": gates} | keys
+        history.append(night(frame.drop(columns="label"), number, history, **spec).results)
+    return history
+
+
+def with_events(*numbers):
+    """Nights with so many events each."""
+    frames = [table(seed=seed) for seed in range(len(numbers))]
+    return [
+        each.assign(label=each.label * (each.label.cumsum() <= number))
+        for each, number in zip(frames, numbers, strict=True)
+    ]
+
+
+def test_bad_data_lasts_until_the_feed_is_back():
+    history = fed(with_events(100, 104, 96, 100, 100, 10, 62, 95, 62))
+    assert [each.status == "bad_data" for each in history] == [False] * 5 + [True, True, False, False]
+
+
+def test_one_busy_night_sets_no_level_to_get_back_to():
+    assert [each.status == "bad_data" for each in fed(with_events(16, 0, 4))] == [False, True, False]
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_a_slice_whose_outcomes_stop_is_bad_data(task):
+    frames = [table(seed=seed) for seed in range(8)]
+    for frame, kept in zip(frames, [1, 1, 1, 1, 1, 0, 0.3, 1], strict=True):
+        # Shop c never has an event.
+        frame.loc[(frame.label == 0) & (frame.id % 3 == 0), "shop"] = "c"
+        frame.loc[(frame.shop == "a") & (frame.id % 10 >= 10 * kept), "label"] = 0
+        if task == "multiclass":
+            frame["label"] *= 1 + frame.id % 2
+            frame["score"] = frame.id % 3
+    history = fed(frames, [{"metric": "rows", "min": 1}], slices=["shop"], task=task)
+    assert [each.status for each in history] == ["watch", *["healthy"] * 4, "bad_data", "bad_data", "healthy"]
+    assert "in shop=c, and no earlier night says" in history[0].gates[-1].text
+    assert [gate.name for gate in history[5].gates if gate.name.endswith(("=a", "=b", "=c"))] == [
+        "Data: outcomes in shop=a"
+    ]
+
+
+def test_a_silence_is_pending_while_chance_explains_it():
+    history = fed(with_events(12, 2, 3, 0, 2, 0, 0, 0))
+    assert [history[number].status for number in (3, 5, 6, 7)] == ["pending", "pending", "pending", "pending"]
+    assert "may be chance" in history[3].gates[-1].text
+    assert [each.status for each in fed(with_events(4, 4, 0, 0, 0))[2:]] == ["pending", "pending", "bad_data"]
+    assert fed(with_events(30, 0))[-1].status == "bad_data"
+
+
 # The commands.
 
 
