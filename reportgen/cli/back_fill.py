@@ -15,7 +15,7 @@ from pathlib import Path
 
 from reportgen.cli.batch import Batch
 from reportgen.cli.jobs import Job, Outcome, load_jobs
-from reportgen.cli.lost_outcomes import has_lost_outcomes
+from reportgen.cli.lost_outcomes import DATA_IS_GONE, loss_of_outcomes
 from reportgen.data.sources import has_files
 from reportgen.data.window import paths_of
 from reportgen.errors import BROKEN, GATE_FAILED, Line
@@ -169,11 +169,13 @@ class BackFill:
         is_whole = entries and entries[-1].has_results and entries[-1].status != "broken"
         if not is_whole or entries[-1].spec != fingerprint_of(job.loaded.text):
             return None
-        is_gone = _is_gone(job.loaded) or has_lost_outcomes(job.loaded, partial(archive.load, entries[-1]))
-        results = archive.load(entries[-1]) if is_gone or job.name not in self._changed else None
-        if results is None or not (is_gone or batch.reads_the_same(job.loaded, results)):
+        loss = (
+            DATA_IS_GONE if _is_gone(job.loaded) else loss_of_outcomes(job.loaded, partial(archive.load, entries[-1]))
+        )
+        results = archive.load(entries[-1]) if loss or job.name not in self._changed else None
+        if results is None or not (loss or batch.reads_the_same(job.loaded, results)):
             return None
-        why = "already stored, and its data is gone" if is_gone else "already stored, from the same spec and data"
+        why = f"already stored, and {loss}" if loss else "already stored, from the same spec and data"
         lines = [
             Line(f"{job.name}: {batch.date} is not run again, since it is {why}", "plain"),
             *terminal_lines(results),

@@ -559,8 +559,19 @@ def test_a_range_keeps_a_night_that_was_purged_from_a_database(monkeypatch):
         pd.concat([first, export(2)]).to_sql("o", database, index=False)
         nights(labels=labels)
         database.execute("delete from o where id < 20000")
-    assert "its data is gone): 2026-03-01\n" in nights(labels=labels)
+    assert "run that date alone): 2026-03-01\n" in nights(labels=labels)
     assert stored(1) == len(first)
+
+
+def test_a_large_correction_is_judged_by_running_its_date_alone():
+    first, second = export(1), export(2)
+    saved(pd.concat([first, second]), "outcomes/a.csv")
+    nights()
+    saved(pd.concat([first[:5], second]), "outcomes/a.csv")
+    assert "have been removed; if that is a correction, run that date alone): 2026-03-01\n" in nights()
+    command(*ON_SITE, "2026-03-01", dataset="{date}.csv")
+    assert stored(1) == 5
+    assert "removed" not in nights()
 
 
 def test_no_id_of_a_conflict_reaches_the_site():
