@@ -96,7 +96,7 @@ class Feed:
 
 def is_quiet_night(history: History | None) -> bool:
     """Says whether tonight has no outcome at all, and earlier nights show that chance explains it."""
-    whole = history and count_in(history.tonight)
+    whole = count_in(history.tonight) if history else None
     if history is None or whole is None or whole.found:
         return False
     feed = Feed(history)

@@ -50,10 +50,19 @@ def all_cases(audit: Audit) -> str:
 
 def known_outcomes(audit: Audit) -> str:
     setting = audit.setting
-    days = setting.set_named(setting.headline).days
+    judged = setting.set_named(setting.headline)
+    days, joined = judged.days, judged.outcomes
     dates = f" of {period(*days, audit.context.date)}" if days else ""
     scaled = f", scaled to {plain(audit.evidence.number('population'))}" if setting.scaled or setting.weighted else ""
-    return f"The known outcomes of {plain(audit.evidence.number('rows'))} {setting.cases}{dates}{scaled}."
+    rows = audit.evidence.number("rows")
+    outcomes = f"outcomes of {plain(rows)} {setting.cases}{dates}{scaled}."
+    if joined is None or joined.absent is None or joined.found == joined.due - joined.withheld:
+        return f"The known {outcomes}"
+    labelled = joined.due - joined.withheld
+    # The join is counted for the whole dataset, of which the judged set may be a part.
+    among = "them" if rows == labelled else f"the {plain(labelled)} in the whole dataset"
+    assumed = plain(labelled - joined.found)
+    return f'The {outcomes} For {assumed} of {among}, none was recorded and "{joined.absent}" is assumed.'
 
 
 def risks_disagree(audit: Audit, fitted_by: str) -> Sentences:

@@ -478,6 +478,18 @@ def test_a_silence_is_pending_while_chance_explains_it():
     assert fed(with_events(30, 0))[-1].status == "bad_data"
 
 
+def test_page_one_says_how_many_outcomes_were_assumed():
+    frame = table(rows=300)
+    labels = {"path": saved(apart(frame, 0)), "absent": 0}
+    assumed = (frame.label == 0).sum()
+    text = run(labels).page.text
+    assert f'The outcomes of 300 cases. For {assumed} of them, none was recorded and "0" is assumed.' in text
+    assert "known outcomes" not in text
+    split = {"test": {"path": "scores.csv", "split": {"dev": 0.5, "test": 0.5}}}
+    assert f"For {assumed} of the 300 in the whole dataset, none" in run(labels, split).page.text
+    assert "The known outcomes of 300 cases." in run(labels | {"path": saved(apart(frame))}).page.text
+
+
 # The commands.
 
 
