@@ -9,6 +9,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,24 +19,33 @@ import pyarrow
 from reportgen.data.cells import encode, first_of_each, from_arrow
 from reportgen.data.long_tables import read_ids, refuse_missing_ids
 from reportgen.data.numbers import NO_NUMBER, parse_number, read_numbers
-from reportgen.data.outcomes import KEY, Ids, Outcomes, id_with_hash, paths_of_outcomes, places_in
+from reportgen.data.outcomes import (
+    KEY,
+    Ids,
+    Outcomes,
+    id_with_hash,
+    named_day,
+    paths_of_outcomes,
+    paths_to_read,
+    places_in,
+)
 from reportgen.data.partitions import Opened, Span, within_where_and_window
+from reportgen.data.recurring import Dated, is_joined_by_day, other_rows
 from reportgen.data.sample import Hashes, hashes_of
 from reportgen.data.sources import has_files
 from reportgen.data.table import MISSING, JoinedLabels, Place, Table, class_key
 from reportgen.data.times import read_dates
-from reportgen.data.window import first_and_last_day, gaps, paths_by_day
+from reportgen.data.window import Days, first_and_last_day, gaps, paths_by_day
 from reportgen.errors import Caveat, Refused
 from reportgen.memory import require_room
 from reportgen.numerals import count, listed, plain
 from reportgen.spec.load import LoadedSpec
 from reportgen.spec.schema import Spec
 from reportgen.stats.arrays import Bools, Floats, Ints
+from reportgen.stats.nights import SURELY_SOME
 
 # Ids are written unlike when more rows than this share of those with an outcome match one only loosely.
 STRAY_NEAR_MISSES = 0.01
-# Days that should have had this many outcomes have none by chance about once in 20,000 times.
-SURELY_SOME = 10
 # Beyond its id's hashes, the join holds at least this much for each row that wants a label.
 BYTES_PER_ROW = 40
 
@@ -47,7 +57,8 @@ def join_to_held(loaded: LoadedSpec, tables: dict[str, Table]) -> dict[str, Tabl
     if not _can_join(loaded, tables):
         return tables
     batches = {name: partial(_one_batch, table) for name, table in tables.items()}
-    return {name: table for name, table, _ in _join(loaded, tables, batches)}
+    sources = {name: [table.whole] for name, table in tables.items()}
+    return {name: table for name, table, _ in _join(loaded, tables, batches, sources)}
 
 
 def join_to_streamed(loaded: LoadedSpec, opened: dict[str, Opened]) -> dict[str, Opened]:
@@ -55,8 +66,10 @@ def join_to_streamed(loaded: LoadedSpec, opened: dict[str, Opened]) -> dict[str,
     if not _can_join(loaded, tables):
         return opened
     batches = {name: partial(_streamed_batches, loaded, name, each) for name, each in opened.items()}
+    dated_ids = list(filter(None, [loaded.spec.id, loaded.spec.time]))
+    sources = {name: _whole_batches(each, dated_ids) for name, each in opened.items()}
     joined = {}
-    for name, table, column in _join(loaded, tables, batches):
+    for name, table, column in _join(loaded, tables, batches, sources):
         spans = opened[name].spans
         if column is not None:
             header = table.headers[table.positions(loaded.spec.target)[0]]
@@ -78,8 +91,11 @@ def _one_batch(table: Table, columns: Collection[str]) -> list[Table]:
 def _streamed_batches(loaded: LoadedSpec, name: str, opened: Opened, columns: Collection[str]) -> Iterator[Table]:
     spec = loaded.spec
     needed = [*columns, *filter(None, [spec.time]), *(spec.datasets[name].where or ())]
-    tables = (span.table(block) for span in opened.spans for block in span.blocks(needed))
-    return filter(len, (within_where_and_window(loaded, name, table) for table in tables))
+    return filter(len, (within_where_and_window(loaded, name, table) for table in _whole_batches(opened, needed)))
+
+
+def _whole_batches(opened: Opened, columns: Collection[str]) -> Iterator[Table]:
+    return (span.table(block) for span in opened.spans for block in span.blocks(columns))
 
 
 def _can_join(loaded: LoadedSpec, tables: Mapping[str, Table]) -> bool:
@@ -94,9 +110,15 @@ def _can_join(loaded: LoadedSpec, tables: Mapping[str, Table]) -> bool:
 
 
 def _join(
-    loaded: LoadedSpec, tables: Mapping[str, Table], batches: Mapping[str, Batches]
+    loaded: LoadedSpec,
+    tables: Mapping[str, Table],
+    batches: Mapping[str, Batches],
+    sources: Mapping[str, Iterable[Table]],
 ) -> Iterator[tuple[str, Table, Any]]:
-    """Yields each dataset's name and its table with the target, and that column if it was joined."""
+    """Yields each dataset's name and its table with the target, and that column if it was joined.
+
+    `sources` have the ids and times of all rows, whatever the `where` and the window.
+    """
     spec = loaded.spec
     for table in tables.values():
         for column in filter(None, [spec.id, spec.time, spec.target]):
@@ -106,7 +128,7 @@ def _join(
         cause = f'every dataset has labels of its own in column "{spec.target}", so no outcome would be used'
         raise Refused(loaded.origin.problem(KEY, cause, "export the scored rows without that column"))
     rows = {name: _Rows.of(loaded, name, tables[name], batches[name]) for name in unlabelled}
-    matches = _Matches.of(loaded, rows)
+    matches = _Matches.of(loaded, rows, sources)
     for name, table in tables.items():
         if name in rows:
             yield name, *_with_labels(loaded, name, table, rows[name], matches)
@@ -134,6 +156,8 @@ class _Rows(NamedTuple):
     is_due: Bools
     # Whether the row's outcome counts tonight. Where rows have no dates, it counts as soon as it is there.
     is_used: Bools
+    # The first and the last day of the rows that are used.
+    period: Days
 
     @classmethod
     def of(cls, loaded: LoadedSpec, name: str, table: Table, batches: Batches) -> Self:
@@ -161,7 +185,17 @@ class _Rows(NamedTuple):
             is_due = np.full(size, _is_all_due(loaded, name, table))
         elif loaded.spec.label_delay is not None:
             is_due = is_used = days[:size] <= _number_of(_last_due(loaded))
-        return cls(is_wanted, exact[:size], loose[:size], days[:size] if has_dates else None, is_due, is_used)
+        if not has_dates:
+            period = first_and_last_day(loaded, name, table)
+        elif len(used := days[:size][is_used]):
+            period = _day_of(used.min()), _day_of(used.max())
+        else:
+            period = None
+        period = period or (_last_due(loaded), _last_due(loaded))
+        return cls(is_wanted, exact[:size], loose[:size], days[:size] if has_dates else None, is_due, is_used, period)
+
+    def dated(self, places: Ints) -> Dated:
+        return Dated(places, np.zeros(len(places), np.int32) if self.days is None else self.days)
 
 
 def _days(spec: Spec, batch: Table) -> Ints | None:
@@ -178,6 +212,10 @@ def _days(spec: Spec, batch: Table) -> Ints | None:
 
 def _number_of(day: datetime.date) -> int:
     return int(np.datetime64(day).view(np.int64))
+
+
+def _day_of(number: int) -> datetime.date:
+    return datetime.date(1970, 1, 1) + datetime.timedelta(int(number))
 
 
 def _last_due(loaded: LoadedSpec) -> datetime.date:
@@ -271,28 +309,43 @@ class _Matches:
     caveats: tuple[Caveat, ...]
 
     @classmethod
-    def of(cls, loaded: LoadedSpec, rows: Mapping[str, _Rows]) -> Self:
+    def of(cls, loaded: LoadedSpec, rows: Mapping[str, _Rows], sources: Mapping[str, Iterable[Table]]) -> Self:
         wanted = _sorted_once([each.exact for each in rows.values()])
-        outcomes = Outcomes.read(loaded, wanted, _sorted_once([each.loose for each in rows.values()]))
+        paths = paths_to_read(loaded, min(each.period[0] for each in rows.values()))
+        outcomes = Outcomes.read(loaded, paths, wanted, _sorted_once([each.loose for each in rows.values()]))
         of_rows = {name: places_in(wanted, each.exact) for name, each in rows.items()}
         table = outcomes.as_table()
         values = _Values.of(loaded, table)
         filled = np.flatnonzero(~np.isnan(values.numbers)).astype(np.int32)
-        of_outcome = np.concatenate(outcomes.places)[filled]
+        of_id = np.concatenate(outcomes.places)
+        days = outcomes.all_days() if all(each.days is not None for each in rows.values()) else None
+        scored = _rows_with_outcomes(loaded, rows, sources, wanted, of_rows, of_id[filled])
+        # A case is an id, or an id on a day.
+        cases, of_case = wanted, of_id
+        if is_joined_by_day(loaded, wanted, scored, of_id[filled], None if days is None else days[filled]):
+            assert days is not None
+            keys = {name: each.dated(of_rows[name]).keys(wanted) for name, each in rows.items()}
+            cases = _sorted_once(list(keys.values()))
+            of_rows = {name: places_in(cases, each) for name, each in keys.items()}
+            of_case = places_in(cases, Dated(of_id, days).keys(wanted))
+        without_label = len(table) - len(filled)
+        filled = filled[of_case[filled] >= 0]
+        of_outcome = of_case[filled]
 
-        first = np.full(len(wanted), len(table), np.int32)
+        first = np.full(len(cases), len(table), np.int32)
         np.minimum.at(first, of_outcome, filled)
         is_later = first[of_outcome] != filled
         later, of_later = filled[is_later], of_outcome[is_later]
         differs = values.meaning(values.numbers[later]) != values.meaning(values.numbers[first[of_later]])
-        is_used = np.zeros(len(wanted), bool)
+        is_used = np.zeros(len(cases), bool)
         for name, each in rows.items():
             is_used[of_rows[name][each.is_used]] = True
         # A label that is not yet due may still change, so a conflict there stops nothing.
         if (conflicts := np.flatnonzero(differs & is_used[of_later])).size:
             place = of_later[conflicts[0]]
             ids = len(np.unique(of_later[conflicts]))
-            raise _conflict(loaded, table, int(first[place]), int(later[conflicts[0]]), int(wanted[place]), ids)
+            cell = id_with_hash(loaded, paths, int(wanted[of_id[first[place]]]))
+            raise _conflict(loaded, table, int(first[place]), int(later[conflicts[0]]), cell, ids)
         first[first == len(table)] = -1
 
         by_dataset = {name: first[places] for name, places in of_rows.items()}
@@ -301,14 +354,16 @@ class _Matches:
             "for other ids": outcomes.rows_read - outcomes.without_id - len(table) - near_misses,
             "for ids that are written nearly like a row's": near_misses,
             "without an id": outcomes.without_id,
-            "without a label": len(table) - len(filled),
+            "for other days": len(table) - without_label - len(filled),
+            "without a label": without_label,
             "repeated": int(np.count_nonzero(~differs)),
             "in conflict but not yet due": int(np.count_nonzero(differs)),
         }
         unused = [f"{plain(number)} {words}" for words, number in others.items() if number > 0]
         text = f"Of {count(outcomes.rows_read, 'outcome')} read, {plain(len(filled) - len(later))} matched a row"
         text += f". Left out: {listed(unused)}." if unused else "."
-        caveats = (*outcomes.caveats, *_missing_files(loaded, rows), Caveat("joined_outcomes", text, "note"))
+        giving = {outcomes.paths[part] for part in outcomes.parts_with(first[is_used & (first >= 0)])}
+        caveats = (*outcomes.caveats, *_missing_files(loaded, rows, giving), Caveat("joined_outcomes", text, "note"))
         return cls(outcomes, table, values, by_dataset, caveats)
 
     def first_places(self, spec: Spec) -> dict[str, Callable[[], Place]]:
@@ -323,10 +378,25 @@ class _Matches:
 
     def files_of(self, places: Ints) -> tuple[int, ...]:
         """Gives the files that hold the outcomes at these places."""
-        is_given = np.zeros(len(self.table), bool)
-        is_given[places] = True
-        parts = np.split(is_given, np.cumsum([len(part) for part in self.outcomes.parts])[:-1])
-        return tuple(sorted({file for file, part in zip(self.outcomes.files, parts, strict=True) if part.any()}))
+        return tuple(sorted({self.outcomes.files[part] for part in self.outcomes.parts_with(places)}))
+
+
+def _rows_with_outcomes(
+    loaded: LoadedSpec,
+    rows: Mapping[str, _Rows],
+    sources: Mapping[str, Iterable[Table]],
+    wanted: Hashes,
+    of_rows: Mapping[str, Ints],
+    of_outcomes: Ints,
+) -> Dated:
+    """Gives the rows of the ids that have outcomes, with those of other days as far as they can be seen."""
+    has_outcome = np.zeros(len(wanted), bool)
+    has_outcome[of_outcomes] = True
+    parts = []
+    for name, each in rows.items():
+        others = other_rows(loaded, name, sources[name], wanted, each.days is not None)
+        parts += [part.only(has_outcome[part.places]) for part in chain([each.dated(of_rows[name])], others)]
+    return Dated.joined(parts)
 
 
 def _sorted_once(hashes: list[Hashes]) -> Hashes:
@@ -337,11 +407,11 @@ def _sorted_once(hashes: list[Hashes]) -> Hashes:
     return ordered if is_first.all() else ordered[is_first]
 
 
-def _conflict(loaded: LoadedSpec, table: Table, first: int, later: int, id_hash: int, ids: int) -> Refused:
+def _conflict(loaded: LoadedSpec, table: Table, first: int, later: int, id_cell: str, ids: int) -> Refused:
     target = loaded.spec.target
     file, line, within = table.place(first)
     other = f"{file}:{line}" if line else f"{file}, {within}"
-    cause = f'id "{id_with_hash(loaded, id_hash)[:60]}" has conflicting outcomes: {{cell}} here, '
+    cause = f'id "{id_cell[:60]}" has conflicting outcomes: {{cell}} here, '
     cause += f'and "{table.cell(target, first)[:60]}" at {other}'
     if ids > 1:
         cause += f" ({plain(ids)} ids conflict in all)"
@@ -365,11 +435,20 @@ def _near_misses(loaded: LoadedSpec, outcomes: Outcomes, rows: Mapping[str, _Row
     raise batch.refusal(str(loaded.spec.id), is_near, cause, "write the ids alike in both: they are compared as text")
 
 
-def _missing_files(loaded: LoadedSpec, rows: Mapping[str, _Rows]) -> tuple[Caveat, ...]:
-    """Warns of a window's days that have no file of outcomes. With `absent`, a day that has rows must have one."""
-    missing = {path: day for path, day in paths_of_outcomes(loaded).items() if not _exists(loaded, path)}
+def _missing_files(loaded: LoadedSpec, rows: Mapping[str, _Rows], giving: set[str]) -> tuple[Caveat, ...]:
+    """Warns of the days that have no file of outcomes. With `absent`, a day that may have outcomes must have one.
+
+    `giving` has the paths that gave an outcome. If one is later than the rows, the files are dated by arrival.
+    """
+    first = min(each.period[0] for each in rows.values())
+    last = min(max(each.period[1] for each in rows.values()), named_day(loaded))
+    of_rows = paths_of_outcomes(loaded, first, last)
+    until_tonight = paths_of_outcomes(loaded, first, named_day(loaded))
+    is_by_arrival = bool(giving & (until_tonight.keys() - of_rows.keys()))
+    expected = until_tonight if is_by_arrival else of_rows
+    missing = {path: day for path, day in expected.items() if not _exists(loaded, path)}
     for path, day in missing.items() if _absent(loaded.spec) is not None else ():
-        if day is None or any(_may_have_rows(loaded, name, each, day) for name, each in rows.items()):
+        if is_by_arrival or day is None or any(_may_have_rows(loaded, name, each, day) for name, each in rows.items()):
             cause = f"{path} is missing or empty, so rows that have an outcome in it would be taken to have none"
             raise Refused(loaded.origin.problem(KEY, cause, "export it, with only its header if there were none"))
     return gaps("labels", [day for day in missing.values() if day])

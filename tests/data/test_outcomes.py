@@ -358,6 +358,138 @@ def test_each_table_has_its_own_notation():
     assert_same(run("o.csv", task="regression"), by_hand(frame, task="regression"))
 
 
+@pytest.mark.parametrize("window", [{}, {"window": "1d"}, {"window": "4d"}])
+@pytest.mark.parametrize("longest_wait", [0, 3])
+def test_dated_outcomes_are_read_up_to_the_reports_date(longest_wait, window):
+    frame = table().query("day <= '2026-03-07'")
+    apart(frame)
+    events = frame[frame.label == 1]
+    arrival = pd.to_datetime(events.day) + pd.to_timedelta(events.id % (longest_wait + 1), unit="D")
+    for day, rows in events.groupby(arrival):
+        saved(rows[["id", "label"]], f"out/{day:%Y-%m-%d}.csv")
+    labels = {"path": "out/{date}.csv", "absent": 0} | window
+    datasets = {"test": {"path": "scores.csv", "window": "2d"}}
+    keys = {"time": "day", "label_delay": "3d"}
+    assert_same(run(labels, datasets, **keys), by_hand(frame, {"window": "2d"}, **keys))
+    if longest_wait:
+        Path("out/2026-03-09.csv").unlink()
+        assert "out/2026-03-09.csv is missing" in str(refused(labels, datasets=datasets, **keys))
+
+
+def customers():
+    """The same customers on each of four days."""
+    days = [table(rows=300, seed=ago).assign(day=str(DATE - datetime.timedelta(ago))) for ago in range(4)]
+    return pd.concat([each.assign(id=np.arange(300)) for each in days], ignore_index=True)
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+@pytest.mark.parametrize("path", ["scores.csv", "scores/{date}.csv"])
+@pytest.mark.parametrize("window", ["1d", "3d"])
+def test_an_id_that_recurs_gets_only_its_own_days_outcome(window, path, is_streamed):
+    frame = customers().sort_values("day", kind="stable")
+    apart(frame)
+    for day, rows in frame.groupby("day"):
+        saved(rows.drop(columns="label"), f"scores/{day}.csv")
+    events = frame[frame.label == 1]
+    labels = {"path": saved(events[["id", "day", "label"]]), "absent": 0}
+    keys = {"datasets": {"test": {"path": path, "window": window}}, "time": "day", "label_delay": "1d"}
+    expected = by_hand(frame, {"window": window}, time="day", label_delay="1d")
+    with as_if_large(streamed=is_streamed, batch_rows=300):
+        audit = run(labels, **keys)
+        assert audit.cells() == expected.cells()
+        assert "for other days" in audit.finding("joined_outcomes")
+        saved(events[["id", "label"]])
+        assert "scored on several days, and nothing says which row" in str(refused(labels, **keys))
+
+
+def test_ids_recur_if_outcomes_are_older_than_their_rows_or_another_file_has_them():
+    frame = customers()
+    tonight = frame[frame.day == str(DATE)]
+    apart(tonight)
+    labels = {"path": saved(frame.loc[frame.label == 1, ["id", "day", "label"]]), "absent": 0}
+    assert run(labels, time="day").cells() == by_hand(tonight).cells()
+    for day, rows in frame.groupby("day"):
+        saved(rows.drop(columns=["label", "day"]), f"scores/{day}.csv")
+    assert "scored on several days" in str(refused(labels, datasets={"test": "scores/{date}.csv"}))
+
+
+def test_days_of_arrival_are_ignored_unless_ids_recur():
+    frame = table()
+    apart(frame)
+    events = frame[frame.label == 1]
+    arrival = pd.to_datetime(events.day) + pd.to_timedelta(events.id % 3, unit="D")
+    labels = {"path": saved(events[["id", "label"]].assign(day=arrival)), "absent": 0}
+    assert_same(run(labels, time="day"), by_hand(frame, time="day"))
+    apart(pd.concat([frame, frame[:200].assign(day="2026-02-01")]))
+    assert "has days with no such row" in str(refused(labels, time="day"))
+
+
+def fed(frames, gates=GATES, **keys):
+    """Gives the results of nights in a row, whose outcomes are the rows with a label other than 0."""
+    history = []
+    for number, frame in enumerate(frames):
+        labels = {"path": saved(frame.loc[frame.label != 0, ["id", "label"]]), "absent": 0}
+        spec = {"id": "id", "labels": labels, "gates": gates} | keys
+        history.append(night(frame.drop(columns="label"), number, history, **spec).results)
+    return history
+
+
+def with_events(*numbers):
+    """Nights with so many events each."""
+    frames = [table(seed=seed) for seed in range(len(numbers))]
+    return [
+        each.assign(label=each.label * (each.label.cumsum() <= number))
+        for each, number in zip(frames, numbers, strict=True)
+    ]
+
+
+def test_bad_data_lasts_until_the_feed_is_back():
+    history = fed(with_events(100, 104, 96, 100, 100, 10, 62, 95, 62))
+    assert [each.status == "bad_data" for each in history] == [False] * 5 + [True, True, False, False]
+
+
+def test_one_busy_night_sets_no_level_to_get_back_to():
+    assert [each.status == "bad_data" for each in fed(with_events(16, 0, 4))] == [False, True, False]
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_a_slice_whose_outcomes_stop_is_bad_data(task):
+    frames = [table(seed=seed) for seed in range(8)]
+    for frame, kept in zip(frames, [1, 1, 1, 1, 1, 0, 0.3, 1], strict=True):
+        # Shop c never has an event.
+        frame.loc[(frame.label == 0) & (frame.id % 3 == 0), "shop"] = "c"
+        frame.loc[(frame.shop == "a") & (frame.id % 10 >= 10 * kept), "label"] = 0
+        if task == "multiclass":
+            frame["label"] *= 1 + frame.id % 2
+            frame["score"] = frame.id % 3
+    history = fed(frames, [{"metric": "rows", "min": 1}], slices=["shop"], task=task)
+    assert [each.status for each in history] == ["watch", *["healthy"] * 4, "bad_data", "bad_data", "healthy"]
+    assert "in shop=c, and no earlier night says" in history[0].gates[-1].text
+    assert [gate.name for gate in history[5].gates if gate.name.endswith(("=a", "=b", "=c"))] == [
+        "Data: outcomes in shop=a"
+    ]
+
+
+def test_a_silence_is_pending_while_chance_explains_it():
+    history = fed(with_events(12, 2, 3, 0, 2, 0, 0, 0))
+    assert [history[number].status for number in (3, 5, 6, 7)] == ["pending", "pending", "pending", "pending"]
+    assert "may be chance" in history[3].gates[-1].text
+    assert [each.status for each in fed(with_events(4, 4, 0, 0, 0))[2:]] == ["pending", "pending", "bad_data"]
+    assert fed(with_events(30, 0))[-1].status == "bad_data"
+
+
+def test_page_one_says_how_many_outcomes_were_assumed():
+    frame = table(rows=300)
+    labels = {"path": saved(apart(frame, 0)), "absent": 0}
+    assumed = (frame.label == 0).sum()
+    text = run(labels).page.text
+    assert f'The outcomes of 300 cases. For {assumed} of them, none was recorded and "0" is assumed.' in text
+    assert "known outcomes" not in text
+    split = {"test": {"path": "scores.csv", "split": {"dev": 0.5, "test": 0.5}}}
+    assert f"For {assumed} of the 300 in the whole dataset, none" in run(labels, split).page.text
+    assert "The known outcomes of 300 cases." in run(labels | {"path": saved(apart(frame))}).page.text
+
+
 # The commands.
 
 
@@ -439,8 +571,19 @@ def test_a_range_keeps_a_night_that_was_purged_from_a_database(monkeypatch):
         pd.concat([first, export(2)]).to_sql("o", database, index=False)
         nights(labels=labels)
         database.execute("delete from o where id < 20000")
-    assert "its data is gone): 2026-03-01\n" in nights(labels=labels)
+    assert "run that date alone): 2026-03-01\n" in nights(labels=labels)
     assert stored(1) == len(first)
+
+
+def test_a_large_correction_is_judged_by_running_its_date_alone():
+    first, second = export(1), export(2)
+    saved(pd.concat([first, second]), "outcomes/a.csv")
+    nights()
+    saved(pd.concat([first[:5], second]), "outcomes/a.csv")
+    assert "have been removed; if that is a correction, run that date alone): 2026-03-01\n" in nights()
+    command(*ON_SITE, "2026-03-01", dataset="{date}.csv")
+    assert stored(1) == 5
+    assert "removed" not in nights()
 
 
 def test_no_id_of_a_conflict_reaches_the_site():
