@@ -35,14 +35,14 @@ NIGHT_WORDS = {
     "damaged": "damaged",
     "missing": "missing",
     "watch": "on watch",
-    "pending": "pending",
+    "pending": "not judged",
     "unchecked": "without gates",
     "retired": "retired",
     "healthy": "healthy",
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Account:
     """`entries` are all of the audit's runs, oldest first. At least one is dated `last` or earlier."""
 
@@ -219,7 +219,7 @@ class Account:
         days = count(self.days_earned, "day")
         if gains:
             earned = amounts_in_words(gains)
-            yield f"The model in use earned {about}{earned} over acting on nobody, on the rows of {days}."
+            yield f"The model in use earned {about}{earned} compared with doing nothing, on the rows of {days}."
         if profits:
             costs = amounts_in_words({unit: -amount for unit, amount in profits.items()})
             yield f"The errors of the model in use cost {about}{costs}, on the rows of {days}."

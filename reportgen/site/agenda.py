@@ -67,7 +67,7 @@ class Agenda:
             why.append(f"The fall is in {listed(night.books.incident.slices)}.")
         cost = self.ledger.cost_of(trouble.nights)
         if any(amount > 0 for amount in cost.values()):
-            why.append(f"It has cost {amounts_in_words(cost)} so far.")
+            why.append(f"This incident has cost {amounts_in_words(cost)} so far.")
         if night != self.standing.last:
             why.append(f"No run after {self._day(night.date)} could tell whether that is over.")
         return Decision(INCIDENT, _remedy(night), " ".join(why))
@@ -213,7 +213,7 @@ def _lead_in_words(option: str, books: Books, lead: PooledLead, nights: float, d
     side = "better" if sign > 0 else "worse"
     measure = f" in {books.leads_in}" if books.leads_in else ""
     challenger, in_use = (books.phrases[name] for name in (option, books.in_use))
-    return f"On {count(days, 'ordinary day')}, {challenger} did {side} than {in_use} by {size}{measure}."
+    return f"Over {count(days, 'ordinary day')} together, {challenger} did {side} than {in_use} by {size}{measure}."
 
 
 def _why_not_clear(option: str, books: Books, lead: PooledLead) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from reportgen.errors import Line, Problem, Refused
 from reportgen.files import signed_page, write_page
 from reportgen.models.workers import Workers, in_processes
-from reportgen.numerals import DEFAULT_LOCALE, count, in_full, listed, period, written_for
+from reportgen.numerals import DEFAULT_LOCALE, count, in_full, period, written_for
 from reportgen.render.environment import render, with_fonts
 from reportgen.render.notices import printable
 from reportgen.render.pdf import printed
@@ -132,47 +132,56 @@ class Digest:
         if money := list(self._money()):
             yield "Money", " ".join(money)
         yield "Incidents", " ".join(self._incidents())
-        if unknown := list(self._unknown()):
-            yield "Not known", " ".join(unknown)
+        if doubts := list(self._in_doubt()):
+            yield "In doubt", " ".join(doubts)
 
     def _money(self) -> Iterator[str]:
         about = "about " if any(each.is_estimated for each in self.accounts) else ""
-        if gains := _total(each.earned(as_gain=True) for each in self.accounts):
-            yield f"The models in use earned {about}{amounts_in_words(gains)} over acting on nobody."
-        if profits := _total(each.earned(as_gain=False) for each in self.accounts):
+        earning = [each for each in self.accounts if _total([each.earned(as_gain=True)])]
+        erring = [each for each in self.accounts if _total([each.earned(as_gain=False)])]
+        gains = _total(each.earned(as_gain=True) for each in earning)
+        won = {unit: amount for unit, amount in gains.items() if amount >= 0}
+        lost = {unit: -amount for unit, amount in gains.items() if amount < 0}
+        verbs = [f"{verb} {about}{amounts_in_words(each)}" for verb, each in (("earned", won), ("lost", lost)) if each]
+        if verbs:
+            yield f"{self._named(earning)} {', and '.join(verbs)} compared with doing nothing, after any incidents."
+        if erring:
+            profits = _total(each.earned(as_gain=False) for each in erring)
             costs = amounts_in_words({unit: -amount for unit, amount in profits.items()})
-            yield f"Where a model must answer every case, its errors are counted instead: they cost {about}{costs}."
-        without = sum(not _total([each.earned(as_gain=True), each.earned(as_gain=False)]) for each in self.accounts)
-        if (gains or profits) and without:
-            yield f"That leaves out {count(without, 'audit')} with no sum in a currency."
+            yield f"{'Separately, in' if verbs else 'In'} {self._named(erring)}, errors cost {about}{costs}."
+        without = [each for each in self.accounts if each not in earning and each not in erring]
+        if (earning or erring) and without:
+            yield f"There is no sum in a currency for {self._named(without)}."
+
+    @staticmethod
+    def _named(accounts: list[Account]) -> str:
+        """Names one audit, and counts several."""
+        return f"“{accounts[0].title}”" if len(accounts) == 1 else count(len(accounts), "audit")
 
     def _incidents(self) -> Iterator[str]:
         log = [logged for each in self.accounts for logged in each.log]
         if not log:
             yield "None was found."
             return
-        still_open = sum(each.is_open for each in log)
-        yield f"{len(log)}, with {still_open or 'none'} still open."
-        cost = _total(each.cost for each in self.accounts)
+        yield f"{len(log)}, with {sum(each.is_open for each in log) or 'none'} still open."
+        cost = {unit: amount for unit, amount in _total(each.cost for each in self.accounts).items() if amount}
         if cost:
-            yield f"They cost {amounts_in_words(cost)} in the period."
-        if left_out := sum(bool(each.unpriced) or not _total([each.cost]) for each in log):
-            yield (
-                f"For {left_out}, some or all of the cost in money is not known."
-                if cost
-                else "No cost in money is known."
-            )
+            yield f"Together they cost {amounts_in_words(cost)} in the period."
+        if unpriced := [each for each in self.accounts if each.unpriced or (each.log and not _total([each.cost]))]:
+            yield f"Some bad nights of {self._named(unpriced)} have no price in a currency."
 
-    def _unknown(self) -> Iterator[str]:
+    def _in_doubt(self) -> Iterator[str]:
         nights = Counter(status for each in self.accounts for status in each.statuses.values())
         if nights["missing"]:
             yield f"{count(nights['missing'], 'nightly run')} did not come."
         if went_wrong := sum(nights[status] for status in DOWN):
             yield f"{count(went_wrong, 'run')} gave no report, or only part of one."
-        ends = Counter(each.standing.status for each in self.accounts if not each.agenda.decisions)
-        doubts = {"watch": "on watch", "pending": "not fully judged", "unchecked": "without gates"}
-        if found := [f"{ends[status]} {words}" for status, words in doubts.items() if ends[status]]:
-            yield f"Of the audits that need no decision, the period ended with {listed(found)}."
+        doubts = {"watch": "on watch", "pending": "not fully judged", "unchecked": "with no gates to pass"}
+        for status, words in doubts.items():
+            if found := [
+                each for each in self.accounts if each.standing.status == status and each not in self.deciding
+            ]:
+                yield f"{self._named(found)} ended the period {words}."
         if self.last >= datetime.date.today():
             yield f"The period was not over on {in_full(datetime.date.today())}, when this was made."
 

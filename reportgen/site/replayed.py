@@ -4,7 +4,7 @@ import datetime
 import json
 import zlib
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 from reportgen.catalogue import CATALOGUE
 from reportgen.monitor.history import MOST_OPENED
@@ -22,29 +22,17 @@ class Replayed:
 
     # Each night's `results.json`, compressed. The oldest comes first.
     _packed: dict[datetime.date, bytes] = field(default_factory=dict)
-    # A night reads nearly the same nights as the one before it, so those stay unpacked.
-    _read_tonight: dict[datetime.date, Results] = field(default_factory=dict)
-    _read_last_night: dict[datetime.date, Results] = field(default_factory=dict)
     # Only a spec with `retention` has any.
     _entries: list[Entry] = field(default_factory=list)
 
     def history(self, gated: frozenset[str]) -> list[PastRun]:
         """Lists the nights as `Archive.history` does."""
-        return [PastRun(date, partial(self._figures, date, gated)) for date in reversed(self._packed)]
-
-    def _figures(self, date: datetime.date, gated: frozenset[str]) -> Results:
-        if date not in self._read_tonight:
-            self._read_tonight[date] = self._read_last_night.get(date) or self._unpacked(date, gated)
-        return self._read_tonight[date]
-
-    def _unpacked(self, date: datetime.date, gated: frozenset[str]) -> Results:
-        content = json.loads(zlib.decompress(self._packed[date]))
-        return results_of(content, CATALOGUE, partial(trim_for_history, gated=gated))
+        return [PastRun(date, partial(_unpacked, packed, gated)) for date, packed in reversed(self._packed.items())]
 
     def add(self, results: Results, spec: Spec) -> None:
         """Keeps a night, which is later than all the others, and forgets those that are no longer needed."""
-        self._packed[results.date] = zlib.compress(dump_results(results), level=1)
-        self._read_last_night, self._read_tonight = self._read_tonight, {}
+        # No later night reads the curves, which are slow to pack.
+        self._packed[results.date] = zlib.compress(dump_results(results.model_copy(update={"curves": ()})), level=1)
         pinned = [gate.against for gate in spec.gates if gate.against]
         forgotten = {date for date in list(self._packed)[:-MOST_OPENED] if date not in pinned}
         if spec.retention is not None:
@@ -55,3 +43,9 @@ class Replayed:
                 forgotten |= {each.date for each in expired(self._entries, entry, spec.retention, pinned)}
         self._packed = {date: packed for date, packed in self._packed.items() if date not in forgotten}
         self._entries = [each for each in self._entries if each.date not in forgotten]
+
+
+# A night reads nearly the same nights as the one before it.
+@lru_cache(maxsize=256)
+def _unpacked(packed: bytes, gated: frozenset[str]) -> Results:
+    return results_of(json.loads(zlib.decompress(packed)), CATALOGUE, partial(trim_for_history, gated=gated))

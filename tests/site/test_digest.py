@@ -148,7 +148,8 @@ def test_an_incident_costs_what_its_last_report_says(window):
     assert shown(1, 13, "audit", "Incidents cost") == {"USD": round(incident["cost_so_far"])}
     cost = f"${incident['cost_so_far']:,.0f}"
     assert re.search(
-        rf"audit : Mend the model.*failing since 1\d March.*It has cost {re.escape(cost)} so far", page_one(1, 13)
+        rf"audit : Mend the model.*failing since 1\d March.*This incident has cost {re.escape(cost)} so far",
+        page_one(1, 13),
     )
     for page in ("index.html", "audit/index.html"):
         assert re.search(rf"Incidents.*Failing .*Still open \d bad nights {re.escape(cost)}", text(page))
@@ -184,7 +185,7 @@ def test_currencies_stay_apart_and_missing_nights_are_stated():
             totals[currency] += gain_of(export(day, name))
             run(day, f"{name}.yaml")
     said = page_one(1, 6)
-    assert f"earned €{totals['EUR']:,} and ${totals['USD']:,} over acting on nobody" in said
+    assert f"earned €{totals['EUR']:,} and ${totals['USD']:,} compared with doing nothing" in said
     assert "a Team a Healthy 2 missing, 4 healthy" in said
     assert "b Team b Healthy 3 healthy" in said
     assert "c : Get the audit running again, or retire it. The run that was due on 3 March 2026 did not come." in said
@@ -297,7 +298,7 @@ def test_a_challenger_with_a_clear_lead_is_a_decision_with_its_money():
     lead = challenged(noise=0.9)
     said = page_one(1, 8)
     assert "audit : Switch to New model" in said
-    assert f"On 8 ordinary days, New model did better than m by ${float(f'{lead:.3g}'):,.0f} (95%: $" in said
+    assert f"Over 8 ordinary days together, New model did better than m by ${float(f'{lead:.3g}'):,.0f} (95%: $" in said
 
 
 def test_a_failing_third_model_and_a_refused_rerun_do_not_hide_a_switch():
@@ -311,7 +312,7 @@ def test_a_failing_third_model_and_a_refused_rerun_do_not_hide_a_switch():
     run(8)
     asks = [each.ask[:20] for each in digest(1, 8).accounts[0].agenda.decisions]
     assert asks == ["Mend or drop broken,", "Get the audit runnin", "Switch to New model "]
-    assert "On 8 ordinary days, New model did better" in page_one(1, 8)
+    assert "Over 8 ordinary days together, New model did better" in page_one(1, 8)
 
 
 def test_a_lead_that_only_the_whole_period_shows_is_a_decision_too(monkeypatch):
@@ -331,7 +332,7 @@ def test_it_opens_a_released_site_and_writes_nothing_there():
     before = {path: path.stat().st_mtime_ns for path in SITE.rglob("*")}
     said = page_one(1, 22)
     assert {path: path.stat().st_mtime_ns for path in SITE.rglob("*")} == before
-    assert "2 failing, 1 pending, 19 healthy" in said
+    assert "2 failing, 1 not judged, 19 healthy" in said
     assert re.search(r"Mend the model.* MAE of m is 9.38", said)
     gains = (strict_json(path)["metrics"] for path in SITE.glob("churn/runs/*/results.json"))
     place = {"dataset": "test", "model": "m", "metric": "gain"}
