@@ -49,10 +49,9 @@ def stored():
 def assert_sound(before):
     assert before.items() <= stored().items()
     assert all(path.read_bytes().rstrip().endswith(b"</html>") for path in site.root.rglob("*.html"))
-    for run in site.root.glob("*/runs/*/"):
-        found = {path.name: without_banner(path) for path in run.iterdir()}
-        assert json.loads(found.pop("run.json"))["finished"]
-        assert found == files
+    assert all(
+        {path.name: without_banner(path) for path in run.iterdir()} == files for run in site.root.glob("*/runs/*/")
+    )
     assert all(json.loads(path.read_bytes())["audits"] for path in site.root.glob("status.json"))
     assert all(path.read_bytes().endswith(b"\n") for path in site.root.glob("*/history.csv"))
 

@@ -19,13 +19,11 @@ from reportgen.files import make_folder, write_whole
 from reportgen.monitor.history import READ_BY_SLICE, is_same_problem
 from reportgen.results.judged import PastRun, Results
 from reportgen.results.store import load_results
-from reportgen.site.entries import UNFINISHED, Entry, Failure, Receipt, entry_of, reports_among
+from reportgen.site.entries import UNFINISHED, Entry, Failure, entry_of, reports_among
 
 # A date, then the revision of a run that was repeated, or the mark of one that has begun.
 RUN = re.compile(r"(?P<date>\d{4}-\d\d-\d\d)(?:_(?P<revision>\d+)|\.started)?")
-RECEIPT = "run.json"
-REPORT_FILES = {"results.json", "metrics.csv", "junit.xml", "summary.md", "report.html", "report.pdf"}
-RUN_FILES = {*REPORT_FILES, "failure.json", RECEIPT}
+RUN_FILES = {"results.json", "metrics.csv", "junit.xml", "summary.md", "report.html", "report.pdf", "failure.json"}
 STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
@@ -33,6 +31,8 @@ MEMO = ".entries.json"
 MEMO_VERSION = 7
 STAGING = ".staging"
 TURNED_AWAY = ".turned-away"
+# It holds a time, since a file's own would not survive a checkout or a copy.
+LAST_RUN = ".last-run"
 
 
 class _Run(NamedTuple):
@@ -139,9 +139,6 @@ class Archive:
         folder = self.runs / run.name
         files = tuple(sorted(path.name for path in folder.iterdir()))
         overrides: dict[str, Any] = {"date": run.date}
-        # In a run that an earlier release stored, a file of this name is someone else's.
-        with suppress(FileNotFoundError, ValueError):
-            overrides["finished"] = Receipt.model_validate_json((folder / RECEIPT).read_bytes()).finished
         if "failure.json" in files:
             failure = Failure.model_validate_json((folder / "failure.json").read_bytes())
             overrides |= {"status": failure.status, "message": failure.message}
@@ -196,6 +193,16 @@ class Archive:
     def mark_turned_away(self, date: datetime.date) -> None:
         write_whole(self.folder / TURNED_AWAY, str(date).encode())
 
+    @property
+    def last_run(self) -> datetime.datetime | None:
+        """When the run of the newest date was stored, if that was recorded."""
+        with suppress(OSError, ValueError):
+            return datetime.datetime.fromisoformat((self.folder / LAST_RUN).read_text("ascii"))
+        return None
+
+    def mark_last_run(self) -> None:
+        write_whole(self.folder / LAST_RUN, datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds").encode())
+
     def _start_mark(self, date: datetime.date) -> Path:
         return self.runs / f"{date}{STARTED}"
 
@@ -209,9 +216,8 @@ class Archive:
 
     def store(self, date: datetime.date, files: Mapping[str, bytes]) -> None:
         staging = self._empty_staging()
-        receipt = Receipt(finished=datetime.datetime.now(datetime.UTC).replace(microsecond=0))
         try:
-            for name, content in {**files, RECEIPT: receipt.model_dump_json().encode()}.items():
+            for name, content in files.items():
                 write_whole(staging / name, content)
             make_folder(self.runs)
             staging.rename(self.runs / self._next_name(date))

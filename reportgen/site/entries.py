@@ -142,13 +142,6 @@ class Failure(Record):
     message: str
 
 
-class Receipt(Record):
-    """`run.json`: when a run was stored. A file's own time would not survive a checkout or a copy."""
-
-    format: Literal[1] = 1
-    finished: datetime.datetime
-
-
 class Key(NamedTuple):
     """What identifies the same row in another run. The headline set has no name here, so that it may get a new one."""
 
@@ -208,8 +201,6 @@ class Entry(Record):
     spec: int = 0
     accepted: Acceptance | None = None
     books: Books | None = None
-    # When the run was stored. Earlier releases did not record that.
-    finished: datetime.datetime | None = None
     # By model: the versions of each day's rows.
     versions: dict[str, list[Shares]] = {}
 

@@ -45,14 +45,9 @@ def has_money(row: Sequence[object]) -> bool:
 
 
 def last_run_of(audit: Standing) -> datetime.datetime | None:
-    """Gives the time at which the run of the audit's newest date was stored.
-
-    A back-fill of earlier dates does not move it. A run that has no record of its time counts from its date's start.
-    """
-    finished = [entry for entry in audit.entries if entry.status != "unfinished" and not entry.is_future]
-    if not finished:
-        return None
-    return finished[-1].finished or _start_of(finished[-1].date)
+    """Gives the time of the audit's last run or, where that was not recorded, the start of that run's date."""
+    dates = [entry.date for entry in audit.entries if entry.status != "unfinished" and not entry.is_future]
+    return audit.last_run or (_start_of(dates[-1]) if dates else None)
 
 
 def _start_of(date: datetime.date) -> datetime.datetime:

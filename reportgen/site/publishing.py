@@ -109,6 +109,9 @@ class Site:
             archive.store(date, files)
             entries = archive.entries()
             *replaced, stored = (entry for entry in entries if entry.date == date)
+            # A back-fill of earlier dates must not hide that the scheduler has stopped.
+            if date == max((entry.date for entry in entries if not entry.is_future), default=None):
+                archive.mark_last_run()
             self._write_banners(name, replaced, entries)
             old = []
             if stored.is_future:
@@ -198,9 +201,10 @@ class Site:
         lasts = [counted(entries)[-1] for name, entries in runs.items() if name not in retired]
         dates = [last.date for last in lasts if not last.is_future] or [last.date for last in lasts]
         today = max(dates, default=None)
+        archives = map(self.archive, runs)
         return {
-            name: Standing(name, entries, name in retired, today, self.archive(name).turned_away)
-            for name, entries in runs.items()
+            name: Standing(name, entries, name in retired, today, archive.turned_away, archive.last_run)
+            for (name, entries), archive in zip(runs.items(), archives, strict=True)
         }
 
     def _recent_runs(self, name: str) -> list[Entry]:

@@ -122,6 +122,8 @@ class Standing:
     today: datetime.date | None = None
     # The last date on which a run under this name was refused as another audit's.
     turned_away: datetime.date | None = None
+    # When the run of its newest date was stored, if that was recorded.
+    last_run: datetime.datetime | None = None
 
     @cached_property
     def _runs(self) -> list[Entry]:

@@ -260,13 +260,12 @@ def test_stray_dates_and_rest_days_do_not_change_the_money():
     assert shown(9, 20, "weekdays", "Earned") == {"USD": 10 * gain_of(rows)}
 
 
-def test_a_rerun_splits_an_incident_and_someone_elses_run_json_damages_nothing():
+def test_a_rerun_splits_an_incident():
     write_spec()
     for day in range(1, 6):
         export(day, auc=0.5 if day > 2 else 0.87)
     run("2026-03-01..2026-03-05")
     export(4)
-    (SITE / "audit/runs/2026-03-01/run.json").write_text('{"ticket": 12}')
     run(4)
     assert strict_json(SITE / "status.json")["audits"][0]["since"] == "2026-03-05"
     assert "2, with 1 still open" in page_one(1, 5)

@@ -84,7 +84,7 @@ def test_only_a_run_of_the_newest_date_moves_the_time_of_the_last_run():
     started = datetime.datetime.now(datetime.UTC).replace(microsecond=0)
     run(2)
     assert started <= datetime.datetime.fromisoformat(state()["last_run"]) <= datetime.datetime.now(datetime.UTC)
-    (SITE / "audit/runs/2026-03-02/run.json").write_text('{"finished": "2026-03-02T02:30:00Z"}')
+    (SITE / "audit/.last-run").write_text("2026-03-02T02:30:00+00:00")
     run(1)
     before = [(SITE / name).read_bytes() for name in FEEDS]
     for name in FEEDS:

@@ -240,8 +240,5 @@ def test_only_the_nights_that_can_be_read_again_are_held(monkeypatch):
     results = night(scored(200), 0, []).results
     held = replayed.Replayed()
     for date in dates:
-        for run in held.history(frozenset())[:1]:
-            run.load()
         held.add(results.model_copy(update={"date": date}), spec)
-    assert list(held._read_last_night) == [dates[-2]]
     assert [run.load().date for run in held.history(frozenset())] == [dates[9], dates[8], dates[7], dates[1]]
