@@ -28,7 +28,7 @@ STARTED = ".started"
 RETIRED = ".retired"
 MEMO = ".entries.json"
 # Raise this when an entry gains a field, so that older caches are not trusted.
-MEMO_VERSION = 7
+MEMO_VERSION = 8
 STAGING = ".staging"
 TURNED_AWAY = ".turned-away"
 # It holds a time, since a file's own would not survive a checkout or a copy.
@@ -100,14 +100,15 @@ class Archive:
 
     def _remembered(self, memo: Mapping[str, Any], name: str) -> Entry | None:
         with suppress(KeyError, TypeError, ValueError):
-            stamp, fields = memo[name]
+            stamp, text = memo[name]
             if stamp == self._stamp(name):
-                return Entry.model_validate(fields)
+                return Entry.model_validate_json(text)
         return None
 
     def remember(self, entries: list[Entry]) -> None:
+        # Each entry is a text, so that reading the last few does not parse them all.
         memo = {
-            entry.folder: [self._stamp(entry.folder), entry.model_dump(mode="json")]
+            entry.folder: [self._stamp(entry.folder), entry.model_dump_json()]
             for entry in entries
             if entry.status not in ("damaged", "unfinished")
         }

@@ -25,6 +25,7 @@ from reportgen.site.ledger import Amounts, added, amounts_in_words, as_shown, in
 from reportgen.site.publishing import Site
 from reportgen.site.standing import DOWN, KINDS, WORDS
 
+LONGEST_YEARS = 10
 # With more audits than this, reading them side by side repays starting the processes.
 MANY_AUDITS = 20
 # Page one is squeezed to fit with up to this many rows. With more it runs on, in the usual type.
@@ -53,6 +54,9 @@ class Digest:
     @classmethod
     def of(cls, site: Site, first: datetime.date, last: datetime.date) -> "Digest":
         """Reads a site's stored runs, and writes nothing there."""
+        if (last - first).days > 366 * LONGEST_YEARS:
+            cause = f"a digest covers at most {LONGEST_YEARS} years"
+            raise Refused(Problem("--date", None, "", cause, "give a shorter period"))
         archives = [site.archive(name) for name in site.names]
         cores = Workers().cores if len(archives) > MANY_AUDITS else 1
         runs = list(in_processes([archive.entries for archive in archives], cores))

@@ -372,6 +372,7 @@ def test_a_period_without_runs_and_a_file_in_the_way_are_refused():
     run(1)
     result = cli("digest", SITE, "--date", "2026-04-01..2026-04-30")
     assert (result.exit_code, "its runs are from 2026-03-01 to 2026-03-01" in result.stderr) == (2, True)
+    assert "at most 10 years" in cli("digest", SITE, "--date", "2026-03-01..9999-12-31").stderr
     theirs = Path("digest-2026-03-01-to-2026-03-01.html")
     theirs.write_text("Minutes of the meeting")
     assert cli("digest", SITE, "--date", "2026-03-01", "--out", ".").exit_code == 2
