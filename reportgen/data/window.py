@@ -15,7 +15,7 @@ from reportgen.errors import Caveat, Refused
 from reportgen.numerals import count
 from reportgen.spec.datasets import DatasetSpec
 from reportgen.spec.document import KeyPath
-from reportgen.spec.load import LoadedSpec, offset_of, with_date
+from reportgen.spec.load import LoadedSpec, differs_each_day, offset_of, with_date
 from reportgen.stats.arrays import Bools
 
 MOST_NAMED = 3
@@ -35,8 +35,7 @@ def paths_by_day(loaded: LoadedSpec, written: str, window: int) -> dict[str, dat
 
 
 def has_a_file_a_day(loaded: LoadedSpec, written: str) -> bool:
-    """Says whether the path differs each day. Three days tell, since two of them share a week or a month."""
-    return len(paths_by_day(loaded, written, 3)) == 3
+    return differs_each_day(written, loaded.date)
 
 
 def paths_of(loaded: LoadedSpec, name: str) -> list[str]:

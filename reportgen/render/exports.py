@@ -28,7 +28,8 @@ COLUMNS = [
     *NUMBERS,
     "note",
 ]
-_texts_of = attrgetter("dataset", "slice", "model", "versus", "of_class", "variant", "metric")
+# The cells that tell a row from the others of its run, in the order of the columns.
+key_of = attrgetter("dataset", "slice", "model", "versus", "of_class", "variant", "metric")
 _numbers_of = attrgetter(*NUMBERS)
 # A spreadsheet would run a cell such as =cmd as a formula. A negative number is none.
 FORMULA = r"[=+\-@\t\r]"
@@ -37,7 +38,7 @@ NEGATIVE_NUMBER = r"-[0-9]+(\.[0-9]+)?"
 
 def metrics_frame(results: Results) -> pd.DataFrame:
     shared = (results.name, results.date.isoformat())
-    lines = [(*shared, *_texts_of(row), *_numbers_of(row), row.note) for row in results.metrics]
+    lines = [(*shared, *key_of(row), *_numbers_of(row), row.note) for row in results.metrics]
     return pd.DataFrame(lines, columns=COLUMNS).astype(dict.fromkeys(NUMBERS, "float64"))
 
 
@@ -47,7 +48,7 @@ def metrics_csv(results: Results) -> str:
     for row in results.metrics:
         # These are the digits of results.json, written several times as fast as by `str`.
         numbers = to_json(_numbers_of(row)).decode().strip("[]").replace("null", "")
-        lines.append(",".join([shared, *map(csv_cell, _texts_of(row)), numbers, csv_cell(row.note)]))
+        lines.append(",".join([shared, *map(csv_cell, key_of(row)), numbers, csv_cell(row.note)]))
     return "\n".join([*lines, ""])
 
 

@@ -9,12 +9,13 @@ from pydantic import TypeAdapter
 
 from reportgen.monitor.history import part_of
 from reportgen.monitor.versions import as_of, worse_version
+from reportgen.render.exports import key_of
 from reportgen.render.notices import ON_HOLD, threshold_in_words
 from reportgen.results.definitions import Unit
 from reportgen.results.details import Record
 from reportgen.results.judged import Incident, Results, Rollout
 from reportgen.results.records import Metric
-from reportgen.spec.load import offset_of, with_date
+from reportgen.spec.load import differs_each_day, offset_of
 from reportgen.spec.values import Days
 
 DAY = datetime.timedelta(1)
@@ -166,23 +167,19 @@ def books_of(results: Results, followed: Iterable[Metric]) -> Books:
 
 
 def _lines(results: Results, rows: Iterable[Metric]) -> tuple[Followed, ...]:
-    usual = {_place(each.row): each.row.value for each in results.usual}
+    usual = {key_of(each.row): each.row.value for each in results.usual}
     outcomes: dict[RowKey, list[str]] = {}
     for gate in results.gates:
         outcome = "watch" if gate.is_watched else gate.outcome
-        outcomes.setdefault(_place(gate.rule.row_in(results)), []).append(outcome)
+        outcomes.setdefault(key_of(gate.rule.row_in(results)), []).append(outcome)
 
     def line(place: RowKey, row: Metric) -> Followed:
         gate = min(outcomes.get(place, ()), key=WORST_FIRST.index, default="")
         return Followed(*place, row.value, row.low, row.high, row.se, row.p, row.note, usual.get(place), gate)
 
-    by_place = {_place(row): row for row in rows}
+    by_place = {key_of(row): row for row in rows}
     # A row that was not measured is worth a line only for the gate that asked for it.
     return tuple(line(place, row) for place, row in by_place.items() if row.basis != "missing" or place in outcomes)
-
-
-def _place(row: Metric) -> RowKey:
-    return row.dataset, row.slice, row.model, row.versus, row.of_class, row.variant, row.metric
 
 
 def _today(results: Results) -> str | None:
@@ -238,9 +235,8 @@ def _days(results: Results) -> tuple[datetime.date, datetime.date] | None:
         if offset is None:
             offset = -TypeAdapter(Days).validate_python(delay if str(delay)[:1].isdigit() else 0) * DAY
         return results.date + offset - (setting.window - 1) * DAY, results.date + offset
-    has_a_file_a_day = len({with_date(path, results.date - ago * DAY) for ago in range(3)}) == 3
     # A day's file that is not cut at midnight touches two days. One that touches more may be a snapshot of many.
-    if has_a_file_a_day and (judged.days is None or judged.days[1] - judged.days[0] <= DAY):
+    if differs_each_day(path, results.date) and (judged.days is None or judged.days[1] - judged.days[0] <= DAY):
         return (results.date + (offset or 0 * DAY),) * 2
     # A stray row from the future must not use up the days until then.
     return judged.days and (min(judged.days[0], results.date), min(judged.days[1], results.date))

@@ -64,6 +64,11 @@ def with_date(text: str, date: datetime.date) -> str:
     return PLACEHOLDER.sub(lambda placeholder: _written_date(placeholder, date), text)
 
 
+def differs_each_day(text: str, date: datetime.date) -> bool:
+    """Says whether a dated text is new each day. Three days tell, since two of them share a week or a month."""
+    return len({with_date(text, date - datetime.timedelta(ago)) for ago in range(3)}) == 3
+
+
 def offset_of(text: str) -> datetime.timedelta | None:
     """Gives the offset of the first placeholder that has one, as {date-7d} does, or None."""
     days = (int(placeholder["days"]) for placeholder in PLACEHOLDER.finditer(text) if placeholder["days"])
